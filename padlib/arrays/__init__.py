@@ -1,0 +1,1 @@
+"""Operations on arrays, laid out as (batch, *spatial, channels)."""

@@ -1,0 +1,44 @@
+"""Add cells around an array."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from padlib.arrays.arguments import Amounts, Array, as_array, explicit_pairs, is_bare, require_room
+from padlib.errors import PaddingError
+
+# Our name for each way to fill the new cells, and NumPy's.
+MODES: dict[str, Literal["constant", "reflect", "symmetric", "edge", "wrap"]] = {
+    "zeros": "constant",  #       0 0 | a b c
+    "reflect": "reflect",  #      c b | a b c
+    "symmetric": "symmetric",  #  b a | a b c
+    "replicate": "edge",  #       a a | a b c
+    "circular": "wrap",  #        b c | a b c
+}
+
+
+def pad(x: ArrayLike, padding: Amounts, mode: str = "zeros") -> Array:
+    """Pad the spatial axes of a signal, an image or a (batch, *spatial, channels) array.
+
+    `padding` is one number for every side, or a `(before, after)` pair for each spatial axis.
+
+    >>> pad([1, 2, 3], (2, 1))
+    array([0, 0, 1, 2, 3, 0])
+    >>> pad([1, 2, 3], (2, 1), mode="reflect")
+    array([3, 2, 1, 2, 3, 2])
+    """
+    x = as_array("x", x)
+    if not isinstance(mode, str) or mode.lower() not in MODES:
+        raise PaddingError(f"mode is {mode!r}. Use one of {', '.join(MODES)}.")
+    if isinstance(padding, str):
+        raise PaddingError(
+            f"padding is {padding!r}, but pad knows no kernel, so it needs amounts. "
+            "For SAME, pass same_padding(n, k, s) for each axis."
+        )
+    if is_bare(x):
+        pairs = explicit_pairs(padding, x.ndim)
+    else:
+        pairs = [(0, 0), *explicit_pairs(padding, x.ndim - 2), (0, 0)]
+    require_room("The padded input", [n + sum(p) for n, p in zip(x.shape, pairs, strict=True)])
+    return np.pad(x, pairs, mode=MODES[mode.lower()])

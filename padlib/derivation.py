@@ -1,0 +1,95 @@
+"""The derivation of SAME padding, worked on one set of numbers."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from padlib import geometry
+from padlib.errors import whole
+
+
+class Line(NamedTuple):
+    """One line of the derivation, and why it holds."""
+
+    latex: str
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True, repr=False)
+class Derivation:
+    """What `derive` returns. It shows as LaTeX in a notebook and as text in a terminal."""
+
+    _lines: tuple[Line, ...]
+
+    def __repr__(self) -> str:
+        width = max(len(line.text) for line in self._lines)
+        return "\n".join(f"{line.text:{width}}   {line.reason}" for line in self._lines)
+
+    def _repr_latex_(self) -> str:
+        rows = r" \\[4pt] ".join(
+            rf"& {line.latex} && \text{{{line.reason}}}" for line in self._lines
+        )
+        return rf"$\displaystyle\begin{{aligned}} {rows} \end{{aligned}}$"
+
+
+def derive(n: int, k: int, s: int) -> Derivation:
+    """Work out the SAME padding for these numbers, one justified line at a time.
+
+    >>> derive(n=7, k=3, s=2)
+    n_i = 7, k = 3, s = 2             given
+    n_o = ceil(7/2) = 4               the definition of SAME
+    ceil((7 + p_i - 3 + 1)/2) = 4     SAME is VALID on a padded input
+    7 + p_i - 3 + 1 = 2*(4 - 1) + 1   the least numerator with that ceiling
+    p_i = 2*(4 - 1) + 3 - 7 = 2       solve; not negative, so no clamp
+    r = 7 mod 2 = 1                   the case with a remainder
+    p_i = max(k - r, 0) = max(2, 0)   that case's short formula agrees
+    (before, after) = (1, 1)          an even total splits equally
+    """
+    n, k, s = whole("n", n), whole("k", k), whole("s", s)
+    out = geometry.same_output_size(n, s)
+    raw = s * (out - 1) + k - n
+    before, after = geometry.same_padding(n, k, s)
+    r = n % s
+    letter, last_block = ("r", r) if r else ("s", s)
+
+    lines = [
+        _line(f"n_i = {n}, k = {k}, s = {s}", "given"),
+        Line(
+            rf"n_o = \lceil {n}/{s} \rceil = {out}",
+            f"n_o = ceil({n}/{s}) = {out}",
+            "the definition of SAME",
+        ),
+        Line(
+            rf"\lceil ({n} + p_i - {k} + 1)/{s} \rceil = {out}",
+            f"ceil(({n} + p_i - {k} + 1)/{s}) = {out}",
+            "SAME is VALID on a padded input",
+        ),
+        _line(
+            f"{n} + p_i - {k} + 1 = {s}*({out} - 1) + 1", "the least numerator with that ceiling"
+        ),
+        _line(
+            f"p_i = {s}*({out} - 1) + {k} - {n} = {raw}",
+            "solve" if raw < 0 else "solve; not negative, so no clamp",
+        ),
+    ]
+    if raw < 0:
+        lines.append(_line(f"p_i = max({raw}, 0) = 0", "clamp: padding cannot be negative"))
+    lines += [
+        _line(f"r = {n} mod {s} = {r}", f"the case with {'a' if r else 'no'} remainder"),
+        _line(
+            f"p_i = max(k - {letter}, 0) = max({k - last_block}, 0)",
+            "that case's short formula agrees",
+        ),
+        _line(
+            f"(before, after) = ({before}, {after})",
+            "an even total splits equally" if before == after else "the odd cell goes after",
+        ),
+    ]
+    return Derivation(tuple(lines))
+
+
+def _line(text: str, reason: str) -> Line:
+    """A line whose LaTeX differs from its text in spelling only."""
+    latex = text.replace("*", r" \cdot ").replace("mod", r"\bmod").replace("max", r"\max")
+    latex = latex.replace("before", r"\text{before}").replace("after", r"\text{after}")
+    return Line(latex.replace(", ", r",\ "), text, reason)

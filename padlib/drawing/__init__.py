@@ -1,0 +1,21 @@
+"""Still figures. Each function is pure and returns SVG text, which a notebook shows as a picture.
+
+>>> windows(n=7, k=3, s=2).startswith("<svg")
+True
+"""
+
+from padlib.drawing.grids import convolution, padded
+from padlib.drawing.photos import photos
+from padlib.drawing.stairs import ceiling, staircase
+from padlib.drawing.strips import case_split, sliding_window, windows
+
+__all__ = [
+    "case_split",
+    "ceiling",
+    "convolution",
+    "padded",
+    "photos",
+    "sliding_window",
+    "staircase",
+    "windows",
+]

@@ -1,0 +1,138 @@
+"""Figures that show values: a padded array, and a convolution with one sum written out."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from padlib.arrays.arguments import (
+    Amounts,
+    Array,
+    Pairs,
+    PerAxis,
+    as_array,
+    explicit_pairs,
+    padding_pairs,
+    per_axis,
+)
+from padlib.arrays.convolution import conv
+from padlib.arrays.padding import pad
+from padlib.drawing.canvas import CELL, Canvas, Figure, require_drawable
+from padlib.errors import PaddingError, whole
+
+GAP = 28
+Frame = tuple[int, int, int, int]  # row, column, height, width
+
+
+def grid(
+    canvas: Canvas,
+    corner: tuple[float, float],
+    title: str,
+    values: Array,
+    style: str | Callable[[int, int], str],
+    frames: Iterable[Frame] = (),
+) -> float:
+    """Draw a titled table of numbers. Returns where the next one on its right may start."""
+    left, top = corner
+    values = np.atleast_2d(values)
+    require_drawable(height=values.shape[0], width=values.shape[1])
+    labels = {place: _number(value) for place, value in np.ndenumerate(values)}
+    width = max([CELL, *(8 * len(label) + 8 for label in labels.values())])
+    end_of_title = canvas.text(left, top + 8, title, bold=True)
+    top += 22
+    for (i, j), label in labels.items():
+        kind = style if isinstance(style, str) else style(i, j)
+        canvas.cell(left + j * width, top + i * CELL, kind, label, width)
+    for i, j, rows, columns in frames:
+        canvas.box(left + j * width, top + i * CELL, columns * width, rows * CELL, "chosen")
+    return max(end_of_title, left + values.shape[1] * width) + GAP
+
+
+def padded(x: ArrayLike, padding: Amounts, mode: str = "zeros") -> Figure:
+    """A signal or an image with its padding, as `padlib.pad` makes it.
+
+    >>> padded([1, 2, 3], (2, 2), mode="reflect")
+    <figure: reflect padding (2, 2)>
+    """
+    x = _bare("x", x)
+    values, pairs = pad(x, padding, mode), explicit_pairs(padding, x.ndim)
+    amounts = str(pairs[0]) if x.ndim == 1 else f"on rows {pairs[0]}, on columns {pairs[1]}"
+    canvas, title = Canvas(), f"{mode} padding {amounts}"
+    grid(canvas, (0, 0), title, values, _input_or_padding(x, pairs))
+    return canvas.figure(title)
+
+
+def convolution(
+    image: ArrayLike,
+    kernel: ArrayLike,
+    strides: PerAxis = 1,
+    padding: str | Amounts = "SAME",
+    cell: int | tuple[int, int] = (0, 0),
+) -> Figure:
+    """A convolution of a signal or an image, with output `cell` traced back to its inputs.
+
+    >>> convolution([1, 2, 3, 4], [1, 1, 1], strides=2, cell=1)
+    <figure: y[1] = 3×1 + 4×1 + 0×1 = 7>
+    """
+    x, w = _bare("image", image), _bare("kernel", kernel)
+    y = conv(x, w, strides, padding)
+    strides = per_axis("strides", strides, x.ndim)
+    pairs = padding_pairs(padding, x.shape, w.shape, strides, [1] * x.ndim)
+    i, j = (whole("cell", c, 0) for c in (cell if isinstance(cell, tuple) else (0, cell)))
+    inputs, w, y = (np.atleast_2d(array) for array in (pad(x, pairs), w, y))
+    if i >= y.shape[0] or j >= y.shape[1]:
+        raise PaddingError(f"cell is {cell}, outside the output. Choose one inside {y.shape}.")
+    (rows, columns), (down, across) = w.shape, (strides[0], strides[-1])
+    window = inputs[i * down : i * down + rows, j * across : j * across + columns]
+    last_row, last_column = (y.shape[0] - 1) * down + rows, (y.shape[1] - 1) * across + columns
+    input_or_padding = _input_or_padding(x, pairs)
+
+    def style(row: int, column: int) -> str:
+        kind = input_or_padding(row, column)
+        read = row % down < rows and column % across < columns
+        read = read and row < last_row and column < last_column
+        return kind if read or kind == "padding" else "unread"
+
+    canvas = Canvas()
+    amounts = f"padding {pairs[0]}" if x.ndim == 1 else _sides(pairs)
+    canvas.caption(f"{padding.upper()}: {amounts}" if isinstance(padding, str) else amounts)
+    top = canvas.bottom + 6
+    left = grid(canvas, (0, top), "input", inputs, style, [(i * down, j * across, rows, columns)])
+    left = grid(canvas, (left, top), "kernel", w, "plain")
+    grid(canvas, (left, top), "output", y, "output", [(i, j, 1, 1)])
+
+    name = f"y[{j}]" if x.ndim == 1 else f"y[{i}, {j}]"
+    sums = [
+        " + ".join(f"{_factor(a)}×{_factor(b)}" for a, b in zip(cells, weights, strict=True))
+        for cells, weights in zip(window, w, strict=True)
+    ]
+    canvas.caption(f"{name} = {_number(y[i, j])}", bold=True)
+    for row, products in enumerate(sums):
+        canvas.caption(f"{'+' if row else '='} {products}")
+    canvas.legend(input="input", padding="padding", unread="never read", chosen="chosen window")
+    return canvas.figure(f"{name} = {' + '.join(sums)} = {_number(y[i, j])}")
+
+
+def _bare(name: str, value: ArrayLike) -> Array:
+    array = as_array(name, value)
+    if array.ndim > 2:
+        raise PaddingError(f"{name} has shape {array.shape}. Draw one channel, with 1 or 2 axes.")
+    return array
+
+
+def _input_or_padding(x: Array, pairs: Pairs) -> Callable[[int, int], str]:
+    real = np.atleast_2d(pad(np.ones_like(x, dtype=bool), pairs))
+    return lambda i, j: "input" if real[i, j] else "padding"
+
+
+def _sides(pairs: Pairs) -> str:
+    (top, bottom), (left, right) = pairs
+    return f"padding top {top}, bottom {bottom}, left {left}, right {right}"
+
+
+def _number(value: float) -> str:
+    return f"{value + 0:g}".replace("-", "−") if value else "0"
+
+
+def _factor(value: float) -> str:
+    return f"({_number(value)})" if value < 0 else _number(value)

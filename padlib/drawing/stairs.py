@@ -1,0 +1,100 @@
+"""The ceiling as a staircase: many inputs share one tread."""
+
+from padlib import geometry
+from padlib.drawing.canvas import CELL, Canvas, Figure, count, require_drawable
+from padlib.drawing.strips import KEY, padded_strip
+from padlib.errors import whole
+
+RISE = 24
+AXIS = 34  # room for the heights, left of the stairs
+
+
+def ceiling(a: int, b: int) -> Figure:
+    """The staircase ⌈x/a⌉, with the tread at height `b` and its least `x` marked.
+
+    >>> ceiling(a=3, b=2)
+    <figure: ⌈x/3⌉ = 2 for x = 4 to 6. The least is 4.>
+    """
+    a, b = whole("a", a), whole("b", b)
+    require_drawable(**{"a × (b + 1)": a * (b + 1)})
+    heights = {x: geometry.ceil_div(x, a) for x in range(a * (b + 1) + 1)}
+    canvas = Canvas()
+    canvas.caption(f"⌈x/{a}⌉")
+    tread = _stairs(canvas, heights, b, "x")
+    summary = f"⌈x/{a}⌉ = {b} for x = {_run(tread)}. The least is {tread[0]}."
+    canvas.caption(summary, bold=True)
+    return canvas.figure(summary)
+
+
+def staircase(n: int, k: int, s: int, total: int = 0) -> Figure:
+    """The number of windows against the total padding, with `total` picked out and drawn.
+
+    >>> staircase(7, 4, 3, total=4)
+    <figure: p = 4 gives 3 windows: the SAME size, but 1 more than it takes.>
+    """
+    n, k, s, total = whole("n", n), whole("k", k), whole("s", s), whole("total", total, least=0)
+    require_drawable(s=s)
+    strip = padded_strip(n, k, s, (0, total))
+    target, least = geometry.same_output_size(n, s), geometry.same_total_padding(n, k, s)
+    unclamped = s * (target - 1) + k - n
+    totals = range(min(unclamped, 0), max(total, most_total(k, s)) + 1)
+    heights = {p: geometry.valid_output_size(n + p, k, s) for p in totals}
+
+    canvas = Canvas()
+    canvas.caption(f"n = {n}, k = {k}, s = {s}. SAME asks for ⌈{n}/{s}⌉ = {target}.")
+    canvas.caption("windows")
+    tread = _stairs(canvas, heights, target, "total padding p", chosen=total)
+    canvas.caption(f"The SAME size is reached at p = {_run(tread)}. The least is {least}.")
+    if unclamped < 0:
+        canvas.caption(f"This tread starts at {unclamped}, but padding cannot be negative.")
+
+    if heights[total] != target:
+        verdict = f"too {'few' if heights[total] < target else 'many'}"
+    elif total == least:
+        verdict = "the SAME size, with the least padding"
+    else:
+        verdict = f"the SAME size, but {total - least} more than it takes"
+    summary = f"p = {total} gives {count(heights[total], 'window')}: {verdict}."
+    canvas.caption(summary, bold=True)
+    strip.draw(canvas)
+    canvas.legend(**KEY)
+    return canvas.figure(summary)
+
+
+def most_total(k: int, s: int) -> int:
+    """A total that lies past the SAME tread for every `n`."""
+    return k + s
+
+
+def _stairs(
+    canvas: Canvas, heights: dict[int, int], target: int, label: str, chosen: int | None = None
+) -> list[int]:
+    """Draw a block at each (x, height). Returns the x, from 0 up, whose height is `target`."""
+    highest, lowest, first = max(heights.values()), min(heights.values()), min(heights)
+    top = canvas.bottom + 6
+    floor, right = top + (highest - lowest + 1) * RISE, AXIS + len(heights) * CELL
+    tread = [x for x, height in heights.items() if height == target and x >= 0]
+    for height in range(lowest, highest + 1):
+        y = top + (highest - height + 0.5) * RISE
+        canvas.text(AXIS - 16, y, str(height), centred=True, bold=height == target)
+    canvas.line(AXIS - 2, top, AXIS - 2, floor + 2)
+    canvas.line(AXIS - 2, floor + 2, right, floor + 2)
+    for x, height in heights.items():
+        left, y = AXIS + (x - first) * CELL, top + (highest - height) * RISE
+        style = "output" if x in tread else "plain" if x >= 0 else "outside"
+        canvas.box(left + 1, y + 1, CELL - 2, RISE - 2, style)
+        canvas.text(left + CELL / 2, floor + 14, str(x), centred=True, bold=x in tread)
+        if x in tread:
+            mark = "★" if x == tread[0] else "•"
+            canvas.text(left + CELL / 2, y + RISE / 2, mark, centred=True, size=15)
+        if x == chosen:
+            canvas.box(left, y, CELL, RISE, "chosen")
+            canvas.line(left + CELL / 2, y + RISE, left + CELL / 2, floor + 2)
+    canvas.text(right + 8, floor + 14, label)
+    canvas.text(right + 8, top + (highest - target + 0.5) * RISE, "★ the least")
+    canvas.styles -= {"outside"}  # a legend's "does not fit" is about windows
+    return tread
+
+
+def _run(values: list[int]) -> str:
+    return str(values[0]) if len(values) == 1 else f"{values[0]} to {values[-1]}"

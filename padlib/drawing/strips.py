@@ -1,0 +1,147 @@
+"""One-dimensional figures: a row of cells, with a bar under it for each window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from padlib import geometry
+from padlib.arrays.arguments import padding_pairs
+from padlib.drawing.canvas import CELL, Canvas, Figure, count, require_drawable
+from padlib.errors import whole
+
+BAR = 15
+KEY = {
+    "input": "input",
+    "padding": "padding",
+    "unread": "never read",
+    "output": "window",
+    "outside": "does not fit",
+}
+
+
+@dataclass(frozen=True)
+class Strip:
+    """An input, its padding and its windows. Positions count from the input's first cell."""
+
+    n: int
+    before: int = 0
+    after: int = 0
+    k: int = 1
+    starts: Sequence[int] | None = None  # None where the figure is not about windows
+
+    def draw(self, canvas: Canvas, margin: int = 0, chosen: int | None = None) -> None:
+        """Draw under everything so far. Strips given the same `margin` of cells line up."""
+        left, top = max(margin, self.before) * CELL, canvas.bottom + 4
+        starts = self.starts or []
+        read = {start + tap for start in starts for tap in range(self.k)}
+        for i in range(-self.before, self.n + self.after):
+            x, real = left + i * CELL, 0 <= i < self.n
+            if not real:
+                canvas.cell(x, top, "padding")
+            if self.starts is not None and i not in read:
+                canvas.cell(x, top, "unread", str(i) if real else "")
+            elif real:
+                canvas.cell(x, top, "input", str(i))
+
+        lanes: list[int] = []  # overlapping windows go one under another; each lane's end
+        for j, start in enumerate(starts):
+            lane = next((i for i, end in enumerate(lanes) if end <= start), len(lanes))
+            lanes[lane : lane + 1] = [start + self.k]
+            x, y, width = left + start * CELL, top + CELL + 6 + lane * (BAR + 3), self.k * CELL
+            fits = -self.before <= start <= self.n + self.after - self.k
+            canvas.box(x + 2, y, width - 4, BAR, "output" if fits else "outside")
+            canvas.text(x + width / 2, y + BAR / 2 - 1, f"y{j}", centred=True, size=11)
+            if j == chosen:
+                canvas.box(x, top, width, CELL, "chosen")
+                canvas.box(x + 2, y, width - 4, BAR, "chosen")
+
+
+def padded_strip(n: int, k: int, s: int, padding: str | tuple[int, int]) -> Strip:
+    """The input with that padding, and every window that fits."""
+    n, k, s = whole("n", n), whole("k", k), whole("s", s)
+    [(before, after)] = padding_pairs(padding, [n], [k], [s], [1])
+    require_drawable(n=n, k=k, padding=before + after)
+    return Strip(n, before, after, k, range(-before, n + after - k + 1, s))
+
+
+def windows(n: int, k: int, s: int, padding: str | tuple[int, int] = "VALID") -> Figure:
+    """Every window on an input of `n` cells. `padding` is a name or `(before, after)`.
+
+    >>> windows(7, 3, 2)
+    <figure: n = 7, k = 3, s = 2. VALID: 3 windows>
+    """
+    return sliding_window(n, k, s, step=None, paddings=[padding])
+
+
+def sliding_window(
+    n: int,
+    k: int,
+    s: int,
+    step: int | None = 0,
+    paddings: Sequence[str | tuple[int, int]] = ("VALID", "SAME"),
+) -> Figure:
+    """One input under each padding, with window number `step` picked out.
+
+    >>> sliding_window(6, 3, 2, step=2)
+    <figure: n = 6, k = 3, s = 2. VALID: 2 windows. SAME: 3 windows, padding (0, 1)>
+    """
+    step = None if step is None else whole("step", step, least=0)
+    strips = [padded_strip(n, k, s, padding) for padding in paddings]
+    canvas, titles = Canvas(), [f"n = {n}, k = {k}, s = {s}"]
+    canvas.caption(titles[0])
+    for padding, strip in zip(paddings, strips, strict=True):
+        title = count(len(strip.starts or []), "window")
+        if isinstance(padding, str):
+            title = f"{padding.upper()}: {title}"
+        if not title.startswith("VALID"):
+            title += f", padding ({strip.before}, {strip.after})"
+        titles.append(title)
+        canvas.caption(title, bold=True)
+        strip.draw(canvas, max(other.before for other in strips), chosen=step)
+        if not strip.starts:
+            canvas.caption(f"No window fits: the kernel needs {k} cells.")
+        elif step is not None:
+            canvas.caption(_what_it_reads(strip, step))
+    canvas.legend(**KEY)
+    return canvas.figure(". ".join(titles))
+
+
+def _what_it_reads(strip: Strip, step: int) -> str:
+    if strip.starts is None or step >= len(strip.starts):
+        return f"There is no y{step}: it would hang over the end."
+    start = strip.starts[step]
+    real = range(max(start, 0), min(start + strip.k, strip.n))
+    parts = []
+    if real:
+        parts.append(f"cell {real[0]}" if len(real) == 1 else f"cells {real[0]} to {real[-1]}")
+    if len(real) < strip.k:
+        parts.append(count(strip.k - len(real), "padding cell"))
+    return f"y{step} reads {' and '.join(parts)}."
+
+
+def case_split(n: int, k: int, s: int) -> Figure:
+    """The input cut into blocks of `s`, its last SAME window, and the formula that applies.
+
+    >>> case_split(7, 3, 2)
+    <figure: r = 7 mod 2 = 1. p = max(k − r, 0) = max(3 − 1, 0) = 2>
+    """
+    n, k, s = whole("n", n), whole("k", k), whole("s", s)
+    total, r = geometry.same_total_padding(n, k, s), n % s
+    strip = padded_strip(n, k, s, (0, total))
+    letter, left = ("r", r) if r else ("s", s)
+    remainder = f"r = {n} mod {s} = {r}"
+    formula = f"p = max(k − {letter}, 0) = max({k} − {left}, 0) = {total}"
+
+    canvas = Canvas()
+    canvas.caption(f"n = {n}, k = {k}, s = {s}, so {remainder}")
+    top = canvas.bottom + 28
+    for start in range(0, n, s):
+        end = min(start + s, n)
+        canvas.bracket(start * CELL, end * CELL, top, "s" if end - start == s else "r")
+    if total:
+        canvas.bracket(n * CELL, (n + total) * CELL, top, "p")
+    strip.draw(canvas, chosen=geometry.same_output_size(n, s) - 1)
+    canvas.caption(f"Case r {'≠' if r else '='} 0:  {formula}", bold=True)
+    canvas.caption(f"The last window starts with {letter} = {count(left, 'real cell')} left.")
+    canvas.caption(f"It needs k = {k}, so {f'it is short of {total}' if total else 'it fits'}.")
+    canvas.legend(**KEY, chosen="last window")
+    return canvas.figure(f"{remainder}. {formula}")

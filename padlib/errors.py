@@ -1,0 +1,29 @@
+"""padlib's one error, and the check that every size passes through."""
+
+import numbers
+import reprlib
+
+
+class PaddingError(ValueError):
+    """A bad argument. The message names it, gives its value and says what would work."""
+
+
+def whole(name: str, value: object, least: int = 1) -> int:
+    """Return `value` as a Python integer of at least `least`.
+
+    >>> whole("k", 3.0)
+    3
+    >>> whole("s", 0)
+    Traceback (most recent call last):
+    padlib.errors.PaddingError: s is 0, but it must be a whole number, 1 or more.
+    """
+    number = None
+    if isinstance(value, numbers.Integral):
+        number = None if isinstance(value, bool) else int(value)
+    elif isinstance(value, numbers.Real) and float(value).is_integer():
+        number = int(float(value))
+    if number is None or number < least:
+        raise PaddingError(
+            f"{name} is {reprlib.repr(value)}, but it must be a whole number, {least} or more."
+        )
+    return number

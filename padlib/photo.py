@@ -1,0 +1,20 @@
+"""A small photograph to filter."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+
+def photograph() -> NDArray[np.float64]:
+    """The astronaut Eileen Collins, as rows, columns and RGB values from 0 to 1.
+
+    The photograph is NASA's and is in the public domain. It was cropped and reduced from the copy
+    that scikit-image distributes.
+
+    >>> photograph().shape
+    (80, 96, 3)
+    """
+    with Image.open(Path(__file__).with_name("astronaut.png")) as image:
+        return np.asarray(image, dtype=np.float64) / 255

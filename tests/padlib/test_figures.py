@@ -1,0 +1,72 @@
+import itertools
+from xml.etree import ElementTree
+
+import ipywidgets
+import pytest
+
+from padlib import PaddingError, drawing, widgets
+from padlib.drawing.canvas import STYLES
+
+
+def shapes(figure, style):
+    """How many shapes have this style, not counting the legend's."""
+    return max(figure.count(STYLES[style]) - 1, 0)
+
+
+def controls(widget, kind):
+    return [c for row in widget.children[:-1] for c in row.children if isinstance(c, kind)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ((8, 3, 2, "valid"), {"input": 7, "unread": 1, "padding": 0, "output": 3}),
+        ((8, 3, 2, "same"), {"input": 8, "unread": 0, "padding": 1, "output": 4}),
+        ((6, 1, 3, "same"), {"input": 2, "unread": 4, "padding": 0, "output": 2}),
+        ((2, 5, 1, "valid"), {"input": 0, "unread": 2, "padding": 0, "output": 0}),
+    ],
+)
+def test_a_strip_marks_padding_and_unread_cells(arguments, expected):
+    figure = drawing.windows(*arguments)
+    assert {style: shapes(figure, style) for style in expected} == expected
+
+
+def test_the_staircase_names_the_tread_and_the_clamp():
+    assert "reached at p = 3 to 5. The least is 3." in drawing.staircase(7, 4, 3)
+    assert "starts at -1" in drawing.staircase(2, 1, 2)
+
+
+def test_the_case_split_picks_the_formula():
+    assert "max(k − s, 0) = max(4 − 3, 0) = 1" in drawing.case_split(6, 4, 3)
+    assert "max(k − r, 0) = max(4 − 2, 0) = 2" in drawing.case_split(8, 4, 3)
+
+
+@pytest.mark.parametrize("name", widgets.__all__)
+def test_every_corner_of_every_widget_draws(name):
+    widget = getattr(widgets, name)()
+    sliders, seen = controls(widget, ipywidgets.IntSlider), set()
+    for ends in itertools.product(["max", "min"], repeat=len(sliders)):
+        for slider, end in zip(sliders, ends, strict=True):
+            slider.value = getattr(slider, end)
+        assert ElementTree.fromstring(widget.children[-1].value).get("aria-label")
+        seen.add(widget.children[-1].value)
+    assert len(seen) >= 8
+
+
+def test_choosing_an_output_shows_its_sum():
+    widget = widgets.convolution(height=2, width=3, k=2, s=1)
+    [cell] = controls(widget, ipywidgets.ToggleButtons)
+    cell.value = (0, 2)
+    assert "y[0, 2] = 3×1 + 0×2 + 6×3 + 0×4 = 21" in widget.children[-1].value
+
+
+def test_a_widget_explains_when_nothing_fits():
+    widget = widgets.convolution(height=2, width=3, k=3)
+    controls(widget, ipywidgets.Dropdown)[0].value = "VALID"
+    assert "No 3 × 3 window fits" in widget.children[-1].value
+
+
+def test_titles_stay_text_and_huge_figures_are_refused():
+    assert "<script>" not in drawing.photos({"<script>": [[0.5]]})
+    with pytest.raises(PaddingError, match="too many cells to draw"):
+        drawing.windows(10**9, 3, 1)
