@@ -26,24 +26,24 @@ class Strip:
     before: int = 0
     after: int = 0
     k: int = 1
-    starts: Sequence[int] | None = None  # None where the figure is not about windows
+    starts: Sequence[int] = ()
+    marks_unread: bool = True
 
     def draw(self, canvas: Canvas, margin: int = 0, chosen: int | None = None) -> None:
         """Draw under everything so far. Strips given the same `margin` of cells line up."""
         left, top = max(margin, self.before) * CELL, canvas.bottom + 4
-        starts = self.starts or []
-        read = {start + tap for start in starts for tap in range(self.k)}
+        read = {start + tap for start in self.starts for tap in range(self.k)}
         for i in range(-self.before, self.n + self.after):
             x, real = left + i * CELL, 0 <= i < self.n
             if not real:
                 canvas.cell(x, top, "padding")
-            if self.starts is not None and i not in read:
+            if self.marks_unread and i not in read:
                 canvas.cell(x, top, "unread", str(i) if real else "")
             elif real:
                 canvas.cell(x, top, "input", str(i))
 
         lanes: list[int] = []  # overlapping windows go one under another; each lane's end
-        for j, start in enumerate(starts):
+        for j, start in enumerate(self.starts):
             lane = next((i for i, end in enumerate(lanes) if end <= start), len(lanes))
             lanes[lane : lane + 1] = [start + self.k]
             x, y, width = left + start * CELL, top + CELL + 6 + lane * (BAR + 3), self.k * CELL
@@ -89,7 +89,7 @@ def sliding_window(
     canvas, titles = Canvas(), [f"n = {n}, k = {k}, s = {s}"]
     canvas.caption(titles[0])
     for padding, strip in zip(paddings, strips, strict=True):
-        title = count(len(strip.starts or []), "window")
+        title = count(len(strip.starts), "window")
         if isinstance(padding, str):
             title = f"{padding.upper()}: {title}"
         if not title.startswith("VALID"):
@@ -106,7 +106,7 @@ def sliding_window(
 
 
 def _what_it_reads(strip: Strip, step: int) -> str:
-    if strip.starts is None or step >= len(strip.starts):
+    if step >= len(strip.starts):
         return f"There is no y{step}: it would hang over the end."
     start = strip.starts[step]
     real = range(max(start, 0), min(start + strip.k, strip.n))

@@ -1,0 +1,5 @@
+"""The `padgrade` command."""
+
+from padgrade.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,1 @@
+"""Everything that touches a course folder: lessons, releases, the gradebook and feedback."""

@@ -1,0 +1,66 @@
+"""Make a course, and release its assignments with nbgrader."""
+
+import logging
+import logging.handlers
+import secrets
+from pathlib import Path
+
+from nbgrader.converters import GenerateAssignment, NbGraderException
+
+from padgrade.course import lessons
+from padgrade.course.files import CourseError, write_whole
+from padgrade.course.folder import CONFIG, FORMAT, SEED, SETTINGS, Course
+
+SETTINGS_TEXT = f"""\
+# This file marks the folder as a padgrade course.
+format = {FORMAT}  # the version of the folder's layout; leave it as it is
+"""
+
+CONFIG_TEXT = """\
+# nbgrader's settings for this course. With these, `nbgrader autograde` and formgrader use the same
+# runner and judge as `padgrade grade`. Add your own settings below them.
+from padgrade import plugin
+
+c = get_config()
+c.GenerateAssignment.preprocessors = plugin.RELEASE
+c.Autograde.sanitize_preprocessors = plugin.SANITIZE
+c.Autograde.autograde_preprocessors = plugin.AUTOGRADE
+"""
+
+
+def create(root: Path) -> Course:
+    """A new course with every lesson in `source/`. Nothing is released yet."""
+    for name in (SETTINGS, SEED, CONFIG, "source", "release", "gradebook.db"):
+        if (root / name).exists():
+            raise CourseError(
+                f"{root} already has {name}, which is left as it is. Use a new folder."
+            )
+    for source in lessons.sources():
+        path = root / "source" / source.stem / f"{source.stem}.ipynb"
+        write_whole(path, lessons.as_text(lessons.instructor_notebook(source)))
+    (root / "submitted").mkdir(exist_ok=True)
+    (root / SEED).touch(mode=0o600)
+    (root / SEED).write_text(secrets.token_hex(32) + "\n", encoding="ascii")
+    write_whole(root / CONFIG, CONFIG_TEXT)
+    write_whole(root / SETTINGS, SETTINGS_TEXT)
+    return Course.open(root)
+
+
+def release(course: Course, assignment: str) -> None:
+    """What `nbgrader generate_assignment --force` does, with its log turned into one message."""
+    course.require(assignment)
+    log, errors = logging.Logger("release", logging.ERROR), logging.handlers.BufferingHandler(1000)
+    log.addHandler(errors)
+    layout = type(course.layout)(config=course.config, assignment_id=assignment)
+    converter = GenerateAssignment(layout, config=course.config, log=log)
+    converter.force = True
+    try:
+        converter.start()
+    except NbGraderException as error:
+        messages = [record.getMessage().strip() for record in errors.buffer]
+        traces = [message for message in messages if message.startswith("Traceback")]
+        cause = traces[0].splitlines()[-1] if traces else error
+        raise CourseError(
+            f"{assignment} could not be released: {cause}\n"
+            f"Mend the notebook in {course.path('source', assignment)}, and release it again."
+        ) from None

@@ -1,0 +1,187 @@
+"""The mistakes that the grader can name: what each does, and where to read about it.
+
+An explanation describes what the student's code does. It never gives the right formula.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from padgrade.exercises.model import Mistake
+from padlib import same_output_size, same_total_padding
+from padlib.geometry import ceil_div
+
+# id: (lesson, section, explanation)
+CATALOGUE = {
+    "valid-no-plus-one": (
+        "01",
+        "Counting the windows",
+        "You are one window short every time. You counted the moves, but the window already "
+        "sits somewhere before its first move.",
+    ),
+    "valid-floor": (
+        "01",
+        "Counting the windows",
+        "You rounded down. When the places left over do not fill a whole stride, the first of "
+        "them still starts a window.",
+    ),
+    "valid-partial-window": (
+        "01",
+        "Counting the windows",
+        "You kept a last window that hangs over the end. That is how Caffe's pooling and "
+        "PyTorch's ceil_mode round; VALID keeps whole windows only.",
+    ),
+    "valid-negative-size": (
+        "01",
+        "When no window fits",
+        "Your formula is right while the kernel fits, but a wide enough kernel makes it "
+        "negative, and a count cannot be.",
+    ),
+    "valid-truncates": (
+        "01",
+        "When no window fits",
+        "A window appears although the kernel does not fit. int() cuts a negative fraction "
+        "towards zero, which rounds it up; // rounds down.",
+    ),
+    "same-keeps-size": (
+        "02",
+        "What SAME promises",
+        "You kept the input's size whatever the stride. That is what SAME means at stride 1 only.",
+    ),
+    "same-floor": (
+        "02",
+        "What SAME promises",
+        "You rounded down, so a last block that is not full counts for nothing. It should count.",
+    ),
+    "same-floor-plus-one": (
+        "02",
+        "A ceiling from integers",
+        "Rounding down and adding 1 is not rounding up: it gives one too many when the division "
+        "is exact.",
+    ),
+    "same-uses-valid": (
+        "02",
+        "What SAME promises",
+        "That is what VALID gives, with no padding. Under SAME the kernel has no say in the size.",
+    ),
+    "pad-counted-once": (
+        "02",
+        "Making room with padding",
+        "You added p once, but here it is the padding on each side, and there are two sides.",
+    ),
+    "total-ignores-stride": (
+        "03",
+        "Solving for the padding",
+        "You pad k - 1 cells whatever the stride. That reaches the SAME size, and it is the fixed "
+        "padding of TF-Slim's ResNets, but SAME takes the least total that does.",
+    ),
+    "total-no-clamp": (
+        "03",
+        "The clamp",
+        "Your total goes negative when the last window ends before the input does. Padding can "
+        "add cells, but it cannot take any away.",
+    ),
+    "total-restores-input-size": (
+        "03",
+        "Solving for the padding",
+        "You pad until the output is as long as the input. With a stride above 1, SAME asks for "
+        "fewer outputs than that.",
+    ),
+    "total-divisible-case-only": (
+        "04",
+        "When there is a remainder",
+        "You use the rule for a stride that divides n, even when it does not. With a remainder, "
+        "the last window starts with fewer real cells left.",
+    ),
+    "total-remainder-case-only": (
+        "04",
+        "When the stride divides the input",
+        "You use the rule for a remainder even when n mod s is 0. The last window then starts "
+        "with a whole block of real cells left, not with none.",
+    ),
+    "split-extra-first": (
+        "05",
+        "Splitting the total",
+        "Your total is right, but the odd cell went to the left. That is ONNX's SAME_LOWER; "
+        "TensorFlow puts it on the right.",
+    ),
+    "split-drops-odd-cell": (
+        "05",
+        "Splitting the total",
+        "You gave each side half, rounded down, so an odd total loses a cell. The two sides "
+        "must add up to the total.",
+    ),
+    "split-half-kernel": (
+        "05",
+        "Same shape, different windows",
+        "You put half the kernel on each side. That is PyTorch's usual padding=k//2; "
+        "TensorFlow's SAME works out the least total first, and may split it unevenly.",
+    ),
+    "split-all-at-end": (
+        "05",
+        "Splitting the total",
+        "Your total is right, but all of it went after the input. The two sides share it as "
+        "evenly as they can.",
+    ),
+    "kernel-flipped": (
+        "06",
+        "One window, one number",
+        "You reversed the kernel. That is the convolution of signal processing, as in "
+        "np.convolve and scipy.signal.convolve; neural networks use the kernel as it stands.",
+    ),
+}
+
+
+def known(id: str, wrong: Callable[..., Any], also: str = "") -> Mistake:
+    """The catalogue's mistake `id`, as it shows in one exercise."""
+    lesson, section, explanation = CATALOGUE[id]
+    return Mistake(id, f'{explanation}{also} See "{section}" in lesson {lesson}.', wrong)
+
+
+# Wrong rules that several exercises share.
+
+WRONG_COUNTS: dict[str, Callable[[int, int, int], int]] = {
+    "valid-no-plus-one": lambda n, k, s: (n - k) // s,
+    "valid-floor": lambda n, k, s: (n - k + 1) // s,
+    "valid-partial-window": lambda n, k, s: ceil_div(n - k, s) + 1,
+    "valid-negative-size": lambda n, k, s: (n - k) // s + 1,
+    "valid-truncates": lambda n, k, s: int((n - k) / s) + 1,
+}
+
+WRONG_TOTALS: dict[str, Callable[[int, int, int], int]] = {
+    "total-ignores-stride": lambda n, k, s: k - 1,
+    "total-no-clamp": lambda n, k, s: (same_output_size(n, s) - 1) * s + k - n,
+    "total-divisible-case-only": lambda n, k, s: max(k - s, 0),
+    "total-remainder-case-only": lambda n, k, s: max(k - n % s, 0),
+    "total-restores-input-size": lambda n, k, s: (n - 1) * s + k - n,
+    "same-floor": lambda n, k, s: max((n // s - 1) * s + k - n, 0),
+}
+
+WRONG_SPLITS: dict[str, Callable[[int], tuple[int, int]]] = {
+    "split-extra-first": lambda total: (total - total // 2, total // 2),
+    "split-drops-odd-cell": lambda total: (total // 2, total // 2),
+    "split-all-at-end": lambda total: (0, total),
+}
+
+PadRule = Callable[[int, int, int], tuple[int, int]]
+
+
+def wrong_paddings(use: Callable[[PadRule], Callable[..., Any]]) -> list[Mistake]:
+    """Every wrong way to find `(before, after)`, as it shows in the function that `use` makes."""
+
+    def rule(total: Callable[..., int], split: Callable[[int], tuple[int, int]]) -> PadRule:
+        return lambda n, k, s: split(total(n, k, s))
+
+    def split_any(total: int) -> tuple[int, int]:  # padlib's refuses a negative total
+        return total // 2, total - total // 2
+
+    second = " Your split between the two sides is off as well."
+    return [
+        *(known(id, use(rule(same_total_padding, f))) for id, f in WRONG_SPLITS.items()),
+        known("split-half-kernel", use(lambda n, k, s: (k // 2, k // 2))),
+        *(known(id, use(rule(f, split_any))) for id, f in WRONG_TOTALS.items()),
+        *(
+            known(id, use(rule(total, split)), also=second)
+            for id, total in WRONG_TOTALS.items()
+            for split in WRONG_SPLITS.values()
+        ),
+    ]

@@ -1,0 +1,134 @@
+"""Lesson 06: convolution of a signal, of an image and of a batch."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import padlib
+from padgrade.exercises import pictures
+from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, wrong_paddings
+from padgrade.exercises.inputs import counting, noise, only, small_windows
+from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
+from padgrade.exercises.padding import GEOMETRY, draw_plane, small_planes
+from padlib.arrays.arguments import Array
+
+PADDINGS = ["VALID", "SAME"]
+
+
+def _axes(x: Array, w: Array, strides: Any) -> list[tuple[int, int, int]]:
+    """(n, k, s) for each spatial axis."""
+    sizes = x.shape[1:3] if x.ndim == 4 else x.shape
+    return list(zip(sizes, w.shape, np.atleast_1d(strides).tolist(), strict=False))
+
+
+def _has_output(x: Array, w: Array, strides: Any, padding: str) -> bool:
+    return padding == "SAME" or all(k <= n for n, k, _ in _axes(x, w, strides))
+
+
+@dataclass(frozen=True)
+class _Convolution:
+    """A convolution whose padding rule, or whose count of windows, can be swapped."""
+
+    same: PadRule = padlib.same_padding
+    count: Callable[[int, int, int], int] = padlib.valid_output_size
+
+    def __call__(self, x: Array, w: Array, strides: Any, padding: str) -> Array:
+        axes = _axes(x, w, strides)
+        pairs = [self.same(*axis) if padding == "SAME" else (0, 0) for axis in axes]
+        y = padlib.conv(x, w, strides, pairs)
+        kept = [self.count(n + sum(p), k, s) for (n, k, s), p in zip(axes, pairs, strict=True)]
+        # Asking for a window that is not there raises, as it would in the student's code.
+        for axis, size in enumerate(kept, start=1 if x.ndim == 4 else 0):
+            y = y.take(np.arange(size), axis)
+        return y
+
+
+def _flipped(x: Array, w: Array, strides: Any, padding: str) -> Array:
+    return padlib.conv(x, np.flip(w, tuple(range(min(w.ndim, 2)))), strides, padding)
+
+
+MISTAKES = [
+    known("kernel-flipped", _flipped),
+    known(
+        "same-uses-valid",
+        _Convolution(same=lambda n, k, s: (0, 0)),
+        also=' Do you pad when padding is "SAME", in capitals?',
+    ),
+    *(
+        known(id, _Convolution(count=WRONG_COUNTS[id]))
+        for id in ("valid-no-plus-one", "valid-floor", "valid-partial-window")
+    ),
+    *wrong_paddings(_Convolution),
+    Mistake(
+        None,
+        'You pad even for VALID. Do you compare padding with "VALID", in capitals?',
+        lambda x, w, strides, padding: padlib.conv(x, w, strides, "SAME"),
+    ),
+    Mistake(
+        None,
+        "Your result holds integers, so fractions were cut off.",
+        lambda *case: padlib.conv(*case).astype(int),
+    ),
+]
+
+GROUPS = [
+    Group("VALID", 1, lambda x, w, s, padding: padding == "VALID"),
+    Group("SAME at stride 1", 1, lambda x, w, s, padding: padding == "SAME" and np.max(s) == 1),
+    Group("SAME with a stride", 1, lambda x, w, s, padding: padding == "SAME" and np.max(s) > 1),
+]
+
+
+def _small_signals() -> list[Case]:
+    windows = small_windows(8, 5, 4)
+    return [(counting(n), counting(k), s, p) for n, k, s in windows for p in PADDINGS[::-1]]
+
+
+def _draw_signal(rng: random.Random) -> Case:
+    n, k, s = rng.randint(1, 20), rng.randint(1, 8), rng.randint(1, 5)
+    return noise(rng, n), noise(rng, k), s, rng.choice(PADDINGS)
+
+
+def _small_images() -> list[Case]:
+    return [(counting(*n), counting(*k), s, p) for n, k, s in small_planes() for p in PADDINGS]
+
+
+def _draw_image(rng: random.Random) -> Case:
+    n, k, s = draw_plane(rng)
+    return noise(rng, *n), noise(rng, *k), s, rng.choice(PADDINGS)
+
+
+def _small_batches() -> list[Case]:
+    """One image with one channel first, where a slip in the windows shows most plainly."""
+    return [
+        (counting(batch, *n, inward), counting(*k, inward, outward), s, padding)
+        for batch, inward, outward, every in [(1, 1, 1, 2), (1, 2, 1, 24), (2, 2, 3, 8)]
+        for n, k, s in small_planes()[::every]
+        for padding in PADDINGS
+    ]
+
+
+def _draw_batch(rng: random.Random) -> Case:
+    (n, k, s), (batch, inward, outward) = draw_plane(rng), (rng.randint(1, 3) for _ in range(3))
+    return noise(rng, batch, *n, inward), noise(rng, *k, inward, outward), s, rng.choice(PADDINGS)
+
+
+def _exercise(name: str, inputs: Inputs) -> Exercise:
+    picture = pictures.arrays(*inputs.names[:2])
+    may_call = [*GEOMETRY, "pad"]
+    return Exercise(
+        name, only(_has_output, inputs), padlib.conv, GROUPS, MISTAKES, picture, may_call
+    )
+
+
+EXERCISES = [
+    _exercise("conv1d", Inputs(["x", "w", "s", "padding"], _small_signals, _draw_signal)),
+    _exercise(
+        "conv2d", Inputs(["image", "kernel", "strides", "padding"], _small_images, _draw_image)
+    ),
+    _exercise(
+        "conv2d_batch", Inputs(["x", "w", "strides", "padding"], _small_batches, _draw_batch)
+    ),
+]

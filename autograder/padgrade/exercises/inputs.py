@@ -1,0 +1,74 @@
+"""Inputs and groups that several exercises share."""
+
+import itertools
+import random
+from collections.abc import Callable
+
+import numpy as np
+
+from padgrade.exercises.model import Case, Group, Inputs, Test
+from padlib.arrays.arguments import Array
+
+
+def integers(**ranges: tuple[int, int, int]) -> Inputs:
+    """Whole-number arguments, each given as (least, most in small cases, most in drawn ones)."""
+
+    def small() -> list[Case]:
+        grid = itertools.product(*(range(least, most + 1) for least, most, _ in ranges.values()))
+        return sorted(grid, key=sum)
+
+    def draw(rng: random.Random) -> Case:
+        return tuple(rng.randint(least, most) for least, _, most in ranges.values())
+
+    return Inputs(list(ranges), small, draw)
+
+
+def small_windows(n: int = 12, k: int = 6, s: int = 5) -> list[Case]:
+    """Every (n, k, s) up to these, smallest first, and kernels that fit before the rest."""
+    grid = itertools.product(range(1, n + 1), range(1, k + 1), range(1, s + 1))
+    return sorted(grid, key=lambda case: (case[1] > case[0], sum(case)))
+
+
+def draw_window(rng: random.Random) -> Case:
+    return rng.randint(1, rng.choice([20, 400])), rng.randint(1, 24), rng.randint(1, 13)
+
+
+WINDOWS = Inputs(
+    ["n", "k", "s"],
+    small_windows,
+    draw_window,
+    everyday=[lambda n, k, s: k <= n, lambda n, k, s: s <= k <= n],
+)
+
+
+def only(where: Test, inputs: Inputs = WINDOWS) -> Inputs:
+    """Those of `inputs` for which `where` holds."""
+
+    def draw(rng: random.Random) -> Case:
+        while not where(*(case := inputs.draw(rng))):
+            pass
+        return case
+
+    def small() -> list[Case]:
+        return [case for case in inputs.small() if where(*case)]
+
+    return Inputs(inputs.names, small, draw, inputs.everyday)
+
+
+def one_group(name: str) -> list[Group]:
+    return [Group(name, 1, lambda *case: True)]
+
+
+def either(yes: str, no: str, where: Callable[..., bool]) -> list[Group]:
+    """Two groups of one point each: where `where` holds, and where it does not."""
+    return [Group(yes, 1, where), Group(no, 1, lambda *case: not where(*case))]
+
+
+def counting(*shape: int) -> Array:
+    """1, 2, 3, ... in this shape: easy to follow by hand."""
+    return np.arange(1.0, np.prod(shape) + 1).reshape(shape)
+
+
+def noise(rng: random.Random, *shape: int) -> Array:
+    """Quarters from -5 to 5: negative and fractional, yet exact even in float32."""
+    return np.array([rng.randint(-20, 20) / 4 for _ in np.ndindex(shape)]).reshape(shape)

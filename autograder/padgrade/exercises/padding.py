@@ -1,0 +1,137 @@
+"""Lesson 05: splitting the total, and padding an image."""
+
+import random
+from collections.abc import Callable
+
+import numpy as np
+
+import padlib
+from padgrade.exercises import pictures
+from padgrade.exercises.catalogue import WRONG_SPLITS, PadRule, known, wrong_paddings
+from padgrade.exercises.inputs import WINDOWS, counting, either, integers, noise, small_windows
+from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
+from padlib.arrays.arguments import Array
+
+Pair = tuple[int, int]
+EARLIER = ["valid_output_size", "same_output_size", "same_total_padding"]
+GEOMETRY = [*EARLIER, "split_padding", "same_padding"]
+
+
+def small_planes() -> list[tuple[Pair, Pair, Pair]]:
+    """(shape, kernel size, strides): the same on both axes, and then different on each."""
+    axes = small_windows(5, 4, 3)
+    pairs = [(axis, axis) for axis in axes]
+    pairs += [(axis, axes[(7 * i + 3) % len(axes)]) for i, axis in enumerate(axes)]
+    pairs.sort(key=lambda pair: (any(k > n for n, k, _ in pair), sum(map(sum, pair))))
+    return [((a[0], b[0]), (a[1], b[1]), (a[2], b[2])) for a, b in pairs]
+
+
+def draw_plane(rng: random.Random) -> tuple[Pair, Pair, Pair]:
+    def pair(most: int) -> Pair:
+        first = rng.randint(1, most)
+        return first, first if square else rng.randint(1, most)
+
+    square = rng.random() < 0.4
+    return pair(9), pair(5), pair(4)
+
+
+def _draw_image(rng: random.Random) -> Case:
+    shape, kernel_size, strides = draw_plane(rng)
+    return noise(rng, *shape), kernel_size, strides
+
+
+def pad_by(rule: PadRule) -> Callable[[Array, Pair, Pair], Array]:
+    """`pad_same`, with `rule` for each axis."""
+    return lambda image, kernel_size, strides: np.pad(
+        image, [rule(*axis) for axis in zip(image.shape, kernel_size, strides, strict=True)]
+    )
+
+
+def _pad_axes(rows: int, columns: int) -> Callable[[Array, Pair, Pair], Array]:
+    """`pad_same`, with the rows and the columns padded as these axes should be."""
+    return lambda image, k, s: np.pad(
+        image, [padlib.same_padding(image.shape[a], k[a], s[a]) for a in (rows, columns)]
+    )
+
+
+def _square(image: Array, k: Pair, s: Pair) -> bool:
+    return (image.shape[0], k[0], s[0]) == (image.shape[1], k[1], s[1])
+
+
+def _odd(n: int, k: int, s: int) -> bool:
+    return padlib.same_total_padding(n, k, s) % 2 == 1
+
+
+ONE_AXIS = 'You pad both axes by one axis\'s amounts. Each has its own. See "Padding an image".'
+
+EXERCISES = [
+    Exercise(
+        "split_padding",
+        integers(total=(0, 12, 400)),
+        padlib.split_padding,
+        either("even totals", "odd totals", lambda total: total % 2 == 0),
+        [
+            *(known(id, split) for id, split in WRONG_SPLITS.items()),
+            Mistake(
+                None,
+                "A cell cannot be cut in half. / gives fractions; // gives whole numbers.",
+                lambda total: (total / 2, total / 2),
+            ),
+        ],
+        pictures.split,
+        may_call=EARLIER,
+    ),
+    Exercise(
+        "same_padding",
+        WINDOWS,
+        padlib.same_padding,
+        [
+            Group("even totals", 1, lambda n, k, s: s <= k <= n and not _odd(n, k, s)),
+            Group("odd totals", 1, lambda n, k, s: s <= k <= n and _odd(n, k, s)),
+            Group("a long stride or a wide kernel", 1, lambda n, k, s: not s <= k <= n),
+        ],
+        wrong_paddings(lambda rule: rule),
+        pictures.padding,
+        may_call=[*EARLIER, "split_padding"],
+    ),
+    Exercise(
+        "pad_same",
+        Inputs(
+            ["image", "kernel_size", "strides"],
+            lambda: [(counting(*shape), k, s) for shape, k, s in small_planes()],
+            _draw_image,
+        ),
+        lambda image, k, s: padlib.pad(image, list(map(padlib.same_padding, image.shape, k, s))),
+        [
+            Group(
+                "squares with an even total",
+                1,
+                lambda x, k, s: _square(x, k, s) and not _odd(len(x), k[0], s[0]),
+            ),
+            Group(
+                "squares with an odd total",
+                1,
+                lambda x, k, s: _square(x, k, s) and _odd(len(x), k[0], s[0]),
+            ),
+            Group("rows and columns that differ", 1, lambda x, k, s: not _square(x, k, s)),
+        ],
+        [
+            *wrong_paddings(pad_by),
+            Mistake(None, ONE_AXIS, _pad_axes(0, 0)),
+            Mistake(None, ONE_AXIS, _pad_axes(1, 1)),
+            Mistake(
+                None,
+                "You swapped the axes. Axis 0 counts rows, so its padding goes on the top and "
+                'the bottom. See "Padding an image".',
+                _pad_axes(1, 0),
+            ),
+            Mistake(
+                None,
+                "Your result holds integers, so the image's fractions were cut off.",
+                lambda image, k, s: _pad_axes(0, 1)(image, k, s).astype(int),
+            ),
+        ],
+        pictures.arrays("image"),
+        may_call=[*GEOMETRY, "pad"],
+    ),
+]

@@ -1,0 +1,136 @@
+"""Lessons 01 and 02: how many outputs there are."""
+
+import random
+from collections.abc import Callable
+
+import padlib
+from padgrade.exercises import pictures
+from padgrade.exercises.catalogue import WRONG_COUNTS, known
+from padgrade.exercises.inputs import WINDOWS, draw_window, either, integers, small_windows
+from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
+from padlib.geometry import ceil_div
+
+VALID_GROUPS = [
+    Group("stride 1", 1, lambda n, k, s: k <= n and s == 1),
+    Group("longer strides", 1, lambda n, k, s: k <= n and s > 1),
+    Group("a kernel as wide as the input, or wider", 1, lambda n, k, s: k >= n),
+]
+
+
+def _starts(count: Callable[[int, int, int], int]) -> Callable[[int, int, int], list[int]]:
+    return lambda n, k, s: [j * s for j in range(count(n, k, s))]
+
+
+def _draw_fraction(rng: random.Random) -> Case:
+    most = rng.choice([300, 10**30])
+    return rng.randint(-most, most), rng.randint(1, 13)
+
+
+def _small_fractions() -> list[Case]:
+    small = [(a, b) for a in range(-12, 13) for b in range(1, 6)]
+    return [*sorted(small, key=lambda case: (case[0] < 1, abs(case[0]) + case[1])), (10**17 + 1, 1)]
+
+
+EXERCISES = [
+    Exercise(
+        "window_starts",
+        WINDOWS,
+        _starts(padlib.valid_output_size),
+        VALID_GROUPS,
+        [
+            *(known(id, _starts(count)) for id, count in WRONG_COUNTS.items() if "neg" not in id),
+            Mistake(
+                "valid-no-plus-one",
+                "You lose the last window when it ends exactly at the input's end. It fits, but "
+                'range stops before its second argument. See "Where can a window start?".',
+                lambda n, k, s: list(range(0, n - k, s)),
+            ),
+            Mistake(
+                None,
+                "You start a window at every s-th cell, even where the rest of the window would "
+                "hang over the end.",
+                lambda n, k, s: list(range(0, n, s)),
+            ),
+            Mistake(
+                None,
+                "Those are all the places where a window could start. The stride uses only some.",
+                lambda n, k, s: list(range(n - k + 1)),
+            ),
+            Mistake(
+                None,
+                "You number the cells from 1. Here, as in Python, the first is cell 0.",
+                lambda n, k, s: list(range(1, n - k + 2, s)),
+            ),
+        ],
+        pictures.starts,
+    ),
+    Exercise(
+        "valid_output_size",
+        WINDOWS,
+        padlib.valid_output_size,
+        VALID_GROUPS,
+        [
+            *(known(id, count) for id, count in WRONG_COUNTS.items()),
+            known("valid-truncates", lambda n, k, s: max(int((n - k) / s) + 1, 0)),
+            Mistake(
+                None,
+                "You counted the places where a window could start. The stride uses only some.",
+                lambda n, k, s: n - k + 1,
+            ),
+        ],
+        pictures.window_count,
+    ),
+    Exercise(
+        "ceil_div",
+        Inputs(["a", "b"], _small_fractions, _draw_fraction, [lambda a, b: 0 < a < 2**53]),
+        ceil_div,
+        either("everyday numbers", "negative or huge numbers", lambda a, b: 0 <= a < 2**53),
+        [
+            known("same-floor", lambda a, b: a // b),
+            known("same-floor-plus-one", lambda a, b: a // b + 1),
+            Mistake(
+                None,
+                "You went through a float, and a float keeps only about 16 digits. Stay with "
+                'integers: use // and %, not /. See "A ceiling from integers".',
+                lambda a, b: -int(-a / b // 1),
+            ),
+        ],
+        pictures.number_line,
+    ),
+    Exercise(
+        "same_output_size",
+        integers(n=(1, 14, 400), s=(1, 5, 13)),
+        padlib.same_output_size,
+        either("the stride divides n", "there is a remainder", lambda n, s: n % s == 0),
+        [
+            known("same-keeps-size", lambda n, s: n),
+            known("same-floor", lambda n, s: n // s),
+            known("same-floor-plus-one", lambda n, s: n // s + 1),
+        ],
+        pictures.block_count,
+        may_call=["valid_output_size"],
+    ),
+    Exercise(
+        "padded_output_size",
+        Inputs(
+            ["n", "k", "s", "p"],
+            lambda: sorted(
+                [(*case, p) for case in small_windows(8, 6, 3) for p in range(3)],
+                key=lambda case: (case[1] > case[0], sum(case)),
+            ),
+            lambda rng: (*draw_window(rng), rng.randint(0, 9)),
+            [lambda n, k, s, p: k <= n],
+        ),
+        lambda n, k, s, p: padlib.valid_output_size(n + 2 * p, k, s),
+        either("stride 1", "longer strides", lambda n, k, s, p: s == 1),
+        [
+            known("pad-counted-once", lambda n, k, s, p: (n + p - k) // s + 1),
+            *(
+                known(id, lambda n, k, s, p, count=count: count(n + 2 * p, k, s))
+                for id, count in WRONG_COUNTS.items()
+            ),
+        ],
+        pictures.window_count,
+        may_call=["valid_output_size"],
+    ),
+]

@@ -1,0 +1,229 @@
+"""Lessons 03 and 04: the total padding, as lines of the derivation and as code."""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import padlib
+from padgrade.exercises import pictures
+from padgrade.exercises.catalogue import WRONG_COUNTS, WRONG_TOTALS, known
+from padgrade.exercises.inputs import WINDOWS, either, integers, one_group, only, small_windows
+from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake, Step
+from padlib import same_output_size, same_total_padding
+
+SIZES = ["valid_output_size", "same_output_size"]
+TOTAL_MISTAKES = [known(id, total) for id, total in WRONG_TOTALS.items()]
+
+
+def _draw_large(rng: random.Random) -> Case:
+    """Formulas cost nothing to evaluate, so try them far past any number that they may contain."""
+    n, k, s = (rng.randint(1, 10 ** rng.randint(1, 9)) for _ in range(3))
+    return (n if rng.random() < 0.5 else n * s), k, s
+
+
+GRID = replace(WINDOWS, small=lambda: small_windows(24, 9, 8), draw=_draw_large)
+PADDED_GRID = Inputs(
+    ["n", "k", "s", "p"],
+    lambda: sorted([(*case, p) for case in small_windows(10, 6, 5) for p in range(6)], key=sum),
+    lambda rng: (*_draw_large(rng), _draw_large(rng)[1]),
+)
+
+
+def _step(
+    name: str,
+    inputs: Inputs,
+    reference: Callable[..., int],
+    mistakes: list[Mistake],
+    picture: pictures.Picture = pictures.total,
+    **line: Any,
+) -> Step:
+    return Step(name, inputs, reference, one_group("every case"), mistakes, picture, **line)
+
+
+def _totals(*ids: str) -> list[Mistake]:
+    return [mistake for mistake in TOTAL_MISTAKES if mistake.id in ids]
+
+
+EXERCISES: list[Exercise] = [
+    _step(
+        "windows_after_padding",
+        only(lambda n, k, s, p: k <= n + p, PADDED_GRID),
+        lambda n, k, s, p: padlib.valid_output_size(n + p, k, s),
+        [
+            Mistake(
+                None,
+                "You added p twice, as most courses do. In this derivation p is already the "
+                "total for both sides.",
+                lambda n, k, s, p: padlib.valid_output_size(n + 2 * p, k, s),
+            ),
+            Mistake(
+                None,
+                "That counts the windows on the bare input. Padding makes the input longer.",
+                lambda n, k, s, p: (n - k) // s + 1,
+            ),
+            *(
+                known(id, lambda n, k, s, p, count=WRONG_COUNTS[id]: count(n + p, k, s))
+                for id in ("valid-no-plus-one", "valid-floor", "valid-partial-window")
+            ),
+        ],
+        pictures.number_line,
+        subject=r"\text{windows}",
+        symbols=["n", "p", "k", "s"],
+        assumption="k ≤ n + p",
+    ),
+    Exercise(
+        "smallest_numerator",
+        integers(a=(1, 8, 300), b=(1, 8, 300)),
+        lambda a, b: a * (b - 1) + 1,
+        either("the first tread, or the second", "higher treads", lambda a, b: b <= 2),
+        [
+            Mistake(
+                None,
+                'That is the largest x on the tread, its right end. See "Undoing a ceiling".',
+                lambda a, b: a * b,
+            ),
+            Mistake(
+                None,
+                "That x is the end of the tread below: there x / a equals b - 1 exactly, and it "
+                'has to be greater. See "Undoing a ceiling".',
+                lambda a, b: a * (b - 1),
+            ),
+            Mistake(
+                None,
+                "You swapped the arguments: a is the divisor, and b is the ceiling to reach.",
+                lambda a, b: b * (a - 1) + 1,
+            ),
+        ],
+        pictures.number_line,
+    ),
+    _step(
+        "least_total",
+        only(lambda n, k, s: k >= s, GRID),
+        same_total_padding,
+        [
+            *_totals("total-ignores-stride", "total-restores-input-size"),
+            Mistake(
+                None,
+                "That is the length of the padded input, n + p. One move is left: get p by itself.",
+                lambda n, k, s: n + same_total_padding(n, k, s),
+            ),
+            Mistake(
+                None,
+                "You are one whole stride too high. The first window needs no move, so n_o "
+                "windows take one move fewer than that.",
+                lambda n, k, s: same_total_padding(n, k, s) + s,
+            ),
+            Mistake(
+                None,
+                "You are 1 too high. There is a + 1 on each side of the equation, and they cancel.",
+                lambda n, k, s: same_total_padding(n, k, s) + 1,
+            ),
+        ],
+        subject="p_i",
+        symbols=["n", "k", "s", "n_o"],
+        assumption="k ≥ s",
+    ),
+    _step(
+        "clamped_total",
+        GRID,
+        same_total_padding,
+        TOTAL_MISTAKES,
+        subject="p_i",
+        symbols=["n", "k", "s", "n_o"],
+    ),
+    Exercise(
+        "same_total_padding",
+        WINDOWS,
+        same_total_padding,
+        [
+            Group("the stride divides n", 1, lambda n, k, s: s <= k and n % s == 0),
+            Group("there is a remainder", 1, lambda n, k, s: s <= k and n % s != 0),
+            Group("a stride longer than the kernel", 1, lambda n, k, s: s > k),
+        ],
+        TOTAL_MISTAKES,
+        pictures.total,
+        may_call=SIZES,
+    ),
+    _step(
+        "total_if_divisible",
+        only(lambda n, k, s: n % s == 0, GRID),
+        same_total_padding,
+        _totals("total-no-clamp", "total-ignores-stride", "total-remainder-case-only"),
+        subject="p_i",
+        symbols=["k", "s"],
+        assumption="r = 0",
+    ),
+    Exercise(
+        "padding_when_divisible",
+        integers(k=(1, 8, 40), s=(1, 8, 40)),
+        lambda k, s: same_total_padding(s, k, s),
+        either("a kernel well past the stride", "a shorter kernel", lambda k, s: k > s + 1),
+        [
+            known("total-no-clamp", lambda k, s: k - s),
+            known("total-ignores-stride", lambda k, s: k - 1),
+            known("total-remainder-case-only", lambda k, s: k),
+        ],
+        pictures.total_at(lambda k, s: (2 * s, k, s)),
+    ),
+    _step(
+        "n_from_remainder",
+        only(lambda n, k, s: n % s != 0, GRID),
+        lambda n, k, s: n,
+        [
+            Mistake(
+                None,
+                "You are one whole block too high. The short block is one of the n_o blocks, so "
+                "not all of them are full.",
+                lambda n, k, s: n + s,
+            ),
+            Mistake(
+                None,
+                "You took r away, but r is how many cells the last block has, not how many it "
+                "lacks.",
+                lambda n, k, s: s * same_output_size(n, s) - n % s,
+            ),
+        ],
+        pictures.number_line,
+        subject="n_i",
+        symbols=["s", "n_o", "r"],
+        assumption="r ≠ 0",
+    ),
+    _step(
+        "total_if_remainder",
+        only(lambda n, k, s: n % s != 0, GRID),
+        same_total_padding,
+        _totals("total-no-clamp", "total-ignores-stride"),
+        subject="p_i",
+        symbols=["k", "r"],
+        assumption="r ≠ 0",
+    ),
+    Exercise(
+        "padding_with_remainder",
+        integers(k=(1, 8, 40), r=(1, 8, 40)),
+        lambda k, r: same_total_padding(r, k, r + 1),
+        either("a kernel well past the remainder", "a shorter kernel", lambda k, r: k > r + 1),
+        [
+            known("total-no-clamp", lambda k, r: k - r),
+            known("total-ignores-stride", lambda k, r: k - 1),
+        ],
+        pictures.total_at(lambda k, r: (2 * r + 1, k, r + 1)),
+    ),
+    _step(
+        "total_either_case",
+        GRID,
+        same_total_padding,
+        [
+            *TOTAL_MISTAKES,
+            Mistake(
+                None,
+                "You took away the last cell's place in its block, which counts from 0. The "
+                "number of cells in that block is one more.",
+                lambda n, k, s: max(k - (n - 1) % s, 0),
+            ),
+        ],
+        subject="p_i",
+        symbols=["n", "k", "s"],
+        may_round=False,
+    ),
+]

@@ -1,0 +1,1 @@
+"""Decide what an answer's results are worth, and say what is wrong with them."""

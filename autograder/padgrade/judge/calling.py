@@ -1,0 +1,96 @@
+"""Call a student's function and record what happens. This is the only part that runs beside it."""
+
+import contextlib
+import copy
+import io
+import itertools
+import linecache
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from types import FrameType
+from typing import Any
+
+from padgrade.exercises.model import Case
+from padgrade.judge.outcome import MOST_NUMBERS, MOST_TEXT, Outcome, returned
+
+
+class Printed(io.StringIO):
+    """Stands in for the screen, and keeps only the start of what it is given."""
+
+    def __init__(self, most: int = MOST_TEXT) -> None:
+        super().__init__()
+        self.most = most
+
+    def write(self, text: str) -> int:
+        super().write(text[: max(self.most - self.tell(), 0)])
+        return len(text)
+
+    @contextlib.contextmanager
+    def capturing(self) -> Iterator[None]:
+        with contextlib.redirect_stdout(self), contextlib.redirect_stderr(self):
+            yield
+
+
+class _Forbidden(BaseException):
+    """Stops an answer at its first call to a library function that it may not use."""
+
+
+def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
+    """Call `answer` on its own copy of the arguments. Only an interrupt gets out of here."""
+    if not callable(answer):
+        kind = type(answer).__name__
+        return Outcome("other", text=f"could not be called: that name now holds a {kind}")
+    arguments, printed = copy.deepcopy(case), Printed()
+    forbidden: list[str] = []
+
+    def watch(frame: FrameType, event: str, _arg: object) -> None:
+        # This sees the code that runs, so an alias or a wrapper makes no difference.
+        if event == "call" and _is_library(frame) and not _is_library(frame.f_back):
+            name = frame.f_code.co_name
+            if name not in may_call and name != "<module>":
+                forbidden.append(name)
+                raise _Forbidden
+
+    earlier_watcher = sys.getprofile()
+    try:
+        with printed.capturing():
+            sys.setprofile(watch)
+            try:
+                result = answer(*arguments)
+                if isinstance(result, Iterator):  # a generator does its work as it is read
+                    result = list(itertools.islice(result, MOST_NUMBERS + 1))
+            finally:
+                sys.setprofile(earlier_watcher)
+            outcome = returned(result, printed.getvalue())
+    except KeyboardInterrupt:
+        raise
+    except NotImplementedError as error:
+        outcome = Outcome("blank", text=_frames(error)[-1][0].f_code.co_name)
+    except BaseException as error:
+        outcome = Outcome("other", text=f"raised {describe(error)}", printed=printed.getvalue())
+    return Outcome("forbidden", text=forbidden[0]) if forbidden else outcome
+
+
+def _is_library(frame: FrameType | None) -> bool:
+    module = str(frame.f_globals.get("__name__")) if frame else ""
+    return module.startswith(("padlib.", "padgrade.exercises."))
+
+
+def _frames(error: BaseException) -> list[tuple[FrameType, int]]:
+    return list(traceback.walk_tb(error.__traceback__))
+
+
+def describe(error: BaseException) -> str:
+    """An error's type and message, and the student's own line that led to it."""
+    try:
+        message = str(error).strip()[: MOST_TEXT // 2]
+    except Exception:
+        message = ""
+    text = f"{type(error).__name__}: {message}" if message else type(error).__name__
+    for frame, number in reversed(_frames(error)):
+        if frame.f_globals.get("__name__") == "__main__":
+            line = linecache.getline(frame.f_code.co_filename, number).strip()[:120]
+            if line:
+                return f"{text}\nat line {number}: {line}"
+    return text

@@ -1,0 +1,232 @@
+"""Read a typed formula into a tree, evaluate it exactly, and typeset it. Nothing is `eval`ed.
+
+sum     = product (("+" | "-") product)*
+product = signed (("*" | "/" | "//" | "%" | nothing at all) signed)*
+signed  = ("-" | "+")* atom
+atom    = number | symbol | bracketed sum | function "(" sum ("," sum)* ")" | frac (sum) (sum)
+"""
+
+import math
+import operator
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+# There are no powers, so these limits also bound the size of any number that can come up.
+MOST_CHARACTERS = 200
+MOST_DIGITS = 6
+MOST_NESTING = 20
+
+SYMBOLS = {"n": "n_i", "n_o": "n_o", "p": "p_i", "k": "k", "s": "s", "r": "r"}  # with their LaTeX
+FUNCTIONS = ("ceil", "floor", "max", "min", "abs", "mod")
+BRACKETS = {"(": ")", "⌈": "⌉", "⌊": "⌋"}
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": Fraction,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "negate": operator.neg,
+    "ceil": math.ceil,
+    "floor": math.floor,
+    "max": max,
+    "min": min,
+    "abs": abs,
+}
+
+# Other ways to write the same thing, applied in this order.
+SPELLINGS = {
+    # LaTeX in an ordinary Python string: "\frac" starts with a form feed, and so on.
+    r"\f(?=rac)": r"\\f",
+    r"\r(?=ceil|floor|ight)": r"\\r",
+    r"\t(?=imes|frac)": r"\\t",
+    r"\x08(?=mod)": r"\\b",
+    r"\\left|\\right|\\[,;! ]|[$`\u200b\ufeff]|\b(?:math|np|numpy)\.": " ",
+    r"\\lceil": "⌈",
+    r"\\rceil": "⌉",
+    r"\\lfloor": "⌊",
+    r"\\rfloor": "⌋",
+    r"\\times|\\cdot|[×·⋅∗✕•]": "*",
+    r"\\[dt]?frac": "frac",
+    r"\\b?mod": " mod ",
+    r"\\(?=max|min)": " ",
+    r"[−–—‐]": "-",
+    r"[÷∕⁄]": "/",
+    r"、": ",",
+    r"_\{(\w+)\}": r"_\1",
+    r"[\[{]": "(",
+    r"[\]}]": ")",
+    r"(max|min)imum": r"\1",
+    r"ceiling": "ceil",
+}
+ALIASES = {"n_i": "n", "n_in": "n", "ni": "n", "p_i": "p", "pi": "p"} | dict.fromkeys(
+    ["no", "n_out", "n_0"], "n_o"
+)
+_WORDS = sorted([*FUNCTIONS, "frac", *SYMBOLS, *ALIASES], key=len, reverse=True)
+_WORD = re.compile("|".join(_WORDS))
+
+
+class FormulaError(ValueError):
+    """A formula that cannot be read. The message is for the student."""
+
+
+class Node(NamedTuple):
+    """An operation with its operands, or a leaf: a symbol or a number, with none."""
+
+    head: str
+    operands: tuple["Node", ...] = ()
+
+    def heads(self) -> set[str]:
+        return {self.head}.union(*(operand.heads() for operand in self.operands))
+
+    def evaluate(self, values: Mapping[str, int]) -> Any:
+        if not self.operands:
+            return values[self.head] if self.head in SYMBOLS else _number(self.head)
+        return OPERATIONS[self.head](*[operand.evaluate(values) for operand in self.operands])
+
+    def latex(self) -> str:
+        parts = [operand.latex() for operand in self.operands]
+
+        def bracketed(i: int, *loose: str) -> str:
+            return rf"\left({parts[i]}\right)" if self.operands[i].head in loose else parts[i]
+
+        match self.head:
+            case "+" | "-":
+                right = bracketed(1, "+", "-", "negate", "%")
+                return f"{bracketed(0, '%')} {self.head} {right}"
+            case "*" | "%":
+                sign = r"\cdot" if self.head == "*" else r"\bmod"
+                right = bracketed(1, "+", "-", "negate", "%", "*")
+                return f"{bracketed(0, '+', '-', '%')} {sign} {right}"
+            case "/":
+                return rf"\frac{{{parts[0]}}}{{{parts[1]}}}"
+            case "//":
+                return Node("floor", (Node("/", self.operands),)).latex()
+            case "negate":
+                return f"-{bracketed(0, '+', '-', 'negate')}"
+            case "ceil" | "floor":
+                return rf"\left\l{self.head} {parts[0]} \right\r{self.head}"
+            case "abs":
+                return rf"\left| {parts[0]} \right|"
+            case "max" | "min":
+                return rf"\{self.head}\left({', '.join(parts)}\right)"
+        return SYMBOLS.get(self.head, self.head)
+
+
+def _number(text: str) -> int | Fraction:
+    return Fraction(text) if "." in text else int(text)
+
+
+def parse(text: str) -> Node:
+    """Read a formula as people type it.
+
+    >>> parse("p = s(⌈n_i/s⌉ − 1) + k - n").evaluate({"n": 7, "k": 3, "s": 2})
+    2
+    """
+    if len(text) > MOST_CHARACTERS:
+        raise FormulaError(f"It is over {MOST_CHARACTERS} characters long. A step needs under 60.")
+    if re.search(r"\*\s*\*|[\^⁰¹²³⁴-⁹]", text + unicodedata.normalize("NFKC", text)):
+        raise FormulaError("It has a power. No step needs one, so powers are refused.")
+    text = unicodedata.normalize("NFKC", text).lower()
+    for spelling, usual in SPELLINGS.items():
+        text = re.sub(spelling, usual, text)
+    text = re.sub(r"^\s*\w+\s*=(?!=)", "", text)  # a left-hand side
+    reader = _Reader(list(_tokens(text)))
+    tree = reader.sum(depth=0)
+    reader.expect("")
+    return tree
+
+
+def _tokens(text: str) -> Iterator[str]:
+    for token in re.findall(r"[0-9]+(?:\.[0-9]+)?|[a-z_](?:_0|[a-z_])*|//|\S", text):
+        if token[0] in "0123456789":
+            if len(token) > MOST_DIGITS:
+                raise FormulaError(f"It has a number of over {MOST_DIGITS} digits. Use symbols.")
+            yield token
+        elif token in ("if", "else"):
+            raise FormulaError("Write one expression, without if and else. max(a, b) is allowed.")
+        elif token[0].isalpha() or token[0] == "_":
+            words = _WORD.findall(token)  # "sn_o" is s times n_o
+            if "".join(words) != token:
+                raise FormulaError(f"'{token}' is not a symbol or a function that I know.")
+            yield from (ALIASES.get(word, word) for word in words)
+        else:
+            yield token
+
+
+class _Reader:
+    """One method for each line of the grammar at the top of this file."""
+
+    def __init__(self, tokens: list[str]) -> None:
+        self.tokens = ["", *reversed(tokens)]  # "" marks the end
+
+    @property
+    def next(self) -> str:
+        return self.tokens[-1]
+
+    def expect(self, token: str) -> None:
+        if self.next != token:
+            raise self.surprise(f"'{token}'" if token else "an operator or the end")
+        self.tokens.pop()
+
+    def surprise(self, wanted: str) -> FormulaError:
+        found = f"It has {self.next!r}" if self.next else "It ends"
+        return FormulaError(f"{found} where {wanted} should come.")
+
+    def sum(self, depth: int) -> Node:
+        tree = self.product(depth)
+        while self.next in ("+", "-"):
+            tree = Node(self.tokens.pop(), (tree, self.product(depth)))
+        return tree
+
+    def product(self, depth: int) -> Node:
+        tree = self.signed(depth)
+        while True:
+            if self.next in ("*", "/", "//", "%", "mod"):
+                head = self.tokens.pop().replace("mod", "%")
+            elif self.next in BRACKETS or self.next[:1].isalpha():
+                head = "*"
+            else:
+                return tree
+            tree = Node(head, (tree, self.signed(depth)))
+
+    def signed(self, depth: int) -> Node:
+        if depth > MOST_NESTING:
+            raise FormulaError(f"It is nested more than {MOST_NESTING} deep. Simplify it.")
+        if self.next not in ("+", "-"):
+            return self.atom(depth + 1)
+        sign, operand = self.tokens.pop(), self.signed(depth + 1)
+        return Node("negate", (operand,)) if sign == "-" else operand
+
+    def atom(self, depth: int) -> Node:
+        token = self.next
+        if token in SYMBOLS or re.match("[0-9]", token):
+            return Node(self.tokens.pop())
+        if token in BRACKETS:
+            self.tokens.pop()
+            inside = self.sum(depth)
+            self.expect(BRACKETS[token])
+            return inside if token == "(" else Node("ceil" if token == "⌈" else "floor", (inside,))
+        if token == "frac":
+            self.tokens.pop()
+            return Node("/", (self.signed(depth), self.signed(depth)))
+        if token in FUNCTIONS:
+            return self.function(self.tokens.pop(), depth)
+        raise self.surprise("a number, a symbol or a bracket")
+
+    def function(self, name: str, depth: int) -> Node:
+        self.expect("(")
+        operands = [self.sum(depth)]
+        while self.next == ",":
+            self.tokens.pop()
+            operands.append(self.sum(depth))
+        self.expect(")")
+        if name in ("max", "min"):
+            if len(operands) < 2:
+                raise FormulaError(f"{name} needs two values, with a comma between them.")
+        elif len(operands) != (2 if name == "mod" else 1):
+            raise FormulaError(f"{name} takes {'two values' if name == 'mod' else 'one value'}.")
+        return Node("%" if name == "mod" else name, tuple(operands))

@@ -1,0 +1,159 @@
+"""Compare an answer's outcomes with the reference, and name the mistake by its behaviour."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from padgrade.exercises.model import Case, Exercise, Mistake, Test, cases
+from padgrade.judge.outcome import Outcome, agree, returned
+from padgrade.judge.verdict import Verdict
+
+NOT_ATTEMPTED = "not attempted yet"
+TIME_LIMIT = 10.0  # seconds for all the cases of one exercise, unless the instructor says otherwise
+
+Evidence = Callable[[Exercise, Case, Outcome, Any], str]
+
+
+@functools.cache
+def _expected(exercise: Exercise, seed: str) -> list[Any]:
+    return [returned(exercise.reference(*case)).value for case in cases(exercise, seed)]
+
+
+def failing_call(exercise: Exercise, case: Case, outcome: Outcome, right: Any) -> str:
+    call = show_call(exercise, case)
+    if outcome.kind == "blank":
+        return f"{call} reached a raise NotImplementedError() in {outcome.text}."
+    if outcome.kind != "value":
+        return f"{call} {outcome.text}" + ("" if "\n" in outcome.text else ".")
+    shapes = np.shape(outcome.value), np.shape(right)
+    if shapes[0] != shapes[1] and max(map(len, shapes)) > 1:
+        return f"{call} returned shape {shapes[0]}; expected shape {shapes[1]}."
+    yours = outcome.value
+    if isinstance(right, tuple) and isinstance(yours, list):
+        yours = tuple(yours)
+    if max(len(str(yours)), len(str(right))) > 120:
+        return f"{call} returned {_first_difference(yours, right)}."
+    return f"{call} returned {yours}; expected {right}."
+
+
+def _first_difference(yours: Any, right: Any) -> str:
+    yours, right = np.array(yours, dtype=float), np.array(right, dtype=float)
+    if yours.shape != right.shape:
+        return f"{yours.size} values; expected {right.size}"
+    place = tuple(np.argwhere(yours != right)[0].tolist())
+    return f"{yours[place]:g} at {list(place)}; expected {right[place]:g}"
+
+
+def show_call(exercise: Exercise, case: Case) -> str:
+    def show(value: Any) -> str:
+        if not isinstance(value, np.ndarray):
+            return repr(value)
+        values = str(returned(value).value)
+        return values if len(values) <= 60 else f"<array of shape {value.shape}>"
+
+    named = zip(exercise.inputs.names, case, strict=True)
+    return f"{exercise.name}({', '.join(f'{name}={show(value)}' for name, value in named)})"
+
+
+def judge(
+    exercise: Exercise, seed: str, outcomes: Sequence[Outcome], evidence: Evidence = failing_call
+) -> Verdict:
+    """The verdict on the outcomes of `cases(exercise, seed)`. A case without one has failed."""
+    tried, expected = cases(exercise, seed), _expected(exercise, seed)
+    if ended := _ended_early(exercise, tried, outcomes):
+        return ended
+    exact = not any(isinstance(value, np.ndarray) for value in tried[0])
+    passed = [
+        outcome.kind == "value" and agree(outcome.value, right, exact)
+        for outcome, right in zip(outcomes, expected, strict=True)
+    ]
+    groups = {
+        group.name: all(ok for case, ok in zip(tried, passed, strict=True) if group.where(*case))
+        for group in exercise.groups
+    }
+    share = sum(group.points for group in exercise.groups if groups[group.name]) / exercise.points
+    if all(passed):
+        return Verdict(exercise.name, f"right on all {len(tried)} cases", share, groups=groups)
+
+    def explains(mistake: Mistake, i: int) -> bool:
+        try:
+            wrong = returned(mistake.wrong(*tried[i])).value
+        except (ValueError, IndexError):
+            return not passed[i]
+        return outcomes[i].kind == "value" and agree(outcomes[i].value, wrong, exact)
+
+    mistake, first = _diagnose(exercise, tried, passed, explains)
+    case, outcome = tried[first], outcomes[first]
+    right = exercise.reference(*case)
+    right = right if isinstance(right, tuple) else expected[first]
+    shown = evidence(exercise, case, outcome, right)
+    if outcome.printed.strip():
+        shown += f"\nIt printed:\n{outcome.printed.rstrip()}"
+    return Verdict(
+        exercise.name,
+        f"{sum(groups.values())} of {len(groups)} groups right",
+        share,
+        mistake.id if mistake else None,
+        shown,
+        mistake.explanation if mistake else _general_advice(outcome, right),
+        groups,
+        picture=exercise.picture(case, outcome.value, right) if outcome.kind == "value" else "",
+    )
+
+
+def _ended_early(
+    exercise: Exercise, tried: Sequence[Case], outcomes: Sequence[Outcome]
+) -> Verdict | None:
+    """The verdict on an answer that is missing, is not the student's own or did not finish."""
+    for case, outcome in zip(tried, outcomes, strict=False):
+        if outcome.kind == "forbidden":
+            allowed = ", ".join(exercise.may_call) or "nothing"
+            advice = (
+                f"Your answer calls padlib's {outcome.text}, which does the work for you. "
+                f"From padlib, this exercise may call {allowed}. Your own functions are fine."
+            )
+            return Verdict(exercise.name, "not your own answer", advice=advice)
+        if outcome.kind == "stopped":
+            evidence = f"{show_call(exercise, case)} {outcome.text}"
+            return Verdict(exercise.name, "did not finish", evidence=evidence)
+    if len(outcomes) != len(tried):
+        return Verdict(exercise.name, "did not finish", advice="Some cases gave no result.")
+    if all(outcome.kind == "blank" for outcome in outcomes):
+        unwritten = outcomes[0].text
+        if unwritten == exercise.name:
+            return Verdict(exercise.name, NOT_ATTEMPTED)
+        advice = f"It calls {unwritten}, which is not written yet. Finish that and run its cell."
+        return Verdict(exercise.name, "waiting for another answer", advice=advice)
+    return None
+
+
+def _diagnose(
+    exercise: Exercise,
+    tried: Sequence[Case],
+    passed: Sequence[bool],
+    explains: Callable[[Mistake, int], bool],
+) -> tuple[Mistake | None, int]:
+    """The mistake that behaves just as the answer does, and the first case that shows it."""
+    narrowing: list[Test] = [lambda *case: True, *exercise.inputs.everyday]
+    for among in narrowing:
+        chosen = [i for i, case in enumerate(tried) if among(*case)]
+        chosen.sort(key=lambda i: passed[i])  # failures rule a mistake out soonest
+        if passed[chosen[0]]:
+            break
+        for mistake in exercise.mistakes:
+            if all(explains(mistake, i) for i in chosen):
+                return mistake, chosen[0]
+    return None, passed.index(False)
+
+
+def _general_advice(outcome: Outcome, right: Any) -> str:
+    if outcome.text == "returned None":
+        return "Is a return missing? Printing a value does not return it."
+    if outcome.kind != "value":
+        return "Make that call in a cell of your own to look into it."
+    if np.ndim(outcome.value) != np.ndim(right):
+        kinds = {0: "a single number", 1: "a flat sequence of numbers"}
+        return f"The result should be {kinds.get(np.ndim(right), f'{np.ndim(right)}-dimensional')}."
+    return "Work this case by hand, then follow your answer through it and see where the two part."

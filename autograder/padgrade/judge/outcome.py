@@ -1,0 +1,94 @@
+"""What became of one call to an answer, as plain data of a bounded size."""
+
+import itertools
+import math
+import numbers
+import reprlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+MOST_NUMBERS = 5_000  # in one result; no right result has a fifth of this
+MOST_AXES = 6
+MOST_TEXT = 500
+
+Kind = Literal[
+    "value",  # it returned `value`: a number, or evenly nested lists of numbers
+    "other",  # it returned something else, or raised; `text` says what
+    "blank",  # it is not written yet
+    "forbidden",  # it called the library function named in `text`
+    "stopped",  # it hung or crashed, as `text` says
+]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: Kind
+    value: Any = None
+    text: str = ""
+    printed: str = ""
+
+
+class _NotPlain(Exception):
+    """The argument describes a result that is not a number or a regular table of them."""
+
+
+def returned(result: object, printed: str = "") -> Outcome:
+    """Reduce a result to built-in numbers and lists, so that it has no say in how it compares.
+
+    >>> returned((np.int64(1), 2.0)).value
+    [1, 2]
+    >>> returned("3").text
+    "returned the text '3'"
+    """
+    try:
+        value, _ = _plain(result, itertools.count(), depth=0)
+    except _NotPlain as problem:
+        return Outcome("other", text=f"returned {problem}"[:MOST_TEXT], printed=printed)
+    return Outcome("value", value, printed=printed)
+
+
+def _plain(result: object, counter: Iterator[int], depth: int) -> tuple[Any, tuple[int, ...]]:
+    """The result as plain data, and its shape."""
+    if next(counter) > MOST_NUMBERS or depth > MOST_AXES:
+        raise _NotPlain("far too many values")
+    if isinstance(result, numbers.Integral):
+        if abs(int(result)) > 10**100:
+            raise _NotPlain("an enormous number")
+        return int(result), ()
+    if isinstance(result, numbers.Real):
+        number = float(result)
+        whole = math.isfinite(number) and number.is_integer() and abs(number) < 10**100
+        return (int(number) if whole else number), ()
+    if hasattr(result, "__array__") and not isinstance(result, np.complexfloating):
+        array = np.asarray(result)
+        if array.size > MOST_NUMBERS:
+            raise _NotPlain(f"far too many values, in shape {array.shape}")
+        return _plain(array.tolist(), counter, depth)
+    if isinstance(result, list | tuple | range | Iterator):
+        items = [_plain(item, counter, depth + 1) for item in result]
+        shapes = {shape for _, shape in items}
+        if len(shapes) > 1:
+            raise _NotPlain("rows of unequal length")
+        return [value for value, _ in items], (len(items), *next(iter(shapes), ()))
+    if result is None:
+        what = "None"
+    elif isinstance(result, str):
+        what = f"the text {reprlib.repr(str(result))}"
+    else:
+        what = f"a value of type {type(result).__name__}"
+    raise _NotPlain(f"a list that holds {what}" if depth else what)
+
+
+def agree(a: Any, b: Any, exact: bool) -> bool:
+    """Whether two plain values have one shape and the same numbers. Nothing is broadcast.
+
+    >>> agree([1, 1], 1, exact=False), agree([[0.1 + 0.2]], [[0.3]], exact=False)
+    (False, True)
+    """
+    if a == b or exact:
+        return bool(a == b)
+    a, b = np.array(a, dtype=float), np.array(b, dtype=float)
+    return bool(a.shape == b.shape and np.allclose(a, b, rtol=1e-5, atol=1e-3))

@@ -1,0 +1,39 @@
+"""The judge's answer, and how it reads as text and as HTML."""
+
+import html
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Plain data, so that it can be stored and shown again."""
+
+    name: str
+    headline: str
+    share: float = 0.0  # of the exercise's points, from 0 to 1
+    mistake: str | None = None
+    evidence: str = ""  # the failing call, or the error
+    advice: str = ""
+    groups: dict[str, bool] = field(default_factory=dict)
+    latex: str = ""  # the student's formula
+    picture: str = ""  # our own SVG, the only field that is not escaped
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}: {self.headline}"
+
+    def text(self) -> str:
+        return "\n".join(part for part in (self.title, self.evidence, self.advice) if part)
+
+    def html(self, typeset: Callable[[str], str]) -> str:
+        """Everything but the title. `typeset` turns LaTeX into HTML."""
+        parts = [f"<p>{typeset(self.latex)}</p>"] if self.latex else []
+        if len(self.groups) > 1:
+            marks = (f"{'✓' if ok else '✗'}&nbsp;{html.escape(g)}" for g, ok in self.groups.items())
+            parts.append(f"<p>{' &emsp; '.join(marks)}</p>")
+        if self.evidence:
+            parts.append(f'<pre style="white-space:pre-wrap">{html.escape(self.evidence)}</pre>')
+        if self.advice:
+            parts.append(f'<p style="max-width:48em">{html.escape(self.advice)}</p>')
+        return "".join([*parts, self.picture])

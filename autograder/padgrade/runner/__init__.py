@@ -1,0 +1,1 @@
+"""Grade one notebook: read it, run it in another process, and have the results judged."""

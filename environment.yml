@@ -1,0 +1,15 @@
+# conda env create -f environment.yml && conda activate padlib
+name: padlib
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2,<5
+  - nbgrader>=0.9.5,<0.10
+  - numpy>=1.26
+  - pytest
+  - pip
+  - pip:
+      - --editable .  # this checkout, and the rest of what pyproject.toml lists

@@ -1,0 +1,292 @@
+# %% [markdown] key="opening"
+r"""
+# 06 · Convolution, and the dark rim
+
+**A puzzle.** To blur a photograph, replace each pixel with the average of those around it. Run the next
+two cells, and look at the edges of the result. Averaging should not make anything darker. So where does
+the dark rim come from?
+
+By the end of this lesson you will be able to:
+
+- write a convolution with VALID or SAME padding, for a signal and for an image;
+- extend it to channels and batches, with no loop over pixels;
+- explain the rim, and get rid of it.
+
+It takes about 45 minutes. Run each cell with **Shift+Enter**.
+
+*From the earlier lessons:* a window of `k` cells moves `s` at a time over `n` cells, and
+`padlib.valid_output_size(n, k, s)` windows fit. SAME first adds the `(before, after)` zeros that
+`padlib.same_padding(n, k, s)` gives.
+"""
+
+# %% key="setup"
+import numpy as np
+
+import padlib
+from padgrade import check
+from padlib import drawing, widgets
+from padlib.photo import photograph
+
+# %% key="puzzle-figure"
+grey = photograph().mean(axis=2)  # 0 is black and 1 is white
+blur = np.ones((7, 7)) / 49
+drawing.photos({"original": grey, "blurred, with SAME": padlib.conv(grey, blur, padding="SAME")})
+
+# %% [markdown] key="predict-sum"
+r"""
+*The astronaut Eileen Collins. Photograph by NASA, in the public domain.*
+
+## One window, one number
+
+So far we have only counted windows. The **kernel** is a list of $k$ weights. Lay it on a window,
+multiply each cell by the weight above it, and add up. That sum is the window's output.
+
+**Predict.** The input is `[1, 2, 3, 4, 5, 6]` and the kernel is `[1, 0, -1]`, at stride 2 with SAME
+padding. What is the last output?
+"""
+
+# %% key="sum-figure"
+drawing.convolution([1, 2, 3, 4, 5, 6], [1, 0, -1], strides=2, padding="SAME", cell=2)
+
+# %% [markdown] key="sum"
+r"""
+Write $\tilde{x}$ for the input once it is padded, and $w$ for the kernel.
+
+| Line | Why | For $y_2$ above |
+|---|---|---|
+| Window $j$ starts at cell $js$ of $\tilde{x}$ | it has made $j$ moves of $s$ | cell 4 |
+| Weight $t$ lies on cell $js + t$ | weight 0 is on the window's first cell | cells 4, 5, 6 |
+| $y_j = \sum_{t=0}^{k-1} \tilde{x}_{js + t}\, w_t$ | multiply, and add up | $5 \cdot 1 + 6 \cdot 0 + 0 \cdot (-1) = 5$ |
+
+The other two outputs are $-2$, the steady slope of the input. The 5 is a cliff that the padding made up.
+
+The kernel is used **as it stands**. In signal processing, and in `np.convolve`, it is reversed first;
+people there would call ours a cross-correlation. A network learns its weights, so it has no need to
+reverse them.
+
+### Exercise: `conv1d`
+
+`x` and `w` are 1-D NumPy arrays of floats, and `padding` is `"VALID"` or `"SAME"`. Return the outputs,
+as a list or an array. At least one window will fit. For example,
+`conv1d(np.array([1., 2, 3, 4]), np.array([1., 1, 1]), 2, "SAME")` is `[6, 7]`.
+
+SAME is VALID on a padded input. So pad first if you have to, with `np.pad(x, (before, after))`, and
+then one loop serves both.
+"""
+
+
+# %% answer="conv1d"
+def conv1d(x, w, s, padding):
+    """Slide the kernel w over the signal x, at stride s."""
+    ### BEGIN SOLUTION
+    k = len(w)
+    if padding == "SAME":
+        x = np.pad(x, padlib.same_padding(len(x), k, s))
+    return np.array([np.sum(x[start : start + k] * w) for start in range(0, len(x) - k + 1, s)])
+    ### END SOLUTION
+
+
+# %% [markdown] key="predict-2d"
+r"""
+## Two dimensions
+
+On an image the window is a rectangle, and it moves both down and across. Each axis has its own kernel
+size, stride and padding.
+
+**Predict.** The image is 5 × 6, the kernel 3 × 3 and the stride 2. Which of the four corner outputs
+reads the most padding? Click on the outputs to find out.
+"""
+
+# %% key="slider"
+widgets.convolution(height=5, width=6, k=3, s=2)
+
+# %% [markdown] key="two-d"
+r"""
+The two on the right, with five zeros each. The columns have a total of 1, and it goes on the right.
+
+With strides $s_0$ down and $s_1$ across, output $(i, j)$ has its window's top left corner at row
+$i s_0$ and column $j s_1$ of the padded image. The sum now runs over the kernel's rows $a$ and columns $b$:
+
+$$y_{i,j} = \sum_a \sum_b \tilde{x}_{i s_0 + a,\ j s_1 + b}\; w_{a,b}.$$
+
+### Exercise: `conv2d`
+
+`image` and `kernel` are 2-D arrays of floats, and need not be square. `strides` is a pair,
+`(down, across)`, and `padding` is as before. Return the 2-D output. For example, a 3 × 4 image of ones
+with a 3 × 3 kernel of ones, strides `(2, 2)` and `"SAME"` gives `[[6, 4], [6, 4]]`.
+
+Two loops are enough: slice out a window, and `np.sum(window * kernel)` does the rest.
+"""
+
+
+# %% answer="conv2d"
+def conv2d(image, kernel, strides, padding):
+    """Slide the kernel over the image."""
+    ### BEGIN SOLUTION
+    (kh, kw), (down, across) = kernel.shape, strides
+    if padding == "SAME":
+        rows = padlib.same_padding(image.shape[0], kh, down)
+        columns = padlib.same_padding(image.shape[1], kw, across)
+        image = np.pad(image, [rows, columns])
+    height = padlib.valid_output_size(image.shape[0], kh, down)
+    width = padlib.valid_output_size(image.shape[1], kw, across)
+    y = np.zeros((height, width))
+    for i in range(height):
+        for j in range(width):
+            top, left = i * down, j * across
+            y[i, j] = np.sum(image[top : top + kh, left : left + kw] * kernel)
+    return y
+    ### END SOLUTION
+
+
+# %% [markdown] key="predict-rim"
+r"""
+## The dark rim
+
+**Predict.** Blur a pure white image, all ones, with a 3 × 3 average and SAME padding. What is the value
+in a corner? Along an edge?
+"""
+
+# %% key="rim-numbers"
+padlib.conv(np.ones((4, 5)), np.ones((3, 3)) / 9, padding="SAME").round(2)
+
+# %% [markdown] key="rim"
+r"""
+A corner window holds 4 real cells and 5 zeros, so it averages to $4/9$. An edge gets $6/9$. The rim is
+the black padding, blurred into the picture. With our 7 × 7 kernel it reaches 3 pixels in.
+
+There are two cures. Use VALID, and accept a smaller picture. Or pad by the same amounts with a better
+guess than black, and then use VALID. Try the other modes too: `"replicate"`, `"symmetric"` and `"circular"`.
+"""
+
+# %% key="rim-figure"
+mode = "reflect"
+drawing.photos(
+    {
+        "SAME, zeros": padlib.conv(grey, blur, padding="SAME"),
+        "VALID": padlib.conv(grey, blur, padding="VALID"),
+        f"padded by {mode}": padlib.conv(padlib.pad(grey, 3, mode), blur, padding="VALID"),
+    }
+)
+
+# %% [markdown] key="channels"
+r"""
+## Channels and batches
+
+A colour pixel is three numbers, called **channels**, and a network handles a **batch** of images at
+once. Neither of those axes is padded, and the window slides along neither.
+
+| Array | Shape |
+|---|---|
+| input `x` | (batch, rows, columns, channels in) |
+| kernel `w` | (kernel rows, kernel columns, channels in, channels out) |
+| output `y` | (batch, output rows, output columns, channels out) |
+
+Each output channel has a 2-D kernel for *every* input channel, and adds up what they all give.
+
+**Predict.** The kernel below has shape (3, 3, 3, 2), and the photograph is 80 × 96. What is the output's shape
+at stride 2? Where will the edge detector find an edge that is not in the photograph?
+"""
+
+# %% key="channels-figure"
+colour = photograph()
+weights = np.zeros((3, 3, 3, 2))
+weights[:, :, 0, 0], weights[:, :, 2, 0] = 2 / 9, -2 / 9  # channel 0: red, less blue
+weights[:, 0, :, 1], weights[:, 2, :, 1] = 1 / 9, -1 / 9  # channel 1: left, less right
+features = padlib.conv(colour[np.newaxis], weights, strides=2, padding="SAME")
+print(features.shape)
+drawing.photos(
+    {"input": colour, "0: redness": features[0, :, :, 0], "1: edges": abs(features[0, :, :, 1])}
+)
+
+# %% [markdown] key="vectorised"
+r"""
+Down the right-hand side only: 96 is even, so the one column of padding went there.
+
+## Without a loop over pixels
+
+A Python loop over every pixel is slow, and a kernel has only a few weights. So turn the loops inside
+out. Look again at $y_j = \sum_t \tilde{x}_{js + t}\, w_t$, and follow one weight $t$ through *all* the
+windows. It meets cells $t,\ t + s,\ t + 2s, \ldots$, and that is a slice: `padded[t::s][:n_o]`.
+
+Here is our first example again, with one pass for each weight:
+"""
+
+# %% key="taps"
+padded, stride, n_o = np.array([1, 2, 3, 4, 5, 6, 0]), 2, 3
+outputs = np.zeros(n_o)
+for t, weight in enumerate([1, 0, -1]):
+    cells = padded[t::stride][:n_o]
+    outputs += cells * weight
+    print(f"weight {weight:2} meets {cells}; the outputs so far are {outputs}")
+
+# %% [markdown] key="batch-task"
+r"""
+With channels, the kernel has a matrix at each place $(a, b)$: `w[a, b]` has shape (channels in, channels
+out). The cells that it meets have shape (batch, output rows, output columns, channels in). So
+`cells @ w[a, b]` mixes the channels for every pixel of every image at once.
+
+### Exercise: `conv2d_batch`
+
+`x` and `w` have the shapes in the table above, and `strides` and `padding` are as for `conv2d`. Return
+`y`. One plan:
+
+1. For SAME, pad axes 1 and 2. The other two axes get `(0, 0)`.
+2. Work out the output's shape, and make `y` full of zeros.
+3. For each place `(a, b)` in the kernel, slice out the cells that it meets, and add their share to `y`.
+
+Plain loops earn the marks too, if you would like to start with those.
+"""
+
+
+# %% answer="conv2d_batch"
+def conv2d_batch(x, w, strides, padding):
+    """Convolve x, of shape (batch, rows, columns, in), with w, of shape (kh, kw, in, out)."""
+    ### BEGIN SOLUTION
+    (kh, kw, _, channels_out), (down, across) = w.shape, strides
+    if padding == "SAME":
+        rows = padlib.same_padding(x.shape[1], kh, down)
+        columns = padlib.same_padding(x.shape[2], kw, across)
+        x = np.pad(x, [(0, 0), rows, columns, (0, 0)])
+    height = padlib.valid_output_size(x.shape[1], kh, down)
+    width = padlib.valid_output_size(x.shape[2], kw, across)
+    y = np.zeros((len(x), height, width, channels_out))
+    for a in range(kh):
+        for b in range(kw):
+            cells = x[:, a::down, b::across][:, :height, :width]
+            y += cells @ w[a, b]
+    return y
+    ### END SOLUTION
+
+
+# %% [markdown] key="recap"
+r"""
+That is what `tf.nn.conv2d` computes, and `padlib.conv` works in just this way.
+
+## Recap
+
+- An output is a weighted sum over one window. The kernel is not reversed.
+- SAME pads and then does VALID, on each spatial axis. Batches and channels are never padded.
+- Zeros are part of the sum, so they show at the edges: as a dark rim, or as an edge that is not there.
+- Looping over the kernel's weights leaves the work on pixels to NumPy.
+
+### In your own words (2 points, marked by a person)
+
+You blur a white 8 × 8 image with a 3 × 3 average, at stride 2, with SAME padding. Which sides of the output
+are darkened, and why not the others? What changes if the image is 9 × 9? Double-click the cell below to
+write your answer.
+"""
+
+# %% [markdown] written="why_rim_is_uneven"
+r"""
+For 8 the total is 1, split as (0, 1), so only the bottom row and the right column read zeros. The first
+windows start on real pixels. For 9 the total is 2, split as (1, 1), so all four sides are darkened.
+"""
+
+# %% [markdown] key="credit"
+r"""
+---
+Save your notebook before you hand it in. The VALID and SAME rules are TensorFlow's, from the notes
+on padding in its `tf.nn` documentation. The photograph was cropped and reduced from the copy that
+scikit-image distributes.
+"""
