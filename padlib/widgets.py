@@ -83,9 +83,9 @@ def convolution(height: int = 5, width: int = 6, k: int = 3, s: int = 2) -> ipyw
 
 def _slider(label: str, value: int, least: int = 1, most: int = 1) -> ipywidgets.IntSlider:
     value = whole(label, value, least)
-    return ipywidgets.IntSlider(
-        value, min=least, max=max(most, value), description=label, layout={"width": "260px"}
-    )
+    slider = ipywidgets.IntSlider(value, min=least, max=max(most, value), description=label)
+    slider.layout.width, slider.style.description_width = "265px", "60px"
+    return slider
 
 
 def _size_sliders(n: int, k: int, s: int) -> list[ipywidgets.IntSlider]:

@@ -18,6 +18,8 @@ pictures appear as you run their cells.
 """
 
 # %% key="setup"
+import math
+
 import numpy as np
 
 import padlib

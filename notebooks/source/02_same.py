@@ -19,6 +19,8 @@ $k \le n_i$. The brackets $\lceil\ \rceil$ mean "round up".
 """
 
 # %% key="setup"
+import math
+
 import numpy as np
 
 import padlib
@@ -68,8 +70,6 @@ Python's `//` rounds down, and there is no operator that rounds up.
 """
 
 # %% key="tempting"
-import math
-
 print("a // b + 1       with a = 6, b = 2:", 6 // 2 + 1)
 print("math.ceil(a / b) with a = 100000000000000001, b = 1:", math.ceil((10**17 + 1) / 1))
 

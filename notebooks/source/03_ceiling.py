@@ -19,6 +19,8 @@ $\lceil (n_i - k + 1)/s \rceil$ windows. SAME asks for $n_o = \lceil n_i/s \rcei
 """
 
 # %% key="setup"
+import math
+
 import numpy as np
 
 import padlib

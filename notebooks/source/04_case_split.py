@@ -21,6 +21,8 @@ $$p_i = \max\bigl(s(n_o - 1) + k - n_i,\ 0\bigr). \tag{1}$$
 """
 
 # %% key="setup"
+import math
+
 import numpy as np
 
 import padlib

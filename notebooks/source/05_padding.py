@@ -20,6 +20,8 @@ outputs by adding $p_i = \max(s(n_o - 1) + k - n_i,\ 0)$ cells in all. That tota
 """
 
 # %% key="setup"
+import math
+
 import numpy as np
 
 import padlib

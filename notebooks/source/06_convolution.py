@@ -20,6 +20,8 @@ It takes about 45 minutes. Run each cell with **Shift+Enter**.
 """
 
 # %% key="setup"
+import math
+
 import numpy as np
 
 import padlib

@@ -10,6 +10,7 @@ import html
 from padlib.errors import PaddingError
 
 CELL = 30
+ZOOM = 1.15  # screen pixels to one unit of a drawing
 MOST_CELLS = 64  # along one axis
 BLUE, ORANGE, PURPLE = "#3d94d6", "#dd8a00", "#a678e0"
 
@@ -109,7 +110,7 @@ class Canvas:
         width, height = round(self.right - self.left + 8), round(self.bottom + 8)
         return Figure(
             f'<svg xmlns="http://www.w3.org/2000/svg" role="img" '
-            f'aria-label="{html.escape(description)}" width="{width}" height="{height}" '
+            f'aria-label="{html.escape(description)}" width="{width * ZOOM:.0f}" '
             f'viewBox="{self.left - 4:g} -4 {width} {height}" fill="currentColor" '
             'font-family="system-ui, sans-serif" style="max-width:100%;height:auto">'
             f"{''.join(self.shapes)}</svg>"

@@ -34,8 +34,10 @@ def photos(images: Mapping[str, ArrayLike]) -> Figure:
         pixels = np.round(np.nan_to_num(array).clip(0, 1) * 255).astype(np.uint8)
         Image.fromarray(pixels).save(png, "png")
         height, width = array.shape[0] * scale, array.shape[1] * scale
-        end_of_title = canvas.text(left, 8, title, bold=True)
-        canvas.add(
+        end_of_title = canvas.text(left, 6, title, bold=True)
+        canvas.add(  # on a white mount, or a dark rim would be lost in a dark theme
+            f'<rect x="{left - 4:g}" y="18" width="{width + 8:g}" height="{height + 8:g}" '
+            'fill="white"/>'
             f'<image x="{left:g}" y="22" width="{width:g}" height="{height:g}" '
             'style="image-rendering:pixelated" '
             f'href="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"/>',
@@ -43,6 +45,6 @@ def photos(images: Mapping[str, ArrayLike]) -> Figure:
             left + width,
             22 + height,
         )
-        canvas.text(left, height + 34, f"{array.shape[0]} × {array.shape[1]}", size=12)
-        left = max(end_of_title, left + width) + 14
+        canvas.text(left, height + 38, f"{array.shape[0]} × {array.shape[1]}", size=12)
+        left = max(end_of_title, left + width) + 20
     return canvas.figure(f"Images: {', '.join(arrays)}")

@@ -8,7 +8,7 @@ from padlib.arrays.arguments import padding_pairs
 from padlib.drawing.canvas import CELL, Canvas, Figure, count, require_drawable
 from padlib.errors import whole
 
-BAR = 15
+BAR = 18
 KEY = {
     "input": "input",
     "padding": "padding",
@@ -140,7 +140,7 @@ def case_split(n: int, k: int, s: int) -> Figure:
     if total:
         canvas.bracket(n * CELL, (n + total) * CELL, top, "p")
     strip.draw(canvas, chosen=geometry.same_output_size(n, s) - 1)
-    canvas.caption(f"Case r {'≠' if r else '='} 0:  {formula}", bold=True)
+    canvas.caption(f"{'With a' if r else 'No'} remainder: {formula}", bold=True)
     canvas.caption(f"The last window starts with {letter} = {count(left, 'real cell')} left.")
     canvas.caption(f"It needs k = {k}, so {f'it is short of {total}' if total else 'it fits'}.")
     canvas.legend(**KEY, chosen="last window")

@@ -187,7 +187,7 @@ EXERCISES: list[Exercise] = [
         pictures.number_line,
         subject="n_i",
         symbols=["s", "n_o", "r"],
-        assumption="r ≠ 0",
+        assumption="that r is not 0",
     ),
     _step(
         "total_if_remainder",
@@ -196,7 +196,7 @@ EXERCISES: list[Exercise] = [
         _totals("total-no-clamp", "total-ignores-stride"),
         subject="p_i",
         symbols=["k", "r"],
-        assumption="r ≠ 0",
+        assumption="that r is not 0",
     ),
     Exercise(
         "padding_with_remainder",
