@@ -24,7 +24,8 @@ class Verdict:
         return f"{self.name}: {self.headline}"
 
     def text(self) -> str:
-        return "\n".join(part for part in (self.title, self.evidence, self.advice) if part)
+        named = f"Mistake: {self.mistake}" if self.mistake else ""
+        return "\n".join(part for part in (self.title, self.evidence, self.advice, named) if part)
 
     def html(self, typeset: Callable[[str], str]) -> str:
         """Everything but the title. `typeset` turns LaTeX into HTML."""
@@ -35,5 +36,6 @@ class Verdict:
         if self.evidence:
             parts.append(f'<pre style="white-space:pre-wrap">{html.escape(self.evidence)}</pre>')
         if self.advice:
-            parts.append(f'<p style="max-width:48em">{html.escape(self.advice)}</p>')
+            named = f"<b>{html.escape(self.mistake)}.</b> " if self.mistake else ""
+            parts.append(f'<p style="max-width:48em">{named}{html.escape(self.advice)}</p>')
         return "".join([*parts, self.picture])

@@ -1,0 +1,201 @@
+import functools
+import math
+import subprocess
+import sys
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import padlib
+from padgrade import check
+from padgrade.checking import PUBLIC_SEED
+from padgrade.exercises import EXERCISES
+from padgrade.exercises.model import Step, cases
+from padgrade.judge import judging
+from padgrade.judge.calling import call
+from padgrade.judge.outcome import returned
+
+FUNCTIONS = [name for name, exercise in EXERCISES.items() if not isinstance(exercise, Step)]
+
+
+def failure(name, answer):
+    with pytest.raises(AssertionError) as caught:
+        check(name, answer)
+    return str(caught.value)
+
+
+def verdict(name, answer, seed):
+    exercise = EXERCISES[name]
+    outcomes = [call(answer, case, exercise.may_call) for case in cases(exercise, seed)]
+    return judging.judge(exercise, seed, outcomes)
+
+
+def pads(n, k, s):
+    total = max(k - (n % s or s), 0)
+    return total // 2, total - total // 2
+
+
+def pad_same(image, k, s):
+    return np.pad(image, [pads(image.shape[a], k[a], s[a]) for a in (0, 1)])
+
+
+def test_the_standard_diagnosis():
+    assert failure("same_padding", lambda n, k, s: pads(n, k, s)[::-1]).splitlines() == [
+        "same_padding: 1 of 3 groups right",
+        "same_padding(n=2, k=2, s=1) returned (1, 0); expected (0, 1).",
+        "Your total is right, but the odd cell went to the left. That is ONNX's SAME_LOWER; "
+        'TensorFlow puts it on the right. See "Splitting the total" in lesson 05.',
+        "Mistake: split-extra-first",
+    ]
+
+
+def spoils_its_input(image, k, s):
+    result = pad_same(image, k, s)
+    image[:] = 0
+    return result
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("same_padding", lambda a, b, c: list(pads(a, b, c))),
+        ("same_padding", lambda *a: np.array(pads(*a), dtype=np.float32)),
+        ("same_padding", lambda *a: tuple(map(np.int64, pads(*a)))),
+        ("same_padding", functools.cache(pads)),
+        ("same_padding", lambda *a: print(a, file=sys.stderr) or pads(*a)),
+        ("same_padding", lambda *a: padlib.split_padding(padlib.same_total_padding(*a))),
+        ("same_output_size", lambda n, s: np.ceil(n / s)),
+        ("same_output_size", lambda n, s: np.array(math.ceil(n / s))),
+        ("window_starts", lambda n, k, s: range(0, n - k + 1, s)),
+        ("window_starts", lambda n, k, s: np.arange(0, n - k + 1, s)),
+        ("window_starts", lambda n, k, s: (t for t in range(0, n, s) if t + k <= n)),
+        ("pad_same", lambda *a: pad_same(*a).tolist()),
+        ("pad_same", lambda *a: pad_same(*a).astype(np.float32)),
+        ("pad_same", spoils_its_input),
+    ],
+)
+def test_another_right_answer(name, answer, capsys):
+    assert check(name, answer) is None
+    shown = capsys.readouterr()
+    assert shown.out.startswith(f"✓ {name}: right on all")
+    assert not shown.err  # plain nbgrader gives no marks to a cell that writes there
+
+
+def test_the_answer_is_found_by_name_or_given_itself(capsys):
+    same_padding = pads
+    check("same_padding")
+    check(same_padding)
+    assert capsys.readouterr().out.count("✓ same_padding") == 2
+    with pytest.raises(AssertionError, match="Run the cell with your answer"):
+        check("split_padding")
+    with pytest.raises(AssertionError, match="no exercise called 'splt'"):
+        check("splt")
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.parametrize("seed", [PUBLIC_SEED, "another"])
+def test_no_constant_can_pass_a_group(name, seed):
+    exercise = EXERCISES[name]
+    for group in exercise.groups:
+        chosen = [case for case in cases(exercise, seed) if group.where(*case)]
+        assert len({str(returned(exercise.reference(*case)).value) for case in chosen}) > 1
+    assert all(any(g.where(*case) for g in exercise.groups) for case in cases(exercise, seed))
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_table_of_the_visible_cases_earns_nothing(name):
+    exercise = EXERCISES[name]
+    table = {repr(case): exercise.reference(*case) for case in cases(exercise, PUBLIC_SEED)}
+    assert verdict(name, lambda *case: table[repr(case)], PUBLIC_SEED).share == 1
+    assert verdict(name, lambda *case: table[repr(case)], "secret").share == 0
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_any_odd_result_gets_a_verdict(name):
+    odd = [None, "3", mock.ANY, {1}, 1j, [], [[]], [1, [2]], [1, 2, 3], [[1.5]], -1, 2.5, math.nan]
+    odd += [
+        [math.inf, 1],
+        10**5000,
+        10**30,
+        np.zeros((1, 1, 1, 1)),
+        np.zeros((0, 3)),
+        range(10**12),
+    ]
+    exercise = EXERCISES[name]
+    for result in odd:
+        outcomes = [returned(result)] * len(cases(exercise, PUBLIC_SEED))
+        judged = judging.judge(exercise, PUBLIC_SEED, outcomes)
+        assert (judged.share, judged.mistake) == (0, None)
+        assert judged.evidence.startswith(f"{name}(")
+
+
+def swallows(*case):
+    try:
+        return padlib.same_padding(*case)
+    except BaseException:
+        return pads(*case)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        padlib.same_padding,
+        functools.partial(padlib.geometry.same_padding, d=1),
+        lambda *case, hidden=padlib.same_padding: hidden(*case),
+        lambda *case: (side for side in padlib.same_padding(*case)),
+        lambda *case: padlib.derive(*case) and pads(*case),
+        swallows,
+    ],
+)
+def test_the_function_under_test_is_no_answer(answer):
+    message = failure("same_padding", answer)
+    assert "not your own answer" in message
+    assert "may call valid_output_size, same_output_size, same_total_padding" in message
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (lambda n, k, s: print("total", k), "It printed:\ntotal 1\nIs a return missing?"),
+        (lambda n, k, s: 1 // 0, "raised ZeroDivisionError"),
+        (lambda n, k, s: sys.exit(), "raised SystemExit"),
+        (lambda n, k: 0, "takes 2 positional arguments"),
+        (lambda n, k, s: sum(pads(n, k, s)), "should be a flat sequence"),
+        ((0, 1), "now holds a tuple"),
+    ],
+)
+def test_a_broken_answer_is_explained(answer, words):
+    assert words in failure("same_padding", answer)
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "mistake"),
+    [
+        ("valid_output_size", lambda n, k, s: max((n - k) // s, 0), "valid-no-plus-one"),
+        ("valid_output_size", lambda n, k, s: max(int((n - k) / s) + 1, 0), "valid-truncates"),
+        ("same_total_padding", lambda n, k, s: k - s, "total-divisible-case-only"),
+        ("same_padding", lambda n, k, s: ((k - 1) // 2,) * 2, "total-ignores-stride"),
+        ("valid_output_size", lambda n, k, s: max((n - k) // s + 1, 0) + (n == 7), None),
+    ],
+)
+def test_a_mistake_is_known_by_its_behaviour(name, answer, mistake):
+    assert verdict(name, answer, PUBLIC_SEED).mistake == mistake
+
+
+def test_an_endless_loop_is_stopped(monkeypatch):
+    def endless(n, k, s):
+        while k == 2:
+            pass
+        return pads(n, k, s)
+
+    monkeypatch.setattr(judging, "TIME_LIMIT", 1)
+    code = "same_padding(n=2, k=2, s=1) was still running after 1 seconds"
+    assert code in failure("same_padding", endless)
+
+
+def test_the_import_is_light():
+    code = (
+        "import sys; from padgrade import check; print({'nbgrader', 'nbformat'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

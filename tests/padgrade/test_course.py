@@ -1,0 +1,193 @@
+"""The command, on real course folders, beside real nbgrader."""
+
+import csv
+import io
+import json
+import shutil
+import sqlite3
+
+import nbformat
+import pytest
+from nbgrader.api import Gradebook
+
+from support import (
+    LESSON,
+    SOURCES,
+    blank,
+    cell,
+    export,
+    feedback,
+    grade,
+    hand_in,
+    nbgrader,
+    padgrade,
+    scores,
+    solved,
+)
+from wrong_answers import WRONG
+
+EXTRA_FIRST = WRONG["split_padding"]["split-extra-first"]
+
+
+def gradebook(course):
+    return Gradebook(f"sqlite:///{course / 'gradebook.db'}")
+
+
+def test_the_release_is_the_committed_notebook(course):
+    for lesson in SOURCES:
+        released = nbformat.read(course / "release" / lesson / f"{lesson}.ipynb", as_version=4)
+        assert released.cells == blank(lesson).cells
+
+
+def test_nbgrader_autograde_gives_the_same_marks(course, tmp_path):
+    hand_in(course, "right", solved())
+    hand_in(course, "wrong", solved(split_padding=EXTRA_FIRST))
+    hand_in(course, "blank", blank())
+    twin = shutil.copytree(course, tmp_path / "twin")
+    nbgrader(twin, "autograde", LESSON)
+    ours = grade(course)
+    assert export(twin) == ours
+    assert ours["wrong"]["exercises"]["same_padding"] == {
+        "score": 1.0,
+        "max_score": 3.0,
+        "mistake": "split-extra-first",
+    }
+    with gradebook(course) as book:
+        marks = {entry.student.id: entry.score for entry in book.assignment_submissions(LESSON)}
+    assert marks == {"right": 8, "wrong": 3, "blank": 0}
+
+
+def test_nbgrader_validate(course):
+    right = hand_in(course, "right", solved())
+    wrong = hand_in(course, "wrong", solved(split_padding=EXTRA_FIRST))
+    said = nbgrader(course, "validate", right, wrong)
+    assert said.startswith("Success!")
+    assert "VALIDATION FAILED ON 3 CELL(S)" in said
+    assert "returned (1, 0); expected (0, 1)" in said
+
+
+def test_what_could_not_be_graded_is_never_a_zero(course):
+    hand_in(course, "cut", json.dumps(solved()).encode()[:900])
+    hand_in(course, "renamed", json.dumps(solved()).encode("utf-16"), name="05_padding (1).ipynb")
+    hand_in(course, "pdf", b"%PDF", name="work.pdf")
+    with gradebook(course) as book:
+        book.add_student("absent")
+    assert export(course)["renamed"]["notes"] == ["not graded yet; run padgrade grade"]
+    assert {name: (row["status"], row["score"]) for name, row in grade(course).items()} == {
+        "absent": ("missing", None),
+        "cut": ("unreadable", None),
+        "pdf": ("unreadable", None),
+        "renamed": ("repaired", 8),
+    }
+    assert "not a mark of zero" in feedback(course, "cut")
+
+    hand_in(course, "renamed", b"")
+    assert export(course)["renamed"]["status"] == "review"
+    assert scores(grade(course)["renamed"]) == [None] * 4
+
+
+def test_a_regrade_keeps_manual_marks_and_skips_what_has_not_changed(course):
+    hand_in(course, "s1", solved(split_padding=EXTRA_FIRST))
+    grade(course)
+    with gradebook(course) as book:
+        book.find_grade("why_ports_differ", LESSON, LESSON, "s1").manual_score = 1.5
+        book.find_comment("why_ports_differ", LESSON, LESSON, "s1").manual_comment = "Say <why>."
+        book.db.commit()
+    graded = course / "autograded/s1" / LESSON / f"{LESSON}.ipynb"
+    graded.write_text("untouched")
+    assert grade(course)["s1"]["score"] == 4.5
+    assert "Say &lt;why&gt;." in feedback(course, "s1")
+    assert graded.read_text() == "untouched"
+    grade(course, "--force")
+    nbformat.validate(nbformat.read(graded, as_version=4))
+    hand_in(course, "s1", solved())
+    assert scores(grade(course)["s1"]) == [2, 3, 3, 1.5]
+
+
+def test_an_instructors_own_points_and_tests(course):
+    path = course / "source" / LESSON / f"{LESSON}.ipynb"
+    source = nbformat.read(path, as_version=4)
+    cell(source, "same_padding").metadata.nbgrader.points = 6
+    test = nbformat.v4.new_code_cell(
+        "### BEGIN HIDDEN TESTS\n"
+        "assert split_padding(int(open('total.txt').read())) == (3, 4), 'hush'\n"
+        "### END HIDDEN TESTS"
+    )
+    test.metadata.nbgrader = cell(source, "pad_same").metadata.nbgrader | {"grade_id": "own"}
+    source.cells.append(test)
+    nbformat.write(source, path)
+    path.with_name("total.txt").write_text("7")
+    padgrade("release", LESSON, "--course", course)
+
+    hand_in(course, "right", solved())
+    hand_in(course, "wrong", solved(split_padding=EXTRA_FIRST))
+    rows = grade(course)
+    assert scores(rows["right"]) == [2, 6, 3, None, 3]
+    assert scores(rows["wrong"]) == [1, 2, 1, None, 0]
+    assert "hush" not in feedback(course, "wrong")
+
+
+def test_students_text_stays_text(course, tmp_path):
+    script = "<script>alert(1)</script>"
+    notebook = solved(split_padding=f"def split_padding(total):\n    raise ValueError('{script}')")
+    cell(notebook, "why_ports_differ").source = script
+    students = ["=1+1", "Doe, 陳", "[red]x"]
+    for student in students:
+        hand_in(course, student, notebook)
+    assert "[red]x" in padgrade("grade", LESSON, "--course", course)
+    assert "<script" not in feedback(course, "=1+1")
+    assert "&lt;script&gt;" in feedback(course, "=1+1")
+    graded = nbformat.read(course / "autograded/=1+1" / LESSON / f"{LESSON}.ipynb", as_version=4)
+    assert "<script" not in cell(graded, "why_ports_differ").source
+
+    padgrade("export", LESSON, "--course", course, "--format", "csv", "--output", tmp_path / "out")
+    table = list(csv.DictReader(io.StringIO((tmp_path / "out").read_text(encoding="utf-8-sig"))))
+    assert [row["student"] for row in table] == ["'=1+1", "Doe, 陳", "[red]x"]
+    assert (table[0]["split_padding"], table[0]["why_ports_differ"]) == ("0.0", "")
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "words"),
+    [
+        ("course.toml", None, "padgrade init"),
+        ("course.toml", "format = 2", "upgrade"),
+        ("course.toml", "format = ", "not valid TOML"),
+        ("secret_seed", "", "is empty"),
+        ("nbgrader_config.py", "c = (", "could not be run"),
+        ("gradebook.db", "x" * 200, "gradebook could not be used"),
+        (f"release/{LESSON}/{LESSON}.ipynb", None, f"padgrade release {LESSON}"),
+        (f"release/{LESSON}/{LESSON}.ipynb", "{", f"padgrade release {LESSON}"),
+    ],
+)
+def test_a_damaged_course_gets_a_cause_and_a_cure(course, file, content, words):
+    (course / file).unlink()
+    if content is not None:
+        (course / file).write_text(content)
+    assert words in padgrade("grade", LESSON, "--course", course, fails=True)
+
+
+def test_other_mistakes_at_the_command_line(course):
+    assert "Choose one of: 01_valid" in padgrade("grade", "../x", "--course", course, fails=True)
+    assert "Nothing has been handed in" in padgrade("grade", LESSON, "--course", course)
+    assert "left as it is" in padgrade("init", course, fails=True)
+    assert "new folder" in padgrade("demo", course, fails=True)
+    (course / "source" / LESSON / f"{LESSON}.ipynb").write_text("{")
+    assert "could not be released" in padgrade("release", LESSON, "--course", course, fails=True)
+    assert (course / "release" / LESSON / f"{LESSON}.ipynb").is_file()
+
+
+def test_learn_never_overwrites(tmp_path):
+    (tmp_path / "01_valid.ipynb").write_text("mine")
+    assert f"{len(SOURCES) - 1} copied, 1 left" in padgrade("learn", tmp_path, "--no-open")
+    assert (tmp_path / "01_valid.ipynb").read_text() == "mine"
+
+
+def test_the_demo(tmp_path, new_course):
+    said = padgrade("demo", tmp_path)
+    assert "3 students   split-extra-first" in said
+    assert padgrade("demo", tmp_path) == said
+    assert (tmp_path / "secret_seed").read_text() != (new_course / "secret_seed").read_text()
+    assert "<svg" in feedback(tmp_path, "s002")
+    assert "total - before" not in feedback(tmp_path, "s006")
+    with sqlite3.connect(tmp_path / "gradebook.db") as database:
+        assert database.execute("select count(*) from submitted_assignment").fetchone() == (12,)

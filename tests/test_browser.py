@@ -1,0 +1,138 @@
+"""Real JupyterLab and real formgrader, in Chromium."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from nbgrader.api import Gradebook
+from playwright.sync_api import expect, sync_playwright
+
+from support import ACTIVATED, LESSON, cell, export, grade, hand_in, padgrade, scores, solved
+from wrong_answers import WRONG
+
+expect.set_options(timeout=60_000)
+SETTINGS = {
+    "notebook-extension/tracker": {"windowingMode": "none"},  # keep every cell in the page
+    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+}
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        names = [os.getenv("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+        names.append(playwright.chromium.executable_path)
+        browser = next(filter(None, map(shutil.which, filter(None, names))), None)
+        if browser is None:
+            give_up = pytest.fail if os.getenv("CI") else pytest.skip
+            give_up("No browser: install Chromium, or set CHROMIUM to its path")
+        page = playwright.chromium.launch(executable_path=browser).new_page()
+        page.set_default_timeout(60_000)
+        page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
+        yield page
+
+
+@contextlib.contextmanager
+def jupyterlab(folder, scratch):
+    """Serve `folder` on loopback, and give the address."""
+    for name, values in SETTINGS.items():
+        path = scratch / "settings/@jupyterlab" / f"{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(values))
+    variables = ACTIVATED | {
+        "JUPYTERLAB_SETTINGS_DIR": str(scratch / "settings"),
+        "JUPYTERLAB_WORKSPACES_DIR": str(scratch / "workspaces"),
+        "JUPYTER_RUNTIME_DIR": str(scratch / "runtime"),
+    }
+    options = "--no-browser --allow-root --ip=127.0.0.1 --IdentityProvider.token=test"
+    options += " --LabApp.expose_app_in_browser=True --LabApp.extension_manager=readonly"
+    command = [sys.executable, "-m", "jupyterlab", *options.split()]
+    with subprocess.Popen(command, cwd=folder, env=variables) as server:
+        try:
+            [opener] = eventually(lambda: list(scratch.glob("runtime/jpserver-*-open.html")))
+            record = Path(str(opener).replace("-open.html", ".json"))
+            yield json.loads(record.read_text())["url"]
+        finally:
+            server.terminate()
+
+
+def eventually(look):
+    for _ in range(600):
+        if found := look():
+            return found
+        time.sleep(0.2)
+    pytest.fail("It did not happen in two minutes")
+
+
+def command(page, name):
+    page.evaluate("name => { jupyterapp.commands.execute(name) }", name)
+
+
+def answer(page, name, source):
+    """Type an answer, then run its cell and the check under it."""
+    editor = page.locator(".jp-CodeCell .cm-content", has_text=f"def {name}(")
+    editor.click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text(source)
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.press("Shift+Enter")
+    return page.locator(".jp-CodeCell", has_text=f'check("{name}")').locator(".jp-OutputArea")
+
+
+def test_a_student_works_a_lesson_and_is_graded(page, course, tmp_path):
+    padgrade("learn", tmp_path / "work", "--no-open")
+    with jupyterlab(tmp_path / "work", tmp_path) as url:
+        page.goto(f"{url}lab/tree/{LESSON}.ipynb?token=test")
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        page.wait_for_function(f"{kernel}?.status === 'idle'")
+        command(page, "notebook:run-all-cells")
+        expect(page.get_by_text("not attempted yet")).to_have_count(3)
+        expect(page.get_by_role("img", name="circular padding")).to_be_attached()
+        expect(page.get_by_text("Traceback")).to_have_count(0)
+
+        figure = page.locator(".widget-html svg")
+        expect(figure).to_contain_text("padding (0, 0)")
+        page.locator(".widget-slider", has_text="kernel k").get_by_role("slider").press(
+            "ArrowRight"
+        )
+        expect(figure).to_contain_text("padding (0, 1)")
+
+        output = answer(page, "split_padding", WRONG["split_padding"]["split-extra-first"])
+        expect(output).to_contain_text("That is ONNX's SAME_LOWER")
+        expect(output.get_by_role("img", name="Yours: (1, 0). Expected: (0, 1).")).to_be_visible()
+
+        started = tmp_path / "work/started"
+        loop = "def split_padding(total):\n    open('started', 'w')\n    while True: pass"
+        output = answer(page, "split_padding", loop)
+        eventually(started.exists)
+        command(page, "notebook:interrupt-kernel")
+        expect(output).to_contain_text("Interrupted while split_padding(total=0) was running")
+
+        for name in ("split_padding", "same_padding", "pad_same"):
+            output = answer(page, name, cell(solved(), f"{name}_answer").source)
+            expect(output).to_contain_text(f"✓ {name}: right on all")
+        page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+
+    hand_in(course, "s1", (tmp_path / "work" / f"{LESSON}.ipynb").read_bytes())
+    row = grade(course)["s1"]
+    assert (row["status"], scores(row)) == ("graded", [2, 3, 3, 0])
+
+
+def test_marking_a_written_answer_in_formgrader(page, course, tmp_path):
+    hand_in(course, "s1", solved(split_padding=WRONG["split_padding"]["split-extra-first"]))
+    assert scores(grade(course)["s1"]) == [1, 1, 1, None]
+    with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as book:
+        entry = book.find_submission_notebook(LESSON, LESSON, "s1").id
+    with jupyterlab(course, tmp_path) as url:
+        page.goto(f"{url}formgrader/submissions/{entry}/?token=test", wait_until="networkidle")
+        expect(page.get_by_text("That is ONNX's SAME_LOWER")).to_have_count(3)
+        with page.expect_response(lambda response: response.request.method == "PUT"):
+            page.locator("input#why_ports_differ").fill("1.5")
+            page.keyboard.press("Tab")
+    assert scores(export(course)["s1"]) == [1, 1, 1, 1.5]
