@@ -130,7 +130,8 @@ def test_marking_a_written_answer_in_formgrader(page, course, tmp_path):
     with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as book:
         entry = book.find_submission_notebook(LESSON, LESSON, "s1").id
     with jupyterlab(course, tmp_path) as url:
-        page.goto(f"{url}formgrader/submissions/{entry}/?token=test", wait_until="networkidle")
+        page.goto(f"{url}lab?token=test")  # logs in
+        page.goto(f"{url}formgrader/submissions/{entry}/", wait_until="networkidle")
         expect(page.get_by_text("That is ONNX's SAME_LOWER")).to_have_count(3)
         with page.expect_response(lambda response: response.request.method == "PUT"):
             page.locator("input#why_ports_differ").fill("1.5")

@@ -128,8 +128,8 @@ Most books give another formula, which counts the same windows in another way:
 | It can move $\lfloor (n_i - k)/s \rfloor$ times | each move needs a full $s$ cells | 2 moves |
 | $n_o = \lfloor (n_i - k)/s \rfloor + 1$ | one window after each move, and one before any | 3 windows |
 
-Both count the same thing, so they are equal. The floor form is handy in Python, where `a // b` is
-$\lfloor a/b \rfloor$. The ceiling form is the one that we shall solve in lesson 03.
+Both count the same thing, so they are equal. In Python, `a // b` is $\lfloor a/b \rfloor$ and
+`math.ceil(a / b)` is $\lceil a/b \rceil$. The ceiling form is the one that we shall solve in lesson 03.
 
 ## When no window fits
 
@@ -168,7 +168,8 @@ def valid_output_size(n, k, s):
 r"""
 ## What VALID costs
 
-Even at stride 1, each layer loses $k - 1$ cells. `padlib`, the course's reference library, has the
+A neural network is a chain of convolutions, called **layers**, each reading the output of the one
+before. Even at stride 1, each VALID layer loses $k - 1$ cells. `padlib`, the course's reference library, has the
 function that you have just written. Here is a 28-pixel row going through layers with $k = 5$:
 """
 

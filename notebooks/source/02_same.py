@@ -89,11 +89,12 @@ make a difference by itself:
 | If $r \ge 1$, then $\lfloor (a + b - 1)/b \rfloor = q + 1$ | with $r$ it reaches the next one, but not the one after | $a = 7$: $\lfloor 9/3 \rfloor = 3$ |
 | $\lceil a/b \rceil = \lfloor (a + b - 1)/b \rfloor$ | the ceiling, too, is $q$ in the first case and $q + 1$ in the second | $\lceil 7/3 \rceil = 3$ |
 
-Here is $\lceil x/3 \rceil$ as $x$ grows. It steps up just *after* each multiple of 3.
+Here is the ceiling of a third of $x$, as $x$ grows. It steps up just *after* each multiple of 3, so the
+star, the first $x$ to reach 3, is at 7.
 """
 
 # %% key="ceiling-figure"
-drawing.ceiling(a=3, b=3)
+drawing.ceiling(3, 3)
 
 # %% [markdown] key="ceil-div-task"
 r"""

@@ -80,7 +80,8 @@ stride and see. Every total on the marked tread keeps the promise.
 ## Undoing a ceiling
 
 We cannot just multiply both sides by $s$, because the ceiling has thrown something away. So set
-padding aside for a moment, and ask: for $a > 0$, which integers $x$ have $\lceil x/a \rceil = b$?
+padding aside for a moment. Given a divisor $a > 0$ and a result $b$, which integers $x$ have
+$\lceil x/a \rceil = b$?
 
 **Predict.** Which $x$ have $\lceil x/4 \rceil = 3$? Is 8 one of them? Is 12?
 """
@@ -126,7 +127,8 @@ $$n_i + p_i - k + 1 = s(n_o - 1) + 1.$$
 
 ### Your step: the least total
 
-**Solve that line for $p_i$.**
+**Solve that line for $p_i$.** For now we keep to kernels at least as wide as the stride. The next
+section shows why.
 """
 
 # %% answer="least_total"
@@ -157,7 +159,8 @@ r"""
 That settles the puzzle. The next $s - 1$ totals, here 4 and 5, are on the same tread, and only add
 cells that no window reads. **Taking the least is a choice.** Another is always to pad $k - 1$: that
 turns the numerator $n_i + p_i - k + 1$ into $n_i$, so it gives $\lceil n_i/s \rceil$ every time. It
-is on the tread, but it is not always the least.
+is always on the tread, and here it happens to be the least. But for an input of 8 it is still 3, where
+2 is enough.
 
 ## The clamp
 
@@ -182,7 +185,7 @@ offers to cut off the unread cell. When does that happen?
 So the cause is **a stride longer than the kernel**. A large input has nothing to do with it: this
 one has two cells.
 
-Padding cannot be negative, so we use none. Is the promise still kept? Yes. The tread starts below 0,
+Padding cannot be negative, so we use none: we **clamp** the total at 0. Is the promise still kept? Yes. The tread starts below 0,
 and it includes $k - 1$, which is at least 0. So 0 lies between two totals on the tread, and is on it too.
 
 ### Your step: the total in every case

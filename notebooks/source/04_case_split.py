@@ -47,7 +47,8 @@ widgets.case_split(n=7, k=4, s=3)
 r"""
 It goes round: 3, 2, 1, 3, 2, 1, 3. Adding a whole block adds one window, and leaves the right-hand
 end looking just as it did. So $n_i$ should cancel out of (1), and leave only $r$. The ceiling is in
-the way, and how it rounds depends on whether there is a remainder. That makes two cases.
+the way, and how it rounds depends on whether there is a remainder. That makes two cases. The captions
+already show where each one leads, but a picture covers one input. We shall prove them for all.
 
 ## When the stride divides the input
 
@@ -66,8 +67,8 @@ r"""
 
 ### Your step: the total when $r = 0$
 
-**Multiply out the bracket and simplify, until $n_i$ has gone.** Type the result between the quotes, as
-you would on paper: `max(k, 2)`, `s(n_o - 1)` and `n mod s` all work. Write `n` for $n_i$.
+**Multiply out the bracket and simplify, until $n_i$ has gone.** Type the result between the quotes, much
+as you would on paper.
 """
 
 # %% answer="total_if_divisible"
@@ -106,7 +107,7 @@ r"""
 ## When there is a remainder
 
 **Predict.** Take $n_i = 11$, $k = 5$ and $s = 3$. How many real cells are left when the last window
-starts? So how many is it short of?
+starts? So how many more does it need?
 """
 
 # %% key="remainder-figure"
@@ -117,11 +118,11 @@ r"""
 The picture suggests a rule. To prove it for every input, we again need to link $n_i$ with $n_o$.
 Start from something that is always true, and bring the ceiling in:
 
-| Line | Why | With $n_i = 11$, $s = 3$ |
+| Line | Why | $n_i = 11$, $s = 3$ |
 |---|---|---|
-| $n_i = s\lfloor n_i/s \rfloor + r$ | the full blocks, and the remainder | $11 = 3 \cdot 3 + 2$ |
-| $n_i = s\lceil n_i/s \rceil - s\bigl(\lceil n_i/s \rceil - \lfloor n_i/s \rfloor\bigr) + r$ | add $s\lceil n_i/s \rceil$, and take it away again | $11 = 3 \cdot 4 - 3(4 - 3) + 2$ |
-| $\lceil n_i/s \rceil - \lfloor n_i/s \rfloor = 1$ | as $r \ne 0$, $n_i/s$ lies strictly between two neighbouring integers | $4 - 3 = 1$ |
+| $n_i = s\lfloor n_i/s \rfloor + r$ | full blocks, and the rest | $3 \cdot 3 + 2$ |
+| $n_i = s\lceil n_i/s \rceil - s\bigl(\lceil n_i/s \rceil - \lfloor n_i/s \rfloor\bigr) + r$ | add $s\lceil n_i/s \rceil$, and take it away | $3 \cdot 4 - 3(4 - 3) + 2$ |
+| $\lceil n_i/s \rceil - \lfloor n_i/s \rfloor = 1$ | $r \ne 0$, so $n_i/s$ is not whole | $4 - 3 = 1$ |
 
 The last line is the only one that uses $r \ne 0$. With no remainder that bracket would be 0.
 
@@ -137,12 +138,18 @@ n_from_remainder = "s*n_o - s + r"
 
 # %% [markdown] key="remainder-task"
 r"""
-Now go on as in the first case: solve for $n_o$, and put it into (1).
+<details><summary><b>Compare with the worked step</b></summary>
+
+With the bracket equal to 1, $n_i = s\,n_o - s + r$. That is $n_o$ full blocks, with the last one swapped for
+$r$ cells: $11 = 12 - 3 + 2$.
+
+</details>
+
+Now go on as in the first case.
 
 | Line | Why | With $n_i = 11$, $k = 5$, $s = 3$ |
 |---|---|---|
-| $n_i = s\,n_o - s + r$ | your step: $n_o$ blocks, with the last one swapped for $r$ cells | $11 = 12 - 3 + 2$ |
-| $n_o = (n_i + s - r)/s$ | add $s - r$ to both sides, and divide by $s$ | $12/3 = 4$ |
+| $n_o = (n_i + s - r)/s$ | solve your step for $n_o$ | $12/3 = 4$ |
 | $p_i = \max\bigl(s\bigl((n_i + s - r)/s - 1\bigr) + k - n_i,\ 0\bigr)$ | put that into (1) | $\max(3 \cdot 3 + 5 - 11,\ 0) = 3$ |
 
 ### Your step: the total when $r \ne 0$
@@ -161,7 +168,7 @@ r"""
 
 | Line | Why | With $n_i = 11$, $k = 5$, $s = 3$ |
 |---|---|---|
-| $p_i = \max(n_i + s - r - s + k - n_i,\ 0)$ | $s$ undoes the division, and $s \cdot (-1) = -s$ | $\max(11 + 3 - 2 - 3 + 5 - 11,\ 0)$ |
+| $p_i = \max(n_i + s - r - s + k - n_i,\ 0)$ | $s$ undoes the division | $\max(12 - 3 + 5 - 11,\ 0)$ |
 | $p_i = \max(k - r,\ 0)$ | $n_i$ cancels, and so does $s$ | $\max(5 - 2,\ 0) = 3$ |
 
 </details>
@@ -229,10 +236,10 @@ total_either_case = "max(k - 1 - ((n - 1) mod s), 0)"
 r"""
 <details><summary><b>Compare with the worked step</b></summary>
 
-| Line | Why | With $n_i = 7, 8, 9$, $k = 4$, $s = 3$ |
+| Line | Why | $n_i = 7, 8, 9$ as above |
 |---|---|---|
-| $p_i = \max\bigl(k - \bigl(((n_i - 1) \bmod s) + 1\bigr),\ 0\bigr)$ | $k$, less the length of the last block | $4 - 1$, $4 - 2$, $4 - 3$ |
-| $p_i = \max\bigl(k - 1 - ((n_i - 1) \bmod s),\ 0\bigr)$ | the minus sign applies to the 1 as well | 3, 2, 1 |
+| $p_i = \max\bigl(k - \bigl(((n_i - 1) \bmod s) + 1\bigr),\ 0\bigr)$ | $k$, less the last block | $4 - 1$, $4 - 2$, $4 - 3$ |
+| $p_i = \max\bigl(k - 1 - ((n_i - 1) \bmod s),\ 0\bigr)$ | the minus covers the 1 too | 3, 2, 1 |
 
 </details>
 

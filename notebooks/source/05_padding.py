@@ -51,8 +51,8 @@ Right, left, right, left, right. **The odd cell goes after the input.**
 | $\text{before} = \lfloor p_i/2 \rfloor$ | half of the total, rounded down | 2 |
 | $\text{after} = p_i - \text{before}$ | all the rest, so that no cell is lost | 3 |
 
-This is a **convention**: no algebra forces it. ONNX offers both choices. Its `SAME_UPPER` is
-TensorFlow's, and its `SAME_LOWER` puts the odd cell first. They give the same size from different windows:
+This is a **convention**: no algebra forces it. ONNX, a format for moving networks between frameworks,
+offers both choices. Its `SAME_UPPER` is TensorFlow's, and its `SAME_LOWER` puts the odd cell first. They give the same size from different windows:
 """
 
 # %% key="split-figure"

@@ -52,7 +52,8 @@ drawing.convolution([1, 2, 3, 4, 5, 6], [1, 0, -1], strides=2, padding="SAME", c
 
 # %% [markdown] key="sum"
 r"""
-Write $\tilde{x}$ for the input once it is padded, and $w$ for the kernel.
+Write $\tilde{x}$ for the input once it is padded, and $w$ for the kernel. The sign $\sum_t$ means "add up,
+for each $t$".
 
 | Line | Why | For $y_2$ above |
 |---|---|---|
@@ -60,7 +61,7 @@ Write $\tilde{x}$ for the input once it is padded, and $w$ for the kernel.
 | Weight $t$ lies on cell $js + t$ | weight 0 is on the window's first cell | cells 4, 5, 6 |
 | $y_j = \sum_{t=0}^{k-1} \tilde{x}_{js + t}\, w_t$ | multiply, and add up | $5 \cdot 1 + 6 \cdot 0 + 0 \cdot (-1) = 5$ |
 
-The other two outputs are $-2$, the steady slope of the input. The 5 is a cliff that the padding made up.
+This kernel takes the right cell from the left one, so on our steady climb it gives $-2$. The 5 is a cliff that the padding made up.
 
 The kernel is used **as it stands**. In signal processing, and in `np.convolve`, it is reversed first;
 people there would call ours a cross-correlation. A network learns its weights, so it has no need to
@@ -96,7 +97,7 @@ On an image the window is a rectangle, and it moves both down and across. Each a
 size, stride and padding.
 
 **Predict.** The image is 5 × 6, the kernel 3 × 3 and the stride 2. Which of the four corner outputs
-reads the most padding? Click on the outputs to find out.
+reads the most padding? Choose each with the buttons to find out.
 """
 
 # %% key="slider"
@@ -187,23 +188,23 @@ once. Neither of those axes is padded, and the window slides along neither.
 Each output channel has a 2-D kernel for *every* input channel, and adds up what they all give.
 
 **Predict.** The kernel below has shape (3, 3, 3, 2), and the photograph is 80 × 96. What is the output's shape
-at stride 2? Where will the edge detector find an edge that is not in the photograph?
+at stride 2? Its two channels find edges. Where will they find one that is not in the photograph?
 """
 
 # %% key="channels-figure"
-colour = photograph()
+batch = photograph()[np.newaxis]  # a batch of one colour image
 weights = np.zeros((3, 3, 3, 2))
-weights[:, :, 0, 0], weights[:, :, 2, 0] = 2 / 9, -2 / 9  # channel 0: red, less blue
-weights[:, 0, :, 1], weights[:, 2, :, 1] = 1 / 9, -1 / 9  # channel 1: left, less right
-features = padlib.conv(colour[np.newaxis], weights, strides=2, padding="SAME")
-print(features.shape)
-drawing.photos(
-    {"input": colour, "0: redness": features[0, :, :, 0], "1: edges": abs(features[0, :, :, 1])}
-)
+weights[:, 0, :, 0], weights[:, 2, :, 0] = 1 / 9, -1 / 9  # channel 0: left, less right
+weights[0, :, :, 1], weights[2, :, :, 1] = 1 / 9, -1 / 9  # channel 1: above, less below
+edges = padlib.conv(batch, weights, strides=2, padding="SAME")
+print(batch.shape, "becomes", edges.shape)
+ink = 1 - abs(edges[0])  # the stronger the edge, the darker
+drawing.photos({"0: upright edges": ink[:, :, 0], "1: level edges": ink[:, :, 1]})
 
 # %% [markdown] key="vectorised"
 r"""
-Down the right-hand side only: 96 is even, so the one column of padding went there.
+Down the right-hand side, and along the bottom, but not on the other two sides. Both 80 and 96 are even,
+so each total is 1, and that cell goes after.
 
 ## Without a loop over pixels
 
@@ -224,9 +225,13 @@ for t, weight in enumerate([1, 0, -1]):
 
 # %% [markdown] key="batch-task"
 r"""
-With channels, the kernel has a matrix at each place $(a, b)$: `w[a, b]` has shape (channels in, channels
-out). The cells that it meets have shape (batch, output rows, output columns, channels in). So
-`cells @ w[a, b]` mixes the channels for every pixel of every image at once.
+On a batch, slice axes 1 and 2 in that way, and keep all of axis 0. For the rows alone, that is
+`x[:, a::down][:, :output_rows]`. The cells that place $(a, b)$ of the kernel meets then have shape
+(batch, output rows, output columns, channels in).
+
+The kernel has a matrix at that place: `w[a, b]`, of shape (channels in, channels out). NumPy's matrix
+product, `cells @ w[a, b]`, multiplies by it and adds up over the input channels, for every pixel of every
+image at once.
 
 ### Exercise: `conv2d_batch`
 

@@ -1,6 +1,6 @@
 """Figures that show values: a padded array, and a convolution with one sum written out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,7 +29,7 @@ def grid(
     corner: tuple[float, float],
     title: str,
     values: Array,
-    style: str | Callable[[int, int], str],
+    style: str | list[list[str]],
     frames: Iterable[Frame] = (),
 ) -> float:
     """Draw a titled table of numbers. Returns where the next one on its right may start."""
@@ -41,7 +41,7 @@ def grid(
     end_of_title = canvas.text(left, top + 8, title, bold=True)
     top += 22
     for (i, j), label in labels.items():
-        kind = style if isinstance(style, str) else style(i, j)
+        kind = style if isinstance(style, str) else style[i][j]
         canvas.cell(left + j * width, top + i * CELL, kind, label, width)
     for i, j, rows, columns in frames:
         canvas.box(left + j * width, top + i * CELL, columns * width, rows * CELL, "chosen")
@@ -58,7 +58,7 @@ def padded(x: ArrayLike, padding: Amounts, mode: str = "zeros") -> Figure:
     values, pairs = pad(x, padding, mode), explicit_pairs(padding, x.ndim)
     amounts = str(pairs[0]) if x.ndim == 1 else f"on rows {pairs[0]}, on columns {pairs[1]}"
     canvas, title = Canvas(), f"{mode} padding {amounts}"
-    grid(canvas, (0, 0), title, values, _input_or_padding(x, pairs))
+    grid(canvas, (0, 0), title, values, input_or_padding(x, pairs))
     return canvas.figure(title)
 
 
@@ -85,13 +85,11 @@ def convolution(
     (rows, columns), (down, across) = w.shape, (strides[0], strides[-1])
     window = inputs[i * down : i * down + rows, j * across : j * across + columns]
     last_row, last_column = (y.shape[0] - 1) * down + rows, (y.shape[1] - 1) * across + columns
-    input_or_padding = _input_or_padding(x, pairs)
-
-    def style(row: int, column: int) -> str:
-        kind = input_or_padding(row, column)
-        read = row % down < rows and column % across < columns
-        read = read and row < last_row and column < last_column
-        return kind if read or kind == "padding" else "unread"
+    style = input_or_padding(x, pairs)
+    for row, column in np.ndindex(inputs.shape):
+        skipped = row % down >= rows or column % across >= columns
+        if style[row][column] == "input" and (skipped or row >= last_row or column >= last_column):
+            style[row][column] = "unread"
 
     canvas = Canvas()
     amounts = f"padding {pairs[0]}" if x.ndim == 1 else _sides(pairs)
@@ -120,9 +118,10 @@ def _bare(name: str, value: ArrayLike) -> Array:
     return array
 
 
-def _input_or_padding(x: Array, pairs: Pairs) -> Callable[[int, int], str]:
+def input_or_padding(x: Array, pairs: Pairs) -> list[list[str]]:
+    """The style of each cell of `x` once it is padded."""
     real = np.atleast_2d(pad(np.ones_like(x, dtype=bool), pairs))
-    return lambda i, j: "input" if real[i, j] else "padding"
+    return [["input" if cell else "padding" for cell in row] for row in real]
 
 
 def _sides(pairs: Pairs) -> str:
@@ -131,7 +130,7 @@ def _sides(pairs: Pairs) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value + 0:g}".replace("-", "−") if value else "0"
+    return f"{value:g}".replace("-", "−") if value else "0"
 
 
 def _factor(value: float) -> str:

@@ -142,6 +142,7 @@ def case_split(n: int, k: int, s: int) -> Figure:
     strip.draw(canvas, chosen=geometry.same_output_size(n, s) - 1)
     canvas.caption(f"{'With a' if r else 'No'} remainder: {formula}", bold=True)
     canvas.caption(f"The last window starts with {letter} = {count(left, 'real cell')} left.")
-    canvas.caption(f"It needs k = {k}, so {f'it is short of {total}' if total else 'it fits'}.")
+    lack = f"it is {count(total, 'cell')} short" if total else "it fits"
+    canvas.caption(f"It needs k = {k}, so {lack}.")
     canvas.legend(**KEY, chosen="last window")
     return canvas.figure(f"{remainder}. {formula}")

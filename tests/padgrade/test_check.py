@@ -161,7 +161,11 @@ def test_the_function_under_test_is_no_answer(answer):
         (lambda n, k, s: 1 // 0, "raised ZeroDivisionError"),
         (lambda n, k, s: sys.exit(), "raised SystemExit"),
         (lambda n, k: 0, "takes 2 positional arguments"),
-        (lambda n, k, s: sum(pads(n, k, s)), "should be a flat sequence"),
+        (lambda n, k, s: sum(pads(n, k, s)), "should be a pair"),
+        (lambda n, k, s: eval("same_total_padding"), "you may write padlib.same_total_padding"),
+        (lambda n, k, s: eval("ceil(n / s)"), "that is math.ceil"),
+        (lambda n, k, s: s(n - 1), "needs a * to multiply"),
+        (lambda n, k, s: np.pad([1], n / 1), "is a float"),
         ((0, 1), "now holds a tuple"),
     ],
 )
@@ -181,6 +185,15 @@ def test_a_broken_answer_is_explained(answer, words):
 )
 def test_a_mistake_is_known_by_its_behaviour(name, answer, mistake):
     assert verdict(name, answer, PUBLIC_SEED).mistake == mistake
+
+
+@pytest.mark.parametrize("size", [1, 12])
+def test_the_failing_call_can_be_pasted(size):
+    def wrong(image, kernel_size, strides):
+        return pad_same(image, kernel_size, strides) * (image.size < size)
+
+    pasted = failure("pad_same", wrong).splitlines()[1].partition(" returned")[0]
+    assert not eval(pasted, {"np": np, "pad_same": wrong}).any()
 
 
 def test_an_endless_loop_is_stopped(monkeypatch):

@@ -30,11 +30,15 @@ def judged(name, formula):
         "max(k - 1 - (n - 1) mod s, 0)",
         "max(k - 1 - mod(n - 1, s), 0)",
         "max(k - 1 - (n - 1) % s, 0)",
+        "max(k - 1 - ((n - 1) (mod s)), 0) = p",
+        "max(s(n0 - 1) + k - n, 0)",
+        "max(s(ceil_div(n, s) - 1) + k - n, 0)",
+        "max(s*int((n - 1)/s) + k - n, 0)",
         "np.maximum(s * ((n + s - 1) // s - 1) + k - n, 0)",
         "max(s⌊(n - 1) ÷ s⌋ + k - n, 0)",
         "-min(n - k - s[math.ceil(n / s) - 1], 0)",
         r"$\max\left(s(\lceil \frac{n_{i}}{s} \rceil - 1) + k - n_i,\ 0\right)$",
-        "max(s \times (⌈\frac{n}{s}\rceil - 1) + k - n, 0)",  # LaTeX, without the r before the quote
+        "max(s \times (⌈\frac{n}{s}\rceil - 1) + k - n, 0)",  # LaTeX, but not a raw string
     ],
 )
 def test_what_people_type(formula):

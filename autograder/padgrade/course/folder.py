@@ -77,32 +77,37 @@ class Course:
                 "Close other programs that have it open, check the disk, and run this again."
             ) from None
 
-    def released(self, book: Any, assignment: str) -> list[Any]:
-        """The gradebook's record of the assignment's notebooks."""
-        self.require(assignment)
-        with contextlib.suppress(MissingEntry):
+    def _released(self, book: Any, assignment: str) -> list[tuple[Any, Any]]:
+        """For each notebook, the gradebook's record of it and the cells that were handed out."""
+        with contextlib.suppress(MissingEntry, FileNotFoundError, ValueError):
             notebooks = list(book.find_assignment(assignment).notebooks)
             folder = self.path("release", assignment)
-            if notebooks and all((folder / f"{n.name}.ipynb").is_file() for n in notebooks):
-                return notebooks
-        raise CourseError(f"{assignment} is not released. Run: padgrade release {assignment}")
+            if notebooks:
+                return [(n, _cells(folder / f"{n.name}.ipynb")) for n in notebooks]
+        raise CourseError(
+            f"{assignment} is not released, or its release is damaged. "
+            f"Run: padgrade release {assignment}"
+        )
 
     def tasks(self, assignment: str, timeout: float) -> dict[str, Task]:
         """Each released notebook, with its hidden tests put back from the gradebook."""
+        self.require(assignment)
         source = self.path("source", assignment)
         data = map(Path, find_all_files(str(source), [*self.layout.ignore, "*.ipynb"]))
         files = {path.relative_to(source).as_posix(): path.read_bytes() for path in sorted(data)}
         tasks = {}
         with self.gradebook() as book:
-            for notebook in self.released(book, assignment):
-                path = self.path("release", assignment) / f"{notebook.name}.ipynb"
-                master = nbformat.read(path, as_version=4).cells
+            for notebook, master in self._released(book, assignment):
                 stored = {cell.name: cell for cell in notebook.source_cells}
                 for cell in master:
                     if (whole := stored.get(nbgrader(cell, "grade_id"))) is not None:
                         cell.source, cell.metadata.nbgrader.checksum = whole.source, whole.checksum
                 tasks[notebook.name] = Task(master, files, self.seed, timeout)
         return tasks
+
+
+def _cells(path: Path) -> Any:
+    return nbformat.reads(path.read_text(encoding="utf-8"), as_version=4).cells
 
 
 def _folders(parent: Path) -> list[str]:

@@ -84,7 +84,8 @@ def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
             terms = rules(exercise)
         else:
             allowed = ", ".join(f"`padlib.{function}`" for function in exercise.may_call)
-            terms = f"You may call your own functions{f', and {allowed}' if allowed else ''}. "
+            terms = "You may call functions that you wrote in this notebook"
+            terms += f", and {allowed}. " if allowed else ". "
             terms += f"{'The rest of padlib' if allowed else 'padlib'} is off limits here."
         yield new(f"{name}-terms", "markdown", f"**{count(exercise.points, 'point')}.** {terms}")
         yield new(f"{name}-answer", "code", cell.source, nbgrader=_roles(f"{name}_answer"))

@@ -2,10 +2,13 @@
 
 import logging
 import logging.handlers
+import re
 import secrets
+import tempfile
 from pathlib import Path
 
 from nbgrader.converters import GenerateAssignment, NbGraderException
+from nbgrader.coursedir import CourseDirectory
 
 from padgrade.course import lessons
 from padgrade.course.files import CourseError, write_whole
@@ -47,20 +50,25 @@ def create(root: Path) -> Course:
 
 
 def release(course: Course, assignment: str) -> None:
-    """What `nbgrader generate_assignment --force` does, with its log turned into one message."""
+    """What `nbgrader generate_assignment` does, but a failure leaves the earlier release whole."""
     course.require(assignment)
     log, errors = logging.Logger("release", logging.ERROR), logging.handlers.BufferingHandler(1000)
     log.addHandler(errors)
-    layout = type(course.layout)(config=course.config, assignment_id=assignment)
-    converter = GenerateAssignment(layout, config=course.config, log=log)
-    converter.force = True
-    try:
-        converter.start()
-    except NbGraderException as error:
-        messages = [record.getMessage().strip() for record in errors.buffer]
-        traces = [message for message in messages if message.startswith("Traceback")]
-        cause = traces[0].splitlines()[-1] if traces else error
-        raise CourseError(
-            f"{assignment} could not be released: {cause}\n"
-            f"Mend the notebook in {course.path('source', assignment)}, and release it again."
-        ) from None
+    with tempfile.TemporaryDirectory(prefix=".release-", dir=course.root) as staging:
+        layout = CourseDirectory(config=course.config)
+        layout.assignment_id, layout.release_directory = assignment, Path(staging).name
+        try:
+            GenerateAssignment(layout, config=course.config, log=log).start()
+        except NbGraderException as error:
+            messages = [record.getMessage().strip() for record in errors.buffer]
+            traces = [message for message in messages if message.startswith("Traceback")]
+            raised = re.findall(r"^[\w.]+: (.+)", traces[0], re.MULTILINE) if traces else []
+            raise CourseError(
+                f"{assignment} could not be released: {raised[0] if raised else error}\n"
+                f"Mend the notebook in {course.path('source', assignment)}, and release it again."
+            ) from None
+        target = course.path("release", assignment)
+        target.parent.mkdir(exist_ok=True)
+        if target.exists():
+            target.rename(Path(staging, ".earlier"))
+        Path(staging, assignment).rename(target)

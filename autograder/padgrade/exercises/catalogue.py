@@ -15,8 +15,8 @@ CATALOGUE = {
     "valid-no-plus-one": (
         "01",
         "Counting the windows",
-        "You are one window short every time. You counted the moves, but the window already "
-        "sits somewhere before its first move.",
+        "You are one window short. You counted the moves, but the window already sits "
+        "somewhere before its first move.",
     ),
     "valid-floor": (
         "01",
@@ -71,8 +71,8 @@ CATALOGUE = {
     "total-ignores-stride": (
         "03",
         "Solving for the padding",
-        "You pad k - 1 cells whatever the stride. That reaches the SAME size, and it is the fixed "
-        "padding of TF-Slim's ResNets, but SAME takes the least total that does.",
+        "You pad k - 1 cells whatever the stride. That reaches the SAME size, and the ResNet "
+        "models of TF-Slim follow that convention, but SAME takes the least total that does.",
     ),
     "total-no-clamp": (
         "03",
@@ -89,8 +89,8 @@ CATALOGUE = {
     "total-divisible-case-only": (
         "04",
         "When there is a remainder",
-        "You use the rule for a stride that divides n, even when it does not. With a remainder, "
-        "the last window starts with fewer real cells left.",
+        "You treat n / s as if it came out even, as happens when the ceiling is left out. With a "
+        "remainder, the last window starts with fewer real cells left.",
     ),
     "total-remainder-case-only": (
         "04",

@@ -50,12 +50,24 @@ def _flipped(x: Array, w: Array, strides: Any, padding: str) -> Array:
     return padlib.conv(x, np.flip(w, tuple(range(min(w.ndim, 2)))), strides, padding)
 
 
+def _unstrided(x: Array, w: Array, strides: Any, padding: str) -> Array:
+    pairs = [padlib.same_padding(*a) if padding == "SAME" else (0, 0) for a in _axes(x, w, strides)]
+    shape = padlib.conv(x, w, strides, padding).shape
+    return padlib.conv(x, w, 1, pairs)[tuple(map(slice, shape))]
+
+
+def _last_weight_only(x: Array, w: Array, strides: Any, padding: str) -> Array:
+    last, only_last = (-1,) * min(w.ndim, 2), np.zeros_like(w)
+    only_last[last] = w[last]
+    return padlib.conv(x, only_last, strides, padding)
+
+
 MISTAKES = [
     known("kernel-flipped", _flipped),
     known(
         "same-uses-valid",
         _Convolution(same=lambda n, k, s: (0, 0)),
-        also=' Do you pad when padding is "SAME", in capitals?',
+        also=' Do you test for "SAME" in capitals, and keep the new array that np.pad returns?',
     ),
     *(
         known(id, _Convolution(count=WRONG_COUNTS[id]))
@@ -66,6 +78,21 @@ MISTAKES = [
         None,
         'You pad even for VALID. Do you compare padding with "VALID", in capitals?',
         lambda x, w, strides, padding: padlib.conv(x, w, strides, "SAME"),
+    ),
+    Mistake(
+        None,
+        "Your windows move one cell at a time. Each should start one stride after the last.",
+        _unstrided,
+    ),
+    Mistake(
+        None,
+        "You swapped the strides. The first is for moving down, and the second across.",
+        lambda x, w, strides, padding: padlib.conv(x, w, np.flip(strides).tolist(), padding),
+    ),
+    Mistake(
+        None,
+        "Only the kernel's last weights count: each pass replaces the outputs. Add to them.",
+        _last_weight_only,
     ),
     Mistake(
         None,
@@ -116,10 +143,15 @@ def _draw_batch(rng: random.Random) -> Case:
 
 
 def _exercise(name: str, inputs: Inputs) -> Exercise:
-    picture = pictures.arrays(*inputs.names[:2])
     may_call = [*GEOMETRY, "pad"]
     return Exercise(
-        name, only(_has_output, inputs), padlib.conv, GROUPS, MISTAKES, picture, may_call
+        name,
+        only(_has_output, inputs),
+        padlib.conv,
+        GROUPS,
+        MISTAKES,
+        pictures.convolution,
+        may_call,
     )
 
 

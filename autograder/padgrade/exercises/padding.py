@@ -77,6 +77,11 @@ EXERCISES = [
                 "A cell cannot be cut in half. / gives fractions; // gives whole numbers.",
                 lambda total: (total / 2, total / 2),
             ),
+            Mistake(
+                None,
+                "An even total has no odd cell. The two sides must add up to the total.",
+                lambda total: (total // 2, total // 2 + 1),
+            ),
         ],
         pictures.split,
         may_call=EARLIER,
@@ -131,7 +136,7 @@ EXERCISES = [
                 lambda image, k, s: _pad_axes(0, 1)(image, k, s).astype(int),
             ),
         ],
-        pictures.arrays("image"),
+        pictures.padded_image,
         may_call=[*GEOMETRY, "pad"],
     ),
 ]

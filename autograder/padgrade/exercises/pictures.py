@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from padgrade.exercises.model import Case
+from padlib import pad
+from padlib.arrays.arguments import padding_pairs, per_axis
 from padlib.drawing.canvas import CELL, Canvas, count
-from padlib.drawing.grids import grid
-from padlib.drawing.strips import KEY, Strip, padded_strip
+from padlib.drawing.grids import grid, input_or_padding
+from padlib.drawing.strips import KEY, Strip
 
 MOST = 24  # cells in a row; a longer picture would not help
 TITLES = ("Yours", "Expected")
@@ -53,9 +55,9 @@ def block_count(result: int, n: int, s: int) -> tuple[str, Strip]:
 
 
 def _padded(n: int, k: int, s: int, before: int, after: int) -> tuple[str, Strip]:
-    strip = padded_strip(n, k, s, (max(before, 0), max(after, 0)))
+    strip = Strip(n, before, after, k, range(-before, n + after - k + 1, s))
     if min(before, after) < 0:
-        return ", but padding cannot be negative", strip
+        return ", which would cut cells off", strip
     return f", which gives {count(len(strip.starts), 'window')}", strip
 
 
@@ -93,44 +95,43 @@ def number_line(case: Case, yours: Any, right: Any) -> str:
     return canvas.figure(f"Yours: {yours}. Expected: {right}.")
 
 
-def arrays(*names: str) -> Picture:
-    """The arguments with these names, then the two results with their differences framed."""
-
-    def picture(case: Case, yours: Any, right: Any) -> str:
-        given = dict(zip(names, case, strict=False))
-        results = [np.array(result, dtype=float) for result in (yours, right)]
-        if results[0].ndim != results[1].ndim or not results[0].size:
-            return ""
-        note = ""
-        if results[1].ndim == 4:
-            given, (note, results) = {}, _one_plane(*results)
-        if any(max(array.shape) > MOST for array in [*results, *given.values()]):
-            return ""
-
-        canvas, left = Canvas(), 0.0
-        for name, array in given.items():
-            left = grid(canvas, (left, 0), name, array, "plain" if left else "input")
-        if note:
-            canvas.caption(note)
-        frames = []
-        if results[0].shape == results[1].shape:
-            differ = np.atleast_2d(~np.isclose(results[0], results[1]))
-            frames = [(int(i), int(j), 1, 1) for i, j in np.argwhere(differ)]
-        left, top = 0.0, canvas.bottom + 8
-        for title, result in zip(TITLES, results, strict=True):
-            left = grid(canvas, (left, top), title, result, "output", frames)
-        canvas.legend(chosen="differs")
-        return canvas.figure(f"Yours: {results[0].tolist()}. Expected: {results[1].tolist()}.")
-
-    return picture
+def padded_image(case: Case, yours: Any, right: Any) -> str:
+    """The two padded images. The small images hold no zeros, so a zero there is padding."""
+    return _tables(Canvas(), yours, right, lambda value: "input" if value else "padding")
 
 
-def _one_plane(yours: Any, right: Any) -> tuple[str, list[Any]]:
-    """The first image and channel in which two batches differ."""
-    b = c = 0
-    if yours.shape == right.shape:
-        b, _, _, c = np.argwhere(yours != right)[0]
-    return f"Showing y[{b}, :, :, {c}]", [yours[b, :, :, c], right[b, :, :, c]]
+def convolution(case: Case, yours: Any, right: Any) -> str:
+    """The padded input and the kernel, then the two outputs. Of a batch, one image and channel."""
+    (x, w, strides, name), canvas = case, Canvas()
+    if x.ndim < 4:
+        ones = [1] * x.ndim
+        pairs = padding_pairs(name, x.shape, w.shape, per_axis("strides", strides, x.ndim), ones)
+        title = "input, padded" if np.any(pairs) else "input"
+        left = grid(canvas, (0, 0), title, pad(x, pairs), input_or_padding(x, pairs))
+        grid(canvas, (left, 0), "kernel", w, "plain")
+    elif np.ndim(yours) == 4:
+        yours, right, b, c = np.array(yours), np.array(right), 0, 0
+        if yours.shape == right.shape:
+            b, _, _, c = np.argwhere(yours != right)[0]
+        canvas.caption(f"Showing y[{b}, :, :, {c}]")
+        yours, right = yours[b, :, :, c : c + 1].sum(2), right[b, :, :, c]
+    return _tables(canvas, yours, right, lambda value: "output")
+
+
+def _tables(canvas: Canvas, yours: Any, right: Any, style: Callable[[float], str]) -> str:
+    """Add the two results side by side, with the cells that differ framed."""
+    if np.ndim(yours) != np.ndim(right) or not np.size(yours) or max(np.shape(yours)) > MOST:
+        return ""
+    tables = [np.array(result, dtype=float, ndmin=2) for result in (yours, right)]
+    frames = []
+    if tables[0].shape == tables[1].shape:
+        frames = [(i, j, 1, 1) for i, j in np.argwhere(~np.isclose(tables[0], tables[1])).tolist()]
+    left, top = 0.0, canvas.bottom + 8
+    for title, table in zip(TITLES, tables, strict=True):
+        styles = [[style(value) for value in row] for row in table]
+        left = grid(canvas, (left, top), title, table, styles, frames)
+    canvas.legend(padding="padding", chosen="differs")
+    return canvas.figure(f"Yours: {tables[0].tolist()}. Expected: {tables[1].tolist()}.")
 
 
 def total_at(window: Callable[..., Case]) -> Picture:

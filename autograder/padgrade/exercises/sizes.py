@@ -74,6 +74,11 @@ EXERCISES = [
             known("valid-truncates", lambda n, k, s: max(int((n - k) / s) + 1, 0)),
             Mistake(
                 None,
+                "A kernel exactly as wide as the input does fit, once.",
+                lambda n, k, s: 0 if k >= n else padlib.valid_output_size(n, k, s),
+            ),
+            Mistake(
+                None,
                 "You counted the places where a window could start. The stride uses only some.",
                 lambda n, k, s: n - k + 1,
             ),
@@ -88,6 +93,17 @@ EXERCISES = [
         [
             known("same-floor", lambda a, b: a // b),
             known("same-floor-plus-one", lambda a, b: a // b + 1),
+            Mistake(
+                None,
+                "int() cuts towards zero, which is upwards for a negative number, and / makes a "
+                "float. // has neither fault.",
+                lambda a, b: int((a + b - 1) / b),
+            ),
+            Mistake(
+                None,
+                "// binds more tightly than + and -, so you divided the 1 alone. Add brackets.",
+                lambda a, b: a + b - 1 // b,
+            ),
             Mistake(
                 None,
                 "You went through a float, and a float keeps only about 16 digits. Stay with "
@@ -106,6 +122,11 @@ EXERCISES = [
             known("same-keeps-size", lambda n, s: n),
             known("same-floor", lambda n, s: n // s),
             known("same-floor-plus-one", lambda n, s: n // s + 1),
+            Mistake(
+                None,
+                "round goes to the nearest integer. Here even one cell left over needs an output.",
+                lambda n, s: round(n / s),
+            ),
         ],
         pictures.block_count,
         may_call=["valid_output_size"],
@@ -125,6 +146,11 @@ EXERCISES = [
         either("stride 1", "longer strides", lambda n, k, s, p: s == 1),
         [
             known("pad-counted-once", lambda n, k, s, p: (n + p - k) // s + 1),
+            Mistake(
+                None,
+                "You ask whether the kernel fits the bare input. It need only fit the padded one.",
+                lambda n, k, s, p: 0 if k > n else padlib.valid_output_size(n + 2 * p, k, s),
+            ),
             *(
                 known(id, lambda n, k, s, p, count=count: count(n + 2 * p, k, s))
                 for id, count in WRONG_COUNTS.items()

@@ -11,9 +11,17 @@ from padgrade.exercises.catalogue import WRONG_COUNTS, WRONG_TOTALS, known
 from padgrade.exercises.inputs import WINDOWS, either, integers, one_group, only, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake, Step
 from padlib import same_output_size, same_total_padding
+from padlib.geometry import ceil_div
 
 SIZES = ["valid_output_size", "same_output_size"]
-TOTAL_MISTAKES = [known(id, total) for id, total in WRONG_TOTALS.items()]
+TOTAL_MISTAKES = [
+    *(known(id, total) for id, total in WRONG_TOTALS.items()),
+    Mistake(
+        None,
+        "min keeps the negative totals and loses the positive ones. You want the opposite.",
+        lambda n, k, s: min(WRONG_TOTALS["total-no-clamp"](n, k, s), 0),
+    ),
+]
 
 
 def _draw_large(rng: random.Random) -> Case:
@@ -62,6 +70,7 @@ EXERCISES: list[Exercise] = [
                 "That counts the windows on the bare input. Padding makes the input longer.",
                 lambda n, k, s, p: (n - k) // s + 1,
             ),
+            known("valid-no-plus-one", lambda n, k, s, p: ceil_div(n + p - k, s)),
             *(
                 known(id, lambda n, k, s, p, count=WRONG_COUNTS[id]: count(n + p, k, s))
                 for id in ("valid-no-plus-one", "valid-floor", "valid-partial-window")
@@ -116,8 +125,18 @@ EXERCISES: list[Exercise] = [
             ),
             Mistake(
                 None,
-                "You are 1 too high. There is a + 1 on each side of the equation, and they cancel.",
+                "You are 1 too high. Both sides of the equation end in + 1, and those cancel.",
                 lambda n, k, s: same_total_padding(n, k, s) + 1,
+            ),
+            Mistake(
+                None,
+                "n and k change their signs when they cross to the other side of the equation.",
+                lambda n, k, s: same_total_padding(n, k, s) + 2 * (n - k),
+            ),
+            Mistake(
+                None,
+                "s multiplies the whole bracket, the 1 as well.",
+                lambda n, k, s: same_total_padding(n, k, s) + s - 1,
             ),
         ],
         subject="p_i",
@@ -220,6 +239,11 @@ EXERCISES: list[Exercise] = [
                 "You took away the last cell's place in its block, which counts from 0. The "
                 "number of cells in that block is one more.",
                 lambda n, k, s: max(k - (n - 1) % s, 0),
+            ),
+            Mistake(
+                None,
+                "Take away the whole length of the last block: the minus sign covers its + 1 too.",
+                lambda n, k, s: max(k - (n - 1) % s + 1, 0),
             ),
         ],
         subject="p_i",

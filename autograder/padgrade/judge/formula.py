@@ -20,7 +20,7 @@ MOST_DIGITS = 6
 MOST_NESTING = 20
 
 SYMBOLS = {"n": "n_i", "n_o": "n_o", "p": "p_i", "k": "k", "s": "s", "r": "r"}  # with their LaTeX
-FUNCTIONS = ("ceil", "floor", "max", "min", "abs", "mod")
+FUNCTIONS = ("ceil", "floor", "max", "min", "abs", "int", "mod", "ceil_div")
 BRACKETS = {"(": ")", "⌈": "⌉", "⌊": "⌋"}
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -35,6 +35,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "max": max,
     "min": min,
     "abs": abs,
+    "int": math.trunc,
 }
 
 # Other ways to write the same thing, applied in this order.
@@ -61,6 +62,8 @@ SPELLINGS = {
     r"[\]}]": ")",
     r"(max|min)imum": r"\1",
     r"ceiling": "ceil",
+    r"n0\b": "n_o",
+    r"\(\s*mod\s+(\w+)\s*\)": r" mod \1 ",
 }
 ALIASES = {"n_i": "n", "n_in": "n", "ni": "n", "p_i": "p", "pi": "p"} | dict.fromkeys(
     ["no", "n_out", "n_0"], "n_o"
@@ -111,6 +114,8 @@ class Node(NamedTuple):
                 return rf"\left\l{self.head} {parts[0]} \right\r{self.head}"
             case "abs":
                 return rf"\left| {parts[0]} \right|"
+            case "int":
+                return rf"\operatorname{{int}}\left({parts[0]}\right)"
             case "max" | "min":
                 return rf"\{self.head}\left({', '.join(parts)}\right)"
         return SYMBOLS.get(self.head, self.head)
@@ -133,7 +138,7 @@ def parse(text: str) -> Node:
     text = unicodedata.normalize("NFKC", text).lower()
     for spelling, usual in SPELLINGS.items():
         text = re.sub(spelling, usual, text)
-    text = re.sub(r"^\s*\w+\s*=(?!=)", "", text)  # a left-hand side
+    text = re.sub(r"^\s*\w+\s*=|=\s*\w+\s*$", "", text, count=1)  # the other side of an equation
     reader = _Reader(list(_tokens(text)))
     tree = reader.sum(depth=0)
     reader.expect("")
@@ -227,6 +232,8 @@ class _Reader:
         if name in ("max", "min"):
             if len(operands) < 2:
                 raise FormulaError(f"{name} needs two values, with a comma between them.")
-        elif len(operands) != (2 if name == "mod" else 1):
-            raise FormulaError(f"{name} takes {'two values' if name == 'mod' else 'one value'}.")
+        elif len(operands) != 1 + (pair := name in ("mod", "ceil_div")):
+            raise FormulaError(f"{name} takes {'two values' if pair else 'one value'}.")
+        if name == "ceil_div":
+            return Node("ceil", (Node("/", tuple(operands)),))
         return Node("%" if name == "mod" else name, tuple(operands))

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from padgrade.exercises.inputs import counting
 from padgrade.exercises.model import Case, Exercise, Mistake, Test, cases
+from padgrade.judge.advice import general_advice
 from padgrade.judge.outcome import Outcome, agree, returned
 from padgrade.judge.verdict import Verdict
 
@@ -47,11 +49,19 @@ def _first_difference(yours: Any, right: Any) -> str:
 
 
 def show_call(exercise: Exercise, case: Case) -> str:
+    """The call as Python, for the student to paste into a cell."""
+
     def show(value: Any) -> str:
         if not isinstance(value, np.ndarray):
             return repr(value)
-        values = str(returned(value).value)
-        return values if len(values) <= 60 else f"<array of shape {value.shape}>"
+        if (
+            len(listed := f"np.array({value.tolist()})".replace(".0,", ".,").replace(".0]", ".]"))
+            < 50
+        ):
+            return listed
+        if np.array_equal(value, counting(*value.shape)):
+            return f"np.arange(1., {value.size + 1}).reshape{value.shape}"
+        return f"<array of shape {value.shape}>"
 
     named = zip(exercise.inputs.names, case, strict=True)
     return f"{exercise.name}({', '.join(f'{name}={show(value)}' for name, value in named)})"
@@ -97,7 +107,7 @@ def judge(
         share,
         mistake.id if mistake else None,
         shown,
-        mistake.explanation if mistake else _general_advice(outcome, right),
+        mistake.explanation if mistake else general_advice(exercise, outcome, right),
         groups,
         picture=exercise.picture(case, outcome.value, right) if outcome.kind == "value" else "",
     )
@@ -146,14 +156,3 @@ def _diagnose(
             if all(explains(mistake, i) for i in chosen):
                 return mistake, chosen[0]
     return None, passed.index(False)
-
-
-def _general_advice(outcome: Outcome, right: Any) -> str:
-    if outcome.text == "returned None":
-        return "Is a return missing? Printing a value does not return it."
-    if outcome.kind != "value":
-        return "Make that call in a cell of your own to look into it."
-    if np.ndim(outcome.value) != np.ndim(right):
-        kinds = {0: "a single number", 1: "a flat sequence of numbers"}
-        return f"The result should be {kinds.get(np.ndim(right), f'{np.ndim(right)}-dimensional')}."
-    return "Work this case by hand, then follow your answer through it and see where the two part."

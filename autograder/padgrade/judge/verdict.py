@@ -29,7 +29,7 @@ class Verdict:
 
     def html(self, typeset: Callable[[str], str]) -> str:
         """Everything but the title. `typeset` turns LaTeX into HTML."""
-        parts = [f"<p>{typeset(self.latex)}</p>"] if self.latex else []
+        parts = [f'<p style="padding-top:.5em">{typeset(self.latex)}</p>'] if self.latex else []
         if len(self.groups) > 1:
             marks = (f"{'✓' if ok else '✗'}&nbsp;{html.escape(g)}" for g, ok in self.groups.items())
             parts.append(f"<p>{' &emsp; '.join(marks)}</p>")
