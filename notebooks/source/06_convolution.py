@@ -203,8 +203,8 @@ drawing.photos({"0: upright edges": ink[:, :, 0], "1: level edges": ink[:, :, 1]
 
 # %% [markdown] key="vectorised"
 r"""
-Down the right-hand side, and along the bottom, but not on the other two sides. Both 80 and 96 are even,
-so each total is 1, and that cell goes after.
+Down the right-hand side and along the bottom, wherever a bright pixel meets the black padding. The other
+two sides have no padding: both 80 and 96 are even, so each total is 1, and that cell goes after.
 
 ## Without a loop over pixels
 

@@ -95,7 +95,7 @@ class Canvas:
 
     def caption(self, words: str, *, bold: bool = False) -> None:
         """Add a line of text under everything so far."""
-        self.text(0, self.bottom + (18 if bold and self.shapes else 9), words, bold=bold)
+        self.text(0, self.bottom + (18 if bold and self.shapes else 11), words, bold=bold)
 
     def legend(self, **meanings: str) -> None:
         """Add a key, under everything so far, to those of these styles that were used."""

@@ -115,7 +115,7 @@ def _what_it_reads(strip: Strip, step: int) -> str:
         parts.append(f"cell {real[0]}" if len(real) == 1 else f"cells {real[0]} to {real[-1]}")
     if len(real) < strip.k:
         parts.append(count(strip.k - len(real), "padding cell"))
-    return f"y{step} reads {' and '.join(parts)}."
+    return f"y{step} reads {', plus '.join(parts)}."
 
 
 def case_split(n: int, k: int, s: int) -> Figure:

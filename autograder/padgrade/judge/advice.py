@@ -43,9 +43,7 @@ def general_advice(exercise: Exercise, outcome: Outcome, right: Any) -> str:
             np.ndim(yours) > axes > 0
         )
     if isinstance(yours, float):
-        return (
-            "The result should be a whole number. Is a rounding missing, or round the wrong part?"
-        )
+        return "The result should be a whole number. Is a rounding missing, or misplaced?"
     if axes and np.shape(yours) != np.shape(right):
         return "The size is wrong, so look at that before the values. Work it out by hand here."
     return "Work this case by hand. Then follow your answer through it, until the two differ."

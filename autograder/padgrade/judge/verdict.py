@@ -34,7 +34,8 @@ class Verdict:
             marks = (f"{'✓' if ok else '✗'}&nbsp;{html.escape(g)}" for g, ok in self.groups.items())
             parts.append(f"<p>{' &emsp; '.join(marks)}</p>")
         if self.evidence:
-            parts.append(f'<pre style="white-space:pre-wrap">{html.escape(self.evidence)}</pre>')
+            style = "white-space:pre-wrap;word-break:normal"
+            parts.append(f'<pre style="{style}">{html.escape(self.evidence)}</pre>')
         if self.advice:
             named = f"<b>{html.escape(self.mistake)}.</b> " if self.mistake else ""
             parts.append(f'<p style="max-width:48em">{named}{html.escape(self.advice)}</p>')
