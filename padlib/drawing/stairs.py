@@ -30,7 +30,7 @@ def staircase(n: int, k: int, s: int, total: int = 0) -> Figure:
     """The number of windows against the total padding, with `total` picked out and drawn.
 
     >>> staircase(7, 4, 3, total=4)
-    <figure: p = 4 gives 3 windows: the SAME size, but 1 more than it takes.>
+    <figure: p = 4 gives 3 windows: the SAME size, with 1 cell to spare.>
     """
     n, k, s, total = whole("n", n), whole("k", k), whole("s", s), whole("total", total, least=0)
     require_drawable(s=s)
@@ -53,7 +53,7 @@ def staircase(n: int, k: int, s: int, total: int = 0) -> Figure:
     elif total == least:
         verdict = "the SAME size, with the least padding"
     else:
-        verdict = f"the SAME size, but {total - least} more than it takes"
+        verdict = f"the SAME size, with {count(total - least, 'cell')} to spare"
     summary = f"p = {total} gives {count(heights[total], 'window')}: {verdict}."
     canvas.caption(summary, bold=True)
     strip.draw(canvas)

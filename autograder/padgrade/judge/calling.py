@@ -83,6 +83,10 @@ def _frames(error: BaseException) -> list[tuple[FrameType, int]]:
 
 def describe(error: BaseException) -> str:
     """An error's type and message, and the student's own line that led to it."""
+    if isinstance(error, SyntaxError):
+        return (
+            f"SyntaxError: {error.msg}\nat line {error.lineno}: {(error.text or '').strip()[:120]}"
+        )
     try:
         message = str(error).strip()[: MOST_TEXT // 2]
     except Exception:
