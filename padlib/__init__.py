@@ -9,8 +9,11 @@ Start reading at `padlib.geometry`. Pictures are in `padlib.drawing` and sliders
 `padlib.widgets`; `import padlib` alone loads nothing but NumPy.
 """
 
+from padlib import frameworks, networks
 from padlib.arrays.convolution import conv
+from padlib.arrays.gradients import conv_grad_w, conv_grad_x, conv_transpose
 from padlib.arrays.padding import pad
+from padlib.arrays.pooling import avg_pool, avg_pool_grad, max_pool, max_pool_grad
 from padlib.derivation import derive
 from padlib.errors import PaddingError
 from padlib.geometry import (
@@ -23,8 +26,17 @@ from padlib.geometry import (
 
 __all__ = [
     "PaddingError",
+    "avg_pool",
+    "avg_pool_grad",
     "conv",
+    "conv_grad_w",
+    "conv_grad_x",
+    "conv_transpose",
     "derive",
+    "frameworks",
+    "max_pool",
+    "max_pool_grad",
+    "networks",
     "pad",
     "same_output_size",
     "same_padding",

@@ -1,7 +1,8 @@
-"""padlib's one error, and the check that every size passes through."""
+"""padlib's one error, and the checks that sizes and names pass through."""
 
 import numbers
 import reprlib
+from collections.abc import Collection
 
 
 class PaddingError(ValueError):
@@ -27,3 +28,14 @@ def whole(name: str, value: object, least: int = 1) -> int:
             f"{name} is {reprlib.repr(value)}, but it must be a whole number, {least} or more."
         )
     return number
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    """Return `value` in lower case, which must be one of the `choices`.
+
+    >>> one_of("mode", "Reflect", ["zeros", "reflect"])
+    'reflect'
+    """
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise PaddingError(f"{name} is {reprlib.repr(value)}. Use one of {', '.join(choices)}.")
+    return value.lower()

@@ -78,3 +78,27 @@ def same_padding(n: int, k: int, s: int, d: int = 1) -> tuple[int, int]:
     (2, 3)
     """
     return split_padding(same_total_padding(n, k, s, d))
+
+
+def output_size(n: int, k: int, s: int, d: int, before: int, after: int, ceil_mode: bool) -> int:
+    """The windows on a padded input; 0 when there are none.
+
+    `ceil_mode` keeps a last window that hangs over the end, unless it starts past the real cells.
+
+    >>> [output_size(5, 2, 2, 1, 0, 0, ceil_mode) for ceil_mode in (False, True)]
+    [2, 3]
+    """
+    if not ceil_mode:
+        return valid_output_size(before + n + after, k, s, d)
+    out = ceil_div(before + n + after - span(k, d), s) + 1
+    last_start = s * (out - 1)
+    return max(out - 1 if last_start >= before + n else out, 0)
+
+
+def covered(windows: int, k: int, s: int, d: int = 1) -> int:
+    """The cells from the start of the first of so many windows to the end of the last.
+
+    >>> covered(3, k=3, s=2)
+    7
+    """
+    return s * (windows - 1) + span(k, d)

@@ -5,12 +5,25 @@ from collections.abc import Callable, Sequence
 import ipywidgets
 import numpy as np
 
-from padlib import drawing, geometry
+from padlib import drawing, frameworks, geometry, networks
 from padlib.arrays.convolution import conv
 from padlib.drawing.stairs import most_total
-from padlib.errors import PaddingError, whole
+from padlib.errors import PaddingError, one_of, whole
 
-__all__ = ["case_split", "convolution", "sliding_window", "staircase"]
+__all__ = [
+    "case_split",
+    "compare",
+    "convolution",
+    "dilation",
+    "network",
+    "pooling",
+    "sliding_window",
+    "staircase",
+    "transposed",
+    "weight_gradient",
+]
+
+LABEL_WIDTH = "66px"
 
 
 def sliding_window(
@@ -54,9 +67,7 @@ def convolution(height: int = 5, width: int = 6, k: int = 3, s: int = 2) -> ipyw
     """Choose an output cell of a 2-D convolution, and see its inputs and its sum."""
     shape = [_slider("height", height, most=6), _slider("width", width, most=7)]
     window = [_slider("kernel k", k, most=4), _slider("stride s", s, most=3)]
-    padding = ipywidgets.Dropdown(
-        options=["SAME", "VALID"], description="padding", layout={"width": "190px"}
-    )
+    padding = _choice("padding", ["SAME", "VALID"])
     cell = ipywidgets.ToggleButtons(
         options=[("0, 0", (0, 0))], style={"button_width": "52px"}, layout={"flex": "none"}
     )
@@ -81,19 +92,106 @@ def convolution(height: int = 5, width: int = 6, k: int = 3, s: int = 2) -> ipyw
     return _panel(draw, [*shape, padding], window, [ipywidgets.Label("choose an output:"), cell])
 
 
+def pooling(n: int = 7, k: int = 3, s: int = 2) -> ipywidgets.VBox:
+    """See what zeros in SAME's padding would do to a maximum and to an average."""
+    sizes, cell = _size_sliders(n, k, s), _slider("window", 0, least=0)
+
+    def draw() -> str:
+        n, k, s = (slider.value for slider in sizes)
+        cell.max = geometry.same_output_size(n, s) - 1
+        return drawing.pooling(np.resize([-4, -2, -6, 3, 5, -1, -8], n), k, s, cell=cell.value)
+
+    return _panel(draw, sizes, [cell])
+
+
+def dilation(n: int = 9, k: int = 3, s: int = 1, d: int = 2) -> ipywidgets.VBox:
+    """Spread a kernel's taps apart, under VALID, SAME or CAUSAL padding."""
+    sizes = _size_sliders(n, k, s, most=(12, 4, 3))
+    gap, step = _slider("dilation d", d, most=4), _slider("window", 0, least=0)
+    padding = _choice("padding", ["VALID", "SAME", "CAUSAL"])
+
+    def draw() -> str:
+        n, k, s = (slider.value for slider in sizes)
+        step.max = geometry.same_output_size(n, s) - 1
+        return drawing.sliding_window(n, k, s, step.value, [padding.value], gap.value)
+
+    return _panel(draw, sizes, [gap, step, padding])
+
+
+def transposed(m: int = 3, k: int = 3, s: int = 2) -> ipywidgets.VBox:
+    """Stamp a kernel once for each of `m` inputs, and choose a cell of the result."""
+    sizes = _size_sliders(m, k, s, most=(5, 5, 3))
+    sizes[0].description = "input m"
+    cell, padding = _slider("result", 0, least=0), _choice("padding", ["VALID", "SAME"])
+
+    def draw() -> str:
+        m, k, s = (slider.value for slider in sizes)
+        cell.max = (m * s if padding.value == "SAME" else geometry.covered(m, k, s)) - 1
+        x, w = np.arange(1, m + 1) * 10, np.arange(1, k + 1)
+        return drawing.transposed(x, w, s, padding.value, cell.value)
+
+    return _panel(draw, sizes, [cell, padding])
+
+
+def weight_gradient(n: int = 6, k: int = 3, s: int = 2) -> ipywidgets.VBox:
+    """Choose a weight, and see the cells that make up its gradient."""
+    sizes = _size_sliders(n, k, s, most=(10, 5, 4))
+    tap = _slider("weight t", 0, least=0)
+
+    def draw() -> str:
+        n, k, s = (slider.value for slider in sizes)
+        tap.max = k - 1
+        dy = np.resize([1, -1, 2], geometry.same_output_size(n, s))
+        return drawing.weight_gradient(np.arange(1, n + 1), dy, k, s, tap=tap.value)
+
+    return _panel(draw, sizes, [tap])
+
+
+def compare(n: int = 6, k: int = 3, s: int = 2) -> ipywidgets.VBox:
+    """See where the frameworks agree on one convolution, and where they do not."""
+    sizes, padding = _size_sliders(n, k, s), _choice("padding", ["SAME", "VALID"])
+
+    def draw() -> str:
+        n, k, s = (slider.value for slider in sizes)
+        return frameworks.compare(n, k, s, padding=padding.value)._repr_html_()
+
+    return _panel(draw, sizes, [padding])
+
+
+def network(name: str = "mobilenet_v1") -> ipywidgets.VBox:
+    """Trace a well-known network at any input size."""
+    choice = _choice("network", list(networks.NETWORKS))
+    choice.value = one_of("name", name, networks.NETWORKS)
+    size = _slider("input n", networks.NETWORKS[choice.value][0], most=600)
+    size.layout.width = "520px"
+    ipywidgets.dlink((choice, "value"), (size, "value"), lambda name: networks.NETWORKS[name][0])
+
+    def draw() -> str:
+        try:
+            return networks.trace(size.value, networks.NETWORKS[choice.value][1])._repr_html_()
+        except PaddingError as error:
+            return str(error)
+
+    return _panel(draw, [choice, size])
+
+
+def _choice(label: str, options: list[str]) -> ipywidgets.Dropdown:
+    choice = ipywidgets.Dropdown(options=options, description=label)
+    choice.layout.width, choice.style.description_width = "230px", LABEL_WIDTH
+    return choice
+
+
 def _slider(label: str, value: int, least: int = 1, most: int = 1) -> ipywidgets.IntSlider:
     value = whole(label, value, least)
     slider = ipywidgets.IntSlider(value, min=least, max=max(most, value), description=label)
-    slider.layout.width, slider.style.description_width = "265px", "60px"
+    slider.layout.width, slider.style.description_width = "265px", LABEL_WIDTH
     return slider
 
 
-def _size_sliders(n: int, k: int, s: int) -> list[ipywidgets.IntSlider]:
-    return [
-        _slider("input n", n, most=14),
-        _slider("kernel k", k, most=7),
-        _slider("stride s", s, most=5),
-    ]
+def _size_sliders(
+    n: int, k: int, s: int, most: tuple[int, int, int] = (14, 7, 5)
+) -> list[ipywidgets.IntSlider]:
+    return list(map(_slider, ("input n", "kernel k", "stride s"), (n, k, s), (1, 1, 1), most))
 
 
 def _panel(draw: Callable[[], str], *rows: list[ipywidgets.Widget]) -> ipywidgets.VBox:

@@ -1,6 +1,5 @@
 """Turn what a caller typed into checked arrays and one value for each axis."""
 
-import math
 import reprlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,8 +14,6 @@ Array = NDArray[Any]
 PerAxis = int | Sequence[int]
 Amounts = int | Sequence[int] | Sequence[Sequence[int]]
 Pairs = list[tuple[int, int]]
-
-MOST_CELLS = 2**31
 
 NAMED_PADDING: dict[str, Callable[[int, int, int, int], tuple[int, int]]] = {
     "VALID": lambda n, k, s, d: (0, 0),
@@ -46,21 +43,39 @@ def is_bare(x: Array) -> bool:
     return x.ndim <= 2
 
 
-def per_axis(name: str, value: PerAxis, axes: int) -> list[int]:
-    """One positive integer for each axis.
+def in_full(x: Array) -> Array:
+    """`x` as (batch, *spatial, channels): a bare one is a batch of one, with one channel."""
+    return x[None, ..., None] if is_bare(x) else x
+
+
+def as_given(y: Array, x: Array) -> Array:
+    """The result `y`, bare if the caller's `x` was."""
+    return y[0, ..., 0] if is_bare(x) else y
+
+
+def as_upstream(dy: ArrayLike, x: Array, shape: tuple[int, ...]) -> Array:
+    """The gradient of an output of that full `shape`, in full. It comes bare if `x` did."""
+    dy, wanted = as_array("dy", dy), shape[1:-1] if is_bare(x) else shape
+    if dy.shape != wanted:
+        raise PaddingError(f"dy has shape {dy.shape}. Give it the output's shape, {wanted}.")
+    return in_full(dy)
+
+
+def per_axis(name: str, value: PerAxis, axes: int, least: int = 1) -> list[int]:
+    """One whole number for each axis.
 
     >>> per_axis("strides", 2, axes=2)
     [2, 2]
     """
     entries = _entries(value)
     if entries is None:
-        return [whole(name, value)] * axes
+        return [whole(f"{name} on every axis", value, least)] * axes
     if len(entries) != axes:
         raise PaddingError(
             f"{name} is {reprlib.repr(value)}. Give one number, or one for each spatial axis "
             f"({axes} here)."
         )
-    return [whole(f"{name} on axis {axis}", entry) for axis, entry in enumerate(entries)]
+    return [whole(f"{name} on axis {axis}", entry, least) for axis, entry in enumerate(entries)]
 
 
 def explicit_pairs(padding: Amounts, axes: int) -> Pairs:
@@ -110,15 +125,6 @@ def padding_pairs(
             "or give the number of cells."
         )
     return [rule(*axis) for axis in zip(sizes, kernel, strides, dilations, strict=True)]
-
-
-def require_room(what: str, shape: Sequence[int]) -> None:
-    """Refuse an absurdly large array before any memory is asked for."""
-    if math.prod(shape) > MOST_CELLS:
-        raise PaddingError(
-            f"{what} would have shape {tuple(shape)}, over the limit of {MOST_CELLS:,} cells. "
-            "Use less padding or a smaller input."
-        )
 
 
 def _entries(value: object) -> list[Any] | None:

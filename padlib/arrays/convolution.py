@@ -1,23 +1,14 @@
 """Convolution as neural networks mean it: the kernel is not flipped."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from padlib.arrays.arguments import (
-    Amounts,
-    Array,
-    PerAxis,
-    as_array,
-    is_bare,
-    padding_pairs,
-    per_axis,
-    require_room,
-)
-from padlib.arrays.padding import pad
-from padlib.arrays.windows import take_windows
+from padlib.arrays.arguments import Amounts, Array, PerAxis, as_array, as_given, in_full, is_bare
+from padlib.arrays.limits import require_room, sum_type
+from padlib.arrays.windows import Windows, blocks
 from padlib.errors import PaddingError, whole
+
+BLOCK_BYTES = 2**21  # windows are copied out in blocks small enough to stay in the CPU's cache
 
 
 def conv(
@@ -39,58 +30,72 @@ def conv(
     array([[10,  6],
            [ 7,  4]])
     """
-    x, w, groups = as_array("x", x), as_array("w", w), whole("groups", groups)
+    given = as_array("x", x)
+    x, w, windows = place_kernel(given, w, strides, padding, dilations, groups)
+    group_in, channels_out = w.shape[-2:]
+    dtype = sum_type(w.size // channels_out, x, w)
+    shape = (len(x), *windows.out, channels_out)
+    require_room("The output", shape, dtype)
+    cells, w, y = windows.take(x, dtype=dtype), w.astype(dtype, copy=False), np.empty(shape, dtype)
+
+    if group_in == 1 < x.shape[-1]:
+        _depthwise(cells, w, y)
+    else:
+        group_out = channels_out // int(groups)
+        for group in range(int(groups)):
+            inward = slice(group * group_in, (group + 1) * group_in)
+            outward = slice(group * group_out, (group + 1) * group_out)
+            _as_matrix_product(cells[..., inward], w[..., outward], y[..., outward])
+    return as_given(y, given)
+
+
+def _as_matrix_product(cells: Array, w: Array, y: Array) -> None:
+    """Lay each window out as one row of a matrix. One product with the kernel then fills `y`."""
+    weights = w.reshape(-1, w.shape[-1])
+    rows = max(BLOCK_BYTES // (len(weights) * y.itemsize), 1)
+    for block in blocks(y.shape[:-1], rows):
+        matrix = cells[block].reshape(-1, len(weights))  # this makes the copy
+        np.matmul(matrix, weights, out=y[block].reshape(len(matrix), -1))
+
+
+def _depthwise(cells: Array, w: Array, y: Array) -> None:
+    """Each channel has kernels of its own, so there is nothing for a matrix product to mix."""
+    taps = "uvw"[: w.ndim - 2]
+    weights = w.reshape(*w.shape[:-2], cells.shape[-1], -1)
+    by_channel = y.reshape(*y.shape[:-1], *weights.shape[-2:])
+    np.einsum(f"...{taps}c,{taps}cm->...cm", cells, weights, out=by_channel)
+
+
+def place_kernel(
+    x: Array,
+    w: ArrayLike,
+    strides: PerAxis,
+    padding: str | Amounts,
+    dilations: PerAxis,
+    groups: int,
+) -> tuple[Array, Array, Windows]:
+    """Check a convolution's arguments. Returns `x` and `w` with all their axes, and the windows."""
+    w = full_kernel(x, w, groups)
+    x, (group_in, _) = in_full(x), w.shape[-2:]
+    if group_in * groups != x.shape[-1]:
+        raise PaddingError(
+            f"x has {x.shape[-1]} channels on its last axis, but w of shape {w.shape} with "
+            f"groups={groups} takes {group_in * groups}. Give w the shape (*kernel, in / groups, out)."
+        )
+    return x, w, Windows.place(x.shape[1:-1], w.shape[:-2], strides, padding, dilations)
+
+
+def full_kernel(x: Array, w: ArrayLike, groups: int) -> Array:
+    """`w` with its two channel axes."""
+    w = as_array("w", w)
     if x.ndim != w.ndim:
         raise PaddingError(
             f"x has shape {x.shape} and w has shape {w.shape}, but they need as many axes each: "
             "two signals, two images, or (batch, *spatial, in) with (*kernel, in, out)."
         )
-    if is_bare(x):  # a batch of one, with one channel
-        full = conv(x[None, ..., None], w[..., None, None], strides, padding, dilations, groups)
-        return full[0, ..., 0]
-    _check_channels(x, w, groups)
-
-    *kernel, group_in, channels_out = w.shape
-    strides = per_axis("strides", strides, len(kernel))
-    dilations = per_axis("dilations", dilations, len(kernel))
-    pairs = padding_pairs(padding, x.shape[1:-1], kernel, strides, dilations)
-    dtype = _result_type(x, w)
-    windows = take_windows(pad(x, pairs).astype(dtype, copy=False), kernel, strides, dilations)
-    positions = windows.shape[: x.ndim - 1]
-    require_room("The output", (*positions, channels_out))
-
-    # Each tap of the kernel adds its share to every output at once.
-    weights = w.astype(dtype, copy=False).reshape(*kernel, group_in, groups, -1)
-    y = np.zeros((*positions, groups, channels_out // groups), dtype)
-    for tap in np.ndindex(*kernel):
-        cells = windows[..., *tap].reshape(*positions, groups, group_in)
-        y += np.einsum("...gi,igo->...go", cells, weights[tap])
-    return y.reshape(*positions, channels_out)
-
-
-def _check_channels(x: Array, w: Array, groups: int) -> None:
-    channels_in, (group_in, channels_out) = x.shape[-1], w.shape[-2:]
-    if channels_in % groups or channels_out % groups:
+    w = w[..., None, None] if is_bare(w) else w
+    if w.shape[-1] % whole("groups", groups):
         raise PaddingError(
-            f"groups is {groups}, but it must divide both the {channels_in} input channels "
-            f"and the {channels_out} output channels."
+            f"groups is {groups}, but it must divide the {w.shape[-1]} channels on w's last axis."
         )
-    if group_in * groups != channels_in:
-        raise PaddingError(
-            f"x has shape {x.shape}, so {channels_in} channels, but w has shape {w.shape}. "
-            f"Channels come last: w needs shape (*kernel, {channels_in // groups}, out)."
-        )
-
-
-def _result_type(x: Array, w: Array) -> np.dtype[Any]:
-    """Floats keep their width. Integers become 64-bit, so 8-bit pixels do not wrap round."""
-    floats = [array.dtype for array in (x, w) if array.dtype.kind == "f"]
-    if floats:
-        return np.result_type(*floats)
-    most_x, most_w = (max(-int(array.min()), int(array.max())) for array in (x, w))
-    if most_x * most_w * (w.size // w.shape[-1]) >= 2**63:
-        raise PaddingError(
-            f"x reaches {most_x} and w reaches {most_w}, so a sum could overflow 64-bit integers. "
-            "Convert one of them to float."
-        )
-    return np.dtype(np.int64)
+    return w

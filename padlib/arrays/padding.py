@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from padlib.arrays.arguments import Amounts, Array, as_array, explicit_pairs, is_bare, require_room
-from padlib.errors import PaddingError
+from padlib.arrays.arguments import Amounts, Array, as_array, explicit_pairs, is_bare
+from padlib.arrays.limits import require_room
+from padlib.errors import PaddingError, one_of
 
 # Our name for each way to fill the new cells, and NumPy's.
 MODES: dict[str, Literal["constant", "reflect", "symmetric", "edge", "wrap"]] = {
@@ -29,8 +30,7 @@ def pad(x: ArrayLike, padding: Amounts, mode: str = "zeros") -> Array:
     array([3, 2, 1, 2, 3, 2])
     """
     x = as_array("x", x)
-    if not isinstance(mode, str) or mode.lower() not in MODES:
-        raise PaddingError(f"mode is {mode!r}. Use one of {', '.join(MODES)}.")
+    mode = one_of("mode", mode, MODES)
     if isinstance(padding, str):
         raise PaddingError(
             f"padding is {padding!r}, but pad knows no kernel, so it needs amounts. "
@@ -40,5 +40,6 @@ def pad(x: ArrayLike, padding: Amounts, mode: str = "zeros") -> Array:
         pairs = explicit_pairs(padding, x.ndim)
     else:
         pairs = [(0, 0), *explicit_pairs(padding, x.ndim - 2), (0, 0)]
-    require_room("The padded input", [n + sum(p) for n, p in zip(x.shape, pairs, strict=True)])
-    return np.pad(x, pairs, mode=MODES[mode.lower()])
+    shape = [n + sum(pair) for n, pair in zip(x.shape, pairs, strict=True)]
+    require_room("The padded input", shape, x.dtype)
+    return np.pad(x, pairs, mode=MODES[mode])

@@ -1,33 +1,120 @@
-"""The one way that padlib takes windows from an array."""
+"""Where the windows lie. Every operation takes its windows here, and every gradient returns here."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import DTypeLike
 
-from padlib.arrays.arguments import Array
+from padlib import geometry
+from padlib.arrays.arguments import Amounts, Array, Pairs, PerAxis, padding_pairs, per_axis
+from padlib.arrays.limits import require_room
 from padlib.errors import PaddingError
-from padlib.geometry import span
+
+Tap = tuple[int, ...]  # a place in the kernel
 
 
-def take_windows(
-    padded: Array, kernel: Sequence[int], strides: Sequence[int], dilations: Sequence[int]
-) -> Array:
-    """A view of (batch, *spatial, channels) as (batch, *out, channels, *kernel). It copies nothing.
+@dataclass(frozen=True)
+class Windows:
+    """One entry for each spatial axis. Tap j of window o reads cell o*s + j*d - before.
 
-    >>> import numpy as np
-    >>> take_windows(np.arange(5).reshape(1, 5, 1), [3], [2], [1])[0, :, 0]
-    array([[0, 1, 2],
-           [2, 3, 4]])
+    >>> windows = Windows.place([4], kernel=3, strides=2, padding="same")
+    >>> windows.take(np.array([[[1], [2], [3], [4]]]))[0, ..., 0]
+    array([[1, 2, 3],
+           [3, 4, 0]])
     """
-    spans = [span(k, d) for k, d in zip(kernel, dilations, strict=True)]
-    for axis, (n, e) in enumerate(zip(padded.shape[1:-1], spans, strict=True)):
-        if e > n:
-            raise PaddingError(
-                f"No window fits on spatial axis {axis}: the kernel spans {e} cells, and the input "
-                f"has {n} with its padding. Use padding='same' or a smaller kernel."
-            )
-    spatial = tuple(range(1, padded.ndim - 1))
-    every_window: Array = sliding_window_view(padded, spans, axis=spatial)
-    every_sth = [slice(None, None, s) for s in strides]
-    every_dth = [slice(None, None, d) for d in dilations]
-    return every_window[:, *every_sth, :, *every_dth]
+
+    sizes: Sequence[int]
+    kernel: Sequence[int]
+    strides: Sequence[int]
+    dilations: Sequence[int]
+    padding: Pairs
+    out: Sequence[int]
+
+    @classmethod
+    def place(
+        cls,
+        sizes: Sequence[int],
+        kernel: PerAxis,
+        strides: PerAxis,
+        padding: str | Amounts,
+        dilations: PerAxis = 1,
+        ceil_mode: bool = False,
+    ) -> "Windows":
+        """Check the arguments, and work out the padding and the number of windows."""
+        kernel = per_axis("kernel", kernel, len(sizes))
+        strides = per_axis("strides", strides, len(sizes))
+        dilations = per_axis("dilations", dilations, len(sizes))
+        pairs = padding_pairs(padding, sizes, kernel, strides, dilations)
+        out = []
+        for axis, (n, k, s, d) in enumerate(zip(sizes, kernel, strides, dilations, strict=True)):
+            out.append(geometry.output_size(n, k, s, d, *pairs[axis], ceil_mode))
+            if out[-1] < 1:
+                raise PaddingError(
+                    f"No window fits on spatial axis {axis}: the kernel spans "
+                    f"{geometry.span(k, d)} cells, and the input has {n + sum(pairs[axis])} with "
+                    "its padding. Use padding='same' or a smaller kernel."
+                )
+        return cls(sizes, kernel, strides, dilations, pairs, out)
+
+    def taps(self) -> Iterator[Tap]:
+        return np.ndindex(*self.kernel)
+
+    def take(self, x: Array, fill: float = 0, dtype: DTypeLike | None = None) -> Array:
+        """Pad (batch, *spatial, channels), and view it as (batch, *out, *kernel, channels)."""
+        padded = self._padded(len(x), x.shape[-1], fill, dtype or x.dtype)
+        padded[self._real] = x
+        return self._view(padded)
+
+    def spread(
+        self, share: Callable[[Tap], Array], batch: int, channels: int, dtype: DTypeLike
+    ) -> Array:
+        """`take` backwards: add `share(tap)` to the cells under each tap, then crop the padding."""
+        padded = self._padded(batch, channels, 0, dtype)
+        view = self._view(padded)
+        for tap in self.taps():  # under one tap no two windows meet, so += loses nothing
+            view[under(tap)] += share(tap)
+        return np.ascontiguousarray(padded[self._real])
+
+    @property
+    def _real(self) -> tuple[slice, ...]:
+        places = zip(self.sizes, self.padding, strict=True)
+        return (slice(None), *(slice(before, before + n) for n, (before, _) in places))
+
+    def _padded(self, batch: int, channels: int, fill: float, dtype: DTypeLike) -> Array:
+        """Room for the input and for every window, which `ceil_mode` may push past the padding."""
+        covered = map(geometry.covered, self.out, self.kernel, self.strides, self.dilations)
+        lengths = [max(real.stop, end) for real, end in zip(self._real[1:], covered, strict=True)]
+        shape = (batch, *lengths, channels)
+        require_room("The padded input", shape, dtype)
+        return np.full(shape, fill, dtype) if fill else np.zeros(shape, dtype)
+
+    def _view(self, padded: Array) -> Array:
+        spatial = tuple(range(1, padded.ndim - 1))
+        spans = tuple(map(geometry.span, self.kernel, self.dilations))
+        every_window = sliding_window_view(padded, spans, axis=spatial, writeable=True)
+        every_sth = [slice(0, out * s, s) for out, s in zip(self.out, self.strides, strict=True)]
+        every_dth = [slice(None, None, d) for d in self.dilations]
+        return np.moveaxis(every_window[:, *every_sth, :, *every_dth], padded.ndim - 1, -1)
+
+
+def under(tap: Tap) -> tuple[Any, ...]:
+    """The index that picks, from what `take` returns, the cell under this tap of every window."""
+    return (..., *tap, slice(None))
+
+
+def blocks(shape: Sequence[int], most: int) -> Iterator[tuple[Any, ...]]:
+    """Indices that cut an array into runs of at most `most` cells, in the order of its memory.
+
+    >>> list(blocks((2, 3), most=2))
+    [(0, slice(0, 2, None)), (0, slice(2, 4, None)), (1, slice(0, 2, None)), (1, slice(2, 4, None))]
+    """
+    axis = next(a for a in range(len(shape)) if math.prod(shape[a + 1 :]) <= most)
+    pieces = geometry.ceil_div(shape[axis], most // math.prod(shape[axis + 1 :]))
+    step = geometry.ceil_div(shape[axis], pieces)
+    for outer in np.ndindex(*shape[:axis]):
+        for start in range(0, shape[axis], step):
+            yield (*outer, slice(start, start + step))

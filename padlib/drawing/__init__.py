@@ -6,6 +6,7 @@ True
 
 from padlib.drawing.grids import convolution, padded
 from padlib.drawing.photos import photos
+from padlib.drawing.rows import pooling, transposed, weight_gradient
 from padlib.drawing.stairs import ceiling, staircase
 from padlib.drawing.strips import case_split, sliding_window, windows
 
@@ -15,7 +16,10 @@ __all__ = [
     "convolution",
     "padded",
     "photos",
+    "pooling",
     "sliding_window",
     "staircase",
+    "transposed",
+    "weight_gradient",
     "windows",
 ]

@@ -36,7 +36,7 @@ def grid(
     left, top = corner
     values = np.atleast_2d(values)
     require_drawable(height=values.shape[0], width=values.shape[1])
-    labels = {place: _number(value) for place, value in np.ndenumerate(values)}
+    labels = {place: number(value) for place, value in np.ndenumerate(values)}
     width = max([CELL, *(8 * len(label) + 8 for label in labels.values())])
     end_of_title = canvas.text(left, top + 8, title, bold=True)
     top += 22
@@ -101,14 +101,14 @@ def convolution(
 
     name = f"y[{j}]" if x.ndim == 1 else f"y[{i}, {j}]"
     sums = [
-        " + ".join(f"{_factor(a)}×{_factor(b)}" for a, b in zip(cells, weights, strict=True))
+        " + ".join(f"{factor(a)}×{factor(b)}" for a, b in zip(cells, weights, strict=True))
         for cells, weights in zip(window, w, strict=True)
     ]
-    canvas.caption(f"{name} = {_number(y[i, j])}", bold=True)
+    canvas.caption(f"{name} = {number(y[i, j])}", bold=True)
     for row, products in enumerate(sums):
         canvas.caption(f"{'+' if row else '='} {products}")
     canvas.legend(input="input", padding="padding", unread="never read", chosen="chosen window")
-    return canvas.figure(f"{name} = {' + '.join(sums)} = {_number(y[i, j])}")
+    return canvas.figure(f"{name} = {' + '.join(sums)} = {number(y[i, j])}")
 
 
 def _bare(name: str, value: ArrayLike) -> Array:
@@ -129,9 +129,9 @@ def _sides(pairs: Pairs) -> str:
     return f"padding top {top}, bottom {bottom}, left {left}, right {right}"
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:g}".replace("-", "−") if value else "0"
 
 
-def _factor(value: float) -> str:
-    return f"({_number(value)})" if value < 0 else _number(value)
+def factor(value: float) -> str:
+    return f"({number(value)})" if value < 0 else number(value)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from padlib.arrays.arguments import as_array
 from padlib.drawing.canvas import Canvas, Figure
@@ -21,6 +20,8 @@ def photos(images: Mapping[str, ArrayLike]) -> Figure:
     >>> photos({"dark": [[0.0]], "light": [[1.0]]})
     <figure: Images: dark, light>
     """
+    from PIL import Image  # late, so that `import padlib` needs NumPy alone
+
     arrays = {title: as_array(title, image) for title, image in images.items()}
     for title, array in arrays.items():
         if array.ndim != 2 and array.shape[2:] != (3,):

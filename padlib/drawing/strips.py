@@ -28,11 +28,13 @@ class Strip:
     k: int = 1
     starts: Sequence[int] = ()
     marks_unread: bool = True
+    d: int = 1
 
     def draw(self, canvas: Canvas, margin: int = 0, chosen: int | None = None) -> None:
         """Draw under everything so far. Strips given the same `margin` of cells line up."""
         left, top = max(margin, self.before) * CELL, canvas.bottom + 4
-        read = {start + tap for start in self.starts for tap in range(self.k)}
+        span = geometry.span(self.k, self.d)
+        read = {start + tap for start in self.starts for tap in range(0, span, self.d)}
         for i in range(-self.before, self.n + self.after):
             x, real = left + i * CELL, 0 <= i < self.n
             if not real:
@@ -45,22 +47,29 @@ class Strip:
         lanes: list[int] = []  # overlapping windows go one under another; each lane's end
         for j, start in enumerate(self.starts):
             lane = next((i for i, end in enumerate(lanes) if end <= start), len(lanes))
-            lanes[lane : lane + 1] = [start + self.k]
-            x, y, width = left + start * CELL, top + CELL + 6 + lane * (BAR + 3), self.k * CELL
-            fits = -self.before <= start <= self.n + self.after - self.k
+            lanes[lane : lane + 1] = [start + span]
+            x, y, width = left + start * CELL, top + CELL + 6 + lane * (BAR + 3), span * CELL
+            fits = -self.before <= start <= self.n + self.after - span
             canvas.box(x + 2, y, width - 4, BAR, "output" if fits else "outside")
-            canvas.text(x + width / 2, y + BAR / 2 - 1, f"y{j}", centred=True, size=11)
+            # A dilated window is marked at each tap, so that the gaps between them show.
+            pieces = [(x, width)]
+            if self.d > 1:
+                pieces = [(x + tap * CELL, CELL) for tap in range(0, span, self.d)]
+            for begin, length in pieces:
+                canvas.text(begin + length / 2, y + BAR / 2 - 1, f"y{j}", centred=True, size=11)
+                if j == chosen:
+                    canvas.box(begin, top, length, CELL, "chosen")
             if j == chosen:
-                canvas.box(x, top, width, CELL, "chosen")
                 canvas.box(x + 2, y, width - 4, BAR, "chosen")
 
 
-def padded_strip(n: int, k: int, s: int, padding: str | tuple[int, int]) -> Strip:
+def padded_strip(n: int, k: int, s: int, padding: str | tuple[int, int], d: int = 1) -> Strip:
     """The input with that padding, and every window that fits."""
     n, k, s = whole("n", n), whole("k", k), whole("s", s)
-    [(before, after)] = padding_pairs(padding, [n], [k], [s], [1])
-    require_drawable(n=n, k=k, padding=before + after)
-    return Strip(n, before, after, k, range(-before, n + after - k + 1, s))
+    [(before, after)] = padding_pairs(padding, [n], [k], [s], [d])
+    span = geometry.span(k, d)
+    require_drawable(n=n, k=k, span=span, padding=before + after)
+    return Strip(n, before, after, k, range(-before, n + after - span + 1, s), d=int(d))
 
 
 def windows(n: int, k: int, s: int, padding: str | tuple[int, int] = "VALID") -> Figure:
@@ -78,6 +87,7 @@ def sliding_window(
     s: int,
     step: int | None = 0,
     paddings: Sequence[str | tuple[int, int]] = ("VALID", "SAME"),
+    d: int = 1,
 ) -> Figure:
     """One input under each padding, with window number `step` picked out.
 
@@ -85,8 +95,8 @@ def sliding_window(
     <figure: n = 6, k = 3, s = 2. VALID: 2 windows. SAME: 3 windows, padding (0, 1)>
     """
     step = None if step is None else whole("step", step, least=0)
-    strips = [padded_strip(n, k, s, padding) for padding in paddings]
-    canvas, titles = Canvas(), [f"n = {n}, k = {k}, s = {s}"]
+    strips = [padded_strip(n, k, s, padding, d) for padding in paddings]
+    canvas, titles = Canvas(), [f"n = {n}, k = {k}, s = {s}" + f", d = {d}" * (d != 1)]
     canvas.caption(titles[0])
     for padding, strip in zip(paddings, strips, strict=True):
         title = count(len(strip.starts), "window")
@@ -98,7 +108,7 @@ def sliding_window(
         canvas.caption(title, bold=True)
         strip.draw(canvas, max(other.before for other in strips), chosen=step)
         if not strip.starts:
-            canvas.caption(f"No window fits: the kernel needs {k} cells.")
+            canvas.caption(f"No window fits: the kernel needs {geometry.span(k, d)} cells.")
         elif step is not None:
             canvas.caption(_what_it_reads(strip, step))
     canvas.legend(**KEY)
@@ -109,10 +119,10 @@ def _what_it_reads(strip: Strip, step: int) -> str:
     if step >= len(strip.starts):
         return f"There is no y{step}: it would hang over the end."
     start = strip.starts[step]
-    real = range(max(start, 0), min(start + strip.k, strip.n))
+    real = [i for i in range(start, start + strip.k * strip.d, strip.d) if 0 <= i < strip.n]
     parts = []
     if real:
-        parts.append(f"cell {real[0]}" if len(real) == 1 else f"cells {real[0]} to {real[-1]}")
+        parts.append(f"cell{'s' * (len(real) > 1)} {', '.join(map(str, real))}")
     if len(real) < strip.k:
         parts.append(count(strip.k - len(real), "padding cell"))
     return f"y{step} reads {', plus '.join(parts)}."

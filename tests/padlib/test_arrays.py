@@ -1,5 +1,6 @@
 import gzip
 import json
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -8,50 +9,144 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import padlib
-from padlib.arrays.loops import conv_loops
+from padlib.arrays import convolution, loops
+from padlib.arrays.windows import Windows
+
+seeded = settings(derandomize=True, deadline=None, max_examples=60)
+seeds, axes = st.integers(0, 2**32), st.integers(1, 3)
 
 
 def test_recorded_values():
     with gzip.open(Path(__file__).parents[1] / "data/values.jsonl.gz", "rt") as file:
         records = [json.loads(line) for line in file]
-    assert len(records) == 182
+    assert len(records) == 414
     for record in records:
         result = getattr(padlib, record["op"])(**record["inputs"], **record["params"])
-        assert result.tolist() == record["output"], record["id"]
+        assert result.shape == np.shape(record["output"]), record["id"]
+        tolerance = 1e-5 if record["op"].startswith("avg") else 0
+        assert np.abs(result - record["output"]).max() <= tolerance, record["id"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=80)
-@given(st.integers(0, 2**32), st.integers(1, 3), st.integers(1, 2))
-def test_the_loop_twin_agrees(seed, axes, groups):
+def draw(seed, axes, pool=False):
+    """A generator, sizes, a kernel size and the other keywords, such that a window fits."""
     rng = np.random.default_rng(seed)
-    kernel, strides, dilations = rng.integers(1, 4, (3, axes))
-    pairs = rng.integers(0, 3, (axes, 2))
-    sizes = np.maximum((kernel - 1) * dilations + 1 - pairs.sum(1), 1) + rng.integers(0, 3, axes)
-    x = rng.integers(-9, 10, (2, *sizes, 2 * groups))
-    w = rng.integers(-9, 10, (*kernel, 2, 2 * groups))
-    arguments = strides.tolist(), pairs.tolist(), dilations.tolist(), groups
-    assert padlib.conv(x, w, *arguments).tolist() == conv_loops(x, w, *arguments).tolist()
+    kernel, strides = rng.integers(1, 4, (2, axes)).tolist()
+    dilations = rng.integers(1, 3, axes).tolist()
+    sizes = [(k - 1) * d + 1 + rng.integers(3) for k, d in zip(kernel, dilations, strict=True)]
+    uneven = [rng.integers(0, k if pool else 4, 2).tolist() for k in kernel]
+    padding = ["valid", "same", "same_lower", "causal", uneven, uneven][rng.integers(6)]
+    keywords = {"strides": strides, "padding": padding, "dilations": dilations}
+    return rng, sizes, kernel, keywords | ({"ceil_mode": bool(rng.integers(2))} if pool else {})
 
 
-def test_types_are_kept_and_inputs_left_alone():
-    pixels = np.full(3, 200, np.uint8)
-    pixels.flags.writeable = False
-    assert padlib.conv(pixels, pixels).tolist() == [120_000]
-    assert padlib.conv(np.ones(3, np.float32), [1, 1]).dtype == np.float32
-    assert np.isnan(padlib.conv([1, np.nan, 1, 1], [1, 1])).tolist() == [True, True, False]
-    assert not np.shares_memory(padlib.pad(pixels, 0), pixels)
+def frozen(array):
+    """Any operation that changed its input would now raise."""
+    array.flags.writeable = False
+    return array
+
+
+def slope(function, at, direction):
+    return (function(at + 1e-6 * direction) - function(at - 1e-6 * direction)) / 2e-6
+
+
+@seeded
+@given(seeds, axes)
+def test_convolutions_match_their_twins_the_adjoint_and_finite_differences(seed, axes):
+    rng, sizes, kernel, keywords = draw(seed, axes)
+    windows = Windows.place(sizes, kernel, **keywords)
+    keywords["groups"], group_in, group_out = rng.integers(1, 3, 3).tolist()
+    x, dx = frozen(rng.normal(size=(2, 2, *sizes, group_in * keywords["groups"])))
+    w, dw = frozen(rng.normal(size=(2, *kernel, group_in, group_out * keywords["groups"])))
+    y = padlib.conv(x, w, **keywords)
+    dy = frozen(rng.normal(size=y.shape))
+    grad_x, grad_w = (f(x, w, dy, **keywords) for f in (padlib.conv_grad_x, padlib.conv_grad_w))
+
+    assert y == pytest.approx(loops.conv(x, w, windows))
+    assert grad_x == pytest.approx(loops.conv_grad_x(x, w, dy, windows))
+    assert grad_w == pytest.approx(loops.conv_grad_w(x, w, dy, windows))
+    back = padlib.conv_transpose(dy, w, output_size=sizes, **keywords)
+    assert np.vdot(back, x) == pytest.approx(np.vdot(y, dy))
+    by_x = slope(lambda x: np.vdot(padlib.conv(x, w, **keywords), dy), x, dx)
+    by_w = slope(lambda w: np.vdot(padlib.conv(x, w, **keywords), dy), w, dw)
+    assert [by_x, by_w] == pytest.approx([np.vdot(grad_x, dx), np.vdot(grad_w, dw)], abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
+@seeded
+@given(seeds, axes)
+def test_pools_match_their_twins_and_finite_differences(name, seed, axes):
+    rng, sizes, kernel, keywords = draw(seed, axes, pool=True)
+    windows = Windows.place(sizes, kernel, **keywords)
+    pool, pool_grad = getattr(padlib, name), getattr(padlib, f"{name}_grad")
+    x, dx = frozen(rng.normal(size=(2, 2, *sizes, 2)))
+    dy = frozen(rng.normal(size=(2, *windows.out, 2)))
+    assert pool(x, kernel, **keywords) == pytest.approx(getattr(loops, name)(x, windows))
+    twin = getattr(loops, f"{name}_grad")(x, dy, windows)
+    assert pool_grad(x, dy, kernel, **keywords) == pytest.approx(twin)
+
+    if name == "avg_pool":
+        keywords["count_include_pad"] = bool(rng.integers(2))
+    measured = slope(lambda x: np.vdot(pool(x, kernel, **keywords), dy), x, dx)
+    assert measured == pytest.approx(np.vdot(pool_grad(x, dy, kernel, **keywords), dx), abs=1e-5)
+
+
+@pytest.mark.parametrize("block_bytes", [1, 200, 900, 5000, 30_000])
+@pytest.mark.parametrize(("channels", "groups"), [(1, 1), (4, 1), (4, 2), (4, 4)])
+def test_the_size_of_a_block_changes_nothing(monkeypatch, block_bytes, channels, groups):
+    monkeypatch.setattr(convolution, "BLOCK_BYTES", block_bytes)
+    rng = np.random.default_rng(0)
+    x, w = rng.normal(size=(3, 7, 5, channels)), rng.normal(size=(3, 2, channels // groups, 4))
+    twin = loops.conv(x, w, Windows.place([7, 5], [3, 2], 1, "same"))
+    assert padlib.conv(x, w, padding="same", groups=groups) == pytest.approx(twin)
+
+
+def test_working_memory_does_not_grow_with_the_batch():
+    x, w = np.ones((80, 56, 56, 64), np.float32), np.ones((3, 3, 64, 64), np.float32)
+    tracemalloc.start()
+    y = padlib.conv(x, w, padding="same")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak - y.nbytes - 80 * 58 * 58 * 64 * 4 < 64 * 10**6
+
+
+OPERATIONS = {
+    "pad": lambda x: padlib.pad(x, 1),
+    "conv": lambda x: padlib.conv(x, x[:2]),
+    "conv_transpose": lambda x: padlib.conv_transpose(x, [1, 1]),
+    "conv_grad_x": lambda x: padlib.conv_grad_x(x, x[:2], x[1:]),
+    "conv_grad_w": lambda x: padlib.conv_grad_w(x, x[:2], x[1:]),
+    "max_pool": lambda x: padlib.max_pool(x, 2),
+    "avg_pool": lambda x: padlib.avg_pool(x, 2),
+    "max_pool_grad": lambda x: padlib.max_pool_grad(x, x[1:], 2, 1),
+    "avg_pool_grad": lambda x: padlib.avg_pool_grad(x, x[1:], 2, 1),
+}
+
+
+@pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+def test_float32_stays_nan_carries_and_bytes_do_not_wrap(operation):
+    x = frozen(np.array([200, 250, 210, 220], np.float32))
+    assert operation(x).dtype == np.float32
+    assert operation(x.astype(np.uint8)).tolist() == operation(x).tolist()
+    assert not np.shares_memory(operation(x), x)
+    assert np.isnan(operation(np.array([1, 2, 3, np.nan]))).any()
+
+
+def test_padding_never_wins_even_a_tie():
+    lowest = [-np.inf, -np.inf]
+    assert padlib.max_pool_grad(lowest, [1, 2], 2, 1, "causal").tolist() == [3, 0]
+    assert padlib.max_pool(np.array([-(2**63), 5]), 2, 1, "causal").tolist() == [-(2**63), 5]
 
 
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: padlib.conv([1, 2], [1, 1, 1]), "No window fits on spatial axis 0"),
-        (lambda: padlib.conv([1, 2], [1], strides=0), "strides is 0"),
+        (lambda: padlib.conv([1, 2], [1], strides=0), "strides on every axis is 0"),
         (lambda: padlib.conv([[1]], [[1]], strides=(1, 1.5)), "strides on axis 1 is 1.5"),
         (lambda: padlib.conv([1, 2], [1], strides=(1, 1)), "one for each spatial axis"),
         (lambda: padlib.conv([1, 2], [1], padding="full"), "Use one of VALID, SAME"),
         (lambda: padlib.conv([1, 2], [[1]]), "as many axes"),
-        (lambda: padlib.conv(np.ones((1, 4, 3)), np.ones((2, 2, 1))), r"\(\*kernel, 3, out\)"),
+        (lambda: padlib.conv(np.ones((1, 4, 3)), np.ones((2, 2, 1))), "3 channels.*takes 2"),
         (lambda: padlib.conv(np.ones((1, 4, 3)), np.ones((2, 1, 3)), groups=2), "groups is 2"),
         (lambda: padlib.conv([2**62, 2**62], [1, 1]), "overflow"),
         (lambda: padlib.conv([[1, 2], [3]], [[1]]), "unequal length"),
@@ -61,7 +156,20 @@ def test_types_are_kept_and_inputs_left_alone():
         (lambda: padlib.pad([1], (1, -1)), "padding after axis 0 is -1"),
         (lambda: padlib.pad([1], "same"), "same_padding"),
         (lambda: padlib.pad([1], 1, mode="mirror"), "Use one of zeros"),
-        (lambda: padlib.pad([[1]], 10**9), "over the limit"),
+        (lambda: padlib.pad([[1]], 10**9), "too large for this machine's memory. Its axis 0"),
+        (lambda: padlib.conv([[1]], [[1]], padding=10**9), "too large"),
+        (lambda: padlib.conv_transpose([[1, 1]], [[1]], strides=10**15), "too large"),
+        (lambda: padlib.max_pool([1], 10**15, padding="same"), "too large"),
+        (lambda: padlib.max_pool([[1, 2]], 2), "No window fits on spatial axis 0"),
+        (lambda: padlib.max_pool([1, 2], 1.5), "kernel on every axis is 1.5"),
+        (lambda: padlib.avg_pool([[1]], 1, padding=[(0, 0), (0, 1)]), "axis 1 holds nothing but"),
+        (lambda: padlib.conv_grad_x([1, 2], [1], [1]), r"output's shape, \(2,\)"),
+        (lambda: padlib.conv_transpose([1, 2], [1], 2, output_size=9), "shrinks to 5"),
+        (lambda: padlib.conv_transpose([1], [1], 2, output_padding=2), "Keep it under 2"),
+        (lambda: padlib.conv_transpose([1], [1], 2, "same", output_padding=1), "output_size alone"),
+        (lambda: padlib.conv_transpose([1], [1], padding=1), "crops all of spatial axis 0"),
+        (lambda: padlib.conv_transpose(np.ones((1, 2, 3)), np.ones((1, 3, 2))), "takes 2"),
+        (lambda: padlib.max_pool_grad([1, 2, 1], [2**62] * 2, 2, 1), "overflow"),
     ],
 )
 def test_bad_arguments_name_cause_and_cure(call, message):

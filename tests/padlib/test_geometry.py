@@ -44,7 +44,9 @@ def test_what_the_lessons_claim_holds():
 
 def test_tensorflow_and_jax_recordings():
     with gzip.open(Path(__file__).parents[1] / "data/geometry.csv.gz", "rt") as file:
-        rows = list(csv.DictReader(file))
+        rows = [
+            r for r in csv.DictReader(file) if r["op"] == "conv" and r["framework"] in ("tf", "jax")
+        ]
     assert len(rows) == 8400
     for row in rows:
         n, k, s, d = (int(row[name]) for name in "nksd")

@@ -1,0 +1,147 @@
+"""Figures of lined-up rows of numbers: pooling, stamped kernels and a weight's gradient."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from padlib.arrays.arguments import Amounts, Array, as_array
+from padlib.arrays.gradients import conv_grad_w, conv_transpose
+from padlib.arrays.pooling import avg_pool, max_pool
+from padlib.arrays.windows import Windows
+from padlib.drawing.canvas import CELL, Canvas, Figure, require_drawable
+from padlib.drawing.grids import factor, number
+from padlib.errors import PaddingError, whole
+
+WIDE = 38  # a cell with room for a short decimal
+
+
+def _row(
+    canvas: Canvas,
+    cells: dict[int, tuple[str, str]],
+    title: str,
+    columns: int,
+    chosen: Sequence[int] = (),
+    gap: float = 2,
+) -> None:
+    """Add a row of {column: (style, label)}, with its title to the right of `columns` cells."""
+    top = canvas.bottom + gap
+    for column, (style, label) in cells.items():
+        canvas.cell(column * WIDE, top, style, label, WIDE)
+    for column in chosen:
+        canvas.box(column * WIDE, top, WIDE, CELL, "chosen")
+    canvas.text(columns * WIDE + 10, top + CELL / 2, title)
+
+
+def _signal(name: str, value: ArrayLike) -> Array:
+    array = as_array(name, value)
+    if array.ndim != 1:
+        raise PaddingError(f"{name} has shape {array.shape}. Draw a signal, with one axis.")
+    require_drawable(**{f"the length of {name}": len(array)})
+    return array
+
+
+def _padded(x: Array, pair: tuple[int, int], label: str) -> dict[int, tuple[str, str]]:
+    before, after = pair
+    require_drawable(padding=before + after)
+    cells = dict.fromkeys(range(before + len(x) + after), ("padding", label))
+    return cells | {before + i: ("input", number(value)) for i, value in enumerate(x)}
+
+
+def _index(name: str, value: int, count: int) -> int:
+    if whole(name, value, least=0) >= count:
+        raise PaddingError(f"{name} is {value}, but there are only {count}. Count from 0.")
+    return int(value)
+
+
+def pooling(x: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", cell: int = 0) -> Figure:
+    """A signal pooled four ways: maximum and average, with and without zeros in the padding.
+
+    >>> pooling([-1, -2], k=2, s=1, cell=1)
+    <figure: Window 1 holds −2, and 1 of its 2 cells are padding.>
+    """
+    x = _signal("x", x)
+    windows = Windows.place(x.shape, k, s, padding)
+    [k], [s], [pair], j = (
+        windows.kernel,
+        windows.strides,
+        windows.padding,
+        _index("cell", cell, windows.out[0]),
+    )
+    cells, canvas = _padded(x, pair, ""), Canvas()
+    window = range(j * s, j * s + k)
+    _row(canvas, cells, "input", len(cells), window)
+    zeros = np.pad(x, pair)
+    results = {
+        "maximum of the real cells": max_pool(x, k, s, padding),
+        "maximum, if padding were 0": max_pool(zeros, k, s),
+        "average of the real cells": avg_pool(x, k, s, padding),
+        "average, counting padding as 0": avg_pool(zeros, k, s),
+    }
+    for i, (title, y) in enumerate(results.items()):
+        outputs = {
+            o: ("plain" if i % 2 else "output", number(round(v, 1))) for o, v in enumerate(y)
+        }
+        _row(canvas, outputs, title, len(y), [j], gap=2 if i % 2 else 14)
+    real = [cells[i][1] for i in window if cells[i][0] == "input"]
+    summary = (
+        f"Window {j} holds {', '.join(real)}, and {k - len(real)} of its {k} cells are padding."
+    )
+    canvas.caption(summary, bold=True)
+    canvas.legend(input="input", padding="padding", chosen="chosen window")
+    return canvas.figure(summary)
+
+
+def transposed(
+    x: ArrayLike, w: ArrayLike, s: int, padding: str | Amounts = "VALID", cell: int = 0
+) -> Figure:
+    """A transposed convolution as stamps of the kernel, with result `cell` picked out.
+
+    >>> transposed([1, 10], [1, 2, 3], s=2, cell=2)
+    <figure: Result 2 = 1×3 + 10×1 = 13>
+    """
+    x, w, s = _signal("x", x), _signal("w", w), whole("s", s)
+    y = conv_transpose(x, w, s, padding)
+    [(before, after)] = Windows.place(y.shape, len(w), s, padding).padding
+    column, columns = before + _index("cell", cell, len(y)), before + len(y) + after
+    require_drawable(**{"the result's length": columns})
+    canvas, terms = Canvas(), []
+    for j, value in enumerate(x):
+        stamp = {j * s + t: ("output", number(value * weight)) for t, weight in enumerate(w)}
+        _row(canvas, stamp, f"{number(value)} × kernel", columns, [column] * (column in stamp))
+        if column in stamp:
+            terms.append(f"{factor(value)}×{factor(w[column - j * s])}")
+    canvas.line(0, canvas.bottom + 5, columns * WIDE, canvas.bottom + 5)
+    totals = np.zeros(columns)
+    uncropped = conv_transpose(x, w, s)
+    totals[: len(uncropped)] = uncropped
+    kept = range(before, before + len(y))
+    sums = {i: ("input" if i in kept else "padding", number(v)) for i, v in enumerate(totals)}
+    _row(canvas, sums, "added up", columns, [column], gap=5)
+    summary = f"Result {cell} = " + f"{' + '.join(terms)} = " * bool(terms) + number(y[cell])
+    canvas.caption(summary if terms else f"{summary}: no stamp reaches it", bold=True)
+    canvas.legend(output="stamp", input="kept", padding="cropped")
+    return canvas.figure(summary)
+
+
+def weight_gradient(
+    x: ArrayLike, dy: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", tap: int = 0
+) -> Figure:
+    """The cells that weight number `tap` meets, each above the gradient of the output it feeds.
+
+    >>> weight_gradient([1, 2, 3, 4], dy=[1, 10], k=3, s=2, tap=2)
+    <figure: dw[2] = 3×1 + 0×10 = 3>
+    """
+    x, dy, k, s = _signal("x", x), _signal("dy", dy), whole("k", k), whole("s", s)
+    require_drawable(k=k)
+    dw, t = conv_grad_w(x, np.ones(k), dy, s, padding), _index("tap", tap, k)
+    [pair] = Windows.place(x.shape, k, s, padding).padding
+    cells, met, canvas = _padded(x, pair, "0"), range(t, t + len(dy) * s, s), Canvas()
+    _row(canvas, cells, f"the cells that w[{t}] meets", len(cells), met)
+    below = {column: ("output", number(value)) for column, value in zip(met, dy, strict=True)}
+    _row(canvas, below, "dy of each one's window", len(cells), gap=6)
+    terms = (f"{factor(a)}×{factor(b)}" for a, b in zip(np.pad(x, pair)[met], dy, strict=True))
+    summary = f"dw[{t}] = {' + '.join(terms)} = {number(dw[t])}"
+    canvas.caption(summary, bold=True)
+    canvas.legend(input="input", padding="padding")
+    return canvas.figure(summary)

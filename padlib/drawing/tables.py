@@ -1,0 +1,26 @@
+"""A small table, as text for a terminal and as HTML for a notebook."""
+
+import html
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Table(NamedTuple):
+    heads: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    def _lines(self) -> list[list[str]]:
+        return [["-" if x is None else str(x) for x in row] for row in [self.heads, *self.rows]]
+
+    def text(self) -> str:
+        widths = [max(map(len, column)) for column in zip(*self._lines(), strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in self._lines())
+
+    def html(self) -> str:
+        def row(tag: str, cells: list[str]) -> str:
+            start = f'<{tag} style="text-align:left;padding:1px 10px;line-height:1.6">'
+            return f"<tr>{''.join(f'{start}{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        heads, *rows = self._lines()
+        body = "".join(row("td", cells) for cells in rows)
+        return f'<table style="margin:0 0 1em">{row("th", heads)}{body}</table>'
