@@ -101,7 +101,42 @@ def test_a_regrade_keeps_manual_marks_and_skips_what_has_not_changed(course):
     grade(course, "--force")
     nbformat.validate(nbformat.read(graded, as_version=4))
     hand_in(course, "s1", solved())
-    assert scores(grade(course)["s1"]) == [2, 3, 3, 1.5]
+    row = grade(course)["s1"]
+    assert (row["status"], scores(row)) == ("graded", [2, 3, 3, 1.5])
+
+    hand_in(course, "s1", blank())
+    for options in ([], ["--force"]):
+        assert grade(course, *options)["s1"]["notes"] == [
+            "the manual mark for why_ports_differ was given for an earlier answer"
+        ]
+    with gradebook(course) as book:
+        book.find_grade("why_ports_differ", LESSON, LESSON, "s1").manual_score = 0
+        book.db.commit()
+    assert export(course)["s1"]["status"] == "graded"
+
+
+def test_no_file_is_passed_over_in_silence(course):
+    hand_in(course, "two", blank())
+    hand_in(course, "two", solved(), name="05_padding-Copy1.ipynb")
+    hand_in(course, "flat", solved(), lesson=".", name=f"{LESSON}.ipynb")
+    hand_in(course, "other", blank("01_valid"), lesson="01_valid")
+    assert {name: (row["status"], *row["notes"]) for name, row in grade(course).items()} == {
+        "flat": ("review", "not graded: move 05_padding.ipynb to 05_padding/"),
+        "other": ("missing", "no file was handed in"),
+        "two": ("review", "05_padding-Copy1.ipynb was handed in too, and not graded"),
+    }
+
+
+def test_a_failed_release_changes_no_test(course):
+    path = course / "source" / LESSON / f"{LESSON}.ipynb"
+    source = nbformat.read(path, as_version=4)
+    cell(source, "pad_same").source += "\n### BEGIN HIDDEN TESTS\nassert False"
+    nbformat.write(source, path)
+    assert "No end hidden tests" in padgrade(
+        "release", "--course", course, f"{LESSON}/", fails=True
+    )
+    hand_in(course, "s1", solved())
+    assert grade(course)["s1"]["score"] == 8
 
 
 def test_an_instructors_own_points_and_tests(course):
@@ -170,6 +205,7 @@ def test_other_mistakes_at_the_command_line(course):
     assert "Choose one of: 01_valid" in padgrade("grade", "../x", "--course", course, fails=True)
     assert "Nothing has been handed in" in padgrade("grade", LESSON, "--course", course)
     assert "left as it is" in padgrade("init", course, fails=True)
+    assert "file pattern" in padgrade("init", course / "[2026]", fails=True)
     assert "new folder" in padgrade("demo", course, fails=True)
     (course / "source" / LESSON / f"{LESSON}.ipynb").write_text("{")
     assert "could not be released" in padgrade("release", LESSON, "--course", course, fails=True)

@@ -4,7 +4,7 @@ import copy
 import json
 
 import pytest
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from padgrade.runner import process
 from padgrade.runner.grading import Task, grade_notebook
@@ -90,6 +90,49 @@ def test_stripped_metadata_keeps_the_marks_and_asks_for_the_written_answer():
     result = graded(notebook)
     assert (result.status, shares(result)) == ("review", FULL)
     assert "the answer cell why_ports_differ was missing" in result.notes
+
+
+def test_an_answer_in_an_odd_place_keeps_its_marks():
+    notebook, right = blank(), solved()
+    split, same, pad = (cell(right, f"{name}_answer").source for name in FULL)
+    notebook.cells.insert(2, new_code_cell(split))  # above the untouched stub
+    cell(notebook, "same_padding").source = f"{same}\ncheck('same_padding')"
+    cell(notebook, "pad_same_answer").source = f"print(image.shape)  # from a demonstration\n{pad}"
+    notebook.cells.append(new_markdown_cell("Because 224 is even."))
+    result = graded(notebook)
+    assert (result.status, shares(result)) == ("repaired", FULL)
+    assert [c["source"] for c in result.cells if c["id"] == "05-why_ports_differ"] == [
+        "Because 224 is even."
+    ]
+
+
+def test_a_second_try_below_the_check_counts_and_needs_a_look():
+    notebook = solved(pad_same="def pad_same(image, k, s): return image")
+    notebook.cells.append(new_code_cell(cell(solved(), "pad_same_answer").source))
+    result = graded(notebook)
+    assert (result.status, shares(result)) == ("review", FULL)
+
+
+@pytest.mark.parametrize(
+    ("test", "blank_share", "solved_share"),
+    [
+        ('check( "pad_same" );', 0, 1),
+        ("check(pad_same)  # by the function", 0, 1),
+        ('check("pad_same")\ncheck("same_padding")', 0, 1),
+        ('%time check("pad_same")', 0, 1),
+        ("split_padding(3) == (1, 2)", 0, 1),
+        ("np.equal(split_padding(3)[0], 2)", 0, 0),
+        ("split_padding(3)[0] * 1.5", 0, 0.5),
+        ("assert split_padding(3) == (2, 1)\n3", 0, 0),
+    ],
+)
+def test_an_edited_test_still_fails_closed(test, blank_share, solved_share):
+    master = blank()
+    cell(master, "pad_same").source = test
+    for notebook, share in [(blank(), blank_share), (solved(), solved_share)]:
+        cell(notebook, "pad_same").source = test
+        result = grade_notebook(json.dumps(notebook).encode(), Task(master.cells, {}, "secret", 60))
+        assert shares(result)["pad_same"] == share
 
 
 def test_two_different_answers_need_a_look():

@@ -1,5 +1,6 @@
 """The commands. Each imports its work late, because nbgrader takes seconds to load."""
 
+import math
 import os
 import subprocess
 import sys
@@ -22,6 +23,11 @@ CORES = os.cpu_count() or 1
 course_option = click.option(
     "--course", "root", type=FOLDER, default=".", help="The course folder; by default, this one."
 )
+
+
+def _name(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    """An assignment's name, without the slash that a shell's completion adds."""
+    return value and value.rstrip("/\\")
 
 
 class Commands(click.Group):
@@ -87,7 +93,7 @@ def init(folder: Path) -> None:
 
 
 @main.command()
-@click.argument("assignment", required=False)
+@click.argument("assignment", required=False, callback=_name)
 @course_option
 def release(assignment: str | None, root: Path) -> None:
     """Rebuild release/ from source/, for one assignment or all."""
@@ -95,7 +101,7 @@ def release(assignment: str | None, root: Path) -> None:
 
 
 @main.command()
-@click.argument("assignment")
+@click.argument("assignment", callback=_name)
 @course_option
 @click.option("--jobs", type=click.IntRange(1), default=CORES, help="Notebooks to run at once.")
 @click.option(
@@ -108,11 +114,13 @@ def release(assignment: str | None, root: Path) -> None:
 @click.option("--force", is_flag=True, help="Grade again even what has not changed.")
 def grade(assignment: str, root: Path, jobs: int, timeout: float, force: bool) -> None:
     """Grade submitted/STUDENT/ASSIGNMENT/ and write the feedback."""
+    if math.isnan(timeout):
+        raise click.BadParameter("give a number of seconds.", param_hint="--timeout")
     _grade(_open(root), assignment, jobs, timeout, force)
 
 
 @main.command()
-@click.argument("assignment")
+@click.argument("assignment", callback=_name)
 @course_option
 @click.option("--format", "form", type=click.Choice(["json", "csv"]), required=True)
 @click.option(
@@ -154,7 +162,7 @@ def _grade(course: "Course", assignment: str, jobs: int, timeout: float, force: 
     from padgrade.course.marks import class_sheets
 
     grade_class(course, assignment, jobs, timeout, force, summary.progress)
-    if not course.submitters(assignment):
+    if not course.students():
         folder = course.path("submitted", assignment, "STUDENT")
         click.echo(f"Nothing has been handed in. Put each student's notebook in {folder}")
         return

@@ -62,9 +62,13 @@ class Course:
                 f"Choose one of: {', '.join(self.assignments())}."
             )
 
+    def students(self) -> list[str]:
+        return _folders(self.path("submitted"))
+
     def submitters(self, assignment: str) -> list[str]:
-        students = _folders(self.path("submitted"))
-        return [name for name in students if self.path("submitted", assignment, name).is_dir()]
+        return [
+            name for name in self.students() if self.path("submitted", assignment, name).is_dir()
+        ]
 
     @contextlib.contextmanager
     def gradebook(self) -> Iterator[Any]:

@@ -12,6 +12,8 @@ from padgrade.course.folder import Course
 from padgrade.course.lessons import as_text
 from padgrade.course.results import Stamp, Submission, graded_notebook
 from padgrade.runner.grading import Result, Task
+from padgrade.runner.notebook import answers, text_of
+from padgrade.runner.process import CANCELLED
 
 
 def grade_class(
@@ -37,7 +39,9 @@ def grade_class(
                 if graded := future.result():
                     _enter(course, book, submission, *graded)
         finally:
+            CANCELLED.set()
             pool.shutdown(cancel_futures=True)
+            CANCELLED.clear()
 
 
 def _grade(submission: Submission, task: Task, again: bool) -> tuple[Result, Stamp] | None:
@@ -54,6 +58,7 @@ def _grade(submission: Submission, task: Task, again: bool) -> tuple[Result, Sta
 
 def _enter(course: Course, book: Any, submission: Submission, result: Result, stamp: Stamp) -> None:
     student, assignment = submission.student, submission.assignment
+    result.outdated = _outdated(book, submission, result)
     for path in (submission.record, submission.graded):
         if path.exists():
             path.chmod(0o644)
@@ -69,7 +74,9 @@ def _enter(course: Course, book: Any, submission: Submission, result: Result, st
             step(config=course.config).preprocess(notebook, resources)
         write_whole(submission.graded, as_text(notebook))
     else:
-        _withdraw(book, submission)
+        for grade in _grades(book, submission):  # of an earlier attempt; manual marks stay
+            grade.auto_score, grade.needs_manual_grade = None, True
+        book.db.commit()
     submission.save(result, stamp)
 
 
@@ -83,14 +90,25 @@ def _timestamp(course: Course, submission: Submission, result: Result) -> Any:
         return None
 
 
-def _withdraw(book: Any, submission: Submission) -> None:
-    """Take back the automatic marks of an earlier attempt. Manual marks and comments stay."""
-    try:
-        entry = book.find_submission_notebook(
-            submission.notebook, submission.assignment, submission.student
+def _outdated(book: Any, submission: Submission, result: Result) -> dict[str, float]:
+    """The manual marks whose answers have changed since they were given."""
+    earlier = submission.load()[0] or Result("missing", [])
+    then, now = answers(earlier.cells), answers(result.cells)
+    return {
+        grade.name: grade.manual_score
+        for grade in _grades(book, submission)
+        if grade.manual_score is not None
+        and (
+            text_of(then.get(grade.name, [])) != text_of(now.get(grade.name, []))
+            or (grade.needs_manual_grade and earlier.outdated.get(grade.name) == grade.manual_score)
         )
+    }
+
+
+def _grades(book: Any, submission: Submission) -> list[Any]:
+    names = submission.notebook, submission.assignment, submission.student
+    book.db.expire_all()  # nbgrader's steps write through sessions of their own
+    try:
+        return list(book.find_submission_notebook(*names).grades)
     except MissingEntry:
-        return
-    for grade in entry.grades:
-        grade.auto_score, grade.needs_manual_grade = None, True
-    book.db.commit()
+        return []

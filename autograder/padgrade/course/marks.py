@@ -11,7 +11,7 @@ from padgrade.course.results import Submission
 from padgrade.judge.judging import TIME_LIMIT
 from padgrade.judge.verdict import Verdict
 from padgrade.runner.grading import Result, Task
-from padgrade.runner.notebook import Cell, defines, exercise_name, nbgrader
+from padgrade.runner.notebook import answers, exercise_name, nbgrader, text_of
 
 
 @dataclass
@@ -42,10 +42,10 @@ class Sheet:
 
 
 def class_sheets(course: Course, assignment: str) -> dict[str, list[Sheet]]:
-    """The sheets of everyone who handed something in or is in the gradebook."""
+    """The sheets of everyone who has a folder in `submitted/` or is in the gradebook."""
     tasks = course.tasks(assignment, TIME_LIMIT)
     with course.gradebook() as book:
-        students = {*course.submitters(assignment), *(student.id for student in book.students)}
+        students = {*course.students(), *(student.id for student in book.students)}
         return {
             student: [
                 _sheet(book, Submission(course, assignment, student, name), task)
@@ -67,26 +67,23 @@ def _sheet(book: Any, submission: Submission, task: Task) -> Sheet:
     sheet = Sheet(submission.notebook, result.status, result.notes)
     grades = {grade.name: grade for grade in entry.grades} if entry else {}
     comments = {note.name: note.manual_comment for note in entry.comments} if entry else {}
-    answers: list[Cell] = []  # the answer cells since the last graded one
-    for cell in result.cells or task.master:
-        if nbgrader(cell, "solution") or nbgrader(cell, "task"):
-            answers.append(cell)
-        if not (nbgrader(cell, "grade") or nbgrader(cell, "task")):
+    cells = result.cells or task.master
+    answer_cells = answers(cells)
+    for cell in cells:
+        if (grade_id := nbgrader(cell, "grade_id")) not in answer_cells:
             continue
-        grade_id, name = nbgrader(cell, "grade_id"), exercise_name(cell)
-        mark = Mark(name or grade_id, float(nbgrader(cell, "points")))
-        if grade := grades.get(grade_id):
-            marked = grade.manual_score is not None or grade.auto_score is not None
-            mark.score, mark.verdict = (
-                grade.score if marked else None,
-                result.verdicts.get(grade_id),
-            )
-            shown = [c for c in result.cells if name and defines(c, name)] or answers
-            mark.answer = "\n\n".join(c["source"] for c in shown)
-            said = (comments.get(nbgrader(c, "grade_id")) for c in answers)
-            mark.comment = "\n".join(filter(None, said))
+        mark = Mark(exercise_name(cell) or grade_id, float(nbgrader(cell, "points")))
         sheet.marks.append(mark)
-        answers = []
+        if (grade := grades.get(grade_id)) is None:
+            continue
+        if grade.manual_score is not None or grade.auto_score is not None:
+            mark.score = grade.score
+        mark.verdict, mark.answer = result.verdicts.get(grade_id), text_of(answer_cells[grade_id])
+        said = (comments.get(nbgrader(c, "grade_id")) for c in answer_cells[grade_id])
+        mark.comment = "\n".join(filter(None, said))
+        if doubt := _doubt(grade, result):
+            sheet.status = "review"
+            sheet.notes.append(f"the manual mark for {mark.name} {doubt}")
     if entry:
         penalty = entry.late_submission_penalty or 0.0
         sheet.score = round(sum(mark.score or 0.0 for mark in sheet.marks) - penalty, 4)
@@ -95,11 +92,24 @@ def _sheet(book: Any, submission: Submission, task: Task) -> Sheet:
     return sheet
 
 
+def _doubt(grade: Any, result: Result) -> str:
+    """Why a manual mark needs another look, until the marker changes or confirms it."""
+    if grade.manual_score is None:
+        return ""
+    if grade.needs_manual_grade and result.outdated.get(grade.name) == grade.manual_score:
+        return "was given for an earlier answer"
+    return "is over its points" if grade.manual_score > grade.max_score else ""
+
+
 def _current_result(submission: Submission, task: Task) -> Result:
     result, stamp = submission.load()
     if result is None:
         if submission.files():
             return Result("review", ["not graded yet; run padgrade grade"])
+        if elsewhere := submission.misfiled():
+            return Result(
+                "review", [f"not graded: move {elsewhere[0]} to {submission.assignment}/"]
+            )
         return Result("missing", ["no file was handed in"])
     if stamp.work and submission.files() and stamp.work != submission.stamp(task).work:
         result.status = "review"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.coursedir import CourseDirectory
+from traitlets.config import Config
 
 from padgrade.course import lessons
 from padgrade.course.files import CourseError, write_whole
@@ -28,11 +29,13 @@ c = get_config()
 c.GenerateAssignment.preprocessors = plugin.RELEASE
 c.Autograde.sanitize_preprocessors = plugin.SANITIZE
 c.Autograde.autograde_preprocessors = plugin.AUTOGRADE
+c.CourseDirectory.ignore.append("*.padgrade.json")
 """
 
 
 def create(root: Path) -> Course:
     """A new course with every lesson in `source/`. Nothing is released yet."""
+    _require_plain_path(root)
     for name in (SETTINGS, SEED, CONFIG, "source", "release", "gradebook.db"):
         if (root / name).exists():
             raise CourseError(
@@ -52,13 +55,19 @@ def create(root: Path) -> Course:
 def release(course: Course, assignment: str) -> None:
     """What `nbgrader generate_assignment` does, but a failure leaves the earlier release whole."""
     course.require(assignment)
+    _require_plain_path(course.root)
     log, errors = logging.Logger("release", logging.ERROR), logging.handlers.BufferingHandler(1000)
     log.addHandler(errors)
     with tempfile.TemporaryDirectory(prefix=".release-", dir=course.root) as staging:
         layout = CourseDirectory(config=course.config)
         layout.assignment_id, layout.release_directory = assignment, Path(staging).name
         try:
-            GenerateAssignment(layout, config=course.config, log=log).start()
+            # nbgrader stores the tests halfway through, so first see that it can finish.
+            for store in (False, True):
+                config = Config({**course.config, "SaveCells": {"enabled": store}})
+                converter = GenerateAssignment(layout, config=config, log=log)
+                converter.force, converter.no_database = True, not store
+                converter.start()
         except NbGraderException as error:
             messages = [record.getMessage().strip() for record in errors.buffer]
             traces = [message for message in messages if message.startswith("Traceback")]
@@ -72,3 +81,11 @@ def release(course: Course, assignment: str) -> None:
         if target.exists():
             target.rename(Path(staging, ".earlier"))
         Path(staging, assignment).rename(target)
+
+
+def _require_plain_path(root: Path) -> None:
+    if signs := set(str(root.resolve())) & set("[*?"):
+        raise CourseError(
+            f"{root.resolve()} has {min(signs)!r} in it, which nbgrader takes for a file pattern. "
+            "Use a folder without that character."
+        )

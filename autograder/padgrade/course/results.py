@@ -44,9 +44,7 @@ class Submission:
         self.others = {path.name for path in course.path("release", assignment).glob("*.ipynb")}
 
     def files(self) -> list[Path]:
-        """The notebook of the right name or, failing that, those that it might be."""
-        if (exact := self.folder / f"{self.notebook}.ipynb").is_file():
-            return [exact]
+        """What was handed in, but for hidden files and the assignment's other notebooks."""
         return [
             path
             for path in sorted(self.folder.rglob("*"))
@@ -54,8 +52,16 @@ class Submission:
             and not any(
                 p.startswith((".", "__MACOSX")) for p in path.relative_to(self.folder).parts
             )
-            and path.name not in {"timestamp.txt", *self.others} - {exact.name}
+            and path.name not in {"timestamp.txt", *self.others} - {self.graded.name}
         ]
+
+    def misfiled(self) -> list[str]:
+        """This notebook, elsewhere in the student's folder."""
+        found = (
+            p for p in self.folder.parent.rglob("*.ipynb") if ".ipynb_checkpoints" not in p.parts
+        )
+        names = [p.relative_to(self.folder.parent).as_posix() for p in sorted(found)]
+        return [_as_text(name) for name in names if self.notebook.lower() in name.lower()]
 
     def stamp(self, task: Task) -> Stamp:
         sources = [(cell["source"], nbgrader(cell, "points")) for cell in task.master]
@@ -70,14 +76,18 @@ class Submission:
         notebooks = [path for path in files if ".ipynb" in path.name.lower()]
         if not files:
             return Result("missing", ["no file was handed in"])
+        if (exact := self.folder / self.graded.name) in notebooks:
+            result = grade_notebook(data := _start_of(exact), task)
+            if others := [_as_text(path.name) for path in notebooks if _start_of(path) != data]:
+                result.status = "review"
+                result.notes.append(f"{', '.join(others[:5])} was handed in too, and not graded")
+            return result
         if len(notebooks) != 1:
             names = ", ".join(_as_text(path.name) for path in (notebooks or files)[:5])
             wanted = f"{self.notebook}.ipynb"
             return Result("unreadable", [f"found {names}; put the one to grade here as {wanted}"])
         result = grade_notebook(_start_of(notebooks[0]), task)
         found = _as_text(notebooks[0].relative_to(self.folder).as_posix())
-        if found == f"{self.notebook}.ipynb":
-            return result
         status = "repaired" if result.status == "graded" else result.status
         return replace(result, status=status, notes=[f"read {found}", *result.notes])
 
@@ -92,7 +102,9 @@ class Submission:
             if stored["format"] != FORMAT:
                 raise CourseError(f"{self.record} is from a later padgrade. Upgrade to read it.")
             verdicts = {key: Verdict(**fields) for key, fields in stored["verdicts"].items()}
-            result = Result(stored["status"], stored["notes"], verdicts, stored["cells"])
+            result = Result(
+                stored["status"], stored["notes"], verdicts, stored["cells"], stored["outdated"]
+            )
             return result, Stamp(**stored["stamp"])
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None, Stamp()

@@ -13,6 +13,7 @@ from padgrade.judge.verdict import Verdict
 from padgrade.runner import notebook
 from padgrade.runner.notebook import Cell, nbgrader
 from padgrade.runner.process import CannotRun, Ran, StudentProcess
+from padgrade.runner.rebuilding import rebuild
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,12 @@ class Result:
     notes: list[str]
     verdicts: dict[str, Verdict] = field(default_factory=dict)  # by the test cell's grade id
     cells: list[Cell] = field(default_factory=list)  # as they were run; none if it has no marks
+    outdated: dict[str, float] = field(default_factory=dict)  # manual marks for an earlier answer
 
 
 def grade_notebook(data: bytes, task: Task) -> Result:
     try:
-        rebuilt = notebook.rebuild(task.master, notebook.read_cells(data))
+        rebuilt = rebuild(task.master, notebook.read_cells(data))
     except notebook.Unreadable as cause:
         return Result("unreadable", [str(cause)])
 
@@ -68,11 +70,13 @@ def _run(cells: list[Cell], process: StudentProcess, seed: str) -> dict[str, Ver
         if ran.error:
             errors.append((cell, ran.error))
 
-    # An answer, or a helper that it needs, may be in a cell below its test.
-    for cell in filter(notebook.exercise_name, cells):
-        grade_id = nbgrader(cell, "grade_id")
-        first = verdicts[grade_id]
-        if first.headline == NOT_ATTEMPTED or "raised NameError" in first.evidence:
+    # An answer, a second try or a helper may be in a cell below its test.
+    for place, cell in enumerate(cells):
+        if not (name := notebook.exercise_name(cell)):
+            continue
+        first = verdicts[grade_id := nbgrader(cell, "grade_id")]
+        below = any(notebook.defines(later, name) for later in cells[place:])
+        if below or first.headline == NOT_ATTEMPTED or "raised NameError" in first.evidence:
             again = _test(cell, process, seed, errors)
             verdicts[grade_id] = again if again.share >= first.share else first
     return verdicts
@@ -81,13 +85,12 @@ def _run(cells: list[Cell], process: StudentProcess, seed: str) -> dict[str, Ver
 def _test(
     cell: Cell, process: StudentProcess, seed: str, errors: list[tuple[Cell, str]]
 ) -> Verdict:
-    name, points = notebook.exercise_name(cell), nbgrader(cell, "points")
+    (name, rest), points = notebook.split_test(cell["source"]), nbgrader(cell, "points")
     if name is None:
-        return _ordinary(nbgrader(cell, "grade_id"), process.run(cell["source"]), points)
+        return _ordinary(nbgrader(cell, "grade_id"), process.run(rest, is_test=True), points)
     verdict = _exercise(name, process, seed, errors)
-    added = notebook.CHECK.sub("", cell["source"])  # the instructor's own asserts
-    if verdict.share and added.strip():
-        theirs = _ordinary(name, process.run(added), points)
+    if verdict.share and rest:  # the instructor added tests of their own
+        theirs = _ordinary(name, process.run(rest, is_test=True), points)
         return theirs if theirs.share < verdict.share else verdict
     return verdict
 

@@ -1,30 +1,21 @@
-"""Read what a student handed in, and rebuild it on the instructor's notebook."""
+"""Read a notebook's cells, and tell what part each plays."""
 
-import copy
+import ast
+import functools
 import json
 import re
-from collections import defaultdict
-from dataclasses import dataclass, field
 from typing import Any
 
 from padgrade.exercises import EXERCISES
 
 MOST_BYTES = 50 * 2**20
 MOST_CELLS = 2_000
-CHECK = re.compile(r"""^check\(["'](\w+)["']\)[ \t]*(?:#.*)?$""", re.MULTILINE)
 
 Cell = dict[str, Any]  # as in the .ipynb format, with `source` as one string
 
 
 class Unreadable(Exception):
     """The file is not a notebook for this assignment. The message says why."""
-
-
-@dataclass
-class Rebuilt:
-    cells: list[Cell] = field(default_factory=list)
-    repairs: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)  # for a person to look at
 
 
 def nbgrader(cell: Cell, key: str) -> Any:
@@ -37,8 +28,38 @@ def is_test(cell: Cell) -> bool:
 
 def exercise_name(cell: Cell) -> str | None:
     """The exercise that one of the instructor's test cells checks, if it is one of ours."""
-    names = CHECK.findall(cell["source"]) if is_test(cell) else []
-    return names[0] if len(names) == 1 and names[0] in EXERCISES else None
+    return split_test(cell["source"])[0] if is_test(cell) else None
+
+
+@functools.cache
+def split_test(source: str) -> tuple[str | None, str]:
+    """The exercise in a test's one `check` call, and the rest of the test."""
+    try:
+        statements = [ast.unparse(statement) for statement in ast.parse(source).body]
+    except SyntaxError:  # it may have magics
+        return None, source
+    calls = {line: re.fullmatch(r"check\('?(\w+)'?\)", line) for line in statements}
+    checks = {line: call[1] for line, call in calls.items() if call and call[1] in EXERCISES}
+    if len(checks) != 1:
+        return None, source
+    return next(iter(checks.values())), "\n".join(s for s in statements if s not in checks)
+
+
+def answers(cells: list[Cell]) -> dict[str, list[Cell]]:
+    """By grade id, for each graded cell: the student's cells that it gives marks for."""
+    found, since_last = {}, []
+    for cell in cells:
+        if nbgrader(cell, "solution") or nbgrader(cell, "task"):
+            since_last.append(cell)
+        if nbgrader(cell, "grade") or nbgrader(cell, "task"):
+            name = exercise_name(cell)
+            elsewhere = [c for c in cells if name and defines(c, name) and c not in since_last]
+            found[nbgrader(cell, "grade_id")], since_last = since_last + elsewhere, []
+    return found
+
+
+def text_of(cells: list[Cell]) -> str:
+    return "\n\n".join(cell["source"] for cell in cells).strip()
 
 
 def defines(cell: Cell, name: str) -> bool:
@@ -75,63 +96,3 @@ def _bare(cell: Cell) -> Cell:
         "id": str(cell.get("id")),
         "metadata": {"nbgrader": {"grade_id": grade_id}},
     }
-
-
-def rebuild(master: list[Cell], submitted: list[Cell]) -> Rebuilt:
-    """The instructor's cells, with the student's answers in them and their own cells between."""
-    copies, own = _sort_cells(master, submitted)
-    names = [name for cell in master if (name := exercise_name(cell))]
-    recognised = any(nbgrader(master[i], "grade_id") for i in copies)
-    if not recognised and not any(defines(cell, name) for cell in submitted for name in names):
-        raise Unreadable("it holds none of this assignment's questions; is it another lesson?")
-
-    rebuilt = Rebuilt(cells=own[-1])
-    for i, original in enumerate(master):
-        cell, grade_id = copy.deepcopy(original), nbgrader(original, "grade_id")
-        versions = list(dict.fromkeys(c["source"] for c in copies.get(i, [])))
-        changed = [source for source in versions if source != original["source"]]
-        extra = []
-        if nbgrader(original, "solution"):
-            cell["source"], *extra = changed or versions or [""]
-            if extra:
-                rebuilt.doubts.append(f"{grade_id} has {len(changed)} different answers")
-            elif not versions:
-                notes = rebuilt.doubts if nbgrader(original, "grade") else rebuilt.repairs
-                notes.append(f"the answer cell {grade_id} was missing")
-        elif is_test(original):
-            # A released test lacks its hidden part, so the student's lines need only be among ours.
-            ours = set(original["source"].splitlines())
-            if not versions or not all(ours.issuperset(v.splitlines()) for v in versions):
-                rebuilt.repairs.append(f"the test cell {grade_id} was put back")
-        elif original["cell_type"] == "code":
-            extra = changed  # they may have added an import or a helper to one of our cells
-        rebuilt.cells += [cell, *(_own(cell["cell_type"], source) for source in extra), *own[i]]
-
-    for number, cell in enumerate(rebuilt.cells):
-        cell.setdefault("id", f"student-{number}")
-    return rebuilt
-
-
-def _sort_cells(
-    master: list[Cell], submitted: list[Cell]
-) -> tuple[dict[int, list[Cell]], dict[int, list[Cell]]]:
-    """By position in `master`: the student's copies of each cell, and their own cells after it."""
-
-    def keys(cell: Cell) -> list[tuple[str, Any]]:
-        grade_id = nbgrader(cell, "grade_id")
-        return [("grade", grade_id), ("id", cell.get("id")), ("source", cell["source"].strip())]
-
-    places = {key: i for i, cell in enumerate(master) for key in keys(cell) if key[1]}
-    copies, own, last = defaultdict(list), defaultdict[int, list[Cell]](list), -1
-    for cell in submitted:
-        place = next((places[key] for key in keys(cell) if key in places), None)
-        if place is not None:
-            copies[last := place].append(cell)
-        elif cell["source"].strip():
-            own[last].append(_own(cell["cell_type"], cell["source"]))
-    return copies, own
-
-
-def _own(cell_type: str, source: str) -> Cell:
-    cell: Cell = {"cell_type": cell_type, "source": source, "metadata": {"tags": ["student"]}}
-    return cell | {"outputs": [], "execution_count": None} if cell_type == "code" else cell

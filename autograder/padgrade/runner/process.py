@@ -23,6 +23,8 @@ START_SECONDS = 120.0
 LIMITS_IN_ALL = 30  # a whole notebook may take this many time limits, and START_SECONDS
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
+CANCELLED = threading.Event()  # set this to end every notebook that is running
+
 
 class CannotRun(Exception):
     """The notebook could not be run to its end, so it has no marks at all."""
@@ -34,7 +36,7 @@ class Ran:
 
     error: str = ""
     printed: str = ""
-    number: float | None = None  # its value, if that is a number
+    number: float | None = None  # the points that its value claims
 
 
 class StudentProcess:
@@ -43,14 +45,14 @@ class StudentProcess:
     def __init__(self, folder: Path, timeout: float) -> None:
         self.folder, self.timeout = folder, timeout
         self.deadline = time.monotonic() + START_SECONDS + LIMITS_IN_ALL * timeout
-        self.finished_cells: list[str] = []
+        self.finished_cells: list[list[Any]] = []
         self.process: subprocess.Popen[bytes] | None = None
 
-    def run(self, source: str) -> Ran:
-        replies, stopped = self._ask("run", [source])
+    def run(self, source: str, is_test: bool = False) -> Ran:
+        replies, stopped = self._ask("run", [source, is_test])
         if stopped:
             return Ran(f"The cell {stopped}")
-        self.finished_cells.append(source)
+        self.finished_cells.append([source, is_test])
         error, printed, number = (replies[0].get(key) for key in ("error", "printed", "number"))
         return Ran(_text(error), _text(printed), number if isinstance(number, float) else None)
 
@@ -107,10 +109,10 @@ class StudentProcess:
             env=variables,
             start_new_session=True,
         )
-        if self._exchange("run", [""], 1, START_SECONDS)[1]:
+        if self._exchange("run", ["", False], 1, START_SECONDS)[1]:
             raise CannotRun("a Python process for it would not start")
-        for source in self.finished_cells:
-            if self._exchange("run", [source], 1, self.timeout)[1]:
+        for cell in self.finished_cells:
+            if self._exchange("run", cell, 1, self.timeout)[1]:
                 raise CannotRun("a cell that had run once hung or crashed when run again")
 
     def _exchange(
@@ -129,7 +131,11 @@ class StudentProcess:
 
         thread = threading.Thread(target=talk, daemon=True)
         thread.start()
-        thread.join(seconds)
+        end = time.monotonic() + seconds
+        while thread.is_alive() and (left := end - time.monotonic()) > 0:
+            if CANCELLED.is_set():
+                raise CannotRun("grading was interrupted")
+            thread.join(min(left, 0.2))
         late, replies = thread.is_alive(), list(received)
         if len(replies) == count:
             return replies, ""

@@ -7,6 +7,7 @@ does not trust.
 import dataclasses
 import faulthandler
 import json
+import math
 import numbers
 import os
 import pickle
@@ -15,10 +16,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-import padgrade
 from padgrade.exercises.model import Case
 from padgrade.judge.calling import Printed, call, describe
 from padgrade.judge.outcome import MOST_TEXT
@@ -37,16 +38,22 @@ class Shell(InteractiveShell):
     """IPython, so that magics work, but with no shell commands and no printed tracebacks."""
 
     system = showtraceback = showsyntaxerror = _ignore
+    is_test = False
 
-    def run(self, source: str) -> Iterator[Reply]:
-        printed = Printed(MOST_PRINTED)
+    async def run_code(self, *arguments: Any, **keywords: Any) -> bool:
+        """IPython calls this for each statement of a cell, and stops if it returns True."""
+        failed: bool = await super().run_code(*arguments, **keywords)  # type: ignore[no-untyped-call]
+        return failed and self.is_test  # a stray line must not cost the answer under it
+
+    def run(self, source: str, is_test: bool) -> Iterator[Reply]:
+        printed, self.is_test = Printed(MOST_PRINTED), is_test
         with printed.capturing():
             result = self.run_cell(source)  # type: ignore[no-untyped-call]
         error, value = result.error_before_exec or result.error_in_exec, result.result
         yield {
             "error": "" if error is None else describe(error),
             "printed": printed.getvalue(),
-            "number": float(value) if isinstance(value, numbers.Real) and value < 1e9 else None,
+            "number": _credit(value),
         }
 
     def look_up(self, name: str) -> Iterator[Reply]:
@@ -57,6 +64,15 @@ class Shell(InteractiveShell):
     def call(self, name: str, cases: list[Case], may_call: list[str]) -> Iterator[Reply]:
         for case in cases:
             yield dataclasses.asdict(call(self.user_ns[name], case, may_call))
+
+
+def _credit(value: object) -> float | None:
+    """The points that a cell's value claims; None for all of them."""
+    if isinstance(value, bool | np.bool_):
+        return None if value else 0.0
+    if isinstance(value, numbers.Real):
+        return 0.0 if math.isnan(value) else float(value)
+    return None
 
 
 def main() -> None:
@@ -74,7 +90,6 @@ def main() -> None:
     shell = Shell.instance(config=Config({"HistoryManager": {"enabled": False}}))
     for magic in ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib"):
         shell.register_magic_function(_ignore, magic_name=magic)
-    padgrade.check = _ignore
     sys.path.append(str(Path.cwd()))  # the instructor's modules, after ours
 
     while True:
