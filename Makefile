@@ -1,8 +1,9 @@
 # Every target sets up what it needs in .venv. Choose the Python with: make demo PYTHON=python3.12
 PYTHON ?= python3
 BIN := .venv/bin
+REAL := .venv-frameworks
 
-.PHONY: demo lab test lint notebooks
+.PHONY: demo lab test lint notebooks recordings benchmarks
 
 demo: .venv/.installed
 	$(BIN)/padgrade demo
@@ -21,6 +22,18 @@ lint: .venv/.installed-dev
 
 notebooks: .venv/.installed
 	$(BIN)/python -m padgrade.course.lessons
+
+recordings: $(REAL)/.installed
+	$(REAL)/bin/python -m recorder
+	TF_ENABLE_ONEDNN_OPTS=0 $(REAL)/bin/pytest tests/real_frameworks/*.py
+
+benchmarks: $(REAL)/.installed
+	$(REAL)/bin/python benchmarks/operations.py
+
+$(REAL)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(REAL)
+	$(REAL)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,frameworks]'
+	touch $@
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "padlib needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'

@@ -60,8 +60,9 @@ def test_run_all_on_a_fresh_notebook(lesson, tmp_path):
         [output] = cell(notebook, name).outputs
         assert output.traceback == [f"{name}: not attempted yet"]
         assert determine_grade(cell(notebook, name))[0] == 0
-    [widget] = [c for c in notebook.cells if c.source.startswith("widgets.")]
-    assert "application/vnd.jupyter.widget-view+json" in widget.outputs[0].data
+    widgets = [c.outputs[0].data for c in notebook.cells if c.source.startswith("widgets.")]
+    assert widgets
+    assert all("application/vnd.jupyter.widget-view+json" in shown for shown in widgets)
     assert not [
         o for c in notebook.cells for o in c.get("outputs", []) if o.get("name") == "stderr"
     ]
@@ -79,6 +80,9 @@ def test_solutions_pass_and_mistakes_are_named_in_a_kernel(lesson, tmp_path):
     run_all(notebook, tmp_path)
     for name in exercises(lesson):
         assert determine_grade(cell(notebook, name)) == (EXERCISES[name].points,) * 2
+    if lesson == "09_gradients":
+        [training] = [c for c in notebook.cells if c.id == "09-training"]
+        assert "learnt: [ 0.5  -1.    2.    0.25]" in training.outputs[0].text
     for id, attempt in tries:
         shown, error = attempt.outputs
         assert f"<b>{id}.</b>" in shown.data["text/html"], attempt.source

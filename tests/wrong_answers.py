@@ -116,3 +116,122 @@ WRONG = {
     "pad_same": {id: padded("pad_same", *rule) for id, rule in PADS.items()},
     **{name: convolutions(name) for name in ("conv1d", "conv2d", "conv2d_batch")},
 }
+
+POOL = """
+def {name}(x, k, s, padding):
+    t = {total} if padding == "SAME" else 0
+    x = np.pad(x, ({split}), constant_values={fill})
+    return [np.{reduce}(x[i : i + k]) for i in range(0, len(x) - k + 1, s)]"""
+BACKWARDS = """
+def {header}:
+    n, k = {n}, len(w)
+    t = {total} if padding == "SAME" else 0
+    before, after = {split}
+    padded, back = np.pad(np.resize(x, n), (before, after)), np.zeros(before + n + after)
+    for j, value in enumerate({upstream}):
+        back[j * s : j * s + k] += value * w
+    return {result}"""
+PORT = """
+def mended_port(image, w):
+    def pads(x, k):
+        return [p for n in x.shape[::-1] for p in padlib.same_padding(n, k, 2)]
+    x = F.conv2d(F.pad(image, pads(image, len(w))), w, 2)
+    return {pool}"""
+FIRST, CROP = SPLITS["split-extra-first"], "back[before : before + n]"
+SAME_SIZE = 'len(x) * s if padding == "SAME" else (len(x) - 1) * s + len(w)'
+
+
+def pool(name, reduce, fill, split=SPLIT):
+    total = TOTAL.replace("n ", "len(x) ")
+    return POOL.format(name=name, total=total, split=split, fill=fill, reduce=reduce)
+
+
+def transposed(result=CROP, split=SPLIT):
+    header = "conv_transpose1d(x, w, s, padding)"
+    return BACKWARDS.format(
+        header=header, n=SAME_SIZE, total=TOTAL, split=split, upstream="x", result=result
+    )
+
+
+def gradient(name, result, split=SPLIT):
+    header = f"{name}(x, w, dy, s, padding)"
+    return BACKWARDS.format(
+        header=header, n="len(x)", total=TOTAL, split=split, upstream="dy", result=result
+    )
+
+
+def dilated(span, total=TOTAL, split=SPLIT):
+    return f"def dilated_same_padding(n, k, s, d):\n k = {span}\n t = {total}\n return {split}"
+
+
+def sizes(valid="(n - k) // s + 1", same="math.ceil(n / s)"):
+    return f"[n := {same} if name == 'SAME' else {valid} for k, s, name in layers]"
+
+
+DW = "[padded[i::s][: len(dy)] @ dy for i in range(k)]"
+WRONG |= {
+    "max_pool1d": {
+        "max-pads-zero": pool("max_pool1d", "max", 0),
+        "split-extra-first": pool("max_pool1d", "max", "-np.inf", FIRST),
+    },
+    "avg_pool1d": {
+        "average-counts-pads": pool("avg_pool1d", "mean", 0),
+        "split-extra-first": pool("avg_pool1d", "nanmean", "np.nan", FIRST),
+    },
+    "ceil_mode_size": functions(
+        "ceil_mode_size(n, k, s, p)",
+        {
+            "ceil-keeps-empty-window": "math.ceil((n + 2 * p - k) / s) + 1",
+            "pad-counted-once": "math.ceil((n + p - k) / s) + 1",
+        },
+    ),
+    "dilated_output_size": functions(
+        "dilated_output_size(n, k, s, d)",
+        {
+            "valid-ignores-dilation": "max((n - k) // s + 1, 0)",
+            "total-span-k-times-d": "max((n - k * d) // s + 1, 0)",
+            **{id: c.replace("- k", "- (d * k - d + 1)") for id, c in COUNTS.items()},
+        },
+    ),
+    "dilated_same_padding": {
+        "total-ignores-dilation": dilated("k"),
+        "total-span-k-times-d": dilated("k * d"),
+        **{id: dilated("d * k - d + 1", *rule) for id, rule in PADS.items()},
+    },
+    "causal_padding": functions(
+        "causal_padding(k, d)",
+        {
+            "causal-centred": "(k - 1) * d // 2, ((k - 1) * d + 1) // 2",
+            "total-ignores-dilation": "k - 1, 0",
+        },
+    ),
+    "transposed_size": functions(
+        "transposed_size(m, k, s, padding)", {"transposed-not-cropped": "(m - 1) * s + k"}
+    ),
+    "conv_transpose1d": {
+        "transposed-not-cropped": transposed("back"),
+        "split-extra-first": transposed(split=FIRST),
+    },
+    "conv1d_grad_w": {
+        "kernel-flipped": gradient("conv1d_grad_w", f"{DW}[::-1]"),
+        "split-extra-first": gradient("conv1d_grad_w", DW, FIRST),
+    },
+    "conv1d_grad_x": {
+        "transposed-not-cropped": gradient("conv1d_grad_x", "back"),
+        "split-extra-first": gradient("conv1d_grad_x", CROP, FIRST),
+    },
+    "layer_sizes": functions(
+        "layer_sizes(n, layers)",
+        {
+            "valid-no-plus-one": sizes(valid=COUNTS["valid-no-plus-one"]),
+            **{id: sizes(same=size) for id, size in SIZES.items()},
+        },
+    ),
+    "torch_padding": functions(
+        "torch_padding(shape, k, s)", {"split-half-kernel": "[k[1] // 2] * 2 + [k[0] // 2] * 2"}
+    ),
+    "mended_port": {
+        "split-half-kernel": PORT.format(pool="F.max_pool2d(x, 3, 2, padding=1)"),
+        "max-pads-zero": PORT.format(pool="F.max_pool2d(F.pad(x, pads(x, 3)), 3, 2)"),
+    },
+}

@@ -169,8 +169,9 @@ r"""
 ## What VALID costs
 
 A neural network is a chain of convolutions, called **layers**, each reading the output of the one
-before. Even at stride 1, each VALID layer loses $k - 1$ cells. `padlib`, the course's reference library, has the
-function that you have just written. Here is a 28-pixel row going through layers with $k = 5$:
+before. Even at stride 1, each VALID layer loses $k - 1$ cells. `padlib`, the course's reference
+library, has the function that you have just written. Here is a 28-pixel row going through layers
+with $k = 5$:
 """
 
 # %% key="shrinking-run"

@@ -185,8 +185,9 @@ offers to cut off the unread cell. When does that happen?
 So the cause is **a stride longer than the kernel**. A large input has nothing to do with it: this
 one has two cells.
 
-Padding cannot be negative, so we use none: we **clamp** the total at 0. Is the promise still kept? Yes. The tread starts below 0,
-and it includes $k - 1$, which is at least 0. So 0 lies between two totals on the tread, and is on it too.
+Padding cannot be negative, so we use none: we **clamp** the total at 0. Is the promise still kept?
+Yes. The tread starts below 0, and it includes $k - 1$, which is at least 0. So 0 lies between two
+totals on the tread, and is on it too.
 
 ### Your step: the total in every case
 

@@ -67,8 +67,8 @@ r"""
 
 ### Your step: the total when $r = 0$
 
-**Multiply out the bracket and simplify, until $n_i$ has gone.** Type the result between the quotes, much
-as you would on paper.
+**Multiply out the bracket and simplify, until $n_i$ has gone.** Type the result between the quotes,
+much as you would on paper.
 """
 
 # %% answer="total_if_divisible"
@@ -140,8 +140,8 @@ n_from_remainder = "s*n_o - s + r"
 r"""
 <details><summary><b>Compare with the worked step</b></summary>
 
-With the bracket equal to 1, $n_i = s\,n_o - s + r$. That is $n_o$ full blocks, with the last one swapped for
-$r$ cells: $11 = 12 - 3 + 2$.
+With the bracket equal to 1, $n_i = s\,n_o - s + r$. That is $n_o$ full blocks, with the last one
+swapped for $r$ cells: $11 = 12 - 3 + 2$.
 
 </details>
 
@@ -203,7 +203,8 @@ r"""
 ## Both cases at once
 
 Both formulas say "$k$, less the length of the last block". That length is $r$, except that when $r$
-is 0 it is $s$. So we want something like $n_i \bmod s$ that runs from 1 to $s$, and not from 0 to $s - 1$.
+is 0 it is $s$. So we want something like $n_i \bmod s$ that runs from 1 to $s$, and not from 0 to
+$s - 1$.
 
 **Predict.** The last cell is number $n_i - 1$. Where in its block is it, counting from 0, for
 $n_i = 7$, $8$ and $9$ at stride 3?
@@ -258,8 +259,8 @@ $$\boxed{\,p_i = \begin{cases} \max(k - s,\ 0) & \text{if } r = 0 \\ \max(k - r,
 ### In your own words (2 points, marked by a person)
 
 It is tempting to use $\max(k - r, 0)$ for $r = 0$ too. Which line of the derivation fails then? For
-$n_i = 6$, $k = 3$ and $s = 2$, what padding would that give, and how many outputs? Double-click the cell
-below to write your answer.
+$n_i = 6$, $k = 3$ and $s = 2$, what padding would that give, and how many outputs? Double-click the
+cell below to write your answer.
 """
 
 # %% [markdown] written="why_two_cases"

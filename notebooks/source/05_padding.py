@@ -51,8 +51,9 @@ Right, left, right, left, right. **The odd cell goes after the input.**
 | $\text{before} = \lfloor p_i/2 \rfloor$ | half of the total, rounded down | 2 |
 | $\text{after} = p_i - \text{before}$ | all the rest, so that no cell is lost | 3 |
 
-This is a **convention**: no algebra forces it. ONNX, a format for moving networks between frameworks,
-offers both choices. Its `SAME_UPPER` is TensorFlow's, and its `SAME_LOWER` puts the odd cell first. They give the same size from different windows:
+This is a **convention**: no algebra forces it. ONNX, a format for moving networks between
+frameworks, offers both choices. Its `SAME_UPPER` is TensorFlow's, and its `SAME_LOWER` puts the odd
+cell first. They give the same size from different windows:
 """
 
 # %% key="split-figure"
@@ -189,9 +190,9 @@ r"""
 
 ### In your own words (2 points, marked by a person)
 
-You move a TensorFlow SAME layer with $k = 3$ and $s = 2$ to PyTorch, and use `padding=1`. The two agree
-on an input of length 225, but not on one of length 224. Explain why. Double-click the cell below to write
-your answer.
+You move a TensorFlow SAME layer with $k = 3$ and $s = 2$ to PyTorch, and use `padding=1`. The two
+agree on an input of length 225, but not on one of length 224. Explain why. Double-click the cell
+below to write your answer.
 """
 
 # %% [markdown] written="why_ports_differ"

@@ -52,8 +52,8 @@ drawing.convolution([1, 2, 3, 4, 5, 6], [1, 0, -1], strides=2, padding="SAME", c
 
 # %% [markdown] key="sum"
 r"""
-Write $\tilde{x}$ for the input once it is padded, and $w$ for the kernel. The sign $\sum_t$ means "add up,
-for each $t$".
+Write $\tilde{x}$ for the input once it is padded, and $w$ for the kernel. The sign $\sum_t$ means
+"add up, for each $t$".
 
 | Line | Why | For $y_2$ above |
 |---|---|---|
@@ -61,7 +61,8 @@ for each $t$".
 | Weight $t$ lies on cell $js + t$ | weight 0 is on the window's first cell | cells 4, 5, 6 |
 | $y_j = \sum_{t=0}^{k-1} \tilde{x}_{js + t}\, w_t$ | multiply, and add up | $5 \cdot 1 + 6 \cdot 0 + 0 \cdot (-1) = 5$ |
 
-This kernel takes the right cell from the left one, so on our steady climb it gives $-2$. The 5 is a cliff that the padding made up.
+This kernel takes the right cell from the left one, so on our steady climb it gives $-2$. The 5 is a
+cliff that the padding made up.
 
 The kernel is used **as it stands**. In signal processing, and in `np.convolve`, it is reversed first;
 people there would call ours a cross-correlation. A network learns its weights, so it has no need to
@@ -108,7 +109,8 @@ r"""
 The two on the right, with five zeros each. The columns have a total of 1, and it goes on the right.
 
 With strides $s_0$ down and $s_1$ across, output $(i, j)$ has its window's top left corner at row
-$i s_0$ and column $j s_1$ of the padded image. The sum now runs over the kernel's rows $a$ and columns $b$:
+$i s_0$ and column $j s_1$ of the padded image. The sum now runs over the kernel's rows $a$ and
+columns $b$:
 
 $$y_{i,j} = \sum_a \sum_b \tilde{x}_{i s_0 + a,\ j s_1 + b}\; w_{a,b}.$$
 
@@ -158,8 +160,9 @@ r"""
 A corner window holds 4 real cells and 5 zeros, so it averages to $4/9$. An edge gets $6/9$. The rim is
 the black padding, blurred into the picture. With our 7 × 7 kernel it reaches 3 pixels in.
 
-There are two cures. Use VALID, and accept a smaller picture. Or pad by the same amounts with a better
-guess than black, and then use VALID. Try the other modes too: `"replicate"`, `"symmetric"` and `"circular"`.
+There are two cures. Use VALID, and accept a smaller picture. Or pad by the same amounts with a
+better guess than black, and then use VALID. Try the other modes too: `"replicate"`, `"symmetric"`
+and `"circular"`.
 """
 
 # %% key="rim-figure"
@@ -187,8 +190,9 @@ once. Neither of those axes is padded, and the window slides along neither.
 
 Each output channel has a 2-D kernel for *every* input channel, and adds up what they all give.
 
-**Predict.** The kernel below has shape (3, 3, 3, 2), and the photograph is 80 × 96. What is the output's shape
-at stride 2? Its two channels find edges. Where will they find one that is not in the photograph?
+**Predict.** The kernel below has shape (3, 3, 3, 2), and the photograph is 80 × 96. What is the
+output's shape at stride 2? Its two channels find edges. Where will they find one that is not in the
+photograph?
 """
 
 # %% key="channels-figure"
@@ -203,8 +207,9 @@ drawing.photos({"0: upright edges": ink[:, :, 0], "1: level edges": ink[:, :, 1]
 
 # %% [markdown] key="vectorised"
 r"""
-Down the right-hand side and along the bottom, wherever a bright pixel meets the black padding. The other
-two sides have no padding: both 80 and 96 are even, so each total is 1, and that cell goes after.
+Down the right-hand side and along the bottom, wherever a bright pixel meets the black padding. The
+other two sides have no padding: both 80 and 96 are even, so each total is 1, and that cell goes
+after.
 
 ## Without a loop over pixels
 
@@ -229,9 +234,9 @@ On a batch, slice axes 1 and 2 in that way, and keep all of axis 0. For the rows
 `x[:, a::down][:, :output_rows]`. The cells that place $(a, b)$ of the kernel meets then have shape
 (batch, output rows, output columns, channels in).
 
-The kernel has a matrix at that place: `w[a, b]`, of shape (channels in, channels out). NumPy's matrix
-product, `cells @ w[a, b]`, multiplies by it and adds up over the input channels, for every pixel of every
-image at once.
+The kernel has a matrix at that place: `w[a, b]`, of shape (channels in, channels out). NumPy's
+matrix product, `cells @ w[a, b]`, multiplies by it and adds up over the input channels, for every
+pixel of every image at once.
 
 ### Exercise: `conv2d_batch`
 
@@ -279,9 +284,9 @@ That is what `tf.nn.conv2d` computes, and `padlib.conv` works in just this way.
 
 ### In your own words (2 points, marked by a person)
 
-You blur a white 8 × 8 image with a 3 × 3 average, at stride 2, with SAME padding. Which sides of the output
-are darkened, and why not the others? What changes if the image is 9 × 9? Double-click the cell below to
-write your answer.
+You blur a white 8 × 8 image with a 3 × 3 average, at stride 2, with SAME padding. Which sides of
+the output are darkened, and why not the others? What changes if the image is 9 × 9? Double-click
+the cell below to write your answer.
 """
 
 # %% [markdown] written="why_rim_is_uneven"

@@ -80,7 +80,8 @@ def place_kernel(
     if group_in * groups != x.shape[-1]:
         raise PaddingError(
             f"x has {x.shape[-1]} channels on its last axis, but w of shape {w.shape} with "
-            f"groups={groups} takes {group_in * groups}. Give w the shape (*kernel, in / groups, out)."
+            f"groups={groups} takes {group_in * groups}. "
+            "Give w the shape (*kernel, in / groups, out)."
         )
     return x, w, Windows.place(x.shape[1:-1], w.shape[:-2], strides, padding, dilations)
 

@@ -120,7 +120,7 @@ def conv_transpose(
         if output_size is not None and m != forward:
             raise PaddingError(
                 f"output_size is {sizes[axis]} on spatial axis {axis}, but that size shrinks to "
-                f"{forward}, and x has {m} cells there. Choose a size that shrinks to {m}, or omit it."
+                f"{forward}, and x has {m} cells there. Choose one that shrinks to {m}."
             )
     return as_given(_stamp(replace(windows, out=counts), x, w, int(groups)), given)
 

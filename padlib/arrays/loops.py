@@ -1,6 +1,6 @@
 """Every operation in plain loops: slow, and as near to the definitions as code can be.
 
-The tests hold each twin equal to the fast one. They take arrays with all their axes, and check nothing.
+The tests hold each twin equal to the fast one. They take full arrays, and check nothing.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Where the windows lie. Every operation takes its windows here, and every gradient returns here."""
+"""Where the windows lie. Every operation takes them here, and every gradient returns here."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

@@ -4,6 +4,7 @@
 True
 """
 
+from padlib.drawing.curves import curve
 from padlib.drawing.grids import convolution, padded
 from padlib.drawing.photos import photos
 from padlib.drawing.rows import pooling, transposed, weight_gradient
@@ -14,6 +15,7 @@ __all__ = [
     "case_split",
     "ceiling",
     "convolution",
+    "curve",
     "padded",
     "photos",
     "pooling",

@@ -37,6 +37,8 @@ def grid(
     values = np.atleast_2d(values)
     require_drawable(height=values.shape[0], width=values.shape[1])
     labels = {place: number(value) for place, value in np.ndenumerate(values)}
+    if not isinstance(style, str):  # a pool's padding holds no number
+        labels |= {(i, j): "" for i, j in np.argwhere(np.isnan(values)) if style[i][j] == "padding"}
     width = max([CELL, *(8 * len(label) + 8 for label in labels.values())])
     end_of_title = canvas.text(left, top + 8, title, bold=True)
     top += 22
@@ -54,7 +56,7 @@ def padded(x: ArrayLike, padding: Amounts, mode: str = "zeros") -> Figure:
     >>> padded([1, 2, 3], (2, 2), mode="reflect")
     <figure: reflect padding (2, 2)>
     """
-    x = _bare("x", x)
+    x = as_drawable("x", x)
     values, pairs = pad(x, padding, mode), explicit_pairs(padding, x.ndim)
     amounts = str(pairs[0]) if x.ndim == 1 else f"on rows {pairs[0]}, on columns {pairs[1]}"
     canvas, title = Canvas(), f"{mode} padding {amounts}"
@@ -74,7 +76,7 @@ def convolution(
     >>> convolution([1, 2, 3, 4], [1, 1, 1], strides=2, cell=1)
     <figure: y[1] = 3×1 + 4×1 + 0×1 = 7>
     """
-    x, w = _bare("image", image), _bare("kernel", kernel)
+    x, w = as_drawable("image", image), as_drawable("kernel", kernel)
     y = conv(x, w, strides, padding)
     strides = per_axis("strides", strides, x.ndim)
     pairs = padding_pairs(padding, x.shape, w.shape, strides, [1] * x.ndim)
@@ -111,10 +113,10 @@ def convolution(
     return canvas.figure(f"{name} = {' + '.join(sums)} = {number(y[i, j])}")
 
 
-def _bare(name: str, value: ArrayLike) -> Array:
+def as_drawable(name: str, value: ArrayLike, axes: int = 2) -> Array:
     array = as_array(name, value)
-    if array.ndim > 2:
-        raise PaddingError(f"{name} has shape {array.shape}. Draw one channel, with 1 or 2 axes.")
+    if array.ndim > axes:
+        raise PaddingError(f"{name} has shape {array.shape}. The most axes to draw here is {axes}.")
     return array
 
 

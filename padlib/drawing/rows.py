@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from padlib.arrays.arguments import Amounts, Array, as_array
+from padlib.arrays.arguments import Amounts, Array
 from padlib.arrays.gradients import conv_grad_w, conv_transpose
 from padlib.arrays.pooling import avg_pool, max_pool
 from padlib.arrays.windows import Windows
 from padlib.drawing.canvas import CELL, Canvas, Figure, require_drawable
-from padlib.drawing.grids import factor, number
+from padlib.drawing.grids import as_drawable, factor, number
 from padlib.errors import PaddingError, whole
 
 WIDE = 38  # a cell with room for a short decimal
@@ -34,9 +34,7 @@ def _row(
 
 
 def _signal(name: str, value: ArrayLike) -> Array:
-    array = as_array(name, value)
-    if array.ndim != 1:
-        raise PaddingError(f"{name} has shape {array.shape}. Draw a signal, with one axis.")
+    array = as_drawable(name, value, axes=1)
     require_drawable(**{f"the length of {name}": len(array)})
     return array
 

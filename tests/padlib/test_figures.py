@@ -1,4 +1,5 @@
 import itertools
+import re
 from xml.etree import ElementTree
 
 import ipywidgets
@@ -45,11 +46,18 @@ def test_the_case_split_picks_the_formula():
 def test_every_corner_of_every_widget_draws(name):
     widget = getattr(widgets, name)()
     sliders, seen = controls(widget, ipywidgets.IntSlider), set()
-    for ends in itertools.product(["max", "min"], repeat=len(sliders)):
-        for slider, end in zip(sliders, ends, strict=True):
-            slider.value = getattr(slider, end)
-        assert ElementTree.fromstring(widget.children[-1].value).get("aria-label")
-        seen.add(widget.children[-1].value)
+    menus = controls(widget, ipywidgets.Dropdown)
+    for choice in menus[0].options if menus else [None]:
+        for menu in menus:
+            menu.value = choice
+        for ends in itertools.product(["max", "min"], repeat=len(sliders)):
+            for slider, end in zip(sliders, ends, strict=True):
+                slider.value = getattr(slider, end)
+            page = ElementTree.fromstring(f"<div>{widget.children[-1].value}</div>")
+            assert (
+                page[-1].get("aria-label") if len(page) else re.search("smaller|larger", page.text)
+            )
+            seen.add(widget.children[-1].value)
     assert len(seen) >= 8
 
 

@@ -128,6 +128,50 @@ CATALOGUE = {
         "You reversed the kernel. That is the convolution of signal processing, as in "
         "np.convolve and scipy.signal.convolve; neural networks use the kernel as it stands.",
     ),
+    "max-pads-zero": (
+        "07",
+        "A maximum must not see zeros",
+        "A zero wins wherever all of a window's real cells are negative. Only a real cell may win.",
+    ),
+    "average-counts-pads": (
+        "07",
+        "What an average divides by",
+        "You divide by k even where part of the window is padding. That is PyTorch's default, "
+        "count_include_pad=True; TensorFlow averages the real cells alone.",
+    ),
+    "ceil-keeps-empty-window": (
+        "07",
+        "Rounding up with ceil_mode",
+        "You rounded up, but kept a last window that starts past the input. It has nothing to "
+        "pool, so PyTorch drops it.",
+    ),
+    "valid-ignores-dilation": (
+        "08",
+        "The span of a dilated kernel",
+        "You treat the window as k cells wide. The gaps between its taps take up room too.",
+    ),
+    "total-ignores-dilation": (
+        "08",
+        "The span of a dilated kernel",
+        "You pad for a window k cells wide. The gaps between its taps take up room too.",
+    ),
+    "total-span-k-times-d": (
+        "08",
+        "The span of a dilated kernel",
+        "You take the window to be k * d cells wide, which counts a gap after the last tap. The "
+        "window ends at that tap.",
+    ),
+    "causal-centred": (
+        "08",
+        "Causal padding",
+        "You split the padding as SAME does, so outputs read inputs that come after them.",
+    ),
+    "transposed-not-cropped": (
+        "08",
+        "Cropping to SAME",
+        "That is the full length of the stamps, which is right for VALID. Running SAME backwards "
+        "crops off what it padded.",
+    ),
 }
 
 

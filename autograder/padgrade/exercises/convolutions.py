@@ -24,7 +24,7 @@ def _axes(x: Array, w: Array, strides: Any) -> list[tuple[int, int, int]]:
     return list(zip(sizes, w.shape, np.atleast_1d(strides).tolist(), strict=False))
 
 
-def _has_output(x: Array, w: Array, strides: Any, padding: str) -> bool:
+def has_output(x: Array, w: Array, strides: Any, padding: str) -> bool:
     return padding == "SAME" or all(k <= n for n, k, _ in _axes(x, w, strides))
 
 
@@ -146,7 +146,7 @@ def _exercise(name: str, inputs: Inputs) -> Exercise:
     may_call = [*GEOMETRY, "pad"]
     return Exercise(
         name,
-        only(_has_output, inputs),
+        only(has_output, inputs),
         padlib.conv,
         GROUPS,
         MISTAKES,
@@ -155,8 +155,10 @@ def _exercise(name: str, inputs: Inputs) -> Exercise:
     )
 
 
+SIGNALS = Inputs(["x", "w", "s", "padding"], _small_signals, _draw_signal)
+
 EXERCISES = [
-    _exercise("conv1d", Inputs(["x", "w", "s", "padding"], _small_signals, _draw_signal)),
+    _exercise("conv1d", SIGNALS),
     _exercise(
         "conv2d", Inputs(["image", "kernel", "strides", "padding"], _small_images, _draw_image)
     ),

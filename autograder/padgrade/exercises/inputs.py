@@ -39,6 +39,15 @@ WINDOWS = Inputs(
     draw_window,
     everyday=[lambda n, k, s: k <= n, lambda n, k, s: s <= k <= n],
 )
+PER_SIDE = Inputs(
+    ["n", "k", "s", "p"],
+    lambda: sorted(
+        [(*case, p) for case in small_windows(8, 6, 3) for p in range(3)],
+        key=lambda case: (case[1] > case[0], sum(case)),
+    ),
+    lambda rng: (*draw_window(rng), rng.randint(0, 9)),
+    [lambda n, k, s, p: k <= n],
+)
 
 
 def only(where: Test, inputs: Inputs = WINDOWS) -> Inputs:

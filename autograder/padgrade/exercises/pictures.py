@@ -11,6 +11,7 @@ from padlib.arrays.arguments import padding_pairs, per_axis
 from padlib.drawing.canvas import CELL, Canvas, count
 from padlib.drawing.grids import grid, input_or_padding
 from padlib.drawing.strips import KEY, Strip
+from padlib.geometry import span
 
 MOST = 24  # cells in a row; a longer picture would not help
 TITLES = ("Yours", "Expected")
@@ -54,8 +55,13 @@ def block_count(result: int, n: int, s: int) -> tuple[str, Strip]:
     return words, Strip(n, starts=range(0, result * s, s), marks_unread=False)
 
 
-def _padded(n: int, k: int, s: int, before: int, after: int) -> tuple[str, Strip]:
-    strip = Strip(n, before, after, k, range(-before, n + after - k + 1, s))
+@strips
+def dilated_count(result: int, n: int, k: int, s: int, d: int) -> tuple[str, Strip]:
+    return count(result, "window"), Strip(n, k=k, starts=range(0, result * s, s), d=d)
+
+
+def _padded(n: int, k: int, s: int, before: int, after: int, d: int = 1) -> tuple[str, Strip]:
+    strip = Strip(n, before, after, k, range(-before, n + after - span(k, d) + 1, s), d=d)
     if min(before, after) < 0:
         return ", which would cut cells off", strip
     return f", which gives {count(len(strip.starts), 'window')}", strip
@@ -74,9 +80,9 @@ def split(result: list[int], total: int) -> tuple[str, Strip]:
 
 
 @strips
-def padding(result: list[int], n: int, k: int, s: int) -> tuple[str, Strip]:
+def padding(result: list[int], n: int, k: int, s: int, d: int = 1) -> tuple[str, Strip]:
     before, after = result
-    outcome, strip = _padded(n, k, s, before, after)
+    outcome, strip = _padded(n, k, s, before, after, d)
     return f"({before}, {after}){outcome}", strip
 
 
@@ -116,6 +122,20 @@ def convolution(case: Case, yours: Any, right: Any) -> str:
         canvas.caption(f"Showing y[{b}, :, :, {c}]")
         yours, right = yours[b, :, :, c : c + 1].sum(2), right[b, :, :, c]
     return _tables(canvas, yours, right, lambda value: "output")
+
+
+def pool(case: Case, yours: Any, right: Any) -> str:
+    """The padded input, then the two outputs."""
+    (x, k, s, name), canvas = case, Canvas()
+    pairs = padding_pairs(name, x.shape, [k], [s], [1])
+    cells = np.pad(x, pairs, constant_values=np.nan)
+    grid(canvas, (0, 0), "input", cells, input_or_padding(x, pairs))
+    return _tables(canvas, yours, right, lambda value: "output")
+
+
+def values(case: Case, yours: Any, right: Any) -> str:
+    """The two results alone."""
+    return _tables(Canvas(), yours, right, lambda value: "output")
 
 
 def _tables(canvas: Canvas, yours: Any, right: Any, style: Callable[[float], str]) -> str:

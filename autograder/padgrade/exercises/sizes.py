@@ -6,7 +6,7 @@ from collections.abc import Callable
 import padlib
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import WRONG_COUNTS, known
-from padgrade.exercises.inputs import WINDOWS, draw_window, either, integers, small_windows
+from padgrade.exercises.inputs import PER_SIDE, WINDOWS, either, integers
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padlib.geometry import ceil_div
 
@@ -133,15 +133,7 @@ EXERCISES = [
     ),
     Exercise(
         "padded_output_size",
-        Inputs(
-            ["n", "k", "s", "p"],
-            lambda: sorted(
-                [(*case, p) for case in small_windows(8, 6, 3) for p in range(3)],
-                key=lambda case: (case[1] > case[0], sum(case)),
-            ),
-            lambda rng: (*draw_window(rng), rng.randint(0, 9)),
-            [lambda n, k, s, p: k <= n],
-        ),
+        PER_SIDE,
         lambda n, k, s, p: padlib.valid_output_size(n + 2 * p, k, s),
         either("stride 1", "longer strides", lambda n, k, s, p: s == 1),
         [

@@ -42,13 +42,14 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
         kind = type(answer).__name__
         return Outcome("other", text=f"could not be called: that name now holds a {kind}")
     arguments, printed = copy.deepcopy(case), Printed()
+    allowed = {"<module>", *(name.rpartition(".")[2] for name in may_call)}
     forbidden: list[str] = []
 
     def watch(frame: FrameType, event: str, _arg: object) -> None:
         # This sees the code that runs, so an alias or a wrapper makes no difference.
         if event == "call" and _is_library(frame) and not _is_library(frame.f_back):
             name = frame.f_code.co_name
-            if name not in may_call and name != "<module>":
+            if name not in allowed:
                 forbidden.append(name)
                 raise _Forbidden
 

@@ -1,0 +1,168 @@
+"""Lesson 08: dilated, causal and transposed convolution."""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+import padlib
+from padgrade.exercises import pictures
+from padgrade.exercises.catalogue import WRONG_COUNTS, WRONG_SPLITS, known, wrong_paddings
+from padgrade.exercises.convolutions import GROUPS, PADDINGS, SIGNALS
+from padgrade.exercises.inputs import draw_window, either, integers, one_group, small_windows
+from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
+from padgrade.exercises.padding import GEOMETRY
+from padlib.arrays.arguments import Array
+from padlib.geometry import covered, span
+
+TAPS = integers(k=(1, 7, 60), d=(1, 5, 60))
+DILATED = Inputs(
+    ["n", "k", "s", "d"],
+    lambda: sorted(
+        [(*case, d) for case in small_windows(10, 4, 4) for d in (1, 2, 3)],
+        key=lambda case: (span(case[1], case[3]) > case[0], case[3] > 1, sum(case)),
+    ),
+    lambda rng: (*draw_window(rng), rng.randint(1, 6)),
+    [lambda n, k, s, d: span(k, d) <= n],
+)
+BY_DILATION = [
+    Group("no dilation", 1, lambda *case: case[-1] == 1),
+    Group("with dilation", 1, lambda *case: case[-1] > 1),
+]
+CROPS = ("split-extra-first", "split-all-at-end")  # wrong splits that keep the total
+
+
+def _on_span(rule: Callable[[int, int, int], object]) -> Callable[..., object]:
+    return lambda n, k, s, d: rule(n, span(k, d), s)
+
+
+def _draw_sizes(rng: random.Random) -> Case:
+    return *draw_window(rng), rng.choice(PADDINGS)
+
+
+def _cropped_by(split: Callable[[int], tuple[int, int]]) -> Callable[..., Array]:
+    def wrong(x: Array, w: Array, s: int, padding: str) -> Array:
+        if padding == "VALID":
+            return padlib.conv_transpose(x, w, s)
+        pair = split(padlib.same_total_padding(len(x) * s, len(w), s))
+        return padlib.conv_transpose(x, w, s, pair, output_size=len(x) * s)
+
+    return wrong
+
+
+def overwritten(x: Array, w: Array, s: int, before: int, size: int) -> Array:
+    """Stamps that replace one another where they should add up."""
+    y = np.zeros(max(covered(len(x), len(w), s), before + size))
+    for j, value in enumerate(x):
+        y[j * s : j * s + len(w)] = value * w
+    return y[before : before + size]
+
+
+def _overwritten(x: Array, w: Array, s: int, padding: str) -> Array:
+    before = padlib.same_padding(len(x) * s, len(w), s)[0] if padding == "SAME" else 0
+    return overwritten(x, w, s, before, len(padlib.conv_transpose(x, w, s, padding)))
+
+
+OVERWRITES = "Where two stamps overlap, you keep only the later one. They should add up: use +=."
+
+EXERCISES = [
+    Exercise(
+        "dilated_span",
+        TAPS,
+        span,
+        one_group("every case"),
+        [
+            known("total-span-k-times-d", lambda k, d: k * d),
+            known("valid-ignores-dilation", lambda k, d: k),
+        ],
+        pictures.number_line,
+    ),
+    Exercise(
+        "dilated_output_size",
+        DILATED,
+        padlib.valid_output_size,
+        BY_DILATION,
+        [
+            known("valid-ignores-dilation", lambda n, k, s, d: padlib.valid_output_size(n, k, s)),
+            known("valid-ignores-dilation", lambda n, k, s, d: (n - k) // s + 1),
+            known("total-span-k-times-d", lambda n, k, s, d: padlib.valid_output_size(n, k * d, s)),
+            *(known(id, _on_span(count)) for id, count in WRONG_COUNTS.items()),
+        ],
+        pictures.dilated_count,
+    ),
+    Exercise(
+        "dilated_same_padding",
+        DILATED,
+        padlib.same_padding,
+        BY_DILATION,
+        [
+            known("total-ignores-dilation", lambda n, k, s, d: padlib.same_padding(n, k, s)),
+            known("total-span-k-times-d", lambda n, k, s, d: padlib.same_padding(n, k * d, s)),
+            *wrong_paddings(_on_span),
+        ],
+        pictures.padding,
+        may_call=["same_output_size", "split_padding"],
+    ),
+    Exercise(
+        "causal_padding",
+        TAPS,
+        lambda k, d: (span(k, d) - 1, 0),
+        BY_DILATION,
+        [
+            known("causal-centred", lambda k, d: padlib.split_padding(span(k, d) - 1)),
+            known("total-ignores-dilation", lambda k, d: (k - 1, 0)),
+            known("total-span-k-times-d", lambda k, d: (k * d - 1, 0)),
+            Mistake(
+                None,
+                "You padded after the input, so each output reads the future and none of the past.",
+                lambda k, d: (0, span(k, d) - 1),
+            ),
+        ],
+        lambda case, yours, right: pictures.padding((4, case[0], 1, case[1]), yours, right),
+    ),
+    Exercise(
+        "transposed_size",
+        Inputs(
+            ["m", "k", "s", "padding"],
+            lambda: [(*case, padding) for case in small_windows(8, 5, 4) for padding in PADDINGS],
+            _draw_sizes,
+        ),
+        lambda m, k, s, padding: m * s if padding == "SAME" else covered(m, k, s),
+        either("VALID", "SAME", lambda m, k, s, padding: padding == "VALID"),
+        [
+            known("transposed-not-cropped", lambda m, k, s, padding: covered(m, k, s)),
+            Mistake(
+                None,
+                "For VALID you are one stride too long: m stamps take one move fewer than m.",
+                lambda m, k, s, padding: m * s + k * (padding == "VALID"),
+            ),
+        ],
+        pictures.number_line,
+        may_call=GEOMETRY,
+    ),
+    Exercise(
+        "conv_transpose1d",
+        replace(SIGNALS, everyday=[lambda x, w, s, padding: s <= len(w)]),
+        padlib.conv_transpose,
+        GROUPS,
+        [
+            known(
+                "transposed-not-cropped", lambda x, w, s, padding: padlib.conv_transpose(x, w, s)
+            ),
+            known("kernel-flipped", lambda x, w, *rest: padlib.conv_transpose(x, w[::-1], *rest)),
+            *(known(id, _cropped_by(WRONG_SPLITS[id])) for id in CROPS),
+            Mistake(None, OVERWRITES, _overwritten),
+            Mistake(
+                None,
+                "When the stride is longer than the kernel, the stamps stop short of SAME's size. "
+                "The cells that they do not reach are still there, and hold 0.",
+                lambda x, w, s, padding: padlib.conv_transpose(x, w, s, padding)[
+                    : covered(len(x), len(w), s)
+                ],
+            ),
+        ],
+        pictures.values,
+        may_call=[*GEOMETRY, "pad"],
+    ),
+]

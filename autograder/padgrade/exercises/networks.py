@@ -1,0 +1,222 @@
+"""Lesson 10: tracing a network, and porting one to PyTorch."""
+
+import itertools
+import random
+from collections.abc import Callable
+
+import numpy as np
+
+import padlib
+from padgrade.exercises import pictures
+from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, wrong_paddings
+from padgrade.exercises.convolutions import PADDINGS
+from padgrade.exercises.inputs import counting, either, noise, only
+from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
+from padgrade.exercises.padding import GEOMETRY, Pair, draw_plane, small_planes
+from padlib.arrays.arguments import Array
+from padlib.networks import trace
+
+Layers = list[tuple[int, int, str]]
+Count = Callable[[int, int, int], int]
+
+
+def _small_networks() -> list[Layers]:
+    layers = list(itertools.product((1, 2, 3), (1, 2), PADDINGS))
+    return [
+        list(network) for depth in (1, 2) for network in itertools.product(layers, repeat=depth)
+    ]
+
+
+def _draw_network(rng: random.Random) -> Layers:
+    depth = rng.randint(1, 6)
+    return [
+        (rng.randint(1, 7), rng.choice([1, 1, 2, 3]), rng.choice(PADDINGS)) for _ in range(depth)
+    ]
+
+
+def _sizes(
+    valid: Count = padlib.valid_output_size, same: Count = lambda n, k, s: -(-n // s)
+) -> Callable[[int, Layers], list[int]]:
+    def sizes(n: int, layers: Layers) -> list[int]:
+        return [n := (same if name == "SAME" else valid)(n, k, s) for k, s, name in layers]
+
+    return sizes
+
+
+def _fits(n: int, layers: Layers) -> bool:
+    return min(_sizes(valid=WRONG_COUNTS["valid-negative-size"])(n, layers)) > 0
+
+
+def _field(layers: Layers, gaps: list[int]) -> int:
+    return 1 + sum((k - 1) * gap for (k, _, _), gap in zip(layers, gaps, strict=False))
+
+
+def _strides(layers: Layers) -> list[int]:
+    return [s for _, s, _ in layers]
+
+
+def _f_pad(rule: PadRule, order: int = -1) -> Callable[[Pair, Pair, Pair], list[int]]:
+    return lambda *axes: [side for pair in list(map(rule, *axes))[::order] for side in pair]
+
+
+def _same_on_both(shape: Pair, k: Pair, s: Pair) -> bool:
+    return (shape[0], k[0], s[0]) == (shape[1], k[1], s[1])
+
+
+def _stem(
+    conv: PadRule = padlib.same_padding, pool: PadRule = padlib.same_padding, zeros: bool = False
+) -> Callable[[Array, Array], Array]:
+    """The lesson's two layers, each with a padding rule of its own."""
+
+    def stem(image: Array, w: Array) -> Array:
+        x = padlib.conv(image, w, 2, [conv(n, len(w), 2) for n in image.shape])
+        pairs = [pool(n, 3, 2) for n in x.shape]
+        return padlib.max_pool(np.pad(x, pairs), 3, 2) if zeros else padlib.max_pool(x, 3, 2, pairs)
+
+    return stem
+
+
+def _half(n: int, k: int, s: int) -> Pair:
+    return k // 2, k // 2
+
+
+def _as_if_even(n: int, k: int, s: int) -> Pair:
+    return padlib.same_padding(2, k, s)
+
+
+def _draw_stem(rng: random.Random) -> Case:
+    rows, k = rng.randint(3, 16), rng.choice([3, 5])
+    return noise(rng, rows, rng.choice([rows, rng.randint(3, 16)])), noise(rng, k, k)
+
+
+def _small_stems() -> list[Case]:
+    shapes = sorted(itertools.product(range(3, 10), repeat=2), key=lambda s: (s[0] != s[1], sum(s)))
+    return [(counting(*shape), sign * counting(3, 3)) for shape in shapes for sign in (1, -1)]
+
+
+def _square(image: Array, parity: int) -> bool:
+    return image.shape[0] == image.shape[1] and len(image) % 2 == parity
+
+
+EXERCISES = [
+    Exercise(
+        "layer_sizes",
+        only(
+            _fits,
+            Inputs(
+                ["n", "layers"],
+                lambda: [(n, layers) for layers in _small_networks() for n in (6, 7)],
+                lambda rng: (rng.randint(8, 600), _draw_network(rng)),
+            ),
+        ),
+        lambda n, layers: [row.size for row in trace(n, layers)],
+        either("stride 1 throughout", "with strides", lambda n, layers: max(_strides(layers)) == 1),
+        [
+            *(known(id, _sizes(valid=WRONG_COUNTS[id])) for id in list(WRONG_COUNTS)[:3]),
+            known("same-keeps-size", _sizes(same=lambda n, k, s: n)),
+            known("same-floor", _sizes(same=lambda n, k, s: n // s)),
+            known("same-floor-plus-one", _sizes(same=lambda n, k, s: n // s + 1)),
+            known("same-uses-valid", _sizes(same=padlib.valid_output_size)),
+            Mistake(
+                None,
+                "You give every layer the network's input. Each reads the last one's output.",
+                lambda n, layers: [_sizes()(n, [layer])[0] for layer in layers],
+            ),
+            Mistake(
+                None,
+                "Leave the input's size out: give one size for each layer.",
+                lambda n, layers: [n, *_sizes()(n, layers)],
+            ),
+        ],
+        pictures.values,
+        may_call=GEOMETRY,
+    ),
+    Exercise(
+        "receptive_field",
+        Inputs(
+            ["layers"],
+            lambda: [(layers,) for layers in _small_networks()],
+            lambda rng: (_draw_network(rng),),
+        ),
+        lambda layers: trace(10**6, layers)[-1].receptive_field,
+        either("stride 1 throughout", "with strides", lambda layers: max(_strides(layers)) == 1),
+        [
+            Mistake(
+                None,
+                "You left the strides out. After a stride, neighbouring cells are further apart.",
+                lambda layers: _field(layers, [1] * len(layers)),
+            ),
+            Mistake(
+                None,
+                "You count a layer's own stride too soon. It spreads that layer's outputs, and "
+                "not the cells that it reads.",
+                lambda layers: _field(layers, np.cumprod(_strides(layers)).tolist()),
+            ),
+            Mistake(
+                None,
+                "You use the previous stride alone. The strides of all earlier layers multiply.",
+                lambda layers: _field(layers, [1, *_strides(layers)]),
+            ),
+        ],
+        pictures.number_line,
+    ),
+    Exercise(
+        "torch_padding",
+        Inputs(["shape", "kernel_size", "strides"], small_planes, draw_plane),
+        _f_pad(padlib.same_padding),
+        either("both axes alike", "rows and columns that differ", _same_on_both),
+        [
+            Mistake(
+                None,
+                "The amounts are right, but F.pad wants the last axis first: the columns, and "
+                "then the rows.",
+                _f_pad(padlib.same_padding, order=1),
+            ),
+            *wrong_paddings(_f_pad),
+        ],
+        pictures.values,
+        may_call=GEOMETRY,
+    ),
+    Exercise(
+        "mended_port",
+        Inputs(["image", "w"], _small_stems, _draw_stem),
+        _stem(),
+        [
+            Group("odd squares", 1, lambda image, w: _square(image, 1)),
+            Group("even squares", 1, lambda image, w: _square(image, 0)),
+            Group("other shapes", 1, lambda image, w: image.shape[0] != image.shape[1]),
+        ],
+        [
+            known("split-half-kernel", _stem(_half, _half), also=" Both layers do it."),
+            known(
+                "split-half-kernel",
+                _stem(pool=_half),
+                also=" The convolution is mended; the pool is not.",
+            ),
+            known(
+                "split-half-kernel",
+                _stem(conv=_half),
+                also=" The pool is mended; the convolution is not.",
+            ),
+            known(
+                "max-pads-zero",
+                _stem(zeros=True),
+                also=" F.pad adds zeros unless you give it a value.",
+            ),
+            *(
+                Mistake(
+                    None,
+                    "Your padding is right for even sizes only. Work it out from the shape of "
+                    "each layer's own input.",
+                    _stem(_as_if_even, _as_if_even, zeros),
+                )
+                for zeros in (False, True)
+            ),
+        ],
+        pictures.values,
+        may_call=[
+            *GEOMETRY,
+            *(f"frameworks.like_torch.{f}" for f in ("conv2d", "max_pool2d", "pad")),
+        ],
+    ),
+]

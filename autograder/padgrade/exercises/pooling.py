@@ -1,0 +1,125 @@
+"""Lesson 07: max and average pooling, and `ceil_mode`."""
+
+import random
+from collections.abc import Callable
+
+import numpy as np
+
+import padlib
+from padgrade.exercises import pictures
+from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, wrong_paddings
+from padgrade.exercises.convolutions import PADDINGS
+from padgrade.exercises.inputs import PER_SIDE, counting, either, noise, only, small_windows
+from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
+from padgrade.exercises.padding import GEOMETRY
+from padlib.arrays.arguments import Array
+from padlib.geometry import ceil_div, output_size
+
+Pool = Callable[..., Array]
+
+
+def _signals(*signs: int) -> Inputs:
+    def small() -> list[Case]:
+        windows = small_windows(8, 5, 4)
+        return [
+            (sign * counting(n), k, s, p) for n, k, s in windows for sign in signs for p in PADDINGS
+        ]
+
+    def draw(rng: random.Random) -> Case:
+        x = noise(rng, rng.randint(1, 20))
+        x = abs(x) + 1 if rng.random() < 0.4 else x
+        return x, rng.randint(1, 8), rng.randint(1, 5), rng.choice(PADDINGS)
+
+    inputs = Inputs(["x", "k", "s", "padding"], small, draw)
+    return only(lambda x, k, s, padding: padding == "SAME" or k <= len(x), inputs)
+
+
+def _with_zeros(pool: Pool, rule: PadRule = padlib.same_padding) -> Pool:
+    return lambda x, k, s, name: pool(np.pad(x, rule(len(x), k, s) if name == "SAME" else 0), k, s)
+
+
+def _slips(pool: Pool) -> list[Mistake]:
+    """The mistakes of the earlier lessons, as they show in a pool."""
+
+    def padded_by(rule: PadRule) -> Pool:
+        return lambda x, k, s, name: pool(x, k, s, rule(len(x), k, s) if name == "SAME" else 0)
+
+    return [
+        known("same-uses-valid", padded_by(lambda n, k, s: (0, 0))),
+        known("valid-no-plus-one", lambda *case: pool(*case)[:-1]),
+        *wrong_paddings(padded_by),
+    ]
+
+
+def _rounded_up(n: int, k: int, s: int, p: int, end: float) -> int:
+    """`ceil_mode`, dropping a last window that starts at or after `end`."""
+    out = ceil_div(n + 2 * p - k, s) + 1
+    return out - (s * (out - 1) >= end)
+
+
+def _same(x: Array, k: int, s: int, padding: str) -> bool:
+    return padding == "SAME"
+
+
+EXERCISES = [
+    Exercise(
+        "max_pool1d",
+        _signals(-1, 1),
+        padlib.max_pool,
+        [
+            Group("VALID", 1, lambda *case: not _same(*case)),
+            Group("SAME on positive values", 1, lambda x, *rest: _same(x, *rest) and x.min() > 0),
+            Group("SAME on any values", 1, lambda x, *rest: _same(x, *rest) and x.min() <= 0),
+        ],
+        [
+            known("max-pads-zero", _with_zeros(padlib.max_pool)),
+            known("max-pads-zero", lambda *case: padlib.max_pool(*case).clip(min=0)),
+            *_slips(padlib.max_pool),
+        ],
+        pictures.pool,
+        may_call=[*GEOMETRY, "pad"],
+    ),
+    Exercise(
+        "avg_pool1d",
+        _signals(1),
+        padlib.avg_pool,
+        [
+            Group("VALID", 1, lambda *case: not _same(*case)),
+            Group("SAME at stride 1", 1, lambda x, k, s, padding: padding == "SAME" and s == 1),
+            Group("SAME with a stride", 1, lambda x, k, s, padding: padding == "SAME" and s > 1),
+        ],
+        [known("average-counts-pads", _with_zeros(padlib.avg_pool)), *_slips(padlib.avg_pool)],
+        pictures.pool,
+        may_call=[*GEOMETRY, "pad"],
+    ),
+    Exercise(
+        "ceil_mode_size",
+        only(lambda n, k, s, p: p <= k // 2 and k <= n + 2 * p, PER_SIDE),
+        lambda n, k, s, p: output_size(n, k, s, 1, p, p, ceil_mode=True),
+        either(
+            "short strides", "strides that can jump past the input", lambda n, k, s, p: s <= k - p
+        ),
+        [
+            known("ceil-keeps-empty-window", lambda n, k, s, p: _rounded_up(n, k, s, p, np.inf)),
+            known("pad-counted-once", lambda n, k, s, p: _rounded_up(n - p, k, s, p, n + p)),
+            known("pad-counted-once", lambda n, k, s, p: _rounded_up(n - p, k, s, p, np.inf)),
+            Mistake(
+                None,
+                "You rounded down, which is the size without ceil_mode.",
+                lambda n, k, s, p: WRONG_COUNTS["valid-negative-size"](n + 2 * p, k, s),
+            ),
+            Mistake(
+                None,
+                "You drop a window too soon. The padding in front moves the real cells along by p.",
+                lambda n, k, s, p: _rounded_up(n, k, s, p, n),
+            ),
+            Mistake(
+                None,
+                "You keep a last window that starts in the padding. It has no real cell to pool.",
+                lambda n, k, s, p: _rounded_up(n, k, s, p, n + 2 * p),
+            ),
+        ],
+        pictures.window_count,
+        may_call=["valid_output_size"],
+    ),
+]

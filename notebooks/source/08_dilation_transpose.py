@@ -1,0 +1,293 @@
+# %% [markdown] key="opening"
+r"""
+# 08 · Spread out, and run backwards
+
+**A puzzle.** Networks that draw pictures must make small images larger. Run the next two cells. A
+flat grey square goes into the usual enlarging layer, all of whose weights are equal. Nothing in the
+input or the weights has a pattern. So where does the checkerboard come from?
+
+By the end of this lesson you will be able to:
+
+- reuse every earlier formula for a kernel whose taps are spread apart;
+- pad so that no output can see the future;
+- run a convolution backwards, and explain its checkerboard.
+
+It takes about 45 minutes; the heading *Running backwards* is a good place for a break. Run each
+cell with **Shift+Enter**.
+
+*From the earlier lessons:* with $n_i$ cells, kernel $k$ and stride $s$, VALID finds
+$\lfloor (n_i - k)/s \rfloor + 1$ windows if $k \le n_i$. SAME makes $n_o = \lceil n_i/s \rceil$, by
+padding $\max(s(n_o - 1) + k - n_i,\ 0)$ cells with the odd one after.
+"""
+
+# %% key="setup"
+import math
+
+import numpy as np
+
+import padlib
+from padgrade import check
+from padlib import drawing, widgets
+
+# %% key="puzzle-figure"
+flat = np.full((8, 8), 0.5)
+enlarged = padlib.conv_transpose(flat, np.full((3, 3), 4 / 9), strides=2, padding="SAME")
+drawing.photos({"input": flat, "enlarged": enlarged})
+
+# %% [markdown] key="predict-span"
+r"""
+We shall come back to it. First, two simpler changes to the window.
+
+## The span of a dilated kernel
+
+A kernel's weights are also called its **taps**. With **dilation** $d$ they lie $d$ cells apart, and
+skip the cells between. The window then sees further, with no more weights. Until now, $d$ was 1.
+
+**Predict.** Three taps lie 2 apart. How many cells does the window cover, from its first tap to its
+last: 5 or 6?
+"""
+
+# %% key="slider"
+widgets.dilation(n=9, k=3, s=1, d=2)
+
+# %% [markdown] key="span"
+r"""
+Five. It is the fence-post count again:
+
+| Line | Why | With $k = 3$, $d = 2$ |
+|---|---|---|
+| Tap $t$ is $td$ cells after the first | each is $d$ after the one before | 0, 2, 4 |
+| The last is $(k - 1)d$ after the first | the taps count from 0 | 4 |
+| The **span** is $e = (k - 1)d + 1$ | the first cell counts too | 5 |
+
+Whether a window fits depends only on its two ends. So **every earlier formula holds, with $e$ in
+place of $k$.** Above, VALID has $9 - 5 + 1 = 5$ windows. Choose SAME, and see it pad $e - 1 = 4$
+cells.
+
+### Exercise: `dilated_span`
+
+Return $e$. For example, `dilated_span(3, 2)` is `5`.
+"""
+
+
+# %% answer="dilated_span"
+def dilated_span(k, d):
+    """The cells from a window's first tap to its last."""
+    ### BEGIN SOLUTION
+    return (k - 1) * d + 1
+    ### END SOLUTION
+
+
+# %% [markdown] key="size-task"
+r"""
+### Exercise: `dilated_output_size`
+
+Return the number of VALID windows, or 0 if none fits. For example,
+`dilated_output_size(9, 3, 1, 2)` is `5`.
+"""
+
+
+# %% answer="dilated_output_size"
+def dilated_output_size(n, k, s, d):
+    """The number of dilated windows that fit."""
+    ### BEGIN SOLUTION
+    return max((n - dilated_span(k, d)) // s + 1, 0)
+    ### END SOLUTION
+
+
+# %% [markdown] key="padding-task"
+r"""
+### Exercise: `dilated_same_padding`
+
+Return SAME's `(before, after)`. For example, `dilated_same_padding(8, 3, 2, 2)` is `(1, 2)`.
+"""
+
+
+# %% answer="dilated_same_padding"
+def dilated_same_padding(n, k, s, d):
+    """The cells that SAME adds for a dilated kernel, as (before, after)."""
+    ### BEGIN SOLUTION
+    n_o = padlib.same_output_size(n, s)
+    return padlib.split_padding(max(s * (n_o - 1) + dilated_span(k, d) - n, 0))
+    ### END SOLUTION
+
+
+# %% [markdown] key="predict-causal"
+r"""
+## Causal padding
+
+Suppose that the cells are moments in time, and that output $j$ is to predict the moment after $j$.
+It may read cell $j$ and earlier ones, but never a later one. That is called **causal**.
+
+**Predict.** With SAME at stride 1, does $y_2$ read any cell after cell 2? Where must the padding
+go, so that it does not?
+"""
+
+# %% key="causal-figure"
+drawing.sliding_window(n=6, k=3, s=1, step=2, paddings=["SAME", "CAUSAL"])
+
+# %% [markdown] key="causal"
+r"""
+Under SAME, $y_2$ reads cell 3, the very thing that it should predict. Such a network scores
+perfectly in training, and is useless.
+
+| Line | Why | With $k = 3$, $d = 1$ |
+|---|---|---|
+| Window 0 must end on cell 0 | it may read nothing later | $y_0$ ends on cell 0 |
+| Its other $e - 1$ cells are padding, before the input | it spans $e$ cells | 2 cells |
+| None is needed after | at stride 1, window $j$ then ends on cell $j$ | $y_5$ ends on cell 5 |
+
+### Exercise: `causal_padding`
+
+Return the causal `(before, after)`. For example, `causal_padding(3, 2)` is `(4, 0)`.
+"""
+
+
+# %% answer="causal_padding"
+def causal_padding(k, d):
+    """The padding that keeps every output from reading ahead, as (before, after)."""
+    ### BEGIN SOLUTION
+    return dilated_span(k, d) - 1, 0
+    ### END SOLUTION
+
+
+# %% [markdown] key="predict-stamps"
+r"""
+## Running backwards
+
+From here on $d = 1$. A convolution *gathers* each window into one number. A **transposed
+convolution** goes the other way, and *spreads* each number over a window. It stamps a copy of the
+kernel, multiplied by that number, and moves on by $s$. Where stamps overlap, they add up. This
+brings back the input's shape, though not its values.
+
+**Predict.** There are $m = 3$ numbers, the kernel has 3 taps, and the stride is 2. How long is the
+result? Which of its cells get two stamps?
+"""
+
+# %% key="stamps-slider"
+widgets.transposed(m=3, k=3, s=2)
+
+# %% [markdown] key="stamps"
+r"""
+Seven, with two stamps on cells 2 and 4. The last stamp starts after $m - 1$ moves and is $k$ long,
+so the stamps cover
+
+$$s(m - 1) + k \qquad\text{cells, here}\quad 2 \cdot 2 + 3 = 7.$$
+
+That is the size for VALID: the *least* input on which $m$ windows fit.
+
+## Cropping to SAME
+
+**Predict.** At stride 3, which input sizes does SAME shrink to $m = 2$?
+"""
+
+# %% key="sizes-figure"
+drawing.ceiling(3, 2)
+
+# %% [markdown] key="crop"
+r"""
+All of 4, 5 and 6. It is lesson 03's staircase: **$s$ different sizes shrink alike**, so going
+backwards we have to choose one. TensorFlow asks you for the size that you want, and PyTorch has an
+`output_padding` for it. The usual choice, and ours, is the largest, $ms$.
+
+| Line | Why | With $m = 3$, $k = 3$, $s = 2$ |
+|---|---|---|
+| The result has $ms$ cells | our choice | 6 |
+| Forwards, SAME pads that by `same_padding(m * s, k, s)` | lesson 05 | $(0, 1)$ |
+| Backwards, the stamps land on that padded row | they lie where the windows lay | 7 cells |
+| Skip the first *before* cells, and keep the next $ms$ | padding is undone by cropping | cells 0 to 5 |
+
+Choose SAME in the widget above to see the crop. Then make the stride longer than the kernel: some
+cells get no stamp, and stay 0.
+
+### Exercise: `transposed_size`
+
+Return the result's length, for `padding` of `"VALID"` or `"SAME"`. For example,
+`transposed_size(3, 3, 2, "VALID")` is `7`, and with `"SAME"` it is `6`.
+"""
+
+
+# %% answer="transposed_size"
+def transposed_size(m, k, s, padding):
+    """The length of a transposed convolution of m cells."""
+    ### BEGIN SOLUTION
+    return m * s if padding == "SAME" else s * (m - 1) + k
+    ### END SOLUTION
+
+
+# %% [markdown] key="transpose-task"
+r"""
+### Exercise: `conv_transpose1d`
+
+`x` and `w` are 1-D arrays of floats. Return the transposed convolution. For example,
+`conv_transpose1d(np.array([1., 10]), np.array([1., 2, 3]), 2, "VALID")` is `[1, 2, 13, 20, 30]`,
+and `"SAME"` crops the 30.
+
+Start from a row of zeros, as long as the result and its padding together. Stamp, and then crop.
+"""
+
+
+# %% answer="conv_transpose1d"
+def conv_transpose1d(x, w, s, padding):
+    """Stamp w once for each cell of x, at stride s."""
+    ### BEGIN SOLUTION
+    k = len(w)
+    size = transposed_size(len(x), k, s, padding)
+    before, after = padlib.same_padding(size, k, s) if padding == "SAME" else (0, 0)
+    padded = np.zeros(before + size + after)
+    for j, value in enumerate(x):
+        padded[j * s : j * s + k] += value * w
+    return padded[before : before + size]
+    ### END SOLUTION
+
+
+# %% [markdown] key="predict-checkerboard"
+r"""
+## The checkerboard
+
+**Predict.** With all the inputs and weights equal to 1, the result just counts the stamps on each
+cell. At stride 2, will a kernel of 3 or of 4 give an even count?
+"""
+
+# %% key="checkerboard-figure"
+for taps in (3, 4):
+    print(f"k = {taps}:", padlib.conv_transpose(np.ones(5), np.ones(taps), strides=2))
+drawing.photos(
+    {
+        f"k = {taps}": padlib.conv_transpose(flat, np.full((taps, taps), 4 / taps**2), 2, "SAME")
+        for taps in (2, 3, 4)
+    }
+)
+
+# %% [markdown] key="recap"
+r"""
+Away from the ends, a cell gets $k/s$ stamps on average. If $s$ does not divide $k$, some cells get
+more than others: here 2, 1, 2, 1. In an image the two axes multiply, to 4, 2 and 1, and that is the
+checkerboard. With $k = 4$ only a rim is left, where the stamps run out.
+
+## Recap
+
+- A dilated kernel spans $e = (k - 1)d + 1$ cells. Use $e$ wherever a formula has $k$.
+- Causal padding puts $e - 1$ cells before the input, and none after.
+- A transposed convolution stamps the kernel, adds up, and crops what the forward layer would pad.
+- Its size is a choice among $s$, and its stamps overlap unevenly unless $s$ divides $k$.
+
+### In your own words (2 points, marked by a person)
+
+A network shrinks a 7-cell input with a SAME convolution at stride 2, then enlarges it with a SAME
+transposed convolution at stride 2. What size comes out? Why can no rule that sees only the middle
+size always restore the original? Double-click the cell below to write your answer.
+"""
+
+# %% [markdown] written="why_size_is_lost"
+r"""
+7 shrinks to 4, which grows to 8. Both 7 and 8 shrink to 4, so the 4 alone cannot tell which it came
+from. The layer has to be told the size that is wanted.
+"""
+
+# %% [markdown] key="credit"
+r"""
+---
+Save your notebook before you hand it in. The VALID and SAME rules are TensorFlow's, and causal
+padding is Keras's.
+"""

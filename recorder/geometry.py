@@ -1,0 +1,172 @@
+"""Measure how many windows a framework makes along one axis, and where they lie."""
+
+import csv
+import io
+import itertools
+import random
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from recorder import adapters
+from recorder.adapters import Array, Params, Runner
+
+
+class Size(NamedTuple):
+    n: int
+    k: int
+    s: int
+    d: int
+
+
+@dataclass(frozen=True)
+class Probe:
+    framework: str
+    op: str
+    paddings: Sequence[str | int]
+    run: Runner
+    strided: bool = True
+    dilated: bool = True
+
+
+COLUMNS = "framework op padding n k s d out pad_before pad_after error"
+ONNX_PADDINGS = ("SAME_UPPER", "SAME_LOWER", "VALID")
+SIGNAL_MODES = ("same", "valid", "full")
+PROBES = (
+    Probe("tf", "conv", ("SAME", "VALID"), adapters.tf_conv),
+    Probe("tf", "max_pool", ("SAME", "VALID"), adapters.tf_max_pool, dilated=False),
+    Probe("jax", "conv", ("SAME", "SAME_LOWER", "VALID"), adapters.jax_conv),
+    Probe("torch", "conv", ("same", "valid", 0, 1, 2), adapters.torch_conv),
+    Probe("torch", "max_pool", (0, 1, 2), adapters.torch_max_pool),
+    Probe("torch", "max_pool_ceil", (0, 1, 2), adapters.torch_max_pool),
+    Probe("onnxruntime", "conv", ONNX_PADDINGS, adapters.ort_conv),
+    Probe("onnxruntime", "max_pool", (*ONNX_PADDINGS, 1), adapters.ort_max_pool),
+    Probe("onnxruntime", "max_pool_ceil", (*ONNX_PADDINGS, 0, 1, 2), adapters.ort_max_pool),
+    Probe("keras", "conv", ("causal", "same", "valid"), adapters.keras_conv),
+    Probe(
+        "scipy", "correlate", SIGNAL_MODES, adapters.scipy_correlate, strided=False, dilated=False
+    ),
+    Probe("numpy", "convolve", SIGNAL_MODES, adapters.numpy_convolve, strided=False, dilated=False),
+    Probe("tf", "conv3d", ("SAME",), adapters.tf_conv3d, dilated=False),
+    Probe("tf", "max_pool3d", ("SAME",), adapters.tf_max_pool3d, dilated=False),
+)
+
+# A fragment of the exception's message -> the short class written to the `error` column.
+ERROR_CLASSES = {
+    "would be negative": "too_small",
+    "dimension is negative": "too_small",
+    "can't be greater than actual input": "too_small",
+    "Invalid computed output size": "too_small",
+    "Output size is too small": "too_small",
+    "Invalid input shape": "too_small",
+    "would be zero or negative": "too_small",
+    "not supported for strided": "same_stride",
+    "Dilation not supported": "same_dilation",
+    "in conjunction with": "stride_dilation",
+    "must be non-negative": "negative_pad",
+    "at most half": "pad_too_big",
+    "smaller than or equal to half": "pad_too_big",
+    "Pad should be smaller than kernel": "pad_too_big",
+}
+
+
+def error_class(error: Exception) -> str:
+    for fragment, name in ERROR_CLASSES.items():
+        if fragment in str(error):
+            return name
+    raise RuntimeError("unclassified error: add it to ERROR_CLASSES") from error
+
+
+def cells_read(size: Size, out: int, before: int) -> Array:
+    """The 1-based cell under each tap of each window at a trial offset; 0 outside the input."""
+    cells = np.arange(out)[:, None] * size.s + np.arange(size.k) * size.d - before + 1
+    return np.where((cells >= 1) & (cells <= size.n), cells, 0)
+
+
+def probe_conv(run: Runner, p: Params, size: Size) -> tuple[int, int | None]:
+    """Filter j is one-hot at tap j, so y[o, j] names the cell that tap j of window o read."""
+    x = np.arange(1, size.n + 1, dtype=np.float32)[None, :, None]
+    y = np.asarray(run(p, x, np.eye(size.k, dtype=np.float32)[:, None]))[0]
+    if not y.any():
+        return len(y), None
+    window, tap = np.argwhere(y)[0]
+    before = int(window * size.s + tap * size.d - (y[window, tap] - 1))
+    if not np.array_equal(y, cells_read(size, len(y), before)):
+        raise AssertionError(f"no single offset explains {p} at {size}")
+    return len(y), before
+
+
+def probe_pool(run: Runner, p: Params, size: Size) -> tuple[int, int | None]:
+    """A rising and a falling ramp reveal the last and the first cell of every window."""
+    ramp = np.arange(1, size.n + 1, dtype=np.float32)
+    y = np.asarray(run(p, np.stack([ramp, ramp[::-1]], -1)[None]))[0].clip(min=0)
+    if not y.any():
+        return len(y), None
+    window = int(np.flatnonzero(y[:, 0])[0])
+    fits = []
+    for tap in range(size.k):  # the cell seen by that window lay under one of its taps
+        before = int(window * size.s + tap * size.d - (y[window, 0] - 1))
+        cells = cells_read(size, len(y), before)
+        mirrored = np.where(cells > 0, size.n + 1 - cells, 0)
+        if np.array_equal(y, np.stack([cells.max(1), mirrored.max(1)], -1)):
+            fits.append(before)
+    if not fits:
+        raise AssertionError(f"no single offset explains {p} at {size}")
+    return len(y), fits[0] if len(fits) == 1 else None
+
+
+def measure(probe: Probe, padding: str | int, size: Size) -> tuple[Any, Any, Any, str]:
+    """Return (out, pad_before, pad_after, error); None stands for a blank."""
+    p = {
+        "kernel": [size.k],
+        "strides": [size.s],
+        "dilations": [size.d],
+        "padding": padding if isinstance(padding, str) else [[padding, padding]],
+        "groups": 1,
+        "ceil_mode": probe.op.endswith("_ceil"),
+    }
+    try:
+        out, before = (probe_pool if "pool" in probe.op else probe_conv)(probe.run, p, size)
+    except AssertionError:
+        raise
+    except Exception as error:
+        return None, None, None, error_class(error)
+    if before is None:
+        return out, None, None, ""
+    last_cell = (out - 1) * size.s + (size.k - 1) * size.d - before
+    return out, before, max(last_cell - (size.n - 1), 0), ""
+
+
+def small_sizes() -> list[Size]:
+    grid = itertools.product(range(1, 21), range(1, 8), range(1, 6), range(1, 4))
+    return [Size(n, k, s, d) for n, k, s, d in grid if d == 1 or n <= 12 or n >= 19]
+
+
+def large_sizes(rng: random.Random) -> list[Size]:
+    sizes: set[Size] = set()
+    while len(sizes) < 1200:
+        n = rng.randint(21, 600) if rng.random() < 0.75 else rng.randint(1, 40)
+        s = 1 if rng.random() < 0.2 else rng.randint(2, 9)
+        size = Size(n, rng.randint(1, 15), s, rng.choice((1, 1, 2, 3)))
+        if size.n > 20 or size.k > 7 or size.s > 5:  # stay off the small grid
+            sizes.add(size)
+    return sorted(sizes)
+
+
+def record(sizes: Sequence[Size]) -> str:
+    with io.StringIO() as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(COLUMNS.split())
+        for probe in PROBES:
+            print("geometry:", probe.framework, probe.op, file=sys.stderr)
+            for padding, size in itertools.product(probe.paddings, sizes):
+                if (probe.strided or size.s == 1) and (probe.dilated or size.d == 1):
+                    result = measure(probe, padding, size)
+                    writer.writerow((probe.framework, probe.op, padding, *size, *result))
+            jax.clear_caches()
+            adapters.ort_session.cache_clear()
+        return file.getvalue()
