@@ -1,6 +1,5 @@
 """Time padlib beside PyTorch on the CPU, in one run. docs/benchmarks.md gives the method."""
 
-import math
 import statistics
 import time
 import tracemalloc
@@ -10,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 
 import padlib
-from padlib.frameworks import port
 
 # batch, size, channels in, channels out, k, s
 CONVOLUTIONS = [
@@ -30,19 +29,31 @@ Shape = tuple[int, int, int, int, int, int]
 Call = Callable[[], Any]
 
 
-def calls(op: str, shape: Shape, depthwise: bool = False) -> tuple[Call, Call]:
-    """The same SAME layer in padlib and in PyTorch, each on data in its own usual layout."""
+def calls(op: str, shape: Shape, depthwise: bool = False) -> list[Call]:
+    """One layer in padlib, then in PyTorch in each of its two memory layouts.
+
+    PyTorch pads k // 2 by itself. That is the same amount of work as SAME, and spares it a copy.
+    """
     batch, size, inward, outward, k, s = shape
     rng, groups = np.random.default_rng(0), inward if depthwise else 1
     x = rng.standard_normal((batch, size, size, inward), np.float32)
     w = rng.standard_normal((k, k, inward // groups, outward), np.float32)
-    namespace: dict[str, Any] = {}
-    exec(port((size, size), k, s, op=op).torch, namespace)
-    layer = partial(namespace["layer"], torch.from_numpy(x.transpose(0, 3, 1, 2).copy()))
+    ours = partial(padlib.conv, x, w, s, groups=groups)
     if op != "conv":
-        return partial(getattr(padlib, op), x, k, s, "SAME"), layer
-    weight = torch.from_numpy(w.transpose(3, 2, 0, 1).copy())
-    return partial(padlib.conv, x, w, s, "SAME", 1, groups), partial(layer, weight, None, groups)
+        ours = partial(getattr(padlib, op), x, k, s)
+
+    found: list[Call] = [partial(ours, padding="SAME")]
+    for layout in (torch.contiguous_format, torch.channels_last):
+        data = torch.from_numpy(x).permute(0, 3, 1, 2).contiguous(memory_format=layout)
+        weight = torch.from_numpy(w).permute(3, 2, 0, 1).contiguous(memory_format=layout)
+        theirs = {
+            "conv": partial(F.conv2d, data, weight, groups=groups),
+            "max_pool": partial(F.max_pool2d, data, k),
+            "avg_pool": partial(F.avg_pool2d, data, k, count_include_pad=False),
+        }[op]
+        found.append(partial(theirs, stride=s, padding=k // 2))
+    np.testing.assert_allclose(ours(padding=k // 2), found[-1]().permute(0, 2, 3, 1), atol=1e-3)
+    return found
 
 
 def milliseconds(call: Call) -> float:
@@ -55,19 +66,20 @@ def milliseconds(call: Call) -> float:
     return 1000 * statistics.median(times)
 
 
-def ratio(label: str, op: str, shape: Shape, depthwise: bool = False) -> float:
-    ours, theirs = calls(op, shape, depthwise)
-    np.testing.assert_allclose(ours(), theirs().numpy().transpose(0, 2, 3, 1), atol=1e-3)
-    rounds = [(milliseconds(ours), milliseconds(theirs)) for _ in range(ROUNDS)]
-    mine, peer = map(statistics.median, zip(*rounds, strict=True))
-    print(f"{label:10} {shape!s:28} {mine:9.2f} {peer:10.2f} {mine / peer:6.2f}")
-    return float(mine / peer)
+def ratios(label: str, op: str, shape: Shape, depthwise: bool = False) -> tuple[float, float]:
+    """padlib's time over PyTorch's: in its default layout, and in the faster of its two."""
+    contenders = calls(op, shape, depthwise)
+    rounds = [list(map(milliseconds, contenders)) for _ in range(ROUNDS)]
+    ours, default, last = (statistics.median(times) for times in zip(*rounds, strict=True))
+    both = ours / default, ours / min(default, last)
+    print(f"{label:10}{shape!s:28}" + "".join(f"{x:10.2f}" for x in (ours, default, last, *both)))
+    return both
 
 
 def working_megabytes(shape: Shape) -> float:
     """The peak beyond the input, its padded copy and the output, at ten times the batch."""
     batch, size, inward, outward, k, s = shape
-    ours, _ = calls("conv", (10 * batch, size, inward, outward, k, s))
+    ours, *_ = calls("conv", (10 * batch, size, inward, outward, k, s))
     padded = 10 * batch * (size + padlib.same_total_padding(size, k, s)) ** 2 * inward * 4
     tracemalloc.start()
     output = ours()
@@ -78,13 +90,15 @@ def working_megabytes(shape: Shape) -> float:
 
 if __name__ == "__main__":
     print(f"NumPy {np.__version__}, PyTorch {torch.__version__}, {torch.get_num_threads()} threads")
-    print(f"{'':10} {'batch, size, in, out, k, s':28} padlib ms PyTorch ms  ratio")
-    ratios = [ratio("conv", "conv", shape) for shape in CONVOLUTIONS]
-    print(f"geometric mean of the ratios: {math.prod(ratios) ** (1 / len(ratios)):.2f}")
+    heads = ["padlib ms", "NCHW ms", "NHWC ms", "vs NCHW", "vs best"]
+    print(f"{'':10}{'batch, size, in, out, k, s':28}" + "".join(f"{head:>10}" for head in heads))
+    measured = [ratios("conv", "conv", shape) for shape in CONVOLUTIONS]
+    means = (statistics.geometric_mean(column) for column in zip(*measured, strict=True))
+    print(f"{'geometric mean':68}" + "".join(f"{mean:10.2f}" for mean in means))
     for shape in DEPTHWISE:
-        ratio("depthwise", "conv", shape, depthwise=True)
+        ratios("depthwise", "conv", shape, depthwise=True)
     for shape in POOLS:
-        ratio("max_pool", "max_pool", shape)
-        ratio("avg_pool", "avg_pool", shape)
+        ratios("max_pool", "max_pool", shape)
+        ratios("avg_pool", "avg_pool", shape)
     most = max(map(working_megabytes, CONVOLUTIONS))
     print(f"most working memory at ten times the batch: {most:.1f} MB")

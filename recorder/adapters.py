@@ -154,8 +154,8 @@ def torch_pad(p: Params, x: Any) -> Any:
 
 
 def numpy_pad(p: Params, x: Array) -> Any:
-    names = {"zeros": "constant", "replicate": "edge", "circular": "wrap"}
-    return np.pad(x, [(0, 0), *p["padding"], (0, 0)], names.get(p["mode"], p["mode"]))
+    names: dict[str, Any] = {"zeros": "constant", "replicate": "edge", "circular": "wrap"}
+    return np.pad(x, [(0, 0), *p["padding"], (0, 0)], names.get(p["mode"]) or p["mode"])
 
 
 def ort_run(op: str, p: Params, feeds: dict[str, Array], **attributes: Any) -> Any:

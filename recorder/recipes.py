@@ -42,7 +42,8 @@ RECIPES = (
            "unstrided unstrided+dilated unstrided+groups unstrided+big_kernel"),
     Recipe("torch", "conv", "even", 10, run.torch_conv, CONV),
     Recipe("onnxruntime", "conv", "SAME", 4, run.ort_conv, "plain big_kernel groups depthwise"),
-    Recipe("onnxruntime", "conv", "SAME_LOWER", 4, run.ort_conv, "plain big_kernel groups depthwise"),
+    Recipe("onnxruntime", "conv", "SAME_LOWER", 4, run.ort_conv,
+           "plain big_kernel groups depthwise"),
     Recipe("onnxruntime", "conv", "uneven", 5, run.ort_conv, CONV),
     Recipe("keras", "conv", "CAUSAL", 12, run.keras_conv,
            "plain unstrided+dilated big_stride big_kernel groups unstrided+dilated", (1,)),
@@ -69,7 +70,8 @@ RECIPES = (
     *(Recipe("numpy", "pad", mode, 4, run.numpy_pad, "plain wide")
       for mode in ("zeros", "reflect", "symmetric", "replicate", "circular")),
     *(Recipe("tf", "pad", mode, 3, run.tf_pad) for mode in ("zeros", "reflect", "symmetric")),
-    *(Recipe("torch", "pad", mode, 3, run.torch_pad) for mode in ("reflect", "replicate", "circular")),
+    *(Recipe("torch", "pad", mode, 3, run.torch_pad)
+      for mode in ("reflect", "replicate", "circular")),
     *(recipe for op in ("conv_grad_x", "conv_grad_w") for recipe in (
         Recipe("tf", op, "SAME", 8, run.tf_conv, "plain big_stride big_kernel plain"),
         Recipe("tf", op, "VALID", 4, run.tf_conv, "plain big_stride"),
@@ -85,5 +87,6 @@ RECIPES = (
     Recipe("tf", "avg_pool_grad", "SAME", 6, run.tf_avg_pool, TF_POOL),
     Recipe("tf", "avg_pool_grad", "SAME", 2, run.tf_avg_pool, "big_stride", (1, 2)),
     Recipe("tf", "avg_pool_grad", "VALID", 3, run.tf_avg_pool),
-    Recipe("torch", "avg_pool_grad", "even", 8, run.torch_avg_pool, "plain include ceil ceil+include"),
+    Recipe("torch", "avg_pool_grad", "even", 8, run.torch_avg_pool,
+           "plain include ceil ceil+include"),
 )  # fmt: skip

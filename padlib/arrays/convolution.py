@@ -54,7 +54,11 @@ def _as_matrix_product(cells: Array, w: Array, y: Array) -> None:
     weights = w.reshape(-1, w.shape[-1])
     rows = max(BLOCK_BYTES // (len(weights) * y.itemsize), 1)
     for block in blocks(y.shape[:-1], rows):
-        matrix = cells[block].reshape(-1, len(weights))  # this makes the copy
+        if w.shape[-2] > 1:
+            matrix = cells[block].reshape(-1, len(weights))  # this makes the copy
+        else:  # a window's rows are tiny, and NumPy copies long runs faster: go tap by tap
+            by_tap = np.moveaxis(cells[block], range(1 - w.ndim, 0), range(w.ndim - 1))
+            matrix = by_tap.reshape(len(weights), -1).T
         np.matmul(matrix, weights, out=y[block].reshape(len(matrix), -1))
 
 
