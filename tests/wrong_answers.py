@@ -135,7 +135,7 @@ PORT = """
 def mended_port(image, w):
     def pads(x, k):
         return [p for n in x.shape[::-1] for p in padlib.same_padding(n, k, 2)]
-    x = F.conv2d(F.pad(image, pads(image, len(w))), w, 2)
+    x = F.conv2d(F.pad(image, pads(image, len(w))), w, stride=2)
     return {pool}"""
 FIRST, CROP = SPLITS["split-extra-first"], "back[before : before + n]"
 SAME_SIZE = 'len(x) * s if padding == "SAME" else (len(x) - 1) * s + len(w)'

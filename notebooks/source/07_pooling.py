@@ -82,7 +82,7 @@ r"""
 
 An average is a sum divided by a count. Zeros leave the sum alone, but are they counted?
 
-**Predict.** Widen the kernel below. Will the two rows of averages differ in more places, or in
+**Predict.** Widen the kernel below, from 3 to 7. Will the two rows of averages differ in more places, or in
 fewer? When they differ, which is nearer to 0?
 """
 

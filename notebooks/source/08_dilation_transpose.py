@@ -174,7 +174,8 @@ so the stamps cover
 
 $$s(m - 1) + k \qquad\text{cells, here}\quad 2 \cdot 2 + 3 = 7.$$
 
-That is the size for VALID: the *least* input on which $m$ windows fit.
+That is the size for VALID: the *least* input on which $m$ windows fit. (Libraries differ when the
+stride is longer than the kernel. We use this size, as PyTorch does.)
 
 ## Cropping to SAME
 
@@ -246,7 +247,7 @@ r"""
 ## The checkerboard
 
 **Predict.** With all the inputs and weights equal to 1, the result just counts the stamps on each
-cell. At stride 2, will a kernel of 3 or of 4 give an even count?
+cell. At stride 2, will a kernel of 3 or of 4 give every cell the same count?
 """
 
 # %% key="checkerboard-figure"

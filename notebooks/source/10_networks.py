@@ -43,8 +43,8 @@ padlib.networks.trace(299, [(3, 2, "VALID"), (3, 1, "VALID"), (3, 1, "SAME")])
 
 # %% [markdown] key="sizes-task"
 r"""
-$\lfloor (299 - 3)/2 \rfloor + 1 = 149$, then $149 - 3 + 1 = 147$, and then SAME keeps 147. The last
-three columns belong to the next section.
+$\lfloor (299 - 3)/2 \rfloor + 1 = 149$, then $149 - 3 + 1 = 147$, and then SAME keeps 147. The *unread* columns
+count cells that no window touches, and the last three belong to the next section.
 
 ### Exercise: `layer_sizes`
 
@@ -146,10 +146,11 @@ widgets.compare(n=6, k=3, s=2)
 
 # %% [markdown] key="f-pad"
 r"""
-For odd sizes only, which explains the puzzle. And with a long stride even ONNX Runtime's SAME moves
-its windows, because it leaves out lesson 03's clamp.
+For odd sizes only, which explains the puzzle. On an even size its cell after the input is never
+read, so the table leaves that cell out. And with a long stride even ONNX Runtime's SAME moves
+its windows, because it leaves out lesson 03's clamp: −1 means that the first window starts one cell in.
 
-PyTorch's layers can only pad both sides equally. The cure is to pad first, with `F.pad`, and to
+With a stride, PyTorch's layers can only pad both sides equally. The cure is to pad first, with `F.pad`, and to
 give the layer itself no padding. `F.pad` takes its amounts as one flat tuple, **with the last axis
 first**: `(left, right, top, bottom)`.
 
@@ -203,7 +204,7 @@ r"""
 Copy the port's two lines, and change them until they give TensorFlow's values for an `image` of any
 shape. `w` is a square kernel, 3 × 3 or 5 × 5. Both may hold negative values.
 
-There is more than one thing to mend, and `check` will tell you how far you have got.
+There is more than one thing to mend, and `check` knows the usual halfway stages.
 `F.pad(x, amounts, value=v)` pads with `v`, which is 0 unless you say otherwise.
 """
 

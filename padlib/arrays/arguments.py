@@ -67,15 +67,15 @@ def per_axis(name: str, value: PerAxis, axes: int, least: int = 1) -> list[int]:
     >>> per_axis("strides", 2, axes=2)
     [2, 2]
     """
-    entries = _entries(value)
-    if entries is None:
+    items = entries(value)
+    if items is None:
         return [whole(f"{name} on every axis", value, least)] * axes
-    if len(entries) != axes:
+    if len(items) != axes:
         raise PaddingError(
             f"{name} is {reprlib.repr(value)}. Give one number, or one for each spatial axis "
             f"({axes} here)."
         )
-    return [whole(f"{name} on axis {axis}", entry, least) for axis, entry in enumerate(entries)]
+    return [whole(f"{name} on axis {axis}", entry, least) for axis, entry in enumerate(items)]
 
 
 def explicit_pairs(padding: Amounts, axes: int) -> Pairs:
@@ -87,12 +87,12 @@ def explicit_pairs(padding: Amounts, axes: int) -> Pairs:
     >>> explicit_pairs((1, 2), axes=1)
     [(1, 2)]
     """
-    entries = _entries(padding)
-    if entries is None:
+    items = entries(padding)
+    if items is None:
         return [(whole("padding", padding, least=0),) * 2] * axes
-    if axes == 1 and len(entries) == 2 and _entries(entries[0]) is None:
-        entries = [entries]
-    pairs = [_entries(entry) or [] for entry in entries]
+    if axes == 1 and len(items) == 2 and entries(items[0]) is None:
+        items = [items]
+    pairs = [entries(entry) or [] for entry in items]
     if [len(pair) for pair in pairs] != [2] * axes:
         raise PaddingError(
             f"padding is {reprlib.repr(padding)}. Give one number for every side, or a "
@@ -127,7 +127,7 @@ def padding_pairs(
     return [rule(*axis) for axis in zip(sizes, kernel, strides, dilations, strict=True)]
 
 
-def _entries(value: object) -> list[Any] | None:
+def entries(value: object) -> list[Any] | None:
     """The items of a list, tuple or array; None for anything else."""
     if isinstance(value, np.ndarray):
         value = value.tolist()

@@ -30,6 +30,7 @@ def max_pool(
 ) -> Array:
     """The largest real cell of each window: padding never wins. `strides` defaults to `kernel`.
 
+    `x` is a signal, a grey image or (batch, *spatial, channels): a colour image needs a batch axis.
     `ceil_mode` keeps a last window that hangs over the end, unless it starts past the input.
 
     >>> max_pool([-1, -2, -3], kernel=2, padding="same")
@@ -50,6 +51,8 @@ def avg_pool(
     count_include_pad: bool = False,
 ) -> Array:
     """The average of each window's real cells or, with `count_include_pad`, of its zeros too.
+
+    The other arguments are as for `max_pool`.
 
     >>> avg_pool([1, 2, 3], kernel=2, padding="same")
     array([1.5, 3. ])
@@ -162,6 +165,8 @@ def _real_cells(windows: Windows) -> Array:
 
 
 def _divisors(windows: Windows, count_include_pad: bool) -> Array:
+    if count_include_pad not in (True, False):
+        raise PaddingError(f"count_include_pad is {count_include_pad!r}. Give True or False.")
     if count_include_pad:  # padding counts as input; what `ceil_mode` adds past it still does not
         sizes = [n + sum(pair) for n, pair in zip(windows.sizes, windows.padding, strict=True)]
         windows = replace(windows, sizes=sizes, padding=[(0, 0)] * len(sizes))

@@ -45,6 +45,8 @@ class Windows:
         ceil_mode: bool = False,
     ) -> "Windows":
         """Check the arguments, and work out the padding and the number of windows."""
+        if ceil_mode not in (True, False):
+            raise PaddingError(f"ceil_mode is {ceil_mode!r}. Give True or False.")
         kernel = per_axis("kernel", kernel, len(sizes))
         strides = per_axis("strides", strides, len(sizes))
         dilations = per_axis("dilations", dilations, len(sizes))

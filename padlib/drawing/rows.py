@@ -9,7 +9,7 @@ from padlib.arrays.arguments import Amounts, Array
 from padlib.arrays.gradients import conv_grad_w, conv_transpose
 from padlib.arrays.pooling import avg_pool, max_pool
 from padlib.arrays.windows import Windows
-from padlib.drawing.canvas import CELL, Canvas, Figure, require_drawable
+from padlib.drawing.canvas import CELL, Canvas, Figure, count, require_drawable
 from padlib.drawing.grids import as_drawable, factor, number
 from padlib.errors import PaddingError, whole
 
@@ -46,9 +46,9 @@ def _padded(x: Array, pair: tuple[int, int], label: str) -> dict[int, tuple[str,
     return cells | {before + i: ("input", number(value)) for i, value in enumerate(x)}
 
 
-def _index(name: str, value: int, count: int) -> int:
-    if whole(name, value, least=0) >= count:
-        raise PaddingError(f"{name} is {value}, but there are only {count}. Count from 0.")
+def _index(name: str, value: int, limit: int) -> int:
+    if whole(name, value, least=0) >= limit:
+        raise PaddingError(f"{name} is {value}, but there are only {limit}. Count from 0.")
     return int(value)
 
 
@@ -56,7 +56,7 @@ def pooling(x: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", cell:
     """A signal pooled four ways: maximum and average, with and without zeros in the padding.
 
     >>> pooling([-1, -2], k=2, s=1, cell=1)
-    <figure: Window 1 holds −2, and 1 of its 2 cells are padding.>
+    <figure: Window 1 holds −2 and 1 padding cell.>
     """
     x = _signal("x", x)
     windows = Windows.place(x.shape, k, s, padding)
@@ -82,9 +82,7 @@ def pooling(x: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", cell:
         }
         _row(canvas, outputs, title, len(y), [j], gap=2 if i % 2 else 14)
     real = [cells[i][1] for i in window if cells[i][0] == "input"]
-    summary = (
-        f"Window {j} holds {', '.join(real)}, and {k - len(real)} of its {k} cells are padding."
-    )
+    summary = f"Window {j} holds {', '.join(real)} and {count(k - len(real), 'padding cell')}."
     canvas.caption(summary, bold=True)
     canvas.legend(input="input", padding="padding", chosen="chosen window")
     return canvas.figure(summary)
@@ -96,7 +94,7 @@ def transposed(
     """A transposed convolution as stamps of the kernel, with result `cell` picked out.
 
     >>> transposed([1, 10], [1, 2, 3], s=2, cell=2)
-    <figure: Result 2 = 1×3 + 10×1 = 13>
+    <figure: result[2] = 1×3 + 10×1 = 13>
     """
     x, w, s = _signal("x", x), _signal("w", w), whole("s", s)
     y = conv_transpose(x, w, s, padding)
@@ -104,6 +102,7 @@ def transposed(
     column, columns = before + _index("cell", cell, len(y)), before + len(y) + after
     require_drawable(**{"the result's length": columns})
     canvas, terms = Canvas(), []
+    canvas.caption(f"input [{', '.join(map(number, x))}], kernel [{', '.join(map(number, w))}]")
     for j, value in enumerate(x):
         stamp = {j * s + t: ("output", number(value * weight)) for t, weight in enumerate(w)}
         _row(canvas, stamp, f"{number(value)} × kernel", columns, [column] * (column in stamp))
@@ -116,7 +115,7 @@ def transposed(
     kept = range(before, before + len(y))
     sums = {i: ("input" if i in kept else "padding", number(v)) for i, v in enumerate(totals)}
     _row(canvas, sums, "added up", columns, [column], gap=5)
-    summary = f"Result {cell} = " + f"{' + '.join(terms)} = " * bool(terms) + number(y[cell])
+    summary = f"result[{cell}] = " + f"{' + '.join(terms)} = " * bool(terms) + number(y[cell])
     canvas.caption(summary if terms else f"{summary}: no stamp reaches it", bold=True)
     canvas.legend(output="stamp", input="kept", padding="cropped")
     return canvas.figure(summary)

@@ -52,7 +52,7 @@ class Comparison:
                 rows.append([call, None, None, None, f"{mark or '✓'}: {result}"])
             else:
                 rows.append([call, *result, mark])
-        return Table(["call", "outputs", "before", "after", "against TensorFlow"], rows)
+        return Table(["call", "outputs", "reach before", "reach after", "against TensorFlow"], rows)
 
     def __repr__(self) -> str:
         return self._table().text()

@@ -8,21 +8,28 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from padlib.arrays.arguments import Array, PerAxis, as_array, per_axis
+from padlib.arrays.arguments import Array, PerAxis, as_array, entries, per_axis
 from padlib.arrays.convolution import conv
-from padlib.arrays.padding import pad as pad_with_zeros
+from padlib.arrays.padding import pad as pad_pairs
 from padlib.arrays.pooling import max_pool
+from padlib.errors import PaddingError, one_of
 
 __all__ = ["conv2d", "max_pool2d", "pad"]
 
 
-def conv2d(input: ArrayLike, weight: ArrayLike, stride: PerAxis = 1, padding: PerAxis = 0) -> Array:
+def conv2d(
+    input: ArrayLike,
+    weight: ArrayLike,
+    bias: float | None = None,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+) -> Array:
     """`padding` zeros go on each side.
 
     >>> conv2d([[1, 2, 3, 4]], [[1, 1, 1]], stride=2, padding=(0, 1))
     array([[3, 9]])
     """
-    return conv(input, weight, stride, _each_side(padding))
+    return conv(input, weight, stride, _each_side(padding)) + (bias or 0)
 
 
 def max_pool2d(
@@ -33,19 +40,25 @@ def max_pool2d(
     >>> max_pool2d([[-1, -2, -3, -4]], (1, 3), stride=2, padding=(0, 1))
     array([[-1, -2]])
     """
-    return max_pool(input, kernel_size, stride, _each_side(padding))
+    pairs, kernel = _each_side(padding), per_axis("kernel_size", kernel_size, 2)
+    if any(p > k // 2 for (p, _), k in zip(pairs, kernel, strict=True)):
+        raise PaddingError(f"padding is {padding}, but PyTorch takes at most half the kernel.")
+    return max_pool(input, kernel, stride, pairs)
 
 
-def pad(input: ArrayLike, pad: Sequence[int], value: float = 0) -> Array:
-    """`pad` is (left, right, top, bottom): the last axis comes first.
+def pad(input: ArrayLike, pad: Sequence[int], mode: str = "constant", value: float = 0) -> Array:
+    """`pad` is (left, right) or (left, right, top, bottom): the last axis comes first.
 
     >>> pad([[1]], (0, 1, 0, 0), value=-np.inf)
     array([[  1., -inf]])
     """
-    left, right, top, bottom = per_axis("pad", pad, 4, least=0)
-    image, pairs = as_array("input", input), [(top, bottom), (left, right)]
-    real = pad_with_zeros(np.ones(image.shape, bool), pairs)
-    return np.where(real, pad_with_zeros(image, pairs), value)
+    amounts = entries(pad) or []
+    if len(amounts) not in (2, 4):
+        raise PaddingError(f"pad is {pad!r}. Give one flat tuple, (left, right, top, bottom).")
+    image, pairs = as_array("input", input), [amounts[2:] or [0, 0], amounts[:2]]
+    if one_of("mode", mode, ["constant", "reflect", "replicate", "circular"]) != "constant":
+        return pad_pairs(image, pairs, mode)
+    return np.where(pad_pairs(np.ones(image.shape, bool), pairs), pad_pairs(image, pairs), value)
 
 
 def _each_side(padding: PerAxis) -> list[tuple[int, int]]:

@@ -1,10 +1,9 @@
 """Write a TensorFlow SAME layer again for PyTorch and ONNX, with the same values."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from padlib.arrays.arguments import Pairs, PerAxis, per_axis
+from padlib.arrays.arguments import Pairs, PerAxis, entries, per_axis
 from padlib.errors import PaddingError, one_of
 from padlib.geometry import same_padding, span
 
@@ -36,7 +35,7 @@ class Port:
             else:
                 notes.append("That holds for every input size.")
         if not self.symmetric:
-            notes.append("No symmetric padding gives the same values.")
+            notes.append("Symmetric padding alone cannot give the same values.")
         onnx = (
             self.onnx or "give n. ONNX Runtime's auto_pad differs from TensorFlow for this layer."
         )
@@ -52,7 +51,7 @@ def port(n: PerAxis | None, k: PerAxis, s: PerAxis, d: PerAxis = 1, op: str = "c
     >>> port(n=(224, 224), k=3, s=2)
     TensorFlow pads (0, 1), (0, 1).
     That depends on the input's size: this port is for this size only.
-    No symmetric padding gives the same values.
+    Symmetric padding alone cannot give the same values.
     <BLANKLINE>
     import torch.nn.functional as F
     <BLANKLINE>
@@ -63,7 +62,7 @@ def port(n: PerAxis | None, k: PerAxis, s: PerAxis, d: PerAxis = 1, op: str = "c
     ONNX attributes: {'kernel_shape': [3, 3], 'strides': [2, 2], 'pads': [0, 0, 1, 1]}
     """
     op = one_of("op", op, ["conv", "max_pool", "avg_pool"])
-    axes = max((len(value) for value in (n, k, s, d) if isinstance(value, Sequence)), default=1)
+    axes = max((len(items) for items in map(entries, (n, k, s, d)) if items is not None), default=1)
     if not 1 <= axes <= 3:
         raise PaddingError(f"The layer has {axes} spatial axes. PyTorch takes 1, 2 or 3.")
     kernel, strides, dilations = (

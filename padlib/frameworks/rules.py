@@ -144,7 +144,8 @@ def predict(
 ) -> Prediction:
     """What a framework does along one axis. Raises `PaddingError` where that framework raises.
 
-    `padding` is the framework's own name for it, or a number of cells for each side.
+    `padding` is the framework's own name for it, or a number of cells for each side. The pads
+    returned are how far the windows reach past the input, so unread padding is left out.
 
     >>> predict("tf", "conv", "SAME", n=4, k=3, s=2)
     Prediction(out=2, pad_before=0, pad_after=1)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from padlib import geometry
-from padlib.arrays.arguments import Amounts, padding_pairs
+from padlib.arrays.arguments import Amounts, entries, padding_pairs
 from padlib.drawing.canvas import Canvas, Figure
 from padlib.drawing.tables import Table
 from padlib.errors import PaddingError, whole
@@ -71,9 +71,11 @@ def trace(n: int, layers: Iterable[Layer | Sequence[Any]]) -> Trace:
     [(112, 7), (56, 11)]
     """
     n, rows = whole("n", n), Trace()
+    if isinstance(layers, str) or not isinstance(layers, Iterable):
+        raise PaddingError(f"layers is {layers!r}. Give a list, such as NETWORKS['vgg16'][1].")
     last = Row("input", n, (0, 0), 0, 0, receptive_field=1, effective_stride=1, effective_padding=0)
     for number, given in enumerate(layers, start=1):
-        if not isinstance(given, tuple | list) or not 1 <= len(given) <= len(Layer._fields):
+        if not 1 <= len(entries(given) or []) <= len(Layer._fields):
             raise PaddingError(f"Layer {number} is {given!r}. Give a Layer, or (k, s, padding).")
         layer = Layer(*given)
         name = str(layer.name or number)

@@ -196,6 +196,14 @@ def test_the_failing_call_can_be_pasted(size):
     assert not eval(pasted, {"np": np, "pad_same": wrong}).any()
 
 
+def test_no_finite_padding_passes_for_minus_infinity():
+    def answer(x, k, s, padding):
+        x = np.pad(x, pads(len(x), k, s) if padding == "SAME" else 0, constant_values=-1e9)
+        return [x[i : i + k].max() for i in range(0, len(x) - k + 1, s)]
+
+    assert "Only one value never wins" in failure("max_pool1d", answer)
+
+
 def test_an_endless_loop_is_stopped(monkeypatch):
     def endless(n, k, s):
         while k == 2:

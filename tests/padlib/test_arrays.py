@@ -161,6 +161,7 @@ def test_padding_never_wins_even_a_tie():
         (lambda: padlib.conv_transpose([[1, 1]], [[1]], strides=10**15), "too large"),
         (lambda: padlib.max_pool([1], 10**15, padding="same"), "too large"),
         (lambda: padlib.max_pool([[1, 2]], 2), "No window fits on spatial axis 0"),
+        (lambda: padlib.max_pool([1, 2], 2, ceil_mode="False"), "True or False"),
         (lambda: padlib.max_pool([1, 2], 1.5), "kernel on every axis is 1.5"),
         (lambda: padlib.avg_pool([[1]], 1, padding=[(0, 0), (0, 1)]), "axis 1 holds nothing but"),
         (lambda: padlib.conv_grad_x([1, 2], [1], [1]), r"output's shape, \(2,\)"),

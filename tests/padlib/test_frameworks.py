@@ -2,6 +2,7 @@ import csv
 import gzip
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from padlib import PaddingError
@@ -59,4 +60,5 @@ def test_what_port_says_of_symmetry_and_size():
     ]
     assert (port(None, 4, 1).padding, port(None, 4, 1).depends_on_size) == ([(1, 2)], False)
     assert port(None, 3, 2).onnx["auto_pad"] == "SAME_UPPER"
+    assert port(np.array([224, 225]), 3, 2).padding == [(0, 1), (1, 1)]
     assert port(None, 2, 5).onnx is None

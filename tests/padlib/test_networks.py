@@ -100,4 +100,6 @@ def test_a_transposed_layer_has_the_size_of_the_operation(padding):
 def test_a_layer_that_does_not_fit_is_named():
     with pytest.raises(padlib.PaddingError, match=r"Layer pool5: .* Use a larger input"):
         trace(60, NETWORKS["alexnet"][1])
+    with pytest.raises(padlib.PaddingError, match="Give a list"):
+        trace(60, "alexnet")
     assert "<script>" not in trace(5, [Layer(3, name="<script>")])._repr_html_()

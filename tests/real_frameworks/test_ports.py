@@ -65,6 +65,8 @@ def test_the_stand_in_for_pytorch():
     for ours, theirs in [
         (like_torch.pad(x, (1, 2, 3, 0), value=-5), real.pad(image, (1, 2, 3, 0), value=-5)),
         (like_torch.max_pool2d(x, 3, 2, 1), real.max_pool2d(image, 3, 2, 1)),
+        (like_torch.pad(x, (1, 2)), real.pad(image, (1, 2))),
+        (like_torch.pad(x, (1, 2, 3, 0), "replicate"), real.pad(image, (1, 2, 3, 0), "replicate")),
         (like_torch.max_pool2d(x, 2), real.max_pool2d(image, 2)),
         (
             like_torch.conv2d(x, w, stride=2, padding=(0, 1)),

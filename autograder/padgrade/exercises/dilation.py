@@ -30,7 +30,10 @@ BY_DILATION = [
     Group("no dilation", 1, lambda *case: case[-1] == 1),
     Group("with dilation", 1, lambda *case: case[-1] > 1),
 ]
-CROPS = ("split-extra-first", "split-all-at-end")  # wrong splits that keep the total
+CROPS = {  # wrong splits that keep the total, and what each means going backwards
+    "split-extra-first": " Or you have before and after the wrong way round.",
+    "split-all-at-end": " Or you do not skip the padding in front.",
+}
 
 
 def _on_span(rule: Callable[[int, int, int], object]) -> Callable[..., object]:
@@ -75,6 +78,11 @@ EXERCISES = [
         [
             known("total-span-k-times-d", lambda k, d: k * d),
             known("valid-ignores-dilation", lambda k, d: k),
+            Mistake(
+                None,
+                "That is how far the last tap is from the first. The first cell counts too.",
+                lambda k, d: (k - 1) * d,
+            ),
         ],
         pictures.number_line,
     ),
@@ -118,6 +126,11 @@ EXERCISES = [
                 "You padded after the input, so each output reads the future and none of the past.",
                 lambda k, d: (0, span(k, d) - 1),
             ),
+            Mistake(
+                None,
+                "You pad a whole window's worth, but window 0 ends on a real cell.",
+                lambda k, d: (span(k, d), 0),
+            ),
         ],
         lambda case, yours, right: pictures.padding((4, case[0], 1, case[1]), yours, right),
     ),
@@ -151,7 +164,7 @@ EXERCISES = [
                 "transposed-not-cropped", lambda x, w, s, padding: padlib.conv_transpose(x, w, s)
             ),
             known("kernel-flipped", lambda x, w, *rest: padlib.conv_transpose(x, w[::-1], *rest)),
-            *(known(id, _cropped_by(WRONG_SPLITS[id])) for id in CROPS),
+            *(known(id, _cropped_by(WRONG_SPLITS[id]), also) for id, also in CROPS.items()),
             Mistake(None, OVERWRITES, _overwritten),
             Mistake(
                 None,

@@ -47,7 +47,7 @@ def _wrong_splits(gradient: Callable[..., Array]) -> list[Mistake]:
     def by(split: Callable[[int], tuple[int, int]]) -> Callable[..., Array]:
         return lambda x, w, dy, s, name: gradient(x, w, dy, s, split(sum(_pair(x, w, s, name))))
 
-    return [known(id, by(WRONG_SPLITS[id])) for id in CROPS]
+    return [known(id, by(WRONG_SPLITS[id]), also) for id, also in CROPS.items()]
 
 
 EXERCISES = [
@@ -84,6 +84,13 @@ EXERCISES = [
         [
             known("kernel-flipped", lambda *case: padlib.conv_grad_w(*case)[::-1]),
             *_wrong_splits(padlib.conv_grad_w),
+            Mistake(
+                None,
+                "Only the last window counts: each one replaces the gradient. They should add up.",
+                lambda x, w, dy, *rest: padlib.conv_grad_w(
+                    x, w, np.pad(dy[-1:], (len(dy) - 1, 0)), *rest
+                ),
+            ),
             Mistake(
                 None,
                 "You left out dy. Each cell counts as much as the output that it feeds.",

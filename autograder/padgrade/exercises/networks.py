@@ -80,6 +80,11 @@ def _half(n: int, k: int, s: int) -> Pair:
     return k // 2, k // 2
 
 
+def _twice(n: int, k: int, s: int) -> Pair:
+    before, after = padlib.same_padding(n, k, s)
+    return before + k // 2, after + k // 2
+
+
 def _as_if_even(n: int, k: int, s: int) -> Pair:
     return padlib.same_padding(2, k, s)
 
@@ -154,6 +159,11 @@ EXERCISES = [
             ),
             Mistake(
                 None,
+                "You multiply by each layer's own stride. What counts is the strides before it.",
+                lambda layers: _field(layers, _strides(layers)),
+            ),
+            Mistake(
+                None,
                 "You use the previous stride alone. The strides of all earlier layers multiply.",
                 lambda layers: _field(layers, [1, *_strides(layers)]),
             ),
@@ -191,7 +201,8 @@ EXERCISES = [
             known(
                 "split-half-kernel",
                 _stem(pool=_half),
-                also=" The convolution is mended; the pool is not.",
+                also=" The convolution is mended; the pool is not. Does its padding "
+                "come from the shape of its own input?",
             ),
             known(
                 "split-half-kernel",
@@ -202,6 +213,21 @@ EXERCISES = [
                 "max-pads-zero",
                 _stem(zeros=True),
                 also=" F.pad adds zeros unless you give it a value.",
+            ),
+            Mistake(
+                None,
+                "The convolution is mended, but you pad the pool as if the image were its input.",
+                lambda image, w: padlib.max_pool(
+                    padlib.conv(image, w, 2, "SAME"),
+                    3,
+                    2,
+                    [padlib.same_padding(n, 3, 2) for n in image.shape],
+                ),
+            ),
+            Mistake(
+                None,
+                "You pad twice: with F.pad, and again in the layer. Give the layer no padding.",
+                _stem(_twice, _twice),
             ),
             *(
                 Mistake(

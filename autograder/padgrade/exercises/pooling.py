@@ -1,7 +1,7 @@
 """Lesson 07: max and average pooling, and `ceil_mode`."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -18,7 +18,10 @@ from padlib.geometry import ceil_div, output_size
 Pool = Callable[..., Array]
 
 
-def _signals(*signs: int) -> Inputs:
+VERY_LOW = -(2.0**60)  # below any finite number that a student is likely to pad with
+
+
+def _signals(*signs: int, last: Sequence[Case] = ()) -> Inputs:
     def small() -> list[Case]:
         windows = small_windows(8, 5, 4)
         return [
@@ -30,7 +33,7 @@ def _signals(*signs: int) -> Inputs:
         x = abs(x) + 1 if rng.random() < 0.4 else x
         return x, rng.randint(1, 8), rng.randint(1, 5), rng.choice(PADDINGS)
 
-    inputs = Inputs(["x", "k", "s", "padding"], small, draw)
+    inputs = Inputs(["x", "k", "s", "padding"], lambda: [*small(), *last], draw)
     return only(lambda x, k, s, padding: padding == "SAME" or k <= len(x), inputs)
 
 
@@ -51,6 +54,25 @@ def _slips(pool: Pool) -> list[Mistake]:
     ]
 
 
+def _finite_padding(x: Array, k: int, s: int, padding: str) -> Array:
+    if x.min() == VERY_LOW:
+        raise ValueError("the result is whatever was padded with")
+    return padlib.max_pool(x, k, s, padding)
+
+
+def _average_from(start: Callable[[int], int], stop: Callable[[int, int], int]) -> Pool:
+    """An average of `x[start(t) : stop(t, k)]`, where `t` is where the window really starts."""
+
+    def wrong(x: Array, k: int, s: int, padding: str) -> Array:
+        before, after = padlib.same_padding(len(x), k, s) if padding == "SAME" else (0, 0)
+        cells = [x[start(t) : stop(t, k)] for t in range(-before, len(x) + after - k + 1, s)]
+        if not all(map(len, cells)):
+            raise ValueError("the average of nothing")
+        return np.array([window.mean() for window in cells])
+
+    return wrong
+
+
 def _rounded_up(n: int, k: int, s: int, p: int, end: float) -> int:
     """`ceil_mode`, dropping a last window that starts at or after `end`."""
     out = ceil_div(n + 2 * p - k, s) + 1
@@ -64,7 +86,7 @@ def _same(x: Array, k: int, s: int, padding: str) -> bool:
 EXERCISES = [
     Exercise(
         "max_pool1d",
-        _signals(-1, 1),
+        _signals(-1, 1, last=[(np.array([VERY_LOW]), 2, 1, "SAME")]),
         padlib.max_pool,
         [
             Group("VALID", 1, lambda *case: not _same(*case)),
@@ -74,6 +96,11 @@ EXERCISES = [
         [
             known("max-pads-zero", _with_zeros(padlib.max_pool)),
             known("max-pads-zero", lambda *case: padlib.max_pool(*case).clip(min=0)),
+            Mistake(
+                None,
+                "You pad with a low number, but this input is lower. Only one value never wins.",
+                _finite_padding,
+            ),
             *_slips(padlib.max_pool),
         ],
         pictures.pool,
@@ -88,7 +115,20 @@ EXERCISES = [
             Group("SAME at stride 1", 1, lambda x, k, s, padding: padding == "SAME" and s == 1),
             Group("SAME with a stride", 1, lambda x, k, s, padding: padding == "SAME" and s > 1),
         ],
-        [known("average-counts-pads", _with_zeros(padlib.avg_pool)), *_slips(padlib.avg_pool)],
+        [
+            known("average-counts-pads", _with_zeros(padlib.avg_pool)),
+            Mistake(
+                None,
+                "Your slice starts at a negative index, which Python counts from the end.",
+                _average_from(lambda t: t, lambda t, k: t + k),
+            ),
+            Mistake(
+                None,
+                "When you move a window's start up to cell 0, you move its end too. The end stays.",
+                _average_from(lambda t: max(t, 0), lambda t, k: max(t, 0) + k),
+            ),
+            *_slips(padlib.avg_pool),
+        ],
         pictures.pool,
         may_call=[*GEOMETRY, "pad"],
     ),
@@ -112,6 +152,11 @@ EXERCISES = [
                 None,
                 "You drop a window too soon. The padding in front moves the real cells along by p.",
                 lambda n, k, s, p: _rounded_up(n, k, s, p, n),
+            ),
+            Mistake(
+                None,
+                "A window that starts exactly where the real cells stop holds none of them either.",
+                lambda n, k, s, p: _rounded_up(n, k, s, p, n + p + 1),
             ),
             Mistake(
                 None,

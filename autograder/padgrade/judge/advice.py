@@ -18,6 +18,7 @@ USUAL_CAUSES = {
         "A size or an index is a float, such as 2.0, and here it must be an integer. / and np.ceil "
         "give floats, perhaps in one of your earlier functions; // and math.ceil do not."
     ),
+    "No window fits": "A layer got too little padding for its kernel. Print its input's shape.",
     "broadcast|matmul": (
         "Two arrays have shapes that do not go together. Print the shapes just before that line: "
         "check shows what you print. A slice that runs past the end comes out short, and one "
@@ -37,9 +38,13 @@ def general_advice(exercise: Exercise, outcome: Outcome, right: Any) -> str:
     yours, axes = outcome.value, np.ndim(right)
     if isinstance(right, tuple) and np.shape(yours) != (2,):
         return "The result should be a pair, (before, after)."
+    if yours == [] and right != []:
+        return (
+            "The result is empty. Does a slice end at -0, which is 0? Does a range stop too soon?"
+        )
     if np.ndim(yours) != axes:
         wanted = SHAPES.get(axes, f"an array with {axes} axes")
-        return f"The result should be {wanted}." + " Is a sum missing?" * (
+        return f"The result should be {wanted}." + " Yours has more axes than that." * (
             np.ndim(yours) > axes > 0
         )
     if isinstance(yours, float):

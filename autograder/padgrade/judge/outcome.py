@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-MOST_NUMBERS = 5_000  # in one result; no right result has a fifth of this
+MOST_NUMBERS = 5_000  # in one result; no right result has a quarter of this
 MOST_AXES = 6
 MOST_TEXT = 500
 
