@@ -92,7 +92,7 @@ def _stairs(
             canvas.line(left + CELL / 2, y + RISE, left + CELL / 2, floor + 2)
     canvas.text(right + 8, floor + 14, label)
     canvas.text(right + 8, top + (highest - target + 0.5) * RISE, f"★ the least for {target}")
-    canvas.styles -= {"outside"}  # a legend's "does not fit" is about windows
+    canvas.styles -= {"outside"}  # a legend's "hangs over" is about windows
     return tread
 
 

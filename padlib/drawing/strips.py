@@ -14,7 +14,7 @@ KEY = {
     "padding": "padding",
     "unread": "never read",
     "output": "window",
-    "outside": "does not fit",
+    "outside": "hangs over",
 }
 
 

@@ -27,6 +27,11 @@ def _small_networks() -> list[Layers]:
     ]
 
 
+def _small_inputs() -> list[Case]:
+    pairs = [(n, layers) for layers in _small_networks() for n in range(1, 8)]
+    return sorted(pairs, key=lambda case: (len(case[1]), case[0]))
+
+
 def _draw_network(rng: random.Random) -> Layers:
     depth = rng.randint(1, 6)
     return [
@@ -110,7 +115,7 @@ EXERCISES = [
             _fits,
             Inputs(
                 ["n", "layers"],
-                lambda: [(n, layers) for layers in _small_networks() for n in (6, 7)],
+                _small_inputs,
                 lambda rng: (rng.randint(8, 600), _draw_network(rng)),
             ),
         ),

@@ -59,8 +59,9 @@ def show_call(exercise: Exercise, case: Case) -> str:
             < 50
         ):
             return listed
-        if np.array_equal(value, counting(*value.shape)):
-            return f"np.arange(1., {value.size + 1}).reshape{value.shape}"
+        if np.array_equal(value * np.sign(value.flat[0]), counting(*value.shape)):
+            sign = "-" if value.flat[0] < 0 else ""
+            return f"{sign}np.arange(1., {value.size + 1}).reshape{value.shape}"
         return f"<array of shape {value.shape}>"
 
     named = zip(exercise.inputs.names, case, strict=True)
