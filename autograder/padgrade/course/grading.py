@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from nbgrader.api import MissingEntry
 from nbgrader.preprocessors import AssignLatePenalties, SaveAutoGrades
 
 from padgrade.course.files import write_whole
@@ -106,9 +105,6 @@ def _outdated(book: Any, submission: Submission, result: Result) -> dict[str, fl
 
 
 def _grades(book: Any, submission: Submission) -> list[Any]:
-    names = submission.notebook, submission.assignment, submission.student
     book.db.expire_all()  # nbgrader's steps write through sessions of their own
-    try:
-        return list(book.find_submission_notebook(*names).grades)
-    except MissingEntry:
-        return []
+    entry = submission.entry(book)
+    return list(entry.grades) if entry else []

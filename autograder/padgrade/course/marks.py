@@ -1,10 +1,7 @@
 """Each student's marks as they stand: scores from the gradebook, the rest from stored results."""
 
-import contextlib
 from dataclasses import dataclass, field
 from typing import Any
-
-from nbgrader.api import MissingEntry
 
 from padgrade.course.folder import Course
 from padgrade.course.results import Submission
@@ -58,9 +55,7 @@ def class_sheets(course: Course, assignment: str) -> dict[str, list[Sheet]]:
 def _sheet(book: Any, submission: Submission, task: Task) -> Sheet:
     result, entry = _current_result(submission, task), None
     if result.cells:
-        with contextlib.suppress(MissingEntry):
-            names = submission.notebook, submission.assignment, submission.student
-            entry = book.find_submission_notebook(*names)
+        entry = submission.entry(book)
         if entry is None:
             result = Result("review", ["not in the gradebook; run padgrade grade"])
 

@@ -6,12 +6,13 @@ import json
 import re
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import nbformat
 from latex2mathml.converter import convert as to_mathml
 from markupsafe import escape
 from nbformat import NotebookNode, v4
+from nbgrader.api import MissingEntry
 
 import padgrade
 import padlib
@@ -20,7 +21,7 @@ from padgrade.course.folder import Course
 from padgrade.course.lessons import KERNEL
 from padgrade.judge.verdict import Verdict
 from padgrade.runner.grading import Result, Task, grade_notebook
-from padgrade.runner.notebook import MOST_BYTES, nbgrader
+from padgrade.runner.notebook import MOST_BYTES, nbgrader, writable
 
 FORMAT = 1
 
@@ -61,7 +62,14 @@ class Submission:
             p for p in self.folder.parent.rglob("*.ipynb") if ".ipynb_checkpoints" not in p.parts
         )
         names = [p.relative_to(self.folder.parent).as_posix() for p in sorted(found)]
-        return [_as_text(name) for name in names if self.notebook.lower() in name.lower()]
+        return [writable(name) for name in names if self.notebook.lower() in name.lower()]
+
+    def entry(self, book: Any) -> Any:
+        """This notebook's entry in the gradebook, or None."""
+        try:
+            return book.find_submission_notebook(self.notebook, self.assignment, self.student)
+        except MissingEntry:
+            return None
 
     def stamp(self, task: Task) -> Stamp:
         sources = [(cell["source"], nbgrader(cell, "points")) for cell in task.master]
@@ -78,16 +86,16 @@ class Submission:
             return Result("missing", ["no file was handed in"])
         if (exact := self.folder / self.graded.name) in notebooks:
             result = grade_notebook(data := _start_of(exact), task)
-            if others := [_as_text(path.name) for path in notebooks if _start_of(path) != data]:
+            if others := [writable(path.name) for path in notebooks if _start_of(path) != data]:
                 result.status = "review"
                 result.notes.append(f"{', '.join(others[:5])} was handed in too, and not graded")
             return result
         if len(notebooks) != 1:
-            names = ", ".join(_as_text(path.name) for path in (notebooks or files)[:5])
+            names = ", ".join(writable(path.name) for path in (notebooks or files)[:5])
             wanted = f"{self.notebook}.ipynb"
             return Result("unreadable", [f"found {names}; put the one to grade here as {wanted}"])
         result = grade_notebook(_start_of(notebooks[0]), task)
-        found = _as_text(notebooks[0].relative_to(self.folder).as_posix())
+        found = writable(notebooks[0].relative_to(self.folder).as_posix())
         status = "repaired" if result.status == "graded" else result.status
         return replace(result, status=status, notes=[f"read {found}", *result.notes])
 
@@ -113,8 +121,7 @@ class Submission:
 def graded_notebook(result: Result) -> NotebookNode:
     """The notebook for formgrader. nbgrader reads each mark from the output that we write here."""
     cells = nbformat.from_dict(result.cells)
-    for number, cell in enumerate(cells):
-        cell.setdefault("id", f"cell-{number}")
+    for cell in cells:
         theirs = nbgrader(cell, "solution") or "student" in cell.metadata.get("tags", [])
         if cell.cell_type == "markdown" and theirs:
             # formgrader would run a <script>. With a space it is text, and mathematics is the same.
@@ -129,11 +136,6 @@ def graded_notebook(result: Result) -> NotebookNode:
             ]
     notebook: NotebookNode = v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
     return notebook
-
-
-def _as_text(name: str) -> str:
-    """A file's name as text, even if the file system holds it in no known encoding."""
-    return name.encode(errors="replace").decode()
 
 
 def _start_of(path: Path) -> bytes:

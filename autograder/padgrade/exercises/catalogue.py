@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from padgrade.exercises.model import Mistake
-from padlib import same_output_size, same_total_padding
+from padlib import same_output_size, same_padding, same_total_padding
 from padlib.geometry import ceil_div
 
 # id: (lesson, section, explanation)
@@ -209,6 +209,15 @@ WRONG_SPLITS: dict[str, Callable[[int], tuple[int, int]]] = {
 PadRule = Callable[[int, int, int], tuple[int, int]]
 
 
+def half_kernel(n: int, k: int, s: int) -> tuple[int, int]:
+    return k // 2, k // 2
+
+
+def pads_for(padding: str, n: int, k: int, s: int, rule: PadRule = same_padding) -> tuple[int, int]:
+    """What `rule` adds under SAME; nothing under VALID."""
+    return rule(n, k, s) if padding == "SAME" else (0, 0)
+
+
 def wrong_paddings(use: Callable[[PadRule], Callable[..., Any]]) -> list[Mistake]:
     """Every wrong way to find `(before, after)`, as it shows in the function that `use` makes."""
 
@@ -221,7 +230,7 @@ def wrong_paddings(use: Callable[[PadRule], Callable[..., Any]]) -> list[Mistake
     second = " Your split between the two sides is off as well."
     return [
         *(known(id, use(rule(same_total_padding, f))) for id, f in WRONG_SPLITS.items()),
-        known("split-half-kernel", use(lambda n, k, s: (k // 2, k // 2))),
+        known("split-half-kernel", use(half_kernel)),
         *(known(id, use(rule(f, split_any))) for id, f in WRONG_TOTALS.items()),
         *(
             known(id, use(rule(total, split)), also=second)

@@ -9,7 +9,7 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, wrong_paddings
+from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, pads_for, wrong_paddings
 from padgrade.exercises.inputs import counting, noise, only, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padgrade.exercises.padding import GEOMETRY, draw_plane, small_planes
@@ -37,7 +37,7 @@ class _Convolution:
 
     def __call__(self, x: Array, w: Array, strides: Any, padding: str) -> Array:
         axes = _axes(x, w, strides)
-        pairs = [self.same(*axis) if padding == "SAME" else (0, 0) for axis in axes]
+        pairs = [pads_for(padding, *axis, rule=self.same) for axis in axes]
         y = padlib.conv(x, w, strides, pairs)
         kept = [self.count(n + sum(p), k, s) for (n, k, s), p in zip(axes, pairs, strict=True)]
         # Asking for a window that is not there raises, as it would in the student's code.
@@ -51,7 +51,7 @@ def _flipped(x: Array, w: Array, strides: Any, padding: str) -> Array:
 
 
 def _unstrided(x: Array, w: Array, strides: Any, padding: str) -> Array:
-    pairs = [padlib.same_padding(*a) if padding == "SAME" else (0, 0) for a in _axes(x, w, strides)]
+    pairs = [pads_for(padding, *axis) for axis in _axes(x, w, strides)]
     shape = padlib.conv(x, w, strides, padding).shape
     return padlib.conv(x, w, 1, pairs)[tuple(map(slice, shape))]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, WRONG_SPLITS, known, wrong_paddings
+from padgrade.exercises.catalogue import WRONG_COUNTS, WRONG_SPLITS, known, pads_for, wrong_paddings
 from padgrade.exercises.convolutions import GROUPS, PADDINGS, SIGNALS
 from padgrade.exercises.inputs import draw_window, either, integers, one_group, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
@@ -63,7 +63,7 @@ def overwritten(x: Array, w: Array, s: int, before: int, size: int) -> Array:
 
 
 def _overwritten(x: Array, w: Array, s: int, padding: str) -> Array:
-    before = padlib.same_padding(len(x) * s, len(w), s)[0] if padding == "SAME" else 0
+    before, _ = pads_for(padding, len(x) * s, len(w), s)
     return overwritten(x, w, s, before, len(padlib.conv_transpose(x, w, s, padding)))
 
 

@@ -7,13 +7,14 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_SPLITS, known
+from padgrade.exercises.catalogue import WRONG_SPLITS, known, pads_for
 from padgrade.exercises.convolutions import GROUPS, SIGNALS, has_output
 from padgrade.exercises.dilation import CROPS, OVERWRITES, overwritten
 from padgrade.exercises.inputs import counting, either, noise, only
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padgrade.exercises.padding import GEOMETRY
 from padlib.arrays.arguments import Array
+from padlib.geometry import covered
 
 FORWARD = only(has_output, SIGNALS)
 
@@ -40,7 +41,7 @@ def _draw_padded(rng: random.Random) -> Case:
 
 
 def _pair(x: Array, w: Array, s: int, padding: str) -> tuple[int, int]:
-    return padlib.same_padding(len(x), len(w), s) if padding == "SAME" else (0, 0)
+    return pads_for(padding, len(x), len(w), s)
 
 
 def _wrong_splits(gradient: Callable[..., Array]) -> list[Mistake]:
@@ -126,7 +127,7 @@ EXERCISES = [
                 "Your result stops at the last cell that a window reads. The unread cells have a "
                 "gradient too: it is 0.",
                 lambda x, w, dy, s, name: padlib.conv_grad_x(x, w, dy, s, name)[
-                    : s * (len(dy) - 1) + len(w)
+                    : covered(len(dy), len(w), s)
                 ],
             ),
         ],

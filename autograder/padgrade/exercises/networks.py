@@ -8,12 +8,13 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, wrong_paddings
+from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, half_kernel, known, wrong_paddings
 from padgrade.exercises.convolutions import PADDINGS
 from padgrade.exercises.inputs import counting, either, noise, only
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
-from padgrade.exercises.padding import GEOMETRY, Pair, draw_plane, small_planes
+from padgrade.exercises.padding import GEOMETRY, Pair, axes_alike, draw_plane, small_planes
 from padlib.arrays.arguments import Array
+from padlib.geometry import ceil_div
 from padlib.networks import trace
 
 Layers = list[tuple[int, int, str]]
@@ -40,7 +41,8 @@ def _draw_network(rng: random.Random) -> Layers:
 
 
 def _sizes(
-    valid: Count = padlib.valid_output_size, same: Count = lambda n, k, s: -(-n // s)
+    valid: Count = padlib.valid_output_size,
+    same: Count = lambda n, k, s: ceil_div(n, s),
 ) -> Callable[[int, Layers], list[int]]:
     def sizes(n: int, layers: Layers) -> list[int]:
         return [n := (same if name == "SAME" else valid)(n, k, s) for k, s, name in layers]
@@ -64,10 +66,6 @@ def _f_pad(rule: PadRule, order: int = -1) -> Callable[[Pair, Pair, Pair], list[
     return lambda *axes: [side for pair in list(map(rule, *axes))[::order] for side in pair]
 
 
-def _same_on_both(shape: Pair, k: Pair, s: Pair) -> bool:
-    return (shape[0], k[0], s[0]) == (shape[1], k[1], s[1])
-
-
 def _stem(
     conv: PadRule = padlib.same_padding, pool: PadRule = padlib.same_padding, zeros: bool = False
 ) -> Callable[[Array, Array], Array]:
@@ -79,10 +77,6 @@ def _stem(
         return padlib.max_pool(np.pad(x, pairs), 3, 2) if zeros else padlib.max_pool(x, 3, 2, pairs)
 
     return stem
-
-
-def _half(n: int, k: int, s: int) -> Pair:
-    return k // 2, k // 2
 
 
 def _twice(n: int, k: int, s: int) -> Pair:
@@ -179,7 +173,7 @@ EXERCISES = [
         "torch_padding",
         Inputs(["shape", "kernel_size", "strides"], small_planes, draw_plane),
         _f_pad(padlib.same_padding),
-        either("both axes alike", "rows and columns that differ", _same_on_both),
+        either("both axes alike", "rows and columns that differ", axes_alike),
         [
             Mistake(
                 None,
@@ -202,16 +196,16 @@ EXERCISES = [
             Group("other shapes", 1, lambda image, w: image.shape[0] != image.shape[1]),
         ],
         [
-            known("split-half-kernel", _stem(_half, _half), also=" Both layers do it."),
+            known("split-half-kernel", _stem(half_kernel, half_kernel), also=" Both layers do it."),
             known(
                 "split-half-kernel",
-                _stem(pool=_half),
+                _stem(pool=half_kernel),
                 also=" The convolution is mended; the pool is not. Does its padding "
                 "come from the shape of its own input?",
             ),
             known(
                 "split-half-kernel",
-                _stem(conv=_half),
+                _stem(conv=half_kernel),
                 also=" The pool is mended; the convolution is not.",
             ),
             known(

@@ -54,8 +54,8 @@ def _pad_axes(rows: int, columns: int) -> Callable[[Array, Pair, Pair], Array]:
     )
 
 
-def _square(image: Array, k: Pair, s: Pair) -> bool:
-    return (image.shape[0], k[0], s[0]) == (image.shape[1], k[1], s[1])
+def axes_alike(shape: Pair, k: Pair, s: Pair) -> bool:
+    return (shape[0], k[0], s[0]) == (shape[1], k[1], s[1])
 
 
 def _odd(n: int, k: int, s: int) -> bool:
@@ -111,14 +111,14 @@ EXERCISES = [
             Group(
                 "squares with an even total",
                 1,
-                lambda x, k, s: _square(x, k, s) and not _odd(len(x), k[0], s[0]),
+                lambda x, k, s: axes_alike(x.shape, k, s) and not _odd(len(x), k[0], s[0]),
             ),
             Group(
                 "squares with an odd total",
                 1,
-                lambda x, k, s: _square(x, k, s) and _odd(len(x), k[0], s[0]),
+                lambda x, k, s: axes_alike(x.shape, k, s) and _odd(len(x), k[0], s[0]),
             ),
-            Group("rows and columns that differ", 1, lambda x, k, s: not _square(x, k, s)),
+            Group("rows and columns that differ", 1, lambda x, k, s: not axes_alike(x.shape, k, s)),
         ],
         [
             *wrong_paddings(pad_by),

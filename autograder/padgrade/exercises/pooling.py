@@ -7,7 +7,7 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, wrong_paddings
+from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, pads_for, wrong_paddings
 from padgrade.exercises.convolutions import PADDINGS
 from padgrade.exercises.inputs import PER_SIDE, counting, either, noise, only, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
@@ -37,15 +37,15 @@ def _signals(*signs: int, last: Sequence[Case] = ()) -> Inputs:
     return only(lambda x, k, s, padding: padding == "SAME" or k <= len(x), inputs)
 
 
-def _with_zeros(pool: Pool, rule: PadRule = padlib.same_padding) -> Pool:
-    return lambda x, k, s, name: pool(np.pad(x, rule(len(x), k, s) if name == "SAME" else 0), k, s)
+def _with_zeros(pool: Pool) -> Pool:
+    return lambda x, k, s, name: pool(np.pad(x, pads_for(name, len(x), k, s)), k, s)
 
 
 def _slips(pool: Pool) -> list[Mistake]:
     """The mistakes of the earlier lessons, as they show in a pool."""
 
     def padded_by(rule: PadRule) -> Pool:
-        return lambda x, k, s, name: pool(x, k, s, rule(len(x), k, s) if name == "SAME" else 0)
+        return lambda x, k, s, name: pool(x, k, s, pads_for(name, len(x), k, s, rule))
 
     return [
         known("same-uses-valid", padded_by(lambda n, k, s: (0, 0))),
@@ -64,7 +64,7 @@ def _average_from(start: Callable[[int], int], stop: Callable[[int, int], int]) 
     """An average of `x[start(t) : stop(t, k)]`, where `t` is where the window really starts."""
 
     def wrong(x: Array, k: int, s: int, padding: str) -> Array:
-        before, after = padlib.same_padding(len(x), k, s) if padding == "SAME" else (0, 0)
+        before, after = pads_for(padding, len(x), k, s)
         cells = [x[start(t) : stop(t, k)] for t in range(-before, len(x) + after - k + 1, s)]
         if not all(map(len, cells)):
             raise ValueError("the average of nothing")

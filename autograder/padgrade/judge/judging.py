@@ -54,10 +54,8 @@ def show_call(exercise: Exercise, case: Case) -> str:
     def show(value: Any) -> str:
         if not isinstance(value, np.ndarray):
             return repr(value)
-        if (
-            len(listed := f"np.array({value.tolist()})".replace(".0,", ".,").replace(".0]", ".]"))
-            < 50
-        ):
+        listed = f"np.array({value.tolist()})".replace(".0,", ".,").replace(".0]", ".]")
+        if len(listed) < 50:
             return listed
         if np.array_equal(value * np.sign(value.flat[0]), counting(*value.shape)):
             sign = "-" if value.flat[0] < 0 else ""

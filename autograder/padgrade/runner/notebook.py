@@ -67,6 +67,11 @@ def defines(cell: Cell, name: str) -> bool:
     return cell["cell_type"] == "code" and bool(re.search(pattern, cell["source"], re.MULTILINE))
 
 
+def writable(value: object) -> str:
+    """Text that any file can hold. Students' files and file names may hold half a character."""
+    return str(value).encode(errors="replace").decode()
+
+
 def read_cells(data: bytes) -> list[Cell]:
     """A notebook's cells, with nothing kept but their type, their text and their ids."""
     if len(data) > MOST_BYTES:
@@ -92,7 +97,7 @@ def _bare(cell: Cell) -> Cell:
         grade_id = None
     return {
         "cell_type": "code" if cell["cell_type"] == "code" else "markdown",
-        "source": source.encode(errors="replace").decode(),
+        "source": writable(source),
         "id": str(cell.get("id")),
         "metadata": {"nbgrader": {"grade_id": grade_id}},
     }

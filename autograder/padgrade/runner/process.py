@@ -17,6 +17,7 @@ from typing import Any
 
 from padgrade.exercises.model import Case
 from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome, returned
+from padgrade.runner.notebook import writable
 
 MOST_REPLY = 200_000  # bytes
 START_SECONDS = 120.0
@@ -54,7 +55,9 @@ class StudentProcess:
             return Ran(f"The cell {stopped}")
         self.finished_cells.append([source, is_test])
         error, printed, number = (replies[0].get(key) for key in ("error", "printed", "number"))
-        return Ran(_text(error), _text(printed), number if isinstance(number, float) else None)
+        return Ran(
+            writable(error), writable(printed), number if isinstance(number, float) else None
+        )
 
     def look_up(self, name: str) -> tuple[bool, str | None]:
         """Whether the notebook defines `name`, and its value if that is text."""
@@ -62,7 +65,7 @@ class StudentProcess:
         if stopped:
             return False, None
         text = replies[0].get("text")
-        return replies[0].get("defined") is True, None if text is None else _text(text)
+        return replies[0].get("defined") is True, None if text is None else writable(text)
 
     def call(self, name: str, cases: Sequence[Case], may_call: Sequence[str]) -> list[Outcome]:
         replies, stopped = self._ask("call", [name, cases, may_call], len(cases))
@@ -145,14 +148,9 @@ class StudentProcess:
         return replies, "crashed Python, or made it exit."
 
 
-def _text(value: object) -> str:
-    """Text that can be written to any file."""
-    return str(value).encode(errors="replace").decode()
-
-
 def _outcome(reply: dict[str, Any]) -> Outcome:
-    kind, printed = reply.get("kind"), _text(reply.get("printed"))[:MOST_TEXT]
+    kind, printed = reply.get("kind"), writable(reply.get("printed"))[:MOST_TEXT]
     if kind == "value":
         return returned(reply.get("value"), printed)
     kind = kind if kind in typing.get_args(Kind) else "other"
-    return Outcome(typing.cast(Kind, kind), None, _text(reply.get("text"))[:MOST_TEXT], printed)
+    return Outcome(typing.cast(Kind, kind), None, writable(reply.get("text"))[:MOST_TEXT], printed)
