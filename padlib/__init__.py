@@ -23,6 +23,7 @@ from padlib.geometry import (
     split_padding,
     valid_output_size,
 )
+from padlib.language import set_language
 
 __all__ = [
     "PaddingError",
@@ -41,6 +42,7 @@ __all__ = [
     "same_output_size",
     "same_padding",
     "same_total_padding",
+    "set_language",
     "split_padding",
     "valid_output_size",
 ]

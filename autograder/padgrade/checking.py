@@ -2,6 +2,7 @@
 
 import _thread
 import contextlib
+import copy
 import html
 import os
 import sys
@@ -79,7 +80,7 @@ def _try(exercise: Exercise, answer: Any) -> Verdict:
     try:
         with _time_limit(timed_out):
             for case in tried:
-                outcomes.append(call(answer, case, exercise.may_call))
+                outcomes.append(call(answer, copy.deepcopy(case), exercise.may_call))
     except KeyboardInterrupt:
         del outcomes[len(tried) - 1 :]
         if not timed_out.is_set():

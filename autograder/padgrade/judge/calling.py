@@ -1,13 +1,13 @@
 """Call a student's function and record what happens. This is the only part that runs beside it."""
 
 import contextlib
-import copy
 import io
 import itertools
 import linecache
-import sys
+import threading
 import traceback
 from collections.abc import Iterator, Sequence
+from sys import getprofile, setprofile
 from types import FrameType
 from typing import Any
 
@@ -37,11 +37,11 @@ class _Forbidden(BaseException):
 
 
 def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
-    """Call `answer` on its own copy of the arguments. Only an interrupt gets out of here."""
+    """Call `answer` on arguments that it may change. Only an interrupt gets out of here."""
     if not callable(answer):
         kind = type(answer).__name__
         return Outcome("other", text=f"could not be called: that name now holds a {kind}")
-    arguments, printed = copy.deepcopy(case), Printed()
+    printed = Printed()
     allowed = {"<module>", *(name.rpartition(".")[2] for name in may_call)}
     forbidden: list[str] = []
 
@@ -53,16 +53,18 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
                 forbidden.append(name)
                 raise _Forbidden
 
-    earlier_watcher = sys.getprofile()
+    earlier_watcher = getprofile()
     try:
         with printed.capturing():
-            sys.setprofile(watch)
+            setprofile(watch)
+            threading.setprofile(watch)
             try:
-                result = answer(*arguments)
+                result = answer(*case)
                 if isinstance(result, Iterator):  # a generator does its work as it is read
                     result = list(itertools.islice(result, MOST_NUMBERS + 1))
             finally:
-                sys.setprofile(earlier_watcher)
+                setprofile(earlier_watcher)
+                threading.setprofile(None)
             outcome = returned(result, printed.getvalue())
     except KeyboardInterrupt:
         raise
@@ -71,6 +73,17 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
     except BaseException as error:
         outcome = Outcome("other", text=f"raised {describe(error)}", printed=printed.getvalue())
     return Outcome("forbidden", text=forbidden[0]) if forbidden else outcome
+
+
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """For our own calls of the library, from inside an answer."""
+    watcher = getprofile()
+    setprofile(None)
+    try:
+        yield
+    finally:
+        setprofile(watcher)
 
 
 def _is_library(frame: FrameType | None) -> bool:
@@ -92,7 +105,8 @@ def describe(error: BaseException) -> str:
         message = str(error).strip()[: MOST_TEXT // 2]
     except Exception:
         message = ""
-    text = f"{type(error).__name__}: {message}" if message else type(error).__name__
+    kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+    text = f"{kind}: {message}" if message else kind
     for frame, number in reversed(_frames(error)):
         if frame.f_globals.get("__name__") == "__main__":
             line = linecache.getline(frame.f_code.co_filename, number).strip()[:120]

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from padgrade.exercises.inputs import counting
-from padgrade.exercises.model import Case, Exercise, Mistake, Test, cases
+from padgrade.exercises.model import DRAWS, Case, Exercise, Mistake, Test, cases
 from padgrade.judge.advice import general_advice
 from padgrade.judge.outcome import Outcome, agree, returned
 from padgrade.judge.verdict import Verdict
 
 NOT_ATTEMPTED = "not attempted yet"
+DID_NOT_FINISH = "did not finish"
 TIME_LIMIT = 10.0  # seconds for all the cases of one exercise, unless the instructor says otherwise
 
 Evidence = Callable[[Exercise, Case, Outcome, Any], str]
@@ -21,6 +22,20 @@ Evidence = Callable[[Exercise, Case, Outcome, Any], str]
 @functools.cache
 def _expected(exercise: Exercise, seed: str) -> list[Any]:
     return [returned(exercise.reference(*case)).value for case in cases(exercise, seed)]
+
+
+@functools.cache
+def _chosen(exercise: Exercise, seed: str, where: Test) -> list[int]:
+    return [i for i, case in enumerate(cases(exercise, seed)) if where(*case)]
+
+
+@functools.cache
+def _mistaken(exercise: Exercise, seed: str, mistake: Mistake, i: int) -> Outcome | None:
+    """What a mistake gives on case `i`, or None if it raises."""
+    try:
+        return returned(mistake.wrong(*cases(exercise, seed)[i]))
+    except (ValueError, IndexError):
+        return None
 
 
 def failing_call(exercise: Exercise, case: Case, outcome: Outcome, right: Any) -> str:
@@ -79,7 +94,7 @@ def judge(
         for outcome, right in zip(outcomes, expected, strict=True)
     ]
     groups = {
-        group.name: all(ok for case, ok in zip(tried, passed, strict=True) if group.where(*case))
+        group.name: all(passed[i] for i in _chosen(exercise, seed, group.where))
         for group in exercise.groups
     }
     share = sum(group.points for group in exercise.groups if groups[group.name]) / exercise.points
@@ -87,19 +102,21 @@ def judge(
         return Verdict(exercise.name, f"right on all {len(tried)} cases", share, groups=groups)
 
     def explains(mistake: Mistake, i: int) -> bool:
-        try:
-            wrong = returned(mistake.wrong(*tried[i])).value
-        except (ValueError, IndexError):
+        if (wrong := _mistaken(exercise, seed, mistake, i)) is None:
             return not passed[i]
-        return outcomes[i].kind == "value" and agree(outcomes[i].value, wrong, exact)
+        return outcomes[i].kind == "value" and agree(outcomes[i].value, wrong.value, exact)
 
-    mistake, first = _diagnose(exercise, tried, passed, explains)
+    mistake, first = _diagnose(exercise, seed, passed, explains)
     case, outcome = tried[first], outcomes[first]
+    if outcome.kind == "value":
+        outcome = returned(outcome.value, outcome.printed)  # to show 2.0 as 2
     right = exercise.reference(*case)
-    right = right if isinstance(right, tuple) else expected[first]
+    right = right if isinstance(right, tuple) else returned(expected[first]).value
     shown = evidence(exercise, case, outcome, right)
     if outcome.printed.strip():
         shown += f"\nIt printed:\n{outcome.printed.rstrip()}"
+    drawn = DRAWS * len(exercise.groups)
+    memorised = not mistake and all(passed[:-drawn]) and sum(passed[-drawn:]) < drawn / 2
     return Verdict(
         exercise.name,
         f"{sum(groups.values())} of {len(groups)} groups right",
@@ -109,6 +126,7 @@ def judge(
         mistake.explanation if mistake else general_advice(exercise, outcome, right),
         groups,
         picture=exercise.picture(case, outcome.value, right) if outcome.kind == "value" else "",
+        trick="table" if memorised else "",
     )
 
 
@@ -123,12 +141,14 @@ def _ended_early(
                 f"Your answer calls padlib's {outcome.text}, which does the work for you. "
                 f"From padlib, this exercise may call {allowed}. Your own functions are fine."
             )
-            return Verdict(exercise.name, "not your own answer", advice=advice)
+            under_test = (exercise.name, getattr(exercise.reference, "__name__", ""))
+            trick = "library" if outcome.text in under_test else ""
+            return Verdict(exercise.name, "not your own answer", advice=advice, trick=trick)
         if outcome.kind == "stopped":
             evidence = f"{show_call(exercise, case)} {outcome.text}"
-            return Verdict(exercise.name, "did not finish", evidence=evidence)
+            return Verdict(exercise.name, DID_NOT_FINISH, evidence=evidence)
     if len(outcomes) != len(tried):
-        return Verdict(exercise.name, "did not finish", advice="Some cases gave no result.")
+        return Verdict(exercise.name, DID_NOT_FINISH, advice="Some cases gave no result.")
     if all(outcome.kind == "blank" for outcome in outcomes):
         unwritten = outcomes[0].text
         if unwritten == exercise.name:
@@ -140,15 +160,14 @@ def _ended_early(
 
 def _diagnose(
     exercise: Exercise,
-    tried: Sequence[Case],
+    seed: str,
     passed: Sequence[bool],
     explains: Callable[[Mistake, int], bool],
 ) -> tuple[Mistake | None, int]:
     """The mistake that behaves just as the answer does, and the first case that shows it."""
-    narrowing: list[Test] = [lambda *case: True, *exercise.inputs.everyday]
-    for among in narrowing:
-        chosen = [i for i, case in enumerate(tried) if among(*case)]
-        chosen.sort(key=lambda i: passed[i])  # failures rule a mistake out soonest
+    narrower = (_chosen(exercise, seed, among) for among in exercise.inputs.everyday)
+    for among in (range(len(passed)), *narrower):
+        chosen = sorted(among, key=passed.__getitem__)  # failures rule a mistake out soonest
         if passed[chosen[0]]:
             break
         for mistake in exercise.mistakes:

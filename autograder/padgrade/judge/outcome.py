@@ -66,6 +66,8 @@ def _plain(result: object, counter: Iterator[int], depth: int) -> tuple[Any, tup
         array = np.asarray(result)
         if array.size > MOST_NUMBERS:
             raise _NotPlain(f"far too many values, in shape {array.shape}")
+        if array.dtype.kind in "iuf" and array.size and depth == 0 and array.itemsize <= 8:
+            return array.tolist(), array.shape  # plain already; 2.0 stays a float, and equals 2
         return _plain(array.tolist(), counter, depth)
     if isinstance(result, list | tuple | range | Iterator):
         items = [_plain(item, counter, depth + 1) for item in result]

@@ -18,6 +18,8 @@ class Verdict:
     groups: dict[str, bool] = field(default_factory=dict)
     latex: str = ""  # the student's formula
     picture: str = ""  # our own SVG, the only field that is not escaped
+    follows: list[str] = field(default_factory=list)  # wrong earlier answers, mended for it
+    trick: str = ""  # "library" or "table", if it looks meant to pass without being an answer
 
     @property
     def title(self) -> str:
@@ -33,6 +35,9 @@ class Verdict:
         if len(self.groups) > 1:
             marks = (f"{'✓' if ok else '✗'}&nbsp;{html.escape(g)}" for g, ok in self.groups.items())
             parts.append(f"<p>{' &emsp; '.join(marks)}</p>")
+        if self.follows:
+            mended = f"Marked as if your {', '.join(self.follows)} were right, so that one mistake "
+            parts.append(f"<p>{html.escape(mended)}costs marks only once.</p>")
         if self.evidence:
             style = "white-space:pre-wrap;word-break:normal"
             parts.append(f'<pre style="{style}">{html.escape(self.evidence)}</pre>')

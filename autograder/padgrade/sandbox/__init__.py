@@ -1,0 +1,1 @@
+"""What keeps students' code in its place: files, system calls, and caps on what it uses."""

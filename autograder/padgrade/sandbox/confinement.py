@@ -1,0 +1,70 @@
+"""Confine this process as far as the system allows, and say what that leaves unenforced."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from padgrade.sandbox import landlock, libc, seccomp
+from padgrade.sandbox.watch import MOST_MEMORY
+
+MOST_FILE_SIZE = 64 * 2**20
+MOST_OPEN_FILES = 128
+ON_LINUX = sys.platform == "linux"
+
+
+def gaps() -> list[str]:
+    """What students' code can do here that it should not."""
+    version = landlock.version() if ON_LINUX else 0
+    filtered = ON_LINUX and seccomp.available()
+    found = []
+    if not version:
+        found.append("read the course, the solutions, your home folder and your environment")
+        found.append("change or delete any file that you can")
+    elif version < 3:
+        found.append("empty the files of installed Python packages" if filtered else "empty files")
+    if not filtered:
+        found.append("change the permissions and times of your files")
+        found.append("open network connections")
+        found.append("signal or stop the grader")
+        found.append("start other processes, which escape the caps and may outlive it")
+    return found
+
+
+def confine(scratch: Path, readable: list[landlock.Rule]) -> None:
+    """On Linux. If a step fails, so does this, and no student's code is run."""
+    import resource
+
+    with contextlib.suppress(OSError):  # if memory runs out, this process should go first
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    for kind, most in {
+        resource.RLIMIT_DATA: MOST_MEMORY,
+        resource.RLIMIT_FSIZE: MOST_FILE_SIZE,
+        resource.RLIMIT_NOFILE: MOST_OPEN_FILES,
+        resource.RLIMIT_CORE: 0,
+    }.items():
+        hard = resource.getrlimit(kind)[1]
+        least = most if hard == resource.RLIM_INFINITY else min(most, hard)
+        resource.setrlimit(kind, (least, least))
+    libc.call("prctl", libc.SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    libc.call("prctl", libc.SET_NO_NEW_PRIVILEGES, 1)
+    if landlock.version():
+        own = [(str(scratch), landlock.CHANGE), (os.devnull, landlock.CHANGE)]
+        landlock.restrict([*readable, *own])
+    if seccomp.available():
+        seccomp.restrict()
+        for name in ("chmod", "utime"):
+            setattr(os, name, _overlooked(getattr(os, name), scratch))
+
+
+def _overlooked(change: Callable[..., None], scratch: Path) -> Callable[..., None]:
+    """The filter cannot see paths, so it refuses these everywhere. But `shutil.copy` must work."""
+
+    def attempt(path: Any, *arguments: Any, **keywords: Any) -> None:
+        if not (Path(path).resolve().is_relative_to(scratch) and Path(path).exists()):
+            change(path, *arguments, **keywords)
+
+    return attempt

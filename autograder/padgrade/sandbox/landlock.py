@@ -1,0 +1,40 @@
+"""Landlock: a process gives up every file but those that it lists."""
+
+import contextlib
+import os
+import stat
+import struct
+from collections.abc import Iterable
+
+from padgrade.sandbox import libc
+
+CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446  # the same on every processor
+
+WRITE_FILE, READ_FILE, LIST, MOVE, TRUNCATE = 1 << 1, 1 << 2, 1 << 3, 1 << 13, 1 << 14
+REMOVE, MAKE = 1 << 4 | 1 << 5, 1 << 7 | 1 << 8  # folders and plain files: no links or devices
+READ = READ_FILE | LIST
+CHANGE = READ | WRITE_FILE | REMOVE | MAKE | MOVE | TRUNCATE
+
+Rule = tuple[str, int]  # a path, and the rights to all that is beneath it
+
+
+def version() -> int:
+    """This kernel's version of Landlock, or 0 if it has none."""
+    try:
+        return libc.call("syscall", CREATE_RULESET, None, 0, 1)
+    except OSError:
+        return 0
+
+
+def restrict(rules: Iterable[Rule]) -> None:
+    known = (1 << {1: 13, 2: 14}.get(version(), 15)) - 1  # versions 2 and 3 each added a right
+    ruleset = libc.call("syscall", CREATE_RULESET, struct.pack("Q", known), 8, 0)
+    for path, rights in rules:
+        with contextlib.suppress(FileNotFoundError, PermissionError):  # then it stays closed
+            handle = os.open(path, os.O_PATH)
+            if not stat.S_ISDIR(os.fstat(handle).st_mode):
+                rights &= READ_FILE | WRITE_FILE | TRUNCATE
+            libc.call("syscall", ADD_RULE, ruleset, 1, struct.pack("=Qi", rights & known, handle))
+            os.close(handle)
+    libc.call("syscall", RESTRICT_SELF, ruleset, 0)
+    os.close(ruleset)
