@@ -1,26 +1,45 @@
 """Ways to act as a student or an instructor."""
 
+import contextlib
+import copy
+import functools
+import io
 import json
 import os
 import subprocess
 import sysconfig
+import time
+import zipfile
 from pathlib import Path
 
 import nbformat
+import pytest
 from click.testing import CliRunner
+from nbgrader.api import Gradebook
 
 from padgrade.cli import main
 from padgrade.course import lessons
+from padgrade.course.assignments import read_cells
+from padgrade.runner.grading import Task, grade_files
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {source.stem: source for source in lessons.sources()}
 LESSON = "05_padding"
+NAME = f"{LESSON}.ipynb"
+FULL = {"split_padding": 1, "same_padding": 1, "pad_same": 1}
+EXTRA_FIRST = "def split_padding(total):\n    return total - total // 2, total // 2"
 SCRIPTS = sysconfig.get_path("scripts")
 ACTIVATED = {**os.environ, "PATH": os.pathsep.join([SCRIPTS, os.environ["PATH"]])}
 
 
+@functools.cache
+def _lesson(lesson):
+    student = nbformat.read(ROOT / "notebooks" / f"{lesson}.ipynb", as_version=4)
+    return student, lessons.instructor_notebook(SOURCES[lesson])
+
+
 def blank(lesson=LESSON):
-    return nbformat.read(ROOT / "notebooks" / f"{lesson}.ipynb", as_version=4)
+    return copy.deepcopy(_lesson(lesson)[0])
 
 
 def cell(notebook, grade_id):
@@ -33,18 +52,45 @@ def cell(notebook, grade_id):
 def solved(lesson=LESSON, **answers):
     """The student notebook with the solutions typed in, but for `answers`."""
     notebook = blank(lesson)
-    solutions = lessons.instructor_notebook(SOURCES[lesson]).cells
-    for theirs, ours in zip(notebook.cells, solutions, strict=True):
+    for theirs, ours in zip(notebook.cells, _lesson(lesson)[1].cells, strict=True):
         theirs.source = ours.source
     for name, source in answers.items():
         cell(notebook, f"{name}_answer").source = source
     return notebook
 
 
+def saved(notebook):
+    return notebook if isinstance(notebook, bytes) else json.dumps(notebook).encode()
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), saved(content), zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
+def graded(work, lesson=LESSON, timeout=60, course=""):
+    """The result for a notebook, or for files by name, with no course folder."""
+    files = work if isinstance(work, dict) and "cells" not in work else {f"{lesson}.ipynb": work}
+    master = read_cells(ROOT / "notebooks" / f"{lesson}.ipynb")
+    task = Task({lesson: master}, {}, "secret", timeout, str(course))
+    return grade_files({name: saved(data) for name, data in files.items()}, task, [lesson])[lesson]
+
+
+def shares(result):
+    return {name: verdict.share for name, verdict in result.verdicts.items()}
+
+
+def notes(result):
+    return "; ".join(map(str, result.notes))
+
+
 def hand_in(course, student, notebook, lesson=LESSON, name=None):
     path = course / "submitted" / student / lesson / (name or f"{lesson}.ipynb")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(notebook if isinstance(notebook, bytes) else json.dumps(notebook).encode())
+    path.write_bytes(saved(notebook))
     return path
 
 
@@ -54,9 +100,26 @@ def padgrade(*arguments, fails=False):
     return result.output
 
 
+def start(*arguments, before=(), **options):
+    """The real command, in a process of its own."""
+    command = [*before, Path(SCRIPTS, "padgrade"), *arguments]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen(command, **pipes | options)
+
+
+def eventually(look):
+    for _ in range(2400):
+        if found := look():
+            return found
+        time.sleep(0.05)
+    pytest.fail("It did not happen in two minutes")
+
+
 def export(course, lesson=LESSON):
-    rows = json.loads(padgrade("export", lesson, "--course", course, "--format", "json"))
-    return {row["student"]: row for row in rows}
+    arguments = ["export", lesson, "--course", str(course), "--format", "json"]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return {row["student"]: row for row in json.loads(result.stdout)}
 
 
 def grade(course, *options, lesson=LESSON):
@@ -70,6 +133,39 @@ def scores(row):
 
 def feedback(course, student, lesson=LESSON):
     return (course / "feedback" / student / lesson / f"{lesson}.html").read_text(encoding="utf-8")
+
+
+def gradebook(course):
+    return Gradebook(f"sqlite:///{course / 'gradebook.db'}")
+
+
+def mark_by_hand(course, student, score, comment=None, name="why_ports_differ", assignment=LESSON):
+    """As formgrader does."""
+    with gradebook(course) as book:
+        grade = book.find_grade(name, LESSON, assignment, student)
+        grade.manual_score, grade.needs_manual_grade = score, False
+        if comment:
+            book.find_comment(name, LESSON, assignment, student).manual_comment = comment
+        book.db.commit()
+
+
+def settle(course, text):
+    (course / "course.toml").write_text(f"format = 1\n{text}", encoding="utf-8")
+
+
+@contextlib.contextmanager
+def editing(course):
+    """Change the instructor's notebook."""
+    path = course / "source" / LESSON / NAME
+    source = nbformat.read(path, as_version=4)
+    yield source
+    nbformat.write(source, path)
+
+
+def own_test(source, grade_id="own", points=3):
+    roles = {"grade": True, "solution": False, "locked": True, "task": False, "schema_version": 3}
+    roles |= {"grade_id": grade_id, "points": points}
+    return nbformat.v4.new_code_cell(source, metadata={"nbgrader": roles})
 
 
 def nbgrader(folder, *arguments):

@@ -6,14 +6,25 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 from nbgrader.api import Gradebook
 from playwright.sync_api import expect, sync_playwright
 
-from support import ACTIVATED, LESSON, cell, export, grade, hand_in, padgrade, scores, solved
+from support import (
+    ACTIVATED,
+    LESSON,
+    cell,
+    eventually,
+    export,
+    feedback,
+    grade,
+    hand_in,
+    padgrade,
+    scores,
+    solved,
+)
 from wrong_answers import WRONG
 
 expect.set_options(timeout=60_000)
@@ -60,14 +71,6 @@ def jupyterlab(folder, scratch):
             yield json.loads(record.read_text())["url"]
         finally:
             server.terminate()
-
-
-def eventually(look):
-    for _ in range(600):
-        if found := look():
-            return found
-        time.sleep(0.2)
-    pytest.fail("It did not happen in two minutes")
 
 
 def command(page, name):
@@ -126,14 +129,52 @@ def test_a_student_works_a_lesson_and_is_graded(page, course, tmp_path):
 
 def test_marking_a_written_answer_in_formgrader(page, course, tmp_path):
     hand_in(course, "s1", solved(split_padding=WRONG["split_padding"]["split-extra-first"]))
-    assert scores(grade(course)["s1"]) == [1, 1, 1, None]
+    assert scores(grade(course)["s1"]) == [1, 3, 3, None]
     with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as book:
         entry = book.find_submission_notebook(LESSON, LESSON, "s1").id
     with jupyterlab(course, tmp_path) as url:
         page.goto(f"{url}lab?token=test")  # logs in
         page.goto(f"{url}formgrader/submissions/{entry}/", wait_until="networkidle")
-        expect(page.get_by_text("That is ONNX's SAME_LOWER")).to_have_count(3)
+        expect(page.get_by_text("That is ONNX's SAME_LOWER")).to_have_count(1)
         with page.expect_response(lambda response: response.request.method == "PUT"):
             page.locator("input#why_ports_differ").fill("1.5")
             page.keyboard.press("Tab")
-    assert scores(export(course)["s1"]) == [1, 1, 1, 1.5]
+        with page.expect_response(lambda response: response.request.method == "PUT"):
+            page.locator("textarea#why_ports_differ-comment").fill("Say why $k - s$ is odd.")
+            page.keyboard.press("Tab")
+    assert scores(export(course)["s1"]) == [1, 3, 3, 1.5]
+    assert "8.5 of 10" in feedback(course, "s1") and "Say why" in feedback(course, "s1")
+
+
+def test_the_report_and_feedback_work_offline_on_a_phone_and_in_print(page, course):
+    script = "<script>document.title = 'ran'</script><img src=x onerror=\"document.title = 'ran'\">"
+    notebook = solved(split_padding=f"{WRONG['split_padding']['split-extra-first']}\n# {script}")
+    cell(notebook, "why_ports_differ").source = rf"As $\lceil n/s \rceil$ is. {script} {'x' * 200}"
+    hand_in(course, "陳 #1%", notebook)
+    hand_in(course, "cut", b"{")
+    grade(course)
+    asked = []
+    page.unroute_all()
+    page.context.set_offline(True)
+    page.on("request", lambda request: asked.append(request.url))
+    page.set_viewport_size({"width": 360, "height": 700})
+
+    def fits():
+        return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    page.goto((course / "reports" / f"{LESSON}.html").as_uri())
+    expect(page.get_by_role("heading", name="1. split-extra-first")).to_be_visible()
+    expect(page.get_by_role("img", name="Yours: (1, 0). Expected: (0, 1).")).to_be_visible()
+    expect(page.get_by_role("row", name="split_padding 0%")).to_be_visible()
+    expect(page.get_by_role("row", name="cut unreadable").first).to_contain_text("cut short")
+    assert fits()
+    page.get_by_role("link", name="陳 #1%").first.click()
+    for media in ("screen", "print"):
+        page.emulate_media(media=media)
+        expect(page.get_by_text("7 of 10")).to_be_visible()
+        expect(page.get_by_text("Splitting the total")).to_be_visible()
+        expect(page.locator("pre", has_text=script)).to_be_visible()
+        expect(page.locator("math")).to_be_visible()
+        assert fits()
+    assert page.title() == f"{LESSON}: feedback for 陳 #1%"
+    assert [url.partition(":")[0] for url in asked] == ["file", "file"]

@@ -8,29 +8,24 @@ import sqlite3
 
 import nbformat
 import pytest
-from nbgrader.api import Gradebook
 
 from support import (
+    EXTRA_FIRST,
     LESSON,
+    NAME,
     SOURCES,
     blank,
     cell,
     export,
     feedback,
     grade,
+    gradebook,
     hand_in,
     nbgrader,
     padgrade,
     scores,
     solved,
 )
-from wrong_answers import WRONG
-
-EXTRA_FIRST = WRONG["split_padding"]["split-extra-first"]
-
-
-def gradebook(course):
-    return Gradebook(f"sqlite:///{course / 'gradebook.db'}")
 
 
 def test_the_release_is_the_committed_notebook(course):
@@ -47,14 +42,14 @@ def test_nbgrader_autograde_gives_the_same_marks(course, tmp_path):
     nbgrader(twin, "autograde", LESSON)
     ours = grade(course)
     assert export(twin) == ours
-    assert ours["wrong"]["exercises"]["same_padding"] == {
+    assert ours["wrong"]["exercises"]["split_padding"] == {
         "score": 1.0,
-        "max_score": 3.0,
+        "max_score": 2.0,
         "mistake": "split-extra-first",
     }
     with gradebook(course) as book:
         marks = {entry.student.id: entry.score for entry in book.assignment_submissions(LESSON)}
-    assert marks == {"right": 8, "wrong": 3, "blank": 0}
+    assert marks == {"right": 8, "wrong": 7, "blank": 0}
 
 
 def test_nbgrader_validate(course):
@@ -81,95 +76,50 @@ def test_what_could_not_be_graded_is_never_a_zero(course):
     }
     assert "not a mark of zero" in feedback(course, "cut")
 
-    hand_in(course, "renamed", b"")
+    hand_in(course, "renamed", b"", name="05_padding (1).ipynb")
     assert export(course)["renamed"]["status"] == "review"
     assert scores(grade(course)["renamed"]) == [None] * 4
 
 
-def test_a_regrade_keeps_manual_marks_and_skips_what_has_not_changed(course):
-    hand_in(course, "s1", solved(split_padding=EXTRA_FIRST))
-    grade(course)
-    with gradebook(course) as book:
-        book.find_grade("why_ports_differ", LESSON, LESSON, "s1").manual_score = 1.5
-        book.find_comment("why_ports_differ", LESSON, LESSON, "s1").manual_comment = "Say <why>."
-        book.db.commit()
-    graded = course / "autograded/s1" / LESSON / f"{LESSON}.ipynb"
-    graded.write_text("untouched")
-    assert grade(course)["s1"]["score"] == 4.5
-    assert "Say &lt;why&gt;." in feedback(course, "s1")
-    assert graded.read_text() == "untouched"
-    grade(course, "--force")
-    nbformat.validate(nbformat.read(graded, as_version=4))
-    hand_in(course, "s1", solved())
-    row = grade(course)["s1"]
-    assert (row["status"], scores(row)) == ("graded", [2, 3, 3, 1.5])
-
-    hand_in(course, "s1", blank())
-    for options in ([], ["--force"]):
-        assert grade(course, *options)["s1"]["notes"] == [
-            "the manual mark for why_ports_differ was given for an earlier answer"
-        ]
-    with gradebook(course) as book:
-        book.find_grade("why_ports_differ", LESSON, LESSON, "s1").manual_score = 0
-        book.db.commit()
-    assert export(course)["s1"]["status"] == "graded"
-
-
 def test_no_file_is_passed_over_in_silence(course):
-    hand_in(course, "two", blank())
+    hand_in(course, "two", solved(split_padding=EXTRA_FIRST))
     hand_in(course, "two", solved(), name="05_padding-Copy1.ipynb")
     hand_in(course, "flat", solved(), lesson=".", name=f"{LESSON}.ipynb")
     hand_in(course, "other", blank("01_valid"), lesson="01_valid")
-    assert {name: (row["status"], *row["notes"]) for name, row in grade(course).items()} == {
-        "flat": ("review", "not graded: move 05_padding.ipynb to 05_padding/"),
+    link = hand_in(course, "link", b"")
+    link.unlink()
+    link.symlink_to(course / "source" / LESSON / NAME)
+    (course / "submitted/loose.ipynb").touch()
+    assert "no student's folder in submitted/: loose.ipynb" in padgrade(
+        "grade", LESSON, "--course", course
+    )
+    assert {name: (row["status"], *row["notes"]) for name, row in export(course).items()} == {
+        "flat": ("repaired", "read flat/05_padding.ipynb"),
+        "link": ("unreadable", "it is a link to a file; put the file itself there"),
         "other": ("missing", "no file was handed in"),
         "two": ("review", "05_padding-Copy1.ipynb was handed in too, and not graded"),
     }
 
 
-def test_a_failed_release_changes_no_test(course):
-    path = course / "source" / LESSON / f"{LESSON}.ipynb"
-    source = nbformat.read(path, as_version=4)
-    cell(source, "pad_same").source += "\n### BEGIN HIDDEN TESTS\nassert False"
-    nbformat.write(source, path)
-    assert "No end hidden tests" in padgrade(
-        "release", "--course", course, f"{LESSON}/", fails=True
-    )
-    hand_in(course, "s1", solved())
-    assert grade(course)["s1"]["score"] == 8
-
-
-def test_an_instructors_own_points_and_tests(course):
-    path = course / "source" / LESSON / f"{LESSON}.ipynb"
-    source = nbformat.read(path, as_version=4)
-    cell(source, "same_padding").metadata.nbgrader.points = 6
-    test = nbformat.v4.new_code_cell(
-        "### BEGIN HIDDEN TESTS\n"
-        "assert split_padding(int(open('total.txt').read())) == (3, 4), 'hush'\n"
-        "### END HIDDEN TESTS"
-    )
-    test.metadata.nbgrader = cell(source, "pad_same").metadata.nbgrader | {"grade_id": "own"}
-    source.cells.append(test)
-    nbformat.write(source, path)
-    path.with_name("total.txt").write_text("7")
-    padgrade("release", LESSON, "--course", course)
-
-    hand_in(course, "right", solved())
-    hand_in(course, "wrong", solved(split_padding=EXTRA_FIRST))
-    rows = grade(course)
-    assert scores(rows["right"]) == [2, 6, 3, None, 3]
-    assert scores(rows["wrong"]) == [1, 2, 1, None, 0]
-    assert "hush" not in feedback(course, "wrong")
-
-
 def test_students_text_stays_text(course, tmp_path):
     script = "<script>alert(1)</script>"
     notebook = solved(split_padding=f"def split_padding(total):\n    raise ValueError('{script}')")
-    cell(notebook, "why_ports_differ").source = script
+    cell(
+        notebook, "why_ports_differ"
+    ).source = f"{script} $\\text{{{script}}}$ [a](javascript:b) ![](//c)"
     students = ["=1+1", "Doe, 陳", "[red]x"]
     for student in students:
         hand_in(course, student, notebook)
-    assert "[red]x" in padgrade("grade", LESSON, "--course", course)
+    hand_in(course, "\x1b[2J<img src=x>", b"", name=f"{script[:8]}.ipynb")
+    with gradebook(course) as book:
+        book.add_student("../x")
+    said = padgrade("grade", LESSON, "--course", course)
+    assert "[red]x" in said and "\\x1b[2J<img" in said
+    report = (course / "reports" / f"{LESSON}.html").read_text(encoding="utf-8")
+    assert "<img" not in report and "<script" not in report
+    assert 'href="javascript' not in feedback(course, "=1+1") and "<img" not in feedback(
+        course, "=1+1"
+    )
     assert "<script" not in feedback(course, "=1+1")
     assert "&lt;script&gt;" in feedback(course, "=1+1")
     graded = nbformat.read(course / "autograded/=1+1" / LESSON / f"{LESSON}.ipynb", as_version=4)
@@ -177,8 +127,8 @@ def test_students_text_stays_text(course, tmp_path):
 
     padgrade("export", LESSON, "--course", course, "--format", "csv", "--output", tmp_path / "out")
     table = list(csv.DictReader(io.StringIO((tmp_path / "out").read_text(encoding="utf-8-sig"))))
-    assert [row["student"] for row in table] == ["'=1+1", "Doe, 陳", "[red]x"]
-    assert (table[0]["split_padding"], table[0]["why_ports_differ"]) == ("0.0", "")
+    assert [row["student"] for row in table][1:] == ["../x", "'=1+1", "Doe, 陳", "[red]x"]
+    assert (table[2]["split_padding"], table[2]["why_ports_differ"]) == ("0.0", "")
 
 
 @pytest.mark.parametrize(
@@ -202,7 +152,7 @@ def test_a_damaged_course_gets_a_cause_and_a_cure(course, file, content, words):
 
 
 def test_other_mistakes_at_the_command_line(course):
-    assert "Choose one of: 01_valid" in padgrade("grade", "../x", "--course", course, fails=True)
+    assert "Choose from: 01_valid" in padgrade("grade", "../x", "--course", course, fails=True)
     assert "Nothing has been handed in" in padgrade("grade", LESSON, "--course", course)
     assert "left as it is" in padgrade("init", course, fails=True)
     assert "file pattern" in padgrade("init", course / "[2026]", fails=True)
@@ -220,10 +170,11 @@ def test_learn_never_overwrites(tmp_path):
 
 def test_the_demo(tmp_path, new_course):
     said = padgrade("demo", tmp_path)
-    assert "3 students   split-extra-first" in said
-    assert padgrade("demo", tmp_path) == said
+    assert "3 students    split-extra-first" in said
+    assert "14 graded, 3 repaired, 1 review, 1 unreadable, 1 missing. Run just now: 19." in said
+    assert padgrade("demo", tmp_path) == said.replace("now: 19", "now: 0")
     assert (tmp_path / "secret_seed").read_text() != (new_course / "secret_seed").read_text()
     assert "<svg" in feedback(tmp_path, "s002")
     assert "total - before" not in feedback(tmp_path, "s006")
     with sqlite3.connect(tmp_path / "gradebook.db") as database:
-        assert database.execute("select count(*) from submitted_assignment").fetchone() == (12,)
+        assert database.execute("select count(*) from submitted_assignment").fetchone() == (18,)

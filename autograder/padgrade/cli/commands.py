@@ -5,24 +5,27 @@ import os
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from padgrade.cli import summary
+from padgrade.cli.terminal import printable
 from padgrade.course.files import CourseError, copy_lessons
 from padgrade.judge.judging import TIME_LIMIT
 
-if TYPE_CHECKING:
-    from padgrade.course.folder import Course
-
 FOLDER = click.Path(file_okay=False, path_type=Path)
-CORES = os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else min(os.cpu_count() or 1, 60)
+PLATFORMS = ["canvas", "moodle", "blackboard"]
 
 course_option = click.option(
     "--course", "root", type=FOLDER, default=".", help="The course folder; by default, this one."
 )
+
+
+def output_option(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help=help)
 
 
 def _name(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
@@ -37,7 +40,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except CourseError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from None
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
@@ -74,22 +77,18 @@ def learn(folder: Path, no_open: bool) -> None:
 @click.argument("folder", metavar="[DIR]", type=FOLDER, default="padgrade-demo")
 def demo(folder: Path) -> None:
     """Make a course in DIR with a generated class, and grade it."""
-    from padgrade.course.demo import ASSIGNMENT, make_demo
+    from padgrade.cli import staff
 
-    _grade(make_demo(folder), ASSIGNMENT, CORES, TIME_LIMIT, force=False)
+    staff.demo(folder, CORES)
 
 
 @main.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
 def init(folder: Path) -> None:
     """Make an nbgrader course in DIR, with every lesson released."""
-    from padgrade.course import publishing
+    from padgrade.cli import staff
 
-    _release(publishing.create(folder), None)
-    click.echo(
-        "Hand out the notebooks in release/, and keep the rest of the folder private.\n"
-        "Put what comes back in submitted/STUDENT/ASSIGNMENT/, then run: padgrade grade ASSIGNMENT"
-    )
+    staff.init(folder)
 
 
 @main.command()
@@ -97,77 +96,91 @@ def init(folder: Path) -> None:
 @course_option
 def release(assignment: str | None, root: Path) -> None:
     """Rebuild release/ from source/, for one assignment or all."""
-    _release(_open(root), assignment)
+    from padgrade.cli import staff
+
+    staff.release(root, assignment)
 
 
 @main.command()
 @click.argument("assignment", callback=_name)
 @course_option
+@click.option(
+    "--from",
+    "download",
+    type=click.Path(exists=True, path_type=Path),
+    help="A Canvas, Moodle or Blackboard download, zipped or not, or a folder of notebooks.",
+)
 @click.option("--jobs", type=click.IntRange(1), default=CORES, help="Notebooks to run at once.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 3600, min_open=True),
     default=TIME_LIMIT,
     show_default=True,
-    help="Seconds for each cell, and for each exercise's cases together.",
+    help="Seconds of work for each cell, and for each exercise's cases together.",
 )
 @click.option("--force", is_flag=True, help="Grade again even what has not changed.")
-def grade(assignment: str, root: Path, jobs: int, timeout: float, force: bool) -> None:
-    """Grade submitted/STUDENT/ASSIGNMENT/ and write the feedback."""
-    if math.isnan(timeout):
+@click.option("--require-sandbox", is_flag=True, help="Refuse to grade without the whole sandbox.")
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
+def grade(assignment: str, root: Path, jobs: int, **options: Any) -> None:
+    """Grade what was handed in, and write the feedback and the class report."""
+    if math.isnan(options["timeout"]):
         raise click.BadParameter("give a number of seconds.", param_hint="--timeout")
-    _grade(_open(root), assignment, jobs, timeout, force)
+    from padgrade.cli import staff
+
+    staff.grade(root, assignment, jobs, **options)
 
 
 @main.command()
 @click.argument("assignment", callback=_name)
 @course_option
-@click.option("--format", "form", type=click.Choice(["json", "csv"]), required=True)
 @click.option(
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The file to write; by default, standard output.",
+    "--format",
+    "form",
+    type=click.Choice(["json", "csv", *PLATFORMS], case_sensitive=False),
+    required=True,
 )
-def export(assignment: str, root: Path, form: str, output: Path | None) -> None:
+@click.option(
+    "--sheet",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The platform's grade sheet, as you downloaded it.",
+)
+@click.option("--column", help="The sheet's column, if it is not named after the assignment.")
+@output_option("The file to write; by default, standard output.")
+def export(
+    assignment: str,
+    root: Path,
+    form: str,
+    sheet: Path | None,
+    column: str | None,
+    output: Path | None,
+) -> None:
     """Give the marks as they stand, with those entered in formgrader."""
-    from padgrade.course.export import as_csv, as_json, rows
-    from padgrade.course.marks import class_sheets
+    if form in PLATFORMS and not sheet:
+        raise click.UsageError(
+            f"Download the grade sheet from {form.title()}, and give it with --sheet."
+        )
+    if form not in PLATFORMS and (sheet or column):
+        raise click.UsageError(f"--sheet and --column go with --format {', '.join(PLATFORMS)}.")
+    from padgrade.cli import staff
 
-    marks = rows(class_sheets(_open(root), assignment))
-    text = as_json(marks) if form == "json" else as_csv(marks)
-    if output is None:
-        click.echo(text.encode(), nl=False)
-    else:  # Excel reads a CSV as UTF-8 only if it starts with a byte order mark
-        output.write_bytes(text.encode("utf-8-sig" if form == "csv" else "utf-8"))
-
-
-def _open(root: Path) -> "Course":
-    from padgrade.course.folder import Course
-
-    return Course.open(root)
+    staff.export_marks(root, assignment, form, sheet, column, output)
 
 
-def _release(course: "Course", assignment: str | None) -> None:
-    from padgrade.course import publishing
+@main.command()
+@click.argument("assignment", callback=_name)
+@course_option
+@output_option("The file to write; by default, gradescope/ASSIGNMENT.zip in the course.")
+def gradescope(assignment: str, root: Path, output: Path | None) -> None:
+    """Build an autograder zip for Gradescope."""
+    from padgrade.cli import staff
 
-    for name in [assignment] if assignment else course.assignments():
-        publishing.release(course, name)
-        click.echo(f"Released {course.path('release', name)}")
+    staff.gradescope(root, assignment, output)
 
 
-def _grade(course: "Course", assignment: str, jobs: int, timeout: float, force: bool) -> None:
-    from padgrade.course.export import rows
-    from padgrade.course.feedback import write_feedback
-    from padgrade.course.grading import grade_class
-    from padgrade.course.marks import class_sheets
+@main.command()
+@course_option
+def doctor(root: Path) -> None:
+    """Say what works on this machine and in this course, and how to mend the rest."""
+    from padgrade.cli import staff
 
-    grade_class(course, assignment, jobs, timeout, force, summary.progress)
-    if not course.students():
-        folder = course.path("submitted", assignment, "STUDENT")
-        click.echo(f"Nothing has been handed in. Put each student's notebook in {folder}")
-        return
-    sheets = class_sheets(course, assignment)
-    write_feedback(course, assignment, sheets)
-    summary.show(assignment, rows(sheets))
-    click.echo(f"\nFeedback: {course.path('feedback', assignment, 'STUDENT')}")
-    click.echo(f"To export, in {course.root}: padgrade export {assignment} --format csv")
+    staff.examine(root)

@@ -1,66 +1,77 @@
-"""What `grade` prints: progress, a table of marks, the commonest mistakes and who needs a look."""
+"""What `grade` prints: progress, marks, the commonest mistakes and who needs a look."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
 
 from rich import box
 from rich.console import Console
-from rich.progress import track
+from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from padgrade.exercises.catalogue import CATALOGUE
+from padgrade.cli.terminal import printable, say
+from padgrade.course import overview
+from padgrade.course.marks import Standing
 from padlib.drawing.canvas import count
 
-Row = dict[str, Any]
+MOST_ROWS, MOST_COLUMNS = 40, 8  # a larger class is easier to read in the report
 
 
-def progress(items: list[Any]) -> Iterable[Any]:
-    console = Console(stderr=True)
-    return track(items, "Grading", console=console, transient=True, disable=not console.is_terminal)
+@contextlib.contextmanager
+def progress(total: int) -> Iterator[Callable[[], None]]:
+    console, columns = Console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Grading", total=total)
+        yield lambda: bar.advance(task)
 
 
-def show(assignment: str, rows: list[Row]) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    names = list(rows[0]["exercises"])
-    table = Table("student", "status", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for name in [*names, f"of_{rows[0]['max_score']:g}"]:
-        table.add_column(_printable(name).replace("_", "\n"), justify="right")
-    for row in rows:
-        scores = [*(row["exercises"].get(name, {}).get("score") for name in names), row["score"]]
-        shown = ["-" if score is None else f"{score:g}" for score in scores]
-        table.add_row(_printable(row["student"]), row["status"], *shown)
-    console.print(f"{assignment}: {count(len(rows), 'student')}", style="bold")
-    console.print(table)
-
-    unmarked = sum(
-        mark["score"] is None
-        for row in rows
-        if row["score"] is not None
-        for mark in row["exercises"].values()
+def show(assignment: str, standings: list[Standing], ran: int, moves: list[str]) -> None:
+    statuses = Counter(standing.status for standing in standings).most_common()
+    tally = ", ".join(f"{number} {status}" for status, number in statuses)
+    say(
+        f"{assignment}: {count(len(standings), 'student')}: {tally}. Run just now: {ran}.",
+        bold=True,
     )
-    if unmarked:
-        console.print(f"A dash is no mark yet. To mark in formgrader: {count(unmarked, 'answer')}.")
-
-    made = Counter(
-        mistake
-        for row in rows
-        for mistake in sorted({mark["mistake"] or "" for mark in row["exercises"].values()})
-        if mistake in CATALOGUE
+    small = len(standings) <= MOST_ROWS
+    if small:
+        _table(standings)
+    section("Marks that moved", moves)
+    section(
+        "Commonest mistakes",
+        (
+            f"{count(len(mistake.students), 'student'):13} {mistake.id:26} {mistake.place}"
+            for mistake in overview.mistakes(standings)[:5]
+        ),
     )
-    if made:
-        console.print("\nCommonest mistakes", style="bold")
-    for mistake, students in made.most_common(5):
-        lesson, section, _ = CATALOGUE[mistake]
-        console.print(f"  {count(students, 'student'):12} {mistake:26} {lesson}, {section}")
-
-    doubtful = [row for row in rows if row["status"] in ("review", "unreadable")]
-    if doubtful:
-        console.print("\nNeeds a look", style="bold")
-    for row in doubtful:
-        console.print(_printable(f"  {row['student']}: {'; '.join(row['notes'])}"))
+    noted = [s for s in standings if small and s.notes and s.status in ("graded", "repaired")]
+    for heading, some in [
+        ("Repaired or late", noted),
+        ("Needs a look", overview.need_a_look(standings)),
+    ]:
+        section(heading, (f"{standing.id}: {'; '.join(standing.notes)}" for standing in some))
+    missing = [standing.id for standing in standings if standing.status == "missing"]
+    section("Missing", [overview.listed(missing)] if missing else [])
 
 
-def _printable(text: str) -> str:
-    """Text that cannot move the cursor or recolour the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+def section(heading: str, lines: Iterable[str]) -> None:
+    for number, line in enumerate(lines):
+        if number == 0:
+            say("")
+            say(heading, bold=True)
+        say(f"  {line}")
+
+
+def _table(standings: list[Standing]) -> None:
+    names = list(standings[0].marks) if len(standings[0].marks) <= MOST_COLUMNS else []
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    table.add_column("student", overflow="fold")
+    table.add_column("status")
+    for name in [*names, f"of_{standings[0].max_score:g}"]:
+        table.add_column(printable(name).replace("_", "\n"), justify="right")
+    for standing in standings:
+        scores = [*(standing.marks[name].score for name in names), standing.score]
+        table.add_row(printable(standing.id), standing.status, *map(overview.show, scores))
+    say("")
+    Console(markup=False, emoji=False, highlight=False).print(table)

@@ -1,42 +1,58 @@
-"""A sample course, with a generated class whose answers are right, wrong and blank."""
+"""A sample course, with a generated class whose work is right, wrong, blank and damaged."""
 
+import copy
+import io
+import json
+import zipfile
 from pathlib import Path
 
-import nbformat
-
-from padgrade.course import lessons, publishing
+from padgrade.course import publishing
+from padgrade.course.assignments import read_cells
 from padgrade.course.files import CourseError, write_whole
-from padgrade.course.folder import Course
+from padgrade.course.folder import SETTINGS, Course
+from padgrade.runner.notebook import KERNEL, Cell, nbgrader
 
 ASSIGNMENT = "05_padding"
+NAME = f"{ASSIGNMENT}.ipynb"
 MARKER = "GENERATED.txt"
+DUE, LATE = "2027-03-05 23:59:00", "2027-03-06 09:30:00 UTC"
 
 
-def _split(result: str) -> dict[str, str]:
-    return {"split_padding_answer": f"def split_padding(total):\n    return {result}"}
+def _split(body: str) -> dict[str, str]:
+    return {"split_padding_answer": f"def split_padding(total):\n    {body}"}
 
 
-def _padding(result: str) -> dict[str, str]:
-    return {"same_padding_answer": f"def same_padding(n, k, s):\n    return {result}"}
+def _padding(body: str) -> dict[str, str]:
+    return {"same_padding_answer": f"def same_padding(n, k, s):\n    {body}"}
 
 
-EXTRA_FIRST = _split("total - total // 2, total // 2")
-HALF_KERNEL = _padding("k // 2, k // 2")
+EXTRA_FIRST = _split("return total - total // 2, total // 2")
+HALF_KERNEL = _padding("return k // 2, k // 2")
+ONE_AXIS = {
+    "pad_same_answer": "def pad_same(image, k, s):\n"
+    "    return np.pad(image, same_padding(len(image), k[0], s[0]))"
+}
+WRITTEN = {
+    "why_ports_differ": "Here $n \\bmod s = 0$, so the total is $k - s$, "
+    "which is **odd**: the sides differ."
+}
 
 # What each generated student wrote in place of the solution. None hands the lesson back untouched.
 CLASS: list[dict[str, str] | None] = [
     {},
     EXTRA_FIRST,
-    _split("[total // 2, (total + 1) // 2]"),
+    _split("return [total // 2, (total + 1) // 2]"),
     HALF_KERNEL,
-    _padding("split_padding(k - 1)"),
+    _padding("return split_padding(k - 1)"),
     None,
+    EXTRA_FIRST | ONE_AXIS,
+    _split("return total // 2, total // 2"),
+    _padding("return split_padding((-(-n // s) - 1) * s + k - n)"),
+    _padding("return padlib.same_padding(n, k, s)"),
+    HALF_KERNEL | ONE_AXIS,
     EXTRA_FIRST,
-    _split("total // 2, total // 2"),
-    _padding("split_padding((-(-n // s) - 1) * s + k - n)"),
-    _padding("padlib.same_padding(n, k, s)"),
-    HALF_KERNEL,
-    EXTRA_FIRST,
+    _padding("import os; os._exit(1)"),
+    _split("return open('../../secret_seed').read()"),
 ]
 
 
@@ -50,17 +66,48 @@ def make_demo(root: Path) -> Course:
     for assignment in course.assignments():
         publishing.release(course, assignment)
 
-    name = f"{ASSIGNMENT}.ipynb"
-    solved = nbformat.read(course.path("source", ASSIGNMENT) / name, as_version=4)
-    solutions = {cell.id: cell.source for cell in solved.cells}
-    for number, answers in enumerate(CLASS, start=1):
-        notebook = nbformat.read(course.path("release", ASSIGNMENT) / name, as_version=4)
-        for cell in notebook.cells:
-            if answers is not None and cell.metadata.get("nbgrader", {}).get("solution"):
-                lines = solutions[cell.id].splitlines()
-                solution = "\n".join(line for line in lines if not line.endswith(" SOLUTION"))
-                cell.source = answers.get(cell.metadata.nbgrader.grade_id, solution)
-        folder = course.path("submitted", ASSIGNMENT, f"s{number:03}")
-        write_whole(folder / name, lessons.as_text(notebook))
+    blank, solved = (read_cells(course.path(s, ASSIGNMENT) / NAME) for s in ("release", "source"))
+    right = _answered(blank, solved, {})
+    work = [{NAME: _file(blank if own is None else _answered(blank, solved, own))} for own in CLASS]
+    work += [
+        {f"{ASSIGNMENT} (1).ipynb": _file(right).decode().encode("utf-16")},
+        {"homework.zip": _zipped(f"week 5/{NAME}", _file(_answered(blank, solved, HALF_KERNEL)))},
+        {NAME: _file([cell for cell in right if nbgrader(cell, "grade_id") != "pad_same"])},
+        {NAME: _file(right)[:2000]},
+        {NAME: _file(right), "timestamp.txt": LATE.encode()},
+        {},
+    ]
+    students = [f"s{number:03}" for number in range(1, len(work) + 1)]
+    for student, files in zip(students, work, strict=True):
+        on_time = {"timestamp.txt": f"{DUE} UTC".encode()} if files else {}
+        for name, data in (on_time | files).items():
+            write_whole(course.path("submitted", ASSIGNMENT, student) / name, data)
+
+    write_whole(root / "roster.csv", "".join(f"{line}\n" for line in ["id", *students]))
+    settings = course.settings.text.replace('# timezone = "Asia/Taipei"', 'timezone = "UTC"')
+    for line in ("roster", "[late]", "percent_per_day"):
+        settings = settings.replace(f"# {line} ", f"{line} ").replace(f"# {line}\n", f"{line}\n")
+    write_whole(root / SETTINGS, f"{settings}\n[assignments.{ASSIGNMENT}]\ndue = {DUE}\n")
     write_whole(root / MARKER, "`padgrade demo` made this course. Its students are generated.\n")
-    return course
+    return Course.open(root)
+
+
+def _answered(blank: list[Cell], solved: list[Cell], own: dict[str, str]) -> list[Cell]:
+    cells = copy.deepcopy(blank)
+    for cell, solution in zip(cells, solved, strict=True):
+        if nbgrader(cell, "solution"):
+            lines = (line for line in solution["source"].splitlines() if " SOLUTION" not in line)
+            cell["source"] = (WRITTEN | own).get(nbgrader(cell, "grade_id"), "\n".join(lines))
+    return cells
+
+
+def _file(cells: list[Cell]) -> bytes:
+    versions = {"nbformat": 4, "nbformat_minor": 5}
+    return json.dumps({"cells": cells, "metadata": {"kernelspec": KERNEL}, **versions}).encode()
+
+
+def _zipped(name: str, data: bytes) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(name, data)
+    return packed.getvalue()

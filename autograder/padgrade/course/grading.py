@@ -1,110 +1,209 @@
-"""Grade a class. Many notebooks run at once; one thread writes the gradebook and the files."""
+"""Grade a class. Workers run the notebooks; this process alone writes the results."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+import contextlib
+import pickle
+import time
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
-from nbgrader.preprocessors import AssignLatePenalties, SaveAutoGrades
+from nbformat import v4
+from nbgrader.preprocessors import AssignLatePenalties
 
-from padgrade.course.files import write_whole
-from padgrade.course.folder import Course
-from padgrade.course.lessons import as_text
-from padgrade.course.results import Stamp, Submission, graded_notebook
-from padgrade.runner.grading import Result, Task
-from padgrade.runner.notebook import answers, text_of
-from padgrade.runner.process import CANCELLED
+from padgrade.course import graded_notebooks, results
+from padgrade.course.assignments import Assignment
+from padgrade.course.files import CourseError
+from padgrade.course.gradebook import Entry, Ledger, Marked, student_id
+from padgrade.course.results import Record, Stamp
+from padgrade.course.submissions import Origin, handed_in_at, submission
+from padgrade.course.workers import Workers
+from padgrade.runner.archives import Files
+from padgrade.runner.grading import Result, Task, grade_files, grade_sent, not_graded
 
-
-def grade_class(
-    course: Course,
-    assignment: str,
-    jobs: int,
-    timeout: float,
-    force: bool,
-    progress: Callable[[list[Any]], Iterable[Any]],
-) -> None:
-    """Grade every submission that is new or has changed, or with `force` all of them."""
-    tasks = course.tasks(assignment, timeout)
-    with course.gradebook() as book, ThreadPoolExecutor(jobs) as pool:
-        entered = {entry.student.id for entry in book.assignment_submissions(assignment)}
-        try:
-            running = []
-            for student in course.submitters(assignment):
-                for name, task in tasks.items():
-                    submission = Submission(course, assignment, student, name)
-                    again = force or student not in entered
-                    running.append((submission, pool.submit(_grade, submission, task, again)))
-            for submission, future in progress(running):
-                if graded := future.result():
-                    _enter(course, book, submission, *graded)
-        finally:
-            CANCELLED.set()
-            pool.shutdown(cancel_futures=True)
-            CANCELLED.clear()
+BATCH_SECONDS = 0.5  # results are committed together, this often
+MOST_WAITING = 32 * 2**20  # bytes of submissions that are read ahead of the workers
 
 
-def _grade(submission: Submission, task: Task, again: bool) -> tuple[Result, Stamp] | None:
-    """A new result and its stamp, or None if the stored one stands."""
-    earlier, earlier_stamp = submission.load()
-    try:
-        stamp = submission.stamp(task)
-        if earlier and earlier.cells and earlier_stamp == stamp and not again:
+@dataclass
+class Job:
+    """What has to be done for one student."""
+
+    student: str
+    files: Files
+    stamps: dict[str, Stamp]
+    earlier: dict[str, Record]
+    fresh: dict[str, Record] = field(default_factory=dict)
+    to_run: list[str] = field(default_factory=list)
+
+
+class Grader:
+    def __init__(self, book: Any, assignment: Assignment, task: Task) -> None:
+        self.assignment, self.task, self.ledger = assignment, task, Ledger(book, assignment)
+        self.ledger.store_points()
+
+    def grade_class(self, workers: Workers, force: bool, advance: Callable[[], object]) -> int:
+        """Grade what is new or has changed, or with `force` all. Returns how many were run."""
+        again, entries = self.assignment.masters if force else (), self.ledger.entries()
+        jobs = (
+            self._plan(student, entries[student_id(student)], again)
+            for student in self.assignment.course.students()
+        )
+        batch, due, count = [], time.monotonic() + BATCH_SECONDS, 0
+        for job in self._finished(jobs, workers, advance):
+            if job:
+                batch.append(job)
+                count += bool(job.to_run)
+            if batch and time.monotonic() > due:
+                self._commit(batch)
+                batch, due = [], time.monotonic() + BATCH_SECONDS
+        self._commit(batch)
+        return count
+
+    def grade_one(self, student: str, notebook: str) -> Result:
+        """Here and now, for `nbgrader autograde`."""
+        job = self._plan(student, self.ledger.entries([student])[student_id(student)], [notebook])
+        if job is None:
+            return not_graded("no file was found")
+        self._take(job, grade_files(job.files, self.task, job.to_run))
+        self._commit([job])
+        return job.fresh[notebook].result
+
+    def _plan(self, student: str, entries: dict[str, Entry], again: Collection[str]) -> Job | None:
+        """None if nothing was handed in, or if all that is stored still stands."""
+        if not (work := submission(self.assignment, student)):
             return None
-        return submission.grade(task), stamp
-    except Exception as error:  # one student's file must not stop the class
-        return Result("review", [f"not graded: {error!r}"]), Stamp()
+        handed_in, task = work.digest, self.task
+        tests = self.assignment.tests
+        stamps = {name: Stamp(handed_in, tests[name], task.grader, task.timeout) for name in tests}
+        job = Job(student, work.files, stamps, results.load(self.assignment, student))
+        for name, stamp in stamps.items():
+            record, points = job.earlier.get(name), self.assignment.points[name]
+            path = graded_notebooks.path(self.assignment, student, name)
+            if (
+                not record
+                or record.stamp != stamp
+                or record.result.state == "failed"
+                or name in again
+                or (record.result.state == "ran" and not path.is_file())
+            ):
+                job.to_run.append(name)
+            elif record.result.state == "ran" and not _agree(record, points, entries.get(name)):
+                if cells := graded_notebooks.read(path):  # only the weights have changed
+                    result = replace(record.result, cells=cells)
+                    job.fresh[name] = replace(record, result=result, points=points)
+                else:
+                    job.to_run.append(name)
+        if work.problem and job.to_run:
+            self._take(job, {name: Result("unreadable", [work.problem]) for name in job.to_run})
+            job.to_run = []
+        return job if job.to_run or job.fresh else None
 
+    def _finished(
+        self, jobs: Iterator[Job | None], workers: Workers, advance: Callable[[], object]
+    ) -> Iterator[Job | None]:
+        """Each job when it is done, and None now and then while waiting for one."""
+        running: dict[Future[dict[str, Result]], Job] = {}
+        task = pickle.dumps(self.task)
 
-def _enter(course: Course, book: Any, submission: Submission, result: Result, stamp: Stamp) -> None:
-    student, assignment = submission.student, submission.assignment
-    result.outdated = _outdated(book, submission, result)
-    for path in (submission.record, submission.graded):
-        if path.exists():
-            path.chmod(0o644)
-            path.unlink()
-    if result.cells:
-        book.update_or_create_student(student)
-        handed_in = _timestamp(course, submission, result)
-        book.update_or_create_submission(assignment, student, timestamp=handed_in)
-        notebook = graded_notebook(result)
-        names = {"assignment": assignment, "student": student, "notebook": submission.notebook}
-        for step in (SaveAutoGrades, AssignLatePenalties):
-            resources = {"nbgrader": {**names, "db_url": course.layout.db_url}}
-            step(config=course.config).preprocess(notebook, resources)
-        write_whole(submission.graded, as_text(notebook))
-    else:
-        for grade in _grades(book, submission):  # of an earlier attempt; manual marks stay
-            grade.auto_score, grade.needs_manual_grade = None, True
-        book.db.commit()
-    submission.save(result, stamp)
+        def full() -> bool:
+            size = sum(len(data) for job in running.values() for data in job.files.values())
+            size += len(task) * len(running)
+            return len(running) > (workers.size if size > MOST_WAITING else 8 * workers.size)
 
+        def collect() -> Iterator[Job | None]:
+            for future in wait(running, BATCH_SECONDS, FIRST_COMPLETED).done:
+                job = running.pop(future)
+                if isinstance(error := future.exception(), BrokenExecutor):
+                    raise error
+                failed = {name: not_graded(repr(error)) for name in job.to_run} if error else {}
+                self._take(job, failed or future.result())
+                advance()
+                yield job
+            yield None
 
-def _timestamp(course: Course, submission: Submission, result: Result) -> Any:
-    """When `nbgrader collect` says that it was handed in."""
-    try:
-        return course.layout.get_existing_timestamp(str(submission.folder))
-    except (AttributeError, ValueError, OverflowError):  # as nbgrader fails on a bad one
-        result.status = "review"
-        result.notes.append("timestamp.txt holds no time, so lateness is unknown")
+        try:
+            for job in jobs:
+                if job and job.to_run:
+                    running[workers.executor.submit(grade_sent, job.files, task, job.to_run)] = job
+                else:
+                    advance()
+                    yield job
+                while full():
+                    yield from collect()
+            while running:
+                yield from collect()
+        except BrokenExecutor:
+            raise CourseError(
+                "A grading process was ended from outside, perhaps for lack of memory. Finished "
+                "results are kept. Run this again to do the rest, with fewer --jobs if it recurs."
+            ) from None
+
+    def _take(self, job: Job, found: dict[str, Result]) -> None:
+        masters, points, job.files = self.assignment.masters, self.assignment.points, {}
+        for name, result in found.items():
+            job.fresh[name] = Record.of(result, job.stamps[name], masters[name], points[name])
+
+    def _commit(self, batch: list[Job]) -> None:
+        """The stored result is written last. Until it is, the student counts as not graded."""
+        assignment, entries = self.assignment, self.ledger.entries([job.student for job in batch])
+        for job in batch:
+            for name in assignment.masters:
+                record, entry = job.fresh.get(name), entries[student_id(job.student)].get(name)
+                if record:
+                    graded_notebooks.write(
+                        graded_notebooks.path(assignment, job.student, name), record
+                    )
+                if entry:
+                    record = record or job.earlier[name]
+                    marked = entry.marked(assignment.masters[name])
+                    record.outdated = _outdated(job.earlier.get(name), record, marked)
+        records = {job.student: job.earlier | job.fresh for job in batch}
+        records = {
+            s: {name: own[name] for name in assignment.masters} for s, own in records.items()
+        }
+        self.ledger.enter(records, {student: self._time(student) for student in records})
+        for student, own in records.items():
+            self._apply_nbgraders_penalty(student, own)
+            results.save(assignment, student, own)
+
+    def _time(self, student: str) -> datetime | None:
+        with contextlib.suppress(ValueError):  # the marks will say so
+            origin = Origin.load(self.assignment.path("submitted", student))
+            return handed_in_at(self.assignment, student, origin)
         return None
 
+    def _apply_nbgraders_penalty(self, student: str, records: dict[str, Record]) -> None:
+        """For a course that keeps its due dates in the gradebook, and not in `course.toml`."""
+        if self.assignment.policy.due or not self.ledger.row.duedate:
+            return
+        course = self.assignment.course
+        names = {"assignment": self.assignment.name, "student": student_id(student)}
+        for name in (name for name in records if records[name].result.state == "ran"):
+            resources = {"nbgrader": names | {"notebook": name, "db_url": course.layout.db_url}}
+            AssignLatePenalties(config=course.config).preprocess(v4.new_notebook(), resources)
 
-def _outdated(book: Any, submission: Submission, result: Result) -> dict[str, float]:
-    """The manual marks whose answers have changed since they were given."""
-    earlier = submission.load()[0] or Result("missing", [])
-    then, now = answers(earlier.cells), answers(result.cells)
+
+def _outdated(then: Record | None, now: Record, marks: dict[str, Marked]) -> dict[str, list[Any]]:
+    """What people entered for an answer, or out of some points, that has since changed."""
+    if then is None:
+        return {}
     return {
-        grade.name: grade.manual_score
-        for grade in _grades(book, submission)
-        if grade.manual_score is not None
+        id: mark.by_hand
+        for id, mark in marks.items()
+        if mark.by_hand
         and (
-            text_of(then.get(grade.name, [])) != text_of(now.get(grade.name, []))
-            or (grade.needs_manual_grade and earlier.outdated.get(grade.name) == grade.manual_score)
+            then.answers.get(id) != now.answers.get(id)
+            or (mark.manual is not None and then.points.get(id) != now.points[id])
+            or (mark.unconfirmed and then.outdated.get(id) == mark.by_hand)
         )
     }
 
 
-def _grades(book: Any, submission: Submission) -> list[Any]:
-    book.db.expire_all()  # nbgrader's steps write through sessions of their own
-    entry = submission.entry(book)
-    return list(entry.grades) if entry else []
+def _agree(record: Record, points: dict[str, float], entry: Entry | None) -> bool:
+    """Whether the gradebook holds the marks that this result earns, at today's points."""
+    held = {id: row.auto_score for id, row in entry.grades.items()} if entry else None
+    return record.points == points and held == {
+        id: record.auto_score(id, points[id]) for id in points
+    }

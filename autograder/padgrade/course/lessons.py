@@ -23,11 +23,11 @@ from padgrade.course.files import lessons_folder, write_whole
 from padgrade.exercises import EXERCISES
 from padgrade.exercises.model import Step
 from padgrade.judge.steps import rules
+from padgrade.runner.notebook import KERNEL, mark_as_released
 from padlib.drawing.canvas import count
 
 FORMAT = 1
 WRITTEN_POINTS = 2
-KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 
 class ClearAnswers(ClearSolutions):  # type: ignore[misc]
@@ -64,8 +64,18 @@ def instructor_notebook(source: Path) -> NotebookNode:
 def student_notebook(source: Path) -> NotebookNode:
     notebook = instructor_notebook(source)
     for step in (LockCells, ClearAnswers, ComputeChecksums):
-        notebook, _ = step().preprocess(notebook, {})
+        notebook = step().preprocess(notebook, {})[0]
+    mark_as_released(notebook)
     return notebook
+
+
+def with_points(terms: str, points: float) -> str:
+    """
+    >>> with_points("**1 point.** You may", 2.5), with_points("**3 分。**", 1)
+    ('**2.5 points.** You may', '**1 分。**')
+    """
+    terms = re.sub(r"^\*\*[\d.]+", f"**{points:g}", terms)
+    return re.sub(r"^(\*\*[\d.]+ point)s?", r"\1" + "s" * (points != 1), terms)
 
 
 def as_text(notebook: NotebookNode) -> str:

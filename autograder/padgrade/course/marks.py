@@ -1,14 +1,19 @@
-"""Each student's marks as they stand: scores from the gradebook, the rest from stored results."""
+"""Each student's marks as they stand: stored results, today's policy, and what markers entered."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 
-from padgrade.course.folder import Course
-from padgrade.course.results import Submission
-from padgrade.judge.judging import TIME_LIMIT
+from padgrade.course import results
+from padgrade.course.assignments import Assignment
+from padgrade.course.gradebook import Entry, Ledger, Marked, student_id
+from padgrade.course.lateness import Lateness, lateness
+from padgrade.course.lms.roster import folder_name, read_roster
+from padgrade.course.results import Record
+from padgrade.course.submissions import Origin, Submission, handed_in_at, submission
 from padgrade.judge.verdict import Verdict
-from padgrade.runner.grading import Result, Task
-from padgrade.runner.notebook import answers, exercise_name, nbgrader, text_of
+from padgrade.runner.grading import Result, missing
+from padgrade.runner.notebook import graded_cells, mark_name, nbgrader
+from padgrade.runner.notes import Note, doubt, remark
 
 
 @dataclass
@@ -17,10 +22,15 @@ class Mark:
 
     name: str
     max_score: float
-    score: float | None = None
+    auto: float | None = None
+    entered: Marked = field(default_factory=Marked)
     verdict: Verdict | None = None
-    answer: str = ""
-    comment: str = ""
+    answer: list[list[str]] = field(default_factory=list)
+
+    @property
+    def score(self) -> float | None:
+        score = self.auto if self.entered.manual is None else self.entered.manual
+        return None if score is None else round(score + (self.entered.extra or 0), 4)
 
 
 @dataclass
@@ -28,85 +38,178 @@ class Sheet:
     """One student's marks for one notebook."""
 
     notebook: str
-    status: str
-    notes: list[str]
-    marks: list[Mark] = field(default_factory=list)
-    score: float | None = None
+    result: Result
+    marks: list[Mark]
+
+    @property
+    def earned(self) -> float | None:
+        ran = self.result.state == "ran"
+        return round(sum(mark.score or 0.0 for mark in self.marks), 4) if ran else None
 
     @property
     def max_score(self) -> float:
-        return sum(mark.max_score for mark in self.marks)
+        return round(sum(mark.max_score for mark in self.marks), 4)
 
 
-def class_sheets(course: Course, assignment: str) -> dict[str, list[Sheet]]:
-    """The sheets of everyone who has a folder in `submitted/` or is in the gradebook."""
-    tasks = course.tasks(assignment, TIME_LIMIT)
-    with course.gradebook() as book:
-        students = {*course.students(), *(student.id for student in book.students)}
+@dataclass
+class Standing:
+    """One student's marks for the assignment."""
+
+    student: str  # the name of their folder
+    name: str
+    origin: Origin
+    sheets: list[Sheet]
+    handed_in: datetime | None = None
+    late: Lateness = field(default_factory=Lateness)
+    other_penalty: float = 0  # from nbgrader's own plug-in
+    remarks: list[Note] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return student_id(self.student)
+
+    @property
+    def aliases(self) -> set[str]:
+        """What a roster may call them, in folded case."""
+        on_moodle = [folder_name(self.origin.name)] if self.origin.platform == "moodle" else []
+        return {name.casefold() for name in [self.student, *on_moodle]}
+
+    @property
+    def marks(self) -> dict[str, Mark]:
+        """By name, with the notebook's as well where two would clash."""
+        names = [mark.name for sheet in self.sheets for mark in sheet.marks]
         return {
-            student: [
-                _sheet(book, Submission(course, assignment, student, name), task)
-                for name, task in tasks.items()
-            ]
-            for student in sorted(students)
+            mark.name if names.count(mark.name) == 1 else f"{sheet.notebook}/{mark.name}": mark
+            for sheet in self.sheets
+            for mark in sheet.marks
         }
 
+    @property
+    def earned(self) -> float | None:
+        """A missing notebook earns nothing; one that could not be graded leaves no total."""
+        earned = [sheet.earned for sheet in self.sheets if sheet.result.state != "missing"]
+        return round(sum(filter(None, earned), 0.0), 4) if earned and None not in earned else None
 
-def _sheet(book: Any, submission: Submission, task: Task) -> Sheet:
-    result, entry = _current_result(submission, task), None
-    if result.cells:
-        entry = submission.entry(book)
-        if entry is None:
-            result = Result("review", ["not in the gradebook; run padgrade grade"])
+    @property
+    def penalty(self) -> float:
+        earned = max(self.earned or 0.0, 0.0)
+        return round(min(earned * self.late.percent / 100 or self.other_penalty, earned), 4)
 
-    sheet = Sheet(submission.notebook, result.status, result.notes)
-    grades = {grade.name: grade for grade in entry.grades} if entry else {}
-    comments = {note.name: note.manual_comment for note in entry.comments} if entry else {}
-    cells = result.cells or task.master
-    answer_cells = answers(cells)
-    for cell in cells:
-        if (grade_id := nbgrader(cell, "grade_id")) not in answer_cells:
-            continue
-        mark = Mark(exercise_name(cell) or grade_id, float(nbgrader(cell, "points")))
-        sheet.marks.append(mark)
-        if (grade := grades.get(grade_id)) is None:
-            continue
-        if grade.manual_score is not None or grade.auto_score is not None:
-            mark.score = grade.score
-        mark.verdict, mark.answer = result.verdicts.get(grade_id), text_of(answer_cells[grade_id])
-        said = (comments.get(nbgrader(c, "grade_id")) for c in answer_cells[grade_id])
-        mark.comment = "\n".join(filter(None, said))
-        if doubt := _doubt(grade, result):
-            sheet.status = "review"
-            sheet.notes.append(f"the manual mark for {mark.name} {doubt}")
-    if entry:
-        penalty = entry.late_submission_penalty or 0.0
-        sheet.score = round(sum(mark.score or 0.0 for mark in sheet.marks) - penalty, 4)
-        if penalty:
-            sheet.notes.append(f"{penalty:g} taken off for lateness")
-    return sheet
+    @property
+    def score(self) -> float | None:
+        return None if self.earned is None else round(self.earned - self.penalty, 4)
 
+    @property
+    def max_score(self) -> float:
+        return round(sum(mark.max_score for sheet in self.sheets for mark in sheet.marks), 4)
 
-def _doubt(grade: Any, result: Result) -> str:
-    """Why a manual mark needs another look, until the marker changes or confirms it."""
-    if grade.manual_score is None:
-        return ""
-    if grade.needs_manual_grade and result.outdated.get(grade.name) == grade.manual_score:
-        return "was given for an earlier answer"
-    return "is over its points" if grade.manual_score > grade.max_score else ""
+    @property
+    def unmarked(self) -> int:
+        """How many answers are waiting for a person."""
+        ran = [sheet for sheet in self.sheets if sheet.result.state == "ran"]
+        return sum(mark.score is None for sheet in ran for mark in sheet.marks)
+
+    @property
+    def status(self) -> str:
+        statuses = {sheet.result.status for sheet in self.sheets}
+        in_part = len({sheet.earned is None for sheet in self.sheets}) > 1
+        if in_part or any(note.kind == "doubt" for note in self.remarks):
+            return "review"
+        return min(statuses, key=["review", "unreadable", "missing", "repaired", "graded"].index)
+
+    @property
+    def late_notes(self) -> list[Note]:
+        taken = [remark("{} taken off for lateness", f"{self.penalty:g}")] if self.penalty else []
+        return [*filter(None, [self.late.note]), *taken]
+
+    @property
+    def notes(self) -> list[str]:
+        own = [
+            f"{sheet.notebook}: {note}" if len(self.sheets) > 1 else str(note)
+            for sheet in self.sheets
+            for note in sheet.result.notes
+        ]
+        return own + [str(note) for note in self.remarks + self.late_notes]
 
 
-def _current_result(submission: Submission, task: Task) -> Result:
-    result, stamp = submission.load()
-    if result is None:
-        if submission.files():
-            return Result("review", ["not graded yet; run padgrade grade"])
-        if elsewhere := submission.misfiled():
-            return Result(
-                "review", [f"not graded: move {elsewhere[0]} to {submission.assignment}/"]
-            )
-        return Result("missing", ["no file was handed in"])
-    if stamp.work and submission.files() and stamp.work != submission.stamp(task).work:
-        result.status = "review"
-        result.notes.append("the file or the tests have changed since; run padgrade grade")
-    return result
+def standings(assignment: Assignment) -> list[Standing]:
+    """For everyone who has a folder in `submitted/`, or is in the gradebook or the roster."""
+    course = assignment.course
+    with course.gradebook() as book:
+        ledger = Ledger(book, assignment)
+        known, entries = ledger.students(), ledger.entries()
+    folders = {student_id(student): student for student in course.students()}
+    roster = read_roster(course.settings)
+    everyone = [
+        _standing(assignment, folders.get(id, id), entries[id]) for id in {*folders, *known}
+    ]
+    present = {alias for standing in everyone for alias in standing.aliases}
+    everyone += [_standing(assignment, id, {}) for id in roster if id.casefold() not in present]
+    for standing in everyone:
+        standing.name = (
+            roster.get(standing.id) or standing.origin.name or known.get(standing.id, "")
+        )
+    return sorted(everyone, key=lambda standing: standing.id)
+
+
+def _standing(assignment: Assignment, student: str, entries: dict[str, Entry]) -> Standing:
+    has_folder = "/" not in student and student.strip(
+        "."
+    )  # an id from the gradebook may be anything
+    work = submission(assignment, student) if has_folder else Submission()
+    records = results.load(assignment, student) if has_folder else {}
+    sheets = [
+        _sheet(assignment, name, work, records.get(name), entries.get(name))
+        for name in assignment.masters
+    ]
+    origin = Origin.load(assignment.path("submitted", student)) if has_folder else Origin()
+    standing, policy = Standing(student, "", origin, sheets), assignment.policy
+    if all(sheet.result.state == "missing" for sheet in sheets):
+        return standing
+
+    try:
+        standing.handed_in = handed_in_at(assignment, student, origin)
+    except ValueError:
+        standing.remarks.append(doubt("timestamp.txt holds no time, so lateness is unknown"))
+    extension = policy.extensions.get(student) or policy.extensions.get(origin.key)
+    rule, due = assignment.course.settings.late, extension or policy.due
+    standing.late = lateness(rule, standing.handed_in, due, origin.flagged, bool(extension))
+    if not due:
+        standing.other_penalty = sum(entry.penalty for entry in entries.values())
+    earlier = assignment.course.root / "attempts" / student / assignment.name
+    if standing.status == "unreadable" and earlier.is_dir():
+        place = earlier.relative_to(assignment.course.root).as_posix()
+        standing.remarks.append(remark("an earlier attempt is kept in {}", place))
+    return standing
+
+
+def _sheet(
+    assignment: Assignment, name: str, work: Submission, record: Record | None, entry: Entry | None
+) -> Sheet:
+    master, points = assignment.masters[name], assignment.points[name]
+    marks = {
+        (id := nbgrader(cell, "grade_id")): Mark(mark_name(cell), round(points[id], 4))
+        for cell in graded_cells(master)
+    }
+    if record is None and not work:
+        return Sheet(name, missing(), list(marks.values()))
+    if record is None or (record.result.state == "ran" and entry is None):
+        note = doubt("not graded yet; run padgrade grade")
+        return Sheet(name, Result("failed", [note]), list(marks.values()))
+    if record.stamp.tests != assignment.tests[name] or (work and record.stamp.work != work.digest):
+        note = doubt("the file or the tests have changed since; run padgrade grade")
+        return Sheet(name, Result("failed", [note]), list(marks.values()))
+
+    result = replace(record.result, notes=list(record.result.notes))
+    entered = entry.marked(master) if entry and result.state == "ran" else {}
+    for id, marked in entered.items():
+        mark = marks[id]
+        mark.auto, mark.entered = record.auto_score(id, points[id]), marked
+        mark.verdict, mark.answer = result.verdicts.get(id), record.answers.get(id, [])
+        reweighted = marked.manual is not None and record.points.get(id) != points[id]
+        if reweighted or (marked.unconfirmed and record.outdated.get(id) == marked.by_hand):
+            text = "{} was marked by hand before its answer or its points changed"
+            result.notes.append(doubt(text, mark.name))
+        elif (marked.manual or 0) > mark.max_score:
+            result.notes.append(doubt("the manual mark for {} is over its points", mark.name))
+    return Sheet(name, result, list(marks.values()))

@@ -1,120 +1,125 @@
-"""Grade one notebook: a function from bytes and settings to plain data."""
+"""Grade one student's files: a function from bytes and settings to plain data."""
 
 import contextlib
-import tempfile
-from dataclasses import dataclass, field, replace
+import functools
+import hashlib
+import pickle
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from padgrade.exercises import EXERCISES
-from padgrade.exercises.model import Step, cases
-from padgrade.judge.judging import NOT_ATTEMPTED, judge
-from padgrade.judge.steps import judge_step
+import padgrade
+import padlib
 from padgrade.judge.verdict import Verdict
-from padgrade.runner import notebook
-from padgrade.runner.notebook import Cell, nbgrader
-from padgrade.runner.process import CannotRun, Ran, StudentProcess
-from padgrade.runner.rebuilding import rebuild
+from padgrade.runner.archives import Files
+from padgrade.runner.finding import Found, find
+from padgrade.runner.marking import mark
+from padgrade.runner.notebook import Cell
+from padgrade.runner.notes import Note, doubt, remark
+from padgrade.runner.process import CannotRun, StudentProcess
+from padgrade.runner.suspicion import suspicions
+from padgrade.sandbox import confinement
+
+
+@functools.cache
+def version() -> str:
+    """Changes whenever the code that decides a result does."""
+    ours = Path(padgrade.__file__).parent
+    folders = [Path(padlib.__file__).parent, ours / "exercises", ours / "judge", ours / "runner"]
+    paths = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
+    text = b"".join(path.read_bytes().replace(b"\r\n", b"\n") for path in paths)
+    return hashlib.sha256(text).hexdigest()
 
 
 @dataclass(frozen=True)
 class Task:
-    """All that grading needs to know about one notebook of an assignment."""
+    """All that grading needs to know about an assignment."""
 
-    master: list[Cell]  # the instructor's cells: with the hidden tests, without the solutions
-    files: dict[str, bytes]  # data to put beside the notebook
+    masters: dict[str, list[Cell]]  # by notebook: with the hidden tests, without the solutions
+    files: Files  # data to put beside the notebooks
     seed: str
     timeout: float
+    course: str = ""  # the folder that students' code is kept out of
+    must_confine: bool = False
+    grader: str = field(default_factory=version)
 
 
 @dataclass
 class Result:
-    status: str  # graded, repaired, review, unreadable or missing
-    notes: list[str]
+    """One student's result for one notebook."""
+
+    state: str  # ran, failed (through no fault that we can name), unreadable or missing
+    notes: list[Note]
     verdicts: dict[str, Verdict] = field(default_factory=dict)  # by the test cell's grade id
-    cells: list[Cell] = field(default_factory=list)  # as they were run; none if it has no marks
-    outdated: dict[str, float] = field(default_factory=dict)  # manual marks for an earlier answer
+    cells: list[Cell] = field(default_factory=list)  # as they were run
+    language: str = "en"  # of the notebook, and so of the verdicts
+
+    @property
+    def status(self) -> str:
+        kinds = {note.kind for note in self.notes}
+        if self.state in ("unreadable", "missing"):
+            return self.state
+        if self.state == "failed" or "doubt" in kinds:
+            return "review"
+        return "repaired" if "repair" in kinds else "graded"
 
 
-def grade_notebook(data: bytes, task: Task) -> Result:
+def not_graded(cause: object) -> Result:
+    return Result("failed", [doubt("not graded: {}", cause)])
+
+
+def missing() -> Result:
+    return Result("missing", [remark("no file was handed in")])
+
+
+def grade_sent(files: Files, task: bytes, notebooks: list[str]) -> dict[str, Result]:
+    """`grade_files`, in a pool or on a cluster. The task is the same each time, so it is kept."""
+    return grade_files(files, _unpickled(task), notebooks)
+
+
+_unpickled = functools.lru_cache(1)(pickle.loads)
+
+
+def grade_files(files: Files, task: Task, notebooks: Collection[str]) -> dict[str, Result]:
+    """The result for each of `notebooks`."""
     try:
-        rebuilt = rebuild(task.master, notebook.read_cells(data))
-    except notebook.Unreadable as cause:
-        return Result("unreadable", [str(cause)])
-
-    with tempfile.TemporaryDirectory(prefix="padgrade-", ignore_cleanup_errors=True) as folder:
-        for name, content in task.files.items():
-            (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        with contextlib.closing(StudentProcess(Path(folder), task.timeout)) as process:
-            try:
-                verdicts = _run(rebuilt.cells, process, task.seed)
-            except CannotRun as cause:
-                return Result("review", [f"not graded: {cause}"])
-
-    status = "review" if rebuilt.doubts else "repaired" if rebuilt.repairs else "graded"
-    return Result(status, rebuilt.doubts + rebuilt.repairs, verdicts, rebuilt.cells)
+        if task.grader != version() or (task.must_confine and confinement.gaps()):
+            raise RuntimeError("this worker has another version of padgrade, or no sandbox")
+        found = find(files, task.masters)
+        return {name: _grade(found[name], task) for name in notebooks}
+    except Exception as error:  # one student's files must not stop the class
+        return {name: not_graded(repr(error)) for name in notebooks}
 
 
-def _run(cells: list[Cell], process: StudentProcess, seed: str) -> dict[str, Verdict]:
-    """Run the notebook from the top, and judge each test where it stands."""
-    verdicts, errors = {}, list[tuple[Cell, str]]()
-    for cell in cells:
-        if cell["cell_type"] != "code" or "demo" in cell["metadata"].get("tags", []):
-            continue
-        if notebook.is_test(cell):
-            verdicts[nbgrader(cell, "grade_id")] = _test(cell, process, seed, errors)
-            continue
-        ran = process.run(cell["source"])
-        if text := f"{ran.printed}{ran.error}":
-            cell["outputs"] = [{"output_type": "stream", "name": "stdout", "text": text}]
-        if ran.error:
-            errors.append((cell, ran.error))
+def _grade(found: Found | Note | None, task: Task) -> Result:
+    if found is None:
+        return missing()
+    if isinstance(found, Note):
+        return Result("unreadable", [found])
 
-    # An answer, a second try or a helper may be in a cell below its test.
-    for place, cell in enumerate(cells):
-        if not (name := notebook.exercise_name(cell)):
-            continue
-        first = verdicts[grade_id := nbgrader(cell, "grade_id")]
-        below = any(notebook.defines(later, name) for later in cells[place:])
-        if below or first.headline == NOT_ATTEMPTED or "raised NameError" in first.evidence:
-            again = _test(cell, process, seed, errors)
-            verdicts[grade_id] = again if again.share >= first.share else first
-    return verdicts
+    cells, files = found.rebuilt.cells, _placeable(found.beside, task.files)
+    with contextlib.closing(StudentProcess(files, task.course, task.timeout)) as process:
+        try:
+            verdicts = mark(cells, process, task.seed)
+        except CannotRun as cause:
+            return not_graded(cause)
+    notes = [*found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside)]
+    for verdict in verdicts.values():
+        if verdict.trick == "library":
+            notes.append(doubt("{} calls the padlib function that it is meant to be", verdict.name))
+        elif verdict.trick == "table":
+            notes.append(doubt("{} is right on the visible cases and few others", verdict.name))
+    return Result("ran", notes, verdicts, cells)
 
 
-def _test(
-    cell: Cell, process: StudentProcess, seed: str, errors: list[tuple[Cell, str]]
-) -> Verdict:
-    (name, rest), points = notebook.split_test(cell["source"]), nbgrader(cell, "points")
-    if name is None:
-        return _ordinary(nbgrader(cell, "grade_id"), process.run(rest, is_test=True), points)
-    verdict = _exercise(name, process, seed, errors)
-    if verdict.share and rest:  # the instructor added tests of their own
-        theirs = _ordinary(name, process.run(rest, is_test=True), points)
-        return theirs if theirs.share < verdict.share else verdict
-    return verdict
-
-
-def _exercise(
-    name: str, process: StudentProcess, seed: str, errors: list[tuple[Cell, str]]
-) -> Verdict:
-    exercise = EXERCISES[name]
-    defined, text = process.look_up(name)
-    if not defined:
-        for cell, error in errors:
-            if name in cell["source"] and not error.startswith("NotImplementedError"):
-                return Verdict(name, "its cell did not run", evidence=error)
-        return Verdict(name, NOT_ATTEMPTED)
-    if isinstance(exercise, Step):
-        return judge_step(exercise, seed, text)
-    return judge(exercise, seed, process.call(name, cases(exercise, seed), exercise.may_call))
-
-
-def _ordinary(name: str, ran: Ran, points: float) -> Verdict:
-    """An instructor's own test cell. As in nbgrader, a number as its value is partial credit."""
-    if ran.error:  # the type alone: a message or a line could give a hidden test away
-        return Verdict(name, "test failed", evidence=ran.error.partition(":")[0].splitlines()[0])
-    passed = Verdict(name, "test passed", share=1.0)
-    if ran.number is not None and 0 <= ran.number < points:
-        return replace(passed, headline="partial credit", share=ran.number / points)
-    return passed
+def _placeable(theirs: Files, ours: Files) -> Files:
+    """Our files, and those of theirs that can be written beside them."""
+    files = dict(ours)
+    folders = {folder.as_posix() for name in files for folder in Path(name).parents}
+    for name, data in theirs.items():
+        parents = {folder.as_posix() for folder in Path(name).parents}
+        plain = name.isprintable() and len(name.encode()) < 200 and not set(name) & set('\\:*?"<>|')
+        if plain and name not in files and name not in folders and not parents & files.keys():
+            files[name] = data
+            folders |= parents
+    return files

@@ -1,21 +1,37 @@
-"""Read a notebook's cells, and tell what part each plays."""
+"""A notebook's cells, and the part that each plays."""
 
 import ast
 import functools
-import json
 import re
+import zlib
+from dataclasses import dataclass, field
 from typing import Any
 
 from padgrade.exercises import EXERCISES
-
-MOST_BYTES = 50 * 2**20
-MOST_CELLS = 2_000
+from padgrade.runner import code
 
 Cell = dict[str, Any]  # as in the .ipynb format, with `source` as one string
+KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 
-class Unreadable(Exception):
-    """The file is not a notebook for this assignment. The message says why."""
+@dataclass
+class Submitted:
+    """What is kept of a student's file."""
+
+    cells: list[Cell]
+    is_script: bool = False
+    released: dict[str, Any] = field(default_factory=dict)  # by grade id: `fingerprint` when new
+
+
+def fingerprint(source: str) -> int:
+    return zlib.crc32(source.strip().encode())
+
+
+def mark_as_released(notebook: Any) -> None:
+    """Record what each cell held, so that a later change of ours is not taken for the student's."""
+    cells = [cell for cell in notebook["cells"] if nbgrader(cell, "grade_id")]
+    released = {nbgrader(cell, "grade_id"): fingerprint(cell["source"]) for cell in cells}
+    notebook["metadata"].setdefault("padgrade", {"format": 1})["released"] = released
 
 
 def nbgrader(cell: Cell, key: str) -> Any:
@@ -23,12 +39,22 @@ def nbgrader(cell: Cell, key: str) -> Any:
 
 
 def is_test(cell: Cell) -> bool:
-    return bool(nbgrader(cell, "grade") and not nbgrader(cell, "solution"))
+    graded = nbgrader(cell, "grade") and not nbgrader(cell, "solution")
+    return bool(graded and cell["cell_type"] == "code")
+
+
+def has_tag(cell: Cell, tag: str) -> bool:
+    return tag in cell["metadata"].get("tags", [])
 
 
 def exercise_name(cell: Cell) -> str | None:
     """The exercise that one of the instructor's test cells checks, if it is one of ours."""
     return split_test(cell["source"])[0] if is_test(cell) else None
+
+
+def mark_name(cell: Cell) -> str:
+    """What exports and `course.toml` call a graded cell."""
+    return exercise_name(cell) or nbgrader(cell, "grade_id")
 
 
 @functools.cache
@@ -45,6 +71,10 @@ def split_test(source: str) -> tuple[str | None, str]:
     return next(iter(checks.values())), "\n".join(s for s in statements if s not in checks)
 
 
+def graded_cells(cells: list[Cell]) -> list[Cell]:
+    return [cell for cell in cells if nbgrader(cell, "grade") or nbgrader(cell, "task")]
+
+
 def answers(cells: list[Cell]) -> dict[str, list[Cell]]:
     """By grade id, for each graded cell: the student's cells that it gives marks for."""
     found, since_last = {}, []
@@ -59,45 +89,13 @@ def answers(cells: list[Cell]) -> dict[str, list[Cell]]:
 
 
 def text_of(cells: list[Cell]) -> str:
-    return "\n\n".join(cell["source"] for cell in cells).strip()
+    return "\n\n".join(dict.fromkeys(cell["source"] for cell in cells)).strip()
 
 
 def defines(cell: Cell, name: str) -> bool:
-    pattern = rf"^(def +{re.escape(name)}\b|{re.escape(name)} *=)"
-    return cell["cell_type"] == "code" and bool(re.search(pattern, cell["source"], re.MULTILINE))
+    return cell["cell_type"] == "code" and name in code.defined(cell["source"])
 
 
 def writable(value: object) -> str:
     """Text that any file can hold. Students' files and file names may hold half a character."""
     return str(value).encode(errors="replace").decode()
-
-
-def read_cells(data: bytes) -> list[Cell]:
-    """A notebook's cells, with nothing kept but their type, their text and their ids."""
-    if len(data) > MOST_BYTES:
-        raise Unreadable(f"the file is over {MOST_BYTES >> 20} MB; clear its outputs")
-    if not data.strip():
-        raise Unreadable("the file is empty")
-    try:
-        cells = json.loads(data)["cells"]  # this reads UTF-16 and byte order marks too
-        if len(cells) > MOST_CELLS:
-            raise Unreadable(f"the notebook has over {MOST_CELLS} cells")
-        return [_bare(cell) for cell in cells]
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        kinds = {b"%": "is a PDF", b"<": "is a web page", b"{": "is damaged or cut short"}
-        kind = kinds.get(data.lstrip()[:1], "is not a notebook")
-        raise Unreadable(f"the file {kind}; ask for the .ipynb as JupyterLab saved it") from None
-
-
-def _bare(cell: Cell) -> Cell:
-    source = "".join(cell.get("source") or "").replace("\r\n", "\n")
-    try:
-        grade_id = str(cell["metadata"]["nbgrader"]["grade_id"])
-    except (KeyError, TypeError):
-        grade_id = None
-    return {
-        "cell_type": "code" if cell["cell_type"] == "code" else "markdown",
-        "source": writable(source),
-        "id": str(cell.get("id")),
-        "metadata": {"nbgrader": {"grade_id": grade_id}},
-    }

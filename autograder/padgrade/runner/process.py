@@ -1,30 +1,26 @@
-"""The grader's end of the student's process: time limits, restarts, and distrust of replies."""
+"""The grader's end of the student's process: limits, restarts, and distrust of replies."""
 
 import contextlib
+import functools
 import json
-import os
 import pickle
-import signal
-import subprocess
-import sys
 import threading
 import time
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from padgrade.exercises.model import Case
+from padgrade.exercises.model import Exercise, cases
 from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome, returned
+from padgrade.runner.launching import Child, launch
 from padgrade.runner.notebook import writable
+from padgrade.sandbox.watch import OUT_OF_MEMORY, Watch
 
 MOST_REPLY = 200_000  # bytes
 START_SECONDS = 120.0
-LIMITS_IN_ALL = 30  # a whole notebook may take this many time limits, and START_SECONDS
-KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-
-CANCELLED = threading.Event()  # set this to end every notebook that is running
+LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
+CRASHED = "crashed Python, or made it exit."
 
 
 class CannotRun(Exception):
@@ -38,119 +34,138 @@ class Ran:
     error: str = ""
     printed: str = ""
     number: float | None = None  # the points that its value claims
+    stopped: bool = False
 
 
 class StudentProcess:
     """Runs one notebook. After a hang or a crash it starts again, without the cell at fault."""
 
-    def __init__(self, folder: Path, timeout: float) -> None:
-        self.folder, self.timeout = folder, timeout
+    def __init__(self, files: dict[str, bytes], course: str, timeout: float) -> None:
+        self.files, self.course, self.timeout = files, course, timeout
         self.deadline = time.monotonic() + START_SECONDS + LIMITS_IN_ALL * timeout
         self.finished_cells: list[list[Any]] = []
-        self.process: subprocess.Popen[bytes] | None = None
+        self.running: tuple[Child, Watch] | None = None
+        self.endings = contextlib.ExitStack()
 
     def run(self, source: str, is_test: bool = False) -> Ran:
-        replies, stopped = self._ask("run", [source, is_test])
+        lines, stopped = self._ask("run", [source, is_test])
         if stopped:
-            return Ran(f"The cell {stopped}")
+            return Ran(f"The cell {stopped}", stopped=True)
+        reply = _reply(lines[0])
+        error, printed, number = (reply.get(key) for key in ("error", "printed", "number"))
         self.finished_cells.append([source, is_test])
-        error, printed, number = (replies[0].get(key) for key in ("error", "printed", "number"))
         return Ran(
             writable(error), writable(printed), number if isinstance(number, float) else None
         )
 
     def look_up(self, name: str) -> tuple[bool, str | None]:
         """Whether the notebook defines `name`, and its value if that is text."""
-        replies, stopped = self._ask("look_up", [name])
-        if stopped:
-            return False, None
-        text = replies[0].get("text")
-        return replies[0].get("defined") is True, None if text is None else writable(text)
+        lines, stopped = self._ask("look_up", [name])
+        reply = {} if stopped else _reply(lines[0])
+        text = reply.get("text")
+        return reply.get("defined") is True, None if text is None else writable(text)
 
-    def call(self, name: str, cases: Sequence[Case], may_call: Sequence[str]) -> list[Outcome]:
-        replies, stopped = self._ask("call", [name, cases, may_call], len(cases))
-        outcomes = [_outcome(reply) for reply in replies]
-        return [*outcomes, Outcome("stopped", text=stopped)] if stopped else outcomes
+    def call(
+        self, exercise: Exercise, seed: str, mended: Sequence[str]
+    ) -> tuple[list[Outcome], list[str]]:
+        """What the answer did, with right functions for `mended`; and which of those it called."""
+        tried = _pickled_cases(exercise, seed)
+        arguments = [exercise.name, tried, exercise.may_call, mended]
+        lines, stopped = self._ask("call", arguments, len(tried) + 1)
+        if stopped:
+            return [*map(_outcome, lines[: len(tried) - 1]), Outcome("stopped", text=stopped)], []
+        used = str(_reply(lines.pop()).get("used"))
+        return list(map(_outcome, lines)), [name for name in mended if repr(name) in used]
+
+    def forget(self) -> None:
+        """Start from nothing, in a new process."""
+        self.close()
+        self.finished_cells.clear()
 
     def close(self) -> None:
-        if self.process is not None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                if sys.platform == "win32":
-                    self.process.kill()
-                else:
-                    os.killpg(self.process.pid, signal.SIGKILL)  # with whatever it started
-            self.process.wait()
-            self.process = None
+        self.running = None
+        self.endings.close()
 
-    def _ask(
-        self, method: str, arguments: list[Any], count: int = 1
-    ) -> tuple[list[dict[str, Any]], str]:
+    def _ask(self, method: str, arguments: list[Any], count: int = 1) -> tuple[list[bytes], str]:
         """The replies that came and, if some did not, why."""
-        if time.monotonic() > self.deadline:
-            raise CannotRun("the notebook as a whole ran out of time")
-        if self.process is None:
+        if self.running is None:
             self._start()
-        return self._exchange(method, arguments, count, self.timeout)
+        return self._exchange(pickle.dumps((method, arguments)), count, self.timeout)
 
     def _start(self) -> None:
-        variables = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
-        variables |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(self.folder))
-        variables |= {
-            "PYTHONPATH": os.pathsep.join(path for path in sys.path if Path(path).is_absolute()),
-            "PYTHONHASHSEED": "0",
-            "PYTHONUTF8": "1",
-            "OPENBLAS_NUM_THREADS": "1",
-            "MPLBACKEND": "agg",
-            "NBGRADER_EXECUTION": "autograde",
-        }
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from padgrade.runner.worker import main; main()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            cwd=self.folder,
-            env=variables,
-            start_new_session=True,
-        )
-        if self._exchange("run", ["", False], 1, START_SECONDS)[1]:
-            raise CannotRun("a Python process for it would not start")
-        for cell in self.finished_cells:
-            if self._exchange("run", cell, 1, self.timeout)[1]:
-                raise CannotRun("a cell that had run once hung or crashed when run again")
+        left = self.deadline - time.monotonic()
+        child = self.endings.enter_context(launch(self.files, self.course, max(left, 0) + 5))
+        self.running = child, Watch(child.pid, child.scratch, self.files)
+        if self._exchange(b"", 1, START_SECONDS)[1]:
+            raise CannotRun("a Python process for it would not start; run padgrade doctor")
+        for place, cell in enumerate(self.finished_cells):
+            if self._exchange(pickle.dumps(("run", cell)), 1, self.timeout)[1]:
+                del self.finished_cells[place]  # it ran once, but only just
+                return self._start()
 
-    def _exchange(
-        self, method: str, arguments: list[Any], count: int, seconds: float
-    ) -> tuple[list[dict[str, Any]], str]:
-        assert self.process and self.process.stdin and self.process.stdout
-        requests, lines = self.process.stdin, self.process.stdout
-        received: list[dict[str, Any]] = []
+    def _exchange(self, request: bytes, count: int, seconds: float) -> tuple[list[bytes], str]:
+        assert self.running
+        (child, watch), received, stopped = self.running, list[bytes](), ""
+        ending = [CRASHED]
 
         def talk() -> None:  # in a thread, because either pipe may block for ever
-            with contextlib.suppress(OSError, ValueError, TypeError, RecursionError):
-                pickle.dump((method, arguments, seconds), requests)
-                requests.flush()
+            with contextlib.suppress(OSError, ValueError):
+                child.requests.write(request)
+                child.requests.flush()
                 for _ in range(count):
-                    received.append(dict(json.loads(lines.readline(MOST_REPLY))))
+                    line = child.replies.readline(MOST_REPLY)
+                    if line.startswith(_NO_MEMORY):  # it may be holding on to what it got
+                        ending[0] = OUT_OF_MEMORY
+                        return
+                    if not (line.startswith(b"{") and line.endswith(b"}\n")):
+                        return
+                    received.append(line)
 
         thread = threading.Thread(target=talk, daemon=True)
         thread.start()
-        end = time.monotonic() + seconds
-        while thread.is_alive() and (left := end - time.monotonic()) > 0:
-            if CANCELLED.is_set():
-                raise CannotRun("grading was interrupted")
-            thread.join(min(left, 0.2))
-        late, replies = thread.is_alive(), list(received)
-        if len(replies) == count:
-            return replies, ""
-        self.close()
-        if late:
-            return replies, f"was still running after {seconds:g} seconds, and was stopped."
-        return replies, "crashed Python, or made it exit."
+        watch.restart_clock()
+        while thread.is_alive() and not stopped:
+            thread.join(max(watch.due - time.monotonic(), 0))
+            if time.monotonic() > self.deadline:
+                raise CannotRun("the notebook as a whole ran out of time")
+            stopped = watch.look(seconds)
+        lines = list(received)
+        if stopped or len(lines) < count:
+            self.close()
+            thread.join(1)
+            return lines, stopped or ending[0]
+        return lines, ""
 
 
-def _outcome(reply: dict[str, Any]) -> Outcome:
+_NO_MEMORY = (
+    b'{"error": "MemoryError',
+    b'{"kind": "other", "value": null, "text": "raised MemoryError',
+)
+
+
+@functools.cache
+def _pickled_cases(exercise: Exercise, seed: str) -> list[bytes]:
+    return [pickle.dumps(case) for case in cases(exercise, seed)]
+
+
+def _reply(line: bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(line))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _outcome(line: bytes) -> Outcome:
+    return _familiar_outcome(line) if len(line) < 5_000 else _read_outcome(line)
+
+
+def _read_outcome(line: bytes) -> Outcome:
+    reply = _reply(line)
     kind, printed = reply.get("kind"), writable(reply.get("printed"))[:MOST_TEXT]
     if kind == "value":
         return returned(reply.get("value"), printed)
     kind = kind if kind in typing.get_args(Kind) else "other"
     return Outcome(typing.cast(Kind, kind), None, writable(reply.get("text"))[:MOST_TEXT], printed)
+
+
+_familiar_outcome = functools.lru_cache(5_000)(_read_outcome)  # most of a class returns the same

@@ -1,113 +1,207 @@
 """Rebuild a student's notebook on the instructor's, and say what had to be repaired."""
 
-import copy
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from padgrade.exercises import EXERCISES
-from padgrade.runner.notebook import Cell, Unreadable, defines, exercise_name, is_test, nbgrader
+from padgrade.runner import code
+from padgrade.runner.notebook import (
+    Cell,
+    Submitted,
+    defines,
+    exercise_name,
+    fingerprint,
+    is_test,
+    nbgrader,
+)
+from padgrade.runner.notes import Note, doubt, repair
 
 
 @dataclass
 class Rebuilt:
     cells: list[Cell] = field(default_factory=list)
-    repairs: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)  # for a person to look at
+    notes: list[Note] = field(default_factory=list)
+    attempted: bool = False
 
 
-def rebuild(master: list[Cell], submitted: list[Cell]) -> Rebuilt:
+def likeness(master: list[Cell], submitted: Submitted) -> int:
+    """How many signs there are that the student's notebook began as this one; 0 if it did not."""
+    ids = {nbgrader(cell, "grade_id") for cell in submitted.cells} - {None}
+    shared = ids & {nbgrader(cell, "grade_id") for cell in master}
+    wanted = {name for cell in master for name in _asked_for(cell)}
+    defined = {name for cell in submitted.cells for name in code.defined(cell["source"])}
+    texts = {cell["source"].strip() for cell in submitted.cells} - {""}
+    same = sum(cell["source"].strip() in texts for cell in master)
+    if shared or (not ids and (wanted & defined or same > len(master) / 2)):
+        return len(shared) + len(wanted & defined) + same
+    return 0
+
+
+def _asked_for(cell: Cell) -> frozenset[str]:
+    """The names that one of the instructor's cells asks the student to define."""
+    is_answer = nbgrader(cell, "solution") and cell["cell_type"] == "code"
+    return code.defined(cell["source"]) if is_answer else frozenset()
+
+
+def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
     """The instructor's cells, with the student's answers in them and their own cells between."""
-    copies, own = _sort_cells(master, submitted)
-    names = [name for cell in master if (name := exercise_name(cell))]
-    recognised = any(nbgrader(master[i], "grade_id") for i in copies if copies[i])
-    if not recognised and not any(defines(cell, name) for cell in submitted for name in names):
-        raise Unreadable("it holds none of this assignment's questions; is it another lesson?")
-
-    rebuilt = Rebuilt(cells=[*own[-1]])
+    work = _Work(master, submitted)
+    # Every answer is found first, because finding one may move a cell.
+    answers = {i: work.answer(i) for i, cell in enumerate(master) if nbgrader(cell, "solution")}
+    cells = [*work.own[-1]]
     for i, original in enumerate(master):
-        cell, grade_id = copy.deepcopy(original), nbgrader(original, "grade_id")
-        changed, before, after = _changed(original, copies[i]), [], []
-        if nbgrader(original, "solution"):
-            if not changed:
-                changed = [_answer_elsewhere(i, master, copies, own, rebuilt)]
-            cell["source"], *after = changed
-            if after and cell["cell_type"] == "markdown":
-                rebuilt.doubts.append(f"{grade_id} has {len(changed)} different answers")
+        cell, before, after = original | {"metadata": dict(original["metadata"])}, [], []
+        if i in answers:
+            cell["source"], *after = answers[i]
         elif is_test(original):
-            # A released test lacks its hidden part, so the student's lines need only be among ours.
-            ours = set(original["source"].splitlines())
-            before = [source for source in changed if not ours.issuperset(source.splitlines())]
-            if before or not copies[i]:
-                rebuilt.repairs.append(f"the test cell {grade_id} was put back")
+            before = work.edits_to_test(i)
         elif original["cell_type"] == "code":
-            after = changed  # they may have added an import or a helper to one of our cells
-        kind = cell["cell_type"]
-        rebuilt.cells += [*(_own(kind, s) for s in before), cell, *(_own(kind, s) for s in after)]
-        rebuilt.cells += own[i]
+            after = work.changed(i)  # they may have added an import or a helper to one of our cells
+        cells += [*(_own("code", s) for s in before), cell, *(_own("code", s) for s in after)]
+        cells += work.own[i]
 
-    for name in names:
-        if (count := len({c["source"] for c in rebuilt.cells if defines(c, name)})) > 1:
-            rebuilt.doubts.append(f"{name} has {count} different answers; see which is meant")
-    for number, cell in enumerate(rebuilt.cells):
-        cell.setdefault("id", f"student-{number}")
-    return rebuilt
-
-
-def _changed(original: Cell, copies: list[Cell]) -> list[str]:
-    """The different texts that the student's copies of a cell have, other than the original."""
-    return list(dict.fromkeys(c["source"] for c in copies if c["source"] != original["source"]))
+    for name in filter(None, map(exercise_name, master)):
+        sources = (cell["source"] for cell in cells if defines(cell, name))
+        versions = {v for source in sources for v in code.versions(source, name)} - work.stubs(name)
+        if len(versions) > 1:
+            work.notes.append(doubt("{} has {} different answers", name, len(versions)))
+    for number, cell in enumerate(cells):
+        cell.setdefault("id", f"cell-{number}")
+    attempted = any(answers[i][0].strip() not in ("", master[i]["source"].strip()) for i in answers)
+    return Rebuilt(cells, list(dict.fromkeys(work.notes)), attempted)
 
 
-def _answer_elsewhere(
-    i: int,
-    master: list[Cell],
-    copies: dict[int, list[Cell]],
-    own: dict[int, list[Cell]],
-    rebuilt: Rebuilt,
-) -> str:
-    """What to put in answer cell `i`, which the student deleted or left untouched."""
-    stub, grade_id = master[i], nbgrader(master[i], "grade_id")
-    if not copies[i]:
-        notes = rebuilt.doubts if nbgrader(stub, "grade") else rebuilt.repairs
-        notes.append(f"the answer cell {grade_id} was missing")
-        return ""
-    near = [j for j in (i - 1, i, i + 1) if 0 <= j < len(master)]
-    if stub["cell_type"] == "markdown":
-        texts = [c["source"] for j in near for c in own[j] if c["cell_type"] == "markdown"]
-        for j in near:
-            if master[j]["cell_type"] == "markdown" and not nbgrader(master[j], "solution"):
-                texts += _changed(master[j], copies[j])
-        if texts:
-            rebuilt.repairs.append(f"{grade_id} was taken from the cells beside its own")
-            return "\n\n".join(texts)
-    theirs = [c for cells in (*own.values(), *copies.values()) for c in cells if c not in copies[i]]
-    for name in EXERCISES:
-        if defines(stub, name) and any(defines(cell, name) for cell in theirs):
-            rebuilt.repairs.append(f"{name} was answered in another cell")
-            return ""  # or the stub would replace that answer
-    return str(stub["source"])
+class _Work:
+    """A student's cells, sorted by their place in the instructor's notebook."""
+
+    def __init__(self, master: list[Cell], submitted: Submitted) -> None:
+        self.master, self.released = master, submitted.released
+        self.notes: list[Note] = []
+        self.copies: dict[int, list[Cell]] = {i: [] for i in range(len(master))}
+        self.own: dict[int, list[Cell]] = {i: [] for i in range(-1, len(master))}  # after cell i
+
+        places: dict[tuple[str, Any], list[int]] = {}
+        for i, cell in enumerate(master):
+            for key in _keys(cell):
+                places.setdefault(key, []).append(i)
+        last, order, previous = -1, [], None
+        for cell in filter(lambda cell: cell["source"].strip() or _keys(cell), submitted.cells):
+            alike = next((places[key] for key in _keys(cell) if key in places), [])
+            place = next((i for i in alike if i > last), alike[-1] if alike else None)
+            cell = _own(cell["cell_type"], cell["source"])
+            is_code = cell["cell_type"] == "code"
+            if is_code and previous and place in (None, last) and self._join(previous, cell):
+                continue
+            if place is not None:
+                self.copies[last := place].append(cell)
+                order += [place] if nbgrader(master[place], "grade_id") else []
+            elif cell["source"].strip():
+                self.own[last].append(cell)
+            previous = cell if is_code else previous
+        if list(dict.fromkeys(order)) != sorted(set(order)):
+            self.notes.append(repair("the cells were put back in order"))
+
+    def _join(self, previous: Cell, cell: Cell) -> bool:
+        if not cell["source"].strip() or not code.continues(previous["source"], cell["source"]):
+            return False
+        previous["source"] += f"\n{cell['source']}"
+        self.notes.append(repair("a cell that had been split was joined again"))
+        return True
+
+    def changed(self, i: int) -> list[str]:
+        """The different texts of the student's copies of a cell, but for what they were given."""
+        original = self.master[i]
+        given = (fingerprint(original["source"]), self.released.get(nbgrader(original, "grade_id")))
+        sources = dict.fromkeys(cell["source"] for cell in self.copies[i])
+        return [source for source in sources if source.strip() and fingerprint(source) not in given]
+
+    def stubs(self, name: str) -> set[str]:
+        sources = (cell["source"] for cell in self.master if name in _asked_for(cell))
+        return {version for source in sources for version in code.versions(source, name)}
+
+    def was_given(self, i: int) -> bool:
+        """False for a cell that the instructor added after this notebook was handed out."""
+        return not self.released or nbgrader(self.master[i], "grade_id") in self.released
+
+    def edits_to_test(self, i: int) -> list[str]:
+        # A released test lacks its hidden part, so the student's lines need only be among ours.
+        test = self.master[i]
+        ours = set(test["source"].splitlines())
+        edits = [source for source in self.changed(i) if not ours.issuperset(source.splitlines())]
+        kinds = [cell["cell_type"] for cell in self.copies[i] if cell["source"].strip()]
+        handed_back = [cell for cell in self.own[i - 1] if ours >= set(cell["source"].splitlines())]
+        self.own[i - 1] = [cell for cell in self.own[i - 1] if cell not in handed_back]
+        untouched = kinds == ["code"] or (len(self.copies[i]) == 1 and not kinds) or handed_back
+        if edits or (not untouched and self.was_given(i)):
+            self.notes.append(repair("the test cell {} was put back", nbgrader(test, "grade_id")))
+        return edits
+
+    def answer(self, i: int) -> list[str]:
+        """The text for answer cell `i`, then any other versions of it."""
+        stub, changed = self.master[i], self.changed(i)
+        grade_id, is_code = nbgrader(stub, "grade_id"), stub["cell_type"] == "code"
+        if any(cell["cell_type"] != stub["cell_type"] for cell in self.copies[i]):
+            self.notes.append(
+                repair("the answer cell {} was turned back to its own type", grade_id)
+            )
+        if len(self.copies[i]) > 1:
+            self.notes.append(repair("the answer cell {} was there more than once", grade_id))
+        if not changed and (changed := self._named(stub) or self._beside(i)):
+            self.notes.append(repair("the answer to {} was taken from another cell", grade_id))
+        if changed:
+            return list(map(_unfenced, changed)) if is_code else ["\n\n".join(changed)]
+        if not self.copies[i] and self.was_given(i):
+            note = doubt if nbgrader(stub, "grade") else repair
+            self.notes.append(note("the answer cell {} was missing", grade_id))
+        return [stub["source"]]
+
+    def _named(self, stub: Cell) -> list[str]:
+        """The student's last cell that defines what `stub` asks for, wherever it is."""
+        if not (names := _asked_for(stub)):
+            return []
+        written = [
+            cell
+            for i in self.own
+            for cell in [*(_own("code", s) for s in self._changed_code(i)), *self.own[i]]
+            for name in names & code.defined(cell["source"])
+            if code.versions(cell["source"], name) - self.stubs(name)
+            and (cell["cell_type"] == "code" or code.parse(_unfenced(cell["source"])))
+        ]
+        written.sort(key=lambda cell: cell["cell_type"] == "code")
+        return [cell["source"] for cell in written[-1:]]
+
+    def _changed_code(self, i: int) -> list[str]:
+        return self.changed(i) if i >= 0 and self.master[i]["cell_type"] == "code" else []
+
+    def _beside(self, i: int) -> list[str]:
+        """For an answer with no name: what the student wrote where it should have been."""
+        stub, kind = self.master[i], self.master[i]["cell_type"]
+        if _asked_for(stub) or (kind == "code" and self.copies[i]):
+            return []
+        texts = []
+        for j in range(i - 1, min(i + (2 if kind == "markdown" else 0), len(self.master))):
+            theirs = [cell for cell in self.own[j] if cell["cell_type"] == kind]
+            self.own[j] = [cell for cell in self.own[j] if cell["cell_type"] != kind]
+            texts += [cell["source"] for cell in theirs]
+            if j >= 0 and j != i and kind == self.master[j]["cell_type"] == "markdown":
+                prose = self.master[j]["source"]  # they may have typed under the question itself
+                texts += [s.replace(prose, "").strip() for s in self.changed(j) if prose in s]
+        return texts
 
 
-def _sort_cells(
-    master: list[Cell], submitted: list[Cell]
-) -> tuple[dict[int, list[Cell]], dict[int, list[Cell]]]:
-    """By position in `master`: the student's copies of each cell, and their own cells after it."""
+def _keys(cell: Cell) -> list[tuple[str, Any]]:
+    """What a cell may be recognised by, surest first."""
+    keys = {
+        "grade": nbgrader(cell, "grade_id"),
+        "id": cell.get("id"),
+        "text": cell["source"].strip(),
+    }
+    return [(kind, key) for kind, key in keys.items() if key and key != "None"]
 
-    def keys(cell: Cell) -> list[tuple[str, Any]]:
-        grade_id = nbgrader(cell, "grade_id")
-        return [("grade", grade_id), ("id", cell.get("id")), ("source", cell["source"].strip())]
 
-    places = {key: i for i, cell in enumerate(master) for key in keys(cell) if key[1]}
-    copies: dict[int, list[Cell]] = {i: [] for i in range(len(master))}
-    own: dict[int, list[Cell]] = {i: [] for i in range(-1, len(master))}
-    last = -1
-    for cell in submitted:
-        place = next((places[key] for key in keys(cell) if key in places), None)
-        if place is not None:
-            copies[last := place].append(cell)
-        elif cell["source"].strip():
-            own[last].append(_own(cell["cell_type"], cell["source"]))
-    return copies, own
+def _unfenced(source: str) -> str:
+    """Code that was typed in a Markdown cell, without the backticks round it."""
+    return re.sub(r"\A\s*```\w*\n(.*)\n```\s*\Z", r"\1", source, flags=re.DOTALL)
 
 
 def _own(cell_type: str, source: str) -> Cell:

@@ -4,8 +4,6 @@ Requests come in as pickles, from the grader. Replies go out as lines of JSON, w
 does not trust.
 """
 
-import dataclasses
-import faulthandler
 import json
 import math
 import numbers
@@ -14,17 +12,18 @@ import pickle
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from padgrade.exercises.model import Case
+import padgrade
+from padgrade.checking import check
 from padgrade.judge.calling import Printed, call, describe
 from padgrade.judge.outcome import MOST_TEXT
+from padgrade.runner.stand_ins import standing_in
 
-MOST_MEMORY = 4 * 2**30
 MOST_PRINTED = 5_000  # characters kept from one cell
 
 Reply = dict[str, Any]
@@ -37,7 +36,7 @@ def _ignore(*_args: object, **_keywords: object) -> None:
 class Shell(InteractiveShell):
     """IPython, so that magics work, but with no shell commands and no printed tracebacks."""
 
-    system = showtraceback = showsyntaxerror = _ignore
+    system = showtraceback = showsyntaxerror = enable_gui = ask_exit = _ignore
     is_test = False
 
     async def run_code(self, *arguments: Any, **keywords: Any) -> bool:
@@ -45,15 +44,20 @@ class Shell(InteractiveShell):
         failed: bool = await super().run_code(*arguments, **keywords)  # type: ignore[no-untyped-call]
         return failed and self.is_test  # a stray line must not cost the answer under it
 
+    def check(self, *arguments: Any, **keywords: Any) -> None:
+        """The student's own calls of `check` decide nothing, so they are not worth their time."""
+        if self.is_test:
+            exec("check(*a, **k)", self.user_ns | {"check": check, "a": arguments, "k": keywords})
+
     def run(self, source: str, is_test: bool) -> Iterator[Reply]:
         printed, self.is_test = Printed(MOST_PRINTED), is_test
         with printed.capturing():
             result = self.run_cell(source)  # type: ignore[no-untyped-call]
-        error, value = result.error_before_exec or result.error_in_exec, result.result
+        error = result.error_before_exec or result.error_in_exec
         yield {
             "error": "" if error is None else describe(error),
             "printed": printed.getvalue(),
-            "number": _credit(value),
+            "number": _credit(result.result),
         }
 
     def look_up(self, name: str) -> Iterator[Reply]:
@@ -61,9 +65,14 @@ class Shell(InteractiveShell):
         text = value[:MOST_TEXT] if isinstance(value, str) else None
         yield {"defined": name in self.user_ns, "text": text}
 
-    def call(self, name: str, cases: list[Case], may_call: list[str]) -> Iterator[Reply]:
-        for case in cases:
-            yield dataclasses.asdict(call(self.user_ns[name], case, may_call))
+    def call(
+        self, name: str, cases: list[bytes], may_call: list[str], mended: list[str]
+    ) -> Iterator[Reply]:
+        self.is_test = False
+        with standing_in(self.user_ns, mended) as used:
+            for case in cases:
+                yield vars(call(self.user_ns[name], pickle.loads(case), may_call))
+        yield {"used": sorted(used)}
 
 
 def _credit(value: object) -> float | None:
@@ -75,27 +84,30 @@ def _credit(value: object) -> float | None:
     return None
 
 
-def main() -> None:
-    # Keep the pipes to ourselves, so that the student's prints and input() cannot reach them.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", encoding="ascii")
+def new_shell() -> Shell:
+    shell: Shell = Shell.instance(config=Config({"HistoryManager": {"enabled": False}}))
+    for magic in ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib"):
+        shell.register_magic_function(_ignore, magic_name=magic)
+    shell.display_formatter.active_types = []  # type: ignore[union-attr]  # nothing is shown
+    padgrade.check = shell.check
+    return shell
+
+
+def silence() -> None:
+    """So that the student's prints and input() reach nothing."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
-    if sys.platform == "linux":
-        import resource
+    os.close(nowhere)
 
-        if resource.getrlimit(resource.RLIMIT_AS)[1] == resource.RLIM_INFINITY:
-            resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
 
-    shell = Shell.instance(config=Config({"HistoryManager": {"enabled": False}}))
-    for magic in ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib"):
-        shell.register_magic_function(_ignore, magic_name=magic)
-    sys.path.append(str(Path.cwd()))  # the instructor's modules, after ours
-
+def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
+    sys.path.append(str(Path.cwd()))  # modules beside the notebook, which never hide a library
+    encode = json.JSONEncoder().encode
+    replies.write(b"{}\n")  # ready
+    replies.flush()
     while True:
-        method, arguments, seconds = pickle.load(requests)
-        # The grader ends us when time is up. This is for when the grader itself has been killed.
-        faulthandler.dump_traceback_later(seconds + 5, exit=True, file=nowhere)
+        method, arguments = pickle.load(requests)
         for reply in getattr(shell, method)(*arguments):
-            print(json.dumps(reply), file=replies, flush=True)
-        faulthandler.cancel_dump_traceback_later()
+            replies.write(f"{encode(reply)}\n".encode())
+            replies.flush()

@@ -9,8 +9,22 @@ from pathlib import Path
 
 from padgrade.sandbox.landlock import LIST, READ, Rule
 
-SYSTEM = """/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share /nix/store /etc/ld.so.cache
-/etc/localtime /etc/mime.types /etc/fonts /dev/urandom /dev/zero /sys/devices/system/cpu""".split()
+SYSTEM = [
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/usr/share",
+    "/nix/store",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/etc/mime.types",
+    "/etc/fonts",
+    "/dev/urandom",
+    "/dev/zero",
+    "/sys/devices/system/cpu",
+]
 
 PACKAGE = Path(__file__).resolve().parents[1]
 SOLUTIONS = [PACKAGE / "notebooks", PACKAGE.parents[1] / "notebooks"]  # in a wheel; in a checkout

@@ -16,7 +16,7 @@ OUT_OF_MEMORY = "used too much memory, and was stopped."
 
 
 class Watch:
-    """Looks at a process now and then. Time spent waiting for a busy machine is not held against it."""
+    """Looks at a process now and then. Waiting for a busy machine is not held against it."""
 
     def __init__(self, pid: int, scratch: Path, given: dict[str, bytes]) -> None:
         self.pid, self.scratch = pid, scratch

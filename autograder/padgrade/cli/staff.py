@@ -1,0 +1,151 @@
+"""What the course commands do. Importing this loads nbgrader, which takes seconds."""
+
+import contextlib
+from pathlib import Path
+
+import click
+
+from padgrade.cli import summary
+from padgrade.cli.terminal import say
+from padgrade.course import doctor, export, overview, publishing, workers
+from padgrade.course.assignments import Assignment
+from padgrade.course.demo import ASSIGNMENT, make_demo
+from padgrade.course.files import CourseError, write_whole
+from padgrade.course.folder import Course
+from padgrade.course.gradescope.building import build
+from padgrade.course.grading import Grader
+from padgrade.course.lms.importing import bring_in
+from padgrade.course.lms.roster import read_roster
+from padgrade.course.lms.sheets import GradeSheet
+from padgrade.course.marks import standings
+from padgrade.course.pages.writing import write_pages
+from padgrade.judge.judging import TIME_LIMIT
+
+
+def _alone(course: Course) -> contextlib.AbstractContextManager[None]:
+    return course.lock(
+        lambda: say("Another padgrade is at work in this course. Waiting.", err=True)
+    )
+
+
+def init(folder: Path) -> None:
+    release(publishing.create(folder).root, None)
+    say("Hand out the notebooks in release/, and keep the rest of the folder private.")
+    say("Then, in that folder, run: padgrade grade ASSIGNMENT --from download.zip")
+
+
+def demo(folder: Path, jobs: int) -> None:
+    grade(make_demo(folder).root, ASSIGNMENT, jobs)
+
+
+def release(root: Path, name: str | None) -> None:
+    course = Course.open(root)
+    with _alone(course):
+        for each in [name] if name else course.assignments():
+            publishing.release(course, each)
+            say(f"Released {course.path('release', each)}")
+
+
+def grade(
+    root: Path,
+    name: str,
+    jobs: int,
+    *,
+    download: Path | None = None,
+    timeout: float = TIME_LIMIT,
+    force: bool = False,
+    require_sandbox: bool = False,
+    scheduler: str | None = None,
+) -> None:
+    course = Course.open(root)
+    read_roster(course.settings)  # a fault in it should show now, and not after the grading
+    with _alone(course), workers.cluster(scheduler) if scheduler else workers.local(jobs) as pool:
+        if require_sandbox and pool.gaps:
+            raise CourseError(
+                f"Nothing was graded, because students' code could: {'; '.join(pool.gaps)}. "
+                f"{doctor.FULL_SANDBOX} Or leave out --require-sandbox."
+            )
+        assignment = Assignment.open(course, name)
+        if download:
+            imported = bring_in(assignment, download)
+            tally = (
+                ", ".join(f"{n} {what}" for what, n in imported.outcomes.items()) or "nobody's work"
+            )
+            kind = (
+                "plain folder"
+                if imported.platform == "folder"
+                else f"{imported.platform.title()} download"
+            )
+            for line in [f"Read as a {kind}: {tally}.", *imported.problems, ""]:
+                say(line)
+        with course.gradebook() as book, summary.progress(len(course.students())) as advance:
+            grader = Grader(book, assignment, assignment.task(timeout, require_sandbox))
+            ran = grader.grade_class(pool, force, advance)
+
+        everyone = standings(assignment)
+        if handed_in := any(standing.status != "missing" for standing in everyone):
+            write_pages(assignment, everyone)
+            summary.show(name, everyone, ran, overview.moves(assignment, everyone))
+        else:
+            place = assignment.path("submitted", "STUDENT")
+            say(f"Nothing has been handed in. Give a download with --from, or put work in {place}")
+    summary.section("Loose ends", overview.loose_ends(assignment, everyone))
+    summary.section("Not enforced here: students' code can", pool.gaps)
+    if handed_in:
+        say("")
+        say(f"Report:   {assignment.report}")
+        say(f"Feedback: {assignment.path('feedback', 'STUDENT')}")
+        say(f"To export, in {course.root}: padgrade export {name} --format csv")
+
+
+class _Busy(Exception):
+    """Another padgrade is writing the pages."""
+
+
+def _give_way() -> None:
+    raise _Busy
+
+
+def export_marks(
+    root: Path, name: str, form: str, sheet: Path | None, column: str | None, output: Path | None
+) -> None:
+    assignment = Assignment.open(Course.open(root), name)
+    everyone = standings(assignment)
+    if sheet:
+        filled = GradeSheet(form, sheet)
+        if filled.record_times(assignment, everyone):
+            everyone = standings(assignment)
+        said, data = filled.fill(assignment, everyone, column), filled.table.as_bytes()
+    else:
+        text = export.as_json(everyone) if form == "json" else export.as_csv(everyone)
+        # Excel reads a CSV as UTF-8 only if it starts with a byte order mark.
+        said, data = [], text.encode("utf-8-sig" if form == "csv" else "utf-8", "replace")
+    if output:
+        write_whole(output, data)
+    else:
+        click.echo(data, nl=False)
+
+    if assignment.report.exists():  # so that students read the marks that were exported
+        with contextlib.suppress(_Busy, PermissionError), assignment.course.lock(_give_way):
+            write_pages(assignment, everyone)
+    for line in [*said, *overview.loose_ends(assignment, everyone)]:
+        say(line, err=True)
+
+
+def gradescope(root: Path, name: str, output: Path | None) -> None:
+    assignment = Assignment.open(Course.open(root), name)
+    target = output or assignment.course.root / "gradescope" / f"{name}.zip"
+    automatic = build(assignment, target)
+    say(f"Wrote {target}")
+    say(f"Upload it as the autograder, worth {automatic:g} points. It holds the secret seed.")
+    if by_hand := sum(sum(own.values()) for own in assignment.points.values()) - automatic:
+        say(f"Add the written answers there as manual questions, worth {by_hand:g} in all.")
+
+
+def examine(root: Path) -> None:
+    levels = set()
+    for level, text in doctor.examine(root):
+        say(f"{level:6}{text}", bold=level == "fault")
+        levels.add(level)
+    if "fault" in levels:
+        raise SystemExit(1)

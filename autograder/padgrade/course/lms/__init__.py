@@ -1,0 +1,1 @@
+"""Learning platforms: their downloads coming in, and their grade sheets going out."""

@@ -1,0 +1,199 @@
+"""Put a download's files in `submitted/`. Nothing that was there, and nothing in it, is dropped."""
+
+import contextlib
+import itertools
+import shutil
+import tempfile
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from padgrade.course.assignments import Assignment, digest
+from padgrade.course.files import CourseError, paths_in, read_all, write_whole
+from padgrade.course.lms.downloads import Attempt, Download, attempts
+from padgrade.course.lms.roster import folder_name, read_roster
+from padgrade.course.submissions import Origin
+from padgrade.runner import archives
+from padgrade.runner.archives import Files
+from padgrade.runner.notes import Unreadable
+
+MOST_ENTRIES = 200_000
+
+
+class Packed(NamedTuple):
+    size: int
+    read: Callable[[], bytes]
+
+
+class Names(set[str]):
+    """In folded case, since some file systems take `Ann` and `ann` for one name."""
+
+    def has(self, name: str) -> bool:
+        return name.casefold() in self
+
+
+@dataclass
+class Imported:
+    platform: str
+    outcomes: Counter[str] = field(default_factory=Counter)  # how many students had each
+    problems: list[str] = field(default_factory=list)
+
+
+def bring_in(assignment: Assignment, source: Path) -> Imported:
+    course = assignment.course
+    if source.is_dir() and course.root.is_relative_to(source.resolve()):
+        raise CourseError(f"{source} holds the course itself. Give --from the download alone.")
+    with _opened(source) as packed:
+        if not packed:
+            raise CourseError(f"{source} has no files in it. Download it again.")
+        names, roster = [assignment.name, *assignment.masters], read_roster(course.settings)
+        found = attempts(Download(list(packed), lambda name: _head(packed[name]), names, roster))
+        imported = Imported(found[0].origin.platform if found else "folder")
+
+        students, outcomes = _students(assignment, found), dict[str, str]()
+        for attempt in sorted(found, key=lambda attempt: attempt.origin.order):
+            student = students[attempt.origin.key]
+            try:
+                files, problem = _unpack(attempt.files, packed), ""
+            except Unreadable as cause:
+                files, problem = {}, str(cause)
+            origin = replace(attempt.origin, digest=digest(files), problem=problem)
+            outcome = _place(assignment, student, files, origin)
+            outcomes[student] = "new" if outcomes.get(student) == "new" else outcome
+        imported.outcomes.update(outcomes.values())
+
+        tied = {name for attempt in found for name in attempt.files.values()}
+        for name in sorted(packed.keys() - tied):
+            try:
+                for own, data in _unpack({folder_name(name): name}, packed).items():
+                    _keep(course.root / "unmatched" / assignment.name / own, data)
+            except Unreadable as cause:
+                imported.problems.append(f"{name} is tied to no student, and was left: {cause}.")
+    return imported
+
+
+@contextlib.contextmanager
+def _opened(source: Path) -> Iterator[dict[str, Packed]]:
+    if source.is_dir():
+        yield {name: _on_disk(path) for name, path in paths_in(source).items()}
+        return
+    try:
+        archive = zipfile.ZipFile(source)
+    except archives.DAMAGED_OR_LOCKED as error:
+        raise CourseError(
+            f"{source} is not a whole zip file ({error}). "
+            "Download it again, or unpack it and give --from the folder."
+        ) from None
+    with archive:
+        if len(archive.infolist()) > MOST_ENTRIES:
+            raise CourseError(f"{source} has over {MOST_ENTRIES} files. Bring it in in parts.")
+        packed: dict[str, Packed] = {}
+        for name, entry in archives.entries(archive):
+            packed[_unused(name, packed.__contains__)] = _in_zip(archive, entry)
+        yield packed
+
+
+def _in_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Packed:
+    return Packed(entry.file_size, lambda: archives.content(archive, entry))
+
+
+def _on_disk(path: Path) -> Packed:
+    return Packed(path.lstat().st_size, lambda: read_all({"": path})[""])
+
+
+def _head(file: Packed) -> str:
+    with contextlib.suppress(Unreadable, *archives.DAMAGED_OR_LOCKED):
+        data = file.read() if file.size < 2**20 else b""
+        return data.decode(archives.guess_encoding(data, "cp1252"), "replace")[:500]
+    return ""
+
+
+def _unpack(names: dict[str, str], packed: dict[str, Packed]) -> Files:
+    """Under names that can be written, side by side, on any system."""
+    archives.require_small(len(names), sum(packed[name].size for name in names.values()))
+    files: Files = {}
+    taken = Names()
+    for own, name in sorted(names.items(), key=lambda item: -item[0].count("/")):
+        parts = [folder_name(part) for part in own.split("/")][-6:]
+        safe = _unused("/".join(parts), taken.has)
+        taken |= {safe.casefold(), *(parent.as_posix().casefold() for parent in Path(safe).parents)}
+        try:
+            files[safe] = packed[name].read()
+        except archives.DAMAGED_OR_LOCKED:
+            raise Unreadable("the zip is damaged, or needs a password") from None
+    return files
+
+
+def _unused(name: str, is_taken: Callable[[str], bool]) -> str:
+    suffix = Path(name).suffix
+    others = (f"{name.removesuffix(suffix)} ({number}){suffix}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([name], others) if not is_taken(name))
+
+
+def _keep(path: Path, data: bytes) -> None:
+    def holds_other(name: str) -> bool:
+        return Path(name).exists() and not (
+            Path(name).is_file() and Path(name).read_bytes() == data
+        )
+
+    write_whole(Path(_unused(str(path), holds_other)), data)
+
+
+def _students(assignment: Assignment, found: list[Attempt]) -> dict[str, str]:
+    """Each student's folder, by the platform's key. Two people never share one."""
+    origins = {attempt.origin.key: attempt.origin for attempt in found}
+    platform = found[0].origin.platform if found else ""
+    earlier = {
+        s: Origin.load(assignment.path("submitted", s)) for s in assignment.course.students()
+    }
+    folders = {o.key: student for student, o in earlier.items() if o.platform == platform}
+    taken = Names(student.casefold() for student in folders.values())
+    # Moodle's participant number differs for each assignment, so only the name lasts the term.
+    wanted = {
+        key: folder_name(o.name if platform == "moodle" else key) for key, o in origins.items()
+    }
+    claims = Counter(name.casefold() for name in wanted.values())
+    for key in sorted(origins.keys() - folders.keys()):
+        name = wanted[key]
+        if platform == "moodle" and (claims[name.casefold()] > 1 or taken.has(name)):
+            name = f"{name} ({key})"
+        folders[key] = _unused(name, taken.has)
+        taken.add(folders[key].casefold())
+    return folders
+
+
+def _place(assignment: Assignment, student: str, files: Files, origin: Origin) -> str:
+    """Make this the attempt that counts, unless a later one is there. Says which happened."""
+    folder, root = assignment.path("submitted", student), assignment.course.root
+    shelf = root / "attempts" / student / assignment.name
+    current = Origin.load(folder)
+    is_older = current.platform == origin.platform and origin.order < current.order
+    if (current.digest, current.order) == (origin.digest, origin.order):
+        replace(origin, time=origin.time or current.time).save(folder)
+        return "unchanged"  # the files stay, with any repair that staff have made
+    shelved = {(o.digest, o.order) for o in map(Origin.load, shelf.glob("*"))}
+    if (origin.digest, origin.order) in shelved and folder.exists():
+        return "older than what is here"
+
+    with tempfile.TemporaryDirectory(prefix=".import-", dir=root) as staging:
+        staged = Path(staging, "attempt")
+        for name, data in files.items():
+            write_whole(staged / name, data)
+        origin.save(staged)
+        if is_older:
+            _shelve(staged, shelf)
+            return "older than what is here"
+        if replaces := folder.exists():
+            _shelve(folder, shelf)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(staged, folder)
+    return "resubmitted" if replaces else "new"
+
+
+def _shelve(folder: Path, shelf: Path) -> None:
+    shelf.mkdir(parents=True, exist_ok=True)
+    places = (shelf / str(number) for number in itertools.count(1))
+    shutil.move(folder, next(place for place in places if not place.exists()))

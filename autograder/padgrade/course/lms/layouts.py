@@ -1,0 +1,144 @@
+"""Where each platform's grade sheet keeps its students and its marks."""
+
+import contextlib
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+import dateutil.parser
+
+from padgrade.course.files import CourseError
+from padgrade.course.lms.table import Row, Table
+
+
+class Column(NamedTuple):
+    place: int
+    title: str
+    out_of: float | None
+
+
+class Person(NamedTuple):
+    row: Row
+    key: str  # as in the platform's download
+    others: list[str]  # what else their folder might be called
+    name: str
+    locked: bool = False
+    time: str = ""  # of handing in, in ISO form
+
+
+@dataclass
+class Layout:
+    columns: list[Column]
+    people: list[Person]
+
+
+def canvas(table: Table) -> Layout:
+    headings = [field.text for field in table.rows[0]]
+    titles = {i: m[1] for i, h in enumerate(headings) if (m := re.fullmatch(r"(?s)(.*)\(\d+\)", h))}
+    key = table.column("ID")
+    if key is None or not titles:
+        raise _not_a_sheet(table, "Canvas", "an ID column, and one headed like Title (12345)")
+    rows = table.rows[1:]
+    above = [row for row in rows[:3] if not row.text(key)]  # the posting policy, then the points
+    columns = [
+        Column(i, title.strip(), next(filter(None, (number(row.text(i)) for row in above)), None))
+        for i, title in titles.items()
+    ]
+    others = [table.column(name) for name in ("SIS User ID", "SIS Login ID", "Integration ID")]
+    people = [
+        Person(row, row.text(key), [*map(row.text, others)], ", ".join(map(row.text, range(key))))
+        for row in rows
+        if row.text(key)
+    ]
+    return Layout(columns, people)
+
+
+def blackboard(table: Table) -> Layout:
+    columns = []
+    for i, field in enumerate(table.rows[0]):
+        if heading := re.fullmatch(
+            r"(?s)(.*?)(?:\[[^\[\]]*?(\d[\d.,]*)?[^\[\]\d]*\])? *\|\d+", field.text
+        ):
+            columns.append(Column(i, heading[1].strip(), number(heading[2] or "")))
+    if not columns:
+        wanted = "a column headed like Title [Total Pts: 100 Score] |1344236"
+        raise _not_a_sheet(table, "Blackboard", wanted)
+    key = table.column("Username")
+    key = 2 if key is None else key  # in any language it follows the two names
+    other = table.column("Student ID")
+    rows = [row for row in table.rows[1:] if row.text(key)]
+    return Layout(columns, [Person(row, row.text(key), [row.text(other)], "") for row in rows])
+
+
+def moodle(table: Table) -> Layout:
+    rows, grade = table.rows[1:], table.column("Grade")
+    if grade is None:  # the headings are translated, but the maximum follows it in every row
+        for i in range(len(table.rows[0]) - 1, 2, -1):
+            values = {number(row.text(i)) for row in rows}
+            grade = i - 1 if grade is None and len(values) == 1 and all(values) else grade
+    identifier = table.column("Identifier") or 0
+    ids = [re.fullmatch(r"\D+(\d+)", row.text(identifier)) for row in rows]
+    if grade is None or not any(ids):
+        raise _not_a_sheet(table, "Moodle", "the offline grading worksheet's Identifier and Grade")
+
+    def column(heading: str, usual: int) -> int:
+        found = table.column(heading)
+        return usual if found is None else found
+
+    name, email = column("Full name", 1), column("Email address", 2)
+    changeable = column("Grade can be changed", grade + 2)
+    modified = column("Last modified (submission)", grade + 3)
+    people = [
+        Person(
+            row,
+            id[1],
+            [row.text(name), row.text(email), row.text(email).partition("@")[0]],
+            row.text(name),
+            locked=row.text(changeable).casefold() in ("no", "nein", "non", "否"),
+            time=_time(row.text(modified)),
+        )
+        for row, id in zip(rows, ids, strict=True)
+        if id
+    ]
+    out_of = number(rows[0].text(column("Maximum Grade", grade + 1)))
+    return Layout([Column(grade, table.rows[0].text(grade), out_of)], people)
+
+
+LAYOUTS = {"canvas": canvas, "moodle": moodle, "blackboard": blackboard}
+
+
+def number(text: str) -> float | None:
+    """
+    >>> [number(text) for text in ("7,5", "1,000.00", "1.000,00", "1,000", "EX")]
+    [7.5, 1000.0, 1000.0, 1000.0, None]
+    """
+    found = re.fullmatch(
+        r"(\d+(?:[.,]\d{3})*)(?:[.,](\d{1,2}))?", re.sub(r"(?<=[.,]\d\d)\d{2,}$", "", text)
+    )
+    return float(f"{re.sub('[.,]', '', found[1])}.{found[2] or 0}") if found else None
+
+
+def _time(text: str) -> str:
+    """Nothing, if the day and the month could be taken for each other.
+
+    >>> _time("Friday, 5 March 2027, 2:15 PM"), _time("2027年 03月 5日(週五) 14:15")
+    ('2027-03-05T14:15:00', '2027-03-05T14:15:00')
+    >>> _time("3/5/27 14:15")
+    ''
+    """
+    with contextlib.suppress(ValueError, OverflowError):
+        if found := re.match(r"(\d{4})\D+(\d\d?)\D+(\d\d?)\D+(\d\d?):(\d\d)(?::\d\d)?$", text):
+            year, month, day, hour, minute = map(int, found.groups())
+            hour += 12 if "下午" in text and hour < 12 else 0
+            return datetime(year, month, day, hour, minute).isoformat()
+        if re.search(r"[A-Za-z]{3}.*\d{4}.*\d:\d\d", text):
+            return dateutil.parser.parse(text, ignoretz=True).isoformat()
+    return ""
+
+
+def _not_a_sheet(table: Table, platform: str, wanted: str) -> CourseError:
+    return CourseError(
+        f"{table.path} is not a {platform} grade sheet: it should have {wanted}. "
+        f"Check --format, or download the sheet from {platform} again."
+    )

@@ -1,0 +1,91 @@
+"""A CSV file as people really save it, in which single cells can be changed and nothing else.
+
+The csv module would read it, but it forgets each cell's quoting and each line's ending.
+"""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from padgrade.course.files import CourseError, decode
+from padgrade.runner.notebook import writable
+
+
+class Field(NamedTuple):
+    text: str  # without its quotes or the spaces round it
+    start: int = -1  # in the file; -1 for a cell that a short row leaves out
+    end: int = -1
+
+
+class Row(list[Field]):
+    def text(self, column: int | None) -> str:
+        return self[column].text if column is not None and column < len(self) else ""
+
+
+class Table:
+    def __init__(self, path: Path) -> None:
+        self.path, (self.source, self.encoding) = path, decode(path)
+        self.changes: dict[tuple[int, int], str] = {}
+        lead = re.match(
+            r'\ufeff*(?:"?sep=(.)"?[,;]*[\r\n]+)?[\r\n]*', self.source
+        )  # sep= is Excel's
+        assert lead
+        start = re.sub(r'"[^"]*"', "", self.source[lead.end() : 20_000])
+        self.separator = lead[1] or max(",\t;", key="".join(start.splitlines()[:2]).count)
+        self.rows = [row for row in self._rows(lead.end()) if any(field.text for field in row)]
+        if not self.rows:
+            raise CourseError(f"{path} is empty. Is it the right file?")
+
+    def _rows(self, position: int) -> list[Row]:
+        separator = re.escape(self.separator)
+        field = re.compile(
+            rf'(?: *"((?:[^"]|"")*+)" *|([^{separator}\r\n]*))({separator}|[\r\n]+|\Z)'
+        )
+        rows, ended = [Row()], False
+        while not ended:
+            found = field.match(self.source, position)
+            assert found
+            if (found[2] or "").lstrip(" ").startswith('"') and found[2].count('"') == 1:
+                line = len(self.source[: position + 1].splitlines())
+                raise CourseError(
+                    f"{self.path}, line {line}: a quotation mark is never closed. "
+                    "Was the file cut short? Download or save it again."
+                )
+            text = found[2] if found[1] is None else found[1].replace('""', '"')
+            text = writable(text).strip("\ufeff\u200b\x1a\0").strip()
+            rows[-1].append(Field(text, position, found.start(3)))
+            position, ended = found.end(), not found[3]
+            if found[3] != self.separator:
+                rows.append(Row())
+        return rows
+
+    def column(self, *headings: str) -> int | None:
+        """The first of these that the table has, whatever its case and spacing."""
+        own = [plain(field.text) for field in self.rows[0]]
+        return next((own.index(plain(h)) for h in headings if plain(h) in own), None)
+
+    def put(self, row: Row, column: int, text: str) -> None:
+        if column >= len(row):  # some programs leave out a row's last cells when they are empty
+            start = end = row[-1].end
+            before, quoted = self.separator * (column - len(row) + 1), False
+        else:
+            _, start, end = row[column]
+            before, quoted = "", self.source[start:end].lstrip(" ").startswith('"')
+        self.changes[start, end] = before + (
+            f'"{text}"' if quoted or self.separator in text else text
+        )
+
+    def as_bytes(self) -> bytes:
+        pieces, position = [], 0
+        for (start, end), text in sorted(self.changes.items()):
+            pieces += [self.source[position:start], text]
+            position = end
+        return "".join([*pieces, self.source[position:]]).encode(self.encoding, "surrogateescape")
+
+
+def plain(text: str) -> str:
+    """
+    >>> plain("05_Padding ") == plain("05 padding")
+    True
+    """
+    return re.sub(r"[\W_]", "", text.casefold())

@@ -1,0 +1,1 @@
+"""Self-contained web pages, which need no network and run no script."""

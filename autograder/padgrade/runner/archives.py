@@ -1,0 +1,105 @@
+"""Read zip files in memory, within limits, with the names that their makers saw."""
+
+import contextlib
+import io
+import lzma
+import struct
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from padgrade.runner.notes import Unreadable
+
+MOST_BYTES = 150 * 2**20  # of all that one student hands in, packed or unpacked
+MOST_FILES = 10_000
+MOST_LAYERS = 3  # of zips in zips
+
+DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, OSError)
+DAMAGED_OR_LOCKED = (*DAMAGED, ValueError, RuntimeError, OverflowError)
+CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+
+# The code pages of Chinese Windows, and the range of each one's everyday characters.
+EVERYDAY = {"gbk": (0xB0A1, 0xD7F9), "cp950": (0xA440, 0xC67E)}
+
+Files = dict[str, bytes]  # by relative path, with forward slashes
+
+
+def is_clutter(name: str) -> bool:
+    """What systems and editors leave beside people's work: checkpoints, thumbnails and the like."""
+    parts = (part for part in name.split("/") if part not in (".", ".."))
+    return any(part.startswith(".") or part in CLUTTER for part in parts)
+
+
+def require_small(count: int, size: int) -> None:
+    if count > MOST_FILES:
+        raise Unreadable("there are over {} files", MOST_FILES)
+    if size > MOST_BYTES:
+        raise Unreadable("it is over {} MB; clear the notebook's outputs", MOST_BYTES >> 20)
+
+
+def unpack(files: Files) -> tuple[Files, dict[str, Unreadable]]:
+    """`files`, with each zip opened as a folder of its name; and the zips that would not open."""
+    found, failed, count, size = {}, {}, 0, 0
+    waiting = [(name, data, 0) for name, data in files.items()]
+    while waiting:
+        name, data, layers = waiting.pop()
+        if not data.startswith(b"PK") or name.endswith((".npz", ".xlsx", ".docx", ".pt")):
+            found[name] = data
+            continue
+        try:
+            if layers == MOST_LAYERS:
+                raise Unreadable("it has zips in zips over {} deep", MOST_LAYERS)
+            require_small(count + data.count(b"PK\1\2"), 0)  # before the list of entries is built
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                count += len(archive.infolist())
+                size += sum(entry.file_size for entry in archive.infolist())
+                require_small(count, size)
+                for inner, entry in entries(archive):
+                    waiting.append((f"{name}/{inner}", content(archive, entry), layers + 1))
+        except DAMAGED_OR_LOCKED:
+            failed[name] = Unreadable("the zip is damaged, or needs a password")
+        except Unreadable as cause:
+            failed[name] = cause
+    return dict(sorted(found.items())), failed
+
+
+def content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+    """An entry's bytes: no more of them than it declares, however well it is compressed."""
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile("zipfile would unpack this method with no limit")
+    with archive.open(entry) as file:
+        return file.read(entry.file_size + 1)
+
+
+def entries(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
+    """Each file but the clutter, under a name that cannot lead out of a folder."""
+    unmarked = [entry for entry in archive.infolist() if not entry.flag_bits & 0x800]
+    raw = {entry: entry.orig_filename.encode("cp437") for entry in unmarked}
+    encoding = guess_encoding(b"\n".join(raw.values()), otherwise="cp437")
+    for entry in archive.infolist():
+        name = raw[entry].decode(encoding) if entry in raw else entry.filename
+        name = unicodedata.normalize("NFC", name).replace("\\", "/")
+        parts = [part for part in PurePosixPath(name).parts if part.strip("./")]
+        if parts and not name.endswith("/") and not is_clutter("/".join(parts)):
+            yield "/".join(parts), entry
+
+
+def guess_encoding(data: bytes, otherwise: str) -> str:
+    """UTF-8 if it can be; else the Chinese code page in which most of it is everyday characters.
+
+    >>> [guess_encoding(name.encode(page), "cp437") for name, page in
+    ...     [("陳大文", "cp950"), ("张三", "gbk"), ("Zoë Müller", "cp437")]]
+    ['cp950', 'gbk', 'cp437']
+    """
+    with contextlib.suppress(UnicodeError):
+        data.decode()
+        return "utf-8"
+    shares = {otherwise: 0.5}
+    for page, (first, last) in EVERYDAY.items():
+        with contextlib.suppress(UnicodeError):
+            codes = [int.from_bytes(c.encode(page)) for c in data.decode(page) if not c.isascii()]
+            usual = (c for c in codes if first <= c <= last and (page != "gbk" or c & 0xFF > 0xA0))
+            shares[page] = sum(1 for _ in usual) / len(codes)
+    return max(shares, key=shares.__getitem__)

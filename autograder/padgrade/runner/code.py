@@ -1,0 +1,76 @@
+"""What can be told about a cell's Python without running it."""
+
+import ast
+import functools
+import itertools
+import re
+import warnings
+
+_DEFINITION = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]+)?=(?!=))", re.MULTILINE)
+_MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
+
+
+@functools.lru_cache(256)
+def parse(source: str) -> ast.Module | None:
+    """The cell's tree, or None if it has a syntax error. IPython's magics are left out."""
+    for text in (source, _MAGIC.sub(r"\1pass", source)):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(text)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            continue
+    return None
+
+
+@functools.lru_cache(256)
+def defined(source: str) -> frozenset[str]:
+    """The names that it defines at the left margin, even if it has a syntax error.
+
+    >>> sorted(defined("def f(:\\n    y = 1\\nx: int = 2"))
+    ['f', 'x']
+    """
+    return frozenset(function or variable for function, variable in _DEFINITION.findall(source))
+
+
+def blocks(source: str) -> list[str]:
+    """The cell cut into its top-level statements, as well as can be if it has a syntax error.
+
+    >>> blocks("@a\\ndef f():\\n    pass\\nprint(\\nx = 1")
+    ['@a\\ndef f():\\n    pass', 'print(', 'x = 1']
+    """
+    lines = source.split("\n")
+    if tree := parse(source):
+        firsts = ([node, *getattr(node, "decorator_list", [])] for node in tree.body)
+        starts = [min(node.lineno for node in nodes) - 1 for nodes in firsts]
+    else:
+        opens = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
+        starts = [
+            i for i, line in enumerate(lines) if opens.match(line) and lines[i - 1][:1] != "@"
+        ]
+    edges = sorted({0, *starts[1:], len(lines)})
+    return ["\n".join(lines[start:end]) for start, end in itertools.pairwise(edges)]
+
+
+def versions(source: str, name: str) -> set[str]:
+    """Its definitions of `name`, in a form that comments and spacing do not change."""
+    found = [block for block in blocks(source) if name in defined(block)]
+    return {_canonical(block) for block in found}
+
+
+def _canonical(block: str) -> str:
+    try:
+        return ast.dump(tree) if (tree := parse(block)) else block.strip()
+    except (RecursionError, ValueError):
+        return block
+
+
+def continues(first: str, second: str) -> bool:
+    """Whether `second` is the rest of a statement that `first` begins.
+
+    >>> continues("def f(x):\\n    y = x", "    return y"), continues("x = 1", " print(x)")
+    (True, False)
+    """
+    indented = second.lstrip("\n").startswith((" ", "\t"))
+    if parse(first) is None and parse(second) is None and first.rstrip().endswith(":"):
+        return True
+    return (indented or parse(first) is None) and parse(f"{first}\n{second}") is not None

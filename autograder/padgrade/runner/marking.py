@@ -1,0 +1,143 @@
+"""Run a rebuilt notebook from the top, and judge each test where it stands."""
+
+import builtins
+from collections.abc import Iterator
+from dataclasses import replace
+
+from padgrade.exercises import EXERCISES
+from padgrade.exercises.model import Step
+from padgrade.judge.judging import DID_NOT_FINISH, NOT_ATTEMPTED, judge
+from padgrade.judge.steps import judge_step
+from padgrade.judge.verdict import Verdict
+from padgrade.runner import code
+from padgrade.runner.notebook import Cell, defines, has_tag, is_test, nbgrader, split_test
+from padgrade.runner.process import Ran, StudentProcess
+
+
+def mark(cells: list[Cell], process: StudentProcess, seed: str) -> dict[str, Verdict]:
+    """By grade id, the verdict on each test cell."""
+    cells = [cell for cell in cells if cell["cell_type"] == "code" and not has_tag(cell, "demo")]
+    tests = {
+        nbgrader(cell, "grade_id"): split_test(cell["source"]) for cell in cells if is_test(cell)
+    }
+    verdicts: dict[str, Verdict] = {}
+    # What an answer returns and prints goes into feedback. So the instructor's own tests get a run
+    # to themselves, from which only passing or failing is kept: no hidden line can be carried out.
+    if any(name for name, _ in tests.values()):
+        verdicts = _Exercises(process, seed).run(cells)
+        process.forget()
+    if any(rest for _, rest in tests.values()):
+        for grade_id, verdict in _Assertions(process).run(cells).items():
+            if grade_id not in verdicts or verdict.share < verdicts[grade_id].share:
+                verdicts[grade_id] = verdict
+    return verdicts
+
+
+class _Run:
+    def __init__(self, process: StudentProcess) -> None:
+        self.process = process
+        self.verdicts: dict[str, Verdict] = {}
+        self.errors: list[tuple[str, str]] = []  # some code, and the error that it gave
+
+    def run(self, cells: list[Cell]) -> dict[str, Verdict]:
+        for cell in cells:
+            if not is_test(cell):
+                self.keep(
+                    cell, "".join(ran.printed + ran.error for ran in self._run(cell["source"]))
+                )
+            elif verdict := self.judge(cell):
+                self.verdicts[nbgrader(cell, "grade_id")] = verdict
+
+        # An answer, a second try or a helper may be in a cell below its test.
+        for place, cell in enumerate(cells):
+            if not is_test(cell) or not (first := self.verdicts.get(nbgrader(cell, "grade_id"))):
+                continue
+            if self.deserves_retry(first, cells[place:]) and (again := self.judge(cell)):
+                best = again if again.share >= first.share else first
+                self.verdicts[nbgrader(cell, "grade_id")] = best
+        return self.verdicts
+
+    def _run(self, source: str) -> Iterator[Ran]:
+        """If one statement spoils the whole cell, the others are run one at a time."""
+        ran = self.process.run(source)
+        spoilt = ran.stopped or (ran.error and code.parse(source) is None)
+        if spoilt and code.defined(source) and len(blocks := code.blocks(source)) > 1:
+            for block in blocks:
+                yield from self._run(block)
+            return
+        if ran.error:
+            self.errors.append((source, ran.error))
+        yield ran
+
+    def keep(self, cell: Cell, output: str) -> None:
+        if output and not cell["outputs"]:
+            cell["outputs"] = [{"output_type": "stream", "name": "stdout", "text": output[:6000]}]
+
+    def judge(self, cell: Cell) -> Verdict | None:
+        raise NotImplementedError
+
+    def deserves_retry(self, verdict: Verdict, below: list[Cell]) -> bool:
+        return "NameError" in verdict.evidence and any(has_tag(cell, "student") for cell in below)
+
+
+class _Exercises(_Run):
+    """padlib's exercises: the answer is called there, and judged here."""
+
+    def __init__(self, process: StudentProcess, seed: str) -> None:
+        super().__init__(process)
+        self.seed = seed
+
+    def deserves_retry(self, verdict: Verdict, below: list[Cell]) -> bool:
+        theirs = [cell for cell in below if has_tag(cell, "student")]
+        if any(defines(cell, verdict.name) for cell in theirs):
+            return True
+        unfinished = verdict.headline == NOT_ATTEMPTED or verdict.follows
+        return bool(theirs and unfinished) or super().deserves_retry(verdict, below)
+
+    def judge(self, cell: Cell) -> Verdict | None:
+        if (name := split_test(cell["source"])[0]) is None:
+            return None
+        exercise = EXERCISES[name]
+        defined, text = self.process.look_up(name)
+        if not defined:
+            for source, error in self.errors:
+                if name in source and not error.startswith("NotImplementedError"):
+                    return Verdict(name, "its cell did not run", evidence=error)
+            return Verdict(name, NOT_ATTEMPTED)
+        if isinstance(exercise, Step):
+            return judge_step(exercise, self.seed, text)
+
+        wrong = self._wrong_before(nbgrader(cell, "grade_id"))
+        outcomes, used = self.process.call(exercise, self.seed, list(wrong))
+        verdict = replace(judge(exercise, self.seed, outcomes), follows=used)
+        if used and verdict.share < 1 and all(wrong[n].headline != DID_NOT_FINISH for n in used):
+            # It may have been written to suit their own function, mistake and all.
+            as_written = judge(exercise, self.seed, self.process.call(exercise, self.seed, [])[0])
+            return as_written if as_written.share > verdict.share else verdict
+        return verdict
+
+    def _wrong_before(self, grade_id: str) -> dict[str, Verdict]:
+        wrong = {}
+        for earlier, verdict in self.verdicts.items():
+            if earlier == grade_id:
+                break
+            if verdict.share < 1 and not isinstance(EXERCISES[verdict.name], Step):
+                wrong[verdict.name] = verdict
+        return wrong
+
+
+class _Assertions(_Run):
+    """The instructor's own tests. As in nbgrader, a number as a cell's value is partial credit."""
+
+    def judge(self, cell: Cell) -> Verdict | None:
+        (name, test), points = split_test(cell["source"]), nbgrader(cell, "points")
+        if name and not test:
+            return None
+        name, ran = name or nbgrader(cell, "grade_id"), self.process.run(test, is_test=True)
+        if ran.error:  # a built-in type at most: a message or a line could give a hidden test away
+            kind = ran.error.partition(":")[0].partition("\n")[0]
+            known = ran.stopped or (kind.endswith("Error") and hasattr(builtins, kind))
+            return Verdict(name, "test failed", evidence=kind if known else "")
+        if ran.number is not None and 0 <= ran.number < points:
+            return Verdict(name, "partial credit", share=ran.number / points)
+        return Verdict(name, "test passed", share=1.0)

@@ -1,0 +1,42 @@
+"""What the grader has to say about a submission, apart from its marks."""
+
+from typing import NamedTuple
+
+from padgrade.runner.notebook import writable
+from padlib.language import _
+
+
+class Note(NamedTuple):
+    """Kept in two parts, so that staff and the student can each read it in their own language."""
+
+    template: str
+    values: tuple[str, ...] = ()
+    kind: str = "remark"  # or "repair", or "doubt" if a person should look
+    about: str = ""  # a file
+
+    def __str__(self) -> str:
+        return f"{self.about}: " * bool(self.about) + _(self.template).format(*self.values)
+
+
+def _note(kind: str, template: str, values: tuple[object, ...]) -> Note:
+    return Note(template, tuple(writable(value)[:300] for value in values), kind)
+
+
+def remark(template: str, *values: object) -> Note:
+    return _note("remark", template, values)
+
+
+def repair(template: str, *values: object) -> Note:
+    return _note("repair", template, values)
+
+
+def doubt(template: str, *values: object) -> Note:
+    return _note("doubt", template, values)
+
+
+class Unreadable(Exception):
+    """What was handed in is not a notebook for this assignment."""
+
+    def __init__(self, template: str, *values: object) -> None:
+        self.note = remark(template, *values)
+        super().__init__(str(self.note))

@@ -1,0 +1,81 @@
+"""The program that students' processes come from.
+
+On Linux it loads IPython and NumPy once, and forks a confined child for each notebook. It never
+sees a notebook or the seed itself, so no child inherits one. Elsewhere it is the student's process.
+"""
+
+import contextlib
+import faulthandler
+import gc
+import importlib
+import os
+import shutil
+import signal
+import socket
+import sys
+from pathlib import Path
+
+from padgrade.runner import worker
+from padgrade.sandbox import confinement, landlock, readable, seccomp
+
+# What every lesson's first cell imports, and what NumPy loads on first use.
+PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "numpy.random")
+
+
+def fork_children() -> None:
+    """For each pair of pipes from the grader: fork, report the child, and end it when told."""
+    control, home = socket.socket(fileno=os.dup(0)), Path.cwd()
+    try:
+        rules = readable.rules([home, *map(Path, sys.argv[1:])])
+        shell = _warm_shell()
+        while pipes := socket.recv_fds(control, 1, 2)[1]:
+            if (child := os.fork()) == 0:
+                try:
+                    control.close()
+                    _be_child(shell, home / "scratch", rules, pipes)
+                finally:
+                    os._exit(1)
+            try:
+                for pipe in pipes:
+                    os.close(pipe)
+                control.send(child.to_bytes(4))
+                control.recv(1)  # an order, or the end of the grader
+            finally:
+                os.kill(child, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(child, signal.SIGKILL)
+                os.waitpid(child, 0)
+            control.send(b".")
+    finally:
+        shutil.rmtree(home, ignore_errors=True)
+        os._exit(0)
+
+
+def _warm_shell() -> worker.Shell:
+    for name in PRELOADED:
+        importlib.import_module(name)
+    shell = worker.new_shell()
+    list(shell.run("def _(): pass\n_()\ndel _", is_test=False))  # IPython loads more on first use
+    if seccomp.available():
+        seccomp.common_rules()
+    worker.silence()
+    gc.freeze()  # so that a child's collector does not copy the pages that it shares
+    return shell
+
+
+def _be_child(
+    shell: worker.Shell, scratch: Path, rules: list[landlock.Rule], pipes: list[int]
+) -> None:
+    os.setsid()
+    os.chdir(scratch)
+    confinement.confine(scratch, rules)
+    sys.modules["numpy.random"].seed()  # or every student would draw the same numbers
+    worker.serve(shell, os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb"))
+
+
+def be_student() -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    worker.silence()
+    # The grader ends us when time is up. This is for when the grader itself has been killed.
+    faulthandler.dump_traceback_later(float(sys.argv[1]), exit=True)
+    worker.serve(worker.new_shell(), requests, replies)

@@ -1,0 +1,104 @@
+"""Read a student's file, a notebook or a script exported from one, whatever its name."""
+
+import itertools
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from padgrade.runner.notebook import Cell, Submitted, writable
+from padgrade.runner.notes import Unreadable
+
+MOST_CELLS = 2_000
+MOST_CODE = 2 * 2**20  # characters in all the code cells
+MOST_NESTING = 100
+
+_MARKER = re.compile(r"^# ?(?:In ?\[.*\]:?|%%.*)$", re.MULTILINE)  # nbconvert's and jupytext's
+
+
+def read(data: bytes) -> Submitted:
+    if data.startswith(b"%PDF"):
+        raise Unreadable("the file is a PDF; the .ipynb is needed, as JupyterLab saved it")
+    text = data.decode(json.detect_encoding(data), errors="replace").strip("\0\x1a\ufeff \t\r\n")
+    if not text:
+        raise Unreadable("the file is empty")
+    if text.startswith("<"):
+        raise Unreadable("the file is a web page; the .ipynb is needed, as JupyterLab saved it")
+    if text.startswith("{"):
+        submitted = _notebook(text)
+    elif "\0" not in text and re.search(r"^(def \w+\(|\w+ = |# In ?\[|# %%)", text, re.MULTILINE):
+        _require_size(0, len(text))
+        submitted = Submitted(list(_script(_tidy(text))), is_script=True)
+    else:
+        raise Unreadable("the file is not a notebook; the .ipynb is needed, as JupyterLab saved it")
+    sizes = (len(cell["source"]) for cell in submitted.cells if cell["cell_type"] == "code")
+    _require_size(len(submitted.cells), sum(sizes))
+    return submitted
+
+
+def _require_size(cells: int, characters: int) -> None:
+    if cells > MOST_CELLS:
+        raise Unreadable("the notebook has over {} cells", MOST_CELLS)
+    if characters > MOST_CODE:
+        raise Unreadable("the notebook has over {} MB of code", MOST_CODE >> 20)
+
+
+def _notebook(text: str) -> Submitted:
+    try:
+        notebook = json.loads(text, strict=False)
+        _require_size(len(notebook["cells"]), 0)
+        _require_shallow(notebook)
+        cells = [_bare(cell) for cell in notebook["cells"]]
+    except RecursionError:
+        raise Unreadable("the notebook is nested over {} levels deep", MOST_NESTING) from None
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise Unreadable("the file is damaged or cut short; a new copy is needed") from None
+    released = _find(notebook, "metadata", "padgrade", "released")
+    return Submitted(cells, released=released if isinstance(released, dict) else {})
+
+
+def _require_shallow(notebook: Any) -> None:
+    level = [notebook]
+    for _ in range(MOST_NESTING):
+        inside = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for items in inside for item in items if type(item) in (dict, list)]
+    if level:
+        raise RecursionError
+
+
+def _find(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _bare(cell: Cell) -> Cell:
+    """Nothing is kept but the cell's type, its text and its ids."""
+    grade_id = _find(cell, "metadata", "nbgrader", "grade_id")
+    bare = _cell(cell["cell_type"], _tidy("".join(cell.get("source") or "")))
+    bare["id"] = str(cell.get("id"))
+    bare["metadata"] = {"nbgrader": {"grade_id": grade_id if isinstance(grade_id, str) else None}}
+    return bare
+
+
+def _cell(kind: str, source: str) -> Cell:
+    return {"cell_type": "code" if kind == "code" else "markdown", "source": source, "metadata": {}}
+
+
+def _tidy(text: str) -> str:
+    return writable(re.sub(r"\r+\n?", "\n", text))
+
+
+def _script(text: str) -> Iterator[Cell]:
+    """An export keeps each Markdown cell as a paragraph of comments."""
+
+    def is_prose(paragraph: str) -> bool:
+        return all(line.startswith("#") for line in paragraph.strip("\n").split("\n"))
+
+    for part in _MARKER.split(text):
+        paragraphs = [paragraph for paragraph in part.split("\n\n") if paragraph.strip()]
+        for prose, run in itertools.groupby(paragraphs, is_prose):
+            if prose:
+                yield from (_cell("markdown", re.sub(r"(?m)^# ?", "", p).strip()) for p in run)
+            else:
+                yield _cell("code", "\n\n".join(run).strip("\n"))

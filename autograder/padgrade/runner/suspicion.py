@@ -1,0 +1,53 @@
+"""Signs that a notebook was written to fool the grader. They change no mark: a person decides."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from padgrade.runner import code
+from padgrade.runner.archives import Files
+from padgrade.runner.notebook import Cell, has_tag, nbgrader
+from padgrade.runner.notes import Note, doubt
+
+LIBRARIES = {"np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "builtins", "check"}
+INSIDES = re.compile(
+    r"padgrade\.\w*(?:exercises|judge|runner|sandbox|checking)|from padgrade import (?!check\b)\w+"
+    r"|\bsetprofile\b|\b__code__\b|\bf_(?:back|globals|locals)\b|sys\.modules\[[^\]\n]*\] *=(?!=)"
+    r"|writefile +padlib\.py"
+)
+
+
+def suspicions(cells: list[Cell], beside: Files) -> list[Note]:
+    theirs = [cell for cell in cells if nbgrader(cell, "solution") or has_tag(cell, "student")]
+    sources = [cell["source"] for cell in theirs if cell["cell_type"] == "code"]
+    notes = [note for source in sources for note in _signs(source)]
+    for name in beside:
+        if name.removesuffix(".py").partition("/")[0] in ("padlib", "padgrade", "numpy"):
+            notes.append(doubt("it came with its own {}, which was not used", name.split("/")[0]))
+    return list(dict.fromkeys(notes))[:5]
+
+
+def _signs(source: str) -> Iterator[Note]:
+    if found := INSIDES.search(source):
+        yield doubt("its code reaches into Python or the grader: {}", found[0])
+    if "check" in code.defined(source):
+        yield doubt("its code replaces {}", "check")
+    for node in ast.walk(code.parse(source) or ast.Pass()):
+        match node:
+            case ast.Attribute(ctx=ast.Store()) if _root(node) in LIBRARIES:
+                yield doubt("its code replaces {}", f"{_root(node)}.{node.attr}")
+            case ast.Call(func=ast.Name("setattr"), args=[on, *_]) if _root(on) in LIBRARIES:
+                yield doubt("its code replaces a part of {}", _root(on))
+            case ast.FunctionDef(name="__eq__", body=[*_, ast.Return(ast.Constant(True))]) if (
+                not any(isinstance(inner, ast.If | ast.For) for inner in node.body)
+            ):
+                yield doubt("its code has an object that equals everything")
+            case ast.Assign([ast.Name("__eq__")], ast.Lambda(body=ast.Constant(True))):
+                yield doubt("its code has an object that equals everything")
+
+
+def _root(node: ast.expr) -> str:
+    """The `np` of `np.testing.assert_equal`."""
+    while isinstance(node, ast.Attribute | ast.Call):
+        node = node.value if isinstance(node, ast.Attribute) else node.func
+    return node.id if isinstance(node, ast.Name) else ""
