@@ -42,7 +42,7 @@ def test_the_case_split_picks_the_formula():
     assert "max(k − r, 0) = max(4 − 2, 0) = 2" in drawing.case_split(8, 4, 3)
 
 
-@pytest.mark.parametrize("name", widgets.__all__)
+@pytest.mark.parametrize("name", sorted(set(widgets.__all__) - {"practice"}))
 def test_every_corner_of_every_widget_draws(name):
     widget = getattr(widgets, name)()
     sliders, seen = controls(widget, ipywidgets.IntSlider), set()

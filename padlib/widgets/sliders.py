@@ -10,19 +10,6 @@ from padlib.arrays.convolution import conv
 from padlib.drawing.stairs import most_total
 from padlib.errors import PaddingError, one_of, whole
 
-__all__ = [
-    "case_split",
-    "compare",
-    "convolution",
-    "dilation",
-    "network",
-    "pooling",
-    "sliding_window",
-    "staircase",
-    "transposed",
-    "weight_gradient",
-]
-
 LABEL_WIDTH = "66px"
 
 
