@@ -1,4 +1,6 @@
-"""Still figures. Each function is pure and returns SVG text, which a notebook shows as a picture.
+"""Figures. Each function is pure and returns SVG text, which a notebook shows as a picture.
+
+A figure has `save(path)`, and one with a window has `animated()`.
 
 >>> windows(n=7, k=3, s=2).startswith("<svg")
 True

@@ -6,11 +6,13 @@ cell is struck through, and whatever is chosen has a heavy frame.
 """
 
 import html
+from collections.abc import Callable, Sequence
 
+from padlib.drawing.figure import Figure, Scene
 from padlib.errors import PaddingError
+from padlib.language import _
 
 CELL = 30
-ZOOM = 1.15  # screen pixels to one unit of a drawing
 MOST_CELLS = 64  # along one axis
 BLUE, ORANGE, PURPLE = "#3d94d6", "#dd8a00", "#a678e0"
 
@@ -24,17 +26,6 @@ STYLES = {
     "chosen": 'fill="none" stroke="currentColor" stroke-width="3" rx="3"',
     "plain": 'fill="currentColor" fill-opacity=".08" stroke="currentColor" stroke-opacity=".4"',
 }
-
-
-class Figure(str):
-    """SVG text. A notebook shows it inline, where it takes on the theme's colours."""
-
-    def _repr_html_(self) -> str:
-        return str(self)
-
-    def __repr__(self) -> str:
-        description = self.partition('aria-label="')[2].partition('"')[0]
-        return f"<figure: {html.unescape(description)}>"
 
 
 class Canvas:
@@ -86,7 +77,7 @@ class Canvas:
         size: int = 13,
     ) -> float:
         """Write `words` with their middle at height `y`. Returns about where they end."""
-        width = len(words) * size * (0.66 if bold else 0.58)
+        width = text_width(words, size, bold)
         left = x - width / 2 if centred else x
         style = ' text-anchor="middle"' * centred + ' font-weight="bold"' * bold
         place = f'x="{x:g}" y="{y + size * 0.35:g}" font-size="{size}"'
@@ -98,23 +89,30 @@ class Canvas:
         self.text(0, self.bottom + (18 if bold and self.shapes else 11), words, bold=bold)
 
     def legend(self, **meanings: str) -> None:
-        """Add a key, under everything so far, to those of these styles that were used."""
+        """Add a key, under everything so far, to those of these styles that were used.
+
+        The meanings are translated here, so that they can be kept in a table.
+        """
         x, y = 0.0, self.bottom + 12
         for style, meaning in meanings.items():
             if style in self.styles:
                 self.box(x + 1, y, 16, 14, style)
-                x = self.text(x + 23, y + 7, meaning, size=12) + 14
+                x = self.text(x + 23, y + 7, _(meaning), size=12) + 14
 
-    def figure(self, description: str) -> Figure:
-        """The finished picture. `description` is what a screen reader says."""
-        width, height = round(self.right - self.left + 8), round(self.bottom + 8)
-        return Figure(
-            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" '
-            f'aria-label="{html.escape(description)}" width="{width * ZOOM:.0f}" '
-            f'viewBox="{self.left - 4:g} -4 {width} {height}" fill="currentColor" '
-            'font-family="system-ui, sans-serif" style="max-width:100%;height:auto">'
-            f"{''.join(self.shapes)}</svg>"
-        )
+    def figure(self, description: str, steps: Sequence[Callable[[], Figure]] = ()) -> Figure:
+        """The finished picture. A screen reader says `description`, and `steps` animate it."""
+        scene = Scene(tuple(self.shapes), self.left, self.right, self.bottom, description)
+        return Figure.of(scene, steps)
+
+
+def text_width(words: str, size: int = 13, bold: bool = False) -> float:
+    """Room enough for `words`. Chinese characters and mathematical signs get a whole square.
+
+    >>> text_width("pad", size=10), text_width("填補", size=10)
+    (18.0, 20.0)
+    """
+    narrow = len(words.encode("ascii", "ignore"))
+    return size * (narrow * (0.68 if bold else 0.6) + len(words) - narrow)
 
 
 def require_drawable(**lengths: int) -> None:
@@ -126,7 +124,7 @@ def require_drawable(**lengths: int) -> None:
 
 
 def count(number: int, thing: str) -> str:
-    """A number of things, in words.
+    """A number of things, in English. Text to be translated needs `ngettext` instead.
 
     >>> count(1, "cell"), count(3, "cell")
     ('1 cell', '3 cells')

@@ -1,6 +1,7 @@
 """Figures that show values: a padded array, and a convolution with one sum written out."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +18,10 @@ from padlib.arrays.arguments import (
 )
 from padlib.arrays.convolution import conv
 from padlib.arrays.padding import pad
-from padlib.drawing.canvas import CELL, Canvas, Figure, require_drawable
+from padlib.drawing.canvas import CELL, Canvas, require_drawable
+from padlib.drawing.figure import Figure
 from padlib.errors import PaddingError, whole
+from padlib.language import N_, _
 
 GAP = 28
 Frame = tuple[int, int, int, int]  # row, column, height, width
@@ -54,14 +57,19 @@ def padded(x: ArrayLike, padding: Amounts, mode: str = "zeros") -> Figure:
     """A signal or an image with its padding, as `padlib.pad` makes it.
 
     >>> padded([1, 2, 3], (2, 2), mode="reflect")
-    <figure: reflect padding (2, 2)>
+    <figure: reflect padding (2, 2): 3 2 1 2 3 2 1>
     """
     x = as_drawable("x", x)
     values, pairs = pad(x, padding, mode), explicit_pairs(padding, x.ndim)
-    amounts = str(pairs[0]) if x.ndim == 1 else f"on rows {pairs[0]}, on columns {pairs[1]}"
-    canvas, title = Canvas(), f"{mode} padding {amounts}"
+    if x.ndim == 1:
+        title = _("{mode} padding {pair}").format(mode=mode, pair=pairs[0])
+    else:
+        title = _("{mode} padding on rows {rows}, on columns {columns}")
+        title = title.format(mode=mode, rows=pairs[0], columns=pairs[1])
+    canvas = Canvas()
     grid(canvas, (0, 0), title, values, input_or_padding(x, pairs))
-    return canvas.figure(title)
+    cells = "; ".join(" ".join(map(number, row)) for row in np.atleast_2d(values))
+    return canvas.figure(f"{title}: {cells}")
 
 
 def convolution(
@@ -94,12 +102,14 @@ def convolution(
             style[row][column] = "unread"
 
     canvas = Canvas()
-    amounts = f"padding {pairs[0]}" if x.ndim == 1 else _sides(pairs)
+    amounts = _amounts(pairs)
     canvas.caption(f"{padding.upper()}: {amounts}" if isinstance(padding, str) else amounts)
     top = canvas.bottom + 6
-    left = grid(canvas, (0, top), "input", inputs, style, [(i * down, j * across, rows, columns)])
-    left = grid(canvas, (left, top), "kernel", w, "plain")
-    grid(canvas, (left, top), "output", y, "output", [(i, j, 1, 1)])
+    left = grid(
+        canvas, (0, top), _("input"), inputs, style, [(i * down, j * across, rows, columns)]
+    )
+    left = grid(canvas, (left, top), _("kernel"), w, "plain")
+    grid(canvas, (left, top), _("output"), y, "output", [(i, j, 1, 1)])
 
     name = f"y[{j}]" if x.ndim == 1 else f"y[{i}, {j}]"
     sums = [
@@ -109,8 +119,17 @@ def convolution(
     canvas.caption(f"{name} = {number(y[i, j])}", bold=True)
     for row, products in enumerate(sums):
         canvas.caption(f"{'+' if row else '='} {products}")
-    canvas.legend(input="input", padding="padding", unread="never read", chosen="chosen window")
-    return canvas.figure(f"{name} = {' + '.join(sums)} = {number(y[i, j])}")
+    canvas.legend(
+        input=N_("input"),
+        padding=N_("padding"),
+        unread=N_("never read"),
+        chosen=N_("chosen window"),
+    )
+    steps = [
+        partial(convolution, image, kernel, strides, padding, (row, column))
+        for row, column in np.ndindex(y.shape)
+    ]
+    return canvas.figure(f"{name} = {' + '.join(sums)} = {number(y[i, j])}", steps)
 
 
 def as_drawable(name: str, value: ArrayLike, axes: int = 2) -> Array:
@@ -126,9 +145,12 @@ def input_or_padding(x: Array, pairs: Pairs) -> list[list[str]]:
     return [["input" if cell else "padding" for cell in row] for row in real]
 
 
-def _sides(pairs: Pairs) -> str:
+def _amounts(pairs: Pairs) -> str:
+    if len(pairs) == 1:
+        return _("padding {pair}").format(pair=pairs[0])
     (top, bottom), (left, right) = pairs
-    return f"padding top {top}, bottom {bottom}, left {left}, right {right}"
+    text = _("padding top {top}, bottom {bottom}, left {left}, right {right}")
+    return text.format(top=top, bottom=bottom, left=left, right=right)
 
 
 def number(value: float) -> str:

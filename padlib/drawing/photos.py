@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from padlib.arrays.arguments import as_array
-from padlib.drawing.canvas import Canvas, Figure
+from padlib.drawing.canvas import Canvas
+from padlib.drawing.figure import Figure
 from padlib.errors import PaddingError
+from padlib.language import _
 
 WIDTH = 200
 
@@ -48,4 +50,4 @@ def photos(images: Mapping[str, ArrayLike]) -> Figure:
         )
         canvas.text(left, height + 38, f"{array.shape[0]} × {array.shape[1]}", size=12)
         left = max(end_of_title, left + width) + 20
-    return canvas.figure(f"Images: {', '.join(arrays)}")
+    return canvas.figure(_("Images: {titles}").format(titles=", ".join(arrays)))

@@ -1,6 +1,7 @@
 """Figures of lined-up rows of numbers: pooling, stamped kernels and a weight's gradient."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,11 +10,13 @@ from padlib.arrays.arguments import Amounts, Array
 from padlib.arrays.gradients import conv_grad_w, conv_transpose
 from padlib.arrays.pooling import avg_pool, max_pool
 from padlib.arrays.windows import Windows
-from padlib.drawing.canvas import CELL, Canvas, Figure, count, require_drawable
+from padlib.drawing.canvas import CELL, Canvas, require_drawable
+from padlib.drawing.figure import Figure
 from padlib.drawing.grids import as_drawable, factor, number
 from padlib.errors import PaddingError, whole
+from padlib.language import N_, _, ngettext
 
-WIDE = 38  # a cell with room for a short decimal
+WIDE = 42  # a cell with room for a short decimal
 
 
 def _row(
@@ -68,13 +71,13 @@ def pooling(x: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", cell:
     )
     cells, canvas = _padded(x, pair, ""), Canvas()
     window = range(j * s, j * s + k)
-    _row(canvas, cells, "input", len(cells), window)
+    _row(canvas, cells, _("input"), len(cells), window)
     zeros = np.pad(x, pair)
     results = {
-        "maximum of the real cells": max_pool(x, k, s, padding),
-        "maximum, if padding were 0": max_pool(zeros, k, s),
-        "average of the real cells": avg_pool(x, k, s, padding),
-        "average, counting padding as 0": avg_pool(zeros, k, s),
+        _("maximum of the real cells"): max_pool(x, k, s, padding),
+        _("maximum, if padding were 0"): max_pool(zeros, k, s),
+        _("average of the real cells"): avg_pool(x, k, s, padding),
+        _("average, counting padding as 0"): avg_pool(zeros, k, s),
     }
     for i, (title, y) in enumerate(results.items()):
         outputs = {
@@ -82,10 +85,19 @@ def pooling(x: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", cell:
         }
         _row(canvas, outputs, title, len(y), [j], gap=2 if i % 2 else 14)
     real = [cells[i][1] for i in window if cells[i][0] == "input"]
-    summary = f"Window {j} holds {', '.join(real)} and {count(k - len(real), 'padding cell')}."
+    pads = k - len(real)
+    summary = ngettext(
+        "Window {j} holds {values} and {pads} padding cell.",
+        "Window {j} holds {values} and {pads} padding cells.",
+        pads,
+    )
+    if not pads:
+        summary = _("Window {j} holds {values} and no padding.")
+    summary = summary.format(j=j, values=", ".join(real), pads=pads)
     canvas.caption(summary, bold=True)
-    canvas.legend(input="input", padding="padding", chosen="chosen window")
-    return canvas.figure(summary)
+    canvas.legend(input=N_("input"), padding=N_("padding"), chosen=N_("chosen window"))
+    steps = [partial(pooling, x, k, s, padding, j) for j in range(windows.out[0])]
+    return canvas.figure(summary, steps)
 
 
 def transposed(
@@ -102,10 +114,12 @@ def transposed(
     column, columns = before + _index("cell", cell, len(y)), before + len(y) + after
     require_drawable(**{"the result's length": columns})
     canvas, terms = Canvas(), []
-    canvas.caption(f"input [{', '.join(map(number, x))}], kernel [{', '.join(map(number, w))}]")
+    inputs, weights = ", ".join(map(number, x)), ", ".join(map(number, w))
+    canvas.caption(_("input [{x}], kernel [{w}]").format(x=inputs, w=weights))
     for j, value in enumerate(x):
         stamp = {j * s + t: ("output", number(value * weight)) for t, weight in enumerate(w)}
-        _row(canvas, stamp, f"{number(value)} × kernel", columns, [column] * (column in stamp))
+        title = _("{value} × kernel").format(value=number(value))
+        _row(canvas, stamp, title, columns, [column] * (column in stamp))
         if column in stamp:
             terms.append(f"{factor(value)}×{factor(w[column - j * s])}")
     canvas.line(0, canvas.bottom + 5, columns * WIDE, canvas.bottom + 5)
@@ -114,11 +128,14 @@ def transposed(
     totals[: len(uncropped)] = uncropped
     kept = range(before, before + len(y))
     sums = {i: ("input" if i in kept else "padding", number(v)) for i, v in enumerate(totals)}
-    _row(canvas, sums, "added up", columns, [column], gap=5)
-    summary = f"result[{cell}] = " + f"{' + '.join(terms)} = " * bool(terms) + number(y[cell])
-    canvas.caption(summary if terms else f"{summary}: no stamp reaches it", bold=True)
-    canvas.legend(output="stamp", input="kept", padding="cropped")
-    return canvas.figure(summary)
+    _row(canvas, sums, _("added up"), columns, [column], gap=5)
+    summary = _("result[{cell}] = {products} = {value}")
+    if not terms:
+        summary = _("result[{cell}] = {value}: no stamp reaches it")
+    summary = summary.format(cell=cell, products=" + ".join(terms), value=number(y[cell]))
+    canvas.caption(summary, bold=True)
+    canvas.legend(output=N_("stamp"), input=N_("kept"), padding=N_("cropped"))
+    return canvas.figure(summary, [partial(transposed, x, w, s, padding, i) for i in range(len(y))])
 
 
 def weight_gradient(
@@ -134,11 +151,12 @@ def weight_gradient(
     dw, t = conv_grad_w(x, np.ones(k), dy, s, padding), _index("tap", tap, k)
     [pair] = Windows.place(x.shape, k, s, padding).padding
     cells, met, canvas = _padded(x, pair, "0"), range(t, t + len(dy) * s, s), Canvas()
-    _row(canvas, cells, f"the cells that w[{t}] meets", len(cells), met)
+    _row(canvas, cells, _("the cells that w[{t}] meets").format(t=t), len(cells), met)
     below = {column: ("output", number(value)) for column, value in zip(met, dy, strict=True)}
-    _row(canvas, below, "dy of each one's window", len(cells), gap=6)
+    _row(canvas, below, _("dy of each one's window"), len(cells), gap=6)
     terms = (f"{factor(a)}×{factor(b)}" for a, b in zip(np.pad(x, pair)[met], dy, strict=True))
     summary = f"dw[{t}] = {' + '.join(terms)} = {number(dw[t])}"
     canvas.caption(summary, bold=True)
-    canvas.legend(input="input", padding="padding")
-    return canvas.figure(summary)
+    canvas.legend(input=N_("input"), padding=N_("padding"))
+    steps = [partial(weight_gradient, x, dy, k, s, padding, t) for t in range(k)]
+    return canvas.figure(summary, steps)

@@ -1,9 +1,11 @@
 """The ceiling as a staircase: many inputs share one tread."""
 
 from padlib import geometry
-from padlib.drawing.canvas import CELL, Canvas, Figure, count, require_drawable
+from padlib.drawing.canvas import CELL, Canvas, require_drawable
+from padlib.drawing.figure import Figure
 from padlib.drawing.strips import KEY, padded_strip
 from padlib.errors import whole
+from padlib.language import _, ngettext
 
 RISE = 24
 AXIS = 34  # room for the heights, left of the stairs
@@ -21,7 +23,8 @@ def ceiling(a: int, b: int) -> Figure:
     canvas = Canvas()
     canvas.caption(f"⌈x/{a}⌉")
     tread = _stairs(canvas, heights, b, "x")
-    summary = f"⌈x/{a}⌉ = {b} for x = {_run(tread)}. The least is {tread[0]}."
+    summary = _("⌈x/{a}⌉ = {b} for x = {run}. The least is {least}.")
+    summary = summary.format(a=a, b=b, run=_run(tread), least=tread[0])
     canvas.caption(summary, bold=True)
     return canvas.figure(summary)
 
@@ -30,7 +33,7 @@ def staircase(n: int, k: int, s: int, total: int = 0) -> Figure:
     """The number of windows against the total padding, with `total` picked out and drawn.
 
     >>> staircase(7, 4, 3, total=4)
-    <figure: p = 4 gives 3 windows: the SAME size, with 1 cell to spare.>
+    <figure: p = 4 gives 3 windows: the SAME size, with 1 to spare.>
     """
     n, k, s, total = whole("n", n), whole("k", k), whole("s", s), whole("total", total, least=0)
     require_drawable(s=s)
@@ -41,24 +44,46 @@ def staircase(n: int, k: int, s: int, total: int = 0) -> Figure:
     heights = {p: geometry.valid_output_size(n + p, k, s) for p in totals}
 
     canvas = Canvas()
-    canvas.caption(f"n = {n}, k = {k}, s = {s}. SAME asks for ⌈{n}/{s}⌉ = {target}.")
-    canvas.caption("windows")
-    tread = _stairs(canvas, heights, target, "total padding p", chosen=total)
-    canvas.caption(f"The SAME size is reached at p = {_run(tread)}. The least is {least}.")
+    asked = _("n = {n}, k = {k}, s = {s}. SAME asks for ⌈{n}/{s}⌉ = {size}.")
+    canvas.caption(asked.format(n=n, k=k, s=s, size=target))
+    canvas.caption(_("windows"))
+    tread = _stairs(canvas, heights, target, _("total padding p"), chosen=total)
+    reached = _("The SAME size is reached at p = {run}. The least is {least}.")
+    canvas.caption(reached.format(run=_run(tread), least=least))
     if unclamped < 0:
-        canvas.caption(f"This tread starts at {unclamped}, but padding cannot be negative.")
-
-    if heights[total] != target:
-        verdict = f"too {'few' if heights[total] < target else 'many'}"
-    elif total == least:
-        verdict = "the SAME size, with the least padding"
-    else:
-        verdict = f"the SAME size, with {count(total - least, 'cell')} to spare"
-    summary = f"p = {total} gives {count(heights[total], 'window')}: {verdict}."
+        clamped = _("This tread starts at {start}, but padding cannot be negative.")
+        canvas.caption(clamped.format(start=unclamped))
+    summary = _verdict(total, heights[total], target, spare=total - least)
     canvas.caption(summary, bold=True)
     strip.draw(canvas)
     canvas.legend(**KEY)
     return canvas.figure(summary)
+
+
+def _verdict(total: int, size: int, target: int, spare: int) -> str:
+    if size < target:
+        text = ngettext(
+            "p = {p} gives {size} window: too few.", "p = {p} gives {size} windows: too few.", size
+        )
+    elif size > target:
+        text = ngettext(
+            "p = {p} gives {size} window: too many.",
+            "p = {p} gives {size} windows: too many.",
+            size,
+        )
+    elif spare:
+        text = ngettext(
+            "p = {p} gives {size} window: the SAME size, with {spare} to spare.",
+            "p = {p} gives {size} windows: the SAME size, with {spare} to spare.",
+            size,
+        )
+    else:
+        text = ngettext(
+            "p = {p} gives {size} window: the SAME size, with the least padding.",
+            "p = {p} gives {size} windows: the SAME size, with the least padding.",
+            size,
+        )
+    return text.format(p=total, size=size, spare=spare)
 
 
 def most_total(k: int, s: int) -> int:
@@ -91,10 +116,13 @@ def _stairs(
             canvas.box(left, y, CELL, RISE, "chosen")
             canvas.line(left + CELL / 2, y + RISE, left + CELL / 2, floor + 2)
     canvas.text(right + 8, floor + 14, label)
-    canvas.text(right + 8, top + (highest - target + 0.5) * RISE, f"★ the least for {target}")
+    star = _("★ the least for {height}").format(height=target)
+    canvas.text(right + 8, top + (highest - target + 0.5) * RISE, star)
     canvas.styles -= {"outside"}  # a legend's "hangs over" is about windows
     return tread
 
 
 def _run(values: list[int]) -> str:
-    return str(values[0]) if len(values) == 1 else f"{values[0]} to {values[-1]}"
+    if len(values) == 1:
+        return str(values[0])
+    return _("{first} to {last}").format(first=values[0], last=values[-1])

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from padlib import geometry
 from padlib.arrays.arguments import padding_pairs
-from padlib.drawing.canvas import CELL, Canvas, Figure, count, require_drawable
+from padlib.drawing.canvas import CELL, Canvas, require_drawable
+from padlib.drawing.figure import Figure
 from padlib.errors import whole
+from padlib.language import N_, _, ngettext
 
 BAR = 18
 KEY = {
-    "input": "input",
-    "padding": "padding",
-    "unread": "never read",
-    "output": "window",
-    "outside": "hangs over",
+    "input": N_("input"),
+    "padding": N_("padding"),
+    "unread": N_("never read"),
+    "output": N_("window"),
+    "outside": N_("hangs over"),
 }
 
 
@@ -76,7 +79,7 @@ def windows(n: int, k: int, s: int, padding: str | tuple[int, int] = "VALID") ->
     """Every window on an input of `n` cells. `padding` is a name or `(before, after)`.
 
     >>> windows(7, 3, 2)
-    <figure: n = 7, k = 3, s = 2. VALID: 3 windows>
+    <figure: n = 7, k = 3, s = 2. VALID: 3 windows.>
     """
     return sliding_window(n, k, s, step=None, paddings=[padding])
 
@@ -91,41 +94,67 @@ def sliding_window(
 ) -> Figure:
     """One input under each padding, with window number `step` picked out.
 
-    >>> sliding_window(6, 3, 2, step=2)
-    <figure: n = 6, k = 3, s = 2. VALID: 2 windows. SAME: 3 windows, padding (0, 1)>
+    >>> sliding_window(6, 3, 2, step=1, paddings=["VALID"])
+    <figure: n = 6, k = 3, s = 2. VALID: 2 windows. y1 reads cells 2, 3, 4.>
     """
     step = None if step is None else whole("step", step, least=0)
     strips = [padded_strip(n, k, s, padding, d) for padding in paddings]
-    canvas, titles = Canvas(), [f"n = {n}, k = {k}, s = {s}" + f", d = {d}" * (d != 1)]
-    canvas.caption(titles[0])
+    sizes = f"n = {n}, k = {k}, s = {s}" + f", d = {d}" * (d != 1)
+    canvas, said = Canvas(), [f"{sizes}."]
+    canvas.caption(sizes)
     for padding, strip in zip(paddings, strips, strict=True):
-        title = count(len(strip.starts), "window")
-        if isinstance(padding, str):
-            title = f"{padding.upper()}: {title}"
-        if not title.startswith("VALID"):
-            title += f", padding ({strip.before}, {strip.after})"
-        titles.append(title)
+        title = _title(strip, padding)
+        said.append(f"{title}.")
         canvas.caption(title, bold=True)
         strip.draw(canvas, max(other.before for other in strips), chosen=step)
-        if not strip.starts:
-            canvas.caption(f"No window fits: the kernel needs {geometry.span(k, d)} cells.")
-        elif step is not None:
-            canvas.caption(_what_it_reads(strip, step))
+        if remark := _remark(strip, step):
+            said.append(remark)
+            canvas.caption(remark)
     canvas.legend(**KEY)
-    return canvas.figure(". ".join(titles))
+    most = max((len(strip.starts) for strip in strips), default=0)
+    steps = [partial(sliding_window, n, k, s, j, paddings, d) for j in range(most)]
+    return canvas.figure(" ".join(said), steps)
 
 
-def _what_it_reads(strip: Strip, step: int) -> str:
+def _title(strip: Strip, padding: str | tuple[int, int]) -> str:
+    name, size = padding.upper() if isinstance(padding, str) else "", len(strip.starts)
+    if name == "VALID":
+        text = ngettext("VALID: {size} window", "VALID: {size} windows", size)
+    elif name:
+        text = ngettext(
+            "{name}: {size} window, padding {pair}", "{name}: {size} windows, padding {pair}", size
+        )
+    else:
+        text = ngettext("{size} window, padding {pair}", "{size} windows, padding {pair}", size)
+    return text.format(name=name, size=size, pair=(strip.before, strip.after))
+
+
+def _remark(strip: Strip, step: int | None) -> str:
+    """What window number `step` reads, or why there is no such window."""
+    span = geometry.span(strip.k, strip.d)
+    if not strip.starts:
+        return ngettext(
+            "No window fits: the kernel needs {span} cell.",
+            "No window fits: the kernel needs {span} cells.",
+            span,
+        ).format(span=span)
+    if step is None:
+        return ""
     if step >= len(strip.starts):
-        return f"There is no y{step}: it would hang over the end."
+        return _("There is no y{j}: it would hang over the end.").format(j=step)
     start = strip.starts[step]
-    real = [i for i in range(start, start + strip.k * strip.d, strip.d) if 0 <= i < strip.n]
-    parts = []
-    if real:
-        parts.append(f"cell{'s' * (len(real) > 1)} {', '.join(map(str, real))}")
-    if len(real) < strip.k:
-        parts.append(count(strip.k - len(real), "padding cell"))
-    return f"y{step} reads {', plus '.join(parts)}."
+    real = [i for i in range(start, start + span, strip.d) if 0 <= i < strip.n]
+    if not real:
+        return _("y{j} reads nothing but padding.").format(j=step)
+    cells, pads = ", ".join(map(str, real)), strip.k - len(real)
+    reads = ngettext("y{j} reads cell {cells}.", "y{j} reads cells {cells}.", len(real))
+    sentences = [reads.format(j=step, cells=cells)]
+    if pads:
+        also = ngettext(
+            "It also reads {pads} padding cell.", "It also reads {pads} padding cells.", pads
+        )
+        sentences.append(also.format(pads=pads))
+    return " ".join(sentences)
 
 
 def case_split(n: int, k: int, s: int) -> Figure:
@@ -142,7 +171,8 @@ def case_split(n: int, k: int, s: int) -> Figure:
     formula = f"p = max(k − {letter}, 0) = max({k} − {left}, 0) = {total}"
 
     canvas = Canvas()
-    canvas.caption(f"n = {n}, k = {k}, s = {s}, so {remainder}")
+    given = _("n = {n}, k = {k}, s = {s}, so {remainder}")
+    canvas.caption(given.format(n=n, k=k, s=s, remainder=remainder))
     top = canvas.bottom + 28
     for start in range(0, n, s):
         end = min(start + s, n)
@@ -150,9 +180,19 @@ def case_split(n: int, k: int, s: int) -> Figure:
     if total:
         canvas.bracket(n * CELL, (n + total) * CELL, top, "p")
     strip.draw(canvas, chosen=geometry.same_output_size(n, s) - 1)
-    canvas.caption(f"{'With a' if r else 'No'} remainder: {formula}", bold=True)
-    canvas.caption(f"The last window starts with {letter} = {count(left, 'real cell')} left.")
-    lack = f"it is {count(total, 'cell')} short" if total else "it fits"
-    canvas.caption(f"It needs k = {k}, so {lack}.")
-    canvas.legend(**KEY, chosen="last window")
+    case = _("With a remainder: {formula}") if r else _("No remainder: {formula}")
+    canvas.caption(case.format(formula=formula), bold=True)
+    last = ngettext(
+        "The last window starts with {letter} = {left} real cell left.",
+        "The last window starts with {letter} = {left} real cells left.",
+        left,
+    )
+    canvas.caption(last.format(letter=letter, left=left))
+    lack = ngettext(
+        "It needs k = {k}, so it is {total} cell short.",
+        "It needs k = {k}, so it is {total} cells short.",
+        total,
+    )
+    canvas.caption((lack if total else _("It needs k = {k}, so it fits.")).format(k=k, total=total))
+    canvas.legend(**KEY, chosen=N_("last window"))
     return canvas.figure(f"{remainder}. {formula}")

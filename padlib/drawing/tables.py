@@ -1,6 +1,7 @@
 """A small table, as text for a terminal and as HTML for a notebook."""
 
 import html
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,8 +14,13 @@ class Table(NamedTuple):
         return [["-" if x is None else str(x) for x in row] for row in [self.heads, *self.rows]]
 
     def text(self) -> str:
-        widths = [max(map(len, column)) for column in zip(*self._lines(), strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in self._lines())
+        lines = self._lines()
+        widths = [max(map(_columns, column)) for column in zip(*lines, strict=True)]
+
+        def filled(cell: str, width: int) -> str:
+            return cell + " " * (width - _columns(cell))
+
+        return "\n".join("  ".join(map(filled, row, widths)).rstrip() for row in lines)
 
     def html(self) -> str:
         def row(tag: str, cells: list[str]) -> str:
@@ -24,3 +30,8 @@ class Table(NamedTuple):
         heads, *rows = self._lines()
         body = "".join(row("td", cells) for cells in rows)
         return f'<table style="margin:0 0 1em">{row("th", heads)}{body}</table>'
+
+
+def _columns(text: str) -> int:
+    """The width of `text` in a terminal, where a Chinese character takes two columns."""
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)

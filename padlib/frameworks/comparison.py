@@ -2,12 +2,21 @@
 
 from dataclasses import dataclass
 
-from padlib.drawing.canvas import MOST_CELLS, Canvas, Figure
+from padlib.drawing.canvas import MOST_CELLS, Canvas
+from padlib.drawing.figure import Figure
 from padlib.drawing.strips import KEY, Strip
 from padlib.drawing.tables import Table
 from padlib.errors import one_of, whole
-from padlib.frameworks.rules import REFUSALS, Padding, Prediction, Refusal, predict
+from padlib.frameworks.rules import Padding, Prediction, Refusal, predict
 from padlib.geometry import span
+from padlib.language import N_, _
+
+WHY_IT_RAISES = {  # for each key of `rules.REFUSALS` that a convolution can meet
+    "too_small": N_("raises, as the kernel does not fit"),
+    "same_stride": N_("raises, as 'same' takes stride 1 only"),
+    "same_dilation": N_("raises, as SAME takes no dilation"),
+    "stride_dilation": N_("raises, as a stride and a dilation cannot go together"),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,26 +42,33 @@ class Comparison:
         canvas, margin = Canvas(), max((result.pad_before or 0 for result in callers), default=0)
         canvas.caption(f"n = {n}, k = {k}, s = {s}, d = {d}")
         if max(n, span(k, d)) > MOST_CELLS:
-            canvas.caption(f"Only inputs and kernels of up to {MOST_CELLS} cells are drawn.")
+            limit = _("Only inputs and kernels of up to {most} cells are drawn.")
+            canvas.caption(limit.format(most=MOST_CELLS))
             callers = {}
         for (out, before, after), calls in callers.items():
             mark = "✗ " if calls[0] in self.disagreeing else ""
             canvas.caption(mark + ", ".join(call.split(",")[0] for call in calls), bold=True)
+            if not out:
+                canvas.caption(_("No window fits, so the output is empty."))
             before = before or 0
             starts = range(-before, out * s - before, s)
             Strip(n, max(before, 0), after or 0, k, starts, d=d).draw(canvas, margin)
         canvas.legend(**KEY)
-        return canvas.figure(f"Differ from TensorFlow: {'; '.join(self.disagreeing) or 'none'}")
+        if not self.disagreeing:
+            return canvas.figure(_("Every call places its windows as TensorFlow does."))
+        differing = _("These differ from TensorFlow: {calls}")
+        return canvas.figure(differing.format(calls="; ".join(self.disagreeing)))
 
     def _table(self) -> Table:
         rows: list[list[object]] = []
         for call, result in self.results.items():
-            mark = "✗ differs" if call in self.disagreeing else "✓" if rows else ""
+            mark = _("✗ differs") if call in self.disagreeing else "✓" if rows else ""
             if isinstance(result, str):
-                rows.append([call, None, None, None, f"{mark or '✓'}: {result}"])
+                rows.append([_in_words(call), None, None, None, f"{mark or '✓'}: {_(result)}"])
             else:
-                rows.append([call, *result, mark])
-        return Table(["call", "outputs", "reach before", "reach after", "against TensorFlow"], rows)
+                rows.append([_in_words(call), *result, mark])
+        heads = [_("call"), _("outputs"), _("reach before"), _("reach after")]
+        return Table([*heads, _("against TensorFlow")], rows)
 
     def __repr__(self) -> str:
         return self._table().text()
@@ -85,9 +101,15 @@ def compare(n: int, k: int, s: int, d: int = 1, padding: str = "SAME") -> Compar
         try:
             results[call] = predict(framework, "conv", spelling, n, k, s, d)
         except Refusal as refusal:
-            results[call] = f"raises, as {REFUSALS[refusal.args[0]].partition(';')[0]}"
+            results[call] = WHY_IT_RAISES[refusal.args[0]]
     results[f"SciPy, '{name}'" + f", then [::{s}]" * (s > 1)] = _scipy(name, n, k, s, d)
     return Comparison(results, (n, k, s, d))
+
+
+def _in_words(call: str) -> str:
+    """A key of `results` is the same in every language, so its one word is translated here."""
+    first, *slices = call.split(", then ")
+    return _("{call}, then {slice}").format(call=first, slice=slices[0]) if slices else call
 
 
 def _scipy(mode: str, n: int, k: int, s: int, d: int) -> Prediction:

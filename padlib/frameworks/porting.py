@@ -6,6 +6,7 @@ from typing import Any
 from padlib.arrays.arguments import Pairs, PerAxis, entries, per_axis
 from padlib.errors import PaddingError, one_of
 from padlib.geometry import same_padding, span
+from padlib.language import _
 
 # For when the input's size is not known. F.pad wants the last axis first.
 PADS_AT_RUN_TIME = """\
@@ -27,19 +28,25 @@ class Port:
 
     def __repr__(self) -> str:
         if self.padding is None:
-            notes = ["The padding depends on the input's size, so the code works it out."]
+            notes = [_("The padding depends on the input's size, so the code works it out.")]
         else:
-            notes = [f"TensorFlow pads {', '.join(map(str, self.padding))}."]
+            notes = [_("TensorFlow pads {pairs}.").format(pairs=", ".join(map(str, self.padding)))]
             if self.depends_on_size:
-                notes.append("That depends on the input's size: this port is for this size only.")
+                notes.append(
+                    _("That depends on the input's size: this port is for this size only.")
+                )
             else:
-                notes.append("That holds for every input size.")
+                notes.append(_("That holds for every input size."))
         if not self.symmetric:
-            notes.append("Symmetric padding alone cannot give the same values.")
-        onnx = (
-            self.onnx or "give n. ONNX Runtime's auto_pad differs from TensorFlow for this layer."
-        )
-        return "\n".join([*notes, "", self.torch, f"ONNX attributes: {onnx}"])
+            notes.append(_("Symmetric padding alone cannot give the same values."))
+        if self.onnx:
+            onnx = _("ONNX attributes: {attributes}").format(attributes=self.onnx)
+        else:
+            onnx = _(
+                "ONNX attributes: give n. ONNX Runtime's auto_pad differs from TensorFlow "
+                "for this layer."
+            )
+        return "\n".join([*notes, "", self.torch, onnx])
 
 
 def port(n: PerAxis | None, k: PerAxis, s: PerAxis, d: PerAxis = 1, op: str = "conv") -> Port:
@@ -112,7 +119,7 @@ def _torch(
 
     # avg_pool3d refuses an input smaller than its kernel, whatever its own padding is.
     inside = padding if symmetric and function != "F.avg_pool3d" else None
-    each_side = tuple(before for before, _ in inside) if inside else 0
+    each_side = tuple(pair[0] for pair in inside) if inside else 0
     window = f"stride={strides}, padding={each_side}"
     if op == "conv":
         lines += [] if inside else [f"x = F.pad(x, {pads})"]

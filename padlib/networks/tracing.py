@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 from padlib import geometry
 from padlib.arrays.arguments import Amounts, entries, padding_pairs
-from padlib.drawing.canvas import Canvas, Figure
+from padlib.drawing.canvas import Canvas, text_width
+from padlib.drawing.figure import Figure
 from padlib.drawing.tables import Table
 from padlib.errors import PaddingError, whole
+from padlib.language import N_, _
 
 
 class Layer(NamedTuple):
@@ -35,15 +37,27 @@ class Row(NamedTuple):
     effective_padding: int | None  # how far before the input the first receptive field starts
 
 
+HEADS = [  # one for each field of a Row
+    N_("layer"),
+    N_("size"),
+    N_("padding"),
+    N_("unread"),
+    N_("unread padding"),
+    N_("receptive field"),
+    N_("effective stride"),
+    N_("effective padding"),
+]
+
+
 class Trace(list[Row]):
     """What `trace` returns: a row for each layer, which shows as a table and a picture."""
 
     def figure(self) -> Figure:
         """Two bars for each layer, on one scale: its size, and its receptive field."""
-        canvas, left = Canvas(), 12 + 7.5 * max(len(row.name) for row in self)
+        canvas, left = Canvas(), 12 + max(text_width(row.name, 12) for row in self)
         scale = 230 / max(max(row.size, row.receptive_field or 0) for row in self)
-        canvas.text(left, 8, "size", bold=True)
-        canvas.text(left + 280, 8, "receptive field", bold=True)
+        canvas.text(left, 8, _("size"), bold=True)
+        canvas.text(left + 280, 8, _("receptive field"), bold=True)
         for number, row in enumerate(self):
             y = 22 + 18 * number
             canvas.text(0, y + 7, row.name, size=12)
@@ -52,10 +66,13 @@ class Trace(list[Row]):
                 if length is not None:
                     canvas.box(x, y, length * scale, 14, style)
                     canvas.text(x + length * scale + 5, y + 7, str(length), size=12)
-        return canvas.figure(f"Sizes: {', '.join(str(row.size) for row in self)}")
+        sizes = ", ".join(str(row.size) for row in self)
+        fields = ", ".join(str(row.receptive_field) for row in self if row.receptive_field)
+        summary = _("Sizes, layer by layer: {sizes}. Receptive fields: {fields}.")
+        return canvas.figure(summary.format(sizes=sizes, fields=fields or "-"))
 
     def _table(self) -> Table:
-        return Table(["layer", *(field.replace("_", " ") for field in Row._fields[1:])], self)
+        return Table([_(head) for head in HEADS], self)
 
     def __repr__(self) -> str:
         return self._table().text()
