@@ -43,7 +43,7 @@ def derive(n: int, k: int, s: int) -> Derivation:
     7 + p_i - 3 + 1 = 2*(4 - 1) + 1   the least numerator with that ceiling
     p_i = 2*(4 - 1) + 3 - 7 = 2       solve; not negative, so no clamp
     r = 7 mod 2 = 1                   the case with a remainder
-    p_i = max(k - r, 0) = max(2, 0)   that case's short formula agrees
+    p_i = max(k - r, 0) = max(2, 0)   that case's short formula
     (before, after) = (1, 1)          an even total splits equally
     """
     n, k, s = whole("n", n), whole("k", k), whole("s", s)
@@ -83,7 +83,7 @@ def derive(n: int, k: int, s: int) -> Derivation:
         ),
         _line(
             f"p_i = max(k - {letter}, 0) = max({k - last_block}, 0)",
-            N_("that case's short formula agrees"),
+            N_("that case's short formula"),
         ),
         _line(
             f"(before, after) = ({before}, {after})",

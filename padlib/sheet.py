@@ -69,9 +69,7 @@ def _the_rules() -> list[str]:
         _section(
             _("1. VALID adds nothing"),
             [r"n_o = \lceil (n_i - k + 1)/s \rceil = \lfloor (n_i - k)/s \rfloor + 1"],
-            _(
-                "No window fits if k > n. Otherwise every s-th of the n − k + 1 places to start is used."
-            ),
+            _("If k > n, no window fits. If not, every s-th of n − k + 1 places starts one."),
             drawing.windows(8, 3, 2, "VALID"),
         ),
         _section(
@@ -84,7 +82,8 @@ def _the_rules() -> list[str]:
             _("3. The least total"),
             [r"\lceil (n_i + p_i - k + 1)/s \rceil = n_o", r"p_i = \max(s(n_o - 1) + k - n_i,\ 0)"],
             _(
-                "The least x with ⌈x/a⌉ = b is a(b − 1) + 1. Apply that to VALID on the padded input."
+                "The least x with ⌈x/a⌉ = b is a(b − 1) + 1. "
+                "Apply that to VALID on the padded input."
             ),
             drawing.ceiling(3, 2),
         ),

@@ -18,7 +18,7 @@ from padlib.arrays.arguments import (
 )
 from padlib.arrays.convolution import conv
 from padlib.arrays.padding import pad
-from padlib.drawing.canvas import CELL, Canvas, require_drawable
+from padlib.drawing.canvas import CELL, Canvas, require_drawable, text_width
 from padlib.drawing.figure import Figure
 from padlib.errors import PaddingError, whole
 from padlib.language import N_, _
@@ -42,7 +42,7 @@ def grid(
     labels = {place: number(value) for place, value in np.ndenumerate(values)}
     if not isinstance(style, str):  # a pool's padding holds no number
         labels |= {(i, j): "" for i, j in np.argwhere(np.isnan(values)) if style[i][j] == "padding"}
-    width = max([CELL, *(8 * len(label) + 8 for label in labels.values())])
+    width = max([CELL, *(round(text_width(label)) + 12 for label in set(labels.values()))])
     end_of_title = canvas.text(left, top + 8, title, bold=True)
     top += 22
     for (i, j), label in labels.items():

@@ -59,7 +59,7 @@ def pooling(x: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", cell:
     """A signal pooled four ways: maximum and average, with and without zeros in the padding.
 
     >>> pooling([-1, -2], k=2, s=1, cell=1)
-    <figure: Window 1 holds −2 and 1 padding cell.>
+    <figure: Window 1 holds [−2] and 1 padding cell.>
     """
     x = _signal("x", x)
     windows = Windows.place(x.shape, k, s, padding)
@@ -87,12 +87,12 @@ def pooling(x: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", cell:
     real = [cells[i][1] for i in window if cells[i][0] == "input"]
     pads = k - len(real)
     summary = ngettext(
-        "Window {j} holds {values} and {pads} padding cell.",
-        "Window {j} holds {values} and {pads} padding cells.",
+        "Window {j} holds [{values}] and {pads} padding cell.",
+        "Window {j} holds [{values}] and {pads} padding cells.",
         pads,
     )
     if not pads:
-        summary = _("Window {j} holds {values} and no padding.")
+        summary = _("Window {j} holds [{values}] and no padding.")
     summary = summary.format(j=j, values=", ".join(real), pads=pads)
     canvas.caption(summary, bold=True)
     canvas.legend(input=N_("input"), padding=N_("padding"), chosen=N_("chosen window"))

@@ -57,7 +57,7 @@ class Comparison:
         if not self.disagreeing:
             return canvas.figure(_("Every call places its windows as TensorFlow does."))
         differing = _("These differ from TensorFlow: {calls}")
-        return canvas.figure(differing.format(calls="; ".join(self.disagreeing)))
+        return canvas.figure(differing.format(calls="; ".join(map(_in_words, self.disagreeing))))
 
     def _table(self) -> Table:
         rows: list[list[object]] = []

@@ -61,7 +61,7 @@ class Trace(list[Row]):
         for number, row in enumerate(self):
             y = 22 + 18 * number
             canvas.text(0, y + 7, row.name, size=12)
-            bars = [(left, row.size, "output"), (left + 280, row.receptive_field, "input")]
+            bars = [(left, row.size, "plain"), (left + 280, row.receptive_field, "input")]
             for x, length, style in bars:
                 if length is not None:
                     canvas.box(x, y, length * scale, 14, style)

@@ -53,12 +53,36 @@ def test_every_corner_of_every_widget_draws(name):
         for ends in itertools.product(["max", "min"], repeat=len(sliders)):
             for slider, end in zip(sliders, ends, strict=True):
                 slider.value = getattr(slider, end)
+            for cell in controls(widget, ipywidgets.ToggleButtons):
+                cell.index = len(cell.options) - 1
             page = ElementTree.fromstring(f"<div>{widget.children[-1].value}</div>")
             assert (
                 page[-1].get("aria-label") if len(page) else re.search("smaller|larger", page.text)
             )
             seen.add(widget.children[-1].value)
     assert len(seen) >= 8
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "words"),
+    [
+        ("sliding_window", (2, 5, 1), "No window fits: the kernel needs 5 cells."),
+        ("dilation", (4, 3, 1, 2), "No window fits: the kernel needs 5 cells."),
+        ("staircase", (1, 5, 1), "p = 0 gives 0 windows: too few."),
+        ("compare", (2, 3, 1), "No window fits, so the output is empty."),
+    ],
+)
+def test_a_strip_says_why_it_has_no_windows(name, sizes, words):
+    widget = getattr(widgets, name)(*sizes)
+    for menu in controls(widget, ipywidgets.Dropdown):
+        menu.value = "VALID"
+    assert words in widget.children[-1].value
+
+
+def test_a_network_explains_an_input_that_is_too_small():
+    widget = widgets.network("unet")
+    controls(widget, ipywidgets.IntSlider)[0].value = 20
+    assert "An input of 20 is too small for unet" in widget.children[-1].value
 
 
 def test_choosing_an_output_shows_its_sum():

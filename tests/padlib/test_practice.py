@@ -106,19 +106,14 @@ def test_only_the_first_answer_counts():
 
 def test_the_widget_marks_explains_and_goes_on():
     seed = next(seed for seed in itertools.count() if Drill(seed).kind is case)
-    asking, row, score, feedback = widgets.practice(seed).children
-    box, check, onward = row.children
-    question = asking.value
+    asking, row, status, feedback = widgets.practice(seed).children
+    box, question = row.children[0], asking.value
 
     box.value = "<what?>"
-    assert "does not count" in feedback.value
-    assert (score.value, box.disabled) == ("", False)
+    assert "does not count" in status.value
+    assert (asking.value, feedback.value) == (question, "")
 
     box.value = "r" if Drill(seed).question.right == "s" else "s"
-    check.click()  # a click arrives just after the box, on being left, has sent its text
     assert all(part in feedback.value for part in ("✗", "-case-only", r"\bmod", "<svg"))
-    assert score.value == "Right so far: 0 of 1. Coming back: which case."
-
-    onward.click()
-    assert asking.value != question
-    assert (box.value, box.disabled, feedback.value) == ("", False, "")
+    assert "Right so far: 0 of 1. Coming back: which case." in status.value
+    assert (box.value, "Question 2" in asking.value) == ("", True)
