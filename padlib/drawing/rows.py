@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from padlib.arrays.arguments import Amounts, Array
@@ -72,16 +73,17 @@ def pooling(x: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", cell:
     cells, canvas = _padded(x, pair, ""), Canvas()
     window = range(j * s, j * s + k)
     _row(canvas, cells, _("input"), len(cells), window)
-    zeros = np.pad(x, pair)
+    with_zeros = sliding_window_view(np.pad(x, pair), k)[::s]  # a row for each window
     results = {
         _("maximum of the real cells"): max_pool(x, k, s, padding),
-        _("maximum, if padding were 0"): max_pool(zeros, k, s),
+        _("maximum, if padding were 0"): with_zeros.max(axis=1),
         _("average of the real cells"): avg_pool(x, k, s, padding),
-        _("average, counting padding as 0"): avg_pool(zeros, k, s),
+        _("average, counting padding as 0"): with_zeros.mean(axis=1),
     }
     for i, (title, y) in enumerate(results.items()):
         outputs = {
-            o: ("plain" if i % 2 else "output", number(round(v, 1))) for o, v in enumerate(y)
+            o: ("plain" if i % 2 else "output", number(round(v, 1)))
+            for o, v in enumerate(y.tolist())
         }
         _row(canvas, outputs, title, len(y), [j], gap=2 if i % 2 else 14)
     real = [cells[i][1] for i in window if cells[i][0] == "input"]

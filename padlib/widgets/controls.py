@@ -3,12 +3,13 @@
 Labels are given in English, which errors use, and are translated here.
 """
 
+import html
 from collections.abc import Callable
 
 import ipywidgets
 
 from padlib.drawing.canvas import text_width
-from padlib.errors import whole
+from padlib.errors import PaddingError, whole
 from padlib.language import N_, _
 
 LABEL_WIDTH = 72  # pixels, or more for a label that needs them
@@ -39,7 +40,10 @@ def panel(draw: Callable[[], str], *rows: list[ipywidgets.Widget]) -> ipywidgets
     picture = ipywidgets.HTML(draw())
 
     def redraw(_change: object) -> None:
-        picture.value = draw()
+        try:
+            picture.value = draw()
+        except PaddingError as error:  # large arguments stretch the sliders past what can be drawn
+            picture.value = html.escape(str(error))
 
     for row in rows:
         for control in row:

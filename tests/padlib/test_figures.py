@@ -37,6 +37,12 @@ def test_the_staircase_names_the_tread_and_the_clamp():
     assert "starts at -1" in drawing.staircase(2, 1, 2)
 
 
+def test_pooling_shows_what_zeros_would_do():
+    labels = [shape.text for shape in ElementTree.fromstring(drawing.pooling([-4, -2, -6], 2, 2))]
+    numbers = [label for label in labels if label and label[-1].isdigit() and " " not in label]
+    assert numbers[3:] == ["−2", "−6", "−2", "0", "−3", "−6", "−3", "−3"]
+
+
 def test_the_case_split_picks_the_formula():
     assert "max(k − s, 0) = max(4 − 3, 0) = 1" in drawing.case_split(6, 4, 3)
     assert "max(k − r, 0) = max(4 − 2, 0) = 2" in drawing.case_split(8, 4, 3)
@@ -77,6 +83,12 @@ def test_a_strip_says_why_it_has_no_windows(name, sizes, words):
     for menu in controls(widget, ipywidgets.Dropdown):
         menu.value = "VALID"
     assert words in widget.children[-1].value
+
+
+def test_a_stretched_slider_explains_a_picture_too_large_to_draw():
+    widget = widgets.transposed(m=30, k=3, s=1)
+    controls(widget, ipywidgets.IntSlider)[2].value = 3
+    assert "too many cells to draw" in widget.children[-1].value
 
 
 def test_a_network_explains_an_input_that_is_too_small():
