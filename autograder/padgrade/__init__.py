@@ -1,9 +1,9 @@
 """Checking and grading for the padlib course.
 
-Students use `check`; staff use the `padgrade` command. This import stays light: nbgrader and
-nbformat take seconds to load, and only the command needs them.
+Students use `check` and `progress`; staff use the `padgrade` command. This import stays light:
+nbgrader and nbformat take seconds to load, and only the command needs them.
 """
 
-from padgrade.checking import check
+from padgrade.checking import check, progress
 
-__all__ = ["check"]
+__all__ = ["check", "progress"]

@@ -23,7 +23,7 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 
 # %% [markdown] key="words"
@@ -64,8 +64,8 @@ widgets.sliding_window(n=7, k=3, s=1, paddings=["VALID"])
 
 # %% [markdown] key="starts"
 r"""
-Now raise the stride to 2, then 3. Notice that a stride never creates a new place to start. It
-only skips some of the old ones. So first find all the places:
+At cell 4. Now raise the stride to 2, then 3. Notice that a stride never creates a new place to start.
+It only skips some of the old ones. So first find all the places:
 
 | Line | Why | With $n_i = 7$, $k = 3$ |
 |---|---|---|
@@ -83,7 +83,8 @@ Return the list of cells at which a window starts. For example, `window_starts(8
 
 Replace the two lines `# YOUR CODE HERE` and `raise NotImplementedError()` with your code. Run your
 cell, then run the `check` under it. A wrong answer costs nothing: `check` shows you the smallest
-case that fails, and you can try as often as you like.
+case that fails, and you can try as often as you like. After each change, run both cells again. If you
+are stuck, open the hints under the check, one at a time.
 """
 
 
@@ -94,6 +95,16 @@ def window_starts(n, k, s):
     return list(range(0, n - k + 1, s))
     ### END SOLUTION
 
+
+# %% [markdown] hints="window_starts"
+r"""
+1. Draw $n_i = 8$, $k = 3$ and $s = 2$ on paper. Which is the first cell where a window may start,
+   and which is the last?
+2. The starts go up from 0 in steps of $s$, and none is past $n_i - k$. Python's
+   `range(start, stop, step)` counts in just that way.
+3. `range` stops *before* `stop`, so `stop` must be one more than the last place allowed. A range
+   with no room is already empty, so that case needs no `if`.
+"""
 
 # %% [markdown] key="predict-count"
 r"""
@@ -163,6 +174,16 @@ def valid_output_size(n, k, s):
     return (n - k) // s + 1
     ### END SOLUTION
 
+
+# %% [markdown] hints="valid_output_size"
+r"""
+1. There are two situations: the kernel fits, or it does not. "Counting the windows" has two
+   formulas for the first.
+2. The floor form needs only `//`. Count the moves that the window can make, and remember that it
+   sits somewhere before its first move.
+3. For a wide kernel the formula drops below 0. Test for that with an `if`, or use `max` to keep the
+   result from going lower.
+"""
 
 # %% [markdown] key="shrinking"
 r"""

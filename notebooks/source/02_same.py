@@ -24,7 +24,7 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 
 # %% [markdown] key="predict-size"
@@ -66,16 +66,17 @@ is where the name comes from.
 
 Python's `//` rounds down, and there is no operator that rounds up.
 
-**Predict.** Here are two tempting ways to get $\lceil a/b \rceil$. Will each of them always work?
+**Predict.** Here are two tempting ways to get $\lceil a/b \rceil$: `a // b + 1` and `math.ceil(a / b)`.
+The next cell tries the first on $6/2$, and the second on $100000000000000001/1$. Will they be right?
 """
 
 # %% key="tempting"
-print("a // b + 1       with a = 6, b = 2:", 6 // 2 + 1)
-print("math.ceil(a / b) with a = 100000000000000001, b = 1:", math.ceil((10**17 + 1) / 1))
+print(6 // 2 + 1)
+print(math.ceil(100000000000000001 / 1))
 
 # %% [markdown] key="integer-ceiling"
 r"""
-Neither does. The first adds 1 even when there is nothing to round. The second goes through a float,
+Neither is. The first adds 1 even when there is nothing to round. The second goes through a float,
 which keeps about 16 digits, and so loses the final 1. No image is that large, but with integers we
 never have to wonder.
 
@@ -113,6 +114,15 @@ def ceil_div(a, b):
     ### END SOLUTION
 
 
+# %% [markdown] hints="ceil_div"
+r"""
+1. `//` rounds down. For which `a` is that already the right answer, and by how much is it wrong for
+   the others?
+2. The last line of the table above turns a ceiling into a floor. It holds for negative `a` too.
+3. Add to `a` the most that cannot reach the next multiple of `b` by itself, and then divide with
+   `//`. The sum needs brackets.
+"""
+
 # %% [markdown] key="size-task"
 r"""
 ### Exercise: `same_output_size`
@@ -129,6 +139,13 @@ def same_output_size(n, s):
     return ceil_div(n, s)
     ### END SOLUTION
 
+
+# %% [markdown] hints="same_output_size"
+r"""
+1. Cut the input into blocks of $s$ cells. How many blocks are there, if a short last one counts?
+2. It is the boxed definition under "What SAME promises": one division, rounded up. If you have
+   written `ceil_div`, call it.
+"""
 
 # %% [markdown] key="predict-padded"
 r"""
@@ -165,6 +182,13 @@ def padded_output_size(n, k, s, p):
     return padlib.valid_output_size(n + 2 * p, k, s)
     ### END SOLUTION
 
+
+# %% [markdown] hints="padded_output_size"
+r"""
+1. A window cannot tell padding from input. How long is the row once it is padded?
+2. There are `p` new cells on the left and `p` on the right. Count VALID's windows on a row of that
+   whole length: `padlib.valid_output_size` also deals with a kernel that does not fit.
+"""
 
 # %% [markdown] key="recap"
 r"""

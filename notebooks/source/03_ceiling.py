@@ -24,7 +24,7 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 
 # %% [markdown] key="equation"
@@ -48,8 +48,8 @@ r"""
 
 In this lesson you write some lines of the derivation yourself. Type a formula between the quotes,
 much as you would on paper: `ceil(n/s)`, `max(k, 2)`, `s(k - 1)` and `n mod s` all work. Write `n`,
-`p` and `n_o` for $n_i$, $p_i$ and $n_o$. `check` typesets your formula, and tries it on over a
-thousand cases.
+`p` and `n_o` for $n_i$, $p_i$ and $n_o$. Run your cell, and then the `check` under it, which typesets
+your formula and tries it on over a thousand cases.
 
 **How many windows fit on an input of $n_i$ cells with $p_i$ cells of padding in all?**
 """
@@ -58,6 +58,15 @@ thousand cases.
 ### BEGIN SOLUTION
 windows_after_padding = "ceil((n + p - k + 1)/s)"
 ### END SOLUTION
+
+# %% [markdown] hints="windows_after_padding"
+r"""
+1. The top of this lesson has VALID's count for an input of $n_i$ cells. What does padding change in
+   it?
+2. Only the length changes. $p_i$ is the total for both sides, so it is added once.
+3. Write VALID's count with the padded length in place of $n_i$. Put brackets round the whole
+   numerator, and `ceil(...)` round the whole fraction.
+"""
 
 # %% [markdown] key="predict-stairs"
 r"""
@@ -112,6 +121,13 @@ def smallest_numerator(a, b):
     ### END SOLUTION
 
 
+# %% [markdown] hints="smallest_numerator"
+r"""
+1. In the picture above, the least $x$ is the star. What is the ceiling of the $x$ just to its left?
+2. That neighbour is the *largest* $x$ on the tread below, where the division is exact and gives
+   $b - 1$. Find it, and step one to the right.
+"""
+
 # %% [markdown] key="solving"
 r"""
 ## Solving for the padding
@@ -135,6 +151,14 @@ section shows why.
 ### BEGIN SOLUTION
 least_total = "s(n_o - 1) + k - n"
 ### END SOLUTION
+
+# %% [markdown] hints="least_total"
+r"""
+1. The ceiling has gone, so this is an ordinary equation. You want $p_i$ alone on the left.
+2. Both sides end in $+ 1$, and those cancel. Then move $n_i$ and $k$ across, changing their signs.
+3. Type only the right-hand side, and leave `n_o` as it is. In the puzzle, with $n_i = 7$, $k = 4$,
+   $s = 3$ and $n_o = 3$, it should give 3.
+"""
 
 # %% [markdown] key="solved"
 r"""
@@ -200,6 +224,13 @@ of two values.
 clamped_total = "max(s(n_o - 1) + k - n, 0)"
 ### END SOLUTION
 
+# %% [markdown] hints="clamped_total"
+r"""
+1. Your last formula is right whenever it is 0 or more. What should the total be when it is not?
+2. You want that formula or 0, whichever is larger. Write the formula out again inside `max(...)`:
+   one step cannot use the name of another.
+"""
+
 # %% [markdown] key="total-task"
 r"""
 ### Exercise: `same_total_padding`
@@ -218,14 +249,13 @@ def same_total_padding(n, k, s):
     ### END SOLUTION
 
 
-# %% [markdown] key="derive"
+# %% [markdown] hints="same_total_padding"
 r"""
-`padlib.derive` works the whole argument on any numbers that you give it. Try a few. Its last three
-lines look ahead to lessons 04 and 05.
+1. This is your last step as Python. But the function is not given $n_o$.
+2. Work out `n_o` on a line of its own. It is SAME's size, not VALID's, and
+   `padlib.same_output_size` gives it.
+3. Then return your clamped formula. Python needs a `*` between `s` and the bracket.
 """
-
-# %% key="derive-run"
-padlib.derive(n=7, k=4, s=3)
 
 # %% [markdown] key="recap"
 r"""

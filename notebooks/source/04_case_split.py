@@ -26,7 +26,7 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 
 # %% [markdown] key="predict-cycle"
@@ -37,18 +37,20 @@ Cut the input into blocks of $s$ cells. With all the padding on the right, each 
 start of a block. The cells left over are the **remainder**, $r = n_i \bmod s$, which is `n % s` in
 Python. For example, $7 \bmod 3 = 1$.
 
-**Predict.** Drag the input from 7 up to 13, one cell at a time. What will the padding do?
+**Predict.** Keep $k = 4$ and $s = 3$, and let the input grow from 7 cells to 10, one cell at a time.
+What will the padding do? Watch the last window in each picture.
 """
 
-# %% key="slider"
-widgets.case_split(n=7, k=4, s=3)
+# %% key="cycle-figure"
+for length in (7, 8, 9, 10):
+    total = padlib.same_total_padding(length, k=4, s=3)
+    display(drawing.windows(n=length, k=4, s=3, padding=(0, total)))
 
 # %% [markdown] key="divisible"
 r"""
-It goes round: 3, 2, 1, 3, 2, 1, 3. Adding a whole block adds one window, and leaves the right-hand
+It goes round: 3, 2, 1, and 3 again. Adding a whole block adds one window, and leaves the right-hand
 end looking just as it did. So $n_i$ should cancel out of (1), and leave only $r$. The ceiling is in
-the way, and how it rounds depends on whether there is a remainder. That makes two cases. The captions
-already show where each one leads, but a picture covers one input. We shall prove them for all.
+the way, and how it rounds depends on whether there is a remainder. That makes two cases.
 
 ## When the stride divides the input
 
@@ -56,7 +58,7 @@ Here $r = 0$, and the last block is full.
 """
 
 # %% key="divisible-figure"
-drawing.case_split(n=9, k=4, s=3)
+drawing.windows(n=9, k=4, s=3, padding=(0, 1))
 
 # %% [markdown] key="divisible-task"
 r"""
@@ -67,14 +69,22 @@ r"""
 
 ### Your step: the total when $r = 0$
 
-**Multiply out the bracket and simplify, until $n_i$ has gone.** Type the result between the quotes,
-much as you would on paper.
+**Multiply out the bracket and simplify, until $n_i$ has gone.** Type the whole right-hand side between the
+quotes, much as you would on paper. `max(a, b)` is the larger of two values.
 """
 
 # %% answer="total_if_divisible"
 ### BEGIN SOLUTION
 total_if_divisible = "max(k - s, 0)"
 ### END SOLUTION
+
+# %% [markdown] hints="total_if_divisible"
+r"""
+1. Work on the first of the two values inside $\max$. The second, 0, stays.
+2. $s$ multiplies both terms in the bracket. What is $s \cdot n_i/s$?
+3. You now have $n_i$ once with a plus and once with a minus. Two terms are left. Keep the $\max$
+   round them.
+"""
 
 # %% [markdown] key="divisible-code"
 r"""
@@ -102,6 +112,14 @@ def padding_when_divisible(k, s):
     ### END SOLUTION
 
 
+# %% [markdown] hints="padding_when_divisible"
+r"""
+1. The last window starts with a full block of real cells left. How many cells does it need, and how
+   many has it got?
+2. This is your last step as Python, where `max` works just as it does there. Try it on a stride
+   longer than the kernel: the total must not be negative.
+"""
+
 # %% [markdown] key="predict-remainder"
 r"""
 ## When there is a remainder
@@ -111,12 +129,12 @@ starts? So how many more does it need?
 """
 
 # %% key="remainder-figure"
-drawing.case_split(n=11, k=5, s=3)
+drawing.windows(n=11, k=5, s=3, padding=(0, 3))
 
 # %% [markdown] key="remainder"
 r"""
-The picture suggests a rule. To prove it for every input, we again need to link $n_i$ with $n_o$.
-Start from something that is always true, and bring the ceiling in:
+Two are left, so it needs three more. That suggests a rule. To prove it for every input, we again need
+to link $n_i$ with $n_o$. Start from something that is always true, and bring the ceiling in:
 
 | Line | Why | $n_i = 11$, $s = 3$ |
 |---|---|---|
@@ -135,6 +153,14 @@ The last line is the only one that uses $r \ne 0$. With no remainder that bracke
 ### BEGIN SOLUTION
 n_from_remainder = "s*n_o - s + r"
 ### END SOLUTION
+
+# %% [markdown] hints="n_from_remainder"
+r"""
+1. Copy the second line of the table. The third line tells you the value of its large bracket.
+2. With that bracket replaced, there are three terms. Write `n_o` for the ceiling in the first.
+3. To test it, think of $n_o$ full blocks, with the last one swapped for $r$ cells. With $s = 3$,
+   $n_o = 4$ and $r = 2$ you should get 11.
+"""
 
 # %% [markdown] key="remainder-task"
 r"""
@@ -161,6 +187,15 @@ Now go on as in the first case.
 ### BEGIN SOLUTION
 total_if_remainder = "max(k - r, 0)"
 ### END SOLUTION
+
+# %% [markdown] hints="total_if_remainder"
+r"""
+1. As before, work on the first value inside $\max$, and keep the clamp.
+2. $s$ multiplies both terms in the bracket. It undoes the division in the first, and turns the $-1$
+   into $-s$.
+3. Write out all six terms, and cross out the pairs that cancel. With $k = 5$ and $r = 2$, what is
+   left should give 3.
+"""
 
 # %% [markdown] key="short-route"
 r"""
@@ -198,6 +233,31 @@ def padding_with_remainder(k, r):
     ### END SOLUTION
 
 
+# %% [markdown] hints="padding_with_remainder"
+r"""
+1. The last window starts with `r` real cells left. How many more does it need?
+2. This is your last step as Python. A kernel that is shorter than `r` needs no padding, so keep the
+   clamp.
+"""
+
+# %% [markdown] key="both-cases"
+r"""
+Now you have both cases. Drag the input from 7 up to 13, and watch them take turns. Then make the
+stride longer than the kernel, to see the clamp at work.
+"""
+
+# %% key="slider"
+widgets.case_split(n=7, k=4, s=3)
+
+# %% [markdown] key="derive"
+r"""
+`padlib.derive` works the whole argument on any numbers that you give it. Try a few. Its last line
+looks ahead to lesson 05.
+"""
+
+# %% key="derive-run"
+padlib.derive(n=7, k=4, s=3)
+
 # %% [markdown] key="predict-both"
 r"""
 ## Both cases at once
@@ -232,6 +292,16 @@ No case split was needed, because every input has a last cell.
 ### BEGIN SOLUTION
 total_either_case = "max(k - 1 - ((n - 1) mod s), 0)"
 ### END SOLUTION
+
+# %% [markdown] hints="total_either_case"
+r"""
+1. In both cases the total is what the last window lacks: $k$, less the length of the last block,
+   and never below 0.
+2. The second line of the table gives that length with no cases. Put it where your last step had
+   $r$.
+3. Mind the brackets. `mod` binds as tightly as `*`, so $n_i - 1$ needs its own pair, and the minus
+   sign must cover the whole length.
+"""
 
 # %% [markdown] key="recap"
 r"""

@@ -25,7 +25,7 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 
 # %% [markdown] key="predict-split"
@@ -76,6 +76,13 @@ def split_padding(total):
     ### END SOLUTION
 
 
+# %% [markdown] hints="split_padding"
+r"""
+1. Try totals of 4 and 5 by hand. Which side is never the larger?
+2. Work out that side first, with `//`. The other gets all that is left, so that the two add up to
+   `total`.
+"""
+
 # %% [markdown] key="padding-task"
 r"""
 ### Exercise: `same_padding`
@@ -93,6 +100,14 @@ def same_padding(n, k, s):
     ### END SOLUTION
 
 
+# %% [markdown] hints="same_padding"
+r"""
+1. There are two questions: how much padding in all, and how it is shared. You have a function for
+   each.
+2. `padlib.same_total_padding` answers the first. Hand its result to the function that you have just
+   written.
+"""
+
 # %% [markdown] key="predict-puzzle"
 r"""
 ## Same shape, different windows
@@ -101,11 +116,12 @@ Back to the puzzle, where $n_i = 4$, $k = 3$ and $s = 2$. PyTorch's `padding=1` 
 side. That is half the kernel, rounded down, and is the usual choice there.
 
 **Predict.** What is SAME's `(before, after)`? Which numbers does each library's first window add up?
+TensorFlow's picture comes first, and PyTorch's second.
 """
 
 # %% key="puzzle-figure"
-display(drawing.convolution([1, 2, 3, 4], [1, 1, 1], strides=2, padding="SAME"))  # TensorFlow
-display(drawing.convolution([1, 2, 3, 4], [1, 1, 1], strides=2, padding=1))  # PyTorch
+display(drawing.convolution([1, 2, 3, 4], [1, 1, 1], strides=2, padding="SAME"))
+display(drawing.convolution([1, 2, 3, 4], [1, 1, 1], strides=2, padding=1))
 
 # %% [markdown] key="predict-image"
 r"""
@@ -154,6 +170,14 @@ def pad_same(image, kernel_size, strides):
     return np.pad(image, [rows, columns])
     ### END SOLUTION
 
+
+# %% [markdown] hints="pad_same"
+r"""
+1. This is `same_padding` twice: once for the rows, and once for the columns.
+2. `image.shape`, `kernel_size` and `strides` are all pairs. Item 0 of each gives `(top, bottom)`,
+   and item 1 of each gives `(left, right)`.
+3. Give `np.pad` a list of those two pairs, rows first. It makes a new array, so return its result.
+"""
 
 # %% [markdown] key="predict-modes"
 r"""

@@ -3,7 +3,7 @@ r"""
 # 06 · Convolution, and the dark rim
 
 **A puzzle.** To blur a photograph, replace each pixel with the average of those around it. Run the next
-two cells, and look at the edges of the result. Averaging should not make anything darker. So where does
+two cells, and look at the edges of the result, on the right. Averaging should not make anything darker. So where does
 the dark rim come from?
 
 By the end of this lesson you will be able to:
@@ -25,18 +25,19 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 from padlib.photo import photograph
 
 # %% key="puzzle-figure"
-grey = photograph().mean(axis=2)  # 0 is black and 1 is white
+grey = photograph().mean(axis=2)
 blur = np.ones((7, 7)) / 49
-drawing.photos({"original": grey, "blurred, with SAME": padlib.conv(grey, blur, padding="SAME")})
+drawing.photos({"grey": grey, "SAME": padlib.conv(grey, blur, padding="SAME")})
 
 # %% [markdown] key="predict-sum"
 r"""
-*The astronaut Eileen Collins. Photograph by NASA, in the public domain.*
+*The astronaut Eileen Collins. Photograph by NASA, in the public domain.* Each pixel is a number, from
+0 for black to 1 for white.
 
 ## One window, one number
 
@@ -89,6 +90,15 @@ def conv1d(x, w, s, padding):
     return np.array([np.sum(x[start : start + k] * w) for start in range(0, len(x) - k + 1, s)])
     ### END SOLUTION
 
+
+# %% [markdown] hints="conv1d"
+r"""
+1. Write VALID first: `check` marks it as a group of its own. The kernel size is `len(w)`.
+2. Window `j` is the slice of `len(w)` cells that starts at `j * s`. Multiply it by `w`, and add up
+   with `np.sum`.
+3. For SAME, first replace `x` with its padded copy, using `padlib.same_padding`. Count the windows
+   *after* that, from the new length.
+"""
 
 # %% [markdown] key="predict-2d"
 r"""
@@ -144,6 +154,16 @@ def conv2d(image, kernel, strides, padding):
     ### END SOLUTION
 
 
+# %% [markdown] hints="conv2d"
+r"""
+1. Follow the plan of your `conv1d`, with everything done once for each axis: pad, count the
+   windows, loop.
+2. For SAME, give `np.pad` one `(before, after)` pair for each axis. Then `padlib.valid_output_size`
+   on each padded length gives the output's shape.
+3. Output `[i, j]` comes from a slice with the kernel's shape. Its rows start at `i * strides[0]`,
+   and its columns at `j * strides[1]`.
+"""
+
 # %% [markdown] key="predict-rim"
 r"""
 ## The dark rim
@@ -161,17 +181,17 @@ A corner window holds 4 real cells and 5 zeros, so it averages to $4/9$. An edge
 the black padding, blurred into the picture. With our 7 × 7 kernel it reaches 3 pixels in.
 
 There are two cures. Use VALID, and accept a smaller picture. Or pad by the same amounts with a
-better guess than black, and then use VALID. Try the other modes too: `"replicate"`, `"symmetric"`
-and `"circular"`.
+better guess than black, and then use VALID. Below are the rim and the two cures. Change `mode` to
+`"replicate"`, `"symmetric"` or `"circular"`, and run the cell again.
 """
 
 # %% key="rim-figure"
 mode = "reflect"
 drawing.photos(
     {
-        "SAME, zeros": padlib.conv(grey, blur, padding="SAME"),
+        "SAME": padlib.conv(grey, blur, padding="SAME"),
         "VALID": padlib.conv(grey, blur, padding="VALID"),
-        f"padded by {mode}": padlib.conv(padlib.pad(grey, 3, mode), blur, padding="VALID"),
+        f"{mode} + VALID": padlib.conv(padlib.pad(grey, 3, mode), blur, padding="VALID"),
     }
 )
 
@@ -190,24 +210,28 @@ once. Neither of those axes is padded, and the window slides along neither.
 
 Each output channel has a 2-D kernel for *every* input channel, and adds up what they all give.
 
-**Predict.** The kernel below has shape (3, 3, 3, 2), and the photograph is 80 × 96. What is the
-output's shape at stride 2? Its two channels find edges. Where will they find one that is not in the
-photograph?
+The next cell makes a batch of one colour photograph, 80 × 96, and a kernel of shape (3, 3, 3, 2).
+Output channel 0 takes the right of each window from its left, and so finds upright edges. Channel 1
+takes the bottom from the top, and finds level ones. The stronger an edge, the darker it is drawn.
+
+**Predict.** What is the output's shape at stride 2? Where will the two channels find an edge that is
+not in the photograph?
 """
 
 # %% key="channels-figure"
-batch = photograph()[np.newaxis]  # a batch of one colour image
+batch = photograph()[np.newaxis]
 weights = np.zeros((3, 3, 3, 2))
-weights[:, 0, :, 0], weights[:, 2, :, 0] = 1 / 9, -1 / 9  # channel 0: left, less right
-weights[0, :, :, 1], weights[2, :, :, 1] = 1 / 9, -1 / 9  # channel 1: above, less below
+weights[:, 0, :, 0], weights[:, 2, :, 0] = 1 / 9, -1 / 9
+weights[0, :, :, 1], weights[2, :, :, 1] = 1 / 9, -1 / 9
 edges = padlib.conv(batch, weights, strides=2, padding="SAME")
-print(batch.shape, "becomes", edges.shape)
-ink = 1 - abs(edges[0])  # the stronger the edge, the darker
-drawing.photos({"0: upright edges": ink[:, :, 0], "1: level edges": ink[:, :, 1]})
+print(batch.shape, "→", edges.shape)
+ink = 1 - abs(edges[0])
+drawing.photos({"0": ink[:, :, 0], "1": ink[:, :, 1]})
 
 # %% [markdown] key="vectorised"
 r"""
-Down the right-hand side and along the bottom, wherever a bright pixel meets the black padding. The
+The shape is (1, 40, 48, 2). There are false edges down the right-hand side and along the bottom,
+wherever a bright pixel meets the black padding. The
 other two sides have no padding: both 80 and 96 are even, so each total is 1, and that cell goes
 after.
 
@@ -217,7 +241,8 @@ A Python loop over every pixel is slow, and a kernel has only a few weights. So 
 out. Look again at $y_j = \sum_t \tilde{x}_{js + t}\, w_t$, and follow one weight $t$ through *all* the
 windows. It meets cells $t,\ t + s,\ t + 2s, \ldots$, and that is a slice: `padded[t::s][:n_o]`.
 
-Here is our first example again, with one pass for each weight:
+Here is our first example again, with one pass for each weight. Each line shows the weight, the cells
+that it meets, and the outputs so far.
 """
 
 # %% key="taps"
@@ -226,7 +251,7 @@ outputs = np.zeros(n_o)
 for t, weight in enumerate([1, 0, -1]):
     cells = padded[t::stride][:n_o]
     outputs += cells * weight
-    print(f"weight {weight:2} meets {cells}; the outputs so far are {outputs}")
+    print(f"{weight:2} × {cells} → {outputs}")
 
 # %% [markdown] key="batch-task"
 r"""
@@ -270,6 +295,17 @@ def conv2d_batch(x, w, strides, padding):
     return y
     ### END SOLUTION
 
+
+# %% [markdown] hints="conv2d_batch"
+r"""
+1. Name the sizes first. The rows and columns are axes 1 and 2 of `x`, but axes 0 and 1 of `w`. The
+   output's channels are the last axis of `w`.
+2. `np.pad` needs four pairs here. Loop over the kernel's rows `a` and columns `b`, and over nothing
+   else.
+3. For each `(a, b)`, slice axis 1 from `a` and axis 2 from `b`, each in steps of its stride, and
+   cut both to the output's size. Print the shape: only its last axis should differ from `y`'s. Then
+   use `@`, and add to `y` with `+=`.
+"""
 
 # %% [markdown] key="recap"
 r"""

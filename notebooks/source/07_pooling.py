@@ -25,7 +25,7 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 
 # %% [markdown] key="predict-max"
@@ -75,6 +75,16 @@ def max_pool1d(x, k, s, padding):
     return np.array([x[start : start + k].max() for start in range(0, len(x) - k + 1, s)])
     ### END SOLUTION
 
+
+# %% [markdown] hints="max_pool1d"
+r"""
+1. The windows are those of `conv1d`. Only two things change: what you do with a window, and what
+   the padding holds.
+2. The padding must lose to every real cell, however low that cell is. The table above names the one
+   value that does.
+3. For SAME, pad with that value as `constant_values`. Then count the windows on the padded row, and
+   take `.max()` of each slice.
+"""
 
 # %% [markdown] key="predict-average"
 r"""
@@ -126,6 +136,15 @@ def avg_pool1d(x, k, s, padding):
     ### END SOLUTION
 
 
+# %% [markdown] hints="avg_pool1d"
+r"""
+1. Do not pad. You need only `before`, which is 0 for VALID, and the number of windows.
+2. Window `j` would start at `j * s - before`, which may be negative. Work out where it stops
+   *before* you correct where it starts.
+3. Raise a negative start to 0, slice, and take `.mean()`. The other end needs no care: Python cuts
+   short a slice that runs past the end.
+"""
+
 # %% [markdown] key="predict-ceil"
 r"""
 ## Rounding up with ceil_mode
@@ -174,6 +193,15 @@ def ceil_mode_size(n, k, s, p):
     return n_o
     ### END SOLUTION
 
+
+# %% [markdown] hints="ceil_mode_size"
+r"""
+1. There are two stages, as in the table: round up, and then perhaps drop one window.
+2. For the first, use the formula above the pictures, with `math.ceil`. There are `p` cells on
+   *each* side.
+3. For the second, compare where the last window starts with where the real cells stop, both counted
+   from the start of the padding. If the two are equal, the window is empty too.
+"""
 
 # %% [markdown] key="recap"
 r"""

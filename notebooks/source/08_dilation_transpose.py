@@ -26,13 +26,13 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 
 # %% key="puzzle-figure"
 flat = np.full((8, 8), 0.5)
 enlarged = padlib.conv_transpose(flat, np.full((3, 3), 4 / 9), strides=2, padding="SAME")
-drawing.photos({"input": flat, "enlarged": enlarged})
+drawing.photos({"8 × 8": flat, "16 × 16": enlarged})
 
 # %% [markdown] key="predict-span"
 r"""
@@ -78,12 +78,21 @@ def dilated_span(k, d):
     ### END SOLUTION
 
 
+# %% [markdown] hints="dilated_span"
+r"""
+1. Draw 3 taps that lie 2 apart, and then 4 taps that lie 3 apart. How many gaps are there between
+   $k$ taps?
+2. Each gap takes you $d$ cells on. That brings you from the first tap to the last, but has not
+   counted the first tap's own cell.
+"""
+
 # %% [markdown] key="size-task"
 r"""
 ### Exercise: `dilated_output_size`
 
 Return the number of VALID windows, or 0 if none fits. For example,
-`dilated_output_size(9, 3, 1, 2)` is `5`.
+`dilated_output_size(9, 3, 1, 2)` is `5`. padlib's functions already know about dilation, so in this
+exercise and the next, write the formula out. You will find both at the top of this lesson.
 """
 
 
@@ -94,6 +103,13 @@ def dilated_output_size(n, k, s, d):
     return max((n - dilated_span(k, d)) // s + 1, 0)
     ### END SOLUTION
 
+
+# %% [markdown] hints="dilated_output_size"
+r"""
+1. Only the window's two ends decide whether it fits. How wide is it?
+2. Get the span from your `dilated_span`, and put it in place of $k$ in VALID's formula, at the top
+   of this lesson. Keep the result from going below 0.
+"""
 
 # %% [markdown] key="padding-task"
 r"""
@@ -111,6 +127,14 @@ def dilated_same_padding(n, k, s, d):
     return padlib.split_padding(max(s * (n_o - 1) + dilated_span(k, d) - n, 0))
     ### END SOLUTION
 
+
+# %% [markdown] hints="dilated_same_padding"
+r"""
+1. Dilation does not change SAME's output size. It changes only how far the last window reaches.
+2. Use the total at the top of this lesson, with the span in place of $k$. `padlib.same_output_size`
+   gives $n_o$.
+3. Clamp that total at 0, and let `padlib.split_padding` share it.
+"""
 
 # %% [markdown] key="predict-causal"
 r"""
@@ -150,6 +174,13 @@ def causal_padding(k, d):
     return dilated_span(k, d) - 1, 0
     ### END SOLUTION
 
+
+# %% [markdown] hints="causal_padding"
+r"""
+1. Draw window 0 with its last tap on cell 0. Where is the rest of it?
+2. The window is `dilated_span(k, d)` cells wide, and just one of those is real. No window needs
+   anything after the input.
+"""
 
 # %% [markdown] key="predict-stamps"
 r"""
@@ -216,6 +247,13 @@ def transposed_size(m, k, s, padding):
     ### END SOLUTION
 
 
+# %% [markdown] hints="transposed_size"
+r"""
+1. The two paddings have different rules, so start with an `if`.
+2. For VALID, where does the last of the `m` stamps start, and how long is it? For SAME, see the
+   first line of the table: the kernel plays no part.
+"""
+
 # %% [markdown] key="transpose-task"
 r"""
 ### Exercise: `conv_transpose1d`
@@ -241,6 +279,16 @@ def conv_transpose1d(x, w, s, padding):
     return padded[before : before + size]
     ### END SOLUTION
 
+
+# %% [markdown] hints="conv_transpose1d"
+r"""
+1. Write VALID first. Your `transposed_size` says how many zeros to start from.
+2. Cell `j` of `x` adds `x[j] * w` to the `len(w)` cells that start at `j * s`. Use `+=`, since
+   stamps overlap.
+3. For SAME, get `(before, after)` from `padlib.same_padding` on the *result's* length. Stamp on a
+   row with room for the result and both of those. Then skip `before` cells, and keep as many as the
+   result has.
+"""
 
 # %% [markdown] key="predict-checkerboard"
 r"""

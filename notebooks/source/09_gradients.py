@@ -25,7 +25,7 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 
 # %% [markdown] key="gradient"
@@ -78,6 +78,13 @@ def pad_grad(d_padded, before, after):
     ### END SOLUTION
 
 
+# %% [markdown] hints="pad_grad"
+r"""
+1. Which cells of the padded row are copies of the row itself? Their gradients are the answer.
+2. One slice does it. But `-0` is `0`, so a stop of `-after` fails when nothing comes after. Work
+   out the stop from `len(d_padded)`.
+"""
+
 # %% [markdown] key="predict-w"
 r"""
 ## The gradient of the weights
@@ -102,7 +109,8 @@ By 2, 4 and 6: the cells that it is multiplied by.
 ### Exercise: `conv1d_grad_w`
 
 `x`, `w` and `dy` are 1-D arrays of floats, and `padding` is `"VALID"` or `"SAME"`. Return `dw`. For
-the example above it is `[8, 10, -2]`. You will need only the length of `w`, and not its values.
+example, with `x` as `[1, 2, 3, 4, 5, 6]`, three weights, `dy` as `[1, -1, 2]`, stride 2 and `"SAME"`,
+it is `[8, 10, -2]`. You will need only the length of `w`, and not its values.
 """
 
 
@@ -115,6 +123,14 @@ def conv1d_grad_w(x, w, dy, s, padding):
     return np.array([np.sum(x[t::s][: len(dy)] * dy) for t in range(len(w))])
     ### END SOLUTION
 
+
+# %% [markdown] hints="conv1d_grad_w"
+r"""
+1. The result has one number for each weight. Start by padding `x`, just as the convolution did.
+2. There is one window for each cell of `dy`, and window `j` starts at `j * s`. Its cells are what
+   the weights were multiplied by.
+3. Start from `len(w)` zeros. For each `j`, add the whole of window `j`, multiplied by `dy[j]`.
+"""
 
 # %% [markdown] key="predict-x"
 r"""
@@ -143,7 +159,8 @@ to choose, as `dx` has the shape of `x`. A cell that no window reads gets 0.
 
 ### Exercise: `conv1d_grad_x`
 
-The arguments are as before. Return `dx`. For the example above it is `[1, 2, 2, -2, -1, 4]`.
+The arguments are as before. Return `dx`. For the last exercise's example, with `w` as `[1, 2, 3]`, it
+is `[1, 2, 2, -2, -1, 4]`.
 """
 
 
@@ -160,6 +177,15 @@ def conv1d_grad_x(x, w, dy, s, padding):
     ### END SOLUTION
 
 
+# %% [markdown] hints="conv1d_grad_x"
+r"""
+1. Find the gradient of the *padded* input first. You need only the length of `x`, and not its
+   values.
+2. Start from zeros, as many as `x` and its padding together. Window `j` adds `dy[j] * w` to the
+   cells that it read, which start at `j * s`.
+3. Use `+=`, since windows overlap. Then crop with your `pad_grad`. For VALID, both amounts are 0.
+"""
+
 # %% [markdown] key="numerical"
 r"""
 ## Checking a gradient without an answer key
@@ -171,20 +197,23 @@ $$dx_i \approx \frac{L(x_i + h) - L(x_i - h)}{2h}$$
 
 To test a given `dy`, take the loss `np.sum(y * dy)`, whose gradient is just that. Measuring runs
 the layer twice for each cell, which is why it serves for testing and not for training.
+
+The next cell measures `dx` for our example, nudging one cell at a time. Under that it shows what your
+`conv1d_grad_x` gives, once you have written it.
 """
 
 # %% key="numerical-run"
 signal, kernel, upstream = np.arange(1.0, 7), np.array([1.0, 2, 3]), np.array([1.0, -1, 2])
 measured = []
-for nudge in 0.001 * np.eye(6):  # each row moves one cell
+for nudge in 0.001 * np.eye(6):
     up = np.sum(padlib.conv(signal + nudge, kernel, 2, "SAME") * upstream)
     down = np.sum(padlib.conv(signal - nudge, kernel, 2, "SAME") * upstream)
     measured.append((up - down) / 0.002)
-print("measured:", np.round(measured, 3))
+print(np.round(measured, 3))
 try:
-    print("yours:   ", np.round(conv1d_grad_x(signal, kernel, upstream, 2, "SAME"), 3))
-except NotImplementedError:
-    print("Write conv1d_grad_x and run this cell again, to compare yours.")
+    print(np.round(conv1d_grad_x(signal, kernel, upstream, 2, "SAME"), 3))
+except Exception:
+    progress("conv1d_grad_x")
 
 # %% [markdown] key="predict-training"
 r"""
@@ -194,8 +223,9 @@ Back to the puzzle. The loss is the average of $(y_j - \text{target}_j)^2$, over
 A small change $h$ in $y_j$ changes its square by about $2h(y_j - \text{target}_j)$, which gives
 `dy`. Then we take a small step against `dw`, to go downhill, and repeat.
 
-**Predict.** This cell trains with *your* `conv1d_grad_w`. What will the curve of the loss look
-like? Afterwards, try a `rate` of 0.01, and of 2.
+**Predict.** This cell trains with *your* `conv1d_grad_w`, so write that first. It shows the hidden
+filter, `secret`, and the one that it has `learnt`. What will the curve of the loss look like?
+Afterwards, try a `rate` of 0.01, and of 2.
 """
 
 # %% key="training"
@@ -210,14 +240,17 @@ try:
         losses.append(np.mean(error**2))
         step = conv1d_grad_w(heard, learnt, 2 * error / len(error), 2, "SAME")
         learnt = learnt - rate * np.array(step)
-except NotImplementedError:
-    print("Write conv1d_grad_w and run this cell again, to train with it.")
+except Exception:
+    progress("conv1d_grad_w")
 else:
     print("secret:", secret, "\nlearnt:", learnt.round(2))
-    display(drawing.curve(losses, "loss"))
+    display(drawing.curve(losses, "L"))
 
 # %% [markdown] key="recap"
 r"""
+The loss falls fast and then levels out, as the weights reach the secret ones. With too small a rate
+they do not get there in time. With too large a rate each step overshoots, and the loss grows.
+
 A real network is trained in this way. It has more layers, and each one's `dx` is the `dy` of the
 layer before.
 

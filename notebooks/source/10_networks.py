@@ -23,7 +23,7 @@ import math
 import numpy as np
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padlib import drawing, widgets
 from padlib.frameworks import like_torch as F
 
@@ -49,7 +49,8 @@ count cells that no window touches, and the last three belong to the next sectio
 ### Exercise: `layer_sizes`
 
 `layers` is a list of `(k, s, padding)`, where `padding` is `"VALID"` or `"SAME"`. Return a list of
-the size after each layer. Every kernel will fit. For the example above it is `[149, 147, 147]`.
+the size after each layer. Every kernel will fit. For example,
+`layer_sizes(299, [(3, 2, "VALID"), (3, 1, "VALID"), (3, 1, "SAME")])` is `[149, 147, 147]`.
 """
 
 
@@ -65,6 +66,14 @@ def layer_sizes(n, layers):
     return sizes
     ### END SOLUTION
 
+
+# %% [markdown] hints="layer_sizes"
+r"""
+1. Keep the current size in a variable, and go through the layers in order.
+   `for k, s, padding in layers:` takes each one apart.
+2. At each layer, choose `padlib.valid_output_size` or `padlib.same_output_size`. Its result goes
+   into your list, and also becomes the current size.
+"""
 
 # %% [markdown] key="predict-field"
 r"""
@@ -113,6 +122,13 @@ def receptive_field(layers):
     return field
     ### END SOLUTION
 
+
+# %% [markdown] hints="receptive_field"
+r"""
+1. Carry $R$ and $S$ through the layers, as the table does. A layer's padding plays no part.
+2. Both start at 1, and the order of the two updates matters: $R$ grows by the $S$ from *before*
+   this layer's stride.
+"""
 
 # %% [markdown] key="predict-224"
 r"""
@@ -174,6 +190,14 @@ def torch_padding(shape, kernel_size, strides):
     ### END SOLUTION
 
 
+# %% [markdown] hints="torch_padding"
+r"""
+1. Use `padlib.same_padding` once for the rows, with item 0 of each argument, and once for the
+   columns, with item 1.
+2. The rows give `(top, bottom)`, and the columns `(left, right)`. `F.pad` wants four numbers in one
+   flat tuple, and the columns come first.
+"""
+
 # %% [markdown] key="broken"
 r"""
 ## Mend the port
@@ -182,27 +206,30 @@ Many networks start as this one does: a convolution at stride 2, and then a 3 ×
 2, both SAME. The next cell runs the original, and a port of it.
 
 **Predict.** With `size = 8` the port is wrong. Will it be right with 9? With 7? Think of the size
-that each layer is given.
+that each layer is given. Then change `size`, and run the cell again.
 """
 
 # %% key="broken-run"
 size = 8
-picture = np.random.default_rng(0).integers(0, 9, (size, size))
-weights = np.array([[1, -2, 0], [-1, 0, 1], [0, -1, -1]])
+image = np.random.default_rng(0).integers(0, 9, (size, size))
+w = np.array([[1, -2, 0], [-1, 0, 1], [0, -1, -1]])
 
-original = padlib.max_pool(padlib.conv(picture, weights, 2, "SAME"), 3, 2, "SAME")
+original = padlib.max_pool(padlib.conv(image, w, 2, "SAME"), 3, 2, "SAME")
 
-port = F.conv2d(picture, weights, stride=2, padding=len(weights) // 2)
+port = F.conv2d(image, w, stride=2, padding=len(w) // 2)
 port = F.max_pool2d(port, 3, stride=2, padding=1)
 
-print(f"TensorFlow, shape {original.shape}:\n{original}\nThe port, shape {port.shape}:\n{port}")
+print(f"TensorFlow {original.shape}\n{original}\nPyTorch {port.shape}\n{port}")
 
 # %% [markdown] key="mend-task"
 r"""
+With 9 it is right: the convolution is given 9 and the pool 5, and both are odd. With 7 the pool is
+given 4, and the port is wrong again.
+
 ### Exercise: `mended_port`
 
-Copy the port's two lines, and change them until they give TensorFlow's values for an `image` of any
-shape. `w` is a square kernel, 3 × 3 or 5 × 5. Both may hold negative values.
+Copy the two lines that make `port`, and return it. Then change them until they give TensorFlow's values
+for an `image` of any shape. `w` is a square kernel, 3 × 3 or 5 × 5. Both may hold negative values.
 
 There is more than one thing to mend, and `check` knows the usual halfway stages.
 `F.pad(x, amounts, value=v)` pads with `v`, which is 0 unless you say otherwise.
@@ -219,6 +246,16 @@ def mended_port(image, w):
     return F.max_pool2d(x, 3, stride=2)
     ### END SOLUTION
 
+
+# %% [markdown] hints="mended_port"
+r"""
+1. Take the padding out of both layers, and put an `F.pad` in front of each. Your `torch_padding`
+   gives the amounts.
+2. The pool's input is the convolution's output. Its padding must come from *that* shape, with the
+   pool's own kernel size.
+3. Zeros suit the convolution. But its output may be negative, so the pool needs lesson 07's value
+   that never wins.
+"""
 
 # %% [markdown] key="helper"
 r"""

@@ -6,10 +6,15 @@ Each cell of a source has one key, from which its id is made:
     # %% key="setup"                             the imports
     # %% key="first-figure"                      any other code is a demonstration, never graded
     # %% answer="same_padding"                   an exercise: its rules and its check are added
+    # %% [markdown] hints="same_padding"         after each exercise: a numbered list of 2 or 3
     # %% [markdown] written="why_right"          a question for a person to mark
+
+A progress summary is added before a lesson's last cell. The start page is built in the same way,
+but has no exercises and is not an assignment.
 """
 
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,12 +26,13 @@ from nbgrader.preprocessors import ClearSolutions, ComputeChecksums, LockCells
 
 from padgrade.course.files import lessons_folder, write_whole
 from padgrade.exercises import EXERCISES
-from padgrade.exercises.model import Step
+from padgrade.exercises.model import Exercise, Step
 from padgrade.judge.steps import rules
 from padgrade.runner.notebook import KERNEL, mark_as_released
-from padlib.drawing.canvas import count
+from padlib.language import _, ngettext
 
 FORMAT = 1
+START_PAGE = "00_start_here"
 WRITTEN_POINTS = 2
 
 
@@ -46,16 +52,24 @@ class ClearAnswers(ClearSolutions):  # type: ignore[misc]
 
 
 def sources() -> list[Path]:
+    """The lessons, each of which is an assignment."""
+    return [path for path in pages() if path.stem != START_PAGE]
+
+
+def pages() -> list[Path]:
+    """The start page and the lessons."""
     return sorted((lessons_folder() / "source").glob("[0-9]*.py"))
 
 
 def instructor_notebook(source: Path) -> NotebookNode:
     """The lesson with its solutions, as nbgrader wants it in `source/`."""
-    cells = [
-        built
-        for cell in jupytext.read(source, fmt="py:percent").cells
-        for built in _build(cell, lesson=source.stem[:2])
-    ]
+    written = jupytext.read(source, fmt="py:percent").cells
+    names = [cell.metadata["answer"] for cell in written if "answer" in cell.metadata]
+    if names != [cell.metadata["hints"] for cell in written if "hints" in cell.metadata]:
+        raise ValueError(f"{source.name} needs one hints cell after each of {', '.join(names)}")
+    if names:
+        written[-1:-1] = _progress(names)
+    cells = [built for cell in written for built in _build(cell, lesson=source.stem[:2])]
     metadata = {"kernelspec": KERNEL, "padgrade": {"format": FORMAT, "lesson": source.stem}}
     notebook: NotebookNode = v4.new_notebook(cells=cells, metadata=metadata)
     return notebook
@@ -90,14 +104,7 @@ def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
 
     if name := cell.metadata.get("answer"):
         exercise = EXERCISES[name]
-        if isinstance(exercise, Step):
-            terms = rules(exercise)
-        else:
-            allowed = ", ".join(f"`padlib.{function}`" for function in exercise.may_call)
-            terms = "You may call functions that you wrote in this notebook"
-            terms += f", and {allowed}. " if allowed else ". "
-            terms += f"{'The rest of padlib' if allowed else 'padlib'} is off limits here."
-        yield new(f"{name}-terms", "markdown", f"**{count(exercise.points, 'point')}.** {terms}")
+        yield new(f"{name}-terms", "markdown", _terms(exercise))
         yield new(f"{name}-answer", "code", cell.source, nbgrader=_roles(f"{name}_answer"))
         yield new(
             f"{name}-check",
@@ -106,12 +113,57 @@ def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
             nbgrader=_roles(name, exercise.points, solution=False),
             tags=["raises-exception"],  # so that Run All goes on past it
         )
+    elif name := cell.metadata.get("hints"):
+        yield new(f"{name}-hints", "markdown", _folded(name, cell.source))
     elif name := cell.metadata.get("written"):
         yield new(name, "markdown", cell.source, nbgrader=_roles(name, WRITTEN_POINTS))
     elif cell.cell_type == "code" and cell.metadata["key"] != "setup":
-        yield new(cell.metadata["key"], "code", cell.source, tags=["demo"])
+        tags = ["demo", *cell.metadata.get("tags", [])]
+        yield new(cell.metadata["key"], "code", cell.source, tags=tags)
     else:
         yield new(cell.metadata["key"], cell.cell_type, cell.source)
+
+
+def _terms(exercise: Exercise) -> str:
+    """What an exercise is worth, and what its answer may use."""
+    if isinstance(exercise, Step):
+        terms = rules(exercise)
+    elif exercise.may_call:
+        names = ", ".join(f"`padlib.{function}`" for function in exercise.may_call)
+        terms = _(
+            "You may call functions that you wrote in this notebook, and {functions}. "
+            "The rest of padlib is off limits here."
+        ).format(functions=names.replace("padlib.frameworks.like_torch", "F"))
+    else:
+        terms = _(
+            "You may call functions that you wrote in this notebook. padlib is off limits here."
+        )
+    worth = ngettext("**{points} point.** {terms}", "**{points} points.** {terms}", exercise.points)
+    return worth.format(points=exercise.points, terms=terms)
+
+
+def _folded(name: str, numbered: str) -> str:
+    """A numbered list of hints as closed `<details>`, each inside the one before."""
+    before, *hints = re.split(r"^\d\.(?= )", numbered, flags=re.MULTILINE)
+    if before.strip() or len(hints) not in (2, 3):
+        raise ValueError(f"The hints for {name} must be a numbered list of 2 or 3")
+    parts = []
+    for number, hint in enumerate(hints, start=1):
+        title = _("Hint {number} of {total}").format(number=number, total=len(hints))
+        text = textwrap.dedent(f"  {hint}").strip()
+        parts += [f"<details><summary>{title}</summary>", text]
+    return "\n\n".join([*parts, "</details>" * len(hints)])
+
+
+def _progress(names: list[str]) -> list[NotebookNode]:
+    """The two cells of the summary, as if the source had them."""
+    words = _("Run the next cell at any time. It tries your answers as you last ran them.")
+    heading = _("Your progress")
+    call = "progress(\n" + "".join(f'    "{name}",\n' for name in names) + ")"
+    return [
+        v4.new_markdown_cell(f"## {heading}\n\n{words}", metadata={"key": "progress"}),
+        v4.new_code_cell(call, metadata={"key": "progress-run"}),
+    ]
 
 
 def _roles(grade_id: str, points: int | None = None, solution: bool = True) -> dict[str, Any]:
@@ -122,5 +174,5 @@ def _roles(grade_id: str, points: int | None = None, solution: bool = True) -> d
 
 
 if __name__ == "__main__":
-    for path in sources():
+    for path in pages():
         write_whole(lessons_folder() / f"{path.stem}.ipynb", as_text(student_notebook(path)))

@@ -10,10 +10,10 @@ from padgrade.exercises.inputs import counting
 from padgrade.exercises.model import DRAWS, Case, Exercise, Mistake, Test, cases
 from padgrade.judge.advice import general_advice
 from padgrade.judge.outcome import Outcome, agree, returned
+from padgrade.judge.verdict import DID_NOT_FINISH as DID_NOT_FINISH
+from padgrade.judge.verdict import NOT_ATTEMPTED as NOT_ATTEMPTED
 from padgrade.judge.verdict import Verdict
 
-NOT_ATTEMPTED = "not attempted yet"
-DID_NOT_FINISH = "did not finish"
 TIME_LIMIT = 10.0  # seconds for all the cases of one exercise, unless the instructor says otherwise
 
 Evidence = Callable[[Exercise, Case, Outcome, Any], str]

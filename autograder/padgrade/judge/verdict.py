@@ -4,10 +4,16 @@ import html
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from padlib.language import N_, _
+
+# These two headlines are stored in English, because the runner acts on them.
+NOT_ATTEMPTED = N_("not attempted yet")
+DID_NOT_FINISH = N_("did not finish")
+
 
 @dataclass(frozen=True)
 class Verdict:
-    """Plain data, so that it can be stored and shown again."""
+    """Plain data, so that it can be stored and shown again, in the language it was made in."""
 
     name: str
     headline: str
@@ -22,11 +28,16 @@ class Verdict:
     trick: str = ""  # "library" or "table", if it looks meant to pass without being an answer
 
     @property
+    def shown_headline(self) -> str:
+        in_english = self.headline in (NOT_ATTEMPTED, DID_NOT_FINISH)
+        return _(self.headline) if in_english else self.headline
+
+    @property
     def title(self) -> str:
-        return f"{self.name}: {self.headline}"
+        return f"{self.name}: {self.shown_headline}"
 
     def text(self) -> str:
-        named = f"Mistake: {self.mistake}" if self.mistake else ""
+        named = _("Mistake: {mistake}").format(mistake=self.mistake) if self.mistake else ""
         return "\n".join(part for part in (self.title, self.evidence, self.advice, named) if part)
 
     def html(self, typeset: Callable[[str], str]) -> str:
@@ -36,8 +47,10 @@ class Verdict:
             marks = (f"{'✓' if ok else '✗'}&nbsp;{html.escape(g)}" for g, ok in self.groups.items())
             parts.append(f"<p>{' &emsp; '.join(marks)}</p>")
         if self.follows:
-            mended = f"Marked as if your {', '.join(self.follows)} were right, so that one mistake "
-            parts.append(f"<p>{html.escape(mended)}costs marks only once.</p>")
+            mended = _(
+                "Marked as if your {names} were right, so that one mistake costs marks only once."
+            ).format(names=", ".join(self.follows))
+            parts.append(f"<p>{html.escape(mended)}</p>")
         if self.evidence:
             style = "white-space:pre-wrap;word-break:normal"
             parts.append(f'<pre style="{style}">{html.escape(self.evidence)}</pre>')
