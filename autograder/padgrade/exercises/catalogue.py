@@ -9,168 +9,221 @@ from typing import Any
 from padgrade.exercises.model import Mistake
 from padlib import same_output_size, same_padding, same_total_padding
 from padlib.geometry import ceil_div
+from padlib.language import N_
 
 # id: (lesson, section, explanation)
 CATALOGUE = {
     "valid-no-plus-one": (
         "01",
-        "Counting the windows",
-        "You are one window short. You counted the moves, but the window already sits "
-        "somewhere before its first move.",
+        N_("Counting the windows"),
+        N_(
+            "You are one window short. You counted the moves, but the window already sits "
+            "somewhere before its first move."
+        ),
     ),
     "valid-floor": (
         "01",
-        "Counting the windows",
-        "You rounded down. When the places left over do not fill a whole stride, the first of "
-        "them still starts a window.",
+        N_("Counting the windows"),
+        N_(
+            "You rounded down. When the places left over do not fill a whole stride, the first of "
+            "them still starts a window."
+        ),
     ),
     "valid-partial-window": (
         "01",
-        "Counting the windows",
-        "You kept a last window that hangs over the end. That is how Caffe's pooling and "
-        "PyTorch's ceil_mode round; VALID keeps whole windows only.",
+        N_("Counting the windows"),
+        N_(
+            "You kept a last window that hangs over the end. That is how Caffe's pooling and "
+            "PyTorch's ceil_mode round; VALID keeps whole windows only."
+        ),
     ),
     "valid-negative-size": (
         "01",
-        "When no window fits",
-        "Your formula is right while the kernel fits, but a wide enough kernel makes it "
-        "negative, and a count cannot be.",
+        N_("When no window fits"),
+        N_(
+            "Your formula is right while the kernel fits, but a wide enough kernel makes it "
+            "negative, and a count cannot be."
+        ),
     ),
     "valid-truncates": (
         "01",
-        "When no window fits",
-        "A window appears although the kernel does not fit. int() cuts a negative fraction "
-        "towards zero, which rounds it up; // rounds down.",
+        N_("When no window fits"),
+        N_(
+            "A window appears although the kernel does not fit. int() cuts a negative fraction "
+            "towards zero, which rounds it up; // rounds down."
+        ),
     ),
     "same-keeps-size": (
         "02",
-        "What SAME promises",
-        "You kept the input's size whatever the stride. That is what SAME means at stride 1 only.",
+        N_("What SAME promises"),
+        N_(
+            "You kept the input's size whatever the stride. That is what SAME means at stride 1 "
+            "only."
+        ),
     ),
     "same-floor": (
         "02",
-        "What SAME promises",
-        "You rounded down, so a last block that is not full counts for nothing. It should count.",
+        N_("What SAME promises"),
+        N_(
+            "You rounded down, so a last block that is not full counts for nothing. It should "
+            "count."
+        ),
     ),
     "same-floor-plus-one": (
         "02",
-        "A ceiling from integers",
-        "Rounding down and adding 1 is not rounding up: it gives one too many when the division "
-        "is exact.",
+        N_("A ceiling from integers"),
+        N_(
+            "Rounding down and adding 1 is not rounding up: it gives one too many when the "
+            "division is exact."
+        ),
     ),
     "same-uses-valid": (
         "02",
-        "What SAME promises",
-        "That is what VALID gives, with no padding. Under SAME the kernel has no say in the size.",
+        N_("What SAME promises"),
+        N_(
+            "That is what VALID gives, with no padding. Under SAME the kernel has no say in the "
+            "size."
+        ),
     ),
     "pad-counted-once": (
         "02",
-        "Making room with padding",
-        "You added p once, but here it is the padding on each side, and there are two sides.",
+        N_("Making room with padding"),
+        N_("You added p once, but here it is the padding on each side, and there are two sides."),
     ),
     "total-ignores-stride": (
         "03",
-        "Solving for the padding",
-        "You pad k - 1 cells whatever the stride. That reaches the SAME size, and the ResNet "
-        "models of TF-Slim follow that convention, but SAME takes the least total that does.",
+        N_("Solving for the padding"),
+        N_(
+            "You pad k - 1 cells whatever the stride. That reaches the SAME size, and the ResNet "
+            "models of TF-Slim follow that convention, but SAME takes the least total that does."
+        ),
     ),
     "total-no-clamp": (
         "03",
-        "The clamp",
-        "Your total goes negative when the last window ends before the input does. Padding can "
-        "add cells, but it cannot take any away.",
+        N_("The clamp"),
+        N_(
+            "Your total goes negative when the last window ends before the input does. Padding can "
+            "add cells, but it cannot take any away."
+        ),
     ),
     "total-restores-input-size": (
         "03",
-        "Solving for the padding",
-        "You pad until the output is as long as the input. With a stride above 1, SAME asks for "
-        "fewer outputs than that.",
+        N_("Solving for the padding"),
+        N_(
+            "You pad until the output is as long as the input. With a stride above 1, SAME asks "
+            "for fewer outputs than that."
+        ),
     ),
     "total-divisible-case-only": (
         "04",
-        "When there is a remainder",
-        "You treat n / s as if it came out even, as happens when the ceiling is left out. With a "
-        "remainder, the last window starts with fewer real cells left.",
+        N_("When there is a remainder"),
+        N_(
+            "You treat n / s as if it came out even, as happens when the ceiling is left out. With "
+            "a remainder, the last window starts with fewer real cells left."
+        ),
     ),
     "total-remainder-case-only": (
         "04",
-        "When the stride divides the input",
-        "You use the rule for a remainder even when n mod s is 0. The last window then starts "
-        "with a whole block of real cells left, not with none.",
+        N_("When the stride divides the input"),
+        N_(
+            "You use the rule for a remainder even when n mod s is 0. The last window then starts "
+            "with a whole block of real cells left, not with none."
+        ),
     ),
     "split-extra-first": (
         "05",
-        "Splitting the total",
-        "Your total is right, but the odd cell went to the left. That is ONNX's SAME_LOWER; "
-        "TensorFlow puts it on the right.",
+        N_("Splitting the total"),
+        N_(
+            "Your total is right, but the odd cell went to the left. That is ONNX's SAME_LOWER; "
+            "TensorFlow puts it on the right."
+        ),
     ),
     "split-drops-odd-cell": (
         "05",
-        "Splitting the total",
-        "You gave each side half, rounded down, so an odd total loses a cell. The two sides "
-        "must add up to the total.",
+        N_("Splitting the total"),
+        N_(
+            "You gave each side half, rounded down, so an odd total loses a cell. The two sides "
+            "must add up to the total."
+        ),
     ),
     "split-half-kernel": (
         "05",
-        "Same shape, different windows",
-        "You put half the kernel on each side. That is PyTorch's usual padding=k//2; "
-        "TensorFlow's SAME works out the least total first, and may split it unevenly.",
+        N_("Same shape, different windows"),
+        N_(
+            "You put half the kernel on each side. That is PyTorch's usual padding=k//2; "
+            "TensorFlow's SAME works out the least total first, and may split it unevenly."
+        ),
     ),
     "split-all-at-end": (
         "05",
-        "Splitting the total",
-        "Your total is right, but all of it went after the input. The two sides share it as "
-        "evenly as they can.",
+        N_("Splitting the total"),
+        N_(
+            "Your total is right, but all of it went after the input. The two sides share it as "
+            "evenly as they can."
+        ),
     ),
     "kernel-flipped": (
         "06",
-        "One window, one number",
-        "You reversed the kernel. That is the convolution of signal processing, as in "
-        "np.convolve and scipy.signal.convolve; neural networks use the kernel as it stands.",
+        N_("One window, one number"),
+        N_(
+            "You reversed the kernel. That is the convolution of signal processing, as in "
+            "np.convolve and scipy.signal.convolve; neural networks use the kernel as it stands."
+        ),
     ),
     "max-pads-zero": (
         "07",
-        "A maximum must not see zeros",
-        "A zero wins wherever all of a window's real cells are negative. Only a real cell may win.",
+        N_("A maximum must not see zeros"),
+        N_(
+            "A zero wins wherever all of a window's real cells are negative. Only a real cell may "
+            "win."
+        ),
     ),
     "average-counts-pads": (
         "07",
-        "What an average divides by",
-        "You divide by k even where part of the window is padding. That is PyTorch's default, "
-        "count_include_pad=True; TensorFlow averages the real cells alone.",
+        N_("What an average divides by"),
+        N_(
+            "You divide by k even where part of the window is padding. That is PyTorch's default, "
+            "count_include_pad=True; TensorFlow averages the real cells alone."
+        ),
     ),
     "ceil-keeps-empty-window": (
         "07",
-        "Rounding up with ceil_mode",
-        "You rounded up, but kept a last window that starts past the input. It has nothing to "
-        "pool, so PyTorch drops it.",
+        N_("Rounding up with ceil_mode"),
+        N_(
+            "You rounded up, but kept a last window that starts past the input. It has nothing to "
+            "pool, so PyTorch drops it."
+        ),
     ),
     "valid-ignores-dilation": (
         "08",
-        "The span of a dilated kernel",
-        "You treat the window as k cells wide. The gaps between its taps take up room too.",
+        N_("The span of a dilated kernel"),
+        N_("You treat the window as k cells wide. The gaps between its taps take up room too."),
     ),
     "total-ignores-dilation": (
         "08",
-        "The span of a dilated kernel",
-        "You pad for a window k cells wide. The gaps between its taps take up room too.",
+        N_("The span of a dilated kernel"),
+        N_("You pad for a window k cells wide. The gaps between its taps take up room too."),
     ),
     "total-span-k-times-d": (
         "08",
-        "The span of a dilated kernel",
-        "You take the window to be k * d cells wide, which counts a gap after the last tap. The "
-        "window ends at that tap.",
+        N_("The span of a dilated kernel"),
+        N_(
+            "You take the window to be k * d cells wide, which counts a gap after the last tap. "
+            "The window ends at that tap."
+        ),
     ),
     "causal-centred": (
         "08",
-        "Causal padding",
-        "You split the padding as SAME does, so outputs read inputs that come after them.",
+        N_("Causal padding"),
+        N_("You split the padding as SAME does, so outputs read inputs that come after them."),
     ),
     "transposed-not-cropped": (
         "08",
-        "Cropping to SAME",
-        "That is the full length of the stamps, which is right for VALID. Running SAME backwards "
-        "crops off what it padded.",
+        N_("Cropping to SAME"),
+        N_(
+            "That is the full length of the stamps, which is right for VALID. Running SAME "
+            "backwards crops off what it padded."
+        ),
     ),
 }
 
@@ -178,7 +231,7 @@ CATALOGUE = {
 def known(id: str, wrong: Callable[..., Any], also: str = "") -> Mistake:
     """The catalogue's mistake `id`, as it shows in one exercise."""
     lesson, section, explanation = CATALOGUE[id]
-    return Mistake(id, f'{explanation}{also} See "{section}" in lesson {lesson}.', wrong)
+    return Mistake(id, explanation, wrong, also, (lesson, section))
 
 
 # Wrong rules that several exercises share.
@@ -227,7 +280,7 @@ def wrong_paddings(use: Callable[[PadRule], Callable[..., Any]]) -> list[Mistake
     def split_any(total: int) -> tuple[int, int]:  # padlib's refuses a negative total
         return total // 2, total - total // 2
 
-    second = " Your split between the two sides is off as well."
+    second = N_("Your split between the two sides is off as well.")
     return [
         *(known(id, use(rule(same_total_padding, f))) for id, f in WRONG_SPLITS.items()),
         known("split-half-kernel", use(half_kernel)),

@@ -14,6 +14,7 @@ from padgrade.exercises.inputs import counting, noise, only, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padgrade.exercises.padding import GEOMETRY, draw_plane, small_planes
 from padlib.arrays.arguments import Array
+from padlib.language import N_
 
 PADDINGS = ["VALID", "SAME"]
 
@@ -56,6 +57,11 @@ def _unstrided(x: Array, w: Array, strides: Any, padding: str) -> Array:
     return padlib.conv(x, w, 1, pairs)[tuple(map(slice, shape))]
 
 
+def _counted_unpadded(x: Array, w: Array, strides: Any, padding: str) -> Array:
+    kept = [slice(padlib.valid_output_size(*axis)) for axis in _axes(x, w, strides)]
+    return padlib.conv(x, w, strides, padding)[(slice(None),) * (x.ndim == 4) + tuple(kept)]
+
+
 def _last_weight_only(x: Array, w: Array, strides: Any, padding: str) -> Array:
     last, only_last = (-1,) * min(w.ndim, 2), np.zeros_like(w)
     only_last[last] = w[last]
@@ -67,7 +73,7 @@ MISTAKES = [
     known(
         "same-uses-valid",
         _Convolution(same=lambda n, k, s: (0, 0)),
-        also=' Do you test for "SAME" in capitals, and keep the new array that np.pad returns?',
+        also=N_('Do you test for "SAME" in capitals, and keep the new array that np.pad returns?'),
     ),
     *(
         known(id, _Convolution(count=WRONG_COUNTS[id]))
@@ -76,35 +82,42 @@ MISTAKES = [
     *wrong_paddings(_Convolution),
     Mistake(
         None,
-        'You pad even for VALID. Do you compare padding with "VALID", in capitals?',
+        N_("You pad, but count the windows on the bare input. Count them on the padded one."),
+        _counted_unpadded,
+    ),
+    Mistake(
+        None,
+        N_('You pad even for VALID. Do you compare padding with "VALID", in capitals?'),
         lambda x, w, strides, padding: padlib.conv(x, w, strides, "SAME"),
     ),
     Mistake(
         None,
-        "Your windows move one cell at a time. Each should start one stride after the last.",
+        N_("Your windows move one cell at a time. Each should start one stride after the last."),
         _unstrided,
     ),
     Mistake(
         None,
-        "You swapped the strides. The first is for moving down, and the second across.",
+        N_("You swapped the strides. The first is for moving down, and the second across."),
         lambda x, w, strides, padding: padlib.conv(x, w, np.flip(strides).tolist(), padding),
     ),
     Mistake(
         None,
-        "Only the kernel's last weights count: each pass replaces the outputs. Add to them.",
+        N_("Only the kernel's last weights count: each pass replaces the outputs. Add to them."),
         _last_weight_only,
     ),
     Mistake(
         None,
-        "Your result holds integers, so fractions were cut off.",
+        N_("Your result holds integers, so fractions were cut off."),
         lambda *case: padlib.conv(*case).astype(int),
     ),
 ]
 
 GROUPS = [
     Group("VALID", 1, lambda x, w, s, padding: padding == "VALID"),
-    Group("SAME at stride 1", 1, lambda x, w, s, padding: padding == "SAME" and np.max(s) == 1),
-    Group("SAME with a stride", 1, lambda x, w, s, padding: padding == "SAME" and np.max(s) > 1),
+    Group(N_("SAME at stride 1"), 1, lambda x, w, s, padding: padding == "SAME" and np.max(s) == 1),
+    Group(
+        N_("SAME with a stride"), 1, lambda x, w, s, padding: padding == "SAME" and np.max(s) > 1
+    ),
 ]
 
 

@@ -15,6 +15,7 @@ from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padgrade.exercises.padding import GEOMETRY
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered, span
+from padlib.language import N_
 
 TAPS = integers(k=(1, 7, 60), d=(1, 5, 60))
 DILATED = Inputs(
@@ -27,12 +28,12 @@ DILATED = Inputs(
     [lambda n, k, s, d: span(k, d) <= n],
 )
 BY_DILATION = [
-    Group("no dilation", 1, lambda *case: case[-1] == 1),
-    Group("with dilation", 1, lambda *case: case[-1] > 1),
+    Group(N_("no dilation"), 1, lambda *case: case[-1] == 1),
+    Group(N_("with dilation"), 1, lambda *case: case[-1] > 1),
 ]
 CROPS = {  # wrong splits that keep the total, and what each means going backwards
-    "split-extra-first": " Or you have before and after the wrong way round.",
-    "split-all-at-end": " Or you do not skip the padding in front.",
+    "split-extra-first": N_("Or you have before and after the wrong way round."),
+    "split-all-at-end": N_("Or you do not skip the padding in front."),
 }
 
 
@@ -67,20 +68,22 @@ def _overwritten(x: Array, w: Array, s: int, padding: str) -> Array:
     return overwritten(x, w, s, before, len(padlib.conv_transpose(x, w, s, padding)))
 
 
-OVERWRITES = "Where two stamps overlap, you keep only the later one. They should add up: use +=."
+OVERWRITES = N_(
+    "Where two stamps overlap, you keep only the later one. They should add up: use +=."
+)
 
 EXERCISES = [
     Exercise(
         "dilated_span",
         TAPS,
         span,
-        one_group("every case"),
+        one_group(N_("every case")),
         [
             known("total-span-k-times-d", lambda k, d: k * d),
             known("valid-ignores-dilation", lambda k, d: k),
             Mistake(
                 None,
-                "That is how far the last tap is from the first. The first cell counts too.",
+                N_("That is how far the last tap is from the first. The first cell counts too."),
                 lambda k, d: (k - 1) * d,
             ),
         ],
@@ -123,12 +126,15 @@ EXERCISES = [
             known("total-span-k-times-d", lambda k, d: (k * d - 1, 0)),
             Mistake(
                 None,
-                "You padded after the input, so each output reads the future and none of the past.",
+                N_(
+                    "You padded after the input, so each output reads the future and none of the "
+                    "past."
+                ),
                 lambda k, d: (0, span(k, d) - 1),
             ),
             Mistake(
                 None,
-                "You pad a whole window's worth, but window 0 ends on a real cell.",
+                N_("You pad a whole window's worth, but window 0 ends on a real cell."),
                 lambda k, d: (span(k, d), 0),
             ),
         ],
@@ -147,7 +153,12 @@ EXERCISES = [
             known("transposed-not-cropped", lambda m, k, s, padding: covered(m, k, s)),
             Mistake(
                 None,
-                "For VALID you are one stride too long: m stamps take one move fewer than m.",
+                N_("That is SAME's size. VALID keeps every cell that the stamps cover."),
+                lambda m, k, s, padding: m * s,
+            ),
+            Mistake(
+                None,
+                N_("For VALID you are one stride too long: m stamps take one move fewer than m."),
                 lambda m, k, s, padding: m * s + k * (padding == "VALID"),
             ),
         ],
@@ -168,8 +179,10 @@ EXERCISES = [
             Mistake(None, OVERWRITES, _overwritten),
             Mistake(
                 None,
-                "When the stride is longer than the kernel, the stamps stop short of SAME's size. "
-                "The cells that they do not reach are still there, and hold 0.",
+                N_(
+                    "When the stride is longer than the kernel, the stamps stop short of SAME's "
+                    "size. The cells that they do not reach are still there, and hold 0."
+                ),
                 lambda x, w, s, padding: padlib.conv_transpose(x, w, s, padding)[
                     : covered(len(x), len(w), s)
                 ],

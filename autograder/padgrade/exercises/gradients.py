@@ -15,6 +15,7 @@ from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padgrade.exercises.padding import GEOMETRY
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered
+from padlib.language import N_
 
 FORWARD = only(has_output, SIGNALS)
 
@@ -44,6 +45,11 @@ def _pair(x: Array, w: Array, s: int, padding: str) -> tuple[int, int]:
     return pads_for(padding, len(x), len(w), s)
 
 
+def _unstrided_grad_w(x: Array, w: Array, dy: Array, s: int, padding: str) -> Array:
+    padded = np.pad(x, _pair(x, w, s, padding))
+    return np.array([padded[t : t + len(dy)] @ dy for t in range(len(w))])
+
+
 def _wrong_splits(gradient: Callable[..., Array]) -> list[Mistake]:
     def by(split: Callable[[int], tuple[int, int]]) -> Callable[..., Array]:
         return lambda x, w, dy, s, name: gradient(x, w, dy, s, split(sum(_pair(x, w, s, name))))
@@ -62,16 +68,18 @@ EXERCISES = [
             _draw_padded,
         ),
         lambda d_padded, before, after: d_padded[before : len(d_padded) - after],
-        either("padding on both sides", "a side with none", lambda d, a, b: a > 0 and b > 0),
+        either(
+            N_("padding on both sides"), N_("a side with none"), lambda d, a, b: a > 0 and b > 0
+        ),
         [
             Mistake(
                 None,
-                "With nothing after, your slice ends at -0. That is 0, so the slice is empty.",
+                N_("With nothing after, your slice ends at -0. That is 0, so the slice is empty."),
                 lambda d, before, after: d[before:-after],
             ),
             Mistake(
                 None,
-                "You swapped the two sides.",
+                N_("You swapped the two sides."),
                 lambda d, before, after: d[after : len(d) - before],
             ),
         ],
@@ -87,14 +95,25 @@ EXERCISES = [
             *_wrong_splits(padlib.conv_grad_w),
             Mistake(
                 None,
-                "Only the last window counts: each one replaces the gradient. They should add up.",
+                N_(
+                    "Only the last window counts: each one replaces the gradient. They should add "
+                    "up."
+                ),
                 lambda x, w, dy, *rest: padlib.conv_grad_w(
                     x, w, np.pad(dy[-1:], (len(dy) - 1, 0)), *rest
                 ),
             ),
             Mistake(
                 None,
-                "You left out dy. Each cell counts as much as the output that it feeds.",
+                N_(
+                    "Your windows move one cell at a time. Each should start one stride after the "
+                    "last."
+                ),
+                _unstrided_grad_w,
+            ),
+            Mistake(
+                None,
+                N_("You left out dy. Each cell counts as much as the output that it feeds."),
                 lambda x, w, dy, *rest: padlib.conv_grad_w(x, w, np.ones_like(dy), *rest),
             ),
         ],
@@ -111,8 +130,10 @@ EXERCISES = [
             *_wrong_splits(padlib.conv_grad_x),
             Mistake(
                 "transposed-not-cropped",
-                "That is the gradient of the padded input. The padding is not part of x, so its "
-                'share must go. See "The gradient of padding".',
+                N_(
+                    "That is the gradient of the padded input. The padding is not part of x, so "
+                    'its share must go. See "The gradient of padding".'
+                ),
                 lambda x, w, dy, s, name: padlib.conv_grad_x(
                     np.pad(x, _pair(x, w, s, name)), w, dy, s
                 ),
@@ -124,8 +145,10 @@ EXERCISES = [
             ),
             Mistake(
                 None,
-                "Your result stops at the last cell that a window reads. The unread cells have a "
-                "gradient too: it is 0.",
+                N_(
+                    "Your result stops at the last cell that a window reads. The unread cells have "
+                    "a gradient too: it is 0."
+                ),
                 lambda x, w, dy, s, name: padlib.conv_grad_x(x, w, dy, s, name)[
                     : covered(len(dy), len(w), s)
                 ],

@@ -1,10 +1,15 @@
-"""What an exercise declares. `check`, the judge, the lessons and the tests all read this."""
+"""What an exercise declares. `check`, the judge, the lessons and the tests all read this.
+
+Its words are kept in English, marked with `N_`, and translated when they are shown.
+"""
 
 import functools
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from padlib.language import _
 
 Case = tuple[Any, ...]  # the arguments of one call
 Test = Callable[..., bool]  # is given a case's arguments
@@ -40,6 +45,16 @@ class Mistake:
     id: str | None  # None for a slip that the catalogue has no name for
     explanation: str
     wrong: Callable[..., Any]
+    also: str = ""  # more to say in one exercise
+    see: tuple[str, str] | None = None  # the lesson and the section to read
+
+    def advice(self) -> str:
+        sentences = [_(self.explanation), _(self.also)]
+        if self.see:
+            lesson, section = self.see
+            words = _('See "{section}" in lesson {lesson}.')
+            sentences.append(words.format(section=_(section), lesson=lesson))
+        return " ".join(filter(None, sentences))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +80,7 @@ class Step(Exercise):
 
     subject: str = ""  # the left-hand side, in LaTeX
     symbols: Sequence[str] = ()
-    assumption: str = ""  # in words; the inputs all satisfy it
+    assumption: str = ""  # a sentence; the inputs all satisfy it
     may_round: bool = True
 
 
@@ -75,7 +90,7 @@ def cases(exercise: Exercise, seed: str) -> list[Case]:
     rng = random.Random(f"{seed} {exercise.name}")
     drawn = []
     for group in exercise.groups:
-        candidates = (exercise.inputs.draw(rng) for _ in range(10_000))
+        candidates = (exercise.inputs.draw(rng) for _try in range(10_000))
         fitting = (case for case in candidates if group.where(*case))
-        drawn += [next(fitting) for _ in range(DRAWS)]
+        drawn += [next(fitting) for _draw in range(DRAWS)]
     return [*exercise.inputs.small(), *drawn]

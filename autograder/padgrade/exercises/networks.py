@@ -15,6 +15,7 @@ from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padgrade.exercises.padding import GEOMETRY, Pair, axes_alike, draw_plane, small_planes
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div
+from padlib.language import N_
 from padlib.networks import trace
 
 Layers = list[tuple[int, int, str]]
@@ -114,7 +115,11 @@ EXERCISES = [
             ),
         ),
         lambda n, layers: [row.size for row in trace(n, layers)],
-        either("stride 1 throughout", "with strides", lambda n, layers: max(_strides(layers)) == 1),
+        either(
+            N_("stride 1 throughout"),
+            N_("with strides"),
+            lambda n, layers: max(_strides(layers)) == 1,
+        ),
         [
             *(known(id, _sizes(valid=WRONG_COUNTS[id])) for id in list(WRONG_COUNTS)[:3]),
             known("same-keeps-size", _sizes(same=lambda n, k, s: n)),
@@ -123,12 +128,12 @@ EXERCISES = [
             known("same-uses-valid", _sizes(same=padlib.valid_output_size)),
             Mistake(
                 None,
-                "You give every layer the network's input. Each reads the last one's output.",
+                N_("You give every layer the network's input. Each reads the last one's output."),
                 lambda n, layers: [_sizes()(n, [layer])[0] for layer in layers],
             ),
             Mistake(
                 None,
-                "Leave the input's size out: give one size for each layer.",
+                N_("Leave the input's size out: give one size for each layer."),
                 lambda n, layers: [n, *_sizes()(n, layers)],
             ),
         ],
@@ -143,27 +148,38 @@ EXERCISES = [
             lambda rng: (_draw_network(rng),),
         ),
         lambda layers: trace(10**6, layers)[-1].receptive_field,
-        either("stride 1 throughout", "with strides", lambda layers: max(_strides(layers)) == 1),
+        either(
+            N_("stride 1 throughout"), N_("with strides"), lambda layers: max(_strides(layers)) == 1
+        ),
         [
             Mistake(
                 None,
-                "You left the strides out. After a stride, neighbouring cells are further apart.",
+                N_(
+                    "You left the strides out. After a stride, neighbouring cells are further "
+                    "apart."
+                ),
                 lambda layers: _field(layers, [1] * len(layers)),
             ),
             Mistake(
                 None,
-                "You count a layer's own stride too soon. It spreads that layer's outputs, and "
-                "not the cells that it reads.",
+                N_(
+                    "You count a layer's own stride too soon. It spreads that layer's outputs, and "
+                    "not the cells that it reads."
+                ),
                 lambda layers: _field(layers, np.cumprod(_strides(layers)).tolist()),
             ),
             Mistake(
                 None,
-                "You multiply by each layer's own stride. What counts is the strides before it.",
+                N_(
+                    "You multiply by each layer's own stride. What counts is the strides before it."
+                ),
                 lambda layers: _field(layers, _strides(layers)),
             ),
             Mistake(
                 None,
-                "You use the previous stride alone. The strides of all earlier layers multiply.",
+                N_(
+                    "You use the previous stride alone. The strides of all earlier layers multiply."
+                ),
                 lambda layers: _field(layers, [1, *_strides(layers)]),
             ),
         ],
@@ -173,12 +189,14 @@ EXERCISES = [
         "torch_padding",
         Inputs(["shape", "kernel_size", "strides"], small_planes, draw_plane),
         _f_pad(padlib.same_padding),
-        either("both axes alike", "rows and columns that differ", axes_alike),
+        either(N_("both axes alike"), N_("rows and columns that differ"), axes_alike),
         [
             Mistake(
                 None,
-                "The amounts are right, but F.pad wants the last axis first: the columns, and "
-                "then the rows.",
+                N_(
+                    "The amounts are right, but F.pad wants the last axis first: the columns, and "
+                    "then the rows."
+                ),
                 _f_pad(padlib.same_padding, order=1),
             ),
             *wrong_paddings(_f_pad),
@@ -191,31 +209,38 @@ EXERCISES = [
         Inputs(["image", "w"], _small_stems, _draw_stem),
         _stem(),
         [
-            Group("odd squares", 1, lambda image, w: _square(image, 1)),
-            Group("even squares", 1, lambda image, w: _square(image, 0)),
-            Group("other shapes", 1, lambda image, w: image.shape[0] != image.shape[1]),
+            Group(N_("odd squares"), 1, lambda image, w: _square(image, 1)),
+            Group(N_("even squares"), 1, lambda image, w: _square(image, 0)),
+            Group(N_("other shapes"), 1, lambda image, w: image.shape[0] != image.shape[1]),
         ],
         [
-            known("split-half-kernel", _stem(half_kernel, half_kernel), also=" Both layers do it."),
+            known(
+                "split-half-kernel", _stem(half_kernel, half_kernel), also=N_("Both layers do it.")
+            ),
             known(
                 "split-half-kernel",
                 _stem(pool=half_kernel),
-                also=" The convolution is mended; the pool is not. Does its padding "
-                "come from the shape of its own input?",
+                also=N_(
+                    "The convolution is mended; the pool is not. Does its padding come from the "
+                    "shape of its own input?"
+                ),
             ),
             known(
                 "split-half-kernel",
                 _stem(conv=half_kernel),
-                also=" The pool is mended; the convolution is not.",
+                also=N_("The pool is mended; the convolution is not."),
             ),
             known(
                 "max-pads-zero",
                 _stem(zeros=True),
-                also=" F.pad adds zeros unless you give it a value.",
+                also=N_("F.pad adds zeros unless you give it a value."),
             ),
             Mistake(
                 None,
-                "The convolution is mended, but you pad the pool as if the image were its input.",
+                N_(
+                    "The convolution is mended, but you pad the pool as if the image were its "
+                    "input."
+                ),
                 lambda image, w: padlib.max_pool(
                     padlib.conv(image, w, 2, "SAME"),
                     3,
@@ -225,14 +250,16 @@ EXERCISES = [
             ),
             Mistake(
                 None,
-                "You pad twice: with F.pad, and again in the layer. Give the layer no padding.",
+                N_("You pad twice: with F.pad, and again in the layer. Give the layer no padding."),
                 _stem(_twice, _twice),
             ),
             *(
                 Mistake(
                     None,
-                    "Your padding is right for even sizes only. Work it out from the shape of "
-                    "each layer's own input.",
+                    N_(
+                        "Your padding is right for even sizes only. Work it out from the shape of "
+                        "each layer's own input."
+                    ),
                     _stem(_as_if_even, _as_if_even, zeros),
                 )
                 for zeros in (False, True)

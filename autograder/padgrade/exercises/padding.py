@@ -11,6 +11,7 @@ from padgrade.exercises.catalogue import WRONG_SPLITS, PadRule, known, wrong_pad
 from padgrade.exercises.inputs import WINDOWS, counting, either, integers, noise, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padlib.arrays.arguments import Array
+from padlib.language import N_
 
 Pair = tuple[int, int]
 EARLIER = ["valid_output_size", "same_output_size", "same_total_padding"]
@@ -62,24 +63,32 @@ def _odd(n: int, k: int, s: int) -> bool:
     return padlib.same_total_padding(n, k, s) % 2 == 1
 
 
-ONE_AXIS = 'You pad both axes by one axis\'s amounts. Each has its own. See "Padding an image".'
+ONE_AXIS = N_('You pad both axes by one axis\'s amounts. Each has its own. See "Padding an image".')
 
 EXERCISES = [
     Exercise(
         "split_padding",
         integers(total=(0, 12, 400)),
         padlib.split_padding,
-        either("even totals", "odd totals", lambda total: total % 2 == 0),
+        either(N_("even totals"), N_("odd totals"), lambda total: total % 2 == 0),
         [
             *(known(id, split) for id, split in WRONG_SPLITS.items()),
             Mistake(
                 None,
-                "A cell cannot be cut in half. / gives fractions; // gives whole numbers.",
+                N_("A cell cannot be cut in half. / gives fractions; // gives whole numbers."),
                 lambda total: (total / 2, total / 2),
             ),
             Mistake(
                 None,
-                "An even total has no odd cell. The two sides must add up to the total.",
+                N_(
+                    "round sends a half to the nearest even number, so it goes up for some totals "
+                    "and down for others. // always goes down."
+                ),
+                lambda total: (round(total / 2), total - round(total / 2)),
+            ),
+            Mistake(
+                None,
+                N_("An even total has no odd cell. The two sides must add up to the total."),
                 lambda total: (total // 2, total // 2 + 1),
             ),
         ],
@@ -91,9 +100,9 @@ EXERCISES = [
         WINDOWS,
         padlib.same_padding,
         [
-            Group("even totals", 1, lambda n, k, s: s <= k <= n and not _odd(n, k, s)),
-            Group("odd totals", 1, lambda n, k, s: s <= k <= n and _odd(n, k, s)),
-            Group("a long stride or a wide kernel", 1, lambda n, k, s: not s <= k <= n),
+            Group(N_("even totals"), 1, lambda n, k, s: s <= k <= n and not _odd(n, k, s)),
+            Group(N_("odd totals"), 1, lambda n, k, s: s <= k <= n and _odd(n, k, s)),
+            Group(N_("a long stride or a wide kernel"), 1, lambda n, k, s: not s <= k <= n),
         ],
         wrong_paddings(lambda rule: rule),
         pictures.padding,
@@ -109,16 +118,18 @@ EXERCISES = [
         lambda image, k, s: padlib.pad(image, list(map(padlib.same_padding, image.shape, k, s))),
         [
             Group(
-                "squares with an even total",
+                N_("squares with an even total"),
                 1,
                 lambda x, k, s: axes_alike(x.shape, k, s) and not _odd(len(x), k[0], s[0]),
             ),
             Group(
-                "squares with an odd total",
+                N_("squares with an odd total"),
                 1,
                 lambda x, k, s: axes_alike(x.shape, k, s) and _odd(len(x), k[0], s[0]),
             ),
-            Group("rows and columns that differ", 1, lambda x, k, s: not axes_alike(x.shape, k, s)),
+            Group(
+                N_("rows and columns that differ"), 1, lambda x, k, s: not axes_alike(x.shape, k, s)
+            ),
         ],
         [
             *wrong_paddings(pad_by),
@@ -126,13 +137,23 @@ EXERCISES = [
             Mistake(None, ONE_AXIS, _pad_axes(1, 1)),
             Mistake(
                 None,
-                "You swapped the axes. Axis 0 counts rows, so its padding goes on the top and "
-                'the bottom. See "Padding an image".',
+                N_(
+                    "You swapped the axes. Axis 0 counts rows, so its padding goes on the top and "
+                    'the bottom. See "Padding an image".'
+                ),
                 _pad_axes(1, 0),
             ),
             Mistake(
                 None,
-                "Your result holds integers, so the image's fractions were cut off.",
+                N_(
+                    "The image came back with no padding. np.pad makes a new array: do you return "
+                    "that one?"
+                ),
+                lambda image, k, s: image,
+            ),
+            Mistake(
+                None,
+                N_("Your result holds integers, so the image's fractions were cut off."),
                 lambda image, k, s: _pad_axes(0, 1)(image, k, s).astype(int),
             ),
         ],

@@ -8,13 +8,14 @@ import numpy as np
 from padgrade.exercises.model import Case
 from padlib import pad
 from padlib.arrays.arguments import padding_pairs, per_axis
-from padlib.drawing.canvas import CELL, Canvas, count
+from padlib.drawing.canvas import CELL, Canvas
 from padlib.drawing.grids import grid, input_or_padding
 from padlib.drawing.strips import KEY, Strip
 from padlib.geometry import span
+from padlib.language import N_, _, ngettext
 
 MOST = 24  # cells in a row; a longer picture would not help
-TITLES = ("Yours", "Expected")
+TITLES = (N_("Yours"), N_("Expected"))
 
 Picture = Callable[[Case, Any, Any], str]
 
@@ -30,47 +31,58 @@ def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:
             return ""
         made = [make(result, *case) for result in (yours, right)]
         canvas = Canvas()
+        margin = max(strip.before for _words, strip in made)
         for title, (words, strip) in zip(TITLES, made, strict=True):
-            canvas.caption(f"{title}: {words}", bold=True)
-            strip.draw(canvas, margin=max(other.before for _, other in made))
+            canvas.caption(_caption(title, words), bold=True)
+            strip.draw(canvas, margin=margin)
         canvas.legend(**KEY)
-        return canvas.figure(f"Yours: {made[0][0]}. Expected: {made[1][0]}.")
+        return canvas.figure(_in_words(made[0][0], made[1][0]))
 
     return picture
 
 
 @strips
 def starts(result: list[int], n: int, k: int, s: int) -> tuple[str, Strip]:
-    return f"starts {result}", Strip(n, k=k, starts=result[:MOST])
+    return _("starts {starts}").format(starts=result), Strip(n, k=k, starts=result[:MOST])
 
 
 @strips
 def window_count(result: int, n: int, k: int, s: int, p: int = 0) -> tuple[str, Strip]:
-    return count(result, "window"), Strip(n, p, p, k, range(-p, result * s - p, s))
+    return _windows(result), Strip(n, p, p, k, range(-p, result * s - p, s))
 
 
 @strips
 def block_count(result: int, n: int, s: int) -> tuple[str, Strip]:
-    words = f"{count(result, 'output')}, each marked where its window starts"
+    words = ngettext(
+        "{count} output, marked where its window starts",
+        "{count} outputs, each marked where its window starts",
+        result,
+    ).format(count=result)
     return words, Strip(n, starts=range(0, result * s, s), marks_unread=False)
 
 
 @strips
 def dilated_count(result: int, n: int, k: int, s: int, d: int) -> tuple[str, Strip]:
-    return count(result, "window"), Strip(n, k=k, starts=range(0, result * s, s), d=d)
+    return _windows(result), Strip(n, k=k, starts=range(0, result * s, s), d=d)
 
 
-def _padded(n: int, k: int, s: int, before: int, after: int, d: int = 1) -> tuple[str, Strip]:
+def _padded(
+    padding: str, n: int, k: int, s: int, before: int, after: int, d: int = 1
+) -> tuple[str, Strip]:
+    """A padded strip, and what `padding`, which names its amounts, leads to."""
     strip = Strip(n, before, after, k, range(-before, n + after - span(k, d) + 1, s), d=d)
     if min(before, after) < 0:
-        return ", which would cut cells off", strip
-    return f", which gives {count(len(strip.starts), 'window')}", strip
+        return _("{padding}, which would cut cells off").format(padding=padding), strip
+    count = len(strip.starts)
+    words = ngettext(
+        "{padding}, which gives {count} window", "{padding}, which gives {count} windows", count
+    )
+    return words.format(padding=padding, count=count), strip
 
 
 @strips
 def total(result: int, n: int, k: int, s: int) -> tuple[str, Strip]:
-    outcome, strip = _padded(n, k, s, 0, result)
-    return f"a total of {result}{outcome}", strip
+    return _padded(_("a total of {total}").format(total=result), n, k, s, 0, result)
 
 
 @strips
@@ -82,8 +94,7 @@ def split(result: list[int], total: int) -> tuple[str, Strip]:
 @strips
 def padding(result: list[int], n: int, k: int, s: int, d: int = 1) -> tuple[str, Strip]:
     before, after = result
-    outcome, strip = _padded(n, k, s, before, after, d)
-    return f"({before}, {after}){outcome}", strip
+    return _padded(f"({before}, {after})", n, k, s, before, after, d)
 
 
 def number_line(case: Case, yours: Any, right: Any) -> str:
@@ -93,12 +104,12 @@ def number_line(case: Case, yours: Any, right: Any) -> str:
     numbers = range(min(yours, right) - 2, max(yours, right) + 3)
     canvas = Canvas()
     for title, result in zip(TITLES, (yours, right), strict=True):
-        canvas.caption(f"{title}: {result}", bold=True)
+        canvas.caption(_caption(title, result), bold=True)
         top = canvas.bottom + 4
         for i, number in enumerate(numbers):
             canvas.cell(i * CELL, top, "output" if number == result else "plain", str(number))
         canvas.box(numbers.index(result) * CELL, top, CELL, CELL, "chosen")
-    return canvas.figure(f"Yours: {yours}. Expected: {right}.")
+    return canvas.figure(_in_words(yours, right))
 
 
 def padded_image(case: Case, yours: Any, right: Any) -> str:
@@ -112,14 +123,14 @@ def convolution(case: Case, yours: Any, right: Any) -> str:
     if x.ndim < 4:
         ones = [1] * x.ndim
         pairs = padding_pairs(name, x.shape, w.shape, per_axis("strides", strides, x.ndim), ones)
-        title = "input, padded" if np.any(pairs) else "input"
+        title = _("input, padded") if np.any(pairs) else _("input")
         left = grid(canvas, (0, 0), title, pad(x, pairs), input_or_padding(x, pairs))
-        grid(canvas, (left, 0), "kernel", w, "plain")
+        grid(canvas, (left, 0), _("kernel"), w, "plain")
     elif np.ndim(yours) == 4:
         yours, right, b, c = np.array(yours), np.array(right), 0, 0
         if yours.shape == right.shape:
-            b, _, _, c = np.argwhere(yours != right)[0]
-        canvas.caption(f"Showing y[{b}, :, :, {c}]")
+            b, c = np.argwhere(yours != right)[0, [0, 3]]
+        canvas.caption(_("Showing {part}").format(part=f"y[{b}, :, :, {c}]"))
         yours, right = yours[b, :, :, c : c + 1].sum(2), right[b, :, :, c]
     return _tables(canvas, yours, right, lambda value: "output")
 
@@ -129,7 +140,7 @@ def pool(case: Case, yours: Any, right: Any) -> str:
     (x, k, s, name), canvas = case, Canvas()
     pairs = padding_pairs(name, x.shape, [k], [s], [1])
     cells = np.pad(x, pairs, constant_values=np.nan)
-    grid(canvas, (0, 0), "input", cells, input_or_padding(x, pairs))
+    grid(canvas, (0, 0), _("input"), cells, input_or_padding(x, pairs))
     return _tables(canvas, yours, right, lambda value: "output")
 
 
@@ -149,14 +160,26 @@ def _tables(canvas: Canvas, yours: Any, right: Any, style: Callable[[float], str
     left, top = 0.0, canvas.bottom + 8
     for title, table in zip(TITLES, tables, strict=True):
         styles = [[style(value) for value in row] for row in table]
-        left = grid(canvas, (left, top), title, table, styles, frames)
-    canvas.legend(padding="padding", chosen="differs")
-    return canvas.figure(f"Yours: {tables[0].tolist()}. Expected: {tables[1].tolist()}.")
+        left = grid(canvas, (left, top), _(title), table, styles, frames)
+    canvas.legend(padding=N_("padding"), chosen=N_("differs"))
+    return canvas.figure(_in_words(tables[0].tolist(), tables[1].tolist()))
 
 
 def total_at(window: Callable[..., Case]) -> Picture:
     """Draw a total on the input that `window` makes from the case."""
     return lambda case, yours, right: total(window(*case), yours, right)
+
+
+def _windows(count: int) -> str:
+    return ngettext("{count} window", "{count} windows", count).format(count=count)
+
+
+def _caption(title: str, result: object) -> str:
+    return _("{whose}: {result}").format(whose=_(title), result=result)
+
+
+def _in_words(yours: object, right: object) -> str:
+    return _("Yours: {yours}. Expected: {right}.").format(yours=yours, right=right)
 
 
 def _flat(result: Any) -> list[Any]:

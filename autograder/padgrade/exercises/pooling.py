@@ -14,6 +14,7 @@ from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padgrade.exercises.padding import GEOMETRY
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div, output_size
+from padlib.language import N_
 
 Pool = Callable[..., Array]
 
@@ -90,15 +91,19 @@ EXERCISES = [
         padlib.max_pool,
         [
             Group("VALID", 1, lambda *case: not _same(*case)),
-            Group("SAME on positive values", 1, lambda x, *rest: _same(x, *rest) and x.min() > 0),
-            Group("SAME on any values", 1, lambda x, *rest: _same(x, *rest) and x.min() <= 0),
+            Group(
+                N_("SAME on positive values"), 1, lambda x, *rest: _same(x, *rest) and x.min() > 0
+            ),
+            Group(N_("SAME on any values"), 1, lambda x, *rest: _same(x, *rest) and x.min() <= 0),
         ],
         [
             known("max-pads-zero", _with_zeros(padlib.max_pool)),
             known("max-pads-zero", lambda *case: padlib.max_pool(*case).clip(min=0)),
             Mistake(
                 None,
-                "You pad with a low number, but this input is lower. Only one value never wins.",
+                N_(
+                    "You pad with a low number, but this input is lower. Only one value never wins."
+                ),
                 _finite_padding,
             ),
             *_slips(padlib.max_pool),
@@ -112,19 +117,24 @@ EXERCISES = [
         padlib.avg_pool,
         [
             Group("VALID", 1, lambda *case: not _same(*case)),
-            Group("SAME at stride 1", 1, lambda x, k, s, padding: padding == "SAME" and s == 1),
-            Group("SAME with a stride", 1, lambda x, k, s, padding: padding == "SAME" and s > 1),
+            Group(N_("SAME at stride 1"), 1, lambda x, k, s, padding: padding == "SAME" and s == 1),
+            Group(
+                N_("SAME with a stride"), 1, lambda x, k, s, padding: padding == "SAME" and s > 1
+            ),
         ],
         [
             known("average-counts-pads", _with_zeros(padlib.avg_pool)),
             Mistake(
                 None,
-                "Your slice starts at a negative index, which Python counts from the end.",
+                N_("Your slice starts at a negative index, which Python counts from the end."),
                 _average_from(lambda t: t, lambda t, k: t + k),
             ),
             Mistake(
                 None,
-                "When you move a window's start up to cell 0, you move its end too. The end stays.",
+                N_(
+                    "When you move a window's start up to cell 0, you move its end too. The end "
+                    "stays."
+                ),
                 _average_from(lambda t: max(t, 0), lambda t, k: max(t, 0) + k),
             ),
             *_slips(padlib.avg_pool),
@@ -137,7 +147,9 @@ EXERCISES = [
         only(lambda n, k, s, p: p <= k // 2 and k <= n + 2 * p, PER_SIDE),
         lambda n, k, s, p: output_size(n, k, s, 1, p, p, ceil_mode=True),
         either(
-            "short strides", "strides that can jump past the input", lambda n, k, s, p: s <= k - p
+            N_("short strides"),
+            N_("strides that can jump past the input"),
+            lambda n, k, s, p: s <= k - p,
         ),
         [
             known("ceil-keeps-empty-window", lambda n, k, s, p: _rounded_up(n, k, s, p, np.inf)),
@@ -145,22 +157,31 @@ EXERCISES = [
             known("pad-counted-once", lambda n, k, s, p: _rounded_up(n - p, k, s, p, np.inf)),
             Mistake(
                 None,
-                "You rounded down, which is the size without ceil_mode.",
+                N_("You rounded down, which is the size without ceil_mode."),
                 lambda n, k, s, p: WRONG_COUNTS["valid-negative-size"](n + 2 * p, k, s),
             ),
             Mistake(
                 None,
-                "You drop a window too soon. The padding in front moves the real cells along by p.",
+                N_(
+                    "You drop a window too soon. The padding in front moves the real cells along "
+                    "by p."
+                ),
                 lambda n, k, s, p: _rounded_up(n, k, s, p, n),
             ),
             Mistake(
                 None,
-                "A window that starts exactly where the real cells stop holds none of them either.",
+                N_(
+                    "A window that starts exactly where the real cells stop holds none of them "
+                    "either."
+                ),
                 lambda n, k, s, p: _rounded_up(n, k, s, p, n + p + 1),
             ),
             Mistake(
                 None,
-                "You keep a last window that starts in the padding. It has no real cell to pool.",
+                N_(
+                    "You keep a last window that starts in the padding. It has no real cell to "
+                    "pool."
+                ),
                 lambda n, k, s, p: _rounded_up(n, k, s, p, n + 2 * p),
             ),
         ],

@@ -9,11 +9,12 @@ from padgrade.exercises.catalogue import WRONG_COUNTS, known
 from padgrade.exercises.inputs import PER_SIDE, WINDOWS, either, integers
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padlib.geometry import ceil_div
+from padlib.language import N_
 
 VALID_GROUPS = [
-    Group("stride 1", 1, lambda n, k, s: k <= n and s == 1),
-    Group("longer strides", 1, lambda n, k, s: k <= n and s > 1),
-    Group("a kernel as wide as the input, or wider", 1, lambda n, k, s: k >= n),
+    Group(N_("stride 1"), 1, lambda n, k, s: k <= n and s == 1),
+    Group(N_("longer strides"), 1, lambda n, k, s: k <= n and s > 1),
+    Group(N_("a kernel as wide as the input, or wider"), 1, lambda n, k, s: k >= n),
 ]
 
 
@@ -41,24 +42,44 @@ EXERCISES = [
             *(known(id, _starts(count)) for id, count in WRONG_COUNTS.items() if "neg" not in id),
             Mistake(
                 "valid-no-plus-one",
-                "You lose the last window when it ends exactly at the input's end. It fits, but "
-                'range stops before its second argument. See "Where can a window start?".',
+                N_(
+                    "You lose the last window when it ends exactly at the input's end. It fits, "
+                    'but range stops before its second argument. See "Where can a window start?".'
+                ),
                 lambda n, k, s: list(range(0, n - k, s)),
             ),
             Mistake(
                 None,
-                "You start a window at every s-th cell, even where the rest of the window would "
-                "hang over the end.",
+                N_(
+                    "You start a window at every s-th cell, even where the rest of the window "
+                    "would hang over the end."
+                ),
                 lambda n, k, s: list(range(0, n, s)),
             ),
             Mistake(
                 None,
-                "Those are all the places where a window could start. The stride uses only some.",
+                N_(
+                    "Those are all the places where a window could start. The stride uses only "
+                    "some."
+                ),
                 lambda n, k, s: list(range(n - k + 1)),
             ),
             Mistake(
                 None,
-                "You number the cells from 1. Here, as in Python, the first is cell 0.",
+                N_(
+                    "Your windows start k cells apart. The stride says how far a window moves, and "
+                    "the kernel only how wide it is."
+                ),
+                lambda n, k, s: list(range(0, n - k + 1, k)),
+            ),
+            Mistake(
+                None,
+                N_("You stop after the first window. Is your return inside the loop?"),
+                lambda n, k, s: [0],
+            ),
+            Mistake(
+                None,
+                N_("You number the cells from 1. Here, as in Python, the first is cell 0."),
                 lambda n, k, s: list(range(1, n - k + 2, s)),
             ),
         ],
@@ -74,12 +95,15 @@ EXERCISES = [
             known("valid-truncates", lambda n, k, s: max(int((n - k) / s) + 1, 0)),
             Mistake(
                 None,
-                "A kernel exactly as wide as the input does fit, once.",
+                N_("A kernel exactly as wide as the input does fit, once."),
                 lambda n, k, s: 0 if k >= n else padlib.valid_output_size(n, k, s),
             ),
             Mistake(
                 None,
-                "You counted the places where a window could start. The stride uses only some.",
+                N_(
+                    "You counted the places where a window could start. The stride uses only some. "
+                    "If you did divide by s, does the numerator have brackets?"
+                ),
                 lambda n, k, s: n - k + 1,
             ),
         ],
@@ -89,25 +113,29 @@ EXERCISES = [
         "ceil_div",
         Inputs(["a", "b"], _small_fractions, _draw_fraction, [lambda a, b: 0 < a < 2**53]),
         ceil_div,
-        either("everyday numbers", "negative or huge numbers", lambda a, b: 0 <= a < 2**53),
+        either(N_("everyday numbers"), N_("negative or huge numbers"), lambda a, b: 0 <= a < 2**53),
         [
             known("same-floor", lambda a, b: a // b),
             known("same-floor-plus-one", lambda a, b: a // b + 1),
             Mistake(
                 None,
-                "int() cuts towards zero, which is upwards for a negative number, and / makes a "
-                "float. // has neither fault.",
+                N_(
+                    "int() cuts towards zero, which is upwards for a negative number, and / makes "
+                    "a float. // has neither fault."
+                ),
                 lambda a, b: int((a + b - 1) / b),
             ),
             Mistake(
                 None,
-                "// binds more tightly than + and -, so you divided the 1 alone. Add brackets.",
+                N_("// binds more tightly than + and -, so you divided the 1 alone. Add brackets."),
                 lambda a, b: a + b - 1 // b,
             ),
             Mistake(
                 None,
-                "You went through a float, and a float keeps only about 16 digits. Stay with "
-                'integers: use // and %, not /. See "A ceiling from integers".',
+                N_(
+                    "You went through a float, and a float keeps only about 16 digits. Stay with "
+                    'integers: use // and %, not /. See "A ceiling from integers".'
+                ),
                 lambda a, b: -int(-a / b // 1),
             ),
         ],
@@ -117,14 +145,17 @@ EXERCISES = [
         "same_output_size",
         integers(n=(1, 14, 400), s=(1, 5, 13)),
         padlib.same_output_size,
-        either("the stride divides n", "there is a remainder", lambda n, s: n % s == 0),
+        either(N_("the stride divides n"), N_("there is a remainder"), lambda n, s: n % s == 0),
         [
             known("same-keeps-size", lambda n, s: n),
             known("same-floor", lambda n, s: n // s),
             known("same-floor-plus-one", lambda n, s: n // s + 1),
             Mistake(
                 None,
-                "round goes to the nearest integer. Here even one cell left over needs an output.",
+                N_(
+                    "round goes to the nearest integer. Here even one cell left over needs an "
+                    "output."
+                ),
                 lambda n, s: round(n / s),
             ),
         ],
@@ -135,12 +166,28 @@ EXERCISES = [
         "padded_output_size",
         PER_SIDE,
         lambda n, k, s, p: padlib.valid_output_size(n + 2 * p, k, s),
-        either("stride 1", "longer strides", lambda n, k, s, p: s == 1),
+        either(N_("stride 1"), N_("longer strides"), lambda n, k, s, p: s == 1),
         [
             known("pad-counted-once", lambda n, k, s, p: (n + p - k) // s + 1),
             Mistake(
                 None,
-                "You ask whether the kernel fits the bare input. It need only fit the padded one.",
+                N_("That counts the windows on the bare input. Padding makes the input longer."),
+                lambda n, k, s, p: padlib.valid_output_size(n, k, s),
+            ),
+            Mistake(
+                None,
+                N_(
+                    "You added the padding to the count. It lengthens the input, and a new window "
+                    "needs s more cells."
+                ),
+                lambda n, k, s, p: padlib.valid_output_size(n, k, s) + 2 * p,
+            ),
+            Mistake(
+                None,
+                N_(
+                    "You ask whether the kernel fits the bare input. It need only fit the padded "
+                    "one."
+                ),
                 lambda n, k, s, p: 0 if k > n else padlib.valid_output_size(n + 2 * p, k, s),
             ),
             *(

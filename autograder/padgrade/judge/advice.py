@@ -8,59 +8,114 @@ import numpy as np
 
 from padgrade.exercises import EXERCISES
 from padgrade.exercises.model import Exercise
-from padgrade.judge.outcome import Outcome
+from padgrade.judge.outcome import Outcome, returned
+from padlib.language import N_, _
 
-# A pattern in what went wrong, and its usual cause.
+# A pattern in Python's own error, and its usual cause.
 USUAL_CAUSES = {
-    "^returned None": "Is a return missing? Printing a value does not return it.",
-    "'(int|float)' object is not callable": "Python needs a * to multiply: a * (b), not a(b).",
-    "integral type|cannot be interpreted as an integer|indices must be integers": (
+    "NotImplementedError": N_(
+        "The line raise NotImplementedError() is still there. Delete it, and return your result."
+    ),
+    "'(int|float)' object is not callable": N_("Python needs a * to multiply: a * (b), not a(b)."),
+    "integral type|cannot be interpreted as an integer|indices must be integers": N_(
         "A size or an index is a float, such as 2.0, and here it must be an integer. / and np.ceil "
         "give floats, perhaps in one of your earlier functions; // and math.ceil do not."
     ),
-    "No window fits": "A layer got too little padding for its kernel. Print its input's shape.",
-    "broadcast|matmul": (
+    "No window fits": N_("A layer got too little padding for its kernel. Print its input's shape."),
+    "broadcast|matmul": N_(
         "Two arrays have shapes that do not go together. Print the shapes just before that line: "
         "check shows what you print. A slice that runs past the end comes out short, and one "
         "that ends at -0 comes out empty."
     ),
+    "out of bounds|index out of range": N_(
+        "An index ran past the end. Count the windows by hand here: does your loop make too many, "
+        "or read the input before it is padded?"
+    ),
+    "zero-size array|empty sequence|argument is empty": N_(
+        "A window came out empty. Print where each one starts and stops: does one start past the "
+        "end, or at a negative index?"
+    ),
+    "values to unpack": N_(
+        "The names before an = or an in must be as many as the values that they take apart. "
+        "Print the value just before that line: check shows what you print."
+    ),
+    r"PaddingError: \w+ is \(": N_(
+        "That function takes one axis at a time. Call it once for the rows, and once for the "
+        "columns."
+    ),
 }
-SHAPES = {0: "a single number", 1: "a flat list of numbers", 2: "a table of rows and columns"}
+SHAPES = {
+    0: N_("The result should be a single number."),
+    1: N_("The result should be a flat list of numbers."),
+    2: N_("The result should be a table of rows and columns."),
+}
 
 
 def general_advice(exercise: Exercise, outcome: Outcome, right: Any) -> str:
     if outcome.kind != "value":
-        if unknown := re.search(r"NameError: name '(\w+)'", outcome.text):
-            return _unknown_name(exercise, unknown[1])
-        causes = (cause for sign, cause in USUAL_CAUSES.items() if re.search(sign, outcome.text))
-        return next(causes, "Add a print to look into it: check shows what you print.")
+        return _usual_cause(exercise, outcome.text)
 
     yours, axes = outcome.value, np.ndim(right)
     if isinstance(right, tuple) and np.shape(yours) != (2,):
-        return "The result should be a pair, (before, after)."
+        return _("The result should be a pair, (before, after).")
     if yours == [] and right != []:
-        return (
+        return _(
             "The result is empty. Does a slice end at -0, which is 0? Does a range stop too soon?"
         )
     if np.ndim(yours) != axes:
-        wanted = SHAPES.get(axes, f"an array with {axes} axes")
-        return f"The result should be {wanted}." + " Yours has more axes than that." * (
-            np.ndim(yours) > axes > 0
-        )
+        wanted = _(SHAPES.get(axes, N_("The result should be an array with {axes} axes.")))
+        extra = [_("Yours has more axes than that.")] if np.ndim(yours) > axes > 0 else []
+        return " ".join([wanted.format(axes=axes), *extra])
     if isinstance(yours, float):
-        return "The result should be a whole number. Is a rounding missing, or misplaced?"
+        return _("The result should be a whole number. Is a rounding missing, or misplaced?")
     if axes and np.shape(yours) != np.shape(right):
-        return "The size is wrong, so look at that before the values. Work it out by hand here."
-    return "Work this case by hand. Then follow your answer through it, until the two differ."
+        return _("The size is wrong, so look at that before the values. Work it out by hand here.")
+    if not np.isfinite(np.array(yours, dtype=float)).all():
+        return _(
+            "The result holds nan or inf. Is a window empty, or does the padding's value get "
+            "into the result?"
+        )
+    return _(
+        "Work this case by hand. Then follow your answer through it, until the two differ. "
+        "If you are stuck, open a hint under the check."
+    )
+
+
+def off_limits(exercise: Exercise, function: str) -> str:
+    if exercise.may_call:
+        words = _(
+            "Your answer calls padlib's {function}, which does the work for you. "
+            "From padlib, this exercise may call {allowed}. Your own functions are fine."
+        )
+    else:
+        words = _(
+            "Your answer calls padlib's {function}, which does the work for you. "
+            "This exercise may call nothing from padlib. Your own functions are fine."
+        )
+    return words.format(function=function, allowed=", ".join(exercise.may_call))
+
+
+def _usual_cause(exercise: Exercise, problem: str) -> str:
+    if problem == returned(None).text:
+        return _("Is a return missing? Printing a value does not return it.")
+    if unknown := re.search(r"NameError: name '(\w+)'", problem):
+        return _unknown_name(exercise, unknown[1]).format(name=unknown[1])
+    causes = (_(cause) for sign, cause in USUAL_CAUSES.items() if re.search(sign, problem))
+    return next(causes, _("Add a print to look into it: check shows what you print."))
 
 
 def _unknown_name(exercise: Exercise, name: str) -> str:
     if name in exercise.may_call:
-        return f"Functions from other notebooks are not here, but you may write padlib.{name}."
+        return _("Functions from other notebooks are not here, but you may write padlib.{name}.")
     if name in EXERCISES:
-        return f"Run the cell that defines {name}. If that is in another notebook, copy it here."
-    if name in ("math", "np", "padlib"):
-        return "Run the cell with the imports, at the top of the notebook."
+        return _("Run the cell that defines {name}. If that is in another notebook, copy it here.")
+    if name in ("math", "np", "padlib", "F"):
+        return _("Run the cell with the imports, at the top of the notebook.")
+    if name in ("n_i", "n_o", "p_i"):
+        return _(
+            "{name} is a symbol of the formulas. Your function knows only its arguments, and "
+            "what it works out from them."
+        )
     if hasattr(math, name) and len(name) > 1:
-        return f"In Python that is math.{name}."
-    return f"Check the spelling of {name}, and that the cell that defines it has been run."
+        return _("In Python that is math.{name}.")
+    return _("Check the spelling of {name}, and that the cell that defines it has been run.")

@@ -8,11 +8,12 @@ import threading
 import traceback
 from collections.abc import Iterator, Sequence
 from sys import getprofile, setprofile
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from padgrade.exercises.model import Case
 from padgrade.judge.outcome import MOST_NUMBERS, MOST_TEXT, Outcome, returned
+from padlib.language import _
 
 
 class Printed(io.StringIO):
@@ -39,8 +40,8 @@ class _Forbidden(BaseException):
 def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
     """Call `answer` on arguments that it may change. Only an interrupt gets out of here."""
     if not callable(answer):
-        kind = type(answer).__name__
-        return Outcome("other", text=f"could not be called: that name now holds a {kind}")
+        words = _("could not be called: that name now holds a {type}")
+        return Outcome("other", text=words.format(type=type(answer).__name__))
     printed = Printed()
     allowed = {"<module>", *(name.rpartition(".")[2] for name in may_call)}
     forbidden: list[str] = []
@@ -68,10 +69,13 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
             outcome = returned(result, printed.getvalue())
     except KeyboardInterrupt:
         raise
-    except NotImplementedError as error:
-        outcome = Outcome("blank", text=_frames(error)[-1][0].f_code.co_name)
     except BaseException as error:
-        outcome = Outcome("other", text=f"raised {describe(error)}", printed=printed.getvalue())
+        code = _frames(error)[-1][0].f_code
+        if isinstance(error, NotImplementedError) and _is_blank(code):
+            outcome = Outcome("blank", text=code.co_name)
+        else:
+            text = _("raised {error}").format(error=describe(error))
+            outcome = Outcome("other", text=text, printed=printed.getvalue())
     return Outcome("forbidden", text=forbidden[0]) if forbidden else outcome
 
 
@@ -86,6 +90,11 @@ def unwatched() -> Iterator[None]:
         setprofile(watcher)
 
 
+def _is_blank(code: CodeType) -> bool:
+    """Whether a function only raises. If it does more, its author forgot to delete that line."""
+    return code.co_names == ("NotImplementedError",) and code.co_nlocals == code.co_argcount
+
+
 def _is_library(frame: FrameType | None) -> bool:
     module = str(frame.f_globals.get("__name__")) if frame else ""
     return module.startswith(("padlib.", "padgrade.exercises."))
@@ -98,9 +107,7 @@ def _frames(error: BaseException) -> list[tuple[FrameType, int]]:
 def describe(error: BaseException) -> str:
     """An error's type and message, and the student's own line that led to it."""
     if isinstance(error, SyntaxError):
-        return (
-            f"SyntaxError: {error.msg}\nat line {error.lineno}: {(error.text or '').strip()[:120]}"
-        )
+        return _at_line(f"SyntaxError: {error.msg}", error.lineno, error.text or "")
     try:
         message = str(error).strip()[: MOST_TEXT // 2]
     except Exception:
@@ -109,7 +116,12 @@ def describe(error: BaseException) -> str:
     text = f"{kind}: {message}" if message else kind
     for frame, number in reversed(_frames(error)):
         if frame.f_globals.get("__name__") == "__main__":
-            line = linecache.getline(frame.f_code.co_filename, number).strip()[:120]
-            if line:
-                return f"{text}\nat line {number}: {line}"
+            line = linecache.getline(frame.f_code.co_filename, number)
+            if line.strip():
+                return _at_line(text, number, line)
     return text
+
+
+def _at_line(error: str, number: int | None, line: str) -> str:
+    where = _("at line {number}: {code}").format(number=number, code=line.strip()[:120])
+    return f"{error}\n{where}"

@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from padlib.language import _
+
 # There are no powers, so these limits also bound the size of any number that can come up.
 MOST_CHARACTERS = 200
 MOST_DIGITS = 6
@@ -132,9 +134,10 @@ def parse(text: str) -> Node:
     2
     """
     if len(text) > MOST_CHARACTERS:
-        raise FormulaError(f"It is over {MOST_CHARACTERS} characters long. A step needs under 60.")
+        words = _("It is over {most} characters long. A step needs under 60.")
+        raise FormulaError(words.format(most=MOST_CHARACTERS))
     if re.search(r"\*\s*\*|[\^⁰¹²³⁴-⁹]", text + unicodedata.normalize("NFKC", text)):
-        raise FormulaError("It has a power. No step needs one, so powers are refused.")
+        raise FormulaError(_("It has a power. No step needs one, so powers are refused."))
     text = unicodedata.normalize("NFKC", text).lower()
     for spelling, usual in SPELLINGS.items():
         text = re.sub(spelling, usual, text)
@@ -149,14 +152,18 @@ def _tokens(text: str) -> Iterator[str]:
     for token in re.findall(r"[0-9]+(?:\.[0-9]+)?|[a-z_](?:_0|[a-z_])*|//|\S", text):
         if token[0] in "0123456789":
             if len(token) > MOST_DIGITS:
-                raise FormulaError(f"It has a number of over {MOST_DIGITS} digits. Use symbols.")
+                too_long = _("It has a number of over {most} digits. Use symbols.")
+                raise FormulaError(too_long.format(most=MOST_DIGITS))
             yield token
         elif token in ("if", "else"):
-            raise FormulaError("Write one expression, without if and else. max(a, b) is allowed.")
+            raise FormulaError(
+                _("Write one expression, without if and else. max(a, b) is allowed.")
+            )
         elif token[0].isalpha() or token[0] == "_":
             words = _WORD.findall(token)  # "sn_o" is s times n_o
             if "".join(words) != token:
-                raise FormulaError(f"'{token}' is not a symbol or a function that I know.")
+                unknown = _("'{word}' is not a symbol or a function that I know.")
+                raise FormulaError(unknown.format(word=token))
             yield from (ALIASES.get(word, word) for word in words)
         else:
             yield token
@@ -174,12 +181,14 @@ class _Reader:
 
     def expect(self, token: str) -> None:
         if self.next != token:
-            raise self.surprise(f"'{token}'" if token else "an operator or the end")
+            raise self.surprise(f"'{token}'" if token else _("an operator or the end"))
         self.tokens.pop()
 
     def surprise(self, wanted: str) -> FormulaError:
-        found = f"It has {self.next!r}" if self.next else "It ends"
-        return FormulaError(f"{found} where {wanted} should come.")
+        if not self.next:
+            return FormulaError(_("It ends where {wanted} should come.").format(wanted=wanted))
+        words = _("It has {found} where {wanted} should come.")
+        return FormulaError(words.format(found=repr(self.next), wanted=wanted))
 
     def sum(self, depth: int) -> Node:
         tree = self.product(depth)
@@ -200,7 +209,8 @@ class _Reader:
 
     def signed(self, depth: int) -> Node:
         if depth > MOST_NESTING:
-            raise FormulaError(f"It is nested more than {MOST_NESTING} deep. Simplify it.")
+            words = _("It is nested more than {most} deep. Simplify it.")
+            raise FormulaError(words.format(most=MOST_NESTING))
         if self.next not in ("+", "-"):
             return self.atom(depth + 1)
         sign, operand = self.tokens.pop(), self.signed(depth + 1)
@@ -220,7 +230,7 @@ class _Reader:
             return Node("/", (self.signed(depth), self.signed(depth)))
         if token in FUNCTIONS:
             return self.function(self.tokens.pop(), depth)
-        raise self.surprise("a number, a symbol or a bracket")
+        raise self.surprise(_("a number, a symbol or a bracket"))
 
     def function(self, name: str, depth: int) -> Node:
         self.expect("(")
@@ -231,9 +241,11 @@ class _Reader:
         self.expect(")")
         if name in ("max", "min"):
             if len(operands) < 2:
-                raise FormulaError(f"{name} needs two values, with a comma between them.")
+                words = _("{function} needs two values, with a comma between them.")
+                raise FormulaError(words.format(function=name))
         elif len(operands) != 1 + (pair := name in ("mod", "ceil_div")):
-            raise FormulaError(f"{name} takes {'two values' if pair else 'one value'}.")
+            words = _("{function} takes two values.") if pair else _("{function} takes one value.")
+            raise FormulaError(words.format(function=name))
         if name == "ceil_div":
             return Node("ceil", (Node("/", tuple(operands)),))
         return Node("%" if name == "mod" else name, tuple(operands))

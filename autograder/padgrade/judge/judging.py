@@ -8,11 +8,12 @@ import numpy as np
 
 from padgrade.exercises.inputs import counting
 from padgrade.exercises.model import DRAWS, Case, Exercise, Mistake, Test, cases
-from padgrade.judge.advice import general_advice
+from padgrade.judge.advice import general_advice, off_limits
 from padgrade.judge.outcome import Outcome, agree, returned
 from padgrade.judge.verdict import DID_NOT_FINISH as DID_NOT_FINISH
 from padgrade.judge.verdict import NOT_ATTEMPTED as NOT_ATTEMPTED
 from padgrade.judge.verdict import Verdict
+from padlib.language import _, ngettext
 
 TIME_LIMIT = 10.0  # seconds for all the cases of one exercise, unless the instructor says otherwise
 
@@ -41,26 +42,38 @@ def _mistaken(exercise: Exercise, seed: str, mistake: Mistake, i: int) -> Outcom
 def failing_call(exercise: Exercise, case: Case, outcome: Outcome, right: Any) -> str:
     call = show_call(exercise, case)
     if outcome.kind == "blank":
-        return f"{call} reached a raise NotImplementedError() in {outcome.text}."
+        words = _("{call} reached a raise NotImplementedError() in {function}.")
+        return words.format(call=call, function=outcome.text)
     if outcome.kind != "value":
-        return f"{call} {outcome.text}" + ("" if "\n" in outcome.text else ".")
+        if "\n" in outcome.text or outcome.text.endswith("."):
+            return f"{call} {outcome.text}"
+        return _("{call} {what_it_did}.").format(call=call, what_it_did=outcome.text)
     shapes = np.shape(outcome.value), np.shape(right)
     if shapes[0] != shapes[1] and max(map(len, shapes)) > 1:
-        return f"{call} returned shape {shapes[0]}; expected shape {shapes[1]}."
+        words = _("{call} returned shape {yours}; expected shape {right}.")
+        return words.format(call=call, yours=shapes[0], right=shapes[1])
     yours = outcome.value
     if isinstance(right, tuple) and isinstance(yours, list):
         yours = tuple(yours)
     if max(len(str(yours)), len(str(right))) > 120:
-        return f"{call} returned {_first_difference(yours, right)}."
-    return f"{call} returned {yours}; expected {right}."
+        return _first_difference(call, yours, right)
+    words = _("{call} returned {yours}; expected {right}.")
+    return words.format(call=call, yours=yours, right=right)
 
 
-def _first_difference(yours: Any, right: Any) -> str:
+def _first_difference(call: str, yours: Any, right: Any) -> str:
     yours, right = np.array(yours, dtype=float), np.array(right, dtype=float)
     if yours.shape != right.shape:
-        return f"{yours.size} values; expected {right.size}"
+        words = ngettext(
+            "{call} returned {yours} value; expected {right}.",
+            "{call} returned {yours} values; expected {right}.",
+            yours.size,
+        )
+        return words.format(call=call, yours=yours.size, right=right.size)
     place = tuple(np.argwhere(yours != right)[0].tolist())
-    return f"{yours[place]:g} at {list(place)}; expected {right[place]:g}"
+    return _("{call} returned {yours} at {place}; expected {right}.").format(
+        call=call, yours=f"{yours[place]:g}", place=list(place), right=f"{right[place]:g}"
+    )
 
 
 def show_call(exercise: Exercise, case: Case) -> str:
@@ -75,7 +88,7 @@ def show_call(exercise: Exercise, case: Case) -> str:
         if np.array_equal(value * np.sign(value.flat[0]), counting(*value.shape)):
             sign = "-" if value.flat[0] < 0 else ""
             return f"{sign}np.arange(1., {value.size + 1}).reshape{value.shape}"
-        return f"<array of shape {value.shape}>"
+        return _("<array of shape {shape}>").format(shape=value.shape)
 
     named = zip(exercise.inputs.names, case, strict=True)
     return f"{exercise.name}({', '.join(f'{name}={show(value)}' for name, value in named)})"
@@ -93,13 +106,16 @@ def judge(
         outcome.kind == "value" and agree(outcome.value, right, exact)
         for outcome, right in zip(outcomes, expected, strict=True)
     ]
-    groups = {
-        group.name: all(passed[i] for i in _chosen(exercise, seed, group.where))
+    won = [
+        group
         for group in exercise.groups
-    }
-    share = sum(group.points for group in exercise.groups if groups[group.name]) / exercise.points
+        if all(passed[i] for i in _chosen(exercise, seed, group.where))
+    ]
+    groups = {_(group.name): group in won for group in exercise.groups}
+    share = sum(group.points for group in won) / exercise.points
     if all(passed):
-        return Verdict(exercise.name, f"right on all {len(tried)} cases", share, groups=groups)
+        headline = _("right on all {count} cases").format(count=len(tried))
+        return Verdict(exercise.name, headline, share, groups=groups)
 
     def explains(mistake: Mistake, i: int) -> bool:
         if (wrong := _mistaken(exercise, seed, mistake, i)) is None:
@@ -114,16 +130,17 @@ def judge(
     right = right if isinstance(right, tuple) else returned(expected[first]).value
     shown = evidence(exercise, case, outcome, right)
     if outcome.printed.strip():
-        shown += f"\nIt printed:\n{outcome.printed.rstrip()}"
+        shown = "\n".join([shown, _("It printed:"), outcome.printed.rstrip()])
     drawn = DRAWS * len(exercise.groups)
     memorised = not mistake and all(passed[:-drawn]) and sum(passed[-drawn:]) < drawn / 2
+    score = ngettext("{right} of {all} group right", "{right} of {all} groups right", len(groups))
     return Verdict(
         exercise.name,
-        f"{sum(groups.values())} of {len(groups)} groups right",
+        score.format(right=len(won), all=len(groups)),
         share,
         mistake.id if mistake else None,
         shown,
-        mistake.explanation if mistake else general_advice(exercise, outcome, right),
+        mistake.advice() if mistake else general_advice(exercise, outcome, right),
         groups,
         picture=exercise.picture(case, outcome.value, right) if outcome.kind == "value" else "",
         trick="table" if memorised else "",
@@ -136,25 +153,22 @@ def _ended_early(
     """The verdict on an answer that is missing, is not the student's own or did not finish."""
     for case, outcome in zip(tried, outcomes, strict=False):
         if outcome.kind == "forbidden":
-            allowed = ", ".join(exercise.may_call) or "nothing"
-            advice = (
-                f"Your answer calls padlib's {outcome.text}, which does the work for you. "
-                f"From padlib, this exercise may call {allowed}. Your own functions are fine."
-            )
             under_test = (exercise.name, getattr(exercise.reference, "__name__", ""))
             trick = "library" if outcome.text in under_test else ""
-            return Verdict(exercise.name, "not your own answer", advice=advice, trick=trick)
+            advice = off_limits(exercise, outcome.text)
+            return Verdict(exercise.name, _("not your own answer"), advice=advice, trick=trick)
         if outcome.kind == "stopped":
             evidence = f"{show_call(exercise, case)} {outcome.text}"
             return Verdict(exercise.name, DID_NOT_FINISH, evidence=evidence)
     if len(outcomes) != len(tried):
-        return Verdict(exercise.name, DID_NOT_FINISH, advice="Some cases gave no result.")
+        return Verdict(exercise.name, DID_NOT_FINISH, advice=_("Some cases gave no result."))
     if all(outcome.kind == "blank" for outcome in outcomes):
         unwritten = outcomes[0].text
         if unwritten == exercise.name:
             return Verdict(exercise.name, NOT_ATTEMPTED)
-        advice = f"It calls {unwritten}, which is not written yet. Finish that and run its cell."
-        return Verdict(exercise.name, "waiting for another answer", advice=advice)
+        words = _("It calls {name}, which is not written yet. Finish that and run its cell.")
+        advice = words.format(name=unwritten)
+        return Verdict(exercise.name, _("waiting for another answer"), advice=advice)
     return None
 
 

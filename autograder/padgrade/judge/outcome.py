@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from padlib.language import _
+
 MOST_NUMBERS = 5_000  # in one result; no right result has a quarter of this
 MOST_AXES = 6
 MOST_TEXT = 500
@@ -32,7 +34,7 @@ class Outcome:
 
 
 class _NotPlain(Exception):
-    """The argument describes a result that is not a number or a regular table of them."""
+    """The argument says what was returned, in place of a number or a regular table of them."""
 
 
 def returned(result: object, printed: str = "") -> Outcome:
@@ -44,19 +46,19 @@ def returned(result: object, printed: str = "") -> Outcome:
     "returned the text '3'"
     """
     try:
-        value, _ = _plain(result, itertools.count(), depth=0)
+        value, _shape = _plain(result, itertools.count(), depth=0)
     except _NotPlain as problem:
-        return Outcome("other", text=f"returned {problem}"[:MOST_TEXT], printed=printed)
+        return Outcome("other", text=str(problem)[:MOST_TEXT], printed=printed)
     return Outcome("value", value, printed=printed)
 
 
 def _plain(result: object, counter: Iterator[int], depth: int) -> tuple[Any, tuple[int, ...]]:
     """The result as plain data, and its shape."""
     if next(counter) > MOST_NUMBERS or depth > MOST_AXES:
-        raise _NotPlain("far too many values")
+        raise _NotPlain(_("returned far too many values"))
     if isinstance(result, numbers.Integral):
         if abs(int(result)) > 10**100:
-            raise _NotPlain("an enormous number")
+            raise _NotPlain(_("returned an enormous number"))
         return int(result), ()
     if isinstance(result, numbers.Real):
         number = float(result)
@@ -65,23 +67,34 @@ def _plain(result: object, counter: Iterator[int], depth: int) -> tuple[Any, tup
     if hasattr(result, "__array__") and not isinstance(result, np.complexfloating):
         array = np.asarray(result)
         if array.size > MOST_NUMBERS:
-            raise _NotPlain(f"far too many values, in shape {array.shape}")
+            words = _("returned far too many values, in shape {shape}")
+            raise _NotPlain(words.format(shape=array.shape))
         if array.dtype.kind in "iuf" and array.size and depth == 0 and array.itemsize <= 8:
             return array.tolist(), array.shape  # plain already; 2.0 stays a float, and equals 2
         return _plain(array.tolist(), counter, depth)
     if isinstance(result, list | tuple | range | Iterator):
         items = [_plain(item, counter, depth + 1) for item in result]
-        shapes = {shape for _, shape in items}
+        shapes = {shape for _value, shape in items}
         if len(shapes) > 1:
-            raise _NotPlain("rows of unequal length")
-        return [value for value, _ in items], (len(items), *next(iter(shapes), ()))
+            raise _NotPlain(_("returned rows of unequal length"))
+        return [value for value, _shape in items], (len(items), *next(iter(shapes), ()))
+    raise _NotPlain(_not_a_number(result, in_list=depth > 0))
+
+
+def _not_a_number(result: object, in_list: bool) -> str:
     if result is None:
-        what = "None"
-    elif isinstance(result, str):
-        what = f"the text {reprlib.repr(str(result))}"
+        return _("returned a list that holds None") if in_list else _("returned None")
+    if isinstance(result, str):
+        if in_list:
+            words = _("returned a list that holds the text {text}")
+        else:
+            words = _("returned the text {text}")
+        return words.format(text=reprlib.repr(str(result)))
+    if in_list:
+        words = _("returned a list that holds a value of type {type}")
     else:
-        what = f"a value of type {type(result).__name__}"
-    raise _NotPlain(f"a list that holds {what}" if depth else what)
+        words = _("returned a value of type {type}")
+    return words.format(type=type(result).__name__)
 
 
 def agree(a: Any, b: Any, exact: bool) -> bool:

@@ -6,50 +6,56 @@ from typing import Any
 
 from padgrade.exercises.model import Case, Exercise, Step, cases
 from padgrade.judge.formula import SYMBOLS, FormulaError, Node, parse
-from padgrade.judge.judging import NOT_ATTEMPTED, judge
+from padgrade.judge.judging import judge
 from padgrade.judge.outcome import Outcome
-from padgrade.judge.verdict import Verdict
+from padgrade.judge.verdict import NOT_ATTEMPTED, Verdict
 from padlib.geometry import ceil_div
+from padlib.language import _
 
 
 def rules(step: Step) -> str:
     """What a formula for this step may use, and what it may assume."""
-    words = f"Use only the symbols {', '.join(step.symbols)}"
-    words += "." if step.may_round else ", with no division and no rounding."
-    return words + (f" Assume {step.assumption}." if step.assumption else "")
+    if step.may_round:
+        words = _("Use only the symbols {symbols}.")
+    else:
+        words = _("Use only the symbols {symbols}, with no division and no rounding.")
+    return f"{words.format(symbols=', '.join(step.symbols))} {_(step.assumption)}".strip()
 
 
 def judge_step(step: Step, seed: str, formula: object) -> Verdict:
     if not isinstance(formula, str):
-        advice = f'Write the formula as text, between quotes: {step.name} = "..."'
-        return Verdict(step.name, "not a formula", advice=advice)
+        advice = _('Write the formula as text, between quotes: {name} = "..."')
+        return Verdict(step.name, _("not a formula"), advice=advice.format(name=step.name))
     if not formula.strip(" .…"):
         return Verdict(step.name, NOT_ATTEMPTED)
     try:
         tree = parse(formula)
     except FormulaError as error:
-        return Verdict(step.name, "could not be read", advice=f"{error} {rules(step)}")
+        return Verdict(step.name, _("could not be read"), advice=f"{error} {rules(step)}")
 
-    latex = f"{step.subject} = {tree.latex()}"
+    latex = f"{_(step.subject)} = {tree.latex()}"
     banned = SYMBOLS.keys() - set(step.symbols)
     if not step.may_round:
         banned |= {"/", "//", "ceil", "floor"}
     if used := sorted(tree.heads() & banned):
-        advice = f"It uses {' and '.join(used)}. {rules(step)}"
-        return Verdict(step.name, "not in the form asked for", advice=advice, latex=latex)
+        advice = _("It uses {symbols}. {rules}").format(symbols=", ".join(used), rules=rules(step))
+        return Verdict(step.name, _("not in the form asked for"), advice=advice, latex=latex)
 
     results = {case: _evaluate(tree, _values(step, case)) for case in cases(step, seed)}
 
-    def counterexample(_: Exercise, case: Case, outcome: Outcome, right: Any) -> str:
+    def counterexample(_step: Exercise, case: Case, outcome: Outcome, right: Any) -> str:
         values = _values(step, case)
         shown = [name for name in values if name in step.inputs.names or name in step.symbols]
         place = ", ".join(f"{name}={values[name]}" for name in shown)
-        yours = "divides by zero" if results[case] is None else f"gives {results[case]}"
-        return f"At {place} your formula {yours}; expected {right}."
+        if results[case] is None:
+            words = _("At {place} your formula divides by zero; expected {right}.")
+        else:
+            words = _("At {place} your formula gives {yours}; expected {right}.")
+        return words.format(place=place, yours=results[case], right=right)
 
     outcomes = [_outcome(results[case]) for case in cases(step, seed)]
     verdict = judge(step, seed, outcomes, counterexample)
-    headline = verdict.headline if verdict.share == 1 else "this step is false"
+    headline = verdict.headline if verdict.share == 1 else _("this step is false")
     return replace(verdict, headline=headline, latex=latex)
 
 
