@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import padlib
-from padgrade import check
+from padgrade import check, progress
 from padgrade.checking import PUBLIC_SEED
 from padgrade.exercises import EXERCISES
 from padgrade.exercises.model import Step, cases
@@ -154,6 +154,15 @@ def test_the_function_under_test_is_no_answer(answer):
     assert "may call valid_output_size, same_output_size, same_total_padding" in message
 
 
+def unwritten(n, k, s):
+    raise NotImplementedError()
+
+
+def forgets_the_raise(n, k, s):
+    pads(n, k, s)
+    raise NotImplementedError()
+
+
 @pytest.mark.parametrize(
     ("answer", "words"),
     [
@@ -166,6 +175,14 @@ def test_the_function_under_test_is_no_answer(answer):
         (lambda n, k, s: eval("ceil(n / s)"), "that is math.ceil"),
         (lambda n, k, s: s(n - 1), "needs a * to multiply"),
         (lambda n, k, s: np.pad([1], n / 1), "is a float"),
+        (lambda n, k, s: eval("n_o"), "n_o is a symbol of the formulas"),
+        (lambda n, k, s: [n][k], "An index ran past the end"),
+        (lambda n, k, s: np.zeros(0).max(), "A window came out empty"),
+        (lambda n, k, s: exec("k, s = 1, 2, 3"), "as many as the values"),
+        (lambda n, k, s: padlib.same_output_size((n, n), s), "or more.\nThat function takes one"),
+        (lambda n, k, s: (math.nan, 0), "holds nan or inf"),
+        (lambda n, k, s: ["0", "1"], "returned a list that holds the text '0'"),
+        (forgets_the_raise, "is still there. Delete it"),
         ((0, 1), "now holds a tuple"),
     ],
 )
@@ -185,6 +202,55 @@ def test_a_broken_answer_is_explained(answer, words):
 )
 def test_a_mistake_is_known_by_its_behaviour(name, answer, mistake):
     assert verdict(name, answer, PUBLIC_SEED).mistake == mistake
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "words"),
+    [
+        ("window_starts", lambda n, k, s: range(0, n - k + 1, k), "start k cells apart"),
+        ("window_starts", lambda n, k, s: [0] if k <= n else None, "return inside the loop"),
+        ("windows_after_padding", "ceil(n + p - k + 1/s)", "numerator have brackets"),
+        ("clamped_total", "min(s(n_o - 1) + k - n, 0)", "min keeps the negative"),
+        ("clamped_total", "abs(s(n_o - 1) + k - n)", "abs turns"),
+        ("total_either_case", "max(k - 1 - n - 1 mod s, 0)", "Is a bracket missing"),
+        ("split_padding", lambda t: (round(t / 2), t - round(t / 2)), "nearest even number"),
+        ("pad_same", lambda image, k, s: image, "came back with no padding"),
+    ],
+)
+def test_a_slip_with_no_name_is_explained(name, answer, words):
+    assert words in failure(name, answer)
+
+
+def test_progress_shows_each_state_and_what_to_do_next(capsys):
+    answers = {
+        "pad_same": pad_same,
+        "same_padding": lambda n, k, s: pads(n, k, s)[::-1],
+        "window_starts": lambda n, k, s: sys.exit(),
+        "valid_output_size": lambda n, k, s: unwritten(n, k, s),
+        "least_total": "",
+    }
+    exec("progress(*names)", {"progress": progress, "names": [*answers, "ceil_div"], **answers})
+    assert capsys.readouterr().out.splitlines() == [
+        "✓ pad_same (3 / 3): right",
+        "◐ same_padding (1 / 3): partly right (mistake: split-extra-first)",
+        "✗ window_starts (0 / 3): not right yet",
+        "✗ valid_output_size (0 / 3): waiting for another answer",
+        "○ least_total (0 / 1): not attempted yet",
+        "○ ceil_div (0 / 2): not attempted yet",
+        "4 of 15 points.",
+        "Next: go back to same_padding. Its check shows what fails, and it has hints.",
+    ]
+
+
+def test_progress_does_not_raise(capsys):
+    def ceil_div(a, b):
+        raise KeyboardInterrupt
+
+    progress("ceil_div")
+    assert "ceil_div (0 / 2): did not finish" in capsys.readouterr().out
+    for names in [(), ("splt",), (["ceil_div"],)]:
+        progress(*names)
+        assert "There is no exercise called" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("size", [1, 12])
