@@ -20,7 +20,8 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-notebooks: .venv/.installed
+notebooks: .venv/.installed-dev
+	$(BIN)/python -m padgrade.course.messages
 	$(BIN)/python -m padgrade.course.lessons
 
 recordings: $(REAL)/.installed

@@ -1,19 +1,10 @@
 """Real JupyterLab and real formgrader, in Chromium."""
 
-import contextlib
-import json
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
-import pytest
 from nbgrader.api import Gradebook
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browser import command, jupyterlab, run_all
 from support import (
-    ACTIVATED,
     LESSON,
     cell,
     eventually,
@@ -26,55 +17,6 @@ from support import (
     solved,
 )
 from wrong_answers import WRONG
-
-expect.set_options(timeout=60_000)
-SETTINGS = {
-    "notebook-extension/tracker": {"windowingMode": "none"},  # keep every cell in the page
-    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-}
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        names = [os.getenv("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
-        names.append(playwright.chromium.executable_path)
-        browser = next(filter(None, map(shutil.which, filter(None, names))), None)
-        if browser is None:
-            give_up = pytest.fail if os.getenv("CI") else pytest.skip
-            give_up("No browser: install Chromium, or set CHROMIUM to its path")
-        page = playwright.chromium.launch(executable_path=browser).new_page()
-        page.set_default_timeout(60_000)
-        page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
-        yield page
-
-
-@contextlib.contextmanager
-def jupyterlab(folder, scratch):
-    """Serve `folder` on loopback, and give the address."""
-    for name, values in SETTINGS.items():
-        path = scratch / "settings/@jupyterlab" / f"{name}.jupyterlab-settings"
-        path.parent.mkdir(parents=True)
-        path.write_text(json.dumps(values))
-    variables = ACTIVATED | {
-        "JUPYTERLAB_SETTINGS_DIR": str(scratch / "settings"),
-        "JUPYTERLAB_WORKSPACES_DIR": str(scratch / "workspaces"),
-        "JUPYTER_RUNTIME_DIR": str(scratch / "runtime"),
-    }
-    options = "--no-browser --allow-root --ip=127.0.0.1 --IdentityProvider.token=test"
-    options += " --LabApp.expose_app_in_browser=True --LabApp.extension_manager=readonly"
-    command = [sys.executable, "-m", "jupyterlab", *options.split()]
-    with subprocess.Popen(command, cwd=folder, env=variables) as server:
-        try:
-            [opener] = eventually(lambda: list(scratch.glob("runtime/jpserver-*-open.html")))
-            record = Path(str(opener).replace("-open.html", ".json"))
-            yield json.loads(record.read_text())["url"]
-        finally:
-            server.terminate()
-
-
-def command(page, name):
-    page.evaluate("name => { jupyterapp.commands.execute(name) }", name)
 
 
 def answer(page, name, source):
@@ -91,11 +33,8 @@ def answer(page, name, source):
 def test_a_student_works_a_lesson_and_is_graded(page, course, tmp_path):
     padgrade("learn", tmp_path / "work", "--no-open")
     with jupyterlab(tmp_path / "work", tmp_path) as url:
-        page.goto(f"{url}lab/tree/{LESSON}.ipynb?token=test")
-        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-        page.wait_for_function(f"{kernel}?.status === 'idle'")
-        command(page, "notebook:run-all-cells")
-        expect(page.get_by_text("not attempted yet")).to_have_count(3)
+        run_all(page, f"{url}lab/tree/{LESSON}.ipynb")
+        expect(page.get_by_text(": not attempted yet")).to_have_count(3)
         expect(page.get_by_role("img", name="circular padding")).to_be_attached()
         expect(page.get_by_text("Traceback")).to_have_count(0)
 

@@ -3,13 +3,13 @@
 import nbformat
 from playwright.sync_api import expect
 
+from browser import command, jupyterlab
 from padlib.practice import Drill
-from test_browser import command, jupyterlab, page  # noqa: F401  (`page` is a fixture)
 
 CELLS = ["from padlib import widgets", "widgets.convolution(4, 4, 3, 2)", "widgets.practice(2)"]
 
 
-def test_sliders_outputs_and_practice_work_from_the_keyboard(page, tmp_path):  # noqa: F811
+def test_sliders_outputs_and_practice_work_from_the_keyboard(page, tmp_path):
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, tmp_path / "keys.ipynb")

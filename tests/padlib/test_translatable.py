@@ -10,7 +10,6 @@ import pytest
 import padlib
 from padlib import PaddingError, drawing, frameworks, language, networks, sheet, widgets
 from padlib.drawing.tables import Table
-from test_browser import page  # noqa: F401  (a fixture)
 
 # Names from code and from mathematics, which are the same in every language.
 NAMES = """VALID SAME UPPER TensorFlow Keras JAX PyTorch ONNX Runtime SciPy same valid zeros
@@ -110,7 +109,7 @@ CLIPPED = """texts => texts.filter(text => {
 
 
 @pytest.mark.parametrize("catalogue", [gettext.NullTranslations(), Wide()], ids=["en", "wide"])
-def test_no_text_is_clipped_and_the_sheet_is_one_page(page, catalogue, monkeypatch):  # noqa: F811
+def test_no_text_is_clipped_and_the_sheet_is_one_page(page, catalogue, monkeypatch):
     monkeypatch.setattr(language, "_catalogue", lambda name: catalogue)
     page.set_content("".join(text for text in texts() if "<svg" in text))
     assert page.locator("svg text").evaluate_all(CLIPPED) == []

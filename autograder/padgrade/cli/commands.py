@@ -14,6 +14,7 @@ import click
 from padgrade.cli.terminal import printable
 from padgrade.course.files import CourseError, copy_lessons
 from padgrade.judge.judging import TIME_LIMIT
+from padlib.language import LANGUAGES
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else min(os.cpu_count() or 1, 60)
@@ -21,6 +22,13 @@ PLATFORMS = ["canvas", "moodle", "blackboard"]
 
 course_option = click.option(
     "--course", "root", type=FOLDER, default=".", help="The course folder; by default, this one."
+)
+language_option = click.option(
+    "--lang",
+    "language",
+    type=click.Choice(LANGUAGES),
+    default="en",
+    help="The lessons' language: English, or Traditional Chinese.",
 )
 
 
@@ -57,11 +65,13 @@ def main() -> None:
 
 
 @main.command()
-@click.argument("folder", metavar="[DIR]", type=FOLDER, default="padlib-lessons")
+@click.argument("folder", metavar="[DIR]", type=FOLDER, required=False)
+@language_option
 @click.option("--no-open", is_flag=True, help="Copy the lessons without starting JupyterLab.")
-def learn(folder: Path, no_open: bool) -> None:
-    """Copy the lessons to DIR, never over your work, and open them."""
-    copied, kept = copy_lessons(folder)
+def learn(folder: Path | None, language: str, no_open: bool) -> None:
+    """Copy the lessons to DIR (padlib-lessons), never over your work, and open them."""
+    folder = folder or Path("padlib-lessons" + ("" if language == "en" else f"-{language}"))
+    copied, kept = copy_lessons(folder, language)
     click.echo(f"Lessons in {folder}: {len(copied)} copied, {len(kept)} left as you had them.")
     if not no_open:
         lab = [sys.executable, "-P", "-m", "jupyterlab", min(copied + kept).name]
@@ -84,11 +94,12 @@ def demo(folder: Path) -> None:
 
 @main.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
-def init(folder: Path) -> None:
+@language_option
+def init(folder: Path, language: str) -> None:
     """Make an nbgrader course in DIR, with every lesson released."""
     from padgrade.cli import staff
 
-    staff.init(folder)
+    staff.init(folder, language)
 
 
 @main.command()

@@ -28,8 +28,8 @@ def _alone(course: Course) -> contextlib.AbstractContextManager[None]:
     )
 
 
-def init(folder: Path) -> None:
-    release(publishing.create(folder).root, None)
+def init(folder: Path, language: str) -> None:
+    release(publishing.create(folder, language).root, None)
     say("Hand out the notebooks in release/, and keep the rest of the folder private.")
     say("Then, in that folder, run: padgrade grade ASSIGNMENT --from download.zip")
 

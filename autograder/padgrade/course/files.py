@@ -120,18 +120,19 @@ def read_all(paths: dict[str, Path]) -> Files:
     return {name: path.read_bytes() for name, path in real.items()}
 
 
-def lessons_folder() -> Path:
+def lessons_folder(language: str = "en") -> Path:
     """The student notebooks: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
     inside = package / "notebooks"
-    return inside if inside.is_dir() else package.parents[1] / "notebooks"
+    english = inside if inside.is_dir() else package.parents[1] / "notebooks"
+    return english if language == "en" else english / language
 
 
-def copy_lessons(folder: Path) -> tuple[list[Path], list[Path]]:
+def copy_lessons(folder: Path, language: str) -> tuple[list[Path], list[Path]]:
     """Copy the lessons into `folder`, never over a file. Returns the new ones and the kept ones."""
     folder.mkdir(parents=True, exist_ok=True)
     copied, kept = [], []
-    for lesson in sorted(lessons_folder().glob("*.ipynb")):
+    for lesson in sorted(lessons_folder(language).glob("[!.]*.*")):
         target = folder / lesson.name
         try:
             with target.open("xb") as file:

@@ -49,5 +49,5 @@ def lateness(
         return Lateness()
     if extended:
         return Lateness(0, remark("flagged late, with no time; the extension is taken to cover it"))
-    note = remark("flagged late, with no time; days counted: {}", f"{rule.flagged_days:g}")
+    note = remark("flagged late, with no time; days counted: {}", format(rule.flagged_days, "g"))
     return Lateness(rule.percent(rule.flagged_days), note)

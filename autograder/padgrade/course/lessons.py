@@ -14,6 +14,7 @@ but has no exercises and is not an assignment.
 """
 
 import re
+import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,12 +25,14 @@ import nbformat
 from nbformat import NotebookNode, v4
 from nbgrader.preprocessors import ClearSolutions, ComputeChecksums, LockCells
 
-from padgrade.course.files import lessons_folder, write_whole
+from padgrade.course.files import CourseError, lessons_folder, write_whole
+from padgrade.course.translation import translate
 from padgrade.exercises import EXERCISES
 from padgrade.exercises.model import Exercise, Step
 from padgrade.judge.steps import rules
 from padgrade.runner.notebook import KERNEL, mark_as_released
-from padlib.language import _, ngettext
+from padlib import sheet
+from padlib.language import LANGUAGES, _, ngettext, speaking
 
 FORMAT = 1
 START_PAGE = "00_start_here"
@@ -61,26 +64,35 @@ def pages() -> list[Path]:
     return sorted((lessons_folder() / "source").glob("[0-9]*.py"))
 
 
-def instructor_notebook(source: Path) -> NotebookNode:
+def instructor_notebook(source: Path, language: str = "en") -> NotebookNode:
     """The lesson with its solutions, as nbgrader wants it in `source/`."""
     written = jupytext.read(source, fmt="py:percent").cells
     names = [cell.metadata["answer"] for cell in written if "answer" in cell.metadata]
     if names != [cell.metadata["hints"] for cell in written if "hints" in cell.metadata]:
         raise ValueError(f"{source.name} needs one hints cell after each of {', '.join(names)}")
-    if names:
-        written[-1:-1] = _progress(names)
-    cells = [built for cell in written for built in _build(cell, lesson=source.stem[:2])]
+    if language != "en":
+        translate(written, source, language)
+    with speaking(language):
+        written[-1:-1] = _progress(names) if names else []
+        cells = [built for cell in written for built in _build(cell, lesson=source.stem[:2])]
     metadata = {"kernelspec": KERNEL, "padgrade": {"format": FORMAT, "lesson": source.stem}}
     notebook: NotebookNode = v4.new_notebook(cells=cells, metadata=metadata)
     return notebook
 
 
-def student_notebook(source: Path) -> NotebookNode:
-    notebook = instructor_notebook(source)
+def student_notebook(source: Path, language: str = "en") -> NotebookNode:
+    notebook = instructor_notebook(source, language)
     for step in (LockCells, ClearAnswers, ComputeChecksums):
         notebook = step().preprocess(notebook, {})[0]
     mark_as_released(notebook)
     return notebook
+
+
+def handouts(language: str) -> dict[str, str]:
+    """Every generated file that a student gets, by name."""
+    with speaking(language):
+        files = {"formula_sheet.html": sheet.page()}
+    return files | {f"{p.stem}.ipynb": as_text(student_notebook(p, language)) for p in pages()}
 
 
 def with_points(terms: str, points: float) -> str:
@@ -174,5 +186,9 @@ def _roles(grade_id: str, points: int | None = None, solution: bool = True) -> d
 
 
 if __name__ == "__main__":
-    for path in pages():
-        write_whole(lessons_folder() / f"{path.stem}.ipynb", as_text(student_notebook(path)))
+    try:
+        for each in LANGUAGES:
+            for name, content in handouts(each).items():
+                write_whole(lessons_folder(each) / name, content)
+    except CourseError as error:
+        sys.exit(str(error))

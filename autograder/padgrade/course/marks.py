@@ -119,7 +119,9 @@ class Standing:
 
     @property
     def late_notes(self) -> list[Note]:
-        taken = [remark("{} taken off for lateness", f"{self.penalty:g}")] if self.penalty else []
+        taken = (
+            [remark("{} taken off for lateness", format(self.penalty, "g"))] if self.penalty else []
+        )
         return [*filter(None, [self.late.note]), *taken]
 
     @property
@@ -208,8 +210,8 @@ def _sheet(
         mark.verdict, mark.answer = result.verdicts.get(id), record.answers.get(id, [])
         reweighted = marked.manual is not None and record.points.get(id) != points[id]
         if reweighted or (marked.unconfirmed and record.outdated.get(id) == marked.by_hand):
-            text = "{} was marked by hand before its answer or its points changed"
-            result.notes.append(doubt(text, mark.name))
+            note = doubt("{} was marked by hand before its answer or its points changed", mark.name)
+            result.notes.append(note)
         elif (marked.manual or 0) > mark.max_score:
             result.notes.append(doubt("the manual mark for {} is over its points", mark.name))
     return Sheet(name, result, list(marks.values()))

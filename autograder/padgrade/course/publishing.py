@@ -31,7 +31,7 @@ c.Autograde.autograde_preprocessors = plugin.AUTOGRADE
 """
 
 
-def create(root: Path) -> Course:
+def create(root: Path, language: str = "en") -> Course:
     """A new course with every lesson in `source/`. Nothing is released yet."""
     _require_plain_path(root)
     for name in (SETTINGS, SEED, CONFIG, "source", "release", "gradebook.db"):
@@ -41,7 +41,7 @@ def create(root: Path) -> Course:
             )
     for source in lessons.sources():
         path = root / "source" / source.stem / f"{source.stem}.ipynb"
-        write_whole(path, lessons.as_text(lessons.instructor_notebook(source)))
+        write_whole(path, lessons.as_text(lessons.instructor_notebook(source, language)))
     (root / "submitted").mkdir(exist_ok=True)
     (root / SEED).touch(mode=0o600)
     (root / SEED).write_text(secrets.token_hex(32) + "\n", encoding="ascii")

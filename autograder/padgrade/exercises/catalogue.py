@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from padgrade.exercises.model import Mistake
-from padlib import same_output_size, same_padding, same_total_padding
-from padlib.geometry import ceil_div
+from padlib import same_padding, same_total_padding
 from padlib.language import N_
+from padlib.mistakes import WRONG_SPLITS, WRONG_TOTALS, half_kernel
 
 # id: (lesson, section, explanation)
 CATALOGUE = {
@@ -234,36 +234,7 @@ def known(id: str, wrong: Callable[..., Any], also: str = "") -> Mistake:
     return Mistake(id, explanation, wrong, also, (lesson, section))
 
 
-# Wrong rules that several exercises share.
-
-WRONG_COUNTS: dict[str, Callable[[int, int, int], int]] = {
-    "valid-no-plus-one": lambda n, k, s: (n - k) // s,
-    "valid-floor": lambda n, k, s: (n - k + 1) // s,
-    "valid-partial-window": lambda n, k, s: ceil_div(n - k, s) + 1,
-    "valid-negative-size": lambda n, k, s: (n - k) // s + 1,
-    "valid-truncates": lambda n, k, s: int((n - k) / s) + 1,
-}
-
-WRONG_TOTALS: dict[str, Callable[[int, int, int], int]] = {
-    "total-ignores-stride": lambda n, k, s: k - 1,
-    "total-no-clamp": lambda n, k, s: (same_output_size(n, s) - 1) * s + k - n,
-    "total-divisible-case-only": lambda n, k, s: max(k - s, 0),
-    "total-remainder-case-only": lambda n, k, s: max(k - n % s, 0),
-    "total-restores-input-size": lambda n, k, s: (n - 1) * s + k - n,
-    "same-floor": lambda n, k, s: max((n // s - 1) * s + k - n, 0),
-}
-
-WRONG_SPLITS: dict[str, Callable[[int], tuple[int, int]]] = {
-    "split-extra-first": lambda total: (total - total // 2, total // 2),
-    "split-drops-odd-cell": lambda total: (total // 2, total // 2),
-    "split-all-at-end": lambda total: (0, total),
-}
-
 PadRule = Callable[[int, int, int], tuple[int, int]]
-
-
-def half_kernel(n: int, k: int, s: int) -> tuple[int, int]:
-    return k // 2, k // 2
 
 
 def pads_for(padding: str, n: int, k: int, s: int, rule: PadRule = same_padding) -> tuple[int, int]:

@@ -9,12 +9,13 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, pads_for, wrong_paddings
+from padgrade.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
 from padgrade.exercises.inputs import counting, noise, only, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padgrade.exercises.padding import GEOMETRY, draw_plane, small_planes
 from padlib.arrays.arguments import Array
 from padlib.language import N_
+from padlib.mistakes import WRONG_COUNTS
 
 PADDINGS = ["VALID", "SAME"]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, WRONG_SPLITS, known, pads_for, wrong_paddings
+from padgrade.exercises.catalogue import known, pads_for, wrong_paddings
 from padgrade.exercises.convolutions import GROUPS, PADDINGS, SIGNALS
 from padgrade.exercises.inputs import draw_window, either, integers, one_group, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
@@ -16,6 +16,7 @@ from padgrade.exercises.padding import GEOMETRY
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered, span
 from padlib.language import N_
+from padlib.mistakes import WRONG_COUNTS, WRONG_SPLITS
 
 TAPS = integers(k=(1, 7, 60), d=(1, 5, 60))
 DILATED = Inputs(

@@ -7,7 +7,7 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_SPLITS, known, pads_for
+from padgrade.exercises.catalogue import known, pads_for
 from padgrade.exercises.convolutions import GROUPS, SIGNALS, has_output
 from padgrade.exercises.dilation import CROPS, OVERWRITES, overwritten
 from padgrade.exercises.inputs import counting, either, noise, only
@@ -16,6 +16,7 @@ from padgrade.exercises.padding import GEOMETRY
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered
 from padlib.language import N_
+from padlib.mistakes import WRONG_SPLITS
 
 FORWARD = only(has_output, SIGNALS)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, half_kernel, known, wrong_paddings
+from padgrade.exercises.catalogue import PadRule, known, wrong_paddings
 from padgrade.exercises.convolutions import PADDINGS
 from padgrade.exercises.inputs import counting, either, noise, only
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
@@ -16,6 +16,7 @@ from padgrade.exercises.padding import GEOMETRY, Pair, axes_alike, draw_plane, s
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div
 from padlib.language import N_
+from padlib.mistakes import WRONG_COUNTS, WRONG_SAME_SIZES, half_kernel
 from padlib.networks import trace
 
 Layers = list[tuple[int, int, str]]
@@ -122,10 +123,7 @@ EXERCISES = [
         ),
         [
             *(known(id, _sizes(valid=WRONG_COUNTS[id])) for id in list(WRONG_COUNTS)[:3]),
-            known("same-keeps-size", _sizes(same=lambda n, k, s: n)),
-            known("same-floor", _sizes(same=lambda n, k, s: n // s)),
-            known("same-floor-plus-one", _sizes(same=lambda n, k, s: n // s + 1)),
-            known("same-uses-valid", _sizes(same=padlib.valid_output_size)),
+            *(known(id, _sizes(same=rule)) for id, rule in WRONG_SAME_SIZES.items()),
             Mistake(
                 None,
                 N_("You give every layer the network's input. Each reads the last one's output."),

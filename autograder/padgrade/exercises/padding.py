@@ -7,11 +7,12 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_SPLITS, PadRule, known, wrong_paddings
+from padgrade.exercises.catalogue import PadRule, known, wrong_paddings
 from padgrade.exercises.inputs import WINDOWS, counting, either, integers, noise, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padlib.arrays.arguments import Array
 from padlib.language import N_
+from padlib.mistakes import WRONG_SPLITS
 
 Pair = tuple[int, int]
 EARLIER = ["valid_output_size", "same_output_size", "same_total_padding"]

@@ -7,7 +7,7 @@ import numpy as np
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, PadRule, known, pads_for, wrong_paddings
+from padgrade.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
 from padgrade.exercises.convolutions import PADDINGS
 from padgrade.exercises.inputs import PER_SIDE, counting, either, noise, only, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
@@ -15,6 +15,7 @@ from padgrade.exercises.padding import GEOMETRY
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div, output_size
 from padlib.language import N_
+from padlib.mistakes import WRONG_COUNTS
 
 Pool = Callable[..., Array]
 

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, known
+from padgrade.exercises.catalogue import known
 from padgrade.exercises.inputs import PER_SIDE, WINDOWS, either, integers
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
 from padlib.geometry import ceil_div
 from padlib.language import N_
+from padlib.mistakes import WRONG_COUNTS
 
 VALID_GROUPS = [
     Group(N_("stride 1"), 1, lambda n, k, s: k <= n and s == 1),

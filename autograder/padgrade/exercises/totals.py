@@ -7,12 +7,13 @@ from typing import Any
 
 import padlib
 from padgrade.exercises import pictures
-from padgrade.exercises.catalogue import WRONG_COUNTS, WRONG_TOTALS, known
+from padgrade.exercises.catalogue import known
 from padgrade.exercises.inputs import WINDOWS, either, integers, one_group, only, small_windows
 from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake, Step
 from padlib import same_output_size, same_total_padding
 from padlib.geometry import ceil_div
 from padlib.language import N_
+from padlib.mistakes import WRONG_COUNTS, WRONG_TOTALS
 
 SIZES = ["valid_output_size", "same_output_size"]
 TOTAL_MISTAKES = [

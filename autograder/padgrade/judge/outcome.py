@@ -54,7 +54,8 @@ def returned(result: object, printed: str = "") -> Outcome:
 
 def _plain(result: object, counter: Iterator[int], depth: int) -> tuple[Any, tuple[int, ...]]:
     """The result as plain data, and its shape."""
-    if next(counter) > MOST_NUMBERS or depth > MOST_AXES:
+    length = len(result) if isinstance(result, list | tuple) else 0
+    if next(counter) + length > MOST_NUMBERS or depth > MOST_AXES:
         raise _NotPlain(_("returned far too many values"))
     if isinstance(result, numbers.Integral):
         if abs(int(result)) > 10**100:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from padgrade.runner import archives, reading
 from padgrade.runner.archives import Files
-from padgrade.runner.notebook import Cell, Submitted, text_of, writable
+from padgrade.runner.notebook import Cell, Submitted, language_of, text_of, writable
 from padgrade.runner.notes import Note, Unreadable, doubt, repair
 from padgrade.runner.rebuilding import Rebuilt, likeness, rebuild
 
@@ -20,6 +20,7 @@ class Found:
     rebuilt: Rebuilt
     notes: list[Note]
     beside: Files
+    language: str
 
 
 def find(files: Files, masters: dict[str, list[Cell]]) -> dict[str, Found | Note | None]:
@@ -92,4 +93,4 @@ def _choose(
         for other, data in files.items()
         if other.startswith(folder) and ".ipynb" not in other and other != path
     }
-    return Found(rebuilt[path], notes, beside)
+    return Found(rebuilt[path], notes, beside, language_of(candidates[path].cells))

@@ -14,11 +14,12 @@ from padgrade.judge.verdict import Verdict
 from padgrade.runner.archives import Files
 from padgrade.runner.finding import Found, find
 from padgrade.runner.marking import mark
-from padgrade.runner.notebook import Cell
+from padgrade.runner.notebook import Cell, language_of
 from padgrade.runner.notes import Note, doubt, remark
 from padgrade.runner.process import CannotRun, StudentProcess
 from padgrade.runner.suspicion import suspicions
 from padgrade.sandbox import confinement
+from padlib.language import speaking
 
 
 @functools.cache
@@ -86,21 +87,22 @@ def grade_files(files: Files, task: Task, notebooks: Collection[str]) -> dict[st
         if task.grader != version() or (task.must_confine and confinement.gaps()):
             raise RuntimeError("this worker has another version of padgrade, or no sandbox")
         found = find(files, task.masters)
-        return {name: _grade(found[name], task) for name in notebooks}
+        return {name: _grade(found[name], task, name) for name in notebooks}
     except Exception as error:  # one student's files must not stop the class
         return {name: not_graded(repr(error)) for name in notebooks}
 
 
-def _grade(found: Found | Note | None, task: Task) -> Result:
+def _grade(found: Found | Note | None, task: Task, name: str) -> Result:
     if found is None:
         return missing()
     if isinstance(found, Note):
-        return Result("unreadable", [found])
+        return Result("unreadable", [found], language=language_of(task.masters[name]))
 
     cells, files = found.rebuilt.cells, _placeable(found.beside, task.files)
     with contextlib.closing(StudentProcess(files, task.course, task.timeout)) as process:
         try:
-            verdicts = mark(cells, process, task.seed)
+            with speaking(found.language):
+                verdicts = mark(cells, process, task.seed)
         except CannotRun as cause:
             return not_graded(cause)
     notes = [*found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside)]
@@ -109,7 +111,7 @@ def _grade(found: Found | Note | None, task: Task) -> Result:
             notes.append(doubt("{} calls the padlib function that it is meant to be", verdict.name))
         elif verdict.trick == "table":
             notes.append(doubt("{} is right on the visible cases and few others", verdict.name))
-    return Result("ran", notes, verdicts, cells)
+    return Result("ran", notes, verdicts, cells, found.language)
 
 
 def _placeable(theirs: Files, ours: Files) -> Files:

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from padgrade.exercises import EXERCISES
 from padgrade.exercises.model import Step
-from padgrade.judge.judging import DID_NOT_FINISH, NOT_ATTEMPTED, judge
+from padgrade.judge.judging import judge
 from padgrade.judge.steps import judge_step
-from padgrade.judge.verdict import Verdict
+from padgrade.judge.verdict import DID_NOT_FINISH, NOT_ATTEMPTED, Verdict
 from padgrade.runner import code
 from padgrade.runner.notebook import Cell, defines, has_tag, is_test, nbgrader, split_test
 from padgrade.runner.process import Ran, StudentProcess
+from padlib.language import _
 
 
 def mark(cells: list[Cell], process: StudentProcess, seed: str) -> dict[str, Verdict]:
@@ -23,10 +24,10 @@ def mark(cells: list[Cell], process: StudentProcess, seed: str) -> dict[str, Ver
     verdicts: dict[str, Verdict] = {}
     # What an answer returns and prints goes into feedback. So the instructor's own tests get a run
     # to themselves, from which only passing or failing is kept: no hidden line can be carried out.
-    if any(name for name, _ in tests.values()):
+    if any(name for name, _rest in tests.values()):
         verdicts = _Exercises(process, seed).run(cells)
         process.forget()
-    if any(rest for _, rest in tests.values()):
+    if any(rest for _name, rest in tests.values()):
         for grade_id, verdict in _Assertions(process).run(cells).items():
             if grade_id not in verdicts or verdict.share < verdicts[grade_id].share:
                 verdicts[grade_id] = verdict
@@ -102,7 +103,7 @@ class _Exercises(_Run):
         if not defined:
             for source, error in self.errors:
                 if name in source and not error.startswith("NotImplementedError"):
-                    return Verdict(name, "its cell did not run", evidence=error)
+                    return Verdict(name, _("its cell did not run"), evidence=error)
             return Verdict(name, NOT_ATTEMPTED)
         if isinstance(exercise, Step):
             return judge_step(exercise, self.seed, text)
@@ -137,7 +138,7 @@ class _Assertions(_Run):
         if ran.error:  # a built-in type at most: a message or a line could give a hidden test away
             kind = ran.error.partition(":")[0].partition("\n")[0]
             known = ran.stopped or (kind.endswith("Error") and hasattr(builtins, kind))
-            return Verdict(name, "test failed", evidence=kind if known else "")
+            return Verdict(name, _("test failed"), evidence=kind if known else "")
         if ran.number is not None and 0 <= ran.number < points:
-            return Verdict(name, "partial credit", share=ran.number / points)
-        return Verdict(name, "test passed", share=1.0)
+            return Verdict(name, _("partial credit"), share=ran.number / points)
+        return Verdict(name, _("test passed"), share=1.0)

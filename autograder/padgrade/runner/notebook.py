@@ -9,6 +9,7 @@ from typing import Any
 
 from padgrade.exercises import EXERCISES
 from padgrade.runner import code
+from padlib.language import LANGUAGES
 
 Cell = dict[str, Any]  # as in the .ipynb format, with `source` as one string
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
@@ -20,17 +21,28 @@ class Submitted:
 
     cells: list[Cell]
     is_script: bool = False
-    released: dict[str, Any] = field(default_factory=dict)  # by grade id: `fingerprint` when new
+    released: dict[str, Any] = field(default_factory=dict)  # see `mark_as_released`
 
 
 def fingerprint(source: str) -> int:
     return zlib.crc32(source.strip().encode())
 
 
+def release_key(cell: Cell) -> str:
+    return str(nbgrader(cell, "grade_id") or cell.get("id"))
+
+
+def language_of(cells: list[Cell]) -> str:
+    """A translated lesson chooses its language in its first code cell."""
+    sources = "\n".join(cell["source"] for cell in cells if cell["cell_type"] == "code")
+    chosen = re.findall(r"^(?:padlib\.)?set_language\(.(\w+).\)", sources, re.MULTILINE)
+    return next((str(name) for name in reversed(chosen) if name in LANGUAGES), "en")
+
+
 def mark_as_released(notebook: Any) -> None:
     """Record what each cell held, so that a later change of ours is not taken for the student's."""
-    cells = [cell for cell in notebook["cells"] if nbgrader(cell, "grade_id")]
-    released = {nbgrader(cell, "grade_id"): fingerprint(cell["source"]) for cell in cells}
+    cells = [c for c in notebook["cells"] if nbgrader(c, "grade_id") or c["cell_type"] != "code"]
+    released = {release_key(cell): fingerprint(cell["source"]) for cell in cells}
     notebook["metadata"].setdefault("padgrade", {"format": 1})["released"] = released
 
 

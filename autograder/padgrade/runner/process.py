@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import pickle
+import re
 import threading
 import time
 import typing
@@ -16,11 +17,15 @@ from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome, returned
 from padgrade.runner.launching import Child, launch
 from padgrade.runner.notebook import writable
 from padgrade.sandbox.watch import OUT_OF_MEMORY, Watch
+from padlib.language import N_, _, current
 
 MOST_REPLY = 200_000  # bytes
 START_SECONDS = 120.0
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
-CRASHED = "crashed Python, or made it exit."
+CRASHED = N_("crashed Python, or made it exit.")
+NO_MEMORY = re.compile(
+    rb'{"(error": "|kind": "other", "value": null, "text": "[^":]{,40})MemoryError'
+)
 
 
 class CannotRun(Exception):
@@ -50,7 +55,7 @@ class StudentProcess:
     def run(self, source: str, is_test: bool = False) -> Ran:
         lines, stopped = self._ask("run", [source, is_test])
         if stopped:
-            return Ran(f"The cell {stopped}", stopped=True)
+            return Ran(_("The cell {stopped}").format(stopped=stopped), stopped=True)
         reply = _reply(lines[0])
         error, printed, number = (reply.get(key) for key in ("error", "printed", "number"))
         self.finished_cells.append([source, is_test])
@@ -90,7 +95,7 @@ class StudentProcess:
         """The replies that came and, if some did not, why."""
         if self.running is None:
             self._start()
-        return self._exchange(pickle.dumps((method, arguments)), count, self.timeout)
+        return self._exchange(_request(method, arguments), count, self.timeout)
 
     def _start(self) -> None:
         left = self.deadline - time.monotonic()
@@ -99,7 +104,7 @@ class StudentProcess:
         if self._exchange(b"", 1, START_SECONDS)[1]:
             raise CannotRun("a Python process for it would not start; run padgrade doctor")
         for place, cell in enumerate(self.finished_cells):
-            if self._exchange(pickle.dumps(("run", cell)), 1, self.timeout)[1]:
+            if self._exchange(_request("run", cell), 1, self.timeout)[1]:
                 del self.finished_cells[place]  # it ran once, but only just
                 return self._start()
 
@@ -112,9 +117,9 @@ class StudentProcess:
             with contextlib.suppress(OSError, ValueError):
                 child.requests.write(request)
                 child.requests.flush()
-                for _ in range(count):
+                while len(received) < count:
                     line = child.replies.readline(MOST_REPLY)
-                    if line.startswith(_NO_MEMORY):  # it may be holding on to what it got
+                    if NO_MEMORY.match(line):  # it may be holding on to what it got
                         ending[0] = OUT_OF_MEMORY
                         return
                     if not (line.startswith(b"{") and line.endswith(b"}\n")):
@@ -133,14 +138,12 @@ class StudentProcess:
         if stopped or len(lines) < count:
             self.close()
             thread.join(1)
-            return lines, stopped or ending[0]
+            return lines, stopped or _(ending[0])
         return lines, ""
 
 
-_NO_MEMORY = (
-    b'{"error": "MemoryError',
-    b'{"kind": "other", "value": null, "text": "raised MemoryError',
-)
+def _request(method: str, arguments: list[Any]) -> bytes:
+    return pickle.dumps((method, arguments, current()))
 
 
 @functools.cache

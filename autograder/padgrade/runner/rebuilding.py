@@ -13,6 +13,7 @@ from padgrade.runner.notebook import (
     fingerprint,
     is_test,
     nbgrader,
+    release_key,
 )
 from padgrade.runner.notes import Note, doubt, repair
 
@@ -111,7 +112,7 @@ class _Work:
     def changed(self, i: int) -> list[str]:
         """The different texts of the student's copies of a cell, but for what they were given."""
         original = self.master[i]
-        given = (fingerprint(original["source"]), self.released.get(nbgrader(original, "grade_id")))
+        given = (fingerprint(original["source"]), self.released.get(release_key(original)))
         sources = dict.fromkeys(cell["source"] for cell in self.copies[i])
         return [source for source in sources if source.strip() and fingerprint(source) not in given]
 
@@ -151,8 +152,8 @@ class _Work:
         if changed:
             return list(map(_unfenced, changed)) if is_code else ["\n\n".join(changed)]
         if not self.copies[i] and self.was_given(i):
-            note = doubt if nbgrader(stub, "grade") else repair
-            self.notes.append(note("the answer cell {} was missing", grade_id))
+            note = repair("the answer cell {} was missing", grade_id)
+            self.notes.append(note._replace(kind="doubt") if nbgrader(stub, "grade") else note)
         return [stub["source"]]
 
     def _named(self, stub: Cell) -> list[str]:
@@ -178,14 +179,18 @@ class _Work:
         stub, kind = self.master[i], self.master[i]["cell_type"]
         if _asked_for(stub) or (kind == "code" and self.copies[i]):
             return []
+        later = (j for j in range(i + 1, len(self.master)) if nbgrader(self.master[j], "grade_id"))
         texts = []
-        for j in range(i - 1, min(i + (2 if kind == "markdown" else 0), len(self.master))):
+        for j in range(i - 1, next(later, len(self.master)) if kind == "markdown" else i):
             theirs = [cell for cell in self.own[j] if cell["cell_type"] == kind]
             self.own[j] = [cell for cell in self.own[j] if cell["cell_type"] != kind]
             texts += [cell["source"] for cell in theirs]
-            if j >= 0 and j != i and kind == self.master[j]["cell_type"] == "markdown":
+            if j >= 0 and abs(j - i) == 1 and kind == self.master[j]["cell_type"] == "markdown":
                 prose = self.master[j]["source"]  # they may have typed under the question itself
-                texts += [s.replace(prose, "").strip() for s in self.changed(j) if prose in s]
+                known = release_key(self.master[j]) in self.released
+                texts += [
+                    s.replace(prose, "").strip() for s in self.changed(j) if known or prose in s
+                ]
         return texts
 
 

@@ -35,7 +35,8 @@ def _signs(source: str) -> Iterator[Note]:
     for node in ast.walk(code.parse(source) or ast.Pass()):
         match node:
             case ast.Attribute(ctx=ast.Store()) if _root(node) in LIBRARIES:
-                yield doubt("its code replaces {}", f"{_root(node)}.{node.attr}")
+                replaced = f"{_root(node)}.{node.attr}"
+                yield doubt("its code replaces {}", replaced)
             case ast.Call(func=ast.Name("setattr"), args=[on, *_]) if _root(on) in LIBRARIES:
                 yield doubt("its code replaces a part of {}", _root(on))
             case ast.FunctionDef(name="__eq__", body=[*_, ast.Return(ast.Constant(True))]) if (

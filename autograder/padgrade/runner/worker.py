@@ -23,6 +23,7 @@ from padgrade.checking import check
 from padgrade.judge.calling import Printed, call, describe
 from padgrade.judge.outcome import MOST_TEXT
 from padgrade.runner.stand_ins import standing_in
+from padlib.language import speaking
 
 MOST_PRINTED = 5_000  # characters kept from one cell
 
@@ -107,7 +108,8 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     replies.write(b"{}\n")  # ready
     replies.flush()
     while True:
-        method, arguments = pickle.load(requests)
-        for reply in getattr(shell, method)(*arguments):
-            replies.write(f"{encode(reply)}\n".encode())
-            replies.flush()
+        method, arguments, language = pickle.load(requests)
+        with speaking(language):
+            for reply in getattr(shell, method)(*arguments):
+                replies.write(f"{encode(reply)}\n".encode())
+                replies.flush()

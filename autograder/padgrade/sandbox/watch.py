@@ -7,12 +7,14 @@ from pathlib import Path
 
 import psutil
 
+from padlib.language import N_, _
+
 MOST_MEMORY = 2 * 2**30
 MOST_THREADS = 64
 MOST_FILES, MOST_DISK = 2_000, 256 * 2**20  # that the code adds to its scratch folder
 INTERVAL = 0.05  # seconds between looks
 
-OUT_OF_MEMORY = "used too much memory, and was stopped."
+OUT_OF_MEMORY = N_("used too much memory, and was stopped.")
 
 
 class Watch:
@@ -48,12 +50,14 @@ class Watch:
         self.worked += 0 if self.cpu is None else cpu - self.cpu
         self.cpu = cpu
         if max(self.worked, self.slept) > seconds:
-            return f"was still running after {seconds:g} seconds, and was stopped."
+            return _("was still running after {seconds:g} seconds, and was stopped.").format(
+                seconds=seconds
+            )
         if memory > MOST_MEMORY:
-            return OUT_OF_MEMORY
+            return _(OUT_OF_MEMORY)
         if threads > MOST_THREADS:
-            return "started too many threads, and was stopped."
-        return "wrote too much to the disk, and was stopped." if self._too_full() else ""
+            return _("started too many threads, and was stopped.")
+        return _("wrote too much to the disk, and was stopped.") if self._too_full() else ""
 
     def _too_full(self) -> bool:
         files, size, folders = 0, 0, [str(self.scratch)]

@@ -1,0 +1,55 @@
+"""Real JupyterLab, for a browser to open."""
+
+import contextlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from support import (
+    ACTIVATED,
+    eventually,
+)
+
+expect.set_options(timeout=60_000)
+SETTINGS = {
+    "notebook-extension/tracker": {"windowingMode": "none"},  # keep every cell in the page
+    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+}
+
+
+@contextlib.contextmanager
+def jupyterlab(folder, scratch):
+    """Serve `folder` on loopback, and give the address."""
+    for name, values in SETTINGS.items():
+        path = scratch / "settings/@jupyterlab" / f"{name}.jupyterlab-settings"
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(values))
+    variables = ACTIVATED | {
+        "JUPYTERLAB_SETTINGS_DIR": str(scratch / "settings"),
+        "JUPYTERLAB_WORKSPACES_DIR": str(scratch / "workspaces"),
+        "JUPYTER_RUNTIME_DIR": str(scratch / "runtime"),
+    }
+    options = "--no-browser --allow-root --ip=127.0.0.1 --IdentityProvider.token=test"
+    options += " --LabApp.expose_app_in_browser=True --LabApp.extension_manager=readonly"
+    command = [sys.executable, "-m", "jupyterlab", *options.split()]
+    with subprocess.Popen(command, cwd=folder, env=variables) as server:
+        try:
+            [opener] = eventually(lambda: list(scratch.glob("runtime/jpserver-*-open.html")))
+            record = Path(str(opener).replace("-open.html", ".json"))
+            yield json.loads(record.read_text())["url"]
+        finally:
+            server.terminate()
+
+
+def command(page, name):
+    page.evaluate("name => { jupyterapp.commands.execute(name) }", name)
+
+
+def run_all(page, address):
+    page.goto(f"{address}?token=test")
+    kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+    page.wait_for_function(f"{kernel}?.status === 'idle'")
+    command(page, "notebook:run-all-cells")
