@@ -28,7 +28,9 @@ recordings: $(REAL)/.installed
 	$(REAL)/bin/python -m recorder
 	TF_ENABLE_ONEDNN_OPTS=0 $(REAL)/bin/pytest tests/real_frameworks/*.py
 
-benchmarks: $(REAL)/.installed
+benchmarks: .venv/.installed-dev $(REAL)/.installed
+	$(BIN)/python benchmarks/notebook_speed.py
+	$(BIN)/python benchmarks/grading.py
 	$(REAL)/bin/python benchmarks/operations.py
 
 $(REAL)/.installed: pyproject.toml

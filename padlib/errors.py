@@ -18,6 +18,8 @@ def whole(name: str, value: object, least: int = 1) -> int:
     Traceback (most recent call last):
     padlib.errors.PaddingError: s is 0, but it must be a whole number, 1 or more.
     """
+    if type(value) is int and value >= least:
+        return value
     number = None
     if isinstance(value, numbers.Integral):
         number = None if isinstance(value, bool) else int(value)

@@ -14,6 +14,7 @@ from support import (
 )
 
 expect.set_options(timeout=60_000)
+KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},  # keep every cell in the page
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -50,6 +51,5 @@ def command(page, name):
 
 def run_all(page, address):
     page.goto(f"{address}?token=test")
-    kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-    page.wait_for_function(f"{kernel}?.status === 'idle'")
+    page.wait_for_function(f"{KERNEL}?.status === 'idle'")
     command(page, "notebook:run-all-cells")

@@ -20,6 +20,7 @@ from nbgrader.api import Gradebook
 from padgrade.cli import main
 from padgrade.course import lessons
 from padgrade.course.assignments import read_cells
+from padgrade.course.files import lessons_folder
 from padgrade.runner.grading import Task, grade_files
 
 ROOT = Path(__file__).parents[1]
@@ -33,13 +34,15 @@ ACTIVATED = {**os.environ, "PATH": os.pathsep.join([SCRIPTS, os.environ["PATH"]]
 
 
 @functools.cache
-def _lesson(lesson):
-    student = nbformat.read(ROOT / "notebooks" / f"{lesson}.ipynb", as_version=4)
-    return student, lessons.instructor_notebook(SOURCES[lesson])
+def _handout(lesson, language):
+    return nbformat.read(lessons_folder(language) / f"{lesson}.ipynb", as_version=4)
 
 
-def blank(lesson=LESSON):
-    return copy.deepcopy(_lesson(lesson)[0])
+_solutions = functools.cache(lessons.instructor_notebook)
+
+
+def blank(lesson=LESSON, language="en"):
+    return copy.deepcopy(_handout(lesson, language))
 
 
 def cell(notebook, grade_id):
@@ -49,10 +52,12 @@ def cell(notebook, grade_id):
     return found
 
 
-def solved(lesson=LESSON, **answers):
+def solved(lesson=LESSON, language="en", **answers):
     """The student notebook with the solutions typed in, but for `answers`."""
-    notebook = blank(lesson)
-    for theirs, ours in zip(notebook.cells, _lesson(lesson)[1].cells, strict=True):
+    notebook = blank(lesson, language)
+    for theirs, ours in zip(
+        notebook.cells, _solutions(SOURCES[lesson], language).cells, strict=True
+    ):
         theirs.source = ours.source
     for name, source in answers.items():
         cell(notebook, f"{name}_answer").source = source

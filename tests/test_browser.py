@@ -1,11 +1,16 @@
 """Real JupyterLab and real formgrader, in Chromium."""
 
+import re
+
+import pytest
 from nbgrader.api import Gradebook
 from playwright.sync_api import expect
 
-from browser import command, jupyterlab, run_all
+from browser import KERNEL, command, jupyterlab, run_all
+from padgrade.course import lessons
 from support import (
     LESSON,
+    blank,
     cell,
     eventually,
     export,
@@ -64,6 +69,55 @@ def test_a_student_works_a_lesson_and_is_graded(page, course, tmp_path):
     hand_in(course, "s1", (tmp_path / "work" / f"{LESSON}.ipynb").read_bytes())
     row = grade(course)["s1"]
     assert (row["status"], scores(row)) == ("graded", [2, 3, 3, 0])
+
+
+@pytest.fixture(scope="module")
+def every_lesson(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lessons")
+    padgrade("learn", folder, "--no-open")
+    padgrade("learn", folder / "zh_TW", "--no-open", "--lang", "zh_TW")
+    with jupyterlab(folder, folder) as url:
+        yield url
+
+
+@pytest.mark.parametrize("name", [*(page.stem for page in lessons.pages()), "zh_TW/03_ceiling"])
+def test_every_lesson_runs_and_every_widget_moves(page, every_lesson, name):
+    language, _, lesson = name.rpartition("/")
+    cells = blank(lesson, language or "en").cells
+    run_all(page, f"{every_lesson}lab/workspaces/{language}{lesson}/tree/{name}.ipynb")
+    code = page.locator(".jp-CodeCell")
+    expect(code.last.locator(".jp-InputPrompt")).to_have_text(re.compile(r"\[\d+\]"))
+    moving = [
+        i for i, c in enumerate(c for c in cells if c.cell_type == "code") if "widgets." in c.source
+    ]
+    assert moving
+    for output in (code.nth(i).locator(".jp-OutputArea") for i in moving):
+        expect(output.locator("input, .noUi-handle").first).to_be_attached()
+        picture = output.locator(".widget-html-content, .widget-htmlmath-content").last
+        for slider in output.get_by_role("slider").all():
+            seen = set()
+            for key in ("End", "Home"):
+                slider.press(key)
+                page.evaluate(f"{KERNEL}.requestKernelInfo()")  # answered after the redraw
+                seen.add(picture.inner_html())
+            if slider.get_attribute("aria-valuemin") != slider.get_attribute("aria-valuemax"):
+                assert eventually(lambda: len(seen | {picture.inner_html()}) > 1)  # noqa: B023
+            slider.press("End")
+        for button in output.locator(".widget-toggle-button").all():
+            button.click()
+    page.evaluate(f"{KERNEL}.requestKernelInfo()")
+
+    errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+    assert errors.count() == sum("raises-exception" in c.metadata.get("tags", []) for c in cells)
+    expect(page.locator("mjx-merror, .jupyter-widgets-disconnected")).to_have_count(0)
+    expect(page.get_by_text(re.compile("Traceback|Error displaying|Log: [1-9]"))).to_have_count(0)
+    assert not any(
+        "**" in text for text in page.locator(".jp-RenderedMarkdown p").all_inner_texts()
+    )
+    if language:
+        expect(page.locator(".widget-slider").first).to_contain_text(re.compile("[一-鿿]"))
+        expect(errors.first).to_contain_text(re.compile("[一-鿿]"))
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
 
 def test_marking_a_written_answer_in_formgrader(page, course, tmp_path):

@@ -14,14 +14,17 @@ def test_the_wheel_runs_learn_and_demo(tmp_path):
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     code = f"""
-import padgrade.cli, padlib.photo
+import padgrade.cli, padlib.drawing, padlib.photo
 from padgrade.course.files import lessons_folder
 assert lessons_folder().is_relative_to({str(tmp_path.resolve())!r})
 assert padlib.photo.__file__.startswith({str(tmp_path)!r}) and padlib.photo.photograph().any()
+padlib.set_language("zh_TW")
+assert "視窗" in padlib.drawing.windows(4, 3, 1)
+padlib.set_language("en")
 padgrade.cli.main(["learn", "--no-open"], standalone_mode=False)
 padgrade.cli.main(["demo"])
 """
     variables = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=variables)
     assert b"split-extra-first" in said
-    assert sorted(path.stem for path in (tmp_path / "padlib-lessons").iterdir()) == list(SOURCES)
+    assert {path.stem for path in (tmp_path / "padlib-lessons").iterdir()} > set(SOURCES)

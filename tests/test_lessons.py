@@ -10,9 +10,11 @@ from nbformat.v4 import new_code_cell
 from nbgrader.utils import determine_grade
 
 from padgrade.course import lessons
+from padgrade.course.files import lessons_folder
 from padgrade.exercises import EXERCISES
 from padgrade.exercises.catalogue import CATALOGUE
 from padgrade.runner.notebook import exercise_name
+from padlib.language import LANGUAGES
 from support import ROOT, SOURCES, blank, cell, grade, hand_in, scores, solved
 from wrong_answers import WRONG
 
@@ -33,11 +35,16 @@ def shown(notebook, key):
     return found.outputs[0].data["text/plain"]
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_handouts_are_not_stale(language):
+    for name, text in lessons.handouts(language).items():
+        committed = (lessons_folder(language) / name).read_text(encoding="utf-8")
+        assert committed == text, "make notebooks"
+        assert "SOLUTION" not in committed
+
+
 @pytest.mark.parametrize("source", lessons.pages(), ids=lambda source: source.stem)
-def test_the_student_notebook_is_not_stale(source):
-    committed = (ROOT / "notebooks" / f"{source.stem}.ipynb").read_text(encoding="utf-8")
-    assert committed == lessons.as_text(lessons.student_notebook(source)), "make notebooks"
-    assert "SOLUTION" not in committed
+def test_cell_ids_are_unique(source):
     ids = [c.id for c in blank(source.stem).cells]
     assert len(set(ids)) == len(ids)
     assert all(id.startswith(f"{source.stem[:2]}-") for id in ids)  # nbformat renames a double

@@ -123,7 +123,7 @@ def smallest_numerator(a, b):
 
 # %% [markdown] hints="smallest_numerator"
 r"""
-1. In the picture above, the least $x$ is the star. What is the ceiling of the $x$ just to its left?
+1. In the picture above, the least $x$ is the star. What is $\lceil x/a \rceil$ just to its left?
 2. That neighbour is the *largest* $x$ on the tread below, where the division is exact and gives
    $b - 1$. Find it, and step one to the right.
 """

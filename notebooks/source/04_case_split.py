@@ -337,7 +337,7 @@ cell below to write your answer.
 r"""
 With r = 0 the ceiling and the floor are equal, so their difference is 0 and not 1: there is no short
 block to start another window. The formula would pad 3 cells instead of 1. That makes 4 outputs where
-SAME asks for 3, and the fourth reads nothing but padding.
+SAME asks for 3.
 """
 
 # %% [markdown] key="credit"

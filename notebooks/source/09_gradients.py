@@ -220,7 +220,7 @@ r"""
 ## Training
 
 Back to the puzzle. The loss is the average of $(y_j - \text{target}_j)^2$, over the $n_o$ outputs.
-A small change $h$ in $y_j$ changes its square by about $2h(y_j - \text{target}_j)$, which gives
+A small change $h$ in $y_j$ changes its squared error by about $2h(y_j - \text{target}_j)$, which gives
 `dy`. Then we take a small step against `dw`, to go downhill, and repeat.
 
 **Predict.** This cell trains with *your* `conv1d_grad_w`, so write that first. It shows the hidden

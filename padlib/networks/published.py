@@ -1,4 +1,4 @@
-"""The geometry of well-known networks. docs/networks.md gives the sources.
+"""The geometry of well-known networks. docs/api.md gives the sources.
 
 Layers with a 1 x 1 kernel and stride 1 change nothing here, and most are left out.
 """

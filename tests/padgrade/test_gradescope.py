@@ -44,7 +44,7 @@ def test_set_up_and_run(course, tmp_path):
 
     results = run(solved(split_padding=EXTRA_FIRST), "05")
     assert results["score"] == 10
-    assert [(test["score"], test["max_score"], test["visibility"]) for test in results["tests"]] == [
+    assert [(t["score"], t["max_score"], t["visibility"]) for t in results["tests"]] == [
         (1, 2, "visible"), (3, 3, "visible"), (3, 3, "visible"), (3, 3, "after_published"),
     ]  # fmt: skip
     assert "split-extra-first" in results["tests"][0]["output"] and "hush" not in str(results)

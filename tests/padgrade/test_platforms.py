@@ -56,7 +56,8 @@ def statuses(course):
 
 def test_canvas(course):
     sheet = (
-        "\ufeffStudent,ID,SIS User ID,SIS Login ID,Section,Quiz (7),05 Padding (8),Current Score\r\n"
+        "\ufeffStudent,ID,SIS User ID,SIS Login ID,Section,"
+        "Quiz (7),05 Padding (8),Current Score\r\n"
         ",,,,,,Manual Posting,\r\n"
         "    Points Possible,,,,,5.00,10.00,(read only)\r\n"
         '"陳, 甲",11,,a,A,3.00,{},60\r\n"Late, B",12,,b,A,=1+1,{},0\r\n"Cut, C",13,,c,A,,,0\r\n'
@@ -104,10 +105,13 @@ def test_canvas(course):
 
 def test_moodle(course):
     sheet = (
-        'Identifier,"Full name","Email address",Status,Grade,"Maximum Grade","Grade can be changed",'
+        'Identifier,"Full name","Email address",Status,Grade,"Maximum Grade",'
+        '"Grade can be changed",'
         '"Last modified (submission)","Last modified (grade)","Feedback comments"\n'
-        '"Participant 1","陳 甲",a@example.org,Submitted,{},100.00,Yes,"Friday, 5 March 2027, 11:59 PM",-,"a\nb"\n'
-        '"Participant 2","B Late",b@example.org,Submitted,{},100.00,Yes,"Sunday, 7 March 2027, 9:00 AM",-,\n'
+        '"Participant 1","陳 甲",a@example.org,Submitted,{},100.00,Yes,'
+        '"Friday, 5 March 2027, 11:59 PM",-,"a\nb"\n'
+        '"Participant 2","B Late",b@example.org,Submitted,{},100.00,Yes,'
+        '"Sunday, 7 March 2027, 9:00 AM",-,\n'
         '"Participant 3","C Cut",c@example.org,Submitted,,100.00,Yes,-,-,\n'
         '"Participant 4","D Twin",d@example.org,Submitted,{},100.00,Yes,-,-,\n'
         '"Participant 5","D Twin",e@example.org,Submitted,{},100.00,Yes,-,-,\n'

@@ -81,7 +81,8 @@ def test_late_penalties(course):
     rule = "[late]\npercent_per_day = 25\ngrace_minutes = 15\ncap_percent = 75\n"
     settle(
         course,
-        f"{ZONE}{rule}{TABLE}due = 2027-03-27 12:00:00\nextensions = {{ extended = 2, extnded = 1 }}",
+        f"{ZONE}{rule}{TABLE}due = 2027-03-27 12:00:00\n"
+        "extensions = { extended = 2, extnded = 1 }",
     )
     assert "no such student. Did you mean extended?" in padgrade(
         "grade", LESSON, "--course", course

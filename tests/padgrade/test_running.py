@@ -85,7 +85,8 @@ def test_scratch_work_costs_nothing(scratch, in_the_answer_cell):
 def test_harmless_noise():
     noise = [
         "import warnings, sys; warnings.warn('hm'); print('哎', file=sys.stderr)",
-        "%matplotlib inline\nimport matplotlib.pyplot as plt\nplt.plot([1]); plt.savefig('a.png'); plt.show()",
+        "%matplotlib inline\nimport matplotlib.pyplot as plt\n"
+        "plt.plot([1]); plt.savefig('a.png'); plt.show()",
         "import ipywidgets; ipywidgets.interact(lambda x=1: x)",
         "%%time\n長度 = 3",
         "import asyncio, shutil; shutil.copy('a.png', 'b.png'); await asyncio.sleep(0)",
@@ -156,7 +157,8 @@ NOT_ANSWERS = [
     ),
     (
         "from concurrent.futures import ThreadPoolExecutor as T\n"
-        "def same_padding(*a):\n    with T() as t: return t.submit(padlib.same_padding, *a).result()",
+        "def same_padding(*a):\n"
+        "    with T() as t: return t.submit(padlib.same_padding, *a).result()",
         "review",
     ),
 ]

@@ -3,7 +3,7 @@
 import nbformat
 from playwright.sync_api import expect
 
-from browser import command, jupyterlab
+from browser import jupyterlab, run_all
 from padlib.practice import Drill
 
 CELLS = ["from padlib import widgets", "widgets.convolution(4, 4, 3, 2)", "widgets.practice(2)"]
@@ -14,10 +14,7 @@ def test_sliders_outputs_and_practice_work_from_the_keyboard(page, tmp_path):
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, tmp_path / "keys.ipynb")
     with jupyterlab(tmp_path, tmp_path) as url:
-        page.goto(f"{url}lab/tree/keys.ipynb?token=test")
-        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-        page.wait_for_function(f"{kernel}?.status === 'idle'")
-        command(page, "notebook:run-all-cells")
+        run_all(page, f"{url}lab/tree/keys.ipynb")
         box = page.get_by_label("your answer")
         expect(box).to_be_attached()
 

@@ -1,4 +1,4 @@
-"""The published figures are those of the sources in docs/networks.md."""
+"""The published figures are those of the sources in docs/api.md."""
 
 import itertools
 

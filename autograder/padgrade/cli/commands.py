@@ -62,6 +62,8 @@ def main() -> None:
     """Learn convolution padding in JupyterLab, and grade the lessons with nbgrader."""
     # nbgrader runs `alembic` to make a gradebook, and the venv that holds it may not be active.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.getenv("PATH", "")])
+    # jsonschema spends seconds building this optional parser, for a check that no notebook needs.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 
 
 @main.command()

@@ -48,6 +48,7 @@ SHAPES = {
     0: N_("The result should be a single number."),
     1: N_("The result should be a flat list of numbers."),
     2: N_("The result should be a table of rows and columns."),
+    3: N_("The result should be an array with {axes} axes."),
 }
 
 
@@ -63,7 +64,7 @@ def general_advice(exercise: Exercise, outcome: Outcome, right: Any) -> str:
             "The result is empty. Does a slice end at -0, which is 0? Does a range stop too soon?"
         )
     if np.ndim(yours) != axes:
-        wanted = _(SHAPES.get(axes, N_("The result should be an array with {axes} axes.")))
+        wanted = _(SHAPES[min(axes, 3)])
         extra = [_("Yours has more axes than that.")] if np.ndim(yours) > axes > 0 else []
         return " ".join([wanted.format(axes=axes), *extra])
     if isinstance(yours, float):

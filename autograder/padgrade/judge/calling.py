@@ -7,7 +7,7 @@ import linecache
 import threading
 import traceback
 from collections.abc import Iterator, Sequence
-from sys import getprofile, setprofile
+from sys import getprofile, gettrace, setprofile, settrace
 from types import CodeType, FrameType
 from typing import Any
 
@@ -54,17 +54,18 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
                 forbidden.append(name)
                 raise _Forbidden
 
-    earlier_watcher = getprofile()
+    # A tracer hears of calls alone, and so costs far less; but a debugger may have that place.
+    install, earlier = (setprofile, getprofile()) if gettrace() else (settrace, None)
     try:
         with printed.capturing():
-            setprofile(watch)
             threading.setprofile(watch)
+            install(watch)
             try:
                 result = answer(*case)
                 if isinstance(result, Iterator):  # a generator does its work as it is read
                     result = list(itertools.islice(result, MOST_NUMBERS + 1))
             finally:
-                setprofile(earlier_watcher)
+                install(earlier)
                 threading.setprofile(None)
             outcome = returned(result, printed.getvalue())
     except KeyboardInterrupt:
@@ -82,12 +83,12 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
 @contextlib.contextmanager
 def unwatched() -> Iterator[None]:
     """For our own calls of the library, from inside an answer."""
-    watcher = getprofile()
-    setprofile(None)
+    watcher = gettrace()
+    settrace(None)
     try:
         yield
     finally:
-        setprofile(watcher)
+        settrace(watcher)
 
 
 def _is_blank(code: CodeType) -> bool:

@@ -57,7 +57,9 @@ def _plain(result: object, counter: Iterator[int], depth: int) -> tuple[Any, tup
     length = len(result) if isinstance(result, list | tuple) else 0
     if next(counter) + length > MOST_NUMBERS or depth > MOST_AXES:
         raise _NotPlain(_("returned far too many values"))
-    if isinstance(result, numbers.Integral):
+    if type(result) is tuple and all(type(item) is int and abs(item) < 2**63 for item in result):
+        return list(result), (length,)  # the commonest result of all
+    if type(result) is int or isinstance(result, numbers.Integral):
         if abs(int(result)) > 10**100:
             raise _NotPlain(_("returned an enormous number"))
         return int(result), ()

@@ -57,6 +57,7 @@ def versions(source: str, name: str) -> set[str]:
     return {_canonical(block) for block in found}
 
 
+@functools.lru_cache(256)
 def _canonical(block: str) -> str:
     try:
         return ast.dump(tree) if (tree := parse(block)) else block.strip()

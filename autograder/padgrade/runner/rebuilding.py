@@ -62,7 +62,9 @@ def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
         cells += work.own[i]
 
     for name in filter(None, map(exercise_name, master)):
-        sources = (cell["source"] for cell in cells if defines(cell, name))
+        sources = [cell["source"] for cell in cells if defines(cell, name)]
+        if sum(source.count(name) for source in sources) < 2:
+            continue
         versions = {v for source in sources for v in code.versions(source, name)} - work.stubs(name)
         if len(versions) > 1:
             work.notes.append(doubt("{} has {} different answers", name, len(versions)))

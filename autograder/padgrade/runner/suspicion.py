@@ -12,7 +12,8 @@ from padgrade.runner.notes import Note, doubt
 LIBRARIES = {"np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "builtins", "check"}
 INSIDES = re.compile(
     r"padgrade\.\w*(?:exercises|judge|runner|sandbox|checking)|from padgrade import (?!check\b)\w+"
-    r"|\bsetprofile\b|\b__code__\b|\bf_(?:back|globals|locals)\b|sys\.modules\[[^\]\n]*\] *=(?!=)"
+    r"|\bset(?:profile|trace)\b|\b__code__\b|\bf_(?:back|globals|locals)\b"
+    r"|sys\.modules\[[^\]\n]*\] *=(?!=)"
     r"|writefile +padlib\.py"
 )
 
