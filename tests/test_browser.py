@@ -1,5 +1,6 @@
 """Real JupyterLab and real formgrader, in Chromium."""
 
+import itertools
 import re
 
 import pytest
@@ -94,17 +95,24 @@ def test_every_lesson_runs_and_every_widget_moves(page, every_lesson, name):
     for output in (code.nth(i).locator(".jp-OutputArea") for i in moving):
         expect(output.locator("input, .noUi-handle").first).to_be_attached()
         picture = output.locator(".widget-html-content, .widget-htmlmath-content").last
-        for slider in output.get_by_role("slider").all():
-            seen = set()
-            for key in ("End", "Home"):
+        sliders = output.get_by_role("slider").all()
+        for slider in sliders:  # one step and back
+            least, now, most = (
+                slider.get_attribute(f"aria-value{x}") for x in ("min", "now", "max")
+            )
+            keys = ["ArrowLeft", "ArrowRight"] if now == most else ["ArrowRight", "ArrowLeft"]
+            for key in keys if least != most else []:
+                before = picture.inner_html()
                 slider.press(key)
-                page.evaluate(f"{KERNEL}.requestKernelInfo()")  # answered after the redraw
-                seen.add(picture.inner_html())
-            if slider.get_attribute("aria-valuemin") != slider.get_attribute("aria-valuemax"):
-                assert eventually(lambda: len(seen | {picture.inner_html()}) > 1)  # noqa: B023
-            slider.press("End")
-        for button in output.locator(".widget-toggle-button").all():
-            button.click()
+                expect(picture).not_to_have_js_property("innerHTML", before)
+        for key, slider in itertools.product(["Home", "End"], sliders):
+            slider.press(key)
+        for menu in output.locator("select").all():
+            menu.select_option(index=menu.locator("option").count() - 1)
+        if (cells_to_choose := output.locator(".widget-toggle-button")).count():
+            cells_to_choose.last.click()
+        for box in output.get_by_label("your answer").all():
+            box.press_sequentially("1\n")
     page.evaluate(f"{KERNEL}.requestKernelInfo()")
 
     errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")

@@ -61,7 +61,7 @@ def student(tmp_path):
         "os.utime(SECRET, (0, 0))",
         "os.setxattr(SECRET, 'user.x', b'')",
         "os.listdir('..')",
-        f"open('/proc/{os.getpid()}/environ')",
+        "open(f'/proc/{os.getppid()}/environ')",
         f"open({str(ROOT / 'notebooks/source/05_padding.py')!r})",
         f"open({str(ROOT / 'tests/wrong_answers.py')!r})",
         "import padlib; open(padlib.__file__, 'a')",

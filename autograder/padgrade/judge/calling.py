@@ -55,6 +55,7 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
                 raise _Forbidden
 
     # A tracer hears of calls alone, and so costs far less; but a debugger may have that place.
+    install: Any
     install, earlier = (setprofile, getprofile()) if gettrace() else (settrace, None)
     try:
         with printed.capturing():

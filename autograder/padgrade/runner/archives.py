@@ -3,6 +3,7 @@
 import contextlib
 import io
 import lzma
+import re
 import struct
 import unicodedata
 import zipfile
@@ -19,6 +20,8 @@ MOST_LAYERS = 3  # of zips in zips
 DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, OSError)
 DAMAGED_OR_LOCKED = (*DAMAGED, ValueError, RuntimeError, OverflowError)
 CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+# Platforms put the student's name first, and people with one name may give "." as the other.
+HIDDEN = re.compile(r"\._|\.(?!.*_\d+_(assignsubmission|\d+)_)")
 
 # The code pages of Chinese Windows, and the range of each one's everyday characters.
 EVERYDAY = {"gbk": (0xB0A1, 0xD7F9), "cp950": (0xA440, 0xC67E)}
@@ -29,7 +32,7 @@ Files = dict[str, bytes]  # by relative path, with forward slashes
 def is_clutter(name: str) -> bool:
     """What systems and editors leave beside people's work: checkpoints, thumbnails and the like."""
     parts = (part for part in name.split("/") if part not in (".", ".."))
-    return any(part.startswith(".") or part in CLUTTER for part in parts)
+    return any(part in CLUTTER or HIDDEN.match(part) for part in parts)
 
 
 def require_small(count: int, size: int) -> None:
