@@ -273,6 +273,17 @@ def test_the_choice_of_a_column(course):
     assert "--sheet" in padgrade("export", LESSON, "--format", "canvas", fails=True)
 
 
+@pytest.mark.parametrize("most", ["1000", "1000.000", '"1,000.00"', "１０００", "1.0E+03"])
+def test_a_sheet_that_has_been_through_other_programs(tmp_path, most):
+    text = f"Autumn marks\n\nStudent,id,Quiz（7）\nPoints Possible,,{most}\nA\xa0B,12.0\n"
+    (tmp_path / "sheet").write_bytes(text.encode())
+    layout = LAYOUTS["canvas"](table := Table(tmp_path / "sheet"))
+    [person] = layout.people
+    assert (layout.columns, person.key, person.name) == ([(2, "Quiz", 1000)], "12", "A B")
+    table.put(person.row, 2, "8")
+    assert table.as_bytes() == text.replace("12.0", "12.0,8").encode()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp950", "gbk"])
 @pytest.mark.parametrize(
     ("lead", "separator", "ending"),

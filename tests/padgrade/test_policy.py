@@ -110,6 +110,7 @@ def test_nbgraders_own_due_date_and_penalty_still_work(course):
     "data",
     [
         "id,name\n007,陳大文\n".encode(),
+        "Class of 2027\n# Exported: 2027-01-24\n\nID,Name\n007\xa0,陳大文\n".encode(),
         " Name ; Student_ID \r\n\r\n陳大文; 007 \r\n;\r\n".encode("utf-16"),
         "學號,姓名\n007,陳大文".encode("cp950"),
         '"007"\t"陳大文"\n007\t陳大文\n'.encode("utf-8-sig"),

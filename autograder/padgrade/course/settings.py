@@ -123,7 +123,7 @@ class Settings:
         if type(value) is date:
             value = datetime.combine(value, time(23, 59, 59))
         if not isinstance(value, datetime) or not 1970 < value.year < 3000:
-            self.refuse(key, f"{key[-1]} is {value!s}. Write a time as 2027-03-05 23:59:00.")
+            self.refuse(key, f"{key[-1]} is not a time. Write one as 2027-03-05 23:59:00.")
         if not (value.tzinfo or self.zone):
             advice = 'Add a line such as timezone = "Asia/Taipei", under the one for format.'
             self.refuse(key, f"{key[-1]} has no time zone. {advice}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -34,7 +35,8 @@ class Layout:
 
 
 def canvas(table: Table) -> Layout:
-    headings = [field.text for field in table.rows[0]]
+    table.start_at("ID")
+    headings = [unicodedata.normalize("NFKC", field.text) for field in table.rows[0]]
     titles = {i: m[1] for i, h in enumerate(headings) if (m := re.fullmatch(r"(?s)(.*)\(\d+\)", h))}
     key = table.column("ID")
     if key is None or not titles:
@@ -47,14 +49,15 @@ def canvas(table: Table) -> Layout:
     ]
     others = [table.column(name) for name in ("SIS User ID", "SIS Login ID", "Integration ID")]
     people = [
-        Person(row, row.text(key), [*map(row.text, others)], ", ".join(map(row.text, range(key))))
+        Person(row, id, [*map(row.text, others)], ", ".join(map(row.text, range(key))))
         for row in rows
-        if row.text(key)
+        if (id := row.text(key).removesuffix(".0"))  # as a data frame writes a column with gaps
     ]
     return Layout(columns, people)
 
 
 def blackboard(table: Table) -> Layout:
+    table.start_at("Username")
     columns = []
     for i, field in enumerate(table.rows[0]):
         if heading := re.fullmatch(
@@ -72,14 +75,14 @@ def blackboard(table: Table) -> Layout:
 
 
 def moodle(table: Table) -> Layout:
-    rows, grade = table.rows[1:], table.column("Grade")
+    table.start_at("Identifier")
+    identifier, grade = table.column("Identifier") or 0, table.column("Grade")
+    rows = [row for row in table.rows[1:] if re.fullmatch(r"\D+\d+", row.text(identifier))]
     if grade is None:  # the headings are translated, but the maximum follows it in every row
         for i in range(len(table.rows[0]) - 1, 2, -1):
             values = {number(row.text(i)) for row in rows}
             grade = i - 1 if grade is None and len(values) == 1 and all(values) else grade
-    identifier = table.column("Identifier") or 0
-    ids = [re.fullmatch(r"\D+(\d+)", row.text(identifier)) for row in rows]
-    if grade is None or not any(ids):
+    if grade is None or not rows:
         raise _not_a_sheet(table, "Moodle", "the offline grading worksheet's Identifier and Grade")
 
     def column(heading: str, usual: int) -> int:
@@ -92,14 +95,13 @@ def moodle(table: Table) -> Layout:
     people = [
         Person(
             row,
-            id[1],
+            re.sub(r"\D", "", row.text(identifier)),
             [row.text(name), row.text(email), row.text(email).partition("@")[0]],
             row.text(name),
             locked=row.text(changeable).casefold() in ("no", "nein", "non", "否"),
             time=_time(row.text(modified)),
         )
-        for row, id in zip(rows, ids, strict=True)
-        if id
+        for row in rows
     ]
     out_of = number(rows[0].text(column("Maximum Grade", grade + 1)))
     return Layout([Column(grade, table.rows[0].text(grade), out_of)], people)
@@ -113,10 +115,14 @@ def number(text: str) -> float | None:
     >>> [number(text) for text in ("7,5", "1,000.00", "1.000,00", "1,000", "EX")]
     [7.5, 1000.0, 1000.0, 1000.0, None]
     """
-    found = re.fullmatch(
-        r"(\d+(?:[.,]\d{3})*)(?:[.,](\d{1,2}))?", re.sub(r"(?<=[.,]\d\d)\d{2,}$", "", text)
+    text = unicodedata.normalize("NFKC", text)
+    if re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+([.,]\d\d?)?", text):  # thousands are marked off
+        text = re.sub(r"[.,](?=\d{3})", "", text)
+    return (
+        float(text.replace(",", "."))
+        if re.fullmatch(r"\d+([.,]\d+)?(?i:e\+?\d\d?)?", text)
+        else None
     )
-    return float(f"{re.sub('[.,]', '', found[1])}.{found[2] or 0}") if found else None
 
 
 def _time(text: str) -> str:

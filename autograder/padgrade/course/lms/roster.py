@@ -30,6 +30,7 @@ def read_roster(settings: Settings) -> dict[str, str]:
     if not path.is_file():
         settings.refuse(("roster",), f"there is no file {path}. Put it there, or remove this line.")
     table = Table(path)
+    table.start_at(*IDS, "Identifier")
     ids, names, rows = table.column(*IDS), table.column(*NAMES), table.rows[1:]
     if table.column("Identifier") is not None:  # Moodle's downloads know students by name
         ids = table.column("Full name")

@@ -64,7 +64,11 @@ class GradeSheet:
             s.id for s in standings if id(s) not in matched and s.status != "missing"
         ]
         said = [f'Filled in {filled} of {len(self.layout.people)} rows under "{column.title}".']
-        if scale != 1:
+        if not column.out_of:
+            said.append(
+                f"The sheet gives no maximum for that column. The marks are out of {ours:g}."
+            )
+        elif scale != 1:
             said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
         return said + [f"{why}: {listed(who, len(who))}." for why, who in groups.items() if who]
 

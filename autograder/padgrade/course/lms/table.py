@@ -4,6 +4,7 @@ The csv module would read it, but it forgets each cell's quoting and each line's
 """
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +12,14 @@ from padgrade.course.files import CourseError, decode
 from padgrade.runner.notebook import writable
 
 
+LEAD = re.compile(r'\ufeff*(?:"?sep=(.)"?[,;]*[\r\n]+)?[\r\n]*')  # sep=; is a line of Excel's
+TOP = 10  # rows in which to look for the headings
+
+
 class Field(NamedTuple):
     text: str  # without its quotes or the spaces round it
-    start: int = -1  # in the file; -1 for a cell that a short row leaves out
-    end: int = -1
+    start: int  # in the file
+    end: int
 
 
 class Row(list[Field]):
@@ -26,12 +31,10 @@ class Table:
     def __init__(self, path: Path) -> None:
         self.path, (self.source, self.encoding) = path, decode(path)
         self.changes: dict[tuple[int, int], str] = {}
-        lead = re.match(
-            r'\ufeff*(?:"?sep=(.)"?[,;]*[\r\n]+)?[\r\n]*', self.source
-        )  # sep= is Excel's
+        lead = LEAD.match(self.source)
         assert lead
         start = re.sub(r'"[^"]*"', "", self.source[lead.end() : 20_000])
-        self.separator = lead[1] or max(",\t;", key="".join(start.splitlines()[:2]).count)
+        self.separator = lead[1] or max(",\t;", key="".join(start.splitlines()[:TOP]).count)
         self.rows = [row for row in self._rows(lead.end()) if any(field.text for field in row)]
         if not self.rows:
             raise CourseError(f"{path} is empty. Is it the right file?")
@@ -52,12 +55,18 @@ class Table:
                     "Was the file cut short? Download or save it again."
                 )
             text = found[2] if found[1] is None else found[1].replace('""', '"')
-            text = writable(text).strip("\ufeff\u200b\x1a\0").strip()
+            text = writable(text).replace("\xa0", " ").strip("\ufeff\u200b\x1a\0").strip()
             rows[-1].append(Field(text, position, found.start(3)))
             position, ended = found.end(), not found[3]
             if found[3] != self.separator:
                 rows.append(Row())
         return rows
+
+    def start_at(self, *headings: str) -> None:
+        """Pass over any title or notes above the row that has one of these headings."""
+        wanted = set(map(plain, headings))
+        tops = (i for i, row in enumerate(self.rows[:TOP]) if wanted & {plain(f.text) for f in row})
+        del self.rows[: next(tops, 0)]
 
     def column(self, *headings: str) -> int | None:
         """The first of these that the table has, whatever its case and spacing."""
@@ -88,4 +97,4 @@ def plain(text: str) -> str:
     >>> plain("05_Padding ") == plain("05 padding")
     True
     """
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
