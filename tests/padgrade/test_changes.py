@@ -148,6 +148,48 @@ def test_a_failed_release_changes_nothing(marked, fault):
     assert grade(marked, "--force") == before
 
 
+def test_work_for_a_marker_reaches_them_or_is_left_blank(course):
+    with editing(course) as source:
+        source.cells.append(own_test("### BEGIN SOLUTION\n1\n### END SOLUTION", "plot"))
+        source.cells[-1].metadata.nbgrader.update(solution=True, locked=False)
+    release(course)
+    written, path = "why_ports_differ", course / "release" / LESSON / NAME
+    work = {name: nbformat.read(path, 4) for name in ("nothing", "pdf", "new cells", "pasted")}
+    hand_in(course, "pdf", b"%PDF", name="my answer.pdf")
+    cells, new_cell = work["new cells"].cells, nbformat.v4.new_code_cell
+    cells.insert(cells.index(cell(work["new cells"], written)) + 1, new_cell("# 224 is even."))
+    cells.append(new_cell("import matplotlib.pyplot as p; p.plot([1]); p.show(); 6 * 7"))
+    pasted = cell(work["pasted"], written)
+    pasted.source = "![](attachment:a.png) ![](attachment:b.svg)"
+    pasted.attachments = {"a.png": {"image/png": "AAAA"}, "b.svg": {"image/svg+xml": "AAAA"}}
+    for name, notebook in work.items():
+        hand_in(course, name, notebook)
+
+    assert {name: (row["status"], scores(row)[-2:]) for name, row in grade(course).items()} == {
+        "nothing": ("graded", [0, 0]),
+        "pdf": ("review", [None, None]),
+        "new cells": ("repaired", [None, None]),
+        "pasted": ("graded", [None, 0]),
+    }
+    shown = {name: nbformat.read(course / "autograded" / name / LESSON / NAME, 4) for name in work}
+    text, plot = cell(shown["new cells"], "plot").outputs
+    assert "42" in text.text and plot.data["image/png"].startswith("iVBOR")
+    assert cell(shown["pasted"], written).attachments == {"a.png": {"image/png": "AAAA"}}
+    assert cell(shown["pasted"], written).source == pasted.source
+
+
+def test_a_file_that_students_edit_is_theirs_if_nbgrader_is_told_so(course):
+    (course / "source" / LESSON / "total.txt").write_text("7")
+    with editing(course) as source:
+        source.cells.append(own_test(HIDDEN.format("(4, 4)")))
+    release(course)
+    hand_in(course, "s1", solved()).with_name("total.txt").write_text("8")
+    assert scores(grade(course)["s1"])[-1] == 0
+    with (course / "nbgrader_config.py").open("a") as config:
+        config.write(f"c.Autograde.exclude_overwriting = {{'{LESSON}': ['total.txt']}}\n")
+    assert scores(grade(course)["s1"])[-1] == 3
+
+
 def test_lessons_grouped_into_one_assignment(course):
     settle(course, '[assignments.week]\nlessons = ["05_padding"]')
     assert "padgrade release week" in padgrade("grade", "week", "--course", course, fails=True)

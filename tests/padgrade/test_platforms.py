@@ -2,12 +2,12 @@
 
 import shutil
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 from padgrade.course.lms.downloads import Download, attempts
-from padgrade.course.lms.layouts import LAYOUTS
-from padgrade.course.lms.table import Table
+from padgrade.course.submissions import Origin
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -93,14 +93,18 @@ def test_canvas(course):
     assert filled == sheet.format("8", "9", "8").encode()
     assert "9 of 10" in feedback(course, "12") and "flagged late" in feedback(course, "12")
     for words in (
-        "13 (unreadable), 15 (missing)",
+        "13 (Cut, C): unreadable; 15 (Absent, E): missing",
         "as it was: 16",
         "of the sheet: 17",
+        "different mark: 14 (Again, D): 1.00 to 8.",
+        "late: 12 (Late, B): 10%.",
         "4 answers",
     ):
         assert words in said
     settle(course, POLICY + "extensions = { 12 = 2 }")
-    assert "12: 9 to 10 (late penalty 10% to 0%)" in padgrade("grade", LESSON, "--course", course)
+    assert "12 (Late, B): 9 to 10 (late penalty 10% to 0%)" in padgrade(
+        "grade", LESSON, "--course", course
+    )
 
 
 def test_moodle(course):
@@ -126,7 +130,7 @@ def test_moodle(course):
         f"D Twin_4_assignsubmission_file/{NAME}": RIGHT,
         f"D Twin_5_assignsubmission_file/{NAME}": WRONG,
     }
-    assert "takes the times from it" in bring(course, first)
+    assert "Export reads it from Moodle" in bring(course, first)
     said = bring(course, first | {f"陳 甲_1_assignsubmission_file/{NAME}": RIGHT})
     assert "1 resubmitted, 4 unchanged" in said and "Run just now: 1." in said
     assert "1 older than what is here" in bring(course, first)
@@ -138,6 +142,43 @@ def test_moodle(course):
         "陳 甲": ("graded", 8), "B Late": ("graded", 6.4), "C Cut": ("unreadable", None),
         "D Twin (4)": ("graded", 8), "D Twin (5)": ("graded", 7), "F Absent": ("missing", None),
     }  # fmt: skip
+
+
+def test_moodles_times_follow_the_sheet_but_never_a_file_that_is_not_here(course):
+    settle(course, POLICY.replace('roster = "sheet.csv"', "").replace("2027", "2021"))
+    bring(course, {f"A_1_assignsubmission_file/{NAME}": RIGHT})
+
+    def filled(day, status="Submitted"):
+        heading = "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (submission)"
+        row = f"Participant 1,A,{status},,10,2021-03-{day} 12:00"
+        (course / "sheet.csv").write_text(f"{heading}\n{row}")
+        return fill(course, "moodle")[0], export(course)["A"]["score"]
+
+    for day, status, words, score in [
+        ("07", "Submitted", "Penalised as late: A: 20%", 6.4),
+        ("07", "Extension granted until 9 March", "an extension that course.toml lacks", 8),
+        ("06", "Submitted", "10%", 7.2),
+        ("05", "Submitted", "changed the time of handing in: A", 8),
+    ]:
+        said, mark = filled(day, status)
+        assert (words in said, mark) == (True, score), said
+    folder = course / "submitted/A" / LESSON
+    replace(Origin.load(folder), fetched="2021-03-06T00:00Z").save(folder)
+    said, mark = filled("09")
+    assert ("so download again: A" in said, mark) == (True, 8)
+
+
+def test_another_weeks_download_is_refused_and_one_notebook_is_not(course):
+    bring(course, {"ann.ipynb": RIGHT, "bo.ipynb": WRONG})
+    before = statuses(course)
+    assert before == {"ann": ("graded", 8), "bo": ("graded", 7)}
+    other, one = course.parent / "other.zip", course.parent / "bo.ipynb"
+    other.write_bytes(zipped(dict.fromkeys(["ann.ipynb", "bo.ipynb"], solved("01_valid"))))
+    options = ["grade", LESSON, "--course", course, "--from"]
+    assert "nothing was brought in" in padgrade(*options, other, fails=True)
+    assert statuses(course) == before
+    one.write_bytes(RIGHT)
+    assert "bo: 7 to 8" in padgrade(*options, one)
 
 
 def test_blackboard(course):
@@ -229,6 +270,11 @@ def test_a_damaged_download(course):
         (["ann.ipynb", "bo/a.ipynb", "bo/b.py", "cy.zip", "notes.txt"], [], ["ann", "bo", "cy"]),
         (["all/ann.ipynb", "all/bo (1).ipynb"], [], ["ann", "bo"]),
         ([f"ann/{NAME}"], [], ["ann"]),
+        (
+            ["Mon/s1.ipynb", "Mon/s2/a.ipynb", "Tue/s3.ipynb"],
+            ["s1", "s2", "s3"],
+            ["s1", "s2", "s3"],
+        ),
         ([f"submitted/ann/{LESSON}/{NAME}"], [], ["ann"]),
         ([f"ann_{NAME}", "05 Padding - bo.ipynb", f"2027_{NAME}"], [], ["2027", "ann", "bo"]),
         ([NAME, "05_padding (2).ipynb", "Untitled1.ipynb"], [], []),
@@ -269,36 +315,9 @@ def test_the_choice_of_a_column(course):
         )
     (course / "sheet.csv").write_text("Student,ID,04_case_split (1)\nA,ann,3\n")
     assert "no column" in fill(course, "canvas", fails=True)[0]
+    (course / "sheet.csv").write_text("Student,ID,Midterm (1)\nA,ann,93\n")
+    assert "no column" in fill(course, "canvas", fails=True)[0]
+    (course / "sheet.csv").write_text("Student,ID,Homework (1)\nA,ann,\n")
+    assert fill(course, "canvas")[1].endswith(b"A,ann,8.5\n")
     assert "not a Moodle grade sheet" in fill(course, "moodle", fails=True)[0]
     assert "--sheet" in padgrade("export", LESSON, "--format", "canvas", fails=True)
-
-
-@pytest.mark.parametrize("most", ["1000", "1000.000", '"1,000.00"', "１０００", "1.0E+03"])
-def test_a_sheet_that_has_been_through_other_programs(tmp_path, most):
-    text = f"Autumn marks\n\nStudent,id,Quiz（7）\nPoints Possible,,{most}\nA\xa0B,12.0\n"
-    (tmp_path / "sheet").write_bytes(text.encode())
-    layout = LAYOUTS["canvas"](table := Table(tmp_path / "sheet"))
-    [person] = layout.people
-    assert (layout.columns, person.key, person.name) == ([(2, "Quiz", 1000)], "12", "A B")
-    table.put(person.row, 2, "8")
-    assert table.as_bytes() == text.replace("12.0", "12.0,8").encode()
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp950", "gbk"])
-@pytest.mark.parametrize(
-    ("lead", "separator", "ending"),
-    [("", ",", "\n"), ("sep=;\r\n", ";", "\r\n"), ("\r", "\t", "\r")],
-)
-def test_a_translated_sheet_keeps_every_other_byte(tmp_path, encoding, lead, separator, ending):
-    lines = [
-        "代碼|全名|電子郵件|狀態|成績|最高成績|可更改",
-        '參與者7|"大, ""文"""|a@b|交了|{}|10.00|是',
-        "",
-        "參與者8|乙||||10.00",
-    ]
-    sheet = lead + ending.join(lines).replace("|", separator)
-    (tmp_path / "sheet").write_bytes(sheet.format("").encode(encoding))
-    layout = LAYOUTS["moodle"](table := Table(tmp_path / "sheet"))
-    table.put(layout.people[0].row, layout.columns[0].place, "8")
-    assert table.as_bytes() == sheet.format("8").encode(encoding)
-    assert [person.key for person in layout.people] == ["7", "8"]

@@ -117,6 +117,13 @@ def pad_same(a, b, c):
     assert (result.status, shares(result)) == ("graded", FULL)
 
 
+def test_a_right_answer_in_floats_or_with_a_drawing_costs_nothing_later():
+    floats = "def split_padding(t): return np.floor(t / 2), np.ceil(t / 2)"
+    assert shares(graded(solved(split_padding=floats))) == FULL
+    drawn = "def split_padding(t):\n    display(drawing.padded([1], (0, 1)))\n"
+    assert shares(graded(solved(split_padding=f"{drawn}    return t // 2, t - t // 2"))) == FULL
+
+
 @pytest.mark.parametrize("first", [EXTRA_FIRST, "", "def split_padding(t):\n    while True: pass"])
 def test_a_mistake_costs_marks_once(first):
     result = graded(solved(split_padding=first), timeout=1)

@@ -15,6 +15,7 @@ from padgrade.course.folder import Course
 from padgrade.course.gradescope.building import build
 from padgrade.course.grading import Grader
 from padgrade.course.lms.importing import bring_in
+from padgrade.course.lms.layouts import LAYOUTS
 from padgrade.course.lms.roster import read_roster
 from padgrade.course.lms.sheets import GradeSheet
 from padgrade.course.marks import standings
@@ -95,7 +96,9 @@ def grade(
         say("")
         say(f"Report:   {assignment.report}")
         say(f"Feedback: {assignment.path('feedback', 'STUDENT')}")
-        say(f"To export, in {course.root}: padgrade export {name} --format csv")
+        platform = next((s.origin.platform for s in everyone if s.origin.platform in LAYOUTS), "")
+        form = f"{platform} --sheet SHEET.csv" if platform else "csv"
+        say(f"Next, in {course.root}: padgrade export {name} --format {form} --output marks.csv")
 
 
 class _Busy(Exception):
@@ -113,9 +116,9 @@ def export_marks(
     everyone = standings(assignment)
     if sheet:
         filled = GradeSheet(form, sheet)
-        if filled.record_times(assignment, everyone):
-            everyone = standings(assignment)
-        said, data = filled.fill(assignment, everyone, column), filled.table.as_bytes()
+        said = filled.record_times(assignment, everyone)
+        everyone = standings(assignment) if form == "moodle" else everyone
+        said, data = filled.fill(assignment, everyone, column) + said, filled.table.as_bytes()
     else:
         text = export.as_json(everyone) if form == "json" else export.as_csv(everyone)
         # Excel reads a CSV as UTF-8 only if it starts with a byte order mark.

@@ -50,8 +50,8 @@ def show(assignment: str, standings: list[Standing], ran: int, moves: list[str])
         ("Repaired or late", noted),
         ("Needs a look", overview.need_a_look(standings)),
     ]:
-        section(heading, (f"{standing.id}: {'; '.join(standing.notes)}" for standing in some))
-    missing = [standing.id for standing in standings if standing.status == "missing"]
+        section(heading, (f"{s.label}: {overview.listed(s.notes, 3, '; ')}" for s in some))
+    missing = [standing.label for standing in standings if standing.status == "missing"]
     section("Missing", [overview.listed(missing)] if missing else [])
 
 

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,8 @@ class Assignment:
         source = course.path("source", name)
         data = map(Path, find_all_files(str(source), [*course.layout.ignore, "*.ipynb"]))
         files = {path.relative_to(source).as_posix(): path.read_bytes() for path in sorted(data)}
+        for theirs in course.config.Autograde.get("exclude_overwriting", {}).get(name, []):
+            files.pop(theirs, None)  # nbgrader's setting for a file that students edit
         with course.gradebook() as book:
             masters = _masters(course, book, name)
         if not masters or not set(policy(course, name).lessons) <= set(masters):
@@ -63,6 +66,12 @@ class Assignment:
 
     def path(self, step: str, student: str) -> Path:
         return self.course.path(step, self.name, student)
+
+    def on_the_clock(self, time: str) -> datetime:
+        """A platform's time, which has no zone of its own."""
+        due = self.policy.due
+        zone = self.course.settings.zone or (due.tzinfo if due else UTC)
+        return datetime.fromisoformat(time).replace(tzinfo=zone)
 
     def task(self, timeout: float, must_confine: bool = False) -> Task:
         course = self.course

@@ -44,7 +44,9 @@ def _shown(cell: Cell, record: Record) -> Cell:
     if cell["cell_type"] == "markdown" and (nbgrader(cell, "solution") or has_tag(cell, "student")):
         # formgrader would run a <script>. With a space it is text, and mathematics is the same.
         cell["source"] = re.sub(r"<(?=[A-Za-z/!?])", "< ", cell["source"])
-        cell["source"] = re.sub(r"\](\(|:)(?!\s*https?:)", r"] \1", cell["source"])  # javascript:
+        cell["source"] = re.sub(
+            r"\](\(|:)(?!\s*(https?|attachment):)", r"] \1", cell["source"]
+        )  # javascript:
     if (points := record.points.get(grade_id)) is not None:
         roles = cell["metadata"]["nbgrader"] | {"points": points}
         cell["metadata"] = cell["metadata"] | {"nbgrader": roles}

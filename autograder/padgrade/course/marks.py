@@ -69,6 +69,10 @@ class Standing:
         return student_id(self.student)
 
     @property
+    def label(self) -> str:
+        return f"{self.id} ({self.name})" if self.name and self.name not in self.id else self.id
+
+    @property
     def aliases(self) -> set[str]:
         """What a roster may call them, in folded case."""
         on_moodle = [folder_name(self.origin.name)] if self.origin.platform == "moodle" else []
@@ -129,7 +133,7 @@ class Standing:
         own = [
             f"{sheet.notebook}: {note}" if len(self.sheets) > 1 else str(note)
             for sheet in self.sheets
-            for note in sheet.result.notes
+            for note in sorted(sheet.result.notes, key=lambda note: note.kind == "repair")
         ]
         return own + [str(note) for note in self.remarks + self.late_notes]
 

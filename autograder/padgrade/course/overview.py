@@ -48,12 +48,12 @@ def need_a_look(standings: list[Standing]) -> list[Standing]:
     return [standing for standing in standings if standing.status in ("review", "unreadable")]
 
 
-def listed(names: list[str], most: int = 20) -> str:
+def listed(names: list[str], most: int = 20, between: str = ", ") -> str:
     """
     >>> listed(["a", "b", "c"], most=2)
     'a, b and 1 more'
     """
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+    return between.join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
 def show(score: float | None) -> str:
@@ -82,7 +82,7 @@ def moves(assignment: Assignment, standings: list[Standing]) -> list[str]:
         earned = sum(filter(None, [*kept, *(old[name] for name in old if name not in marks)]))
         before = earned * (1 - old_percent / 100) - standing.other_penalty
         lines.append(
-            f"{standing.id}: {show(before)} to {show(standing.score)} ({', '.join(changes)})"
+            f"{standing.label}: {show(before)} to {show(standing.score)} ({', '.join(changes)})"
         )
     store(path, {"students": now})
     return lines
@@ -114,7 +114,7 @@ def loose_ends(assignment: Assignment, standings: list[Standing]) -> Iterator[st
     untimed = [s.id for s in handed_in if not s.handed_in and s.origin.platform != "canvas"]
     if policy.due and course.settings.late.percent_per_day and untimed:
         moodle = any(standing.origin.platform == "moodle" for standing in handed_in)
-        cure = " Exporting to Moodle's worksheet takes the times from it." if moodle else ""
+        cure = " Export reads it from Moodle's worksheet, in English or Chinese." if moodle else ""
         yield f"No hand-in time is known, so no late penalty, for: {listed(untimed, 5)}.{cure}"
     if waiting := sum(standing.unmarked for standing in standings):
         yield f"Still to mark in formgrader, and not in the totals: {count(waiting, 'answer')}."

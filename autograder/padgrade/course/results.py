@@ -40,6 +40,8 @@ class Record:
     ) -> "Record":
         stubs = {nbgrader(c, "grade_id"): c["source"] for c in master if nbgrader(c, "solution")}
         same = [c for c in result.cells if stubs.get(nbgrader(c, "grade_id")) == c["source"]]
+        if result.status == "review":  # their answer may be where the notes say
+            same = [cell for cell in same if not nbgrader(cell, "grade")]
         texts = {
             grade_id: [[cell["cell_type"], _short(cell["source"])] for cell in cells]
             for grade_id, cells in answers(result.cells).items()

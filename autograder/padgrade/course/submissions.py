@@ -26,6 +26,7 @@ class Origin:
     order: int = 0  # larger for a later attempt; 0 if the platform does not say
     time: str = ""  # in ISO form, on the course's clock
     flagged: bool = False  # as late
+    fetched: str = ""  # when it was last brought in
     digest: str = ""  # of the files as they came
     problem: str = ""  # why they could not be unpacked
 
@@ -81,11 +82,10 @@ def _misfiled(assignment: Assignment, student: str) -> dict[str, Path]:
 
 def handed_in_at(assignment: Assignment, student: str, origin: Origin) -> datetime | None:
     """Raises ValueError if there is a record of it that cannot be read."""
-    path, due = assignment.path("submitted", student) / TIMESTAMP, assignment.policy.due
+    path = assignment.path("submitted", student) / TIMESTAMP
     try:
         if origin.time:
-            zone = assignment.course.settings.zone or (due.tzinfo if due else UTC)
-            return datetime.fromisoformat(origin.time).replace(tzinfo=zone)
+            return assignment.on_the_clock(origin.time)
         if path.is_file():
             when: datetime = parse_utc(read_text(path).strip())
             return when.replace(tzinfo=UTC)

@@ -13,6 +13,7 @@ from typing import Any
 
 from padgrade.exercises.model import Case
 from padgrade.judge.outcome import MOST_NUMBERS, MOST_TEXT, Outcome, returned
+from padlib import drawing
 from padlib.language import _
 
 
@@ -50,7 +51,7 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
         # This sees the code that runs, so an alias or a wrapper makes no difference.
         if event == "call" and _is_library(frame) and not _is_library(frame.f_back):
             name = frame.f_code.co_name
-            if name not in allowed:
+            if name not in allowed and not _only_draws(frame):
                 forbidden.append(name)
                 raise _Forbidden
 
@@ -100,6 +101,13 @@ def _is_blank(code: CodeType) -> bool:
 def _is_library(frame: FrameType | None) -> bool:
     module = str(frame.f_globals.get("__name__")) if frame else ""
     return module.startswith(("padlib.", "padgrade.exercises."))
+
+
+def _only_draws(frame: FrameType) -> bool:
+    """Drawing a picture is a good way to look for a fault, and it works out no answer."""
+    module, name = frame.f_globals["__name__"], frame.f_code.co_name
+    is_figure = module == "padlib.drawing.figure"
+    return is_figure or (module.startswith("padlib.drawing.") and name in drawing.__all__)
 
 
 def _frames(error: BaseException) -> list[tuple[FrameType, int]]:

@@ -9,8 +9,11 @@ from padgrade.runner.archives import Files
 from padgrade.runner.notebook import Cell, Submitted, language_of, text_of, writable
 from padgrade.runner.notes import Note, Unreadable, doubt, repair
 from padgrade.runner.rebuilding import Rebuilt, likeness, rebuild
+from padlib.language import N_
 
 MOST_CANDIDATES = 50
+ANOTHER_LESSON = N_("it has none of this assignment's questions; is it another lesson?")
+DOCUMENT = re.compile(r"(?i).*\.(pdf|docx?|odt|rtf|pages|txt|md|html?|png|jpe?g|heic)")
 
 
 @dataclass
@@ -32,9 +35,7 @@ def find(files: Files, masters: dict[str, list[Cell]]) -> dict[str, Found | Note
             submitted = reading.read(files[path])
             fits = {name: likeness(master, submitted) for name, master in masters.items()}
             if not any(fits.values()):
-                raise Unreadable(
-                    "it has none of this assignment's questions; is it another lesson?"
-                )
+                raise Unreadable(ANOTHER_LESSON)
             best = max(fits, key=lambda name: (fits[name], name in path))
             candidates[best][path] = submitted
         except Unreadable as cause:
@@ -45,10 +46,11 @@ def find(files: Files, masters: dict[str, list[Cell]]) -> dict[str, Found | Note
         others = [other for other in masters if other != name]
         bad = [path for path in failed if name in path or not any(o in path for o in others)]
         bad.sort(key=lambda path: (name not in path, _promise(path)))
+        causes = {path: failed[path].note._replace(about=writable(path)[:300]) for path in bad}
         if candidates[name]:
-            found[name] = _choose(name, master, candidates[name], files, bad)
+            found[name] = _choose(name, master, candidates[name], files, causes)
         elif bad and (_promise(bad[0])[0] < 2 or not any(candidates.values())):
-            found[name] = failed[bad[0]].note._replace(about=writable(bad[0])[:300])
+            found[name] = causes[bad[0]]
         else:
             found[name] = None
     return found
@@ -64,26 +66,35 @@ def _promise(path: str) -> tuple[int, int, str]:
 
 
 def _choose(
-    name: str, master: list[Cell], candidates: dict[str, Submitted], files: Files, bad: list[str]
-) -> Found:
+    name: str,
+    master: list[Cell],
+    candidates: dict[str, Submitted],
+    files: Files,
+    bad: dict[str, Note],
+) -> Found | Note:
     exact = f"{name}.ipynb"
     rebuilt = {path: rebuild(master, submitted) for path, submitted in candidates.items()}
 
     def preference(path: str) -> tuple[object, ...]:
         copy_number = int(("0", *re.findall(r"(?:\(|Copy|-)(\d{1,3})\)?\.", path))[-1])
         is_notebook = not candidates[path].is_script
-        return rebuilt[path].attempted, is_notebook, path == exact, copy_number
+        return rebuilt[path].answered, is_notebook, path == exact, copy_number
 
     path = max(rebuilt, key=preference)
+    damaged = [p for p in bad if _promise(p)[0] < 2 and bad[p].template != ANOTHER_LESSON]
+    if damaged and not rebuilt[path].answered:  # their work is in the file that will not open
+        return bad[damaged[0]]
     notes = [] if path == exact else [repair("read {}", path)]
     rivals = [
         other
         for other in rebuilt
-        if rebuilt[other].attempted
+        if rebuilt[other].answered
         and candidates[other].is_script == candidates[path].is_script
         and text_of(rebuilt[other].cells) != text_of(rebuilt[path].cells)
     ]
-    rivals += [other for other in bad if posixpath.basename(other) == exact]
+    rivals += [other for other in bad if other in damaged or posixpath.basename(other) == exact]
+    if rebuilt[path].blank_for_marker or not rebuilt[path].answered:  # it may be in one of these
+        rivals += [p for p in bad if DOCUMENT.fullmatch(p) and p not in rivals]
     if rivals:
         notes.append(doubt("{} was handed in too, and not graded", ", ".join(rivals[:5])))
 

@@ -86,7 +86,10 @@ def grade_files(files: Files, task: Task, notebooks: Collection[str]) -> dict[st
     try:
         if task.grader != version() or (task.must_confine and confinement.gaps()):
             raise RuntimeError("this worker has another version of padgrade, or no sandbox")
-        found = find(files, task.masters)
+        given = set(task.files.values())  # they need not hand our own data back, but may
+        found = find(
+            {n: data for n, data in files.items() if data not in given or not data}, task.masters
+        )
         return {name: _grade(found[name], task, name) for name in notebooks}
     except Exception as error:  # one student's files must not stop the class
         return {name: not_graded(repr(error)) for name in notebooks}

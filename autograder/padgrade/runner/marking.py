@@ -1,11 +1,12 @@
 """Run a rebuilt notebook from the top, and judge each test where it stands."""
 
 import builtins
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
 from padgrade.exercises import EXERCISES
-from padgrade.exercises.model import Step
+from padgrade.exercises.model import Exercise, Step
 from padgrade.judge.judging import judge
 from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import DID_NOT_FINISH, NOT_ATTEMPTED, Verdict
@@ -13,6 +14,8 @@ from padgrade.runner import code
 from padgrade.runner.notebook import Cell, defines, has_tag, is_test, nbgrader, split_test
 from padgrade.runner.process import Ran, StudentProcess
 from padlib.language import _
+
+MOST_PICTURES = 5 * 2**20  # characters, in one notebook
 
 
 def mark(cells: list[Cell], process: StudentProcess, seed: str) -> dict[str, Verdict]:
@@ -27,7 +30,7 @@ def mark(cells: list[Cell], process: StudentProcess, seed: str) -> dict[str, Ver
     if any(name for name, _rest in tests.values()):
         verdicts = _Exercises(process, seed).run(cells)
         process.forget()
-    if any(rest for _name, rest in tests.values()):
+    if not verdicts or any(rest for _name, rest in tests.values()):
         for grade_id, verdict in _Assertions(process).run(cells).items():
             if grade_id not in verdicts or verdict.share < verdicts[grade_id].share:
                 verdicts[grade_id] = verdict
@@ -39,13 +42,12 @@ class _Run:
         self.process = process
         self.verdicts: dict[str, Verdict] = {}
         self.errors: list[tuple[str, str]] = []  # some code, and the error that it gave
+        self.room = MOST_PICTURES
 
     def run(self, cells: list[Cell]) -> dict[str, Verdict]:
         for cell in cells:
             if not is_test(cell):
-                self.keep(
-                    cell, "".join(ran.printed + ran.error for ran in self._run(cell["source"]))
-                )
+                self.keep(cell, list(self._run(cell["source"])))
             elif verdict := self.judge(cell):
                 self.verdicts[nbgrader(cell, "grade_id")] = verdict
 
@@ -70,9 +72,19 @@ class _Run:
             self.errors.append((source, ran.error))
         yield ran
 
-    def keep(self, cell: Cell, output: str) -> None:
-        if output and not cell["outputs"]:
-            cell["outputs"] = [{"output_type": "stream", "name": "stdout", "text": output[:6000]}]
+    def keep(self, cell: Cell, runs: list[Ran]) -> None:
+        """For the marker. What the student's own kernel showed is not trusted."""
+        text = "".join(ran.printed + ran.error for ran in runs)[:6000]
+        outputs: list[Cell] = [{"output_type": "stream", "name": "stdout", "text": text}] * bool(
+            text
+        )
+        for png in (png for ran in runs for png in ran.plots):
+            self.room -= len(png)
+            if self.room > 0:
+                outputs.append(
+                    {"output_type": "display_data", "data": {"image/png": png}, "metadata": {}}
+                )
+        cell["outputs"] = cell["outputs"] or outputs
 
     def judge(self, cell: Cell) -> Verdict | None:
         raise NotImplementedError
@@ -108,23 +120,26 @@ class _Exercises(_Run):
         if isinstance(exercise, Step):
             return judge_step(exercise, self.seed, text)
 
-        wrong = self._wrong_before(nbgrader(cell, "grade_id"))
-        outcomes, used = self.process.call(exercise, self.seed, list(wrong))
-        verdict = replace(judge(exercise, self.seed, outcomes), follows=used)
-        if used and verdict.share < 1 and all(wrong[n].headline != DID_NOT_FINISH for n in used):
-            # It may have been written to suit their own function, mistake and all.
-            as_written = judge(exercise, self.seed, self.process.call(exercise, self.seed, [])[0])
-            return as_written if as_written.share > verdict.share else verdict
-        return verdict
+        earlier = self._before(nbgrader(cell, "grade_id"))
+        wrong = [name for name in earlier if earlier[name].share < 1]
+        outcomes, used = self.process.call(exercise, self.seed, wrong)
+        tries = [replace(judge(exercise, self.seed, outcomes), follows=used)]
+        if tries[0].share < 1 and used and all(earlier[n].headline != DID_NOT_FINISH for n in used):
+            tries.append(
+                self._again(exercise, [])
+            )  # it may suit their own function, mistake and all
+        if earlier.keys() - wrong and any(outcome.kind == "other" for outcome in outcomes):
+            # An earlier answer may be right in a form that this one cannot use, such as 2.0 for 2.
+            tries.append(replace(self._again(exercise, list(earlier)), follows=used))
+        return max(tries, key=lambda verdict: verdict.share)
 
-    def _wrong_before(self, grade_id: str) -> dict[str, Verdict]:
-        wrong = {}
-        for earlier, verdict in self.verdicts.items():
-            if earlier == grade_id:
-                break
-            if verdict.share < 1 and not isinstance(EXERCISES[verdict.name], Step):
-                wrong[verdict.name] = verdict
-        return wrong
+    def _again(self, exercise: Exercise, mended: list[str]) -> Verdict:
+        return judge(exercise, self.seed, self.process.call(exercise, self.seed, mended)[0])
+
+    def _before(self, grade_id: str) -> dict[str, Verdict]:
+        """The verdicts on the functions above this test, by name."""
+        above = itertools.takewhile(lambda item: item[0] != grade_id, self.verdicts.items())
+        return {v.name: v for _id, v in above if not isinstance(EXERCISES[v.name], Step)}
 
 
 class _Assertions(_Run):

@@ -22,6 +22,7 @@ class Submitted:
     cells: list[Cell]
     is_script: bool = False
     released: dict[str, Any] = field(default_factory=dict)  # see `mark_as_released`
+    pasted: dict[str, dict[str, str]] = field(default_factory=dict)  # pictures in its Markdown
 
 
 def fingerprint(source: str) -> int:
@@ -106,6 +107,10 @@ def text_of(cells: list[Cell]) -> str:
 
 def defines(cell: Cell, name: str) -> bool:
     return cell["cell_type"] == "code" and name in code.defined(cell["source"])
+
+
+def is_base64(value: object) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(r"[A-Za-z0-9+/=\n]+", value))
 
 
 def writable(value: object) -> str:

@@ -15,11 +15,11 @@ from typing import Any
 from padgrade.exercises.model import Exercise, cases
 from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome, returned
 from padgrade.runner.launching import Child, launch
-from padgrade.runner.notebook import writable
+from padgrade.runner.notebook import is_base64, writable
 from padgrade.sandbox.watch import OUT_OF_MEMORY, Watch
 from padlib.language import N_, _, current
 
-MOST_REPLY = 200_000  # bytes
+MOST_REPLY = 2_000_000  # bytes
 START_SECONDS = 120.0
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
 CRASHED = N_("crashed Python, or made it exit.")
@@ -39,6 +39,7 @@ class Ran:
     error: str = ""
     printed: str = ""
     number: float | None = None  # the points that its value claims
+    plots: tuple[str, ...] = ()  # PNG, in base 64
     stopped: bool = False
 
 
@@ -59,9 +60,9 @@ class StudentProcess:
         reply = _reply(lines[0])
         error, printed, number = (reply.get(key) for key in ("error", "printed", "number"))
         self.finished_cells.append([source, is_test])
-        return Ran(
-            writable(error), writable(printed), number if isinstance(number, float) else None
-        )
+        plots = reply["plots"] if isinstance(reply.get("plots"), list) else []
+        number = number if isinstance(number, float) else None
+        return Ran(writable(error), writable(printed), number, tuple(filter(is_base64, plots)))
 
     def look_up(self, name: str) -> tuple[bool, str | None]:
         """Whether the notebook defines `name`, and its value if that is text."""

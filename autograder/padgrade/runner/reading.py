@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from padgrade.runner.notebook import Cell, Submitted, writable
+from padgrade.runner.notebook import Cell, Submitted, is_base64, writable
 from padgrade.runner.notes import Unreadable
 
 MOST_CELLS = 2_000
 MOST_CODE = 2 * 2**20  # characters in all the code cells
 MOST_NESTING = 100
+MOST_PASTED = 20 * 2**20  # characters of pictures that are kept for the marker
 
 _MARKER = re.compile(r"^# ?(?:In ?\[.*\]:?|%%.*)$", re.MULTILINE)  # nbconvert's and jupytext's
+_STRING = re.compile(r'^"""((?:[^"]++|"(?!""$))*+)"""$', re.MULTILINE)
 
 
 def read(data: bytes) -> Submitted:
@@ -54,7 +56,20 @@ def _notebook(text: str) -> Submitted:
     except (ValueError, TypeError, KeyError, AttributeError):
         raise Unreadable("the file is damaged or cut short; a new copy is needed") from None
     released = _find(notebook, "metadata", "padgrade", "released")
-    return Submitted(cells, released=released if isinstance(released, dict) else {})
+    return Submitted(
+        cells, False, released if isinstance(released, dict) else {}, _pasted(notebook)
+    )
+
+
+def _pasted(notebook: Any) -> dict[str, dict[str, str]]:
+    """Plain pictures only: an SVG can hold a script."""
+    found, room = {}, MOST_PASTED
+    for attachments in (cell.get("attachments") for cell in notebook["cells"]):
+        for name in attachments if isinstance(attachments, dict) else []:
+            for kind in ("image/png", "image/jpeg", "image/gif"):
+                if is_base64(data := _find(attachments, name, kind)) and len(data) <= room:
+                    found[writable(name)], room = {kind: data}, room - len(data)
+    return found
 
 
 def _require_shallow(notebook: Any) -> None:
@@ -95,6 +110,8 @@ def _script(text: str) -> Iterator[Cell]:
     def is_prose(paragraph: str) -> bool:
         return all(line.startswith("#") for line in paragraph.strip("\n").split("\n"))
 
+    if "colab" in text[:500].lower():  # it writes Markdown as strings, and the rest write comments
+        text = _STRING.sub(lambda found: re.sub(r"(?m)^", "# ", found[1].strip()), text)
     for part in _MARKER.split(text):
         paragraphs = [paragraph for paragraph in part.split("\n\n") if paragraph.strip()]
         for prose, run in itertools.groupby(paragraphs, is_prose):

@@ -22,7 +22,8 @@ from padgrade.runner.notes import Note, doubt, repair
 class Rebuilt:
     cells: list[Cell] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-    attempted: bool = False
+    answered: int = 0  # how many answer cells are no longer as they were given
+    blank_for_marker: bool = False  # whether one that a person marks still is
 
 
 def likeness(master: list[Cell], submitted: Submitted) -> int:
@@ -70,8 +71,14 @@ def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
             work.notes.append(doubt("{} has {} different answers", name, len(versions)))
     for number, cell in enumerate(cells):
         cell.setdefault("id", f"cell-{number}")
-    attempted = any(answers[i][0].strip() not in ("", master[i]["source"].strip()) for i in answers)
-    return Rebuilt(cells, list(dict.fromkeys(work.notes)), attempted)
+        pasted = {n: data for n, data in submitted.pasted.items() if f":{n}" in cell["source"]}
+        if pasted and cell["cell_type"] == "markdown":
+            cell["attachments"] = cell.get("attachments", {}) | pasted
+    blank = [
+        master[i] for i in answers if answers[i][0].strip() in ("", master[i]["source"].strip())
+    ]
+    for_marker = any(nbgrader(cell, "grade") for cell in blank)
+    return Rebuilt(cells, list(dict.fromkeys(work.notes)), len(answers) - len(blank), for_marker)
 
 
 class _Work:
@@ -178,22 +185,36 @@ class _Work:
 
     def _beside(self, i: int) -> list[str]:
         """For an answer with no name: what the student wrote where it should have been."""
-        stub, kind = self.master[i], self.master[i]["cell_type"]
-        if _asked_for(stub) or (kind == "code" and self.copies[i]):
+        stub = self.master[i]
+        if stub["cell_type"] == "markdown":
+            return self._prose_near(i)
+        if _asked_for(stub) or (self.copies[i] and not nbgrader(stub, "grade")):
             return []
-        later = (j for j in range(i + 1, len(self.master)) if nbgrader(self.master[j], "grade_id"))
-        texts = []
-        for j in range(i - 1, next(later, len(self.master)) if kind == "markdown" else i):
-            theirs = [cell for cell in self.own[j] if cell["cell_type"] == kind]
-            self.own[j] = [cell for cell in self.own[j] if cell["cell_type"] != kind]
-            texts += [cell["source"] for cell in theirs]
-            if j >= 0 and abs(j - i) == 1 and kind == self.master[j]["cell_type"] == "markdown":
-                prose = self.master[j]["source"]  # they may have typed under the question itself
-                known = release_key(self.master[j]) in self.released
-                texts += [
-                    s.replace(prose, "").strip() for s in self.changed(j) if known or prose in s
-                ]
+        place = i if self.copies[i] else i - 1
+        texts = [cell["source"] for cell in self.own[place] if cell["cell_type"] == "code"]
+        self.own[place] = [cell for cell in self.own[place] if cell["cell_type"] != "code"]
         return texts
+
+    def _prose_near(self, i: int) -> list[str]:
+        """From the last cell that was recognised, as far as the next question."""
+        master = self.master
+        first = next((j for j in range(i - 1, -1, -1) if self.copies[j]), -1)
+        last = next((j for j in range(i + 1, len(master)) if nbgrader(master[j], "grade_id")), None)
+        texts = []
+        for j in range(first, last or len(master)):
+            for cell in list(self.own[j]):
+                if cell["cell_type"] == "markdown":
+                    self.own[j].remove(cell)
+                if cell["cell_type"] == "markdown" or (j == i and self.copies[i]):  # as a comment
+                    texts.append(cell["source"])
+            if j >= 0 and abs(j - i) == 1 and master[j]["cell_type"] == "markdown":
+                known = (
+                    release_key(master[j]) in self.released
+                )  # so it was typed under the question
+                texts += [s for s in self.changed(j) if known or master[j]["source"] in s]
+        for given in (cell["source"] for cell in master if cell["cell_type"] == "markdown"):
+            texts = [text.replace(given.strip(), "").strip() for text in texts]
+        return list(filter(None, texts))
 
 
 def _keys(cell: Cell) -> list[tuple[str, Any]]:

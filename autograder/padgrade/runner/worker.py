@@ -4,6 +4,9 @@ Requests come in as pickles, from the grader. Replies go out as lines of JSON, w
 does not trust.
 """
 
+import base64
+import contextlib
+import io
 import json
 import math
 import numbers
@@ -26,6 +29,7 @@ from padgrade.runner.stand_ins import standing_in
 from padlib.language import speaking
 
 MOST_PRINTED = 5_000  # characters kept from one cell
+MOST_PLOTS, MOST_PLOT = 4, 300_000  # kept from one cell; bytes in each
 
 Reply = dict[str, Any]
 
@@ -59,6 +63,7 @@ class Shell(InteractiveShell):
             "error": "" if error is None else describe(error),
             "printed": printed.getvalue(),
             "number": _credit(result.result),
+            "plots": [] if is_test else list(_plots()),
         }
 
     def look_up(self, name: str) -> Iterator[Reply]:
@@ -76,6 +81,17 @@ class Shell(InteractiveShell):
         yield {"used": sorted(used)}
 
 
+def _plots() -> Iterator[str]:
+    """What the cell drew with matplotlib, for whoever marks it."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        for number in pyplot.get_fignums()[:MOST_PLOTS]:
+            with contextlib.suppress(Exception):
+                pyplot.figure(number).savefig(png := io.BytesIO(), format="png", dpi=72)
+                if png.tell() <= MOST_PLOT:
+                    yield base64.b64encode(png.getvalue()).decode()
+        pyplot.close("all")  # as Jupyter does after each cell
+
+
 def _credit(value: object) -> float | None:
     """The points that a cell's value claims; None for all of them."""
     if isinstance(value, bool | np.bool_):
@@ -89,7 +105,7 @@ def new_shell() -> Shell:
     shell: Shell = Shell.instance(config=Config({"HistoryManager": {"enabled": False}}))
     for magic in ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib"):
         shell.register_magic_function(_ignore, magic_name=magic)
-    shell.display_formatter.active_types = []  # type: ignore[union-attr]  # nothing is shown
+    shell.display_formatter.active_types = ["text/plain"]  # type: ignore[union-attr]
     padgrade.check = shell.check
     return shell
 

@@ -129,12 +129,20 @@ def _plain(download: Download) -> list[Attempt]:
 def _by_name(download: Download, prefix: str) -> list[Attempt]:
     found: dict[str, Attempt] = {}
     for name in download.names:
-        top, _, inside = name.removeprefix(prefix).partition("/")
-        stem, is_work = re.subn(r"(?i)\.(ipynb(\.\w+)?|zip|py|pdf|html)$", "", top)
-        if (inside or is_work) and (student := _whose(top if inside else stem, download)):
-            attempt = found.setdefault(student, Attempt(Origin("folder", key=student)))
-            own = inside.removeprefix(f"{download.notebooks[0]}/")  # as nbgrader lays work out
-            attempt.files[own or top] = name
+        parts = name.removeprefix(prefix).split("/")
+        # Only a roster can tell the folder of a section from that of a student.
+        for depth, top in enumerate(parts if download.roster else parts[:1], start=1):
+            inside = "/".join(parts[depth:])
+            stem, is_work = re.subn(r"(?i)\.(ipynb(\.\w+)?|zip|py|pdf|html)$", "", top)
+            if (inside or is_work) and (student := _whose(top if inside else stem, download)):
+                attempt = found.setdefault(student, Attempt(Origin("folder", key=student)))
+                own = inside.removeprefix(f"{download.notebooks[0]}/") or top  # nbgrader's layout
+                attempt.files[name if own in attempt.files else own] = name
+                break
+    for attempt in found.values():  # to be named after its student is no fault in a notebook
+        [(own, name), *others] = attempt.files.items()
+        if not others and len(download.notebooks) == 2 and own.endswith(".ipynb"):
+            attempt.files = {f"{download.notebooks[1]}.ipynb": name}
     return list(found.values())
 
 

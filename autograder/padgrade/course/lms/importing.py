@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,9 +19,11 @@ from padgrade.course.lms.roster import folder_name, read_roster
 from padgrade.course.submissions import Origin
 from padgrade.runner import archives
 from padgrade.runner.archives import Files
-from padgrade.runner.notes import Unreadable
+from padgrade.runner.finding import ANOTHER_LESSON, Found, find
+from padgrade.runner.notes import Note, Unreadable
 
 MOST_ENTRIES = 200_000
+SAMPLE = 12  # attempts that are read to see which assignment a download is for
 
 
 class Packed(NamedTuple):
@@ -51,8 +54,10 @@ def bring_in(assignment: Assignment, source: Path) -> Imported:
             raise CourseError(f"{source} has no files in it. Download it again.")
         names, roster = [assignment.name, *assignment.masters], read_roster(course.settings)
         found = attempts(Download(list(packed), lambda name: _head(packed[name]), names, roster))
+        _require_this_assignment(assignment, source, found, packed)
         imported = Imported(found[0].origin.platform if found else "folder")
 
+        now = datetime.now(UTC).isoformat()
         students, outcomes = _students(assignment, found), dict[str, str]()
         for attempt in sorted(found, key=lambda attempt: attempt.origin.order):
             student = students[attempt.origin.key]
@@ -60,7 +65,7 @@ def bring_in(assignment: Assignment, source: Path) -> Imported:
                 files, problem = _unpack(attempt.files, packed), ""
             except Unreadable as cause:
                 files, problem = {}, str(cause)
-            origin = replace(attempt.origin, digest=digest(files), problem=problem)
+            origin = replace(attempt.origin, digest=digest(files), problem=problem, fetched=now)
             outcome = _place(assignment, student, files, origin)
             outcomes[student] = "new" if outcomes.get(student) == "new" else outcome
         imported.outcomes.update(outcomes.values())
@@ -75,10 +80,30 @@ def bring_in(assignment: Assignment, source: Path) -> Imported:
     return imported
 
 
+def _require_this_assignment(
+    assignment: Assignment, source: Path, found: list[Attempt], packed: dict[str, Packed]
+) -> None:
+    """Next week's download would count as everyone's latest attempt at this week's."""
+    ours = others = 0
+    for attempt in found[:SAMPLE]:
+        with contextlib.suppress(Unreadable):
+            results = find(_unpack(attempt.files, packed), assignment.masters).values()
+            ours += any(isinstance(result, Found) for result in results)
+            others += all(isinstance(r, Note) and r.template == ANOTHER_LESSON for r in results)
+    if others > max(3 * ours, 1):
+        raise CourseError(
+            f"The notebooks in {source} are not for {assignment.name}, so nothing was brought in. "
+            "Check the download, and the assignment's name."
+        )
+
+
 @contextlib.contextmanager
 def _opened(source: Path) -> Iterator[dict[str, Packed]]:
     if source.is_dir():
         yield {name: _on_disk(path) for name, path in paths_in(source).items()}
+        return
+    if source.suffix == ".ipynb":
+        yield {source.name: _on_disk(source.resolve())}
         return
     try:
         archive = zipfile.ZipFile(source)

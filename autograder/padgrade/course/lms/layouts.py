@@ -26,6 +26,7 @@ class Person(NamedTuple):
     name: str
     locked: bool = False
     time: str = ""  # of handing in, in ISO form
+    extended: bool = False
 
 
 @dataclass
@@ -100,6 +101,7 @@ def moodle(table: Table) -> Layout:
             row.text(name),
             locked=row.text(changeable).casefold() in ("no", "nein", "non", "否"),
             time=_time(row.text(modified)),
+            extended="extension" in row.text(table.column("Status")).casefold(),
         )
         for row in rows
     ]

@@ -3,17 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.files import CourseError
-from padgrade.course.lms.layouts import LAYOUTS, Column, Person
+from padgrade.course.lms.layouts import LAYOUTS, Column, Person, number
 from padgrade.course.lms.roster import folder_name
 from padgrade.course.lms.table import Table, plain
 from padgrade.course.marks import Standing
-from padgrade.course.overview import listed
 
 EXCUSED = {"ex", "n/a", "exempt", "exempted", "excused"}
+
+
+def _lines(groups: dict[str, list[str]]) -> list[str]:
+    return [f"{why}: {'; '.join(who)}." for why, who in groups.items() if who]
 
 
 class GradeSheet:
@@ -21,17 +25,30 @@ class GradeSheet:
         self.platform, self.table = platform, Table(path)
         self.layout = LAYOUTS[platform](self.table)
 
-    def record_times(self, assignment: Assignment, standings: list[Standing]) -> bool:
-        """Moodle says when work came in its worksheet alone. Returns whether that was news."""
-        news = False
+    def record_times(self, assignment: Assignment, standings: list[Standing]) -> list[str]:
+        """Moodle says when work came in its worksheet alone. Returns what is in doubt."""
+        groups = defaultdict(list)
         for person, standing in self._pairs(standings):
-            origin = standing.origin
-            if origin.platform == "moodle" and person.time and not origin.time:
-                replace(origin, time=person.time).save(
-                    assignment.path("submitted", standing.student)
+            origin, time = standing.origin, person.time
+            if origin.platform != "moodle" or not time:
+                continue
+            when = assignment.on_the_clock(time)
+            if datetime.fromisoformat(origin.fetched) < when <= datetime.now(UTC):
+                groups["Handed in again after your download, so download again"].append(
+                    standing.label
                 )
-                news = True
-        return news
+                continue
+            if (
+                person.extended
+                and not {standing.id, origin.key} & assignment.policy.extensions.keys()
+            ):
+                why = "Not penalised, since Moodle shows an extension that course.toml lacks"
+                groups[why].append(standing.label)
+                time = ""
+            elif origin.time not in ("", time):
+                groups["This sheet changed the time of handing in"].append(standing.label)
+            replace(origin, time=time).save(assignment.path("submitted", standing.student))
+        return _lines(groups)
 
     def fill(
         self, assignment: Assignment, standings: list[Standing], wanted: str | None
@@ -44,15 +61,25 @@ class GradeSheet:
         for person, standing in pairs:
             held = person.row.text(column.place)
             if held.casefold() in EXCUSED or person.locked:
-                groups["Excused or locked, so left as it was"].append(standing.id)
+                groups["Excused or locked, so left as it was"].append(standing.label)
             elif standing.score is None:
-                groups["Not graded, so left as it was"].append(f"{standing.id} ({standing.status})")
+                groups["Not graded, so left as it was"].append(
+                    f"{standing.label}: {standing.status}"
+                )
             else:
                 text = f"{standing.score * scale:.2f}".rstrip("0").removesuffix(".")
                 self.table.put(person.row, column.place, text.replace(".", mark))
                 filled += 1
+                if number(held) not in (None, float(text)):
+                    groups["Replaced a different mark"].append(
+                        f"{standing.label}: {held} to {text}"
+                    )
+                if standing.penalty:
+                    groups["Penalised as late"].append(
+                        f"{standing.label}: {standing.late.percent:g}%"
+                    )
                 if standing.status == "review":
-                    groups["Filled in, but needs a look"].append(standing.id)
+                    groups["Filled in, but needs a look"].append(standing.label)
 
         matched = {id(side) for pair in pairs for side in pair}
         groups["In the sheet, with no work here"] = [
@@ -61,7 +88,7 @@ class GradeSheet:
             if id(p) not in matched
         ]
         groups["Handed in work, but not matched to one row of the sheet"] = [
-            s.id for s in standings if id(s) not in matched and s.status != "missing"
+            s.label for s in standings if id(s) not in matched and s.status != "missing"
         ]
         said = [f'Filled in {filled} of {len(self.layout.people)} rows under "{column.title}".']
         if not column.out_of:
@@ -70,7 +97,7 @@ class GradeSheet:
             )
         elif scale != 1:
             said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
-        return said + [f"{why}: {listed(who, len(who))}." for why, who in groups.items() if who]
+        return said + _lines(groups)
 
     def _pairs(self, standings: list[Standing]) -> list[tuple[Person, Standing]]:
         """By the platform's own key if the work came from there. A doubtful match is no match."""
@@ -106,7 +133,8 @@ class GradeSheet:
         found = [c for c in columns if {plain(c.title), plain(headings.text(c.place))} & names]
         found = found or [column for column in columns if mentions(column, names)]
         if not found and not wanted and len(columns) == 1 and not mentions(columns[0], others):
-            found = columns
+            held = (number(person.row.text(columns[0].place)) for person in self.layout.people)
+            found = columns if self.platform == "moodle" or not any(held) else []
         if len(found) != 1:
             candidates = "".join(
                 f"\n  {headings.text(column.place)}" for column in found or columns

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from padgrade.course.files import CourseError, decode
 from padgrade.runner.notebook import writable
 
-
 LEAD = re.compile(r'\ufeff*(?:"?sep=(.)"?[,;]*[\r\n]+)?[\r\n]*')  # sep=; is a line of Excel's
 TOP = 10  # rows in which to look for the headings
 
