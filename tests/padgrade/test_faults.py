@@ -127,31 +127,45 @@ def test_a_damaged_result_is_graded_again_and_a_later_one_is_left(course):
     assert "Upgrade" in padgrade("grade", LESSON, "--course", course, fails=True)
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_marks(course, expected, tmp_path):
+@pytest.fixture
+def cluster(tmp_path):
+    """The address of a real scheduler, then its process and those of two workers."""
+
     def dask(*arguments):
         command = [Path(SCRIPTS, "dask"), *arguments, "--host", "127.0.0.1", "--no-dashboard"]
-        command += [
-            "--dashboard-address",
-            "127.0.0.1:0",
-            "--scheduler-file",
-            tmp_path / "scheduler",
-        ]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", tmp_path / "address"]
         process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, stderr=log))
         stack.callback(process.kill)
         return process
 
     with contextlib.ExitStack() as stack, (tmp_path / "log").open("w") as log:
-        dask("scheduler", "--port", "0")
-        victim, _ = (dask("worker", "--no-nanny", "--nthreads", "1") for _ in range(2))
+        processes = [dask("scheduler", "--port", "0")]
+        processes += [dask("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
         eventually(lambda: (tmp_path / "log").read_text().count("Registered to") == 2)
-        address = json.loads((tmp_path / "scheduler").read_text())["address"]
-        grader = start("grade", LESSON, "--course", course, "--scheduler", address)
-        eventually(lambda: stored(course) or grader.poll() is not None)
-        eventually(lambda: len(psutil.Process(victim.pid).children(recursive=True)) > 1)
-        victim.kill()  # while it is running a student's notebook
-        assert len(stored(course)) < len(expected)
-        said = grader.communicate()[0]
+        yield json.loads((tmp_path / "address").read_text())["address"], *processes
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_marks(course, expected, cluster):
+    address, _, victim, _ = cluster
+    grader = start("grade", LESSON, "--course", course, "--scheduler", address)
+    eventually(lambda: stored(course) or grader.poll() is not None)
+    eventually(lambda: len(psutil.Process(victim.pid).children(recursive=True)) > 1)
+    victim.kill()  # while it is running a student's notebook
+    assert len(stored(course)) < len(expected)
+    said = grader.communicate()[0]
     assert grader.returncode == 0 and "Traceback" not in said, said
+    assert totals(course) == expected
+
+
+def test_losing_the_scheduler_is_named_and_loses_nothing(course, expected, cluster):
+    address, scheduler, *_ = cluster
+    grader = start("grade", LESSON, "--course", course, "--scheduler", address)
+    eventually(lambda: stored(course))
+    scheduler.kill()
+    said = grader.communicate(timeout=120)[0]
+    assert "were lost" in said and "Traceback" not in said, said
+    assert None in totals(course).values()
+    grade(course)
     assert totals(course) == expected
 
 

@@ -1,5 +1,6 @@
 """The commands. Each imports its work late, because nbgrader takes seconds to load."""
 
+import io
 import math
 import os
 import subprocess
@@ -62,6 +63,8 @@ def main() -> None:
     """Learn convolution padding in JupyterLab, and grade the lessons with nbgrader."""
     # nbgrader runs `alembic` to make a gradebook, and the venv that holds it may not be active.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.getenv("PATH", "")])
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script, on any terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     # jsonschema spends seconds building this optional parser, for a check that no notebook needs.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
 

@@ -4,7 +4,7 @@ import contextlib
 import pickle
 import time
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -107,6 +107,12 @@ class Grader:
         running: dict[Future[dict[str, Result]], Job] = {}
         task = pickle.dumps(self.task)
 
+        def submit(job: Job) -> Future[dict[str, Result]]:
+            try:
+                return workers.executor.submit(grade_sent, job.files, task, job.to_run)
+            except Exception as error:  # Dask has errors of its own for a closed connection
+                raise BrokenExecutor from error
+
         def full() -> bool:
             size = sum(len(data) for job in running.values() for data in job.files.values())
             size += len(task) * len(running)
@@ -115,7 +121,7 @@ class Grader:
         def collect() -> Iterator[Job | None]:
             for future in wait(running, BATCH_SECONDS, FIRST_COMPLETED).done:
                 job = running.pop(future)
-                if isinstance(error := future.exception(), BrokenExecutor):
+                if isinstance(error := future.exception(), BrokenExecutor | CancelledError):
                     raise error
                 failed = {name: not_graded(repr(error)) for name in job.to_run} if error else {}
                 self._take(job, failed or future.result())
@@ -126,7 +132,7 @@ class Grader:
         try:
             for job in jobs:
                 if job and job.to_run:
-                    running[workers.executor.submit(grade_sent, job.files, task, job.to_run)] = job
+                    running[submit(job)] = job
                 else:
                     advance()
                     yield job
@@ -134,10 +140,10 @@ class Grader:
                     yield from collect()
             while running:
                 yield from collect()
-        except BrokenExecutor:
+        except (BrokenExecutor, CancelledError):
             raise CourseError(
-                "A grading process was ended from outside, perhaps for lack of memory. Finished "
-                "results are kept. Run this again to do the rest, with fewer --jobs if it recurs."
+                "The grading processes, or their scheduler, were lost. Finished results are kept. "
+                "Run this again to do the rest, with fewer --jobs if memory ran out."
             ) from None
 
     def _take(self, job: Job, found: dict[str, Result]) -> None:

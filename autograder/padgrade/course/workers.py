@@ -54,8 +54,9 @@ def cluster(address: str) -> Iterator[Workers]:
     except ImportError:
         advice = "In padlib's folder, run: pip install '.[cluster]'"
         raise CourseError(f"--scheduler needs Dask. {advice}") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with contextlib.ExitStack() as stack:
+        logging.disable()  # Dask logs a traceback for each fault that we go on to explain
+        stack.callback(logging.disable, logging.NOTSET)
         try:
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
             stack.callback(client.close)
