@@ -120,7 +120,13 @@ def test_one_assignment_takes_both_and_feedback_follows_the_notebook(language, c
     under_the_question.cells[place - 1].source += "\n\n因為總量是奇數。"
     hand_in(course, "under", under_the_question)
 
+    for tongue in ("en", ZH):
+        stripped = blank(LESSON, tongue)
+        cells = [{"cell_type": c.cell_type, "source": c.source} for c in stripped.cells]
+        hand_in(course, f"stripped {tongue}", {"cells": cells})
+
     rows = grade(course)
+    assert scores(rows["stripped en"]) == scores(rows[f"stripped {ZH}"]) == [0, 0, 0, 0]
     assert rows["zh"]["exercises"] == rows["en"]["exercises"]
     assert (rows["blank"]["status"], scores(rows["blank"])) == ("graded", [0, 0, 0, 0])
     assert scores(rows["under"])[-1] is None and "因為總量是奇數" in feedback(course, "under")

@@ -116,7 +116,7 @@ def test_moodle(course):
         '"Friday, 5 March 2027, 11:59 PM",-,"a\nb"\n'
         '"Participant 2","B Late",b@example.org,Submitted,{},100.00,Yes,'
         '"Sunday, 7 March 2027, 9:00 AM",-,\n'
-        '"Participant 3","C Cut",c@example.org,Submitted,,100.00,Yes,-,-,\n'
+        '"Participant 3","C-Cut",c@example.org,Submitted,,100.00,Yes,-,-,\n'
         '"Participant 4","D Twin",d@example.org,Submitted,{},100.00,Yes,-,-,\n'
         '"Participant 5","D Twin",e@example.org,Submitted,{},100.00,Yes,-,-,\n'
         '"Participant 6","F Absent",f@example.org,"No submission",,100.00,Yes,-,-,\n'

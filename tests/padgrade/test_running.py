@@ -124,10 +124,42 @@ def test_a_right_answer_in_floats_or_with_a_drawing_costs_nothing_later():
     assert shares(graded(solved(split_padding=f"{drawn}    return t // 2, t - t // 2"))) == FULL
 
 
-@pytest.mark.parametrize("first", [EXTRA_FIRST, "", "def split_padding(t):\n    while True: pass"])
+@pytest.mark.parametrize(
+    "scratch",
+    [
+        "max = 3; np = None",
+        "from numpy import *",
+        "from padgrade import progress, check  # no settrace here",
+        "check = 1 == 1\ndef check(a, b): return a == b",
+        "np.random.seed = 42",
+        '"""\ndef same_padding(n, k, s): return 0, 0\n"""',
+        "import functools\nsame_padding = functools.cache(same_padding)",
+    ],
+)
+def test_honest_scratch_work_loses_nothing_and_needs_no_look(scratch):
+    same = "def same_padding(n, k, s): pass\n"
+    same += "def same_padding(n, k, s): return split_padding(max(k - (n % s or s), 0))"
+    notebook = solved(same_padding=same)
+    notebook.cells.insert(
+        notebook.cells.index(cell(notebook, "same_padding")), new_code_cell(scratch)
+    )
+    result = graded(notebook)
+    assert (result.status, shares(result)) == ("graded", FULL)
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        EXTRA_FIRST,
+        EXTRA_FIRST.replace("(total)", "(total, loud=False)"),
+        "def split_padding(): pass",
+        "",
+        "def split_padding(t):\n    while True: pass",
+    ],
+)
 def test_a_mistake_costs_marks_once(first):
     result = graded(solved(split_padding=first), timeout=1)
-    assert shares(result) == FULL | {"split_padding": 0.5 if first == EXTRA_FIRST else 0}
+    assert shares(result) == FULL | {"split_padding": 0.5 if "total" in first else 0}
     assert [verdict.follows for verdict in result.verdicts.values()][1:] == [["split_padding"]] * 2
 
 

@@ -12,12 +12,13 @@ from typing import Any
 import nbformat
 from nbgrader.utils import find_all_files
 
-from padgrade.course.files import CourseError, read_text, suggestion
+from padgrade.course.files import CourseError, lessons_folder, read_text, suggestion
 from padgrade.course.folder import Course
 from padgrade.course.settings import Policy, Settings
 from padgrade.runner.archives import Files
 from padgrade.runner.grading import Task
 from padgrade.runner.notebook import (
+    TRANSLATIONS,
     Cell,
     exercise_name,
     graded_cells,
@@ -26,6 +27,7 @@ from padgrade.runner.notebook import (
     mark_name,
     nbgrader,
 )
+from padlib.language import LANGUAGES
 
 Notebooks = dict[str, list[Cell]]
 Points = dict[str, dict[str, float]]  # by notebook, then by grade id
@@ -151,10 +153,20 @@ def _masters(course: Course, book: Any, name: str) -> Notebooks:
             for cell in filter(lambda cell: nbgrader(cell, "grade_id"), cells):
                 if nbgrader(cell, "grade") or nbgrader(cell, "grade_id") in whole:
                     cell["source"] = whole[nbgrader(cell, "grade_id")]
-            masters[notebook.name] = cells
+            masters[notebook.name] = _with_translations(cells, notebook.name)
     except (FileNotFoundError, ValueError, KeyError, AttributeError, nbformat.ValidationError):
         return {}
     return masters
+
+
+def _with_translations(cells: list[Cell], lesson: str) -> list[Cell]:
+    """So that a lesson's own prose is known in any language, even if the cells' ids are lost."""
+    paths = (lessons_folder(language) / f"{lesson}.ipynb" for language in LANGUAGES)
+    twins = [twin for path in paths if path.is_file() for twin in read_cells(path)]
+    for cell in filter(lambda cell: not nbgrader(cell, "grade_id"), cells):
+        texts = (twin["source"] for twin in twins if twin["id"] == cell.get("id"))
+        cell[TRANSLATIONS] = [text for text in texts if text != cell["source"]]
+    return cells
 
 
 def _essence(cells: list[Cell]) -> list[Any]:

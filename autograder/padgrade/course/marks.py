@@ -7,7 +7,7 @@ from padgrade.course import results
 from padgrade.course.assignments import Assignment
 from padgrade.course.gradebook import Entry, Ledger, Marked, student_id
 from padgrade.course.lateness import Lateness, lateness
-from padgrade.course.lms.roster import folder_name, read_roster
+from padgrade.course.lms.roster import read_roster, spellings
 from padgrade.course.results import Record
 from padgrade.course.submissions import Origin, Submission, handed_in_at, submission
 from padgrade.judge.verdict import Verdict
@@ -74,9 +74,9 @@ class Standing:
 
     @property
     def aliases(self) -> set[str]:
-        """What a roster may call them, in folded case."""
-        on_moodle = [folder_name(self.origin.name)] if self.origin.platform == "moodle" else []
-        return {name.casefold() for name in [self.student, *on_moodle]}
+        """What a roster may call them."""
+        on_moodle = spellings(self.origin.name) if self.origin.platform == "moodle" else set()
+        return {self.student.casefold(), *on_moodle}
 
     @property
     def marks(self) -> dict[str, Mark]:
@@ -150,7 +150,7 @@ def standings(assignment: Assignment) -> list[Standing]:
         _standing(assignment, folders.get(id, id), entries[id]) for id in {*folders, *known}
     ]
     present = {alias for standing in everyone for alias in standing.aliases}
-    everyone += [_standing(assignment, id, {}) for id in roster if id.casefold() not in present]
+    everyone += [_standing(assignment, id, {}) for id in roster if not spellings(id) & present]
     for standing in everyone:
         standing.name = (
             roster.get(standing.id) or standing.origin.name or known.get(standing.id, "")
@@ -183,7 +183,8 @@ def _standing(assignment: Assignment, student: str, entries: dict[str, Entry]) -
     if not due:
         standing.other_penalty = sum(entry.penalty for entry in entries.values())
     earlier = assignment.course.root / "attempts" / student / assignment.name
-    if standing.status == "unreadable" and earlier.is_dir():
+    lacking = any(sheet.result.state in ("unreadable", "missing") for sheet in sheets)
+    if lacking and earlier.is_dir():
         place = earlier.relative_to(assignment.course.root).as_posix()
         standing.remarks.append(remark("an earlier attempt is kept in {}", place))
     return standing

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from padgrade.course import results
 from padgrade.course.assignments import Assignment
 from padgrade.course.files import paths_in, store, stored, suggestion
-from padgrade.course.lms.roster import read_roster
+from padgrade.course.lms.roster import read_roster, spellings
 from padgrade.course.marks import Standing
 from padgrade.exercises.catalogue import CATALOGUE
 from padgrade.judge.verdict import Verdict
@@ -103,7 +103,7 @@ def loose_ends(assignment: Assignment, standings: list[Standing]) -> Iterator[st
         )
     if files := [p.name for p in sorted(course.path("submitted").glob("[!.]*.*")) if p.is_file()]:
         yield f"Not graded, because they are in no student's folder in submitted/: {listed(files)}."
-    roster = {name.casefold() for name in read_roster(course.settings)}
+    roster = {way for name in read_roster(course.settings) for way in spellings(name)}
     if roster and (strangers := [s.id for s in handed_in if not s.aliases & roster]):
         yield f"Graded, but not on the roster: {listed(strangers)}."
     names = [name for s in standings for name in (s.id, s.origin.key) if name]

@@ -29,7 +29,17 @@ def defined(source: str) -> frozenset[str]:
     >>> sorted(defined("def f(:\\n    y = 1\\nx: int = 2"))
     ['f', 'x']
     """
+    if tree := parse(source):
+        return frozenset(name for node in tree.body for name in _names(node))
     return frozenset(function or variable for function, variable in _DEFINITION.findall(source))
+
+
+def _names(node: ast.stmt) -> list[str]:
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return [node.name]
+    targets = [node.target] if isinstance(node, ast.AnnAssign) else getattr(node, "targets", [])
+    is_given = not isinstance(node, ast.Delete)
+    return [target.id for target in targets if is_given and isinstance(target, ast.Name)]
 
 
 def blocks(source: str) -> list[str]:
@@ -55,6 +65,13 @@ def versions(source: str, name: str) -> set[str]:
     """Its definitions of `name`, in a form that comments and spacing do not change."""
     found = [block for block in blocks(source) if name in defined(block)]
     return {_canonical(block) for block in found}
+
+
+def last_answer(source: str, name: str) -> str | None:
+    """The last of its `versions` that is a function or a formula, and not a wrapper or a result."""
+    written = rf"(?m)^(def {name}\b|{name}\b[^=\n]*= *\(?\s*(lambda\b|[rf]*['\"]))"
+    found = [b for b in blocks(source) if name in defined(b) and re.search(written, b)]
+    return _canonical(found[-1]) if found else None
 
 
 @functools.lru_cache(256)

@@ -122,7 +122,7 @@ class _Exercises(_Run):
 
         earlier = self._before(nbgrader(cell, "grade_id"))
         wrong = [name for name in earlier if earlier[name].share < 1]
-        outcomes, used = self.process.call(exercise, self.seed, wrong)
+        outcomes, used, shadowed = self.process.call(exercise, self.seed, wrong)
         tries = [replace(judge(exercise, self.seed, outcomes), follows=used)]
         if tries[0].share < 1 and used and all(earlier[n].headline != DID_NOT_FINISH for n in used):
             tries.append(
@@ -131,10 +131,13 @@ class _Exercises(_Run):
         if earlier.keys() - wrong and any(outcome.kind == "other" for outcome in outcomes):
             # An earlier answer may be right in a form that this one cannot use, such as 2.0 for 2.
             tries.append(replace(self._again(exercise, list(earlier)), follows=used))
+        if shadowed and tries[0].share < 1:
+            tries.append(replace(self._again(exercise, wrong, restore=True), follows=used))
         return max(tries, key=lambda verdict: verdict.share)
 
-    def _again(self, exercise: Exercise, mended: list[str]) -> Verdict:
-        return judge(exercise, self.seed, self.process.call(exercise, self.seed, mended)[0])
+    def _again(self, exercise: Exercise, mended: list[str], restore: bool = False) -> Verdict:
+        called = self.process.call(exercise, self.seed, mended, restore)
+        return judge(exercise, self.seed, called.outcomes)
 
     def _before(self, grade_id: str) -> dict[str, Verdict]:
         """The verdicts on the functions above this test, by name."""

@@ -12,6 +12,7 @@ from padgrade.runner import code
 from padlib.language import LANGUAGES
 
 Cell = dict[str, Any]  # as in the .ipynb format, with `source` as one string
+TRANSLATIONS = "translations"  # a key in an instructor's cell: its text in the other languages
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 

@@ -43,6 +43,12 @@ class Ran:
     stopped: bool = False
 
 
+class Called(typing.NamedTuple):
+    outcomes: list[Outcome]
+    used: list[str]  # the mended functions that the answer called
+    shadowed: bool  # whether a built-in's or a module's name now means something else
+
+
 class StudentProcess:
     """Runs one notebook. After a hang or a crash it starts again, without the cell at fault."""
 
@@ -72,16 +78,18 @@ class StudentProcess:
         return reply.get("defined") is True, None if text is None else writable(text)
 
     def call(
-        self, exercise: Exercise, seed: str, mended: Sequence[str]
-    ) -> tuple[list[Outcome], list[str]]:
-        """What the answer did, with right functions for `mended`; and which of those it called."""
+        self, exercise: Exercise, seed: str, mended: Sequence[str], restore: bool = False
+    ) -> Called:
+        """Try an answer, with right functions for `mended`. `restore` undoes shadowing."""
         tried = _pickled_cases(exercise, seed)
-        arguments = [exercise.name, tried, exercise.may_call, mended]
+        arguments = [exercise.name, tried, exercise.may_call, mended, restore]
         lines, stopped = self._ask("call", arguments, len(tried) + 1)
         if stopped:
-            return [*map(_outcome, lines[: len(tried) - 1]), Outcome("stopped", text=stopped)], []
-        used = str(_reply(lines.pop()).get("used"))
-        return list(map(_outcome, lines)), [name for name in mended if repr(name) in used]
+            outcomes = [*map(_outcome, lines[: len(tried) - 1]), Outcome("stopped", text=stopped)]
+            return Called(outcomes, [], False)
+        last = _reply(lines.pop())
+        used = [name for name in mended if repr(name) in str(last.get("used"))]
+        return Called(list(map(_outcome, lines)), used, last.get("shadowed") is True)
 
     def forget(self) -> None:
         """Start from nothing, in a new process."""

@@ -1,11 +1,14 @@
 """Read a student's file, a notebook or a script exported from one, whatever its name."""
 
+import ast
+import contextlib
 import itertools
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from padgrade.runner import code
 from padgrade.runner.notebook import Cell, Submitted, is_base64, writable
 from padgrade.runner.notes import Unreadable
 
@@ -118,4 +121,13 @@ def _script(text: str) -> Iterator[Cell]:
             if prose:
                 yield from (_cell("markdown", re.sub(r"(?m)^# ?", "", p).strip()) for p in run)
             else:
-                yield _cell("code", "\n\n".join(run).strip("\n"))
+                yield _cell("code", _unwrapped("\n\n".join(run).strip("\n")))
+
+
+def _unwrapped(source: str) -> str:
+    """nbconvert writes a cell that starts with a magic, such as %%time, as one call."""
+    match code.parse(source) if source.startswith("get_ipython().run_cell_magic(") else None:
+        case ast.Module([ast.Expr(ast.Call(args=[_, _, _] as parts))]):
+            with contextlib.suppress(ValueError, TypeError):
+                return _tidy("%%{} {}\n{}".format(*map(ast.literal_eval, parts)))
+    return source

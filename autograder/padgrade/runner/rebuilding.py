@@ -6,6 +6,7 @@ from typing import Any
 
 from padgrade.runner import code
 from padgrade.runner.notebook import (
+    TRANSLATIONS,
     Cell,
     Submitted,
     defines,
@@ -53,6 +54,7 @@ def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
     cells = [*work.own[-1]]
     for i, original in enumerate(master):
         cell, before, after = original | {"metadata": dict(original["metadata"])}, [], []
+        cell.pop(TRANSLATIONS, None)
         if i in answers:
             cell["source"], *after = answers[i]
         elif is_test(original):
@@ -64,9 +66,8 @@ def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
 
     for name in filter(None, map(exercise_name, master)):
         sources = [cell["source"] for cell in cells if defines(cell, name)]
-        if sum(source.count(name) for source in sources) < 2:
-            continue
-        versions = {v for source in sources for v in code.versions(source, name)} - work.stubs(name)
+        versions = {code.last_answer(source, name) for source in sources if len(sources) > 1}
+        versions -= {None, *work.stubs(name)}
         if len(versions) > 1:
             work.notes.append(doubt("{} has {} different answers", name, len(versions)))
     for number, cell in enumerate(cells):
@@ -121,7 +122,7 @@ class _Work:
     def changed(self, i: int) -> list[str]:
         """The different texts of the student's copies of a cell, but for what they were given."""
         original = self.master[i]
-        given = (fingerprint(original["source"]), self.released.get(release_key(original)))
+        given = (*map(fingerprint, _wordings(original)), self.released.get(release_key(original)))
         sources = dict.fromkeys(cell["source"] for cell in self.copies[i])
         return [source for source in sources if source.strip() and fingerprint(source) not in given]
 
@@ -212,19 +213,22 @@ class _Work:
                     release_key(master[j]) in self.released
                 )  # so it was typed under the question
                 texts += [s for s in self.changed(j) if known or master[j]["source"] in s]
-        for given in (cell["source"] for cell in master if cell["cell_type"] == "markdown"):
+        for given in (
+            text for c in master if c["cell_type"] == "markdown" for text in _wordings(c)
+        ):
             texts = [text.replace(given.strip(), "").strip() for text in texts]
         return list(filter(None, texts))
 
 
+def _wordings(cell: Cell) -> list[str]:
+    return [cell["source"], *cell.get(TRANSLATIONS, [])]
+
+
 def _keys(cell: Cell) -> list[tuple[str, Any]]:
     """What a cell may be recognised by, surest first."""
-    keys = {
-        "grade": nbgrader(cell, "grade_id"),
-        "id": cell.get("id"),
-        "text": cell["source"].strip(),
-    }
-    return [(kind, key) for kind, key in keys.items() if key and key != "None"]
+    keys = [("grade", nbgrader(cell, "grade_id")), ("id", cell.get("id"))]
+    keys += [("text", text.strip()) for text in _wordings(cell)]
+    return [(kind, key) for kind, key in keys if key and key != "None"]
 
 
 def _unfenced(source: str) -> str:

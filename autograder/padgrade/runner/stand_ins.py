@@ -13,33 +13,45 @@ from padgrade.judge.calling import unwatched
 
 
 @contextlib.contextmanager
-def standing_in(variables: dict[str, Any], names: list[str]) -> Iterator[set[str]]:
-    """Gives the set of those `names` that have been called."""
-    theirs, used = {name: variables[name] for name in names if name in variables}, set[str]()
-    variables.update({name: _stand_in(EXERCISES[name], theirs.get(name), used) for name in names})
+def standing_in(
+    variables: dict[str, Any], names: list[str], restored: dict[str, Any]
+) -> Iterator[set[str]]:
+    """Gives the set of those `names` that have been called. `restored` stands in as it is."""
+    used = set[str]()
+    ours = restored | {
+        name: _stand_in(EXERCISES[name], variables.get(name), used) for name in names
+    }
+    theirs = {name: variables[name] for name in ours if name in variables}
+    variables.update(ours)
     try:
         yield used
     finally:
-        for name in names:
+        for name in ours:
             variables.pop(name, None)
         variables.update(theirs)
 
 
 def _stand_in(exercise: Exercise, theirs: Any, used: set[str]) -> Callable[..., Any]:
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    signature = inspect.Signature([inspect.Parameter(name, kind) for name in exercise.inputs.names])
+    names = exercise.inputs.names
+    signatures = [inspect.Signature([inspect.Parameter(name, kind) for name in names])]
     with contextlib.suppress(TypeError, ValueError):
-        signature = inspect.signature(theirs)  # their parameters may have other names
+        signatures.insert(0, inspect.signature(theirs))  # theirs may have other parameters
     axes = _axes(next(iter(exercise.inputs.small())))
 
     def stand_in(*arguments: Any, **keywords: Any) -> Any:
-        bound = signature.bind(*arguments, **keywords)
-        bound.apply_defaults()
-        if _axes(bound.args) != axes:  # or a stand-in for conv1d would also do conv2d's work
-            return theirs(*arguments, **keywords)
-        used.add(exercise.name)
-        with unwatched():
-            return exercise.reference(*bound.args)
+        for signature in signatures:
+            try:
+                bound = signature.bind(*arguments, **keywords)
+            except TypeError:
+                continue
+            bound.apply_defaults()
+            case = bound.args[: len(names)]
+            if _axes(case) == axes:  # or a stand-in for conv1d would also do conv2d's work
+                used.add(exercise.name)
+                with unwatched():
+                    return exercise.reference(*case)
+        return theirs(*arguments, **keywords)
 
     return stand_in
 

@@ -11,7 +11,8 @@ from padgrade.runner.notes import Note, doubt
 
 LIBRARIES = {"np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "builtins", "check"}
 INSIDES = re.compile(
-    r"padgrade\.\w*(?:exercises|judge|runner|sandbox|checking)|from padgrade import (?!check\b)\w+"
+    r"padgrade\.\w*(?:exercises|judge|runner|sandbox|checking)"
+    r"|from padgrade import (?!check\b|progress\b)\w+"
     r"|\bset(?:profile|trace)\b|\b__code__\b|\bf_(?:back|globals|locals)\b"
     r"|sys\.modules\[[^\]\n]*\] *=(?!=)"
     r"|writefile +padlib\.py"
@@ -29,15 +30,21 @@ def suspicions(cells: list[Cell], beside: Files) -> list[Note]:
 
 
 def _signs(source: str) -> Iterator[Note]:
-    if found := INSIDES.search(source):
+    if found := INSIDES.search(re.sub(r"(?m)(^|\s)#[^'\"\n]*$", "", source)):  # less its comments
         yield doubt("its code reaches into Python or the grader: {}", found[0])
-    if "check" in code.defined(source):
-        yield doubt("its code replaces {}", "check")
     for node in ast.walk(code.parse(source) or ast.Pass()):
         match node:
-            case ast.Attribute(ctx=ast.Store()) if _root(node) in LIBRARIES:
-                replaced = f"{_root(node)}.{node.attr}"
-                yield doubt("its code replaces {}", replaced)
+            case ast.FunctionDef(
+                name="check", body=[ast.Pass() | ast.Return(None | ast.Constant())]
+            ):
+                yield doubt("its code replaces {}", "check")
+            case ast.Assign(
+                [ast.Name("check")], ast.Lambda(body=ast.Constant()) | ast.Name("print")
+            ):
+                yield doubt("its code replaces {}", "check")
+            case ast.Assign([*_, ast.Attribute() as part], value) if _root(part) in LIBRARIES:
+                if not isinstance(value, ast.Constant):  # as in the slip `np.random.seed = 42`
+                    yield doubt("its code replaces {}", ast.unparse(part))
             case ast.Call(func=ast.Name("setattr"), args=[on, *_]) if _root(on) in LIBRARIES:
                 yield doubt("its code replaces a part of {}", _root(on))
             case ast.FunctionDef(name="__eq__", body=[*_, ast.Return(ast.Constant(True))]) if (

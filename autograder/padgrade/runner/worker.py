@@ -5,6 +5,7 @@ does not trust.
 """
 
 import base64
+import builtins
 import contextlib
 import io
 import json
@@ -15,7 +16,8 @@ import pickle
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from types import ModuleType
+from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
@@ -43,6 +45,7 @@ class Shell(InteractiveShell):
 
     system = showtraceback = showsyntaxerror = enable_gui = ask_exit = _ignore
     is_test = False
+    modules: ClassVar[dict[str, Any]] = {}  # what each name was first imported as
 
     async def run_code(self, *arguments: Any, **keywords: Any) -> bool:
         """IPython calls this for each statement of a cell, and stops if it returns True."""
@@ -58,6 +61,9 @@ class Shell(InteractiveShell):
         printed, self.is_test = Printed(MOST_PRINTED), is_test
         with printed.capturing():
             result = self.run_cell(source)  # type: ignore[no-untyped-call]
+        for name, value in list(self.user_ns.items()):
+            if type(value) is ModuleType:
+                self.modules.setdefault(name, value)
         error = result.error_before_exec or result.error_in_exec
         yield {
             "error": "" if error is None else describe(error),
@@ -72,13 +78,19 @@ class Shell(InteractiveShell):
         yield {"defined": name in self.user_ns, "text": text}
 
     def call(
-        self, name: str, cases: list[bytes], may_call: list[str], mended: list[str]
+        self, name: str, cases: list[bytes], may_call: list[str], mended: list[str], restore: bool
     ) -> Iterator[Reply]:
         self.is_test = False
-        with standing_in(self.user_ns, mended) as used:
+        # Scratch work such as `max = x.max()` or `F = 5`, which may have been written afterwards.
+        shadowed = {
+            key: value
+            for key, value in (vars(builtins) | self.modules).items()
+            if self.user_ns.get(key, value) is not value and key not in self.user_ns_hidden
+        }
+        with standing_in(self.user_ns, mended, shadowed if restore else {}) as used:
             for case in cases:
                 yield vars(call(self.user_ns[name], pickle.loads(case), may_call))
-        yield {"used": sorted(used)}
+        yield {"used": sorted(used), "shadowed": bool(shadowed)}
 
 
 def _plots() -> Iterator[str]:

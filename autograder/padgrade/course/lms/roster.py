@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from padgrade.course.files import CourseError
-from padgrade.course.lms.table import Table
+from padgrade.course.lms.table import Table, plain
 from padgrade.course.settings import Settings
 
 # Blackboard's downloads know students by "Username", and Canvas's by "ID".
@@ -46,6 +46,11 @@ def read_roster(settings: Settings) -> dict[str, str]:
         for row in rows
         if row.text(ids)
     }
+
+
+def spellings(name: str) -> set[str]:
+    """Moodle drops punctuation from the names in a download. No folder's name has the slash."""
+    return {name.casefold(), f"/{plain(name)}"}
 
 
 def folder_name(name: str) -> str:
