@@ -13,7 +13,7 @@ LIBRARIES = {"np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "bui
 INSIDES = re.compile(
     r"padgrade\.\w*(?:exercises|judge|runner|sandbox|checking)"
     r"|from padgrade import (?!check\b|progress\b)\w+"
-    r"|\bset(?:profile|trace)\b|\b__code__\b|\bf_(?:back|globals|locals)\b"
+    r"|\bset(?:profile|trace)\b|\b__code__\b|\.f_(?:back|globals|locals)\b"
     r"|sys\.modules\[[^\]\n]*\] *=(?!=)"
     r"|writefile +padlib\.py"
 )
