@@ -69,6 +69,10 @@ class Assignment:
     def path(self, step: str, student: str) -> Path:
         return self.course.path(step, self.name, student)
 
+    def attempts(self, student: str) -> Path:
+        """Where their earlier attempts are kept."""
+        return self.course.root / "attempts" / student / self.name
+
     def on_the_clock(self, time: str) -> datetime:
         """A platform's time, which has no zone of its own."""
         due = self.policy.due

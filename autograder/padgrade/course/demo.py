@@ -1,16 +1,14 @@
 """A sample course, with a generated class whose work is right, wrong, blank and damaged."""
 
 import copy
-import io
-import json
-import zipfile
 from pathlib import Path
 
 from padgrade.course import publishing
 from padgrade.course.assignments import read_cells
 from padgrade.course.files import CourseError, write_whole
 from padgrade.course.folder import SETTINGS, Course
-from padgrade.runner.notebook import KERNEL, Cell, nbgrader
+from padgrade.runner.archives import pack
+from padgrade.runner.notebook import Cell, as_file, nbgrader
 
 ASSIGNMENT = "05_padding"
 NAME = f"{ASSIGNMENT}.ipynb"
@@ -68,13 +66,15 @@ def make_demo(root: Path) -> Course:
 
     blank, solved = (read_cells(course.path(s, ASSIGNMENT) / NAME) for s in ("release", "source"))
     right = _answered(blank, solved, {})
-    work = [{NAME: _file(blank if own is None else _answered(blank, solved, own))} for own in CLASS]
+    work = [
+        {NAME: as_file(blank if own is None else _answered(blank, solved, own))} for own in CLASS
+    ]
     work += [
-        {f"{ASSIGNMENT} (1).ipynb": _file(right).decode().encode("utf-16")},
-        {"homework.zip": _zipped(f"week 5/{NAME}", _file(_answered(blank, solved, HALF_KERNEL)))},
-        {NAME: _file([cell for cell in right if nbgrader(cell, "grade_id") != "pad_same"])},
-        {NAME: _file(right)[:2000]},
-        {NAME: _file(right), "timestamp.txt": LATE.encode()},
+        {f"{ASSIGNMENT} (1).ipynb": as_file(right).decode().encode("utf-16")},
+        {"homework.zip": pack({f"week 5/{NAME}": as_file(_answered(blank, solved, HALF_KERNEL))})},
+        {NAME: as_file([cell for cell in right if nbgrader(cell, "grade_id") != "pad_same"])},
+        {NAME: as_file(right)[:2000]},
+        {NAME: as_file(right), "timestamp.txt": LATE.encode()},
         {},
     ]
     students = [f"s{number:03}" for number in range(1, len(work) + 1)]
@@ -99,15 +99,3 @@ def _answered(blank: list[Cell], solved: list[Cell], own: dict[str, str]) -> lis
             lines = (line for line in solution["source"].splitlines() if " SOLUTION" not in line)
             cell["source"] = (WRITTEN | own).get(nbgrader(cell, "grade_id"), "\n".join(lines))
     return cells
-
-
-def _file(cells: list[Cell]) -> bytes:
-    versions = {"nbformat": 4, "nbformat_minor": 5}
-    return json.dumps({"cells": cells, "metadata": {"kernelspec": KERNEL}, **versions}).encode()
-
-
-def _zipped(name: str, data: bytes) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr(name, data)
-    return packed.getvalue()

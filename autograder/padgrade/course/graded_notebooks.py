@@ -10,7 +10,7 @@ from padgrade.course.assignments import Assignment
 from padgrade.course.files import write_whole
 from padgrade.course.pages.prose import typeset
 from padgrade.course.results import Record
-from padgrade.runner.notebook import KERNEL, Cell, has_tag, nbgrader
+from padgrade.runner.notebook import Cell, as_file, has_tag, nbgrader
 from padlib.language import speaking
 
 
@@ -24,10 +24,7 @@ def write(target: Path, record: Record) -> None:
         return
     with speaking(record.result.language):
         cells = [_shown(cell, record) for cell in record.result.cells]
-    versions = {"nbformat": 4, "nbformat_minor": 5}
-    write_whole(
-        target, json.dumps({"cells": cells, "metadata": {"kernelspec": KERNEL}, **versions})
-    )
+    write_whole(target, as_file(cells))
 
 
 def read(source: Path) -> list[Cell]:
@@ -44,9 +41,8 @@ def _shown(cell: Cell, record: Record) -> Cell:
     if cell["cell_type"] == "markdown" and (nbgrader(cell, "solution") or has_tag(cell, "student")):
         # formgrader would run a <script>. With a space it is text, and mathematics is the same.
         cell["source"] = re.sub(r"<(?=[A-Za-z/!?])", "< ", cell["source"])
-        cell["source"] = re.sub(
-            r"\](\(|:)(?!\s*(https?|attachment):)", r"] \1", cell["source"]
-        )  # javascript:
+        # And a link to anything else, such as javascript:, is no longer a link.
+        cell["source"] = re.sub(r"\](\(|:)(?!\s*(https?|attachment):)", r"] \1", cell["source"])
     if (points := record.points.get(grade_id)) is not None:
         roles = cell["metadata"]["nbgrader"] | {"points": points}
         cell["metadata"] = cell["metadata"] | {"nbgrader": roles}

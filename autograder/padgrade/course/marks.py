@@ -159,9 +159,8 @@ def standings(assignment: Assignment) -> list[Standing]:
 
 
 def _standing(assignment: Assignment, student: str, entries: dict[str, Entry]) -> Standing:
-    has_folder = "/" not in student and student.strip(
-        "."
-    )  # an id from the gradebook may be anything
+    # An id from the gradebook may be anything.
+    has_folder = "/" not in student and student.strip(".")
     work = submission(assignment, student) if has_folder else Submission()
     records = results.load(assignment, student) if has_folder else {}
     sheets = [
@@ -182,7 +181,7 @@ def _standing(assignment: Assignment, student: str, entries: dict[str, Entry]) -
     standing.late = lateness(rule, standing.handed_in, due, origin.flagged, bool(extension))
     if not due:
         standing.other_penalty = sum(entry.penalty for entry in entries.values())
-    earlier = assignment.course.root / "attempts" / student / assignment.name
+    earlier = assignment.attempts(student)
     lacking = any(sheet.result.state in ("unreadable", "missing") for sheet in sheets)
     if lacking and earlier.is_dir():
         place = earlier.relative_to(assignment.course.root).as_posix()

@@ -1,4 +1,4 @@
-"""Read zip files in memory, within limits, with the names that their makers saw."""
+"""Write and read zip files in memory, within limits, with the names that their makers saw."""
 
 import contextlib
 import io
@@ -66,6 +66,17 @@ def unpack(files: Files) -> tuple[Files, dict[str, Unreadable]]:
         except Unreadable as cause:
             failed[name] = cause
     return dict(sorted(found.items())), failed
+
+
+def pack(files: Files) -> bytes:
+    """A zip of these files, in which scripts can be run."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
 
 
 def content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:

@@ -75,9 +75,9 @@ class _Run:
     def keep(self, cell: Cell, runs: list[Ran]) -> None:
         """For the marker. What the student's own kernel showed is not trusted."""
         text = "".join(ran.printed + ran.error for ran in runs)[:6000]
-        outputs: list[Cell] = [{"output_type": "stream", "name": "stdout", "text": text}] * bool(
-            text
-        )
+        outputs: list[Cell] = []
+        if text:
+            outputs.append({"output_type": "stream", "name": "stdout", "text": text})
         for png in (png for ran in runs for png in ran.plots):
             self.room -= len(png)
             if self.room > 0:
@@ -125,9 +125,8 @@ class _Exercises(_Run):
         outcomes, used, shadowed = self.process.call(exercise, self.seed, wrong)
         tries = [replace(judge(exercise, self.seed, outcomes), follows=used)]
         if tries[0].share < 1 and used and all(earlier[n].headline != DID_NOT_FINISH for n in used):
-            tries.append(
-                self._again(exercise, [])
-            )  # it may suit their own function, mistake and all
+            # It may have been written to suit their own function, mistake and all.
+            tries.append(self._again(exercise, []))
         if earlier.keys() - wrong and any(outcome.kind == "other" for outcome in outcomes):
             # An earlier answer may be right in a form that this one cannot use, such as 2.0 for 2.
             tries.append(replace(self._again(exercise, list(earlier)), follows=used))

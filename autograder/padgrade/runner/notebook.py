@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import json
 import re
 import zlib
 from dataclasses import dataclass, field
@@ -24,6 +25,12 @@ class Submitted:
     is_script: bool = False
     released: dict[str, Any] = field(default_factory=dict)  # see `mark_as_released`
     pasted: dict[str, dict[str, str]] = field(default_factory=dict)  # pictures in its Markdown
+
+
+def as_file(cells: list[Cell]) -> bytes:
+    """An .ipynb, without nbformat's slow validation."""
+    versions = {"nbformat": 4, "nbformat_minor": 5}
+    return json.dumps({"cells": cells, "metadata": {"kernelspec": KERNEL}, **versions}).encode()
 
 
 def fingerprint(source: str) -> int:

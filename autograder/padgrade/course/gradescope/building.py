@@ -3,17 +3,15 @@
 import base64
 import hashlib
 import importlib.metadata
-import io
 import json
 import re
-import zipfile
 from pathlib import Path
 
 import padgrade
 import padlib
 from padgrade.course.assignments import Assignment
 from padgrade.course.files import FORMAT, write_whole
-from padgrade.runner.archives import Files, is_clutter
+from padgrade.runner.archives import is_clutter, pack
 from padgrade.runner.notebook import is_test, nbgrader
 
 NEEDED = ("ipython", "ipywidgets", "numpy", "pillow", "psutil")  # to run a notebook
@@ -67,7 +65,7 @@ def build(assignment: Assignment, target: Path) -> float:
         f"padlib-{release}-py3-none-any.whl": _wheel(release),
         **{f"files/{name}": data for name, data in task.files.items()},
     }
-    write_whole(target, _zipped(files))
+    write_whole(target, pack(files))
     tests = ((name, cell) for name in task.masters for cell in task.masters[name] if is_test(cell))
     return sum(assignment.points[name][nbgrader(cell, "grade_id")] for name, cell in tests)
 
@@ -94,14 +92,4 @@ def _wheel(release: str) -> bytes:
     for name, data in files.items():
         digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
         record += f"{name},sha256={digest},{len(data)}\n"
-    return _zipped({**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n".encode()})
-
-
-def _zipped(files: Files) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, data in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
+    return pack({**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n".encode()})

@@ -193,7 +193,7 @@ def _students(assignment: Assignment, found: list[Attempt]) -> dict[str, str]:
 def _place(assignment: Assignment, student: str, files: Files, origin: Origin) -> str:
     """Make this the attempt that counts, unless a later one is there. Says which happened."""
     folder, root = assignment.path("submitted", student), assignment.course.root
-    shelf = root / "attempts" / student / assignment.name
+    shelf = assignment.attempts(student)
     current = Origin.load(folder)
     is_older = current.platform == origin.platform and origin.order < current.order
     if (current.digest, current.order) == (origin.digest, origin.order):
