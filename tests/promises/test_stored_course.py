@@ -1,0 +1,203 @@
+"""A course that release 0.1.0 stored keeps its marks, and its notebooks keep running.
+
+tests/data/README.md describes the course. If a test here fails, mend the code and leave the course
+as it is: instructors have ones like it. Use the command alone here, and none of padgrade's modules.
+"""
+
+import csv
+import io
+import json
+import tarfile
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from nbgrader.utils import determine_grade
+
+from support import LESSON, ROOT, cell, export, feedback, grade, gradebook, hand_in, padgrade
+
+LESSONS = [
+    "01_valid",
+    "02_same",
+    "03_ceiling",
+    "04_case_split",
+    "05_padding",
+    "06_convolution",
+    "07_pooling",
+    "08_dilation_transpose",
+    "09_gradients",
+    "10_networks",
+]
+PLATFORMS = {"blackboard": "05_padding", "moodle": "03_ceiling", "canvas": "07_pooling"}
+COMMENTS = {
+    ("s001", "why_ports_differ"): "Clear, and with an example.",
+    ("s002", "why_ports_differ"): "Say which side gets the odd cell.",
+    ("s002", "same_padding_answer"): "Right for an odd kernel at stride 1.",
+    ("s004", "why_ports_differ"): "請說明步幅的影響。",
+    ("s005", "why_ports_differ"): "This is about the first attempt.",
+}
+CHINESE_HANDOUT = "05_padding.zh_TW.ipynb"
+HANDOUTS = [
+    *(pytest.param(name, f"course/release/{name}/{name}.ipynb", id=name) for name in LESSONS),
+    pytest.param(LESSON, CHINESE_HANDOUT, id="zh_TW"),
+]
+
+every_lesson = pytest.mark.parametrize("lesson", LESSONS)
+every_platform = pytest.mark.parametrize(("platform", "lesson"), PLATFORMS.items())
+every_handout = pytest.mark.parametrize(("lesson", "handout"), HANDOUTS)
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """The course, beside the files that went into it and came out of it."""
+    with tarfile.open(ROOT / "tests/data/course_v1.tar.xz") as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # new in Python 3.11.4
+        archive.extractall(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def course(stored):
+    return stored / "course"
+
+
+def exported_then(stored, lesson=LESSON):
+    rows = json.loads((stored / "exported" / f"{lesson}.json").read_bytes())
+    return {row["student"]: row for row in rows}
+
+
+def as_released(row):
+    """A row of the JSON, less any key that a later release has added."""
+    kept = {key: row[key] for key in ("student", "status", "score", "max_score", "notes")}
+    kept["exercises"] = {
+        name: {key: mark[key] for key in ("score", "max_score", "mistake")}
+        for name, mark in row["exercises"].items()
+    }
+    return kept
+
+
+def marks(rows):
+    """All but the notes, which a later grader may word in its own way."""
+    return {student: as_released(row) | {"notes": None} for student, row in rows.items()}
+
+
+def files(course, *folders):
+    paths = (path for folder in folders for path in (course / folder).rglob("*"))
+    return {path.relative_to(course): path.read_bytes() for path in paths if path.is_file()}
+
+
+@every_lesson
+def test_it_exports_the_same_with_no_regrade(stored, course, lesson):
+    now = {student: as_released(row) for student, row in export(course, lesson).items()}
+    assert now == exported_then(stored, lesson)
+
+
+def test_the_csv_has_the_same_columns_and_cells(stored, course):
+    def table(path):
+        return list(csv.DictReader(io.StringIO(path.read_bytes().decode("utf-8-sig"))))
+
+    padgrade("export", LESSON, "--course", course, "--format", "csv", "--output", stored / "a.csv")
+    then, now = table(stored / "exported" / f"{LESSON}.csv"), table(stored / "a.csv")
+    assert [{column: row[column] for column in then[0]} for row in now] == then
+
+
+@every_platform
+def test_a_sheet_is_filled_byte_for_byte_as_before(stored, course, platform, lesson):
+    sheet, filled = stored / "platforms" / f"{platform}.csv", stored / "filled.csv"
+    options = ["--format", platform, "--sheet", sheet, "--output", filled]
+    padgrade("export", lesson, "--course", course, *options)
+    assert filled.read_bytes() == (stored / "exported" / f"{platform}.csv").read_bytes()
+
+
+def test_chinese_feedback_comes_straight_from_the_stored_result(course):
+    assert not (course / "feedback").exists()
+    export(course)
+    page = feedback(course, "s004")
+    assert '<html lang="zh-TW">' in page
+    assert "split_padding: 2 組中答對 1 組" in page
+    assert "pad_same: 尚未作答" in page and "not attempted yet" not in page
+    assert "pad_same: not attempted yet" in feedback(course, "s009")
+
+
+@pytest.mark.parametrize("lesson", PLATFORMS.values())
+def test_grading_gives_the_same_marks(stored, course, lesson):
+    assert marks(grade(course, lesson=lesson)) == marks(exported_then(stored, lesson))
+
+
+@every_lesson
+def test_grading_by_force_gives_the_same_marks(stored, course, lesson):
+    assert marks(grade(course, "--force", lesson=lesson)) == marks(exported_then(stored, lesson))
+
+
+@pytest.mark.parametrize(
+    "lesson",
+    [name if name == LESSON else pytest.param(name, marks=pytest.mark.slow) for name in LESSONS],
+)
+def test_releasing_again_and_grading_keeps_the_marks(stored, course, lesson):
+    padgrade("release", lesson, "--course", course)
+    assert marks(grade(course, lesson=lesson)) == marks(exported_then(stored, lesson))
+
+
+@pytest.mark.parametrize("regrade", [False, True], ids=["as stored", "graded again"])
+def test_comments_and_the_flag_on_a_manual_mark_stay(course, regrade):
+    flagged = (grade(course, "--force") if regrade else export(course))["s005"]
+    assert (flagged["status"], flagged["exercises"]["why_ports_differ"]["score"]) == ("review", 1)
+    assert any("why_ports_differ was marked by hand before" in note for note in flagged["notes"])
+    with gradebook(course) as book:
+        for (student, name), comment in COMMENTS.items():
+            assert book.find_comment(name, LESSON, LESSON, student).manual_comment == comment
+            assert comment in feedback(course, student)
+
+
+@every_platform
+def test_the_same_download_again_changes_nothing(stored, course, platform, lesson):
+    def work():
+        found = files(course, "submitted", "attempts", "unmatched")
+        # An origin records when it was last brought in.
+        return {path: path.name == ".origin.json" or data for path, data in found.items()}
+
+    before = work()
+    rows = grade(course, "--from", stored / "platforms" / f"{platform}.zip", lesson=lesson)
+    assert work() == before
+    assert marks(rows) == marks(exported_then(stored, lesson))
+
+
+def with_solutions(stored, lesson, handout):
+    notebook = nbformat.read(stored / handout, as_version=4)
+    source = nbformat.read(stored / "course/source" / lesson / f"{lesson}.ipynb", as_version=4)
+    for ours in source.cells:
+        if (roles := ours.metadata.get("nbgrader", {})).get("solution"):
+            cell(notebook, roles["grade_id"]).source = ours.source
+    return notebook
+
+
+def test_the_chinese_handout_can_still_be_handed_in(stored, course):
+    hand_in(course, "s008", with_solutions(stored, LESSON, CHINESE_HANDOUT))
+    assert grade(course)["s008"]["score"] == 11  # all but the written answer
+    assert '<html lang="zh-TW">' in feedback(course, "s008")
+
+
+def run_all(notebook, folder):
+    """Returns the test cells. As in JupyterLab, an error stops the run unless it is tagged."""
+    NotebookClient(notebook, timeout=120, resources={"metadata": {"path": folder}}).execute()
+    code = [c for c in notebook.cells if c.cell_type == "code"]
+    return [c for c in code if c.metadata.get("nbgrader", {}).get("grade")]
+
+
+@pytest.mark.slow
+@every_handout
+def test_a_blank_handout_runs(stored, lesson, handout):
+    tests = run_all(nbformat.read(stored / handout, as_version=4), stored)
+    assert {determine_grade(test)[0] for test in tests} == {0}
+    words = "尚未作答" if handout == CHINESE_HANDOUT else "not attempted yet"
+    for check in (test for test in tests if "check(" in test.source):
+        assert words in "".join(check.outputs[-1].traceback)
+
+
+@pytest.mark.slow
+@every_handout
+def test_a_handout_with_the_solutions_runs_and_passes(stored, lesson, handout):
+    notebook = with_solutions(stored, lesson, handout)
+    grades = [determine_grade(test) for test in run_all(notebook, stored)]
+    assert grades and all(score == most for score, most in grades)
+    assert not [o for c in notebook.cells for o in c.get("outputs", []) if o.output_type == "error"]
