@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 
 def photograph() -> NDArray[np.float64]:
@@ -16,5 +15,5 @@ def photograph() -> NDArray[np.float64]:
     >>> photograph().shape
     (80, 96, 3)
     """
-    with Image.open(Path(__file__).with_name("astronaut.png")) as image:
-        return np.asarray(image, dtype=np.float64) / 255
+    with np.load(Path(__file__).with_name("astronaut.npz")) as stored:
+        return np.asarray(stored["pixels"], dtype=np.float64) / 255

@@ -1,7 +1,6 @@
 """Images side by side, enlarged so that single pixels show."""
 
 import base64
-import io
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from padlib.arrays.arguments import as_array
 from padlib.drawing.canvas import Canvas
 from padlib.drawing.figure import Figure
+from padlib.drawing.png import as_png
 from padlib.errors import PaddingError
 from padlib.language import _
 
@@ -22,8 +22,6 @@ def photos(images: Mapping[str, ArrayLike]) -> Figure:
     >>> photos({"dark": [[0.0]], "light": [[1.0]]})
     <figure: Images: dark, light>
     """
-    from PIL import Image  # late, so that `import padlib` needs NumPy alone
-
     arrays = {title: as_array(title, image) for title, image in images.items()}
     for title, array in arrays.items():
         if array.ndim != 2 and array.shape[2:] != (3,):
@@ -33,9 +31,7 @@ def photos(images: Mapping[str, ArrayLike]) -> Figure:
     scale = WIDTH / max((max(array.shape[:2]) for array in arrays.values()), default=1)
     canvas, left = Canvas(), 0.0
     for title, array in arrays.items():
-        png = io.BytesIO()
         pixels = np.round(np.nan_to_num(array).clip(0, 1) * 255).astype(np.uint8)
-        Image.fromarray(pixels).save(png, "png")
         height, width = array.shape[0] * scale, array.shape[1] * scale
         end_of_title = canvas.text(left, 6, title, bold=True)
         canvas.add(  # on a white mount, or a dark rim would be lost in a dark theme
@@ -43,7 +39,7 @@ def photos(images: Mapping[str, ArrayLike]) -> Figure:
             'fill="white"/>'
             f'<image x="{left:g}" y="22" width="{width:g}" height="{height:g}" '
             'style="image-rendering:pixelated" '
-            f'href="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"/>',
+            f'href="data:image/png;base64,{base64.b64encode(as_png(pixels)).decode()}"/>',
             left,
             left + width,
             22 + height,
