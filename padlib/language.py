@@ -21,7 +21,13 @@ _for_now: ContextVar[str] = ContextVar("language")
 
 
 def set_language(language: str) -> None:
-    """Choose "en" or "zh_TW" for all that is drawn or checked from now on."""
+    """Choose "en" or "zh_TW" for all that is drawn or checked from now on.
+
+    >>> set_language("zh_TW")
+    >>> _("stride s")
+    '步幅 s'
+    >>> set_language("en")
+    """
     global _chosen
     if language not in LANGUAGES:
         raise PaddingError(f"language is {language!r}; choose one of {', '.join(LANGUAGES)}.")

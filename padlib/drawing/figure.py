@@ -70,6 +70,8 @@ class Figure(str):
         >>> from padlib import drawing
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     drawing.windows(7, 3, 2).save(f"{folder}/valid.svg")
+        ...     os.listdir(folder)
+        ['valid.svg']
         """
         if not isinstance(path, str | os.PathLike):
             raise PaddingError(f"path is {path!r}. Give a file's name, such as 'figure.svg'.")

@@ -33,7 +33,11 @@ class Comparison:
         return [call for call, result in self.results.items() if result != first]
 
     def figure(self) -> Figure:
-        """One strip for each different set of windows, under the names of those who make it."""
+        """One strip for each different set of windows, under the names of those who make it.
+
+        >>> compare(n=5, k=3, s=1).figure()
+        <figure: Every call places its windows as TensorFlow does.>
+        """
         n, k, s, d = self._sizes
         callers: dict[Prediction, list[str]] = {}
         for call, result in self.results.items():

@@ -14,7 +14,11 @@ from padlib.language import N_, _
 
 
 class Layer(NamedTuple):
-    """A convolution or a pool. `padding` is a name, the cells on each side, or (before, after)."""
+    """A convolution or a pool. `padding` is a name, the cells on each side, or (before, after).
+
+    >>> Layer(3, s=2, padding="SAME")
+    Layer(k=3, s=2, padding='SAME', d=1, name='', transposed=False)
+    """
 
     k: int
     s: int = 1
@@ -53,7 +57,11 @@ class Trace(list[Row]):
     """What `trace` returns: a row for each layer, which shows as a table and a picture."""
 
     def figure(self) -> Figure:
-        """Two bars for each layer, on one scale: its size, and its receptive field."""
+        """Two bars for each layer, on one scale: its size, and its receptive field.
+
+        >>> trace(8, [Layer(3), Layer(2, s=2)]).figure()
+        <figure: Sizes, layer by layer: 6, 3. Receptive fields: 3, 4.>
+        """
         canvas, left = Canvas(), 12 + max(text_width(row.name, 12) for row in self)
         scale = 230 / max(max(row.size, row.receptive_field or 0) for row in self)
         canvas.text(left, 8, _("size"), bold=True)

@@ -16,7 +16,12 @@ from padlib.widgets.controls import menu, panel, size_sliders, slider, values
 def sliding_window(
     n: int = 7, k: int = 3, s: int = 2, paddings: Sequence[str] = ("VALID", "SAME")
 ) -> ipywidgets.VBox:
-    """Step or play a window along an input, under each padding."""
+    """Step or play a window along an input, under each padding.
+
+    >>> *controls, picture = sliding_window(n=7, k=3, s=2).children
+    >>> "SAME: 4 windows, padding (1, 1)" in picture.value
+    True
+    """
     sizes = size_sliders(n, k, s)
     step = slider(N_("window"), 0, least=0)
     play = ipywidgets.Play(interval=800, show_repeat=False)
@@ -32,7 +37,12 @@ def sliding_window(
 
 
 def staircase(n: int = 7, k: int = 4, s: int = 3) -> ipywidgets.VBox:
-    """Drag the total padding, and see which totals reach the SAME size."""
+    """Drag the total padding, and see which totals reach the SAME size.
+
+    >>> *controls, picture = staircase(n=7, k=4, s=3).children
+    >>> "p = 0 gives 2 windows: too few." in picture.value
+    True
+    """
     sizes = size_sliders(n, k, s)
     total = slider(N_("total p"), 0, least=0)
 
@@ -45,13 +55,23 @@ def staircase(n: int = 7, k: int = 4, s: int = 3) -> ipywidgets.VBox:
 
 
 def case_split(n: int = 7, k: int = 4, s: int = 3) -> ipywidgets.VBox:
-    """See the last window against `n mod s`, with the formula that applies."""
+    """See the last window against `n mod s`, with the formula that applies.
+
+    >>> *controls, picture = case_split(n=8, k=4, s=3).children
+    >>> "max(k − r, 0) = max(4 − 2, 0) = 2" in picture.value
+    True
+    """
     sizes = size_sliders(n, k, s)
     return panel(lambda: drawing.case_split(*values(sizes)), sizes)
 
 
 def convolution(height: int = 5, width: int = 6, k: int = 3, s: int = 2) -> ipywidgets.VBox:
-    """Choose an output cell of a 2-D convolution, and see its inputs and its sum."""
+    """Choose an output cell of a 2-D convolution, and see its inputs and its sum.
+
+    >>> *controls, picture = convolution(height=2, width=3, k=2, s=1).children
+    >>> "y[0, 0] = 1×1 + 2×2 + 4×3 + 5×4 = 37" in picture.value
+    True
+    """
     shape = [slider(N_("height"), height, most=6), slider(N_("width"), width, most=7)]
     window = [slider(N_("kernel k"), k, most=4), slider(N_("stride s"), s, most=3)]
     padding = menu(N_("padding"), ["SAME", "VALID"])
@@ -80,7 +100,12 @@ def convolution(height: int = 5, width: int = 6, k: int = 3, s: int = 2) -> ipyw
 
 
 def pooling(n: int = 7, k: int = 3, s: int = 2) -> ipywidgets.VBox:
-    """See what zeros in SAME's padding would do to a maximum and to an average."""
+    """See what zeros in SAME's padding would do to a maximum and to an average.
+
+    >>> *controls, picture = pooling(n=7, k=3, s=2).children
+    >>> "Window 0 holds [−4, −2] and 1 padding cell." in picture.value
+    True
+    """
     sizes, cell = size_sliders(n, k, s), slider(N_("window"), 0, least=0)
 
     def draw() -> str:
@@ -92,7 +117,12 @@ def pooling(n: int = 7, k: int = 3, s: int = 2) -> ipywidgets.VBox:
 
 
 def dilation(n: int = 9, k: int = 3, s: int = 1, d: int = 2) -> ipywidgets.VBox:
-    """Spread a kernel's taps apart, under VALID, SAME or CAUSAL padding."""
+    """Spread a kernel's taps apart, under VALID, SAME or CAUSAL padding.
+
+    >>> *controls, picture = dilation(n=9, k=3, s=1, d=2).children
+    >>> "y0 reads cells 0, 2, 4." in picture.value
+    True
+    """
     sizes = size_sliders(n, k, s, most=(12, 4, 3))
     gap, step = slider(N_("dilation d"), d, most=4), slider(N_("window"), 0, least=0)
     padding = menu(N_("padding"), ["VALID", "SAME", "CAUSAL"])
@@ -106,7 +136,12 @@ def dilation(n: int = 9, k: int = 3, s: int = 1, d: int = 2) -> ipywidgets.VBox:
 
 
 def transposed(m: int = 3, k: int = 3, s: int = 2) -> ipywidgets.VBox:
-    """Stamp a kernel once for each of `m` inputs, and choose a cell of the result."""
+    """Stamp a kernel once for each of `m` inputs, and choose a cell of the result.
+
+    >>> *controls, picture = transposed(m=3, k=3, s=2).children
+    >>> "result[0] = 10×1 = 10" in picture.value
+    True
+    """
     sizes = size_sliders(m, k, s, most=(5, 5, 3), first=N_("input m"))
     cell, padding = slider(N_("result"), 0, least=0), menu(N_("padding"), ["VALID", "SAME"])
 
@@ -120,7 +155,12 @@ def transposed(m: int = 3, k: int = 3, s: int = 2) -> ipywidgets.VBox:
 
 
 def weight_gradient(n: int = 6, k: int = 3, s: int = 2) -> ipywidgets.VBox:
-    """Choose a weight, and see the cells that make up its gradient."""
+    """Choose a weight, and see the cells that make up its gradient.
+
+    >>> *controls, picture = weight_gradient(n=6, k=3, s=2).children
+    >>> "dw[0] = 1×1 + 3×(−1) + 5×2 = 8" in picture.value
+    True
+    """
     sizes = size_sliders(n, k, s, most=(10, 5, 4))
     tap = slider(N_("weight t"), 0, least=0)
 
@@ -134,7 +174,12 @@ def weight_gradient(n: int = 6, k: int = 3, s: int = 2) -> ipywidgets.VBox:
 
 
 def compare(n: int = 6, k: int = 3, s: int = 2) -> ipywidgets.VBox:
-    """See where the frameworks agree on one convolution, and where they do not."""
+    """See where the frameworks agree on one convolution, and where they do not.
+
+    >>> *controls, picture = compare(n=4, k=3, s=2).children
+    >>> "These differ from TensorFlow: PyTorch" in picture.value
+    True
+    """
     sizes, padding = size_sliders(n, k, s), menu(N_("padding"), ["SAME", "VALID"])
 
     def draw() -> str:
@@ -145,7 +190,12 @@ def compare(n: int = 6, k: int = 3, s: int = 2) -> ipywidgets.VBox:
 
 
 def network(name: str = "mobilenet_v1") -> ipywidgets.VBox:
-    """Trace a well-known network at any input size."""
+    """Trace a well-known network at any input size.
+
+    >>> *controls, picture = network("vgg16").children
+    >>> "Sizes, layer by layer: 224, 224, 112" in picture.value
+    True
+    """
     choice = menu(N_("network"), list(networks.NETWORKS))
     choice.value = one_of("name", name, networks.NETWORKS)
     size = slider(N_("input n"), networks.NETWORKS[choice.value][0], most=600)
