@@ -12,4 +12,4 @@ dependencies:
   - pytest
   - pip
   - pip:
-      - --editable .  # this checkout, and the rest of what pyproject.toml lists
+      - --editable .[dev]  # this checkout, and the rest of what it and its tests need

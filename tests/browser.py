@@ -6,14 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-from playwright.sync_api import expect
-
 from support import (
     ACTIVATED,
     eventually,
 )
 
-expect.set_options(timeout=60_000)
+try:
+    from playwright.sync_api import expect
+except ImportError:
+    expect = None  # the `page` fixture stops every test that would use it
+else:
+    expect.set_options(timeout=60_000)
+
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},  # keep every cell in the page

@@ -2,7 +2,6 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from support import padgrade
 
@@ -19,14 +18,22 @@ def course(new_course, tmp_path):
     return shutil.copytree(new_course, tmp_path / "a course")
 
 
+def give_up(reason):
+    """CI must run the browser tests. Elsewhere they are skipped."""
+    (pytest.fail if os.getenv("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture
 def page():
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        give_up("No Playwright: pip install '.[dev]'")
     with sync_playwright() as playwright:
         names = [os.getenv("CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
         names.append(playwright.chromium.executable_path)
         browser = next(filter(None, map(shutil.which, filter(None, names))), None)
         if browser is None:
-            give_up = pytest.fail if os.getenv("CI") else pytest.skip
             give_up("No browser: install Chromium, or set CHROMIUM to its path")
         page = playwright.chromium.launch(executable_path=browser).new_page()
         page.set_default_timeout(60_000)

@@ -5,9 +5,8 @@ import re
 
 import pytest
 from nbgrader.api import Gradebook
-from playwright.sync_api import expect
 
-from browser import KERNEL, command, jupyterlab, run_all
+from browser import KERNEL, command, expect, jupyterlab, run_all
 from padgrade.course import lessons
 from support import (
     LESSON,

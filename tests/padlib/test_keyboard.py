@@ -1,9 +1,8 @@
 """The widgets in real JupyterLab, with no mouse."""
 
 import nbformat
-from playwright.sync_api import expect
 
-from browser import jupyterlab, run_all
+from browser import expect, jupyterlab, run_all
 from padlib.practice import Drill
 
 CELLS = ["from padlib import widgets", "widgets.convolution(4, 4, 3, 2)", "widgets.practice(2)"]
