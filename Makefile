@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 REAL := .venv-frameworks
 
-.PHONY: demo lab test lint notebooks recordings benchmarks
+.PHONY: demo lab test test-slow lint notebooks recordings benchmarks
 
 demo: .venv/.installed
 	$(BIN)/padgrade demo
@@ -12,7 +12,10 @@ lab: .venv/.installed
 	$(BIN)/padgrade learn
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+
+test-slow: .venv/.installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m slow
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -21,8 +24,8 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 notebooks: .venv/.installed-dev
-	$(BIN)/python -m padgrade.course.messages
-	$(BIN)/python -m padgrade.course.lessons
+	$(BIN)/python -m padgrade.building.messages
+	$(BIN)/python -m padgrade.building.lessons
 
 recordings: $(REAL)/.installed
 	$(REAL)/bin/python -m recorder

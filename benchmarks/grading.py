@@ -13,7 +13,7 @@ from pathlib import Path
 import nbformat
 import psutil
 
-from padgrade.runner.notebook import nbgrader
+from padgrade.formats.cells import Cell
 
 SCRIPTS = sysconfig.get_path("scripts")
 ACTIVATED = os.environ | {"PATH": os.pathsep.join([SCRIPTS, os.environ["PATH"]])}
@@ -55,9 +55,9 @@ def hand_in(course: Path, lesson: str, students: int) -> None:
     for number in range(students):
         place, right, wrong = rng.choice(SLIPS[lesson]) if number % 3 == 0 else ("", "", "")
         for cell, solution in zip(notebook.cells, solved.cells, strict=True):
-            if nbgrader(cell, "solution"):
+            if (read := Cell.read(cell)).is_answer:
                 cell.source = solution.source
-                if nbgrader(cell, "grade_id") == place:
+                if read.grade_id == place:
                     cell.source = cell.source.replace(right, wrong)
                 cell.source = cell.source.replace("### END SOLUTION", "")
                 cell.source = cell.source.replace(

@@ -24,7 +24,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from padgrade import check
-from padgrade.exercises import EXERCISES
+from padgrade.exercises.built_in import BUILT_IN
 from padlib import widgets
 
 LEAST_SPEED_UP = 50
@@ -92,7 +92,7 @@ def speed_up(name: str) -> float:
 
 def solutions() -> dict[str, list[str]]:
     """For each exercise, its lesson's set-up and solutions, as far as its own."""
-    from padgrade.course import lessons  # late, or each new interpreter would load nbgrader
+    from padgrade.building import lessons  # late, or each new interpreter would load nbgrader
 
     found = {}
     for source in lessons.sources():
@@ -101,7 +101,7 @@ def solutions() -> dict[str, list[str]]:
             name = cell.metadata.get("nbgrader", {}).get("grade_id", "").removesuffix("_answer")
             if cell.cell_type == "code" and not cell.metadata.get("tags"):  # no demo, no check
                 code.append(cell.source)
-                if name in EXERCISES:
+                if name in BUILT_IN:
                     found[name] = code.copy()
     return found
 
@@ -135,7 +135,7 @@ def main() -> None:
     )
 
     code = solutions()
-    if missing := set(EXERCISES) - set(code):
+    if missing := set(BUILT_IN) - set(code):
         raise SystemExit(f"No lesson has a solution for {', '.join(sorted(missing))}.")
     # A new interpreter for each exercise, so that every cache is cold.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:

@@ -17,14 +17,18 @@ import pytest
 from click.testing import CliRunner
 from nbgrader.api import Gradebook
 
+from padgrade.authoring.keys import Registry
+from padgrade.building import lessons
 from padgrade.cli import main
-from padgrade.course import lessons
-from padgrade.course.assignments import read_cells
-from padgrade.course.files import lessons_folder
-from padgrade.runner.grading import Task, grade_files
+from padgrade.course.assignments import with_exercises
+from padgrade.exercises.built_in import BUILT_IN
+from padgrade.formats.cells import Cell
+from padgrade.formats.files import lessons_folder
+from padgrade.runner.task import Task, grade_files
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {source.stem: source for source in lessons.sources()}
+LESSONS = Registry(BUILT_IN)
 LESSON = "05_padding"
 NAME = f"{LESSON}.ipynb"
 FULL = {"split_padding": 1, "same_padding": 1, "pad_same": 1}
@@ -76,11 +80,16 @@ def zipped(files):
     return packed.getvalue()
 
 
-def graded(work, lesson=LESSON, timeout=60, course=""):
+def master_of(notebook):
+    return with_exercises(list(map(Cell.read, notebook.cells)), LESSONS)
+
+
+def graded(work, lesson=LESSON, timeout=60, course="", master=None):
     """The result for a notebook, or for files by name, with no course folder."""
     files = work if isinstance(work, dict) and "cells" not in work else {f"{lesson}.ipynb": work}
-    master = read_cells(ROOT / "notebooks" / f"{lesson}.ipynb")
-    task = Task({lesson: master}, {}, "secret", timeout, str(course))
+    task = Task(
+        {lesson: master_of(master or blank(lesson))}, LESSONS, {}, "secret", timeout, str(course)
+    )
     return grade_files({name: saved(data) for name, data in files.items()}, task, [lesson])[lesson]
 
 

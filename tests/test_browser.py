@@ -7,7 +7,7 @@ import pytest
 from nbgrader.api import Gradebook
 
 from browser import KERNEL, command, expect, jupyterlab, run_all
-from padgrade.course import lessons
+from padgrade.building import lessons
 from support import (
     LESSON,
     blank,
@@ -22,6 +22,8 @@ from support import (
     solved,
 )
 from wrong_answers import WRONG
+
+pytestmark = pytest.mark.slow
 
 
 def answer(page, name, source):

@@ -1,9 +1,20 @@
 """Checking and grading for the padlib course.
 
-Students use `check` and `progress`; staff use the `padgrade` command. This import stays light:
-nbgrader and nbformat take seconds to load, and only the command needs them.
+Students use `check` and `progress`; staff use the `padgrade` command, and `padgrade.authoring`.
 """
 
-from padgrade.checking import check, progress
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["check", "progress"]
+if TYPE_CHECKING:
+    from padgrade.student.checking import check, progress, use_examples
+
+__all__ = ["check", "progress", "use_examples"]
+
+
+def __getattr__(name: str) -> Any:
+    """Loaded on first use, so that a student's process in grading has no judge and no answers."""
+    if name not in __all__:
+        raise AttributeError(f"padgrade has no {name!r}")
+    from padgrade.student import checking
+
+    return getattr(checking, name)

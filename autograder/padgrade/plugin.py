@@ -9,14 +9,15 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 from nbgrader import preprocessors
-from nbgrader.converters import GenerateAssignment, NbGraderException
+from nbgrader.converters import NbGraderException
 
-from padgrade.course import graded_notebooks
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.grading import Grader
-from padgrade.course.lessons import ClearAnswers
-from padgrade.judge.judging import TIME_LIMIT
+from padgrade.course.steps import RELEASE
+from padgrade.formats.cells import as_notebook
+from padgrade.grading import graded_notebooks
+from padgrade.grading.scheduling import Grader
+from padgrade.judge.outcome import TIME_LIMIT
 
 __all__ = ["AUTOGRADE", "RELEASE", "SANITIZE"]
 
@@ -30,16 +31,12 @@ class _Grade(preprocessors.NbGraderPreprocessor):  # type: ignore[misc]
             assignment = Assignment.open(course, names["assignment"])
             with course.gradebook() as book:
                 grader = Grader(book, assignment, assignment.task(TIME_LIMIT))
-                result = grader.grade_one(names["student"], names["notebook"])
-        if not result.cells:
-            raise NbGraderException("; ".join(map(str, result.notes)))
-        path = graded_notebooks.path(assignment, names["student"], names["notebook"])
-        return nbformat.read(path, as_version=4), resources
+                stored = grader.grade_one(names["student"], names["notebook"])
+        if not (stored and stored.result.ran):
+            notes = stored.result.notes if stored else ["no file was found"]
+            raise NbGraderException("; ".join(map(str, notes)))
+        return nbformat.from_dict(as_notebook(graded_notebooks.shown(stored))), resources
 
 
-RELEASE = [
-    ClearAnswers if step is preprocessors.ClearSolutions else step
-    for step in GenerateAssignment.preprocessors.default()
-]
 SANITIZE: list[Any] = []  # _Grade rebuilds the notebook on the instructor's, which does it all
 AUTOGRADE = [_Grade]

@@ -117,7 +117,7 @@ CALLS = [
     ("numpy", ["convolve"], ["same", "valid", "full"]),
 ]
 
-EXERCISES = [
+BUILT_IN = [
     *("window_starts", "valid_output_size"),
     *("ceil_div", "same_output_size", "padded_output_size"),
     *("windows_after_padding", "smallest_numerator", "least_total", "clamped_total"),
@@ -328,7 +328,7 @@ def test_the_formula_sheet_command(tmp_path):
         assert f'<html lang="{language}">' in (tmp_path / "sheet.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_an_exercise_keeps_its_name(name, capsys):
     progress(name)
     assert f"{name} (0 / " in capsys.readouterr().out

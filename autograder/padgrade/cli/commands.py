@@ -1,5 +1,6 @@
 """The commands. Each imports its work late, because nbgrader takes seconds to load."""
 
+import contextlib
 import io
 import math
 import os
@@ -13,8 +14,9 @@ from typing import Any
 import click
 
 from padgrade.cli.terminal import printable
-from padgrade.course.files import CourseError, copy_lessons
-from padgrade.judge.judging import TIME_LIMIT
+from padgrade.errors import CourseError
+from padgrade.formats.files import lessons_folder
+from padgrade.judge.outcome import TIME_LIMIT
 from padlib.language import LANGUAGES
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -76,10 +78,17 @@ def main() -> None:
 def learn(folder: Path | None, language: str, no_open: bool) -> None:
     """Copy the lessons to DIR (padlib-lessons), never over your work, and open them."""
     folder = folder or Path("padlib-lessons" + ("" if language == "en" else f"-{language}"))
-    copied, kept = copy_lessons(folder, language)
-    click.echo(f"Lessons in {folder}: {len(copied)} copied, {len(kept)} left as you had them.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lessons, copied = sorted(lessons_folder(language).glob("[!.]*.*")), 0
+    for lesson in lessons:
+        with contextlib.suppress(FileExistsError), (folder / lesson.name).open("xb") as file:
+            file.write(lesson.read_bytes())
+            copied += 1
+    click.echo(
+        f"Lessons in {folder}: {copied} copied, {len(lessons) - copied} left as you had them."
+    )
     if not no_open:
-        lab = [sys.executable, "-P", "-m", "jupyterlab", min(copied + kept).name]
+        lab = [sys.executable, "-P", "-m", "jupyterlab", lessons[0].name]
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             lab.append("--allow-root")
         os.chdir(folder)
@@ -115,6 +124,19 @@ def release(assignment: str | None, root: Path) -> None:
     from padgrade.cli import staff
 
     staff.release(root, assignment)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.option("--course", "root", type=FOLDER, help="By default this folder, if it is a course.")
+@click.option(
+    "--lang", "language", type=click.Choice(LANGUAGES), help="By default, the course's language."
+)
+def handout(folder: Path, root: Path | None, language: str | None) -> None:
+    """Write what students get in DIR: the notebooks, and a wheel with no grader in it."""
+    from padgrade.cli import staff
+
+    staff.handout(folder, root, language)
 
 
 @main.command()

@@ -5,22 +5,28 @@ from pathlib import Path
 
 import click
 
-from padgrade.cli import summary
+from padgrade.building import new_course
+from padgrade.building.demo import ASSIGNMENT, make_demo
+from padgrade.building.handout import write_handout
+from padgrade.cli import doctor, summary
 from padgrade.cli.terminal import say
-from padgrade.course import doctor, export, overview, publishing, workers
+from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
-from padgrade.course.demo import ASSIGNMENT, make_demo
-from padgrade.course.files import CourseError, write_whole
-from padgrade.course.folder import Course
-from padgrade.course.gradescope.building import build
-from padgrade.course.grading import Grader
-from padgrade.course.lms.importing import bring_in
-from padgrade.course.lms.layouts import LAYOUTS
-from padgrade.course.lms.roster import read_roster
-from padgrade.course.lms.sheets import GradeSheet
-from padgrade.course.marks import standings
-from padgrade.course.pages.writing import write_pages
-from padgrade.judge.judging import TIME_LIMIT
+from padgrade.course.folder import SETTINGS, Course
+from padgrade.course.handed_in import Platform
+from padgrade.course.roster import read_roster
+from padgrade.errors import CourseError
+from padgrade.formats.files import write_whole
+from padgrade.grading import workers
+from padgrade.grading.marks import class_marks
+from padgrade.grading.scheduling import Grader
+from padgrade.judge.outcome import TIME_LIMIT
+from padgrade.platforms.gradescope.building import build
+from padgrade.platforms.importing import bring_in
+from padgrade.platforms.layouts import LAYOUTS
+from padgrade.platforms.sheets import GradeSheet
+from padgrade.reports import export, overview
+from padgrade.reports.pages import write_pages
 
 
 def _alone(course: Course) -> contextlib.AbstractContextManager[None]:
@@ -30,9 +36,11 @@ def _alone(course: Course) -> contextlib.AbstractContextManager[None]:
 
 
 def init(folder: Path, language: str) -> None:
-    release(publishing.create(folder, language).root, None)
-    say("Hand out the notebooks in release/, and keep the rest of the folder private.")
-    say("Then, in that folder, run: padgrade grade ASSIGNMENT --from download.zip")
+    release(new_course.create(folder, language).root, None)
+    say(
+        "Keep that folder private. To write what students get, run this in it: padgrade handout DIR"
+    )
+    say("When their work is in, run: padgrade grade ASSIGNMENT --from download.zip")
 
 
 def demo(folder: Path, jobs: int) -> None:
@@ -43,8 +51,22 @@ def release(root: Path, name: str | None) -> None:
     course = Course.open(root)
     with _alone(course):
         for each in [name] if name else course.assignments():
-            publishing.release(course, each)
+            warnings = releasing.release(course, each)
             say(f"Released {course.path('release', each)}")
+            for warning in warnings:
+                say(f"  {warning}")
+
+
+def handout(folder: Path, root: Path | None, language: str | None) -> None:
+    course = Course.open(root or Path()) if root or Path(SETTINGS).exists() else None
+    with _alone(course) if course else contextlib.nullcontext():
+        said = write_handout(folder, course, language)
+    whose = f"the notebooks released in {course.root}" if course else "the lessons"
+    say(f"Wrote {folder}: {whose}, the student's wheel, and a note on installing it.")
+    for line in said:
+        say(line)
+    say("It has no seed, and none of your code. But padlib's own repository is public, and has the")
+    say("lessons' solutions.")
 
 
 def grade(
@@ -68,23 +90,13 @@ def grade(
             )
         assignment = Assignment.open(course, name)
         if download:
-            imported = bring_in(assignment, download)
-            tally = (
-                ", ".join(f"{n} {what}" for what, n in imported.outcomes.items()) or "nobody's work"
-            )
-            kind = (
-                "plain folder"
-                if imported.platform == "folder"
-                else f"{imported.platform.title()} download"
-            )
-            for line in [f"Read as a {kind}: {tally}.", *imported.problems, ""]:
-                say(line)
+            _bring_in(assignment, download)
         with course.gradebook() as book, summary.progress(len(course.students())) as advance:
             grader = Grader(book, assignment, assignment.task(timeout, require_sandbox))
             ran = grader.grade_class(pool, force, advance)
 
-        everyone = standings(assignment)
-        if handed_in := any(standing.status != "missing" for standing in everyone):
+        everyone = class_marks(assignment)
+        if handed_in := not all(student.is_missing for student in everyone):
             write_pages(assignment, everyone)
             summary.show(name, everyone, ran, overview.moves(assignment, everyone))
         else:
@@ -101,6 +113,15 @@ def grade(
         say(f"Next, in {course.root}: padgrade export {name} --format {form} --output marks.csv")
 
 
+def _bring_in(assignment: Assignment, download: Path) -> None:
+    imported = bring_in(assignment, download)
+    tally = ", ".join(f"{n} {what}" for what, n in imported.arrivals.items()) or "nobody's work"
+    is_plain = imported.platform is Platform.FOLDER
+    kind = "plain folder" if is_plain else f"{imported.platform.title()} download"
+    for line in [f"Read as a {kind}: {tally}.", *imported.problems, ""]:
+        say(line)
+
+
 class _Busy(Exception):
     """Another padgrade is writing the pages."""
 
@@ -113,11 +134,11 @@ def export_marks(
     root: Path, name: str, form: str, sheet: Path | None, column: str | None, output: Path | None
 ) -> None:
     assignment = Assignment.open(Course.open(root), name)
-    everyone = standings(assignment)
+    everyone = class_marks(assignment)
     if sheet:
-        filled = GradeSheet(form, sheet)
-        said = filled.record_times(assignment, everyone)
-        everyone = standings(assignment) if form == "moodle" else everyone
+        filled = GradeSheet(Platform(form), sheet)
+        said = filled.take_in_times(assignment, everyone)
+        everyone = class_marks(assignment) if form == Platform.MOODLE else everyone
         said, data = filled.fill(assignment, everyone, column) + said, filled.table.as_bytes()
     else:
         text = export.as_json(everyone) if form == "json" else export.as_csv(everyone)
@@ -148,7 +169,7 @@ def gradescope(root: Path, name: str, output: Path | None) -> None:
 def examine(root: Path) -> None:
     levels = set()
     for level, text in doctor.examine(root):
-        say(f"{level:6}{text}", bold=level == "fault")
+        say(f"{level:6}{text}", bold=level is doctor.Level.FAULT)
         levels.add(level)
-    if "fault" in levels:
+    if doctor.Level.FAULT in levels:
         raise SystemExit(1)

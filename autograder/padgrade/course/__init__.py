@@ -1,1 +1,1 @@
-"""Everything that touches a course folder: lessons, releases, the gradebook and feedback."""
+"""The course folder: its settings, its roster, its releases and what was handed in."""

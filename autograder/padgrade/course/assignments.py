@@ -2,9 +2,8 @@
 
 import contextlib
 import functools
-import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,24 +11,18 @@ from typing import Any
 import nbformat
 from nbgrader.utils import find_all_files
 
-from padgrade.course.files import CourseError, lessons_folder, read_text, suggestion
+from padgrade.authoring.keys import Registry
 from padgrade.course.folder import Course
 from padgrade.course.settings import Policy, Settings
-from padgrade.runner.archives import Files
-from padgrade.runner.grading import Task
-from padgrade.runner.notebook import (
-    TRANSLATIONS,
-    Cell,
-    exercise_name,
-    graded_cells,
-    has_tag,
-    is_test,
-    mark_name,
-    nbgrader,
-)
+from padgrade.errors import CourseError, suggestion
+from padgrade.formats import checks
+from padgrade.formats.archives import Files
+from padgrade.formats.cells import FORMAT, Cell, Notebooks, Role
+from padgrade.formats.files import digest, lessons_folder
+from padgrade.formats.text import read_text
+from padgrade.runner.task import Task
 from padlib.language import LANGUAGES
 
-Notebooks = dict[str, list[Cell]]
 Points = dict[str, dict[str, float]]  # by notebook, then by grade id
 
 
@@ -38,6 +31,7 @@ class Assignment:
     course: Course
     name: str
     masters: Notebooks
+    exercises: Registry
     files: Files
     points: Points
 
@@ -51,16 +45,20 @@ class Assignment:
             files.pop(theirs, None)  # nbgrader's setting for a file that students edit
         with course.gradebook() as book:
             masters = _masters(course, book, name)
-        if not masters or not set(policy(course, name).lessons) <= set(masters):
+        if not masters or not set(course.settings.policy(name).lessons) <= set(masters):
             raise CourseError(
                 f"{name} is not released, or its release is damaged or out of date. "
                 f"Run: padgrade release {name}"
             )
-        return cls(course, name, masters, files, points(course.settings, name, masters))
+        exercises = course.registry(cell for cells in masters.values() for cell in cells)
+        masters = {
+            notebook: with_exercises(cells, exercises) for notebook, cells in masters.items()
+        }
+        return cls(course, name, masters, exercises, files, points(course.settings, name, masters))
 
     @property
     def policy(self) -> Policy:
-        return policy(self.course, self.name)
+        return self.course.settings.policy(self.name)
 
     @property
     def report(self) -> Path:
@@ -80,26 +78,24 @@ class Assignment:
         return datetime.fromisoformat(time).replace(tzinfo=zone)
 
     def task(self, timeout: float, must_confine: bool = False) -> Task:
-        course = self.course
-        return Task(self.masters, self.files, course.seed, timeout, str(course.root), must_confine)
+        seed, root = self.course.seed, str(self.course.root)
+        return Task(self.masters, self.exercises, self.files, seed, timeout, root, must_confine)
 
     @functools.cached_property
     def tests(self) -> dict[str, str]:
         """By notebook, a digest of all that decides its results. Prose and weights do not."""
         shared = digest({**self.files, "": self.course.seed.encode()})
         return {
-            name: digest({shared: json.dumps(_essence(cells)).encode()})
+            name: digest({shared: json.dumps(_essence(cells, self.exercises)).encode()})
             for name, cells in self.masters.items()
         }
 
     def unreleased(self) -> list[str]:
         """The notebooks whose tests or points have been edited in `source/` since their release."""
 
-        def tests(cells: list[Cell]) -> dict[str, Any]:
-            return {
-                nbgrader(c, "grade_id"): (nbgrader(c, "points"), is_test(c) and c["source"].strip())
-                for c in graded_cells(cells)
-            }
+        def tests(cells: list[Cell]) -> dict[str, tuple[float, str]]:
+            graded = (cell for cell in cells if cell.is_graded)
+            return {c.grade_id: (c.points, c.source.strip() if c.is_test else "") for c in graded}
 
         edited = []
         for name, master in self.masters.items():
@@ -111,36 +107,34 @@ class Assignment:
         return edited
 
 
-def policy(course: Course, name: str) -> Policy:
-    return course.settings.policies.get(name, Policy())
-
-
-def digest(files: Files) -> str:
-    parts = (ascii(name).encode() + hashlib.sha256(files[name]).digest() for name in sorted(files))
-    return hashlib.sha256(b"".join(parts)).hexdigest()
-
-
 def read_cells(path: Path) -> list[Cell]:
-    """As plain dictionaries, which are quicker to copy and to send than nbformat's."""
     notebook = nbformat.reader.reads(read_text(path))
-    cells: list[Cell] = json.loads(json.dumps(notebook["cells"]))
-    return cells
+    if notebook["metadata"].get("padgrade", {}).get("format", FORMAT) > FORMAT:
+        raise CourseError(f"{path} is from a later padgrade. Upgrade to read it.")
+    return list(map(Cell.read, notebook["cells"]))
+
+
+def with_exercises(cells: list[Cell], exercises: Registry) -> list[Cell]:
+    """With each test split into the exercise that it checks, and the rest."""
+
+    def split(test: Cell) -> Cell:
+        exercise, assertions = checks.split_test(test.source, exercises)
+        return replace(test, exercise=exercise, assertions=assertions)
+
+    return [split(cell) if cell.is_test else cell for cell in cells]
 
 
 def points(settings: Settings, name: str, notebooks: Notebooks) -> Points:
     """Those in the notebooks, unless `course.toml` gives others."""
-    wanted = settings.policies.get(name, Policy())
-    cells = {notebook: graded_cells(notebooks[notebook]) for notebook in notebooks}
-    names = [mark_name(cell) for notebook in cells for cell in cells[notebook]]
+    wanted = settings.policy(name)
+    graded = {notebook: [c for c in cells if c.is_graded] for notebook, cells in notebooks.items()}
+    names = [cell.mark_name for cells in graded.values() for cell in cells]
     for key in wanted.points.keys() - names:
         problem = f"{name} has no exercise {key}. {suggestion(key, names)}"
         settings.refuse(("assignments", name, "points", key), problem)
     found = {
-        notebook: {
-            nbgrader(c, "grade_id"): wanted.points.get(mark_name(c), float(nbgrader(c, "points")))
-            for c in cells[notebook]
-        }
-        for notebook in cells
+        notebook: {c.grade_id: wanted.points.get(c.mark_name, float(c.points)) for c in cells}
+        for notebook, cells in graded.items()
     }
     total = sum(sum(own.values()) for own in found.values())
     scale = wanted.total / total if wanted.total is not None and total else 1
@@ -154,9 +148,9 @@ def _masters(course: Course, book: Any, name: str) -> Notebooks:
         for notebook in book.find_assignment(name).notebooks:
             cells = read_cells(course.path("release", name) / f"{notebook.name}.ipynb")
             whole = {cell.name: cell.source for cell in notebook.source_cells}
-            for cell in filter(lambda cell: nbgrader(cell, "grade_id"), cells):
-                if nbgrader(cell, "grade") or nbgrader(cell, "grade_id") in whole:
-                    cell["source"] = whole[nbgrader(cell, "grade_id")]
+            for cell in cells:
+                if cell.role in (Role.TEST, Role.WRITTEN) or cell.grade_id in whole:
+                    cell.source = whole[cell.grade_id]
             masters[notebook.name] = _with_translations(cells, notebook.name)
     except (FileNotFoundError, ValueError, KeyError, AttributeError, nbformat.ValidationError):
         return {}
@@ -167,21 +161,14 @@ def _with_translations(cells: list[Cell], lesson: str) -> list[Cell]:
     """So that a lesson's own prose is known in any language, even if the cells' ids are lost."""
     paths = (lessons_folder(language) / f"{lesson}.ipynb" for language in LANGUAGES)
     twins = [twin for path in paths if path.is_file() for twin in read_cells(path)]
-    for cell in filter(lambda cell: not nbgrader(cell, "grade_id"), cells):
-        texts = (twin["source"] for twin in twins if twin["id"] == cell.get("id"))
-        cell[TRANSLATIONS] = [text for text in texts if text != cell["source"]]
+    for cell in (cell for cell in cells if not cell.grade_id):
+        cell.translations = [t.source for t in twins if t.id == cell.id and t.source != cell.source]
     return cells
 
 
-def _essence(cells: list[Cell]) -> list[Any]:
-    return [
-        # In an instructor's own test, partial credit is counted out of the cell's points.
-        [cell["source"], nbgrader(cell, "grade_id"), _own_test(cell) and nbgrader(cell, "points")]
-        for cell in cells
-        if nbgrader(cell, "solution") or nbgrader(cell, "task") or cell["cell_type"] == "code"
-        if not has_tag(cell, "demo")
-    ]
-
-
-def _own_test(cell: Cell) -> bool:
-    return is_test(cell) and not exercise_name(cell)
+def _essence(cells: list[Cell], exercises: Registry) -> list[Any]:
+    """Stored results are stamped with this, so a change to its form makes them all stale."""
+    run = [c for c in cells if (c.is_code or c.is_answer or c.role is Role.TASK) and not c.is_demo]
+    # In an instructor's own test, partial credit is counted out of the cell's points.
+    texts = [[c.source, c.grade_id or None, c.is_test and not c.exercise and c.points] for c in run]
+    return [*texts, *(exercises.own[c.exercise] for c in run if c.exercise in exercises.own)]

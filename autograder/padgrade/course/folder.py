@@ -1,7 +1,7 @@
 """A course: an ordinary nbgrader folder, with a settings file and a secret seed."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,15 @@ from nbgrader.api import Gradebook, InvalidEntry
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config.loader import Config, PyFileConfigLoader
 
-from padgrade.course.files import CourseError, read_text, suggestion
+from padgrade.authoring.keys import Registry
+from padgrade.authoring.loading import Own, own_exercises
 from padgrade.course.settings import Settings
-from padgrade.runner.archives import is_clutter
+from padgrade.errors import CourseError, suggestion
+from padgrade.exercises.built_in import BUILT_IN
+from padgrade.formats import checks
+from padgrade.formats.archives import is_clutter
+from padgrade.formats.cells import Cell
+from padgrade.formats.text import read_text
 
 SETTINGS, SEED, CONFIG = "course.toml", "secret_seed", "nbgrader_config.py"
 PATIENCE = 30  # seconds to wait while another program has the gradebook locked
@@ -74,6 +80,16 @@ class Course:
                 f"There is no assignment {assignment!r} in {self.path('source')}. "
                 + suggestion(assignment, known)
             )
+
+    def own_exercises(self) -> Own:
+        return own_exercises(self.root, self.seed, BUILT_IN)
+
+    def registry(self, cells: Iterable[Cell]) -> Registry:
+        """The exercises that these cells name. For a lesson, none of the course's code is run."""
+        named = {name for cell in cells if cell.is_code for name in checks.all_named(cell.source)}
+        others = named - BUILT_IN.keys()
+        own = self.own_exercises().needing(others) if others else {}
+        return Registry(BUILT_IN, {name: own[name] for name in sorted(others & own.keys())})
 
     def students(self) -> list[str]:
         return _folders(self.path("submitted"))

@@ -5,11 +5,15 @@ from typing import Any
 
 from nbgrader import api
 
-from padgrade.course.assignments import Notebooks
-from padgrade.course.files import CourseError
-from padgrade.runner.notebook import Cell, nbgrader
+from padgrade.errors import CourseError
+from padgrade.formats.cells import Cell, Notebooks, Role
 
-ROLES = {api.GradeCell: "grade", api.SolutionCell: "solution", api.TaskCell: "task"}
+TABLES = {
+    api.GradeCell: {Role.TEST, Role.WRITTEN},
+    api.SolutionCell: {Role.ANSWER, Role.WRITTEN},
+    api.TaskCell: {Role.TASK},
+    api.SourceCell: set(Role) - {Role.PLAIN},
+}
 
 
 def reshape(book: Any, assignment: str, notebooks: Notebooks) -> None:
@@ -31,21 +35,15 @@ def reshape(book: Any, assignment: str, notebooks: Notebooks) -> None:
 
 
 def _reshape(db: Any, notebook: Any, cells: list[Cell]) -> None:
-    for table in (*ROLES, api.SourceCell):
-        wanted = {nbgrader(cell, "grade_id"): cell for cell in cells if _belongs(cell, table)}
+    for table, roles in TABLES.items():
+        wanted = {cell.grade_id: cell for cell in cells if cell.role in roles}
         for row in db.query(table).filter(table.notebook_id == notebook.id).all():
             if wanted.pop(row.name, None) is None:
                 _remove(db, row, notebook.name)
         for name, cell in wanted.items():  # nbgrader fills in the rest as it releases
             row = table(name=name, notebook_id=notebook.id)
-            row.cell_type, row.max_score = cell["cell_type"], nbgrader(cell, "points")
+            row.cell_type, row.max_score = cell.type.value, cell.points
             db.add(row)
-
-
-def _belongs(cell: Cell, table: Any) -> bool:
-    if table in ROLES:
-        return bool(nbgrader(cell, ROLES[table]))
-    return any(nbgrader(cell, role) for role in ROLES.values()) or nbgrader(cell, "locked")
 
 
 def _remove(db: Any, cell: Any, notebook: str) -> None:

@@ -9,10 +9,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from padgrade.course.files import CourseError, read_text, suggestion
-from padgrade.course.lateness import LateRule
+from padgrade.errors import CourseError, suggestion
+from padgrade.formats.text import read_text
 
 FORMAT = 1
 
@@ -37,7 +37,14 @@ format = {FORMAT}  # the version of this folder's layout; leave it as it is
 # extensions = {{ s001 = 2027-03-08 12:00:00, s002 = 2 }}  # a new due date, or extra days
 """
 
-Key = tuple[str, ...]
+Setting = tuple[str, ...]  # the keys that lead to it
+
+
+class LateRule(NamedTuple):
+    percent_per_day: float = 0
+    grace_minutes: float = 0
+    cap_percent: float = 100
+    flagged_days: float = 1
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,10 @@ class Settings:
         tables = self._table(("assignments",), values.get("assignments", {}))
         self.policies = {name: self._policy(("assignments", name), tables[name]) for name in tables}
 
-    def refuse(self, key: Key, problem: str) -> NoReturn:
+    def policy(self, assignment: str) -> Policy:
+        return self.policies.get(assignment, Policy())
+
+    def refuse(self, key: Setting, problem: str) -> NoReturn:
         raise CourseError(f"{self.path}, line {_line_of(key, self.text)}: {problem}")
 
     def _parse(self) -> dict[str, Any]:
@@ -87,7 +97,7 @@ class Settings:
                 "with its seconds: 2027-03-05 23:59:00."
             ) from None
 
-    def _table(self, key: Key, value: Any, known: Collection[str] = ()) -> dict[str, Any]:
+    def _table(self, key: Setting, value: Any, known: Collection[str] = ()) -> dict[str, Any]:
         if not isinstance(value, dict):
             self.refuse(key, f"{key[-1]} must be a table, under the heading [{'.'.join(key)}].")
         for name in value:
@@ -98,7 +108,7 @@ class Settings:
                 self.refuse((*key, name), f"there is no setting {name} here. {advice}")
         return value
 
-    def _number(self, key: Key, value: Any) -> float:
+    def _number(self, key: Setting, value: Any) -> float:
         most = 100 if key[0] == "late" and "percent" in key[-1] else 100_000
         if type(value) not in (int, float) or not 0 <= value <= most or math.isnan(value):
             advice = f"Give a number from 0 to {most}, without quotes."
@@ -117,7 +127,7 @@ class Settings:
             advice = 'Give a region and a city, such as "Europe/Berlin".'
         self.refuse(("timezone",), f"there is no time zone {name!r}. {advice}")
 
-    def _time(self, key: Key, value: Any) -> datetime:
+    def _time(self, key: Setting, value: Any) -> datetime:
         with contextlib.suppress(ValueError, TypeError):
             value = (date if len(value) <= 10 else datetime).fromisoformat(value)
         if type(value) is date:
@@ -129,7 +139,7 @@ class Settings:
             self.refuse(key, f"{key[-1]} has no time zone. {advice}")
         return value.replace(tzinfo=value.tzinfo or self.zone)
 
-    def _policy(self, key: Key, table: Any) -> Policy:
+    def _policy(self, key: Setting, table: Any) -> Policy:
         table = self._table(key, table, ["lessons", "points", "due", "extensions"])
         if not re.fullmatch(r"\w([\w .-]*\w)?", key[-1]):
             self.refuse(key, f"{key[-1]!r} cannot name a folder. Use letters, digits, _ and -.")
@@ -164,13 +174,13 @@ _HOMES = {
 }
 
 
-def _line_of(key: Key, text: str) -> int:
+def _line_of(key: Setting, text: str) -> int:
     """The line that names as much of `key` as any does. tomllib keeps no positions.
 
     >>> _line_of(("late", "cap"), "cap = 1\\n[late]\\n# cap\\ncap = 2")
     4
     """
-    table: Key = ()
+    table: Setting = ()
     best = (0, -1)
     for number, line in enumerate(text.split("\n"), start=1):
         is_heading = line.lstrip().startswith("[")
@@ -183,7 +193,7 @@ def _line_of(key: Key, text: str) -> int:
     return -best[1]
 
 
-def _path(nested: Any) -> Key:
+def _path(nested: Any) -> Setting:
     if not (isinstance(nested, dict) and nested):
         return ()
     name = next(iter(nested))

@@ -6,7 +6,7 @@ An explanation describes what the student's code does. It never gives the right 
 from collections.abc import Callable
 from typing import Any
 
-from padgrade.exercises.model import Mistake
+from padgrade.authoring.model import Mistake
 from padlib import same_padding, same_total_padding
 from padlib.language import N_
 from padlib.mistakes import WRONG_SPLITS, WRONG_TOTALS, half_kernel

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 import padlib
+from padgrade.authoring import Group, exercise
+from padgrade.authoring.model import Case, Mistake
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
-from padgrade.exercises.inputs import counting, noise, only, small_windows
-from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
-from padgrade.exercises.padding import GEOMETRY, draw_plane, small_planes
+from padgrade.exercises.inputs import ROUGH, Inputs, counting, noise, only, small_windows
+from padgrade.exercises.padding import GEOMETRY, Pair, draw_plane, small_planes
 from padlib.arrays.arguments import Array
 from padlib.language import N_
 from padlib.mistakes import WRONG_COUNTS
@@ -82,32 +83,32 @@ MISTAKES = [
     ),
     *wrong_paddings(_Convolution),
     Mistake(
-        None,
+        "conv-counts-on-bare-input",
         N_("You pad, but count the windows on the bare input. Count them on the padded one."),
         _counted_unpadded,
     ),
     Mistake(
-        None,
+        "conv-pads-for-valid",
         N_('You pad even for VALID. Do you compare padding with "VALID", in capitals?'),
         lambda x, w, strides, padding: padlib.conv(x, w, strides, "SAME"),
     ),
     Mistake(
-        None,
+        "conv-ignores-stride",
         N_("Your windows move one cell at a time. Each should start one stride after the last."),
         _unstrided,
     ),
     Mistake(
-        None,
+        "conv-strides-swapped",
         N_("You swapped the strides. The first is for moving down, and the second across."),
         lambda x, w, strides, padding: padlib.conv(x, w, np.flip(strides).tolist(), padding),
     ),
     Mistake(
-        None,
+        "conv-last-weight-only",
         N_("Only the kernel's last weights count: each pass replaces the outputs. Add to them."),
         _last_weight_only,
     ),
     Mistake(
-        None,
+        "conv-integer-result",
         N_("Your result holds integers, so fractions were cut off."),
         lambda *case: padlib.conv(*case).astype(int),
     ),
@@ -156,27 +157,55 @@ def _draw_batch(rng: random.Random) -> Case:
     return noise(rng, batch, *n, inward), noise(rng, *k, inward, outward), s, rng.choice(PADDINGS)
 
 
-def _exercise(name: str, inputs: Inputs) -> Exercise:
-    may_call = [*GEOMETRY, "pad"]
-    return Exercise(
-        name,
-        only(has_output, inputs),
-        padlib.conv,
-        GROUPS,
-        MISTAKES,
-        pictures.convolution,
-        may_call,
-    )
+SIGNALS = Inputs(_small_signals, _draw_signal)
+FORWARD = only(has_output, SIGNALS)
+IMAGES = only(has_output, Inputs(_small_images, _draw_image))
+BATCHES = only(has_output, Inputs(_small_batches, _draw_batch))
 
 
-SIGNALS = Inputs(["x", "w", "s", "padding"], _small_signals, _draw_signal)
+@exercise(
+    examples=FORWARD.examples,
+    draw=FORWARD.draw,
+    groups=GROUPS,
+    tolerance=ROUGH,
+    picture=pictures.convolution,
+    may_call=[*GEOMETRY, "pad"],
+)
+def conv1d(x: Array, w: Array, s: int, padding: str) -> Array:
+    return padlib.conv(x, w, s, padding)
 
-EXERCISES = [
-    _exercise("conv1d", SIGNALS),
-    _exercise(
-        "conv2d", Inputs(["image", "kernel", "strides", "padding"], _small_images, _draw_image)
-    ),
-    _exercise(
-        "conv2d_batch", Inputs(["x", "w", "strides", "padding"], _small_batches, _draw_batch)
-    ),
-]
+
+conv1d.twin = padlib.conv
+conv1d.mistakes += MISTAKES
+
+
+@exercise(
+    examples=IMAGES.examples,
+    draw=IMAGES.draw,
+    groups=GROUPS,
+    tolerance=ROUGH,
+    picture=pictures.convolution,
+    may_call=[*GEOMETRY, "pad"],
+)
+def conv2d(image: Array, kernel: Array, strides: Pair, padding: str) -> Array:
+    return padlib.conv(image, kernel, strides, padding)
+
+
+conv2d.twin = padlib.conv
+conv2d.mistakes += MISTAKES
+
+
+@exercise(
+    examples=BATCHES.examples,
+    draw=BATCHES.draw,
+    groups=GROUPS,
+    tolerance=ROUGH,
+    picture=pictures.convolution,
+    may_call=[*GEOMETRY, "pad"],
+)
+def conv2d_batch(x: Array, w: Array, strides: Pair, padding: str) -> Array:
+    return padlib.conv(x, w, strides, padding)
+
+
+conv2d_batch.twin = padlib.conv
+conv2d_batch.mistakes += MISTAKES

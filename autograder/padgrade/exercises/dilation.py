@@ -2,17 +2,18 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 import padlib
+from padgrade.authoring import Group, exercise
+from padgrade.authoring.model import Case, Mistake
+from padgrade.authoring.pictures import values
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import known, pads_for, wrong_paddings
 from padgrade.exercises.convolutions import GROUPS, PADDINGS, SIGNALS
-from padgrade.exercises.inputs import draw_window, either, integers, one_group, small_windows
-from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
-from padgrade.exercises.padding import GEOMETRY
+from padgrade.exercises.inputs import ROUGH, Inputs, draw_window, either, integers, small_windows
+from padgrade.exercises.padding import GEOMETRY, Pair
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered, span
 from padlib.language import N_
@@ -20,7 +21,6 @@ from padlib.mistakes import WRONG_COUNTS, WRONG_SPLITS
 
 TAPS = integers(k=(1, 7, 60), d=(1, 5, 60))
 DILATED = Inputs(
-    ["n", "k", "s", "d"],
     lambda: sorted(
         [(*case, d) for case in small_windows(10, 4, 4) for d in (1, 2, 3)],
         key=lambda case: (span(case[1], case[3]) > case[0], case[3] > 1, sum(case)),
@@ -73,123 +73,141 @@ OVERWRITES = N_(
     "Where two stamps overlap, you keep only the later one. They should add up: use +=."
 )
 
-EXERCISES = [
-    Exercise(
-        "dilated_span",
-        TAPS,
-        span,
-        one_group(N_("every case")),
-        [
-            known("total-span-k-times-d", lambda k, d: k * d),
-            known("valid-ignores-dilation", lambda k, d: k),
-            Mistake(
-                None,
-                N_("That is how far the last tap is from the first. The first cell counts too."),
-                lambda k, d: (k - 1) * d,
-            ),
-        ],
-        pictures.number_line,
+
+@exercise(examples=TAPS.examples, draw=TAPS.draw, picture=pictures.number_line)
+def dilated_span(k: int, d: int) -> int:
+    return span(k, d)
+
+
+dilated_span.twin = span
+dilated_span.mistakes += [
+    known("total-span-k-times-d", lambda k, d: k * d),
+    known("valid-ignores-dilation", lambda k, d: k),
+    Mistake(
+        "span-no-plus-one",
+        N_("That is how far the last tap is from the first. The first cell counts too."),
+        lambda k, d: (k - 1) * d,
     ),
-    Exercise(
-        "dilated_output_size",
-        DILATED,
-        padlib.valid_output_size,
-        BY_DILATION,
-        [
-            known("valid-ignores-dilation", lambda n, k, s, d: padlib.valid_output_size(n, k, s)),
-            known("valid-ignores-dilation", lambda n, k, s, d: (n - k) // s + 1),
-            known("total-span-k-times-d", lambda n, k, s, d: padlib.valid_output_size(n, k * d, s)),
-            *(known(id, _on_span(count)) for id, count in WRONG_COUNTS.items()),
-        ],
-        pictures.dilated_count,
+]
+
+
+@exercise(
+    examples=DILATED.examples, draw=DILATED.draw, groups=BY_DILATION, picture=pictures.dilated_count
+)
+def dilated_output_size(n: int, k: int, s: int, d: int) -> int:
+    return padlib.valid_output_size(n, k, s, d)
+
+
+dilated_output_size.twin = padlib.valid_output_size
+dilated_output_size.everyday = DILATED.everyday
+dilated_output_size.mistakes += [
+    known("valid-ignores-dilation", lambda n, k, s, d: padlib.valid_output_size(n, k, s)),
+    known("valid-ignores-dilation", lambda n, k, s, d: (n - k) // s + 1),
+    known("total-span-k-times-d", lambda n, k, s, d: padlib.valid_output_size(n, k * d, s)),
+    *(known(id, _on_span(count)) for id, count in WRONG_COUNTS.items()),
+]
+
+
+@exercise(
+    examples=DILATED.examples,
+    draw=DILATED.draw,
+    groups=BY_DILATION,
+    picture=pictures.padding,
+    may_call=["same_output_size", "split_padding"],
+)
+def dilated_same_padding(n: int, k: int, s: int, d: int) -> Pair:
+    return padlib.same_padding(n, k, s, d)
+
+
+dilated_same_padding.twin = padlib.same_padding
+dilated_same_padding.everyday = DILATED.everyday
+dilated_same_padding.mistakes += [
+    known("total-ignores-dilation", lambda n, k, s, d: padlib.same_padding(n, k, s)),
+    known("total-span-k-times-d", lambda n, k, s, d: padlib.same_padding(n, k * d, s)),
+    *wrong_paddings(_on_span),
+]
+
+
+@exercise(
+    examples=TAPS.examples,
+    draw=TAPS.draw,
+    groups=BY_DILATION,
+    picture=lambda case, yours, right: pictures.padding((4, case[0], 1, case[1]), yours, right),
+)
+def causal_padding(k: int, d: int) -> Pair:
+    return span(k, d) - 1, 0
+
+
+causal_padding.mistakes += [
+    known("causal-centred", lambda k, d: padlib.split_padding(span(k, d) - 1)),
+    known("total-ignores-dilation", lambda k, d: (k - 1, 0)),
+    known("total-span-k-times-d", lambda k, d: (k * d - 1, 0)),
+    Mistake(
+        "causal-pads-after",
+        N_("You padded after the input, so each output reads the future and none of the past."),
+        lambda k, d: (0, span(k, d) - 1),
     ),
-    Exercise(
-        "dilated_same_padding",
-        DILATED,
-        padlib.same_padding,
-        BY_DILATION,
-        [
-            known("total-ignores-dilation", lambda n, k, s, d: padlib.same_padding(n, k, s)),
-            known("total-span-k-times-d", lambda n, k, s, d: padlib.same_padding(n, k * d, s)),
-            *wrong_paddings(_on_span),
-        ],
-        pictures.padding,
-        may_call=["same_output_size", "split_padding"],
+    Mistake(
+        "causal-whole-span",
+        N_("You pad a whole window's worth, but window 0 ends on a real cell."),
+        lambda k, d: (span(k, d), 0),
     ),
-    Exercise(
-        "causal_padding",
-        TAPS,
-        lambda k, d: (span(k, d) - 1, 0),
-        BY_DILATION,
-        [
-            known("causal-centred", lambda k, d: padlib.split_padding(span(k, d) - 1)),
-            known("total-ignores-dilation", lambda k, d: (k - 1, 0)),
-            known("total-span-k-times-d", lambda k, d: (k * d - 1, 0)),
-            Mistake(
-                None,
-                N_(
-                    "You padded after the input, so each output reads the future and none of the "
-                    "past."
-                ),
-                lambda k, d: (0, span(k, d) - 1),
-            ),
-            Mistake(
-                None,
-                N_("You pad a whole window's worth, but window 0 ends on a real cell."),
-                lambda k, d: (span(k, d), 0),
-            ),
-        ],
-        lambda case, yours, right: pictures.padding((4, case[0], 1, case[1]), yours, right),
+]
+
+
+@exercise(
+    examples=lambda: [(*case, padding) for case in small_windows(8, 5, 4) for padding in PADDINGS],
+    draw=_draw_sizes,
+    groups=either("VALID", "SAME", lambda m, k, s, padding: padding == "VALID"),
+    picture=pictures.number_line,
+    may_call=GEOMETRY,
+)
+def transposed_size(m: int, k: int, s: int, padding: str) -> int:
+    return m * s if padding == "SAME" else covered(m, k, s)
+
+
+transposed_size.mistakes += [
+    known("transposed-not-cropped", lambda m, k, s, padding: covered(m, k, s)),
+    Mistake(
+        "transposed-always-same",
+        N_("That is SAME's size. VALID keeps every cell that the stamps cover."),
+        lambda m, k, s, padding: m * s,
     ),
-    Exercise(
-        "transposed_size",
-        Inputs(
-            ["m", "k", "s", "padding"],
-            lambda: [(*case, padding) for case in small_windows(8, 5, 4) for padding in PADDINGS],
-            _draw_sizes,
+    Mistake(
+        "transposed-extra-stride",
+        N_("For VALID you are one stride too long: m stamps take one move fewer than m."),
+        lambda m, k, s, padding: m * s + k * (padding == "VALID"),
+    ),
+]
+
+
+@exercise(
+    examples=SIGNALS.examples,
+    draw=SIGNALS.draw,
+    groups=GROUPS,
+    tolerance=ROUGH,
+    picture=values,
+    may_call=[*GEOMETRY, "pad"],
+)
+def conv_transpose1d(x: Array, w: Array, s: int, padding: str) -> Array:
+    return padlib.conv_transpose(x, w, s, padding)
+
+
+conv_transpose1d.twin = padlib.conv_transpose
+conv_transpose1d.everyday = [lambda x, w, s, padding: s <= len(w)]
+conv_transpose1d.mistakes += [
+    known("transposed-not-cropped", lambda x, w, s, padding: padlib.conv_transpose(x, w, s)),
+    known("kernel-flipped", lambda x, w, *rest: padlib.conv_transpose(x, w[::-1], *rest)),
+    *(known(id, _cropped_by(WRONG_SPLITS[id]), also) for id, also in CROPS.items()),
+    Mistake("stamps-overwrite", OVERWRITES, _overwritten),
+    Mistake(
+        "transposed-stops-short",
+        N_(
+            "When the stride is longer than the kernel, the stamps stop short of SAME's "
+            "size. The cells that they do not reach are still there, and hold 0."
         ),
-        lambda m, k, s, padding: m * s if padding == "SAME" else covered(m, k, s),
-        either("VALID", "SAME", lambda m, k, s, padding: padding == "VALID"),
-        [
-            known("transposed-not-cropped", lambda m, k, s, padding: covered(m, k, s)),
-            Mistake(
-                None,
-                N_("That is SAME's size. VALID keeps every cell that the stamps cover."),
-                lambda m, k, s, padding: m * s,
-            ),
-            Mistake(
-                None,
-                N_("For VALID you are one stride too long: m stamps take one move fewer than m."),
-                lambda m, k, s, padding: m * s + k * (padding == "VALID"),
-            ),
+        lambda x, w, s, padding: padlib.conv_transpose(x, w, s, padding)[
+            : covered(len(x), len(w), s)
         ],
-        pictures.number_line,
-        may_call=GEOMETRY,
-    ),
-    Exercise(
-        "conv_transpose1d",
-        replace(SIGNALS, everyday=[lambda x, w, s, padding: s <= len(w)]),
-        padlib.conv_transpose,
-        GROUPS,
-        [
-            known(
-                "transposed-not-cropped", lambda x, w, s, padding: padlib.conv_transpose(x, w, s)
-            ),
-            known("kernel-flipped", lambda x, w, *rest: padlib.conv_transpose(x, w[::-1], *rest)),
-            *(known(id, _cropped_by(WRONG_SPLITS[id]), also) for id, also in CROPS.items()),
-            Mistake(None, OVERWRITES, _overwritten),
-            Mistake(
-                None,
-                N_(
-                    "When the stride is longer than the kernel, the stamps stop short of SAME's "
-                    "size. The cells that they do not reach are still there, and hold 0."
-                ),
-                lambda x, w, s, padding: padlib.conv_transpose(x, w, s, padding)[
-                    : covered(len(x), len(w), s)
-                ],
-            ),
-        ],
-        pictures.values,
-        may_call=[*GEOMETRY, "pad"],
     ),
 ]

@@ -2,25 +2,38 @@
 
 import itertools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from padgrade.exercises.model import Case, Group, Inputs, Test
+from padgrade.authoring import Group, Tolerance
+from padgrade.authoring.model import Case, Draw, Test
 from padlib.arrays.arguments import Array
+
+ROUGH = Tolerance(absolute=1e-3, relative=1e-5)  # for arrays, which an answer may keep in float32
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The arguments that an answer is tried on."""
+
+    examples: Callable[[], Iterable[Case]]  # the same for everyone, smallest first
+    draw: Draw  # one larger case
+    everyday: Sequence[Test] = ()
 
 
 def integers(**ranges: tuple[int, int, int]) -> Inputs:
     """Whole-number arguments, each given as (least, most in small cases, most in drawn ones)."""
 
-    def small() -> list[Case]:
+    def examples() -> list[Case]:
         grid = itertools.product(*(range(least, most + 1) for least, most, _ in ranges.values()))
         return sorted(grid, key=sum)
 
     def draw(rng: random.Random) -> Case:
         return tuple(rng.randint(least, most) for least, _, most in ranges.values())
 
-    return Inputs(list(ranges), small, draw)
+    return Inputs(examples, draw)
 
 
 def small_windows(n: int = 12, k: int = 6, s: int = 5) -> list[Case]:
@@ -34,13 +47,11 @@ def draw_window(rng: random.Random) -> Case:
 
 
 WINDOWS = Inputs(
-    ["n", "k", "s"],
     small_windows,
     draw_window,
     everyday=[lambda n, k, s: k <= n, lambda n, k, s: s <= k <= n],
 )
 PER_SIDE = Inputs(
-    ["n", "k", "s", "p"],
     lambda: sorted(
         [(*case, p) for case in small_windows(8, 6, 3) for p in range(3)],
         key=lambda case: (case[1] > case[0], sum(case)),
@@ -58,14 +69,10 @@ def only(where: Test, inputs: Inputs = WINDOWS) -> Inputs:
             pass
         return case
 
-    def small() -> list[Case]:
-        return [case for case in inputs.small() if where(*case)]
+    def examples() -> list[Case]:
+        return [case for case in inputs.examples() if where(*case)]
 
-    return Inputs(inputs.names, small, draw, inputs.everyday)
-
-
-def one_group(name: str) -> list[Group]:
-    return [Group(name, 1, lambda *case: True)]
+    return Inputs(examples, draw, inputs.everyday)
 
 
 def either(yes: str, no: str, where: Callable[..., bool]) -> list[Group]:

@@ -7,11 +7,13 @@ from collections.abc import Callable
 import numpy as np
 
 import padlib
+from padgrade.authoring import Group, exercise
+from padgrade.authoring.model import Case, Mistake
+from padgrade.authoring.pictures import values
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import PadRule, known, wrong_paddings
 from padgrade.exercises.convolutions import PADDINGS
-from padgrade.exercises.inputs import counting, either, noise, only
-from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
+from padgrade.exercises.inputs import ROUGH, Inputs, counting, either, noise, only
 from padgrade.exercises.padding import GEOMETRY, Pair, axes_alike, draw_plane, small_planes
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div
@@ -104,169 +106,166 @@ def _square(image: Array, parity: int) -> bool:
     return image.shape[0] == image.shape[1] and len(image) % 2 == parity
 
 
-EXERCISES = [
-    Exercise(
-        "layer_sizes",
-        only(
-            _fits,
-            Inputs(
-                ["n", "layers"],
-                _small_inputs,
-                lambda rng: (rng.randint(8, 600), _draw_network(rng)),
-            ),
-        ),
-        lambda n, layers: [row.size for row in trace(n, layers)],
-        either(
-            N_("stride 1 throughout"),
-            N_("with strides"),
-            lambda n, layers: max(_strides(layers)) == 1,
-        ),
-        [
-            *(known(id, _sizes(valid=WRONG_COUNTS[id])) for id in list(WRONG_COUNTS)[:3]),
-            *(known(id, _sizes(same=rule)) for id, rule in WRONG_SAME_SIZES.items()),
-            Mistake(
-                None,
-                N_("You give every layer the network's input. Each reads the last one's output."),
-                lambda n, layers: [_sizes()(n, [layer])[0] for layer in layers],
-            ),
-            Mistake(
-                None,
-                N_("Leave the input's size out: give one size for each layer."),
-                lambda n, layers: [n, *_sizes()(n, layers)],
-            ),
-        ],
-        pictures.values,
-        may_call=GEOMETRY,
+FITTING = only(_fits, Inputs(_small_inputs, lambda rng: (rng.randint(8, 600), _draw_network(rng))))
+
+
+@exercise(
+    examples=FITTING.examples,
+    draw=FITTING.draw,
+    groups=either(
+        N_("stride 1 throughout"),
+        N_("with strides"),
+        lambda n, layers: max(_strides(layers)) == 1,
     ),
-    Exercise(
-        "receptive_field",
-        Inputs(
-            ["layers"],
-            lambda: [(layers,) for layers in _small_networks()],
-            lambda rng: (_draw_network(rng),),
-        ),
-        lambda layers: trace(10**6, layers)[-1].receptive_field,
-        either(
-            N_("stride 1 throughout"), N_("with strides"), lambda layers: max(_strides(layers)) == 1
-        ),
-        [
-            Mistake(
-                None,
-                N_(
-                    "You left the strides out. After a stride, neighbouring cells are further "
-                    "apart."
-                ),
-                lambda layers: _field(layers, [1] * len(layers)),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "You count a layer's own stride too soon. It spreads that layer's outputs, and "
-                    "not the cells that it reads."
-                ),
-                lambda layers: _field(layers, np.cumprod(_strides(layers)).tolist()),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "You multiply by each layer's own stride. What counts is the strides before it."
-                ),
-                lambda layers: _field(layers, _strides(layers)),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "You use the previous stride alone. The strides of all earlier layers multiply."
-                ),
-                lambda layers: _field(layers, [1, *_strides(layers)]),
-            ),
-        ],
-        pictures.number_line,
+    picture=values,
+    may_call=GEOMETRY,
+)
+def layer_sizes(n: int, layers: Layers) -> list[int]:
+    return [row.size for row in trace(n, layers)]
+
+
+layer_sizes.mistakes += [
+    *(known(id, _sizes(valid=WRONG_COUNTS[id])) for id in list(WRONG_COUNTS)[:3]),
+    *(known(id, _sizes(same=rule)) for id, rule in WRONG_SAME_SIZES.items()),
+    Mistake(
+        "layers-not-chained",
+        N_("You give every layer the network's input. Each reads the last one's output."),
+        lambda n, layers: [_sizes()(n, [layer])[0] for layer in layers],
     ),
-    Exercise(
-        "torch_padding",
-        Inputs(["shape", "kernel_size", "strides"], small_planes, draw_plane),
-        _f_pad(padlib.same_padding),
-        either(N_("both axes alike"), N_("rows and columns that differ"), axes_alike),
-        [
-            Mistake(
-                None,
-                N_(
-                    "The amounts are right, but F.pad wants the last axis first: the columns, and "
-                    "then the rows."
-                ),
-                _f_pad(padlib.same_padding, order=1),
-            ),
-            *wrong_paddings(_f_pad),
-        ],
-        pictures.values,
-        may_call=GEOMETRY,
+    Mistake(
+        "layers-include-input",
+        N_("Leave the input's size out: give one size for each layer."),
+        lambda n, layers: [n, *_sizes()(n, layers)],
     ),
-    Exercise(
-        "mended_port",
-        Inputs(["image", "w"], _small_stems, _draw_stem),
-        _stem(),
-        [
-            Group(N_("odd squares"), 1, lambda image, w: _square(image, 1)),
-            Group(N_("even squares"), 1, lambda image, w: _square(image, 0)),
-            Group(N_("other shapes"), 1, lambda image, w: image.shape[0] != image.shape[1]),
-        ],
-        [
-            known(
-                "split-half-kernel", _stem(half_kernel, half_kernel), also=N_("Both layers do it.")
+]
+
+
+@exercise(
+    examples=lambda: [(layers,) for layers in _small_networks()],
+    draw=lambda rng: (_draw_network(rng),),
+    groups=either(
+        N_("stride 1 throughout"), N_("with strides"), lambda layers: max(_strides(layers)) == 1
+    ),
+    picture=pictures.number_line,
+)
+def receptive_field(layers: Layers) -> int | None:
+    return trace(10**6, layers)[-1].receptive_field
+
+
+receptive_field.mistakes += [
+    Mistake(
+        "field-ignores-strides",
+        N_("You left the strides out. After a stride, neighbouring cells are further apart."),
+        lambda layers: _field(layers, [1] * len(layers)),
+    ),
+    Mistake(
+        "field-stride-too-soon",
+        N_(
+            "You count a layer's own stride too soon. It spreads that layer's outputs, and "
+            "not the cells that it reads."
+        ),
+        lambda layers: _field(layers, np.cumprod(_strides(layers)).tolist()),
+    ),
+    Mistake(
+        "field-own-stride-only",
+        N_("You multiply by each layer's own stride. What counts is the strides before it."),
+        lambda layers: _field(layers, _strides(layers)),
+    ),
+    Mistake(
+        "field-previous-stride-only",
+        N_("You use the previous stride alone. The strides of all earlier layers multiply."),
+        lambda layers: _field(layers, [1, *_strides(layers)]),
+    ),
+]
+
+
+@exercise(
+    examples=small_planes,
+    draw=draw_plane,
+    groups=either(N_("both axes alike"), N_("rows and columns that differ"), axes_alike),
+    picture=values,
+    may_call=GEOMETRY,
+)
+def torch_padding(shape: Pair, kernel_size: Pair, strides: Pair) -> list[int]:
+    return _f_pad(padlib.same_padding)(shape, kernel_size, strides)
+
+
+torch_padding.mistakes += [
+    Mistake(
+        "torch-rows-first",
+        N_(
+            "The amounts are right, but F.pad wants the last axis first: the columns, and "
+            "then the rows."
+        ),
+        _f_pad(padlib.same_padding, order=1),
+    ),
+    *wrong_paddings(_f_pad),
+]
+
+
+@exercise(
+    examples=_small_stems,
+    draw=_draw_stem,
+    groups=[
+        Group(N_("odd squares"), 1, lambda image, w: _square(image, 1)),
+        Group(N_("even squares"), 1, lambda image, w: _square(image, 0)),
+        Group(N_("other shapes"), 1, lambda image, w: image.shape[0] != image.shape[1]),
+    ],
+    tolerance=ROUGH,
+    picture=values,
+    may_call=[
+        *GEOMETRY,
+        *(f"frameworks.like_torch.{f}" for f in ("conv2d", "max_pool2d", "pad")),
+    ],
+)
+def mended_port(image: Array, w: Array) -> Array:
+    return _stem()(image, w)
+
+
+mended_port.mistakes += [
+    known("split-half-kernel", _stem(half_kernel, half_kernel), also=N_("Both layers do it.")),
+    known(
+        "split-half-kernel",
+        _stem(pool=half_kernel),
+        also=N_(
+            "The convolution is mended; the pool is not. Does its padding come from the "
+            "shape of its own input?"
+        ),
+    ),
+    known(
+        "split-half-kernel",
+        _stem(conv=half_kernel),
+        also=N_("The pool is mended; the convolution is not."),
+    ),
+    known(
+        "max-pads-zero",
+        _stem(zeros=True),
+        also=N_("F.pad adds zeros unless you give it a value."),
+    ),
+    Mistake(
+        "port-pool-padded-for-image",
+        N_("The convolution is mended, but you pad the pool as if the image were its input."),
+        lambda image, w: padlib.max_pool(
+            padlib.conv(image, w, 2, "SAME"),
+            3,
+            2,
+            [padlib.same_padding(n, 3, 2) for n in image.shape],
+        ),
+    ),
+    Mistake(
+        "port-pads-twice",
+        N_("You pad twice: with F.pad, and again in the layer. Give the layer no padding."),
+        _stem(_twice, _twice),
+    ),
+    *(
+        Mistake(
+            "port-even-sizes-only",
+            N_(
+                "Your padding is right for even sizes only. Work it out from the shape of "
+                "each layer's own input."
             ),
-            known(
-                "split-half-kernel",
-                _stem(pool=half_kernel),
-                also=N_(
-                    "The convolution is mended; the pool is not. Does its padding come from the "
-                    "shape of its own input?"
-                ),
-            ),
-            known(
-                "split-half-kernel",
-                _stem(conv=half_kernel),
-                also=N_("The pool is mended; the convolution is not."),
-            ),
-            known(
-                "max-pads-zero",
-                _stem(zeros=True),
-                also=N_("F.pad adds zeros unless you give it a value."),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "The convolution is mended, but you pad the pool as if the image were its "
-                    "input."
-                ),
-                lambda image, w: padlib.max_pool(
-                    padlib.conv(image, w, 2, "SAME"),
-                    3,
-                    2,
-                    [padlib.same_padding(n, 3, 2) for n in image.shape],
-                ),
-            ),
-            Mistake(
-                None,
-                N_("You pad twice: with F.pad, and again in the layer. Give the layer no padding."),
-                _stem(_twice, _twice),
-            ),
-            *(
-                Mistake(
-                    None,
-                    N_(
-                        "Your padding is right for even sizes only. Work it out from the shape of "
-                        "each layer's own input."
-                    ),
-                    _stem(_as_if_even, _as_if_even, zeros),
-                )
-                for zeros in (False, True)
-            ),
-        ],
-        pictures.values,
-        may_call=[
-            *GEOMETRY,
-            *(f"frameworks.like_torch.{f}" for f in ("conv2d", "max_pool2d", "pad")),
-        ],
+            _stem(_as_if_even, _as_if_even, zeros),
+        )
+        for zeros in (False, True)
     ),
 ]

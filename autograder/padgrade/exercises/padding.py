@@ -6,10 +6,19 @@ from collections.abc import Callable
 import numpy as np
 
 import padlib
+from padgrade.authoring import Group, exercise
+from padgrade.authoring.model import Case, Mistake
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import PadRule, known, wrong_paddings
-from padgrade.exercises.inputs import WINDOWS, counting, either, integers, noise, small_windows
-from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
+from padgrade.exercises.inputs import (
+    ROUGH,
+    WINDOWS,
+    counting,
+    either,
+    integers,
+    noise,
+    small_windows,
+)
 from padlib.arrays.arguments import Array
 from padlib.language import N_
 from padlib.mistakes import WRONG_SPLITS
@@ -66,99 +75,109 @@ def _odd(n: int, k: int, s: int) -> bool:
 
 ONE_AXIS = N_('You pad both axes by one axis\'s amounts. Each has its own. See "Padding an image".')
 
-EXERCISES = [
-    Exercise(
-        "split_padding",
-        integers(total=(0, 12, 400)),
-        padlib.split_padding,
-        either(N_("even totals"), N_("odd totals"), lambda total: total % 2 == 0),
-        [
-            *(known(id, split) for id, split in WRONG_SPLITS.items()),
-            Mistake(
-                None,
-                N_("A cell cannot be cut in half. / gives fractions; // gives whole numbers."),
-                lambda total: (total / 2, total / 2),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "round sends a half to the nearest even number, so it goes up for some totals "
-                    "and down for others. // always goes down."
-                ),
-                lambda total: (round(total / 2), total - round(total / 2)),
-            ),
-            Mistake(
-                None,
-                N_("An even total has no odd cell. The two sides must add up to the total."),
-                lambda total: (total // 2, total // 2 + 1),
-            ),
-        ],
-        pictures.split,
-        may_call=EARLIER,
+
+TOTALS = integers(total=(0, 12, 400))
+
+
+@exercise(
+    examples=TOTALS.examples,
+    draw=TOTALS.draw,
+    groups=either(N_("even totals"), N_("odd totals"), lambda total: total % 2 == 0),
+    picture=pictures.split,
+    may_call=EARLIER,
+)
+def split_padding(total: int) -> Pair:
+    return padlib.split_padding(total)
+
+
+split_padding.mistakes += [
+    *(known(id, split) for id, split in WRONG_SPLITS.items()),
+    Mistake(
+        "split-half-cells",
+        N_("A cell cannot be cut in half. / gives fractions; // gives whole numbers."),
+        lambda total: (total / 2, total / 2),
     ),
-    Exercise(
-        "same_padding",
-        WINDOWS,
-        padlib.same_padding,
-        [
-            Group(N_("even totals"), 1, lambda n, k, s: s <= k <= n and not _odd(n, k, s)),
-            Group(N_("odd totals"), 1, lambda n, k, s: s <= k <= n and _odd(n, k, s)),
-            Group(N_("a long stride or a wide kernel"), 1, lambda n, k, s: not s <= k <= n),
-        ],
-        wrong_paddings(lambda rule: rule),
-        pictures.padding,
-        may_call=[*EARLIER, "split_padding"],
-    ),
-    Exercise(
-        "pad_same",
-        Inputs(
-            ["image", "kernel_size", "strides"],
-            lambda: [(counting(*shape), k, s) for shape, k, s in small_planes()],
-            _draw_image,
+    Mistake(
+        "split-rounds-to-even",
+        N_(
+            "round sends a half to the nearest even number, so it goes up for some totals "
+            "and down for others. // always goes down."
         ),
-        lambda image, k, s: padlib.pad(image, list(map(padlib.same_padding, image.shape, k, s))),
-        [
-            Group(
-                N_("squares with an even total"),
-                1,
-                lambda x, k, s: axes_alike(x.shape, k, s) and not _odd(len(x), k[0], s[0]),
-            ),
-            Group(
-                N_("squares with an odd total"),
-                1,
-                lambda x, k, s: axes_alike(x.shape, k, s) and _odd(len(x), k[0], s[0]),
-            ),
-            Group(
-                N_("rows and columns that differ"), 1, lambda x, k, s: not axes_alike(x.shape, k, s)
-            ),
-        ],
-        [
-            *wrong_paddings(pad_by),
-            Mistake(None, ONE_AXIS, _pad_axes(0, 0)),
-            Mistake(None, ONE_AXIS, _pad_axes(1, 1)),
-            Mistake(
-                None,
-                N_(
-                    "You swapped the axes. Axis 0 counts rows, so its padding goes on the top and "
-                    'the bottom. See "Padding an image".'
-                ),
-                _pad_axes(1, 0),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "The image came back with no padding. np.pad makes a new array: do you return "
-                    "that one?"
-                ),
-                lambda image, k, s: image,
-            ),
-            Mistake(
-                None,
-                N_("Your result holds integers, so the image's fractions were cut off."),
-                lambda image, k, s: _pad_axes(0, 1)(image, k, s).astype(int),
-            ),
-        ],
-        pictures.padded_image,
-        may_call=[*GEOMETRY, "pad"],
+        lambda total: (round(total / 2), total - round(total / 2)),
+    ),
+    Mistake(
+        "split-always-odd-cell",
+        N_("An even total has no odd cell. The two sides must add up to the total."),
+        lambda total: (total // 2, total // 2 + 1),
+    ),
+]
+
+
+@exercise(
+    examples=WINDOWS.examples,
+    draw=WINDOWS.draw,
+    groups=[
+        Group(N_("even totals"), 1, lambda n, k, s: s <= k <= n and not _odd(n, k, s)),
+        Group(N_("odd totals"), 1, lambda n, k, s: s <= k <= n and _odd(n, k, s)),
+        Group(N_("a long stride or a wide kernel"), 1, lambda n, k, s: not s <= k <= n),
+    ],
+    picture=pictures.padding,
+    may_call=[*EARLIER, "split_padding"],
+)
+def same_padding(n: int, k: int, s: int) -> Pair:
+    return padlib.same_padding(n, k, s)
+
+
+same_padding.everyday = WINDOWS.everyday
+same_padding.mistakes += wrong_paddings(lambda rule: rule)
+
+
+@exercise(
+    examples=lambda: [(counting(*shape), k, s) for shape, k, s in small_planes()],
+    draw=_draw_image,
+    groups=[
+        Group(
+            N_("squares with an even total"),
+            1,
+            lambda x, k, s: axes_alike(x.shape, k, s) and not _odd(len(x), k[0], s[0]),
+        ),
+        Group(
+            N_("squares with an odd total"),
+            1,
+            lambda x, k, s: axes_alike(x.shape, k, s) and _odd(len(x), k[0], s[0]),
+        ),
+        Group(N_("rows and columns that differ"), 1, lambda x, k, s: not axes_alike(x.shape, k, s)),
+    ],
+    tolerance=ROUGH,
+    picture=pictures.padded_image,
+    may_call=[*GEOMETRY, "pad"],
+)
+def pad_same(image: Array, kernel_size: Pair, strides: Pair) -> Array:
+    return padlib.pad(image, list(map(padlib.same_padding, image.shape, kernel_size, strides)))
+
+
+pad_same.mistakes += [
+    *wrong_paddings(pad_by),
+    Mistake("pad-one-axis-for-both", ONE_AXIS, _pad_axes(0, 0)),
+    Mistake("pad-one-axis-for-both", ONE_AXIS, _pad_axes(1, 1)),
+    Mistake(
+        "pad-axes-swapped",
+        N_(
+            "You swapped the axes. Axis 0 counts rows, so its padding goes on the top and "
+            'the bottom. See "Padding an image".'
+        ),
+        _pad_axes(1, 0),
+    ),
+    Mistake(
+        "pad-not-applied",
+        N_(
+            "The image came back with no padding. np.pad makes a new array: do you return that one?"
+        ),
+        lambda image, k, s: image,
+    ),
+    Mistake(
+        "pad-integer-result",
+        N_("Your result holds integers, so the image's fractions were cut off."),
+        lambda image, k, s: _pad_axes(0, 1)(image, k, s).astype(int),
     ),
 ]

@@ -1,23 +1,19 @@
 """Draw a student's result beside the right one. Each returns "" for what it cannot draw."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from padgrade.exercises.model import Case
+from padgrade.authoring.model import Case, Picture
+from padgrade.authoring.pictures import MOST, TITLES, in_words, tables
 from padlib import pad
 from padlib.arrays.arguments import padding_pairs, per_axis
 from padlib.drawing.canvas import CELL, Canvas
 from padlib.drawing.grids import grid, input_or_padding
 from padlib.drawing.strips import KEY, Strip
 from padlib.geometry import span
-from padlib.language import N_, _, ngettext
-
-MOST = 24  # cells in a row; a longer picture would not help
-TITLES = (N_("Yours"), N_("Expected"))
-
-Picture = Callable[[Case, Any, Any], str]
+from padlib.language import _, ngettext
 
 
 def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:
@@ -36,14 +32,15 @@ def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:
             canvas.caption(_caption(title, words), bold=True)
             strip.draw(canvas, margin=margin)
         canvas.legend(**KEY)
-        return canvas.figure(_in_words(made[0][0], made[1][0]))
+        return canvas.figure(in_words(made[0][0], made[1][0]))
 
     return picture
 
 
 @strips
-def starts(result: list[int], n: int, k: int, s: int) -> tuple[str, Strip]:
-    return _("starts {starts}").format(starts=result), Strip(n, k=k, starts=result[:MOST])
+def starts(result: Sequence[int], n: int, k: int, s: int) -> tuple[str, Strip]:
+    listed = list(result)
+    return _("starts {starts}").format(starts=listed), Strip(n, k=k, starts=listed[:MOST])
 
 
 @strips
@@ -86,13 +83,13 @@ def total(result: int, n: int, k: int, s: int) -> tuple[str, Strip]:
 
 
 @strips
-def split(result: list[int], total: int) -> tuple[str, Strip]:
+def split(result: Sequence[int], total: int) -> tuple[str, Strip]:
     before, after = result
     return f"({before}, {after})", Strip(4, max(before, 0), max(after, 0), marks_unread=False)
 
 
 @strips
-def padding(result: list[int], n: int, k: int, s: int, d: int = 1) -> tuple[str, Strip]:
+def padding(result: Sequence[int], n: int, k: int, s: int, d: int = 1) -> tuple[str, Strip]:
     before, after = result
     return _padded(f"({before}, {after})", n, k, s, before, after, d)
 
@@ -109,12 +106,12 @@ def number_line(case: Case, yours: Any, right: Any) -> str:
         for i, number in enumerate(numbers):
             canvas.cell(i * CELL, top, "output" if number == result else "plain", str(number))
         canvas.box(numbers.index(result) * CELL, top, CELL, CELL, "chosen")
-    return canvas.figure(_in_words(yours, right))
+    return canvas.figure(in_words(yours, right))
 
 
 def padded_image(case: Case, yours: Any, right: Any) -> str:
     """The two padded images. The small images hold no zeros, so a zero there is padding."""
-    return _tables(Canvas(), yours, right, lambda value: "input" if value else "padding")
+    return tables(Canvas(), yours, right, lambda value: "input" if value else "padding")
 
 
 def convolution(case: Case, yours: Any, right: Any) -> str:
@@ -132,7 +129,7 @@ def convolution(case: Case, yours: Any, right: Any) -> str:
             b, c = np.argwhere(yours != right)[0, [0, 3]]
         canvas.caption(_("Showing {part}").format(part=f"y[{b}, :, :, {c}]"))
         yours, right = yours[b, :, :, c : c + 1].sum(2), right[b, :, :, c]
-    return _tables(canvas, yours, right, lambda value: "output")
+    return tables(canvas, yours, right, lambda value: "output")
 
 
 def pool(case: Case, yours: Any, right: Any) -> str:
@@ -141,28 +138,7 @@ def pool(case: Case, yours: Any, right: Any) -> str:
     pairs = padding_pairs(name, x.shape, [k], [s], [1])
     cells = np.pad(x, pairs, constant_values=np.nan)
     grid(canvas, (0, 0), _("input"), cells, input_or_padding(x, pairs))
-    return _tables(canvas, yours, right, lambda value: "output")
-
-
-def values(case: Case, yours: Any, right: Any) -> str:
-    """The two results alone."""
-    return _tables(Canvas(), yours, right, lambda value: "output")
-
-
-def _tables(canvas: Canvas, yours: Any, right: Any, style: Callable[[float], str]) -> str:
-    """Add the two results side by side, with the cells that differ framed."""
-    if np.ndim(yours) != np.ndim(right) or not np.size(yours) or max(np.shape(yours)) > MOST:
-        return ""
-    tables = [np.array(result, dtype=float, ndmin=2) for result in (yours, right)]
-    frames = []
-    if tables[0].shape == tables[1].shape:
-        frames = [(i, j, 1, 1) for i, j in np.argwhere(~np.isclose(tables[0], tables[1])).tolist()]
-    left, top = 0.0, canvas.bottom + 8
-    for title, table in zip(TITLES, tables, strict=True):
-        styles = [[style(value) for value in row] for row in table]
-        left = grid(canvas, (left, top), _(title), table, styles, frames)
-    canvas.legend(padding=N_("padding"), chosen=N_("differs"))
-    return canvas.figure(_in_words(tables[0].tolist(), tables[1].tolist()))
+    return tables(canvas, yours, right, lambda value: "output")
 
 
 def total_at(window: Callable[..., Case]) -> Picture:
@@ -176,10 +152,6 @@ def _windows(count: int) -> str:
 
 def _caption(title: str, result: object) -> str:
     return _("{whose}: {result}").format(whose=_(title), result=result)
-
-
-def _in_words(yours: object, right: object) -> str:
-    return _("Yours: {yours}. Expected: {right}.").format(yours=yours, right=right)
 
 
 def _flat(result: Any) -> list[Any]:

@@ -6,11 +6,21 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 import padlib
+from padgrade.authoring import Group, exercise
+from padgrade.authoring.model import Case, Mistake
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
 from padgrade.exercises.convolutions import PADDINGS
-from padgrade.exercises.inputs import PER_SIDE, counting, either, noise, only, small_windows
-from padgrade.exercises.model import Case, Exercise, Group, Inputs, Mistake
+from padgrade.exercises.inputs import (
+    PER_SIDE,
+    ROUGH,
+    Inputs,
+    counting,
+    either,
+    noise,
+    only,
+    small_windows,
+)
 from padgrade.exercises.padding import GEOMETRY
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div, output_size
@@ -35,7 +45,7 @@ def _signals(*signs: int, last: Sequence[Case] = ()) -> Inputs:
         x = abs(x) + 1 if rng.random() < 0.4 else x
         return x, rng.randint(1, 8), rng.randint(1, 5), rng.choice(PADDINGS)
 
-    inputs = Inputs(["x", "k", "s", "padding"], lambda: [*small(), *last], draw)
+    inputs = Inputs(lambda: [*small(), *last], draw)
     return only(lambda x, k, s, padding: padding == "SAME" or k <= len(x), inputs)
 
 
@@ -85,108 +95,115 @@ def _same(x: Array, k: int, s: int, padding: str) -> bool:
     return padding == "SAME"
 
 
-EXERCISES = [
-    Exercise(
-        "max_pool1d",
-        _signals(-1, 1, last=[(np.array([VERY_LOW]), 2, 1, "SAME")]),
-        padlib.max_pool,
-        [
-            Group("VALID", 1, lambda *case: not _same(*case)),
-            Group(
-                N_("SAME on positive values"), 1, lambda x, *rest: _same(x, *rest) and x.min() > 0
-            ),
-            Group(N_("SAME on any values"), 1, lambda x, *rest: _same(x, *rest) and x.min() <= 0),
-        ],
-        [
-            known("max-pads-zero", _with_zeros(padlib.max_pool)),
-            known("max-pads-zero", lambda *case: padlib.max_pool(*case).clip(min=0)),
-            Mistake(
-                None,
-                N_(
-                    "You pad with a low number, but this input is lower. Only one value never wins."
-                ),
-                _finite_padding,
-            ),
-            *_slips(padlib.max_pool),
-        ],
-        pictures.pool,
-        may_call=[*GEOMETRY, "pad"],
+SIGNED = _signals(-1, 1, last=[(np.array([VERY_LOW]), 2, 1, "SAME")])
+
+
+@exercise(
+    examples=SIGNED.examples,
+    draw=SIGNED.draw,
+    groups=[
+        Group("VALID", 1, lambda *case: not _same(*case)),
+        Group(N_("SAME on positive values"), 1, lambda x, *rest: _same(x, *rest) and x.min() > 0),
+        Group(N_("SAME on any values"), 1, lambda x, *rest: _same(x, *rest) and x.min() <= 0),
+    ],
+    tolerance=ROUGH,
+    picture=pictures.pool,
+    may_call=[*GEOMETRY, "pad"],
+)
+def max_pool1d(x: Array, k: int, s: int, padding: str) -> Array:
+    return padlib.max_pool(x, k, s, padding)
+
+
+max_pool1d.twin = padlib.max_pool
+max_pool1d.mistakes += [
+    known("max-pads-zero", _with_zeros(padlib.max_pool)),
+    known("max-pads-zero", lambda *case: padlib.max_pool(*case).clip(min=0)),
+    Mistake(
+        "max-pads-finite",
+        N_("You pad with a low number, but this input is lower. Only one value never wins."),
+        _finite_padding,
     ),
-    Exercise(
-        "avg_pool1d",
-        _signals(1),
-        padlib.avg_pool,
-        [
-            Group("VALID", 1, lambda *case: not _same(*case)),
-            Group(N_("SAME at stride 1"), 1, lambda x, k, s, padding: padding == "SAME" and s == 1),
-            Group(
-                N_("SAME with a stride"), 1, lambda x, k, s, padding: padding == "SAME" and s > 1
-            ),
-        ],
-        [
-            known("average-counts-pads", _with_zeros(padlib.avg_pool)),
-            Mistake(
-                None,
-                N_("Your slice starts at a negative index, which Python counts from the end."),
-                _average_from(lambda t: t, lambda t, k: t + k),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "When you move a window's start up to cell 0, you move its end too. The end "
-                    "stays."
-                ),
-                _average_from(lambda t: max(t, 0), lambda t, k: max(t, 0) + k),
-            ),
-            *_slips(padlib.avg_pool),
-        ],
-        pictures.pool,
-        may_call=[*GEOMETRY, "pad"],
+    *_slips(padlib.max_pool),
+]
+
+
+RISING = _signals(1)
+
+
+@exercise(
+    examples=RISING.examples,
+    draw=RISING.draw,
+    groups=[
+        Group("VALID", 1, lambda *case: not _same(*case)),
+        Group(N_("SAME at stride 1"), 1, lambda x, k, s, padding: padding == "SAME" and s == 1),
+        Group(N_("SAME with a stride"), 1, lambda x, k, s, padding: padding == "SAME" and s > 1),
+    ],
+    tolerance=ROUGH,
+    picture=pictures.pool,
+    may_call=[*GEOMETRY, "pad"],
+)
+def avg_pool1d(x: Array, k: int, s: int, padding: str) -> Array:
+    return padlib.avg_pool(x, k, s, padding)
+
+
+avg_pool1d.twin = padlib.avg_pool
+avg_pool1d.mistakes += [
+    known("average-counts-pads", _with_zeros(padlib.avg_pool)),
+    Mistake(
+        "average-negative-start",
+        N_("Your slice starts at a negative index, which Python counts from the end."),
+        _average_from(lambda t: t, lambda t, k: t + k),
     ),
-    Exercise(
-        "ceil_mode_size",
-        only(lambda n, k, s, p: p <= k // 2 and k <= n + 2 * p, PER_SIDE),
-        lambda n, k, s, p: output_size(n, k, s, 1, p, p, ceil_mode=True),
-        either(
-            N_("short strides"),
-            N_("strides that can jump past the input"),
-            lambda n, k, s, p: s <= k - p,
-        ),
-        [
-            known("ceil-keeps-empty-window", lambda n, k, s, p: _rounded_up(n, k, s, p, np.inf)),
-            known("pad-counted-once", lambda n, k, s, p: _rounded_up(n - p, k, s, p, n + p)),
-            known("pad-counted-once", lambda n, k, s, p: _rounded_up(n - p, k, s, p, np.inf)),
-            Mistake(
-                None,
-                N_("You rounded down, which is the size without ceil_mode."),
-                lambda n, k, s, p: WRONG_COUNTS["valid-negative-size"](n + 2 * p, k, s),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "You drop a window too soon. The padding in front moves the real cells along "
-                    "by p."
-                ),
-                lambda n, k, s, p: _rounded_up(n, k, s, p, n),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "A window that starts exactly where the real cells stop holds none of them "
-                    "either."
-                ),
-                lambda n, k, s, p: _rounded_up(n, k, s, p, n + p + 1),
-            ),
-            Mistake(
-                None,
-                N_(
-                    "You keep a last window that starts in the padding. It has no real cell to "
-                    "pool."
-                ),
-                lambda n, k, s, p: _rounded_up(n, k, s, p, n + 2 * p),
-            ),
-        ],
-        pictures.window_count,
-        may_call=["valid_output_size"],
+    Mistake(
+        "average-window-shifted",
+        N_("When you move a window's start up to cell 0, you move its end too. The end stays."),
+        _average_from(lambda t: max(t, 0), lambda t, k: max(t, 0) + k),
+    ),
+    *_slips(padlib.avg_pool),
+]
+
+
+TORCH_POOLS = only(lambda n, k, s, p: p <= k // 2 and k <= n + 2 * p, PER_SIDE)
+
+
+@exercise(
+    examples=TORCH_POOLS.examples,
+    draw=TORCH_POOLS.draw,
+    groups=either(
+        N_("short strides"),
+        N_("strides that can jump past the input"),
+        lambda n, k, s, p: s <= k - p,
+    ),
+    picture=pictures.window_count,
+    may_call=["valid_output_size"],
+)
+def ceil_mode_size(n: int, k: int, s: int, p: int) -> int:
+    return output_size(n, k, s, 1, p, p, ceil_mode=True)
+
+
+ceil_mode_size.everyday = TORCH_POOLS.everyday
+ceil_mode_size.mistakes += [
+    known("ceil-keeps-empty-window", lambda n, k, s, p: _rounded_up(n, k, s, p, np.inf)),
+    known("pad-counted-once", lambda n, k, s, p: _rounded_up(n - p, k, s, p, n + p)),
+    known("pad-counted-once", lambda n, k, s, p: _rounded_up(n - p, k, s, p, np.inf)),
+    Mistake(
+        "ceil-mode-rounds-down",
+        N_("You rounded down, which is the size without ceil_mode."),
+        lambda n, k, s, p: WRONG_COUNTS["valid-negative-size"](n + 2 * p, k, s),
+    ),
+    Mistake(
+        "ceil-drops-too-soon",
+        N_("You drop a window too soon. The padding in front moves the real cells along by p."),
+        lambda n, k, s, p: _rounded_up(n, k, s, p, n),
+    ),
+    Mistake(
+        "ceil-keeps-window-at-end",
+        N_("A window that starts exactly where the real cells stop holds none of them either."),
+        lambda n, k, s, p: _rounded_up(n, k, s, p, n + p + 1),
+    ),
+    Mistake(
+        "ceil-keeps-window-in-padding",
+        N_("You keep a last window that starts in the padding. It has no real cell to pool."),
+        lambda n, k, s, p: _rounded_up(n, k, s, p, n + 2 * p),
     ),
 ]

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from padgrade.exercises import EXERCISES
-from padgrade.exercises.model import Exercise
-from padgrade.judge.outcome import Outcome, returned
+from padgrade.authoring.keys import Key
+from padgrade.authoring.values import shape_of
+from padgrade.exercises.built_in import BUILT_IN
+from padgrade.judge.evidence import tidied
+from padgrade.judge.outcome import Kind, Outcome
 from padlib.language import N_, _
 
 # A pattern in Python's own error, and its usual cause.
@@ -17,6 +19,8 @@ USUAL_CAUSES = {
         "The line raise NotImplementedError() is still there. Delete it, and return your result."
     ),
     "'(int|float)' object is not callable": N_("Python needs a * to multiply: a * (b), not a(b)."),
+}
+CAUSES_IN_LESSONS = {
     "integral type|cannot be interpreted as an integer|indices must be integers": N_(
         "A size or an index is a float, such as 2.0, and here it must be an integer. / and np.ceil "
         "give floats, perhaps in one of your earlier functions; // and math.ceil do not."
@@ -52,11 +56,19 @@ SHAPES = {
 }
 
 
-def general_advice(exercise: Exercise, outcome: Outcome, right: Any) -> str:
-    if outcome.kind != "value":
-        return _usual_cause(exercise, outcome.text)
+def general_advice(key: Key, place: int, outcome: Outcome) -> str:
+    yours, right = tidied(outcome.value), key.expected[place]
+    if outcome.kind is Kind.VALUE and yours is None:
+        return _("Is a return missing? Printing a value does not return it.")
+    if outcome.kind is not Kind.VALUE or (key.lesson and shape_of(yours) is None):
+        return _usual_cause(key, outcome.text)
+    if key.lesson:
+        return _in_a_lesson(yours, right)
+    return _("Work this case by hand. Then follow your answer through it, until the two differ.")
 
-    yours, axes = outcome.value, np.ndim(right)
+
+def _in_a_lesson(yours: Any, right: Any) -> str:
+    axes = np.ndim(right)
     if isinstance(right, tuple) and np.shape(yours) != (2,):
         return _("The result should be a pair, (before, after).")
     if yours == [] and right != []:
@@ -82,8 +94,8 @@ def general_advice(exercise: Exercise, outcome: Outcome, right: Any) -> str:
     )
 
 
-def off_limits(exercise: Exercise, function: str) -> str:
-    if exercise.may_call:
+def off_limits(key: Key, function: str) -> str:
+    if key.may_call:
         words = _(
             "Your answer calls padlib's {function}, which does the work for you. "
             "From padlib, this exercise may call {allowed}. Your own functions are fine."
@@ -93,26 +105,28 @@ def off_limits(exercise: Exercise, function: str) -> str:
             "Your answer calls padlib's {function}, which does the work for you. "
             "This exercise may call nothing from padlib. Your own functions are fine."
         )
-    return words.format(function=function, allowed=", ".join(exercise.may_call))
+    return words.format(function=function, allowed=", ".join(key.may_call))
 
 
-def _usual_cause(exercise: Exercise, problem: str) -> str:
-    if problem == returned(None).text:
-        return _("Is a return missing? Printing a value does not return it.")
+def _usual_cause(key: Key, problem: str) -> str:
     if unknown := re.search(r"NameError: name '(\w+)'", problem):
-        return _unknown_name(exercise, unknown[1]).format(name=unknown[1])
-    causes = (_(cause) for sign, cause in USUAL_CAUSES.items() if re.search(sign, problem))
+        return _unknown_name(key, unknown[1]).format(name=unknown[1])
+    if key.parameters and re.search(rf"TypeError: {key.name}\(\) (missing|takes) ", problem):
+        words = _("It is called with these arguments, in this order: {names}.")
+        return words.format(names=", ".join(key.parameters))
+    usual = USUAL_CAUSES | (CAUSES_IN_LESSONS if key.lesson else {})
+    causes = (_(cause) for sign, cause in usual.items() if re.search(sign, problem))
     return next(causes, _("Add a print to look into it: check shows what you print."))
 
 
-def _unknown_name(exercise: Exercise, name: str) -> str:
-    if name in exercise.may_call:
+def _unknown_name(key: Key, name: str) -> str:
+    if name in key.may_call:
         return _("Functions from other notebooks are not here, but you may write padlib.{name}.")
-    if name in EXERCISES:
+    if key.lesson and name in BUILT_IN:
         return _("Run the cell that defines {name}. If that is in another notebook, copy it here.")
-    if name in ("math", "np", "padlib", "F"):
+    if key.lesson and name in ("math", "np", "padlib", "F"):
         return _("Run the cell with the imports, at the top of the notebook.")
-    if name in ("n_i", "n_o", "p_i"):
+    if key.lesson and name in ("n_i", "n_o", "p_i"):
         return _(
             "{name} is a symbol of the formulas. Your function knows only its arguments, and "
             "what it works out from them."

@@ -11,10 +11,16 @@ from sys import getprofile, gettrace, setprofile, settrace
 from types import CodeType, FrameType
 from typing import Any
 
-from padgrade.exercises.model import Case
-from padgrade.judge.outcome import MOST_NUMBERS, MOST_TEXT, Outcome, returned
+import padlib
+from padgrade import exercises
+from padgrade.authoring.model import Case
+from padgrade.authoring.values import MOST_VALUES
+from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome, returned
 from padlib import drawing
+from padlib.drawing import figure
 from padlib.language import _
+
+LIBRARIES = (f"{padlib.__name__}.", f"{exercises.__name__}.")
 
 
 class Printed(io.StringIO):
@@ -42,7 +48,7 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
     """Call `answer` on arguments that it may change. Only an interrupt gets out of here."""
     if not callable(answer):
         words = _("could not be called: that name now holds a {type}")
-        return Outcome("other", text=words.format(type=type(answer).__name__))
+        return Outcome(Kind.OTHER, text=words.format(type=type(answer).__name__))
     printed = Printed()
     allowed = {"<module>", *(name.rpartition(".")[2] for name in may_call)}
     forbidden: list[str] = []
@@ -65,7 +71,7 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
             try:
                 result = answer(*case)
                 if isinstance(result, Iterator):  # a generator does its work as it is read
-                    result = list(itertools.islice(result, MOST_NUMBERS + 1))
+                    result = list(itertools.islice(result, MOST_VALUES + 1))
             finally:
                 install(earlier)
                 threading.setprofile(None)
@@ -75,11 +81,11 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
     except BaseException as error:
         code = _frames(error)[-1][0].f_code
         if isinstance(error, NotImplementedError) and _is_blank(code):
-            outcome = Outcome("blank", text=code.co_name)
+            outcome = Outcome(Kind.BLANK, text=code.co_name)
         else:
             text = _("raised {error}").format(error=describe(error))
-            outcome = Outcome("other", text=text, printed=printed.getvalue())
-    return Outcome("forbidden", text=forbidden[0]) if forbidden else outcome
+            outcome = Outcome(Kind.OTHER, None, text, printed.getvalue(), type_of(error))
+    return Outcome(Kind.FORBIDDEN, text=forbidden[0]) if forbidden else outcome
 
 
 @contextlib.contextmanager
@@ -100,18 +106,23 @@ def _is_blank(code: CodeType) -> bool:
 
 def _is_library(frame: FrameType | None) -> bool:
     module = str(frame.f_globals.get("__name__")) if frame else ""
-    return module.startswith(("padlib.", "padgrade.exercises."))
+    return module.startswith(LIBRARIES)
 
 
 def _only_draws(frame: FrameType) -> bool:
     """Drawing a picture is a good way to look for a fault, and it works out no answer."""
     module, name = frame.f_globals["__name__"], frame.f_code.co_name
-    is_figure = module == "padlib.drawing.figure"
-    return is_figure or (module.startswith("padlib.drawing.") and name in drawing.__all__)
+    is_drawing = module.startswith(f"{drawing.__name__}.") and name in drawing.__all__
+    return is_drawing or module == figure.__name__
 
 
 def _frames(error: BaseException) -> list[tuple[FrameType, int]]:
     return list(traceback.walk_tb(error.__traceback__))
+
+
+def type_of(error: BaseException) -> str:
+    usual = (kind for kind in (MemoryError, SyntaxError) if isinstance(error, kind))
+    return next(usual, type(error)).__name__
 
 
 def describe(error: BaseException) -> str:
@@ -122,8 +133,7 @@ def describe(error: BaseException) -> str:
         message = str(error).strip()[: MOST_TEXT // 2]
     except Exception:
         message = ""
-    kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
-    text = f"{kind}: {message}" if message else kind
+    text = f"{type_of(error)}: {message}" if message else type_of(error)
     for frame, number in reversed(_frames(error)):
         if frame.f_globals.get("__name__") == "__main__":
             line = linecache.getline(frame.f_code.co_filename, number)

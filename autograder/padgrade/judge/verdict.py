@@ -3,12 +3,24 @@
 import html
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 
-from padlib.language import N_, _
+from padgrade.authoring.values import Packed
+from padlib.language import _
 
-# These two headlines are stored in English, because the runner acts on them.
-NOT_ATTEMPTED = N_("not attempted yet")
-DID_NOT_FINISH = N_("did not finish")
+
+class State(StrEnum):
+    JUDGED = auto()
+    NOT_ATTEMPTED = auto()
+    DID_NOT_FINISH = auto()
+
+
+class Trick(StrEnum):
+    """How an answer looks meant to pass without being one."""
+
+    NONE = ""
+    LIBRARY = auto()  # it calls the function that it is meant to be
+    TABLE = auto()  # it knows the examples by heart
 
 
 @dataclass(frozen=True)
@@ -25,16 +37,14 @@ class Verdict:
     latex: str = ""  # the student's formula
     picture: str = ""  # our own SVG, the only field that is not escaped
     follows: list[str] = field(default_factory=list)  # wrong earlier answers, mended for it
-    trick: str = ""  # "library" or "table", if it looks meant to pass without being an answer
-
-    @property
-    def shown_headline(self) -> str:
-        in_english = self.headline in (NOT_ATTEMPTED, DID_NOT_FINISH)
-        return _(self.headline) if in_english else self.headline
+    trick: Trick = Trick.NONE
+    state: State = State.JUDGED
+    error: str = ""  # the type of the error in the evidence
+    to_draw: tuple[int, Packed] | None = None  # for an instructor's picture: a case, and its result
 
     @property
     def title(self) -> str:
-        return f"{self.name}: {self.shown_headline}"
+        return f"{self.name}: {self.headline}"
 
     def text(self) -> str:
         named = _("Mistake: {mistake}").format(mistake=self.mistake) if self.mistake else ""
@@ -58,3 +68,11 @@ class Verdict:
             named = f"<b>{html.escape(self.mistake)}.</b> " if self.mistake else ""
             parts.append(f'<p style="max-width:48em">{named}{html.escape(self.advice)}</p>')
         return "".join([*parts, self.picture])
+
+
+def not_attempted(name: str, advice: str = "") -> Verdict:
+    return Verdict(name, _("not attempted yet"), advice=advice, state=State.NOT_ATTEMPTED)
+
+
+def did_not_finish(name: str, evidence: str = "") -> Verdict:
+    return Verdict(name, _("did not finish"), evidence=evidence, state=State.DID_NOT_FINISH)

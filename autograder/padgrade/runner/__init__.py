@@ -1,1 +1,1 @@
-"""Grade one notebook: read it, run it in another process, and have the results judged."""
+"""Grade one student's files: run them in another process, and have the results judged."""

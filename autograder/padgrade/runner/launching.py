@@ -10,10 +10,11 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from padgrade.runner.nursery import be_student, fork_children
 from padgrade.sandbox import confinement
 
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -50,9 +51,7 @@ class Nursery:
         self.control, theirs = socket.socketpair()
         private = filter(None, [course, str(Path.home())])
         with theirs:
-            self.process = _python(
-                "fork_children", private, self.home, self.home / "scratch", theirs
-            )
+            self.process = _python(fork_children, private, self.home, self.home / "scratch", theirs)
         self.close = weakref.finalize(self, _close, self.control, self.process)
 
     @contextlib.contextmanager
@@ -82,7 +81,7 @@ def _close(control: socket.socket, process: "subprocess.Popen[bytes]") -> None:
 @contextlib.contextmanager
 def _spawn(files: dict[str, bytes], seconds: float) -> Iterator[Child]:
     with _scratch(Path(tempfile.mkdtemp(prefix="padgrade-")), files) as scratch:
-        process = _python("be_student", [str(seconds)], scratch, scratch, subprocess.PIPE)
+        process = _python(be_student, [str(seconds)], scratch, scratch, subprocess.PIPE)
         assert process.stdin and process.stdout
         with _closing(process.stdin, process.stdout) as pipes:
             try:
@@ -127,7 +126,7 @@ def _remove(folder: Path) -> None:
 
 
 def _python(
-    function: str, arguments: Any, folder: Path, scratch: Path, stdin: Any
+    function: Callable[[], None], arguments: Any, folder: Path, scratch: Path, stdin: Any
 ) -> "subprocess.Popen[bytes]":
     """A new Python that knows nothing of our environment."""
     variables = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
@@ -140,7 +139,7 @@ def _python(
         "MPLBACKEND": "agg",
         "NBGRADER_EXECUTION": "autograde",
     }
-    code = f"from padgrade.runner import nursery; nursery.{function}()"
+    code = f"from {function.__module__} import {function.__name__} as main; main()"
     return subprocess.Popen(
         [sys.executable, "-P", "-c", code, *arguments],
         stdin=stdin,

@@ -14,9 +14,12 @@ import signal
 import socket
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from padgrade.runner import worker
 from padgrade.sandbox import confinement, landlock, readable, seccomp
+
+if TYPE_CHECKING:
+    from padgrade.runner.worker import Shell
 
 # What every lesson's first cell imports, and what NumPy loads on first use.
 PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "numpy.random")
@@ -51,11 +54,13 @@ def fork_children() -> None:
         os._exit(0)
 
 
-def _warm_shell() -> worker.Shell:
+def _warm_shell() -> "Shell":
+    from padgrade.runner import worker  # late, since the grader has no use for IPython
+
     for name in PRELOADED:
         importlib.import_module(name)
     shell = worker.new_shell()
-    list(shell.run("def _(): pass\n_()\ndel _", is_test=False))  # IPython loads more on first use
+    shell.run("def _(): pass\n_()\ndel _", is_test=False)  # IPython loads more on first use
     if seccomp.available():
         seccomp.common_rules()
     worker.silence()
@@ -63,9 +68,9 @@ def _warm_shell() -> worker.Shell:
     return shell
 
 
-def _be_child(
-    shell: worker.Shell, scratch: Path, rules: list[landlock.Rule], pipes: list[int]
-) -> None:
+def _be_child(shell: "Shell", scratch: Path, rules: list[landlock.Rule], pipes: list[int]) -> None:
+    from padgrade.runner import worker
+
     os.setsid()
     os.chdir(scratch)
     confinement.confine(scratch, rules)
@@ -74,6 +79,8 @@ def _be_child(
 
 
 def be_student() -> None:
+    from padgrade.runner import worker
+
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     worker.silence()
     # The grader ends us when time is up. This is for when the grader itself has been killed.

@@ -4,49 +4,36 @@ import contextlib
 import functools
 import json
 import pickle
-import re
 import threading
 import time
-import typing
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from typing import TypeVar
 
-from padgrade.exercises.model import Exercise, cases
-from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome, returned
+import msgspec
+
+from padgrade.authoring.keys import MOST_KEPT, Key
+from padgrade.authoring.model import Exercise
+from padgrade.authoring.values import unpack
+from padgrade.formats.text import is_base64, writable
+from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome
+from padgrade.runner import protocol
 from padgrade.runner.launching import Child, launch
-from padgrade.runner.notebook import is_base64, writable
+from padgrade.runner.protocol import Call, Called, LookedUp, LookUp, Ran, Recorded, Request, Run
 from padgrade.sandbox.watch import OUT_OF_MEMORY, Watch
 from padlib.language import N_, _, current
 
 MOST_REPLY = 2_000_000  # bytes
+MOST_REPLIES = 50_000_000  # to one request
 START_SECONDS = 120.0
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
 CRASHED = N_("crashed Python, or made it exit.")
-NO_MEMORY = re.compile(
-    rb'{"(error": "|kind": "other", "value": null, "text": "[^":]{,40})MemoryError'
-)
+
+Reply = TypeVar("Reply")
 
 
 class CannotRun(Exception):
     """The notebook could not be run to its end, so it has no marks at all."""
-
-
-@dataclass(frozen=True)
-class Ran:
-    """What became of one cell."""
-
-    error: str = ""
-    printed: str = ""
-    number: float | None = None  # the points that its value claims
-    plots: tuple[str, ...] = ()  # PNG, in base 64
-    stopped: bool = False
-
-
-class Called(typing.NamedTuple):
-    outcomes: list[Outcome]
-    used: list[str]  # the mended functions that the answer called
-    shadowed: bool  # whether a built-in's or a module's name now means something else
 
 
 class StudentProcess:
@@ -55,41 +42,36 @@ class StudentProcess:
     def __init__(self, files: dict[str, bytes], course: str, timeout: float) -> None:
         self.files, self.course, self.timeout = files, course, timeout
         self.deadline = time.monotonic() + START_SECONDS + LIMITS_IN_ALL * timeout
-        self.finished_cells: list[list[Any]] = []
+        self.finished_cells: list[Run] = []
         self.running: tuple[Child, Watch] | None = None
         self.endings = contextlib.ExitStack()
 
     def run(self, source: str, is_test: bool = False) -> Ran:
-        lines, stopped = self._ask("run", [source, is_test])
-        if stopped:
-            return Ran(_("The cell {stopped}").format(stopped=stopped), stopped=True)
-        reply = _reply(lines[0])
-        error, printed, number = (reply.get(key) for key in ("error", "printed", "number"))
-        self.finished_cells.append([source, is_test])
-        plots = reply["plots"] if isinstance(reply.get("plots"), list) else []
-        number = number if isinstance(number, float) else None
-        return Ran(writable(error), writable(printed), number, tuple(filter(is_base64, plots)))
+        lines, stopped = self._ask(request := Run(source, is_test))
+        if stopped or not (ran := _read(lines[0], Ran)):
+            words = _("The cell {stopped}").format(stopped=stopped or _(CRASHED))
+            return Ran(described=words, stopped=True)
+        self.finished_cells.append(request)
+        error, described, printed = map(writable, (ran.error, ran.described, ran.printed))
+        return Ran(error, described, printed, ran.number, tuple(filter(is_base64, ran.plots)))
 
-    def look_up(self, name: str) -> tuple[bool, str | None]:
-        """Whether the notebook defines `name`, and its value if that is text."""
-        lines, stopped = self._ask("look_up", [name])
-        reply = {} if stopped else _reply(lines[0])
-        text = reply.get("text")
-        return reply.get("defined") is True, None if text is None else writable(text)
+    def look_up(self, name: str) -> LookedUp:
+        lines, stopped = self._ask(LookUp(name))
+        found = (None if stopped else _read(lines[0], LookedUp)) or LookedUp()
+        return replace(found, text=found.text and writable(found.text))
 
     def call(
-        self, exercise: Exercise, seed: str, mended: Sequence[str], restore: bool = False
-    ) -> Called:
-        """Try an answer, with right functions for `mended`. `restore` undoes shadowing."""
-        tried = _pickled_cases(exercise, seed)
-        arguments = [exercise.name, tried, exercise.may_call, mended, restore]
-        lines, stopped = self._ask("call", arguments, len(tried) + 1)
+        self, key: Key, stand_ins: Sequence[Exercise | Recorded], restore: bool
+    ) -> tuple[list[Outcome], Called]:
+        count = len(key.cases)
+        request = Call(key.name, _pickled_cases(key), key.may_call, stand_ins, restore)
+        lines, stopped = self._ask(request, count + 1)
         if stopped:
-            outcomes = [*map(_outcome, lines[: len(tried) - 1]), Outcome("stopped", text=stopped)]
-            return Called(outcomes, [], False)
-        last = _reply(lines.pop())
-        used = [name for name in mended if repr(name) in str(last.get("used"))]
-        return Called(list(map(_outcome, lines)), used, last.get("shadowed") is True)
+            return [
+                *map(_outcome, lines[: count - 1]),
+                Outcome(Kind.STOPPED, text=stopped),
+            ], Called()
+        return list(map(_outcome, lines[:count])), _read(lines[count], Called) or Called()
 
     def forget(self) -> None:
         """Start from nothing, in a new process."""
@@ -100,11 +82,11 @@ class StudentProcess:
         self.running = None
         self.endings.close()
 
-    def _ask(self, method: str, arguments: list[Any], count: int = 1) -> tuple[list[bytes], str]:
+    def _ask(self, request: Request, count: int = 1) -> tuple[list[bytes], str]:
         """The replies that came and, if some did not, why."""
         if self.running is None:
             self._start()
-        return self._exchange(_request(method, arguments), count, self.timeout)
+        return self._exchange(_pickled(request), count, self.timeout)
 
     def _start(self) -> None:
         left = self.deadline - time.monotonic()
@@ -113,7 +95,7 @@ class StudentProcess:
         if self._exchange(b"", 1, START_SECONDS)[1]:
             raise CannotRun("a Python process for it would not start; run padgrade doctor")
         for place, cell in enumerate(self.finished_cells):
-            if self._exchange(_request("run", cell), 1, self.timeout)[1]:
+            if self._exchange(_pickled(cell), 1, self.timeout)[1]:
                 del self.finished_cells[place]  # it ran once, but only just
                 return self._start()
 
@@ -126,9 +108,10 @@ class StudentProcess:
             with contextlib.suppress(OSError, ValueError):
                 child.requests.write(request)
                 child.requests.flush()
+                room = MOST_REPLIES
                 while len(received) < count:
                     line = child.replies.readline(MOST_REPLY)
-                    if NO_MEMORY.match(line):  # it may be holding on to what it got
+                    if (room := room - len(line)) < 0 or line == protocol.NO_MEMORY:
                         ending[0] = OUT_OF_MEMORY
                         return
                     if not (line.startswith(b"{") and line.endswith(b"}\n")):
@@ -151,20 +134,20 @@ class StudentProcess:
         return lines, ""
 
 
-def _request(method: str, arguments: list[Any]) -> bytes:
-    return pickle.dumps((method, arguments, current()))
+def _pickled(request: Request) -> bytes:
+    return pickle.dumps((request, current()))
 
 
-@functools.cache
-def _pickled_cases(exercise: Exercise, seed: str) -> list[bytes]:
-    return [pickle.dumps(case) for case in cases(exercise, seed)]
+@functools.lru_cache(MOST_KEPT)
+def _pickled_cases(key: Key) -> list[bytes]:
+    return [pickle.dumps(case) for case in key.cases]
 
 
-def _reply(line: bytes) -> dict[str, Any]:
+def _read(line: bytes, kind: type[Reply]) -> Reply | None:
     try:
-        return dict(json.loads(line))
+        return msgspec.convert(json.loads(line), kind)
     except (ValueError, RecursionError):
-        return {}
+        return None
 
 
 def _outcome(line: bytes) -> Outcome:
@@ -172,12 +155,12 @@ def _outcome(line: bytes) -> Outcome:
 
 
 def _read_outcome(line: bytes) -> Outcome:
-    reply = _reply(line)
-    kind, printed = reply.get("kind"), writable(reply.get("printed"))[:MOST_TEXT]
-    if kind == "value":
-        return returned(reply.get("value"), printed)
-    kind = kind if kind in typing.get_args(Kind) else "other"
-    return Outcome(typing.cast(Kind, kind), None, writable(reply.get("text"))[:MOST_TEXT], printed)
+    if found := _read(line, Outcome):
+        texts = (writable(text)[:MOST_TEXT] for text in (found.text, found.printed, found.error))
+        with contextlib.suppress(ValueError, TypeError):
+            unpack(found.packed, has_arrays=False)  # which refuses what `pack` cannot have made
+            return Outcome(found.kind, found.packed, *texts)
+    return Outcome(Kind.OTHER, text=_(CRASHED))
 
 
 _familiar_outcome = functools.lru_cache(5_000)(_read_outcome)  # most of a class returns the same

@@ -2,59 +2,68 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from padgrade.exercises import EXERCISES
-from padgrade.exercises.model import Exercise
+from padgrade.authoring.keys import call_text
+from padgrade.authoring.model import Case, Exercise
+from padgrade.authoring.values import NotPlain, unpack
 from padgrade.judge.calling import unwatched
+from padgrade.runner.protocol import Recorded
 
 
 @contextlib.contextmanager
-def standing_in(
-    variables: dict[str, Any], names: list[str], restored: dict[str, Any]
-) -> Iterator[set[str]]:
-    """Gives the set of those `names` that have been called. `restored` stands in as it is."""
-    used = set[str]()
-    ours = restored | {
-        name: _stand_in(EXERCISES[name], variables.get(name), used) for name in names
-    }
+def replacing(variables: dict[str, Any], ours: dict[str, Any]) -> Iterator[None]:
     theirs = {name: variables[name] for name in ours if name in variables}
     variables.update(ours)
     try:
-        yield used
+        yield
     finally:
         for name in ours:
             variables.pop(name, None)
         variables.update(theirs)
 
 
-def _stand_in(exercise: Exercise, theirs: Any, used: set[str]) -> Callable[..., Any]:
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    names = exercise.inputs.names
-    signatures = [inspect.Signature([inspect.Parameter(name, kind) for name in names])]
-    with contextlib.suppress(TypeError, ValueError):
-        signatures.insert(0, inspect.signature(theirs))  # theirs may have other parameters
-    axes = _axes(next(iter(exercise.inputs.small())))
+class StandIn:
+    """The right function where it knows the result, and the student's own elsewhere."""
 
-    def stand_in(*arguments: Any, **keywords: Any) -> Any:
-        for signature in signatures:
+    def __init__(self, right: Exercise | Recorded, theirs: Any) -> None:
+        self.right, self.theirs = right, theirs
+        self.was_used = self.was_short = False
+        self.parameters: Sequence[str] = right.parameters
+        ours = [
+            inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in self.parameters
+        ]
+        self.signatures = [inspect.Signature(ours)]
+        with contextlib.suppress(TypeError, ValueError):
+            self.signatures.insert(0, inspect.signature(theirs))  # it may have other parameters
+        self.axes = _axes(right.listed_examples()[0]) if isinstance(right, Exercise) else []
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        for signature in self.signatures:
             try:
                 bound = signature.bind(*arguments, **keywords)
             except TypeError:
                 continue
             bound.apply_defaults()
-            case = bound.args[: len(names)]
-            if _axes(case) == axes:  # or a stand-in for conv1d would also do conv2d's work
-                used.add(exercise.name)
+            if result := self._result(bound.args[: len(self.parameters) or None]):
+                self.was_used = True
                 with unwatched():
-                    return exercise.reference(*case)
-        return theirs(*arguments, **keywords)
+                    return result()
+        self.was_short = isinstance(self.right, Recorded)
+        return self.theirs(*arguments, **keywords)
 
-    return stand_in
+    def _result(self, case: Case) -> Callable[[], Any] | None:
+        right = self.right
+        if isinstance(right, Exercise):  # or a stand-in for conv1d would also do conv2d's work
+            return (lambda: right.reference(*case)) if _axes(case) == self.axes else None
+        with contextlib.suppress(NotPlain), unwatched():
+            if (call := call_text(case)) in right.results:
+                return lambda: unpack(right.results[call])
+        return None
 
 
-def _axes(arguments: tuple[Any, ...]) -> list[int]:
+def _axes(arguments: Case) -> list[int]:
     return [np.ndim(np.array(argument, dtype=object)) for argument in arguments]

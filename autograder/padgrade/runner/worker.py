@@ -1,7 +1,8 @@
-"""The student's process. It runs cells and calls answers, and is never told what is right.
+"""The student's process. It runs cells and calls answers.
 
-Requests come in as pickles, from the grader. Replies go out as lines of JSON, which the grader
-does not trust.
+It is sent no seed, no expected result and none of an instructor's code, and it loads neither the
+judge nor the lessons' exercises. Follow-through is the exception: once an answer has been judged
+wrong, it is sent a stand-in for that one. padlib itself is here, as it is in any student's kernel.
 """
 
 import base64
@@ -24,16 +25,17 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import padgrade
-from padgrade.checking import check
-from padgrade.judge.calling import Printed, call, describe
-from padgrade.judge.outcome import MOST_TEXT
-from padgrade.runner.stand_ins import standing_in
+from padgrade.judge.calling import Printed, call, describe, type_of
+from padgrade.judge.outcome import MOST_TEXT, Outcome
+from padgrade.runner import protocol
+from padgrade.runner.protocol import Call, Called, LookedUp, LookUp, Ran, Request, Run
+from padgrade.runner.stand_ins import StandIn, replacing
 from padlib.language import speaking
 
 MOST_PRINTED = 5_000  # characters kept from one cell
 MOST_PLOTS, MOST_PLOT = 4, 300_000  # kept from one cell; bytes in each
 
-Reply = dict[str, Any]
+Reply = Ran | LookedUp | Outcome | Called
 
 
 def _ignore(*_args: object, **_keywords: object) -> None:
@@ -55,9 +57,23 @@ class Shell(InteractiveShell):
     def check(self, *arguments: Any, **keywords: Any) -> None:
         """The student's own calls of `check` decide nothing, so they are not worth their time."""
         if self.is_test:
+            from padgrade.student.checking import check
+
             exec("check(*a, **k)", self.user_ns | {"check": check, "a": arguments, "k": keywords})
 
-    def run(self, source: str, is_test: bool) -> Iterator[Reply]:
+    def answer(self, request: Request) -> Iterator[Reply]:
+        match request:
+            case Run(source, is_test):
+                yield self.run(source, is_test)
+            case LookUp(name):
+                value = self.user_ns.get(name)
+                yield LookedUp(
+                    name in self.user_ns, value[:MOST_TEXT] if isinstance(value, str) else None
+                )
+            case Call():
+                yield from self.call(request)
+
+    def run(self, source: str, is_test: bool) -> Ran:
         printed, self.is_test = Printed(MOST_PRINTED), is_test
         with printed.capturing():
             result = self.run_cell(source)  # type: ignore[no-untyped-call]
@@ -65,32 +81,29 @@ class Shell(InteractiveShell):
             if type(value) is ModuleType:
                 self.modules.setdefault(name, value)
         error = result.error_before_exec or result.error_in_exec
-        yield {
-            "error": "" if error is None else describe(error),
-            "printed": printed.getvalue(),
-            "number": _credit(result.result),
-            "plots": [] if is_test else list(_plots()),
-        }
+        return Ran(
+            error="" if error is None else type_of(error),
+            described="" if error is None else describe(error),
+            printed=printed.getvalue(),
+            number=_credit(result.result),
+            plots=() if is_test else tuple(_plots()),
+        )
 
-    def look_up(self, name: str) -> Iterator[Reply]:
-        value = self.user_ns.get(name)
-        text = value[:MOST_TEXT] if isinstance(value, str) else None
-        yield {"defined": name in self.user_ns, "text": text}
-
-    def call(
-        self, name: str, cases: list[bytes], may_call: list[str], mended: list[str], restore: bool
-    ) -> Iterator[Reply]:
-        self.is_test = False
+    def call(self, request: Call) -> Iterator[Reply]:
+        self.is_test, variables = False, self.user_ns
         # Scratch work such as `max = x.max()` or `F = 5`, which may have been written afterwards.
         shadowed = {
-            key: value
-            for key, value in (vars(builtins) | self.modules).items()
-            if self.user_ns.get(key, value) is not value and key not in self.user_ns_hidden
+            name: value
+            for name, value in (vars(builtins) | self.modules).items()
+            if variables.get(name, value) is not value and name not in self.user_ns_hidden
         }
-        with standing_in(self.user_ns, mended, shadowed if restore else {}) as used:
-            for case in cases:
-                yield vars(call(self.user_ns[name], pickle.loads(case), may_call))
-        yield {"used": sorted(used), "shadowed": bool(shadowed)}
+        shadowed.pop(request.name, None)  # an exercise may be called `sum`
+        ours = {each.name: StandIn(each, variables.get(each.name)) for each in request.stand_ins}
+        with replacing(variables, (shadowed if request.restore else {}) | ours):
+            for case in request.cases:
+                yield call(variables[request.name], pickle.loads(case), request.may_call)
+        used = tuple(name for name in ours if ours[name].was_used)
+        yield Called(used, tuple(name for name in ours if ours[name].was_short), bool(shadowed))
 
 
 def _plots() -> Iterator[str]:
@@ -118,7 +131,7 @@ def new_shell() -> Shell:
     for magic in ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib"):
         shell.register_magic_function(_ignore, magic_name=magic)
     shell.display_formatter.active_types = ["text/plain"]  # type: ignore[union-attr]
-    padgrade.check = shell.check
+    vars(padgrade).update(check=shell.check, progress=_ignore, use_examples=_ignore)
     return shell
 
 
@@ -133,11 +146,14 @@ def silence() -> None:
 def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     sys.path.append(str(Path.cwd()))  # modules beside the notebook, which never hide a library
     encode = json.JSONEncoder().encode
-    replies.write(b"{}\n")  # ready
+    replies.write(protocol.READY)
     replies.flush()
     while True:
-        method, arguments, language = pickle.load(requests)
+        request, language = pickle.load(requests)
         with speaking(language):
-            for reply in getattr(shell, method)(*arguments):
-                replies.write(f"{encode(reply)}\n".encode())
+            for reply in shell.answer(request):
+                is_full = getattr(reply, "error", "") == MemoryError.__name__
+                replies.write(
+                    protocol.NO_MEMORY if is_full else f"{encode(vars(reply))}\n".encode()
+                )
                 replies.flush()

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from padgrade.sandbox import libc
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446  # the same on every processor
+PATH_BENEATH = 1  # the kind of rule
 
 WRITE_FILE, READ_FILE, LIST, MOVE, TRUNCATE = 1 << 1, 1 << 2, 1 << 3, 1 << 13, 1 << 14
 REMOVE, MAKE = 1 << 4 | 1 << 5, 1 << 7 | 1 << 8  # folders and plain files: no links or devices
@@ -27,14 +28,24 @@ def version() -> int:
 
 
 def restrict(rules: Iterable[Rule]) -> None:
-    known = (1 << {1: 13, 2: 14}.get(version(), 15)) - 1  # versions 2 and 3 each added a right
-    ruleset = libc.call("syscall", CREATE_RULESET, struct.pack("Q", known), 8, 0)
+    handled = _rights_of(version())
+    ruleset = libc.call("syscall", CREATE_RULESET, struct.pack("Q", handled), 8, 0)
     for path, rights in rules:
         with contextlib.suppress(FileNotFoundError, PermissionError):  # then it stays closed
-            handle = os.open(path, os.O_PATH)
-            if not stat.S_ISDIR(os.fstat(handle).st_mode):
-                rights &= READ_FILE | WRITE_FILE | TRUNCATE
-            libc.call("syscall", ADD_RULE, ruleset, 1, struct.pack("=Qi", rights & known, handle))
-            os.close(handle)
+            _allow(ruleset, path, rights & handled)
     libc.call("syscall", RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
+
+
+def _rights_of(version: int) -> int:
+    """Each right that we ask about and that this version knows. It refuses any other."""
+    rights = MOVE - 1  # the first version has all the bits below that one
+    return rights | (MOVE if version >= 2 else 0) | (TRUNCATE if version >= 3 else 0)
+
+
+def _allow(ruleset: int, path: str, rights: int) -> None:
+    handle = os.open(path, os.O_PATH)
+    if not stat.S_ISDIR(os.fstat(handle).st_mode):
+        rights &= READ_FILE | WRITE_FILE | TRUNCATE
+    libc.call("syscall", ADD_RULE, ruleset, PATH_BENEATH, struct.pack("=Qi", rights, handle))
+    os.close(handle)

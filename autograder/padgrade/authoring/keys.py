@@ -1,0 +1,200 @@
+"""An answer key: an exercise worked out, which is all that the judge needs.
+
+An instructor's code stays in their course. Only its key travels, as JSON: to the graders with the
+hidden cases, and into the released notebook without them.
+"""
+
+import copy
+import functools
+import itertools
+import json
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from padgrade.authoring.model import Case, Draw, Exercise, Formula, Group, Mistake, Test
+from padgrade.authoring.values import Packed, Tolerance, plain, unpack
+from padgrade.errors import CourseError
+
+FORMAT = 1
+DRAWS = 12  # hidden cases for each group
+MOST_TRIES = 10_000  # at finding them
+MOST_KEPT = 64  # keys in memory
+
+
+class Raised(NamedTuple):
+    """What a mistake gives in place of a result."""
+
+    error: str  # the name of its type
+
+
+class Part(NamedTuple):
+    """A group, with the places of its cases."""
+
+    name: str
+    points: float
+    cases: Sequence[int]
+
+
+class Foreseen(NamedTuple):
+    """A mistake, with what it gives on the case at each place."""
+
+    mistake: Mistake
+    gives: Callable[[int], Any]
+    pictures: Mapping[int, str] = {}  # drawn ahead, by place
+
+
+@dataclass(frozen=True, eq=False)
+class Key:
+    name: str
+    parameters: Sequence[str]
+    cases: Sequence[Case]  # the examples, then the hidden ones
+    examples: int  # how many
+    expected: Sequence[Any]
+    parts: Sequence[Part]
+    foreseen: Sequence[Foreseen]
+    tolerance: Tolerance
+    may_call: Sequence[str]
+    points: float
+    lesson: Exercise | None = None  # the declaration, if it is a lesson's and so is public
+    has_picture: bool = False  # that the instructor's code can draw later
+    hides_cases: bool = False  # whether grading has cases that this key lacks
+    # For follow-through: what other exercises return, by arguments, where the reference calls them.
+    helpers: Mapping[str, Mapping[str, Packed]] = field(default_factory=dict)
+
+    @property
+    def formula(self) -> Formula | None:
+        return self.lesson.formula if self.lesson else None
+
+    @functools.cached_property
+    def everyday(self) -> list[list[int]]:
+        return [places(self.cases, where) for where in self.lesson.everyday] if self.lesson else []
+
+
+def places(cases: Sequence[Case], where: Test) -> list[int]:
+    return [place for place, case in enumerate(cases) if where(*case)]
+
+
+def hidden_cases(name: str, draw: Draw, groups: Sequence[Group], seed: str) -> list[Case]:
+    """Cases for each group that only the holder of `seed` can foresee."""
+    rng, drawn = random.Random(f"{seed} {name}"), list[Case]()
+    for group in groups:
+        candidates = (draw(rng) for _try in range(MOST_TRIES))
+        drawn += itertools.islice((case for case in candidates if group.where(*case)), DRAWS)
+    return drawn
+
+
+@functools.lru_cache(MOST_KEPT)
+def lesson_key(exercise: Exercise, seed: str) -> Key:
+    """The lessons have too many mistakes to work out ahead, so each is tried as it is needed."""
+    examples, draw = exercise.listed_examples(), exercise.draw
+    cases = examples + (hidden_cases(exercise.name, draw, exercise.groups, seed) if draw else [])
+
+    def gives(mistake: Mistake, place: int) -> Any:
+        try:
+            return plain(mistake.wrong(*copy.deepcopy(cases[place])))
+        except (ValueError, IndexError) as error:
+            return Raised(type(error).__name__)
+
+    return Key(
+        exercise.name,
+        exercise.parameters,
+        cases,
+        len(examples),
+        [plain(exercise.reference(*case)) for case in cases],
+        [Part(group.name, group.points, places(cases, group.where)) for group in exercise.groups],
+        [Foreseen(m, functools.cache(functools.partial(gives, m))) for m in exercise.mistakes],
+        exercise.tolerance,
+        exercise.may_call,
+        exercise.points,
+        lesson=exercise,
+    )
+
+
+@functools.lru_cache(MOST_KEPT)
+def read_key(text: str) -> Key:
+    """From the JSON that `working_out` writes. Released notebooks hold it, so it is a promise."""
+    data = json.loads(text)
+    if data["format"] > FORMAT:
+        raise CourseError(
+            "This notebook is from a later padlib. Install the one that came with it."
+        )
+    return Key(
+        data["name"],
+        data["parameters"],
+        [tuple(unpack(case)) for case in data["cases"]],
+        data["examples"],
+        unpack(data["expected"]),
+        [Part(*part) for part in data["parts"]],
+        [_read_mistake(**mistake) for mistake in data["mistakes"]],
+        Tolerance(*data["tolerance"]),
+        data["may_call"],
+        data["points"],
+        has_picture=data["has_picture"],
+        hides_cases=data["hides_cases"],
+        helpers=data["helpers"],
+    )
+
+
+def _read_mistake(
+    id: str, explanation: str, results: list[Packed], errors: list[str], pictures: list[Any]
+) -> Foreseen:
+    given = [
+        Raised(error) if error else unpack(r) for r, error in zip(results, errors, strict=True)
+    ]
+    return Foreseen(Mistake(id, explanation, given.__getitem__), given.__getitem__, dict(pictures))
+
+
+def for_students(text: str, points: float | None = None) -> str:
+    """A key with its examples alone, worth `points` if they are given."""
+    data = json.loads(text)
+    shown = data["examples"]
+    for mistake in data["mistakes"]:
+        del mistake["results"][shown:], mistake["errors"][shown:]
+        mistake["pictures"] = [drawn for drawn in mistake["pictures"] if drawn[0] < shown]
+    parts = [Part(n, p, [i for i in cases if i < shown]) for n, p, cases in data["parts"]]
+    data |= {
+        "hides_cases": len(data["cases"]) > shown,
+        "cases": data["cases"][:shown],
+        "expected": data["expected"][:shown],
+        "parts": [part for part in parts if part.cases],
+        "points": data["points"] if points is None else points,
+        "has_picture": False,
+        "helpers": {},
+    }
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+
+
+def call_text(arguments: Sequence[Any]) -> str:
+    """The same text for arguments that differ only as a list does from a tuple or an array.
+
+    >>> call_text([(1, 2.0)]) == call_text([[1.0, 2]])
+    True
+    """
+
+    def loosely(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [loosely(item) for item in value]
+        if isinstance(value, set | frozenset | dict):
+            members = value.items() if isinstance(value, dict) else value
+            return sorted(repr(loosely(member)) for member in members)
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+    return repr(loosely(plain(arguments)))
+
+
+@dataclass(frozen=True)
+class Registry:
+    """Exercises by name: the lessons' as they are declared, and a course's own as their keys."""
+
+    lessons: Mapping[str, Exercise]
+    own: Mapping[str, str] = field(default_factory=dict)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.lessons or name in self.own
+
+    def key(self, name: str, seed: str) -> Key:
+        return (
+            read_key(self.own[name]) if name in self.own else lesson_key(self.lessons[name], seed)
+        )

@@ -1,0 +1,158 @@
+"""A course's own exercises. Their code runs in a Python of its own, and only plain data comes back.
+
+That Python orders sets as a student's does in grading, so a key is the same from run to run.
+"""
+
+import functools
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from padgrade.authoring.declarations import Broken, Declarations, Place, python_files
+from padgrade.authoring.keys import read_key
+from padgrade.authoring.model import Case
+from padgrade.authoring.values import EXACT, agree, pack, unpack
+from padgrade.authoring.working_out import Working
+from padgrade.errors import CourseError
+
+FOLDER = "exercises"
+SECONDS = 60.0
+RESERVED = ("check", "progress", "use_examples")
+
+Reply = TypeVar("Reply")
+
+
+class Own(NamedTuple):
+    keys: dict[str, str]  # as JSON, by name, for those that are sound
+    places: dict[str, Place]
+    problems: list[str]
+
+    def needing(self, names: Collection[str]) -> dict[str, str]:
+        """The keys. A broken declaration matters only if it may be one of these."""
+        if self.problems and not self.keys.keys() >= set(names):
+            raise CourseError("\n".join(self.problems))
+        return self.keys
+
+
+class Failure(NamedTuple):
+    """A wrong result, to be drawn."""
+
+    name: str
+    case: Case
+    yours: Any
+    right: Any
+
+
+def own_exercises(course: Path, seed: str, taken: Collection[str]) -> Own:
+    """Each is worked out twice, with sets in another order, to see that chance plays no part."""
+    folder = course / FOLDER
+    if not any(map(_has_code, python_files(folder))):
+        return Own({}, {}, [])
+    stats = {path: path.stat() for path in folder.rglob("*") if path.is_file()}
+    state = frozenset(
+        (path, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns) for path, stat in stats.items()
+    )
+    return _worked_out(folder, (seed, tuple(taken)), state)
+
+
+@functools.lru_cache(1)
+def _worked_out(folder: Path, arguments: tuple[Any, ...], _state_of_files: object) -> Own:
+    with ThreadPoolExecutor() as threads:
+        own, again = threads.map(lambda order: _ask(folder, order, _keys, arguments), ("0", "1"))
+    for name in sorted(own.keys.keys() & again.keys.keys()):
+        if problem := _by_chance(own.keys[name], again.keys[name]):
+            own.problems.append(f"{own.places[name]}: {problem}")
+            del own.keys[name]
+    return own
+
+
+def pictures(course: Path, failures: list[Failure]) -> list[str]:
+    """The instructor's picture of each, or "" where it cannot be drawn."""
+    return _ask(course / FOLDER, "0", _pictures, (failures,)) if failures else []
+
+
+def _has_code(path: Path) -> bool:
+    return any(line.strip()[:1] not in b"#" for line in path.read_bytes().splitlines())
+
+
+def _by_chance(text: str, again: str) -> str:
+    one, other = read_key(text), read_key(again)
+    cases = [unpack(pack(key.cases, most=sys.maxsize)) for key in (one, other)]
+    if not agree(cases[0], cases[1], EXACT):
+        return (
+            f"the cases of {one.name} differ from run to run. In draw, use only the rng that it "
+            "is given; elsewhere, use a fixed seed; and sort a set before you choose from it."
+        )
+    if not agree(one.expected, other.expected, one.tolerance):
+        return (
+            f"the results of {one.name} differ from run to run, so no answer could match them. "
+            "Use no chance or clock in it, and sort a set before you make a list of it."
+        )
+    return ""
+
+
+def _ask(
+    folder: Path, set_order: str, function: Callable[..., Reply], arguments: tuple[Any, ...]
+) -> Reply:
+    done = subprocess.run(
+        [sys.executable, "-B", "-P", "-c", f"from {__name__} import serve; serve()"],
+        input=pickle.dumps((function, Declarations(folder, SECONDS), arguments)),
+        capture_output=True,
+        cwd=folder,
+        env=os.environ | {"PYTHONHASHSEED": set_order, "MPLBACKEND": "agg"},
+        check=False,
+    )
+    if done.returncode or not done.stdout:
+        last_words = "".join(done.stderr.decode(errors="replace").strip().splitlines()[-1:])
+        raise CourseError(
+            f"A file in {folder} crashed Python, or made it exit. Run each with python to find "
+            f"which, and mend it. {last_words}"
+        )
+    reply: Reply = pickle.loads(done.stdout)
+    return reply
+
+
+def serve() -> None:
+    """The other end of `_ask`."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # for the instructor's prints
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the time limit's, even under nohup
+    function, files, arguments = pickle.load(sys.stdin.buffer)
+    files.load()
+    replies.write(pickle.dumps(function(files, *arguments)))
+    replies.flush()
+    os._exit(0)  # without waiting for a thread that they started
+
+
+def _keys(files: Declarations, seed: str, taken: Collection[str]) -> Own:
+    own = Own({}, {}, files.problems)
+    for exercise, place in files.places.items():
+        name = exercise.name
+        try:
+            if name in (*taken, *RESERVED, *own.places):
+                own.keys.pop(name, None)
+                other = own.places.get(name, "padgrade or one of its lessons")
+                raise Broken(place, f"the name {name} is taken, by {other}. Rename the function.")
+            own.places[name] = place
+            own.keys[name] = Working(exercise, files).key(seed)
+        except Broken as broken:
+            own.problems.append(str(broken))
+    return own
+
+
+def _pictures(files: Declarations, failures: list[Failure]) -> list[str]:
+    declared = {exercise.name: Working(exercise, files) for exercise in files.places}
+
+    def drawn(failure: Failure) -> str:
+        try:
+            return declared[failure.name].picture(failure.case, failure.yours, failure.right)
+        except (Broken, KeyError):  # it was not written for a result of that shape
+            return ""
+
+    return list(map(drawn, failures))

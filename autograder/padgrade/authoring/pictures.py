@@ -1,0 +1,42 @@
+"""The picture that any exercise gets: two tables of numbers, side by side."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from padgrade.authoring.model import Case
+from padlib.drawing.canvas import Canvas
+from padlib.drawing.grids import grid
+from padlib.language import N_, _
+
+MOST = 24  # cells in a row; a longer picture would not help
+TITLES = (N_("Yours"), N_("Expected"))
+
+
+def values(case: Case, yours: Any, right: Any) -> str:
+    """The two results alone."""
+    return tables(Canvas(), yours, right, lambda value: "output")
+
+
+def tables(canvas: Canvas, yours: Any, right: Any, style: Callable[[float], str]) -> str:
+    """Add the two results side by side, with the cells that differ framed."""
+    if not (np.ndim(yours) == np.ndim(right) in (1, 2) and np.size(yours) and np.size(right)):
+        return ""
+    if max(np.shape(yours) + np.shape(right)) > MOST:
+        return ""
+    both = [np.array(result, dtype=float, ndmin=2) for result in (yours, right)]
+    frames = []
+    if both[0].shape == both[1].shape:
+        differing = ~np.isclose(both[0], both[1], equal_nan=True)
+        frames = [(i, j, 1, 1) for i, j in np.argwhere(differing).tolist()]
+    left, top = 0.0, canvas.bottom + 8
+    for title, table in zip(TITLES, both, strict=True):
+        styles = [[style(value) for value in row] for row in table]
+        left = grid(canvas, (left, top), _(title), table, styles, frames)
+    canvas.legend(padding=N_("padding"), chosen=N_("differs"))
+    return canvas.figure(in_words(both[0].tolist(), both[1].tolist()))
+
+
+def in_words(yours: object, right: object) -> str:
+    return _("Yours: {yours}. Expected: {right}.").format(yours=yours, right=right)

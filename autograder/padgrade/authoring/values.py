@@ -1,0 +1,188 @@
+"""Plain data: what may be an argument or a result, its form as JSON, and when two are the same."""
+
+import cmath
+import numbers
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padlib.language import _
+
+MOST_VALUES = 20_000  # in one result: numbers, containers and characters of text
+MOST_DEPTH = 20
+LARGEST = 10**300
+
+Packed = Any  # JSON, in which all but a list is tagged, as in {"tuple": [0, 1]}
+Shape = tuple[int, ...]
+
+
+class NotPlain(ValueError):
+    """The message says what was found in place of plain data."""
+
+
+class Tolerance(NamedTuple):
+    """A number may be off by `absolute`; where a float is expected, by `relative` of it as well.
+
+    >>> agree(100.5, 100.0, Tolerance(relative=0.01)), agree(100.5, 100, Tolerance(relative=0.01))
+    (True, False)
+    """
+
+    absolute: float = 0.0
+    relative: float = 0.0
+
+
+EXACT = Tolerance()
+CLOSE = Tolerance(absolute=1e-6, relative=1e-6)
+
+
+def pack(value: object, keep_arrays: bool = False, most: int = MOST_VALUES) -> Packed:
+    """Reduce a value to built-in types, so that it has no say in how it compares.
+
+    >>> pack((np.int64(1), np.ones(2), {"a"}))
+    {'tuple': [1, [1.0, 1.0], {'set': ['a']}]}
+    """
+    return _Packer(keep_arrays, most).pack(value, depth=0)
+
+
+class _Packer:
+    def __init__(self, keep_arrays: bool, room: int) -> None:
+        self.keep_arrays, self.room = keep_arrays, room
+
+    def spend(self, amount: int) -> None:
+        self.room -= amount
+        if self.room < 0:
+            raise NotPlain(_("far too many values"))
+
+    def pack(self, value: Any, depth: int) -> Packed:
+        self.spend(1)
+        if value is None or type(value) in (bool, float):
+            return value
+        if type(value) is int or isinstance(value, numbers.Integral):
+            if abs(int(value)) > LARGEST:
+                raise NotPlain(_("an enormous number"))
+            self.spend(int(value).bit_length() // 64)
+            return int(value)
+        if isinstance(value, tuple):
+            return {"tuple": self.each(value, depth)}
+        if isinstance(value, list | range | deque | ValuesView | Iterator):
+            return self.each(value, depth)
+        if isinstance(value, str):
+            self.spend(len(value))
+            return str.__str__(value)
+        if isinstance(value, numbers.Real):
+            return float(value)
+        if isinstance(value, numbers.Complex):
+            return {"complex": [float(value.real), float(value.imag)]}
+        if hasattr(value, "__array__"):
+            return self.array(np.asarray(value), depth)
+        if isinstance(value, Mapping):
+            return {"dict": self.each(map(list, value.items()), depth)}
+        if isinstance(value, Set):
+            tag = "frozenset" if isinstance(value, frozenset) else "set"
+            return {tag: sorted(self.each(value, depth), key=repr)}
+        raise NotPlain(_("a value of type {type}").format(type=type(value).__name__))
+
+    def each(self, items: Iterable[Any], depth: int) -> list[Packed]:
+        if depth > MOST_DEPTH:
+            raise NotPlain(_("values nested over {most} deep").format(most=MOST_DEPTH))
+        return [self.pack(item, depth + 1) for item in items]
+
+    def array(self, array: Any, depth: int) -> Packed:
+        if max([array.size, *array.shape]) > self.room:
+            raise NotPlain(_("far too many values, in shape {shape}").format(shape=array.shape))
+        if self.keep_arrays and array.ndim:
+            return {
+                "array": [self.each(array.ravel().tolist(), depth), array.dtype.str, [*array.shape]]
+            }
+        if array.dtype.kind in "biuf" and array.itemsize <= 8:
+            self.spend(array.size)
+            return array.tolist()
+        return self.each([array.tolist()], depth)[0]
+
+
+_CONTAINERS = {"tuple": tuple, "set": set, "frozenset": frozenset, "dict": dict}
+
+
+def unpack(packed: Packed, has_arrays: bool = True) -> Any:
+    """The value again. Raises ValueError or TypeError for what `pack` cannot have made.
+
+    >>> unpack(pack({(0, 1): np.eye(1, dtype=int)}, keep_arrays=True))
+    {(0, 1): array([[1]])}
+    """
+
+    def value(item: Packed, depth: int) -> Any:
+        if depth > 3 * MOST_DEPTH or (type(item) is int and abs(item) > LARGEST):
+            raise ValueError("it is too deep or too large")
+        if type(item) is list:
+            is_flat = set(map(type, item)) <= {float}
+            return list(item) if is_flat else [value(inner, depth + 1) for inner in item]
+        if type(item) is not dict:
+            return item
+        match list(item.items()):
+            case [("array", [cells, dtype, shape])] if has_arrays:
+                return np.array(value(cells, depth + 1), dtype).reshape(shape)
+            case [("complex", [float(real), float(imaginary)])]:
+                return complex(real, imaginary)
+            case [(tag, list(content))] if tag in _CONTAINERS:
+                return _CONTAINERS[tag](value(content, depth + 1))
+        raise ValueError("it has no tag that is known")
+
+    return value(packed, 0)
+
+
+def plain(result: object) -> Any:
+    """A result as the judge sees it: with its arrays, ranges and generators as lists."""
+    return unpack(pack(result))
+
+
+def agree(yours: Any, right: Any, tolerance: Tolerance) -> bool:
+    """Whether two plain results are the same. A list will do for a tuple; nothing is broadcast.
+
+    >>> agree([[0.1 + 0.2, "a"]], [(0.3, "a")], CLOSE), agree([1, 1], 1, CLOSE)
+    (True, False)
+    """
+    if yours == right:
+        return True
+    if isinstance(right, list | tuple):
+        if not isinstance(yours, list | tuple) or len(yours) != len(right):
+            return False
+        return all(agree(a, b, tolerance) for a, b in zip(yours, right, strict=True))
+    if isinstance(right, dict):
+        if not isinstance(yours, dict) or yours.keys() != right.keys():
+            return False
+        return all(agree(yours[key], right[key], tolerance) for key in right)
+    if isinstance(right, Set) and isinstance(yours, Set):
+        return agree(_in_order(yours), _in_order(right), tolerance)
+    return _close(yours, right, tolerance)
+
+
+def _in_order(members: Set[Any]) -> list[Any]:
+    try:
+        return sorted(members)
+    except TypeError:
+        return sorted(members, key=repr)
+
+
+def _close(yours: Any, right: Any, tolerance: Tolerance) -> bool:
+    if type(right) not in (int, float, complex) or type(yours) not in (int, float, type(right)):
+        return False
+    if not (cmath.isfinite(yours) and cmath.isfinite(right)):
+        return cmath.isnan(yours) and cmath.isnan(right)
+    if type(right) is int:  # a float would lose a large integer's last digits
+        return bool(abs(Fraction(yours) - right) <= tolerance.absolute)
+    return bool(abs(yours - right) <= tolerance.absolute + tolerance.relative * abs(right))
+
+
+def shape_of(value: Any) -> Shape | None:
+    """The shape of a number, or of evenly nested lists of numbers; None for anything else.
+
+    >>> shape_of([(1, 2.5)]), shape_of(3), shape_of([[1], []]), shape_of("3")
+    ((1, 2), (), None, None)
+    """
+    if not isinstance(value, list | tuple):
+        return () if isinstance(value, int | float) else None
+    inner, *others = set(map(shape_of, value)) or {()}
+    return None if others or inner is None else (len(value), *inner)

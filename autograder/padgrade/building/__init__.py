@@ -1,0 +1,1 @@
+"""What is made from the lessons' sources: notebooks, a new course, the demo and the handout."""

@@ -1,0 +1,113 @@
+"""The handout: the released notebooks, a wheel to run them with, and a note on installing it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from padgrade import authoring, errors, exercises, judge, student
+from padgrade.building.lessons import sources
+from padgrade.course.assignments import read_cells
+from padgrade.course.folder import Course
+from padgrade.errors import CourseError
+from padgrade.formats import wheel
+from padgrade.formats.archives import Files
+from padgrade.formats.cells import language_of
+from padgrade.formats.files import digest, lessons_folder, paths_in, read_all, write_whole
+from padgrade.formats.stored import store, stored
+from padlib.language import LANGUAGES, _, speaking
+
+NEEDED = ("ipywidgets", "numpy")
+FOR_STUDENTS = tuple(part.__name__ for part in (authoring, errors, exercises, judge, student))
+NOTE, WRITTEN = "INSTALL.txt", ".handout.json"  # the second lists what is ours to replace
+
+
+def write_handout(folder: Path, course: Course | None, language: str | None) -> list[str]:
+    """Returns what the instructor should know. A file that was changed since is left as it is."""
+    if course:
+        _require_apart(folder.resolve(), course)
+    said: list[str] = []
+    if course:
+        language = language or _language_of(course)
+        files = dict(_released(course, language, said))
+    else:
+        files = _lessons(language or "en")
+    wheel_name, content = wheel.build(_is_for_students, NEEDED)
+    with speaking(language or "en"):
+        files |= {wheel_name: content, NOTE: _note(wheel_name).encode()}
+
+    earlier, kept = stored(folder / WRITTEN).get("files", {}), []
+    for name, path in paths_in(folder).items():
+        if not path.is_symlink() and digest({name: path.read_bytes()}) == earlier.get(name):
+            path.unlink()
+        elif path.is_symlink() or path.read_bytes() != files.get(name):
+            kept.append(name)
+    store(folder / WRITTEN, {"files": {name: digest({name: data}) for name, data in files.items()}})
+    for name in files.keys() - kept:
+        write_whole(folder / name, files[name])
+    if kept:
+        said.append(
+            "These were changed, or are no part of it, and are left as they are. Delete them and "
+            f"run this again before you hand it out: {', '.join(kept[:20])}."
+        )
+    return said
+
+
+def _require_apart(folder: Path, course: Course) -> None:
+    own = [course.path(step) for step in ("source", "release", "submitted", "autograded")]
+    if course.root.is_relative_to(folder) or any(map(folder.is_relative_to, own)):
+        raise CourseError(f"{folder} holds the course's own files. Give a new folder.")
+
+
+def _is_for_students(path: str) -> bool:
+    module = path.removesuffix(".py").replace("/", ".")
+    is_top = path.count("/") == 1 and path.endswith(("__init__.py", "py.typed"))
+    is_library = path.startswith("padlib/") and not path.endswith(".po")
+    return is_top or is_library or module.startswith(FOR_STUDENTS)
+
+
+def _lessons(language: str) -> Files:
+    return {
+        path.name: path.read_bytes() for path in sorted(lessons_folder(language).glob("[!.]*.*"))
+    }
+
+
+def _language_of(course: Course) -> str:
+    paths = sorted(course.path("release").glob("*/*.ipynb"))
+    return language_of(read_cells(paths[0])) if paths else "en"
+
+
+def _released(course: Course, language: str, said: list[str]) -> Iterator[tuple[str, bytes]]:
+    """An assignment that is one notebook of its own name needs no folder."""
+    lessons, found = _lessons(language), set()
+    for assignment in course.assignments():
+        folder = course.path("release", assignment)
+        files = read_all(paths_in(folder))
+        if not files:
+            said.append(f"{assignment} is left out. To release it: padgrade release {assignment}")
+        is_alone = list(files) == [f"{assignment}.ipynb"]
+        for name, data in files.items():
+            if name in lessons and language_of(read_cells(folder / name)) != language:
+                if _is_unedited(folder / name):
+                    data = lessons[name]
+                else:
+                    said.append(f"{assignment}/{name} was edited here, so it keeps its language.")
+            found.add(name if is_alone else f"{assignment}/{name}")
+            yield name if is_alone else f"{assignment}/{name}", data
+    if not found:
+        raise CourseError(f"Nothing is released in {course.root}. Run: padgrade release")
+    if found >= {f"{path.stem}.ipynb" for path in sources()}:  # the start page links them all
+        yield from ((name, lessons[name]) for name in lessons.keys() - found)
+
+
+def _is_unedited(path: Path) -> bool:
+    return any(
+        read_cells(path) == read_cells(lessons_folder(each) / path.name) for each in LANGUAGES
+    )
+
+
+def _note(wheel_name: str) -> str:
+    steps = [
+        _("You need Python 3.11 or later. In a terminal, go to this folder and run:"),
+        f"    python -m pip install {wheel_name} jupyterlab\n    python -m jupyterlab",
+        _("Then open a notebook. If you have Jupyter already, install the .whl file alone there."),
+    ]
+    return "\n\n".join(steps) + "\n"

@@ -1,0 +1,171 @@
+"""Build nbgrader notebooks from the jupytext sources. Run this module to renew the student ones.
+
+Each cell of a source has one key, from which its id is made:
+
+    # %% [markdown] key="opening"                prose
+    # %% key="setup"                             the imports
+    # %% key="first-figure"                      any other code is a demonstration, never graded
+    # %% answer="same_padding"                   an exercise: its rules and its check are added
+    # %% [markdown] hints="same_padding"         after each exercise: a numbered list of 2 or 3
+    # %% [markdown] written="why_right"          a question for a person to mark
+
+A progress summary is added before a lesson's last cell. The start page is built in the same way,
+but has no exercises and is not an assignment.
+"""
+
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import nbformat
+from nbformat import NotebookNode, v4
+from nbgrader.preprocessors import ComputeChecksums, LockCells
+
+from padgrade.authoring.model import Exercise
+from padgrade.building.translation import translate
+from padgrade.course.releasing import worth
+from padgrade.course.steps import ClearAnswers
+from padgrade.errors import CourseError
+from padgrade.exercises.built_in import BUILT_IN
+from padgrade.formats.cells import FORMAT, KERNEL, mark_as_released
+from padgrade.formats.files import lessons_folder, write_whole
+from padgrade.judge.steps import rules
+from padlib import sheet
+from padlib.language import LANGUAGES, _, speaking
+
+START_PAGE = "00_start_here"
+WRITTEN_POINTS = 2
+
+
+def sources() -> list[Path]:
+    """The lessons, each of which is an assignment."""
+    return [path for path in pages() if path.stem != START_PAGE]
+
+
+def pages() -> list[Path]:
+    """The start page and the lessons."""
+    return sorted((lessons_folder() / "source").glob("[0-9]*.py"))
+
+
+def instructor_notebook(source: Path, language: str = "en") -> NotebookNode:
+    """The lesson with its solutions, as nbgrader wants it in `source/`."""
+    written = jupytext.read(source, fmt="py:percent").cells
+    names = [cell.metadata["answer"] for cell in written if "answer" in cell.metadata]
+    if names != [cell.metadata["hints"] for cell in written if "hints" in cell.metadata]:
+        raise ValueError(f"{source.name} needs one hints cell after each of {', '.join(names)}")
+    if language != "en":
+        translate(written, source, language)
+    with speaking(language):
+        written[-1:-1] = _progress(names) if names else []
+        cells = [built for cell in written for built in _build(cell, lesson=source.stem[:2])]
+    metadata = {"kernelspec": KERNEL, "padgrade": {"format": FORMAT, "lesson": source.stem}}
+    notebook: NotebookNode = v4.new_notebook(cells=cells, metadata=metadata)
+    return notebook
+
+
+def student_notebook(source: Path, language: str = "en") -> NotebookNode:
+    notebook = instructor_notebook(source, language)
+    for step in (LockCells, ClearAnswers, ComputeChecksums):
+        notebook = step().preprocess(notebook, {})[0]
+    mark_as_released(notebook)
+    return notebook
+
+
+def handouts(language: str) -> dict[str, str]:
+    """Every generated file that a student gets, by name."""
+    with speaking(language):
+        files = {"formula_sheet.html": sheet.page()}
+    return files | {f"{p.stem}.ipynb": as_text(student_notebook(p, language)) for p in pages()}
+
+
+def as_text(notebook: NotebookNode) -> str:
+    return f"{nbformat.writes(notebook)}\n"
+
+
+def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
+    def new(key: str, kind: str, source: str, **metadata: Any) -> NotebookNode:
+        make: Any = v4.new_code_cell if kind == "code" else v4.new_markdown_cell
+        built: NotebookNode = make(source, id=f"{lesson}-{key}", metadata=metadata)
+        return built
+
+    if name := cell.metadata.get("answer"):
+        exercise = BUILT_IN[name]
+        yield new(f"{name}-terms", "markdown", _terms(exercise))
+        yield new(f"{name}-answer", "code", cell.source, nbgrader=roles(f"{name}_answer"))
+        yield new(
+            f"{name}-check",
+            "code",
+            f'check("{name}")',
+            nbgrader=roles(name, exercise.points, solution=False),
+            tags=["raises-exception"],  # so that Run All goes on past it
+        )
+    elif name := cell.metadata.get("hints"):
+        yield new(f"{name}-hints", "markdown", _folded(name, cell.source))
+    elif name := cell.metadata.get("written"):
+        yield new(name, "markdown", cell.source, nbgrader=roles(name, WRITTEN_POINTS))
+    elif cell.cell_type == "code" and cell.metadata["key"] != "setup":
+        tags = ["demo", *cell.metadata.get("tags", [])]
+        yield new(cell.metadata["key"], "code", cell.source, tags=tags)
+    else:
+        yield new(cell.metadata["key"], cell.cell_type, cell.source)
+
+
+def _terms(exercise: Exercise) -> str:
+    """What an exercise is worth, and what its answer may use."""
+    if exercise.formula:
+        terms = rules(exercise.formula)
+    elif exercise.may_call:
+        names = ", ".join(f"`padlib.{function}`" for function in exercise.may_call)
+        terms = _(
+            "You may call functions that you wrote in this notebook, and {functions}. "
+            "The rest of padlib is off limits here."
+        ).format(functions=names.replace("padlib.frameworks.like_torch", "F"))
+    else:
+        terms = _(
+            "You may call functions that you wrote in this notebook. padlib is off limits here."
+        )
+    return f"{worth(exercise.points)} {terms}"
+
+
+def _folded(name: str, numbered: str) -> str:
+    """A numbered list of hints as closed `<details>`, each inside the one before."""
+    before, *hints = re.split(r"^\d\.(?= )", numbered, flags=re.MULTILINE)
+    if before.strip() or len(hints) not in (2, 3):
+        raise ValueError(f"The hints for {name} must be a numbered list of 2 or 3")
+    parts = []
+    for number, hint in enumerate(hints, start=1):
+        title = _("Hint {number} of {total}").format(number=number, total=len(hints))
+        text = textwrap.dedent(f"  {hint}").strip()
+        parts += [f"<details><summary>{title}</summary>", text]
+    return "\n\n".join([*parts, "</details>" * len(hints)])
+
+
+def _progress(names: list[str]) -> list[NotebookNode]:
+    """The two cells of the summary, as if the source had them."""
+    words = _("Run the next cell at any time. It tries your answers as you last ran them.")
+    heading = _("Your progress")
+    call = "progress(\n" + "".join(f'    "{name}",\n' for name in names) + ")"
+    return [
+        v4.new_markdown_cell(f"## {heading}\n\n{words}", metadata={"key": "progress"}),
+        v4.new_code_cell(call, metadata={"key": "progress-run"}),
+    ]
+
+
+def roles(grade_id: str, points: float | None = None, solution: bool = True) -> dict[str, Any]:
+    flags = {"grade": points is not None, "solution": solution, "locked": not solution}
+    flags |= {"task": False}
+    graded = {} if points is None else {"points": points}
+    return {**flags, **graded, "grade_id": grade_id, "schema_version": 3}
+
+
+if __name__ == "__main__":
+    try:
+        for each in LANGUAGES:
+            for name, content in handouts(each).items():
+                write_whole(lessons_folder(each) / name, content)
+    except CourseError as error:
+        sys.exit(str(error))

@@ -1,0 +1,68 @@
+"""Make a course folder."""
+
+import secrets
+from pathlib import Path
+
+from padgrade.authoring.loading import FOLDER
+from padgrade.building import lessons
+from padgrade.course import settings
+from padgrade.course.folder import CONFIG, SEED, SETTINGS, Course
+from padgrade.course.releasing import require_plain_path
+from padgrade.errors import CourseError
+from padgrade.formats.files import write_whole
+
+CONFIG_TEXT = """\
+# nbgrader's settings for this course. With these, `nbgrader autograde` and formgrader use the same
+# runner and judge as `padgrade grade`. Add your own settings below them.
+from padgrade import plugin
+
+c = get_config()
+c.GenerateAssignment.preprocessors = plugin.RELEASE
+c.Autograde.sanitize_preprocessors = plugin.SANITIZE
+c.Autograde.autograde_preprocessors = plugin.AUTOGRADE
+"""
+
+EXAMPLE_FILE = f"{FOLDER}/example.py"
+EXAMPLE_HELP = """\
+# Your own exercises go in this folder, in any .py file. Students never get this code.
+# To try this one, remove the "# " from the lines below. Then, in a notebook in source/, add an
+# nbgrader answer cell that defines pad_circular, and a test cell: check("pad_circular")
+"""
+EXAMPLE = """\
+from padgrade.authoring import exercise
+
+
+@exercise(
+    examples=[([1, 2], 1), ([1, 2, 3], 0), ([1, 2, 3], 2)],  # tuples of arguments, smallest first
+    draw=lambda rng: (rng.sample(range(99), 6), rng.randint(0, 6)),  # one hidden case
+)
+def pad_circular(x, p):  # the right answer, which gives the exercise its name
+    return [x[i % len(x)] for i in range(-p, len(x) + p)]
+
+
+@pad_circular.mistake("When p is 0, x[-p:] is the whole list, because -0 is 0.")  # optional
+def minus_zero(x, p):
+    return x[-p:] + x + x[:p]
+"""
+
+
+def create(root: Path, language: str = "en") -> Course:
+    """A new course with every lesson in `source/`. Nothing is released yet."""
+    require_plain_path(root)
+    for name in (SETTINGS, SEED, CONFIG, "source", "release", "gradebook.db"):
+        if (root / name).exists():
+            raise CourseError(
+                f"{root} already has {name}, which is left as it is. Use a new folder."
+            )
+    for source in lessons.sources():
+        path = root / "source" / source.stem / f"{source.stem}.ipynb"
+        write_whole(path, lessons.as_text(lessons.instructor_notebook(source, language)))
+    (root / "submitted").mkdir(exist_ok=True)
+    (root / SEED).touch(mode=0o600)
+    (root / SEED).write_text(secrets.token_hex(32) + "\n", encoding="ascii")
+    write_whole(root / CONFIG, CONFIG_TEXT)
+    write_whole(root / SETTINGS, settings.TEMPLATE)
+    if not (root / EXAMPLE_FILE).exists():
+        commented = "".join(f"# {line}\n" if line else "\n" for line in EXAMPLE.splitlines())
+        write_whole(root / EXAMPLE_FILE, f"{EXAMPLE_HELP}\n{commented}")
+    return Course.open(root)

@@ -1,1 +1,0 @@
-"""Self-contained web pages, which need no network and run no script."""

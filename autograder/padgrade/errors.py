@@ -1,0 +1,20 @@
+"""The one error that the command shows in place of a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class CourseError(Exception):
+    """Something that the user can mend. The message names the cause and the cure."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """
+    >>> suggestion("grase", ["grace", "cap"]), suggestion("x", ["grace", "cap"])
+    ('Did you mean grace?', 'Choose from: grace, cap.')
+    """
+    known = {choice.lower(): choice for choice in choices}
+    starts = [choice for choice in known if choice.startswith(word.lower()) and word]
+    if close := starts or difflib.get_close_matches(word.lower(), known, 1):
+        return f"Did you mean {known[close[0]]}?"
+    return f"Choose from: {', '.join(list(known.values())[:40])}."

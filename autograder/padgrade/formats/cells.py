@@ -1,0 +1,165 @@
+"""A notebook's cells, and the part that each plays."""
+
+import json
+import re
+import zlib
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Any
+
+from padgrade.formats import checks, code
+from padlib.language import LANGUAGES
+
+FORMAT = 1  # of `metadata.padgrade`
+KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
+
+Json = dict[str, Any]
+
+
+class CellType(StrEnum):
+    CODE = auto()
+    MARKDOWN = auto()
+    RAW = auto()
+
+
+class Role(StrEnum):
+    """nbgrader's kinds of cell, and the student's own."""
+
+    PLAIN = auto()
+    READ_ONLY = auto()
+    ANSWER = auto()  # marked by the test after it
+    WRITTEN = auto()  # an answer that a person marks
+    TEST = auto()
+    TASK = auto()
+    STUDENTS = auto()
+
+
+@dataclass
+class Cell:
+    type: CellType
+    source: str
+    id: str = ""
+    role: Role = Role.PLAIN
+    grade_id: str = ""
+    points: float = 0
+    is_demo: bool = False
+    exercise: str = ""  # the one that a test checks, to be judged outside the student's process
+    assertions: str = ""  # the rest of a test, which runs inside it
+    translations: list[str] = field(default_factory=list)  # its text in the other languages
+    metadata: Json = field(default_factory=dict)  # as in the file, for formgrader
+    outputs: list[Json] = field(default_factory=list)
+    attachments: Json = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, cell: Json) -> "Cell":
+        """One of the instructor's. The examples that a release adds are no part of its text."""
+        roles, source = cell["metadata"].get("nbgrader", {}), "".join(cell["source"])
+        role, source = _role(roles), checks.without_examples(source)
+        return cls(
+            CellType(cell["cell_type"]),
+            source,
+            cell.get("id", ""),
+            role,
+            roles.get("grade_id") or "",
+            roles.get("points") or 0,
+            is_demo="demo" in cell["metadata"].get("tags", []),
+            assertions=source if role is Role.TEST else "",
+            metadata=json.loads(json.dumps(cell["metadata"])),  # nbformat's is slow to copy
+            attachments=dict(cell.get("attachments", {})),
+        )
+
+    def written(self) -> Json:
+        cell = {"cell_type": self.type, "id": self.id, "source": self.source}
+        tags = {"tags": ["student"]} if self.role is Role.STUDENTS else {}
+        ran = {"outputs": self.outputs, "execution_count": None} if self.is_code else {}
+        pasted = {"attachments": self.attachments} if self.attachments else {}
+        return {**cell, "metadata": self.metadata | tags, **ran, **pasted}
+
+    @property
+    def is_code(self) -> bool:
+        return self.type is CellType.CODE
+
+    @property
+    def is_test(self) -> bool:
+        return self.role is Role.TEST
+
+    @property
+    def is_answer(self) -> bool:
+        return self.role in (Role.ANSWER, Role.WRITTEN)
+
+    @property
+    def is_graded(self) -> bool:
+        return self.role in (Role.TEST, Role.WRITTEN, Role.TASK)
+
+    @property
+    def is_students(self) -> bool:
+        return self.role is Role.STUDENTS
+
+    @property
+    def mark_name(self) -> str:
+        """What exports and `course.toml` call a graded cell."""
+        return self.exercise or self.grade_id
+
+    @property
+    def release_key(self) -> str:
+        return self.grade_id or self.id
+
+    @property
+    def wordings(self) -> list[str]:
+        return [self.source, *self.translations]
+
+    def defines(self, name: str) -> bool:
+        return self.is_code and name in code.defined(self.source)
+
+
+Notebooks = dict[str, list[Cell]]
+
+
+def _role(roles: Json) -> Role:
+    if roles.get("solution"):
+        return Role.WRITTEN if roles.get("grade") else Role.ANSWER
+    flags = {"grade": Role.TEST, "task": Role.TASK, "locked": Role.READ_ONLY}
+    return next((role for flag, role in flags.items() if roles.get(flag)), Role.PLAIN)
+
+
+def as_notebook(cells: list[Cell]) -> Json:
+    """Without nbformat's slow validation."""
+    versions = {"nbformat": 4, "nbformat_minor": 5}
+    return {"cells": [c.written() for c in cells], "metadata": {"kernelspec": KERNEL}, **versions}
+
+
+def as_file(cells: list[Cell]) -> bytes:
+    return json.dumps(as_notebook(cells)).encode()
+
+
+def fingerprint(source: str) -> int:
+    return zlib.crc32(source.strip().encode())
+
+
+def mark_as_released(notebook: Json) -> None:
+    """Record what each cell held, so that a later change of ours is not taken for the student's."""
+    cells = [
+        cell for cell in map(Cell.read, notebook["cells"]) if cell.grade_id or not cell.is_code
+    ]
+    released = {cell.release_key: fingerprint(cell.source) for cell in cells}
+    notebook["metadata"].setdefault("padgrade", {"format": FORMAT})["released"] = released
+
+
+def language_of(cells: list[Cell]) -> str:
+    """A translated lesson chooses its language in its first code cell."""
+    sources = "\n".join(cell.source for cell in cells if cell.is_code)
+    chosen = re.findall(r"^(?:padlib\.)?set_language\(.(\w+).\)", sources, re.MULTILINE)
+    return next((str(name) for name in reversed(chosen) if name in LANGUAGES), "en")
+
+
+def answers(cells: list[Cell]) -> dict[str, list[Cell]]:
+    """By grade id, for each graded cell: the student's cells that it gives marks for."""
+    found, since_last = {}, []
+    for cell in cells:
+        if cell.is_answer or cell.role is Role.TASK:
+            since_last.append(cell)
+        if cell.is_graded:
+            defining = [c for c in cells if cell.exercise and c.defines(cell.exercise)]
+            found[cell.grade_id] = since_last + [c for c in defining if c not in since_last]
+            since_last = []
+    return found

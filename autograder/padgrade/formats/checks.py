@@ -1,0 +1,70 @@
+"""The calls of `check` and `progress` in a cell, and the examples that a release adds for them."""
+
+import ast
+import re
+from collections.abc import Container
+
+from padgrade.formats import code
+
+_EXAMPLES = re.compile(
+    r"^(from padgrade import .*use_examples  # added by .*|use_examples\(.*)\n?", re.M
+)
+
+
+def split_test(source: str, exercises: Container[str]) -> tuple[str, str]:
+    """The exercise in a test's one `check` call, if it has one, and the rest of the test.
+
+    >>> split_test('check("f")\\nassert g()', ["f"]), split_test("check(g)", ["f"])
+    (('f', 'assert g()'), ('', 'check(g)'))
+    """
+    try:
+        statements = [ast.unparse(statement) for statement in ast.parse(source).body]
+    except SyntaxError:  # it may have magics
+        return "", source
+    calls = {line: re.fullmatch(r"check\('?(\w+)'?\)", line) for line in statements}
+    found = {line: call[1] for line, call in calls.items() if call and call[1] in exercises}
+    if len(found) != 1:
+        return "", source
+    return next(iter(found.values())), "\n".join(s for s in statements if s not in found)
+
+
+def named(source: str, function: str = "check", in_quotes: bool = False) -> list[str]:
+    """The names that a cell gives to `check`, or to `progress`.
+
+    >>> named('%time check("f", g)\\nif x: padgrade.check(h)')
+    ['f', 'h']
+    """
+    if function not in source:
+        return []
+    names = []
+    tree = code.parse(re.sub(r"(?m)^(\s*)%time(it)? ", r"\1", source))
+    for node in ast.walk(tree or ast.Pass()):
+        if (
+            isinstance(node, ast.Call)
+            and ast.unparse(node.func).removeprefix("padgrade.") == function
+        ):
+            for argument in node.args[: 1 if function == "check" else None]:
+                match argument:
+                    case ast.Constant(str(name)):
+                        names.append(name)
+                    case ast.Name(name) if not in_quotes:
+                        names.append(name)
+    return names
+
+
+def all_named(source: str) -> list[str]:
+    return list(dict.fromkeys(named(source) + named(source, "progress")))
+
+
+def with_examples(source: str, keys: list[str]) -> str:
+    """A cell that holds all that it needs, so that it runs whatever else has not been."""
+    functions = ", ".join(name for name in ("check", "progress") if named(source, name))
+    lines = [f"from padgrade import {functions}, use_examples  # added by padgrade release"]
+    lines += [f"use_examples({key!r})" for key in keys]
+    magic = re.match(r"(%%.*\n)?", source)  # which has to stay on the first line
+    assert magic
+    return "\n".join([magic[0] + lines[0], *lines[1:], source[magic.end() :]])
+
+
+def without_examples(source: str) -> str:
+    return _EXAMPLES.sub("", source) if "use_examples" in source else source

@@ -1,0 +1,114 @@
+"""A CSV file as people really save it, in which single cells can be changed and nothing else.
+
+The csv module would read it, but it forgets each cell's quoting and each line's ending.
+"""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import NamedTuple
+
+from padgrade.errors import CourseError
+from padgrade.formats.text import encoding_of, text_bytes, writable
+
+LEAD = re.compile(r'\ufeff*(?:"?sep=(.)"?[,;]*[\r\n]+)?[\r\n]*')  # sep=; is a line of Excel's
+TOP = 10  # rows in which to look for the headings
+
+
+class Field(NamedTuple):
+    text: str  # without its quotes or the spaces round it
+    start: int  # in the file
+    end: int
+
+
+class Row(list[Field]):
+    def text(self, column: int | None) -> str:
+        return self[column].text if column is not None and column < len(self) else ""
+
+
+class Table:
+    def __init__(self, path: Path) -> None:
+        self.path, self.data = path, text_bytes(path)
+        self.encoding = encoding_of(self.data)
+        try:
+            self.source = self.data.decode(self.encoding, "surrogateescape")
+        except UnicodeError:
+            raise CourseError(
+                f"{path} is damaged or cut short. Download or save it again."
+            ) from None
+        self.changes: dict[tuple[int, int], str] = {}
+        lead = LEAD.match(self.source)
+        assert lead
+        start = re.sub(r'"[^"]*"', "", self.source[lead.end() : 20_000])
+        self.separator = lead[1] or max(",\t;", key="".join(start.splitlines()[:TOP]).count)
+        self.rows = [row for row in self._rows(lead.end()) if any(field.text for field in row)]
+        if not self.rows:
+            raise CourseError(f"{path} is empty. Is it the right file?")
+
+    def _rows(self, position: int) -> list[Row]:
+        separator = re.escape(self.separator)
+        field = re.compile(
+            rf'(?: *"((?:[^"]|"")*+)" *|([^{separator}\r\n]*))({separator}|[\r\n]+|\Z)'
+        )
+        rows, ended = [Row()], False
+        while not ended:
+            found = field.match(self.source, position)
+            assert found
+            if (found[2] or "").lstrip(" ").startswith('"') and found[2].count('"') == 1:
+                line = len(self.source[: position + 1].splitlines())
+                raise CourseError(
+                    f"{self.path}, line {line}: a quotation mark is never closed. "
+                    "Was the file cut short? Download or save it again."
+                )
+            text = found[2] if found[1] is None else found[1].replace('""', '"')
+            text = writable(text).replace("\xa0", " ").strip("\ufeff\u200b\x1a\0").strip()
+            rows[-1].append(Field(text, position, found.start(3)))
+            position, ended = found.end(), not found[3]
+            if found[3] != self.separator:
+                rows.append(Row())
+        return rows
+
+    def start_at(self, *headings: str) -> None:
+        """Pass over any title or notes above the row that has one of these headings."""
+        wanted = set(map(loosely, headings))
+        tops = (
+            i for i, row in enumerate(self.rows[:TOP]) if wanted & {loosely(f.text) for f in row}
+        )
+        del self.rows[: next(tops, 0)]
+
+    def column(self, *headings: str) -> int | None:
+        """The first of these that the table has, whatever its case and spacing."""
+        own = [loosely(field.text) for field in self.rows[0]]
+        return next((own.index(loosely(h)) for h in headings if loosely(h) in own), None)
+
+    def put(self, row: Row, column: int, text: str) -> None:
+        if column >= len(row):  # some programs leave out a row's last cells when they are empty
+            start = end = row[-1].end
+            before, quoted = self.separator * (column - len(row) + 1), False
+        else:
+            _, start, end = row[column]
+            before, quoted = "", self.source[start:end].lstrip(" ").startswith('"')
+        self.changes[start, end] = before + (
+            f'"{text}"' if quoted or self.separator in text else text
+        )
+
+    def as_bytes(self) -> bytes:
+        """The file's own bytes are kept, since Big5 has two ways to write some characters."""
+
+        def encoded(text: str) -> bytes:
+            return text.encode(self.encoding, "surrogateescape")
+
+        pieces, position, offset = [], 0, 0  # in the text, and in the bytes
+        for (start, end), text in sorted(self.changes.items()):
+            kept = len(encoded(self.source[position:start]))
+            pieces += [self.data[offset : offset + kept], encoded(text)]
+            position, offset = end, offset + kept + len(encoded(self.source[start:end]))
+        return b"".join([*pieces, self.data[offset:]])
+
+
+def loosely(text: str) -> str:
+    """
+    >>> loosely("05_Padding ") == loosely("05 padding")
+    True
+    """
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())

@@ -1,0 +1,49 @@
+"""A class's marks as JSON or CSV."""
+
+import csv
+import io
+import json
+
+from padgrade.grading.marks import StudentMarks
+
+
+def as_json(everyone: list[StudentMarks]) -> str:
+    rows = [
+        {
+            "student": student.id,
+            "status": student.status,
+            "score": student.score,
+            "max_score": student.max_score,
+            "notes": student.notes,
+            "exercises": {
+                name: {
+                    "score": mark.score,
+                    "max_score": mark.max_score,
+                    "mistake": mark.verdict.mistake if mark.verdict else None,
+                }
+                for name, mark in student.marks.items()
+            },
+        }
+        for student in everyone
+    ]
+    return json.dumps(rows, indent=2, ensure_ascii=False) + "\n"
+
+
+def as_csv(everyone: list[StudentMarks]) -> str:
+    """One column for each exercise. What has no mark is left empty."""
+    exercises = list(everyone[0].marks) if everyone else []
+    table: list[list[object]] = [
+        ["student", "name", "status", "score", "max_score", "late_penalty", *exercises, "notes"]
+    ]
+    for s in everyone:
+        start = [s.id, s.name, s.status, s.score, s.max_score, s.penalty or None]
+        table.append([*start, *(mark.score for mark in s.marks.values()), "; ".join(s.notes)])
+    text = io.StringIO()
+    csv.writer(text).writerows([_inert(cell) for cell in line] for line in table)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A leading apostrophe stops a spreadsheet from running text as a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell

@@ -1,0 +1,131 @@
+"""What the instructor should hear about a class: its mistakes, moved marks, and loose ends."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from padgrade.course.assignments import Assignment
+from padgrade.course.handed_in import Platform
+from padgrade.course.roster import read_roster, spellings
+from padgrade.errors import suggestion
+from padgrade.exercises.catalogue import CATALOGUE
+from padgrade.formats.files import paths_in
+from padgrade.formats.stored import store, stored
+from padgrade.grading import results
+from padgrade.grading.marks import StudentMarks
+from padgrade.judge.verdict import Verdict
+from padgrade.runner.task import Status
+from padlib.drawing.canvas import count
+
+
+@dataclass
+class Tally:
+    """Those who made one mistake."""
+
+    id: str
+    place: str  # where to teach it
+    students: list[StudentMarks] = field(default_factory=list)
+    examples: list[Verdict] = field(default_factory=list)  # one for each student
+
+    @property
+    def example(self) -> Verdict:
+        """One with a picture, in English if there is one."""
+        return min(
+            self.examples, key=lambda v: (not v.picture, not v.advice.isascii(), len(v.evidence))
+        )
+
+
+def mistakes(everyone: list[StudentMarks]) -> list[Tally]:
+    """The commonest first. A student who makes one of the catalogue's twice counts once."""
+    found: dict[tuple[str, str], Tally] = {}
+    for student in everyone:
+        verdicts = [mark.verdict for mark in student.marks.values() if mark.verdict]
+        made = {(v.mistake, _place(v)): v for v in reversed(verdicts) if v.mistake}
+        for (id, place), verdict in made.items():
+            found.setdefault((id, place), Tally(id, place)).students.append(student)
+            found[id, place].examples.append(verdict)
+    return sorted(found.values(), key=lambda tally: (-len(tally.students), tally.id))
+
+
+def _place(verdict: Verdict) -> str:
+    if verdict.mistake not in CATALOGUE:
+        return f"exercise {verdict.name}"
+    lesson, section, _explanation = CATALOGUE[verdict.mistake]
+    return f"lesson {lesson}, {section}"
+
+
+def need_a_look(everyone: list[StudentMarks]) -> list[StudentMarks]:
+    return [s for s in everyone if s.status in (Status.REVIEW, Status.UNREADABLE)]
+
+
+def listed(names: list[str], most: int = 20, between: str = ", ") -> str:
+    """
+    >>> listed(["a", "b", "c"], most=2)
+    'a, b and 1 more'
+    """
+    return between.join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def show(score: float | None) -> str:
+    return "-" if score is None else f"{round(score, 2):g}"
+
+
+def moves(assignment: Assignment, everyone: list[StudentMarks]) -> list[str]:
+    """How marks differ from when this was last asked, apart from what markers have entered."""
+    path = results.folder(assignment).with_name(f"{assignment.name}.last.json")
+    last, now, lines = stored(path).get("students", {}), {}, []
+    for student in everyone:
+        marks, percent = student.marks, student.late.percent
+        autos = {name: mark.auto for name, mark in marks.items()}
+        now[student.id] = [student.score is not None, percent, autos]
+        was_graded, old_percent, old = then = last.get(student.id, now[student.id])
+        if then == now[student.id] or not was_graded:
+            continue
+        changes = [
+            f"{name} {show(old.get(name))} to {show(autos.get(name))}"
+            for name in autos | old
+            if old.get(name) != autos.get(name)
+        ]
+        if old_percent != percent:
+            changes.append(f"late penalty {old_percent:g}% to {percent:g}%")
+        kept = [replace(marks[name], auto=old[name]).score for name in old if name in marks]
+        earned = sum(filter(None, [*kept, *(old[name] for name in old if name not in marks)]))
+        before = earned * (1 - old_percent / 100) - student.other_penalty
+        lines.append(
+            f"{student.label}: {show(before)} to {show(student.score)} ({', '.join(changes)})"
+        )
+    store(path, {"students": now})
+    return lines
+
+
+def loose_ends(assignment: Assignment, everyone: list[StudentMarks]) -> Iterator[str]:
+    course, policy = assignment.course, assignment.policy
+    handed_in = [student for student in everyone if not student.is_missing]
+    if edited := assignment.unreleased():
+        yield (
+            f"The tests of {listed(edited)} were edited in source/ after the release, and the "
+            f"edits are not in use. To use them: padgrade release {assignment.name}"
+        )
+    if files := list(paths_in(course.root / "unmatched" / assignment.name)):
+        yield (
+            f"Tied to no student, and kept in unmatched/{assignment.name}/: {listed(files)}. "
+            f"Move each to submitted/STUDENT/{assignment.name}/, or delete it."
+        )
+    if files := [p.name for p in sorted(course.path("submitted").glob("[!.]*.*")) if p.is_file()]:
+        yield f"Not graded, because they are in no student's folder in submitted/: {listed(files)}."
+    roster = {way for name in read_roster(course.settings) for way in spellings(name)}
+    if roster and (strangers := [s.id for s in handed_in if not s.aliases & roster]):
+        yield f"Graded, but not on the roster: {listed(strangers)}."
+    names = [name for s in everyone for name in (s.id, s.origin.key) if name]
+    for student in sorted(policy.extensions.keys() - names):
+        yield f"course.toml gives {student} an extension, but there is no such student. " + (
+            suggestion(student, names)
+        )
+    untimed = [
+        s.id for s in handed_in if not s.handed_in and s.origin.platform is not Platform.CANVAS
+    ]
+    if policy.due and course.settings.late.percent_per_day and untimed:
+        moodle = any(student.origin.platform is Platform.MOODLE for student in handed_in)
+        cure = " Export reads it from Moodle's worksheet." if moodle else ""
+        yield f"No hand-in time is known, so no late penalty, for: {listed(untimed, 5)}.{cure}"
+    if waiting := sum(student.unmarked for student in everyone):
+        yield f"Still to mark in formgrader, and not in the totals: {count(waiting, 'answer')}."

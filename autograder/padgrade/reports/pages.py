@@ -1,0 +1,115 @@
+"""Write each student's feedback, and the class report."""
+
+import os
+import statistics
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import jinja2
+
+from padgrade.authoring.loading import Failure, pictures
+from padgrade.authoring.values import unpack
+from padgrade.course.assignments import Assignment
+from padgrade.formats.files import write_whole
+from padgrade.formats.prose import markdown, typeset
+from padgrade.grading.marks import Mark, StudentMarks
+from padgrade.reports import overview
+from padgrade.runner.task import Status
+from padlib.language import _, speaking
+
+BARS = 10  # in the histogram, and one more for full marks
+
+PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__name__.rpartition(".")[0]),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+PAGES.globals |= {"_": _, "typeset": typeset}
+PAGES.filters |= {"markdown": markdown, "show": overview.show}
+
+
+class Rates(NamedTuple):
+    """How many students earned what, on one exercise."""
+
+    full: int
+    part: int
+    none: int
+    unmarked: int
+
+    @classmethod
+    def of(cls, marks: list[Mark]) -> "Rates":
+        scored = [(mark.score, mark.max_score) for mark in marks if mark.score is not None]
+        full = sum(score >= most for score, most in scored)
+        part = sum(0 < score < most for score, most in scored)
+        return cls(full, part, len(scored) - full - part, len(marks) - len(scored))
+
+
+def write_pages(assignment: Assignment, everyone: list[StudentMarks]) -> None:
+    _draw_own_pictures(assignment, everyone)
+    template, pages = PAGES.get_template("feedback.html"), dict[str, Path]()
+    for student in everyone:
+        if student.is_missing:
+            continue
+        for notebook in student.notebooks:
+            path = assignment.path("feedback", student.folder) / f"{notebook.name}.html"
+            with speaking(notebook.result.language):
+                write_whole(path, template.render(student=student, notebook=notebook))
+            if (
+                notebook.result.status not in (Status.GRADED, Status.REPAIRED)
+                or student.id not in pages
+            ):
+                pages[student.id] = path
+    folder = assignment.report.parent
+    links = {
+        id: quote(os.fsencode(Path(os.path.relpath(path, folder)).as_posix()))
+        for id, path in pages.items()
+    }
+    report = PAGES.get_template("report.html").render(_facts(assignment, everyone), links=links)
+    write_whole(assignment.report, report)
+
+
+def _draw_own_pictures(assignment: Assignment, everyone: list[StudentMarks]) -> None:
+    """An instructor's picture is their code, so it is drawn here and not where work is graded."""
+    marks, failures = [], []
+    for mark in (mark for student in everyone for mark in student.marks.values()):
+        if mark.verdict and mark.verdict.to_draw:
+            key, (place, yours) = (
+                assignment.exercises.key(mark.verdict.name, ""),
+                mark.verdict.to_draw,
+            )
+            marks.append((mark, mark.verdict))
+            failures.append(Failure(key.name, key.cases[place], unpack(yours), key.expected[place]))
+    for (mark, verdict), drawn in zip(
+        marks, pictures(assignment.course.root, failures), strict=True
+    ):
+        mark.verdict = replace(verdict, picture=drawn or verdict.picture)
+
+
+def _facts(assignment: Assignment, everyone: list[StudentMarks]) -> dict[str, Any]:
+    graded = [student for student in everyone if student.score is not None]
+    scores = [student.score or 0.0 for student in graded]
+    most = float(everyone[0].max_score if everyone else 0)
+    steps = int(most) if most.is_integer() and 0 < most <= 2 * BARS else BARS
+    bins = [min(int(max(score, 0) / (most or 1) * steps + 1e-9), steps) for score in scores]
+    marks: dict[str, list[Mark]] = {}
+    for student in graded:
+        for name, mark in student.marks.items():
+            marks.setdefault(name, []).extend([mark] if mark.answer or mark.verdict else [])
+    return {
+        "name": assignment.name,
+        "everyone": everyone,
+        "graded": graded,
+        "most": most,
+        "median": statistics.median(scores) if scores else None,
+        "mean": statistics.fmean(scores) if scores else None,
+        "spread": [(most * step / steps, bins.count(step)) for step in range(steps + 1)],
+        "rates": {name: Rates.of(own) for name, own in marks.items() if own},
+        "mistakes": overview.mistakes(everyone),
+        "doubtful": overview.need_a_look(everyone),
+        "missing": [student for student in everyone if student.is_missing],
+        "loose_ends": list(overview.loose_ends(assignment, everyone)),
+    }

@@ -1,0 +1,71 @@
+"""What the grader and a student's process say to each other.
+
+Requests go in as pickles. Replies come out as lines of JSON, which the grader does not trust.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from padgrade.authoring.model import Exercise
+from padgrade.authoring.values import Packed
+
+READY = b"{}\n"
+NO_MEMORY = b"no memory\n"  # in place of a reply: the process may be holding on to what it got
+
+
+class Run(NamedTuple):
+    """Gets a `Ran`."""
+
+    source: str
+    is_test: bool
+
+
+class LookUp(NamedTuple):
+    """Gets a `LookedUp`."""
+
+    name: str
+
+
+class Recorded(NamedTuple):
+    """Stands in for an instructor's function, whose code is never sent."""
+
+    name: str
+    parameters: Sequence[str]
+    results: Mapping[str, Packed]  # by `call_text`
+
+
+class Call(NamedTuple):
+    """Gets an `Outcome` for each case, and then a `Called`."""
+
+    name: str
+    cases: list[bytes]  # each pickled, so that the answer may change it
+    may_call: Sequence[str]
+    stand_ins: Sequence[Exercise | Recorded]
+    restore: bool  # built-ins and modules that scratch work has shadowed
+
+
+Request = Run | LookUp | Call
+
+
+@dataclass(frozen=True)
+class Ran:
+    error: str = ""  # its type
+    described: str = ""  # the error, with its message and its line
+    printed: str = ""
+    number: float | None = None  # the points that the cell's value claims
+    plots: tuple[str, ...] = ()  # PNG, in base 64
+    stopped: bool = False
+
+
+@dataclass(frozen=True)
+class LookedUp:
+    defined: bool = False
+    text: str | None = None  # its value, if that is text
+
+
+@dataclass(frozen=True)
+class Called:
+    used: tuple[str, ...] = ()  # the stand-ins that the answer called
+    unrecorded: tuple[str, ...] = ()  # those that it called with arguments that they lack
+    shadowed: bool = False

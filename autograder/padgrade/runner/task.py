@@ -1,0 +1,177 @@
+"""Grade one student's files: a function from bytes and settings to plain data."""
+
+import contextlib
+import functools
+import hashlib
+import pickle
+from collections.abc import Collection, Container
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from pathlib import Path
+
+from pathvalidate import is_valid_filepath
+
+import padlib
+from padgrade import authoring, exercises, formats, judge, runner, sandbox, student, submission
+from padgrade.authoring.keys import Registry
+from padgrade.formats import checks
+from padgrade.formats.archives import Files
+from padgrade.formats.cells import Cell, Notebooks, language_of
+from padgrade.formats.notes import Note, Weight, doubt, remark
+from padgrade.runner.marking import Verdicts, mark
+from padgrade.runner.process import CannotRun, StudentProcess
+from padgrade.sandbox import confinement
+from padgrade.submission.finding import Found, find
+from padgrade.submission.suspicion import suspicions
+from padlib.language import speaking
+
+DECIDING = (padlib, authoring, exercises, judge, student, formats, submission, sandbox, runner)
+ONLY_SHOWN = {"widgets", "practice", "sheet.py"}  # parts of padlib that no result depends on
+
+
+@functools.cache
+def version() -> str:
+    """Changes whenever the code that decides a result does."""
+    found = hashlib.sha256()
+    for folder in (Path(package.__path__[0]) for package in DECIDING):
+        for path in sorted(folder.rglob("*.py")):
+            if path.relative_to(folder).parts[0] not in ONLY_SHOWN:
+                found.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return found.hexdigest()
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that grading needs to know about an assignment."""
+
+    masters: Notebooks  # with the hidden tests, without the solutions
+    exercises: Registry
+    files: Files  # data to put beside the notebooks
+    seed: str
+    timeout: float
+    course: str = ""  # the folder that students' code is kept out of
+    must_confine: bool = False
+    grader: str = field(default_factory=version)
+
+
+class Ending(StrEnum):
+    """How far a notebook got."""
+
+    RAN = auto()
+    FAILED = auto()  # through no fault that we can name
+    UNREADABLE = auto()
+    MISSING = auto()
+
+
+class Status(StrEnum):
+    """What staff are told, from the most pressing."""
+
+    REVIEW = auto()
+    UNREADABLE = auto()
+    MISSING = auto()
+    REPAIRED = auto()
+    GRADED = auto()
+
+
+@dataclass
+class Result:
+    """One student's result for one notebook."""
+
+    state: Ending
+    notes: list[Note]
+    verdicts: Verdicts = field(default_factory=dict)
+    cells: list[Cell] = field(default_factory=list)  # as they were run
+    language: str = "en"  # of the notebook, and so of the verdicts
+
+    @property
+    def ran(self) -> bool:
+        return self.state is Ending.RAN
+
+    @property
+    def status(self) -> Status:
+        weights = {note.weight for note in self.notes}
+        if self.state in (Ending.UNREADABLE, Ending.MISSING):
+            return Status(self.state)
+        if self.state is Ending.FAILED or Weight.DOUBT in weights:
+            return Status.REVIEW
+        return Status.REPAIRED if Weight.REPAIR in weights else Status.GRADED
+
+
+def unreadable(cause: Note, language: str = "en") -> Result:
+    return Result(Ending.UNREADABLE, [cause], language=language)
+
+
+def not_graded(cause: object) -> Result:
+    return Result(Ending.FAILED, [doubt("not graded: {}", cause)])
+
+
+def missing() -> Result:
+    return Result(Ending.MISSING, [remark("no file was handed in")])
+
+
+def grade_sent(files: Files, task: bytes, notebooks: list[str]) -> dict[str, Result]:
+    """`grade_files`, in a pool or on a cluster. The task is the same each time, so it is kept."""
+    return grade_files(files, _unpickled(task), notebooks)
+
+
+_unpickled = functools.lru_cache(1)(pickle.loads)
+
+
+def grade_files(files: Files, task: Task, notebooks: Collection[str]) -> dict[str, Result]:
+    """The result for each of `notebooks`."""
+    try:
+        if task.grader != version() or (task.must_confine and confinement.gaps()):
+            raise RuntimeError("this worker has another version of padgrade, or no sandbox")
+        given = set(task.files.values())  # they need not hand our own data back, but may
+        found = find(
+            {n: data for n, data in files.items() if data not in given or not data}, task.masters
+        )
+        return {name: _grade(found[name], task, name) for name in notebooks}
+    except Exception as error:  # one student's files must not stop the class
+        return {name: not_graded(repr(error)) for name in notebooks}
+
+
+def _grade(found: Found | Note | None, task: Task, name: str) -> Result:
+    if found is None:
+        return missing()
+    if isinstance(found, Note):
+        return unreadable(found, language_of(task.masters[name]))
+
+    cells, files = found.rebuilt.cells, _placeable(found.beside, task.files)
+    keys = {c.exercise: task.exercises.key(c.exercise, task.seed) for c in cells if c.exercise}
+    with contextlib.closing(StudentProcess(files, task.course, task.timeout)) as process:
+        try:
+            with speaking(found.language):
+                verdicts, doubts = mark(cells, process, keys)
+        except CannotRun as cause:
+            return not_graded(cause)
+    notes = [*found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside), *doubts]
+    for test, unknown in checks_of_nothing(task.masters[name], task.exercises.lessons):
+        if test.grade_id in verdicts and verdicts[test.grade_id].share < 1:
+            del verdicts[test.grade_id]  # which leaves it for a person, and not at zero
+            notes.append(doubt("the test {} cannot check {}", test.grade_id, unknown))
+    return Result(Ending.RAN, notes, verdicts, cells, found.language)
+
+
+def checks_of_nothing(master: list[Cell], lessons: Container[str]) -> list[tuple[Cell, str]]:
+    """Each test that leaves `check` to look for an exercise that a student's process lacks."""
+    if any(cell.defines("check") for cell in master):  # the instructor's own function
+        return []
+    named = (
+        (cell, checks.named(cell.assertions, in_quotes=True)) for cell in master if cell.is_test
+    )
+    return [(cell, name) for cell, names in named for name in names if name not in lessons]
+
+
+def _placeable(theirs: Files, ours: Files) -> Files:
+    """Our files, and those of theirs that can be written beside them."""
+    files = dict(ours)
+    folders = {folder.as_posix() for name in files for folder in Path(name).parents}
+    for name, data in theirs.items():
+        parents = {folder.as_posix() for folder in Path(name).parents}
+        is_safe = len(name.encode(errors="replace")) < 200 and name.isprintable()
+        is_safe = is_safe and is_valid_filepath(name, platform="universal")
+        if is_safe and name not in files and name not in folders and not parents & files.keys():
+            files[name] = data
+            folders |= parents
+    return files

@@ -1,0 +1,1 @@
+"""What a student calls: `check` and `progress`."""

@@ -1,0 +1,194 @@
+"""`check` and `progress`: try answers inside the student's own notebook, and show how they did."""
+
+import copy
+import html
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from padgrade.authoring.keys import Key, Registry, read_key
+from padgrade.authoring.timing import time_limit
+from padgrade.errors import CourseError
+from padgrade.exercises.built_in import BUILT_IN
+from padgrade.judge.calling import call
+from padgrade.judge.evidence import show_call
+from padgrade.judge.judging import judge
+from padgrade.judge.outcome import TIME_LIMIT, Kind, Outcome
+from padgrade.judge.steps import judge_step
+from padgrade.judge.verdict import Verdict, did_not_finish, not_attempted
+from padgrade.student import progress_table
+from padlib.language import _
+
+PUBLIC_SEED = "practice"
+
+_given: dict[str, str] = {}  # the keys of a course's own exercises, from its released notebooks
+_UNSET: Any = object()
+
+
+class _Brief(BaseException):
+    """An exception that IPython shows as one plain message, in place of a traceback."""
+
+    def __init__(self, message: str, shown: str | None = None) -> None:
+        super().__init__(message)
+        self.shown = shown or message
+
+    def _render_traceback_(self) -> list[str]:
+        return self.shown.splitlines()
+
+
+class CheckFailed(_Brief, AssertionError):
+    """The answer is not right yet. Raising is what makes plain nbgrader withhold the marks."""
+
+
+class CheckInterrupted(_Brief, KeyboardInterrupt):
+    """The student stopped the kernel while their answer was running."""
+
+
+def check(exercise: Any, answer: Any = _UNSET) -> None:
+    """Check the notebook's answer to an exercise, as in `check("same_padding")`.
+
+    `exercise` is the exercise's name, or a function of that name. `answer` is the function or the
+    formula to check, if it is not the caller's variable of that name. Returns None for a right
+    answer, and raises an AssertionError for any other.
+
+    >>> check("total_if_remainder", "max(k - r, 0)")
+    ✓ total_if_remainder: right on all 1164 cases
+    """
+    name, variables = exercise, _callers_variables()
+    names = [*BUILT_IN, *_given]
+    if not (isinstance(name, str) and name in names):  # it may be the answer itself
+        named = (each for each in names if variables.get(each, _UNSET) is exercise)
+        name = next(named, getattr(exercise, "__name__", exercise))
+        answer = answer if name is exercise else exercise
+    key = _key(name)
+    _report(_try(key, variables.get(name, _UNSET) if answer is _UNSET else answer))
+
+
+def progress(*names: str) -> None:
+    """Show how the notebook's answers to these exercises stand, and what to do next. Never raises.
+
+    >>> total_if_remainder = "k - r"
+    >>> progress("total_if_remainder", "padding_with_remainder")
+    ✗ total_if_remainder (0 / 1): not right yet (mistake: total-no-clamp)
+    ○ padding_with_remainder (0 / 2): not attempted yet
+    0 of 3 points.
+    Next: go back to total_if_remainder. Its check shows what fails, and it has hints.
+    """
+    try:
+        keys = [_key(name) for name in names or [""]]
+    except CheckFailed as unknown:
+        print(unknown)
+        return
+    variables, tried = _callers_variables(), []
+    for key in keys:
+        try:
+            tried.append((key, _try(key, variables.get(key.name, _UNSET))))
+        except KeyboardInterrupt:
+            tried.append((key, did_not_finish(key.name)))
+    if _in_notebook():
+        _display(progress_table.as_html(tried), progress_table.as_text(tried))
+    else:
+        print(progress_table.as_text(tried))
+
+
+def use_examples(key: str) -> None:
+    """Let `check` try a course's own exercise. `padgrade release` writes the call for you."""
+    try:
+        _given[read_key(key).name] = key
+    except CourseError as error:
+        raise CheckFailed(str(error)) from None
+    except (ValueError, KeyError, TypeError):
+        words = _("The use_examples line has been changed. Copy it again from a fresh notebook.")
+        raise CheckFailed(words) from None
+
+
+def _callers_variables() -> dict[str, Any]:
+    """The variables of the code that called `check` or `progress`."""
+    caller = sys._getframe(2)
+    return {**caller.f_globals, **caller.f_locals}
+
+
+def _key(name: object) -> Key:
+    known = Registry(BUILT_IN, _given)
+    if isinstance(name, str) and name not in known:
+        known = Registry(BUILT_IN, _given | _in_this_course(name))
+    if isinstance(name, str) and name in known:
+        return known.key(name, PUBLIC_SEED)
+    words = _("There is no exercise called {name}. Give one of these names, in quotes: {names}.")
+    own = _("If it is one of your course's own, run its check cell as you were given it.")
+    raise CheckFailed(
+        f"{words.format(name=repr(name), names=', '.join([*known.own, *BUILT_IN]))} {own}"
+    )
+
+
+def _in_this_course(name: str) -> dict[str, str]:
+    """For an instructor who is writing a notebook in `source/`, which has no examples in it yet."""
+    from padgrade.authoring.loading import own_exercises
+
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if os.access(folder / "course.toml", os.R_OK):
+            try:
+                return own_exercises(folder, PUBLIC_SEED, BUILT_IN).needing([name])
+            except CourseError as error:
+                raise CheckFailed(str(error)) from None
+    return {}
+
+
+def _try(key: Key, answer: Any) -> Verdict:
+    if answer is _UNSET:
+        advice = _("Nothing is called {name} yet. Run the cell with your answer first.")
+        return not_attempted(key.name, advice.format(name=key.name))
+    if key.formula:
+        return judge_step(key, key.formula, answer)
+
+    outcomes, timed_out = [], threading.Event()
+    try:
+        with time_limit(TIME_LIMIT, timed_out):
+            for case in key.cases:
+                outcomes.append(call(answer, copy.deepcopy(case), key.may_call))
+    except KeyboardInterrupt:
+        del outcomes[len(key.cases) - 1 :]
+        if not timed_out.is_set():
+            words = _(
+                "Interrupted while {call} was running. "
+                "Is there a loop whose condition never changes?"
+            )
+            running = show_call(key, key.cases[len(outcomes)])
+            raise CheckInterrupted(words.format(call=running)) from None
+        words = _(
+            "was still running after {seconds} seconds. "
+            "Is there a loop whose condition never changes?"
+        )
+        outcomes.append(Outcome(Kind.STOPPED, text=words.format(seconds=f"{TIME_LIMIT:g}")))
+    return judge(key, outcomes)
+
+
+def _in_notebook() -> bool:
+    """`nbgrader validate` has a kernel, but prints the error alone, so it counts as a terminal."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return hasattr(shell, "kernel") and not os.environ.get("NBGRADER_VALIDATING")
+
+
+def _display(page: str, text: str) -> None:
+    from IPython.display import display
+
+    display({"text/html": page, "text/plain": text}, raw=True)
+
+
+def _report(verdict: Verdict) -> None:
+    right = verdict.share == 1
+    if not _in_notebook():
+        if not right:
+            raise CheckFailed(verdict.text())
+        print(f"✓ {verdict.text()}")
+        return
+
+    page = verdict.html(lambda latex: rf"\(\displaystyle {html.escape(latex)}\)")
+    if right:
+        page = f"<p><b>✓ {html.escape(verdict.title)}</b></p>{page}"
+    if page:
+        _display(page, verdict.text())
+    if not right:
+        raise CheckFailed(verdict.text(), shown=verdict.title)

@@ -1,0 +1,68 @@
+"""How a lesson stands: a line for each verdict, the points so far, and what to do next."""
+
+import html
+from collections.abc import Sequence
+
+from padgrade.authoring.keys import Key
+from padgrade.judge.verdict import State, Verdict
+from padlib.language import _, ngettext
+
+Tried = Sequence[tuple[Key, Verdict]]
+
+
+def as_text(tried: Tried) -> str:
+    lines = ["{} {} ({}): {}".format(*_row(*pair)) for pair in tried]
+    return "\n".join([*lines, _total(tried), _next_step(tried)])
+
+
+def as_html(tried: Tried) -> str:
+    def line(tag: str, cells: Sequence[str]) -> str:
+        shown = (f'<{tag} style="text-align:left">{html.escape(cell)}</{tag}>' for cell in cells)
+        return f"<tr>{''.join(shown)}</tr>"
+
+    head = line("th", ["", _("Exercise"), _("Points"), _("Result")])
+    body = "".join(line("td", _row(*pair)) for pair in tried)
+    return (
+        f'<table style="margin-left:0"><thead>{head}</thead><tbody>{body}</tbody></table>'
+        f"<p><b>{html.escape(_total(tried))}</b> {html.escape(_next_step(tried))}</p>"
+    )
+
+
+def _row(key: Key, verdict: Verdict) -> tuple[str, str, str, str]:
+    if verdict.share == 1:
+        sign, result = "✓", _("right")
+    elif not verdict.groups:  # it never got as far as being compared
+        sign, result = "○" if verdict.state is State.NOT_ATTEMPTED else "✗", verdict.headline
+    else:
+        sign, result = ("◐", _("partly right")) if verdict.share else ("✗", _("not right yet"))
+    if verdict.mistake:
+        result = _("{result} (mistake: {mistake})").format(result=result, mistake=verdict.mistake)
+    return sign, key.name, f"{_points(verdict.share * key.points)} / {_points(key.points)}", result
+
+
+def _points(points: float) -> str:
+    return f"{round(points, 2):g}"
+
+
+def _total(tried: Tried) -> str:
+    earned = sum(verdict.share * key.points for key, verdict in tried)
+    most = sum(key.points for key, _verdict in tried)
+    words = ngettext("{earned} of {most} point.", "{earned} of {most} points.", 1 + (most != 1))
+    return words.format(earned=_points(earned), most=_points(most))
+
+
+def _next_step(tried: Tried) -> str:
+    for key, verdict in tried:
+        if verdict.state is State.NOT_ATTEMPTED:
+            words = _("Next: write {name}, and run its cell.")
+        elif key.lesson:
+            words = _("Next: go back to {name}. Its check shows what fails, and it has hints.")
+        else:
+            words = _("Next: go back to {name}. Its check shows what fails.")
+        if verdict.share < 1:
+            return words.format(name=key.name)
+    if any(key.lesson for key, _verdict in tried):
+        return _("Next: answer the written question, if you have not yet, and save the notebook.")
+    hides = any(key.hides_cases for key, _verdict in tried)
+    caveat = _("Grading also tries cases that you cannot see.") if hides else ""
+    return f"{_('Next: save the notebook.')} {caveat}".strip()

@@ -1,0 +1,120 @@
+"""Among all that a student handed in, find each of the assignment's notebooks by its content."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+
+from padgrade.formats import archives
+from padgrade.formats.archives import Files
+from padgrade.formats.cells import Cell, Notebooks, language_of
+from padgrade.formats.notes import Note, Unreadable, doubt, repair
+from padgrade.formats.text import writable
+from padgrade.submission import reading
+from padgrade.submission.reading import Submitted
+from padgrade.submission.rebuilding import Rebuilt, likeness, rebuild
+from padlib.language import N_
+
+MOST_CANDIDATES = 50
+ANOTHER_LESSON = N_("it has none of this assignment's questions; is it another lesson?")
+DOCUMENT = re.compile(r"(?i).*\.(pdf|docx?|odt|rtf|pages|txt|md|html?|png|jpe?g|heic)")
+
+
+class Promise(IntEnum):
+    """What a file's name suggests, from the likeliest to hold a notebook."""
+
+    NOTEBOOK, ZIP, SCRIPT, OTHER = range(4)
+
+
+@dataclass
+class Found:
+    """One notebook, rebuilt, and the student's other files from its folder."""
+
+    rebuilt: Rebuilt
+    notes: list[Note]
+    beside: Files
+    language: str
+
+
+def find(files: Files, masters: Notebooks) -> dict[str, Found | Note | None]:
+    """By notebook: what was found, or why nothing could be read, or None if it was left out."""
+    files, failed = archives.unpack(files)
+    candidates: dict[str, dict[str, Submitted]] = {name: {} for name in masters}
+    for path in sorted(files, key=_likeliest)[:MOST_CANDIDATES]:
+        try:
+            submitted = reading.read(files[path])
+            fits = {name: likeness(master, submitted) for name, master in masters.items()}
+            if not any(fits.values()):
+                raise Unreadable(ANOTHER_LESSON)
+            best = max(fits, key=lambda name: (fits[name], name in path))
+            candidates[best][path] = submitted
+        except Unreadable as cause:
+            failed[path] = cause
+
+    found: dict[str, Found | Note | None] = {}
+    for name, master in masters.items():
+        others = [other for other in masters if other != name]
+        bad = [path for path in failed if name in path or not any(o in path for o in others)]
+        bad.sort(key=lambda path: (name not in path, _likeliest(path)))
+        causes = {path: failed[path].note._replace(about=writable(path)[:300]) for path in bad}
+        if candidates[name]:
+            found[name] = _choose(name, master, candidates[name], files, causes)
+        elif bad and (_promise(bad[0]) < Promise.SCRIPT or not any(candidates.values())):
+            found[name] = causes[bad[0]]
+        else:
+            found[name] = None
+    return found
+
+
+def _promise(path: str) -> Promise:
+    name = posixpath.basename(path).lower()
+    by_ending = {".zip": Promise.ZIP, ".py": Promise.SCRIPT}.get(posixpath.splitext(name)[1])
+    return Promise.NOTEBOOK if ".ipynb" in name else by_ending or Promise.OTHER
+
+
+def _likeliest(path: str) -> tuple[Promise, int, str]:
+    return _promise(path), path.count("/"), path
+
+
+def _choose(
+    name: str,
+    master: list[Cell],
+    candidates: dict[str, Submitted],
+    files: Files,
+    bad: dict[str, Note],
+) -> Found | Note:
+    exact = f"{name}.ipynb"
+    rebuilt = {path: rebuild(master, submitted) for path, submitted in candidates.items()}
+
+    def preference(path: str) -> tuple[object, ...]:
+        copy_number = int(("0", *re.findall(r"(?:\(|Copy|-)(\d{1,3})\)?\.", path))[-1])
+        is_notebook = not candidates[path].is_script
+        return rebuilt[path].answered, is_notebook, path == exact, copy_number
+
+    path = max(rebuilt, key=preference)
+    damaged = [p for p in bad if _promise(p) < Promise.SCRIPT and bad[p].template != ANOTHER_LESSON]
+    if damaged and not rebuilt[path].answered:  # their work is in the file that will not open
+        return bad[damaged[0]]
+    notes = [] if path == exact else [repair("read {}", path)]
+    rivals = [
+        other
+        for other in rebuilt
+        if rebuilt[other].answered
+        and candidates[other].is_script == candidates[path].is_script
+        and rebuilt[other].text != rebuilt[path].text
+    ]
+    rivals += [other for other in bad if other in damaged or posixpath.basename(other) == exact]
+    if rebuilt[path].blank_for_marker or not rebuilt[path].answered:  # it may be in one of these
+        rivals += [p for p in bad if DOCUMENT.fullmatch(p) and p not in rivals]
+    if rivals:
+        notes.append(doubt("{} was handed in too, and not graded", ", ".join(rivals[:5])))
+    if candidates[path].is_from_later:
+        notes.append(doubt("it was released by a later padgrade than the one that graded it"))
+
+    folder = path.removesuffix(posixpath.basename(path))
+    beside = {
+        other.removeprefix(folder): data
+        for other, data in files.items()
+        if other.startswith(folder) and ".ipynb" not in other and other != path
+    }
+    return Found(rebuilt[path], notes, beside, language_of(candidates[path].cells))

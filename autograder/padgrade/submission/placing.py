@@ -1,0 +1,86 @@
+"""Sort a student's cells by their place in the instructor's notebook."""
+
+from dataclasses import dataclass, field
+
+from padgrade.formats import code
+from padgrade.formats.cells import Cell, CellType, Role, fingerprint
+from padgrade.formats.notes import Note, repair
+from padgrade.submission.reading import Submitted
+
+
+@dataclass
+class Slot:
+    """One of the instructor's cells, and what the student made of it."""
+
+    given: Cell
+    released_as: int | None = None  # the fingerprint of its text when this student got it
+    was_given: bool = True  # False if the instructor added it after that
+    copies: list[Cell] = field(default_factory=list)
+    after: list[Cell] = field(default_factory=list)  # their own cells, up to the next slot
+
+    @property
+    def changed(self) -> list[str]:
+        """The different texts of their copies, but for what they were given."""
+        given = (*map(fingerprint, self.given.wordings), self.released_as)
+        sources = dict.fromkeys(cell.source for cell in self.copies)
+        return [source for source in sources if source.strip() and fingerprint(source) not in given]
+
+    def take_after(self, cell_type: CellType) -> list[str]:
+        """Remove their own cells of this type, which turn out to be an answer."""
+        taken = [cell.source for cell in self.after if cell.type is cell_type]
+        self.after = [cell for cell in self.after if cell.type is not cell_type]
+        return taken
+
+
+def students_cell(source: str, cell_type: CellType = CellType.CODE) -> Cell:
+    return Cell(cell_type, source, role=Role.STUDENTS)
+
+
+def place(master: list[Cell], submitted: Submitted) -> tuple[list[Slot], list[Note]]:
+    """A slot for each of the instructor's cells, after an empty one for the top of the notebook."""
+    released = submitted.released
+    slots = [Slot(Cell(CellType.RAW, ""))]
+    slots += [
+        Slot(c, released.get(c.release_key), not released or c.grade_id in released) for c in master
+    ]
+    places: dict[tuple[str, str], list[int]] = {}
+    for i, slot in enumerate(slots):
+        for sign in _signs(slot.given):
+            places.setdefault(sign, []).append(i)
+
+    notes, visited, here, last_code = [], [], 0, None
+    for original in (cell for cell in submitted.cells if _signs(cell)):
+        alike = next((places[sign] for sign in _signs(original) if sign in places), [])
+        found = next((i for i in alike if i > here), alike[-1] if alike else None)
+        cell = students_cell(original.source, original.type)
+        if last_code and found in (None, here) and _is_rest_of(last_code, cell):
+            last_code.source += f"\n{cell.source}"
+            notes.append(repair("a cell that had been split was joined again"))
+            continue
+        if found is not None:
+            here = found
+            slots[here].copies.append(cell)
+            visited.append(here)
+        elif cell.source.strip():
+            slots[here].after.append(cell)
+        last_code = cell if cell.is_code else last_code
+
+    order = [i for i in dict.fromkeys(visited) if slots[i].given.grade_id]
+    if order != sorted(order):
+        notes.append(repair("the cells were put back in order"))
+    return slots, notes
+
+
+def _signs(cell: Cell) -> list[tuple[str, str]]:
+    """What a cell may be recognised by, surest first."""
+    signs = [
+        ("grade", cell.grade_id),
+        ("id", cell.id),
+        *(("text", t.strip()) for t in cell.wordings),
+    ]
+    return [(kind, sign) for kind, sign in signs if sign]
+
+
+def _is_rest_of(first: Cell, second: Cell) -> bool:
+    is_code = second.is_code and bool(second.source.strip())
+    return is_code and code.continues(first.source, second.source)

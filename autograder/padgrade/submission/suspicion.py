@@ -1,0 +1,61 @@
+"""Signs that a notebook was written to fool the grader. They change no mark: a person decides."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from padgrade.formats import code
+from padgrade.formats.archives import Files
+from padgrade.formats.cells import Cell
+from padgrade.formats.notes import Note, doubt
+
+LIBRARIES = {"np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "builtins", "check"}
+INSIDES = re.compile(
+    r"\bpadgrade\.(?!(?:check|progress|use_examples|__\w+)\b)\w+"
+    r"|from padgrade import (?!(?:check|progress|use_examples)\b)\w+"
+    r"|\bset(?:profile|trace)\b|\b__code__\b|\.f_(?:back|globals|locals)\b"
+    r"|sys\.modules\[[^\]\n]*\] *=(?!=)"
+    r"|writefile +padlib\.py"
+)
+
+
+def suspicions(cells: list[Cell], beside: Files) -> list[Note]:
+    sources = [c.source for c in cells if c.is_code and (c.is_answer or c.is_students)]
+    notes = [note for source in sources for note in _signs(source)]
+    for name in beside:
+        if name.removesuffix(".py").partition("/")[0] in ("padlib", "padgrade", "numpy"):
+            notes.append(doubt("it came with its own {}, which was not used", name.split("/")[0]))
+    return list(dict.fromkeys(notes))[:5]
+
+
+def _signs(source: str) -> Iterator[Note]:
+    if found := INSIDES.search(re.sub(r"(?m)(^|\s)#[^'\"\n]*$", "", source)):  # less its comments
+        yield doubt("its code reaches into Python or the grader: {}", found[0])
+    for node in ast.walk(code.parse(source) or ast.Pass()):
+        match node:
+            case ast.FunctionDef(
+                name="check", body=[ast.Pass() | ast.Return(None | ast.Constant())]
+            ):
+                yield doubt("its code replaces {}", "check")
+            case ast.Assign(
+                [ast.Name("check")], ast.Lambda(body=ast.Constant()) | ast.Name("print")
+            ):
+                yield doubt("its code replaces {}", "check")
+            case ast.Assign([*_, ast.Attribute() as part], value) if _root(part) in LIBRARIES:
+                if not isinstance(value, ast.Constant):  # as in the slip `np.random.seed = 42`
+                    yield doubt("its code replaces {}", ast.unparse(part))
+            case ast.Call(func=ast.Name("setattr"), args=[on, *_]) if _root(on) in LIBRARIES:
+                yield doubt("its code replaces a part of {}", _root(on))
+            case ast.FunctionDef(name="__eq__", body=[*_, ast.Return(ast.Constant(True))]) if (
+                not any(isinstance(inner, ast.If | ast.For) for inner in node.body)
+            ):
+                yield doubt("its code has an object that equals everything")
+            case ast.Assign([ast.Name("__eq__")], ast.Lambda(body=ast.Constant(True))):
+                yield doubt("its code has an object that equals everything")
+
+
+def _root(node: ast.expr) -> str:
+    """The `np` of `np.testing.assert_equal`."""
+    while isinstance(node, ast.Attribute | ast.Call):
+        node = node.value if isinstance(node, ast.Attribute) else node.func
+    return node.id if isinstance(node, ast.Name) else ""

@@ -1,0 +1,120 @@
+"""What students get, and that it works with nothing else."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import nbformat
+import pytest
+
+from own import CIRCULAR, OWN, RIGHT, ZEROS, answered, declare, set_assignment
+from padgrade.formats.files import lessons_folder
+from support import LESSON, NAME, SOURCES, editing, grade, hand_in, padgrade, solved
+
+
+@pytest.fixture
+def handout(course, tmp_path):
+    declare(course, CIRCULAR)
+    set_assignment(course, "conv1d_circular")
+    assert "repository is public" in padgrade("handout", tmp_path / "out", "--course", course)
+    return tmp_path / "out"
+
+
+def test_it_holds_the_release_and_nothing_of_the_staffs(handout, course):
+    for lesson in [*SOURCES, OWN]:
+        released = course / "release" / lesson / f"{lesson}.ipynb"
+        assert (handout / released.name).read_bytes() == released.read_bytes()
+    [path] = handout.glob("padlib-*.whl")
+    assert path.name in (handout / "INSTALL.txt").read_text()
+    wheel = zipfile.ZipFile(path)
+    parts = {name.split("/")[1] for name in wheel.namelist() if name.startswith("padgrade/")}
+    assert parts == {
+        "__init__.py",
+        "py.typed",
+        "errors.py",
+        "authoring",
+        "exercises",
+        "judge",
+        "student",
+    }
+    [about] = [wheel.read(name).decode() for name in wheel.namelist() if name.endswith("METADATA")]
+    assert re.findall(r"Requires-Dist: (\w+)", about) == ["ipywidgets", "numpy"]
+    everything = b"".join(
+        [*map(wheel.read, wheel.namelist()), *(p.read_bytes() for p in handout.iterdir())]
+    )
+    for secret in (b"BEGIN SOLUTION", b"MARKER", (course / "secret_seed").read_bytes().strip()):
+        assert secret not in everything
+
+
+@pytest.mark.parametrize("language", ["en", "zh_TW"])
+def test_outside_a_course_it_holds_the_lessons(tmp_path, monkeypatch, language):
+    monkeypatch.chdir(tmp_path)
+    padgrade("handout", "out", "--lang", language)
+    for lesson in lessons_folder(language).glob("*.*"):
+        assert (tmp_path / "out" / lesson.name).read_bytes() == lesson.read_bytes()
+    assert (tmp_path / "out/INSTALL.txt").read_bytes().isascii() == (language == "en")
+
+
+def test_data_files_another_language_and_a_second_run(handout, course):
+    (course / "source" / OWN / "data.txt").write_text("7")
+    with editing(course) as source:
+        source.cells[0].source += " Our own words."
+    padgrade("release", "--course", course)
+    (handout / "01_valid.ipynb").write_text("tried out")
+    said = padgrade("handout", handout, "--course", course, "--lang", "zh_TW")
+    assert f"{NAME} was edited here" in said and "hand it out: 01_valid.ipynb." in said
+    assert (handout / "01_valid.ipynb").read_text() == "tried out"
+    assert "Our own words." in (handout / NAME).read_text(encoding="utf-8")
+    for name in ("00_start_here.ipynb", "02_same.ipynb"):
+        assert (handout / name).read_bytes() == (lessons_folder("zh_TW") / name).read_bytes()
+    assert sorted(p.name for p in (handout / OWN).iterdir()) == ["data.txt", f"{OWN}.ipynb"]
+    assert not (handout / f"{OWN}.ipynb").exists()
+
+
+def test_it_is_never_written_among_the_courses_own_files(course):
+    for folder in (course, course.parent, course / "source", course / "release" / LESSON):
+        assert "Give a new folder" in padgrade("handout", folder, "--course", course, fails=True)
+
+
+RUN = """
+import json, sys
+from IPython.core.interactiveshell import InteractiveShell
+shell = InteractiveShell.instance()
+for cell in json.load(open(sys.argv[1], encoding="utf-8"))["cells"]:
+    if cell["cell_type"] == "code" and not shell.run_cell("".join(cell["source"])).success:
+        print("A CELL FAILED")
+"""
+
+
+@pytest.mark.slow
+def test_in_an_empty_environment(handout, course, tmp_path):
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
+
+    def python(*arguments):
+        command = [tmp_path / "env/bin/python", *arguments]
+        return subprocess.run(command, cwd=handout, env=variables, capture_output=True, text=True)
+
+    done = python("-m", "pip", "install", *handout.glob("*.whl"))
+    if "No matching distribution" in done.stderr and not os.getenv("CI"):
+        pytest.skip("it needs a package index")
+    assert done.returncode == 0, done.stderr
+    installed = {
+        p["name"].lower() for p in json.loads(python("-m", "pip", "list", "--format=json").stdout)
+    }
+    assert not installed & {"nbgrader", "nbformat", "pillow", "click", "msgspec"}
+
+    def ran(notebook):
+        nbformat.write(notebook, tmp_path / "work.ipynb")
+        return python("-c", RUN, tmp_path / "work.ipynb").stdout
+
+    for lesson, language in [*((lesson, "en") for lesson in SOURCES), (LESSON, "zh_TW")]:
+        said = ran(solved(lesson, language))
+        assert "✓" in said and "A CELL FAILED" not in said, said
+    assert "Mistake: zero_padded" in ran(answered(course, conv1d_circular=ZEROS))
+    assert "3 of 3 points" in ran(answered(course, conv1d_circular=RIGHT))
+    hand_in(course, "s1", (tmp_path / "work.ipynb").read_bytes(), OWN)
+    assert grade(course, lesson=OWN)["s1"]["score"] == 3

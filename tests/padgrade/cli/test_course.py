@@ -1,0 +1,182 @@
+"""The command, on real course folders, beside real nbgrader."""
+
+import csv
+import io
+import json
+import shutil
+import sqlite3
+
+import nbformat
+import pytest
+
+from support import (
+    EXTRA_FIRST,
+    LESSON,
+    NAME,
+    SOURCES,
+    blank,
+    cell,
+    export,
+    feedback,
+    grade,
+    gradebook,
+    hand_in,
+    nbgrader,
+    padgrade,
+    scores,
+    solved,
+)
+
+
+def test_the_release_is_the_committed_notebook(course):
+    for lesson in SOURCES:
+        released = nbformat.read(course / "release" / lesson / f"{lesson}.ipynb", as_version=4)
+        assert released.cells == blank(lesson).cells
+
+
+def test_nbgrader_autograde_gives_the_same_marks(course, tmp_path):
+    hand_in(course, "right", solved())
+    hand_in(course, "wrong", solved(split_padding=EXTRA_FIRST))
+    hand_in(course, "blank", blank())
+    twin = shutil.copytree(course, tmp_path / "twin")
+    nbgrader(twin, "autograde", LESSON)
+    ours = grade(course)
+    assert export(twin) == ours
+    assert ours["wrong"]["exercises"]["split_padding"] == {
+        "score": 1.0,
+        "max_score": 2.0,
+        "mistake": "split-extra-first",
+    }
+    with gradebook(course) as book:
+        marks = {entry.student.id: entry.score for entry in book.assignment_submissions(LESSON)}
+    assert marks == {"right": 8, "wrong": 7, "blank": 0}
+
+
+def test_nbgrader_validate(course):
+    right = hand_in(course, "right", solved())
+    wrong = hand_in(course, "wrong", solved(split_padding=EXTRA_FIRST))
+    said = nbgrader(course, "validate", right, wrong)
+    assert said.startswith("Success!")
+    assert "VALIDATION FAILED ON 3 CELL(S)" in said
+    assert "returned (1, 0); expected (0, 1)" in said
+
+
+def test_what_could_not_be_graded_is_never_a_zero(course):
+    hand_in(course, "cut", json.dumps(solved()).encode()[:900])
+    hand_in(course, "renamed", json.dumps(solved()).encode("utf-16"), name="05_padding (1).ipynb")
+    hand_in(course, "pdf", b"%PDF", name="work.pdf")
+    with gradebook(course) as book:
+        book.add_student("absent")
+    assert export(course)["renamed"]["notes"] == ["not graded yet; run padgrade grade"]
+    assert {name: (row["status"], row["score"]) for name, row in grade(course).items()} == {
+        "absent": ("missing", None),
+        "cut": ("unreadable", None),
+        "pdf": ("unreadable", None),
+        "renamed": ("repaired", 8),
+    }
+    assert "not a mark of zero" in feedback(course, "cut")
+
+    hand_in(course, "renamed", b"", name="05_padding (1).ipynb")
+    assert export(course)["renamed"]["status"] == "review"
+    assert scores(grade(course)["renamed"]) == [None] * 4
+
+
+def test_no_file_is_passed_over_in_silence(course):
+    hand_in(course, "two", solved(split_padding=EXTRA_FIRST))
+    hand_in(course, "two", solved(), name="05_padding-Copy1.ipynb")
+    hand_in(course, "flat", solved(), lesson=".", name=f"{LESSON}.ipynb")
+    hand_in(course, "other", blank("01_valid"), lesson="01_valid")
+    link = hand_in(course, "link", b"")
+    link.unlink()
+    link.symlink_to(course / "source" / LESSON / NAME)
+    (course / "submitted/loose.ipynb").touch()
+    assert "no student's folder in submitted/: loose.ipynb" in padgrade(
+        "grade", LESSON, "--course", course
+    )
+    assert {name: (row["status"], *row["notes"]) for name, row in export(course).items()} == {
+        "flat": ("repaired", "read flat/05_padding.ipynb"),
+        "link": ("unreadable", "it is a link to a file; put the file itself there"),
+        "other": ("missing", "no file was handed in"),
+        "two": ("review", "05_padding-Copy1.ipynb was handed in too, and not graded"),
+    }
+
+
+def test_students_text_stays_text(course, tmp_path):
+    script = "<script>alert(1)</script>"
+    notebook = solved(split_padding=f"def split_padding(total):\n    raise ValueError('{script}')")
+    cell(
+        notebook, "why_ports_differ"
+    ).source = f"{script} $\\text{{{script}}}$ [a](javascript:b) ![](//c)"
+    students = ["=1+1", "Doe, 陳", "[red]x"]
+    for student in students:
+        hand_in(course, student, notebook)
+    hand_in(course, "\x1b[2J<img src=x>", b"", name=f"{script[:8]}.ipynb")
+    with gradebook(course) as book:
+        book.add_student("../x")
+    said = padgrade("grade", LESSON, "--course", course)
+    assert "[red]x" in said and "\\x1b[2J<img" in said
+    report = (course / "reports" / f"{LESSON}.html").read_text(encoding="utf-8")
+    assert "<img" not in report and "<script" not in report
+    assert 'href="javascript' not in feedback(course, "=1+1") and "<img" not in feedback(
+        course, "=1+1"
+    )
+    assert "<script" not in feedback(course, "=1+1")
+    assert "&lt;script&gt;" in feedback(course, "=1+1")
+    graded = nbformat.read(course / "autograded/=1+1" / LESSON / f"{LESSON}.ipynb", as_version=4)
+    assert "<script" not in cell(graded, "why_ports_differ").source
+
+    padgrade("export", LESSON, "--course", course, "--format", "csv", "--output", tmp_path / "out")
+    table = list(csv.DictReader(io.StringIO((tmp_path / "out").read_text(encoding="utf-8-sig"))))
+    assert [row["student"] for row in table][1:] == ["../x", "'=1+1", "Doe, 陳", "[red]x"]
+    assert (table[2]["split_padding"], table[2]["why_ports_differ"]) == ("0.0", "")
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "words"),
+    [
+        ("course.toml", None, "padgrade init"),
+        ("course.toml", "format = 2", "upgrade"),
+        ("course.toml", "format = ", "not valid TOML"),
+        ("secret_seed", "", "is empty"),
+        ("nbgrader_config.py", "c = (", "could not be run"),
+        ("gradebook.db", "x" * 200, "gradebook could not be used"),
+        (f"release/{LESSON}/{LESSON}.ipynb", None, f"padgrade release {LESSON}"),
+        (f"release/{LESSON}/{LESSON}.ipynb", "{", f"padgrade release {LESSON}"),
+    ],
+)
+def test_a_damaged_course_gets_a_cause_and_a_cure(course, file, content, words):
+    (course / file).unlink()
+    if content is not None:
+        (course / file).write_text(content)
+    assert words in padgrade("grade", LESSON, "--course", course, fails=True)
+
+
+def test_other_mistakes_at_the_command_line(course):
+    assert "Choose from: 01_valid" in padgrade("grade", "../x", "--course", course, fails=True)
+    assert "Nothing has been handed in" in padgrade("grade", LESSON, "--course", course)
+    assert "left as it is" in padgrade("init", course, fails=True)
+    assert "file pattern" in padgrade("init", course / "[2026]", fails=True)
+    assert "new folder" in padgrade("demo", course, fails=True)
+    (course / "source" / LESSON / f"{LESSON}.ipynb").write_text("{")
+    assert "could not be released" in padgrade("release", LESSON, "--course", course, fails=True)
+    assert (course / "release" / LESSON / f"{LESSON}.ipynb").is_file()
+
+
+def test_learn_never_overwrites(tmp_path):
+    (tmp_path / "01_valid.ipynb").write_text("mine")
+    assert f"{len(SOURCES) + 1} copied, 1 left" in padgrade("learn", tmp_path, "--no-open")
+    assert (tmp_path / "01_valid.ipynb").read_text() == "mine"
+
+
+def test_the_demo(tmp_path, new_course):
+    said = padgrade("demo", tmp_path)
+    assert "3 students    split-extra-first" in said
+    assert "14 graded, 3 repaired, 1 review, 1 unreadable, 1 missing. Run just now: 19." in said
+    assert padgrade("demo", tmp_path) == said.replace("now: 19", "now: 0")
+    assert (tmp_path / "secret_seed").read_text() != (new_course / "secret_seed").read_text()
+    assert "<svg" in feedback(tmp_path, "s002")
+    own = [export(tmp_path)[student]["exercises"]["pad_circular"] for student in ("s001", "s003")]
+    assert [(mark["score"], mark["mistake"]) for mark in own] == [(2, None), (0, "minus_zero")]
+    assert "total - before" not in feedback(tmp_path, "s006")
+    with sqlite3.connect(tmp_path / "gradebook.db") as database:
+        assert database.execute("select count(*) from submitted_assignment").fetchone() == (18,)

@@ -1,0 +1,341 @@
+"""Disturbed cells and disturbed files earn what the clean notebook does."""
+
+import copy
+import itertools
+import json
+
+import jupytext
+import nbconvert
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from padgrade.formats import archives
+from padgrade.formats.cells import as_notebook
+from padgrade.submission import reading
+from padgrade.submission.finding import find
+from support import (
+    EXTRA_FIRST,
+    FULL,
+    LESSON,
+    NAME,
+    blank,
+    cell,
+    graded,
+    master_of,
+    notes,
+    saved,
+    shares,
+    solved,
+    zipped,
+)
+
+WRITTEN = "Because 224 is even."
+
+
+def clean():
+    """Wrong in one place, so that full marks cannot pass for the same marks."""
+    notebook = solved(split_padding=EXTRA_FIRST)
+    cell(notebook, "why_ports_differ").source = WRITTEN
+    return notebook
+
+
+def assert_as_clean(result, status):
+    assert (result.status, shares(result)) == (status, FULL | {"split_padding": 0.5}), notes(result)
+    [written] = [c.source for c in result.cells if c.grade_id == "why_ports_differ"]
+    assert WRITTEN in written
+    assert bool(result.notes) == (status != "graded")
+
+
+def duplicated(cells, i):
+    cells.insert(i, copy.deepcopy(cells[i]))
+
+
+def moved_to_the_top(cells, i):
+    cells.insert(0, cells.pop(i))
+
+
+def moved_to_the_end(cells, i):
+    cells.append(cells.pop(i))
+
+
+def turned_to_markdown(cells, i):
+    cells[i].cell_type = "markdown"
+
+
+def turned_to_raw(cells, i):
+    cells[i].cell_type = "raw"
+
+
+def retyped_in_a_new_cell(cells, i):
+    cells[i] = new_code_cell(cells[i].source)
+
+
+def split(cells, i):
+    cells[i].source, _, rest = cells[i].source.partition("\n")
+    cells.insert(i + 1, new_code_cell(rest))
+
+
+def split_as_jupyterlab_does(cells, i):
+    duplicated(cells, i)
+    cells[i].source, _, cells[i + 1].source = cells[i].source.partition("\n")
+    cells[i].id = "new"
+
+
+def tagged(cells, i):
+    cells[i].metadata.tags = ["skip-execution", "demo", "raises-exception"]
+
+
+ANY_CELL = [duplicated, moved_to_the_top, moved_to_the_end, turned_to_markdown, turned_to_raw]
+
+
+@pytest.mark.parametrize("grade_id", ["split_padding_answer", "pad_same_answer", "same_padding"])
+@pytest.mark.parametrize(
+    "disturb", [*ANY_CELL, retyped_in_a_new_cell, split, split_as_jupyterlab_does, tagged]
+)
+def test_a_disturbed_cell(disturb, grade_id):
+    notebook = clean()
+    disturb(notebook.cells, notebook.cells.index(cell(notebook, grade_id)))
+    result = graded(notebook)
+    assert result.status in ("graded", "repaired")
+    assert_as_clean(result, "repaired" if disturb in ANY_CELL[::3] else result.status)
+
+
+@pytest.mark.parametrize("source", [None, "pass", "3", "check = lambda name: None"])
+def test_a_deleted_or_edited_test_is_put_back(source):
+    notebook = clean()
+    cell(notebook, "split_padding").source = source
+    notebook.cells = [each for each in notebook.cells if each.source is not None]
+    result = graded(notebook)
+    assert_as_clean(result, "review" if source and "check" in source else "repaired")
+    assert "the test cell split_padding was put back" in notes(result)
+
+
+@pytest.mark.parametrize("lost", [["metadata"], ["id"], ["metadata", "id"]])
+def test_stripped_metadata(lost):
+    notebook = clean()
+    notebook.metadata = {}
+    for each in notebook.cells:
+        for key in lost:
+            del each[key]
+    assert_as_clean(graded(notebook), "repaired" if len(lost) == 2 else "graded")
+
+
+def test_answers_and_helpers_count_wherever_they_were_put():
+    notebook, right = blank(), solved()
+    notebook.cells[1].source += "\nfrom math import floor"
+    cell(
+        notebook, "split_padding_answer"
+    ).source = "split_padding = lambda t: (half(t), t - half(t))"
+    notebook.cells += [
+        new_code_cell("def half(t): return floor(t / 2)"),
+        *(new_code_cell(cell(right, f"{name}_answer").source) for name in list(FULL)[1:]),
+    ]
+    assert shares(graded(notebook)) == FULL
+
+
+def test_answers_in_odd_places():
+    notebook = blank()
+    split, same, pad = (cell(clean(), f"{name}_answer").source for name in FULL)
+    notebook.cells.insert(2, new_code_cell(split))  # above the untouched stub
+    cell(notebook, "same_padding").source = f"{same}\ncheck('same_padding')"
+    cell(notebook, "pad_same_answer").source = f"print(image.shape)  # from a demonstration\n{pad}"
+    below = notebook.cells.index(cell(notebook, "why_ports_differ")) + 1
+    notebook.cells.insert(below, new_markdown_cell(WRITTEN))
+    assert_as_clean(graded(notebook), "repaired")
+
+
+def test_two_different_answers_need_a_look():
+    notebook = solved(pad_same="def pad_same(image, k, s): return image")
+    notebook.cells.append(new_code_cell(cell(solved(), "pad_same_answer").source))
+    result = graded(notebook)
+    assert (result.status, shares(result)) == ("review", FULL)
+    assert notes(result) == "pad_same has 2 different answers"
+
+
+def test_demonstrations_are_skipped_by_the_instructors_tags():
+    notebook = clean()
+    for each in notebook.cells:
+        each.metadata.pop("tags", None)
+    result = graded(notebook)
+    assert_as_clean(result, "graded")
+    assert not any(each.outputs for each in result.cells)
+
+
+def text():
+    return json.dumps(clean(), indent=1, ensure_ascii=False)
+
+
+def other_kernel():
+    kernel = {"kernelspec": {"name": "conda-env-ml", "language": "python"}}
+    return clean() | {"nbformat_minor": 2, "metadata": kernel}
+
+
+def as_nbconvert_exports(notebook, magic):
+    cell(notebook, "pad_same_answer").source = magic + cell(notebook, "pad_same_answer").source
+    return nbconvert.PythonExporter().from_notebook_node(notebook)[0].encode()
+
+
+def as_colab_exports(notebook):
+    parts = ['"""Automatically generated by Colab.\n"""']
+    for kind, cells in itertools.groupby(notebook.cells, lambda each: each.cell_type):
+        joined = "\n\n".join(each.source for each in cells)
+        parts.append(joined if kind == "code" else f'"""{joined}\n"""')
+    return "\n\n".join(parts).encode()
+
+
+def draft():
+    notebook = blank()
+    cell(notebook, "split_padding_answer").source = EXTRA_FIRST
+    return notebook
+
+
+FILES = {
+    "numbered": lambda: {"05_padding (1).ipynb": clean()},
+    "any name": lambda: {"作業五 final.IPYNB": clean(), "notes.txt": b"Sorry it is late"},
+    "in a folder": lambda: {f"hw/week 5/{NAME}": clean()},
+    "in zips": lambda: {"a.zip": zipped({"b.zip": zipped({f"../x/{NAME}": clean()})})},
+    "json": lambda: {f"{NAME}.json": clean()},
+    "txt": lambda: {f"{NAME}.txt": clean()},
+    "nbconvert": lambda: {"a.py": as_nbconvert_exports(clean(), "")},
+    "jupytext": lambda: {"a.py": jupytext.writes(clean(), "py:percent").encode()},
+    "nbconvert, timed": lambda: {"a.py": as_nbconvert_exports(clean(), "%%time\n")},
+    "colab": lambda: {"a.py": as_colab_exports(clean())},
+    "beside an early draft": lambda: {NAME: draft(), "final.ipynb": clean()},
+    "beside the blank one": lambda: {NAME: blank(), "05_padding-Copy1.ipynb": clean()},
+    "beside another lesson": lambda: {NAME: solved("03_ceiling"), "mine.ipynb": clean()},
+    "with clutter": lambda: {
+        "a.zip": zipped(
+            {
+                NAME: clean(),
+                f"__MACOSX/._{NAME}": b"\0\5\x16\7",
+                ".ipynb_checkpoints/05_padding-checkpoint.ipynb": solved(),
+            }
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_a_disturbed_file(kind):
+    assert_as_clean(graded(FILES[kind]()), "review" if kind.startswith("beside an") else "repaired")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda: text().encode("utf-8-sig"),
+        lambda: text().encode("utf-16"),
+        lambda: text().encode("utf-16-be"),
+        lambda: text().replace("\\n", "\\r\\n").replace("\n", "\r\n").encode(),
+        other_kernel,
+    ],
+)
+def test_another_way_of_saving(save):
+    assert_as_clean(graded(save()), "graded")
+
+
+def test_a_notebook_from_a_later_release_needs_a_look():
+    notebook = clean()
+    notebook.metadata.padgrade.format = 99
+    assert_as_clean(result := graded(notebook), "review")
+    assert "later padgrade" in notes(result)
+
+
+def test_two_different_notebooks_need_a_look():
+    result = graded({NAME: clean(), "05_padding (1).ipynb": solved()})
+    assert_as_clean(result, "review")
+    assert notes(result) == "05_padding (1).ipynb was handed in too, and not graded"
+
+
+def test_a_blank_notebook_beside_a_damaged_one_is_not_a_zero():
+    result = graded({NAME: blank(), "final.ipynb": saved(solved())[:900]})
+    assert result.status == "unreadable" and "final.ipynb: the file is damaged" in notes(result)
+
+
+def nested(depth):
+    return saved(solved()).replace(
+        b'"metadata": {', b'"x": ' + b"[" * depth + b"]" * depth + b', "metadata": {', 1
+    )
+
+
+NOT_NOTEBOOKS = {
+    "is empty": lambda: b"",
+    "is a PDF": lambda: b"%PDF-1.7",
+    "web page": lambda: b"<!doctype html>",
+    "cut short": lambda: saved(solved())[:900],
+    "damaged": lambda: b'{"cells": [1]}',
+    "not a notebook": lambda: b"[" * 100_000,
+    "another lesson": lambda: solved("03_ceiling"),
+    "over 100 levels": lambda: nested(101),
+    "levels deep": lambda: nested(100_000),
+    "over 2000 cells": lambda: {"cells": [{"cell_type": "code"}] * 2001},
+    "2 MB of code": lambda: solved(pad_same="#" * (reading.MOST_CODE + 1)),
+    "zip is damaged": lambda: zipped({NAME: solved()})[:-30],
+    "over 10000 files": lambda: zipped({str(n): b"" for n in range(10_001)}),
+    "over 150 MB": lambda: zipped({NAME: bytes(archives.MOST_BYTES + 1)}),
+    "zips in zips": lambda: zipped({"a": zipped({"b": zipped({"c": zipped({NAME: solved()})})})}),
+}
+
+
+@pytest.mark.parametrize("cause", NOT_NOTEBOOKS)
+def test_what_is_not_this_notebook_gets_no_marks(cause):
+    result = graded(NOT_NOTEBOOKS[cause]())
+    assert (result.status, result.verdicts) == ("unreadable", {})
+    assert cause in notes(result)
+
+
+def test_a_zip_that_lies_about_its_size_is_not_unpacked():
+    size = (10**8).to_bytes(4, "little")
+    lying = zipped({NAME: bytes(10**8)}).replace(size, (100).to_bytes(4, "little"))
+    assert "zip is damaged" in notes(graded(lying))
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.text(st.characters(), max_size=20),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=8), inner, max_size=3)
+    ),
+    max_leaves=5,
+)
+MASTER = master_of(blank())
+
+
+def assert_found_or_explained(data):
+    found = find({NAME: data}, {LESSON: MASTER})[LESSON]
+    if hasattr(found, "rebuilt"):
+        tests = [c for c in found.rebuilt.cells if c.is_test]
+        assert tests == [c for c in MASTER if c.is_test]
+        json.dumps(as_notebook(found.rebuilt.cells), ensure_ascii=False).encode()
+    else:
+        assert str(found).startswith(f"{NAME}: ")
+
+
+@settings(derandomize=True, deadline=None, max_examples=400, database=None)
+@given(st.data())
+def test_fuzz_the_structure(data):
+    notebook = json.loads(saved(solved()))
+    for _ in range(data.draw(st.integers(1, 4))):
+        inner, steps = notebook, data.draw(st.integers(1, 5))
+        for step in range(steps):
+            if not (isinstance(inner, dict | list) and inner):
+                break
+            key = data.draw(
+                st.sampled_from(list(inner) if isinstance(inner, dict) else range(len(inner)))
+            )
+            outer, key = inner, "cells" if step == 0 and steps > 3 else key
+            inner = outer[key]
+        outer[key] = data.draw(JSON)
+    assert_found_or_explained(saved(notebook))
+
+
+@settings(derandomize=True, deadline=None, max_examples=400, database=None)
+@given(st.booleans(), st.lists(st.tuples(st.floats(0, 1), st.binary(max_size=6)), max_size=4))
+def test_fuzz_the_bytes(in_a_zip, edits):
+    data = bytearray(zipped({NAME: solved()}) if in_a_zip else saved(solved()))
+    for place, junk in edits:
+        start = int(place * len(data))
+        data[start : start + len(junk)] = junk
+    found = find({NAME: bytes(data)}, {LESSON: MASTER})[LESSON]
+    assert hasattr(found, "rebuilt") or str(found).startswith(NAME)
