@@ -5,11 +5,13 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from support import ROOT, SOURCES
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_learn_and_demo(tmp_path):
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")

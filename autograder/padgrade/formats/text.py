@@ -24,7 +24,11 @@ def encoding_of(data: bytes, western: str = "cp1252") -> str:
     """
     sample, choices = ASCII_RUN.sub(b"", data), [*UNICODE, *CHINESE, western]
     found = chardet.detect(
-        sample, include_encodings=choices, max_bytes=len(sample) + 1, compat_names=False
+        sample,
+        include_encodings=choices,
+        no_match_encoding=western,
+        max_bytes=len(sample) + 1,
+        compat_names=False,
     )
     name = (found["encoding"] or "utf-8").removesuffix("-sig")
     order = "-le" if data.startswith(codecs.BOM_LE) else "-be"

@@ -113,6 +113,7 @@ def test_no_answer_can_come_to_need_a_demonstration(lesson):
     assert not kinds & {ast.Import, ast.ImportFrom, ast.FunctionDef}
 
 
+@pytest.mark.slow
 @every_lesson
 def test_run_all_on_a_fresh_notebook(lesson, tmp_path):
     notebook = blank(lesson)
@@ -130,6 +131,7 @@ def test_run_all_on_a_fresh_notebook(lesson, tmp_path):
     ]
 
 
+@pytest.mark.slow
 @every_lesson
 def test_solutions_pass_and_mistakes_are_named_in_a_kernel(lesson, tmp_path):
     notebook = solved(lesson)

@@ -218,6 +218,7 @@ def test_lessons_grouped_into_one_assignment(course):
     ]
 
 
+@pytest.mark.slow
 def test_the_quickstart_example_earns_what_stock_nbgrader_gives(course, tmp_path):
     stock = tmp_path / "stock"
     nbgrader(tmp_path, "quickstart", "stock")

@@ -147,6 +147,7 @@ def cluster(tmp_path):
         yield json.loads((tmp_path / "address").read_text())["address"], *processes
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_marks(course, expected, cluster):
     address, _, victim, _ = cluster
     grader = start("grade", LESSON, "--course", course, "--scheduler", address)
@@ -159,6 +160,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_marks(course, expected, cl
     assert totals(course) == expected
 
 
+@pytest.mark.slow
 def test_a_cluster_grades_an_exercise_whose_code_it_lacks(course, cluster):
     declare(course, CIRCULAR)
     set_assignment(course, "conv1d_circular")
@@ -169,6 +171,7 @@ def test_a_cluster_grades_an_exercise_whose_code_it_lacks(course, cluster):
     assert [(mark["score"], mark["mistake"]) for mark in marks] == [(3, None), (0, "zero_padded")]
 
 
+@pytest.mark.slow
 def test_losing_the_scheduler_is_named_and_loses_nothing(course, expected, cluster):
     address, scheduler, *_ = cluster
     grader = start("grade", LESSON, "--course", course, "--scheduler", address)

@@ -74,7 +74,7 @@ def test_a_verdicts_state_is_the_same_in_any_language(capitals):
 @pytest.mark.parametrize(
     ("answer", "words"),
     [
-        (lambda a, b: None, r"RETURNED NONE\.\nIS A RETURN MISSING"),
+        (lambda a, b: None, r"RETURNED None\.\nIS A RETURN MISSING"),
         (lambda a, b: eval("ceil"), r"(?s)RAISED NameError.*THAT IS MATH\.ceil"),
     ],
 )

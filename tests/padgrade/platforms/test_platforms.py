@@ -221,14 +221,25 @@ def test_blackboard(course):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"),
-    [("陳大文", "cp950"), ("许功盖", "gbk"), ("許功蓋", "cp950"), ("Zoë", "utf-8")],
+    ("names", "encoding"),
+    [
+        ("陳大文", "cp950"),
+        ("許功蓋", "cp950"),
+        ("张三", "gbk"),
+        ("许功盖 王伟 陈静", "gbk"),  # the first alone is also three characters of Big5
+        ("Zoë", "utf-8"),
+        ("Zoë Jürgen", "cp437"),
+    ],
 )
-def test_names_in_a_zip_that_does_not_say_its_encoding(course, name, encoding):
-    raw = name.encode(encoding)
-    data = zipped({f"{'x' * len(raw)}_7_assignsubmission_file/{NAME}": b"%PDF"})
-    bring(course, data.replace(b"x" * len(raw) + b"_7_", raw + b"_7_"))
-    assert list(export(course)) == [name]
+def test_names_in_a_zip_that_does_not_say_its_encoding(course, names, encoding):
+    raws = {f"_{i}_": name.encode(encoding) for i, name in enumerate(names.split(), start=1)}
+    data = zipped(
+        {f"{'x' * len(raw)}{i}assignsubmission_file/{NAME}": b"%PDF" for i, raw in raws.items()}
+    )
+    for i, raw in raws.items():
+        data = data.replace(b"x" * len(raw) + i.encode(), raw + i.encode())
+    bring(course, data)
+    assert list(export(course)) == sorted(names.split())
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
