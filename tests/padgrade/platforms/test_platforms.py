@@ -226,7 +226,7 @@ def test_blackboard(course):
         ("陳大文", "cp950"),
         ("許功蓋", "cp950"),
         ("张三", "gbk"),
-        ("许功盖 王伟 陈静", "gbk"),  # the first alone is also three characters of Big5
+        ("许功盖 王伟 陈静 李强 张三", "gbk"),  # the first alone is also three characters of Big5
         ("Zoë", "utf-8"),
         ("Zoë Jürgen", "cp437"),
     ],
