@@ -9,9 +9,8 @@ from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
-from padgrade.formats.archives import Files
 from padgrade.formats.cells import language_of
-from padgrade.formats.files import digest, lessons_folder, paths_in, read_all, write_whole
+from padgrade.formats.files import digest, lesson_files, lessons_folder, paths_in, write_whole
 from padgrade.formats.stored import store, stored
 from padlib.language import LANGUAGES, _, speaking
 
@@ -22,14 +21,13 @@ NOTE, WRITTEN = "INSTALL.txt", ".handout.json"  # the second lists what is ours 
 
 def write_handout(folder: Path, course: Course | None, language: str | None) -> list[str]:
     """Returns what the instructor should know. A file that was changed since is left as it is."""
-    if course:
-        _require_apart(folder.resolve(), course)
     said: list[str] = []
     if course:
+        _require_apart(folder.resolve(), course)
         language = language or _language_of(course)
         files = dict(_released(course, language, said))
     else:
-        files = _lessons(language or "en")
+        files = lesson_files(language or "en")
     wheel_name, content = wheel.build(_is_for_students, NEEDED)
     with speaking(language or "en"):
         files |= {wheel_name: content, NOTE: _note(wheel_name).encode()}
@@ -64,12 +62,6 @@ def _is_for_students(path: str) -> bool:
     return is_top or is_library or module.startswith(FOR_STUDENTS)
 
 
-def _lessons(language: str) -> Files:
-    return {
-        path.name: path.read_bytes() for path in sorted(lessons_folder(language).glob("[!.]*.*"))
-    }
-
-
 def _language_of(course: Course) -> str:
     paths = sorted(course.path("release").glob("*/*.ipynb"))
     return language_of(read_cells(paths[0])) if paths else "en"
@@ -77,10 +69,10 @@ def _language_of(course: Course) -> str:
 
 def _released(course: Course, language: str, said: list[str]) -> Iterator[tuple[str, bytes]]:
     """An assignment that is one notebook of its own name needs no folder."""
-    lessons, found = _lessons(language), set()
+    lessons, found = lesson_files(language), set()
     for assignment in course.assignments():
         folder = course.path("release", assignment)
-        files = read_all(paths_in(folder))
+        files = {name: path.read_bytes() for name, path in paths_in(folder).items()}
         if not files:
             said.append(f"{assignment} is left out. To release it: padgrade release {assignment}")
         is_alone = list(files) == [f"{assignment}.ipynb"]
@@ -90,8 +82,9 @@ def _released(course: Course, language: str, said: list[str]) -> Iterator[tuple[
                     data = lessons[name]
                 else:
                     said.append(f"{assignment}/{name} was edited here, so it keeps its language.")
-            found.add(name if is_alone else f"{assignment}/{name}")
-            yield name if is_alone else f"{assignment}/{name}", data
+            place = name if is_alone else f"{assignment}/{name}"
+            found.add(place)
+            yield place, data
     if not found:
         raise CourseError(f"Nothing is released in {course.root}. Run: padgrade release")
     if found >= {f"{path.stem}.ipynb" for path in sources()}:  # the start page links them all

@@ -15,7 +15,7 @@ import click
 
 from padgrade.cli.terminal import printable
 from padgrade.errors import CourseError
-from padgrade.formats.files import lessons_folder
+from padgrade.formats.files import lesson_files
 from padgrade.judge.outcome import TIME_LIMIT
 from padlib.language import LANGUAGES
 
@@ -79,16 +79,16 @@ def learn(folder: Path | None, language: str, no_open: bool) -> None:
     """Copy the lessons to DIR (padlib-lessons), never over your work, and open them."""
     folder = folder or Path("padlib-lessons" + ("" if language == "en" else f"-{language}"))
     folder.mkdir(parents=True, exist_ok=True)
-    lessons, copied = sorted(lessons_folder(language).glob("[!.]*.*")), 0
-    for lesson in lessons:
-        with contextlib.suppress(FileExistsError), (folder / lesson.name).open("xb") as file:
-            file.write(lesson.read_bytes())
+    lessons, copied = lesson_files(language), 0
+    for name, data in lessons.items():
+        with contextlib.suppress(FileExistsError), (folder / name).open("xb") as file:
+            file.write(data)
             copied += 1
     click.echo(
         f"Lessons in {folder}: {copied} copied, {len(lessons) - copied} left as you had them."
     )
     if not no_open:
-        lab = [sys.executable, "-P", "-m", "jupyterlab", lessons[0].name]
+        lab = [sys.executable, "-P", "-m", "jupyterlab", min(lessons)]
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             lab.append("--allow-root")
         os.chdir(folder)

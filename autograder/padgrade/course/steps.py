@@ -10,7 +10,7 @@ from nbgrader.converters import GenerateAssignment
 
 from padgrade.authoring.keys import for_students
 from padgrade.course.assignments import with_exercises
-from padgrade.course.folder import Course
+from padgrade.course.folder import SETTINGS, Course
 from padgrade.exercises.built_in import BUILT_IN
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell
@@ -35,13 +35,19 @@ class AddExamples(preprocessors.NbGraderPreprocessor):  # type: ignore[misc]
     """Gives each cell that checks one of the course's own exercises what `check` needs."""
 
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        cells = list(map(Cell.read, nb.cells))
+        named = [checks.all_named(cell.source) if cell.is_code else [] for cell in cells]
+        if (
+            all(name in BUILT_IN for names in named for name in names)
+            or not Path(SETTINGS).exists()
+        ):
+            return nb, resources
         course = Course.open(Path.cwd())  # nbgrader went there
-        registry = course.registry(cells := list(map(Cell.read, nb.cells)))
+        registry = course.registry(cells)
         wanted = course.settings.policy(resources["nbgrader"]["assignment"]).points
         points = {c.exercise: c.points for c in with_exercises(cells, registry)} | wanted
-        for written, cell in zip(nb.cells, cells, strict=True):
-            named = checks.all_named(cell.source) if cell.is_code else []
-            if names := [name for name in named if name in registry.own]:
+        for written, cell, names in zip(nb.cells, cells, named, strict=True):
+            if names := [name for name in names if name in registry.own]:
                 keys = [for_students(registry.own[name], points.get(name)) for name in names]
                 written.source = checks.with_examples(cell.source, keys)
         return nb, resources

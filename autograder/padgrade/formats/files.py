@@ -83,3 +83,9 @@ def lessons_folder(language: str = "en") -> Path:
     inside = package / "notebooks"
     english = inside if inside.is_dir() else package.parents[1] / "notebooks"
     return english if language == "en" else english / language
+
+
+def lesson_files(language: str) -> Files:
+    """The start page, the lessons and the formula sheet, in order."""
+    paths = sorted(lessons_folder(language).glob("[!.]*.*"))
+    return {path.name: path.read_bytes() for path in paths}

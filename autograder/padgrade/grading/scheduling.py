@@ -98,9 +98,8 @@ class Grader:
             ):
                 job.to_run.append(name)
             elif stored.result.ran and not _agree(stored, points, held.get(name)):
-                if cells := results.load_cells(
-                    self.assignment, student, name
-                ):  # only the weights have changed
+                # Only the weights have changed.
+                if cells := results.load_cells(self.assignment, student, name):
                     result = replace(stored.result, cells=cells)
                     job.fresh[name] = replace(stored, result=result, points=points)
                 else:
