@@ -1,6 +1,7 @@
 """Plain data: what may be an argument or a result, its form as JSON, and when two are the same."""
 
 import cmath
+import itertools
 import numbers
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
@@ -88,7 +89,12 @@ class _Packer:
     def each(self, items: Iterable[Any], depth: int) -> list[Packed]:
         if depth > MOST_DEPTH:
             raise NotPlain(_("values nested over {most} deep").format(most=MOST_DEPTH))
-        return [self.pack(item, depth + 1) for item in items]
+        # Packing counts against the answer's time, so a long list is not walked value by value.
+        taken = list(itertools.islice(items, self.room + 1))
+        if len(taken) > self.room or _are_small_numbers(taken):
+            self.spend(len(taken))
+            return taken
+        return [self.pack(item, depth + 1) for item in taken]
 
     def array(self, array: Any, depth: int) -> Packed:
         if max([array.size, *array.shape]) > self.room:
@@ -101,6 +107,10 @@ class _Packer:
             self.spend(array.size)
             return array.tolist()
         return self.each([array.tolist()], depth)[0]
+
+
+def _are_small_numbers(items: list[Any]) -> bool:
+    return set(map(type, items)) <= {bool, int, float} and max(map(abs, items), default=0) < 2**63
 
 
 _CONTAINERS = {"tuple": tuple, "set": set, "frozenset": frozenset, "dict": dict}

@@ -131,3 +131,21 @@ def test_an_argument_comes_back_from_json_with_its_types(value):
     assert described(unpack(json.loads(json.dumps(pack(value, keep_arrays=True))))) == described(
         value
     )
+
+
+def test_a_list_that_is_too_long_is_refused_before_its_items_are_looked_at():
+    with pytest.raises(NotPlain, match="far too many values"):
+        pack([print] * 101, most=100)
+
+
+@pytest.mark.parametrize("item", [0, 1.5, True, 2**63 - 1, np.int64(1)])
+def test_each_number_of_a_list_counts_as_one_value(item):
+    assert pack([item] * 99, most=100) == [item] * 99
+    with pytest.raises(NotPlain):
+        pack([[item] * 49] * 2, most=100)
+
+
+@pytest.mark.parametrize("items", [[1, 10**301], [float("nan"), -(10**301)], [1.0, 10**301, 0]])
+def test_an_enormous_number_is_refused_among_small_ones(items):
+    with pytest.raises(NotPlain, match="enormous"):
+        pack(items)

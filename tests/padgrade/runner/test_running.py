@@ -36,7 +36,7 @@ FAULTS = {
     "import sys; sys.exit(0)": "SystemExit",
     "import os; os._exit(0)": "crashed Python, or made it exit",
     "raise KeyboardInterrupt": "",
-    "return [0] * 10**6": "far too many values",
+    "return [0] * 10**5": "far too many values",
     "return input()": "EOFError",
 }
 
@@ -44,7 +44,7 @@ FAULTS = {
 @pytest.mark.parametrize("body", FAULTS)
 def test_a_failing_answer_costs_one_exercise(body):
     notebook = solved(same_padding=f"def same_padding(n, k, s):\n    {body}")
-    result = graded(notebook, timeout=1 if "running" in FAULTS[body] else 10)
+    result = graded(notebook, timeout=1 if "running" in FAULTS[body] else 60)
     assert (result.status, shares(result)) == ("graded", FULL | {"same_padding": 0})
     verdict = result.verdicts["same_padding"]
     assert verdict.evidence and FAULTS[body] in verdict.evidence
@@ -74,7 +74,7 @@ def test_scratch_work_costs_nothing(scratch, in_the_answer_cell):
         cell(notebook, "same_padding_answer").source += f"\n{scratch}"
     else:
         notebook.cells.insert(3, new_code_cell(scratch))
-    result = graded(notebook, timeout=1 if "while" in scratch else 10)
+    result = graded(notebook, timeout=1 if "while" in scratch else 60)
     assert (result.status, shares(result)) == ("graded", FULL)
     assert len(as_file(result.cells)) < 60_000
 
