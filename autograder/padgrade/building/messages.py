@@ -13,7 +13,7 @@ from padgrade.formats.files import write_whole
 from padlib.language import CATALOGUES, LANGUAGES
 
 METHODS = [("**.py", "python"), ("**/feedback.html", "jinja2")]
-KEYWORDS = DEFAULT_KEYWORDS | dict.fromkeys(["remark", "repair", "doubt", "Unreadable"])
+KEYWORDS = DEFAULT_KEYWORDS | dict.fromkeys(["remark", "repair", "shared_doubt", "Unreadable"])
 
 
 def catalogue(language: str) -> Catalog:

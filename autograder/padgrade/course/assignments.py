@@ -20,7 +20,9 @@ from padgrade.formats.archives import Files
 from padgrade.formats.cells import FORMAT, Cell, Notebooks, Role
 from padgrade.formats.files import digest, lessons_folder
 from padgrade.formats.text import read_text
+from padgrade.judge.outcome import TIME_LIMIT
 from padgrade.runner.task import Task
+from padgrade.sandbox.watch import MOST_MEMORY
 from padlib.language import LANGUAGES
 
 Points = dict[str, dict[str, float]]  # by notebook, then by grade id
@@ -77,9 +79,26 @@ class Assignment:
         zone = self.course.settings.zone or (due.tzinfo if due else UTC)
         return datetime.fromisoformat(time).replace(tzinfo=zone)
 
-    def task(self, timeout: float, must_confine: bool = False) -> Task:
-        seed, root = self.course.seed, str(self.course.root)
-        return Task(self.masters, self.exercises, self.files, seed, timeout, root, must_confine)
+    def task(self, timeout: float | None = None, must_confine: bool = False) -> Task:
+        """With the limits in `course.toml`, unless a `timeout` is given."""
+        seed, root, policy = self.course.seed, str(self.course.root), self.policy
+        timeout = timeout or policy.timeout or TIME_LIMIT
+        memory = int(policy.memory_gb * 2**30) if policy.memory_gb else MOST_MEMORY
+        return Task(
+            self.masters, self.exercises, self.files, seed, timeout, root, must_confine, memory
+        )
+
+    @property
+    def has_own_tests(self) -> bool:
+        cells = (cell for cells in self.masters.values() for cell in cells)
+        return bool(self.exercises.own) or any(cell.assertions for cell in cells)
+
+    @functools.cached_property
+    def demos(self) -> str:
+        """A digest of the `demo` cells, which are run only before an instructor's own tests."""
+        own = (cells for cells in self.masters.values() if any(c.assertions for c in cells))
+        sources = [cell.source for cells in own for cell in cells if cell.is_demo]
+        return digest({"": json.dumps(sources).encode()})
 
     @functools.cached_property
     def tests(self) -> dict[str, str]:
@@ -149,6 +168,7 @@ def _masters(course: Course, book: Any, name: str) -> Notebooks:
             cells = read_cells(course.path("release", name) / f"{notebook.name}.ipynb")
             whole = {cell.name: cell.source for cell in notebook.source_cells}
             for cell in cells:
+                cell.released = cell.source
                 if cell.role in (Role.TEST, Role.WRITTEN) or cell.grade_id in whole:
                     cell.source = whole[cell.grade_id]
             masters[notebook.name] = _with_translations(cells, notebook.name)

@@ -24,7 +24,7 @@ from padgrade.exercises.built_in import BUILT_IN
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, Notebooks, language_of, mark_as_released
 from padgrade.formats.files import paths_in, write_whole
-from padgrade.runner.task import checks_of_nothing
+from padgrade.runner.withholding import checks_of_nothing
 from padlib.language import ngettext, speaking
 
 

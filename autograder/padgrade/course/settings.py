@@ -1,7 +1,6 @@
 """Read `course.toml`. A misspelt key or a bad value gets its line and a suggestion."""
 
 import contextlib
-import math
 import re
 import tomllib
 import zoneinfo
@@ -35,7 +34,12 @@ format = {FORMAT}  # the version of this folder's layout; leave it as it is
 # due = 2027-03-05 23:59:00
 # points = {{ same_padding = 5, conv2d = 8 }}   # or a total to scale to, as in: points = 100
 # extensions = {{ s001 = 2027-03-08 12:00:00, s002 = 2 }}  # a new due date, or extra days
+# timeout = 60                                 # seconds of work for each cell; by default 10
+# memory_gb = 4                                # for each student's notebook; by default 2
 """
+
+POLICY = ["lessons", "points", "due", "extensions", "timeout", "memory_gb"]
+LIMITS = {"timeout": (0.1, 3600), "memory_gb": (0.5, 512)}  # the least and the most
 
 Setting = tuple[str, ...]  # the keys that lead to it
 
@@ -56,6 +60,8 @@ class Policy:
     total: float | None = None
     due: datetime | None = None
     extensions: dict[str, datetime] = field(default_factory=dict)
+    timeout: float | None = None
+    memory_gb: float | None = None
 
 
 class Settings:
@@ -110,8 +116,9 @@ class Settings:
 
     def _number(self, key: Setting, value: Any) -> float:
         most = 100 if key[0] == "late" and "percent" in key[-1] else 100_000
-        if type(value) not in (int, float) or not 0 <= value <= most or math.isnan(value):
-            advice = f"Give a number from 0 to {most}, without quotes."
+        least, most = LIMITS.get(key[-1], (0, most)) if len(key) == 3 else (0, most)
+        if type(value) not in (int, float) or not least <= value <= most:
+            advice = f"Give a number from {least} to {most}, without quotes."
             self.refuse(key, f"{key[-1]} is {value!r}. {advice}")
         return float(value)
 
@@ -140,7 +147,7 @@ class Settings:
         return value.replace(tzinfo=value.tzinfo or self.zone)
 
     def _policy(self, key: Setting, table: Any) -> Policy:
-        table = self._table(key, table, ["lessons", "points", "due", "extensions"])
+        table = self._table(key, table, POLICY)
         if not re.fullmatch(r"\w([\w .-]*\w)?", key[-1]):
             self.refuse(key, f"{key[-1]!r} cannot name a folder. Use letters, digits, _ and -.")
         lessons, points, total = table.get("lessons", []), table.get("points", {}), None
@@ -164,13 +171,14 @@ class Settings:
                 self.refuse(place, "extra days need a date to count from. Add a line for due.")
             else:
                 extensions[student] = due + timedelta(days=self._number(place, value))
-        return Policy(lessons, points, total, due, extensions)
+        limits = {name: self._number((*key, name), table[name]) for name in LIMITS if name in table}
+        return Policy(lessons, points, total, due, extensions, **limits)
 
 
 _HOMES = {
     **dict.fromkeys(["timezone", "roster"], "at the top, above every [heading]"),
     **dict.fromkeys(LateRule._fields, "under the heading [late]"),
-    **dict.fromkeys(["lessons", "points", "due", "extensions"], "under [assignments.NAME]"),
+    **dict.fromkeys(POLICY, "under [assignments.NAME]"),
 }
 
 

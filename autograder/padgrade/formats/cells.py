@@ -49,6 +49,8 @@ class Cell:
     metadata: Json = field(default_factory=dict)  # as in the file, for formgrader
     outputs: list[Json] = field(default_factory=list)
     attachments: Json = field(default_factory=dict)
+    released: str = ""  # its text as students get it: no hidden test, no mark scheme
+    is_spare: bool = False  # nbgrader would not run it, but it may have something that is lacking
 
     @classmethod
     def read(cls, cell: Json) -> "Cell":
@@ -108,6 +110,11 @@ class Cell:
     def wordings(self) -> list[str]:
         return [self.source, *self.translations]
 
+    @property
+    def asks_for(self) -> frozenset[str]:
+        """The names that an answer cell, as it is given, asks the student to define."""
+        return code.defined(self.source) if self.is_answer and self.is_code else frozenset()
+
     def defines(self, name: str) -> bool:
         return self.is_code and name in code.defined(self.source)
 
@@ -138,9 +145,7 @@ def fingerprint(source: str) -> int:
 
 def mark_as_released(notebook: Json) -> None:
     """Record what each cell held, so that a later change of ours is not taken for the student's."""
-    cells = [
-        cell for cell in map(Cell.read, notebook["cells"]) if cell.grade_id or not cell.is_code
-    ]
+    cells = map(Cell.read, notebook["cells"])
     released = {cell.release_key: fingerprint(cell.source) for cell in cells}
     notebook["metadata"].setdefault("padgrade", {"format": FORMAT})["released"] = released
 

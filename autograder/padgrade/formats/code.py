@@ -6,6 +6,9 @@ import itertools
 import re
 import warnings
 
+IMPORTS = ast.Import | ast.ImportFrom
+DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | IMPORTS
+
 _DEFINITION = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]+)?=(?!=))", re.MULTILINE)
 _MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
 
@@ -61,21 +64,34 @@ def blocks(source: str) -> list[str]:
     return ["\n".join(lines[start:end]) for start, end in itertools.pairwise(edges)]
 
 
+def is_definition(block: str) -> bool:
+    """
+    >>> is_definition("import a"), is_definition("import a; b = 1"), is_definition("def f(:")
+    (True, False, False)
+    """
+    statements = getattr(parse(block), "body", [])
+    return bool(statements) and all(isinstance(each, DEFINITIONS) for each in statements)
+
+
+def is_import(block: str) -> bool:
+    return is_definition(block) and block.lstrip().startswith(("import ", "from "))
+
+
 def versions(source: str, name: str) -> set[str]:
     """Its definitions of `name`, in a form that comments and spacing do not change."""
     found = [block for block in blocks(source) if name in defined(block)]
-    return {_canonical(block) for block in found}
+    return {canonical(block) for block in found}
 
 
 def last_answer(source: str, name: str) -> str | None:
     """The last of its `versions` that is a function or a formula, and not a wrapper or a result."""
     written = rf"(?m)^(def {name}\b|{name}\b[^=\n]*= *\(?\s*(lambda\b|[rf]*['\"]))"
     found = [b for b in blocks(source) if name in defined(b) and re.search(written, b)]
-    return _canonical(found[-1]) if found else None
+    return canonical(found[-1]) if found else None
 
 
 @functools.lru_cache(256)
-def _canonical(block: str) -> str:
+def canonical(block: str) -> str:
     try:
         return ast.dump(tree) if (tree := parse(block)) else block.strip()
     except (RecursionError, ValueError):

@@ -13,6 +13,18 @@ class Weight(StrEnum):
     DOUBT = auto()  # a person should look
 
 
+class Cause(StrEnum):
+    """Why marks may have been lost through no fault of the student's."""
+
+    NONE = ""
+    PACKAGE = auto()
+    REFUSED = auto()
+    NOT_RECEIVED = auto()
+    NO_EXERCISE = auto()
+    SOLUTION_FAILS = auto()
+    LIMIT = auto()
+
+
 class Note(NamedTuple):
     """Kept in two parts, so that staff and the student can each read it in their own language."""
 
@@ -20,6 +32,13 @@ class Note(NamedTuple):
     values: tuple[str, ...] = ()
     weight: Weight = Weight.REMARK
     about: str = ""  # a file
+    cause: Cause = Cause.NONE
+    holds: tuple[str, ...] = ()  # the grade ids that have no mark because of it
+    is_shared: bool = False  # a doubt that the student is told of too
+
+    @property
+    def is_for_student(self) -> bool:
+        return self.weight is not Weight.DOUBT or self.is_shared
 
     def __str__(self) -> str:
         return f"{self.about}: " * bool(self.about) + _(self.template).format(*self.values)
@@ -38,7 +57,12 @@ def repair(template: str, *values: object) -> Note:
 
 
 def doubt(template: str, *values: object) -> Note:
+    """For staff alone."""
     return _note(Weight.DOUBT, template, values)
+
+
+def shared_doubt(template: str, *values: object) -> Note:
+    return doubt(template, *values)._replace(is_shared=True)
 
 
 class Unreadable(Exception):

@@ -111,6 +111,13 @@ class Ledger:
                 )
         self.db.commit()
 
+    def confirm(self, student: str) -> None:
+        """As formgrader's Resolve button does, for each of their marks."""
+        own = GRADE.c.notebook_id.in_(rows.id for rows in self.rows([student])[student].values())
+        has_score = GRADE.c.manual_score.is_not(None) | GRADE.c.auto_score.is_not(None)
+        self.db.execute(update(GRADE).where(own, has_score).values(needs_manual_grade=False))
+        self.db.commit()
+
     def enter(
         self, batch: dict[str, dict[str, StoredResult]], times: dict[str, datetime | None]
     ) -> None:

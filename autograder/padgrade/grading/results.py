@@ -1,5 +1,6 @@
 """The stored results: one file for each student and assignment, which is whole or absent."""
 
+import itertools
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,7 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from padgrade.course.assignments import Assignment
-from padgrade.formats.cells import Cell, CellType, answers, fingerprint
+from padgrade.formats import names
+from padgrade.formats.cells import Cell, CellType, Role, answers, fingerprint
 from padgrade.formats.stored import store, stored
 from padgrade.judge.verdict import State
 from padgrade.runner.task import Result, Status
@@ -24,11 +26,21 @@ class Stamp(NamedTuple):
     tests: str
     grader: str
     timeout: float
+    setting: str = ""  # the rest: the memory limit, `demo` cells, and tests that the solution fails
 
 
 class Answer(NamedTuple):
     type: CellType
     text: str
+
+
+class Basis(NamedTuple):
+    """What lies under one mark."""
+
+    answer: int  # a fingerprint
+    context: int | None  # of the other cells that a marker goes by
+    share: float | None  # that the test gave
+    points: float
 
 
 @dataclass
@@ -41,6 +53,8 @@ class StoredResult:
     answers: dict[str, list[Answer]] = field(default_factory=dict)
     untouched: list[str] = field(default_factory=list)  # answer cells that are as they were given
     outdated: dict[str, list[Any]] = field(default_factory=dict)  # see `gradebook.Entered.by_hand`
+    contexts: dict[str, int] = field(default_factory=dict)
+    marked_on: dict[str, Basis] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -54,13 +68,41 @@ class StoredResult:
             grade_id: [Answer(cell.type, _short(cell.source)) for cell in cells]
             for grade_id, cells in answers(result.cells).items()
         }
-        return cls(result, stamp, points, texts, [cell.grade_id for cell in same])
+        contexts = {
+            cell.grade_id: fingerprint("\n".join(other.source for other in _context(cell, result)))
+            for cell in result.cells
+            if cell.role in (Role.WRITTEN, Role.TASK)
+        }
+        return cls(result, stamp, points, texts, [c.grade_id for c in same], contexts=contexts)
+
+    def basis(self, grade_id: str) -> Basis:
+        answer = fingerprint("\0".join(text for _type, text in self.answers.get(grade_id, [])))
+        verdict = self.result.verdicts.get(grade_id)
+        share = verdict.share if verdict and verdict.state is not State.WITHHELD else None
+        return Basis(answer, self.contexts.get(grade_id), share, self.points.get(grade_id, 0))
 
     def auto_score(self, grade_id: str, points: float) -> float | None:
         """None for what a person has to mark. As in nbgrader, no response earns 0."""
         if verdict := self.result.verdicts.get(grade_id):
+            if verdict.state is State.WITHHELD:
+                return None
             return points if verdict.share == 1 else round(points * verdict.share, 4)
         return 0.0 if grade_id in self.untouched else None
+
+
+def _context(marked: Cell, result: Result) -> list[Cell]:
+    """For a task, the student's cells under it. For code, those whose variables it uses."""
+    place = result.cells.index(marked)
+    if marked.role is Role.TASK:
+        below = itertools.takewhile(lambda cell: not cell.is_graded, result.cells[place + 1 :])
+        return [cell for cell in below if cell.is_students or cell.is_answer]
+    used, needed = names.read(marked.source) if marked.is_code else set(), []
+    for cell in reversed(result.cells[:place] if used else []):
+        is_theirs = cell.is_code and (cell.is_students or cell.is_answer)
+        if is_theirs and names.bound(cell.source) & used:
+            needed.append(cell)
+            used |= names.read(cell.source)
+    return needed
 
 
 def _short(text: str) -> str:

@@ -1,6 +1,7 @@
 """Grade a class. Workers run the notebooks; this process alone writes the results."""
 
 import contextlib
+import json
 import pickle
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -12,12 +13,14 @@ from typing import Any
 from nbformat import v4
 from nbgrader.preprocessors import AssignLatePenalties
 
+from padgrade.course import proof
 from padgrade.course.assignments import Assignment
 from padgrade.course.handed_in import handed_in_at, submission
 from padgrade.errors import CourseError
 from padgrade.formats.archives import Files
-from padgrade.grading import graded_notebooks, results
-from padgrade.grading.gradebook import Entered, Ledger, Rows, student_id
+from padgrade.formats.notes import Cause
+from padgrade.grading import graded_notebooks, manual_marks, results
+from padgrade.grading.gradebook import Ledger, Rows, student_id
 from padgrade.grading.results import Stamp, StoredResult
 from padgrade.grading.workers import Workers
 from padgrade.runner.task import (
@@ -48,7 +51,8 @@ class Job:
 
 class Grader:
     def __init__(self, book: Any, assignment: Assignment, task: Task) -> None:
-        self.assignment, self.task, self.ledger = assignment, task, Ledger(book, assignment)
+        self.assignment, self.ledger = assignment, Ledger(book, assignment)
+        self.task = replace(task, unproven=proof.unproven(assignment, task))
         self.ledger.store_points()
 
     def grade_class(self, workers: Workers, force: bool, advance: Callable[[], object]) -> int:
@@ -82,9 +86,8 @@ class Grader:
         """None if nothing was handed in, or if all that is stored still stands."""
         if not (work := submission(self.assignment, student)):
             return None
-        handed_in, task = work.digest, self.task
-        tests = self.assignment.tests
-        stamps = {name: Stamp(handed_in, tests[name], task.grader, task.timeout) for name in tests}
+        handed_in = work.digest
+        stamps = {name: self._stamp(handed_in, name) for name in self.assignment.masters}
         job = Job(student, work.files, stamps, results.load(self.assignment, student))
         for name, stamp in stamps.items():
             stored, points = job.earlier.get(name), self.assignment.points[name]
@@ -92,7 +95,7 @@ class Grader:
             if (
                 not stored
                 or stored.stamp != stamp
-                or stored.result.state is Ending.FAILED
+                or _may_be_cured(stored.result)
                 or name in again
                 or (stored.result.ran and not path.is_file())
             ):
@@ -108,6 +111,11 @@ class Grader:
             self._take(job, {name: unreadable(work.problem) for name in job.to_run})
             job.to_run = []
         return job if job.to_run or job.fresh else None
+
+    def _stamp(self, work: str, notebook: str) -> Stamp:
+        assignment, task = self.assignment, self.task
+        setting = json.dumps([task.memory, assignment.demos, task.unproven.get(notebook, [])])
+        return Stamp(work, assignment.tests[notebook], task.grader, task.timeout, setting)
 
     def _finished(
         self, jobs: Iterator[Job | None], workers: Workers, advance: Callable[[], object]
@@ -173,7 +181,7 @@ class Grader:
                 if rows:
                     stored = stored or job.earlier[name]
                     marked = rows.entered(assignment.masters[name])
-                    stored.outdated = _outdated(job.earlier.get(name), stored, marked)
+                    manual_marks.compare(job.earlier.get(name), stored, marked)
         notebooks = {job.student: job.earlier | job.fresh for job in batch}
         notebooks = {
             s: {name: own[name] for name in assignment.masters} for s, own in notebooks.items()
@@ -199,22 +207,10 @@ class Grader:
             AssignLatePenalties(config=course.config).preprocess(v4.new_notebook(), resources)
 
 
-def _outdated(
-    then: StoredResult | None, now: StoredResult, marks: dict[str, Entered]
-) -> dict[str, list[Any]]:
-    """What people entered for an answer, or out of some points, that has since changed."""
-    if then is None:
-        return {}
-    return {
-        id: mark.by_hand
-        for id, mark in marks.items()
-        if mark.by_hand
-        and (
-            then.answers.get(id) != now.answers.get(id)
-            or (mark.manual is not None and then.points.get(id) != now.points[id])
-            or (mark.unconfirmed and then.outdated.get(id) == mark.by_hand)
-        )
-    }
+def _may_be_cured(result: Result) -> bool:
+    """The cure for these is made on the machine, where no stamp can see it."""
+    causes = {note.cause for note in result.notes}
+    return result.state is Ending.FAILED or bool(causes & {Cause.PACKAGE, Cause.REFUSED})
 
 
 def _agree(stored: StoredResult, points: dict[str, float], rows: Rows | None) -> bool:

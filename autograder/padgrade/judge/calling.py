@@ -6,7 +6,7 @@ import itertools
 import linecache
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from sys import getprofile, gettrace, setprofile, settrace
 from types import CodeType, FrameType
 from typing import Any
@@ -44,7 +44,12 @@ class _Forbidden(BaseException):
     """Stops an answer at its first call to a library function that it may not use."""
 
 
-def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
+def call(
+    answer: Any,
+    case: Case,
+    may_call: Sequence[str],
+    on_error: Callable[[BaseException], object] = id,
+) -> Outcome:
     """Call `answer` on arguments that it may change. Only an interrupt gets out of here."""
     if not callable(answer):
         words = _("could not be called: that name now holds a {type}")
@@ -79,6 +84,7 @@ def call(answer: Any, case: Case, may_call: Sequence[str]) -> Outcome:
     except KeyboardInterrupt:
         raise
     except BaseException as error:
+        on_error(error)
         code = _frames(error)[-1][0].f_code
         if isinstance(error, NotImplementedError) and _is_blank(code):
             outcome = Outcome(Kind.BLANK, text=code.co_name)

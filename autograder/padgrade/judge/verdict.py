@@ -13,6 +13,7 @@ class State(StrEnum):
     JUDGED = auto()
     NOT_ATTEMPTED = auto()
     DID_NOT_FINISH = auto()
+    WITHHELD = auto()  # it has no mark, which is not a zero
 
 
 class Trick(StrEnum):

@@ -3,7 +3,10 @@
 import contextlib
 import functools
 import json
+import os
 import pickle
+import signal
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -19,13 +22,24 @@ from padgrade.formats.text import is_base64, writable
 from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome
 from padgrade.runner import protocol
 from padgrade.runner.launching import Child, launch
-from padgrade.runner.protocol import Call, Called, LookedUp, LookUp, Ran, Recorded, Request, Run
-from padgrade.sandbox.watch import OUT_OF_MEMORY, Watch
+from padgrade.runner.protocol import (
+    Call,
+    Called,
+    GoOn,
+    LookedUp,
+    LookUp,
+    Ran,
+    Recorded,
+    Request,
+    Run,
+)
+from padgrade.sandbox.watch import MOST_MEMORY, OUT_OF_MEMORY, Watch
 from padlib.language import N_, _, current
 
 MOST_REPLY = 2_000_000  # bytes
 MOST_REPLIES = 50_000_000  # to one request
 START_SECONDS = 120.0
+GRACE = 0.5  # seconds of work in which a cell must answer an interrupt
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
 CRASHED = N_("crashed Python, or made it exit.")
 
@@ -39,21 +53,31 @@ class CannotRun(Exception):
 class StudentProcess:
     """Runs one notebook. After a hang or a crash it starts again, without the cell at fault."""
 
-    def __init__(self, files: dict[str, bytes], course: str, timeout: float) -> None:
-        self.files, self.course, self.timeout = files, course, timeout
+    def __init__(
+        self, files: dict[str, bytes], course: str, timeout: float, memory: int = MOST_MEMORY
+    ) -> None:
+        self.files, self.course, self.timeout, self.memory = files, course, timeout, memory
         self.deadline = time.monotonic() + START_SECONDS + LIMITS_IN_ALL * timeout
         self.finished_cells: list[Run] = []
         self.running: tuple[Child, Watch] | None = None
         self.endings = contextlib.ExitStack()
 
-    def run(self, source: str, is_test: bool = False) -> Ran:
-        lines, stopped = self._ask(request := Run(source, is_test))
-        if stopped or not (ran := _read(lines[0], Ran)):
-            words = _("The cell {stopped}").format(stopped=stopped or _(CRASHED))
-            return Ran(described=words, stopped=True)
+    def run(self, source: str, is_test: bool = False, go_on: GoOn = GoOn.NOTHING) -> Ran:
+        lines, stopped = self._ask(request := Run(source, is_test, go_on))
+        words = _("The cell {stopped}").format(stopped=stopped or _(CRASHED))
+        if not (ran := _read(lines[0], Ran) if lines else None):
+            self.close()
+            return Ran(described=words, stopped=True, ended=True)
         self.finished_cells.append(request)
-        error, described, printed = map(writable, (ran.error, ran.described, ran.printed))
-        return Ran(error, described, printed, ran.number, tuple(filter(is_base64, ran.plots)))
+        return replace(
+            ran,
+            error="" if stopped else writable(ran.error),
+            described=words if stopped else writable(ran.described),
+            printed=writable(ran.printed),
+            plots=tuple(filter(is_base64, ran.plots)),
+            stopped=bool(stopped),
+            ended=False,
+        )
 
     def look_up(self, name: str) -> LookedUp:
         lines, stopped = self._ask(LookUp(name))
@@ -86,27 +110,29 @@ class StudentProcess:
         """The replies that came and, if some did not, why."""
         if self.running is None:
             self._start()
-        return self._exchange(_pickled(request), count, self.timeout)
+        return self._exchange(request, count, self.timeout)
 
     def _start(self) -> None:
         left = self.deadline - time.monotonic()
         child = self.endings.enter_context(launch(self.files, self.course, max(left, 0) + 5))
         self.running = child, Watch(child.pid, child.scratch, self.files)
-        if self._exchange(b"", 1, START_SECONDS)[1]:
+        if self._exchange(None, 1, START_SECONDS)[1]:
             raise CannotRun("a Python process for it would not start; run padgrade doctor")
         for place, cell in enumerate(self.finished_cells):
-            if self._exchange(_pickled(cell), 1, self.timeout)[1]:
+            if not self._exchange(cell, 1, self.timeout)[0]:
                 del self.finished_cells[place]  # it ran once, but only just
                 return self._start()
 
-    def _exchange(self, request: bytes, count: int, seconds: float) -> tuple[list[bytes], str]:
+    def _exchange(
+        self, request: Request | None, count: int, seconds: float
+    ) -> tuple[list[bytes], str]:
         assert self.running
-        (child, watch), received, stopped = self.running, list[bytes](), ""
-        ending = [CRASHED]
+        (child, watch), received = self.running, list[bytes]()
+        ending, sent = [CRASHED], pickle.dumps((request, current())) if request else b""
 
         def talk() -> None:  # in a thread, because either pipe may block for ever
             with contextlib.suppress(OSError, ValueError):
-                child.requests.write(request)
+                child.requests.write(sent)
                 child.requests.flush()
                 room = MOST_REPLIES
                 while len(received) < count:
@@ -120,22 +146,34 @@ class StudentProcess:
 
         thread = threading.Thread(target=talk, daemon=True)
         thread.start()
+        stopped = self._wait(thread, watch, seconds)
+        is_whole = not stopped
+        if stopped and max(watch.worked, watch.slept) > seconds and _is_as_in_a_kernel(request):
+            os.kill(child.pid, signal.SIGINT)
+            is_whole = not self._wait(thread, watch, GRACE)
+        lines = list(received)
+        if is_whole and len(lines) == count:
+            return lines, stopped
+        self.close()
+        thread.join(1)
+        return lines[: count - 1], stopped or _(ending[0])
+
+    def _wait(self, thread: threading.Thread, watch: Watch, seconds: float) -> str:
+        """Why the process has to be stopped before the thread has its replies, if it has."""
         watch.restart_clock()
+        stopped = ""
         while thread.is_alive() and not stopped:
             thread.join(max(watch.due - time.monotonic(), 0))
             if time.monotonic() > self.deadline:
                 raise CannotRun("the notebook as a whole ran out of time")
             stopped = watch.look(seconds)
-        lines = list(received)
-        if stopped or len(lines) < count:
-            self.close()
-            thread.join(1)
-            return lines, stopped or _(ending[0])
-        return lines, ""
+        return stopped
 
 
-def _pickled(request: Request) -> bytes:
-    return pickle.dumps((request, current()))
+def _is_as_in_a_kernel(request: Request | None) -> bool:
+    """Such a cell is interrupted when its time is up, and what it has done so far stays done."""
+    can_signal = sys.platform != "win32"
+    return can_signal and isinstance(request, Run) and request.go_on is not GoOn.EVERYTHING
 
 
 @functools.lru_cache(MOST_KEPT)

@@ -5,13 +5,30 @@ Requests go in as pickles. Replies come out as lines of JSON, which the grader d
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 from padgrade.authoring.model import Exercise
 from padgrade.authoring.values import Packed
+from padgrade.formats.notes import Cause
 
 READY = b"{}\n"
 NO_MEMORY = b"no memory\n"  # in place of a reply: the process may be holding on to what it got
+
+
+class GoOn(Enum):
+    """What is still run in a cell, below a line that has failed."""
+
+    NOTHING = auto()  # as in a kernel
+    DEFINITIONS = auto()  # and imports
+    EVERYTHING = auto()
+
+
+class Trouble(NamedTuple):
+    """Something that would have worked on the student's own computer."""
+
+    cause: Cause
+    what: str
 
 
 class Run(NamedTuple):
@@ -19,6 +36,7 @@ class Run(NamedTuple):
 
     source: str
     is_test: bool
+    go_on: GoOn
 
 
 class LookUp(NamedTuple):
@@ -55,13 +73,22 @@ class Ran:
     printed: str = ""
     number: float | None = None  # the points that the cell's value claims
     plots: tuple[str, ...] = ()  # PNG, in base 64
-    stopped: bool = False
+    error_module: str = ""  # where its type is from
+    passed: int = 0  # how many statements ran before it
+    unknown: tuple[str, ...] = ()  # the names in its NameErrors
+    skipped_definitions: bool = False  # below the line that failed
+    warned: bool = False  # it wrote to stderr
+    is_plain_number: bool = False  # nbgrader takes no other value for points
+    trouble: Trouble | None = None
+    stopped: bool = False  # by a limit or a crash
+    ended: bool = False  # and the process with it
 
 
 @dataclass(frozen=True)
 class LookedUp:
     defined: bool = False
     text: str | None = None  # its value, if that is text
+    trouble: Trouble | None = None
 
 
 @dataclass(frozen=True)
@@ -69,3 +96,4 @@ class Called:
     used: tuple[str, ...] = ()  # the stand-ins that the answer called
     unrecorded: tuple[str, ...] = ()  # those that it called with arguments that they lack
     shadowed: bool = False
+    trouble: Trouble | None = None

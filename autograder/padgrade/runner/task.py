@@ -4,7 +4,7 @@ import contextlib
 import functools
 import hashlib
 import pickle
-from collections.abc import Collection, Container
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from pathlib import Path
@@ -14,13 +14,15 @@ from pathvalidate import is_valid_filepath
 import padlib
 from padgrade import authoring, exercises, formats, judge, runner, sandbox, student, submission
 from padgrade.authoring.keys import Registry
-from padgrade.formats import checks
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, Notebooks, language_of
 from padgrade.formats.notes import Note, Weight, doubt, remark
-from padgrade.runner.marking import Verdicts, mark
+from padgrade.runner.marked import Verdicts
+from padgrade.runner.marking import mark
 from padgrade.runner.process import CannotRun, StudentProcess
+from padgrade.runner.withholding import withhold
 from padgrade.sandbox import confinement
+from padgrade.sandbox.watch import MOST_MEMORY
 from padgrade.submission.finding import Found, find
 from padgrade.submission.suspicion import suspicions
 from padlib.language import speaking
@@ -51,6 +53,9 @@ class Task:
     timeout: float
     course: str = ""  # the folder that students' code is kept out of
     must_confine: bool = False
+    memory: int = MOST_MEMORY  # bytes
+    # By notebook, the grade ids of the tests that the instructor's own solution fails.
+    unproven: Mapping[str, list[str]] = field(default_factory=dict)
     grader: str = field(default_factory=version)
 
 
@@ -139,28 +144,16 @@ def _grade(found: Found | Note | None, task: Task, name: str) -> Result:
 
     cells, files = found.rebuilt.cells, _placeable(found.beside, task.files)
     keys = {c.exercise: task.exercises.key(c.exercise, task.seed) for c in cells if c.exercise}
-    with contextlib.closing(StudentProcess(files, task.course, task.timeout)) as process:
+    process = StudentProcess(files, task.course, task.timeout, task.memory)
+    with contextlib.closing(process), speaking(found.language):
         try:
-            with speaking(found.language):
-                verdicts, doubts = mark(cells, process, keys)
+            marked = mark(cells, process, keys)
         except CannotRun as cause:
             return not_graded(cause)
-    notes = [*found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside), *doubts]
-    for test, unknown in checks_of_nothing(task.masters[name], task.exercises.lessons):
-        if test.grade_id in verdicts and verdicts[test.grade_id].share < 1:
-            del verdicts[test.grade_id]  # which leaves it for a person, and not at zero
-            notes.append(doubt("the test {} cannot check {}", test.grade_id, unknown))
-    return Result(Ending.RAN, notes, verdicts, cells, found.language)
-
-
-def checks_of_nothing(master: list[Cell], lessons: Container[str]) -> list[tuple[Cell, str]]:
-    """Each test that leaves `check` to look for an exercise that a student's process lacks."""
-    if any(cell.defines("check") for cell in master):  # the instructor's own function
-        return []
-    named = (
-        (cell, checks.named(cell.assertions, in_quotes=True)) for cell in master if cell.is_test
-    )
-    return [(cell, name) for cell, names in named for name in names if name not in lessons]
+        not_received, unproven = found.rebuilt.not_received, task.unproven.get(name, [])
+        held = withhold(marked, cells, not_received, unproven, task.exercises.lessons)
+    notes = [*held, *found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside)]
+    return Result(Ending.RAN, notes + marked.notes, marked.verdicts, cells, found.language)
 
 
 def _placeable(theirs: Files, ours: Files) -> Files:

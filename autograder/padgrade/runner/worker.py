@@ -5,92 +5,61 @@ judge nor the lessons' exercises. Follow-through is the exception: once an answe
 wrong, it is sent a stand-in for that one. padlib itself is here, as it is in any student's kernel.
 """
 
-import base64
 import builtins
-import contextlib
-import io
 import json
-import math
-import numbers
 import os
 import pickle
+import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO, ClassVar
 
-import numpy as np
-from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import padgrade
-from padgrade.judge.calling import Printed, call, describe, type_of
+from padgrade.judge.calling import call
 from padgrade.judge.outcome import MOST_TEXT, Outcome
 from padgrade.runner import protocol
-from padgrade.runner.protocol import Call, Called, LookedUp, LookUp, Ran, Request, Run
+from padgrade.runner.kernel import Kernel, ignore
+from padgrade.runner.protocol import Call, Called, LookedUp, LookUp, Ran, Request, Run, Trouble
 from padgrade.runner.stand_ins import StandIn, replacing
 from padlib.language import speaking
-
-MOST_PRINTED = 5_000  # characters kept from one cell
-MOST_PLOTS, MOST_PLOT = 4, 300_000  # kept from one cell; bytes in each
 
 Reply = Ran | LookedUp | Outcome | Called
 
 
-def _ignore(*_args: object, **_keywords: object) -> None:
-    """Stands in for what has no place in grading."""
+class Shell(Kernel):
+    """Answers the grader's requests."""
 
-
-class Shell(InteractiveShell):
-    """IPython, so that magics work, but with no shell commands and no printed tracebacks."""
-
-    system = showtraceback = showsyntaxerror = enable_gui = ask_exit = _ignore
-    is_test = False
     modules: ClassVar[dict[str, Any]] = {}  # what each name was first imported as
-
-    async def run_code(self, *arguments: Any, **keywords: Any) -> bool:
-        """IPython calls this for each statement of a cell, and stops if it returns True."""
-        failed: bool = await super().run_code(*arguments, **keywords)  # type: ignore[no-untyped-call]
-        return failed and self.is_test  # a stray line must not cost the answer under it
 
     def check(self, *arguments: Any, **keywords: Any) -> None:
         """The student's own calls of `check` decide nothing, so they are not worth their time."""
-        if self.is_test:
+        if self.cell.is_test:
             from padgrade.student.checking import check
 
             exec("check(*a, **k)", self.user_ns | {"check": check, "a": arguments, "k": keywords})
 
     def answer(self, request: Request) -> Iterator[Reply]:
         match request:
-            case Run(source, is_test):
-                yield self.run(source, is_test)
+            case Run():
+                ran = self.run(*request)
+                for name, value in list(self.user_ns.items()):
+                    if type(value) is ModuleType:
+                        self.modules.setdefault(name, value)
+                yield ran
             case LookUp(name):
                 value = self.user_ns.get(name)
-                yield LookedUp(
-                    name in self.user_ns, value[:MOST_TEXT] if isinstance(value, str) else None
-                )
+                text = value[:MOST_TEXT] if isinstance(value, str) else None
+                yield LookedUp(name in self.user_ns, text, self.fallout.of_name(name))
             case Call():
                 yield from self.call(request)
 
-    def run(self, source: str, is_test: bool) -> Ran:
-        printed, self.is_test = Printed(MOST_PRINTED), is_test
-        with printed.capturing():
-            result = self.run_cell(source)  # type: ignore[no-untyped-call]
-        for name, value in list(self.user_ns.items()):
-            if type(value) is ModuleType:
-                self.modules.setdefault(name, value)
-        error = result.error_before_exec or result.error_in_exec
-        return Ran(
-            error="" if error is None else type_of(error),
-            described="" if error is None else describe(error),
-            printed=printed.getvalue(),
-            number=_credit(result.result),
-            plots=() if is_test else tuple(_plots()),
-        )
-
     def call(self, request: Call) -> Iterator[Reply]:
-        self.is_test, variables = False, self.user_ns
+        self.cell.is_test, variables = False, self.user_ns
+        troubles: list[Trouble | None] = []
         # Scratch work such as `max = x.max()` or `F = 5`, which may have been written afterwards.
         shadowed = {
             name: value
@@ -101,37 +70,28 @@ class Shell(InteractiveShell):
         ours = {each.name: StandIn(each, variables.get(each.name)) for each in request.stand_ins}
         with replacing(variables, (shadowed if request.restore else {}) | ours):
             for case in request.cases:
-                yield call(variables[request.name], pickle.loads(case), request.may_call)
-        used = tuple(name for name in ours if ours[name].was_used)
-        yield Called(used, tuple(name for name in ours if ours[name].was_short), bool(shadowed))
-
-
-def _plots() -> Iterator[str]:
-    """What the cell drew with matplotlib, for whoever marks it."""
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        for number in pyplot.get_fignums()[:MOST_PLOTS]:
-            with contextlib.suppress(Exception):
-                pyplot.figure(number).savefig(png := io.BytesIO(), format="png", dpi=72)
-                if png.tell() <= MOST_PLOT:
-                    yield base64.b64encode(png.getvalue()).decode()
-        pyplot.close("all")  # as Jupyter does after each cell
-
-
-def _credit(value: object) -> float | None:
-    """The points that a cell's value claims; None for all of them."""
-    if isinstance(value, bool | np.bool_):
-        return None if value else 0.0
-    if isinstance(value, numbers.Real):
-        return 0.0 if math.isnan(value) else float(value)
-    return None
+                yield call(
+                    variables[request.name],
+                    pickle.loads(case),
+                    request.may_call,
+                    lambda error: troubles.append(self.fallout.behind(error)),
+                )
+        yield Called(
+            used=tuple(name for name in ours if ours[name].was_used),
+            unrecorded=tuple(name for name in ours if ours[name].was_short),
+            shadowed=bool(shadowed),
+            trouble=next(filter(None, troubles), None),
+        )
 
 
 def new_shell() -> Shell:
     shell: Shell = Shell.instance(config=Config({"HistoryManager": {"enabled": False}}))
     for magic in ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib"):
-        shell.register_magic_function(_ignore, magic_name=magic)
+        shell.register_magic_function(ignore, magic_name=magic)
     shell.display_formatter.active_types = ["text/plain"]  # type: ignore[union-attr]
-    vars(padgrade).update(check=shell.check, progress=_ignore, use_examples=_ignore)
+    # %run loads jsonschema for a notebook, and that spends seconds on this optional parser.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    vars(padgrade).update(check=shell.check, progress=ignore, use_examples=ignore)
     return shell
 
 
@@ -145,6 +105,8 @@ def silence() -> None:
 
 def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     sys.path.append(str(Path.cwd()))  # modules beside the notebook, which never hide a library
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # the grader may be ignoring it
+    vars(os).update(system=shell.system)  # which would fail with no error
     encode = json.JSONEncoder().encode
     replies.write(protocol.READY)
     replies.flush()

@@ -8,7 +8,7 @@ from enum import IntEnum
 from padgrade.formats import archives
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, Notebooks, language_of
-from padgrade.formats.notes import Note, Unreadable, doubt, repair
+from padgrade.formats.notes import Note, Unreadable, doubt, repair, shared_doubt
 from padgrade.formats.text import writable
 from padgrade.submission import reading
 from padgrade.submission.reading import Submitted
@@ -17,6 +17,7 @@ from padlib.language import N_
 
 MOST_CANDIDATES = 50
 ANOTHER_LESSON = N_("it has none of this assignment's questions; is it another lesson?")
+RUN = re.compile(r"(?m)^[ \t]*%run(?: +-\w+)* +(.+)")
 DOCUMENT = re.compile(r"(?i).*\.(pdf|docx?|odt|rtf|pages|txt|md|html?|png|jpe?g|heic)")
 
 
@@ -51,8 +52,12 @@ def find(files: Files, masters: Notebooks) -> dict[str, Found | Note | None]:
         except Unreadable as cause:
             failed[path] = cause
 
+    helpers = _helpers([each for own in candidates.values() for each in own.values()])
+    failed = {path: cause for path, cause in failed.items() if _name(path) not in helpers}
     found: dict[str, Found | Note | None] = {}
     for name, master in masters.items():
+        mains = {p: each for p, each in candidates[name].items() if _name(p) not in helpers}
+        candidates[name] = mains or candidates[name]
         others = [other for other in masters if other != name]
         bad = [path for path in failed if name in path or not any(o in path for o in others)]
         bad.sort(key=lambda path: (name not in path, _likeliest(path)))
@@ -66,8 +71,19 @@ def find(files: Files, masters: Notebooks) -> dict[str, Found | Note | None]:
     return found
 
 
+def _helpers(notebooks: list[Submitted]) -> set[str]:
+    """The names of the files that these notebooks bring in with %run. They are not attempts."""
+    sources = (cell.source for each in notebooks for cell in each.cells if cell.is_code)
+    lines = (line for source in sources for line in RUN.findall(source))
+    return {_name(line.strip("\"' ")) for line in lines}
+
+
+def _name(path: str) -> str:
+    return posixpath.basename(path)
+
+
 def _promise(path: str) -> Promise:
-    name = posixpath.basename(path).lower()
+    name = _name(path).lower()
     by_ending = {".zip": Promise.ZIP, ".py": Promise.SCRIPT}.get(posixpath.splitext(name)[1])
     return Promise.NOTEBOOK if ".ipynb" in name else by_ending or Promise.OTHER
 
@@ -103,18 +119,18 @@ def _choose(
         and candidates[other].is_script == candidates[path].is_script
         and rebuilt[other].text != rebuilt[path].text
     ]
-    rivals += [other for other in bad if other in damaged or posixpath.basename(other) == exact]
+    rivals += [other for other in bad if other in damaged or _name(other) == exact]
     if rebuilt[path].blank_for_marker or not rebuilt[path].answered:  # it may be in one of these
         rivals += [p for p in bad if DOCUMENT.fullmatch(p) and p not in rivals]
     if rivals:
-        notes.append(doubt("{} was handed in too, and not graded", ", ".join(rivals[:5])))
+        notes.append(shared_doubt("{} was handed in too, and not graded", ", ".join(rivals[:5])))
     if candidates[path].is_from_later:
         notes.append(doubt("it was released by a later padgrade than the one that graded it"))
 
-    folder = path.removesuffix(posixpath.basename(path))
+    folder = path.removesuffix(_name(path))
     beside = {
         other.removeprefix(folder): data
         for other, data in files.items()
-        if other.startswith(folder) and ".ipynb" not in other and other != path
+        if other.startswith(folder) and other != path
     }
     return Found(rebuilt[path], notes, beside, language_of(candidates[path].cells))

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from padgrade.formats import code
 from padgrade.formats.cells import Cell, CellType, Role, fingerprint
 from padgrade.formats.notes import Note, repair
+from padgrade.submission.edits import is_copy_of
 from padgrade.submission.reading import Submitted
+
+MOST_AHEAD = 3  # tests that a cell with no id is compared with
 
 
 @dataclass
@@ -17,6 +20,15 @@ class Slot:
     was_given: bool = True  # False if the instructor added it after that
     copies: list[Cell] = field(default_factory=list)
     after: list[Cell] = field(default_factory=list)  # their own cells, up to the next slot
+
+    @property
+    def is_given_code(self) -> bool:
+        return self.given.is_code and self.given.role in (Role.PLAIN, Role.READ_ONLY)
+
+    @property
+    def is_old(self) -> bool:
+        """Whether the instructor has changed it since this student got it."""
+        return self.released_as not in (None, *map(fingerprint, self.given.wordings))
 
     @property
     def changed(self) -> list[str]:
@@ -40,32 +52,47 @@ def place(master: list[Cell], submitted: Submitted) -> tuple[list[Slot], list[No
     """A slot for each of the instructor's cells, after an empty one for the top of the notebook."""
     released = submitted.released
     slots = [Slot(Cell(CellType.RAW, ""))]
-    slots += [
-        Slot(c, released.get(c.release_key), not released or c.grade_id in released) for c in master
-    ]
+    for cell in master:
+        was_given = not released or cell.release_key in released
+        slots.append(Slot(cell, released.get(cell.release_key), was_given))
     places: dict[tuple[str, str], list[int]] = {}
     for i, slot in enumerate(slots):
         for sign in _signs(slot.given):
             places.setdefault(sign, []).append(i)
 
+    signs = (sign for cell in submitted.cells for sign in _signs(cell) if sign[0] != "text")
+    by_id = {i for sign in signs for i in places.get(sign, [])}
+    lost_tests = [i for i, slot in enumerate(slots) if slot.given.assertions and i not in by_id]
+
     notes, visited, here, last_code = [], [], 0, None
     for original in (cell for cell in submitted.cells if _signs(cell)):
-        alike = next((places[sign] for sign in _signs(original) if sign in places), [])
+        sign = next((sign for sign in _signs(original) if sign in places), ("", ""))
+        alike = places.get(sign, [])
+        if not alike and original.is_code:
+            waiting = [i for i in lost_tests if i > here][:MOST_AHEAD]
+            alike = [i for i in waiting if is_copy_of(slots[i].given, original.source)]
         found = next((i for i in alike if i > here), alike[-1] if alike else None)
+        is_again = found is not None and (
+            bool(slots[found].copies) or (sign[0] == "text" and found in by_id)
+        )
+        if found is not None and is_again and slots[found].is_given_code:
+            found = None  # they ran our code a second time, here
         cell = students_cell(original.source, original.type)
         if last_code and found in (None, here) and _is_rest_of(last_code, cell):
             last_code.source += f"\n{cell.source}"
             notes.append(repair("a cell that had been split was joined again"))
             continue
         if found is not None:
-            here = found
-            slots[here].copies.append(cell)
+            slots[found].copies.append(cell)
+            here = here if is_again else found
             visited.append(here)
         elif cell.source.strip():
             slots[here].after.append(cell)
         last_code = cell if cell.is_code else last_code
 
-    order = [i for i in dict.fromkeys(visited) if slots[i].given.grade_id]
+    has_state = any(cell.assertions for cell in master)  # for an instructor's test, order matters
+    seen = ((i, slots[i].given) for i in dict.fromkeys(visited))
+    order = [i for i, given in seen if given.grade_id or (has_state and given.is_code)]
     if order != sorted(order):
         notes.append(repair("the cells were put back in order"))
     return slots, notes

@@ -20,7 +20,8 @@ MOST_NESTING = 100
 MOST_PASTED = 20 * 2**20  # characters of pictures that are kept for the marker
 
 _MARKER = re.compile(r"^# ?(?:In ?\[.*\]:?|%%.*)$", re.MULTILINE)  # nbconvert's and jupytext's
-_STRING = re.compile(r'^"""((?:[^"]++|"(?!""$))*+)"""$', re.MULTILINE)
+_STRING = re.compile(r'^"""(.*?)("""$|\Z)', re.MULTILINE | re.DOTALL)
+CONFLICT = re.compile(r"^<{7}( .*)?$", re.MULTILINE)
 
 
 @dataclass
@@ -40,6 +41,8 @@ def read(data: bytes) -> Submitted:
     text = as_text(data).strip("\0\x1a\ufeff \t\r\n")
     if not text:
         raise Unreadable("the file is empty")
+    if text.startswith(("{", "<<<<<<<")) and CONFLICT.search(text):
+        raise Unreadable("the file has Git conflict markers (<<<<<<<); a merged copy is needed")
     if text.startswith("<"):
         raise Unreadable("the file is a web page; the .ipynb is needed, as JupyterLab saved it")
     if text.startswith("{"):
@@ -129,7 +132,7 @@ def _script(text: str) -> Iterator[Cell]:
         return all(line.startswith("#") for line in paragraph.strip("\n").split("\n"))
 
     if "colab" in text[:500].lower():  # it writes Markdown as strings, and the rest write comments
-        text = _STRING.sub(lambda found: re.sub(r"(?m)^", "# ", found[1].strip()), text)
+        text = _STRING.sub(_as_comments, text)
     for part in _MARKER.split(text):
         paragraphs = [paragraph for paragraph in part.split("\n\n") if paragraph.strip()]
         for prose, run in itertools.groupby(paragraphs, is_prose):
@@ -139,6 +142,11 @@ def _script(text: str) -> Iterator[Cell]:
                 )
             else:
                 yield _cell(CellType.CODE, _unwrapped("\n\n".join(run).strip("\n")))
+
+
+def _as_comments(string: re.Match[str]) -> str:
+    inside, closing = string.groups()
+    return re.sub(r"(?m)^", "# ", inside.strip()) if closing else string[0]
 
 
 def _unwrapped(source: str) -> str:

@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
-from padgrade.formats import code
-from padgrade.formats.cells import Cell, CellType
-from padgrade.formats.notes import Note, Weight, doubt, repair
+from padgrade.formats import code, names
+from padgrade.formats.cells import Cell, CellType, Role
+from padgrade.formats.notes import Note, repair, shared_doubt
+from padgrade.submission import edits, older_releases
 from padgrade.submission.placing import Slot, place, students_cell
-from padgrade.submission.reading import Submitted
+from padgrade.submission.reading import CONFLICT, Submitted
+from padlib.language import N_
 
 
 @dataclass
@@ -16,6 +18,7 @@ class Rebuilt:
     notes: list[Note]
     answered: int  # how many answer cells are no longer as they were given
     blank_for_marker: bool  # whether one that a person marks still is
+    not_received: list[str]  # the grade ids of questions that were added after they got theirs
 
     @property
     def text(self) -> str:
@@ -26,18 +29,14 @@ def likeness(master: list[Cell], submitted: Submitted) -> int:
     """How many signs there are that the student's notebook began as this one; 0 if it did not."""
     ids = {cell.grade_id for cell in submitted.cells} - {""}
     shared = ids & {cell.grade_id for cell in master}
-    wanted = {name for cell in master for name in _asked_for(cell)}
+    wanted = {name for cell in master for name in cell.asks_for}
     defined = {name for cell in submitted.cells for name in code.defined(cell.source)}
     texts = {cell.source.strip() for cell in submitted.cells} - {""}
-    same = sum(cell.source.strip() in texts for cell in master)
-    if shared or (not ids and (wanted & defined or same > len(master) / 2)):
+    same = sum(bool({cell.source.strip(), cell.released.strip()} & texts) for cell in master)
+    is_mostly_ours = same > sum(not cell.is_answer for cell in master) / 2
+    if shared or (not ids and (wanted & defined or is_mostly_ours)):
         return len(shared) + len(wanted & defined) + same
     return 0
-
-
-def _asked_for(cell: Cell) -> frozenset[str]:
-    """The names that one of the instructor's cells asks the student to define."""
-    return code.defined(cell.source) if cell.is_answer and cell.is_code else frozenset()
 
 
 def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
@@ -45,18 +44,20 @@ def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
     work = _Work(*place(master, submitted))
     slots = work.slots
     # Every answer is found first, because finding one may move a cell.
-    answers = {i: work.answer(i) for i, slot in enumerate(slots) if slot.given.is_answer}
+    written = {i: work.answer(i) for i, slot in enumerate(slots) if slot.given.is_answer}
     cells = list(slots[0].after)
     for i, slot in enumerate(slots[1:], start=1):
-        cell, before, after = replace(slot.given, translations=[]), list[str](), list[str]()
-        if i in answers:
-            cell.source, *after = answers[i]
+        cell = replace(slot.given, translations=[])
+        if i in written:
+            cell.source, *others = written[i]
+            cells += [cell, *map(students_cell, others)]
         elif cell.is_test:
-            before = work.edits_to_test(i)
-        elif cell.is_code:
-            after = slot.changed  # they may have added an import or a helper to one of our cells
-        cells += [*map(students_cell, before), cell, *map(students_cell, after), *slot.after]
+            cells += [*work.edits_to_test(i), cell]
+        else:
+            cells += work.given_code(slot, cell) if slot.is_given_code else [cell]
+        cells += slot.after
 
+    work.notes += older_releases.other_cells_run(slots)
     for name in (cell.exercise for cell in master if cell.exercise):
         work.look_for_rivals(name, cells)
     for number, cell in enumerate(cells):
@@ -64,12 +65,14 @@ def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
         if cell.type is CellType.MARKDOWN:
             pasted = {n: data for n, data in submitted.pasted.items() if f":{n}" in cell.source}
             cell.attachments = cell.attachments | pasted
-    stubs = {i: slots[i].given for i in answers}
-    blank = [
-        stub for i, stub in stubs.items() if answers[i][0].strip() in ("", stub.source.strip())
-    ]
-    notes = list(dict.fromkeys(work.notes))
-    return Rebuilt(cells, notes, len(answers) - len(blank), any(stub.is_graded for stub in blank))
+    blank = [i for i in written if written[i][0].strip() in ("", slots[i].given.source.strip())]
+    return Rebuilt(
+        cells,
+        list(dict.fromkeys(work.notes)),
+        answered=len(written) - len(blank),
+        blank_for_marker=any(slots[i].given.is_graded for i in blank),
+        not_received=older_releases.not_received(slots, [slots[i] for i in blank], submitted),
+    )
 
 
 @dataclass
@@ -87,32 +90,37 @@ class _Work:
             self.notes.append(repair("the answer cell {} was there more than once", name))
         if not texts and (texts := self._elsewhere(i)):
             self.notes.append(repair("the answer to {} was taken from another cell", name))
+        if any(map(CONFLICT.search, texts)):
+            self.notes.append(shared_doubt("the answer cell {} has Git conflict markers", name))
         if texts:
             return list(map(_unfenced, texts)) if stub.is_code else ["\n\n".join(texts)]
         if not slot.copies and slot.was_given:
-            note = repair("the answer cell {} was missing", name)
-            self.notes.append(note._replace(weight=Weight.DOUBT) if stub.is_graded else note)
+            noting = shared_doubt if stub.is_graded else repair
+            self.notes.append(noting(N_("the answer cell {} was missing"), name))
         return [stub.source]
 
     def _elsewhere(self, i: int) -> list[str]:
         slot = self.slots[i]
         if slot.given.type is CellType.MARKDOWN:
             return self._prose_near(i)
-        if names := _asked_for(slot.given):
-            return self._last_definition(names)
+        if asked := slot.given.asks_for:
+            return self._last_definition(asked)
         if not slot.copies:  # an answer with no name is what they wrote where it should have been
             return self.slots[i - 1].take_after(CellType.CODE)
         return slot.take_after(CellType.CODE) if slot.given.is_graded else []
 
-    def _last_definition(self, names: frozenset[str]) -> list[str]:
+    def _last_definition(self, asked: frozenset[str]) -> list[str]:
         """Their last cell that defines one of these. Code is preferred to code typed as prose."""
         theirs: list[Cell] = []
         for slot in self.slots:
-            theirs += [*map(students_cell, slot.changed if slot.given.is_code else []), *slot.after]
+            changed = slot.changed if slot.given.is_code else []
+            if slot.given.assertions:
+                changed = ["\n".join(edits.added(slot.given, text, asked)) for text in changed]
+            theirs += [*map(students_cell, changed), *slot.after]
         written = [
             cell
             for cell in theirs
-            if any(code.versions(cell.source, name) - self._stubs(name) for name in names)
+            if any(code.versions(cell.source, name) - self._stubs(name) for name in asked)
             and (cell.is_code or code.parse(_unfenced(cell.source)))
         ]
         return [cell.source for cell in sorted(written, key=lambda cell: cell.is_code)[-1:]]
@@ -134,26 +142,45 @@ class _Work:
                 texts = [text.replace(ours.strip(), "").strip() for text in texts]
         return list(filter(None, texts))
 
-    def edits_to_test(self, i: int) -> list[str]:
+    def edits_to_test(self, i: int) -> list[Cell]:
         slot, above = self.slots[i], self.slots[i - 1]
         # A released test lacks its hidden part, so the student's lines need only be among ours.
         ours = set(slot.given.source.splitlines())
-        edits = [source for source in slot.changed if not ours >= set(source.splitlines())]
+        edited = [source for source in slot.changed if not ours >= set(source.splitlines())]
         is_loose = any(ours >= set(cell.source.splitlines()) for cell in above.after)  # lost its id
         is_once = len(slot.copies) == 1 and not slot.copies[0].source.strip()
         is_once |= [cell.is_code for cell in slot.copies if cell.source.strip()] == [True]
-        if edits or (slot.was_given and not (is_once or is_loose)):
+        if edited or (slot.was_given and not (is_once or is_loose)):
             self.notes.append(repair("the test cell {} was put back", slot.given.grade_id))
-        return edits
+        if slot.given.assertions:
+            return self._spares(slot.given, edited)
+        return [replace(students_cell(source), is_spare=True) for source in edited]
+
+    def given_code(self, slot: Slot, ours: Cell) -> list[Cell]:
+        """As in nbgrader, a read-only cell is put back, and the student may change any other."""
+        if ours.role is Role.READ_ONLY:
+            return [ours, *self._spares(ours, slot.changed)]
+        ours.is_spare = bool(slot.changed) or (slot.was_given and not slot.copies)
+        return [ours, *map(students_cell, slot.changed)]
+
+    def _spares(self, given: Cell, copies: list[str]) -> list[Cell]:
+        """They may have added an import or a helper to one of our cells."""
+        if not copies:
+            return []
+        ours = [slot.given.source for slot in self.slots if slot.given.is_code]
+        answered = [text for slot in self.slots if slot.given.is_answer for text in slot.changed]
+        taken = {name for source in ours + answered for name in names.bound(source)}
+        sources = filter(None, (edits.spare(given, source, taken) for source in copies))
+        return [replace(students_cell(source), is_spare=True) for source in sources]
 
     def look_for_rivals(self, name: str, cells: list[Cell]) -> None:
         sources = [cell.source for cell in cells if cell.defines(name)]
         versions = {code.last_answer(source, name) for source in sources if len(sources) > 1}
         if len(versions := versions - {None, *self._stubs(name)}) > 1:
-            self.notes.append(doubt("{} has {} different answers", name, len(versions)))
+            self.notes.append(shared_doubt("{} has {} different answers", name, len(versions)))
 
     def _stubs(self, name: str) -> set[str]:
-        sources = (slot.given.source for slot in self.slots if name in _asked_for(slot.given))
+        sources = (slot.given.source for slot in self.slots if name in slot.given.asks_for)
         return {version for source in sources for version in code.versions(source, name)}
 
 

@@ -1,0 +1,101 @@
+"""Prove an assignment: grade the instructor's own solution, and a blank, as any student's work."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from padgrade.course.assignments import Assignment
+from padgrade.formats.cells import Cell, Notebooks
+from padgrade.formats.stored import store, stored
+from padgrade.judge.verdict import State, Verdict
+from padgrade.runner.task import Result, Task, grade_files
+from padlib.language import speaking
+
+Unproven = dict[str, list[str]]  # by notebook, the grade ids of the tests that the solution fails
+
+
+def prove(assignment: Assignment) -> list[str]:
+    """What is wrong, for the instructor to read."""
+    task, warnings = assignment.task(), list[str]()
+    solved = _graded(assignment, task, "source")
+    _keep(assignment, task, solved)
+    for name, blank in _graded(assignment, task, "release").items():
+        place = f"{name}.ipynb"
+        warnings += [f"{place}: {fault}" for fault in _faults(solved[name])]
+        if passed := [v.name for v in blank.verdicts.values() if v.share > 0]:
+            warnings.append(f"{place}: a blank notebook earns marks from {', '.join(passed)}.")
+    return warnings
+
+
+def unproven(assignment: Assignment, task: Task) -> Unproven:
+    """A failure is tried again each time, since its cure may lie outside the course."""
+    kept = stored(_path(assignment))
+    if kept.get("stamp") == _stamp(assignment, task) and not kept.get("unproven"):
+        return {}
+    if not kept and not assignment.has_own_tests:  # padlib's own tests prove its lessons
+        return {}
+    return _keep(assignment, task, _graded(assignment, task, "source"))
+
+
+def _graded(assignment: Assignment, task: Task, step: str) -> dict[str, Result]:
+    """Each notebook in one of the course's folders. No test is hidden from the instructor."""
+    masters: Notebooks = {
+        name: [_in_full(cell) for cell in cells] for name, cells in task.masters.items()
+    }
+    files = {}
+    for name in (f"{notebook}.ipynb" for notebook in masters):
+        with contextlib.suppress(FileNotFoundError):
+            files[name] = (assignment.course.path(step, assignment.name) / name).read_bytes()
+    return grade_files(files, replace(task, masters=masters, unproven={}), masters)
+
+
+def _in_full(cell: Cell) -> Cell:
+    return replace(cell, released=cell.source)
+
+
+def _faults(solved: Result) -> Iterator[str]:
+    with speaking("en"):
+        if not solved.ran:
+            yield f"your solution could not be graded: {solved.notes[0]}. Run: padgrade doctor"
+        for id, verdict in solved.verdicts.items():
+            if verdict.share < 1:
+                causes = [str(note) for note in solved.notes if id in note.holds]
+                why = "; ".join(causes) or _why(verdict, solved)
+                yield (
+                    f"your solution fails the test {verdict.name} ({why}). Until it passes, "
+                    "students who fail that test are put in review."
+                )
+
+
+def _why(verdict: Verdict, solved: Result) -> str:
+    """With the first cell that failed, which a NameError in a test would not lead to."""
+    said = [verdict.evidence or verdict.headline]
+    if verdict.error == NameError.__name__:
+        shown = (output.get("text", "") for cell in solved.cells for output in cell.outputs)
+        errors = [error for text in shown for error in re.findall(r"\w+Error\b.*(?:\n.*)?", text)]
+        said += [f"before that, {error}" for error in errors[:1]]
+    if verdict.state is State.DID_NOT_FINISH:
+        said.append("course.toml can raise timeout and memory_gb")
+    return "; ".join(said).replace("\n", ", ")
+
+
+def _path(assignment: Assignment) -> Path:
+    return assignment.course.root / "results" / f"{assignment.name}.proof.json"
+
+
+def _stamp(assignment: Assignment, task: Task) -> str:
+    return json.dumps([assignment.tests, assignment.demos, task.grader, task.timeout, task.memory])
+
+
+def _keep(assignment: Assignment, task: Task, solved: dict[str, Result]) -> Unproven:
+    failed = {
+        name: [id for id, verdict in result.verdicts.items() if verdict.share < 1]
+        for name, result in solved.items()
+    }
+    failed = {name: ids for name, ids in failed.items() if ids}
+    stamp = _stamp(assignment, task) if all(result.ran for result in solved.values()) else ""
+    store(_path(assignment), {"stamp": stamp, "unproven": failed})
+    return failed

@@ -1,0 +1,170 @@
+"""The instructor's own tests, which see what a kernel would have left.
+
+The first run is just what nbgrader would do. If a test fails, and some of the student's code did
+not get to run before it, the notebook is mended and run afresh. That can only raise a mark, and a
+note says so. No process runs a test twice.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from padgrade.formats import checks, code, names
+from padgrade.formats.cells import Cell
+from padgrade.formats.notes import Cause, Note, remark, repair
+from padgrade.judge.verdict import State, Verdict
+from padgrade.runner.error_types import safe_type
+from padgrade.runner.marked import Marked, Outputs
+from padgrade.runner.process import CannotRun, StudentProcess
+from padgrade.runner.protocol import GoOn, Ran
+from padlib.language import N_, _
+
+MOST_RESCUES = 4  # a helper may need another, which needs an import, and so on
+BELOW_A_FAILURE = N_("{} was marked with the definitions below a line that failed")
+OUT_OF_PLACE = N_("{} was marked with code that was further down, or not in an answer cell")
+
+
+def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Outputs) -> Marked:
+    first = run = _Run(process, [cell for cell in cells if not cell.is_spare]).made()
+    best = dict.fromkeys(first.tests, first)
+    for _attempt in range(MOST_RESCUES):
+        if all(best[test].share(test) == 1 for test in best) or not (mended := run.mended(cells)):
+            break
+        run = mended.made()
+        for test in best:
+            if best[test].share(test) < 1 and run.share(test) >= best[test].share(test):
+                best[test] = run
+    for each in (run, first):
+        for cell, runs in each.shown:
+            outputs.keep(cell, runs)
+
+    marked, messages = Marked(), run.messages()
+    for test, chosen in best.items():
+        cell, ran = chosen.tests[test]
+        verdict = _verdict(cell, ran)
+        if ran.described and not ran.stopped:
+            told = messages.get(test, Ran())
+            kind = ran.error if told.error == ran.error else safe_type(ran, cells, process)
+            evidence = told.described if told.error == ran.error else kind
+            verdict = replace(verdict, evidence=evidence, error=kind)
+        marked.enter(cell, verdict, ran.trouble)
+        if verdict.share > first.share(test):
+            marked.notes += [repair(words, cell.mark_name) for words in chosen.repairs]
+        marked.notes += _unlike_nbgrader(cell, ran, verdict)
+    if any(verdict.share < 1 for verdict in marked.verdicts.values()):
+        marked.notes += first.stops()
+    return marked
+
+
+def _verdict(test: Cell, ran: Ran) -> Verdict:
+    """As in nbgrader, a number as a cell's value is partial credit."""
+    name = test.mark_name
+    if ran.stopped:
+        return Verdict(name, _("test failed"), evidence=ran.described, state=State.DID_NOT_FINISH)
+    if ran.described or (ran.warned and "stderr" in test.assertions):  # it fails by writing there
+        return Verdict(name, _("test failed"))
+    if ran.number is not None and 0 <= ran.number < test.points:
+        return Verdict(name, _("partial credit"), share=ran.number / test.points)
+    return Verdict(name, _("test passed"), share=1.0)
+
+
+def _unlike_nbgrader(test: Cell, ran: Ran, verdict: Verdict) -> Iterator[Note]:
+    if ran.warned and verdict.share > 0:
+        yield remark("{} gave a warning, which costs no marks", test.mark_name)
+    if ran.number is not None and not (ran.is_plain_number or ran.described) and verdict.share < 1:
+        yield remark("the last value in the test {} was taken as its mark", test.mark_name)
+
+
+def _visible(test: Cell) -> str:
+    """The assertions that were in the student's copy."""
+    return checks.split_test(test.released, [test.exercise])[1]
+
+
+@dataclass
+class _Run:
+    """The notebook from the top, in a new process."""
+
+    process: StudentProcess
+    cells: list[Cell]
+    repairs: list[str] = field(default_factory=list)
+    tests: dict[str, tuple[Cell, Ran]] = field(default_factory=dict)  # by grade id
+    shown: list[tuple[Cell, list[Ran]]] = field(default_factory=list)  # every other cell
+    unknown: list[tuple[Cell, str]] = field(default_factory=list)  # names that a cell lacked
+
+    def made(self) -> "_Run":
+        self.process.forget()
+        go_on = GoOn.DEFINITIONS if BELOW_A_FAILURE in self.repairs else GoOn.NOTHING
+        for cell in self.cells:
+            if not cell.is_test:
+                runs = list(self._run(cell.source, False, go_on))
+                self.shown.append((cell, runs))
+            elif cell.assertions or not cell.exercise:
+                runs = list(self._run(cell.assertions, True, GoOn.NOTHING))
+                self.tests[cell.grade_id] = cell, runs[0]
+            else:
+                continue
+            self.unknown += [(cell, name) for ran in runs for name in ran.unknown]
+        return self
+
+    def _run(self, source: str, is_test: bool, go_on: GoOn) -> Iterator[Ran]:
+        yield (ran := self.process.run(source, is_test, go_on))
+        if not (ran.ended or (ran.error and code.parse(source) is None)):
+            return
+        left = code.blocks(source)
+        if ran.ended:  # the new process gets what the old one had done, before it came to that
+            while len(left) > 1 and not self.process.run(left.pop(0), is_test).described:
+                pass
+        if (definitions := list(filter(code.is_definition, left))) and not is_test:
+            if go_on is GoOn.DEFINITIONS:
+                yield self.process.run("\n".join(definitions), go_on=go_on)
+            else:
+                yield Ran(skipped_definitions=True)
+
+    def share(self, test: str) -> float:
+        return _verdict(*self.tests[test]).share
+
+    def mended(self, every_cell: list[Cell]) -> "_Run | None":
+        """The next thing to try, if there is one."""
+        skipped = any(ran.skipped_definitions for _cell, runs in self.shown for ran in runs)
+        if skipped and BELOW_A_FAILURE not in self.repairs:
+            return _Run(self.process, self.cells, [*self.repairs, BELOW_A_FAILURE])
+        order = {cell.id: place for place, cell in enumerate(every_cell)}
+        theirs = [cell for cell in every_cell if cell.is_students or cell.is_spare]
+        bound = {cell.id: names.bound(cell.source) for cell in theirs} if self.unknown else {}
+        cells, is_mended = list(self.cells), False
+        for lacking, name in self.unknown:
+            above = {cell.id for cell in cells[: cells.index(lacking) + 1]}
+            unused = (cell for cell in theirs if cell.id not in above and name in bound[cell.id])
+            if found := next(unused, None):
+                cells, is_mended = [cell for cell in cells if cell is not found], True
+                later = (i for i, cell in enumerate(cells) if order[cell.id] > order[found.id])
+                cells.insert(min([cells.index(lacking), *later]), found)
+        repairs = list(dict.fromkeys([*self.repairs, OUT_OF_PLACE]))
+        return _Run(self.process, cells, repairs) if is_mended else None
+
+    def messages(self) -> dict[str, Ran]:
+        """The failures that the student may read, since no hidden test had been in the process."""
+        found, wanted, is_clean = {}, [], True
+        for test, (cell, ran) in self.tests.items():
+            visible = _visible(cell)
+            is_clean &= visible.strip() == cell.assertions.strip()
+            is_in_view = ran.passed < len(getattr(code.parse(visible), "body", []))
+            if is_clean:
+                found[test] = ran
+            elif is_in_view and ran.error not in ("", NotImplementedError.__name__):
+                wanted.append(cell)
+        if wanted:
+            cells = self.cells[: self.cells.index(wanted[-1]) + 1]
+            as_given = [replace(c, assertions=_visible(c)) if c.is_test else c for c in cells]
+            with contextlib.suppress(CannotRun):  # the marks do not depend on this
+                again = _Run(self.process, as_given, self.repairs).made()
+                found |= {cell.grade_id: again.tests[cell.grade_id][1] for cell in wanted}
+        return found
+
+    def stops(self) -> Iterator[Note]:
+        """The first cell to hang or crash. A test that needed it would not say so."""
+        stopped = (runs[0] for _cell, runs in self.shown if runs[0].stopped)
+        if ran := next(stopped, None):
+            yield remark("one cell did not finish. {}", ran.described.rstrip(".。"))._replace(
+                cause=Cause.LIMIT
+            )

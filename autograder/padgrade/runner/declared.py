@@ -1,0 +1,135 @@
+"""Declared exercises: the answer is called in the student's process, and judged here."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from padgrade.authoring.keys import Key
+from padgrade.formats import code
+from padgrade.formats.cells import Cell
+from padgrade.formats.notes import Note, doubt
+from padgrade.judge.judging import judge
+from padgrade.judge.outcome import Kind, Outcome
+from padgrade.judge.steps import judge_step
+from padgrade.judge.verdict import State, Trick, Verdict, not_attempted
+from padgrade.runner.marked import Marked, Outputs
+from padgrade.runner.process import StudentProcess
+from padgrade.runner.protocol import Called, GoOn, Ran, Recorded, Trouble
+from padlib.language import _
+
+
+class Exercises:
+    """An answer is judged by what it returns, so no stray line round it costs anything."""
+
+    def __init__(self, process: StudentProcess, keys: dict[str, Key], outputs: Outputs) -> None:
+        self.process, self.keys, self.outputs, self.marked = process, keys, outputs, Marked()
+        self.failed: list[tuple[str, Ran]] = []  # some code, and the error that it gave
+        self.lent: set[str] = set()  # the exercises whose stand-ins this process has been sent
+        self.unmended: dict[str, list[str]] = {}  # wrong answers that each one still relies on
+
+    def run(self, cells: list[Cell]) -> Marked:
+        for cell in cells:
+            if not cell.is_test:
+                self.outputs.keep(cell, list(self._run(cell.source)))
+            elif cell.exercise:
+                self.marked.enter(cell, *self._judge(cell))
+
+        # An answer, a second try or a helper may be in a cell below its test.
+        for place, cell in enumerate(cells):
+            first = self.marked.verdicts.get(cell.grade_id)
+            below = [other for other in cells[place:] if other.is_students]
+            if first and below and _may_be_mended(first, below):
+                self._retry(cell, first)
+        self.marked.notes += self._doubts()
+        return self.marked
+
+    def _run(self, source: str) -> Iterator[Ran]:
+        """If one statement spoils the whole cell, the others are run one at a time."""
+        ran = self.process.run(source, go_on=GoOn.EVERYTHING)
+        spoilt = ran.stopped or (ran.error and code.parse(source) is None)
+        if spoilt and code.defined(source) and len(blocks := code.blocks(source)) > 1:
+            for block in blocks:
+                yield from self._run(block)
+            return
+        if ran.described:
+            self.failed.append((source, ran))
+        yield ran
+
+    def _retry(self, cell: Cell, first: Verdict) -> None:
+        if first.name in self.lent:
+            self.process.close()  # or it could keep what its own stand-in has since told it
+            self.lent.clear()
+        again, trouble = self._judge(cell)
+        if again.share >= first.share:
+            self.marked.enter(cell, again, trouble)
+
+    def _judge(self, cell: Cell) -> tuple[Verdict, Trouble | None]:
+        key, found = self.keys[cell.exercise], self.process.look_up(cell.exercise)
+        if not found.defined:
+            return self._undefined(key.name), found.trouble
+        if key.formula:
+            return judge_step(key, key.formula, found.text), found.trouble
+        verdict, trouble = self._following_through(key, self._before(cell))
+        return verdict, trouble or found.trouble
+
+    def _undefined(self, name: str) -> Verdict:
+        for source, ran in self.failed:
+            if name in source and ran.error != NotImplementedError.__name__:
+                words = _("its cell did not run")
+                return Verdict(name, words, evidence=ran.described, error=ran.error)
+        return not_attempted(name)
+
+    def _following_through(
+        self, key: Key, earlier: dict[str, Verdict]
+    ) -> tuple[Verdict, Trouble | None]:
+        def attempt(mended: list[str], restore: bool = False) -> Verdict:
+            return judge(key, self._call(key, mended, restore)[0])
+
+        wrong = [name for name in earlier if earlier[name].share < 1]
+        outcomes, called = self._call(key, wrong)
+        used = [name for name in wrong if name in called.used and name not in called.unrecorded]
+        self.unmended[key.name] = [name for name in wrong if name in called.unrecorded]
+        tries = [replace(judge(key, outcomes), follows=used)]
+        is_short = tries[0].share < 1
+        finished = all(earlier[name].state is not State.DID_NOT_FINISH for name in used)
+        if is_short and finished and set(called.used) & set(wrong):
+            # It may have been written to suit their own function, mistake and all.
+            tries.append(attempt([]))
+        right, raised = earlier.keys() - wrong, any(o.kind is Kind.OTHER for o in outcomes)
+        if (right and raised) or (is_short and right & key.helpers.keys()):
+            # An earlier answer may be right in a form that this one cannot use: 2.0, or rounded.
+            tries.append(replace(attempt(list(earlier)), follows=used))
+        if is_short and called.shadowed:
+            tries.append(replace(attempt(wrong, restore=True), follows=used))
+        return max(tries, key=lambda verdict: verdict.share), called.trouble
+
+    def _call(
+        self, key: Key, mended: list[str], restore: bool = False
+    ) -> tuple[list[Outcome], Called]:
+        stand_ins = [
+            right.lesson or Recorded(right.name, right.parameters, key.helpers.get(right.name, {}))
+            for right in map(self.keys.__getitem__, mended)
+        ]
+        self.lent.update(mended)
+        return self.process.call(key, stand_ins, restore)
+
+    def _before(self, cell: Cell) -> dict[str, Verdict]:
+        """The verdicts on the other functions above this test, by name."""
+        judged = self.marked.verdicts.items()
+        above = itertools.takewhile(lambda item: item[0] != cell.grade_id, judged)
+        others = (verdict for _id, verdict in above if verdict.name != cell.exercise)
+        return {v.name: v for v in others if not self.keys[v.name].formula}
+
+    def _doubts(self) -> Iterator[Note]:
+        for verdict in self.marked.verdicts.values():
+            if verdict.trick is Trick.LIBRARY:
+                yield doubt("{} calls the padlib function that it is meant to be", verdict.name)
+            elif verdict.trick is Trick.TABLE:
+                yield doubt("{} is right on the visible cases and few others", verdict.name)
+            if verdict.share < 1 and (wrong := ", ".join(self.unmended.get(verdict.name, []))):
+                yield doubt("{} may fail only because it calls {}", verdict.name, wrong)
+
+
+def _may_be_mended(first: Verdict, below: list[Cell]) -> bool:
+    is_waiting = first.state is State.NOT_ATTEMPTED or first.error == NameError.__name__
+    return is_waiting or bool(first.follows) or any(cell.defines(first.name) for cell in below)

@@ -1,0 +1,146 @@
+"""IPython as a kernel has it, but run a statement at a time, and with no shell commands."""
+
+import ast
+import base64
+import contextlib
+import io
+import math
+import numbers
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from IPython.core.interactiveshell import InteractiveShell
+
+from padgrade.formats.code import DEFINITIONS
+from padgrade.judge.calling import Printed, describe, type_of
+from padgrade.runner.protocol import GoOn, Ran, Trouble
+from padgrade.runner.trouble import SHELL, Fallout
+
+MOST_PRINTED = 5_000  # characters kept from one cell
+MOST_PLOTS, MOST_PLOT = 4, 300_000  # kept from one cell; bytes in each
+INSTALLING = re.compile(r"\b(pip3?|conda|mamba|uv)\b")  # if that mattered, an import will say so
+
+
+def ignore(*_args: object, **_keywords: object) -> None:
+    """Stands in for what has no place in grading."""
+
+
+@dataclass
+class _Cell:
+    """What has happened so far in the cell that is running."""
+
+    is_test: bool = False
+    go_on: GoOn = GoOn.NOTHING
+    errors: list[BaseException] = field(default_factory=list)
+    refused: int = 0  # shell commands
+    passed: int = 0  # statements, before the first error
+    skipped_definitions: bool = False
+    trouble: Trouble | None = None
+
+
+class _Stderr(io.TextIOBase):
+    """nbgrader fails a test that writes here, so that is noticed."""
+
+    def __init__(self, printed: Printed) -> None:
+        self.printed, self.was_used = printed, False
+
+    def write(self, text: str) -> int:
+        self.was_used |= bool(text)
+        return self.printed.write(text)
+
+
+class Kernel(InteractiveShell):
+    enable_gui = ask_exit = ignore
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)  # type: ignore[no-untyped-call]
+        self.cell, self.fallout = _Cell(), Fallout(self.user_ns)
+
+    def run(self, source: str, is_test: bool, go_on: GoOn = GoOn.NOTHING) -> Ran:
+        cell = self.cell = _Cell(is_test, go_on)
+        printed = Printed(MOST_PRINTED)
+        assert self.history_manager  # it has `In`, and says whether a `;` hides the cell's value
+        self.history_manager.store_inputs(len(self.history_manager.input_hist_raw), source)
+        with printed.capturing(), contextlib.redirect_stderr(stderr := _Stderr(printed)):
+            result = self.run_cell(source)  # type: ignore[no-untyped-call]
+        errors = [*cell.errors, result.error_before_exec, result.error_in_exec]
+        error = next((each for each in errors if each is not None), None)
+        cell.errors.clear()  # their frames may hold a lot of memory
+        return Ran(
+            error="" if error is None else type_of(error),
+            described="" if error is None else describe(error),
+            printed=printed.getvalue(),
+            number=_credit(result.result),
+            plots=() if is_test else tuple(_plots()),
+            error_module="" if error is None else str(type(error).__module__),
+            passed=cell.passed,
+            unknown=tuple(str(each.name) for each in errors if isinstance(each, NameError))[:20],
+            skipped_definitions=cell.skipped_definitions,
+            warned=stderr.was_used,
+            is_plain_number=type(result.result) in (int, float),
+            trouble=cell.trouble,
+        )
+
+    async def run_ast_nodes(  # type: ignore[override]
+        self, statements: list[ast.stmt], name: str, interactivity: str, **settings: Any
+    ) -> bool:
+        """IPython calls this with a cell's statements. Returns whether one failed."""
+        cell, failed, stopped_by = self.cell, False, None
+        for statement in statements:
+            is_definition = isinstance(statement, DEFINITIONS)
+            is_rescued = is_definition and cell.go_on is GoOn.DEFINITIONS
+            if failed and not is_rescued and cell.go_on is not GoOn.EVERYTHING:
+                cell.skipped_definitions |= is_definition
+                if stopped_by:
+                    self.fallout.follow(statement, stopped_by)
+                continue
+            errors, refused = len(cell.errors), cell.refused
+            shown = interactivity if statement is statements[-1] else "none"
+            raised = await super().run_ast_nodes([statement], name, shown, **settings)
+            trouble = self.fallout.behind(cell.errors[-1]) if cell.errors[errors:] else None
+            trouble = self.fallout.follow(statement, SHELL if cell.refused > refused else trouble)
+            cell.trouble = cell.trouble or trouble
+            cell.passed += not cell.errors
+            if raised and not failed:
+                failed, stopped_by = True, trouble
+        return failed
+
+    def showtraceback(self, exc_tuple: Any = None, *_args: Any, **_keywords: Any) -> None:
+        """A magic such as %run shows its error and goes on. To nbgrader, the cell has failed."""
+        if (error := exc_tuple[1] if exc_tuple else sys.exception()) is not None:
+            self.cell.errors.append(error)
+
+    def showsyntaxerror(self, *_args: Any, **_keywords: Any) -> None:
+        self.showtraceback()
+
+    def system(self, command: str) -> int:
+        self.cell.refused += not INSTALLING.search(str(command))
+        return 1
+
+    def getoutput(self, cmd: str, *_args: Any, **_keywords: Any) -> list[str]:
+        self.system(cmd)
+        return []
+
+
+def _plots() -> Iterator[str]:
+    """What the cell drew with matplotlib, for whoever marks it."""
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        for number in pyplot.get_fignums()[:MOST_PLOTS]:
+            with contextlib.suppress(Exception):
+                pyplot.figure(number).savefig(png := io.BytesIO(), format="png", dpi=72)
+                if png.tell() <= MOST_PLOT:
+                    yield base64.b64encode(png.getvalue()).decode()
+        pyplot.close("all")  # as Jupyter does after each cell
+
+
+def _credit(value: object) -> float | None:
+    """The points that a cell's value claims; None for all of them."""
+    if isinstance(value, bool | np.bool_):
+        return None if value else 0.0
+    if isinstance(value, numbers.Real):
+        return 0.0 if math.isnan(value) else float(value)
+    return None

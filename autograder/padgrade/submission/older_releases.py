@@ -1,0 +1,45 @@
+"""What the instructor has changed since a student got their notebook."""
+
+from collections.abc import Iterator
+
+from padgrade.formats.cells import Role, answers
+from padgrade.formats.notes import Note, remark, repair
+from padgrade.submission.placing import Slot
+from padgrade.submission.reading import Submitted
+
+
+def not_received(slots: list[Slot], blank: list[Slot], submitted: Submitted) -> list[str]:
+    """The grade ids of the questions that the student seems never to have seen."""
+    absent = {slot.given.grade_id for slot in slots if not slot.copies}
+    # With no record of the release, the sign is a question of which no cell is left.
+    is_unrecorded = not submitted.released and any(cell.grade_id for cell in submitted.cells)
+    questions = answers([slot.given for slot in slots]) if is_unrecorded else {}
+    gone = {cell.grade_id for id in absent & questions.keys() for cell in questions[id]}
+    unanswered = [*blank, *(slot for slot in slots if slot.given.role is Role.TASK)]
+    added = [
+        s for s in unanswered if not s.copies and (not s.was_given or s.given.grade_id in gone)
+    ]
+    return [slot.given.grade_id for slot in [*added, *_renamed(slots, submitted)]]
+
+
+def _renamed(slots: list[Slot], submitted: Submitted) -> Iterator[Slot]:
+    """The questions that now ask for another function than they did."""
+    for slot in slots:
+        asked = slot.given.asks_for if slot.is_old and slot.copies else ()
+        if asked and not any(cell.defines(name) for cell in submitted.cells for name in asked):
+            yield slot
+
+
+def other_cells_run(slots: list[Slot]) -> Iterator[Note]:
+    """Where an instructor's test follows other code than the student's notebook has."""
+    if not any(slot.given.assertions for slot in slots):
+        return
+    for slot in (slot for slot in slots if slot.is_given_code or slot.given.assertions):
+        given, copies = slot.given, slot.copies
+        name = given.grade_id or repr(given.source.strip().partition("\n")[0][:40])
+        if not copies and not slot.was_given:
+            yield remark("the cell {} was not in this notebook, and was run", name)
+        elif copies and slot.is_old and not (given.grade_id or slot.changed):
+            yield remark("the cell {} was brought up to date", name)
+        elif not copies and given.role is Role.READ_ONLY:
+            yield repair("the read-only cell {} was put back", name)
