@@ -10,6 +10,7 @@ import zipfile
 import pytest
 
 from own import CIRCULAR, RIGHT, ZEROS, declare
+from padgrade.platforms.gradescope import running
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -69,4 +70,41 @@ def test_set_up_and_run(course, tmp_path):
     assert "zero_padded" in results["tests"][-1]["output"]
     assert run(solved(pad_same=right(RIGHT)), "07")["score"] == 9.6
     results = run(b"%PDF", "05")
-    assert "PDF" in results["output"] and not {"score", "tests"} & set(results)
+    assert "PDF" in results["output"] and results["tests"][0]["name"] == "Not graded"
+
+
+def test_every_result_is_within_the_specification(course, tmp_path, monkeypatch):
+    settle(course, "[late]\npercent_per_day = 10")
+    assert "at least 13 minutes and 3 GB" in padgrade("gradescope", LESSON, "--course", course)
+    root = tmp_path / "autograder"
+    shutil.unpack_archive(course / "gradescope" / f"{LESSON}.zip", root / "source")
+    (root / "submission").mkdir()
+    metadata, grade_files = root / "submission_metadata.json", running.grade_files
+
+    def written():
+        return json.loads((root / "results/results.json").read_text())
+
+    def run(work):
+        (root / "submission" / NAME).write_bytes(saved(work))
+        running.run(root)
+        return written()
+
+    def meddling(*arguments):
+        """As a student's code can, where there is no Landlock."""
+        so_far.append(written())
+        metadata.write_text("[]")
+        return grade_files(*arguments)
+
+    so_far = []
+    users = [{"assignment": {"due_date": due}} for due in (None, "2027-03-06T23:59:00Z")]
+    facts = {"created_at": "2027-03-07T12:00:00Z", "users": users}
+    metadata.write_text(json.dumps(facts | {"assignment": {"due_date": "2027-03-05T23:59:00Z"}}))
+    monkeypatch.setattr(running, "grade_files", meddling)
+    assert run(solved())["score"] == 7.2
+    undated = run(solved())
+    assert undated["score"] == 8 and "dates cannot be read" in undated["output"]
+
+    for results, cause in [(run(b"%PDF"), "PDF"), (so_far[0], "stopped early")]:
+        [test] = results["tests"]
+        assert (results["score"], test["name"], test["visibility"]) == (0, "Not graded", "visible")
+        assert cause in results["output"] and "not a mark of zero" in results["output"]

@@ -1,6 +1,7 @@
 """Build the zip: two scripts, padlib's wheel, and the assignment without its solutions."""
 
 import json
+import math
 from pathlib import Path
 
 import msgspec
@@ -9,7 +10,10 @@ from padgrade.course.assignments import Assignment
 from padgrade.formats import wheel
 from padgrade.formats.archives import pack
 from padgrade.formats.files import write_whole
+from padgrade.judge.outcome import TIME_LIMIT
 from padgrade.platforms.gradescope import running
+from padgrade.runner.process import LIMITS_IN_ALL, START_SECONDS
+from padgrade.sandbox.watch import MOST_MEMORY
 
 # To grade a notebook.
 NEEDED = ("chardet", "ipython", "ipywidgets", "msgspec", "numpy", "pathvalidate", "psutil")
@@ -39,6 +43,12 @@ root=$(cd "$(dirname "$0")" && pwd)
 [ -d "$root/venv" ] || root=$(dirname "$root")  # Gradescope moves this script up from source/
 exec "$root/venv/bin/python" -P -m {running.__name__} "$root"
 """
+
+
+def needs(assignment: Assignment) -> tuple[int, int]:
+    """The minutes and gigabytes within which our own limits act, with one of each to spare."""
+    seconds = len(assignment.masters) * (START_SECONDS + LIMITS_IN_ALL * TIME_LIMIT)
+    return math.ceil(seconds / 60) + 1, math.ceil(MOST_MEMORY / 2**30) + 1
 
 
 def build(assignment: Assignment, target: Path) -> float:

@@ -13,12 +13,12 @@ import msgspec
 from padgrade.authoring.keys import Registry
 from padgrade.course.settings import LateRule
 from padgrade.exercises.built_in import BUILT_IN
-from padgrade.formats.cells import Notebooks
+from padgrade.formats.cells import Cell, Notebooks
 from padgrade.formats.files import paths_in, read_all, write_whole
-from padgrade.formats.notes import Unreadable
+from padgrade.formats.notes import Unreadable, remark
 from padgrade.grading.lateness import Lateness, lateness
 from padgrade.judge.outcome import TIME_LIMIT
-from padgrade.runner.task import Ending, Task, grade_files, unreadable
+from padgrade.runner.task import Ending, Result, Task, grade_files, unreadable
 from padlib.language import _, speaking
 
 
@@ -33,57 +33,96 @@ class Described:
     late: LateRule
 
 
-def results(root: Path) -> dict[str, Any]:
+Json = dict[str, Any]
+
+
+def run(root: Path) -> None:
+    """All that decides the mark is read first: without Landlock, a student could change it."""
     started = time.monotonic()
     described = msgspec.convert(
         json.loads((root / "source/assignment.json").read_bytes()), Described
     )
+    late = _lateness(root, described.late)
+
+    def write(found: Json) -> None:
+        found |= {"stdout_visibility": "hidden", "output_format": "text"}
+        found["execution_time"] = round(time.monotonic() - started)
+        write_whole(root / "results/results.json", json.dumps(found, indent=1))
+
+    # This stands if Gradescope ends the run.
+    write(_not_graded([_("The autograder stopped early. It may need more time or memory.")]))
+    write(_results(_grade(root, described), described, late))
+
+
+def _grade(root: Path, described: Described) -> dict[str, Result]:
     masters, data = described.masters, read_all(paths_in(root / "source/files"))
     exercises = Registry(BUILT_IN, described.keys)
     task = Task(masters, exercises, data, described.seed, TIME_LIMIT, str(root))
     try:
-        graded = grade_files(read_all(paths_in(root / "submission")), task, masters)
+        return grade_files(read_all(paths_in(root / "submission")), task, masters)
     except Unreadable as cause:
-        graded = {name: unreadable(cause.note) for name in masters}
+        return {name: unreadable(cause.note) for name in masters}
 
-    tests: list[dict[str, Any]] = []
-    said = []
+
+def _results(graded: dict[str, Result], described: Described, late: Lateness) -> Json:
+    tests, said = list[Json](), list[str]()
     for name, result in graded.items():
         with speaking(result.language):
             said += [f"{name}: {note}" for note in result.notes]
-            for cell in (cell for cell in masters[name] if cell.grade_id in result.verdicts):
-                verdict, points = (
-                    result.verdicts[cell.grade_id],
-                    described.points[name][cell.grade_id],
-                )
-                test = {"name": cell.mark_name, "output": verdict.text(), "max_score": points}
-                # Resubmitting would otherwise be a way to probe the instructor's hidden tests.
-                test["visibility"] = "visible" if cell.exercise else "after_published"
-                tests.append(test | {"score": round(points * verdict.share, 4)})
+            cells = (cell for cell in described.masters[name] if cell.is_test and result.ran)
+            tests += [_test(cell, result, described.points[name][cell.grade_id]) for cell in cells]
 
-    found: dict[str, Any] = {"stdout_visibility": "hidden", "output_format": "text"}
-    states = {result.state for result in graded.values()} - {Ending.MISSING}
-    if states == {Ending.RAN}:
-        late = _lateness(root, described.late)
-        said += [f"{late.note} (-{late.percent:g}%)"] if late.percent else []
-        earned = sum(test["score"] for test in tests)
-        found |= {"tests": tests, "score": round(earned * (1 - late.percent / 100), 4)}
-    else:  # with neither a score nor tests, Gradescope shows an error and not a zero
-        said.append(_("This is not a mark of zero. Please get in touch with the course staff."))
-    return found | {"output": "\n".join(said), "execution_time": round(time.monotonic() - started)}
+    with speaking(next(iter(graded.values())).language):
+        if {result.state for result in graded.values()} - {Ending.MISSING} != {Ending.RAN}:
+            return _not_graded(said)
+        if late.note:
+            said.append(f"{late.note} (-{late.percent:g}%)" if late.percent else str(late.note))
+    score = sum(test["score"] for test in tests) * (1 - late.percent / 100)
+    return {"score": round(score, 4), "tests": tests, "output": "\n".join(said)}
+
+
+def _test(cell: Cell, result: Result, points: float) -> Json:
+    test = {"name": cell.mark_name, "max_score": points}
+    if not (verdict := result.verdicts.get(cell.grade_id)):
+        return _no_mark([]) | test | {"name": f"{cell.mark_name}: {_('Not graded')}"}
+    return test | {
+        "score": round(points * verdict.share, 4),
+        "output": verdict.text(),
+        # Resubmitting would otherwise be a way to probe the instructor's hidden tests.
+        "visibility": "visible" if cell.exercise else "after_published",
+    }
+
+
+def _not_graded(causes: list[str]) -> Json:
+    """Gradescope has no way to give no score. So the 0 comes with a failed test that says so."""
+    test = _no_mark(causes)
+    return {"score": 0, "tests": [test], "output": f"{test['name']}\n{test['output']}"}
+
+
+def _no_mark(causes: list[str]) -> Json:
+    advice = _("This is not a mark of zero. Please get in touch with the course staff.")
+    return {
+        "name": _("Not graded"),
+        "score": 0,
+        "status": "failed",
+        "output": "\n".join([*causes, advice]),
+        "tags": ["not-graded"],
+        "visibility": "visible",
+    }
 
 
 def _lateness(root: Path, rule: LateRule) -> Lateness:
-    """By Gradescope's own due date, which is a student's own if they have an extension there."""
+    """By Gradescope's own due date: the latest that it gives to any of those who handed it in."""
+    if not rule.percent_per_day:
+        return Lateness()
     try:
         facts = json.loads((root / "submission_metadata.json").read_bytes())
-        own = [user["assignment"] for user in facts.get("users", []) if user.get("assignment")]
-        due = max(datetime.fromisoformat(each["due_date"]) for each in [facts["assignment"], *own])
-        return lateness(rule, datetime.fromisoformat(facts["created_at"]), due, False, False)
-    except (FileNotFoundError, KeyError, TypeError, ValueError):
-        return Lateness()
+        terms = [each.get("assignment") or {} for each in [facts, *(facts.get("users") or [])]]
+        dues = [datetime.fromisoformat(each["due_date"]) for each in terms if each.get("due_date")]
+        return lateness(rule, datetime.fromisoformat(facts["created_at"]), max(dues), False, False)
+    except (OSError, AttributeError, KeyError, TypeError, ValueError):
+        return Lateness(0, remark("no late penalty, since Gradescope's dates cannot be read"))
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]).resolve()
-    write_whole(folder / "results/results.json", json.dumps(results(folder), indent=1))
+    run(Path(sys.argv[1]).resolve())
