@@ -21,7 +21,7 @@ from padgrade.grading import workers
 from padgrade.grading.marks import class_marks
 from padgrade.grading.scheduling import Grader
 from padgrade.judge.outcome import TIME_LIMIT
-from padgrade.platforms.gradescope.building import build
+from padgrade.platforms.gradescope.building import build, needs
 from padgrade.platforms.importing import bring_in
 from padgrade.platforms.layouts import LAYOUTS
 from padgrade.platforms.sheets import GradeSheet
@@ -131,14 +131,21 @@ def _give_way() -> None:
 
 
 def export_marks(
-    root: Path, name: str, form: str, sheet: Path | None, column: str | None, output: Path | None
+    root: Path,
+    name: str,
+    form: str,
+    sheet: Path | None,
+    column: str | None,
+    output: Path | None,
+    comments: bool = False,
 ) -> None:
     assignment = Assignment.open(Course.open(root), name)
     everyone = class_marks(assignment)
     if sheet:
-        filled = GradeSheet(Platform(form), sheet)
-        said = filled.take_in_times(assignment, everyone)
-        everyone = class_marks(assignment) if form == Platform.MOODLE else everyone
+        filled, said = GradeSheet(Platform(form), sheet, comments), []
+        if form == Platform.MOODLE:
+            said = filled.take_in_times(assignment, everyone)
+            everyone = class_marks(assignment)
         said, data = filled.fill(assignment, everyone, column) + said, filled.table.as_bytes()
     else:
         text = export.as_json(everyone) if form == "json" else export.as_csv(everyone)
@@ -162,6 +169,12 @@ def gradescope(root: Path, name: str, output: Path | None) -> None:
     automatic = build(assignment, target)
     say(f"Wrote {target}")
     say(f"Upload it as the autograder, worth {automatic:g} points. It holds the secret seed.")
+    minutes, gigabytes = needs(assignment)
+    say(
+        f"In the assignment's settings there, allow at least {minutes} minutes and {gigabytes} GB. "
+        "With Gradescope's defaults, 10 minutes and 768 MB, one runaway answer can leave a whole "
+        "submission ungraded."
+    )
     if by_hand := sum(sum(own.values()) for own in assignment.points.values()) - automatic:
         say(f"Add the written answers there as manual questions, worth {by_hand:g} in all.")
 

@@ -1,10 +1,12 @@
 """What one student handed in, and when."""
 
 import contextlib
+import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from nbgrader.utils import parse_utc
@@ -15,10 +17,13 @@ from padgrade.formats.archives import Files
 from padgrade.formats.files import digest, paths_in, read_all
 from padgrade.formats.notes import Note, Unreadable, remark
 from padgrade.formats.stored import store, stored
-from padgrade.formats.text import read_text
+from padgrade.formats.text import as_text, read_text
 
 ORIGIN, WORKSHEET = ".origin.json", ".worksheet.json"
 TIMESTAMP = "timestamp.txt"  # from `nbgrader collect`
+RECEIPT = "receipt.txt"  # Blackboard's own record of an attempt
+TYPED_IN = re.compile(r"(?m)^Submission Field:\s*+(?!There is no student|Comments:|Files:)\S")
+ANONYMOUS = "anon_"  # how Canvas starts a key that hides the student
 
 
 class Platform(StrEnum):
@@ -27,6 +32,14 @@ class Platform(StrEnum):
     CANVAS = auto()
     MOODLE = auto()
     BLACKBOARD = auto()
+
+
+class StandIn(StrEnum):
+    """How an attempt came to count in place of one that could not be read."""
+
+    NONE = ""
+    EARLIER = auto()  # it was handed in before that one
+    REPLACEMENT = auto()  # it came outside the platform, and has that one's time
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,11 @@ class Origin:
     fetched: str = ""  # when it was last brought in
     digest: str = ""  # of the files as they came
     problem: str = ""  # why they could not be unpacked
+    stand_in: StandIn = StandIn.NONE
+
+    @property
+    def is_anonymous(self) -> bool:
+        return self.platform is Platform.CANVAS and self.key.startswith(ANONYMOUS)
 
     @classmethod
     def load(cls, folder: Path) -> "Origin":
@@ -54,22 +72,47 @@ class Origin:
         store(folder / ORIGIN, self)
 
 
-def platforms_time(folder: Path) -> str:
-    """What Moodle's worksheet last said of this attempt, or else what the download did."""
-    return str(stored(folder / WORKSHEET).get("time", Origin.load(folder).time))
+@dataclass(frozen=True)
+class Worksheet:
+    """What Moodle's worksheet last said of an attempt. Times are as in `Origin`."""
+
+    time: str = ""
+    unread_time: str = ""  # as the worksheet has it, if it could not be read
+    later_time: str = ""  # of an unreadable attempt that this one stands in for
+    due: str = ""  # with any override or extension
+    unread_due: str = ""
+    is_draft: bool = False
+    members: list[str] = field(default_factory=list)  # a group's names and participant numbers
+
+    @classmethod
+    def load(cls, folder: Path) -> "Worksheet":
+        with contextlib.suppress(msgspec.ValidationError):
+            return msgspec.convert(stored(folder / WORKSHEET), cls)
+        return cls()
+
+    def save(self, folder: Path) -> None:
+        store(folder / WORKSHEET, self)
+
+
+class Work(NamedTuple):
+    """Where the files are that a student's marks are for."""
+
+    folder: str = ""  # its name, in submitted/
+    origin: Origin = Origin()
 
 
 @dataclass
 class Submission:
     files: Files = field(default_factory=dict)
     problem: Note | None = None  # why there are no files, although something was handed in
+    receipt: Files = field(default_factory=dict)  # which is not the student's own
 
     def __bool__(self) -> bool:
         return bool(self.files or self.problem)
 
     @property
     def digest(self) -> str:
-        return str(self.problem) if self.problem else digest(self.files)
+        return str(self.problem) if self.problem else digest(self.files | self.receipt)
 
 
 def submission(assignment: Assignment, student: str) -> Submission:
@@ -80,11 +123,21 @@ def submission(assignment: Assignment, student: str) -> Submission:
             raise Unreadable("it could not be unpacked: {}", problem)
         paths = paths or _misfiled(assignment, student)
         paths.pop(TIMESTAMP, None)
-        return Submission(read_all(paths))
+        files = read_all(paths)
+        receipt = {RECEIPT: files.pop(RECEIPT)} if _has_bare_receipt(folder, files) else {}
+        return Submission(files, receipt=receipt)
     except Unreadable as cause:
         return Submission(problem=cause.note)
     except OSError as error:
         return Submission(problem=remark("it could not be opened: {}", error.strerror))
+
+
+def _has_bare_receipt(folder: Path, files: Files) -> bool:
+    """Blackboard also keeps in it any text that the student typed, which may be an answer."""
+    if RECEIPT not in files or len(files) == 1:
+        return False
+    is_blackboards = Origin.load(folder).platform is Platform.BLACKBOARD
+    return is_blackboards and not TYPED_IN.search(as_text(files[RECEIPT]))
 
 
 def _misfiled(assignment: Assignment, student: str) -> dict[str, Path]:
@@ -103,7 +156,7 @@ def handed_in_at(assignment: Assignment, student: str) -> datetime | None:
     """Raises ValueError if there is a record of it that cannot be read."""
     folder = assignment.path("submitted", student)
     try:
-        if time := platforms_time(folder):
+        if time := Worksheet.load(folder).time or Origin.load(folder).time:
             return assignment.on_the_clock(time)
         if (path := folder / TIMESTAMP).is_file():
             when: datetime = parse_utc(read_text(path).strip())

@@ -1,15 +1,17 @@
 """Each student's marks as they stand: stored results, today's policy, and what markers entered."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.handed_in import Origin, Platform, Submission, handed_in_at, submission
-from padgrade.course.roster import read_roster, spellings
+from padgrade.course.handed_in import ANONYMOUS, Origin, Platform, Submission, Work, submission
+from padgrade.course.roster import read_groups, read_roster, spellings
 from padgrade.formats.notes import Note, Weight, doubt, remark
-from padgrade.grading import results
+from padgrade.grading import groups, results
+from padgrade.grading.deadlines import timing
 from padgrade.grading.gradebook import Entered, Ledger, Rows, student_id
-from padgrade.grading.lateness import Lateness, lateness
+from padgrade.grading.lateness import Lateness
 from padgrade.grading.results import Answer, StoredResult
 from padgrade.judge.verdict import Verdict
 from padgrade.runner.task import Ending, Result, Status, missing
@@ -64,6 +66,10 @@ class StudentMarks:
     late: Lateness = field(default_factory=Lateness)
     other_penalty: float = 0  # from nbgrader's own plug-in
     remarks: list[Note] = field(default_factory=list)
+    work: Work = field(default_factory=Work)  # another's, for a member who shares a group's mark
+    has_files: bool = False  # of their own, in submitted/ today
+    known_as: list[str] = field(default_factory=list)  # to an extension in course.toml
+    group: str = ""  # from the roster, if these are its marks
 
     @property
     def id(self) -> str:
@@ -162,14 +168,35 @@ def class_marks(assignment: Assignment) -> list[StudentMarks]:
     everyone = [
         _student_marks(assignment, folders.get(id, id), held[id]) for id in {*folders, *known}
     ]
+    everyone = _with_names_revealed(everyone)
     present = {alias for student in everyone for alias in student.aliases}
     everyone += [_student_marks(assignment, id, {}) for id in roster if not spellings(id) & present]
     for student in everyone:
         student.name = roster.get(student.id) or student.origin.name or known.get(student.id, "")
+
+    def as_joint_work(folder: str, partners: list[str]) -> StudentMarks:
+        return _student_marks(assignment, folder, held[student_id(folder)], partners)
+
+    everyone = groups.share(read_groups(course.settings), everyone, as_joint_work)
     return sorted(everyone, key=lambda student: student.id)
 
 
-def _student_marks(assignment: Assignment, folder: str, held: dict[str, Rows]) -> StudentMarks:
+def _with_names_revealed(everyone: list[StudentMarks]) -> list[StudentMarks]:
+    """Work that was marked under an anonymous name goes to its author, once Canvas says who."""
+    by_folder = {student.folder: student for student in everyone}
+    for student in everyone:
+        code, author = student.folder, student.origin.key
+        is_revealed = student.origin.platform is Platform.CANVAS and not student.origin.is_anonymous
+        is_free = author not in by_folder or by_folder[author].is_missing
+        if code.startswith(ANONYMOUS) and is_revealed and is_free:
+            remarks = [*student.remarks, remark("it is in formgrader as {}", code)]
+            by_folder[author] = replace(by_folder.pop(code), folder=author, remarks=remarks)
+    return list(by_folder.values())
+
+
+def _student_marks(
+    assignment: Assignment, folder: str, held: dict[str, Rows], partners: Iterable[str] = ()
+) -> StudentMarks:
     # An id from the gradebook may be anything.
     has_folder = "/" not in folder and folder.strip(".")
     work = submission(assignment, folder) if has_folder else Submission()
@@ -179,18 +206,15 @@ def _student_marks(assignment: Assignment, folder: str, held: dict[str, Rows]) -
         for name in assignment.masters
     ]
     origin = Origin.load(assignment.path("submitted", folder)) if has_folder else Origin()
-    student, policy = StudentMarks(folder, "", origin, notebooks), assignment.policy
+    student = StudentMarks(folder, "", origin, notebooks)
+    student.work, student.has_files = Work(folder, origin), bool(work)
     if all(notebook.result.state is Ending.MISSING for notebook in notebooks):
         return student
 
-    try:
-        student.handed_in = handed_in_at(assignment, folder)
-    except ValueError:
-        student.remarks.append(doubt("timestamp.txt holds no time, so lateness is unknown"))
-    extension = policy.extensions.get(folder) or policy.extensions.get(origin.key)
-    rule, due = assignment.course.settings.late, extension or policy.due
-    student.late = lateness(rule, student.handed_in, due, origin.flagged, bool(extension))
-    if not due:
+    timed = timing(assignment, folder, partners)
+    student.handed_in, student.late, student.known_as = timed.handed_in, timed.late, timed.names
+    student.remarks += timed.notes
+    if not timed.is_settled:
         student.other_penalty = sum(rows.penalty for rows in held.values())
     earlier = assignment.attempts(folder)
     lacking = any(

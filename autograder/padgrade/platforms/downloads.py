@@ -1,19 +1,17 @@
 """Tell from the names in a download which platform made it, and whose each file is."""
 
-import posixpath
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import takewhile
 
-from padgrade.course.handed_in import Origin, Platform
+from padgrade.course.handed_in import RECEIPT, Origin, Platform
+from padgrade.course.roster import Groups, mentioned
+from padgrade.platforms.canvas_names import Reading, read_names
 
 MOODLE = re.compile(r"(?:^|/)([^/]+)_(\d+)_assignsubmission_(?:file|onlinetext)(?:_?/|_)(.+)")
 BLACKBOARD = re.compile(r"([^/]+_[^/]+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt$)")
-CANVAS = re.compile(
-    r"(?:([^/]*?)_)??(?:(late)_)?([1-9]\d*)_(?:([1-9]\d*)_(.+)|(?:text|link)\.html$)", re.I
-)
 
 COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|-Copy\d+| copy(?: \d+)?)$", re.I)
 NOBODY = re.compile(
@@ -35,10 +33,14 @@ class Download:
     head: Callable[[str], str]  # the start of a file's text
     notebooks: list[str]  # the assignment's name, then its notebooks'
     roster: Collection[str]
+    groups: Groups = field(default_factory=Groups)
 
 
 def attempts(download: Download) -> list[Attempt]:
-    """By the platform that accounts for the most files, or else as a plain folder."""
+    """By the platform that accounts for the most files, or else as a plain folder.
+
+    An attempt with no key has the files whose names could be read in more than one way.
+    """
 
     def files(found: list[Attempt]) -> int:
         return sum(len(attempt.files) for attempt in found)
@@ -87,22 +89,23 @@ def _blackboard(download: Download) -> list[Attempt]:
         origin = Origin(
             Platform.BLACKBOARD, user, people.get(user, ""), title, order, when.isoformat()
         )
-        found.setdefault((user, match[2]), Attempt(origin)).files[match[3] or "receipt.txt"] = name
+        found.setdefault((user, match[2]), Attempt(origin)).files[match[3] or RECEIPT] = name
     return list(found.values())
 
 
 def _canvas(download: Download) -> list[Attempt]:
-    uploads: dict[str, list[tuple[int, str, str, re.Match[str]]]] = {}
-    for name in download.names:
-        if match := CANVAS.fullmatch(posixpath.basename(name)):
-            number, file = int(match[4] or 0), match[5] or "entry.html"
-            if not f"{number}_{file}".startswith(tuple(download.notebooks)):  # as 12_10_networks is
-                uploads.setdefault(match[3], []).append((number, file, name, match))
+    uploads: dict[str, list[tuple[int, str, str, Reading]]] = {}
+    unclear = Attempt(Origin(Platform.CANVAS))
+    for name, way in read_names(download.names, download.notebooks, download.roster).items():
+        if way:
+            uploads.setdefault(way.user, []).append((way.attachment, way.file, name, way))
+        else:
+            unclear.files[name] = name
 
     found = []
     for user, own in uploads.items():
         attempt, plain_names = Attempt(Origin()), {file for _, file, _, _ in own}
-        for number, file, name, match in sorted(own, key=lambda upload: upload[:3]):
+        for number, file, name, reading in sorted(own, key=lambda upload: upload[:3]):
             first = re.sub(r"-\d+(\.\w+)$", r"\1", file)  # Canvas numbers a file that comes again
             is_ours = first.removesuffix(".ipynb") in download.notebooks
             if file.removesuffix(".ipynb") not in download.notebooks and (
@@ -113,10 +116,10 @@ def _canvas(download: Download) -> list[Attempt]:
                 found.append(replace(attempt, files=dict(attempt.files)))
             attempt.files[file] = name
             attempt.origin = Origin(
-                Platform.CANVAS, user, match[1] or "", order=number, flagged=bool(match[2])
+                Platform.CANVAS, user, reading.name or "", order=number, flagged=reading.is_late
             )
         found.append(attempt)
-    return found
+    return [*found, unclear] if unclear.files else found
 
 
 def _plain(download: Download) -> list[Attempt]:
@@ -138,7 +141,9 @@ def _by_name(download: Download, prefix: str) -> list[Attempt]:
         for depth, top in enumerate(parts if download.roster else parts[:1], start=1):
             inside = "/".join(parts[depth:])
             stem, is_work = re.subn(r"(?i)\.(ipynb(\.\w+)?|zip|py|pdf|html)$", "", top)
-            if (inside or is_work) and (student := _whose(top if inside else stem, download)):
+            if (inside or is_work) and (
+                student := _whose(top if inside else stem, inside, download)
+            ):
                 attempt = found.setdefault(student, Attempt(Origin(Platform.FOLDER, key=student)))
                 own = inside.removeprefix(f"{download.notebooks[0]}/") or top  # nbgrader's layout
                 attempt.files[name if own in attempt.files else own] = name
@@ -150,8 +155,8 @@ def _by_name(download: Download, prefix: str) -> list[Attempt]:
     return list(found.values())
 
 
-def _whose(stem: str, download: Download) -> str:
-    """The student that a file or folder is named after, or nothing if that is not certain."""
+def _whose(stem: str, inside: str, download: Download) -> str:
+    """The student or group that it is named after, or nothing if that is not certain."""
     stem = COPY_NUMBER.sub("", stem)
     for notebook in sorted(download.notebooks, key=len, reverse=True):
         stem = re.sub(re.escape(notebook).replace("_", "[ _-]?"), "", stem, flags=re.I).strip(
@@ -159,10 +164,8 @@ def _whose(stem: str, download: Download) -> str:
         )
     if not download.roster:
         return "" if NOBODY.fullmatch(stem) else stem
-    text = stem.casefold()
-    named = [student for student in download.roster if student.casefold() in text]
-    exact = [student for student in named if student.casefold() == text]
-    apart = [
-        s for s in named if re.search(rf"(?<![^\W_]){re.escape(s.casefold())}(?![^\W_])", text)
-    ]
-    return (exact or apart)[0] if len(exact or apart) == 1 else ""
+    if download.groups.named(stem) and not mentioned(download.roster, inside):
+        return stem  # and not a folder that holds each member's own
+    exact = [student for student in download.roster if student.casefold() == stem.casefold()]
+    named = exact or mentioned(download.roster, stem)
+    return named[0] if len(named) == 1 else ""

@@ -2,20 +2,17 @@
 
 import contextlib
 import itertools
-import shutil
-import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.handed_in import Origin, Platform
-from padgrade.course.roster import read_roster
+from padgrade.course.roster import read_groups, read_roster
 from padgrade.errors import CourseError
 from padgrade.formats import archives
 from padgrade.formats.archives import Files
@@ -23,6 +20,7 @@ from padgrade.formats.files import digest, paths_in, read_all, safe_name, write_
 from padgrade.formats.notes import Note, Unreadable
 from padgrade.formats.text import as_text
 from padgrade.platforms.downloads import Attempt, Download, attempts
+from padgrade.platforms.placing import Arrival, Attempts
 from padgrade.submission.finding import ANOTHER_LESSON, Found, find
 
 MOST_ENTRIES = 200_000
@@ -41,13 +39,6 @@ class Names(set[str]):
         return name.casefold() in self
 
 
-class Arrival(StrEnum):
-    NEW = auto()
-    RESUBMITTED = auto()
-    UNCHANGED = auto()
-    OLDER = "older than what is here"
-
-
 @dataclass
 class Imported:
     platform: Platform
@@ -63,20 +54,28 @@ def bring_in(assignment: Assignment, source: Path) -> Imported:
         if not packed:
             raise CourseError(f"{source} has no files in it. Download it again.")
         names, roster = [assignment.name, *assignment.masters], read_roster(course.settings)
-        found = attempts(Download(list(packed), lambda name: _head(packed[name]), names, roster))
+        groups = read_groups(course.settings)
+        found = attempts(Download(list(packed), lambda n: _head(packed[n]), names, roster, groups))
         _require_this_assignment(assignment, source, found, packed)
         imported = Imported(found[0].origin.platform if found else Platform.FOLDER)
+        if unclear := [name for each in found if not each.origin.key for name in each.files]:
+            imported.problems.append(
+                f"It is unclear which number is the user's in: {', '.join(unclear)}. Make Canvas's "
+                "grade sheet the roster in course.toml, and bring the download in again."
+            )
+        found = sorted((each for each in found if each.origin.key), key=lambda a: a.origin.order)
 
         now = datetime.now(UTC).isoformat()
         students, arrivals = _students(assignment, found), dict[str, Arrival]()
-        for attempt in sorted(found, key=lambda attempt: attempt.origin.order):
+        last = {attempt.origin.key: attempt for attempt in found}
+        for attempt in found:
             student = students[attempt.origin.key]
             try:
                 files, problem = _unpack(attempt.files, packed), ""
             except Unreadable as cause:
                 files, problem = {}, str(cause)
             origin = replace(attempt.origin, digest=digest(files), problem=problem, fetched=now)
-            arrival = _place(assignment, student, files, origin)
+            arrival = Attempts(assignment, student).add(files, origin, attempt is last[origin.key])
             arrivals[student] = Arrival.NEW if arrivals.get(student) is Arrival.NEW else arrival
         imported.arrivals.update(arrivals.values())
 
@@ -184,6 +183,7 @@ def _students(assignment: Assignment, found: list[Attempt]) -> dict[str, str]:
         s: Origin.load(assignment.path("submitted", s)) for s in assignment.course.students()
     }
     folders = {o.key: student for student, o in earlier.items() if o.platform == platform}
+    folders = _unmasked(found, earlier) | folders
     taken = Names(student.casefold() for student in folders.values())
     # Moodle's participant number differs for each assignment, so only the name lasts the term.
     wanted = {
@@ -199,35 +199,15 @@ def _students(assignment: Assignment, found: list[Attempt]) -> dict[str, str]:
     return folders
 
 
-def _place(assignment: Assignment, student: str, files: Files, origin: Origin) -> Arrival:
-    """Make this the attempt that counts, unless a later one is there. Says which happened."""
-    folder, root = assignment.path("submitted", student), assignment.course.root
-    shelf = assignment.attempts(student)
-    current = Origin.load(folder)
-    is_older = current.platform == origin.platform and origin.order < current.order
-    if (current.digest, current.order) == (origin.digest, origin.order):
-        replace(origin, time=origin.time or current.time).save(folder)
-        return Arrival.UNCHANGED  # the files stay, with any repair that staff have made
-    shelved = {(o.digest, o.order) for o in map(Origin.load, shelf.glob("*"))}
-    if (origin.digest, origin.order) in shelved and folder.exists():
-        return Arrival.OLDER
-
-    with tempfile.TemporaryDirectory(prefix=".import-", dir=root) as staging:
-        staged = Path(staging, "attempt")
-        for name, data in files.items():
-            write_whole(staged / name, data)
-        origin.save(staged)
-        if is_older:
-            _shelve(staged, shelf)
-            return Arrival.OLDER
-        if replaces := folder.exists():
-            _shelve(folder, shelf)
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(staged, folder)
-    return Arrival.RESUBMITTED if replaces else Arrival.NEW
-
-
-def _shelve(folder: Path, shelf: Path) -> None:
-    shelf.mkdir(parents=True, exist_ok=True)
-    places = (shelf / str(number) for number in itertools.count(1))
-    shutil.move(folder, next(place for place in places if not place.exists()))
+def _unmasked(found: list[Attempt], earlier: dict[str, Origin]) -> dict[str, str]:
+    """Folders by key, for work that came both anonymously and by name. Its attachment tells."""
+    held = {
+        o.order: (s, o) for s, o in earlier.items() if o.platform is Platform.CANVAS and o.order
+    }
+    folders = {}
+    for origin in (attempt.origin for attempt in found):
+        if origin.platform is Platform.CANVAS and origin.order in held:
+            student, then = held[origin.order]
+            if origin.is_anonymous != then.is_anonymous:
+                folders[origin.key] = student
+    return folders

@@ -1,92 +1,69 @@
 """Fill in one column of the instructor's own grade sheet, and change nothing else."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from datetime import UTC, datetime
 from pathlib import Path
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.handed_in import WORKSHEET, Platform, platforms_time
+from padgrade.course.handed_in import Platform
 from padgrade.errors import CourseError
-from padgrade.formats.files import safe_name
-from padgrade.formats.stored import store
 from padgrade.formats.table import Table, loosely
 from padgrade.grading.marks import StudentMarks
-from padgrade.platforms.layouts import LAYOUTS, Column, Person, number
+from padgrade.platforms import times
+from padgrade.platforms.comments import add_comments, comments_on
+from padgrade.platforms.layouts import LAYOUTS
+from padgrade.platforms.matching import Matches, Pair, match
+from padgrade.platforms.rows import Column, lines, number
 from padgrade.runner.task import Status
 
 EXCUSED = {"ex", "n/a", "exempt", "exempted", "excused"}
-
-
-def _lines(groups: dict[str, list[str]]) -> list[str]:
-    return [f"{why}: {'; '.join(who)}." for why, who in groups.items() if who]
+PENALISED = "Penalised as late"
+TWICE = (
+    "If Canvas's own late policy is on, lateness will be taken off twice. Turn it off in the "
+    "gradebook's settings, or remove [late] from course.toml and export again."
+)
+UNMATCHED_ON_MOODLE = (
+    "A Moodle folder must have a row's name and number, or the name in its Group column. If this "
+    "is group work, download the worksheet again and keep that column."
+)
 
 
 class GradeSheet:
-    def __init__(self, platform: Platform, path: Path) -> None:
+    def __init__(self, platform: Platform, path: Path, with_comments: bool = False) -> None:
         self.platform, self.table = platform, Table(path)
+        self.with_comments = with_comments
         self.layout = LAYOUTS[platform](self.table)
+        self.lists: dict[str, list[str]] = defaultdict(list)  # who, by what is to be said of them
 
     def take_in_times(self, assignment: Assignment, everyone: list[StudentMarks]) -> list[str]:
-        """Moodle says when work came in its worksheet alone. Returns what is in doubt."""
-        groups = defaultdict(list)
-        for person, student in self._pairs(everyone):
-            origin, time, who = student.origin, person.time, student.label
-            if origin.platform is not Platform.MOODLE or not time:
-                continue
-            folder, when = (
-                assignment.path("submitted", student.folder),
-                assignment.on_the_clock(time),
-            )
-            if datetime.fromisoformat(origin.fetched) < when <= datetime.now(UTC):
-                groups["Handed in again after your download, so download again"].append(who)
-                continue
-            is_known = {student.id, origin.key} & assignment.policy.extensions.keys()
-            if person.extended and not is_known:
-                groups[
-                    "Not penalised, since Moodle shows an extension that course.toml lacks"
-                ].append(who)
-                time = ""
-            elif platforms_time(folder) not in ("", time):
-                groups["This sheet changed the time of handing in"].append(who)
-            store(folder / WORKSHEET, {"time": time})
-        return _lines(groups)
+        """From Moodle's worksheet. Returns what the instructor should hear of them."""
+        return times.take_in(assignment, match(self.platform, self.layout.people, everyone).pairs)
 
     def fill(
         self, assignment: Assignment, everyone: list[StudentMarks], wanted: str | None
     ) -> list[str]:
         """Returns what the instructor should know before uploading it."""
-        column, pairs = self._column(assignment, everyone, wanted), self._pairs(everyone)
+        column = self._column(assignment, everyone, wanted)
+        matches = match(self.platform, self.layout.people, everyone)
         ours = everyone[0].max_score if everyone else 0
         scale = column.out_of / ours if column.out_of and ours else 1
-        mark, filled, groups = self._decimal_mark(), 0, defaultdict(list)
-        for person, student in pairs:
-            held, who = person.row.text(column.place), student.label
-            if held.casefold() in EXCUSED or person.locked:
-                groups["Excused or locked, so left as it was"].append(who)
-                continue
-            if student.score is None:
-                groups["Not graded, so left as it was"].append(f"{who}: {student.status}")
-                continue
-            text = f"{student.score * scale:.2f}".rstrip("0").removesuffix(".")
-            self.table.put(person.row, column.place, text.replace(".", mark))
-            filled += 1
-            if number(held) not in (None, float(text)):
-                groups["Replaced a different mark"].append(f"{who}: {held} to {text}")
-            if student.penalty:
-                groups["Penalised as late"].append(f"{who}: {student.late.percent:g}%")
-            if student.status is Status.REVIEW:
-                groups["Filled in, but needs a look"].append(who)
+        decimal_mark, filled = self._decimal_mark(), 0
+        for pair in matches.pairs:
+            student, who = pair.student, pair.label
+            if pair.person.row.text(column.place).casefold() in EXCUSED or pair.person.locked:
+                self.lists["Excused or locked, so left as it was"].append(who)
+            elif student.score is None:
+                self.lists["Not graded, so left as it was"].append(f"{who}: {student.status}")
+            else:
+                self._put_mark(pair, column, student.score * scale, decimal_mark)
+                self._put_comments(pair, column)
+                filled += 1
+        self.lists["In the sheet, with no work here"] = [p.label for p in matches.rows_left]
+        self.lists["Handed in work, but not matched to one row of the sheet"] = [
+            student.label for student in matches.work_left
+        ]
 
-        matched = {id(side) for pair in pairs for side in pair}
-        groups["In the sheet, with no work here"] = [
-            f"{p.name} ({p.key})" if p.name else p.key
-            for p in self.layout.people
-            if id(p) not in matched
-        ]
-        groups["Handed in work, but not matched to one row of the sheet"] = [
-            s.label for s in everyone if id(s) not in matched and not s.is_missing
-        ]
         said = [f'Filled in {filled} of {len(self.layout.people)} rows under "{column.title}".']
         if not column.out_of:
             said.append(
@@ -94,32 +71,45 @@ class GradeSheet:
             )
         elif scale != 1:
             said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
-        return said + _lines(groups)
+        return said + lines(self.lists) + self._warnings(matches)
 
-    def _pairs(self, everyone: list[StudentMarks]) -> list[tuple[Person, StudentMarks]]:
-        """By the platform's own key if the work came from there. A doubtful match is no match."""
-        by_key, by_name = defaultdict(list), defaultdict(list)
-        for person in self.layout.people:
-            by_key[person.key.casefold()].append(person)
-            for name in self._folder_names(person):
-                by_name[name].append(person)
+    def _put_mark(self, pair: Pair, column: Column, score: float, decimal_mark: str) -> None:
+        row, student, who = pair.person.row, pair.student, pair.label
+        score = round(score, 2) or 0.0  # and not -0.0
+        allowed = min(max(score, 0.0), column.out_of or math.inf)
+        if allowed != score and self.platform is Platform.MOODLE:
+            why = "Capped, since Moodle skips a mark that is negative or over the maximum"
+            self.lists[why].append(f"{who}: {score:g} to {allowed:g}")
+            score = allowed
+        elif allowed != score:
+            self.lists["Filled in, but negative or over the maximum"].append(f"{who}: {score:g}")
 
-        def rows_of(student: StudentMarks) -> list[Person]:
-            if student.origin.platform is self.platform:
-                people = by_key[student.origin.key.casefold()]
-            else:
-                people = by_name[safe_name(student.id).casefold()]
-            return people if len({person.key for person in people}) == 1 else []
+        held, text = row.text(column.place), f"{score:.2f}".rstrip("0").removesuffix(".")
+        self.table.put(row, column.place, text.replace(".", decimal_mark))
+        if number(held) not in (None, float(text)):
+            self.lists["Replaced a different mark"].append(f"{who}: {held} to {text}")
+        if student.penalty:
+            self.lists[PENALISED].append(f"{who}: {student.late.percent:g}%")
+        if student.status is Status.REVIEW:
+            self.lists["Filled in, but needs a look"].append(who)
 
-        pairs = [(person, student) for student in everyone for person in rows_of(student)]
-        claims = Counter(id(person) for person, student in pairs if not student.is_missing)
-        # A row goes to the one student with work who claims it, or else to those with none.
-        return [(p, s) for p, s in pairs if claims[id(p)] == (0 if s.is_missing else 1)]
+    def _put_comments(self, pair: Pair, marks: Column) -> None:
+        row, place, comments = pair.person.row, self.layout.comments, comments_on(pair.student)
+        if self.platform is not Platform.MOODLE or not comments:
+            return
+        if not self.with_comments:
+            self.lists["Markers' comments are left out, without --comments"].append(pair.label)
+        elif place is None or len(row) <= marks.place:
+            self.lists["The sheet has no Feedback comments cell for"].append(pair.label)
+        elif add_comments(self.table, row, place, comments) and row.text(place):
+            self.lists["Comments were added after the one in the sheet"].append(pair.label)
 
-    def _folder_names(self, person: Person) -> set[str]:
-        """Moodle's key is a number that means nothing outside one assignment."""
-        names = person.others if self.platform is Platform.MOODLE else [*person.others, person.key]
-        return {safe_name(name).casefold() for name in names if name}
+    def _warnings(self, matches: Matches) -> list[str]:
+        if self.platform is Platform.CANVAS and PENALISED in self.lists:
+            return [TWICE]
+        left = {student.work.origin.platform for student in matches.work_left}
+        is_from_moodle = self.platform is Platform.MOODLE and Platform.MOODLE in left
+        return [UNMATCHED_ON_MOODLE] if is_from_moodle else []
 
     def _column(
         self, assignment: Assignment, everyone: list[StudentMarks], wanted: str | None

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.handed_in import Platform
-from padgrade.course.roster import read_roster, spellings
+from padgrade.course.roster import read_groups, read_roster, spellings
 from padgrade.errors import suggestion
 from padgrade.exercises.catalogue import CATALOGUE
 from padgrade.formats.files import paths_in
 from padgrade.formats.stored import store, stored
-from padgrade.grading import results
+from padgrade.grading import groups, results
 from padgrade.grading.marks import StudentMarks
 from padgrade.judge.verdict import Verdict
 from padgrade.runner.task import Status
@@ -113,19 +113,29 @@ def loose_ends(assignment: Assignment, everyone: list[StudentMarks]) -> Iterator
     if files := [p.name for p in sorted(course.path("submitted").glob("[!.]*.*")) if p.is_file()]:
         yield f"Not graded, because they are in no student's folder in submitted/: {listed(files)}."
     roster = {way for name in read_roster(course.settings) for way in spellings(name)}
-    if roster and (strangers := [s.id for s in handed_in if not s.aliases & roster]):
+    if anonymous := [s.id for s in handed_in if s.origin.is_anonymous]:
+        yield (
+            f"Anonymous, so tied to no row of a grade sheet: {listed(anonymous, 5)}. Post the "
+            "grades in Canvas first, which shows the names. Then download the submissions again, "
+            "and give them to grade --from: the marks and comments stay."
+        )
+    strangers = [s.id for s in handed_in if not s.aliases & roster and s.id not in anonymous]
+    if roster and strangers:
         yield f"Graded, but not on the roster: {listed(strangers)}."
-    names = [name for s in everyone for name in (s.id, s.origin.key) if name]
+    if sharing := [f"{s.id} ({s.group})" for s in everyone if s.group and not s.has_files]:
+        yield f"Given the mark of their group on the roster: {listed(sharing)}."
+    yield from groups.loose_ends(read_groups(course.settings), everyone)
+    names = [name for s in everyone for name in (s.id, s.origin.key, *s.known_as) if name]
     for student in sorted(policy.extensions.keys() - names):
         yield f"course.toml gives {student} an extension, but there is no such student. " + (
             suggestion(student, names)
         )
-    untimed = [
-        s.id for s in handed_in if not s.handed_in and s.origin.platform is not Platform.CANVAS
-    ]
+    platforms = {s.id: s.work.origin.platform for s in handed_in if not s.handed_in}
+    untimed = [id for id, platform in platforms.items() if platform is not Platform.CANVAS]
     if policy.due and course.settings.late.percent_per_day and untimed:
-        moodle = any(student.origin.platform is Platform.MOODLE for student in handed_in)
+        moodle = Platform.MOODLE in platforms.values()
         cure = " Export reads it from Moodle's worksheet." if moodle else ""
         yield f"No hand-in time is known, so no late penalty, for: {listed(untimed, 5)}.{cure}"
-    if waiting := sum(student.unmarked for student in everyone):
+    by_group = {student.group: student.unmarked for student in everyone if student.group}
+    if waiting := sum([*by_group.values(), *(s.unmarked for s in everyone if not s.group)]):
         yield f"Still to mark in formgrader, and not in the totals: {count(waiting, 'answer')}."
