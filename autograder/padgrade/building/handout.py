@@ -7,6 +7,7 @@ from padgrade import authoring, errors, exercises, judge, student
 from padgrade.building.lessons import sources
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
+from padgrade.course.withholding import require_fit_to_hand_out
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
 from padgrade.formats.cells import language_of
@@ -71,6 +72,7 @@ def _released(course: Course, language: str, said: list[str]) -> Iterator[tuple[
     """An assignment that is one notebook of its own name needs no folder."""
     lessons, found = lesson_files(language), set()
     for assignment in course.assignments():
+        require_fit_to_hand_out(course, assignment)
         folder = course.path("release", assignment)
         files = {name: path.read_bytes() for name, path in paths_in(folder).items()}
         if not files:

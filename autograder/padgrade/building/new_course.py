@@ -12,14 +12,19 @@ from padgrade.errors import CourseError
 from padgrade.formats.files import write_whole
 
 CONFIG_TEXT = """\
-# nbgrader's settings for this course. With these, `nbgrader autograde` and formgrader use the same
-# runner and judge as `padgrade grade`. Add your own settings below them.
+# nbgrader's settings for this course. With these, nbgrader's commands and formgrader's buttons do
+# what padgrade's commands do. Add your own settings below them.
 from padgrade import plugin
 
 c = get_config()
 c.GenerateAssignment.preprocessors = plugin.RELEASE
 c.Autograde.sanitize_preprocessors = plugin.SANITIZE
 c.Autograde.autograde_preprocessors = plugin.AUTOGRADE
+
+# To hand out and collect through nbgrader's exchange, as on JupyterHub, remove the "# " from these.
+# Students need the same two lines. See docs/jupyterhub.md in padlib's repository.
+# c.CourseDirectory.course_id = "padding101"
+# c.Exchange.root = "/srv/nbgrader/exchange"
 """
 
 EXAMPLE_FILE = f"{FOLDER}/example.py"

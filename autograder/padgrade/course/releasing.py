@@ -1,23 +1,17 @@
 """Release an assignment with nbgrader."""
 
-import copy
-import logging
-import logging.handlers
-import re
-import shutil
-import tempfile
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import nbformat
-from nbgrader.converters import GenerateAssignment, NbGraderException
-from nbgrader.coursedir import CourseDirectory
-from traitlets.config import Config
+from nbformat import NotebookNode
 
 from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.values import CLOSE, agree
-from padgrade.course import assignments, steps
+from padgrade.course import assignments, staging, withholding
 from padgrade.course.folder import Course
+from padgrade.course.generating import Generator
 from padgrade.course.reshaping import reshape
 from padgrade.errors import CourseError, suggestion
 from padgrade.exercises.built_in import BUILT_IN
@@ -29,7 +23,7 @@ from padlib.language import ngettext, speaking
 
 
 def release(course: Course, assignment: str) -> list[str]:
-    """As `nbgrader generate_assignment`, but a failure leaves the earlier release whole.
+    """Make the students' files and store the tests. A failure leaves the earlier release whole.
 
     Returns what the instructor should know.
     """
@@ -37,36 +31,44 @@ def release(course: Course, assignment: str) -> list[str]:
     require_plain_path(course.root)
     if problems := course.own_exercises().problems:
         raise CourseError("\n".join(problems))
-    _gather_lessons(course, assignment)
-    with tempfile.TemporaryDirectory(prefix=".release-", dir=course.root) as staging:
-        staged = Path(staging, assignment)
-        # nbgrader stores the tests halfway through, so first see that it can finish.
-        _generate(course, staged, store=False)
-        notebooks = _with_whole_tests(course, staged)
-        points = assignments.points(course.settings, assignment, notebooks)
-        warnings = list(_warnings(course, assignment, notebooks))
-        with course.gradebook() as book:
-            reshape(book, assignment, notebooks)
-        _generate(course, staged, store=True)
-        for name in notebooks:
-            _finish(staged / f"{name}.ipynb", notebooks[name], points[name])
-        target = course.path("release", assignment)
-        target.parent.mkdir(exist_ok=True)
-        if target.exists():
-            target.rename(Path(staging, ".earlier"))
-        staged.rename(target)
+    try:
+        _gather_lessons(course, assignment)
+        with staging.staged_folder(course, assignment) as staged:
+            return _release(course, assignment, staged)
+    except OSError as error:
+        raise CourseError(
+            f"{assignment} could not be released: {error}. Any earlier release is as it was. "
+            "Check the path, its permissions and the free space, and release it again."
+        ) from None
+
+
+def _release(course: Course, assignment: str, staged: Path) -> list[str]:
+    generator = Generator(course, staged)
+    generator.start()
+    source, markers = course.path("source", assignment), withholding.Markers.of(course)
+    notebooks = {}
+    for name, whole in generator.whole.items():
+        released = assignments.read_cells(staged / f"{name}.ipynb")
+        withholding.require_sound_markers(markers, source / f"{name}.ipynb", released)
+        notebooks[name] = _with_whole_tests(course, released, whole)
+    points = assignments.points(course.settings, assignment, notebooks)
+    warnings = list(withholding.leave_out_files(markers, staged, source))
+    warnings += _warnings(course, assignment, notebooks)
+    for name in notebooks:
+        _finish(staged / f"{name}.ipynb", notebooks[name], points[name])
+    with course.gradebook() as book:
+        reshape(book, assignment, generator.whole, points)
+        staging.put_in_place(course, staged, book)
+    with contextlib.chdir(course.root):
+        generator.run_post_convert_hook()
     return warnings
 
 
-def _with_whole_tests(course: Course, staged: Path) -> Notebooks:
-    notebooks = {path.stem: assignments.read_cells(path) for path in staged.glob("*.ipynb")}
-    for name, cells in notebooks.items():
-        source = assignments.read_cells(course.path("source", staged.name) / f"{name}.ipynb")
-        whole = {cell.grade_id: cell.source for cell in source if cell.is_test}
-        for cell in cells:
-            cell.source = whole.get(cell.grade_id, cell.source)
-        notebooks[name] = assignments.with_exercises(cells, course.registry(cells))
-    return notebooks
+def _with_whole_tests(course: Course, released: list[Cell], whole: NotebookNode) -> list[Cell]:
+    tests = {cell.grade_id: cell.source for cell in map(Cell.read, whole.cells) if cell.is_test}
+    for cell in released:
+        cell.source = tests.get(cell.grade_id, cell.source)
+    return assignments.with_exercises(released, course.registry(released))
 
 
 def _warnings(course: Course, assignment: str, notebooks: Notebooks) -> Iterator[str]:
@@ -115,29 +117,7 @@ def _gather_lessons(course: Course, assignment: str) -> None:
     for lesson in wanted:
         for name, path in paths_in(course.path("source", lesson)).items():
             if not (folder / name).exists():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(path, folder / name)
-
-
-def _generate(course: Course, staged: Path, store: bool) -> None:
-    log, errors = logging.Logger("release", logging.ERROR), logging.handlers.BufferingHandler(1000)
-    log.addHandler(errors)
-    layout = CourseDirectory(config=course.config)
-    layout.assignment_id, layout.release_directory = staged.name, staged.parent.name
-    config = Config({**copy.deepcopy(course.config), "SaveCells": {"enabled": store}})
-    config.GenerateAssignment.setdefault("preprocessors", steps.RELEASE)
-    converter = GenerateAssignment(layout, config=config, log=log)
-    converter.force, converter.no_database = True, not store
-    try:
-        converter.start()
-    except NbGraderException as error:
-        messages = [record.getMessage().strip() for record in errors.buffer]
-        traces = [message for message in messages if message.startswith("Traceback")]
-        raised = re.findall(r"^[\w.]+: (.+)", traces[0], re.MULTILINE) if traces else []
-        raise CourseError(
-            f"{staged.name} could not be released: {raised[0] if raised else error}\n"
-            f"Mend the notebook in {course.path('source', staged.name)}, and release it again."
-        ) from None
+                write_whole(folder / name, path.read_bytes())
 
 
 def worth(points: float) -> str:
@@ -156,8 +136,11 @@ def _finish(path: Path, cells: list[Cell], points: dict[str, float]) -> None:
             for usual in map(worth, {BUILT_IN[test.exercise].points, test.points}):
                 if line and line.source.startswith(usual):
                     line.source = worth(points[test.grade_id]) + line.source.removeprefix(usual)
+    withholding.clear_remains(notebook)
     mark_as_released(notebook)
-    write_whole(path, f"{nbformat.writes(notebook)}\n")
+    path.write_text(
+        f"{nbformat.writes(notebook)}\n", encoding="utf-8", errors="replace", newline=""
+    )
 
 
 def require_plain_path(root: Path) -> None:

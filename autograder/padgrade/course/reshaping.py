@@ -1,48 +1,77 @@
-"""Add and remove questions after work has been graded, which nbgrader itself refuses to do."""
+"""Store a release's questions in the gradebook, in one transaction.
 
-import contextlib
+nbgrader commits each cell by itself, and refuses to add or remove one after work has been graded.
+"""
+
+import json
 from typing import Any
 
-from nbgrader import api
+from nbformat import NotebookNode
+from nbgrader import api, utils
 
 from padgrade.errors import CourseError
-from padgrade.formats.cells import Cell, Notebooks, Role
+from padgrade.formats.files import digest
 
-TABLES = {
-    api.GradeCell: {Role.TEST, Role.WRITTEN},
-    api.SolutionCell: {Role.ANSWER, Role.WRITTEN},
-    api.TaskCell: {Role.TASK},
-    api.SourceCell: set(Role) - {Role.PLAIN},
+TABLES = {  # and whether a cell has a row there
+    api.GradeCell: utils.is_grade,
+    api.SolutionCell: utils.is_solution,
+    api.TaskCell: utils.is_task,
+    api.SourceCell: lambda cell: (
+        utils.is_solution(cell) or utils.is_locked(cell) or utils.is_task(cell)
+    ),
 }
 
 
-def reshape(book: Any, assignment: str, notebooks: Notebooks) -> None:
-    """Give the gradebook a row for each cell of `notebooks`, and no other. It does all or none."""
-    with contextlib.suppress(api.MissingEntry):
+def reshape(
+    book: Any,
+    assignment: str,
+    notebooks: dict[str, NotebookNode],
+    points: dict[str, dict[str, float]],
+) -> None:
+    """Give the gradebook a row for each cell of `notebooks`, and no other. The caller commits."""
+    try:
         row = book.find_assignment(assignment)
-        if not row.submissions:
-            return
-        known = {notebook.name: notebook for notebook in row.notebooks}
-        for name in notebooks.keys() - known.keys():
-            book.db.add(known.setdefault(name, api.Notebook(name=name, assignment=row)))
-        book.db.flush()
-        for name, notebook in known.items():
-            _reshape(book.db, notebook, notebooks.get(name, []))
-            if name not in notebooks:
-                for doomed in [*notebook.submissions, notebook]:
-                    book.db.delete(doomed)
-        book.db.commit()
+    except api.MissingEntry:
+        book.db.add(row := api.Assignment(name=assignment, course_id=book.course_id))
+    known = {notebook.name: notebook for notebook in row.notebooks}
+    for name in sorted(notebooks.keys() - known.keys()):
+        book.db.add(known.setdefault(name, api.Notebook(name=name, assignment=row)))
+    book.db.flush()
+    for name, notebook in known.items():
+        if name in notebooks:
+            notebook.kernelspec = json.dumps(notebooks[name].metadata.get("kernelspec", {}))
+            _reshape(book.db, notebook, notebooks[name].cells, points[name])
+        else:
+            _reshape(book.db, notebook, [], {})
+            for doomed in [*notebook.submissions, notebook]:
+                book.db.delete(doomed)
+    book.db.flush()
 
 
-def _reshape(db: Any, notebook: Any, cells: list[Cell]) -> None:
-    for table, roles in TABLES.items():
-        wanted = {cell.grade_id: cell for cell in cells if cell.role in roles}
-        for row in db.query(table).filter(table.notebook_id == notebook.id).all():
-            if wanted.pop(row.name, None) is None:
-                _remove(db, row, notebook.name)
-        for name, cell in wanted.items():  # nbgrader fills in the rest as it releases
-            row = table(name=name, notebook_id=notebook.id)
-            row.cell_type, row.max_score = cell.type.value, cell.points
+def stored_questions(book: Any, assignment: str) -> str:
+    """A digest of what the gradebook holds of an assignment's questions."""
+    cell, notebook = api.SourceCell, api.Notebook
+    query = book.db.query(notebook.name, cell.name, cell.source, cell.checksum)
+    query = query.select_from(api.Assignment).join(notebook).outerjoin(cell)
+    rows = sorted(json.dumps(list(row)) for row in query.filter(api.Assignment.name == assignment))
+    return digest({assignment: "".join(rows).encode()})
+
+
+def _reshape(db: Any, notebook: Any, cells: list[NotebookNode], points: dict[str, float]) -> None:
+    for table, belongs in TABLES.items():
+        wanted = {cell.metadata.nbgrader.grade_id: cell for cell in cells if belongs(cell)}
+        rows = {row.name: row for row in db.query(table).filter(table.notebook_id == notebook.id)}
+        for name in rows.keys() - wanted.keys():
+            _remove(db, rows[name], notebook.name)
+        for name, cell in wanted.items():
+            row = rows.get(name) or table(name=name, notebook_id=notebook.id)
+            if table is not api.SolutionCell:
+                row.cell_type = cell.cell_type
+            if table in (api.GradeCell, api.TaskCell):
+                row.max_score = points.get(name, 0)
+            if table is api.SourceCell:
+                row.source, row.locked = cell.source, utils.is_locked(cell)
+                row.checksum = cell.metadata.nbgrader.get("checksum")
             db.add(row)
 
 

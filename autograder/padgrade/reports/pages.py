@@ -12,6 +12,7 @@ import jinja2
 from padgrade.authoring.loading import Failure, pictures
 from padgrade.authoring.values import unpack
 from padgrade.course.assignments import Assignment
+from padgrade.course.withholding import Markers
 from padgrade.formats.files import write_whole
 from padgrade.formats.prose import markdown, typeset
 from padgrade.grading.marks import Mark, StudentMarks
@@ -49,15 +50,12 @@ class Rates(NamedTuple):
 
 
 def write_pages(assignment: Assignment, everyone: list[StudentMarks]) -> None:
-    _draw_own_pictures(assignment, everyone)
-    template, pages = PAGES.get_template("feedback.html"), dict[str, Path]()
-    for student in everyone:
-        if student.is_missing:
-            continue
+    handed_in = [student for student in everyone if not student.is_missing]
+    write_feedback(assignment, handed_in)
+    pages = dict[str, Path]()
+    for student in handed_in:
         for notebook in student.notebooks:
-            path = assignment.path("feedback", student.folder) / f"{notebook.name}.html"
-            with speaking(notebook.result.language):
-                write_whole(path, template.render(student=student, notebook=notebook))
+            path = page_path(assignment, student, notebook.name)
             if (
                 notebook.result.status not in (Status.GRADED, Status.REPAIRED)
                 or student.id not in pages
@@ -70,6 +68,23 @@ def write_pages(assignment: Assignment, everyone: list[StudentMarks]) -> None:
     }
     report = PAGES.get_template("report.html").render(_facts(assignment, everyone), links=links)
     write_whole(assignment.report, report)
+
+
+def page_path(assignment: Assignment, student: StudentMarks, notebook: str) -> Path:
+    return assignment.path("feedback", student.folder) / f"{notebook}.html"
+
+
+def write_feedback(assignment: Assignment, students: list[StudentMarks]) -> None:
+    _draw_own_pictures(assignment, students)
+    template, markers = PAGES.get_template("feedback.html"), Markers.of(assignment.course)
+    for student in students:
+        # A cell that they left alone or never had holds the instructor's text.
+        for mark in student.marks.values():
+            mark.answer = [a._replace(text=markers.taken_from(a.text)) for a in mark.answer]
+        for notebook in student.notebooks:
+            with speaking(notebook.result.language):
+                page = template.render(student=student, notebook=notebook)
+            write_whole(page_path(assignment, student, notebook.name), page)
 
 
 def _draw_own_pictures(assignment: Assignment, everyone: list[StudentMarks]) -> None:

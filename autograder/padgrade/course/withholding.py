@@ -1,0 +1,136 @@
+"""Keep back the staff's material that nbgrader's own steps let through."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
+
+from padgrade.course.assignments import read_cells
+from padgrade.course.folder import Course
+from padgrade.errors import CourseError
+from padgrade.formats.archives import is_clutter
+from padgrade.formats.cells import Cell, fingerprint
+from padgrade.formats.files import paths_in
+from padgrade.formats.text import read_text
+
+# A line that is meant to start a region, however it is spelt.
+_LIKE_A_START = re.compile(
+    r"(?im)^[^\w\n]*(begin|start)[ \t\xa0_-]*"
+    r"(solutions?|hidden[ \t\xa0_-]*tests?|mark(ing)?[ \t\xa0_-]*schemes?)[^\w\n]*$"
+)
+
+
+class Region(NamedTuple):
+    """The words on the two lines between which text is for staff alone."""
+
+    begin: str
+    end: str
+
+
+class Markers(NamedTuple):
+    solution: Region
+    hidden_tests: Region
+    mark_scheme: Region
+
+    @classmethod
+    def of(cls, course: Course) -> "Markers":
+        solution = ClearSolutions(config=course.config)
+        tests, scheme = (
+            ClearHiddenTests(config=course.config),
+            ClearMarkScheme(config=course.config),
+        )
+        return cls(
+            Region(solution.begin_solution_delimeter, solution.end_solution_delimeter),
+            Region(tests.begin_test_delimeter, tests.end_test_delimeter),
+            Region(scheme.begin_mark_scheme_delimeter, scheme.end_mark_scheme_delimeter),
+        )
+
+    def are_in(self, data: bytes) -> bool:
+        """Whether a file of any kind has a whole region in it."""
+        return any(
+            region.begin.encode(encoding) in data and region.end.encode(encoding) in data
+            for region in self
+            for encoding in ("utf-8", "utf-16-le")
+        )
+
+    def taken_from(self, answer: str) -> str:
+        """An answer, less the hidden tests or mark scheme that the instructor's cell gave it."""
+        for region in (self.hidden_tests, self.mark_scheme):
+            begin, end = map(re.escape, region)
+            answer = re.sub(rf"(?m)^.*{begin}(?s:.*?)(?:{end}.*\n?|\Z)", "", answer)
+        return answer
+
+
+def require_sound_markers(markers: Markers, source: Path, released: list[Cell]) -> None:
+    """nbgrader hands a region out if its first line is misspelt or missing."""
+    for number, cell in enumerate(read_cells(source), start=1):
+        if cell.is_answer and markers.solution.begin not in cell.source:
+            continue  # the whole cell is cleared
+        for begin, end in markers:
+            if cell.source.count(end) > cell.source.count(begin):
+                raise CourseError(
+                    f"{source}: cell {number} has {end} with no {begin} above it, so students "
+                    "would get what is meant to be hidden. Mend that line, and release it again."
+                )
+    for cell in released:
+        if found := _LIKE_A_START.search(cell.source):
+            exact = ", ".join(region.begin for region in markers)
+            raise CourseError(
+                f"{source}: the line {found[0].strip()!r} hides nothing, so students would get "
+                f"what is under it. Spell it as one of these, or reword it: {exact}."
+            )
+
+
+def clear_remains(notebook: NotebookNode) -> bool:
+    """Drop what widgets showed, and pictures pasted in a solution. Says if there were any."""
+    found = bool(notebook.metadata.pop("widgets", None))
+    for cell in notebook.cells:
+        for name in list(cell.get("attachments", {})):
+            if f"attachment:{name}" not in cell.source + unquote(cell.source):
+                del cell.attachments[name]
+                found = True
+    return found
+
+
+def leave_out_files(markers: Markers, staged: Path, source: Path) -> Iterator[str]:
+    """Remove hidden files; and, with a warning, copies or exports of a solved notebook."""
+    for path in sorted(staged.rglob("*"), reverse=True):
+        if is_clutter(path.relative_to(staged).as_posix()):
+            path.rmdir() if path.is_dir() else path.unlink()
+    for name, path in paths_in(staged).items():
+        if path.suffix != ".ipynb" and markers.are_in(path.read_bytes()):
+            path.unlink()
+            yield (
+                f"{source / name} is left out, because it has a solution, hidden tests or a mark "
+                "scheme in it. Move it out of source/, where students' code can read it."
+            )
+
+
+def require_fit_to_hand_out(course: Course, assignment: str) -> None:
+    """An earlier padgrade may have made the release, or staff may have tried it where it lies."""
+    markers = Markers.of(course)
+    for path in paths_in(course.path("release", assignment)).values():
+        if markers.are_in(path.read_bytes()) or (path.suffix == ".ipynb" and _gives_away(path)):
+            raise CourseError(
+                f"{path} has answers or staff's material in it, so nothing was handed out. "
+                f"To make it again from source/, run: padgrade release {assignment}"
+            )
+
+
+def _gives_away(path: Path) -> bool:
+    try:
+        notebook = nbformat.reads(read_text(path), as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError):
+        raise CourseError(f"{path} is damaged. Run: padgrade release {path.parent.name}") from None
+    released = notebook.metadata.get("padgrade", {}).get("released", {})
+    cells = list(map(Cell.read, notebook.cells))
+    stubs = [(released.get(c.grade_id), fingerprint(c.source)) for c in cells if c.is_answer]
+    is_answered = any(then not in (None, now) for then, now in stubs)
+    return (
+        is_answered or clear_remains(notebook) or any(_LIKE_A_START.search(c.source) for c in cells)
+    )
