@@ -26,13 +26,16 @@ SETTINGS = {
 
 
 @contextlib.contextmanager
-def jupyterlab(folder, scratch):
+def jupyterlab(folder, scratch, nbgrader_settings=""):
     """Serve `folder` on loopback, and give the address."""
+    (scratch / "config").mkdir(parents=True)
+    (scratch / "config/nbgrader_config.py").write_text(f"c = get_config()\n{nbgrader_settings}")
     for name, values in SETTINGS.items():
         path = scratch / "settings/@jupyterlab" / f"{name}.jupyterlab-settings"
         path.parent.mkdir(parents=True)
         path.write_text(json.dumps(values))
     variables = ACTIVATED | {
+        "JUPYTER_CONFIG_DIR": str(scratch / "config"),
         "JUPYTERLAB_SETTINGS_DIR": str(scratch / "settings"),
         "JUPYTERLAB_WORKSPACES_DIR": str(scratch / "workspaces"),
         "JUPYTER_RUNTIME_DIR": str(scratch / "runtime"),

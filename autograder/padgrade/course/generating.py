@@ -57,15 +57,22 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
             except (OSError, CourseError):
                 raise
             except Exception as error:  # nbgrader's steps raise errors of every kind
-                cause = " ".join(str(error).split("\n\n")[0].split())[:400]
                 raise CourseError(
-                    f"{name} could not be released: {cause}\nMend {path}, and release it again."
+                    f"{name} could not be released: {_first_cause(error)}\n"
+                    f"Mend {Path(path)}, and release it again."
                 ) from None
         self.set_permissions(name, ".")
 
     def _keep(self, notebook: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         self.whole[resources["nbgrader"]["notebook"]] = copy.deepcopy(notebook)
         return notebook, resources
+
+
+def _first_cause(error: BaseException) -> str:
+    """nbgrader wraps a precise error, such as a grade id that is used twice, in a vague one."""
+    while error.__context__:
+        error = error.__context__
+    return " ".join(str(error).split("\n\n")[0].split())[:400]
 
 
 def _saves_cells(step: Any) -> bool:

@@ -55,7 +55,9 @@ def _release(course: Course, assignment: str, staged: Path) -> list[str]:
     warnings = list(withholding.leave_out_files(markers, staged, source))
     warnings += _warnings(course, assignment, notebooks)
     for name in notebooks:
-        _finish(staged / f"{name}.ipynb", notebooks[name], points[name])
+        path = staged / f"{name}.ipynb"
+        _finish(path, notebooks[name], points[name])
+        withholding.require_cleared(markers, path, source / path.name)
     with course.gradebook() as book:
         reshape(book, assignment, generator.whole, points)
         staging.put_in_place(course, staged, book)

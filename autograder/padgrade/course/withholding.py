@@ -97,6 +97,15 @@ def clear_remains(notebook: NotebookNode) -> bool:
     return found
 
 
+def require_cleared(markers: Markers, finished: Path, source: Path) -> None:
+    """An editor's extension may have kept a cell's earlier text in the metadata."""
+    if markers.are_in(finished.read_bytes()):
+        raise CourseError(
+            f"{source} has a solution, hidden tests or a mark scheme in its metadata, which "
+            "students would get. Open it in a text editor, delete that, and release it again."
+        )
+
+
 def leave_out_files(markers: Markers, staged: Path, source: Path) -> Iterator[str]:
     """Remove hidden files; and, with a warning, copies or exports of a solved notebook."""
     for path in sorted(staged.rglob("*"), reverse=True):
