@@ -77,7 +77,7 @@ def make_demo(root: Path) -> Course:
     course = new_course.create(root)
     _add_own_exercise(course)
     for assignment in course.assignments():
-        release(course, assignment)
+        release(course, assignment, prove=False)
 
     blank, solved = (read_cells(course.path(s, ASSIGNMENT) / NAME) for s in ("release", "source"))
     right = _answered(blank, solved, {})

@@ -7,7 +7,7 @@ from padgrade import authoring, errors, exercises, judge, student
 from padgrade.building.lessons import sources
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
-from padgrade.course.withholding import require_fit_to_hand_out
+from padgrade.course.staff_material import require_fit_to_hand_out
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
 from padgrade.formats.cells import language_of

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from padgrade.cli.terminal import printable
 from padgrade.errors import CourseError
@@ -120,7 +121,7 @@ def init(folder: Path, language: str) -> None:
 @click.argument("assignment", required=False, callback=_name)
 @course_option
 def release(assignment: str | None, root: Path) -> None:
-    """Rebuild release/ from source/, for one assignment or all."""
+    """Rebuild release/ from source/, and try the tests on your solution and on a blank."""
     from padgrade.cli import staff
 
     staff.release(root, assignment)
@@ -154,7 +155,8 @@ def handout(folder: Path, root: Path | None, language: str | None) -> None:
     type=click.FloatRange(0, 3600, min_open=True),
     default=TIME_LIMIT,
     show_default=True,
-    help="Seconds of work for each cell, and for each exercise's cases together.",
+    help="Seconds of work for each cell, and for each exercise's cases together. "
+    "If it is not given, course.toml may set it.",
 )
 @click.option("--force", is_flag=True, help="Grade again even what has not changed.")
 @click.option("--require-sandbox", is_flag=True, help="Refuse to grade without the whole sandbox.")
@@ -163,9 +165,22 @@ def grade(assignment: str, root: Path, jobs: int, **options: Any) -> None:
     """Grade what was handed in, and write the feedback and the class report."""
     if math.isnan(options["timeout"]):
         raise click.BadParameter("give a number of seconds.", param_hint="--timeout")
+    if click.get_current_context().get_parameter_source("timeout") is ParameterSource.DEFAULT:
+        options["timeout"] = None
     from padgrade.cli import staff
 
     staff.grade(root, assignment, jobs, **options)
+
+
+@main.command()
+@click.argument("assignment", callback=_name)
+@click.argument("students", metavar="STUDENT...", nargs=-1, required=True)
+@course_option
+def resolve(assignment: str, students: tuple[str, ...], root: Path) -> None:
+    """Clear these students' flags, once you have looked. No mark changes."""
+    from padgrade.cli import staff
+
+    staff.resolve(root, assignment, students)
 
 
 @main.command()
@@ -183,6 +198,7 @@ def grade(assignment: str, root: Path, jobs: int, **options: Any) -> None:
     help="The platform's grade sheet, as you downloaded it.",
 )
 @click.option("--column", help="The sheet's column, if it is not named after the assignment.")
+@click.option("--comments", is_flag=True, help="Put markers' comments in Moodle's worksheet too.")
 @output_option("The file to write; by default, standard output.")
 def export(
     assignment: str,
@@ -190,6 +206,7 @@ def export(
     form: str,
     sheet: Path | None,
     column: str | None,
+    comments: bool,
     output: Path | None,
 ) -> None:
     """Give the marks as they stand, with those entered in formgrader."""
@@ -197,11 +214,13 @@ def export(
         raise click.UsageError(
             f"Download the grade sheet from {form.title()}, and give it with --sheet."
         )
+    if comments and form in ("canvas", "blackboard"):
+        raise click.UsageError(f"{form.title()}'s grade sheet has no place for --comments.")
     if form not in PLATFORMS and (sheet or column):
         raise click.UsageError(f"--sheet and --column go with --format {', '.join(PLATFORMS)}.")
     from padgrade.cli import staff
 
-    staff.export_marks(root, assignment, form, sheet, column, output)
+    staff.export_marks(root, assignment, form, sheet, column, output, comments)
 
 
 @main.command()

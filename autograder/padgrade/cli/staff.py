@@ -15,18 +15,19 @@ from padgrade.course.assignments import Assignment
 from padgrade.course.folder import SETTINGS, Course
 from padgrade.course.handed_in import Platform
 from padgrade.course.roster import read_roster
-from padgrade.errors import CourseError
+from padgrade.errors import CourseError, suggestion
 from padgrade.formats.files import write_whole
-from padgrade.grading import workers
-from padgrade.grading.marks import class_marks
+from padgrade.grading import flags, workers
+from padgrade.grading.gradebook import Ledger, student_id
+from padgrade.grading.marks import StudentMarks, class_marks
 from padgrade.grading.scheduling import Grader
-from padgrade.judge.outcome import TIME_LIMIT
 from padgrade.platforms.gradescope.building import build, needs
 from padgrade.platforms.importing import bring_in
 from padgrade.platforms.layouts import LAYOUTS
 from padgrade.platforms.sheets import GradeSheet
 from padgrade.reports import export, overview
 from padgrade.reports.pages import write_pages
+from padgrade.runner.task import Status
 
 
 def _alone(course: Course) -> contextlib.AbstractContextManager[None]:
@@ -36,7 +37,8 @@ def _alone(course: Course) -> contextlib.AbstractContextManager[None]:
 
 
 def init(folder: Path, language: str) -> None:
-    release(new_course.create(folder, language).root, None)
+    # The lessons are proved by padlib's own tests.
+    release(new_course.create(folder, language).root, None, prove=False)
     say(
         "Keep that folder private. To write what students get, run this in it: padgrade handout DIR"
     )
@@ -47,11 +49,11 @@ def demo(folder: Path, jobs: int) -> None:
     grade(make_demo(folder).root, ASSIGNMENT, jobs)
 
 
-def release(root: Path, name: str | None) -> None:
+def release(root: Path, name: str | None, prove: bool = True) -> None:
     course = Course.open(root)
     with _alone(course):
         for each in [name] if name else course.assignments():
-            warnings = releasing.release(course, each)
+            warnings = releasing.release(course, each, prove)
             say(f"Released {course.path('release', each)}")
             for warning in warnings:
                 say(f"  {warning}")
@@ -75,7 +77,7 @@ def grade(
     jobs: int,
     *,
     download: Path | None = None,
-    timeout: float = TIME_LIMIT,
+    timeout: float | None = None,
     force: bool = False,
     require_sandbox: bool = False,
     scheduler: str | None = None,
@@ -110,6 +112,8 @@ def grade(
         say(f"Feedback: {assignment.path('feedback', 'STUDENT')}")
         platform = next((s.origin.platform for s in everyone if s.origin.platform in LAYOUTS), "")
         form = f"{platform} --sheet SHEET.csv" if platform else "csv"
+        if any(student.status is Status.REVIEW for student in everyone):
+            say(f"When you have dealt with a flag: padgrade resolve {name} STUDENT")
         say(f"Next, in {course.root}: padgrade export {name} --format {form} --output marks.csv")
 
 
@@ -120,6 +124,35 @@ def _bring_in(assignment: Assignment, download: Path) -> None:
     kind = "plain folder" if is_plain else f"{imported.platform.title()} download"
     for line in [f"Read as a {kind}: {tally}.", *imported.problems, ""]:
         say(line)
+
+
+def resolve(root: Path, name: str, students: tuple[str, ...]) -> None:
+    course = Course.open(root)
+    with _alone(course):
+        assignment = Assignment.open(course, name)
+        everyone = {student.id: student for student in class_marks(assignment)}
+        for id in (id for id in students if id not in everyone):
+            raise CourseError(f"There is no student {id!r}. {suggestion(id, everyone)}")
+        for id in dict.fromkeys(students):
+            for note in flags.resolve(assignment, everyone[id]):
+                say(f"{id}: cleared: {note}")
+            with course.gradebook() as book:
+                Ledger(book, assignment).confirm(student_id(everyone[id].work.folder or id))
+        now = class_marks(assignment)
+        write_pages(assignment, now)
+    for student in (student for student in now if student.id in students):
+        say(_standing(student))
+
+
+def _standing(student: StudentMarks) -> str:
+    facts = [f"{student.id}: {student.status}"]
+    if student.score is not None:
+        facts.append(f"{overview.show(student.score)} of {student.max_score:g}")
+    if student.unmarked:
+        facts.append(f"{student.unmarked} still to mark in formgrader")
+    if student.status in (Status.REVIEW, Status.UNREADABLE):
+        facts.append(f"with no result to accept: {'; '.join(student.notes)}")
+    return ", ".join(facts)
 
 
 class _Busy(Exception):
@@ -137,7 +170,7 @@ def export_marks(
     sheet: Path | None,
     column: str | None,
     output: Path | None,
-    comments: bool = False,
+    comments: bool,
 ) -> None:
     assignment = Assignment.open(Course.open(root), name)
     everyone = class_marks(assignment)

@@ -11,7 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from padgrade.cli.terminal import printable, say
 from padgrade.grading.marks import StudentMarks
-from padgrade.reports import overview
+from padgrade.reports import causes, overview
 from padgrade.runner.task import Status
 from padlib.drawing.canvas import count
 
@@ -48,13 +48,24 @@ def show(assignment: str, everyone: list[StudentMarks], ran: int, moves: list[st
     )
     sound = (Status.GRADED, Status.REPAIRED)
     noted = [s for s in everyone if small and s.notes and s.status in sound]
-    for heading, some in [
-        ("Repaired or late", noted),
-        ("Needs a look", overview.need_a_look(everyone)),
-    ]:
-        section(heading, (f"{s.label}: {overview.listed(s.notes, 3, '; ')}" for s in some))
+    section("Repaired or late", (_line(student, student.notes) for student in noted))
+    section("In review, with marks held back", _held_up(everyone))
+    doubtful = (
+        (student, causes.other_notes(student)) for student in overview.need_a_look(everyone)
+    )
+    section("Needs a look", (_line(student, notes) for student, notes in doubtful if notes))
     missing = [student.label for student in everyone if student.is_missing]
     section("Missing", [overview.listed(missing)] if missing else [])
+
+
+def _line(student: StudentMarks, notes: list[str]) -> str:
+    return f"{student.label}: {overview.listed(notes, 3, '; ')}"
+
+
+def _held_up(everyone: list[StudentMarks]) -> Iterator[str]:
+    for group in causes.held_up(everyone):
+        yield f"{group.cause}: {overview.listed([s.id for s in group.students], MOST_ROWS)}"
+        yield f"  {group.cure}"
 
 
 def section(heading: str, lines: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 
 from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.values import CLOSE, agree
-from padgrade.course import assignments, staging, withholding
+from padgrade.course import assignments, proof, staff_material, staging
 from padgrade.course.folder import Course
 from padgrade.course.generating import Generator
 from padgrade.course.reshaping import reshape
@@ -22,7 +22,7 @@ from padgrade.runner.withholding import checks_of_nothing
 from padlib.language import ngettext, speaking
 
 
-def release(course: Course, assignment: str) -> list[str]:
+def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
     """Make the students' files and store the tests. A failure leaves the earlier release whole.
 
     Returns what the instructor should know.
@@ -34,30 +34,33 @@ def release(course: Course, assignment: str) -> list[str]:
     try:
         _gather_lessons(course, assignment)
         with staging.staged_folder(course, assignment) as staged:
-            return _release(course, assignment, staged)
+            warnings = _release(course, assignment, staged)
     except OSError as error:
         raise CourseError(
             f"{assignment} could not be released: {error}. Any earlier release is as it was. "
             "Check the path, its permissions and the free space, and release it again."
         ) from None
+    return warnings + (
+        proof.prove(assignments.Assignment.open(course, assignment)) if prove else []
+    )
 
 
 def _release(course: Course, assignment: str, staged: Path) -> list[str]:
     generator = Generator(course, staged)
     generator.start()
-    source, markers = course.path("source", assignment), withholding.Markers.of(course)
+    source, markers = course.path("source", assignment), staff_material.Markers.of(course)
     notebooks = {}
     for name, whole in generator.whole.items():
         released = assignments.read_cells(staged / f"{name}.ipynb")
-        withholding.require_sound_markers(markers, source / f"{name}.ipynb", released)
+        staff_material.require_sound_markers(markers, source / f"{name}.ipynb", released)
         notebooks[name] = _with_whole_tests(course, released, whole)
     points = assignments.points(course.settings, assignment, notebooks)
-    warnings = list(withholding.leave_out_files(markers, staged, source))
+    warnings = list(staff_material.leave_out_files(markers, staged, source))
     warnings += _warnings(course, assignment, notebooks)
     for name in notebooks:
         path = staged / f"{name}.ipynb"
         _finish(path, notebooks[name], points[name])
-        withholding.require_cleared(markers, path, source / path.name)
+        staff_material.require_cleared(markers, path, source / path.name)
     with course.gradebook() as book:
         reshape(book, assignment, generator.whole, points)
         staging.put_in_place(course, staged, book)
@@ -138,7 +141,7 @@ def _finish(path: Path, cells: list[Cell], points: dict[str, float]) -> None:
             for usual in map(worth, {BUILT_IN[test.exercise].points, test.points}):
                 if line and line.source.startswith(usual):
                     line.source = worth(points[test.grade_id]) + line.source.removeprefix(usual)
-    withholding.clear_remains(notebook)
+    staff_material.clear_remains(notebook)
     mark_as_released(notebook)
     path.write_text(
         f"{nbformat.writes(notebook)}\n", encoding="utf-8", errors="replace", newline=""

@@ -11,6 +11,7 @@ class Weight(StrEnum):
     REMARK = auto()
     REPAIR = auto()
     DOUBT = auto()  # a person should look
+    RESOLVED = auto()  # a person has
 
 
 class Cause(StrEnum):
@@ -33,15 +34,16 @@ class Note(NamedTuple):
     weight: Weight = Weight.REMARK
     about: str = ""  # a file
     cause: Cause = Cause.NONE
-    holds: tuple[str, ...] = ()  # the grade ids that have no mark because of it
+    holds: tuple[str, ...] = ()  # the grade ids whose marks it puts in doubt
     is_shared: bool = False  # a doubt that the student is told of too
 
     @property
     def is_for_student(self) -> bool:
-        return self.weight is not Weight.DOUBT or self.is_shared
+        return self.weight in (Weight.REMARK, Weight.REPAIR) or self.is_shared
 
     def __str__(self) -> str:
-        return f"{self.about}: " * bool(self.about) + _(self.template).format(*self.values)
+        words = f"{self.about}: " * bool(self.about) + _(self.template).format(*self.values)
+        return _("resolved: {note}").format(note=words) if self.weight is Weight.RESOLVED else words
 
 
 def _note(weight: Weight, template: str, values: tuple[object, ...]) -> Note:

@@ -1,6 +1,7 @@
 """The notebooks in `autograded/`, which formgrader shows."""
 
 import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +26,13 @@ def write(target: Path, stored: StoredResult) -> None:
         target.unlink(missing_ok=True)  # of an earlier attempt
 
 
+def remove_if_empty(assignment: Assignment, student: str) -> None:
+    """Or formgrader would list work that has no marks as a zero."""
+    folder = assignment.path("autograded", student)
+    if folder.is_dir() and not any(folder.glob("*.ipynb")):
+        shutil.rmtree(folder)
+
+
 def shown(stored: StoredResult) -> list[Cell]:
     with speaking(stored.result.language):
         return [_shown(replace(cell), stored) for cell in stored.result.cells]
@@ -41,6 +49,8 @@ def _shown(cell: Cell, stored: StoredResult) -> Cell:
     cell.metadata = cell.metadata | {"nbgrader": cell.metadata["nbgrader"] | {"points": points}}
     if verdict := stored.result.verdicts.get(cell.grade_id):
         page = f"<p><b>{escape(verdict.title)}</b></p>{verdict.html(typeset)}"
+        causes = (str(note) for note in stored.result.notes if cell.grade_id in note.holds)
+        page += "".join(f"<p>{escape(cause)}</p>" for cause in causes)
         told = {"data": {"text/html": page, "text/plain": verdict.text()}}
         score = {"data": {"text/plain": str(stored.auto_score(cell.grade_id, points))}}
         cell.outputs = [  # nbgrader reads the second

@@ -7,13 +7,14 @@ from datetime import datetime
 from padgrade.course.assignments import Assignment
 from padgrade.course.handed_in import ANONYMOUS, Origin, Platform, Submission, Work, submission
 from padgrade.course.roster import read_groups, read_roster, spellings
-from padgrade.formats.notes import Note, Weight, doubt, remark
-from padgrade.grading import groups, results
+from padgrade.formats.cells import Role
+from padgrade.formats.notes import Cause, Note, Weight, doubt, remark
+from padgrade.grading import flags, groups, results
 from padgrade.grading.deadlines import timing
 from padgrade.grading.gradebook import Entered, Ledger, Rows, student_id
 from padgrade.grading.lateness import Lateness
 from padgrade.grading.results import Answer, StoredResult
-from padgrade.judge.verdict import Verdict
+from padgrade.judge.verdict import State, Verdict
 from padgrade.runner.task import Ending, Result, Status, missing
 
 
@@ -21,6 +22,7 @@ from padgrade.runner.task import Ending, Result, Status, missing
 class Mark:
     """One graded cell."""
 
+    id: str
     name: str
     max_score: float
     auto: float | None = None
@@ -41,11 +43,14 @@ class NotebookMarks:
     name: str
     result: Result
     marks: list[Mark]
+    work: str = ""  # a digest of the files
 
     @property
     def earned(self) -> float | None:
         scores = [mark.score for mark in self.marks if mark.score is not None]
-        if not self.result.ran or (not scores and self.result.status is Status.REVIEW):
+        is_withheld = any(v.state is State.WITHHELD for v in self.result.verdicts.values())
+        is_in_doubt = is_withheld or self.result.status is Status.REVIEW
+        if not self.result.ran or (is_in_doubt and not scores):
             return None
         return round(sum(scores, 0.0), 4)
 
@@ -70,6 +75,7 @@ class StudentMarks:
     has_files: bool = False  # of their own, in submitted/ today
     known_as: list[str] = field(default_factory=list)  # to an extension in course.toml
     group: str = ""  # from the roster, if these are its marks
+    may_be_in_part: bool = False  # staff have accepted that a notebook has no mark
 
     @property
     def id(self) -> str:
@@ -129,12 +135,16 @@ class StudentMarks:
         return sum(mark.score is None for notebook in ran for mark in notebook.marks)
 
     @property
+    def is_in_part(self) -> bool:
+        return len({notebook.earned is None for notebook in self.notebooks}) > 1
+
+    @property
     def status(self) -> Status:
         statuses = {notebook.result.status for notebook in self.notebooks}
-        in_part = len({notebook.earned is None for notebook in self.notebooks}) > 1
-        if in_part or any(note.weight is Weight.DOUBT for note in self.remarks):
+        is_doubted = any(note.weight is Weight.DOUBT for note in self.remarks)
+        if is_doubted or (self.is_in_part and not self.may_be_in_part):
             return Status.REVIEW
-        return min(statuses, key=list(Status).index)
+        return min(statuses - {Status.MISSING} or statuses, key=list(Status).index)
 
     @property
     def is_missing(self) -> bool:
@@ -146,6 +156,10 @@ class StudentMarks:
             [remark("{} taken off for lateness", format(self.penalty, "g"))] if self.penalty else []
         )
         return [*filter(None, [self.late.note]), *taken]
+
+    @property
+    def all_notes(self) -> list[Note]:
+        return [note for each in self.notebooks for note in each.result.notes] + self.remarks
 
     @property
     def notes(self) -> list[str]:
@@ -178,6 +192,7 @@ def class_marks(assignment: Assignment) -> list[StudentMarks]:
         return _student_marks(assignment, folder, held[student_id(folder)], partners)
 
     everyone = groups.share(read_groups(course.settings), everyone, as_joint_work)
+    flags.clear_resolved(assignment, everyone)
     return sorted(everyone, key=lambda student: student.id)
 
 
@@ -211,6 +226,11 @@ def _student_marks(
     if all(notebook.result.state is Ending.MISSING for notebook in notebooks):
         return student
 
+    is_total_over = (student.earned or 0) > student.max_score
+    for notebook in notebooks:
+        for mark in notebook.marks:
+            if note := flags.out_of_range(mark, is_total_over):
+                notebook.result.notes.append(note._replace(holds=(mark.id,)))
     timed = timing(assignment, folder, partners)
     student.handed_in, student.late, student.known_as = timed.handed_in, timed.late, timed.names
     student.remarks += timed.notes
@@ -235,7 +255,9 @@ def _notebook_marks(
 ) -> NotebookMarks:
     master, points = assignment.masters[name], assignment.points[name]
     marks = {
-        c.grade_id: Mark(c.mark_name, round(points[c.grade_id], 4)) for c in master if c.is_graded
+        c.grade_id: Mark(c.grade_id, c.mark_name, round(points[c.grade_id], 4))
+        for c in master
+        if c.is_graded
     }
     if stored is None and not work:
         return NotebookMarks(name, missing(), list(marks.values()))
@@ -248,14 +270,14 @@ def _notebook_marks(
 
     result = replace(stored.result, notes=list(stored.result.notes))
     entered = rows.entered(master) if rows and result.ran else {}
+    tasks = {cell.source for cell in master if cell.role is Role.TASK}  # ours, and not an answer
     for id, marked in entered.items():
         mark = marks[id]
         mark.auto, mark.entered = stored.auto_score(id, points[id]), marked
-        mark.verdict, mark.answer = result.verdicts.get(id), stored.answers.get(id, [])
-        reweighted = marked.manual is not None and stored.points.get(id) != points[id]
-        if reweighted or (marked.unconfirmed and stored.outdated.get(id) == marked.by_hand):
-            note = doubt("{} was marked by hand before its answer or its points changed", mark.name)
-            result.notes.append(note)
-        elif (marked.manual or 0) > mark.max_score:
-            result.notes.append(doubt("the manual mark for {} is over its points", mark.name))
-    return NotebookMarks(name, result, list(marks.values()))
+        mark.verdict = result.verdicts.get(id)
+        mark.answer = [each for each in stored.answers.get(id, []) if each.text not in tasks]
+        if any(id in note.holds for note in result.notes if note.cause is Cause.NOT_RECEIVED):
+            mark.answer = []
+        if flag := flags.stale(mark, stored, points[id]):
+            result.notes.append(flag._replace(holds=(id,)))
+    return NotebookMarks(name, result, list(marks.values()), stored.stamp.work)

@@ -85,7 +85,7 @@ class StoredResult:
         """None for what a person has to mark. As in nbgrader, no response earns 0."""
         if verdict := self.result.verdicts.get(grade_id):
             if verdict.state is State.WITHHELD:
-                return None
+                return None if points else 0.0
             return points if verdict.share == 1 else round(points * verdict.share, 4)
         return 0.0 if grade_id in self.untouched else None
 

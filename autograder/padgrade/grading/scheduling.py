@@ -73,14 +73,14 @@ class Grader:
         self._commit(batch)
         return count
 
-    def grade_one(self, student: str, notebook: str) -> StoredResult | None:
-        """Here and now, for `nbgrader autograde`. None if nothing was handed in."""
-        job = self._plan(student, self.ledger.rows([student])[student_id(student)], [notebook])
-        if job is None:
-            return None
-        self._take(job, grade_files(job.files, self.task, job.to_run))
-        self._commit([job])
-        return job.fresh[notebook]
+    def grade_one(self, student: str, force: bool) -> None:
+        """Here and now, for `nbgrader autograde`."""
+        held = self.ledger.rows([student])[student_id(student)]
+        if job := self._plan(student, held, self.assignment.masters if force else ()):
+            self._take(job, grade_files(job.files, self.task, job.to_run) if job.to_run else {})
+            _require_no_loss(job)
+            self._commit([job])
+        graded_notebooks.remove_if_empty(self.assignment, student)
 
     def _plan(self, student: str, held: dict[str, Rows], again: Collection[str]) -> Job | None:
         """None if nothing was handed in, or if all that is stored still stands."""
@@ -189,6 +189,7 @@ class Grader:
         self.ledger.enter(notebooks, {student: self._time(student) for student in notebooks})
         for student, own in notebooks.items():
             self._apply_nbgraders_penalty(student, own)
+            graded_notebooks.remove_if_empty(assignment, student)
             results.save(assignment, student, own)
 
     def _time(self, student: str) -> datetime | None:
@@ -205,6 +206,17 @@ class Grader:
         for name in (name for name in notebooks if notebooks[name].result.ran):
             resources = {"nbgrader": names | {"notebook": name, "db_url": course.layout.db_url}}
             AssignLatePenalties(config=course.config).preprocess(v4.new_notebook(), resources)
+
+
+def _require_no_loss(job: Job) -> None:
+    """Formgrader has no way to show a result that failed, so the earlier one is kept."""
+    for name, now in job.fresh.items():
+        then = job.earlier.get(name)
+        if then and then.result.ran and now.result.state is Ending.FAILED:
+            is_same = (then.stamp.work, then.stamp.tests) == (now.stamp.work, now.stamp.tests)
+            if is_same:
+                cause = "; ".join(map(str, now.result.notes))
+                raise CourseError(f"{cause}. The earlier marks are kept. Run: padgrade doctor")
 
 
 def _may_be_cured(result: Result) -> bool:

@@ -11,8 +11,8 @@ from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
 from padgrade.grading.marks import StudentMarks
+from padgrade.grading.scheduling import Grader
 from padgrade.plugin import choosing
-from padgrade.plugin.autograding import OneByOne
 from padgrade.reports import overview, pages
 from padgrade.runner.task import Ending
 
@@ -35,11 +35,11 @@ def autograde(converter: Any, course: Course, _stock: Callable[[], None]) -> Non
     failures = []
     for assignment, students in _classes(converter, course):
         with course.gradebook() as book:
-            grader = OneByOne(book, assignment)
+            grader = Grader(book, assignment, assignment.task())
             for student in students:
                 try:
                     with _hooks(converter, assignment.path("submitted", student)):
-                        grader.grade_student(student, converter.force)
+                        grader.grade_one(student, converter.force)
                 except CourseError as error:
                     failures.append(f"{student}: {error}")
         marks = choosing.marks(assignment, students)

@@ -9,15 +9,14 @@ from nbgrader.utils import notebook_hash, temp_attrs
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.withholding import require_fit_to_hand_out
+from padgrade.course.staff_material import require_fit_to_hand_out
 from padgrade.errors import CourseError
 from padgrade.formats.files import write_whole
 from padgrade.grading.marks import NotebookMarks, StudentMarks
 from padgrade.plugin import choosing
 from padgrade.plugin.converters import graded
 from padgrade.reports import pages
-
-SECRET = "submission_secret.txt"  # from `nbgrader submit`; it names the page in the exchange
+from padgrade.submission.finding import SECRET
 
 
 def release_assignment(action: Any, course: Course, stock: Callable[[], None]) -> None:

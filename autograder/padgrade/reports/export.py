@@ -20,6 +20,7 @@ def as_json(everyone: list[StudentMarks]) -> str:
                     "score": mark.score,
                     "max_score": mark.max_score,
                     "mistake": mark.verdict.mistake if mark.verdict else None,
+                    "comment": mark.entered.comment or None,
                 }
                 for name, mark in student.marks.items()
             },
@@ -32,12 +33,14 @@ def as_json(everyone: list[StudentMarks]) -> str:
 def as_csv(everyone: list[StudentMarks]) -> str:
     """One column for each exercise. What has no mark is left empty."""
     exercises = list(everyone[0].marks) if everyone else []
-    table: list[list[object]] = [
-        ["student", "name", "status", "score", "max_score", "late_penalty", *exercises, "notes"]
-    ]
+    headings = ["student", "name", "status", "score", "max_score", "late_penalty"]
+    table: list[list[object]] = [[*headings, *exercises, "notes", "comments"]]
     for s in everyone:
         start = [s.id, s.name, s.status, s.score, s.max_score, s.penalty or None]
-        table.append([*start, *(mark.score for mark in s.marks.values()), "; ".join(s.notes)])
+        said = {name: mark.entered.comment for name, mark in s.marks.items()}
+        comments = "\n".join(f"{name}: {text}" for name, text in said.items() if text)
+        scores = (mark.score for mark in s.marks.values())
+        table.append([*start, *scores, "; ".join(s.notes), comments])
     text = io.StringIO()
     csv.writer(text).writerows([_inert(cell) for cell in line] for line in table)
     return text.getvalue()

@@ -9,10 +9,11 @@ from padgrade.course.roster import read_groups, read_roster, spellings
 from padgrade.errors import suggestion
 from padgrade.exercises.catalogue import CATALOGUE
 from padgrade.formats.files import paths_in
+from padgrade.formats.notes import Cause
 from padgrade.formats.stored import store, stored
 from padgrade.grading import groups, results
 from padgrade.grading.marks import StudentMarks
-from padgrade.judge.verdict import Verdict
+from padgrade.judge.verdict import State, Verdict
 from padgrade.runner.task import Status
 from padlib.drawing.canvas import count
 
@@ -97,6 +98,11 @@ def moves(assignment: Assignment, everyone: list[StudentMarks]) -> list[str]:
     return lines
 
 
+def _was_stopped(student: StudentMarks) -> bool:
+    states = {mark.verdict.state for mark in student.marks.values() if mark.verdict}
+    return State.DID_NOT_FINISH in states or any(n.cause is Cause.LIMIT for n in student.all_notes)
+
+
 def loose_ends(assignment: Assignment, everyone: list[StudentMarks]) -> Iterator[str]:
     course, policy = assignment.course, assignment.policy
     handed_in = [student for student in everyone if not student.is_missing]
@@ -136,6 +142,11 @@ def loose_ends(assignment: Assignment, everyone: list[StudentMarks]) -> Iterator
         moodle = Platform.MOODLE in platforms.values()
         cure = " Export reads it from Moodle's worksheet." if moodle else ""
         yield f"No hand-in time is known, so no late penalty, for: {listed(untimed, 5)}.{cure}"
+    if stopped := [student.id for student in handed_in if _was_stopped(student)]:
+        yield (
+            f"Lost marks to code that hung, crashed or passed a limit: {listed(stopped)}. If right "
+            "answers need more, raise timeout or memory_gb in course.toml, and grade again."
+        )
     by_group = {student.group: student.unmarked for student in everyone if student.group}
     if waiting := sum([*by_group.values(), *(s.unmarked for s in everyone if not s.group)]):
         yield f"Still to mark in formgrader, and not in the totals: {count(waiting, 'answer')}."

@@ -12,11 +12,12 @@ import jinja2
 from padgrade.authoring.loading import Failure, pictures
 from padgrade.authoring.values import unpack
 from padgrade.course.assignments import Assignment
-from padgrade.course.withholding import Markers
+from padgrade.course.staff_material import Markers
+from padgrade.formats.cells import Role
 from padgrade.formats.files import write_whole
 from padgrade.formats.prose import markdown, typeset
 from padgrade.grading.marks import Mark, StudentMarks
-from padgrade.reports import overview
+from padgrade.reports import causes, overview
 from padgrade.runner.task import Status
 from padlib.language import _, speaking
 
@@ -111,9 +112,12 @@ def _facts(assignment: Assignment, everyone: list[StudentMarks]) -> dict[str, An
     steps = int(most) if most.is_integer() and 0 < most <= 2 * BARS else BARS
     bins = [min(int(max(score, 0) / (most or 1) * steps + 1e-9), steps) for score in scores]
     marks: dict[str, list[Mark]] = {}
+    tasks = {c.grade_id for own in assignment.masters.values() for c in own if c.role is Role.TASK}
     for student in graded:
         for name, mark in student.marks.items():
-            marks.setdefault(name, []).extend([mark] if mark.answer or mark.verdict else [])
+            marks.setdefault(name, []).extend(
+                [mark] if mark.answer or mark.verdict or mark.id in tasks else []
+            )
     return {
         "name": assignment.name,
         "everyone": everyone,
@@ -124,7 +128,9 @@ def _facts(assignment: Assignment, everyone: list[StudentMarks]) -> dict[str, An
         "spread": [(most * step / steps, bins.count(step)) for step in range(steps + 1)],
         "rates": {name: Rates.of(own) for name, own in marks.items() if own},
         "mistakes": overview.mistakes(everyone),
+        "held_up": causes.held_up(everyone),
         "doubtful": overview.need_a_look(everyone),
+        "others": list(filter(causes.other_notes, overview.need_a_look(everyone))),
         "missing": [student for student in everyone if student.is_missing],
         "loose_ends": list(overview.loose_ends(assignment, everyone)),
     }

@@ -16,6 +16,7 @@ from padgrade.submission.rebuilding import Rebuilt, likeness, rebuild
 from padlib.language import N_
 
 MOST_CANDIDATES = 50
+SECRET = "submission_secret.txt"  # `nbgrader submit` adds it, and it is no work of theirs
 ANOTHER_LESSON = N_("it has none of this assignment's questions; is it another lesson?")
 RUN = re.compile(r"(?m)^[ \t]*%run(?: +-\w+)* +(.+)")
 DOCUMENT = re.compile(r"(?i).*\.(pdf|docx?|odt|rtf|pages|txt|md|html?|png|jpe?g|heic)")
@@ -39,7 +40,7 @@ class Found:
 
 def find(files: Files, masters: Notebooks) -> dict[str, Found | Note | None]:
     """By notebook: what was found, or why nothing could be read, or None if it was left out."""
-    files, failed = archives.unpack(files)
+    files, failed = archives.unpack({n: data for n, data in files.items() if n != SECRET})
     candidates: dict[str, dict[str, Submitted]] = {name: {} for name in masters}
     for path in sorted(files, key=_likeliest)[:MOST_CANDIDATES]:
         try:

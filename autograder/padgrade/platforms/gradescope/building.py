@@ -6,17 +6,25 @@ from pathlib import Path
 
 import msgspec
 
+from padgrade.course import proof
 from padgrade.course.assignments import Assignment
 from padgrade.formats import wheel
 from padgrade.formats.archives import pack
 from padgrade.formats.files import write_whole
-from padgrade.judge.outcome import TIME_LIMIT
 from padgrade.platforms.gradescope import running
 from padgrade.runner.process import LIMITS_IN_ALL, START_SECONDS
-from padgrade.sandbox.watch import MOST_MEMORY
 
 # To grade a notebook.
-NEEDED = ("chardet", "ipython", "ipywidgets", "msgspec", "numpy", "pathvalidate", "psutil")
+NEEDED = (
+    "chardet",
+    "ipython",
+    "ipywidgets",
+    "msgspec",
+    "nbformat",
+    "numpy",
+    "pathvalidate",
+    "psutil",
+)
 
 SETUP = """\
 #!/usr/bin/env bash
@@ -47,15 +55,23 @@ exec "$root/venv/bin/python" -P -m {running.__name__} "$root"
 
 def needs(assignment: Assignment) -> tuple[int, int]:
     """The minutes and gigabytes within which our own limits act, with one of each to spare."""
-    seconds = len(assignment.masters) * (START_SECONDS + LIMITS_IN_ALL * TIME_LIMIT)
-    return math.ceil(seconds / 60) + 1, math.ceil(MOST_MEMORY / 2**30) + 1
+    task = assignment.task()
+    seconds = len(task.masters) * (START_SECONDS + LIMITS_IN_ALL * task.timeout)
+    return math.ceil(seconds / 60) + 1, math.ceil(task.memory / 2**30) + 1
 
 
 def build(assignment: Assignment, target: Path) -> float:
     """Returns the points that it can give."""
-    task, late = assignment.task(timeout=0), assignment.course.settings.late
+    task = assignment.task()
     described = running.Described(
-        task.masters, dict(task.exercises.own), task.seed, assignment.points, late
+        task.masters,
+        dict(task.exercises.own),
+        task.seed,
+        assignment.points,
+        assignment.course.settings.late,
+        task.timeout,
+        task.memory,
+        proof.unproven(assignment, task),
     )
     name, content = wheel.build(lambda path: not path.startswith("padgrade/notebooks/"), NEEDED)
     files = {

@@ -17,7 +17,7 @@ from padgrade.formats.cells import Cell, Notebooks
 from padgrade.formats.files import paths_in, read_all, write_whole
 from padgrade.formats.notes import Unreadable, remark
 from padgrade.grading.lateness import Lateness, lateness
-from padgrade.judge.outcome import TIME_LIMIT
+from padgrade.judge.verdict import State
 from padgrade.runner.task import Ending, Result, Task, grade_files, unreadable
 from padlib.language import _, speaking
 
@@ -31,6 +31,9 @@ class Described:
     seed: str
     points: dict[str, dict[str, float]]
     late: LateRule
+    timeout: float
+    memory: int
+    unproven: dict[str, list[str]]
 
 
 Json = dict[str, Any]
@@ -51,13 +54,25 @@ def run(root: Path) -> None:
 
     # This stands if Gradescope ends the run.
     write(_not_graded([_("The autograder stopped early. It may need more time or memory.")]))
-    write(_results(_grade(root, described), described, late))
+    graded = _grade(root, described)
+    write(_results(graded, described, late))
+    for name, result in graded.items():  # Gradescope shows what is printed to staff alone
+        print(*(f"{name}: {note}" for note in result.notes), sep="\n")
 
 
 def _grade(root: Path, described: Described) -> dict[str, Result]:
     masters, data = described.masters, read_all(paths_in(root / "source/files"))
     exercises = Registry(BUILT_IN, described.keys)
-    task = Task(masters, exercises, data, described.seed, TIME_LIMIT, str(root))
+    task = Task(
+        masters,
+        exercises,
+        data,
+        described.seed,
+        described.timeout,
+        str(root),
+        memory=described.memory,
+        unproven=described.unproven,
+    )
     try:
         return grade_files(read_all(paths_in(root / "submission")), task, masters)
     except Unreadable as cause:
@@ -68,7 +83,7 @@ def _results(graded: dict[str, Result], described: Described, late: Lateness) ->
     tests, said = list[Json](), list[str]()
     for name, result in graded.items():
         with speaking(result.language):
-            said += [f"{name}: {note}" for note in result.notes]
+            said += [f"{name}: {note}" for note in result.notes if note.is_for_student]
             cells = (cell for cell in described.masters[name] if cell.is_test and result.ran)
             tests += [_test(cell, result, described.points[name][cell.grade_id]) for cell in cells]
 
@@ -83,8 +98,8 @@ def _results(graded: dict[str, Result], described: Described, late: Lateness) ->
 
 def _test(cell: Cell, result: Result, points: float) -> Json:
     test = {"name": cell.mark_name, "max_score": points}
-    if not (verdict := result.verdicts.get(cell.grade_id)):
-        return _no_mark([]) | test | {"name": f"{cell.mark_name}: {_('Not graded')}"}
+    if (verdict := result.verdicts[cell.grade_id]).state is State.WITHHELD:
+        return _no_mark([verdict.advice]) | test | {"name": f"{cell.mark_name}: {_('Not graded')}"}
     return test | {
         "score": round(points * verdict.share, 4),
         "output": verdict.text(),
