@@ -8,16 +8,19 @@ import socket
 import subprocess
 import sys
 import tempfile
+import textwrap
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from padgrade.runner.nursery import be_student, fork_children
+from padgrade.runner.nursery import ORDER_SIZE, be_student, fork_children
 from padgrade.sandbox import confinement
+from padgrade.sandbox.watch import MOST_MEMORY
 
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+MOST_ERROR = 1_000  # characters
 
 _own = threading.local()  # each thread that grades has a nursery of its own
 
@@ -30,17 +33,40 @@ class Child(NamedTuple):
 
 
 def launch(
-    files: dict[str, bytes], course: str, seconds: float
+    files: dict[str, bytes], course: str, seconds: float, memory: int = MOST_MEMORY
 ) -> contextlib.AbstractContextManager[Child]:
-    """A process with `files` in its folder and no way into `course`, for `seconds` at most."""
-    return nursery(course).fork(files) if confinement.ON_LINUX else _spawn(files, seconds)
+    """A process with `files` in its folder and no way into `course`, for `seconds` at most.
+
+    `memory` is in bytes. If it cannot start, raises ChildProcessError with its own error.
+    """
+    if confinement.ON_LINUX:
+        return nursery(course).fork(files, seconds, memory)
+    return _spawn(files, seconds)
 
 
 def nursery(course: str) -> "Nursery":
     known: Nursery | None = getattr(_own, "nursery", None)
-    if known is None or known.course != course or known.process.poll() is not None:
+    if known is None or known.course != course or known.python.process.poll() is not None:
         known = _own.nursery = Nursery(course)
     return known
+
+
+class Python(NamedTuple):
+    process: "subprocess.Popen[bytes]"
+    errors: IO[bytes]  # its standard error, which no student's code ever has
+
+    def failure(self) -> ChildProcessError:
+        self.errors.seek(0)
+        printed = self.errors.read().decode(errors="replace")
+        cause = _last_error(printed) or "it ended or hung, and gave no error"
+        return ChildProcessError(f"Python would not start for students' code: {cause}")
+
+
+def _last_error(printed: str) -> str:
+    """Without its traceback, and on one line."""
+    last = printed.rpartition("Traceback (most recent call last):")[2]
+    lines = [line for line in last.splitlines() if line and not line.startswith(" ")]
+    return textwrap.shorten(" ".join(lines), MOST_ERROR)
 
 
 class Nursery:
@@ -51,40 +77,57 @@ class Nursery:
         self.control, theirs = socket.socketpair()
         private = filter(None, [course, str(Path.home())])
         with theirs:
-            self.process = _python(fork_children, private, self.home, self.home / "scratch", theirs)
-        self.close = weakref.finalize(self, _close, self.control, self.process)
+            self.python = _python(fork_children, private, self.home, self.home / "scratch", theirs)
+        self.close = weakref.finalize(self, _close, self.control, self.python, self.home)
 
     @contextlib.contextmanager
-    def fork(self, files: dict[str, bytes]) -> Iterator[Child]:
+    def fork(self, files: dict[str, bytes], seconds: float, memory: int) -> Iterator[Child]:
         with _scratch(self.home / "scratch", files) as scratch:
             (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
             with _closing(os.fdopen(requests, "wb"), os.fdopen(replies, "rb")) as pipes:
-                try:
-                    socket.send_fds(self.control, [b"+"], [their_requests, their_replies])
-                finally:
-                    os.close(their_requests)
-                    os.close(their_replies)
-                if not (pid := int.from_bytes(self.control.recv(4))):
-                    raise ChildProcessError("Python would not start")
+                self._order([their_requests, their_replies], memory)
+                if not _is_ready(pipes[1], seconds):
+                    raise self._give_up()
+                pid = int.from_bytes(self.control.recv(4))
                 try:
                     yield Child(pid, scratch, *pipes)
                 finally:
                     self.control.send(b"-")
                     self.control.recv(1)
 
+    def _order(self, pipes: list[int], memory: int) -> None:
+        try:
+            with contextlib.suppress(ConnectionError):  # it has ended, as the pipes will show
+                socket.send_fds(self.control, [memory.to_bytes(ORDER_SIZE)], pipes)
+        finally:
+            for pipe in pipes:
+                os.close(pipe)
 
-def _close(control: socket.socket, process: "subprocess.Popen[bytes]") -> None:
+    def _give_up(self) -> ChildProcessError:
+        """The next notebook gets a new nursery, in case the cause has passed."""
+        self.python.process.kill()
+        failure = self.python.failure()
+        self.close()
+        return failure
+
+
+def _close(control: socket.socket, python: Python, home: Path) -> None:
     control.close()
-    process.wait()
+    python.process.wait()
+    python.errors.close()
+    _remove(home)
 
 
 @contextlib.contextmanager
 def _spawn(files: dict[str, bytes], seconds: float) -> Iterator[Child]:
     with _scratch(Path(tempfile.mkdtemp(prefix="padgrade-")), files) as scratch:
-        process = _python(be_student, [str(seconds)], scratch, scratch, subprocess.PIPE)
+        python = _python(be_student, [str(seconds)], scratch, scratch, subprocess.PIPE)
+        process = python.process
         assert process.stdin and process.stdout
-        with _closing(process.stdin, process.stdout) as pipes:
+        with python.errors, _closing(process.stdin, process.stdout) as pipes:
             try:
+                if not _is_ready(process.stdout, seconds):
+                    raise python.failure()
                 yield Child(process.pid, scratch, *pipes)
             finally:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -93,6 +136,21 @@ def _spawn(files: dict[str, bytes], seconds: float) -> Iterator[Child]:
                     else:
                         os.killpg(process.pid, signal.SIGKILL)  # with whatever it started
                 process.wait()
+
+
+def _is_ready(replies: IO[bytes], seconds: float) -> bool:
+    """Waits for the child's first line, and leaves it to be read."""
+    ready = threading.Event()
+
+    def wait() -> None:  # in a thread, because Windows has no other way to limit a wait on a pipe
+        with contextlib.suppress(OSError, ValueError):
+            if replies.peek(1):  # type: ignore[attr-defined]
+                ready.set()
+
+    thread = threading.Thread(target=wait, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return ready.is_set()
 
 
 @contextlib.contextmanager
@@ -127,7 +185,7 @@ def _remove(folder: Path) -> None:
 
 def _python(
     function: Callable[[], None], arguments: Any, folder: Path, scratch: Path, stdin: Any
-) -> "subprocess.Popen[bytes]":
+) -> Python:
     """A new Python that knows nothing of our environment."""
     variables = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     variables |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(scratch))
@@ -140,12 +198,14 @@ def _python(
         "NBGRADER_EXECUTION": "autograde",
     }
     code = f"from {function.__module__} import {function.__name__} as main; main()"
-    return subprocess.Popen(
+    errors = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the process)
+    process = subprocess.Popen(
         [sys.executable, "-P", "-c", code, *arguments],
         stdin=stdin,
         stdout=subprocess.PIPE if stdin == subprocess.PIPE else subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        stderr=errors,
         cwd=folder,
         env=variables,
         start_new_session=True,
     )
+    return Python(process, errors)

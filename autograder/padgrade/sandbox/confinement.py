@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from padgrade.sandbox import landlock, libc, seccomp
-from padgrade.sandbox.watch import MOST_MEMORY
 
 MOST_FILE_SIZE = 64 * 2**20
 MOST_OPEN_FILES = 128
@@ -34,14 +33,14 @@ def gaps() -> list[str]:
     return found
 
 
-def confine(scratch: Path, readable: list[landlock.Rule]) -> None:
+def confine(scratch: Path, readable: list[landlock.Rule], memory: int) -> None:
     """On Linux. If a step fails, so does this, and no student's code is run."""
     import resource
 
     with contextlib.suppress(OSError):  # if memory runs out, this process should go first
         Path("/proc/self/oom_score_adj").write_text("1000")
     for kind, most in {
-        resource.RLIMIT_DATA: MOST_MEMORY,
+        resource.RLIMIT_DATA: memory,
         resource.RLIMIT_FSIZE: MOST_FILE_SIZE,
         resource.RLIMIT_NOFILE: MOST_OPEN_FILES,
         resource.RLIMIT_CORE: 0,

@@ -10,6 +10,7 @@ from padgrade.sandbox import libc
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446  # the same on every processor
 PATH_BENEATH = 1  # the kind of rule
+O_PATH = getattr(os, "O_PATH", 0o10000000)  # a Python built for an old C library lacks the name
 
 WRITE_FILE, READ_FILE, LIST, MOVE, TRUNCATE = 1 << 1, 1 << 2, 1 << 3, 1 << 13, 1 << 14
 REMOVE, MAKE = 1 << 4 | 1 << 5, 1 << 7 | 1 << 8  # folders and plain files: no links or devices
@@ -44,7 +45,7 @@ def _rights_of(version: int) -> int:
 
 
 def _allow(ruleset: int, path: str, rights: int) -> None:
-    handle = os.open(path, os.O_PATH)
+    handle = os.open(path, O_PATH)
     if not stat.S_ISDIR(os.fstat(handle).st_mode):
         rights &= READ_FILE | WRITE_FILE | TRUNCATE
     libc.call("syscall", ADD_RULE, ruleset, PATH_BENEATH, struct.pack("=Qi", rights, handle))

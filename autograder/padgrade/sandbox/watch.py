@@ -20,8 +20,10 @@ OUT_OF_MEMORY = N_("used too much memory, and was stopped.")
 class Watch:
     """Looks at a process now and then. Waiting for a busy machine is not held against it."""
 
-    def __init__(self, pid: int, scratch: Path, given: dict[str, bytes]) -> None:
-        self.pid, self.scratch = pid, scratch
+    def __init__(
+        self, pid: int, scratch: Path, given: dict[str, bytes], memory: int = MOST_MEMORY
+    ) -> None:
+        self.pid, self.scratch, self.most_memory = pid, scratch, memory
         self.most_files = MOST_FILES + sum(name.count("/") + 1 for name in given)
         self.most_disk = MOST_DISK + sum(map(len, given.values()))
         self.due = time.monotonic() + INTERVAL
@@ -53,7 +55,7 @@ class Watch:
             return _("was still running after {seconds:g} seconds, and was stopped.").format(
                 seconds=seconds
             )
-        if memory > MOST_MEMORY:
+        if memory > self.most_memory:
             return _(OUT_OF_MEMORY)
         if threads > MOST_THREADS:
             return _("started too many threads, and was stopped.")
