@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import signal
+import site
 import socket
 import subprocess
 import sys
@@ -192,6 +193,9 @@ def _python(
     variables |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "PYTHONUTF8"), "1")
     variables |= {
         "PYTHONPATH": os.pathsep.join(path for path in sys.path if Path(path).is_absolute()),
+        "PYTHONUSERBASE": site.getuserbase(),  # which would otherwise move with HOME
+        "PYTHONNOUSERSITE": "" if site.ENABLE_USER_SITE else "1",
+        "USER": "student",  # /etc/passwd is closed
         "PYTHONHASHSEED": "0",
         "IPYTHONDIR": str(folder / ".ipython"),
         "MPLBACKEND": "agg",

@@ -4,14 +4,13 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from padgrade.sandbox import landlock, libc, seccomp
+from padgrade.sandbox import allowances, landlock, libc, seccomp
 
 MOST_FILE_SIZE = 64 * 2**20
 MOST_OPEN_FILES = 128
+ABOUT_ITSELF = ("maps", "stat", "statm", "status")  # in /proc/self, for psutil and the like
 ON_LINUX = sys.platform == "linux"
 
 
@@ -52,18 +51,9 @@ def confine(scratch: Path, readable: list[landlock.Rule], memory: int) -> None:
     libc.call("prctl", libc.SET_NO_NEW_PRIVILEGES, 1)
     if landlock.version():
         own = [(str(scratch), landlock.CHANGE), (os.devnull, landlock.CHANGE)]
+        own += [(f"/proc/self/{name}", landlock.READ) for name in ABOUT_ITSELF]
         landlock.restrict([*readable, *own])
+        allowances.for_imports(path for path, _ in readable)
     if seccomp.available():
         seccomp.restrict()
-        for name in ("chmod", "utime"):
-            setattr(os, name, _overlooked(getattr(os, name), scratch))
-
-
-def _overlooked(change: Callable[..., None], scratch: Path) -> Callable[..., None]:
-    """The filter cannot see paths, so it refuses these everywhere. But `shutil.copy` must work."""
-
-    def attempt(path: Any, *arguments: Any, **keywords: Any) -> None:
-        if not (Path(path).resolve().is_relative_to(scratch) and Path(path).exists()):
-            change(path, *arguments, **keywords)
-
-    return attempt
+        allowances.for_the_filter(scratch)

@@ -1,6 +1,5 @@
 """Landlock: a process gives up every file but those that it lists."""
 
-import contextlib
 import os
 import stat
 import struct
@@ -13,7 +12,8 @@ PATH_BENEATH = 1  # the kind of rule
 O_PATH = getattr(os, "O_PATH", 0o10000000)  # a Python built for an old C library lacks the name
 
 WRITE_FILE, READ_FILE, LIST, MOVE, TRUNCATE = 1 << 1, 1 << 2, 1 << 3, 1 << 13, 1 << 14
-REMOVE, MAKE = 1 << 4 | 1 << 5, 1 << 7 | 1 << 8  # folders and plain files: no links or devices
+REMOVE = 1 << 4 | 1 << 5  # folders and files
+MAKE = 1 << 7 | 1 << 8 | 1 << 12  # folders, plain files and links: no devices, pipes or sockets
 READ = READ_FILE | LIST
 CHANGE = READ | WRITE_FILE | REMOVE | MAKE | MOVE | TRUNCATE
 
@@ -32,8 +32,7 @@ def restrict(rules: Iterable[Rule]) -> None:
     handled = _rights_of(version())
     ruleset = libc.call("syscall", CREATE_RULESET, struct.pack("Q", handled), 8, 0)
     for path, rights in rules:
-        with contextlib.suppress(FileNotFoundError, PermissionError):  # then it stays closed
-            _allow(ruleset, path, rights & handled)
+        _allow(ruleset, path, rights & handled)
     libc.call("syscall", RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
@@ -45,7 +44,10 @@ def _rights_of(version: int) -> int:
 
 
 def _allow(ruleset: int, path: str, rights: int) -> None:
-    handle = os.open(path, O_PATH)
+    try:
+        handle = os.open(path, O_PATH)
+    except OSError:  # it is missing, or closed to us too
+        return
     if not stat.S_ISDIR(os.fstat(handle).st_mode):
         rights &= READ_FILE | WRITE_FILE | TRUNCATE
     libc.call("syscall", ADD_RULE, ruleset, PATH_BENEATH, struct.pack("=Qi", rights, handle))

@@ -1,12 +1,14 @@
 """Which files students' code may read: Python and its libraries, and nothing that is private."""
 
-import contextlib
+import os
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from padgrade.sandbox import importable
+from padgrade.sandbox.importable import children
 from padgrade.sandbox.landlock import LIST, READ, Rule
 
 SYSTEM = [
@@ -21,9 +23,16 @@ SYSTEM = [
     "/etc/localtime",
     "/etc/mime.types",
     "/etc/fonts",
+    "/etc/os-release",
+    "/dev/random",
     "/dev/urandom",
     "/dev/zero",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
     "/sys/devices/system/cpu",
+    "/sys/fs/cgroup/cpu.max",  # this and the next two tell joblib how many cores it has
+    "/sys/fs/cgroup/cpu/cpu.cfs_quota_us",
+    "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
 ]
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -32,41 +41,46 @@ SOLUTIONS = [PACKAGE / "notebooks", PACKAGE.parents[1] / "notebooks"]  # in a wh
 
 def rules(private: Sequence[Path]) -> list[Rule]:
     """A library folder inside a private one stays open, and the other way round stays closed."""
-    closed = [path.resolve() for path in (*private, *SOLUTIONS)]
-    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    libraries = {Path(name).resolve() for name in installed}
-    for prefix in (sys.prefix, sys.base_prefix):
-        libraries |= {Path(prefix, name).resolve() for name in ("lib", "lib64", "share")}
     searched = {Path(name).resolve() for name in sys.path}
+    closed = [path.resolve() for path in (*private, *SOLUTIONS)]
+    closed += [folder / "padgrade/notebooks" for folder in searched]  # of any other copy
+    libraries = _libraries(searched)
 
-    # Any other folder on the path may be someone's project, so only its packages are opened.
     roots = libraries | {Path(name).resolve() for name in SYSTEM}
     for folder in searched - libraries:
-        roots |= {child for child in _children(folder) if _is_package(child)}
+        roots.update(importable.on_path(folder, closed))
+    for link in (path for folder in searched & libraries for path in _links(folder)):
+        roots.update(importable.code_in(link, closed))
+    for folder in filter(None, os.getenv("LD_LIBRARY_PATH", "").split(os.pathsep)):
+        roots.update(path for path in children(Path(folder)) if path.match("lib*.so*"))
+    roots.update(importable.by_hooks(closed))
     found = [rule for root in roots for rule in _around(root, closed)]
     return [*found, *((str(folder), LIST) for folder in searched & libraries)]
 
 
+def _libraries(searched: set[Path]) -> set[Path]:
+    """The folders that hold only Python and what was installed for it."""
+    found = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    for prefix in (sys.prefix, sys.base_prefix):
+        found += [f"{prefix}/{name}" for name in ("lib", "lib64", "share")]
+    borrowed = {path for path in searched if path.name in ("site-packages", "dist-packages")}
+    return {Path(name).resolve() for name in found} | borrowed
+
+
 def _around(path: Path, closed: list[Path]) -> Iterator[Rule]:
     """Landlock has no exceptions, so a folder with something private in it is opened piecemeal."""
-    if path in closed:
+    real = Path(os.path.realpath(path))
+    if real in closed:
         return
-    if not any(secret.is_relative_to(path) and secret.exists() for secret in closed):
+    if not any(secret.is_relative_to(real) and secret.exists() for secret in closed):
         yield str(path), READ
         return
-    if _is_package(path):
+    if importable.is_package(path):
         yield str(path), LIST
-    for child in _children(path):
-        yield from _around(child, closed)
+    for child in children(path):
+        if not child.is_symlink():
+            yield from _around(child, closed)
 
 
-def _children(folder: Path) -> list[Path]:
-    with contextlib.suppress(OSError):
-        return [child for child in folder.iterdir() if not child.is_symlink()]
-    return []
-
-
-def _is_package(path: Path) -> bool:
-    with contextlib.suppress(OSError):
-        return path.suffix == ".libs" or (path / "__init__.py").is_file()
-    return False
+def _links(folder: Path) -> list[Path]:
+    return [child for child in children(folder) if child.is_symlink()]

@@ -19,9 +19,9 @@ LOAD, AND, IF_EQUAL, RETURN = 0x20, 0x54, 0x15, 0x06
 NUMBER, PROCESSOR, ARGUMENTS = 0, 4, 16  # where it finds the facts of a call
 FAIL_WITH, ALLOW, FILTER_MODE = 0x0005_0000, 0x7FFF_0000, 2
 
-CLONE_THREAD, SOCK_STREAM = 0x10000, 1
+CLONE_THREAD, AF_UNIX, SOCK_STREAM = 0x10000, 1, 1
 # Duplicating, flags and locks; not F_SETOWN, which would aim a signal at another process.
-FCNTL = [0, 1, 2, 3, 4, 5, 6, 7, 1030]
+FCNTL = [0, 1, 2, 3, 4, 5, 6, 7, 36, 37, 38, 1030]
 IOCTL = [0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451]  # "is it a terminal?", and flags
 
 
@@ -56,15 +56,20 @@ def _only(argument: int, values: list[int], mask: int = 0xFFFF_FFFF) -> bytes:
 def common_rules() -> bytes:
     """The part of the filter that is the same for every process."""
     no_new_limit = step(LOAD, ARGUMENTS + 20) + when(0, _only(2, [0])) + NO  # both halves of NULL
+    unix_stream = step(LOAD, ARGUMENTS) + when(AF_UNIX, _only(1, [SOCK_STREAM], mask=0xF)) + NO
+    unsupported = step(RETURN, FAIL_WITH | errno.ENOTSUP)  # as on a disk that has no attributes
     conditions = {
         "clone": _only(0, [CLONE_THREAD], mask=CLONE_THREAD),
         "clone3": step(RETURN, FAIL_WITH | errno.ENOSYS),  # its flags are hidden; libc tries clone
+        "fallocate": _only(1, [0]),  # the other modes take space that no file's size shows
         "fcntl": _only(1, FCNTL),
         "ioctl": _only(1, IOCTL),
         "kill": NO,
         "tgkill": NO,
         "prlimit64": no_new_limit,  # or root could raise its caps
-        "socketpair": _only(1, [SOCK_STREAM], mask=0xF),  # for asyncio; it can reach nothing else
+        "socketpair": unix_stream,  # for asyncio; it can reach nothing else
+        **dict.fromkeys(("listxattr", "llistxattr", "flistxattr"), unsupported),
+        **dict.fromkeys(("getxattr", "lgetxattr", "fgetxattr"), unsupported),
     }
     numbers = syscalls.numbers(platform.machine())
     return b"".join(when(number, conditions.get(name, YES)) for name, number in numbers.items())
