@@ -1,6 +1,8 @@
 """A course: an ordinary nbgrader folder, with a settings file and a secret seed."""
 
 import contextlib
+import functools
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,7 @@ from traitlets.config.loader import Config, PyFileConfigLoader
 
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Own, own_exercises
+from padgrade.course.backups import Backups, is_damage
 from padgrade.course.settings import Settings
 from padgrade.errors import CourseError, suggestion
 from padgrade.exercises.built_in import BUILT_IN
@@ -108,18 +111,33 @@ class Course:
         finally:
             lock.release()
 
+    def backups(self) -> Backups | None:
+        """None if the gradebook is not a plain SQLite file."""
+        url = sqlalchemy.make_url(self.layout.db_url)
+        is_file = url.database not in (None, "", ":memory:") and "uri" not in url.query
+        if url.get_backend_name() != "sqlite" or not is_file:
+            return None
+        release = functools.partial(self.path, "release")
+        return Backups(Path(str(url.database)).absolute(), self.root, release, PATIENCE)
+
     @contextlib.contextmanager
     def gradebook(self) -> Iterator[Any]:
-        url = self.layout.db_url
+        """It is first checked for loss, and copied if people have entered something new."""
+        url, backups = self.layout.db_url, self.backups()
         if url.startswith("sqlite:") and "?" not in url:
             url += f"?timeout={PATIENCE}"
         try:
+            if backups:
+                backups.check_and_copy()
             with Gradebook(url, self.layout.course_id or "default_course") as book:
                 yield book
-        except (sqlalchemy.exc.DatabaseError, InvalidEntry) as error:
+        except (sqlalchemy.exc.DatabaseError, sqlite3.DatabaseError, InvalidEntry) as error:
+            cause = getattr(error, "orig", error)
+            if backups and is_damage(cause):
+                raise backups.damaged(cause) from None
             raise CourseError(
-                f"The gradebook could not be used: {getattr(error, 'orig', error)}. Nothing is "
-                "lost. Close other programs that have it open, check the disk, and run this again."
+                f"The gradebook could not be used: {cause}. Nothing is lost. "
+                "Close other programs that have it open, check the disk, and run this again."
             ) from None
 
 
