@@ -1,22 +1,31 @@
 """What works on this machine and in this course, and how to mend the rest."""
 
+import ast
+import contextlib
 import importlib.metadata
 import importlib.util
 import shutil
+import subprocess
+import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.authoring.keys import Registry
 from padgrade.course.assignments import Assignment, read_cells, with_exercises
-from padgrade.course.folder import CONFIG, SETTINGS, Course
+from padgrade.course.folder import CONFIG, SEED, SETTINGS, Course
 from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError
 from padgrade.exercises.built_in import BUILT_IN
-from padgrade.formats.files import lessons_folder
+from padgrade.formats import code
+from padgrade.formats.cells import as_file
+from padgrade.formats.files import lessons_folder, paths_in
+from padgrade.formats.text import read_text
 from padgrade.judge.outcome import TIME_LIMIT
+from padgrade.runner.launching import launch
 from padgrade.runner.process import CannotRun, StudentProcess
 from padgrade.runner.task import Task, grade_files
 from padgrade.sandbox import confinement
@@ -24,6 +33,14 @@ from padlib.drawing.canvas import count
 
 LEAST_DISK = 500 * 2**20
 FULL_SANDBOX = "For the whole sandbox, grade on Linux 6.2 or later with Landlock switched on."
+START_SECONDS = IMPORT_SECONDS = 120
+
+LESSON = "05_padding"
+ANSWERS = {
+    "split_padding_answer": "def split_padding(total):\n    return total // 2, (total + 1) // 2",
+    "same_padding_answer": "def same_padding(n, k, s):\n    return -1, -1",
+}
+SHARES = {"split_padding": 1, "same_padding": 0}  # of their points, that those should earn
 
 
 class Level(StrEnum):
@@ -43,56 +60,126 @@ def examine(root: Path) -> Iterator[Finding]:
         for name in ("padlib", "nbgrader", "jupyterlab")
     )
     yield Finding(Level.OK, ", ".join(versions))
-    yield _attempt(_grade_a_lesson)
-    if gaps := confinement.gaps():
-        yield from (Finding(Level.NOTE, f"Not enforced: students' code can {gap}.") for gap in gaps)
-        yield Finding(Level.NOTE, FULL_SANDBOX)
-    else:
-        yield _attempt(_try_the_sandbox)
-    if not importlib.util.find_spec("distributed"):
-        yield Finding(
-            Level.NOTE, "--scheduler needs Dask. If you want it: pip install '.[cluster]'"
-        )
+    course = None
     if (root / SETTINGS).exists():
         try:
-            yield from _course(Course.open(root))
+            course = Course.open(root)
         except CourseError as error:
             yield Finding(Level.FAULT, str(error))
     else:
         yield Finding(Level.NOTE, f"{root.resolve()} is not a course. To check one, give --course.")
 
+    yield from _machine(course)
+    if not importlib.util.find_spec("distributed"):
+        yield Finding(
+            Level.NOTE, "--scheduler needs Dask. If you want it: pip install '.[cluster]'"
+        )
+    if course:
+        try:
+            yield from _course(course)
+        except CourseError as error:
+            yield from (Finding(Level.FAULT, line) for line in str(error).splitlines())
 
-def _attempt(trial: Callable[[], str]) -> Finding:
+
+def _machine(course: Course | None) -> Iterator[Finding]:
+    gaps = confinement.gaps()
     try:
-        return Finding(Level.OK, trial())
+        yield _grade_a_lesson(course)
+        if not gaps:
+            yield _try_the_sandbox(course)
+        if course:
+            yield from _try_the_imports(course)
     except (CannotRun, OSError) as error:
-        cure = "Check that the temporary folder can be written to, and install padlib again."
-        return Finding(Level.FAULT, f"Grading does not work here: {error}. {cure}")
+        cure = "Mend what that names, or install padlib again in a new environment."
+        yield Finding(Level.FAULT, f"Grading does not work here: {error}. {cure}")
+    if gaps:
+        yield from (Finding(Level.NOTE, f"Not enforced: students' code can {gap}.") for gap in gaps)
+        yield Finding(Level.NOTE, FULL_SANDBOX)
 
 
-def _grade_a_lesson() -> str:
-    path = lessons_folder() / "05_padding.ipynb"
-    lessons = Registry(BUILT_IN)
-    task = Task(
-        {path.stem: with_exercises(read_cells(path), lessons)}, lessons, {}, "trial", TIME_LIMIT
-    )
-    result = grade_files({path.name: path.read_bytes()}, task, [path.stem])[path.stem]
+def _grade_a_lesson(course: Course | None) -> Finding:
+    folder, seed = (str(course.root), course.seed) if course else ("", "trial")
+    with launch({}, folder, START_SECONDS):  # for its own error, which grading puts in a note
+        pass
+    blank, lessons = read_cells(lessons_folder() / f"{LESSON}.ipynb"), Registry(BUILT_IN)
+    work = [replace(cell, source=ANSWERS.get(cell.grade_id, cell.source)) for cell in blank]
+    task = Task({LESSON: with_exercises(blank, lessons)}, lessons, {}, seed, TIME_LIMIT, folder)
+    result = grade_files({f"{LESSON}.ipynb": as_file(work)}, task, [LESSON])[LESSON]
     if not result.ran:
         raise CannotRun(result.notes[0])
-    return "A notebook runs in a process of its own, under the time and memory limits."
+    for name, share in SHARES.items():
+        verdict = result.verdicts.get(name)
+        if verdict is None or verdict.share != share:
+            said = " ".join(verdict.text().split()) if verdict else "no mark"
+            raise CannotRun(f"a trial answer should have earned {share:.0%}, but got: {said}")
+    return Finding(Level.OK, "A notebook with a right and a wrong answer got the right marks.")
 
 
-def _try_the_sandbox() -> str:
+def _try_the_sandbox(course: Course | None) -> Finding:
     with tempfile.TemporaryDirectory() as folder:
-        private = Path(folder, "private")
-        private.touch()
-        process = StudentProcess({}, folder, TIME_LIMIT)
-        tries = [f"open({str(private)!r})", "import socket; socket.socket()"]
-        errors = [process.run(code).error for code in tries]
-        process.close()
+        Path(folder, SEED).touch()
+        root = course.root if course else Path(folder)
+        tries = [f"open({str(root / SEED)!r})", "import socket; socket.socket()"]
+        with contextlib.closing(StudentProcess({}, str(root), TIME_LIMIT)) as process:
+            errors = [process.run(trial).error for trial in tries]
     if not all(error == PermissionError.__name__ for error in errors):
         raise CannotRun(f"the sandbox let a trial through ({errors})")
-    return "The sandbox is whole: students' code could not read a private file or make a socket."
+    said = "The sandbox is whole: students' code could not read a private file or make a socket."
+    return Finding(Level.OK, said)
+
+
+def _try_the_imports(course: Course) -> Iterator[Finding]:
+    with contextlib.closing(StudentProcess({}, str(course.root), IMPORT_SECONDS)) as process:
+        for statement, assignment in _imports(course).items():
+            if not (error := " ".join(process.run(statement).described.split())):
+                continue
+            where = f"{assignment} has `{statement}`, which"
+            if _works_outside(statement):
+                cure = "Install that package into this Python with pip, and not in editable mode."
+                yield Finding(Level.FAULT, f"{where} fails only in the sandbox: {error}. {cure}")
+            else:
+                cure = "If answers need it, install it in this Python."
+                yield Finding(Level.NOTE, f"{where} fails here: {error}. {cure}")
+
+
+def _imports(course: Course) -> dict[str, str]:
+    """Each import of something that is not beside the notebook, and an assignment that has it."""
+    found: dict[str, str] = {}
+    for assignment in course.assignments():
+        files = paths_in(course.path("source", assignment))
+        modules = (Path(name).with_suffix("") for name in files if name.endswith(".py"))
+        beside = {part for module in modules for part in module.parts}
+        for source in (source for path in files.values() for source in _code_in(path)):
+            for module, statement in _imports_in(source):
+                if module.partition(".")[0] not in beside:
+                    found.setdefault(statement, assignment)
+    return found
+
+
+def _code_in(path: Path) -> list[str]:
+    with contextlib.suppress(Exception):  # `release` says what is wrong with a notebook
+        if path.suffix == ".ipynb":
+            return [cell.source for cell in read_cells(path) if cell.is_code]
+        if path.suffix == ".py":
+            return [read_text(path)]
+    return []
+
+
+def _imports_in(source: str) -> Iterator[tuple[str, str]]:
+    tree = code.parse(source)
+    for node in ast.walk(tree) if tree else ():
+        if isinstance(node, ast.Import):
+            yield from ((each.name, f"import {each.name}") for each in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module, ast.unparse(node)
+
+
+def _works_outside(statement: str) -> bool:
+    command = [sys.executable, "-P", "-c", f"import sys; sys.path = {sys.path!r}\n{statement}"]
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        done = subprocess.run(command, input=b"", capture_output=True, timeout=IMPORT_SECONDS)
+        return done.returncode == 0
+    return False
 
 
 def _course(course: Course) -> Iterator[Finding]:
@@ -105,6 +192,7 @@ def _course(course: Course) -> Iterator[Finding]:
     if shutil.disk_usage(course.root).free < LEAST_DISK:
         yield Finding(Level.FAULT, f"Under {LEAST_DISK >> 20} MB of the disk is free. Make room.")
     yield from (Finding(Level.FAULT, problem) for problem in course.own_exercises().problems)
+    yield from _gradebook(course)
     ready = []
     for name in course.assignments():
         try:
@@ -115,3 +203,16 @@ def _course(course: Course) -> Iterator[Finding]:
             yield Finding(Level.FAULT, str(error))
     if ready:
         yield Finding(Level.OK, f"Ready to grade: {', '.join(ready)}.")
+
+
+def _gradebook(course: Course) -> Iterator[Finding]:
+    """Raises CourseError if it is lost, which leaves nothing to say of each assignment."""
+    with course.gradebook():
+        backups = course.backups()
+    if backups is None:
+        yield Finding(Level.NOTE, "The gradebook is not a plain SQLite file. Back it up yourself.")
+    elif backups.is_behind():
+        cure = "Check its permissions and the free space."
+        yield Finding(Level.NOTE, f"The gradebook could not be copied to {backups.folder}. {cure}")
+    elif newest := backups.newest():
+        yield Finding(Level.OK, f"The gradebook is whole. Its newest copy is {newest}.")

@@ -11,7 +11,7 @@ from importlib.machinery import all_suffixes
 from pathlib import Path
 
 PRIVATE_NAMES = ("solution*", "tests", "test_*", "conftest")
-COURSE_FILES = ("secret_seed", "gradebook.db")  # by which any course is known
+COURSE_SIGNS = [("secret_seed",), ("gradebook.db", "source")]  # of padgrade's; of nbgrader's
 COURSE_FOLDERS = ("exercises", "source", "submitted")
 INSTALLED = ("*.dist-info", "*.egg-info", "*.libs", "lib*.so", "lib*.so.*")
 DEEPEST_NAMESPACE = 4
@@ -51,7 +51,8 @@ def code_in(path: Path, private: Sequence[Path], depth: int = 0) -> Iterator[Pat
         if is_package(real):
             yield from [] if _is_course_work(real) else [path]
         elif real.is_dir():
-            if depth < DEEPEST_NAMESPACE and not _is_guarded(real.parent, private):
+            is_guarded = _is_guarded(real, private) or _is_guarded(real.parent, private)
+            if depth < DEEPEST_NAMESPACE and not is_guarded:
                 for child in children(path):
                     yield from code_in(child, private, depth + 1)
         elif path.name.removeprefix(name) in all_suffixes() and real.is_file():
@@ -59,9 +60,7 @@ def code_in(path: Path, private: Sequence[Path], depth: int = 0) -> Iterator[Pat
 
 
 def is_package(path: Path) -> bool:
-    with contextlib.suppress(OSError):
-        return any((path / f"__init__{ending}").is_file() for ending in all_suffixes())
-    return False
+    return any(_has(path, f"__init__{ending}") for ending in all_suffixes())
 
 
 def children(folder: Path) -> list[Path]:
@@ -91,19 +90,26 @@ def _has_private_name(name: str) -> bool:
 
 def _is_guarded(folder: Path, private: Sequence[Path]) -> bool:
     """Whether a loose Python file here is more likely to be private than to be a library."""
-    around = [folder, *folder.parents]
-    return folder in private or any(_is_course(each) or _is_padlibs(each) for each in around)
+    if folder in private or not folder.parents:
+        return True
+    return any(_is_course(each) or _is_padlibs(each) for each in [folder, *folder.parents])
 
 
 def _is_course_work(path: Path) -> bool:
-    around = [path, *path.parents]
-    return any(each.name in COURSE_FOLDERS and _is_course(each.parent) for each in around)
+    named = (each for each in [path, *path.parents] if each.name in COURSE_FOLDERS)
+    return _is_course(path) or any(_is_course(each.parent) for each in named)
 
 
 def _is_course(folder: Path) -> bool:
-    return any((folder / name).exists() for name in COURSE_FILES)
+    return any(all(_has(folder, name) for name in names) for names in COURSE_SIGNS)
 
 
 def _is_padlibs(folder: Path) -> bool:
     """A checkout, which has the lessons' solutions."""
-    return (folder / "autograder/padgrade").is_dir()
+    return _has(folder, "autograder/padgrade")
+
+
+def _has(folder: Path, name: str) -> bool:
+    with contextlib.suppress(OSError):
+        return (folder / name).exists()
+    return False

@@ -51,8 +51,8 @@ def rules(private: Sequence[Path]) -> list[Rule]:
         roots.update(importable.on_path(folder, closed))
     for link in (path for folder in searched & libraries for path in _links(folder)):
         roots.update(importable.code_in(link, closed))
-    for folder in filter(None, os.getenv("LD_LIBRARY_PATH", "").split(os.pathsep)):
-        roots.update(path for path in children(Path(folder)) if path.match("lib*.so*"))
+    for name in filter(None, os.getenv("LD_LIBRARY_PATH", "").split(os.pathsep)):
+        roots.update(path for path in children(Path(name)) if path.match("lib*.so*"))
     roots.update(importable.by_hooks(closed))
     found = [rule for root in roots for rule in _around(root, closed)]
     return [*found, *((str(folder), LIST) for folder in searched & libraries)]
