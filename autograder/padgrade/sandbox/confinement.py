@@ -4,15 +4,13 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from padgrade.sandbox import landlock, libc, seccomp
-from padgrade.sandbox.watch import MOST_MEMORY
+from padgrade.sandbox import allowances, landlock, libc, seccomp
 
 MOST_FILE_SIZE = 64 * 2**20
 MOST_OPEN_FILES = 128
+ABOUT_ITSELF = ("maps", "stat", "statm", "status")  # in /proc/self, for psutil and the like
 ON_LINUX = sys.platform == "linux"
 
 
@@ -34,14 +32,14 @@ def gaps() -> list[str]:
     return found
 
 
-def confine(scratch: Path, readable: list[landlock.Rule]) -> None:
+def confine(scratch: Path, readable: list[landlock.Rule], memory: int) -> None:
     """On Linux. If a step fails, so does this, and no student's code is run."""
     import resource
 
     with contextlib.suppress(OSError):  # if memory runs out, this process should go first
         Path("/proc/self/oom_score_adj").write_text("1000")
     for kind, most in {
-        resource.RLIMIT_DATA: MOST_MEMORY,
+        resource.RLIMIT_DATA: memory,
         resource.RLIMIT_FSIZE: MOST_FILE_SIZE,
         resource.RLIMIT_NOFILE: MOST_OPEN_FILES,
         resource.RLIMIT_CORE: 0,
@@ -53,18 +51,9 @@ def confine(scratch: Path, readable: list[landlock.Rule]) -> None:
     libc.call("prctl", libc.SET_NO_NEW_PRIVILEGES, 1)
     if landlock.version():
         own = [(str(scratch), landlock.CHANGE), (os.devnull, landlock.CHANGE)]
+        own += [(f"/proc/self/{name}", landlock.READ) for name in ABOUT_ITSELF]
         landlock.restrict([*readable, *own])
+        allowances.for_imports(path for path, _ in readable)
     if seccomp.available():
         seccomp.restrict()
-        for name in ("chmod", "utime"):
-            setattr(os, name, _overlooked(getattr(os, name), scratch))
-
-
-def _overlooked(change: Callable[..., None], scratch: Path) -> Callable[..., None]:
-    """The filter cannot see paths, so it refuses these everywhere. But `shutil.copy` must work."""
-
-    def attempt(path: Any, *arguments: Any, **keywords: Any) -> None:
-        if not (Path(path).resolve().is_relative_to(scratch) and Path(path).exists()):
-            change(path, *arguments, **keywords)
-
-    return attempt
+        allowances.for_the_filter(scratch)
