@@ -16,6 +16,7 @@ from traitlets.config.loader import Config, PyFileConfigLoader
 
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Own, own_exercises
+from padgrade.course import staging
 from padgrade.course.backups import Backups, is_damage
 from padgrade.course.settings import Settings
 from padgrade.errors import CourseError, suggestion
@@ -56,6 +57,7 @@ class Course:
         except Exception as error:  # it is the instructor's own Python
             raise CourseError(f"{root / CONFIG} could not be run: {error}. Mend it.") from None
         course._check_names()
+        staging.recover(course)
         return course
 
     def _check_names(self) -> None:

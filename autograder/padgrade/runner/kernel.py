@@ -118,7 +118,9 @@ class Kernel(InteractiveShell):
         self.showtraceback()
 
     def system(self, command: str) -> int:
-        self.cell.refused += not INSTALLING.search(str(command))
+        if not INSTALLING.search(str(command)):
+            self.cell.refused += 1
+            self.fallout.unwritten = SHELL
         return 1
 
     def getoutput(self, cmd: str, *_args: Any, **_keywords: Any) -> list[str]:

@@ -114,8 +114,12 @@ class StudentProcess:
 
     def _start(self) -> None:
         left = self.deadline - time.monotonic()
-        child = self.endings.enter_context(launch(self.files, self.course, max(left, 0) + 5))
-        self.running = child, Watch(child.pid, child.scratch, self.files)
+        try:
+            launched = launch(self.files, self.course, max(left, 0) + 5, self.memory)
+            child = self.endings.enter_context(launched)
+        except ChildProcessError as error:
+            raise CannotRun(f"{error}; run padgrade doctor") from None
+        self.running = child, Watch(child.pid, child.scratch, self.files, self.memory)
         if self._exchange(None, 1, START_SECONDS)[1]:
             raise CannotRun("a Python process for it would not start; run padgrade doctor")
         for place, cell in enumerate(self.finished_cells):

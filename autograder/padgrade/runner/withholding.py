@@ -67,7 +67,7 @@ def withhold(
     for id, trouble in troubles.items():
         if id not in marked.verdicts or marked.verdicts[id].share < 1:
             held.setdefault(trouble, []).append(id)
-            advice = f"{_(WORDS[trouble.cause][1])} {_('The course staff will look at it.')}"
+            advice = " ".join([_(WORDS[trouble.cause][1]), _("The course staff will look at it.")])
             marked.verdicts[id] = Verdict(
                 graded[id].mark_name, _("not marked yet"), advice=advice, state=State.WITHHELD
             )
