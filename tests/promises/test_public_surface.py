@@ -168,8 +168,10 @@ COMMANDS = {
         Pin("--format", REQUIRED, ("json", "csv", "canvas", "moodle", "blackboard")),
         Pin("--sheet"),
         Pin("--column"),
+        Pin("--comments", False, flag=True),
         Pin("--output"),
     ],
+    "resolve": [ASSIGNMENT, Pin("STUDENT...", REQUIRED), COURSE],
     "gradescope": [ASSIGNMENT, COURSE, Pin("--output")],
     "doctor": [COURSE],
 }
