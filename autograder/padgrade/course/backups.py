@@ -41,8 +41,8 @@ CELLS = """select a.name, n.name, c.name from assignment a
 SUBMISSIONS = "assignment a join submitted_assignment s on s.assignment_id = a.id"
 WORK = f"{SUBMISSIONS} join submitted_notebook n on n.assignment_id = s.id"
 SUBMITTED = f"select distinct a.id, a.name from {SUBMISSIONS}"
-SCORED = f"""select distinct a.name from {WORK} where exists
-    (select 1 from grade where notebook_id = n.id and auto_score is not null)"""
+SCORED = f"""select distinct a.name from {WORK} where n.id in
+    (select notebook_id from grade where auto_score is not null)"""
 MARKED = f"""select distinct a.name, s.student_id from {WORK} where n.id in (
     select notebook_id from grade where manual_score is not null or extra_credit
     union select notebook_id from comment where manual_comment != '')"""

@@ -8,11 +8,11 @@ import importlib
 import multiprocessing.heap
 import os
 import sys
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from padgrade.sandbox.landlock import Rule
 from padgrade.sandbox.semaphores import SemLock
 from padgrade.sandbox.watch import MOST_THREADS
 
@@ -35,32 +35,28 @@ def for_the_filter(scratch: Path) -> None:
     os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # so scikit-learn's n_jobs starts no process
 
 
-def for_imports(opened: Iterable[str]) -> None:
+def for_imports(opened: list[Rule]) -> None:
     """Python lists a folder to import from it, and Landlock would show all that is beneath it too.
 
     So a folder that is only partly open is listed from memory, with just its open parts.
     """
-    listings = defaultdict(set)
-    for path in opened:
-        while "/" in path:
-            path, _, name = path.rpartition("/")
-            listings[path].add(name)
-    searched = listings.keys() & map(os.path.realpath, sys.path)
-    # The import system uses the first, and `importlib.metadata` the second.
-    vars(sys.modules["posix"]).update(listdir=_listing(os.listdir, listings))
-    vars(os).update(listdir=_listing(os.listdir, {path: listings[path] for path in searched}))
+    real, searched = os.listdir, list(sys.path)
 
-
-def _listing(real: Function, listings: dict[str, set[str]]) -> Function:
-    def listdir(path: Any = ".") -> Any:
+    def from_memory(path: Any = ".") -> Any:
         try:
             return real(path)
         except PermissionError:
-            if names := listings.get(os.path.realpath(path)):
+            start = f"{os.path.realpath(path)}/"
+            beneath = (each.removeprefix(start) for each, _ in opened if each.startswith(start))
+            if names := {each.partition("/")[0] for each in beneath}:
                 return sorted(names)
             raise
 
-    return listdir
+    def listdir(path: Any = ".") -> Any:
+        return from_memory(path) if str(path) in searched else real(path)
+
+    vars(sys.modules["posix"]).update(listdir=from_memory)  # for the import system
+    vars(os).update(listdir=listdir)  # for `importlib.metadata`
 
 
 def _overlooked(change: Function, scratch: Path) -> Function:

@@ -53,7 +53,7 @@ def confine(scratch: Path, readable: list[landlock.Rule], memory: int) -> None:
         own = [(str(scratch), landlock.CHANGE), (os.devnull, landlock.CHANGE)]
         own += [(f"/proc/self/{name}", landlock.READ) for name in ABOUT_ITSELF]
         landlock.restrict([*readable, *own])
-        allowances.for_imports(path for path, _ in readable)
+        allowances.for_imports(readable)
     if seccomp.available():
         seccomp.restrict()
         allowances.for_the_filter(scratch)

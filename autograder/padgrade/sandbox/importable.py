@@ -60,7 +60,7 @@ def code_in(path: Path, private: Sequence[Path], depth: int = 0) -> Iterator[Pat
 
 
 def is_package(path: Path) -> bool:
-    return any(_has(path, f"__init__{ending}") for ending in all_suffixes())
+    return any(has(path, f"__init__{ending}") for ending in all_suffixes())
 
 
 def children(folder: Path) -> list[Path]:
@@ -101,15 +101,15 @@ def _is_course_work(path: Path) -> bool:
 
 
 def _is_course(folder: Path) -> bool:
-    return any(all(_has(folder, name) for name in names) for names in COURSE_SIGNS)
+    return any(all(has(folder, name) for name in names) for names in COURSE_SIGNS)
 
 
 def _is_padlibs(folder: Path) -> bool:
     """A checkout, which has the lessons' solutions."""
-    return _has(folder, "autograder/padgrade")
+    return has(folder, "autograder/padgrade")
 
 
-def _has(folder: Path, name: str) -> bool:
+def has(folder: Path, name: str) -> bool:
     with contextlib.suppress(OSError):
         return (folder / name).exists()
     return False

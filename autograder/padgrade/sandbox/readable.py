@@ -35,6 +35,8 @@ SYSTEM = [
     "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
 ]
 
+LIBRARY_NAMES = ("site-packages", "dist-packages", "lib-dynload")
+
 PACKAGE = Path(__file__).resolve().parents[1]
 SOLUTIONS = [PACKAGE / "notebooks", PACKAGE.parents[1] / "notebooks"]  # in a wheel; in a checkout
 
@@ -43,7 +45,7 @@ def rules(private: Sequence[Path]) -> list[Rule]:
     """A library folder inside a private one stays open, and the other way round stays closed."""
     searched = {Path(name).resolve() for name in sys.path}
     closed = [path.resolve() for path in (*private, *SOLUTIONS)]
-    closed += [folder / "padgrade/notebooks" for folder in searched]  # of any other copy
+    closed += [folder / "padgrade/notebooks" for folder in searched]  # an editable install's copy
     libraries = _libraries(searched)
 
     roots = libraries | {Path(name).resolve() for name in SYSTEM}
@@ -54,7 +56,8 @@ def rules(private: Sequence[Path]) -> list[Rule]:
     for name in filter(None, os.getenv("LD_LIBRARY_PATH", "").split(os.pathsep)):
         roots.update(path for path in children(Path(name)) if path.match("lib*.so*"))
     roots.update(importable.by_hooks(closed))
-    found = [rule for root in roots for rule in _around(root, closed)]
+    secrets = {str(path) for path in closed if importable.has(path.parent, path.name)}
+    found = {rule for root in roots for rule in _around(root, secrets)}
     return [*found, *((str(folder), LIST) for folder in searched & libraries)]
 
 
@@ -63,23 +66,23 @@ def _libraries(searched: set[Path]) -> set[Path]:
     found = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     for prefix in (sys.prefix, sys.base_prefix):
         found += [f"{prefix}/{name}" for name in ("lib", "lib64", "share")]
-    borrowed = {path for path in searched if path.name in ("site-packages", "dist-packages")}
-    return {Path(name).resolve() for name in found} | borrowed
+    others = {path for path in searched if path.name in LIBRARY_NAMES}
+    return {Path(name).resolve() for name in found} | others
 
 
-def _around(path: Path, closed: list[Path]) -> Iterator[Rule]:
+def _around(path: Path, secrets: set[str]) -> Iterator[Rule]:
     """Landlock has no exceptions, so a folder with something private in it is opened piecemeal."""
-    real = Path(os.path.realpath(path))
-    if real in closed:
+    real = os.path.realpath(path)
+    if real in secrets:
         return
-    if not any(secret.is_relative_to(real) and secret.exists() for secret in closed):
+    if not any(secret.startswith(f"{real}/") for secret in secrets):
         yield str(path), READ
         return
     if importable.is_package(path):
         yield str(path), LIST
     for child in children(path):
         if not child.is_symlink():
-            yield from _around(child, closed)
+            yield from _around(child, secrets)
 
 
 def _links(folder: Path) -> list[Path]:
