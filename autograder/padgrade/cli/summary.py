@@ -49,7 +49,7 @@ def show(assignment: str, everyone: list[StudentMarks], ran: int, moves: list[st
     sound = (Status.GRADED, Status.REPAIRED)
     noted = [s for s in everyone if small and s.notes and s.status in sound]
     section("Repaired or late", (_line(student, student.notes) for student in noted))
-    section("In review, with marks held back", _held_up(everyone))
+    section("In review, perhaps through no fault of their own", _held_up(everyone))
     doubtful = (
         (student, causes.other_notes(student)) for student in overview.need_a_look(everyone)
     )

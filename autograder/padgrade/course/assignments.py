@@ -13,6 +13,7 @@ from nbgrader.utils import find_all_files
 
 from padgrade.authoring.keys import Registry
 from padgrade.course.folder import Course
+from padgrade.course.markers import Markers
 from padgrade.course.settings import Policy, Settings
 from padgrade.errors import CourseError, suggestion
 from padgrade.formats import checks
@@ -84,9 +85,13 @@ class Assignment:
         seed, root, policy = self.course.seed, str(self.course.root), self.policy
         timeout = timeout or policy.timeout or TIME_LIMIT
         memory = int(policy.memory_gb * 2**30) if policy.memory_gb else MOST_MEMORY
-        return Task(
-            self.masters, self.exercises, self.files, seed, timeout, root, must_confine, memory
-        )
+        markers, released = Markers.of(self.course), self.course.path("release", self.name)
+        files = {  # students' code can read these, so not the solutions that a release left out
+            name: data
+            for name, data in self.files.items()
+            if (released / name).exists() or not markers.are_in(data)
+        }
+        return Task(self.masters, self.exercises, files, seed, timeout, root, must_confine, memory)
 
     @property
     def has_own_tests(self) -> bool:

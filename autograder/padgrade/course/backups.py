@@ -5,67 +5,31 @@ gradebook, `NOTES`, by which it is then known, and brought into step with the re
 """
 
 import contextlib
-import functools
-import hashlib
 import json
 import shutil
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import filelock
 
+from padgrade.course.gradebook_file import NOTES, WORK, Contents, Damaged, opened, read
 from padgrade.errors import CourseError
 from padgrade.formats.files import write_whole
+from padgrade.judge.verdict import State
 
 NAME = "gradebook-%Y-%m-%d-%H%M%S.db"
 KEPT_LATEST, KEPT_DAYS = 3, 7
-NOTES = "padgrade_copy"
 
-# What only a person can enter. Each row starts with an id, which nbgrader draws at random.
-ENTERED = (
-    "select id, manual_score, extra_credit, needs_manual_grade from grade"
-    " where manual_score is not null or extra_credit",
-    "select id, manual_comment from comment where manual_comment != ''",
-    "select id, duedate from assignment where duedate is not null",
-    "select id, extension from submitted_assignment where extension is not null",
-)
-IDS = [f"select id from {t}" for t in ("grade", "comment", "assignment", "submitted_assignment")]
-NAMES = "select id, first_name, last_name, email, lms_user_id from student"
-CELLS = """select a.name, n.name, c.name from assignment a
-    join notebook n on n.assignment_id = a.id join base_cell c on c.notebook_id = n.id"""
-SUBMISSIONS = "assignment a join submitted_assignment s on s.assignment_id = a.id"
-WORK = f"{SUBMISSIONS} join submitted_notebook n on n.assignment_id = s.id"
-SUBMITTED = f"select distinct a.id, a.name from {SUBMISSIONS}"
-SCORED = f"""select distinct a.name from {WORK} where n.id in
-    (select notebook_id from grade where auto_score is not null)"""
 MARKED = f"""select distinct a.name, s.student_id from {WORK} where n.id in (
     select notebook_id from grade where manual_score is not null or extra_credit
     union select notebook_id from comment where manual_comment != '')"""
 FORGET_TESTS = """delete from source_cell where notebook_id in
     (select n.id from notebook n join assignment a on n.assignment_id = a.id where a.name = ?)"""
-
-
-class Damaged(Exception):
-    """The file is not a whole database."""
-
-
-@dataclass(frozen=True)
-class Contents:
-    """What a gradebook, or a copy, holds that matters."""
-
-    submitted: dict[str, str] = field(default_factory=dict)  # assignments with work, by id
-    scored: set[str] = field(default_factory=set)  # the names of those with automatic marks
-    cells: set[tuple[str, str, str]] = field(default_factory=set)  # assignment, notebook, grade id
-    entered: set[str] = field(default_factory=set)  # the rows that people have filled in
-    ids: set[str] = field(default_factory=set)  # those, and the rows that they might
-    digest: str = ""  # automatic marks are left out, since `grade` puts them back
-    is_copy: bool = False
-    releases: dict[str, str] = field(default_factory=dict)  # as they were when it was copied
 
 
 class Copy(NamedTuple):
@@ -177,7 +141,7 @@ class Backups:
                 self._copy()
                 self._thin_out()
             if self._read(self.gradebook).is_copy:  # it is now what later ones are compared with
-                with _opened(self.gradebook, self.patience) as db:
+                with opened(self.gradebook, self.patience) as db:
                     db.execute(f"drop table {NOTES}")
 
     def _copy(self) -> None:
@@ -186,7 +150,7 @@ class Backups:
         try:
             partial.write_bytes(b"")
             shutil.copymode(self.gradebook, partial)  # it holds the marks and the hidden tests
-            with _opened(self.gradebook, self.patience) as db, _opened(partial, 0) as copy:
+            with opened(self.gradebook, self.patience) as db, opened(partial, 0) as copy:
                 db.execute("begin")
                 db.execute("select * from sqlite_master")  # `backup` would wait for ever for a lock
                 db.backup(copy)
@@ -243,7 +207,7 @@ class Backups:
     def _take_back(self) -> None:
         """So that `grade` asks for a release that it lacks, and flags marks for earlier answers."""
         stale = self._released_since(self._read(self.gradebook))
-        with _opened(self.gradebook, self.patience) as db:
+        with opened(self.gradebook, self.patience) as db:
             query = f"select * from {NOTES} where student is not null"
             for assignment, student, packed in db.execute(query).fetchall():
                 path, result = self._result_path(assignment, student), zlib.decompress(packed)
@@ -270,72 +234,7 @@ class Backups:
         return self.root / "results" / Path(assignment).name / Path(f"{student}.json").name
 
     def _read(self, path: Path) -> Contents:
-        if not path.exists():
-            return Contents()
-        files = (file.stat() for file in (path, Path(f"{path}-wal")) if file.exists())
-        version = tuple((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in files)
-        return _contents(path, version, self.patience)
-
-
-def is_damage(error: object) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # the rest of it is detail
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
-@contextlib.contextmanager
-def _opened(path: Path, patience: float) -> Iterator[sqlite3.Connection]:
-    """It never makes the file."""
-    address = f"{path.absolute().as_uri()}?mode=rw"
-    try:
-        db = sqlite3.connect(address, patience, uri=True, isolation_level=None)
-        with contextlib.closing(db):
-            db.text_factory = functools.partial(bytes.decode, errors="replace")
-            yield db
-    except sqlite3.DatabaseError as error:
-        if is_damage(error):
-            raise Damaged(error) from None
-        raise
-
-
-@functools.lru_cache(4)
-def _contents(path: Path, _version: object, patience: float) -> Contents:
-    with _opened(path, patience) as db:
-        db.execute("begin")  # so that nobody writes between one question and the next
-        _require_whole(db, path)
-        entered = sorted((row for query in ENTERED for row in _rows(db, query)), key=str)
-        submitted = dict(sorted(_rows(db, SUBMITTED)))
-        scored = {name for (name,) in _rows(db, SCORED)}
-        assignments = sorted(_rows(db, "select id from assignment"))
-        named = sorted(row for row in _rows(db, NAMES) if any(row[1:]))
-        facts = repr([entered, submitted, sorted(scored), assignments, named])
-        return Contents(
-            submitted,
-            scored,
-            cells=set(_rows(db, CELLS)),
-            entered={row[0] for row in entered},
-            ids={id for query in IDS for (id,) in _rows(db, query)},
-            digest=hashlib.sha256(facts.encode()).hexdigest(),
-            is_copy=bool(_rows(db, f"select 1 from sqlite_master where name = '{NOTES}'")),
-            releases=dict(_rows(db, f"select assignment, note from {NOTES} where student is null")),
-        )
-
-
-def _require_whole(db: sqlite3.Connection, path: Path) -> None:
-    [(finding,)] = db.execute("pragma quick_check(1)")
-    [(page_size,)] = db.execute("pragma page_size")
-    if path.stat().st_size % page_size:  # SQLite would fill the last page out with zeros
-        raise Damaged("it is cut short")
-    if finding != "ok":
-        raise Damaged(finding.splitlines()[-1])
-
-
-def _rows(db: sqlite3.Connection, query: str) -> list[Any]:
-    try:
-        return db.execute(query).fetchall()
-    except sqlite3.OperationalError as error:
-        if "no such table" in str(error):
-            return []
-        raise
+        return read(path, self.patience)
 
 
 def _tests_run(folder: Path) -> Iterator[set[tuple[str, str, str]]]:
@@ -344,7 +243,9 @@ def _tests_run(folder: Path) -> Iterator[set[tuple[str, str, str]]]:
         with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
             for notebook, stored in json.loads(path.read_bytes())["notebooks"].items():
                 if stored["result"]["state"] == "ran":
-                    yield {(folder.name, notebook, id) for id in stored["result"]["verdicts"]}
+                    verdicts = stored["result"]["verdicts"].items()
+                    scored = [id for id, each in verdicts if each.get("state") != State.WITHHELD]
+                    yield {(folder.name, notebook, id) for id in scored}
 
 
 def _listed(paths: list[Path]) -> str:

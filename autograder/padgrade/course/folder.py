@@ -17,7 +17,8 @@ from traitlets.config.loader import Config, PyFileConfigLoader
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Own, own_exercises
 from padgrade.course import staging
-from padgrade.course.backups import Backups, is_damage
+from padgrade.course.backups import Backups
+from padgrade.course.gradebook_file import is_damage
 from padgrade.course.settings import Settings
 from padgrade.errors import CourseError, suggestion
 from padgrade.exercises.built_in import BUILT_IN

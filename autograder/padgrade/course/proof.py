@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from padgrade.course.assignments import Assignment
+from padgrade.exercises.built_in import BUILT_IN
 from padgrade.formats.cells import Cell, Notebooks
 from padgrade.formats.stored import store, stored
 from padgrade.judge.verdict import State, Verdict
@@ -61,13 +62,28 @@ def _faults(solved: Result) -> Iterator[str]:
         if not solved.ran:
             yield f"your solution could not be graded: {solved.notes[0]}. Run: padgrade doctor"
         for id, verdict in solved.verdicts.items():
-            if verdict.share < 1:
+            if id in _failed(solved):
                 causes = [str(note) for note in solved.notes if id in note.holds]
                 why = "; ".join(causes) or _why(verdict, solved)
                 yield (
                     f"your solution fails the test {verdict.name} ({why}). Until it passes, "
                     "students who fail that test are put in review."
                 )
+            elif verdict.share < 1:
+                yield f"your solution fails the test {verdict.name}, since it is not written."
+
+
+def _failed(solved: Result) -> list[str]:
+    """A declared exercise has its own reference, so its answer cell may be left unwritten."""
+
+    def is_unwritten(name: str) -> bool:
+        sources = [cell.source for cell in solved.cells if cell.defines(name)]
+        is_empty = not any(re.search(rf"\b(return|yield|{name} *=)", text) for text in sources)
+        return is_empty and name not in BUILT_IN
+
+    tests = (cell for cell in solved.cells if cell.grade_id in solved.verdicts)
+    failed = (test for test in tests if solved.verdicts[test.grade_id].share < 1)
+    return [test.grade_id for test in failed if test.assertions or not is_unwritten(test.exercise)]
 
 
 def _why(verdict: Verdict, solved: Result) -> str:
@@ -91,11 +107,7 @@ def _stamp(assignment: Assignment, task: Task) -> str:
 
 
 def _keep(assignment: Assignment, task: Task, solved: dict[str, Result]) -> Unproven:
-    failed = {
-        name: [id for id, verdict in result.verdicts.items() if verdict.share < 1]
-        for name, result in solved.items()
-    }
-    failed = {name: ids for name, ids in failed.items() if ids}
+    failed = {name: ids for name, result in solved.items() if (ids := _failed(result))}
     stamp = _stamp(assignment, task) if all(result.ran for result in solved.values()) else ""
     store(_path(assignment), {"stamp": stamp, "unproven": failed})
     return failed

@@ -12,6 +12,7 @@ from padgrade.authoring.values import CLOSE, agree
 from padgrade.course import assignments, proof, staff_material, staging
 from padgrade.course.folder import Course
 from padgrade.course.generating import Generator
+from padgrade.course.markers import Markers
 from padgrade.course.reshaping import reshape
 from padgrade.errors import CourseError, suggestion
 from padgrade.exercises.built_in import BUILT_IN
@@ -48,7 +49,7 @@ def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
 def _release(course: Course, assignment: str, staged: Path) -> list[str]:
     generator = Generator(course, staged)
     generator.start()
-    source, markers = course.path("source", assignment), staff_material.Markers.of(course)
+    source, markers = course.path("source", assignment), Markers.of(course)
     notebooks = {}
     for name, whole in generator.whole.items():
         released = assignments.read_cells(staged / f"{name}.ipynb")

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
 
 import nbformat
 from nbformat import NotebookNode
-from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
 
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
+from padgrade.course.markers import Markers
 from padgrade.errors import CourseError
 from padgrade.formats.archives import is_clutter
 from padgrade.formats.cells import Cell, fingerprint
@@ -23,47 +22,6 @@ _LIKE_A_START = re.compile(
     r"(?im)^[^\w\n]*(begin|start)[ \t\xa0_-]*"
     r"(solutions?|hidden[ \t\xa0_-]*tests?|mark(ing)?[ \t\xa0_-]*schemes?)[^\w\n]*$"
 )
-
-
-class Region(NamedTuple):
-    """The words on the two lines between which text is for staff alone."""
-
-    begin: str
-    end: str
-
-
-class Markers(NamedTuple):
-    solution: Region
-    hidden_tests: Region
-    mark_scheme: Region
-
-    @classmethod
-    def of(cls, course: Course) -> "Markers":
-        solution = ClearSolutions(config=course.config)
-        tests, scheme = (
-            ClearHiddenTests(config=course.config),
-            ClearMarkScheme(config=course.config),
-        )
-        return cls(
-            Region(solution.begin_solution_delimeter, solution.end_solution_delimeter),
-            Region(tests.begin_test_delimeter, tests.end_test_delimeter),
-            Region(scheme.begin_mark_scheme_delimeter, scheme.end_mark_scheme_delimeter),
-        )
-
-    def are_in(self, data: bytes) -> bool:
-        """Whether a file of any kind has a whole region in it."""
-        return any(
-            region.begin.encode(encoding) in data and region.end.encode(encoding) in data
-            for region in self
-            for encoding in ("utf-8", "utf-16-le")
-        )
-
-    def taken_from(self, answer: str) -> str:
-        """An answer, less the hidden tests or mark scheme that the instructor's cell gave it."""
-        for region in (self.hidden_tests, self.mark_scheme):
-            begin, end = map(re.escape, region)
-            answer = re.sub(rf"(?m)^.*{begin}(?s:.*?)(?:{end}.*\n?|\Z)", "", answer)
-        return answer
 
 
 def require_sound_markers(markers: Markers, source: Path, released: list[Cell]) -> None:
@@ -116,7 +74,7 @@ def leave_out_files(markers: Markers, staged: Path, source: Path) -> Iterator[st
             path.unlink()
             yield (
                 f"{source / name} is left out, because it has a solution, hidden tests or a mark "
-                "scheme in it. Move it out of source/, where students' code can read it."
+                "scheme in it. Tests cannot use it either."
             )
 
 

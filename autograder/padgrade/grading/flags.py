@@ -57,7 +57,9 @@ def clear_resolved(assignment: Assignment, everyone: list[StudentMarks]) -> None
         for notes, marks in _lists(student):
             for place, note in enumerate(notes):
                 held = [mark for mark in marks if mark.id in note.holds]
-                is_marked = note.cause and all(mark.score is not None for mark in held)
+                is_marked = note.cause and all(
+                    m.entered.manual is not None or not m.max_score for m in held
+                )
                 if note.weight is Weight.DOUBT and (is_marked or _key(student, note, held) in keys):
                     notes[place] = note._replace(weight=Weight.RESOLVED)
         student.may_be_in_part = _key(student, IN_PART, []) in keys

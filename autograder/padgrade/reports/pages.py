@@ -12,7 +12,7 @@ import jinja2
 from padgrade.authoring.loading import Failure, pictures
 from padgrade.authoring.values import unpack
 from padgrade.course.assignments import Assignment
-from padgrade.course.staff_material import Markers
+from padgrade.course.markers import Markers
 from padgrade.formats.cells import Role
 from padgrade.formats.files import write_whole
 from padgrade.formats.prose import markdown, typeset

@@ -7,6 +7,7 @@ import io
 import math
 import numbers
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -65,7 +66,8 @@ class Kernel(InteractiveShell):
         printed = Printed(MOST_PRINTED)
         assert self.history_manager  # it has `In`, and says whether a `;` hides the cell's value
         self.history_manager.store_inputs(len(self.history_manager.input_hist_raw), source)
-        with printed.capturing(), contextlib.redirect_stderr(stderr := _Stderr(printed)):
+        stderr = _Stderr(printed)
+        with printed.capturing(), contextlib.redirect_stderr(stderr), _interruptible():
             result = self.run_cell(source)  # type: ignore[no-untyped-call]
         errors = [*cell.errors, result.error_before_exec, result.error_in_exec]
         error = next((each for each in errors if each is not None), None)
@@ -126,6 +128,15 @@ class Kernel(InteractiveShell):
     def getoutput(self, cmd: str, *_args: Any, **_keywords: Any) -> list[str]:
         self.system(cmd)
         return []
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, earlier)
 
 
 def _plots() -> Iterator[str]:

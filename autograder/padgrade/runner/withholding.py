@@ -1,6 +1,7 @@
 """The grader's trouble is not the student's: a test that it may have failed gets no mark yet."""
 
 from collections.abc import Collection, Container
+from dataclasses import replace
 
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, answers
@@ -67,11 +68,16 @@ def withhold(
     for id, trouble in troubles.items():
         if id not in marked.verdicts or marked.verdicts[id].share < 1:
             held.setdefault(trouble, []).append(id)
-            advice = " ".join([_(WORDS[trouble.cause][1]), _("The course staff will look at it.")])
-            marked.verdicts[id] = Verdict(
-                graded[id].mark_name, _("not marked yet"), advice=advice, state=State.WITHHELD
-            )
+            marked.verdicts[id] = _in_doubt(graded[id], marked.verdicts.get(id), trouble.cause)
     return [
         doubt(WORDS[cause][0], what)._replace(cause=cause, holds=tuple(ids))
         for (cause, what), ids in held.items()
     ]
+
+
+def _in_doubt(test: Cell, verdict: Verdict | None, cause: Cause) -> Verdict:
+    """A test that the solution fails did run, and may be right. So its mark stands, flagged."""
+    advice = " ".join([_(WORDS[cause][1]), _("The course staff will look at it.")])
+    if verdict and cause is Cause.SOLUTION_FAILS:
+        return replace(verdict, advice=f"{verdict.advice} {advice}".strip())
+    return Verdict(test.mark_name, _("not marked yet"), advice=advice, state=State.WITHHELD)

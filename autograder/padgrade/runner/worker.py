@@ -105,7 +105,7 @@ def silence() -> None:
 
 def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     sys.path.append(str(Path.cwd()))  # modules beside the notebook, which never hide a library
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # the grader may be ignoring it
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # but for while a cell runs
     vars(os).update(system=shell.system)  # which would fail with no error
     encode = json.JSONEncoder().encode
     replies.write(protocol.READY)

@@ -27,7 +27,6 @@ def for_the_filter(scratch: Path) -> None:
         link=_linking(os.link, scratch, is_symbolic=False),
         symlink=_linking(os.symlink, scratch, is_symbolic=True),
         truncate=_truncate,
-        system=_refuse,  # which would only return a status, and that is seldom read
         cpu_count=lambda: cores,
     )
     vars(importlib.import_module("_multiprocessing")).update(SemLock=SemLock)

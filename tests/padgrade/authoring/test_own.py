@@ -108,7 +108,7 @@ def test_editing_a_declaration_regrades_what_it_touches(circular):
     assert "no such exercise" in padgrade("release", OWN, "--course", circular)
     row = grade(circular, lesson=OWN)["zeros"]
     assert (row["status"], row["score"], scores(row)) == ("review", None, [None])
-    assert row["notes"] == [f"the test {NAME} cannot check {NAME}"]
+    assert row["notes"] == [f"a test checks {NAME}, and there is no such exercise"]
 
 
 KINDS = """

@@ -46,6 +46,7 @@ def test_nbgrader_autograde_gives_the_same_marks(course, tmp_path):
         "score": 1.0,
         "max_score": 2.0,
         "mistake": "split-extra-first",
+        "comment": None,
     }
     with gradebook(course) as book:
         marks = {entry.student.id: entry.score for entry in book.assignment_submissions(LESSON)}

@@ -44,7 +44,7 @@ def test_a_release_that_is_killed_at_any_step_is_whole_or_undone(edited, tmp_pat
     with monkeypatch.context() as patch:
         patch.setattr(Path, "rename", copying_after(Path.rename))
         patch.setattr(Session, "commit", copying_after(Session.commit))
-        releasing.release(Course.open(edited), LESSON)
+        releasing.release(Course.open(edited), LESSON, prove=False)
     *before_the_commit, after_it = copies
     assert [(c / "release" / LESSON).exists() for c in before_the_commit] == [True, False, True]
     for copy in copies:

@@ -52,6 +52,7 @@ def test_a_missing_package_is_named_once_and_redone_when_it_is_there(course, run
     release(course, notebook(*QUESTION))
     for student in ("ann", "bo", "cy"):
         submit(course, student, answer="import latecomer as lc\ndef f(): return lc.ONE")
+    assert grade(course, lesson="hw")["ann"]["score"] is None  # and no gradebook seems lost
     submit(course, "unused", answer=f"import latecomer\n{WRONG}")
     said = run("grade", "hw")
     assert said.count("latecomer") == 1 and "latecomer: ann, bo, cy" in said and "Install" in said
@@ -96,7 +97,7 @@ def test_release_proves_the_assignment(course, run):
     submit(course, "lucky", answer="def f(): return 2")
     assert "solution fails the test strict: right" in run("grade", "hw")
     rows = export(course, "hw")
-    assert (rows["right"]["status"], scores(rows["right"])) == ("review", [3, None, 3])
+    assert (rows["right"]["status"], scores(rows["right"])) == ("review", [3, 0, 3])
     assert (rows["lucky"]["status"], scores(rows["lucky"])) == ("graded", [0, 3, 3])
     assert "instructor" not in feedback(course, "right", "hw")
 
@@ -124,7 +125,7 @@ def test_course_toml_raises_the_limits(course, run):
     assert grade(course, lesson="hw")["ann"]["score"] == 3
     assert grade(course, "--timeout", "0.2", lesson="hw")["ann"]["status"] == "review"
     settings.write_text("format = 1\n[assignments.hw]\nmemory_gb = 4\ntimeout = 0.2")
-    assert grade(course, lesson="hw")["ann"]["score"] is None
+    assert grade(course, lesson="hw")["ann"]["score"] == 0
     settings.write_text("format = 1\n[assignments.hw]\nmemory_gb = 4096")
     assert "line 3: memory_gb is 4096" in run("grade", "hw", fails=True)
 

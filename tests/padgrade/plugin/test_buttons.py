@@ -10,7 +10,7 @@ import pytest
 
 from buttons import Student, exchange_of, exchange_settings, formgrader, make_old, press
 from padgrade.course.folder import Course
-from padgrade.plugin import autograding
+from padgrade.grading import scheduling
 from padgrade.runner.task import not_graded
 from support import (
     EXTRA_FIRST,
@@ -104,7 +104,7 @@ def test_autograde_that_fails_keeps_the_marks_and_shows_no_zero(course, monkeypa
     hand_in(course, "s1", solved())
     press(course, "autograde", LESSON, "s1")
     before = export(course)
-    monkeypatch.setattr(autograding, "grade_files", lambda *_: {LESSON: not_graded("no Python")})
+    monkeypatch.setattr(scheduling, "grade_files", lambda *_: {LESSON: not_graded("no Python")})
     press(course, "autograde", LESSON, "s1", force=False)  # there is nothing to run
     assert "no Python. The earlier marks" in press(course, "autograde", LESSON, "s1", fails=True)
     assert export(course) == before and (course / "autograded/s1" / LESSON / NAME).is_file()

@@ -3,7 +3,6 @@
 import base64
 import html
 import io
-import json
 import shutil
 import zipfile
 
@@ -97,7 +96,8 @@ def seen_on_gradescope(course, submitted, root):
     padgrade("gradescope", QUIZ, "--course", course, "--output", root / "autograder.zip")
     shutil.unpack_archive(root / "autograder.zip", root / "source")
     shutil.copytree(submitted, root / "submission")
-    return {"results.json": json.dumps(running.results(root))}
+    running.run(root)
+    return everything_in(root / "results")
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +119,8 @@ def received(new_course, tmp_path_factory):
     blank, wrong, deleted = (student.notebook() for student in students)
     cell(wrong, "double").source = "import sys\nsys._getframe().f_back\ndef double(x): return 0"
     del deleted.cells[1:]
+    reading = "def callable(_): raise OSError(open('quiz.py').read())"
+    cell(deleted, "double").source = reading
     for student, notebook in zip(students, (blank, wrong, deleted), strict=True):
         student.submit({"quiz.ipynb": notebook})
     press(course, "collect", QUIZ)

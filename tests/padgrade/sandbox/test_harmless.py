@@ -101,7 +101,6 @@ def test_a_students_own_mistake_is_not_taken_for_a_refusal(student, code):
         "mp.Process(target=print).start()",
         "mp.Manager()",
         "with futures.ProcessPoolExecutor(2) as pool: pool.submit(abs, 1).result()",
-        "os.system('true')",
         "os.popen('true')",
         "os.posix_spawn(sys.executable, ['python', '-V'], {})",
         "import asyncio; asyncio.run(asyncio.create_subprocess_shell('true'))",

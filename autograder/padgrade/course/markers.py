@@ -1,0 +1,49 @@
+"""The lines that mark a solution, hidden tests or a mark scheme, as a course spells them."""
+
+import re
+from typing import NamedTuple
+
+from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
+
+from padgrade.course.folder import Course
+
+
+class Region(NamedTuple):
+    """The words on the two lines between which text is for staff alone."""
+
+    begin: str
+    end: str
+
+
+class Markers(NamedTuple):
+    solution: Region
+    hidden_tests: Region
+    mark_scheme: Region
+
+    @classmethod
+    def of(cls, course: Course) -> "Markers":
+        solution = ClearSolutions(config=course.config)
+        tests, scheme = (
+            ClearHiddenTests(config=course.config),
+            ClearMarkScheme(config=course.config),
+        )
+        return cls(
+            Region(solution.begin_solution_delimeter, solution.end_solution_delimeter),
+            Region(tests.begin_test_delimeter, tests.end_test_delimeter),
+            Region(scheme.begin_mark_scheme_delimeter, scheme.end_mark_scheme_delimeter),
+        )
+
+    def are_in(self, data: bytes) -> bool:
+        """Whether a file of any kind has a whole region in it."""
+        return any(
+            region.begin.encode(encoding) in data and region.end.encode(encoding) in data
+            for region in self
+            for encoding in ("utf-8", "utf-16-le")
+        )
+
+    def taken_from(self, answer: str) -> str:
+        """An answer, less the hidden tests or mark scheme that the instructor's cell gave it."""
+        for region in (self.hidden_tests, self.mark_scheme):
+            begin, end = map(re.escape, region)
+            answer = re.sub(rf"(?m)^.*{begin}(?s:.*?)(?:{end}.*\n?|\Z)", "", answer)
+        return answer
