@@ -68,14 +68,16 @@ def answered(given, /, **texts):
     return work
 
 
-def result_of(source, work, timeout=60, beside=None):
+def result_of(source, work, timeout=60, beside=None, data=None):
     """With no course folder."""
     master = master_of(source)
     for whole, shown in zip(master, handed_out(source).cells, strict=True):
         whole.released = shown.source
         whole.source = whole.source if whole.is_test else shown.source
-    files = {name: saved(data) for name, data in {"hw.ipynb": work, **(beside or {})}.items()}
-    return grade_files(files, Task({"hw": master}, LESSONS, {}, "secret", timeout), ["hw"])["hw"]
+    files = {name: saved(each) for name, each in {"hw.ipynb": work, **(beside or {})}.items()}
+    return grade_files(files, Task({"hw": master}, LESSONS, data or {}, "secret", timeout), ["hw"])[
+        "hw"
+    ]
 
 
 def release(course, source):

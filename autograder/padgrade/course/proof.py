@@ -88,8 +88,9 @@ def _failed(solved: Result) -> list[str]:
 
 def _why(verdict: Verdict, solved: Result) -> str:
     """With the first cell that failed, which a NameError in a test would not lead to."""
-    said = [verdict.evidence or verdict.headline]
-    if verdict.error == NameError.__name__:
+    said = [f"it earns {verdict.share:.0%}"] if verdict.share else []
+    said.append(verdict.evidence or verdict.headline)
+    if verdict.error == NameError.__name__ and verdict.evidence.count("\n") < 2:
         shown = (output.get("text", "") for cell in solved.cells for output in cell.outputs)
         errors = [error for text in shown for error in re.findall(r"\w+Error\b.*(?:\n.*)?", text)]
         said += [f"before that, {error}" for error in errors[:1]]

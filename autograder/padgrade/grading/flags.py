@@ -30,7 +30,9 @@ def stale(mark: Mark, result: StoredResult, points: float) -> Note | None:
     if is_reweighted or (then.answer, then.points) != (now.answer, now.points):
         return doubt("{} was marked by hand before its answer or its points changed", mark.name)
     if then.share == now.share:
-        return doubt("{} was marked by hand before the cells that it rests on changed", mark.name)
+        return doubt(
+            "{} was marked by hand before a cell or file that it rests on changed", mark.name
+        )
     autos = ("none" if s is None else f"{s * points:.4g}" for s in (then.share, now.share))
     return doubt(
         "{} was marked by hand before its test's mark went from {} to {}", mark.name, *autos

@@ -12,7 +12,7 @@ from padgrade.formats import names
 from padgrade.formats.cells import Cell, CellType, Role, answers, fingerprint
 from padgrade.formats.stored import store, stored
 from padgrade.judge.verdict import State
-from padgrade.runner.task import Result, Status
+from padgrade.runner.task import Result, Status, is_named
 from padlib.language import _, speaking
 
 FORMAT = 2
@@ -69,7 +69,7 @@ class StoredResult:
             for grade_id, cells in answers(result.cells).items()
         }
         contexts = {
-            cell.grade_id: fingerprint("\n".join(other.source for other in _context(cell, result)))
+            cell.grade_id: _context(cell, result)
             for cell in result.cells
             if cell.role in (Role.WRITTEN, Role.TASK)
         }
@@ -90,7 +90,16 @@ class StoredResult:
         return 0.0 if grade_id in self.untouched else None
 
 
-def _context(marked: Cell, result: Result) -> list[Cell]:
+def _context(marked: Cell, result: Result) -> int:
+    """A fingerprint of what a marker goes by besides the answer itself: cells, and files."""
+    text = "\n".join(cell.source for cell in _related(marked, result))
+    files = [
+        crc for name, crc in result.beside.items() if is_named(name, f"{text}\n{marked.source}")
+    ]
+    return fingerprint(f"{text}{sorted(files)}")
+
+
+def _related(marked: Cell, result: Result) -> list[Cell]:
     """For a task, the student's cells under it. For code, those whose variables it uses."""
     place = result.cells.index(marked)
     if marked.role is Role.TASK:

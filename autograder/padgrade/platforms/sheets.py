@@ -10,6 +10,7 @@ from padgrade.course.handed_in import Platform
 from padgrade.errors import CourseError
 from padgrade.formats.table import Table, loosely
 from padgrade.grading.marks import StudentMarks
+from padgrade.judge.verdict import State
 from padgrade.platforms import times
 from padgrade.platforms.comments import add_comments, comments_on
 from padgrade.platforms.layouts import LAYOUTS
@@ -90,7 +91,10 @@ class GradeSheet:
             self.lists["Replaced a different mark"].append(f"{who}: {held} to {text}")
         if student.penalty:
             self.lists[PENALISED].append(f"{who}: {student.late.percent:g}%")
-        if student.status is Status.REVIEW:
+        unmarked = (mark.verdict for mark in student.marks.values() if mark.score is None)
+        if any(verdict and verdict.state is State.WITHHELD for verdict in unmarked):
+            self.lists["Filled in, but short of marks that are held back"].append(who)
+        elif student.status is Status.REVIEW:
             self.lists["Filled in, but needs a look"].append(who)
 
     def _put_comments(self, pair: Pair, marks: Column) -> None:

@@ -12,8 +12,8 @@ CURES = {
         "slip, ask for the file or enter a mark in formgrader."
     ),
     Cause.REFUSED: (
-        "If it is a data file, put it in source/, release and grade again. Otherwise read the "
-        "code, and enter a mark in formgrader."
+        "Read the code, and enter a mark in formgrader. If it only fetches data, put that file in "
+        "source/, then release and grade again."
     ),
     Cause.NOT_RECEIVED: (
         "Send them the new release, or enter a mark in formgrader, or give the question 0 points "

@@ -88,6 +88,8 @@ def moves(assignment: Assignment, everyone: list[StudentMarks]) -> list[str]:
         ]
         if old_percent != percent:
             changes.append(f"late penalty {old_percent:g}% to {percent:g}%")
+        if not changes:
+            continue
         kept = [replace(marks[name], auto=old[name]).score for name in old if name in marks]
         earned = sum(filter(None, [*kept, *(old[name] for name in old if name not in marks)]))
         before = earned * (1 - old_percent / 100) - student.other_penalty

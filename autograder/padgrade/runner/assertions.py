@@ -6,22 +6,21 @@ note says so. No process runs a test twice.
 """
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from padgrade.formats import checks, code, names
-from padgrade.formats.cells import Cell
+from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Cause, Note, remark, repair
 from padgrade.judge.verdict import State, Verdict
 from padgrade.runner.error_types import safe_type
 from padgrade.runner.marked import Marked, Outputs
 from padgrade.runner.process import CannotRun, StudentProcess
 from padgrade.runner.protocol import GoOn, Ran
-from padlib.language import N_, _
+from padlib.language import _
 
 MOST_RESCUES = 4  # a helper may need another, which needs an import, and so on
-BELOW_A_FAILURE = N_("{} was marked with the definitions below a line that failed")
-OUT_OF_PLACE = N_("{} was marked with code that was further down, or not in an answer cell")
 
 
 def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Outputs) -> Marked:
@@ -38,22 +37,34 @@ def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Output
         for cell, runs in each.shown:
             outputs.keep(cell, runs)
 
-    marked, messages = Marked(), run.messages()
+    marked = Marked()
+    failed = [best[test].tests[test][0] for test in best if best[test].share(test) < 1]
+    readable = run.readable(failed)
     for test, chosen in best.items():
         cell, ran = chosen.tests[test]
         verdict = _verdict(cell, ran)
         if ran.described and not ran.stopped:
-            told = messages.get(test, Ran())
+            told = readable.get(cell.id, Ran())
             kind = ran.error if told.error == ran.error else safe_type(ran, cells, process)
-            evidence = told.described if told.error == ran.error else kind
-            verdict = replace(verdict, evidence=evidence, error=kind)
+            evidence = [told.described if told.error == ran.error else kind]
+            evidence += _failures([readable.get(each.id, Ran()) for each in run.answers(cell)])
+            verdict = replace(verdict, evidence="\n".join(filter(None, evidence)), error=kind)
         marked.enter(cell, verdict, ran.trouble)
         if verdict.share > first.share(test):
-            marked.notes += [repair(words, cell.mark_name) for words in chosen.repairs]
+            marked.notes += chosen.repairs(cell)
         marked.notes += _unlike_nbgrader(cell, ran, verdict)
-    if any(verdict.share < 1 for verdict in marked.verdicts.values()):
+    if failed:
         marked.notes += first.stops()
     return marked
+
+
+def _failures(answers: list[Ran]) -> Iterator[str]:
+    for ran in filter(_has_something_to_tell, answers):
+        yield _("Before that, the answer's cell stopped at {error}").format(error=ran.described)
+
+
+def _has_something_to_tell(ran: Ran) -> bool:
+    return ran.error not in ("", NotImplementedError.__name__)
 
 
 def _verdict(test: Cell, ran: Ran) -> Verdict:
@@ -70,14 +81,23 @@ def _verdict(test: Cell, ran: Ran) -> Verdict:
 
 def _unlike_nbgrader(test: Cell, ran: Ran, verdict: Verdict) -> Iterator[Note]:
     if ran.warned and verdict.share > 0:
-        yield remark("{} gave a warning, which costs no marks", test.mark_name)
+        yield remark("{} wrote a warning or a log, which costs no marks", test.mark_name)
     if ran.number is not None and not (ran.is_plain_number or ran.described) and verdict.share < 1:
         yield remark("the last value in the test {} was taken as its mark", test.mark_name)
 
 
 def _visible(test: Cell) -> str:
     """The assertions that were in the student's copy."""
-    return checks.split_test(test.released, [test.exercise])[1]
+    return checks.split_test(test.released, [test.exercise])[1] if test.is_test else ""
+
+
+def _hides_nothing(cell: Cell) -> bool:
+    return _visible(cell).strip() == cell.assertions.strip()
+
+
+def _count(source: str) -> int:
+    """Of its statements."""
+    return len(getattr(code.parse(source), "body", []))
 
 
 @dataclass
@@ -86,17 +106,17 @@ class _Run:
 
     process: StudentProcess
     cells: list[Cell]
-    repairs: list[str] = field(default_factory=list)
+    go_on: GoOn = GoOn.NOTHING
+    fetched: list[str] = field(default_factory=list)  # names for which a cell was moved or added
     tests: dict[str, tuple[Cell, Ran]] = field(default_factory=dict)  # by grade id
     shown: list[tuple[Cell, list[Ran]]] = field(default_factory=list)  # every other cell
     unknown: list[tuple[Cell, str]] = field(default_factory=list)  # names that a cell lacked
 
     def made(self) -> "_Run":
         self.process.forget()
-        go_on = GoOn.DEFINITIONS if BELOW_A_FAILURE in self.repairs else GoOn.NOTHING
         for cell in self.cells:
             if not cell.is_test:
-                runs = list(self._run(cell.source, False, go_on))
+                runs = list(self._run(cell.source, False, self.go_on))
                 self.shown.append((cell, runs))
             elif cell.assertions or not cell.exercise:
                 runs = list(self._run(cell.assertions, True, GoOn.NOTHING))
@@ -126,40 +146,52 @@ class _Run:
     def mended(self, every_cell: list[Cell]) -> "_Run | None":
         """The next thing to try, if there is one."""
         skipped = any(ran.skipped_definitions for _cell, runs in self.shown for ran in runs)
-        if skipped and BELOW_A_FAILURE not in self.repairs:
-            return _Run(self.process, self.cells, [*self.repairs, BELOW_A_FAILURE])
+        if skipped and self.go_on is GoOn.NOTHING:
+            return _Run(self.process, self.cells, GoOn.DEFINITIONS, self.fetched)
         order = {cell.id: place for place, cell in enumerate(every_cell)}
         theirs = [cell for cell in every_cell if cell.is_students or cell.is_spare]
         bound = {cell.id: names.bound(cell.source) for cell in theirs} if self.unknown else {}
-        cells, is_mended = list(self.cells), False
+        cells, fetched = list(self.cells), []
         for lacking, name in self.unknown:
             above = {cell.id for cell in cells[: cells.index(lacking) + 1]}
             unused = (cell for cell in theirs if cell.id not in above and name in bound[cell.id])
             if found := next(unused, None):
-                cells, is_mended = [cell for cell in cells if cell is not found], True
+                fetched.append(name)
+                cells = [cell for cell in cells if cell is not found]
                 later = (i for i, cell in enumerate(cells) if order[cell.id] > order[found.id])
                 cells.insert(min([cells.index(lacking), *later]), found)
-        repairs = list(dict.fromkeys([*self.repairs, OUT_OF_PLACE]))
-        return _Run(self.process, cells, repairs) if is_mended else None
+        return _Run(self.process, cells, self.go_on, self.fetched + fetched) if fetched else None
 
-    def messages(self) -> dict[str, Ran]:
-        """The failures that the student may read, since no hidden test had been in the process."""
-        found, wanted, is_clean = {}, [], True
-        for test, (cell, ran) in self.tests.items():
-            visible = _visible(cell)
-            is_clean &= visible.strip() == cell.assertions.strip()
-            is_in_view = ran.passed < len(getattr(code.parse(visible), "body", []))
-            if is_clean:
-                found[test] = ran
-            elif is_in_view and ran.error not in ("", NotImplementedError.__name__):
-                wanted.append(cell)
-        if wanted:
-            cells = self.cells[: self.cells.index(wanted[-1]) + 1]
-            as_given = [replace(c, assertions=_visible(c)) if c.is_test else c for c in cells]
+    def repairs(self, test: Cell) -> Iterator[Note]:
+        name = test.mark_name
+        if self.go_on is GoOn.DEFINITIONS:
+            yield repair("{} was marked with the definitions below a line that failed", name)
+        if self.fetched:
+            yield repair(
+                "{} was marked with {} taken from another cell", name, ", ".join(self.fetched)
+            )
+
+    def answers(self, test: Cell) -> list[Cell]:
+        return [cell for cell in answers(self.cells)[test.grade_id] if cell.is_answer]
+
+    def readable(self, failed: list[Cell]) -> dict[str, Ran]:
+        """By cell id, how these tests and their answers ran with no hidden test in the process."""
+        runs, clean = self._by_id(), list(itertools.takewhile(_hides_nothing, self.cells))
+        in_view = [test for test in failed if runs[test.id].passed < _count(_visible(test))]
+        in_view += [answer for test in failed for answer in self.answers(test)]
+        wanted = {cell.id for cell in in_view if _has_something_to_tell(runs[cell.id])}
+        found = {cell.id: runs[cell.id] for cell in clean if cell.id in runs}
+        if later := wanted - found.keys():
+            end = max(place for place, cell in enumerate(self.cells) if cell.id in later)
+            as_given = [replace(cell, assertions=_visible(cell)) for cell in self.cells[: end + 1]]
             with contextlib.suppress(CannotRun):  # the marks do not depend on this
-                again = _Run(self.process, as_given, self.repairs).made()
-                found |= {cell.grade_id: again.tests[cell.grade_id][1] for cell in wanted}
+                again = _Run(self.process, as_given, self.go_on).made()._by_id()
+                found |= {id: again[id] for id in later}
         return found
+
+    def _by_id(self) -> dict[str, Ran]:
+        tests = {cell.id: ran for cell, ran in self.tests.values()}
+        return tests | {cell.id: runs[0] for cell, runs in self.shown}
 
     def stops(self) -> Iterator[Note]:
         """The first cell to hang or crash. A test that needed it would not say so."""

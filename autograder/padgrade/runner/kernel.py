@@ -9,6 +9,7 @@ import numbers
 import re
 import signal
 import sys
+import unittest
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,7 +23,7 @@ from padgrade.runner.protocol import GoOn, Ran, Trouble
 from padgrade.runner.trouble import SHELL, Fallout
 
 MOST_PRINTED = 5_000  # characters kept from one cell
-MOST_PLOTS, MOST_PLOT = 4, 300_000  # kept from one cell; bytes in each
+MOST_PLOTS, MOST_PLOT = 4, 400_000  # kept from one cell; characters in each
 INSTALLING = re.compile(r"\b(pip3?|conda|mamba|uv)\b")  # if that mattered, an import will say so
 
 
@@ -37,6 +38,7 @@ class _Cell:
     is_test: bool = False
     go_on: GoOn = GoOn.NOTHING
     errors: list[BaseException] = field(default_factory=list)
+    plots: list[str] = field(default_factory=list)  # PNG, in base 64
     refused: int = 0  # shell commands
     passed: int = 0  # statements, before the first error
     skipped_definitions: bool = False
@@ -60,15 +62,20 @@ class Kernel(InteractiveShell):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)  # type: ignore[no-untyped-call]
         self.cell, self.fallout = _Cell(), Fallout(self.user_ns)
+        self.db = {}  # for %cd and %store, which would write outside the scratch folder
+        self.publish_text = self.display_pub.publish
+        vars(self.display_pub).update(publish=self._publish)
 
     def run(self, source: str, is_test: bool, go_on: GoOn = GoOn.NOTHING) -> Ran:
         cell = self.cell = _Cell(is_test, go_on)
         printed = Printed(MOST_PRINTED)
+        self._draw(not is_test)
         assert self.history_manager  # it has `In`, and says whether a `;` hides the cell's value
         self.history_manager.store_inputs(len(self.history_manager.input_hist_raw), source)
         stderr = _Stderr(printed)
         with printed.capturing(), contextlib.redirect_stderr(stderr), _interruptible():
             result = self.run_cell(source)  # type: ignore[no-untyped-call]
+        self._draw(False)
         errors = [*cell.errors, result.error_before_exec, result.error_in_exec]
         error = next((each for each in errors if each is not None), None)
         cell.errors.clear()  # their frames may hold a lot of memory
@@ -77,7 +84,7 @@ class Kernel(InteractiveShell):
             described="" if error is None else describe(error),
             printed=printed.getvalue(),
             number=_credit(result.result),
-            plots=() if is_test else tuple(_plots()),
+            plots=tuple(cell.plots),
             error_module="" if error is None else str(type(error).__module__),
             passed=cell.passed,
             unknown=tuple(str(each.name) for each in errors if isinstance(each, NameError))[:20],
@@ -111,6 +118,21 @@ class Kernel(InteractiveShell):
                 failed, stopped_by = True, trouble
         return failed
 
+    def _draw(self, is_wanted: bool) -> None:
+        """Pictures take time to make, and only a marker sees them."""
+        assert self.display_formatter
+        self.display_formatter.active_types = ["text/plain", *["image/png"] * is_wanted]
+
+    def _publish(self, data: dict[str, Any], *arguments: Any, **keywords: Any) -> None:
+        """What `display` calls. Jupyter's own matplotlib backend shows its figures this way."""
+        if not (png := data.get("image/png")):
+            self.publish_text(data, *arguments, **keywords)
+            return
+        png = base64.b64encode(png).decode() if isinstance(png, bytes) else str(png).strip()
+        if len(png) <= MOST_PLOT and len(self.cell.plots) < MOST_PLOTS:
+            self.cell.plots.append(png)
+        self._draw(len(self.cell.plots) < MOST_PLOTS)
+
     def showtraceback(self, exc_tuple: Any = None, *_args: Any, **_keywords: Any) -> None:
         """A magic such as %run shows its error and goes on. To nbgrader, the cell has failed."""
         if (error := exc_tuple[1] if exc_tuple else sys.exception()) is not None:
@@ -139,19 +161,12 @@ def _interruptible() -> Iterator[None]:
         signal.signal(signal.SIGINT, earlier)
 
 
-def _plots() -> Iterator[str]:
-    """What the cell drew with matplotlib, for whoever marks it."""
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        for number in pyplot.get_fignums()[:MOST_PLOTS]:
-            with contextlib.suppress(Exception):
-                pyplot.figure(number).savefig(png := io.BytesIO(), format="png", dpi=72)
-                if png.tell() <= MOST_PLOT:
-                    yield base64.b64encode(png.getvalue()).decode()
-        pyplot.close("all")  # as Jupyter does after each cell
-
-
 def _credit(value: object) -> float | None:
     """The points that a cell's value claims; None for all of them."""
+    if isinstance(value, unittest.TestProgram):
+        value = value.result
+    if isinstance(value, unittest.TestResult):
+        value = value.wasSuccessful()
     if isinstance(value, bool | np.bool_):
         return None if value else 0.0
     if isinstance(value, numbers.Real):

@@ -198,7 +198,7 @@ def _python(
         "USER": "student",  # /etc/passwd is closed
         "PYTHONHASHSEED": "0",
         "IPYTHONDIR": str(folder / ".ipython"),
-        "MPLBACKEND": "agg",
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # as in a kernel
         "NBGRADER_EXECUTION": "autograde",
     }
     code = f"from {function.__module__} import {function.__name__} as main; main()"

@@ -4,6 +4,8 @@ import contextlib
 import functools
 import hashlib
 import pickle
+import re
+import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -87,6 +89,7 @@ class Result:
     verdicts: Verdicts = field(default_factory=dict)
     cells: list[Cell] = field(default_factory=list)  # as they were run
     language: str = "en"  # of the notebook, and so of the verdicts
+    beside: dict[str, int] = field(default_factory=dict)  # a checksum of each file that it names
 
     @property
     def ran(self) -> bool:
@@ -127,10 +130,7 @@ def grade_files(files: Files, task: Task, notebooks: Collection[str]) -> dict[st
     try:
         if task.grader != version() or (task.must_confine and confinement.gaps()):
             raise RuntimeError("this worker has another version of padgrade, or no sandbox")
-        given = set(task.files.values())  # they need not hand our own data back, but may
-        found = find(
-            {n: data for n, data in files.items() if data not in given or not data}, task.masters
-        )
+        found = find(files, task.masters, set(task.files.values()))
         return {name: _grade(found[name], task, name) for name in notebooks}
     except Exception as error:  # one student's files must not stop the class
         return {name: not_graded(repr(error)) for name in notebooks}
@@ -153,7 +153,18 @@ def _grade(found: Found | Note | None, task: Task, name: str) -> Result:
         not_received, unproven = found.rebuilt.not_received, task.unproven.get(name, [])
         held = withhold(marked, cells, not_received, unproven, task.exercises.lessons)
     notes = [*held, *found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside)]
-    return Result(Ending.RAN, notes + marked.notes, marked.verdicts, cells, found.language)
+    text = "\n".join(cell.source for cell in cells)
+    named = {name: zlib.crc32(data) for name, data in files.items() if is_named(name, text)}
+    return Result(Ending.RAN, notes + marked.notes, marked.verdicts, cells, found.language, named)
+
+
+def is_named(file: str, text: str) -> bool:
+    """By its whole name or, for a module, as an import has it."""
+    path = Path(file)
+    is_imported = path.suffix == ".py" and re.search(
+        rf"\b(from|import) .*\b{re.escape(path.stem)}\b", text
+    )
+    return path.name in text or bool(is_imported)
 
 
 def _placeable(theirs: Files, ours: Files) -> Files:

@@ -54,6 +54,16 @@ def _refusal(error: BaseException) -> Trouble | None:
     return Trouble(Cause.REFUSED, f"using {error.filename}" if error.filename else "a system call")
 
 
+def _absent(attempt: ast.Try) -> Trouble | None:
+    """The first package that it tried to import and did not."""
+    for node in attempt.body:
+        match node:
+            case ast.Import([ast.alias(module), *_]) | ast.ImportFrom(str(module), level=0):
+                if (package := module.partition(".")[0]) not in sys.modules:
+                    return Trouble(Cause.PACKAGE, package)
+    return None
+
+
 class Fallout:
     """The variables that are missing or wrong because of some trouble."""
 
@@ -89,6 +99,11 @@ class Fallout:
         """Note a statement that has run, or that `trouble` stopped. Returns what reached it."""
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             self.definitions[statement.name] = statement
+        if not trouble and isinstance(statement, ast.Try) and (absent := _absent(statement)):
+            for name in names.bound(ast.unparse(statement)):  # the error was caught, and no more
+                if self.variables.get(name) is None:
+                    self.spoilt[name] = absent
+            return None
         if not (trouble or self.spoilt):
             return None
         source = ast.unparse(statement)

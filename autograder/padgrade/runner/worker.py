@@ -85,10 +85,11 @@ class Shell(Kernel):
 
 
 def new_shell() -> Shell:
-    shell: Shell = Shell.instance(config=Config({"HistoryManager": {"enabled": False}}))
+    small = {"print_figure_kwargs": {"dpi": 72, "bbox_inches": None}}
+    config = Config({"HistoryManager": {"enabled": False}, "InlineBackend": small})
+    shell: Shell = Shell.instance(config=config)
     for magic in ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib"):
         shell.register_magic_function(ignore, magic_name=magic)
-    shell.display_formatter.active_types = ["text/plain"]  # type: ignore[union-attr]
     # %run loads jsonschema for a notebook, and that spends seconds on this optional parser.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     vars(padgrade).update(check=shell.check, progress=ignore, use_examples=ignore)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -38,9 +39,15 @@ class Found:
     language: str
 
 
-def find(files: Files, masters: Notebooks) -> dict[str, Found | Note | None]:
-    """By notebook: what was found, or why nothing could be read, or None if it was left out."""
-    files, failed = archives.unpack({n: data for n, data in files.items() if n != SECRET})
+def find(
+    handed_in: Files, masters: Notebooks, given: Container[bytes] = ()
+) -> dict[str, Found | Note | None]:
+    """By notebook: what was found, or why nothing could be read, or None if it was left out.
+
+    A copy of a file that they were `given` is no attempt, though their code may open it.
+    """
+    own = {name: data for name, data in handed_in.items() if data not in given or not data}
+    files, failed = archives.unpack({name: own[name] for name in own if name != SECRET})
     candidates: dict[str, dict[str, Submitted]] = {name: {} for name in masters}
     for path in sorted(files, key=_likeliest)[:MOST_CANDIDATES]:
         try:
@@ -64,7 +71,7 @@ def find(files: Files, masters: Notebooks) -> dict[str, Found | Note | None]:
         bad.sort(key=lambda path: (name not in path, _likeliest(path)))
         causes = {path: failed[path].note._replace(about=writable(path)[:300]) for path in bad}
         if candidates[name]:
-            found[name] = _choose(name, master, candidates[name], files, causes)
+            found[name] = _choose(name, master, candidates[name], handed_in | files, causes)
         elif bad and (_promise(bad[0]) < Promise.SCRIPT or not any(candidates.values())):
             found[name] = causes[bad[0]]
         else:

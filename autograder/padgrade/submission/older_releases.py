@@ -8,17 +8,22 @@ from padgrade.submission.placing import Slot
 from padgrade.submission.reading import Submitted
 
 
-def not_received(slots: list[Slot], blank: list[Slot], submitted: Submitted) -> list[str]:
-    """The grade ids of the questions that the student seems never to have seen."""
-    absent = {slot.given.grade_id for slot in slots if not slot.copies}
+def unseen(slots: list[Slot], submitted: Submitted) -> set[str]:
+    """The grade ids of the cells that seem to be newer than the student's notebook."""
+    absent = {slot.given.grade_id: slot for slot in slots if not slot.copies}
+    if submitted.released or not any(cell.grade_id for cell in submitted.cells):
+        return {id for id, slot in absent.items() if not slot.was_given}
     # With no record of the release, the sign is a question of which no cell is left.
-    is_unrecorded = not submitted.released and any(cell.grade_id for cell in submitted.cells)
-    questions = answers([slot.given for slot in slots]) if is_unrecorded else {}
-    gone = {cell.grade_id for id in absent & questions.keys() for cell in questions[id]}
+    questions = answers([slot.given for slot in slots])
+    gone = {cell.grade_id for id in absent.keys() & questions for cell in questions[id]}
+    return gone & absent.keys()
+
+
+def not_received(slots: list[Slot], blank: list[Slot], submitted: Submitted) -> list[str]:
+    """The grade ids of the questions that the student had no chance to answer."""
+    newer = unseen(slots, submitted)
     unanswered = [*blank, *(slot for slot in slots if slot.given.role is Role.TASK)]
-    added = [
-        s for s in unanswered if not s.copies and (not s.was_given or s.given.grade_id in gone)
-    ]
+    added = [slot for slot in unanswered if slot.given.grade_id in newer]
     return [slot.given.grade_id for slot in [*added, *_renamed(slots, submitted)]]
 
 
@@ -38,7 +43,7 @@ def other_cells_run(slots: list[Slot]) -> Iterator[Note]:
         given, copies = slot.given, slot.copies
         name = given.grade_id or repr(given.source.strip().partition("\n")[0][:40])
         if not copies and not slot.was_given:
-            yield remark("the cell {} was not in this notebook, and was run", name)
+            yield remark("the cell {} was added for grading", name)
         elif copies and slot.is_old and not (given.grade_id or slot.changed):
             yield remark("the cell {} was brought up to date", name)
         elif not copies and given.role is Role.READ_ONLY:

@@ -41,8 +41,8 @@ def likeness(master: list[Cell], submitted: Submitted) -> int:
 
 def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
     """The instructor's cells, with the student's answers in them and their own cells between."""
-    work = _Work(*place(master, submitted))
-    slots = work.slots
+    slots, notes = place(master, submitted)
+    work = _Work(slots, notes, older_releases.unseen(slots, submitted))
     # Every answer is found first, because finding one may move a cell.
     written = {i: work.answer(i) for i, slot in enumerate(slots) if slot.given.is_answer}
     cells = list(slots[0].after)
@@ -79,6 +79,7 @@ def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
 class _Work:
     slots: list[Slot]
     notes: list[Note]
+    unseen: set[str]  # grade ids; what the student wrote near these is about something else
 
     def answer(self, i: int) -> list[str]:
         """The text for the answer cell in slot `i`, then any other versions of it."""
@@ -102,9 +103,11 @@ class _Work:
     def _elsewhere(self, i: int) -> list[str]:
         slot = self.slots[i]
         if slot.given.type is CellType.MARKDOWN:
-            return self._prose_near(i)
+            return self._prose_near(i) if slot.was_given or slot.copies else []
         if asked := slot.given.asks_for:
             return self._last_definition(asked)
+        if slot.given.grade_id in self.unseen:
+            return []
         if not slot.copies:  # an answer with no name is what they wrote where it should have been
             return self.slots[i - 1].take_after(CellType.CODE)
         return slot.take_after(CellType.CODE) if slot.given.is_graded else []

@@ -243,7 +243,8 @@ def test_the_quickstart_example_earns_what_stock_nbgrader_gives(course, tmp_path
             for folder in (stock, course):
                 hand_in(folder, student, notebook, "ps1", path.name)
     nbgrader(stock, "autograde", "ps1")
-    assert {row["status"] for row in grade(course, lesson="ps1").values()} == {"graded"}
+    flagged = ["problem1: the instructor's own solution fails the test partial"]
+    assert [row["notes"] for row in grade(course, lesson="ps1").values()] == [flagged] * 3
 
     def held(folder):
         with gradebook(folder) as book:

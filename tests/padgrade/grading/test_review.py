@@ -12,6 +12,7 @@ from homework import (
     answered,
     asserting,
     by_hand,
+    given,
     handed_out,
     notebook,
     release,
@@ -107,10 +108,10 @@ def test_release_proves_the_assignment(course, run):
 
 @pytest.mark.slow
 def test_a_release_from_before_proofs_is_proved_by_grade(course):
-    said = release(course, notebook(answer("1/0\nv = 1"), asserting("assert v")))
+    said = release(course, notebook(given("1/0\nv = 1"), answer("pass"), asserting("assert v")))
     assert "NameError" in said and "before that, ZeroDivisionError" in said
     (course / "results/hw.proof.json").unlink()
-    submit(course, "ann", answer="v = 0")
+    submit(course, "ann", answer="pass")
     assert grade(course, lesson="hw")["ann"]["status"] == "review"
 
 
@@ -197,6 +198,7 @@ def test_what_a_marker_entered_is_flagged_when_it_moves_and_any_flag_clears(cour
     ("changed", "marked", "is_flagged"),
     [
         ({"answer": WRONG}, "by_hand", True),
+        ({"module": b"v = 2"}, "by_hand", True),
         ({"other": "unused = 2"}, "by_hand", False),
         ({"under": "Mine, again."}, "task", True),
         ({"answer": WRONG}, "task", False),
@@ -205,12 +207,14 @@ def test_what_a_marker_entered_is_flagged_when_it_moves_and_any_flag_clears(cour
 def test_a_mark_by_hand_rests_on_the_cells_that_the_marker_went_by(changed, marked, is_flagged):
     source = notebook(answer("", "other"), *QUESTION, by_hand("print(f())"), task("Say why."))
 
-    def stored(under, **texts):
+    def stored(under, module, **texts):
         work = answered(handed_out(source), **texts)
         work.cells.append({"cell_type": "markdown", "source": under})
-        return StoredResult.of(result_of(source, work), Stamp("", "", "", 1), [], {marked: 2})
+        result = result_of(source, work, beside={"mine.py": module})
+        return StoredResult.of(result, Stamp("", "", "", 1), [], {marked: 2})
 
-    first = {"other": "unused = 1", "answer": RIGHT, "by_hand": "print(f())", "under": "Mine."}
+    first = {"other": "unused = 1", "answer": RIGHT, "under": "Mine.", "module": b"v = 1"}
+    first["by_hand"] = "from mine import v\nprint(f(), v)"
     now = stored(**first | changed)
     compare(stored(**first), now, {marked: Entered(manual=1)})
     assert (marked in now.outdated) == is_flagged

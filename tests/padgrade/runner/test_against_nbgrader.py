@@ -22,7 +22,7 @@ QUESTIONS, STUDENTS = 4, 12
 SET_UP = "import random\nrandom.seed({seed})\nlog = []"
 FAILURES = ["1/0", "undefined", "print(", "raise SystemExit", "assert False", "int('x')"]
 NOISE = ["random.random()", "log.append('mine')", "print(log)", "import math", "log.clear()"]
-REPAIR = re.compile(r"was marked with|was put back|was not in this notebook|brought up to date")
+REPAIR = re.compile(r"was marked with|was put back|was added for grading|brought up to date")
 
 
 def assignment(rng):
@@ -126,7 +126,7 @@ def test_each_difference_is_a_repair_that_the_notes_name(seed, course, tmp_path)
                 if mark["score"] != theirs:
                     named = [note for note in row["notes"] if REPAIR.search(note)]
                     # A test that nbgrader lacks changes the state that the later ones see.
-                    added = re.findall(r"the cell (test\d) was not in this notebook", str(named))
+                    added = re.findall(r"the cell (test\d) was added for grading", str(named))
                     is_added = any(test >= each for each in added)
                     is_rescued = mark["score"] > theirs and any(test in note for note in named)
                     assert is_added or is_rescued, (name, test, theirs, row)

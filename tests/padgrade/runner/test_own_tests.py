@@ -4,7 +4,7 @@ import pytest
 from nbformat.v4 import new_code_cell
 
 from homework import answer, answered, asserting, given, handed_out, notebook, plain, result_of
-from support import cell, notes, saved, shares
+from support import cell, notes, saved, shares, zipped
 
 SEED = "import numpy as np\nnp.random.seed(0)"
 DRAW = "def draw(): return np.random.rand()"
@@ -97,7 +97,7 @@ def test_helpers_below_a_test_are_moved_up_and_the_test_runs_once():
     work.cells += map(new_code_cell, ["def helper(): return math.isqrt(4)", "import math"])
     result = result_of(source, work)
     assert (result.status, shares(result)) == ("repaired", {"test": 1})
-    assert "test was marked with code that was further down" in notes(result)
+    assert "test was marked with helper, math taken from another cell" in notes(result)
 
 
 def test_an_addition_to_our_cells_is_used_but_replaces_nothing():
@@ -146,7 +146,13 @@ def test_run_finds_what_was_handed_in_beside_the_notebook(name):
         ("%%capture\n1/0", 0, ""),
         ("open('t.py', 'w').write('assert False')\n%run t.py", 0, ""),
         ("import sys; print('wrong', file=sys.stderr)", 0, ""),
-        ("import warnings; warnings.warn('old')", 1, "gave a warning"),
+        ("import warnings; warnings.warn('old')", 1, "wrote a warning"),
+        ("%cd .\nassert done", 1, ""),
+        (
+            "from unittest import *\nTextTestRunner().run(FunctionTestCase(lambda: 1/0))",
+            0,
+            "taken as its mark",
+        ),
         ("not done", 0, "taken as its mark"),
     ],
 )
@@ -155,6 +161,43 @@ def test_a_test_passes_or_fails_as_in_nbgrader_or_a_note_says_why_not(test, shar
     result = result_of(source, answered(handed_out(source), answer="done = True"))
     assert shares(result) == {"test": share}
     assert noted in notes(result) and bool(noted) == bool(result.notes)
+
+
+@pytest.mark.parametrize(
+    ("drawing", "test", "share"),
+    [
+        (
+            "plt.bar([1], [1]); plt.show(); ax = plt.gca(); ax.bar([1], [1])",
+            "len(ax.patches) == 1",
+            1,
+        ),
+        ("def f(): plt.title('a'); plt.show()", "f() or plt.gca().get_title()", 0),
+        ("plt.title('a')", "plt.gca().get_title()", 0),
+        ("plt.switch_backend('agg'); plt.title('a')", "plt.gca().get_title()", 1),
+    ],
+)
+def test_figures_are_closed_when_a_kernel_closes_them(drawing, test, share):
+    source = notebook(
+        given("import matplotlib.pyplot as plt"), answer(""), asserting(f"assert {test}")
+    )
+    assert shares(result_of(source, answered(handed_out(source), answer=drawing))) == {
+        "test": share
+    }
+
+
+def test_a_copy_of_our_data_or_a_zip_of_their_own_is_there_to_open():
+    text = "import zipfile\ndone = open('mine.csv').read() and zipfile.ZipFile('more.zip')"
+    beside = {"mine.csv": b"1,2", "more.zip": zipped({"a.csv": b"3"})}
+    work = answered(handed_out(DONE), answer=text)
+    assert shares(result_of(DONE, work, beside=beside, data={"data/d.csv": b"1,2"})) == {"test": 1}
+
+
+def test_the_error_in_the_answers_own_cell_is_told():
+    source = notebook(asserting("", "first", hidden="pass"), answer(""), asserting("", hidden="n"))
+    result = result_of(source, answered(handed_out(source), answer="n = (3"))
+    assert result.verdicts["test"].evidence.startswith(
+        "NameError\nBefore that, the answer's cell stopped at SyntaxError"
+    )
 
 
 def test_the_type_of_an_error_is_given_and_for_a_visible_test_its_message():

@@ -1,9 +1,19 @@
 """The grader's trouble is not the student's, and an honest class does not fill up with flags."""
 
 import pytest
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from homework import answer, answered, asserting, given, handed_out, notebook, result_of
+from homework import (
+    answer,
+    answered,
+    asserting,
+    by_hand,
+    given,
+    handed_out,
+    notebook,
+    result_of,
+    task,
+)
 from padgrade.sandbox import confinement
 from support import EXTRA_FIRST, FULL, cell, graded, notes, shares, solved
 
@@ -36,6 +46,8 @@ def result_for(text, **others):
         "import absent\nx = 1\ndef f(): return x",
         "def f(): return found[-1]\nimport absent\nfound.append(1)",
         "def f():\n    try: import absent\n    except ImportError: raise RuntimeError('no')",
+        "try: import absent\nexcept ImportError: print('Install it')\ndef f(): return absent.one()",
+        "try: import absent as ab\nexcept ImportError: ab = None\ndef f(): return ab.one()",
         "%%time\nimport absent\ndef f(): return 1",
         "open('t.py', 'w').write('import absent\\ndef f(): return 1')\n%run t.py",
         "def f(): return int(open('one').read())\nimport absent\nabsent.write('one')",
@@ -108,11 +120,20 @@ def test_scratch_work_with_a_missing_package_does_not_excuse_a_mistake():
 @pytest.mark.parametrize("has_record", [True, False])
 def test_a_question_that_was_added_later(has_record):
     work = answered(handed_out(notebook(*SOURCE.cells[:3])), answer="def f(): return 0")
+    work.cells.append(new_code_cell("print(f())"))  # which is no answer to it
     if not has_record:
         del work.metadata["padgrade"]
     result = result_of(SOURCE, work)
     assert (result.status, withheld(result)) == ("review", ["unrelated"])
     assert "from before the question unrelated was added" in notes(result)
+
+
+def test_prose_is_not_taken_for_the_answer_to_a_later_question():
+    work = handed_out(notebook(task("Say why.")))
+    work.cells.append(new_markdown_cell("Because."))
+    later = new_markdown_cell("YOUR ANSWER HERE", metadata=by_hand("").metadata)
+    result = result_of(notebook(task("Say why."), later), work)
+    assert withheld(result) == ["by_hand"] and "taken from" not in notes(result)
 
 
 def test_a_question_that_now_asks_for_another_name():
@@ -131,4 +152,4 @@ def test_a_question_that_the_student_deleted_or_a_new_test_of_an_old_answer_is_m
     added = notebook(*SOURCE.cells[:3], asserting("assert f()", "new"), *SOURCE.cells[3:])
     result = result_of(added, work)
     assert (result.status, withheld(result)) == ("repaired", [])
-    assert "the cell new was not in this notebook" in notes(result)
+    assert "the cell new was added for grading" in notes(result)
