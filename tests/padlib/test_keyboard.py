@@ -1,6 +1,7 @@
 """The widgets in real JupyterLab, with no mouse."""
 
 import nbformat
+import pytest
 
 from browser import expect, jupyterlab, run_all
 from padlib.practice import Drill
@@ -8,6 +9,7 @@ from padlib.practice import Drill
 CELLS = ["from padlib import widgets", "widgets.convolution(4, 4, 3, 2)", "widgets.practice(2)"]
 
 
+@pytest.mark.slow
 def test_sliders_outputs_and_practice_work_from_the_keyboard(page, tmp_path):
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, CELLS)))
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}

@@ -94,6 +94,7 @@ def test_files_as_people_write_and_save_them(tmp_path):
     assert "wide.py, line 1" in problem and "Save the file as UTF-8" in problem
 
 
+@pytest.mark.slow
 def test_the_earlier_release_stays_and_other_work_is_still_graded(course):
     declare(course, CIRCULAR)
     set_assignment(course, "conv1d_circular")

@@ -66,6 +66,7 @@ def test_marks_feedback_and_the_report(circular, tmp_path):
     assert export(twin, OWN) == rows
 
 
+@pytest.mark.slow
 def test_the_notebook_holds_the_examples_and_nothing_more(circular, tmp_path):
     path = circular / "release" / OWN / f"{OWN}.ipynb"
     text = path.read_text(encoding="utf-8")
@@ -86,6 +87,7 @@ def test_check_works_in_the_instructors_own_notebook(circular):
     assert "right on all 14 cases" in run(source, circular / "source" / OWN)[0]
 
 
+@pytest.mark.slow
 def test_editing_a_declaration_regrades_what_it_touches(circular):
     def regraded(lesson=OWN):
         said = padgrade("grade", lesson, "--course", circular)

@@ -58,6 +58,7 @@ def test_outside_a_course_it_holds_the_lessons(tmp_path, monkeypatch, language):
     assert (tmp_path / "out/INSTALL.txt").read_bytes().isascii() == (language == "en")
 
 
+@pytest.mark.slow
 def test_data_files_another_language_and_a_second_run(handout, course):
     (course / "source" / OWN / "data.txt").write_text("7")
     with editing(course) as source:

@@ -107,6 +107,7 @@ def test_a_chinese_submission_earns_what_its_english_twin_does(lesson):
 
 
 @pytest.mark.parametrize("language", ["en", ZH])
+@pytest.mark.slow
 def test_one_assignment_takes_both_and_feedback_follows_the_notebook(language, course, tmp_path):
     if language == ZH:
         padgrade("init", course := tmp_path / "中文", "--lang", ZH)

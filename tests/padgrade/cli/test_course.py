@@ -53,6 +53,7 @@ def test_nbgrader_autograde_gives_the_same_marks(course, tmp_path):
     assert marks == {"right": 8, "wrong": 7, "blank": 0}
 
 
+@pytest.mark.slow
 def test_nbgrader_validate(course):
     right = hand_in(course, "right", solved())
     wrong = hand_in(course, "wrong", solved(split_padding=EXTRA_FIRST))

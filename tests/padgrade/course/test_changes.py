@@ -97,6 +97,7 @@ def test_reweighting_and_editing_prose_run_nothing(marked):
     assert (rows["wrong"]["status"], scores(rows["wrong"])) == ("review", [10, 60, 30, 1.5])
 
 
+@pytest.mark.slow
 def test_adding_fixing_and_removing_a_test(marked):
     (marked / "source" / LESSON / "total.txt").write_text("7")
     with editing(marked) as source:
@@ -178,6 +179,7 @@ def test_work_for_a_marker_reaches_them_or_is_left_blank(course):
     assert cell(shown["pasted"], written).source == pasted.source
 
 
+@pytest.mark.slow
 def test_a_file_that_students_edit_is_theirs_if_nbgrader_is_told_so(course):
     (course / "source" / LESSON / "total.txt").write_text("7")
     with editing(course) as source:
@@ -190,6 +192,7 @@ def test_a_file_that_students_edit_is_theirs_if_nbgrader_is_told_so(course):
     assert scores(grade(course)["s1"])[-1] == 3
 
 
+@pytest.mark.slow
 def test_lessons_grouped_into_one_assignment(course):
     settle(course, '[assignments.week]\nlessons = ["05_padding"]')
     assert "padgrade release week" in padgrade("grade", "week", "--course", course, fails=True)

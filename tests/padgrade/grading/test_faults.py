@@ -60,6 +60,7 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_a_rerun_finishes_what_a_killed_grader_left(course, expected, how, tmp_path, monkeypatch):
     (tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
@@ -81,6 +82,7 @@ def test_a_rerun_finishes_what_a_killed_grader_left(course, expected, how, tmp_p
         } == expected
 
 
+@pytest.mark.slow
 def test_the_second_of_two_graders_waits(course, expected):
     graders = [start("grade", LESSON, "--course", course) for _ in range(2)]
     said = sorted(grader.communicate()[0] for grader in graders)

@@ -246,6 +246,7 @@ def test_a_process_that_will_not_start_is_not_a_zero(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="pins processes to a core")
+@pytest.mark.slow
 def test_a_busy_machine_does_not_time_a_right_answer_out():
     core = {min(os.sched_getaffinity(0))}
     work = "import time\nend = time.process_time() + 0.6\nwhile time.process_time() < end: pass"

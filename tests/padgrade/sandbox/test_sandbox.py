@@ -206,6 +206,7 @@ def hide_landlock():
 
 
 @whole
+@pytest.mark.slow
 def test_an_old_kernel_grades_and_says_what_is_not_enforced(course):
     hand_in(course, "s1", nosy(course))
 
