@@ -10,9 +10,10 @@ import msgspec
 from padgrade.course.assignments import Assignment
 from padgrade.formats import names
 from padgrade.formats.cells import Cell, CellType, Role, answers, fingerprint
+from padgrade.formats.notes import Weight
 from padgrade.formats.stored import store, stored
 from padgrade.judge.verdict import State
-from padgrade.runner.task import Result, Status, is_named
+from padgrade.runner.task import Result, is_named
 from padlib.language import _, speaking
 
 FORMAT = 2
@@ -62,7 +63,8 @@ class StoredResult:
     ) -> "StoredResult":
         stubs = {cell.grade_id: cell.source for cell in master if cell.is_answer}
         same = [cell for cell in result.cells if stubs.get(cell.grade_id) == cell.source]
-        if result.status is Status.REVIEW:  # their answer may be where the notes say
+        doubts = (note for note in result.notes if note.weight is Weight.DOUBT)
+        if any(not note.cause for note in doubts):  # their answer may be where the notes say
             same = [cell for cell in same if not cell.is_graded]
         texts = {
             grade_id: [Answer(cell.type, _short(cell.source)) for cell in cells]
