@@ -9,7 +9,7 @@ from pathlib import Path
 
 from padgrade.course.assignments import Assignment
 from padgrade.exercises.built_in import BUILT_IN
-from padgrade.formats.cells import Cell, Notebooks
+from padgrade.formats.cells import Notebooks
 from padgrade.formats.stored import store, stored
 from padgrade.judge.verdict import State, Verdict
 from padgrade.runner.task import Result, Task, grade_files
@@ -44,7 +44,8 @@ def unproven(assignment: Assignment, task: Task) -> Unproven:
 def _graded(assignment: Assignment, task: Task, step: str) -> dict[str, Result]:
     """Each notebook in one of the course's folders. No test is hidden from the instructor."""
     masters: Notebooks = {
-        name: [_in_full(cell) for cell in cells] for name, cells in task.masters.items()
+        name: [replace(cell, released=cell.source) for cell in cells]
+        for name, cells in task.masters.items()
     }
     files = {}
     for name in (f"{notebook}.ipynb" for notebook in masters):
@@ -53,16 +54,13 @@ def _graded(assignment: Assignment, task: Task, step: str) -> dict[str, Result]:
     return grade_files(files, replace(task, masters=masters, unproven={}), masters)
 
 
-def _in_full(cell: Cell) -> Cell:
-    return replace(cell, released=cell.source)
-
-
 def _faults(solved: Result) -> Iterator[str]:
     with speaking("en"):
         if not solved.ran:
             yield f"your solution could not be graded: {solved.notes[0]}. Run: padgrade doctor"
+        failed = _failed(solved)
         for id, verdict in solved.verdicts.items():
-            if id in _failed(solved):
+            if id in failed:
                 causes = [str(note) for note in solved.notes if id in note.holds]
                 why = "; ".join(causes) or _why(verdict, solved)
                 yield (
