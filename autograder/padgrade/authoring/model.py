@@ -64,7 +64,7 @@ class Mistake:
 class Formula:
     """The rules for a line of the derivation, which the student types as text."""
 
-    subject: str  # the left-hand side, in LaTeX
+    subject: str  # the left-hand side, in LaTeX: one of `SUBJECTS` in judge/steps.py
     symbols: Sequence[str]
     derived: Callable[..., dict[str, int]]  # from a case, the symbols that are not its arguments
     assumption: str = ""  # a sentence; the cases all satisfy it

@@ -1,7 +1,7 @@
 """Read a typed formula into a tree, evaluate it exactly, and typeset it. Nothing is `eval`ed.
 
 sum     = product (("+" | "-") product)*
-product = signed (("*" | "/" | "//" | "%" | nothing at all) signed)*
+product = signed (("*" | "x" | "/" | "//" | "%" | nothing at all) signed)*
 signed  = ("-" | "+")* atom
 atom    = number | symbol | bracketed sum | function "(" sum ("," sum)* ")" | frac (sum) (sum)
 """
@@ -47,6 +47,7 @@ SPELLINGS = {
     r"\r(?=ceil|floor|ight)": r"\\r",
     r"\t(?=imes|frac)": r"\\t",
     r"\x08(?=mod)": r"\\b",
+    r"(?:\\t|\t)ext\{([\w ]+)\}": r" \1 ",
     r"\\left|\\right|\\[,;! ]|[$`\u200b\ufeff]|\b(?:math|np|numpy)\.": " ",
     r"\\lceil": "⌈",
     r"\\rceil": "⌉",
@@ -70,7 +71,7 @@ SPELLINGS = {
 ALIASES = {"n_i": "n", "n_in": "n", "ni": "n", "p_i": "p", "pi": "p"} | dict.fromkeys(
     ["no", "n_out", "n_0"], "n_o"
 )
-_WORDS = sorted([*FUNCTIONS, "frac", *SYMBOLS, *ALIASES], key=len, reverse=True)
+_WORDS = sorted([*FUNCTIONS, "frac", "x", *SYMBOLS, *ALIASES], key=len, reverse=True)
 _WORD = re.compile("|".join(_WORDS))
 
 
@@ -127,25 +128,38 @@ def _number(text: str) -> int | Fraction:
     return Fraction(text) if "." in text else int(text)
 
 
-def parse(text: str) -> Node:
-    """Read a formula as people type it.
+def parse(text: str, end: str = "") -> Node:
+    """Read a formula as people type it. `end` is what came after it, for an error to name.
 
-    >>> parse("p = s(⌈n_i/s⌉ − 1) + k - n").evaluate({"n": 7, "k": 3, "s": 2})
+    >>> parse("s(⌈n_i/s⌉ − 1) + k - n").evaluate({"n": 7, "k": 3, "s": 2})
     2
     """
+    reader = _Reader([*_tokens(respelled(text)), end])
+    tree = reader.sum(depth=0)
+    if reader.next != end:
+        raise reader.surprise(_("an operator or the end"))
+    return tree
+
+
+def check_size(text: str) -> None:
+    """Refuse what could take long to read or to evaluate."""
     if len(text) > MOST_CHARACTERS:
         words = _("It is over {most} characters long. A step needs under 60.")
         raise FormulaError(words.format(most=MOST_CHARACTERS))
     if re.search(r"\*\s*\*|[\^⁰¹²³⁴-⁹]", text + unicodedata.normalize("NFKC", text)):
         raise FormulaError(_("It has a power. No step needs one, so powers are refused."))
+
+
+def respelled(text: str) -> str:
+    """In the usual spelling.
+
+    >>> respelled("S × [n_{o} − 1]")
+    's * (n_o - 1)'
+    """
     text = unicodedata.normalize("NFKC", text).lower()
     for spelling, usual in SPELLINGS.items():
         text = re.sub(spelling, usual, text)
-    text = re.sub(r"^\s*\w+\s*=|=\s*\w+\s*$", "", text, count=1)  # the other side of an equation
-    reader = _Reader(list(_tokens(text)))
-    tree = reader.sum(depth=0)
-    reader.expect("")
-    return tree
+    return " ".join(text.split())
 
 
 def _tokens(text: str) -> Iterator[str]:
@@ -181,7 +195,7 @@ class _Reader:
 
     def expect(self, token: str) -> None:
         if self.next != token:
-            raise self.surprise(f"'{token}'" if token else _("an operator or the end"))
+            raise self.surprise(f"'{token}'")
         self.tokens.pop()
 
     def surprise(self, wanted: str) -> FormulaError:
@@ -199,8 +213,8 @@ class _Reader:
     def product(self, depth: int) -> Node:
         tree = self.signed(depth)
         while True:
-            if self.next in ("*", "/", "//", "%", "mod"):
-                head = self.tokens.pop().replace("mod", "%")
+            if self.next in ("*", "x", "/", "//", "%", "mod"):
+                head = self.tokens.pop().replace("mod", "%").replace("x", "*")
             elif self.next in BRACKETS or self.next[:1].isalpha():
                 head = "*"
             else:

@@ -1,15 +1,32 @@
 """Judge a line of the derivation, by evaluating the student's formula on a grid of integers."""
 
+import itertools
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case, Formula
-from padgrade.judge.formula import SYMBOLS, FormulaError, Node, parse
+from padgrade.judge.equation import Line, Side, read_line
+from padgrade.judge.formula import SYMBOLS, FormulaError, Node
 from padgrade.judge.judging import judge
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import Verdict, not_attempted
-from padlib.language import _
+from padlib.language import N_, _
+
+
+class Subject(NamedTuple):
+    """What a step asks for."""
+
+    symbol: str
+    in_words: str
+
+
+SUBJECTS = {
+    "p_i": Subject("p", N_("the total padding, p")),
+    "n_i": Subject("n", N_("the input's length, n")),
+    r"\text{windows}": Subject("n_o", N_("the number of windows")),
+}
 
 
 def rules(formula: Formula) -> str:
@@ -28,11 +45,60 @@ def judge_step(key: Key, formula: Formula, typed: object) -> Verdict:
     if not typed.strip(" .…"):
         return not_attempted(key.name)
     try:
-        tree = parse(typed)
+        line = read_line(typed, SUBJECTS[formula.subject].symbol)
     except FormulaError as error:
         return Verdict(key.name, _("could not be read"), advice=f"{error} {rules(formula)}")
+    if len(line.sides) > 1 and (fault := _fault_in_equation(key, formula, line)):
+        return fault
+    return _judge_answer(key, formula, line)
 
-    latex = f"{_(formula.subject)} = {tree.latex()}"
+
+def _fault_in_equation(key: Key, formula: Formula, line: Line) -> Verdict | None:
+    """The verdict on an equation that is false, or that is true of something else."""
+    subject = SUBJECTS[formula.subject]
+    asked = _("This step asks for {subject}. One formula for that is enough.")
+    asked = f"{asked.format(subject=_(subject.in_words))} {rules(formula)}"
+    cases = [
+        dict(zip(key.parameters, case, strict=True))
+        | formula.derived(*case)
+        | {subject.symbol: right}
+        for case, right in zip(key.cases, key.expected, strict=True)
+    ]
+    unsolved = Verdict(key.name, _("not in the form asked for"), latex=_latex(*line.sides))
+    if unknown := ", ".join(sorted(_symbols(*line.sides) - cases[0].keys())):
+        advice = _("It uses {symbols}. {rules}").format(symbols=unknown, rules=asked)
+        return replace(unsolved, advice=advice)
+
+    for left, right in itertools.pairwise(line.sides):
+        shown = {*key.parameters, *_symbols(left, right)}
+        for case in cases:
+            values = {name: value for name, value in case.items() if name in shown}
+            if evidence := _difference(left, right, values):
+                headline, latex = _("this step is false"), _latex(left, right)
+                return Verdict(key.name, headline, evidence=evidence, advice=asked, latex=latex)
+
+    answer = line.sides[-1].tree
+    if line.names_subject or all(answer.evaluate(case) == case[subject.symbol] for case in cases):
+        return None
+    true = _("Your equation is true, but its sides are not what is asked for.")
+    return replace(unsolved, advice=f"{true} {asked}")
+
+
+def _difference(left: Side, right: Side, values: dict[str, int]) -> str:
+    """How two sides differ at these values; nothing if they are equal."""
+    first, second = _evaluate(left.tree, values), _evaluate(right.tree, values)
+    if first is None or second is None:
+        words = _("{link} is false at {place}: it divides by zero.")
+    elif first != second:
+        words = _("{link} is false at {place}: the left side is {left}, and the right is {right}.")
+    else:
+        return ""
+    link = f"{left.text} = {right.text}"
+    return words.format(link=link, place=_place(values), left=first, right=second)
+
+
+def _judge_answer(key: Key, formula: Formula, line: Line) -> Verdict:
+    tree, latex = line.sides[-1].tree, f"{_(formula.subject)} = {_latex(*line.sides)}"
     banned = SYMBOLS.keys() - set(formula.symbols)
     if not formula.may_round:
         banned |= {"/", "//", "ceil", "floor"}
@@ -47,7 +113,7 @@ def judge_step(key: Key, formula: Formula, typed: object) -> Verdict:
     results = [_evaluate(tree, values(case)) for case in key.cases]
 
     def counterexample(_key: Key, place: int, _outcome: Outcome) -> str:
-        where = ", ".join(f"{name}={value}" for name, value in values(key.cases[place]).items())
+        where = _place(values(key.cases[place]))
         if results[place] is None:
             words = _("At {place} your formula divides by zero; expected {right}.")
         else:
@@ -57,6 +123,18 @@ def judge_step(key: Key, formula: Formula, typed: object) -> Verdict:
     verdict = judge(key, list(map(_outcome, results)), counterexample)
     headline = verdict.headline if verdict.share == 1 else _("this step is false")
     return replace(verdict, headline=headline, latex=latex)
+
+
+def _symbols(*sides: Side) -> set[str]:
+    return {head for side in sides for head in side.tree.heads() if head in SYMBOLS}
+
+
+def _latex(*sides: Side) -> str:
+    return " = ".join(side.tree.latex() for side in sides)
+
+
+def _place(values: dict[str, int]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
 def _evaluate(tree: Node, values: dict[str, int]) -> int | Fraction | None:

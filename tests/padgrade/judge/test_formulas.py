@@ -8,6 +8,7 @@ from latex2mathml.converter import convert
 
 from padgrade.authoring.keys import lesson_key
 from padgrade.exercises.built_in import BUILT_IN
+from padgrade.judge.equation import read_line
 from padgrade.judge.formula import FormulaError, parse
 from padgrade.judge.steps import judge_step
 
@@ -49,6 +50,76 @@ def test_what_people_type(formula):
     assert "<math" in verdict.html(convert)
 
 
+WINDOWS, LEAST, LENGTH = "ceil((n + p - k + 1)/s)", "s(n_o - 1) + k - n", "s n_o - s + r"
+
+
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    [
+        *(
+            ("windows_after_padding", f"{subject} = {WINDOWS}")
+            for subject in ["", "windows", "n_o", "N", "number of windows", "\text{windows}"]
+        ),
+        *(
+            ("least_total", f"{subject} = {LEAST}")
+            for subject in ["p", "P", "$p_{i}", "total", "least_total", "p_min", "x", "填補"]
+        ),
+        *(("least_total", f"p {sign} {LEAST}") for sign in ["==", ":=", "＝", "&="]),
+        *(("least_total", LEAST + end) for end in [".", "。", "．", " ;", "，", "$.", " = p_i."]),
+        ("n_from_remainder", f"n_i = {LENGTH}"),
+        ("n_from_remainder", f"{LENGTH} = n"),
+        ("n_from_remainder", f"n = s floor(n/s) + r = {LENGTH}"),
+        ("least_total", "s x (n_o - 1) + k - n"),
+        ("least_total", "(n_o-1)Xs + 1x1xk - n"),
+        ("least_total", f"total = p = {LEAST}"),
+        ("total_if_remainder", f"p = max({LEAST}, 0) = max(k - r, 0)。"),
+        ("total_if_divisible", "max(s(n/s - 1) + k - n, 0) = max(k - s, 0) = p"),
+        ("total_if_divisible", "max(n - s + k - n, 0) = max(k - s, 0)"),
+    ],
+)
+def test_a_true_line_about_the_subject_is_right(name, formula):
+    verdict = judged(name, formula)
+    assert verdict.share == 1, verdict.text()
+    assert "<math" in verdict.html(convert)
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "words", "subject"),
+    [
+        ("n_from_remainder", f"n_o = {LENGTH}", f"n_o = {LENGTH} is false at", "input's length"),
+        ("n_from_remainder", f"windows = {LENGTH}", "is false at", "input's length"),
+        ("n_from_remainder", f"p = {LENGTH}", "It uses p.", "input's length"),
+        ("n_from_remainder", "n_o = (n + s - r)/s", "equation is true", "input's length"),
+        ("least_total", f"{LEAST} = 0", f"{LEAST} = 0 is false at", "total padding"),
+        ("least_total", f"2p = {LEAST}", "is false at", "total padding"),
+        ("least_total", f"N = {LEAST}", "is false at", "total padding"),
+        ("least_total", f"p = k/r = {LEAST}", "divides by zero", "total padding"),
+        ("least_total", "n + p - k = s(n_o - 1)", "equation is true", "total padding"),
+        ("windows_after_padding", f"p = {WINDOWS}", "is false at", "number of windows"),
+        ("windows_after_padding", f"{WINDOWS} = n", "is false at", "number of windows"),
+    ],
+)
+def test_any_other_equation_is_told_what_the_step_asks_for(name, formula, words, subject):
+    verdict = judged(name, formula)
+    assert (verdict.share, verdict.mistake) == (0, None)
+    assert words in verdict.text()
+    assert f"This step asks for the {subject}" in verdict.advice
+
+
+def test_the_false_link_of_a_chain_is_named():
+    verdict = judged("least_total", f"p = s n_o - s + k - n = {LEAST} = s n_o - 1 + k - n")
+    assert verdict.evidence == (
+        f"{LEAST} = s n_o - 1 + k - n is false at n=2, k=2, s=2, n_o=1: "
+        "the left side is 0, and the right is 1."
+    )
+
+
+def test_a_chain_is_judged_by_its_last_formula():
+    assert judged("total_if_remainder", f"p = {LEAST} = k - r").mistake == "total-no-clamp"
+    backwards = judged("total_if_remainder", f"p = max(k - r, 0) = max({LEAST}, 0)")
+    assert backwards.advice.startswith("It uses n, n_o, s.")
+
+
 def test_a_step_holds_under_its_own_assumption():
     assert judged("total_if_divisible", "max(k - s, 0)").share == 1
     verdict = judged("clamped_total", "max(k - s, 0)")
@@ -66,6 +137,13 @@ def test_a_step_holds_under_its_own_assumption():
         ("total_if_remainder", "k / (r - 1)", "divides by zero"),
         ("total_if_remainder", "max(k - r, 0) + k // 999999", "this step is false"),
         ("total_if_remainder", "max(k - r, 0", "It ends where ')' should come"),
+        ("total_if_remainder", "max(k - r, 0 = p", "It has '=' where ')' should come"),
+        ("total_if_remainder", "p >= max(k - r, 0)", "It has '>'"),
+        ("total_if_remainder", "p =", "It ends where a number"),
+        ("total_if_remainder", "p = p", "It uses p."),
+        ("total_if_remainder", "p = total", "'total' is not a symbol"),
+        ("total_if_remainder", "k minus r = max(k - r, 0)", "'minus' is not a symbol"),
+        ("total_if_remainder", "max(k - x, 0)", "It has 'x' where a number"),
         ("total_if_remainder", "max(k - r)", "needs two values"),
         ("total_if_remainder", "kernel - r", "'kernel' is not a symbol"),
         ("total_if_remainder", "k - r if k > r else 0", "without if and else"),
@@ -117,8 +195,8 @@ def test_python_agrees_and_the_typeset_form_means_the_same(text):
 @given(st.text(alphabet="nksrp_o01()⌈⌉,+-*/%\\{}. mdaxf=²٣\ud800", max_size=12))
 def test_any_text_is_read_or_refused(text):
     try:
-        tree = parse(text)
+        line = read_line(text, "p")
     except FormulaError as error:
         assert str(error).endswith(".")
     else:
-        assert convert(tree.latex()).startswith("<math")
+        assert all(convert(side.tree.latex()).startswith("<math") for side in line.sides)
