@@ -18,7 +18,7 @@ from padgrade.judge.judging import judge
 from padgrade.judge.outcome import TIME_LIMIT, Kind, Outcome
 from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import Verdict, did_not_finish, not_attempted
-from padgrade.student import progress_table
+from padgrade.student import history, progress_table, untried
 from padlib.language import _
 
 PUBLIC_SEED = "practice"
@@ -72,7 +72,7 @@ def progress(*names: str) -> None:
     >>> total_if_remainder = "k - r"
     >>> progress("total_if_remainder", "padding_with_remainder")
     ✗ total_if_remainder (0 / 1): not right yet (mistake: total-no-clamp)
-    ○ padding_with_remainder (0 / 2): not attempted yet
+    ○ padding_with_remainder (0 / 2): not run yet
     0 of 3 points.
     Next: go back to total_if_remainder. Its check shows what fails, and it has hints.
     """
@@ -137,7 +137,11 @@ def _in_this_course(name: str) -> dict[str, str]:
 
 
 def _try(key: Key, answer: Any) -> Verdict:
+    if error := _error_in_its_cell(key.name, answer):
+        return untried.cell_failed(key.name, error)
     if answer is _UNSET:
+        if not _is_grading():
+            return untried.not_run(key.name)
         advice = _("Nothing is called {name} yet. Run the cell with your answer first.")
         return not_attempted(key.name, advice.format(name=key.name))
     if key.formula:
@@ -165,10 +169,26 @@ def _try(key: Key, answer: Any) -> Verdict:
     return judge(key, outcomes)
 
 
+def _error_in_its_cell(name: str, answer: Any) -> SyntaxError | None:
+    """The syntax error that makes `answer` out of date, if it is the notebook's own variable."""
+    shell = _shell()
+    if shell is None or _is_grading() or answer is not shell.user_ns.get(name, _UNSET):
+        return None
+    return history.syntax_error(name, shell.history_manager.input_hist_raw, shell.transform_cell)
+
+
+def _shell() -> Any:
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def _is_grading() -> bool:
+    """nbgrader sets this as it runs a notebook from top to bottom, and so does our grader."""
+    return bool(os.environ.get("NBGRADER_EXECUTION"))
+
+
 def _in_notebook() -> bool:
     """`nbgrader validate` has a kernel, but prints the error alone, so it counts as a terminal."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return hasattr(shell, "kernel") and not os.environ.get("NBGRADER_VALIDATING")
+    return hasattr(_shell(), "kernel") and not os.environ.get("NBGRADER_VALIDATING")
 
 
 def _display(page: str, text: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from padgrade.authoring.keys import Key
 from padgrade.judge.verdict import State, Verdict
+from padgrade.student.untried import CellFailed, NotRun
 from padlib.language import _, ngettext
 
 Tried = Sequence[tuple[Key, Verdict]]
@@ -53,7 +54,14 @@ def _total(tried: Tried) -> str:
 
 def _next_step(tried: Tried) -> str:
     for key, verdict in tried:
-        if verdict.state is State.NOT_ATTEMPTED:
+        if isinstance(verdict, NotRun):
+            words = _(
+                "Next: run the cell with your answer to {name}. An answer counts here only once it "
+                "has been run. If you have just opened this notebook, choose Run > Run All Cells."
+            )
+        elif isinstance(verdict, CellFailed):
+            words = _("Next: mend the syntax error in the cell of {name}, and run it again.")
+        elif verdict.state is State.NOT_ATTEMPTED:
             words = _("Next: write {name}, and run its cell.")
         elif key.lesson:
             words = _("Next: go back to {name}. Its check shows what fails, and it has hints.")

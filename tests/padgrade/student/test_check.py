@@ -238,7 +238,7 @@ def test_progress_shows_each_state_and_what_to_do_next(capsys):
         "✗ window_starts (0 / 3): not right yet",
         "✗ valid_output_size (0 / 3): waiting for another answer",
         "○ least_total (0 / 1): not attempted yet",
-        "○ ceil_div (0 / 2): not attempted yet",
+        "○ ceil_div (0 / 2): not run yet",
         "4 of 15 points.",
         "Next: go back to same_padding. Its check shows what fails, and it has hints.",
     ]
