@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from padlib.geometry import same_total_padding
 from padlib.practice.explanations import EXPLANATIONS
-from padlib.practice.questions import KINDS, Answer, Kind, Question, split
+from padlib.practice.questions import KINDS, Answer, Kind, Question, case, split
 
 TO_CLEAR = 2  # right answers in a row, before a missed kind stops coming back
 STRIDES = (1, 2, 2, 3, 3, 4, 5)  # stride 1 hides most mistakes, so it is rare
@@ -73,6 +73,14 @@ class Drill:
         while True:
             n, k = self._random.randint(3, 14), self._random.randint(1, 6)
             s = self._random.choice(STRIDES)
-            if kind is not split or same_total_padding(n, k, s) > 0:  # or there is nothing to split
+            if _is_worth_asking(kind, n, k, s):
                 break
         self.kind, self.question, self.mark = kind, kind(n, k, s), None
+
+
+def _is_worth_asking(kind: Kind, n: int, k: int, s: int) -> bool:
+    if kind is split:
+        return same_total_padding(n, k, s) > 0  # or there is nothing to split
+    if kind is case:
+        return max(k - s, 0) != max(k - n % s, 0)  # or the wrong case gives the right total
+    return True

@@ -116,7 +116,7 @@ def split(n: int, k: int, s: int) -> Question:
 
 
 def case(n: int, k: int, s: int) -> Question:
-    """The letter to take from `k`.
+    """The case that applies, by the letter that it takes from `k`.
 
     >>> case(7, 3, 2).right, case(8, 3, 2).right
     ('r', 's')
@@ -124,7 +124,7 @@ def case(n: int, k: int, s: int) -> Question:
     lines = derive(n, k, s).lines
     text = _(
         "n = {n}, k = {k}, s = {s}, and r is n mod s. "
-        "Which case gives SAME's total: max(k − s, 0) or max(k − r, 0)?"
+        "Which case of SAME's total applies: the one that takes s from k, or the one that takes r?"
     )
     return Question(
         text.format(n=n, k=k, s=s),

@@ -1,5 +1,7 @@
 """The practice widget: a box to type in, in front of `padlib.practice.Drill`."""
 
+import asyncio
+from collections.abc import Callable
 from html import escape
 
 import ipywidgets
@@ -9,19 +11,20 @@ from padlib.language import _
 from padlib.practice import EXPLANATIONS, KINDS, Drill, Mark, Question
 
 MOST_MISTAKES = 2  # to offer for one answer
+TEXT_LAG = 0.5  # seconds to wait, after Enter, for the text that may be following it
 
 
 def practice(seed: int | None = None) -> ipywidgets.VBox:
     """Endless small questions to do by hand. The same `seed` sets the same questions.
 
-    Enter marks an answer. The working appears under the box, and the next question above it.
+    Enter or Check marks an answer. The working appears under the box, and the next question above.
 
     >>> "n = " in practice().children[0].value
     True
     """
     drill = Drill(None if seed is None else whole("seed", seed, least=0))
     asking, status, feedback = ipywidgets.HTML(), ipywidgets.HTML(), ipywidgets.HTMLMath()
-    # Without continuous updates, the box sends its text on Enter, or when it is left.
+    # Continuous updates are held back on a slow connection, so Enter could overtake the last digit.
     box = ipywidgets.Text(description=_("your answer"), continuous_update=False)
     box.layout.width, box.style.description_width = "220px", "initial"
     check = ipywidgets.Button(description=_("Check"), layout={"width": "auto"})
@@ -31,7 +34,7 @@ def practice(seed: int | None = None) -> ipywidgets.VBox:
         heading = heading.format(number=drill.answered + 1, question=drill.question.text)
         asking.value = _paragraph(f"<b>{escape(heading)}</b>", escape(drill.question.how_to_type()))
 
-    def mark_it(_change: object) -> None:
+    def mark_it() -> None:
         if not box.value:
             return
         mark = drill.answer(box.value)
@@ -45,12 +48,34 @@ def practice(seed: int | None = None) -> ipywidgets.VBox:
         box.value = ""
         ask()
 
-    box.observe(mark_it, "value")
-    # A click leaves the box, which marks it. The focus then goes back, because on a button
-    # JupyterLab takes letters as commands, and the answer "r" would make the cell a raw one.
+    _on_enter(box, mark_it)
+    check.on_click(lambda _button: mark_it())
+    # The focus then goes back, because on a button JupyterLab takes letters as commands, and the
+    # answer "r" would make the cell a raw one.
     check.on_click(lambda _button: box.focus())
     ask()
     return ipywidgets.VBox([asking, ipywidgets.HBox([box, check]), status, feedback])
+
+
+def _on_enter(box: ipywidgets.Text, submit: Callable[[], None]) -> None:
+    """Call `submit` after Enter, once the box's text is here.
+
+    The browser reports Enter first, and then the text, but only if it has changed. It also sends
+    the text when the box is left, which submits nothing.
+    """
+    waiting: list[asyncio.TimerHandle] = []
+
+    def hear(_box: object, message: dict[str, object], _buffers: object) -> None:
+        if message.get("event") == "submit" and not waiting:
+            waiting.append(asyncio.get_running_loop().call_later(TEXT_LAG, stop_waiting))
+
+    def stop_waiting(_change: object = None) -> None:
+        if waiting:
+            waiting.pop().cancel()
+            submit()
+
+    box.on_msg(hear)
+    box.observe(stop_waiting, "value")
 
 
 def _feedback(number: int, question: Question, mark: Mark) -> str:

@@ -1,10 +1,13 @@
+import asyncio
 import itertools
+import re
 
 import pytest
 
 from padlib import PaddingError, widgets
 from padlib.practice import EXPLANATIONS, KINDS, Drill
 from padlib.practice.questions import case, same, split, total, valid
+from padlib.widgets import quiz
 
 
 def asked(question):
@@ -58,7 +61,7 @@ def test_bad_typing_does_not_count(kind, typed):
 
 
 def test_a_long_run_meets_every_kind_and_every_mistake():
-    drill, kinds, ids = Drill(seed=3), [], set()
+    drill, kinds, ids = Drill(seed=1), [], set()
     for _ in range(400):
         question = drill.question
         kinds.append(drill.kind)
@@ -104,16 +107,55 @@ def test_only_the_first_answer_counts():
     assert (drill.right, drill.answered) == (0, 1)
 
 
+def test_which_case_is_asked_only_where_the_cases_differ():
+    drill = Drill(seed=0)
+    for _ in range(100):
+        drill._ask(case)
+        n, k, s = map(int, re.findall(r"= (\d+)", drill.question.text))
+        assert max(k - s, 0) != max(k - n % s, 0)
+
+
+@pytest.mark.parametrize(
+    ("events", "marked"),
+    [
+        (["enter", "right"], True),
+        (["right", "enter", "pause"], True),
+        (["wrong", "enter", "right", "pause"], True),
+        (["right", "pause"], False),
+        (["enter", "pause", "right", "pause"], False),
+    ],
+)
+def test_enter_marks_the_text_that_was_in_the_box(events, marked, monkeypatch):
+    monkeypatch.setattr(quiz, "TEXT_LAG", 0)
+    _asking, row, status, _feedback = widgets.practice(2).children
+    box, texts = row.children[0], {"right": str(Drill(2).question.right), "wrong": "?"}
+
+    async def browser():
+        for event in events:
+            if event == "enter":
+                box._handle_custom_msg({"event": "submit"}, [])
+            elif event == "pause":
+                await asyncio.sleep(0.001)
+            else:
+                box.value = texts[event]
+
+    asyncio.run(browser())
+    assert ("1 of 1" in status.value, bool(status.value)) == (marked, marked)
+
+
 def test_the_widget_marks_explains_and_goes_on():
     seed = next(seed for seed in itertools.count() if Drill(seed).kind is case)
     asking, row, status, feedback = widgets.practice(seed).children
-    box, question = row.children[0], asking.value
+    (box, check), question = row.children, asking.value
 
     box.value = "<what?>"
+    check.click()
     assert "does not count" in status.value
     assert (asking.value, feedback.value) == (question, "")
 
     box.value = "r" if Drill(seed).question.right == "s" else "s"
+    assert feedback.value == ""  # the box was only left
+    check.click()
     assert all(part in feedback.value for part in ("✗", "-case-only", r"\bmod", "<svg"))
     assert "Right so far: 0 of 1. Coming back: which case." in status.value
     assert (box.value, "Question 2" in asking.value) == ("", True)

@@ -63,7 +63,9 @@ def texts():
         yield from _texts_of(getattr(widgets, name)())
     quiz = widgets.practice(seed=0)
     for typed in ["?", "1", "1 1", "r", "0", "2"] * 20:
-        quiz.children[1].children[0].value = typed
+        box, check = quiz.children[1].children
+        box.value = typed
+        check.click()
         yield from _texts_of(quiz)
 
 
