@@ -58,7 +58,7 @@ class Windows:
                 raise PaddingError(
                     f"No window fits on spatial axis {axis}: the kernel spans "
                     f"{geometry.span(k, d)} cells, and the input has {n + sum(pairs[axis])} with "
-                    "its padding. Use padding='same' or a smaller kernel."
+                    "its padding. Use more padding or a smaller kernel."
                 )
         return cls(sizes, kernel, strides, dilations, pairs, out)
 

@@ -6,9 +6,11 @@ The lessons' words are kept in English, marked with `N_`, and translated when th
 import functools
 import inspect
 import random
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
 
 from padgrade.authoring.values import CLOSE, Tolerance
@@ -50,9 +52,14 @@ class Mistake:
     wrong: Callable[..., Any]
     also: str = ""  # more to say in one exercise
     see: tuple[str, str] | None = None  # the lesson and the section to read
+    # A pattern, and a sentence that is true only of code that has it.
+    if_written: tuple[str, str] = ("", "")
+    sign: str = ""  # a pattern in the error that it leads to, if it never gives a wrong result
 
-    def advice(self) -> str:
-        sentences = [_(self.explanation), _(self.also)]
+    def advice(self, code: str = "") -> str:
+        pattern, of_the_code = self.if_written
+        is_written = re.search(pattern, re.sub("#.*", "", code))
+        sentences = [_(self.explanation), _(of_the_code) if is_written else "", _(self.also)]
         if self.see:
             lesson, section = self.see
             words = _('See "{section}" in lesson {lesson}.')
@@ -71,6 +78,28 @@ class Formula:
     may_round: bool = True
 
 
+class Work(Enum):
+    """What an exercise does with its windows."""
+
+    SUMS = auto()  # reads their cells, and adds them up
+    STAMPS = auto()  # adds to their cells
+    AVERAGES = auto()
+    TAKES_MAXIMA = auto()
+    PADS = auto()
+    CROPS = auto()
+
+
+class Roles(NamedTuple):
+    """What a diagnosis needs to measure an answer's windows: the names of the arrays that hold
+    the cells, the taps, and one value for each window. The result is the one that is no argument.
+    """
+
+    work: Work
+    cells: str
+    taps: str = ""
+    windows: str = "y"
+
+
 @dataclass(eq=False)
 class Exercise:
     """A function for the student to write. Calling it calls the reference."""
@@ -84,12 +113,13 @@ class Exercise:
     may_call: Sequence[str]
     mistakes: list[Mistake] = field(default_factory=list)
 
-    # The lessons set these three after declaring.
+    # The lessons set these four after declaring.
     # Ever narrower sets of everyday cases. People write one wrong rule with many different
     # guards round it, so a mistake is also recognised from these alone.
     everyday: Sequence[Test] = ()
     twin: Callable[..., Any] | None = None  # padlib's function that does the same, if not namesake
     formula: Formula | None = None
+    roles: Roles | None = None
 
     @property
     def name(self) -> str:

@@ -11,6 +11,7 @@ from padlib.drawing.grids import grid
 from padlib.language import N_, _
 
 MOST = 24  # cells in a row; a longer picture would not help
+WIDEST = 880  # units of a drawing; any wider, and its type would be too small on a page
 TITLES = (N_("Yours"), N_("Expected"))
 
 
@@ -33,7 +34,11 @@ def tables(canvas: Canvas, yours: Any, right: Any, style: Callable[[float], str]
     left, top = 0.0, canvas.bottom + 8
     for title, table in zip(TITLES, both, strict=True):
         styles = [[style(value) for value in row] for row in table]
+        if left > WIDEST / 2:  # side by side they would shrink to fit the page
+            left, top = 0.0, canvas.bottom + 8
         left = grid(canvas, (left, top), _(title), table, styles, frames)
+    if canvas.right > WIDEST:
+        return ""
     canvas.legend(padding=N_("padding"), chosen=N_("differs"))
     return canvas.figure(in_words(both[0].tolist(), both[1].tolist()))
 

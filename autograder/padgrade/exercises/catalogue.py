@@ -3,10 +3,12 @@
 An explanation describes what the student's code does. It never gives the right formula.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 from padgrade.authoring.model import Mistake
+from padgrade.exercises.sizes_in import Sizes
 from padlib import same_padding, same_total_padding
 from padlib.language import N_
 from padlib.mistakes import WRONG_SPLITS, WRONG_TOTALS, half_kernel
@@ -41,17 +43,14 @@ CATALOGUE = {
         "01",
         N_("When no window fits"),
         N_(
-            "Your formula is right while the kernel fits, but a wide enough kernel makes it "
-            "negative, and a count cannot be."
+            "Your count goes negative when the kernel is too wide to fit, and a count cannot be. "
+            "A group earns nothing if one of its cases fails, so this alone can cost every mark."
         ),
     ),
     "valid-truncates": (
         "01",
         N_("When no window fits"),
-        N_(
-            "A window appears although the kernel does not fit. int() cuts a negative fraction "
-            "towards zero, which rounds it up; // rounds down."
-        ),
+        N_("A window appears although the kernel does not fit."),
     ),
     "same-keeps-size": (
         "02",
@@ -228,10 +227,33 @@ CATALOGUE = {
 }
 
 
+IF_WRITTEN = {
+    "valid-truncates": (
+        r"\b(int|trunc)\b",
+        N_("int() cuts a negative fraction towards zero, which rounds it up."),
+    ),
+}
+SIGNS = {
+    "valid-partial-window": "broadcast|matmul|not aligned|out of bounds|index out of range",
+    "total-no-clamp": "negative|PaddingError.*0 or more",
+}
+
+
 def known(id: str, wrong: Callable[..., Any], also: str = "") -> Mistake:
     """The catalogue's mistake `id`, as it shows in one exercise."""
     lesson, section, explanation = CATALOGUE[id]
-    return Mistake(id, explanation, wrong, also, (lesson, section))
+    if_written, sign = IF_WRITTEN.get(id, ("", "")), SIGNS.get(id, "")
+    return Mistake(id, explanation, wrong, also, (lesson, section), if_written, sign)
+
+
+def shows_the_cause(mistake: Mistake, sizes: Sizes) -> bool:
+    """Whether a reader could see on this case what the explanation says."""
+    if not sizes.s:
+        return True
+    if mistake.id == "transposed-not-cropped":  # with a longer stride, SAME lengthens it
+        return max(sizes.k) > max(sizes.s)
+    is_about_strides = re.search("stride|move|block|n / s|n mod s", mistake.explanation)
+    return max(sizes.s) > 1 or not is_about_strides
 
 
 PadRule = Callable[[int, int, int], tuple[int, int]]

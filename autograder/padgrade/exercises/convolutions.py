@@ -2,14 +2,14 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 import padlib
 from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake
+from padgrade.authoring.model import Case, Mistake, Roles, Work
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
 from padgrade.exercises.inputs import ROUGH, Inputs, counting, noise, only, small_windows
@@ -72,10 +72,9 @@ def _last_weight_only(x: Array, w: Array, strides: Any, padding: str) -> Array:
 
 MISTAKES = [
     known("kernel-flipped", _flipped),
-    known(
-        "same-uses-valid",
-        _Convolution(same=lambda n, k, s: (0, 0)),
-        also=N_('Do you test for "SAME" in capitals, and keep the new array that np.pad returns?'),
+    replace(
+        known("same-uses-valid", _Convolution(same=lambda n, k, s: (0, 0))),
+        if_written=(r"(?m)^\s*\w+\.pad\(", N_("pad makes a new array: do you keep it?")),
     ),
     *(
         known(id, _Convolution(count=WRONG_COUNTS[id]))
@@ -89,8 +88,9 @@ MISTAKES = [
     ),
     Mistake(
         "conv-pads-for-valid",
-        N_('You pad even for VALID. Do you compare padding with "VALID", in capitals?'),
+        N_("You pad even for VALID."),
         lambda x, w, strides, padding: padlib.conv(x, w, strides, "SAME"),
+        if_written=("['\"][Vv]alid", N_('The argument is "VALID", in capitals.')),
     ),
     Mistake(
         "conv-ignores-stride",
@@ -104,7 +104,7 @@ MISTAKES = [
     ),
     Mistake(
         "conv-last-weight-only",
-        N_("Only the kernel's last weights count: each pass replaces the outputs. Add to them."),
+        N_("Only the kernel's last weights count: the others make no difference."),
         _last_weight_only,
     ),
     Mistake(
@@ -176,6 +176,7 @@ def conv1d(x: Array, w: Array, s: int, padding: str) -> Array:
 
 
 conv1d.twin = padlib.conv
+conv1d.roles = Roles(Work.SUMS, "x", "w")
 conv1d.mistakes += MISTAKES
 
 
@@ -192,6 +193,7 @@ def conv2d(image: Array, kernel: Array, strides: Pair, padding: str) -> Array:
 
 
 conv2d.twin = padlib.conv
+conv2d.roles = Roles(Work.SUMS, "image", "kernel")
 conv2d.mistakes += MISTAKES
 
 
@@ -208,4 +210,5 @@ def conv2d_batch(x: Array, w: Array, strides: Pair, padding: str) -> Array:
 
 
 conv2d_batch.twin = padlib.conv
+conv2d_batch.roles = Roles(Work.SUMS, "x", "w")
 conv2d_batch.mistakes += MISTAKES

@@ -7,7 +7,7 @@ import numpy as np
 
 import padlib
 from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake
+from padgrade.authoring.model import Case, Mistake, Roles, Work
 from padgrade.authoring.pictures import values
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import known, pads_for, wrong_paddings
@@ -69,9 +69,7 @@ def _overwritten(x: Array, w: Array, s: int, padding: str) -> Array:
     return overwritten(x, w, s, before, len(padlib.conv_transpose(x, w, s, padding)))
 
 
-OVERWRITES = N_(
-    "Where two stamps overlap, you keep only the later one. They should add up: use +=."
-)
+OVERWRITES = N_("Where two stamps overlap, you keep only the later one. They should add up.")
 
 
 @exercise(examples=TAPS.examples, draw=TAPS.draw, picture=pictures.number_line)
@@ -195,6 +193,7 @@ def conv_transpose1d(x: Array, w: Array, s: int, padding: str) -> Array:
 
 conv_transpose1d.twin = padlib.conv_transpose
 conv_transpose1d.everyday = [lambda x, w, s, padding: s <= len(w)]
+conv_transpose1d.roles = Roles(Work.STAMPS, cells="y", taps="w", windows="x")
 conv_transpose1d.mistakes += [
     known("transposed-not-cropped", lambda x, w, s, padding: padlib.conv_transpose(x, w, s)),
     known("kernel-flipped", lambda x, w, *rest: padlib.conv_transpose(x, w[::-1], *rest)),

@@ -7,7 +7,7 @@ import numpy as np
 
 import padlib
 from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake
+from padgrade.authoring.model import Case, Mistake, Roles, Work
 from padgrade.authoring.pictures import values
 from padgrade.exercises.catalogue import known, pads_for
 from padgrade.exercises.convolutions import FORWARD, GROUPS
@@ -73,11 +73,13 @@ def pad_grad(d_padded: Array, before: int, after: int) -> Array:
     return d_padded[before : len(d_padded) - after]
 
 
+pad_grad.roles = Roles(Work.CROPS, "d_padded")
 pad_grad.mistakes += [
     Mistake(
         "grad-slice-minus-zero",
-        N_("With nothing after, your slice ends at -0. That is 0, so the slice is empty."),
+        N_("With no padding after, your result is empty."),
         lambda d, before, after: d[before:-after],
+        if_written=(r":\s*-", N_("Your slice then ends at -0, which is 0.")),
     ),
     Mistake(
         "grad-sides-swapped",
@@ -100,6 +102,7 @@ def conv1d_grad_w(x: Array, w: Array, dy: Array, s: int, padding: str) -> Array:
 
 
 conv1d_grad_w.twin = padlib.conv_grad_w
+conv1d_grad_w.roles = Roles(Work.SUMS, "x", "dw", "dy")
 conv1d_grad_w.mistakes += [
     known("kernel-flipped", lambda *case: padlib.conv_grad_w(*case)[::-1]),
     *_wrong_splits(padlib.conv_grad_w),
@@ -134,6 +137,7 @@ def conv1d_grad_x(x: Array, w: Array, dy: Array, s: int, padding: str) -> Array:
 
 
 conv1d_grad_x.twin = padlib.conv_grad_x
+conv1d_grad_x.roles = Roles(Work.STAMPS, "dx", "w", "dy")
 conv1d_grad_x.mistakes += [
     known("kernel-flipped", lambda x, w, *rest: padlib.conv_grad_x(x, w[::-1], *rest)),
     *_wrong_splits(padlib.conv_grad_x),

@@ -7,7 +7,7 @@ import numpy as np
 
 import padlib
 from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake
+from padgrade.authoring.model import Case, Mistake, Roles, Work
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import PadRule, known, wrong_paddings
 from padgrade.exercises.inputs import (
@@ -94,16 +94,15 @@ split_padding.mistakes += [
     *(known(id, split) for id, split in WRONG_SPLITS.items()),
     Mistake(
         "split-half-cells",
-        N_("A cell cannot be cut in half. / gives fractions; // gives whole numbers."),
+        N_("A cell cannot be cut in half."),
         lambda total: (total / 2, total / 2),
+        if_written=("(?<!/)/(?!/)", N_("/ gives fractions; // gives whole numbers.")),
     ),
     Mistake(
         "split-rounds-to-even",
-        N_(
-            "round sends a half to the nearest even number, so it goes up for some totals "
-            "and down for others. // always goes down."
-        ),
+        N_("Your first half is rounded up for some totals, and down for others."),
         lambda total: (round(total / 2), total - round(total / 2)),
+        if_written=(r"round\b", N_("round sends a half to the nearest even number.")),
     ),
     Mistake(
         "split-always-odd-cell",
@@ -156,6 +155,7 @@ def pad_same(image: Array, kernel_size: Pair, strides: Pair) -> Array:
     return padlib.pad(image, list(map(padlib.same_padding, image.shape, kernel_size, strides)))
 
 
+pad_same.roles = Roles(Work.PADS, "image")
 pad_same.mistakes += [
     *wrong_paddings(pad_by),
     Mistake("pad-one-axis-for-both", ONE_AXIS, _pad_axes(0, 0)),
@@ -170,10 +170,9 @@ pad_same.mistakes += [
     ),
     Mistake(
         "pad-not-applied",
-        N_(
-            "The image came back with no padding. np.pad makes a new array: do you return that one?"
-        ),
+        N_("The image came back with no padding."),
         lambda image, k, s: image,
+        if_written=(r"\.pad\b", N_("pad makes a new array: do you return that one?")),
     ),
     Mistake(
         "pad-integer-result",

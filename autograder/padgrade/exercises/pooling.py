@@ -7,7 +7,7 @@ import numpy as np
 
 import padlib
 from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake
+from padgrade.authoring.model import Case, Mistake, Roles, Work
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
 from padgrade.exercises.convolutions import PADDINGS
@@ -115,6 +115,7 @@ def max_pool1d(x: Array, k: int, s: int, padding: str) -> Array:
 
 
 max_pool1d.twin = padlib.max_pool
+max_pool1d.roles = Roles(Work.TAKES_MAXIMA, "x")
 max_pool1d.mistakes += [
     known("max-pads-zero", _with_zeros(padlib.max_pool)),
     known("max-pads-zero", lambda *case: padlib.max_pool(*case).clip(min=0)),
@@ -147,11 +148,12 @@ def avg_pool1d(x: Array, k: int, s: int, padding: str) -> Array:
 
 
 avg_pool1d.twin = padlib.avg_pool
+avg_pool1d.roles = Roles(Work.AVERAGES, "x")
 avg_pool1d.mistakes += [
     known("average-counts-pads", _with_zeros(padlib.avg_pool)),
     Mistake(
         "average-negative-start",
-        N_("Your slice starts at a negative index, which Python counts from the end."),
+        N_("A window that starts in the padding gets a negative index, which counts from the end."),
         _average_from(lambda t: t, lambda t, k: t + k),
     ),
     Mistake(

@@ -45,11 +45,10 @@ window_starts.mistakes += [
     *(known(id, _starts(count)) for id, count in WRONG_COUNTS.items() if "neg" not in id),
     Mistake(
         "valid-no-plus-one",
-        N_(
-            "You lose the last window when it ends exactly at the input's end. It fits, "
-            'but range stops before its second argument. See "Where can a window start?".'
-        ),
+        N_("You lose the last window when it ends exactly at the input's end, though it fits."),
         lambda n, k, s: list(range(0, n - k, s)),
+        see=("01", N_("Where can a window start?")),
+        if_written=(r"range\b", N_("range stops before its second argument.")),
     ),
     Mistake(
         "starts-overhang",
@@ -74,8 +73,9 @@ window_starts.mistakes += [
     ),
     Mistake(
         "starts-first-only",
-        N_("You stop after the first window. Is your return inside the loop?"),
+        N_("You stop after the first window."),
         lambda n, k, s: [0],
+        if_written=(r"(?m)^\s*(for|while)\b", N_("Is your return inside the loop?")),
     ),
     Mistake(
         "starts-count-from-one",
@@ -103,11 +103,9 @@ valid_output_size.mistakes += [
     ),
     Mistake(
         "valid-ignores-stride",
-        N_(
-            "You counted the places where a window could start. The stride uses only some. "
-            "If you did divide by s, does the numerator have brackets?"
-        ),
+        N_("You counted the places where a window could start. The stride uses only some."),
         lambda n, k, s: n - k + 1,
+        if_written=(r"/\s*s\b", N_("Does the whole numerator have brackets?")),
     ),
 ]
 
@@ -130,16 +128,21 @@ ceil_div.mistakes += [
     known("same-floor-plus-one", lambda a, b: a // b + 1),
     Mistake(
         "ceil-truncates",
-        N_(
-            "int() cuts towards zero, which is upwards for a negative number, and / makes "
-            "a float. // has neither fault."
-        ),
+        N_("Your result is right for everyday numbers, but not for negative or huge ones."),
         lambda a, b: int((a + b - 1) / b),
+        if_written=(
+            r"\bint\b",
+            N_(
+                "int() cuts towards zero, which is upwards for a negative number, and / makes "
+                "a float. // has neither fault."
+            ),
+        ),
     ),
     Mistake(
         "ceil-no-brackets",
-        N_("// binds more tightly than + and -, so you divided the 1 alone. Add brackets."),
+        N_("You add a and b, but never divide their sum."),
         lambda a, b: a + b - 1 // b,
+        if_written=(r"1\s*//", N_("// binds more tightly than + and -, so it takes the 1 alone.")),
     ),
     Mistake(
         "ceil-through-float",
@@ -172,7 +175,7 @@ same_output_size.mistakes += [
     known("same-floor-plus-one", lambda n, s: n // s + 1),
     Mistake(
         "same-rounds-to-nearest",
-        N_("round goes to the nearest integer. Here even one cell left over needs an output."),
+        N_("You round to the nearest integer. Here even one cell left over needs an output."),
         lambda n, s: round(n / s),
     ),
 ]

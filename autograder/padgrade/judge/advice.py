@@ -21,28 +21,24 @@ USUAL_CAUSES = {
     "'(int|float)' object is not callable": N_("Python needs a * to multiply: a * (b), not a(b)."),
 }
 CAUSES_IN_LESSONS = {
-    "integral type|cannot be interpreted as an integer|indices must be integers": N_(
+    r"float(64|32)?' object cannot be interpreted as an integer|must be integers.*not (numpy.)?float": N_(
         "A size or an index is a float, such as 2.0, and here it must be an integer. / and np.ceil "
         "give floats, perhaps in one of your earlier functions; // and math.ceil do not."
     ),
-    "No window fits": N_("A layer got too little padding for its kernel. Print its input's shape."),
-    "broadcast|matmul": N_(
-        "Two arrays have shapes that do not go together. Print the shapes just before that line: "
-        "check shows what you print. A slice that runs past the end comes out short, and one "
-        "that ends at -0 comes out empty."
+    "integral type|slice indices must be integers|only integers, slices": N_(
+        "A size or an index must be an integer. Not even 2.0 will do."
     ),
-    "out of bounds|index out of range": N_(
-        "An index ran past the end. Count the windows by hand here: does your loop make too many, "
-        "or read the input before it is padded?"
-    ),
+    "No window fits": N_("That call's input, with its padding, is smaller than its kernel."),
+    "broadcast|matmul": N_("Two arrays have shapes that do not go together."),
+    "out of bounds|index out of range": N_("An index ran past the end."),
     "zero-size array|empty sequence|argument is empty": N_(
-        "A window came out empty. Print where each one starts and stops: does one start past the "
-        "end, or at a negative index?"
+        "There is no largest or smallest of nothing, and what you ask it of is empty."
     ),
     "values to unpack": N_(
-        "The names before an = or an in must be as many as the values that they take apart. "
-        "Print the value just before that line: check shows what you print."
+        "The names before an = or an in must be as many as the values that they take apart."
     ),
+    "Cannot cast ufunc.*int": N_("An array of integers cannot take a fraction."),
+    "UnboundLocalError": N_("On this case, no line that sets that variable has run yet."),
     r"PaddingError: \w+ is \(": N_(
         "That function takes one axis at a time. Call it once for the rows, and once for the "
         "columns."
@@ -72,22 +68,17 @@ def _in_a_lesson(yours: Any, right: Any) -> str:
     if isinstance(right, tuple) and np.shape(yours) != (2,):
         return _("The result should be a pair, (before, after).")
     if yours == [] and right != []:
-        return _(
-            "The result is empty. Does a slice end at -0, which is 0? Does a range stop too soon?"
-        )
+        return _("The result is empty.")
     if np.ndim(yours) != axes:
         wanted = _(SHAPES[min(axes, 3)])
         extra = [_("Yours has more axes than that.")] if np.ndim(yours) > axes > 0 else []
         return " ".join([wanted.format(axes=axes), *extra])
-    if isinstance(yours, float):
-        return _("The result should be a whole number. Is a rounding missing, or misplaced?")
+    if isinstance(yours, float) and isinstance(right, int):
+        return _("The result should be a whole number.")
     if axes and np.shape(yours) != np.shape(right):
         return _("The size is wrong, so look at that before the values. Work it out by hand here.")
     if not np.isfinite(np.array(yours, dtype=float)).all():
-        return _(
-            "The result holds nan or inf. Is a window empty, or does the padding's value get "
-            "into the result?"
-        )
+        return _("The result holds nan or inf.")
     return _(
         "Work this case by hand. Then follow your answer through it, until the two differ. "
         "If you are stuck, open a hint under the check."
@@ -116,7 +107,7 @@ def _usual_cause(key: Key, problem: str) -> str:
         return words.format(names=", ".join(key.parameters))
     usual = USUAL_CAUSES | (CAUSES_IN_LESSONS if key.lesson else {})
     causes = (_(cause) for sign, cause in usual.items() if re.search(sign, problem))
-    return next(causes, _("Add a print to look into it: check shows what you print."))
+    return next(causes, "")
 
 
 def _unknown_name(key: Key, name: str) -> str:

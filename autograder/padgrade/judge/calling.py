@@ -11,6 +11,8 @@ from sys import getprofile, gettrace, setprofile, settrace
 from types import CodeType, FrameType
 from typing import Any
 
+import numpy as np
+
 import padlib
 from padgrade import exercises
 from padgrade.authoring.model import Case
@@ -55,16 +57,13 @@ def call(
         words = _("could not be called: that name now holds a {type}")
         return Outcome(Kind.OTHER, text=words.format(type=type(answer).__name__))
     printed = Printed()
-    allowed = {"<module>", *(name.rpartition(".")[2] for name in may_call)}
     forbidden: list[str] = []
 
     def watch(frame: FrameType, event: str, _arg: object) -> None:
         # This sees the code that runs, so an alias or a wrapper makes no difference.
-        if event == "call" and _is_library(frame) and not _is_library(frame.f_back):
-            name = frame.f_code.co_name
-            if name not in allowed and not _only_draws(frame):
-                forbidden.append(name)
-                raise _Forbidden
+        if event == "call" and is_off_limits(frame, may_call):
+            forbidden.append(frame.f_code.co_name)
+            raise _Forbidden
 
     # A tracer hears of calls alone, and so costs far less; but a debugger may have that place.
     install: Any
@@ -74,9 +73,7 @@ def call(
             threading.setprofile(watch)
             install(watch)
             try:
-                result = answer(*case)
-                if isinstance(result, Iterator):  # a generator does its work as it is read
-                    result = list(itertools.islice(result, MOST_VALUES + 1))
+                result = finished(answer(*case))
             finally:
                 install(earlier)
                 threading.setprofile(None)
@@ -92,6 +89,29 @@ def call(
             text = _("raised {error}").format(error=describe(error))
             outcome = Outcome(Kind.OTHER, None, text, printed.getvalue(), type_of(error))
     return Outcome(Kind.FORBIDDEN, text=forbidden[0]) if forbidden else outcome
+
+
+def finished(result: Any) -> Any:
+    """A generator does its work as it is read."""
+    is_lazy = isinstance(result, Iterator)
+    return list(itertools.islice(result, MOST_VALUES + 1)) if is_lazy else result
+
+
+def is_off_limits(frame: FrameType, may_call: Sequence[str]) -> bool:
+    """Whether this is the answer's own call of a library function that it may not use."""
+    if not _is_library(frame) or _is_library(frame.f_back):
+        return False
+    allowed = ("<module>", *(name.rpartition(".")[2] for name in may_call))
+    return frame.f_code.co_name not in allowed and not _only_draws(frame)
+
+
+def changed_arguments(before: Case, after: Case) -> Iterator[int]:
+    """The places of the arrays and lists that a call has written into."""
+    for place, (old, new) in enumerate(zip(before, after, strict=True)):
+        if (
+            isinstance(old, np.ndarray) and (old.shape, old.tobytes()) != (new.shape, new.tobytes())
+        ) or (isinstance(old, list) and repr(old) != repr(new)):
+            yield place
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """The failing call, and what it did, in words."""
 
+import re
 import reprlib
 from typing import Any
 
@@ -11,7 +12,9 @@ from padgrade.authoring.values import Tolerance, agree, shape_of
 from padgrade.judge.outcome import Kind, Outcome
 from padlib.language import _, ngettext
 
-SHORT, LONG = 120, 1_000  # characters: of a result that is shown whole, and of an argument
+SHORT, LONG = 120, 1_000  # characters: of a result that is shown whole, and of a part of one
+PASTED = 10_000  # of an argument; every case of the lessons is well within it
+NOT_FINITE = ("inf", "-inf", "nan")
 
 
 def show_call(key: Key, case: Case) -> str:
@@ -22,17 +25,25 @@ def show_call(key: Key, case: Case) -> str:
 
 
 def _argument(value: Any) -> str:
+    if type(value) in (list, tuple):
+        inside = ", ".join(map(_argument, value)) + "," * (type(value) is tuple and len(value) == 1)
+        return _cut(f"[{inside}]" if type(value) is list else f"({inside})", PASTED)
     if not isinstance(value, np.ndarray):
-        return _cut(repr(value), LONG)
+        return _cut(f"float('{value}')" if repr(value) in NOT_FINITE else repr(value), PASTED)
     is_usual = value.dtype in (float, int)
     dtype = "" if is_usual or value.dtype.kind in "bU" else f", {value.dtype.name!r}"
     listed = f"np.array({value.tolist()}{dtype})".replace(".0,", ".,").replace(".0]", ".]")
+    if value.dtype.kind == "f":
+        listed = re.sub(r"\b(inf|nan)\b", r"np.\1", listed)
+    if not value.size:
+        return f"np.zeros({value.shape}, {value.dtype.name!r})"
     if len(listed) >= 50 and is_usual:
         one = "1." if value.dtype.kind == "f" else "1"
         for sign, counted in [("", value), ("-", -value)]:
             if np.array_equal(counted.ravel(), np.arange(1, value.size + 1)):
                 return f"{sign}np.arange({one}, {value.size + 1}).reshape{value.shape}"
-    return listed if len(listed) < LONG else _("<array of shape {shape}>").format(shape=value.shape)
+    is_cut = len(listed) > PASTED
+    return _("<array of shape {shape}>").format(shape=value.shape) if is_cut else listed
 
 
 def _cut(text: str, most: int = SHORT) -> str:

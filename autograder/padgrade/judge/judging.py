@@ -1,13 +1,15 @@
-"""Compare an answer's outcomes with its key, and name the mistake by its behaviour."""
+"""Compare an answer's outcomes with its key, for a mark and the case to show."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from padgrade.authoring import pictures
-from padgrade.authoring.keys import Foreseen, Key, Raised
-from padgrade.authoring.values import agree, shape_of
+from padgrade.authoring.keys import Key
+from padgrade.authoring.values import shape_of
 from padgrade.judge.advice import general_advice, off_limits
 from padgrade.judge.evidence import failing_call, show_call, tidied
 from padgrade.judge.outcome import Kind, Outcome
+from padgrade.judge.recognising import clearest_first, passes, recognise
 from padgrade.judge.verdict import Trick, Verdict, did_not_finish, not_attempted
 from padlib.language import _, ngettext
 
@@ -20,10 +22,7 @@ def judge(key: Key, outcomes: Sequence[Outcome], evidence: Evidence = failing_ca
     """The verdict on the outcomes of the key's cases. A case without one has failed."""
     if ended := _ended_early(key, outcomes):
         return ended
-    passed = [
-        outcome.kind is Kind.VALUE and agree(outcome.value, right, key.tolerance)
-        for outcome, right in zip(outcomes, key.expected, strict=True)
-    ]
+    passed = passes(key, outcomes)
     won = [part for part in key.parts if all(passed[place] for place in part.cases)]
     groups = {_(part.name): part in won for part in key.parts}
     if all(passed):
@@ -31,26 +30,54 @@ def judge(key: Key, outcomes: Sequence[Outcome], evidence: Evidence = failing_ca
         advice = _("Grading also tries cases that you cannot see.") if key.hides_cases else ""
         return Verdict(key.name, words.format(count=len(passed)), 1.0, advice=advice, groups=groups)
 
-    known, place = _diagnose(key, outcomes, passed)
-    outcome = outcomes[place]
-    shown = evidence(key, place, outcome)
-    if outcome.printed.strip():
-        shown = "\n".join([shown, _("It printed:"), outcome.printed.rstrip()])
+    known = recognise(key, outcomes)
     words = ngettext("{right} of {all} group right", "{right} of {all} groups right", len(groups))
-    is_numbers = outcome.kind is Kind.VALUE and shape_of(outcome.value) is not None
-    return Verdict(
+    verdict = Verdict(
         key.name,
         words.format(right=len(won), all=len(groups)) if len(groups) > 1 else _("not right yet"),
         share=sum(part.points for part in won) / sum(part.points for part in key.parts),
-        mistake=known.mistake.id if known else None,
-        evidence=shown,
-        advice=known.mistake.advice() if known else general_advice(key, place, outcome),
         groups=groups,
-        picture=_picture(key, place, outcome, known) if is_numbers else "",
         trick=Trick.TABLE if not known and _is_memorised(key, passed) else Trick.NONE,
-        error=outcome.error,
-        to_draw=(place, outcome.packed) if is_numbers and key.has_picture else None,
     )
+    if not known:
+        place = failures(key, outcomes)[0]
+        return shown_on(verdict, key, place, outcomes[place], evidence)
+    foreseen, place = known
+    verdict = shown_on(verdict, key, place, outcomes[place], evidence)
+    return replace(
+        verdict,
+        mistake=foreseen.mistake.id,
+        advice=foreseen.mistake.advice(),
+        picture=foreseen.pictures.get(place, verdict.picture)
+        if _is_numbers(outcomes[place])
+        else "",
+    )
+
+
+def failures(key: Key, outcomes: Sequence[Outcome]) -> list[int]:
+    """The places of the cases that fail, the clearest first."""
+    return clearest_first(key, [place for place, ok in enumerate(passes(key, outcomes)) if not ok])
+
+
+def shown_on(
+    verdict: Verdict, key: Key, place: int, outcome: Outcome, evidence: Evidence = failing_call
+) -> Verdict:
+    """The verdict, with this case as its evidence."""
+    shown = evidence(key, place, outcome)
+    if outcome.printed.strip():
+        shown = "\n".join([shown, _("It printed:"), outcome.printed.rstrip()])
+    return replace(
+        verdict,
+        evidence=shown,
+        advice=general_advice(key, place, outcome),
+        picture=_picture(key, place, outcome) if _is_numbers(outcome) else "",
+        error=outcome.error,
+        to_draw=(place, outcome.packed) if _is_numbers(outcome) and key.has_picture else None,
+    )
+
+
+def _is_numbers(outcome: Outcome) -> bool:
+    return outcome.kind is Kind.VALUE and shape_of(outcome.value) is not None
 
 
 def _ended_early(key: Key, outcomes: Sequence[Outcome]) -> Verdict | None:
@@ -76,35 +103,12 @@ def _ended_early(key: Key, outcomes: Sequence[Outcome]) -> Verdict | None:
     return None
 
 
-def _diagnose(
-    key: Key, outcomes: Sequence[Outcome], passed: Sequence[bool]
-) -> tuple[Foreseen | None, int]:
-    """The mistake that behaves just as the answer does, and the first case that shows it."""
-
-    def explains(known: Foreseen, place: int) -> bool:
-        wrong, outcome = known.gives(place), outcomes[place]
-        if isinstance(wrong, Raised):  # a lesson's mistake raises where any result would be wrong
-            return not passed[place] if key.lesson else outcome.error == wrong.error
-        return outcome.kind is Kind.VALUE and agree(outcome.value, wrong, key.tolerance)
-
-    for among in (range(len(passed)), *key.everyday):
-        chosen = sorted(among, key=passed.__getitem__)  # failures rule a mistake out soonest
-        if passed[chosen[0]]:
-            break
-        for known in key.foreseen:
-            if all(explains(known, place) for place in chosen):
-                return known, chosen[0]
-    return None, passed.index(False)
-
-
 def _is_memorised(key: Key, passed: Sequence[bool]) -> bool:
     seen, hidden = passed[: key.examples], passed[key.examples :]
     return len(seen) >= LEAST_TABLE and all(seen) and sum(hidden) < len(hidden) / 2
 
 
-def _picture(key: Key, place: int, outcome: Outcome, known: Foreseen | None) -> str:
-    if known and place in known.pictures:
-        return known.pictures[place]
+def _picture(key: Key, place: int, outcome: Outcome) -> str:
     if shape_of(right := key.expected[place]) is None:
         return ""
     draw = (key.lesson and key.lesson.picture) or pictures.values

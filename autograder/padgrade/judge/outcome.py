@@ -10,6 +10,7 @@ from padlib.language import _
 
 MOST_TEXT = 500
 TIME_LIMIT = 10.0  # seconds for all the cases of one exercise, unless the instructor says otherwise
+LAST_RESORT = 5.0  # seconds for an experiment, which only one that is stuck in a library uses up
 
 
 class Kind(StrEnum):

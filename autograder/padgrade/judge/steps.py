@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case, Formula
+from padgrade.judge.diagnosis.explaining import explain_formula
 from padgrade.judge.equation import Line, Side, read_line
 from padgrade.judge.formula import SYMBOLS, FormulaError, Node
 from padgrade.judge.judging import judge
@@ -120,7 +121,9 @@ def _judge_answer(key: Key, formula: Formula, line: Line) -> Verdict:
             words = _("At {place} your formula gives {yours}; expected {right}.")
         return words.format(place=where, yours=results[place], right=key.expected[place])
 
-    verdict = judge(key, list(map(_outcome, results)), counterexample)
+    outcomes = list(map(_outcome, results))
+    verdict = judge(key, outcomes, counterexample)
+    verdict = explain_formula(verdict, key, outcomes, line.sides[-1].text)
     headline = verdict.headline if verdict.share == 1 else _("this step is false")
     return replace(verdict, headline=headline, latex=latex)
 
@@ -147,6 +150,9 @@ def _evaluate(tree: Node, values: dict[str, int]) -> int | Fraction | None:
 
 def _outcome(result: int | Fraction | None) -> Outcome:
     """Every right value is whole and modest, so any other needs only to be unequal to it."""
-    if result is None or result.denominator != 1 or abs(result.numerator) > 10**100:
+    if result is None or abs(result.numerator) > 10**100:
         return Outcome(Kind.VALUE, float("nan"))
+    if result.denominator != 1:  # as a float, it might be near enough to a whole number to pass
+        is_clear = abs(float(result) - round(result)) > 1e-3 and abs(result) < 2**40
+        return Outcome(Kind.VALUE, float(result) if is_clear else float("nan"))
     return Outcome(Kind.VALUE, int(result))

@@ -1,9 +1,11 @@
 """The judge's answer, and how it reads as text and as HTML."""
 
 import html
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from typing import NamedTuple
 
 from padgrade.authoring.values import Packed
 from padlib.language import _
@@ -24,6 +26,35 @@ class Trick(StrEnum):
     TABLE = auto()  # it knows the examples by heart
 
 
+class Found(StrEnum):
+    """How a cause was established."""
+
+    MISTAKE = auto()  # the answer behaves as a listed mistake does
+    MEASURED = auto()  # by probing it
+    PATTERN = auto()  # from its results on the cases
+    LINE = auto()
+    ERROR = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that an experiment showed."""
+
+    kind: Found
+    topic: str  # in English, for staff: the class report groups students by it
+    text: str  # with code between backticks
+    line: int | None = None  # in the answer's cell
+    mends: bool = False  # an edit of that line helps
+
+
+class Diagnosis(NamedTuple):
+    """All the findings as one, for an export."""
+
+    kind: Found
+    text: str
+    line: int | None
+
+
 @dataclass(frozen=True)
 class Verdict:
     """Plain data, so that it can be stored and shown again, in the language it was made in."""
@@ -42,6 +73,21 @@ class Verdict:
     state: State = State.JUDGED
     error: str = ""  # the type of the error in the evidence
     to_draw: tuple[int, Packed] | None = None  # for an instructor's picture: a case, and its result
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        """None unless a cause was established. Advice alone is a stock sentence."""
+        if not (self.mistake or self.findings):
+            return None
+        said = [self.advice] * bool(self.mistake) + [finding.text for finding in self.findings]
+        located = [f for f in self.findings if f.mends] or [f for f in self.findings if f.line]
+        line = next(filter(None, (finding.line for finding in located)), None)
+        kind = Found.MISTAKE if self.mistake else self.findings[0].kind
+        is_elsewhere = kind is Found.ERROR and self.findings[0].line != line
+        if is_elsewhere or (kind is Found.PATTERN and located):
+            kind = located[0].kind
+        return Diagnosis(Found.MEASURED if kind is Found.PATTERN else kind, " ".join(said), line)
 
     @property
     def title(self) -> str:
@@ -49,7 +95,8 @@ class Verdict:
 
     def text(self) -> str:
         named = _("Mistake: {mistake}").format(mistake=self.mistake) if self.mistake else ""
-        return "\n".join(part for part in (self.title, self.evidence, self.advice, named) if part)
+        found = (finding.text for finding in self.findings)
+        return "\n".join(filter(None, [self.title, self.evidence, self.advice, *found, named]))
 
     def html(self, typeset: Callable[[str], str]) -> str:
         """Everything but the title. `typeset` turns LaTeX into HTML."""
@@ -68,7 +115,17 @@ class Verdict:
         if self.advice:
             named = f"<b>{html.escape(self.mistake)}.</b> " if self.mistake else ""
             parts.append(f'<p style="max-width:48em">{named}{html.escape(self.advice)}</p>')
+        parts += [f'<p style="max-width:48em">{with_code(f.text)}</p>' for f in self.findings]
         return "".join([*parts, self.picture])
+
+
+def with_code(text: str) -> str:
+    """As HTML. Jupyter looks for mathematics between dollar signs, but not inside `<code>`.
+
+    >>> with_code("Look at `a < b`.")
+    'Look at <code>a &lt; b</code>.'
+    """
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text, quote=False))
 
 
 def not_attempted(name: str, advice: str = "") -> Verdict:

@@ -5,6 +5,7 @@ import io
 import json
 
 from padgrade.grading.marks import StudentMarks
+from padgrade.judge.verdict import Verdict
 
 
 def as_json(everyone: list[StudentMarks]) -> str:
@@ -20,6 +21,7 @@ def as_json(everyone: list[StudentMarks]) -> str:
                     "score": mark.score,
                     "max_score": mark.max_score,
                     "mistake": mark.verdict.mistake if mark.verdict else None,
+                    "diagnosis": _diagnosis(mark.verdict),
                     "comment": mark.entered.comment or None,
                 }
                 for name, mark in student.marks.items()
@@ -28,6 +30,10 @@ def as_json(everyone: list[StudentMarks]) -> str:
         for student in everyone
     ]
     return json.dumps(rows, indent=2, ensure_ascii=False) + "\n"
+
+
+def _diagnosis(verdict: Verdict | None) -> dict[str, object] | None:
+    return found._asdict() if (found := verdict and verdict.diagnosis) else None
 
 
 def as_csv(everyone: list[StudentMarks]) -> str:

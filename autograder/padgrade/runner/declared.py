@@ -1,21 +1,34 @@
 """Declared exercises: the answer is called in the student's process, and judged here."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from padgrade.authoring.keys import Key
 from padgrade.formats import code
-from padgrade.formats.cells import Cell
+from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Note, doubt
+from padgrade.judge.diagnosis.explaining import explain, needs_explaining
 from padgrade.judge.judging import judge
 from padgrade.judge.outcome import Kind, Outcome
+from padgrade.judge.stand_ins import Recorded
 from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import State, Trick, Verdict, not_attempted
+from padgrade.runner.experiments import RemoteBench
 from padgrade.runner.marked import Marked, Outputs
 from padgrade.runner.process import StudentProcess
-from padgrade.runner.protocol import Called, GoOn, Ran, Recorded, Trouble
+from padgrade.runner.protocol import Call, Called, GoOn, Ran, Trouble
 from padlib.language import _
+
+
+class Attempt(NamedTuple):
+    """A verdict, with what it was made from."""
+
+    verdict: Verdict
+    trouble: Trouble | None = None
+    outcomes: Sequence[Outcome] = ()
+    setting: Call | None = None
 
 
 class Exercises:
@@ -26,13 +39,14 @@ class Exercises:
         self.failed: list[tuple[str, Ran]] = []  # some code, and the error that it gave
         self.lent: set[str] = set()  # the exercises whose stand-ins this process has been sent
         self.unmended: dict[str, list[str]] = {}  # wrong answers that each one still relies on
+        self.attempts: dict[str, Attempt] = {}  # those that count, by the test's grade id
 
     def run(self, cells: list[Cell]) -> Marked:
         for cell in cells:
             if not cell.is_test:
                 self.outputs.keep(cell, list(self._run(cell.source)))
             elif cell.exercise:
-                self.marked.enter(cell, *self._judge(cell))
+                self._enter(cell, self._judge(cell))
 
         # An answer, a second try or a helper may be in a cell below its test.
         for place, cell in enumerate(cells):
@@ -41,7 +55,21 @@ class Exercises:
             if first and below and _may_be_mended(first, below):
                 self._retry(cell, first)
         self.marked.notes += self._doubts()
+        self._diagnose(cells)  # last, so that nothing that it does can reach a mark
         return self.marked
+
+    def _enter(self, test: Cell, attempt: Attempt) -> None:
+        self.attempts[test.grade_id] = attempt
+        self.marked.enter(test, attempt.verdict, attempt.trouble)
+
+    def _diagnose(self, cells: list[Cell]) -> None:
+        own, sources = answers(cells), [cell.source for cell in reversed(cells) if not cell.is_test]
+        for test, (verdict, trouble, outcomes, setting) in self.attempts.items():
+            if setting and not trouble and needs_explaining(verdict):
+                naming = [c.source for c in own.get(test, []) if c.defines(verdict.name)]
+                bench, key = RemoteBench(self.process, setting), self.keys[verdict.name]
+                shown = [naming[-1] if naming else "", *sources]
+                self.marked.verdicts[test] = explain(verdict, key, outcomes, bench, shown)
 
     def _run(self, source: str) -> Iterator[Ran]:
         """If one statement spoils the whole cell, the others are run one at a time."""
@@ -59,18 +87,17 @@ class Exercises:
         if first.name in self.lent:
             self.process.close()  # or it could keep what its own stand-in has since told it
             self.lent.clear()
-        again, trouble = self._judge(cell)
-        if again.share >= first.share:
-            self.marked.enter(cell, again, trouble)
+        if (again := self._judge(cell)).verdict.share >= first.share:
+            self._enter(cell, again)
 
-    def _judge(self, cell: Cell) -> tuple[Verdict, Trouble | None]:
+    def _judge(self, cell: Cell) -> Attempt:
         key, found = self.keys[cell.exercise], self.process.look_up(cell.exercise)
         if not found.defined:
-            return self._undefined(key.name), found.trouble
+            return Attempt(self._undefined(key.name), found.trouble)
         if key.formula:
-            return judge_step(key, key.formula, found.text), found.trouble
-        verdict, trouble = self._following_through(key, self._before(cell))
-        return verdict, trouble or found.trouble
+            return Attempt(judge_step(key, key.formula, found.text), found.trouble)
+        attempt = self._following_through(key, self._before(cell))
+        return attempt._replace(trouble=attempt.trouble or found.trouble)
 
     def _undefined(self, name: str) -> Verdict:
         for source, ran in self.failed:
@@ -79,39 +106,35 @@ class Exercises:
                 return Verdict(name, words, evidence=ran.described, error=ran.error)
         return not_attempted(name)
 
-    def _following_through(
-        self, key: Key, earlier: dict[str, Verdict]
-    ) -> tuple[Verdict, Trouble | None]:
-        def attempt(mended: list[str], restore: bool = False) -> Verdict:
-            return judge(key, self._call(key, mended, restore)[0])
-
+    def _following_through(self, key: Key, earlier: dict[str, Verdict]) -> Attempt:
         wrong = [name for name in earlier if earlier[name].share < 1]
-        outcomes, called = self._call(key, wrong)
+        first, called = self._call(key, wrong)
         used = [name for name in wrong if name in called.used and name not in called.unrecorded]
         self.unmended[key.name] = [name for name in wrong if name in called.unrecorded]
-        tries = [replace(judge(key, outcomes), follows=used)]
-        is_short = tries[0].share < 1
+        tries = [(first, used)]
+        is_short = first.verdict.share < 1
         finished = all(earlier[name].state is not State.DID_NOT_FINISH for name in used)
         if is_short and finished and set(called.used) & set(wrong):
             # It may have been written to suit their own function, mistake and all.
-            tries.append(attempt([]))
-        right, raised = earlier.keys() - wrong, any(o.kind is Kind.OTHER for o in outcomes)
+            tries.append((self._call(key, [])[0], []))
+        right, raised = earlier.keys() - wrong, any(o.kind is Kind.OTHER for o in first.outcomes)
         if (right and raised) or (is_short and right & key.helpers.keys()):
             # An earlier answer may be right in a form that this one cannot use: 2.0, or rounded.
-            tries.append(replace(attempt(list(earlier)), follows=used))
+            tries.append((self._call(key, list(earlier))[0], used))
         if is_short and called.shadowed:
-            tries.append(replace(attempt(wrong, restore=True), follows=used))
-        return max(tries, key=lambda verdict: verdict.share), called.trouble
+            tries.append((self._call(key, wrong, restore=True)[0], used))
+        best, follows = max(tries, key=lambda each: each[0].verdict.share)
+        return best._replace(verdict=replace(best.verdict, follows=follows), trouble=called.trouble)
 
-    def _call(
-        self, key: Key, mended: list[str], restore: bool = False
-    ) -> tuple[list[Outcome], Called]:
+    def _call(self, key: Key, mended: list[str], restore: bool = False) -> tuple[Attempt, Called]:
         stand_ins = [
             right.lesson or Recorded(right.name, right.parameters, key.helpers.get(right.name, {}))
             for right in map(self.keys.__getitem__, mended)
         ]
         self.lent.update(mended)
-        return self.process.call(key, stand_ins, restore)
+        setting = Call(key.name, [], key.may_call, stand_ins, restore)
+        outcomes, called = self.process.call(key, setting)
+        return Attempt(judge(key, outcomes), None, outcomes, setting), called
 
     def _before(self, cell: Cell) -> dict[str, Verdict]:
         """The verdicts on the other functions above this test, by name."""

@@ -9,27 +9,26 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import msgspec
 
 from padgrade.authoring.keys import MOST_KEPT, Key
-from padgrade.authoring.model import Exercise
 from padgrade.authoring.values import unpack
 from padgrade.formats.text import is_base64, writable
-from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome
+from padgrade.judge.outcome import LAST_RESORT, MOST_TEXT, Kind, Outcome
+from padgrade.judge.workbench.records import Stopped
 from padgrade.runner import protocol
 from padgrade.runner.launching import Child, launch
 from padgrade.runner.protocol import (
     Call,
     Called,
+    Experiment,
     GoOn,
     LookedUp,
     LookUp,
     Ran,
-    Recorded,
     Request,
     Run,
 )
@@ -84,18 +83,33 @@ class StudentProcess:
         found = (None if stopped else _read(lines[0], LookedUp)) or LookedUp()
         return replace(found, text=found.text and writable(found.text))
 
-    def call(
-        self, key: Key, stand_ins: Sequence[Exercise | Recorded], restore: bool
-    ) -> tuple[list[Outcome], Called]:
+    def call(self, key: Key, setting: Call) -> tuple[list[Outcome], Called]:
         count = len(key.cases)
-        request = Call(key.name, _pickled_cases(key), key.may_call, stand_ins, restore)
-        lines, stopped = self._ask(request, count + 1)
+        lines, stopped = self._ask(setting._replace(cases=_pickled_cases(key)), count + 1)
         if stopped:
             return [
                 *map(_outcome, lines[: count - 1]),
                 Outcome(Kind.STOPPED, text=stopped),
             ], Called()
         return list(map(_outcome, lines[:count])), _read(lines[count], Called) or Called()
+
+    def experiment(self, request: Experiment, kind: type[Reply], count: int) -> list[Reply]:
+        """It takes none of the notebook's own time, and cannot leave the notebook ungraded."""
+        began, deadline = time.monotonic(), self.deadline
+        self.deadline = max(deadline, began + START_SECONDS)
+        try:
+            if self.running is None:
+                self._start()
+            lines, stopped = self._exchange(request, count, LAST_RESORT)
+        except CannotRun:
+            self.close()
+            raise Stopped from None
+        finally:
+            self.deadline = deadline + time.monotonic() - began
+        replies = [reply for line in lines if (reply := _read(line, kind)) is not None]
+        if stopped or len(replies) < count:
+            raise Stopped
+        return replies
 
     def forget(self) -> None:
         """Start from nothing, in a new process."""
@@ -197,7 +211,11 @@ def _outcome(line: bytes) -> Outcome:
 
 
 def _read_outcome(line: bytes) -> Outcome:
-    if found := _read(line, Outcome):
+    return checked(_read(line, Outcome))
+
+
+def checked(found: Outcome | None) -> Outcome:
+    if found:
         texts = (writable(text)[:MOST_TEXT] for text in (found.text, found.printed, found.error))
         with contextlib.suppress(ValueError, TypeError):
             unpack(found.packed, has_arrays=False)  # which refuses what `pack` cannot have made

@@ -3,14 +3,14 @@
 Requests go in as pickles. Replies come out as lines of JSON, which the grader does not trust.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from padgrade.authoring.model import Exercise
-from padgrade.authoring.values import Packed
 from padgrade.formats.notes import Cause
+from padgrade.judge.stand_ins import Recorded
 
 READY = b"{}\n"
 NO_MEMORY = b"no memory\n"  # in place of a reply: the process may be holding on to what it got
@@ -45,14 +45,6 @@ class LookUp(NamedTuple):
     name: str
 
 
-class Recorded(NamedTuple):
-    """Stands in for an instructor's function, whose code is never sent."""
-
-    name: str
-    parameters: Sequence[str]
-    results: Mapping[str, Packed]  # by `call_text`
-
-
 class Call(NamedTuple):
     """Gets an `Outcome` for each case, and then a `Called`."""
 
@@ -63,7 +55,23 @@ class Call(NamedTuple):
     restore: bool  # built-ins and modules that scratch work has shadowed
 
 
-Request = Run | LookUp | Call
+class Method(Enum):
+    """Of a `Workbench`."""
+
+    READ = auto()  # gets a `Code`
+    RUN = auto()  # a `Trial` for each choice of each variant
+    WATCH = auto()  # a `Watched`
+
+
+class Experiment(NamedTuple):
+    """For a diagnosis, once every exercise has its mark."""
+
+    setting: Call  # with no cases
+    method: Method
+    arguments: tuple[Any, ...]
+
+
+Request = Run | LookUp | Call | Experiment
 
 
 @dataclass(frozen=True)

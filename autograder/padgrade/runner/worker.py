@@ -6,6 +6,7 @@ wrong, it is sent a stand-in for that one. padlib itself is here, as it is in an
 """
 
 import builtins
+import contextlib
 import json
 import os
 import pickle
@@ -21,13 +22,26 @@ from traitlets.config import Config
 import padgrade
 from padgrade.judge.calling import call
 from padgrade.judge.outcome import MOST_TEXT, Outcome
+from padgrade.judge.stand_ins import StandIn, replacing
+from padgrade.judge.workbench.bench import Workbench
+from padgrade.judge.workbench.records import Code, Trial, Watched
 from padgrade.runner import protocol
 from padgrade.runner.kernel import Kernel, ignore
-from padgrade.runner.protocol import Call, Called, LookedUp, LookUp, Ran, Request, Run, Trouble
-from padgrade.runner.stand_ins import StandIn, replacing
+from padgrade.runner.protocol import (
+    Call,
+    Called,
+    Experiment,
+    LookedUp,
+    LookUp,
+    Method,
+    Ran,
+    Request,
+    Run,
+    Trouble,
+)
 from padlib.language import speaking
 
-Reply = Ran | LookedUp | Outcome | Called
+Reply = Ran | LookedUp | Outcome | Called | Code | Trial | Watched
 
 
 class Shell(Kernel):
@@ -56,10 +70,18 @@ class Shell(Kernel):
                 yield LookedUp(name in self.user_ns, text, self.fallout.of_name(name))
             case Call():
                 yield from self.call(request)
+            case Experiment(setting, method, arguments):
+                with self.arranged(setting):
+                    bench = Workbench(self.user_ns.get(setting.name), setting.may_call)
+                    if method is Method.RUN:
+                        yield from bench.run(*arguments)
+                    else:
+                        yield bench.read() if method is Method.READ else bench.watch(*arguments)
 
-    def call(self, request: Call) -> Iterator[Reply]:
+    @contextlib.contextmanager
+    def arranged(self, request: Call) -> Iterator[tuple[dict[str, StandIn], bool]]:
+        """Put the stand-ins in place. Gives them, and whether scratch work has shadowed a name."""
         self.cell.is_test, variables = False, self.user_ns
-        troubles: list[Trouble | None] = []
         # Scratch work such as `max = x.max()` or `F = 5`, which may have been written afterwards.
         shadowed = {
             name: value
@@ -69,9 +91,14 @@ class Shell(Kernel):
         shadowed.pop(request.name, None)  # an exercise may be called `sum`
         ours = {each.name: StandIn(each, variables.get(each.name)) for each in request.stand_ins}
         with replacing(variables, (shadowed if request.restore else {}) | ours):
+            yield ours, bool(shadowed)
+
+    def call(self, request: Call) -> Iterator[Reply]:
+        troubles: list[Trouble | None] = []
+        with self.arranged(request) as (ours, shadowed):
             for case in request.cases:
                 yield call(
-                    variables[request.name],
+                    self.user_ns[request.name],
                     pickle.loads(case),
                     request.may_call,
                     lambda error: troubles.append(self.fallout.behind(error)),
@@ -79,7 +106,7 @@ class Shell(Kernel):
         yield Called(
             used=tuple(name for name in ours if ours[name].was_used),
             unrecorded=tuple(name for name in ours if ours[name].was_short),
-            shadowed=bool(shadowed),
+            shadowed=shadowed,
             trouble=next(filter(None, troubles), None),
         )
 
@@ -108,7 +135,7 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     sys.path.append(str(Path.cwd()))  # modules beside the notebook, which never hide a library
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # but for while a cell runs
     vars(os).update(system=shell.system)  # which would fail with no error
-    encode = json.JSONEncoder().encode
+    encode = json.JSONEncoder(default=vars).encode
     replies.write(protocol.READY)
     replies.flush()
     while True:
@@ -116,7 +143,5 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
         with speaking(language):
             for reply in shell.answer(request):
                 is_full = getattr(reply, "error", "") == MemoryError.__name__
-                replies.write(
-                    protocol.NO_MEMORY if is_full else f"{encode(vars(reply))}\n".encode()
-                )
+                replies.write(protocol.NO_MEMORY if is_full else f"{encode(reply)}\n".encode())
                 replies.flush()

@@ -5,6 +5,7 @@ import html
 import os
 import sys
 import threading
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,16 @@ from padgrade.authoring.keys import Key, Registry, read_key
 from padgrade.authoring.timing import time_limit
 from padgrade.errors import CourseError
 from padgrade.exercises.built_in import BUILT_IN
-from padgrade.judge.calling import call
+from padgrade.judge.calling import call, changed_arguments
+from padgrade.judge.diagnosis.explaining import needs_explaining
+from padgrade.judge.diagnosis.outside import overwriting
 from padgrade.judge.evidence import show_call
 from padgrade.judge.judging import judge
 from padgrade.judge.outcome import TIME_LIMIT, Kind, Outcome
 from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import Verdict, did_not_finish, not_attempted
 from padgrade.student import history, progress_table, untried
+from padgrade.student.diagnosing import diagnosed
 from padlib.language import _
 
 PUBLIC_SEED = "practice"
@@ -46,6 +50,14 @@ class CheckInterrupted(_Brief, KeyboardInterrupt):
     """The student stopped the kernel while their answer was running."""
 
 
+@dataclass
+class _Calls:
+    """What an answer's calls have done so far."""
+
+    outcomes: list[Outcome] = field(default_factory=list)
+    changed: set[int] = field(default_factory=set)  # the places of arguments that it wrote into
+
+
 def check(exercise: Any, answer: Any = _UNSET) -> None:
     """Check the notebook's answer to an exercise, as in `check("same_padding")`.
 
@@ -63,7 +75,19 @@ def check(exercise: Any, answer: Any = _UNSET) -> None:
         name = next(named, getattr(exercise, "__name__", exercise))
         answer = answer if name is exercise else exercise
     key = _key(name)
-    _report(_try(key, variables.get(name, _UNSET) if answer is _UNSET else answer))
+    _report(checked(key, variables.get(name, _UNSET) if answer is _UNSET else answer))
+
+
+def checked(key: Key, answer: Any) -> Verdict:
+    """The verdict that `check` shows, with its diagnosis."""
+    calls = _Calls()
+    verdict = _try(key, answer, calls)
+    if verdict.share == 1:
+        return replace(verdict, findings=list(overwriting(key, calls.changed)))
+    if not (calls.outcomes and needs_explaining(verdict) and _is_read()):
+        return verdict
+    cells = _shell().history_manager.input_hist_raw[::-1] if _shell() else []
+    return diagnosed(verdict, key, answer, calls.outcomes, cells, _is_right)
 
 
 def progress(*names: str) -> None:
@@ -84,7 +108,7 @@ def progress(*names: str) -> None:
     variables, tried = _callers_variables(), []
     for key in keys:
         try:
-            tried.append((key, _try(key, variables.get(key.name, _UNSET))))
+            tried.append((key, _try(key, variables.get(key.name, _UNSET), _Calls())))
         except KeyboardInterrupt:
             tried.append((key, did_not_finish(key.name)))
     if _in_notebook():
@@ -136,7 +160,11 @@ def _in_this_course(name: str) -> dict[str, str]:
     return {}
 
 
-def _try(key: Key, answer: Any) -> Verdict:
+def _is_right(name: str, answer: Any) -> bool:
+    return _try(_key(name), answer, _Calls()).share == 1
+
+
+def _try(key: Key, answer: Any, calls: _Calls) -> Verdict:
     if error := _error_in_its_cell(key.name, answer):
         return untried.cell_failed(key.name, error)
     if answer is _UNSET:
@@ -147,11 +175,13 @@ def _try(key: Key, answer: Any) -> Verdict:
     if key.formula:
         return judge_step(key, key.formula, answer)
 
-    outcomes, timed_out = [], threading.Event()
+    outcomes, timed_out = calls.outcomes, threading.Event()
     try:
         with time_limit(TIME_LIMIT, timed_out):
             for case in key.cases:
-                outcomes.append(call(answer, copy.deepcopy(case), key.may_call))
+                arguments = copy.deepcopy(case)
+                outcomes.append(call(answer, arguments, key.may_call))
+                calls.changed.update(changed_arguments(case, arguments))
     except KeyboardInterrupt:
         del outcomes[len(key.cases) - 1 :]
         if not timed_out.is_set():
@@ -184,6 +214,11 @@ def _shell() -> Any:
 def _is_grading() -> bool:
     """nbgrader sets this as it runs a notebook from top to bottom, and so does our grader."""
     return bool(os.environ.get("NBGRADER_EXECUTION"))
+
+
+def _is_read() -> bool:
+    """Whether a student is there to read a diagnosis."""
+    return not _is_grading() or bool(os.environ.get("NBGRADER_VALIDATING"))
 
 
 def _in_notebook() -> bool:

@@ -2,16 +2,23 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from padgrade.authoring.keys import call_text
 from padgrade.authoring.model import Case, Exercise
-from padgrade.authoring.values import NotPlain, unpack
+from padgrade.authoring.values import NotPlain, Packed, unpack
 from padgrade.judge.calling import unwatched
-from padgrade.runner.protocol import Recorded
+
+
+class Recorded(NamedTuple):
+    """Stands in for an instructor's function, whose code is never sent."""
+
+    name: str
+    parameters: Sequence[str]
+    results: Mapping[str, Packed]  # by `call_text`
 
 
 @contextlib.contextmanager

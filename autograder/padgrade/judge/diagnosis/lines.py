@@ -1,0 +1,201 @@
+"""Find the line: look for one small edit, or two, after which the answer passes every case."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from padgrade.authoring.values import shape_of
+from padgrade.judge.diagnosis.edits import ROUNDS, Edit, edits
+from padgrade.judge.diagnosis.expression_edits import Expressions
+from padgrade.judge.diagnosis.lab import Lab
+from padgrade.judge.diagnosis.source import Source
+from padgrade.judge.outcome import Kind, Outcome
+from padgrade.judge.workbench.records import CHOICE, Spot, Trial, Variant
+
+BATCH, MOST_CHOICES = 200, 80  # edits: between looks at the work left; in one variant
+SAMPLE = 16  # cases that an edit must pass before it is tried on all
+MOST_HOPEFUL = 20  # edits that help, and are compared for the first of two
+EASY_ROUNDS = 3  # those that are tried in pairs too
+
+
+class Repair(NamedTuple):
+    piece: int
+    edit: Edit
+
+    @property
+    def spot(self) -> Spot:
+        return Spot(self.piece, self.edit.line)
+
+
+def repairs(lab: Lab, failing: Sequence[int]) -> list[Repair]:
+    """`failing` starts with the case to work on. Returns nothing if no edit is found."""
+    if not (lab.code.pieces and lab.code.only_computes):
+        return []
+    every = len(lab.key.cases)
+    trials = [lab.run([None], [lab.key.cases[place]], None)[0] for place in failing[:4]]
+    cheapest = min(zip(trials, failing, strict=False), key=lambda pair: pair[0].steps)[1]
+    sample = [cheapest, *_spread(failing, SAMPLE // 2), *_spread(range(every), SAMPLE // 2)]
+    first = _Search(lab, [piece.source for piece in lab.code.pieces], list(dict.fromkeys(sample)))
+    if not first.is_like(lab.outcomes[cheapest]):
+        return []  # the source is not what ran, or the answer depends on more than its arguments
+    for round in range(EASY_ROUNDS):
+        if found := first.find(round):
+            return [found]
+    seconds = first.half_mended()
+    for repair, second in itertools.islice(seconds, 1):
+        if found := second.find_easy():
+            return _both(repair, found)
+    if found := first.find(len(ROUNDS) - 1):
+        return [found]
+    for repair, second in first.half_mended():
+        if found := second.find_easy():
+            return _both(repair, found)
+    return []
+
+
+def _both(first: Repair, second: Repair) -> list[Repair]:
+    return sorted([first, second], key=lambda repair: repair.spot)
+
+
+def _spread(places: Sequence[int], count: int) -> list[int]:
+    return list(places[:: max(len(places) // count, 1)][: count + 1])
+
+
+@dataclass
+class _Search:
+    """For one edit of these texts."""
+
+    lab: Lab
+    texts: list[str]
+    sample: list[int]  # the first of them fails
+    hopeful: list[Repair] = field(default_factory=list)  # each does better on that one
+    followed: list[Repair] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.watched = self.lab.watch(self.sample[0], Variant(self.texts))
+        self.sources = [Source(text) for text in self.texts]
+        self.steps = 0 if self.watched.ran_out else self.watched.steps
+
+    def is_like(self, recorded: Outcome) -> bool:
+        again = self.watched.outcome
+        if recorded.kind is Kind.STOPPED:
+            return self.watched.ran_out
+        return (again.error, repr(again.packed)) == (recorded.error, repr(recorded.packed))
+
+    def find_easy(self) -> Repair | None:
+        return next(filter(None, map(self.find, range(EASY_ROUNDS))), None)
+
+    def find(self, round: int) -> Repair | None:
+        waiting, place = self._edits(round), self.sample[0]
+        start = self._nearness(place, [self.watched.outcome])
+        while self.lab.work > 0 and (batch := list(itertools.islice(waiting, BATCH))):
+            trials = self._try(batch, [place], self.steps)
+            nearness = {r: self._nearness(place, trials[r].outcomes) for r in batch}
+            self.hopeful += [repair for repair in batch if nearness[repair] > start]
+            if found := self._confirmed([repair for repair in batch if nearness[repair] == 1]):
+                return found
+        return None
+
+    def half_mended(self) -> Iterator[tuple[Repair, "_Search"]]:
+        """The edits that do most good without being enough, each with a search that starts there."""
+        same_lines = [r for r in self.hopeful if self._keeps_lines(r) and r not in self.followed]
+        if self.lab.work <= 0 or not same_lines:
+            return
+        trials = self._try(same_lines[:MOST_HOPEFUL], self.sample[: SAMPLE // 2], self.steps)
+        nearness = {
+            repair: [
+                self._nearness(p, trial.outcomes[i:])
+                for i, p in enumerate(self.sample[: SAMPLE // 2])
+            ]
+            for repair, trial in trials.items()
+        }
+        for repair in sorted(same_lines[:MOST_HOPEFUL], key=lambda repair: -sum(nearness[repair])):
+            still = [p for p, near in zip(self.sample, nearness[repair], strict=False) if near < 1]
+            if self.lab.work > 0 and still:
+                self.followed.append(repair)
+                sample = list(dict.fromkeys([*still[:1], *self.sample]))
+                yield repair, _Search(self.lab, self._edited(repair), sample)
+
+    def _keeps_lines(self, repair: Repair) -> bool:
+        """So that a second edit's line is still the student's own."""
+        old = self.sources[repair.piece].text(repair.edit.span)
+        return old.count("\n") == repair.edit.text.count("\n")
+
+    def _edits(self, round: int) -> Iterator[Repair]:
+        texts = sorted(
+            {v for case in self.lab.key.cases[:50] for v in case if isinstance(v, str)}, key=str
+        )
+        for piece, source in enumerate(self.sources):
+            sorts = {name: sort for place, name, sort in self.watched.sorts if place == piece}
+            visited = {spot.line for spot in self.watched.visited if spot.piece == piece}
+            for edit in (
+                edits(Expressions(source, sorts, texts[:4]), visited, round) if visited else []
+            ):
+                yield Repair(piece, edit)
+
+    def _confirmed(self, hopeful: list[Repair]) -> Repair | None:
+        """The first that passes every case. Most fall at one of a few, so those come first."""
+        for places in (self.sample[1:2], self.sample[2:5]):
+            hopeful = self._passing(hopeful, places)
+        while hopeful and self.lab.work > 0:
+            if (lost := self._first_failure(hopeful[0])) is None:
+                return hopeful[0]
+            self.sample.insert(1, lost)
+            hopeful = self._passing(hopeful[1:], [lost])
+        return None
+
+    def _first_failure(self, repair: Repair) -> int | None:
+        steps = None  # so the sample's are counted, and then stand for the rest
+        for places in (self.sample, range(len(self.lab.key.cases))):
+            trial = self._try([repair], places, steps)[repair]
+            for order, place in enumerate(places):
+                if self._nearness(place, trial.outcomes[order : order + 1]) < 1:
+                    return place
+            steps = trial.steps // len(places)
+        return None
+
+    def _passing(self, hopeful: list[Repair], places: Sequence[int]) -> list[Repair]:
+        if not (hopeful and places):
+            return hopeful
+        trials = self._try(hopeful, places, 3 * self.steps)
+        return [repair for repair in hopeful if not self._is_refuted(trials[repair], places)]
+
+    def _is_refuted(self, trial: Trial, places: Sequence[int]) -> bool:
+        """One that ran out of steps is not: these cases may simply be large."""
+        return not all(map(self.lab.passes, places, trial.outcomes))
+
+    def _nearness(self, place: int, outcomes: Sequence[Outcome]) -> float:
+        """Of the first outcome: from 0 for an error, to 1 for the right result."""
+        if not outcomes or outcomes[0].kind is not Kind.VALUE or outcomes[0].packed is None:
+            return 0
+        if self.lab.passes(place, outcomes[0]):
+            return 1
+        return 0.4 if shape_of(outcomes[0].value) == shape_of(self.lab.key.expected[place]) else 0.2
+
+    def _try(
+        self, some: list[Repair], places: Sequence[int], steps: int | None
+    ) -> dict[Repair, Trial]:
+        """Compiling costs more than running, so the edits of one expression are compiled as one."""
+        by_root: dict[object, list[Repair]] = {}
+        for repair in some:
+            by_root.setdefault((repair.piece, repair.edit.root or repair), []).append(repair)
+        groups = [
+            own[start : start + MOST_CHOICES]
+            for own in by_root.values()
+            for start in range(0, len(own), MOST_CHOICES)
+        ]
+        variants = [Variant(self._edited(*group), len(group)) for group in groups]
+        trials = self.lab.run(variants, [self.lab.key.cases[place] for place in places], steps)
+        return dict(zip(itertools.chain(*groups), trials, strict=True))
+
+    def _edited(self, *group: Repair) -> list[str]:
+        (piece, edit), texts = group[0], list(self.texts)
+        source = self.sources[piece]
+        if len(group) == 1 or edit.root is None:
+            texts[piece] = source.replaced(edit.span, edit.text)
+        else:
+            choices = (source.replaced(e.span, e.text, edit.root) for _piece, e in group)
+            chain = "".join(f"({text}) if {CHOICE} == {i} else " for i, text in enumerate(choices))
+            texts[piece] = source.replaced(edit.root, f"({chain}None)")
+        return texts

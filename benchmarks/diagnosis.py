@@ -1,0 +1,137 @@
+"""How many wrong answers `check` explains, how often it names the line, and how long it takes.
+
+Each answer is typed into an IPython that has run its whole lesson, solved. `--show N` prints N of
+the diagnoses, picked at random, beside their code. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import collections
+import contextlib
+import io
+import json
+import random
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from changes import changes
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+from padgrade.authoring.keys import lesson_key
+from padgrade.building import lessons
+from padgrade.exercises.built_in import BUILT_IN
+from padgrade.judge.verdict import Found, State, Verdict
+from padgrade.student import checking
+
+DATA = Path(__file__).parent.parent / "tests/data/answers"
+SETS = ["first_slips", "slips", "held_back", "formulas", "changes"]
+LEAST_EXPLAINED, LEAST_LOCATED, MOST_SECONDS = 0.9, 0.75, 2.0
+
+
+class Answer(NamedTuple):
+    function: str
+    source: str
+    slip: str
+    lines: list[int]  # that hold the fault, if it is on one line
+
+
+class Tried(NamedTuple):
+    answer: Answer
+    verdict: Verdict
+    seconds: float
+
+    @property
+    def is_located(self) -> bool:
+        return bool(self.verdict.diagnosis and self.verdict.diagnosis.line in self.answer.lines)
+
+
+def rows(name: str) -> list[dict[str, Any]]:
+    return list(map(json.loads, (DATA / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()))
+
+
+def answers(name: str, seed: int, share: float) -> Iterator[Answer]:
+    rng = random.Random(seed)
+    for row in rows("right" if name == "changes" else name):
+        function = row["function"]
+        if name == "changes":
+            for kind, source, line in changes(row["source"], 1, rng):
+                if rng.random() < share:
+                    yield Answer(function, source, kind, [line] if line else [])
+        else:
+            source = row.get("source") or f"{function} = {row['text']!r}"
+            lines = row.get("lines", [])
+            yield Answer(function, source, row["slip"], lines if len(lines) == 1 else [])
+
+
+def tried(some: list[Answer]) -> Iterator[Tried]:
+    """Those that are wrong by their results. One that calls the library is told just that."""
+    shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
+    for lesson in lessons.sources():
+        cells = [
+            c.source for c in lessons.instructor_notebook(lesson).cells if c.cell_type == "code"
+        ]
+        own = [answer for answer in some if f'check("{answer.function}")' in cells]
+        shell.reset()
+        for cell in cells if own else []:
+            if not cell.startswith(("check(", "progress(")):
+                shell.run_cell(cell, store_history=True)
+        solved = dict(shell.user_ns)
+        for answer in own:
+            shell.user_ns.update(solved)
+            shell.run_cell(answer.source, store_history=True)
+            key = lesson_key(BUILT_IN[answer.function], checking.PUBLIC_SEED)
+            began = time.process_time()
+            verdict = checking.checked(key, shell.user_ns[answer.function])
+            if verdict.share < 1 and (verdict.groups or verdict.state is State.DID_NOT_FINISH):
+                yield Tried(answer, verdict, time.process_time() - began)
+
+
+def report(name: str, results: list[Tried]) -> bool:
+    """Whether the targets are met."""
+    found = [each.verdict.diagnosis for each in results]
+    kinds = collections.Counter(str(each.kind) for each in found if each)
+    only_patterns = sum(
+        not r.verdict.mistake and {f.kind for f in r.verdict.findings} == {Found.PATTERN}
+        for r in results
+    )
+    one_line = [each for each in results if each.answer.lines]
+    located = sum(each.is_located for each in one_line)
+    seconds = [r.seconds for r in results if r.verdict.state is not State.DID_NOT_FINISH]
+    print(f"{name}: {kinds.total()} of {len(results)} explained: {dict(kinds.most_common())}")
+    print(f"  by a pattern alone: {only_patterns}; the line named: {located} of {len(one_line)}")
+    print(f"  seconds: median {statistics.median(seconds):.2f}, most {max(seconds):.2f}; ", end="")
+    print(f"{len(results) - len(seconds)} more ran to the time limit")
+    is_explained = kinds.total() >= LEAST_EXPLAINED * len(results)
+    return is_explained and located >= LEAST_LOCATED * len(one_line) and max(seconds) < MOST_SECONDS
+
+
+def show(each: Tried) -> None:
+    numbered = (f"{n:3} {line}" for n, line in enumerate(each.answer.source.splitlines(), 1))
+    print(f"\n--- {each.answer.slip} {each.answer.lines}", *numbered, each.verdict.text(), sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", default=SETS, help=", ".join(SETS))
+    parser.add_argument("--seed", type=int, default=0, help="for the changes, and for --show")
+    parser.add_argument("--share", type=float, default=1.0, help="of the changes to try")
+    parser.add_argument("--show", type=int, default=0)
+    options, everything, are_met = parser.parse_args(), [], []
+    warnings.simplefilter("ignore")
+    for name in options.sets:
+        with contextlib.redirect_stdout(io.StringIO()):
+            results = list(tried(list(answers(name, options.seed, options.share))))
+        are_met.append(report(name, results))
+        everything += results
+    for each in random.Random(options.seed).sample(everything, options.show):
+        show(each)
+    sys.exit(not all(are_met))
+
+
+if __name__ == "__main__":
+    main()
