@@ -8,6 +8,7 @@ from typing import NamedTuple
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case, Formula
 from padgrade.judge.diagnosis.explaining import explain_formula
+from padgrade.judge.diagnosis.formula_edits import part_at_fault
 from padgrade.judge.equation import Line, Side, read_line
 from padgrade.judge.formula import SYMBOLS, FormulaError, Node
 from padgrade.judge.judging import judge
@@ -123,7 +124,16 @@ def _judge_answer(key: Key, formula: Formula, line: Line) -> Verdict:
 
     outcomes = list(map(_outcome, results))
     verdict = judge(key, outcomes, counterexample)
-    verdict = explain_formula(verdict, key, outcomes, line.sides[-1].text)
+
+    def is_right(other: Node) -> bool:
+        pairs = zip(key.cases[::-1], key.expected[::-1], strict=True)  # the large ones tell soonest
+        return not other.heads() & banned and all(
+            _evaluate(other, values(c)) == r for c, r in pairs
+        )
+
+    if verdict.share < 1:
+        part = part_at_fault(tree, formula.symbols, is_right)
+        verdict = explain_formula(verdict, key, outcomes, line.sides[-1].text, part)
     headline = verdict.headline if verdict.share == 1 else _("this step is false")
     return replace(verdict, headline=headline, latex=latex)
 

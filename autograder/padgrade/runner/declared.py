@@ -10,6 +10,7 @@ from padgrade.formats import code
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Note, doubt
 from padgrade.judge.diagnosis.explaining import explain, needs_explaining
+from padgrade.judge.diagnosis.lab import Lab
 from padgrade.judge.judging import judge
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.stand_ins import Recorded
@@ -64,12 +65,14 @@ class Exercises:
 
     def _diagnose(self, cells: list[Cell]) -> None:
         own, sources = answers(cells), [cell.source for cell in reversed(cells) if not cell.is_test]
+        sound = [each.name for each in self.marked.verdicts.values() if each.share == 1]
         for test, (verdict, trouble, outcomes, setting) in self.attempts.items():
             if setting and not trouble and needs_explaining(verdict):
                 naming = [c.source for c in own.get(test, []) if c.defines(verdict.name)]
                 bench, key = RemoteBench(self.process, setting), self.keys[verdict.name]
                 shown = [naming[-1] if naming else "", *sources]
-                self.marked.verdicts[test] = explain(verdict, key, outcomes, bench, shown)
+                lab = Lab(key, outcomes, bench, shown, sound)
+                self.marked.verdicts[test] = explain(verdict, lab)
 
     def _run(self, source: str) -> Iterator[Ran]:
         """If one statement spoils the whole cell, the others are run one at a time."""

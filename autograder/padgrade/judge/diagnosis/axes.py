@@ -12,6 +12,7 @@ from padlib.language import N_, _, ngettext
 
 FARTHEST = 9  # cells, for a start, a step or a width
 MOST_DRAWN = 8  # windows
+WRONG_COUNT, WRONG_TERMS = "the wrong number of windows", "an output uses the wrong cells"
 AXES = (N_("Down the rows"), N_("Across the columns"))
 
 
@@ -135,7 +136,7 @@ def _off(axis: Axis, are_stamps: bool) -> Iterator[tuple[str, str]]:
             "you make {yours} windows; there should be {right}.",
             axis.count,
         )
-        yield "the wrong number of windows", say(words, axis.count, axis.right_count)
+        yield WRONG_COUNT, say(words, axis.count, axis.right_count)
 
 
 def _cells(count: int) -> str:

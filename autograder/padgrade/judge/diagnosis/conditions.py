@@ -34,6 +34,8 @@ CONDITIONS = [
     Condition("n s", operator.mod, N_("the stride does not divide n"), N_("the stride divides n")),
     Condition("k", lambda k: k % 2 == 0, N_("the kernel's size is even"), N_("the kernel's size is odd")),
     Condition("k", lambda k: k > 1, N_("the kernel is wider than 1"), N_("the kernel is 1 cell wide")),
+    Condition("k", lambda k: k > 3, N_("the kernel is wider than 3")),
+    Condition("n", lambda n: n % 2, N_("the input's size is odd"), N_("the input's size is even")),
     Condition("s k", operator.gt, N_("the stride is longer than the kernel"), N_("the stride is no longer than the kernel")),
     Condition("n k s", lambda n, k, s: (n - k) % s, N_("the stride does not divide n - k"), N_("the stride divides n - k")),
     Condition("n k s", lambda *axis: same_total_padding(*axis) % 2, N_("SAME's total is odd"), N_("SAME's total is even")),

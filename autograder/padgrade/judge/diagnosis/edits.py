@@ -43,7 +43,11 @@ ROUNDS: list[list[tuple[Rule, str]]] = [
         (Expressions.ones, NUMBER),
         (Expressions.regroupings, "misplaced brackets"),
     ],
-    [(Expressions.wrappings, MISSING), (Expressions.both_ends, MISSING)],
+    [
+        (Expressions.places, NAME),
+        (Expressions.wrappings, MISSING),
+        (Expressions.both_ends, MISSING),
+    ],
     [(Expressions.terms, MISSING), (Expressions.unlike_names, NAME)],
 ]
 
@@ -122,6 +126,8 @@ def _part(source: Source, node: ast.expr) -> str:
 def _assignments(code: Expressions, statement: ast.stmt) -> Iterator[Edit]:
     """`=` for `+=`, and the like."""
     match statement:
+        case ast.Assign([ast.Name(name)], value) if name in repeated(statement):
+            return  # it builds on itself already
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):
             own = ""
         case ast.AugAssign(target, operator, value):

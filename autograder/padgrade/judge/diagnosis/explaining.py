@@ -1,11 +1,13 @@
 """Add to a verdict what experiments show: first what the answer does, then where."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from padgrade.authoring.keys import Key
 from padgrade.judge.diagnosis import lines, outside, patterns, watching, windows
+from padgrade.judge.diagnosis.axes import WRONG_TERMS
 from padgrade.judge.diagnosis.conditions import where_it_fails
 from padgrade.judge.diagnosis.lab import Lab
 from padgrade.judge.diagnosis.lines import Repair
@@ -14,7 +16,7 @@ from padgrade.judge.judging import failures, shown_on
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.recognising import recognise
 from padgrade.judge.verdict import Finding, Found, State, Verdict
-from padgrade.judge.workbench.records import Bench, Stopped
+from padgrade.judge.workbench.records import Stopped
 from padlib.language import _, ngettext
 
 MOST_MEASURED = 4  # findings about the windows
@@ -25,53 +27,42 @@ def needs_explaining(verdict: Verdict) -> bool:
     return verdict.share < 1 and was_compared
 
 
-def explain(
-    verdict: Verdict,
-    key: Key,
-    outcomes: Sequence[Outcome],
-    bench: Bench,
-    cells: Sequence[str] = (),
-    helpers: Sequence[str] = (),
-) -> Verdict:
-    """The same verdict, with findings.
-
-    `cells` has the answer's cell, and then any others. `helpers` are known to hold the whole fault.
-    """
-    if not needs_explaining(verdict):
-        return verdict
-    inquiry = _Inquiry(Lab(key, outcomes, bench, cells), verdict)
+def explain(verdict: Verdict, lab: Lab, helpers: Sequence[str] = ()) -> Verdict:
+    """The same verdict, with findings. `helpers` are answers known to hold the whole fault."""
+    inquiry = _Inquiry(lab, verdict)
     with contextlib.suppress(Stopped):  # what has been found so far is still true
-        inquiry.lab.code = bench.read()
+        lab.code = lab.bench.read()
         if verdict.state is State.DID_NOT_FINISH:
             inquiry.of_a_stop()
         elif helpers:
             inquiry.of_helpers(helpers)
         else:
             inquiry.of_wrong_results()
-    return replace(inquiry.verdict, findings=inquiry.found)
+    return _with_findings(inquiry.verdict, inquiry.found)
 
 
-def explain_formula(verdict: Verdict, key: Key, outcomes: Sequence[Outcome], text: str) -> Verdict:
-    if not needs_explaining(verdict):
-        return verdict
+def explain_formula(
+    verdict: Verdict, key: Key, outcomes: Sequence[Outcome], text: str, part: Finding | None
+) -> Verdict:
+    """`part` points to where an edit would mend it."""
+    found = []
     if known := recognise(key, outcomes):
-        return replace(verdict, advice=known.foreseen.mistake.advice(text))
-    return _with_findings(verdict, list(_described(key, outcomes, failures(key, outcomes))))
+        verdict = replace(verdict, advice=known.foreseen.mistake.advice(text))
+    else:
+        found += _described(key, outcomes, failures(key, outcomes))
+    return _with_findings(verdict, [*found, *filter(None, [part])])
 
 
 def _with_findings(verdict: Verdict, found: list[Finding]) -> Verdict:
-    return replace(verdict, findings=found, advice="" if found else verdict.advice)
+    """Stock advice gives way to them. An error's is kept, since it puts that in plain words."""
+    is_kept = verdict.mistake or verdict.error or not found
+    return replace(verdict, findings=found, advice=verdict.advice if is_kept else "")
 
 
-def _described(key: Key, outcomes: Sequence[Outcome], failing: list[int]) -> Iterator[Finding]:
+def _described(key: Key, outcomes: Sequence[Outcome], failing: list[int]) -> list[Finding]:
     """How the results are off, and on which cases."""
-    wrongs = patterns.wrong_results(key, outcomes, failing)
-    how = patterns.rearrangement(wrongs) or next(patterns.patterns(key, wrongs), None)
-    if key.lesson:
-        yield from filter(None, [how or patterns.ignored_argument(key, outcomes)])
-        yield from filter(None, [where_it_fails(key, failing)])
-    elif how:
-        yield how
+    how = patterns.pattern(key, outcomes, patterns.wrong_results(key, outcomes, failing))
+    return list(filter(None, [how, where_it_fails(key, failing) if key.lesson else None]))
 
 
 @dataclass
@@ -92,45 +83,46 @@ class _Inquiry:
                 self.found += self._lines(lines.repairs(lab, [place]))
 
     def of_helpers(self, names: Sequence[str]) -> None:
+        lab = self.lab
         self.verdict = replace(self.verdict, mistake=None, advice="")
         self.found.append(outside.wrong_helper(names))
-        repairs = lines.repairs(self.lab, failures(self.lab.key, self.lab.outcomes))
-        self.found += self._lines(repairs if all(each.piece for each in repairs) else [])
+        lab.sound = [*lab.sound, *(piece.name for piece in lab.code.pieces[:1])]
+        self.found += self._lines(lines.repairs(lab, failures(lab.key, lab.outcomes)))
 
     def of_wrong_results(self) -> None:
         lab, key, outcomes = self.lab, self.lab.key, self.lab.outcomes
         failing, known = failures(key, outcomes), recognise(key, outcomes)
-        place = known.place if known else failing[0]
+        place, measured = known.place if known else failing[0], []
         if memory := outside.memory(lab, place):
-            self.found += [memory, *outside.borrowed(lab, [])]
             self.verdict = replace(self.verdict, mistake=None, advice="")
+            self.found += [memory, *outside.borrowed(lab, [])]
             return
-        measured = []
         if known:
-            self.verdict = replace(
-                self.verdict, advice=known.foreseen.mistake.advice(lab.code.text)
-            )
+            advice = known.foreseen.mistake.advice(lab.code.text)
+            self.verdict = replace(self.verdict, advice=advice)
         elif measured := self._windows(failing):
-            place = measured[0].place
-            self.found += measured[0].findings[:MOST_MEASURED]
-            self._show(place, measured[0].picture)
-        watched = lab.watch(place)
-        if not watched.ran_out and (ending := watching.ending(lab, watched)):
-            self.found.append(ending)
-            self._renumber(outcomes[place], watched.last and lab.number(watched.last))
+            place, findings, picture = measured[0]
+            self._show(place, picture)
+            self.found += findings[:MOST_MEASURED]
+        elif errors := [each for each in failing if outcomes[each].error]:
+            self._show(place := errors[0])
+        self._follow(place)
         if not (known or measured):
             self.found += _described(key, outcomes, failing)
-        self.found += outside.overwriting(key, watched.changed)
-        if self.found and not (known or outcomes[place].error):
-            self.verdict = replace(self.verdict, advice="")
 
-        repairs = lines.repairs(lab, list(dict.fromkeys([failing[0], *failing])))
-        if len(repairs) != 1 and not known:  # there may be a second fault, which other cases show
+        repairs = lines.repairs(lab, failing)
+        if not (repairs or known):  # there may be a second fault, which only other cases show
             self.found += self._elsewhere(place, failing, measured[1:])
         self.found += outside.borrowed(lab, [repair.spot for repair in repairs])
         self.found += self._lines(repairs)
-        if self.found and not (known or outcomes[place].error):
-            self.verdict = replace(self.verdict, advice="")
+
+    def _follow(self, place: int) -> None:
+        lab, watched = self.lab, self.lab.watch(place)
+        is_same = watched.outcome.error == lab.outcomes[place].error
+        if is_same and watched.last and (ending := watching.ending(lab, watched)):
+            self.found.append(ending)
+            self._renumber(lab.outcomes[place], lab.number(watched.last))
+        self.found += outside.overwriting(lab.key, watched.changed)
 
     def _windows(self, failing: list[int]) -> list[windows.Measured]:
         key = self.lab.key
@@ -141,14 +133,14 @@ class _Inquiry:
             return []
         return windows.measure(self.lab, roles, failing)
 
-    def _show(self, place: int, picture: str) -> None:
+    def _show(self, place: int, picture: str = "") -> None:
         verdict = shown_on(self.verdict, self.lab.key, place, self.lab.outcomes[place])
         self.verdict = replace(verdict, picture=picture or verdict.picture)
 
-    def _renumber(self, outcome: Outcome, number: int | None) -> None:
-        """The finding gives the error's line, as the student's cell counts it."""
+    def _renumber(self, outcome: Outcome, number: int) -> None:
+        """Python's number for an error's line goes, if the student's cell counts otherwise."""
         error, _newline, line = outcome.text.rpartition("\n")
-        if outcome.error and error and number and f"{number}" not in line.partition(":")[0].split():
+        if outcome.error and error and re.findall(r"\d+", line)[:1] != [str(number)]:
             evidence = self.verdict.evidence.replace(f"\n{line}", "", 1)
             self.verdict = replace(self.verdict, evidence=evidence)
 
@@ -159,13 +151,15 @@ class _Inquiry:
         others = [
             (each.place, f) for each in measured for f in each.findings if f.topic not in topics
         ]
-        others = [pair for pair in others if pair[1].topic != windows.WRONG_TERMS][:1]
+        others = [pair for pair in others if pair[1].topic != WRONG_TERMS][:1]
         errors = (
             p for p in failing if lab.outcomes[p].error not in ("", lab.outcomes[shown].error)
         )
         for place in list(errors)[:1]:
             watched = lab.watch(place)
-            if not watched.ran_out and (ending := watching.ending(lab, watched)):
+            if watched.outcome.error == lab.outcomes[place].error and (
+                ending := watching.ending(lab, watched)
+            ):
                 others.append((place, ending))
         for place, finding in others:
             words = _("Now try `{call}`. {finding}")

@@ -159,19 +159,25 @@ class Expressions:
 
     def like_names(self, node: ast.expr) -> Iterator[str]:
         """Another variable that holds the same sort of thing."""
-        if isinstance(node, ast.Name):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             sort = self.sorts.get(node.id)
             names = self.variables(sort) if sort else self.variables(*Sort)
             yield from (name for name in names if name != node.id)
 
-    def unlike_names(self, node: ast.expr) -> Iterator[str]:
-        if isinstance(node, ast.Name) and node.id in self.sorts:
-            yield from self.variables(*set(Sort) - {self.sorts[node.id]})
-        elif isinstance(node, ast.Constant | ast.Tuple) and stands_alone(node):
+    def places(self, node: ast.expr) -> Iterator[str]:
+        """A variable for a fixed number, or another variable to keep a value in."""
+        if isinstance(node, ast.Constant) or (
+            isinstance(node, ast.Name) and not stands_alone(node)
+        ):
             yield from self.variables(self.sort(node))
-        if isinstance(node, ast.Name | ast.Tuple | ast.Call) and stands_alone(node):
-            for array in self.variables(Sort.ARRAY):
-                yield f"{array}.shape" if self.sort(node) is Sort.SEQUENCE else f"len({array})"
+        if isinstance(node, ast.Tuple) and stands_alone(node):
+            yield from (f"{array}.shape" for array in self.variables(Sort.ARRAY))
+
+    def unlike_names(self, node: ast.expr) -> Iterator[str]:
+        if isinstance(node, ast.Name) and node.id in self.sorts and stands_alone(node):
+            yield from self.variables(*set(Sort) - {self.sorts[node.id]})
+        elif isinstance(node, ast.Tuple | ast.Call | ast.Subscript) and stands_alone(node):
+            yield from self.variables(self.sort(node) or Sort.WHOLE)
 
     def ones(self, node: ast.expr) -> Iterator[str]:
         if self.may_be_number(node) and not isinstance(node, ast.Constant):

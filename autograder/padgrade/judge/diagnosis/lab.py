@@ -3,7 +3,7 @@
 import functools
 import pickle
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from padgrade.authoring.keys import Key
@@ -25,6 +25,7 @@ class Lab:
     outcomes: Sequence[Outcome]  # they end early if the answer hung
     bench: Bench
     cells: Sequence[str] = ()  # as the student sees them; the answer's comes first
+    sound: Collection[str] = ()  # other answers of theirs, which are known to be right
     work: float = field(default=MOST_WORK, init=False)
     code: Code = field(default=Code(), init=False)
 
@@ -47,8 +48,8 @@ class Lab:
 
     @functools.cached_property
     def may_not_end(self) -> bool:
-        """Whether it has a loop that an edit, or other values, could make endless."""
-        text, is_unknown = self.code.text, not self.code.pieces
+        """Whether an edit could make a loop endless. A lesson's cases keep any other loop short."""
+        text, is_unknown = self.code.text, not (self.code.pieces and self.key.lesson)
         has_open_loop = re.search(r"\bfor\b.*\bin\b(?!\s*(range|np.ndindex)\()", text)
         may_grow = re.search(r"append|extend|insert|\+=", text)
         return bool(

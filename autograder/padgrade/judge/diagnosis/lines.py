@@ -129,10 +129,9 @@ class _Search:
         for piece, source in enumerate(self.sources):
             sorts = {name: sort for place, name, sort in self.watched.sorts if place == piece}
             visited = {spot.line for spot in self.watched.visited if spot.piece == piece}
-            for edit in (
-                edits(Expressions(source, sorts, texts[:4]), visited, round) if visited else []
-            ):
-                yield Repair(piece, edit)
+            if visited and self.lab.code.pieces[piece].name not in self.lab.sound:
+                own = edits(Expressions(source, sorts, texts[:4]), visited, round)
+                yield from (Repair(piece, edit) for edit in own)
 
     def _confirmed(self, hopeful: list[Repair]) -> Repair | None:
         """The first that passes every case. Most fall at one of a few, so those come first."""

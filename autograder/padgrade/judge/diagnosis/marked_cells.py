@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padgrade.authoring.model import Case, Work
-from padgrade.judge.diagnosis.axes import AXES, Axis
+from padgrade.judge.diagnosis.axes import AXES, WRONG_TERMS, Axis
 from padgrade.judge.diagnosis.terms import Results
 from padgrade.judge.evidence import tidied
 from padgrade.judge.verdict import Finding, Found
@@ -110,11 +110,11 @@ def _reductions(windows: list[Array], yours: Array) -> Iterator[str]:
 
 
 def first_wrong_window(pooled: Pooled, axis: Axis) -> list[Finding]:
-    for j, cells in pooled.cells.items():
+    for j, cells in list(pooled.cells.items())[: axis.right_count]:
         if cells != (wanted := [i for i in axis.right.cells(j) if 0 <= i < axis.n]):
             words = _(
-                "Your `y[{j}]` moves with the cells {yours}. Its window holds the cells {right}."
+                "Your `y[{j}]` depends on the cells {yours}. Its window holds the cells {right}."
             )
             text = words.format(j=j, yours=cells, right=wanted)
-            return [Finding(Found.MEASURED, "a window holds the wrong cells", text)]
+            return [Finding(Found.MEASURED, WRONG_TERMS, text)]
     return []

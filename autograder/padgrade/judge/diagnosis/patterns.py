@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from padgrade.judge.verdict import Finding, Found
 from padlib.arrays.arguments import Array
 from padlib.language import N_, _
 
+TOO_HIGH, TOO_LOW = "too high", "too low"
 LEAST_CASES = 3  # one or two would fit many a pattern by chance
 
 
@@ -122,19 +124,25 @@ def rearrangement(wrongs: list[Wrong]) -> Finding | None:
     return _first(REARRANGED, wrongs) or next(_scaled(wrongs), None) if wrongs else None
 
 
-def patterns(key: Key, wrongs: list[Wrong]) -> Iterator[Finding]:
-    """From the most telling."""
-    if not wrongs:
-        return
+def pattern(key: Key, outcomes: Sequence[Outcome], wrongs: list[Wrong]) -> Finding | None:
+    """The most telling one. That a result is merely too high or too low comes last."""
+    found = [each for each in _patterns(key, wrongs) if each] if wrongs else []
+    exact = (finding for finding in found if finding.topic not in (TOO_HIGH, TOO_LOW))
+    return next(itertools.chain(exact, _dependences(key, outcomes), found), None)
+
+
+def _patterns(key: Key, wrongs: list[Wrong]) -> Iterator[Finding | None]:
+    yield rearrangement(wrongs)
     is_pair = key.lesson and isinstance(key.expected[0], tuple) and len(key.expected[0]) == 2
-    yield from filter(None, [(is_pair and _first(PAIRS, wrongs)) or None])
+    if is_pair:
+        yield _first(PAIRS, wrongs)
     if all(each.yours.shape == each.right.shape for each in wrongs):
         yield from _sides(wrongs) if is_pair else _amounts(wrongs, _("it is"))
-    if wrongs[0].right.ndim:
-        yield from filter(None, [_first(ROWS, wrongs)])
-        yield from _lengths(wrongs) if key.lesson else []
-    elif all(each.yours.ndim == 0 for each in wrongs):
-        yield from filter(None, [_first(SIGNS, wrongs)])
+    if all(each.right.ndim for each in wrongs):
+        yield _first(ROWS, wrongs)
+    elif all(each.yours.ndim == each.right.ndim == 0 for each in wrongs):
+        yield _first(SIGNS, wrongs)
+    yield from _sizes(wrongs)
 
 
 def _finding(topic: str, pattern: str) -> Finding:
@@ -175,17 +183,28 @@ def _sides(wrongs: list[Wrong]) -> Iterator[Finding]:
         yield from _amounts(of(np.sum), _("the total of its two sides is"))
 
 
-def _lengths(wrongs: list[Wrong]) -> Iterator[Finding]:
-    axes = {(each.yours.ndim, each.right.ndim) for each in wrongs}
-    [(yours, right), *others] = axes
-    if yours != right and not others:
-        words = _("its number of axes is {yours}, and should be {right}")
-        yield _finding("the wrong number of axes", words.format(yours=yours, right=right))
-    elif yours == right == 1 and not others:
-        lengths = [
-            e._replace(yours=np.array(len(e.yours)), right=np.array(len(e.right))) for e in wrongs
-        ]
-        yield from _amounts(lengths, _("its length is"))
+def _sizes(wrongs: list[Wrong]) -> Iterator[Finding]:
+    [(yours, right), *others] = {(each.yours.ndim, each.right.ndim) for each in wrongs}
+    if others:
+        return
+    if yours != right:
+        words = _("it is {yours}, and should be {right}")
+        yield _finding(
+            "the wrong number of axes", words.format(yours=_form(yours), right=_form(right))
+        )
+    subjects = {
+        1: [_("its length is")],
+        2: [_("its number of rows is"), _("its number of columns is")],
+    }
+    for axis, subject in enumerate(subjects.get(right, []) if yours == right else []):
+        sizes = [Wrong(*(np.array(a.shape[axis]) for a in each[:2]), each.given) for each in wrongs]
+        yield from _amounts(sizes, subject)
+
+
+def _form(axes: int) -> str:
+    if axes < 2:
+        return _("a row of values") if axes else _("a single number")
+    return _("an array with {axes} axes").format(axes=axes)
 
 
 def _amounts(wrongs: list[Wrong], subject: str) -> Iterator[Finding]:
@@ -194,8 +213,8 @@ def _amounts(wrongs: list[Wrong], subject: str) -> Iterator[Finding]:
         return
     gaps = [np.asarray(each.yours - each.right, dtype=float) for each in wrongs]
     for sign, by, merely, topic in [
-        (1, _("{subject} too high by exactly {amount}"), _("{subject} too high"), "too high"),
-        (-1, _("{subject} too low by exactly {amount}"), _("{subject} too low"), "too low"),
+        (1, _("{subject} too high by exactly {amount}"), _("{subject} too high"), TOO_HIGH),
+        (-1, _("{subject} too low by exactly {amount}"), _("{subject} too low"), TOO_LOW),
     ]:
         if not all((sign * gap > 0).all() for gap in gaps):
             continue
@@ -206,8 +225,7 @@ def _amounts(wrongs: list[Wrong], subject: str) -> Iterator[Finding]:
             ):
                 yield _finding(f"{topic} by {amount}", by.format(subject=subject, amount=amount))
                 return
-        if subject != _("it is"):
-            yield _finding(topic, merely.format(subject=subject))
+        yield _finding(topic, merely.format(subject=subject))
 
 
 def _candidates(wrongs: list[Wrong], constant: float) -> Iterator[tuple[str, list[float]]]:
@@ -219,28 +237,46 @@ def _candidates(wrongs: list[Wrong], constant: float) -> Iterator[tuple[str, lis
         yield f"`{form.format(name)}`", [times * each.given[name] + plus for each in wrongs]
 
 
-def ignored_argument(key: Key, outcomes: Sequence[Outcome]) -> Finding | None:
-    """An argument that changes the right result, but never the answer's."""
-    if any(outcome.text or outcome.packed is None for outcome in outcomes):
-        return None
-    texts = [
-        [repr(np.asarray(v).tolist() if hasattr(v, "shape") else v) for v in case]
-        for case in key.cases
-    ]
+def _dependences(key: Key, outcomes: Sequence[Outcome]) -> Iterator[Finding]:
+    """An argument that moves the right result, and moves the answer's otherwise or not at all."""
+    if not key.lesson or any(outcome.text or outcome.packed is None for outcome in outcomes):
+        return
+    results = [outcome.value for outcome in outcomes]
     for place, name in enumerate(key.parameters):
-        alike: dict[tuple[str, ...], list[int]] = {}
-        for case, text in enumerate(texts):
-            alike.setdefault((*text[:place], *text[place + 1 :]), []).append(case)
-        moves = [
-            any(key.expected[p] != key.expected[own[0]] for p in own) for own in alike.values()
-        ]
-        stays = all(
-            outcomes[p].packed == outcomes[own[0]].packed for own in alike.values() for p in own
+        pairs = list(_neighbours(key, place))
+        yours, right = (
+            {_move(own[a], own[b]) for a, b in pairs} - {0} for own in (results, key.expected)
         )
-        if stays and sum(moves) >= LEAST_CASES:
+        if len(pairs) < LEAST_CASES or not right:
+            continue
+        if not yours:
             words = _(
                 "On the cases tried, changing `{name}` alone never changes your result. "
                 "It does change the right one."
             )
-            return Finding(Found.PATTERN, f"{name} makes no difference", words.format(name=name))
-    return None
+            yield Finding(Found.PATTERN, f"{name} makes no difference", words.format(name=name))
+        elif type(key.cases[0][place]) is int and (yours, right) in [({1}, {-1}), ({-1}, {1})]:
+            if yours == {1}:
+                words = _("As `{name}` grows, your result goes up. The right one goes down.")
+            else:
+                words = _("As `{name}` grows, your result goes down. The right one goes up.")
+            yield Finding(Found.PATTERN, f"{name} acts the wrong way", words.format(name=name))
+
+
+def _neighbours(key: Key, argument: int) -> Iterator[tuple[int, int]]:
+    """The places of two cases that differ in this argument alone, the smaller first."""
+    alike: dict[bytes, list[int]] = {}
+    for place, case in enumerate(key.cases):
+        alike.setdefault(pickle.dumps((case[:argument], case[argument + 1 :])), []).append(place)
+    for own in alike.values():
+        if type(key.cases[0][argument]) is int:
+            own.sort(key=lambda place: key.cases[place][argument])
+        yield from itertools.pairwise(own)
+
+
+def _move(before: Any, after: Any) -> float:
+    """1 for up, -1 for down, 0 for none, and a half for any other change."""
+    if before == after:
+        return 0
+    are_numbers = all(isinstance(each, int | float) and each == each for each in (before, after))
+    return (1 if after > before else -1) if are_numbers else 0.5

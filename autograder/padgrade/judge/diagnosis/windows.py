@@ -15,6 +15,8 @@ from padgrade.authoring.values import shape_of
 from padgrade.exercises.sizes_in import Sizes, sizes_in
 from padgrade.judge.diagnosis import marked_cells, terms
 from padgrade.judge.diagnosis.axes import (
+    WRONG_COUNT,
+    WRONG_TERMS,
     Axis,
     Read,
     Rule,
@@ -32,7 +34,7 @@ from padlib.language import _
 
 MOST_CASES, MOST_PROBES = 16, 450  # in all
 MOST_WRITTEN = 6  # terms in a sum
-WRONG_TERMS = "an output has the wrong terms"
+WRONG_SIZE = "the result has the wrong size"
 
 
 class Measured(NamedTuple):
@@ -114,7 +116,9 @@ class _Study:
             return [] if self.roles.taps else self._of_a_maximum()
         found = self._of_products(sums) if self.roles.taps else self._of_averages(sums)
         self.is_regular = bool(found)
-        return found or list(self._first_wrong_sum(sums))
+        if all(finding.topic in (WRONG_COUNT, WRONG_SIZE) for finding in found):
+            found += self._first_wrong_sum(sums)  # the outputs that it does have may be wrong too
+        return found
 
     @functools.cached_property
     def steps(self) -> int:
@@ -141,7 +145,8 @@ class _Study:
         k, s = self.sizes.k[axis], self.sizes.s[axis]
         before = same_padding(n, k, s)[0] if self.sizes.given["padding"] == "SAME" else 0
         counts = (self._shape(self.roles.windows, each)[axis] for each in (self.right, self.yours))
-        return Axis(n, Rule(-before, s, k), next(counts), next(counts), reads, fits)
+        right = Rule(-before, s, k)
+        return Axis(n, right, next(counts), next(counts), reads, [right] if right in fits else fits)
 
     def _of_products(self, sums: dict[Index, Sum]) -> list[Finding]:
         has_channels = self.right.ndim == 4 and self.case[1][0, 0].size > 1
@@ -203,7 +208,7 @@ class _Study:
             return
         shown = (yours, right[::3]) if len(right) == 4 else (yours[0], right[0])
         text = words.format(yours=shown[0], right=shown[1])
-        yield Finding(Found.MEASURED, "the result has the wrong size", text)
+        yield Finding(Found.MEASURED, WRONG_SIZE, text)
 
     def _left_out(self, uses: set[Use], is_shifted: bool) -> Iterator[Finding]:
         """The products that the answer's own windows should give, and do not."""
@@ -269,9 +274,9 @@ class _Study:
         other = marked_cells.not_pooled(
             marked, self.roles.work, self.case[0], self.yours, self.right
         )
-        if not (found or other):
-            self.is_regular = False
-            return marked_cells.first_wrong_window(marked, self.axes[0])
+        self.is_regular = bool(found or other)
+        if not other and all(finding.topic == WRONG_COUNT for finding in found):
+            other = marked_cells.first_wrong_window(marked, self.axes[0])
         return [*found, *other]
 
     def _first_wrong_sum(self, sums: dict[Index, Sum]) -> Iterator[Finding]:

@@ -29,6 +29,7 @@ from padgrade.judge.workbench.records import CHOICE, Code, Sort, Spot, Trial, Va
 # A step is about a microsecond's work. A line counts for one, and a library's function for more.
 CALL_STEPS = {"numpy": 6, "padlib.geometry": 10, "padlib": 250, "padgrade": 250}
 PAD_STEPS = 60
+LOOK_EVERY, LARGEST, LARGEST_NUMBER = 16, 1_000_000, 1_000  # steps; bytes; bytes
 EDITED = "<edited {}>"
 
 
@@ -49,6 +50,7 @@ class Counter:
     may_call: Sequence[str]
     see: Callable[[FrameType], object] | None = None
     steps: int = 0
+    next_look: int = LOOK_EVERY
 
     def on_call(self, frame: FrameType, _event: str, _arg: object) -> Any:
         if frame.f_globals is self.variables:
@@ -63,9 +65,17 @@ class Counter:
         self.steps += 1
         if self.see:
             self.see(frame)
-        if self.steps > self.most and event == "line":
+        if event == "line" and (self.steps > self.most or self._has_swollen(frame)):
             raise OutOfSteps
         return self.on_line
+
+    def _has_swollen(self, frame: FrameType) -> bool:
+        """A loop that doubles a list, or squares a number, fills the memory in a few steps."""
+        if self.steps < self.next_look:
+            return False
+        self.next_look = self.steps + LOOK_EVERY
+        sizes = ((sys.getsizeof(value), type(value)) for value in frame.f_locals.values())
+        return any(size > (LARGEST_NUMBER if kind is int else LARGEST) for size, kind in sizes)
 
 
 def _cost(frame: FrameType) -> int:
