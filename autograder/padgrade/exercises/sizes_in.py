@@ -32,7 +32,7 @@ def sizes_in(parameters: Sequence[str], case: Case) -> Sizes:
     def first(*names: str, spatial: slice = slice(None)) -> tuple[int, ...]:
         value = next((given[name] for name in names if name in given), ())
         if isinstance(value, np.ndarray):
-            return value.shape[spatial] if value.ndim == 4 else value.shape
+            return tuple(value.shape[spatial] if value.ndim == 4 else value.shape)
         return value if isinstance(value, tuple) else (value,)
 
     if layers := given.get("layers"):

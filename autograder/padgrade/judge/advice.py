@@ -21,7 +21,7 @@ USUAL_CAUSES = {
     "'(int|float)' object is not callable": N_("Python needs a * to multiply: a * (b), not a(b)."),
 }
 CAUSES_IN_LESSONS = {
-    r"float(64|32)?' object cannot be interpreted as an integer|must be integers.*not (numpy.)?float": N_(
+    r"float\d*' object cannot be interpreted as an integer|must be integers.*not \S*float": N_(
         "A size or an index is a float, such as 2.0, and here it must be an integer. / and np.ceil "
         "give floats, perhaps in one of your earlier functions; // and math.ceil do not."
     ),

@@ -163,6 +163,6 @@ def _outcome(result: int | Fraction | None) -> Outcome:
     if result is None or abs(result.numerator) > 10**100:
         return Outcome(Kind.VALUE, float("nan"))
     if result.denominator != 1:  # as a float, it might be near enough to a whole number to pass
-        is_clear = abs(float(result) - round(result)) > 1e-3 and abs(result) < 2**40
+        is_clear = abs(float(result) - round(result)) > 1e-3 and abs(float(result)) < 2**40
         return Outcome(Kind.VALUE, float(result) if is_clear else float("nan"))
     return Outcome(Kind.VALUE, int(result))

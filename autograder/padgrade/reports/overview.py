@@ -13,14 +13,14 @@ from padgrade.formats.notes import Cause
 from padgrade.formats.stored import store, stored
 from padgrade.grading import groups, results
 from padgrade.grading.marks import StudentMarks
-from padgrade.judge.verdict import State, Verdict
+from padgrade.judge.verdict import Found, State, Verdict
 from padgrade.runner.task import Status
 from padlib.drawing.canvas import count
 
 
 @dataclass
 class Tally:
-    """Those who made one mistake."""
+    """Those who made one mistake, or of whose answers one thing was found."""
 
     id: str
     place: str  # where to teach it
@@ -30,9 +30,18 @@ class Tally:
     @property
     def example(self) -> Verdict:
         """One with a picture, in English if there is one."""
-        return min(
-            self.examples, key=lambda v: (not v.picture, not v.advice.isascii(), len(v.evidence))
-        )
+        return min(self.examples, key=lambda v: (not v.picture, _is_chinese(v), len(v.evidence)))
+
+    @property
+    def said(self) -> list[str]:
+        """What the example's feedback says of this."""
+        if self.example.mistake:
+            return [self.example.advice]
+        return [finding.text for finding in self.example.findings if finding.topic == self.id]
+
+
+def _is_chinese(verdict: Verdict) -> bool:
+    return not verdict.headline.isascii()
 
 
 def mistakes(everyone: list[StudentMarks]) -> list[Tally]:
@@ -40,11 +49,21 @@ def mistakes(everyone: list[StudentMarks]) -> list[Tally]:
     found: dict[tuple[str, str], Tally] = {}
     for student in everyone:
         verdicts = [mark.verdict for mark in student.marks.values() if mark.verdict]
-        made = {(v.mistake, _place(v)): v for v in reversed(verdicts) if v.mistake}
+        made = {(id, _place(v)): v for v in reversed(verdicts) for id in _causes(v)}
         for (id, place), verdict in made.items():
             found.setdefault((id, place), Tally(id, place)).students.append(student)
             found[id, place].examples.append(verdict)
     return sorted(found.values(), key=lambda tally: (-len(tally.students), tally.id))
+
+
+def _causes(verdict: Verdict) -> list[str]:
+    """Its mistake; or all that was measured; or else the one finding that says most."""
+    if verdict.mistake:
+        return [verdict.mistake]
+    order = [Found.MEASURED, Found.LINE, Found.ERROR, Found.PATTERN]
+    findings = sorted(verdict.findings, key=lambda finding: order.index(finding.kind))
+    measured = [finding for finding in findings if finding.kind is Found.MEASURED]
+    return [finding.topic for finding in measured or findings[:1]]
 
 
 def _place(verdict: Verdict) -> str:

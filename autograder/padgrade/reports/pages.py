@@ -17,6 +17,7 @@ from padgrade.formats.cells import Role
 from padgrade.formats.files import write_whole
 from padgrade.formats.prose import markdown, typeset
 from padgrade.grading.marks import Mark, StudentMarks
+from padgrade.judge.verdict import with_code
 from padgrade.reports import causes, overview
 from padgrade.runner.task import Status
 from padlib.language import _, speaking
@@ -30,7 +31,7 @@ PAGES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-PAGES.globals |= {"_": _, "typeset": typeset}
+PAGES.globals |= {"_": _, "typeset": typeset, "with_code": with_code}
 PAGES.filters |= {"markdown": markdown, "show": overview.show}
 
 

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from padgrade.judge.verdict import Finding, Found
-from padlib.drawing.canvas import CELL, Canvas
-from padlib.drawing.strips import BAR
 from padlib.language import N_, _, ngettext
 
 FARTHEST = 9  # cells, for a start, a step or a width
-MOST_DRAWN = 8  # windows
 WRONG_COUNT, WRONG_TERMS = "the wrong number of windows", "an output uses the wrong cells"
 AXES = (N_("Down the rows"), N_("Across the columns"))
 
@@ -148,45 +145,3 @@ def _place(start: int, is_in_result: bool) -> str:
         return _("at cell {cell}").format(cell=start)
     words = _("{cells} before the result") if is_in_result else _("{cells} before the input")
     return words.format(cells=_cells(-start))
-
-
-def overlay(axes: Sequence[Axis]) -> str:
-    """On each axis that is off, the cells, and under them each window drawn over the right one."""
-    canvas, said = Canvas(), []
-    for name, axis in zip(AXES, axes, strict=False):
-        count = min(max(axis.count, axis.right_count), MOST_DRAWN)
-        yours = [axis.covered(j) if j < axis.count else range(0) for j in range(count)]
-        right = [axis.right.cells(j) if j < axis.right_count else range(0) for j in range(count)]
-        if any(
-            _real(a, axis.n) != _real(b, axis.n) or not a for a, b in zip(yours, right, strict=True)
-        ):
-            if len(axes) > 1:
-                canvas.caption(_(name), bold=True)
-            _draw(canvas, axis.n, yours, right)
-            spans = ([f"{each[0]}…{each[-1]}" for each in own if each] for own in (yours, right))
-            said.append(
-                _("Yours: {yours}. Expected: {right}.").format(
-                    yours=", ".join(next(spans)), right=", ".join(next(spans))
-                )
-            )
-    canvas.legend(output=N_("your window"), outside=N_("the right window"), padding=N_("padding"))
-    return str(canvas.figure(" ".join(said))) if said else ""
-
-
-def _real(cells: range, n: int) -> list[int]:
-    return [cell for cell in cells if 0 <= cell < n]
-
-
-def _draw(canvas: Canvas, n: int, yours: list[range], right: list[range]) -> None:
-    padded = [0, n - 1, *itertools.chain(*right)]
-    left, top = -min(*padded, *itertools.chain(*yours)) * CELL, canvas.bottom + 4
-    for i in range(min(padded), max(padded) + 1):
-        is_real = 0 <= i < n
-        canvas.cell(left + i * CELL, top, "input" if is_real else "padding", str(i) * is_real)
-    for j, (own, wanted) in enumerate(zip(yours, right, strict=True)):
-        y = top + CELL + 6 + j * (BAR + 10)
-        if wanted:
-            canvas.box(left + wanted[0] * CELL + 1, y, len(wanted) * CELL - 2, BAR + 6, "outside")
-        if own:
-            canvas.box(left + own[0] * CELL + 4, y + 3, len(own) * CELL - 8, BAR, "output")
-        canvas.text(-34, y + BAR / 2 + 3, f"y{j}", size=12)

@@ -26,20 +26,50 @@ class Condition(NamedTuple):
     fails: str = ""
 
 
+def _has(name: str) -> Callable[..., bool]:
+    return lambda layers: any(name in layer for layer in layers)
+
+
 CONDITIONS = [
-    Condition("padding", lambda name: name == "SAME", N_("the padding is SAME"), N_("the padding is VALID")),
+    Condition("padding", "SAME".__eq__, N_("the padding is SAME"), N_("the padding is VALID")),
     Condition("s", lambda s: s > 1, N_("the stride is more than 1"), N_("the stride is 1")),
-    Condition("k n", operator.gt, N_("the kernel is wider than the input"), N_("the kernel fits the input")),
+    Condition(
+        "k n",
+        operator.gt,
+        N_("the kernel is wider than the input"),
+        N_("the kernel fits the input"),
+    ),
     Condition("k n", operator.eq, N_("the kernel is exactly as wide as the input")),
     Condition("n s", operator.mod, N_("the stride does not divide n"), N_("the stride divides n")),
-    Condition("k", lambda k: k % 2 == 0, N_("the kernel's size is even"), N_("the kernel's size is odd")),
-    Condition("k", lambda k: k > 1, N_("the kernel is wider than 1"), N_("the kernel is 1 cell wide")),
+    Condition(
+        "k", lambda k: k % 2 == 0, N_("the kernel's size is even"), N_("the kernel's size is odd")
+    ),
+    Condition(
+        "k", lambda k: k > 1, N_("the kernel is wider than 1"), N_("the kernel is 1 cell wide")
+    ),
     Condition("k", lambda k: k > 3, N_("the kernel is wider than 3")),
     Condition("n", lambda n: n % 2, N_("the input's size is odd"), N_("the input's size is even")),
-    Condition("s k", operator.gt, N_("the stride is longer than the kernel"), N_("the stride is no longer than the kernel")),
-    Condition("n k s", lambda n, k, s: (n - k) % s, N_("the stride does not divide n - k"), N_("the stride divides n - k")),
-    Condition("n k s", lambda *axis: same_total_padding(*axis) % 2, N_("SAME's total is odd"), N_("SAME's total is even")),
-    Condition("n k s", same_total_padding, N_("SAME needs some padding"), N_("SAME needs no padding")),
+    Condition(
+        "s k",
+        operator.gt,
+        N_("the stride is longer than the kernel"),
+        N_("the stride is no longer than the kernel"),
+    ),
+    Condition(
+        "n k s",
+        lambda n, k, s: (n - k) % s,
+        N_("the stride does not divide n - k"),
+        N_("the stride divides n - k"),
+    ),
+    Condition(
+        "n k s",
+        lambda *axis: same_total_padding(*axis) % 2,
+        N_("SAME's total is odd"),
+        N_("SAME's total is even"),
+    ),
+    Condition(
+        "n k s", same_total_padding, N_("SAME's total is more than 0"), N_("SAME's total is 0")
+    ),
     Condition("d", lambda d: d > 1, N_("the dilation is more than 1"), N_("the dilation is 1")),
     Condition("p", bool, N_("p is more than 0"), N_("p is 0")),
     Condition("before", bool, N_("there is padding before"), N_("there is no padding before")),
@@ -49,13 +79,15 @@ CONDITIONS = [
     Condition("a", lambda a: a < 0, N_("a is negative")),
     Condition("r k", operator.gt, N_("r is more than k"), N_("r is at most k")),
     Condition("layers", lambda layers: len(layers) > 1, N_("there is more than one layer")),
-    Condition("layers", lambda layers: any("SAME" in each for each in layers), N_("a layer is SAME")),
-    Condition("layers", lambda layers: any("VALID" in each for each in layers), N_("a layer is VALID")),
+    Condition("layers", _has("SAME"), N_("a layer is SAME")),
+    Condition("layers", _has("VALID"), N_("a layer is VALID")),
     Condition("x", lambda x: np.min(x) < 0, N_("the input has a negative cell")),
     Condition("x", lambda x: not x.all(), N_("the input has a cell that is 0")),
     Condition("x", lambda x: x.ndim == 4 and len(x) > 1, N_("the batch has more than one image")),
-    Condition("w", lambda w: w.ndim == 4 and w[0, 0].size > 1, N_("there is more than one channel")),
-]  # fmt: skip
+    Condition("w", lambda w: w.ndim == 4 and w[0, 0].size > 1, N_("there are several channels")),
+]
+# With one of these arguments, n and k are not simply the lengths of the input and of a window.
+OTHER_SIZES = ("d", "p", "m", "layers")
 UNLIKE_AXES = {
     "n": N_("the input is not square"),
     "k": N_("the kernel is not square"),
@@ -100,7 +132,8 @@ def _conditions(sizes: list[Sizes]) -> Iterator[tuple[tuple[str, str], set[int]]
     """Each in English and as it is shown, with the places of the cases on which it holds."""
     everywhere, has_axes = set(range(len(sizes))), len(sizes[0].n) == 2
     for names, test, holds, fails in CONDITIONS:
-        if _arguments(sizes[0], names):
+        is_misleading = len(names.split()) > 1 and not sizes[0].given.keys().isdisjoint(OTHER_SIZES)
+        if _arguments(sizes[0], names) and not is_misleading:
             some = {
                 i for i, each in enumerate(sizes) if any(test(*a) for a in _arguments(each, names))
             }

@@ -62,7 +62,7 @@ def edits(code: Expressions, visited: Collection[int], round: int) -> Iterator[E
                 continue
             if texts := dict.fromkeys(rule(code, node)):
                 root, part = source.root(node), _part(source, node)
-                place = (node.lineno, part, root and source.span(root))
+                place = (node.lineno, part, source.span(root) if root else None)
                 yield from (Edit(source.span(node), text, slip, *place) for text in texts)
     statements = [node for node in ast.walk(source.tree) if isinstance(node, ast.stmt)][1:]
     for statement in filter(_matters, statements):

@@ -172,8 +172,8 @@ class _Inquiry:
         if len(repairs) == 1:
             words = [
                 ngettext(
-                    "Look at {line}: `{part}`. One small change there makes the case pass.",
-                    "Look at {line}: `{part}`. One small change there makes all {count} cases pass.",
+                    "Look at {line}: `{part}`. One small change there passes the case.",
+                    "Look at {line}: `{part}`. One small change there passes all {count} cases.",
                     count,
                 )
             ]
@@ -189,6 +189,6 @@ class _Inquiry:
             yield Finding(Found.LINE, repair.edit.slip, text, lab.number_in_answer(spot), True)
 
     def _part(self, repair: Repair) -> str:
-        """The student's own words. A second edit's part may hold the first edit, which is secret."""
+        """In the student's own words: a second edit's part may give the first edit away."""
         part, source = repair.edit.part, self.lab.code.pieces[repair.piece].source
         return watching.quoted(part if part and part in source else self.lab.text_at(repair.spot))

@@ -98,7 +98,7 @@ class _Search:
         return None
 
     def half_mended(self) -> Iterator[tuple[Repair, "_Search"]]:
-        """The edits that do most good without being enough, each with a search that starts there."""
+        """The edits that help most without being enough, each with a search that starts there."""
         same_lines = [r for r in self.hopeful if self._keeps_lines(r) and r not in self.followed]
         if self.lab.work <= 0 or not same_lines:
             return

@@ -1,25 +1,13 @@
-"""Follow cells that can be told apart: into a padded image, out of a crop, and through a pool."""
+"""Follow cells that can be told apart: into a padded image, and out of a crop."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from padgrade.authoring.model import Case, Work
-from padgrade.judge.diagnosis.axes import AXES, WRONG_TERMS, Axis
-from padgrade.judge.diagnosis.terms import Results
+from padgrade.judge.diagnosis.axes import AXES
 from padgrade.judge.evidence import tidied
 from padgrade.judge.verdict import Finding, Found
 from padlib.arrays.arguments import Array
-from padlib.language import N_, _
-
-LEVEL, HIGH, LOW, FLAT = 5.0, 9.0, 1.0, -7.0
-REDUCTIONS: dict[str, Callable[[Array], Any]] = {
-    N_("the largest"): np.max,
-    N_("the average"): np.mean,
-    N_("the smallest"): np.min,
-    N_("the sum"): np.sum,
-}
+from padlib.language import _
 
 
 def _corner(part: Array, whole: Array) -> tuple[int, ...] | None:
@@ -67,54 +55,3 @@ def cropping(name: str, whole: Array, yours: Array, right: Array) -> list[Findin
     words = _("You cut {yours} cells off `{name}`, as (before, after); it should be {right}.")
     text = words.format(name=name, yours=cuts[0], right=cuts[1])
     return [Finding(Found.MEASURED, "the wrong cells are cut off", text)]
-
-
-class Pooled(NamedTuple):
-    cells: dict[int, list[int]]  # that each output depends on
-    flat: Array  # the outputs, when every cell is FLAT
-
-
-def pooling(case: Case, results: Results) -> Pooled | None:
-    """Raise each cell above the others, and lower it, and see which outputs move."""
-    (x, *rest), n = case, len(case[0])
-    level = np.full_like(x, LEVEL)
-    moved = [np.where(np.arange(n) == i, to, level) for to in (HIGH, LOW) for i in range(n)]
-    found = results([(each, *rest) for each in (level, np.full_like(x, FLAT), *moved)])
-    if found is None:
-        return None
-    differs = ~np.isclose(found[2:], found[0], equal_nan=True)
-    either = differs[:n] | differs[n:]
-    return Pooled({j: np.flatnonzero(own).tolist() for j, own in enumerate(either.T)}, found[1])
-
-
-def not_pooled(pooled: Pooled, work: Work, x: Array, yours: Array, right: Array) -> list[Finding]:
-    """What the outputs are, if not the maxima or the averages of their cells."""
-    wanted = N_("the largest") if work is Work.TAKES_MAXIMA else N_("the average")
-    windows = [x[cells] for cells in pooled.cells.values()]
-    matching = list(_reductions(windows, yours)) if all(map(len, windows)) else []
-    if len(matching) == 1 and matching != [wanted]:
-        words = _("Each of your outputs here is {yours} of its cells. It should be {right}.")
-        text = words.format(yours=_(matching[0]), right=_(wanted))
-        return [Finding(Found.MEASURED, f"takes {matching[0]}", text)]
-    for j in np.flatnonzero(abs(pooled.flat[: len(right)] - FLAT) > 1e-3)[:1]:
-        words = _("If every cell of `x` is {flat}, your `y[{j}]` is {yours}, which no cell holds.")
-        text = words.format(flat=tidied(FLAT), j=j, yours=tidied(round(float(pooled.flat[j]), 3)))
-        return [Finding(Found.MEASURED, "an output comes from no cell", text)]
-    return []
-
-
-def _reductions(windows: list[Array], yours: Array) -> Iterator[str]:
-    for name, reduce in REDUCTIONS.items():
-        if np.allclose([reduce(window) for window in windows], yours):
-            yield name
-
-
-def first_wrong_window(pooled: Pooled, axis: Axis) -> list[Finding]:
-    for j, cells in list(pooled.cells.items())[: axis.right_count]:
-        if cells != (wanted := [i for i in axis.right.cells(j) if 0 <= i < axis.n]):
-            words = _(
-                "Your `y[{j}]` depends on the cells {yours}. Its window holds the cells {right}."
-            )
-            text = words.format(j=j, yours=cells, right=wanted)
-            return [Finding(Found.MEASURED, WRONG_TERMS, text)]
-    return []

@@ -197,7 +197,10 @@ def _sizes(wrongs: list[Wrong]) -> Iterator[Finding]:
         2: [_("its number of rows is"), _("its number of columns is")],
     }
     for axis, subject in enumerate(subjects.get(right, []) if yours == right else []):
-        sizes = [Wrong(*(np.array(a.shape[axis]) for a in each[:2]), each.given) for each in wrongs]
+        sizes = [
+            Wrong(np.array(each.yours.shape[axis]), np.array(each.right.shape[axis]), each.given)
+            for each in wrongs
+        ]
         yield from _amounts(sizes, subject)
 
 

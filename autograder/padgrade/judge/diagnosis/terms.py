@@ -18,6 +18,7 @@ Index = tuple[int, ...]
 Factor = tuple[str, Index]  # a cell of the argument with that name
 Term = tuple[Factor, ...]
 Sum = dict[Term, Fraction]
+Sums = dict[Index, Sum]  # for each output
 Results = Callable[[list[Case]], list[Array] | None]  # None unless all are arrays of one shape
 
 
@@ -32,7 +33,7 @@ def terms_of(parameters: Sequence[str], case: Case) -> list[Term]:
     return [(), *((cell,) for array in arrays for cell in array), *itertools.chain(*pairs)]
 
 
-def measure(parameters: Sequence[str], case: Case, results: Results) -> dict[Index, Sum] | None:
+def measure(parameters: Sequence[str], case: Case, results: Results) -> Sums | None:
     """None unless the sums also foretell the answer's results, on this case and on another."""
     terms = terms_of(parameters, case)
     checks = [case, _uneven(case)]
@@ -48,7 +49,7 @@ def measure(parameters: Sequence[str], case: Case, results: Results) -> dict[Ind
         foretold = sum(w * math.prod(given[n][i] for n, i in term) for term, w in weights.items())
         if not np.allclose(foretold, result, rtol=1e-4, atol=1e-4):
             return None
-    sums: dict[Index, Sum] = {index: {} for index in np.ndindex(found[0].shape)}
+    sums: Sums = {index: {} for index in np.ndindex(found[0].shape)}
     for term, weight in weights.items():
         for index in map(tuple, np.argwhere(np.abs(weight) > 1e-5).tolist()):
             sums[index][term] = Fraction(float(weight[index])).limit_denominator(1000)

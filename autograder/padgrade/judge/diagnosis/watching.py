@@ -1,9 +1,11 @@
 """What one call shows when it is followed line by line: its error, its loop, its missing result."""
 
+from collections.abc import Sequence
+
 from padgrade.judge.diagnosis.lab import Lab
 from padgrade.judge.outcome import Kind
 from padgrade.judge.verdict import Finding, Found
-from padgrade.judge.workbench.records import Spot, Watched
+from padgrade.judge.workbench.records import Watched
 from padlib.language import _
 
 MOST_CODE = 100  # characters
@@ -19,27 +21,25 @@ def ending(lab: Lab, watched: Watched) -> Finding | None:
     outcome, spot = watched.outcome, watched.last
     if spot is None:
         return None
+
+    def said(kind: Found, topic: str, words: str, values: Sequence[str]) -> Finding:
+        code = quoted(lab.text_at(spot))
+        text = words.format(line=lab.where(spot), code=code, error=outcome.error)
+        if values:
+            listed = _("; ").join(values)
+            text = _("{sentence} There, {values}.").format(sentence=text, values=listed)
+        return Finding(kind, topic, text, lab.number_in_answer(spot))
+
     if watched.ran_out:
         words = _("It was followed for thousands of steps, and was still at {line}, `{code}`.")
-        return _at(lab, spot, Found.ERROR, "a loop that goes on and on", words, watched.values)
+        return said(Found.ERROR, "a loop that goes on and on", words, watched.values)
     if outcome.error:
-        words = _("It raises {error} at {line}, `{code}`.").replace(
-            "{error}", outcome.error.replace("{", "").replace("}", "")
-        )
-        return _at(lab, spot, Found.ERROR, outcome.error, words, watched.values)
+        words = _("It raises {error} at {line}, `{code}`.")
+        return said(Found.ERROR, outcome.error, words, watched.values)
     if outcome.kind is Kind.VALUE and outcome.packed is None:
         if lab.text_at(spot).startswith("return"):
             words = _("What you return at {line}, `{code}`, is None.")
         else:
             words = _("Your function ends after {line}, `{code}`, without reaching a `return`.")
-        return _at(lab, spot, Found.LINE, "it returns nothing", words, ())
+        return said(Found.LINE, "it returns nothing", words, ())
     return None
-
-
-def _at(
-    lab: Lab, spot: Spot, kind: Found, topic: str, words: str, values: tuple[str, ...]
-) -> Finding:
-    text = words.format(line=lab.where(spot), code=quoted(lab.text_at(spot)))
-    if values:
-        text = _("{sentence} There, {values}.").format(sentence=text, values=_("; ").join(values))
-    return Finding(kind, topic, text, lab.number_in_answer(spot))

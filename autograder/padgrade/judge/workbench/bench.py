@@ -93,7 +93,7 @@ def _attempt(
 ) -> Outcome:
     """As `call`, but with only the type of an error, since this is done thousands of times."""
     try:
-        sys.settrace(counter and counter.on_call)
+        sys.settrace(counter.on_call if counter else None)
         try:
             result = finished(function(*arguments))
         finally:
@@ -167,7 +167,7 @@ class Workbench:
             )
             outcome = _attempt(function, arguments, counter, on_error)
         own = [(spot, list[str]()) for spot in visited if spot.piece == 0]
-        last, values = (stops or own or [(None, [])])[-1]
+        last, values = (stops or own)[-1] if stops or own else (None, [])
         return Watched(
             outcome,
             counter.steps,

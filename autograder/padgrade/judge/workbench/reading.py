@@ -28,7 +28,7 @@ REACHING_OUT = {
 class Written(NamedTuple):
     """A function, with its statement and all that stands round it in its cell."""
 
-    function: FunctionType
+    function: Any
     piece: Piece
     statement: ast.stmt
     cell: ast.Module
@@ -101,7 +101,7 @@ def _definitions(cell: ast.Module) -> Iterator[tuple[str, int, ast.stmt]]:
     for node in ast.walk(cell):
         match node:
             case ast.FunctionDef(name, decorator_list=decorators):
-                yield name, (decorators or [node])[0].lineno, node
+                yield name, decorators[0].lineno if decorators else node.lineno, node
             case ast.Assign([ast.Name(name)], ast.Lambda()):
                 yield name, node.lineno, node
 
