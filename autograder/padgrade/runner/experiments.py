@@ -45,7 +45,9 @@ class RemoteBench:
     ) -> list[Trial]:
         count = sum(each.choices if each else 1 for each in variants)
         trials = self._ask(Trial, count, Method.RUN, variants, cases, steps)
-        return [Trial(tuple(map(checked, t.outcomes)), max(t.steps, 0)) for t in trials]
+        return [
+            Trial(tuple(map(checked, t.outcomes)), max(t.steps, 0), max(t.size, 0)) for t in trials
+        ]
 
     def watch(self, variant: Variant | None, case: bytes, steps: int) -> Watched:
         [found] = self._ask(Watched, 1, Method.WATCH, variant, case, steps)

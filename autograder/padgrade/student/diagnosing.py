@@ -26,7 +26,7 @@ def diagnosed(
     is_right: IsRight,
 ) -> Verdict:
     """`cells` are those that have been run, the latest first."""
-    bench, timed_out = Workbench(answer, key.may_call), threading.Event()
+    bench = Workbench(answer, key.may_call)
     if bench.written:
         cells = sorted(cells, key=lambda cell: not start_in(cell, bench.written[0].piece.source))
     called = [each.piece.name for each in bench.written[1:] if verdict.groups]
@@ -34,13 +34,9 @@ def diagnosed(
     sound = [name for name in earlier if is_right(name, bench.around[name])]
     wrong = [name for name in earlier if name not in sound]
     at_fault = wrong if wrong and _passes_without(wrong, key, bench, is_right) else []
-    try:
-        with time_limit(2 * LAST_RESORT, timed_out):
-            return explain(verdict, Lab(key, outcomes, bench, cells, sound), at_fault)
-    except KeyboardInterrupt:
-        if not timed_out.is_set():
-            raise
-        return verdict
+    with time_limit(LAST_RESORT, threading.Event()):
+        lab = Lab(key, outcomes, bench, cells, sound)
+        return explain(verdict, lab, at_fault, stop=KeyboardInterrupt)
 
 
 def _passes_without(wrong: list[str], key: Key, bench: Workbench, is_right: IsRight) -> bool:

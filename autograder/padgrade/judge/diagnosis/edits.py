@@ -40,6 +40,7 @@ ROUNDS: list[list[tuple[Rule, str]]] = [
     ],
     [
         (Expressions.like_names, NAME),
+        (Expressions.unused_terms, MISSING),
         (Expressions.ones, NUMBER),
         (Expressions.regroupings, "misplaced brackets"),
     ],
@@ -55,6 +56,11 @@ ROUNDS: list[list[tuple[Rule, str]]] = [
 def edits(code: Expressions, visited: Collection[int], round: int) -> Iterator[Edit]:
     """`visited` are the lines that ran. To change an expression on any other would do nothing."""
     source = code.source
+    statements = [node for node in ast.walk(source.tree) if isinstance(node, ast.stmt)][1:]
+    statements = list(filter(_matters, statements))
+    for statement in statements if round == 0 else []:
+        yield from _indents(source, statement)
+        yield from _assignments(code, statement)
     nodes = [node for node in _expressions(source.tree) if _ran(source, node, visited)]
     for rule, slip in ROUNDS[round]:
         for node in nodes:
@@ -64,14 +70,12 @@ def edits(code: Expressions, visited: Collection[int], round: int) -> Iterator[E
                 root, part = source.root(node), _part(source, node)
                 place = (node.lineno, part, source.span(root) if root else None)
                 yield from (Edit(source.span(node), text, slip, *place) for text in texts)
-    statements = [node for node in ast.walk(source.tree) if isinstance(node, ast.stmt)][1:]
-    for statement in filter(_matters, statements):
-        if round == 0:
-            yield from _assignments(code, statement)
-        elif round == 1:
-            yield from _moves(source, statement)
+    for statement in statements:
+        if round == 1 and not hasattr(statement, "body"):
+            yield Edit(source.span(statement), "pass", EXTRA, statement.lineno)
         elif round == 2:
             yield from _results(code, statement)
+            yield from _exchange(source, statement)
             yield from _throughout(code, statement) if statement.lineno in visited else ()
 
 
@@ -140,35 +144,44 @@ def _assignments(code: Expressions, statement: ast.stmt) -> Iterator[Edit]:
             yield Edit(code.source.span(statement), text, OPERATOR, statement.lineno)
 
 
-def _moves(source: Source, statement: ast.stmt) -> Iterator[Edit]:
-    """The statement is taken out, indented more or less, or exchanged with the next."""
-    owner = source.parents[statement]
-    block = next(b for _f, b in ast.iter_fields(owner) if isinstance(b, list) and statement in b)
-    place, lines = block.index(statement), source.lines(statement, statement)
-    text, line = source.text(lines).rstrip("\n") + "\n", statement.lineno
-    if isinstance(statement, ast.For | ast.While | ast.If):
-        inside = statement.body[0].col_offset
-    else:
-        inside = statement.col_offset
-        yield Edit(source.span(statement), "pass", EXTRA, line)
-    indents = [
-        each.col_offset for each in source.ancestors(statement) if hasattr(each, "col_offset")
-    ]
-    indents = indents[:-1] if place == len(block) - 1 else []
+def _block(source: Source, statement: ast.stmt) -> list[ast.stmt]:
+    fields = (value for _name, value in ast.iter_fields(source.parents[statement]))
+    return next(each for each in fields if isinstance(each, list) and statement in each)
+
+
+def _whole_lines(source: Source, statement: ast.stmt) -> str:
+    return source.text(source.lines(statement)).rstrip("\n") + "\n"
+
+
+def _indents(source: Source, statement: ast.stmt) -> Iterator[Edit]:
+    """Out of the blocks that it ends, into those just above it, or to before its loop."""
+    block, lines = _block(source, statement), source.lines(statement)
+    around = [each for each in source.ancestors(statement) if isinstance(each, ast.stmt)]
+    place, text = block.index(statement), textwrap.dedent(_whole_lines(source, statement))
+    indents = [each.col_offset for each in around[:-1]] if statement is block[-1] else []
     above = block[place - 1] if place else None
     while isinstance(above, ast.For | ast.While | ast.If):
         above = (above.orelse or above.body)[-1]
         indents.append(above.col_offset)
     for indent in indents:
-        yield Edit(lines, textwrap.indent(textwrap.dedent(text), " " * indent), INDENT, line)
-    if place + 1 < len(block):
-        below = source.lines(block[place + 1], block[place + 1])
-        swapped = source.text(below).rstrip("\n") + "\n" + text
-        yield Edit(Span(lines.start, below.end), swapped, ORDER, line)
-    if place == 0 and isinstance(owner, ast.For | ast.While) and inside == statement.col_offset:
-        header = Span(source.line_starts[owner.lineno - 1], lines.start)
-        hoisted = textwrap.indent(textwrap.dedent(text), " " * owner.col_offset)
-        yield Edit(Span(header.start, lines.end), hoisted + source.text(header), INDENT, line)
+        yield Edit(lines, textwrap.indent(text, " " * indent), INDENT, statement.lineno)
+    if place == 0 and isinstance(loop := around[0], ast.For | ast.While):
+        header = Span(source.lines(loop).start, lines.start)
+        hoisted = textwrap.indent(text, " " * loop.col_offset) + source.text(header)
+        yield Edit(Span(header.start, lines.end), hoisted, INDENT, statement.lineno)
+
+
+def _exchange(source: Source, statement: ast.stmt) -> Iterator[Edit]:
+    """With the next statement. If that is a loop, it may belong at the top of that."""
+    block = _block(source, statement)
+    for below in block[block.index(statement) + 1 :][:1]:
+        both = Span(source.lines(statement).start, source.lines(below).end)
+        own, other = _whole_lines(source, statement), _whole_lines(source, below)
+        yield Edit(both, other + own, ORDER, statement.lineno)
+        if isinstance(below, ast.For | ast.While):
+            header, _newline, body = other.partition("\n")
+            inside = textwrap.indent(textwrap.dedent(own), " " * below.body[0].col_offset)
+            yield Edit(both, f"{header}\n{inside}{body}", INDENT, statement.lineno)
 
 
 def _results(code: Expressions, statement: ast.stmt) -> Iterator[Edit]:
@@ -192,5 +205,6 @@ def _throughout(code: Expressions, statement: ast.stmt) -> Iterator[Edit]:
     """Another variable, for each use of one on a line."""
     span, text = code.source.span(statement), code.text(statement)
     for name in [] if hasattr(statement, "body") else repeated(statement):
-        for other in code.variables(code.sorts.get(name, Sort.WHOLE)):
+        sort = code.sorts.get(name, Sort.WHOLE)
+        for other in code.variables(sort) if sort is not Sort.SEQUENCE else []:
             yield Edit(span, renamed(text, name, other), NAME, statement.lineno)

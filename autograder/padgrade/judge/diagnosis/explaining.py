@@ -27,10 +27,15 @@ def needs_explaining(verdict: Verdict) -> bool:
     return verdict.share < 1 and was_compared
 
 
-def explain(verdict: Verdict, lab: Lab, helpers: Sequence[str] = ()) -> Verdict:
-    """The same verdict, with findings. `helpers` are answers known to hold the whole fault."""
+def explain(
+    verdict: Verdict, lab: Lab, helpers: Sequence[str] = (), stop: type[BaseException] = Stopped
+) -> Verdict:
+    """The same verdict, with findings.
+
+    `helpers` are answers known to hold the whole fault. `stop` is what cuts an experiment short.
+    """
     inquiry = _Inquiry(lab, verdict)
-    with contextlib.suppress(Stopped):  # what has been found so far is still true
+    with contextlib.suppress(stop):  # what has been found so far is still true
         lab.code = lab.bench.read()
         if verdict.state is State.DID_NOT_FINISH:
             inquiry.of_a_stop()
@@ -172,17 +177,20 @@ class _Inquiry:
         if len(repairs) == 1:
             words = [
                 ngettext(
-                    "Look at {line}: `{part}`. One small change there passes the case.",
-                    "Look at {line}: `{part}`. One small change there passes all {count} cases.",
+                    "Look at {line}: `{part}`. With one small change there, the case passes.",
+                    "Look at {line}: `{part}`. "
+                    "With one small change there, all {count} cases pass.",
                     count,
                 )
             ]
         elif len(places) == 1:
-            words = [_("Look at {line}: `{part}`. Two small changes there make every case pass.")]
+            words = [
+                _("Look at {line}: `{part}`. With two small changes there, every case passes.")
+            ]
         else:
             words = [
                 _("Look at {line}: `{part}`."),
-                _("Look at {line} too: `{part}`. A small change in each makes every case pass."),
+                _("Look at {line} too: `{part}`. With a small change in each, every case passes."),
             ]
         for (spot, part), repair, said in zip(places, repairs, words, strict=False):
             text = said.format(line=lab.where(spot), part=part, count=count)

@@ -3,7 +3,7 @@
 import ast
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from padgrade.judge.diagnosis.source import Source, Span, stands_alone
@@ -30,7 +30,16 @@ RELATIVES = [  # functions and methods that are taken for one another
     ["correlate", "convolve"],
     ["hstack", "vstack"],
 ]
-ARRAY_WRAPPERS = ["({})[::-1]", "({}).T", "({}).sum()", "({}).copy()", "({})[1:]", "({})[:-1]"]
+FILLING = re.compile(r"(\w+)(?:\[.*\])*(?:\.(?:append|extend|insert)\(|(?<=\]) *=(?!=))")
+ARRAY_WRAPPERS = [
+    "len({})",
+    "({})[::-1]",
+    "({}).T",
+    "({}).sum()",
+    "({}).copy()",
+    "({})[1:]",
+    "({})[:-1]",
+]
 KEYWORDS = {  # that are left out of a call
     "pad": ["constant_values=-float('inf')", "constant_values=float('nan')", "value=-float('inf')"],
     "conv2d": ["stride=2"],
@@ -48,6 +57,8 @@ class Expressions:
 
     def __post_init__(self) -> None:
         self.text = self.source.text
+        names = (node for node in ast.walk(self.source.tree) if isinstance(node, ast.Name))
+        self.unread = self.sorts.keys() - {each.id for each in names if stands_alone(each)}
 
     def bracketed(self, node: ast.expr) -> str:
         return self.text(node) if isinstance(node, ast.Name) else f"({self.text(node)})"
@@ -81,6 +92,15 @@ class Expressions:
 
     def variables(self, *sorts: Sort | None) -> list[str]:
         return [n for n, sort in self.sorts.items() if sort in sorts and n.isidentifier()]
+
+    def may_stand(self, node: ast.expr, name: str) -> bool:
+        """No edit may put a list inside itself: NumPy would never finish reading it."""
+        statement = self.source.statement(node)
+        if self.sorts[name] is not Sort.SEQUENCE or not FILLING.search(self.text(statement)):
+            return True
+        from_here = self.text(Span(self.source.span(statement).start, len(self.source.bytes)))
+        is_there = re.search(rf"\b{name}\b", self.text(statement))
+        return not is_there and name not in FILLING.findall(from_here)
 
     def constants(self, node: ast.expr) -> Iterator[str]:
         match node:
@@ -162,7 +182,7 @@ class Expressions:
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             sort = self.sorts.get(node.id)
             names = self.variables(sort) if sort else self.variables(*Sort)
-            yield from (name for name in names if name != node.id)
+            yield from (name for name in names if name != node.id and self.may_stand(node, name))
 
     def places(self, node: ast.expr) -> Iterator[str]:
         """A variable for a fixed number, or another variable to keep a value in."""
@@ -175,9 +195,11 @@ class Expressions:
 
     def unlike_names(self, node: ast.expr) -> Iterator[str]:
         if isinstance(node, ast.Name) and node.id in self.sorts and stands_alone(node):
-            yield from self.variables(*set(Sort) - {self.sorts[node.id]})
+            others = self.variables(*set(Sort) - {self.sorts[node.id]})
+            yield from (name for name in others if self.may_stand(node, name))
         elif isinstance(node, ast.Tuple | ast.Call | ast.Subscript) and stands_alone(node):
-            yield from self.variables(self.sort(node) or Sort.WHOLE)
+            others = self.variables(self.sort(node) or Sort.WHOLE)
+            yield from (name for name in others if self.may_stand(node, name))
 
     def ones(self, node: ast.expr) -> Iterator[str]:
         if self.may_be_number(node) and not isinstance(node, ast.Constant):
@@ -222,23 +244,37 @@ class Expressions:
             return
         if node.upper:
             yield self.with_part(node, node.upper, f"({self.text(node.upper)} or None)")
+        elif node.lower:
+            lower = self.bracketed(node.lower)
+            ends = (f"{lower} + {name}" for name in self.variables(Sort.WHOLE))
+            yield from (
+                self.text(node).replace(":", f":{end}", 1) for end in ends if ":" not in lower
+            )
         if not node.step:
             yield from (f"{self.text(node)}:{step}" for step in self.variables(Sort.WHOLE))
         for name, sign in itertools.product(repeated(node), "*-+"):
             for other in [*self.variables(Sort.WHOLE), "1"]:
                 yield renamed(self.text(node), name, f"({name} {sign} {other})")
 
+    def unused_terms(self, node: ast.expr) -> Iterator[str]:
+        """A variable that nothing reads is the likeliest to have been left out."""
+        return self._terms(node, self.unread)
+
     def terms(self, node: ast.expr) -> Iterator[str]:
+        return self._terms(node, self.sorts.keys() - self.unread)
+
+    def _terms(self, node: ast.expr, among: Set[str]) -> Iterator[str]:
         """A term or a factor that was left out."""
-        if isinstance(node, ast.Constant) or not stands_alone(node):
+        if not (among and stands_alone(node)):
             return
         inside = self.bracketed(node)
-        if self.may_be_number(node):
-            for name in self.variables(Sort.WHOLE):
-                yield from (f"({inside} {sign} {name})" for sign in ("*", "+", "-", "//"))
-                yield f"min({inside}, {name})"
-        if self.sort(node) in (Sort.ARRAY, None):
-            yield from (f"({inside} * {name})" for name in self.variables(Sort.ARRAY))
+        for name in filter(among.__contains__, self.variables(Sort.WHOLE)):
+            if self.may_be_number(node):
+                yield from (f"({inside} {sign} {name})" for sign in ("+", "*", "-", "//", "%"))
+                yield from (f"({name} - {inside})", f"min({inside}, {name})")
+        for name in filter(among.__contains__, self.variables(Sort.ARRAY)):
+            if self.sort(node) in (Sort.ARRAY, None):
+                yield f"({inside} * {name})"
 
 
 def repeated(node: ast.AST) -> list[str]:

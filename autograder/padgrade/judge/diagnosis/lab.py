@@ -16,6 +16,7 @@ from padlib.language import _
 MOST_WORK = 700_000  # steps, for one diagnosis
 CALL, COMPILING = 70, 0.7  # steps: for any call, and for each character of an edit
 COUNTING = 2  # how many times longer a step takes when it is counted
+READING = 5  # steps, for each value in a result
 WATCHED_STEPS, SPARE_STEPS = 20_000, 500  # for one call
 
 
@@ -34,15 +35,19 @@ class Lab:
         return outcome.kind is Kind.VALUE and agree(outcome.value, right, self.key.tolerance)
 
     def run(
-        self, variants: Sequence[Variant | None], cases: Sequence[Case], usual: int | None
+        self,
+        variants: Sequence[Variant | None],
+        cases: Sequence[Case],
+        usual: int | None,
+        is_trusted: bool = False,
     ) -> list[Trial]:
         """`usual` is about the steps that a call takes. With None they are counted in any case."""
         pickled, limit = [pickle.dumps(case) for case in cases], None
-        if usual is None or self.may_not_end:
+        if usual is None or (self.may_not_end and not is_trusted):
             limit = len(cases) * (WATCHED_STEPS if usual is None else SPARE_STEPS + 8 * usual)
         trials = self.bench.run(variants, pickled, limit)
         calls = len(cases) * (CALL + (0 if limit else usual or 0)) + sum(map(len, pickled)) / 50
-        self.work -= sum(calls + COUNTING * trial.steps for trial in trials)
+        self.work -= sum(calls + COUNTING * trial.steps + READING * trial.size for trial in trials)
         self.work -= COMPILING * sum(max(map(len, each.sources)) for each in variants if each)
         return trials
 

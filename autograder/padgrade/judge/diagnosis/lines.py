@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from padgrade.authoring.values import shape_of
-from padgrade.judge.diagnosis.edits import ROUNDS, Edit, edits
+from padgrade.judge.diagnosis.edits import Edit, edits
 from padgrade.judge.diagnosis.expression_edits import Expressions
-from padgrade.judge.diagnosis.lab import Lab
+from padgrade.judge.diagnosis.lab import MOST_WORK, Lab
 from padgrade.judge.diagnosis.source import Source
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.workbench.records import CHOICE, Spot, Trial, Variant
@@ -32,34 +32,32 @@ def repairs(lab: Lab, failing: Sequence[int]) -> list[Repair]:
     """`failing` starts with the case to work on. Returns nothing if no edit is found."""
     if not (lab.code.pieces and lab.code.only_computes):
         return []
-    every = len(lab.key.cases)
     trials = [lab.run([None], [lab.key.cases[place]], None)[0] for place in failing[:4]]
     cheapest = min(zip(trials, failing, strict=False), key=lambda pair: pair[0].steps)[1]
-    sample = [cheapest, *_spread(failing, SAMPLE // 2), *_spread(range(every), SAMPLE // 2)]
+    examples = range(lab.key.examples)
+    sample = [cheapest, *_spread([p for p in failing if p in examples]), *_spread(examples)]
     first = _Search(lab, [piece.source for piece in lab.code.pieces], list(dict.fromkeys(sample)))
     if not first.is_like(lab.outcomes[cheapest]):
         return []  # the source is not what ran, or the answer depends on more than its arguments
-    for round in range(EASY_ROUNDS):
-        if found := first.find(round):
-            return [found]
-    seconds = first.half_mended()
-    for repair, second in itertools.islice(seconds, 1):
-        if found := second.find_easy():
-            return _both(repair, found)
-    if found := first.find(len(ROUNDS) - 1):
+    if found := first.find_easy():
         return [found]
-    for repair, second in first.half_mended():
+    # The last round is long. Where it might use up the work, a pair of edits has its turn first.
+    if lab.work < MOST_WORK * 0.6 and (pair := _pair(first, tries=1)):
+        return pair
+    if found := first.find(EASY_ROUNDS):
+        return [found]
+    return _pair(first, tries=MOST_HOPEFUL)
+
+
+def _pair(first: "_Search", tries: int) -> list[Repair]:
+    for repair, second in itertools.islice(first.half_mended(), tries):
         if found := second.find_easy():
-            return _both(repair, found)
+            return sorted([repair, found], key=lambda each: each.spot)
     return []
 
 
-def _both(first: Repair, second: Repair) -> list[Repair]:
-    return sorted([first, second], key=lambda repair: repair.spot)
-
-
-def _spread(places: Sequence[int], count: int) -> list[int]:
-    return list(places[:: max(len(places) // count, 1)][: count + 1])
+def _spread(places: Sequence[int]) -> list[int]:
+    return list(places[:: max(2 * len(places) // SAMPLE, 1)][: SAMPLE // 2])
 
 
 @dataclass
@@ -145,13 +143,15 @@ class _Search:
         return None
 
     def _first_failure(self, repair: Repair) -> int | None:
-        steps = None  # so the sample's are counted, and then stand for the rest
-        for places in (self.sample, range(len(self.lab.key.cases))):
-            trial = self._try([repair], places, steps)[repair]
+        key, steps = self.lab.key, None  # the sample's are counted, and then stand for the rest
+        for places in (self.sample, range(key.examples), range(key.examples, len(key.cases))):
+            # The drawn cases are long, and a loop that ended on every example will end on them.
+            is_trusted = places is not self.sample and 0 not in places
+            trial = self._try([repair], places, steps, is_trusted)[repair]
             for order, place in enumerate(places):
                 if self._nearness(place, trial.outcomes[order : order + 1]) < 1:
                     return place
-            steps = trial.steps // len(places)
+            steps = steps or trial.steps // len(places) + 1
         return None
 
     def _passing(self, hopeful: list[Repair], places: Sequence[int]) -> list[Repair]:
@@ -173,7 +173,7 @@ class _Search:
         return 0.4 if shape_of(outcomes[0].value) == shape_of(self.lab.key.expected[place]) else 0.2
 
     def _try(
-        self, some: list[Repair], places: Sequence[int], steps: int | None
+        self, some: list[Repair], places: Sequence[int], steps: int | None, is_trusted: bool = False
     ) -> dict[Repair, Trial]:
         """Compiling costs more than running, so the edits of one expression are compiled as one."""
         by_root: dict[object, list[Repair]] = {}
@@ -185,7 +185,8 @@ class _Search:
             for start in range(0, len(own), MOST_CHOICES)
         ]
         variants = [Variant(self._edited(*group), len(group)) for group in groups]
-        trials = self.lab.run(variants, [self.lab.key.cases[place] for place in places], steps)
+        cases = [self.lab.key.cases[place] for place in places]
+        trials = self.lab.run(variants, cases, steps, is_trusted)
         return dict(zip(itertools.chain(*groups), trials, strict=True))
 
     def _edited(self, *group: Repair) -> list[str]:

@@ -1,6 +1,5 @@
 """Follow cells that can be told apart: into a padded image, and out of a crop."""
 
-
 import numpy as np
 
 from padgrade.judge.diagnosis.axes import AXES

@@ -192,11 +192,9 @@ def _sizes(wrongs: list[Wrong]) -> Iterator[Finding]:
         yield _finding(
             "the wrong number of axes", words.format(yours=_form(yours), right=_form(right))
         )
-    subjects = {
-        1: [_("its length is")],
-        2: [_("its number of rows is"), _("its number of columns is")],
-    }
-    for axis, subject in enumerate(subjects.get(right, []) if yours == right else []):
+    rows, columns = _("its number of rows is"), _("its number of columns is")
+    subjects = {1: {0: _("its length is")}, 2: {0: rows, 1: columns}, 4: {1: rows, 2: columns}}
+    for axis, subject in subjects.get(right, {}).items() if yours == right else []:
         sizes = [
             Wrong(np.array(each.yours.shape[axis]), np.array(each.right.shape[axis]), each.given)
             for each in wrongs
@@ -245,6 +243,12 @@ def _dependences(key: Key, outcomes: Sequence[Outcome]) -> Iterator[Finding]:
     if not key.lesson or any(outcome.text or outcome.packed is None for outcome in outcomes):
         return
     results = [outcome.value for outcome in outcomes]
+    if (
+        all(result == results[0] for result in results)
+        and len(shown := repr(tidied(results[0]))) < 40
+    ):
+        words = _("Your result is {result} on every case, whatever the arguments are.")
+        yield Finding(Found.PATTERN, "the result never changes", words.format(result=shown))
     for place, name in enumerate(key.parameters):
         pairs = list(_neighbours(key, place))
         yours, right = (

@@ -37,8 +37,8 @@ class Source:
             self.spans[node] = Span(first + node.col_offset, last + (node.end_col_offset or 0))
         return self.spans[node]
 
-    def lines(self, first: ast.stmt, last: ast.stmt) -> Span:
-        return Span(self.line_starts[first.lineno - 1], self.line_starts[last.end_lineno or 1])
+    def lines(self, node: ast.stmt) -> Span:
+        return Span(self.line_starts[node.lineno - 1], self.line_starts[node.end_lineno or 1])
 
     def text(self, part: Span | ast.expr | ast.stmt | ast.keyword) -> str:
         start, end = part if isinstance(part, Span) else self.span(part)

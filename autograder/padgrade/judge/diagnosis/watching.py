@@ -31,7 +31,7 @@ def ending(lab: Lab, watched: Watched) -> Finding | None:
         return Finding(kind, topic, text, lab.number_in_answer(spot))
 
     if watched.ran_out:
-        words = _("It was followed for thousands of steps, and was still at {line}, `{code}`.")
+        words = _("After many rounds it was still in the loop at {line}, `{code}`.")
         return said(Found.ERROR, "a loop that goes on and on", words, watched.values)
     if outcome.error:
         words = _("It raises {error} at {line}, `{code}`.")

@@ -18,6 +18,7 @@ from padgrade.judge.diagnosis.study import Study
 from padgrade.judge.verdict import Finding
 
 MOST_CASES, MOST_PROBES = 16, 450  # in all
+MOST_OUTPUTS = 150  # in a result that is probed
 
 
 class Measured(NamedTuple):
@@ -64,7 +65,7 @@ def _worth_measuring(lab: Lab, failing: Sequence[int]) -> list[int]:
     key, best = lab.key, dict[object, tuple[tuple[int, ...], int]]()
     for place in failing:
         yours, right = shape_of(lab.outcomes[place].value), np.shape(key.expected[place])
-        if yours is None or len(yours) != len(right):
+        if yours is None or len(yours) != len(right) or math.prod(yours) > MOST_OUTPUTS:
             continue
         n, k, s, given = sizes_in(key.parameters, key.cases[place])
         arrays = [value.size for value in given.values() if isinstance(value, np.ndarray)]

@@ -106,6 +106,14 @@ def _attempt(
         return Outcome(Kind.OTHER, error=type_of(error))
 
 
+def _size(outcome: Outcome) -> int:
+    """About how many values it holds."""
+    size, part = 1, outcome.packed
+    while isinstance(part, list) and part:
+        size, part = size * len(part), part[0]
+    return size
+
+
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
     with unwatched(), Printed().capturing(), warnings.catch_warnings(action="ignore"):
@@ -137,26 +145,31 @@ class Workbench:
                     if counter.steps > counter.most:
                         break
                     outcomes.append(outcome)
-                trials.append(Trial(tuple(outcomes), counter.steps))
+                trials.append(Trial(tuple(outcomes), counter.steps, sum(map(_size, outcomes))))
         return trials
 
     def watch(self, variant: Variant | None, case: bytes, steps: int) -> Watched:
         sources = variant.sources if variant else [each.piece.source for each in self.written]
         visited: list[Spot] = []
+        spots: dict[tuple[CodeType, int], Spot | None] = {}
         sorts: dict[tuple[int, str], Sort] = {}
         stops: list[tuple[Spot, list[str]]] = []
 
         def on_line(frame: FrameType) -> None:
-            if spot := self._spot(frame, frame.f_lineno):
+            is_new = (at := (frame.f_code, frame.f_lineno)) not in spots
+            if spot := spots.setdefault(at, self._spot(frame, at[1]) if is_new else None):
                 visited.append(spot)
-                for name, value in frame.f_locals.items():
-                    sorts.setdefault((spot.piece, name), sort_of(value))
+                for name, value in frame.f_locals.items() if is_new or len(visited) < 200 else ():
+                    if (spot.piece, name) not in sorts:
+                        sorts[spot.piece, name] = sort_of(value)
 
         def on_error(error: BaseException) -> None:
             variables = dict(self.around)
             for frame, line in traceback.walk_tb(error.__traceback__):
                 if spot := self._spot(frame, line):
                     variables |= frame.f_locals
+                    if isinstance(error, OutOfSteps):
+                        spot = _loop(visited, sources) or spot
                     stops[:] = [(spot, values_on(sources[spot.piece], spot.line, variables))]
 
         with _quietly():
@@ -208,6 +221,13 @@ class Workbench:
             except Exception:
                 compiled = []
             yield variables[self.written[0].piece.name] if compiled else None, variables
+
+
+def _loop(visited: list[Spot], sources: Sequence[str]) -> Spot | None:
+    """The outermost `while` that was still going round."""
+    lately = sorted(set(visited[len(visited) // 2 :]))
+    texts = ((spot, sources[spot.piece].split("\n")[spot.line - 1]) for spot in lately)
+    return next((spot for spot, text in texts if text.lstrip().startswith("while")), None)
 
 
 def _compiled(sources: Sequence[str]) -> list[CodeType]:

@@ -61,6 +61,7 @@ class Variant(NamedTuple):
 class Trial:
     outcomes: tuple[Outcome, ...] = ()  # fewer than the cases, if it ran out of steps
     steps: int = 0
+    size: int = 0  # of the results
 
 
 @dataclass(frozen=True)
