@@ -9,7 +9,9 @@ from padgrade.judge.verdict import Finding, Found
 from padlib.language import N_, _, ngettext
 
 FARTHEST = 9  # cells, for a start, a step or a width
-WRONG_COUNT, WRONG_TERMS = "the wrong number of windows", "an output uses the wrong cells"
+WRONG_COUNT = "the wrong number of windows"
+# These two tell of a single output, and so say less than a rule does.
+WRONG_TERMS, FROM_NO_CELL = "an output uses the wrong cells", "an output comes from no cell"
 AXES = (N_("Down the rows"), N_("Across the columns"))
 
 
@@ -106,26 +108,26 @@ def capital(sentence: str) -> str:
 
 
 def _off(axis: Axis, are_stamps: bool) -> Iterator[tuple[str, str]]:
-    right, things = axis.right, _("stamps") if are_stamps else _("windows")
+    right, things = axis.right, _("your stamps") if are_stamps else _("your windows")
 
     def say(words: str, yours: object, right: object) -> str:
         return words.format(windows=things, yours=yours, right=right)
 
     if (start := axis.shown("start")) not in (None, right.start):
-        words = _("your {windows} start {yours}; they should start {right}.")
+        words = _("{windows} start {yours}; they should start {right}.")
         places = (_place(each or 0, are_stamps) for each in (start, right.start))
         yield "the windows start in the wrong place", say(words, *places)
     if (step := axis.shown("step")) not in (None, right.step):
-        words = _("your {windows} move {yours} at a time; the stride is {right}.")
+        words = _("{windows} move {yours} at a time; the stride is {right}.")
         yield "the windows move by the wrong step", say(words, _cells(step or 0), right.step)
     if (width := axis.shown("width")) not in (None, right.width):
-        words = _("your {windows} are {yours} wide; they should be {right} wide.")
+        words = _("{windows} are {yours} wide; they should be {right} wide.")
         yield (
             "the windows have the wrong width",
             say(words, _cells(width or 0), _cells(right.width)),
         )
     if axis.shown("backwards"):
-        words = _("your {windows} have the kernel back to front: its last weight comes first.")
+        words = _("{windows} have the kernel back to front: its last weight comes first.")
         yield "the kernel is reversed", say(words, "", "")
     if axis.count != axis.right_count:
         words = ngettext(

@@ -136,7 +136,9 @@ class _Inquiry:
             patterns.wrong_results(key, self.lab.outcomes, failing)
         ):
             return []
-        return windows.measure(self.lab, roles, failing)
+        measured = windows.measure(self.lab, roles, failing)
+        mostly_raises = 2 * sum(bool(self.lab.outcomes[p].error) for p in failing) > len(failing)
+        return [] if mostly_raises and not any(each.rules for each in measured[:1]) else measured
 
     def _show(self, place: int, picture: str = "") -> None:
         verdict = shown_on(self.verdict, self.lab.key, place, self.lab.outcomes[place])

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from padgrade.authoring.values import shape_of
 from padgrade.judge.diagnosis.edits import Edit, edits
 from padgrade.judge.diagnosis.expression_edits import Expressions
-from padgrade.judge.diagnosis.lab import MOST_WORK, Lab
+from padgrade.judge.diagnosis.lab import CALL, MOST_WORK, Lab
 from padgrade.judge.diagnosis.source import Source
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.workbench.records import CHOICE, Spot, Trial, Variant
 
 BATCH, MOST_CHOICES = 200, 80  # edits: between looks at the work left; in one variant
 SAMPLE = 16  # cases that an edit must pass before it is tried on all
-MOST_HOPEFUL = 20  # edits that help, and are compared for the first of two
+MOST_FIRSTS = 10  # edits that are tried as the first of two
 EASY_ROUNDS = 3  # those that are tried in pairs too
 
 
@@ -46,7 +46,7 @@ def repairs(lab: Lab, failing: Sequence[int]) -> list[Repair]:
         return pair
     if found := first.find(EASY_ROUNDS):
         return [found]
-    return _pair(first, tries=MOST_HOPEFUL)
+    return _pair(first, tries=MOST_FIRSTS)
 
 
 def _pair(first: "_Search", tries: int) -> list[Repair]:
@@ -67,7 +67,8 @@ class _Search:
     lab: Lab
     texts: list[str]
     sample: list[int]  # the first of them fails
-    hopeful: list[Repair] = field(default_factory=list)  # each does better on that one
+    hopeful: dict[Repair, float] = field(default_factory=dict)  # each gets nearer on that one
+    refuted: dict[Repair, list[int]] = field(default_factory=dict)  # by a case outside the sample
     followed: list[Repair] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -90,29 +91,26 @@ class _Search:
         while self.lab.work > 0 and (batch := list(itertools.islice(waiting, BATCH))):
             trials = self._try(batch, [place], self.steps)
             nearness = {r: self._nearness(place, trials[r].outcomes) for r in batch}
-            self.hopeful += [repair for repair in batch if nearness[repair] > start]
+            self.hopeful |= {repair: near for repair, near in nearness.items() if near > start}
             if found := self._confirmed([repair for repair in batch if nearness[repair] == 1]):
                 return found
         return None
 
     def half_mended(self) -> Iterator[tuple[Repair, "_Search"]]:
         """The edits that help most without being enough, each with a search that starts there."""
-        same_lines = [r for r in self.hopeful if self._keeps_lines(r) and r not in self.followed]
-        if self.lab.work <= 0 or not same_lines:
-            return
-        trials = self._try(same_lines[:MOST_HOPEFUL], self.sample[: SAMPLE // 2], self.steps)
+        cases, steps = self.sample[: SAMPLE // 2], self.steps
+        affordable = int(self.lab.work / 4 / (len(cases) * (steps + 2 * CALL)))
+        fresh = [r for r in self.hopeful if self._keeps_lines(r) and r not in self.followed]
+        best = sorted(fresh, key=lambda repair: -self.hopeful[repair])[: max(affordable, 0)]
         nearness = {
-            repair: [
-                self._nearness(p, trial.outcomes[i:])
-                for i, p in enumerate(self.sample[: SAMPLE // 2])
-            ]
-            for repair, trial in trials.items()
+            repair: [self._nearness(place, trial.outcomes[i:]) for i, place in enumerate(cases)]
+            for repair, trial in self._try(best, cases, steps).items()
         }
-        for repair in sorted(same_lines[:MOST_HOPEFUL], key=lambda repair: -sum(nearness[repair])):
-            still = [p for p, near in zip(self.sample, nearness[repair], strict=False) if near < 1]
-            if self.lab.work > 0 and still:
+        for repair in sorted(best, key=lambda repair: -sum(nearness[repair])):
+            still = [place for place, near in zip(cases, nearness[repair], strict=True) if near < 1]
+            if self.lab.work > 0 and (still := still or self.refuted.get(repair, [])):
                 self.followed.append(repair)
-                sample = list(dict.fromkeys([*still[:1], *self.sample]))
+                sample = list(dict.fromkeys([still[0], *self.sample]))
                 yield repair, _Search(self.lab, self._edited(repair), sample)
 
     def _keeps_lines(self, repair: Repair) -> bool:
@@ -139,6 +137,7 @@ class _Search:
             if (lost := self._first_failure(hopeful[0])) is None:
                 return hopeful[0]
             self.sample.insert(1, lost)
+            self.refuted[hopeful[0]] = [lost]
             hopeful = self._passing(hopeful[1:], [lost])
         return None
 

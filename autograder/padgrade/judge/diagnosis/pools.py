@@ -7,6 +7,7 @@ import numpy as np
 
 from padgrade.authoring.model import Work
 from padgrade.judge.diagnosis.axes import (
+    FROM_NO_CELL,
     WRONG_COUNT,
     WRONG_TERMS,
     Axis,
@@ -86,7 +87,7 @@ def _from_no_cell(on_flat: Array) -> Iterator[Finding]:
     for j in np.flatnonzero(abs(on_flat - FLAT) > 1e-3):
         words = _("If every cell of `x` is {flat}, your `y[{j}]` is {yours}, which no cell holds.")
         text = words.format(flat=tidied(FLAT), j=j, yours=tidied(round(float(on_flat[j]), 3)))
-        yield Finding(Found.MEASURED, "an output comes from no cell", text)
+        yield Finding(Found.MEASURED, FROM_NO_CELL, text)
 
 
 def _wrong_windows(cells: Cells, axis: Axis) -> Iterator[Finding]:

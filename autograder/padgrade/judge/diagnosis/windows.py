@@ -11,7 +11,7 @@ from padgrade.authoring.model import Roles, Work
 from padgrade.authoring.values import shape_of
 from padgrade.exercises.sizes_in import sizes_in
 from padgrade.judge.diagnosis import marked_cells, pools, products, terms
-from padgrade.judge.diagnosis.axes import WRONG_COUNT, WRONG_TERMS
+from padgrade.judge.diagnosis.axes import FROM_NO_CELL, WRONG_COUNT, WRONG_TERMS
 from padgrade.judge.diagnosis.lab import Lab
 from padgrade.judge.diagnosis.overlay import overlay
 from padgrade.judge.diagnosis.study import Study
@@ -26,6 +26,11 @@ class Measured(NamedTuple):
     findings: list[Finding]
     picture: str
 
+    @property
+    def rules(self) -> int:
+        """How many of the findings are about more than one output."""
+        return sum(finding.topic not in (WRONG_TERMS, FROM_NO_CELL) for finding in self.findings)
+
 
 def measure(lab: Lab, roles: Roles, failing: Sequence[int]) -> list[Measured]:
     """What is off on each case that shows anything. The case that shows most comes first."""
@@ -37,9 +42,8 @@ def measure(lab: Lab, roles: Roles, failing: Sequence[int]) -> list[Measured]:
             continue
         probes -= cost
         if findings := _findings(study):
-            of_a_rule = sum(finding.topic != WRONG_TERMS for finding in findings)
-            rank = (not study.sizes.is_plain, -of_a_rule, cost)
-            found.append((rank, Measured(place, findings, overlay(study.axes))))
+            each = Measured(place, findings, overlay(study.axes))
+            found.append(((not study.sizes.is_plain, -each.rules, -len(findings), cost), each))
     return [each for _rank, each in sorted(found, key=operator.itemgetter(0))]
 
 
