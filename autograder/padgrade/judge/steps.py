@@ -11,7 +11,7 @@ from padgrade.judge.diagnosis.explaining import explain_formula
 from padgrade.judge.diagnosis.formula_edits import part_at_fault
 from padgrade.judge.equation import Line, Side, read_line
 from padgrade.judge.formula import SYMBOLS, FormulaError, Node
-from padgrade.judge.judging import judge
+from padgrade.judge.judging import judge, shown_on
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import Verdict, not_attempted
 from padlib.language import N_, _
@@ -132,6 +132,10 @@ def _judge_answer(key: Key, formula: Formula, line: Line) -> Verdict:
         )
 
     if verdict.share < 1:
+        if None in results and not verdict.mistake:
+            verdict = shown_on(
+                verdict, key, place := results.index(None), outcomes[place], counterexample
+            )
         part = part_at_fault(tree, formula.symbols, is_right)
         verdict = explain_formula(verdict, key, outcomes, line.sides[-1].text, part)
     headline = verdict.headline if verdict.share == 1 else _("this step is false")

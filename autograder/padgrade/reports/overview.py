@@ -53,7 +53,10 @@ def mistakes(everyone: list[StudentMarks]) -> list[Tally]:
         for (id, place), verdict in made.items():
             found.setdefault((id, place), Tally(id, place)).students.append(student)
             found[id, place].examples.append(verdict)
-    return sorted(found.values(), key=lambda tally: (-len(tally.students), tally.id))
+    return sorted(
+        found.values(),
+        key=lambda tally: (-len(tally.students), not tally.example.mistake, tally.id),
+    )
 
 
 def _causes(verdict: Verdict) -> list[str]:

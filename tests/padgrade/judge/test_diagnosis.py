@@ -81,28 +81,73 @@ def test_the_windows_that_are_measured_are_those_that_were_built_in(seed):
 @pytest.mark.parametrize(
     ("source", "kind", "words", "line"),
     [
-        (changed(CONV2D, "j * sw : j * sw", "j * sh : j * sh"), "measured", "Across the columns, your windows move", 9),
+        (
+            changed(CONV2D, "j * sw : j * sw", "j * sh : j * sh"),
+            "measured",
+            "Across the columns, your windows move",
+            9,
+        ),
         (changed(CONV2D, "y[i, j]", "y[j, i]"), None, "the transpose of the right array", 9),
         (changed(CONV2D, "* kernel)", "* kernel.T)"), "measured", "the kernel transposed", 9),
         (changed(CONV1D, "range(m)", "range(1, m)"), "measured", "You never work out `y[0]`", 7),
-        (changed(CONV1D, "] * w)", "])"), "measured", "`x[0] + x[1]`. It should be `x[0]·w[0] +", 8),
+        (
+            changed(CONV1D, "] * w)", "])"),
+            "measured",
+            "`x[0] + x[1]`. It should be `x[0]·w[0] +",
+            8,
+        ),
         (changed(CONV1D, SAME, f"{SAME}, 'edge'"), "measured", "`x[2]·w[0] + x[2]·w[1]`", 4),
-        (changed(CONV1D, "    return y", "        return y"), "measured", "You never work out `y[1]`", 9),
+        (
+            changed(CONV1D, "    return y", "        return y"),
+            "measured",
+            "You never work out `y[1]`",
+            9,
+        ),
         (changed(CONV1D, "return y", "print(y)"), "line", "without reaching a `return`", 9),
         (changed(CONV1D, "// s", "/ s"), "line", "There, `m` is 2.0.", 5),
-        (changed(CONV1D, "s + k]", "s + k + 1]"), "error", "has shape (3,); `y` has shape (2,); `j` is 0", 8),
+        (
+            changed(CONV1D, "s + k]", "s + k + 1]"),
+            "error",
+            "has shape (3,); `y` has shape (2,); `j` is 0",
+            8,
+        ),
         (changed(CONV1D, "* w)", "* w[::-1])"), "mistake", "You reversed the kernel", 8),
         (changed(POOL, ".max()", ".sum()"), "measured", "is the sum of its cells", 4),
-        (changed(POOL, "i + k]", "i + k + 1]"), "measured", "are 3 cells wide; they should be 2", 4),
+        (
+            changed(POOL, "i + k]", "i + k + 1]"),
+            "measured",
+            "are 3 cells wide; they should be 2",
+            4,
+        ),
         (changed(POOL, "-np.inf", "np.inf"), "measured", "is inf, which no cell holds", 3),
-        (PAD_GRAD + changed(GRAD_X, "j * s : j * s", "j : j"), "measured", "Your stamps move 1 cell", 7),
+        (
+            PAD_GRAD + changed(GRAD_X, "j * s : j * s", "j : j"),
+            "measured",
+            "Your stamps move 1 cell",
+            7,
+        ),
         (changed(PAD_GRAD, "len(d) - after", ""), "measured", "You cut (0, 0) cells off", None),
-        ("def pad_same(x, k, s):\n    return np.pad(x, 2)", "measured", "Down the rows, you pad (2, 2)", None),
+        (
+            "def pad_same(x, k, s):\n    return np.pad(x, 2)",
+            "measured",
+            "Down the rows, you pad (2, 2)",
+            None,
+        ),
         (changed(COUNT, "0, k", "1, k"), "line", "too high by exactly 1", 2),
-        ("def same_padding(n, k, s):\n    return max(k - (n % s or s), 0)", "measured", "the total, as one", None),
-        ("def same_output_size(n, s):\n    return [n // s, 99][n % s > 0]", "measured", "where the stride does not divide n, and right", None),
+        (
+            "def same_padding(n, k, s):\n    return max(k - (n % s or s), 0)",
+            "measured",
+            "the total, as one",
+            None,
+        ),
+        (
+            "def same_output_size(n, s):\n    return [n // s, 99][n % s > 0]",
+            "measured",
+            "where the stride does not divide n, and right",
+            None,
+        ),
     ],
-)  # fmt: skip
+)
 def test_one_slip(source, kind, words, line):
     found = diagnosis(source)
     assert words in found.text
@@ -206,11 +251,14 @@ WHILE = """def window_starts(n, k, s):
         (WHILE, "range"),
         ("def window_starts(n, k, s):\n    return list(range(0, n - k - 1, s))", "slice"),
         ("def window_starts(n, k, s):\n    return [0]", "loop"),
-        ("def pad_grad(d, a, b):\n    return np.delete(d, range(a))[: (len(d) - a - b) * (b > 0)]", "-0"),
+        (
+            "def pad_grad(d, a, b):\n    return np.delete(d, range(a))[: (len(d) - a - b) * (b > 0)]",
+            "-0",
+        ),
         ("def conv2d(x, w, s, padding):\n    return np.pad(x, [(padding[0],) * 2] * 2)", "float"),
         ("def mended_port(image, w):\n    return F.max_pool2d(F.conv2d(image, w), 3)", "'same'"),
     ],
-)  # fmt: skip
+)
 def test_nothing_is_said_of_code_that_is_not_there(source, untrue):
     verdict = verdict_on(name_in(source), source)
     assert verdict.diagnosis and untrue not in verdict.evidence + verdict.advice

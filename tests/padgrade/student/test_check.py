@@ -168,7 +168,7 @@ def forgets_the_raise(n, k, s):
 @pytest.mark.parametrize(
     ("answer", "words"),
     [
-        (lambda n, k, s: print("total", k), "It printed:\ntotal 1\nIs a return missing?"),
+        (lambda n, k, s: print("total", k), "It printed:\ntotal 2\nIs a return missing?"),
         (lambda n, k, s: 1 // 0, "raised ZeroDivisionError"),
         (lambda n, k, s: sys.exit(), "raised SystemExit"),
         (lambda n, k: 0, "takes 2 positional arguments"),
@@ -176,10 +176,10 @@ def forgets_the_raise(n, k, s):
         (lambda n, k, s: eval("same_total_padding"), "you may write padlib.same_total_padding"),
         (lambda n, k, s: eval("ceil(n / s)"), "that is math.ceil"),
         (lambda n, k, s: s(n - 1), "needs a * to multiply"),
-        (lambda n, k, s: np.pad([1], n / 1), "is a float"),
+        (lambda n, k, s: range(n / 1), "is a float"),
         (lambda n, k, s: eval("n_o"), "n_o is a symbol of the formulas"),
         (lambda n, k, s: [n][k], "An index ran past the end"),
-        (lambda n, k, s: np.zeros(0).max(), "A window came out empty"),
+        (lambda n, k, s: np.zeros(0).max(), "no largest or smallest of nothing"),
         (lambda n, k, s: exec("k, s = 1, 2, 3"), "as many as the values"),
         (lambda n, k, s: padlib.same_output_size((n, n), s), "or more.\nThat function takes one"),
         (lambda n, k, s: (math.nan, 0), "holds nan or inf"),
@@ -210,7 +210,7 @@ def test_a_mistake_is_known_by_its_behaviour(name, answer, mistake):
     ("name", "answer", "words"),
     [
         ("window_starts", lambda n, k, s: range(0, n - k + 1, k), "start k cells apart"),
-        ("window_starts", lambda n, k, s: [0] if k <= n else None, "return inside the loop"),
+        ("window_starts", lambda n, k, s: [0] if k <= n else None, "stop after the first window"),
         ("windows_after_padding", "ceil(n + p - k + 1/s)", "numerator have brackets"),
         ("clamped_total", "min(s(n_o - 1) + k - n, 0)", "min keeps the negative"),
         ("clamped_total", "abs(s(n_o - 1) + k - n)", "abs turns"),

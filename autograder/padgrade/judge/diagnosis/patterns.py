@@ -92,7 +92,7 @@ ROWS: dict[str, Test] = {
     N_("it holds nan or inf"): lambda yours, right: not np.isfinite(yours).all(),
 }
 PAIRS: dict[str, Test] = {
-    N_("it is the total, as one number, and not a pair"): (
+    N_("it is the total, as one number, and it should be a pair"): (
         lambda yours, right: _same(yours, right.sum())
     ),
     N_("the total is right, but not its split between the two sides"): (
