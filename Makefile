@@ -33,6 +33,7 @@ recordings: $(REAL)/.installed
 
 benchmarks: .venv/.installed-dev $(REAL)/.installed
 	$(BIN)/python benchmarks/notebook_speed.py
+	$(BIN)/python benchmarks/diagnosis.py
 	$(BIN)/python benchmarks/grading.py
 	$(REAL)/bin/python benchmarks/operations.py
 

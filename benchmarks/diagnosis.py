@@ -7,30 +7,43 @@ the diagnoses, picked at random, beside their code. Exits with 1 if a target is 
 import argparse
 import collections
 import contextlib
+import functools
 import io
 import json
+import logging
 import random
+import resource
 import statistics
 import sys
 import time
+import timeit
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 from changes import changes
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from padgrade.authoring.keys import lesson_key
+from padgrade.authoring.keys import Registry, lesson_key
 from padgrade.building import lessons
+from padgrade.course.assignments import with_exercises
 from padgrade.exercises.built_in import BUILT_IN
+from padgrade.formats.cells import Cell
+from padgrade.judge.diagnosis import explaining
 from padgrade.judge.verdict import Found, State, Verdict
+from padgrade.runner import declared
+from padgrade.runner.task import Task, grade_files
 from padgrade.student import checking
 
 DATA = Path(__file__).parent.parent / "tests/data/answers"
 SETS = ["first_slips", "slips", "held_back", "formulas", "changes"]
-LEAST_EXPLAINED, LEAST_LOCATED, MOST_SECONDS = 0.9, 0.75, 2.0
+LEAST_EXPLAINED, LEAST_LOCATED = 0.9, 0.75
+MOST_SECONDS, MOST_ADDED = 2.0, 1.0  # for a check; by a diagnosis, in grading
+MOST_MEMORY = 4 * 2**30  # bytes: a changed answer may fill a list for ever
+EXERCISES = Registry(BUILT_IN)
 
 
 class Answer(NamedTuple):
@@ -110,6 +123,33 @@ def report(name: str, results: list[Tried]) -> bool:
     return is_explained and located >= LEAST_LOCATED * len(one_line) and max(seconds) < MOST_SECONDS
 
 
+def cost_in_grading(results: list[Tried]) -> bool:
+    """Grade each answer in its solved lesson, in the sandbox, with a diagnosis and without."""
+    added = []
+    for function, source, _slip, _lines in (each.answer for each in results):
+        lesson = next(
+            p for p in lessons.sources() if f'answer="{function}"' in p.read_text("utf-8")
+        )
+        notebook = lessons.instructor_notebook(lesson)
+        master = with_exercises(
+            list(map(Cell.read, lessons.student_notebook(lesson).cells)), EXERCISES
+        )
+        next(c for c in notebook.cells if c.id.endswith(f"-{function}-answer")).source = source
+        files = {f"{lesson.stem}.ipynb": json.dumps(notebook).encode()}
+        grade = functools.partial(
+            grade_files,
+            files,
+            Task({lesson.stem: master}, EXERCISES, {}, "seed", 10),
+            [lesson.stem],
+        )
+        with mock.patch.object(declared, "needs_explaining", return_value=False):
+            without = min(timeit.repeat(grade, number=1, repeat=2))
+        added.append(timeit.timeit(grade, number=1) - without)
+    print(f"grading the {len(added)} slowest: a diagnosis adds a median of ", end="")
+    print(f"{statistics.median(added):.2f} s, and at most {max(added):.2f} s")
+    return max(added) < MOST_ADDED
+
+
 def show(each: Tried) -> None:
     numbered = (f"{n:3} {line}" for n, line in enumerate(each.answer.source.splitlines(), 1))
     print(f"\n--- {each.answer.slip} {each.answer.lines}", *numbered, each.verdict.text(), sep="\n")
@@ -120,14 +160,21 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", default=SETS, help=", ".join(SETS))
     parser.add_argument("--seed", type=int, default=0, help="for the changes, and for --show")
     parser.add_argument("--share", type=float, default=1.0, help="of the changes to try")
+    parser.add_argument("--grade", type=int, default=20, help="of the slowest, to time in grading")
     parser.add_argument("--show", type=int, default=0)
     options, everything, are_met = parser.parse_args(), [], []
     warnings.simplefilter("ignore")
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, resource.RLIM_INFINITY))
+    logging.basicConfig()
+    logging.getLogger(explaining.__name__).setLevel(logging.DEBUG)  # to hear if one breaks off
     for name in options.sets:
         with contextlib.redirect_stdout(io.StringIO()):
             results = list(tried(list(answers(name, options.seed, options.share))))
         are_met.append(report(name, results))
         everything += results
+    if options.grade:
+        finished = (each for each in everything if each.verdict.state is State.JUDGED)
+        are_met.append(cost_in_grading(sorted(finished, key=lambda r: -r.seconds)[: options.grade]))
     for each in random.Random(options.seed).sample(everything, options.show):
         show(each)
     sys.exit(not all(are_met))

@@ -13,6 +13,8 @@ from padgrade.judge.workbench.records import Code, Stopped, Trial, Variant, Watc
 from padgrade.runner.process import StudentProcess, checked
 from padgrade.runner.protocol import Call, Experiment, Method
 
+MOST_VARIABLES = 200
+
 Reply = TypeVar("Reply")
 
 
@@ -56,6 +58,7 @@ class RemoteBench:
             found,
             outcome=checked(found.outcome),
             last=found.last if is_there else None,
+            sorts=found.sorts[:MOST_VARIABLES],
             values=tuple(map(_short, found.values[:MOST_SHOWN])),
         )
 

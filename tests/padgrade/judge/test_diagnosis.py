@@ -1,5 +1,6 @@
 """What `check` finds by experiment, and that it is true."""
 
+import json
 import random
 import re
 
@@ -14,6 +15,7 @@ from padgrade.judge.evidence import show_call
 from padgrade.judge.steps import judge_step
 from padgrade.student import checking
 from padlib.language import speaking
+from support import ROOT
 
 POOL = """def max_pool1d(x, k, s, padding):
     if padding == "SAME":
@@ -220,10 +222,13 @@ def test_no_edit_reaches_the_notebook_or_a_file(tmp_path):
 
 
 def test_no_edit_may_call_the_function_under_test():
-    source = (
-        "def same_padding(n, k, s):\n    return padlib.same_padding(n, k, s) if n < 0 else (k, n)"
-    )
+    source = "def same_padding(n, k, s):\n    return padlib.same_padding(n, k, s) if n < 0 else k"
     assert "Look at" not in verdict_on("same_padding", source).text()
+
+
+def test_code_too_deep_to_edit_keeps_its_verdict_and_its_pattern():
+    source = f"def same_output_size(n, s):\n    return -(-n // s) + 1{' + 0' * 900}"
+    assert diagnosis(source).text == "Wherever your result is wrong, it is too high by exactly 1."
 
 
 def test_the_same_answer_gets_the_same_words_in_either_language():
@@ -301,3 +306,12 @@ def test_a_wrong_formula(name, formula, words):
     key = lesson_key(BUILT_IN[name], "seed")
     verdict = judge_step(key, key.formula, formula)
     assert verdict.share == 0 and words in verdict.diagnosis.text
+
+
+@pytest.mark.slow
+def test_most_of_a_sample_of_realistic_slips_are_explained():
+    """The benchmark tries them all. These need no other cell of their lesson."""
+    rows = (ROOT / "tests/data/answers/slips.jsonl").read_text(encoding="utf-8").splitlines()
+    sample = [row for row in map(json.loads, rows[::6]) if "never ends" not in row["slip"]]
+    found = [verdict_on(row["function"], row["source"]).diagnosis for row in sample]
+    assert sum(map(bool, found)) >= 0.9 * len(sample) > 15

@@ -1,6 +1,6 @@
 """Add to a verdict what experiments show: first what the answer does, then where."""
 
-import contextlib
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -35,7 +35,7 @@ def explain(
     `helpers` are answers known to hold the whole fault. `stop` is what cuts an experiment short.
     """
     inquiry = _Inquiry(lab, verdict)
-    with contextlib.suppress(stop):  # what has been found so far is still true
+    try:
         lab.code = lab.bench.read()
         if verdict.state is State.DID_NOT_FINISH:
             inquiry.of_a_stop()
@@ -43,6 +43,12 @@ def explain(
             inquiry.of_helpers(helpers)
         else:
             inquiry.of_wrong_results()
+    except stop:
+        pass  # what has been found so far is still true
+    except Exception:  # such as on code too deep to walk; that must not cost the verdict
+        logging.getLogger(__name__).debug(
+            "The diagnosis of %s broke off", lab.key.name, exc_info=True
+        )
     return _with_findings(inquiry.verdict, inquiry.found)
 
 

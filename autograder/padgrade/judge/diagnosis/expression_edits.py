@@ -30,7 +30,7 @@ RELATIVES = [  # functions and methods that are taken for one another
     ["correlate", "convolve"],
     ["hstack", "vstack"],
 ]
-FILLING = re.compile(r"(\w+)(?:\[.*\])*(?:\.(?:append|extend|insert)\(|(?<=\]) *=(?!=))")
+FILLING = re.compile(r"(\w+)(?:\[.*\])?(?:\.(?:append|extend|insert)\(|(?<=\]) *=(?!=))")
 ARRAY_WRAPPERS = [
     "len({})",
     "({})[::-1]",
