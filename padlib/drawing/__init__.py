@@ -6,18 +6,21 @@ A figure has `save(path)`, and one with a window has `animated()`.
 True
 """
 
+from padlib.drawing.channels import kernel_place
 from padlib.drawing.curves import curve
 from padlib.drawing.grids import convolution, padded
 from padlib.drawing.photos import photos
 from padlib.drawing.rows import pooling, transposed, weight_gradient
 from padlib.drawing.stairs import ceiling, staircase
-from padlib.drawing.strips import case_split, sliding_window, windows
+from padlib.drawing.strips import case_split, last_block, sliding_window, windows
 
 __all__ = [
     "case_split",
     "ceiling",
     "convolution",
     "curve",
+    "kernel_place",
+    "last_block",
     "padded",
     "photos",
     "pooling",

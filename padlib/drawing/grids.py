@@ -24,6 +24,8 @@ from padlib.errors import PaddingError, whole
 from padlib.language import N_, _
 
 GAP = 28
+TITLE = 22  # the height of a grid's title
+MOST_PRODUCTS = 9  # on one line of a sum, unless a single row of the kernel has more
 Frame = tuple[int, int, int, int]  # row, column, height, width
 
 
@@ -44,7 +46,7 @@ def grid(
         labels |= {(i, j): "" for i, j in np.argwhere(np.isnan(values)) if style[i][j] == "padding"}
     width = max([CELL, *(round(text_width(label)) + 12 for label in set(labels.values()))])
     end_of_title = canvas.text(left, top + 8, title, bold=True)
-    top += 22
+    top += TITLE
     for (i, j), label in labels.items():
         kind = style if isinstance(style, str) else style[i][j]
         canvas.cell(left + j * width, top + i * CELL, kind, label, width)
@@ -78,6 +80,7 @@ def convolution(
     strides: PerAxis = 1,
     padding: str | Amounts = "SAME",
     cell: int | tuple[int, int] = (0, 0),
+    title: str = "",
 ) -> Figure:
     """A convolution of a signal or an image, with output `cell` traced back to its inputs.
 
@@ -102,6 +105,8 @@ def convolution(
             style[row][column] = "unread"
 
     canvas = Canvas()
+    if title:
+        canvas.text(0, 8, title, bold=True, size=16)
     amounts = _amounts(pairs)
     canvas.caption(f"{padding.upper()}: {amounts}" if isinstance(padding, str) else amounts)
     top = canvas.bottom + 6
@@ -117,8 +122,10 @@ def convolution(
         for cells, weights in zip(window, w, strict=True)
     ]
     canvas.caption(f"{name} = {number(y[i, j])}", bold=True)
-    for row, products in enumerate(sums):
-        canvas.caption(f"{'+' if row else '='} {products}")
+    by_row = [f"({products})" for products in sums] if rows > 1 and columns > 1 else sums
+    per_line = max(MOST_PRODUCTS // columns, 1)
+    for first in range(0, rows, per_line):
+        canvas.caption(f"{'+' if first else '='} {' + '.join(by_row[first : first + per_line])}")
     canvas.legend(
         input=N_("input"),
         padding=N_("padding"),
@@ -126,10 +133,11 @@ def convolution(
         chosen=N_("chosen window"),
     )
     steps = [
-        partial(convolution, image, kernel, strides, padding, (row, column))
+        partial(convolution, image, kernel, strides, padding, (row, column), title)
         for row, column in np.ndindex(y.shape)
     ]
-    return canvas.figure(f"{name} = {' + '.join(sums)} = {number(y[i, j])}", steps)
+    summary = f"{name} = {' + '.join(sums)} = {number(y[i, j])}"
+    return canvas.figure(f"{title}: {summary}" if title else summary, steps)
 
 
 def as_drawable(name: str, value: ArrayLike, axes: int = 2) -> Array:

@@ -103,10 +103,19 @@ def pooling(x: ArrayLike, k: int, s: int, padding: str | Amounts = "SAME", cell:
 
 
 def transposed(
-    x: ArrayLike, w: ArrayLike, s: int, padding: str | Amounts = "VALID", cell: int = 0
+    x: ArrayLike,
+    w: ArrayLike,
+    s: int,
+    padding: str | Amounts = "VALID",
+    cell: int = 0,
+    names: tuple[str, str] | None = None,
 ) -> Figure:
     """A transposed convolution as stamps of the kernel, with result `cell` picked out.
 
+    `names` are what to call the input and the result.
+
+    >>> transposed([1, 10], [1, 2, 3], s=2, cell=2, names=("dy", "dx"))
+    <figure: dx[2] = 1×3 + 10×1 = 13>
     >>> transposed([1, 10], [1, 2, 3], s=2, cell=2)
     <figure: result[2] = 1×3 + 10×1 = 13>
     """
@@ -117,7 +126,8 @@ def transposed(
     require_drawable(**{"the result's length": columns})
     canvas, terms = Canvas(), []
     inputs, weights = ", ".join(map(number, x)), ", ".join(map(number, w))
-    canvas.caption(_("input [{x}], kernel [{w}]").format(x=inputs, w=weights))
+    given, result = names or (_("input"), _("result"))
+    canvas.caption(_("{name} [{x}], kernel [{w}]").format(name=given, x=inputs, w=weights))
     for j, value in enumerate(x):
         stamp = {j * s + t: ("output", number(value * weight)) for t, weight in enumerate(w)}
         title = _("{value} × kernel").format(value=number(value))
@@ -131,13 +141,15 @@ def transposed(
     kept = range(before, before + len(y))
     sums = {i: ("input" if i in kept else "padding", number(v)) for i, v in enumerate(totals)}
     _row(canvas, sums, _("added up"), columns, [column], gap=5)
-    summary = _("result[{cell}] = {products} = {value}")
+    summary = "{entry} = {products} = {value}"
     if not terms:
-        summary = _("result[{cell}] = {value}: no stamp reaches it")
-    summary = summary.format(cell=cell, products=" + ".join(terms), value=number(y[cell]))
+        summary = _("{entry} = {value}: no stamp reaches it")
+    entry = f"{result}[{cell}]"
+    summary = summary.format(entry=entry, products=" + ".join(terms), value=number(y[cell]))
     canvas.caption(summary, bold=True)
     canvas.legend(output=N_("stamp"), input=N_("kept"), padding=N_("cropped"))
-    return canvas.figure(summary, [partial(transposed, x, w, s, padding, i) for i in range(len(y))])
+    steps = [partial(transposed, x, w, s, padding, i, names) for i in range(len(y))]
+    return canvas.figure(summary, steps)
 
 
 def weight_gradient(

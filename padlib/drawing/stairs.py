@@ -1,7 +1,9 @@
-"""The ceiling as a staircase: many inputs share one tread."""
+"""Points on axes: the ceiling as a staircase, where many inputs share a tread; a number line."""
+
+from collections.abc import Mapping
 
 from padlib import geometry
-from padlib.drawing.canvas import CELL, Canvas, require_drawable
+from padlib.drawing.canvas import CELL, PURPLE, Canvas, require_drawable
 from padlib.drawing.figure import Figure
 from padlib.drawing.strips import KEY, padded_strip
 from padlib.errors import whole
@@ -9,6 +11,7 @@ from padlib.language import _, ngettext
 
 RISE = 24
 AXIS = 34  # room for the heights, left of the stairs
+HOLLOW = 'fill="none" stroke="currentColor"'
 
 
 def ceiling(a: int, b: int) -> Figure:
@@ -94,7 +97,7 @@ def most_total(k: int, s: int) -> int:
 def _stairs(
     canvas: Canvas, heights: dict[int, int], target: int, label: str, chosen: int | None = None
 ) -> list[int]:
-    """Draw a block at each (x, height). Returns the x, from 0 up, whose height is `target`."""
+    """Draw a point at each (x, height). Returns the x, from 0 up, whose height is `target`."""
     highest, lowest, first = max(heights.values()), min(heights.values()), min(heights)
     top = canvas.bottom + 6
     floor, right = top + (highest - lowest + 1) * RISE, AXIS + len(heights) * CELL
@@ -102,24 +105,57 @@ def _stairs(
     for height in range(lowest, highest + 1):
         y = top + (highest - height + 0.5) * RISE
         canvas.text(AXIS - 16, y, str(height), centred=True, bold=height == target)
+        run = [AXIS + (x - first + 0.5) * CELL for x in heights if heights[x] == height]
+        if run:
+            canvas.line(run[0], y, run[-1], y)
     canvas.line(AXIS - 2, top, AXIS - 2, floor + 2)
     canvas.line(AXIS - 2, floor + 2, right, floor + 2)
     for x, height in heights.items():
-        left, y = AXIS + (x - first) * CELL, top + (highest - height) * RISE
-        style = "output" if x in tread else "plain" if x >= 0 else "outside"
-        canvas.box(left + 1, y + 1, CELL - 2, RISE - 2, style)
-        canvas.text(left + CELL / 2, floor + 14, str(x), centred=True, bold=x in tread)
-        if x in tread:
-            mark = "★" if x == tread[0] else "•"
-            canvas.text(left + CELL / 2, y + RISE / 2, mark, centred=True, size=15)
+        middle, y = AXIS + (x - first + 0.5) * CELL, top + (highest - height + 0.5) * RISE
+        _tick(canvas, middle, floor + 2, x, bold=x in tread)
+        if x == tread[0]:
+            canvas.text(middle, y, "★", centred=True, size=18)
+        elif x in tread:
+            _point(canvas, middle, y, 6, f'fill="{PURPLE}"')
+        else:
+            _point(canvas, middle, y, 3, HOLLOW if x < 0 else 'fill="currentColor"')
         if x == chosen:
-            canvas.box(left, y, CELL, RISE, "chosen")
-            canvas.line(left + CELL / 2, y + RISE, left + CELL / 2, floor + 2)
+            _point(canvas, middle, y, 11, f'{HOLLOW} stroke-width="2.5"')
+            canvas.line(middle, y + 11, middle, floor + 2)
     canvas.text(right + 8, floor + 14, label)
     star = _("★ the least for {height}").format(height=target)
     canvas.text(right + 8, top + (highest - target + 0.5) * RISE, star)
-    canvas.styles -= {"outside"}  # a legend's "hangs over" is about windows
     return tread
+
+
+def number_line(marks: Mapping[str, int], description: str) -> Figure:
+    """A stretch of the integers, with a labelled point for each mark, one above another.
+
+    >>> number_line({"least": 9, "most": 12}, "9 to 12")
+    <figure: 9 to 12>
+    """
+    numbers = range(min(marks.values()) - 2, max(marks.values()) + 3)
+    canvas, floor = Canvas(), len(marks) * RISE + 10
+    canvas.line(0, floor, len(numbers) * CELL, floor)
+    for i, value in enumerate(numbers):
+        _tick(canvas, (i + 0.5) * CELL, floor, value, bold=value in marks.values())
+    # The lowest number is labelled highest, so that no label runs across another's line.
+    for row, (label, value) in enumerate(sorted(marks.items(), key=lambda mark: mark[1])):
+        x, y = (numbers.index(value) + 0.5) * CELL, (row + 0.5) * RISE
+        canvas.line(x, y - 6, x, floor)
+        canvas.text(x + 6, y, label, bold=True)
+        _point(canvas, x, floor, 5, f'fill="{PURPLE}"')
+    return canvas.figure(description)
+
+
+def _tick(canvas: Canvas, x: float, floor: float, value: int, bold: bool) -> None:
+    canvas.line(x, floor - 3, x, floor + 3)
+    canvas.text(x, floor + 14, str(value), centred=True, bold=bold)
+
+
+def _point(canvas: Canvas, x: float, y: float, radius: float, style: str) -> None:
+    shape = f'<circle cx="{x:g}" cy="{y:g}" r="{radius:g}" {style}/>'
+    canvas.add(shape, x - radius, x + radius, y + radius)
 
 
 def _run(values: list[int]) -> str:

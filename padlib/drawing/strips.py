@@ -8,6 +8,7 @@ from padlib import geometry
 from padlib.arrays.arguments import padding_pairs
 from padlib.drawing.canvas import CELL, Canvas, require_drawable
 from padlib.drawing.figure import Figure
+from padlib.drawing.grids import number
 from padlib.errors import whole
 from padlib.language import N_, _, ngettext
 
@@ -157,6 +158,35 @@ def _remark(strip: Strip, step: int | None) -> str:
     return " ".join(sentences)
 
 
+def _draw_in_blocks(canvas: Canvas, strip: Strip, s: int, last: str) -> None:
+    """Draw a strip under a bracket for each block of `s` cells, with its last window picked out."""
+    top, n, blocks = canvas.bottom + 28, strip.n, range(0, strip.n, s)
+    for start in blocks:
+        label = last if start == blocks[-1] else "s"
+        canvas.bracket(start * CELL, min(start + s, n) * CELL, top, label)
+    if strip.after:
+        canvas.bracket(n * CELL, (n + strip.after) * CELL, top, "p")
+    strip.draw(canvas, chosen=len(blocks) - 1)
+
+
+def last_block(n: int, k: int, s: int) -> Figure:
+    """The input cut into blocks of `s`, with its last SAME window on the last block, of `m`.
+
+    >>> last_block(11, 1, 4)
+    <figure: The last block has m = 3. The last window needs k = 1. k − m = −2>
+    """
+    n, k, s = whole("n", n), whole("k", k), whole("s", s)
+    strip, m = padded_strip(n, k, s, (0, geometry.same_total_padding(n, k, s))), n % s or s
+    canvas = Canvas()
+    canvas.caption(f"n = {n}, k = {k}, s = {s}")
+    _draw_in_blocks(canvas, strip, s, last="m")
+    summary = _("The last block has m = {m}. The last window needs k = {k}. k − m = {lack}")
+    summary = summary.format(m=m, k=k, lack=number(k - m))
+    canvas.caption(summary, bold=True)
+    canvas.legend(**KEY, chosen=N_("last window"))
+    return canvas.figure(summary)
+
+
 def case_split(n: int, k: int, s: int) -> Figure:
     """The input cut into blocks of `s`, its last SAME window, and the formula that applies.
 
@@ -173,13 +203,7 @@ def case_split(n: int, k: int, s: int) -> Figure:
     canvas = Canvas()
     given = _("n = {n}, k = {k}, s = {s}, so {remainder}")
     canvas.caption(given.format(n=n, k=k, s=s, remainder=remainder))
-    top = canvas.bottom + 28
-    for start in range(0, n, s):
-        end = min(start + s, n)
-        canvas.bracket(start * CELL, end * CELL, top, "s" if end - start == s else "r")
-    if total:
-        canvas.bracket(n * CELL, (n + total) * CELL, top, "p")
-    strip.draw(canvas, chosen=geometry.same_output_size(n, s) - 1)
+    _draw_in_blocks(canvas, strip, s, last=letter)
     case = _("With a remainder: {formula}") if r else _("No remainder: {formula}")
     canvas.caption(case.format(formula=formula), bold=True)
     last = ngettext(

@@ -24,12 +24,13 @@ class Table(NamedTuple):
 
     def html(self) -> str:
         def row(tag: str, cells: list[str]) -> str:
-            start = f'<{tag} style="text-align:left;padding:1px 10px;line-height:1.6">'
+            start = f'<{tag} style="text-align:left;padding:1px 8px;line-height:1.4">'
             return f"<tr>{''.join(f'{start}{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
         heads, *rows = self._lines()
         body = "".join(row("td", cells) for cells in rows)
-        return f'<table style="margin:0 0 1em">{row("th", heads)}{body}</table>'
+        style = "margin:0 0 .5em;border-collapse:collapse"
+        return f'<table style="{style}">{row("th", heads)}{body}</table>'
 
 
 def _columns(text: str) -> int:

@@ -28,7 +28,7 @@ class Layer(NamedTuple):
     transposed: bool = False
 
 
-class Row(NamedTuple):
+class Measures(NamedTuple):
     """What holds after one layer. The last three are in cells of the network's input."""
 
     name: str
@@ -41,10 +41,20 @@ class Row(NamedTuple):
     effective_padding: int | None  # how far before the input the first receptive field starts
 
 
-HEADS = [  # one for each field of a Row
+class Row(Measures):
+    """The measures, which unpack as a tuple, and what they came from."""
+
+    layer: Layer
+    input_size: int
+
+
+HEADS = [
     N_("layer"),
-    N_("size"),
+    N_("input"),
+    "k",
+    "s",
     N_("padding"),
+    N_("output"),
     N_("unread"),
     N_("unread padding"),
     N_("receptive field"),
@@ -79,14 +89,21 @@ class Trace(list[Row]):
         summary = _("Sizes, layer by layer: {sizes}. Receptive fields: {fields}.")
         return canvas.figure(summary.format(sizes=sizes, fields=fields or "-"))
 
-    def _table(self) -> Table:
-        return Table([_(head) for head in HEADS], self)
+    def table(self) -> Table:
+        """Each layer from its input to its output. A transposed layer has a stride of `1/s`."""
+        lines = []
+        for row in self:
+            layer, (name, size, padding, *rest) = row.layer, row
+            k = layer.k if layer.d == 1 else f"{layer.k}, d = {layer.d}"
+            s = Fraction(1, layer.s) if layer.transposed else layer.s
+            lines.append([name, row.input_size, k, s, padding, size, *rest])
+        return Table([_(head) for head in HEADS], lines)
 
     def __repr__(self) -> str:
-        return self._table().text()
+        return self.table().text()
 
     def _repr_html_(self) -> str:
-        return self._table().html() + self.figure()
+        return self.table().html() + self.figure()
 
 
 def trace(n: int, layers: Iterable[Layer | Sequence[Any]]) -> Trace:
@@ -107,10 +124,11 @@ def trace(n: int, layers: Iterable[Layer | Sequence[Any]]) -> Trace:
         try:
             k, s, d = whole("k", layer.k), whole("s", layer.s), whole("d", layer.d)
             layer = layer._replace(k=k, s=s, d=d, name=name)
-            last = _grow(last, layer) if layer.transposed else _shrink(last, layer)
+            row = _grow(last, layer) if layer.transposed else _shrink(last, layer)
         except PaddingError as error:
             raise PaddingError(f"Layer {name}: {error}") from None
-        rows.append(last)
+        row.layer, row.input_size = layer, last.size
+        rows.append(last := row)
     if not rows:
         raise PaddingError("layers is empty. Give at least one.")
     return rows

@@ -11,6 +11,7 @@ import ipywidgets
 from padlib.drawing.canvas import text_width
 from padlib.errors import PaddingError, whole
 from padlib.language import N_, _
+from padlib.widgets.showing import Panel
 
 LABEL_WIDTH = 72  # pixels, or more for a label that needs them
 
@@ -49,7 +50,7 @@ def panel(draw: Callable[[], str], *rows: list[ipywidgets.Widget]) -> ipywidgets
         for control in row:
             control.observe(redraw, "value")
     controls = [ipywidgets.HBox(row, layout={"flex_flow": "row wrap"}) for row in rows]
-    return ipywidgets.VBox([*controls, picture])
+    return Panel([*controls, picture], picture)
 
 
 def _labelled(control: ipywidgets.Widget, label: str, width: int) -> ipywidgets.Widget:

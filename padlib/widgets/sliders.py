@@ -8,6 +8,7 @@ import numpy as np
 from padlib import drawing, frameworks, geometry, networks
 from padlib.arrays.convolution import conv
 from padlib.drawing.stairs import most_total
+from padlib.drawing.strips import padded_strip
 from padlib.errors import PaddingError, one_of
 from padlib.language import N_, _
 from padlib.widgets.controls import menu, panel, size_sliders, slider, values
@@ -30,10 +31,15 @@ def sliding_window(
 
     def draw() -> str:
         n, k, s = values(sizes)
-        step.max = geometry.same_output_size(n, s) - 1
+        step.max = _last_window(n, k, s, paddings)
         return drawing.sliding_window(n, k, s, step.value, paddings)
 
     return panel(draw, sizes, [step, play])
+
+
+def _last_window(n: int, k: int, s: int, paddings: Sequence[str], d: int = 1) -> int:
+    """The highest number that a window has under any of these paddings; 0 if there is none."""
+    return max([0, *(len(padded_strip(n, k, s, padding, d).starts) - 1 for padding in paddings)])
 
 
 def staircase(n: int = 7, k: int = 4, s: int = 3) -> ipywidgets.VBox:
@@ -111,7 +117,7 @@ def pooling(n: int = 7, k: int = 3, s: int = 2) -> ipywidgets.VBox:
     def draw() -> str:
         n, k, s = values(sizes)
         cell.max = geometry.same_output_size(n, s) - 1
-        return drawing.pooling(np.resize([-4, -2, -6, 3, 5, -1, -8], n), k, s, cell=cell.value)
+        return drawing.pooling(np.resize([-4, -2, -6, -3, -5, -1, -8], n), k, s, cell=cell.value)
 
     return panel(draw, sizes, [cell])
 
@@ -129,7 +135,7 @@ def dilation(n: int = 9, k: int = 3, s: int = 1, d: int = 2) -> ipywidgets.VBox:
 
     def draw() -> str:
         n, k, s = values(sizes)
-        step.max = geometry.same_output_size(n, s) - 1
+        step.max = _last_window(n, k, s, [padding.value], gap.value)
         return drawing.sliding_window(n, k, s, step.value, [padding.value], gap.value)
 
     return panel(draw, sizes, [gap, step, padding])
@@ -193,7 +199,7 @@ def network(name: str = "mobilenet_v1") -> ipywidgets.VBox:
     """Trace a well-known network at any input size.
 
     >>> *controls, picture = network("vgg16").children
-    >>> "Sizes, layer by layer: 224, 224, 112" in picture.value
+    >>> "conv1_1" in picture.value
     True
     """
     choice = menu(N_("network"), list(networks.NETWORKS))
@@ -204,7 +210,7 @@ def network(name: str = "mobilenet_v1") -> ipywidgets.VBox:
 
     def draw() -> str:
         try:
-            return networks.trace(size.value, networks.NETWORKS[choice.value][1])._repr_html_()
+            return networks.trace(size.value, networks.NETWORKS[choice.value][1]).table().html()
         except PaddingError:
             return _(
                 "An input of {n} is too small for {network}: it shrinks until a kernel no longer "

@@ -3,10 +3,12 @@ import re
 from xml.etree import ElementTree
 
 import ipywidgets
+import numpy as np
 import pytest
 
-from padlib import PaddingError, drawing, widgets
+from padlib import PaddingError, conv, drawing, widgets
 from padlib.drawing.canvas import STYLES
+from padlib.drawing.stairs import number_line
 
 
 def shapes(figure, style):
@@ -62,9 +64,10 @@ def test_every_corner_of_every_widget_draws(name):
             for cell in controls(widget, ipywidgets.ToggleButtons):
                 cell.index = len(cell.options) - 1
             page = ElementTree.fromstring(f"<div>{widget.children[-1].value}</div>")
-            assert (
-                page[-1].get("aria-label") if len(page) else re.search("smaller|larger", page.text)
-            )
+            if len(page):
+                assert page[-1].get("aria-label") or page[-1].findall("tr/td")
+            else:
+                assert re.search("smaller|larger", page.text)
             seen.add(widget.children[-1].value)
     assert len(seen) >= 8
 
@@ -83,6 +86,54 @@ def test_a_strip_says_why_it_has_no_windows(name, sizes, words):
     for menu in controls(widget, ipywidgets.Dropdown):
         menu.value = "VALID"
     assert words in widget.children[-1].value
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: widgets.sliding_window(7, 3, 1, ["VALID"]), "y4 reads cells 4, 5, 6."),
+        (lambda: widgets.sliding_window(7, 3, 2), "y3 reads cells 5, 6."),
+        (lambda: widgets.dilation(9, 3, 1, 2), "y4 reads cells 4, 6, 8."),
+    ],
+)
+def test_the_window_slider_ends_on_the_last_window(make, words):
+    widget = make()
+    step = controls(widget, ipywidgets.IntSlider)[-1]
+    step.value = step.max
+    assert words in widget.children[-1].value
+
+
+def test_the_pooling_widget_starts_on_the_puzzle():
+    assert widgets.pooling().children[-1].value == drawing.pooling(
+        [-4, -2, -6, -3, -5, -1, -8], 3, 2
+    )
+
+
+def test_numbers_on_an_axis_are_not_drawn_as_cells():
+    for figure in (drawing.ceiling(4, 3), number_line({"a": 8, "b": 9}, "")):
+        assert "<circle" in figure and "<rect" not in figure
+
+
+def test_the_last_block_gives_the_unclamped_total():
+    for n, k, s in itertools.product(range(1, 9), range(1, 5), range(1, 5)):
+        total = s * (-(-n // s) - 1) + k - n
+        assert f"k − m = {total}<".replace("-", "−") in drawing.last_block(n, k, s)
+
+
+def test_the_places_of_a_kernel_add_up_to_the_convolution():
+    x, w = np.arange(90).reshape(1, 5, 6, 3) % 7, np.arange(36).reshape(3, 2, 3, 2) % 5
+    said = (repr(drawing.kernel_place(x, w, (2, 3), place)) for place in np.ndindex(3, 2))
+    assert sum(int(words[:-1].split()[-1]) for words in said) == conv(x, w, (2, 3))[0, 0, 0, 0]
+    with pytest.raises(PaddingError, match="inside the kernel"):
+        drawing.kernel_place(x, w, place=(0, 2))
+    with pytest.raises(PaddingError, match="four axes"):
+        drawing.kernel_place([1, 2], [1])
+
+
+def test_a_title_and_names_last_through_an_animation():
+    assert "PyTorch" in drawing.convolution([1, 2], [1], title="PyTorch").animated()
+    film = drawing.transposed([1, 2], [1], 2, names=("dy", "dx")).animated()
+    assert "dy [1, 2]" in film and "dx[2]" in film and not re.search("input|result", film)
 
 
 def test_a_stretched_slider_explains_a_picture_too_large_to_draw():

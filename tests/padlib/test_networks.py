@@ -97,6 +97,17 @@ def test_a_transposed_layer_has_the_size_of_the_operation(padding):
     assert row.size == len(padlib.conv_transpose(np.ones(5), np.ones(4), 3, padding))
 
 
+def test_the_table_has_each_layers_input_kernel_and_stride():
+    layers = [Layer(3, 2, "SAME"), Layer(3, d=2), Layer(2, 2, transposed=True)]
+    table = trace(224, layers).table()
+    assert table.heads[:6] == ["layer", "input", "k", "s", "padding", "output"]
+    assert [list(map(str, row[1:6])) for row in table.rows] == [
+        ["224", "3", "2", "(0, 1)", "112"],
+        ["112", "3, d = 2", "1", "(0, 0)", "108"],
+        ["108", "2", "1/2", "(0, 0)", "216"],
+    ]
+
+
 def test_a_layer_that_does_not_fit_is_named():
     with pytest.raises(padlib.PaddingError, match=r"Layer pool5: .* Use a larger input"):
         trace(60, NETWORKS["alexnet"][1])

@@ -13,7 +13,7 @@ from padlib.drawing.tables import Table
 
 # Names from code and from mathematics, which are the same in every language.
 NAMES = """VALID SAME UPPER TensorFlow Keras JAX PyTorch ONNX Runtime SciPy same valid zeros
-max mod ceil before after"""
+max mod ceil before after cells"""
 
 
 class Wide(gettext.NullTranslations):
@@ -33,6 +33,8 @@ def figures():
         drawing.windows(1, 1, 1),
         drawing.case_split(7, 3, 2),
         drawing.case_split(2, 1, 2),
+        drawing.last_block(11, 1, 4),
+        drawing.kernel_place([[[[1, -2]]]], [[[[3], [4]]]]),
         drawing.ceiling(1, 1),
         *(drawing.staircase(7, 4, 3, total) for total in (0, 3, 4, 7)),
         drawing.staircase(2, 1, 2),
