@@ -1,4 +1,4 @@
-"""Real JupyterLab, for a browser to open."""
+"""Real JupyterLab with its default settings, for a browser to open."""
 
 import contextlib
 import json
@@ -19,10 +19,6 @@ else:
     expect.set_options(timeout=60_000)
 
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-SETTINGS = {
-    "notebook-extension/tracker": {"windowingMode": "none"},  # keep every cell in the page
-    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-}
 
 
 @contextlib.contextmanager
@@ -30,10 +26,6 @@ def jupyterlab(folder, scratch, nbgrader_settings=""):
     """Serve `folder` on loopback, and give the address."""
     (scratch / "config").mkdir(parents=True)
     (scratch / "config/nbgrader_config.py").write_text(f"c = get_config()\n{nbgrader_settings}")
-    for name, values in SETTINGS.items():
-        path = scratch / "settings/@jupyterlab" / f"{name}.jupyterlab-settings"
-        path.parent.mkdir(parents=True)
-        path.write_text(json.dumps(values))
     variables = ACTIVATED | {
         "JUPYTER_CONFIG_DIR": str(scratch / "config"),
         "JUPYTERLAB_SETTINGS_DIR": str(scratch / "settings"),
@@ -56,7 +48,15 @@ def command(page, name):
     page.evaluate("name => { jupyterapp.commands.execute(name) }", name)
 
 
-def run_all(page, address):
+def open_notebook(page, address):
     page.goto(f"{address}?token=test")
     page.wait_for_function(f"{KERNEL}?.status === 'idle'")
+
+
+def save(page):
+    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+
+
+def run_all(page, address):
+    open_notebook(page, address)
     command(page, "notebook:run-all-cells")

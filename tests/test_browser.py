@@ -3,10 +3,11 @@
 import itertools
 import re
 
+import nbformat
 import pytest
 from nbgrader.api import Gradebook
 
-from browser import KERNEL, command, expect, jupyterlab, run_all
+from browser import KERNEL, command, expect, jupyterlab, open_notebook, run_all, save
 from padgrade.building import lessons
 from support import (
     LESSON,
@@ -37,7 +38,26 @@ def answer(page, name, source):
     return page.locator(".jp-CodeCell", has_text=f'check("{name}")').locator(".jp-OutputArea")
 
 
-def test_a_student_works_a_lesson_and_is_graded(page, course, tmp_path):
+def write_as_the_lesson_says(page, words):
+    expect(page.get_by_text("click the cell below once, and press Enter.")).to_be_attached()
+    page.get_by_role("paragraph").filter(has_text=re.compile("^YOUR ANSWER HERE$")).click()
+    page.keyboard.press("Enter")
+    expect(page.locator(".jp-MarkdownCell .cm-content:focus")).to_have_text("YOUR ANSWER HERE")
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(words)  # key by key, as JupyterLab might take each for a command
+    page.keyboard.press("Shift+Enter")
+    expect(page.get_by_role("paragraph").filter(has_text=words)).to_be_visible()
+
+
+def come_back_as_the_start_page_says(page):
+    page.locator(".jp-Cell", has_text="Save your notebook before you hand it in").click()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_role("menuitem", name="Run All Above Selected Cell").click()
+
+
+def test_a_student_works_a_lesson_comes_back_and_is_graded(page, course, tmp_path):
+    words = "An odd total adds a cell after, and dd or x must do no harm."
+    still = page.get_by_text("run the first code cell of this notebook, and then this cell")
     padgrade("learn", tmp_path / "work", "--no-open")
     with jupyterlab(tmp_path / "work", tmp_path) as url:
         run_all(page, f"{url}lab/tree/{LESSON}.ipynb")
@@ -46,11 +66,18 @@ def test_a_student_works_a_lesson_and_is_graded(page, course, tmp_path):
         expect(page.get_by_text("Traceback")).to_have_count(0)
 
         figure = page.locator(".widget-html svg")
+        figure.scroll_into_view_if_needed()
         expect(figure).to_contain_text("padding (0, 0)")
+        expect(still).to_be_hidden()
         page.locator(".widget-slider", has_text="kernel k").get_by_role("slider").press(
             "ArrowRight"
         )
         expect(figure).to_contain_text("padding (0, 1)")
+
+        revealed = page.locator("details").get_by_text("right, left, right, left, right")
+        expect(revealed).to_be_hidden()
+        page.locator("summary", has_text="Show the answer").first.click()
+        expect(revealed).to_be_visible()
 
         output = answer(page, "split_padding", WRONG["split_padding"]["split-extra-first"])
         expect(output).to_contain_text("That is ONNX's SAME_LOWER")
@@ -66,11 +93,35 @@ def test_a_student_works_a_lesson_and_is_graded(page, course, tmp_path):
         for name in ("split_padding", "same_padding", "pad_same"):
             output = answer(page, name, cell(solved(), f"{name}_answer").source)
             expect(output).to_contain_text(f"✓ {name}: right on all")
-        page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        write_as_the_lesson_says(page, words)
+        save(page)
+        page.goto("about:blank")
 
-    hand_in(course, "s1", (tmp_path / "work" / f"{LESSON}.ipynb").read_bytes())
+    with jupyterlab(tmp_path / "work", tmp_path / "next day") as url:
+        open_notebook(page, f"{url}lab/tree/{LESSON}.ipynb")
+        error = page.get_by_text("model not found")
+        expect(error).to_be_attached()
+        still.scroll_into_view_if_needed()
+        expect(page.get_by_role("img", name="SAME: 6 windows")).to_be_visible()
+        expect(error).to_be_hidden()
+
+        page.locator(".jp-CodeCell .cm-content").first.press("Shift+Enter")
+        page.locator(".cm-content", has_text="widgets.sliding_window").press("Shift+Enter")
+        expect(figure).to_contain_text("padding (0, 0)")
+        expect(still).to_be_hidden()
+
+        come_back_as_the_start_page_says(page)
+        expect(page.get_by_text("8 of 8 points.")).to_be_attached()
+        expect(page.get_by_text("NameError")).to_have_count(0)
+        save(page)
+
+    path = tmp_path / "work" / f"{LESSON}.ipynb"
+    handed_in = nbformat.read(path, as_version=4)
+    assert [c.id for c in handed_in.cells] == [c.id for c in blank().cells]
+    assert cell(handed_in, "why_ports_differ").source == words
+    hand_in(course, "s1", path.read_bytes())
     row = grade(course)["s1"]
-    assert (row["status"], scores(row)) == ("graded", [2, 3, 3, 0])
+    assert (row["status"], scores(row)) == ("graded", [2, 3, 3, None])
 
 
 @pytest.fixture(scope="module")
@@ -82,8 +133,21 @@ def every_lesson(tmp_path_factory):
         yield url
 
 
+# How far a widget's contents stick out of the part of a notebook that the screen shows.
+EXCESS = """widget => {
+    const view = widget.closest(".jp-WindowedPanel-outer")
+    const wide = [widget, ...widget.querySelectorAll(".widget-html-content")]
+    return Math.max(
+        widget.scrollHeight - view.clientHeight,
+        ...wide.map(part => part.scrollWidth - part.clientWidth),
+    )
+}"""
+HIDDEN_BELOW = "picture => picture.scrollHeight - picture.clientHeight"
+
+
 @pytest.mark.parametrize("name", [*(page.stem for page in lessons.pages()), "zh_TW/03_ceiling"])
-def test_every_lesson_runs_and_every_widget_moves(page, every_lesson, name):
+def test_every_lesson_runs_and_every_widget_moves_and_fits(page, every_lesson, name):
+    page.set_viewport_size({"width": 1280, "height": 720})
     language, _, lesson = name.rpartition("/")
     cells = blank(lesson, language or "en").cells
     run_all(page, f"{every_lesson}lab/workspaces/{language}{lesson}/tree/{name}.ipynb")
@@ -94,8 +158,11 @@ def test_every_lesson_runs_and_every_widget_moves(page, every_lesson, name):
     ]
     assert moving
     for output in (code.nth(i).locator(".jp-OutputArea") for i in moving):
-        expect(output.locator("input, .noUi-handle").first).to_be_attached()
+        output.scroll_into_view_if_needed()
+        expect(output.locator("input, .noUi-handle").first).to_be_visible()
+        widget = output.locator(".widget-vbox").first
         picture = output.locator(".widget-html-content, .widget-htmlmath-content").last
+        assert widget.evaluate(EXCESS) <= 0 and picture.evaluate(HIDDEN_BELOW) <= 1
         sliders = output.get_by_role("slider").all()
         for slider in sliders:  # one step and back
             least, now, most = (
@@ -114,10 +181,11 @@ def test_every_lesson_runs_and_every_widget_moves(page, every_lesson, name):
             cells_to_choose.last.click()
         for box in output.get_by_label("your answer").all():
             box.press_sequentially("1\n")
-    page.evaluate(f"{KERNEL}.requestKernelInfo()")
+        page.evaluate(f"{KERNEL}.requestKernelInfo()")
+        assert not sliders or widget.evaluate(EXCESS) <= 0
 
     errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
-    assert errors.count() == sum("raises-exception" in c.metadata.get("tags", []) for c in cells)
+    assert errors.count() == sum(c.source.startswith("check(") for c in cells)
     expect(page.locator("mjx-merror, .jupyter-widgets-disconnected")).to_have_count(0)
     expect(page.get_by_text(re.compile("Traceback|Error displaying|Log: [1-9]"))).to_have_count(0)
     assert not any(

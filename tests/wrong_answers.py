@@ -105,6 +105,15 @@ WRONG = {
         },
     ),
     "total_if_remainder": formulas("total_if_remainder", {"total-no-clamp": "k - r"}),
+    "padding_by_case": functions(
+        "padding_by_case(k, s, r)",
+        {
+            "total-remainder-case-only": "max(k - r, 0)",
+            "total-divisible-case-only": "max(k - s, 0)",
+            "total-no-clamp": "k - s if r == 0 else k - r",
+            "total-ignores-stride": "k - 1",
+        },
+    ),
     "padding_with_remainder": functions(
         "padding_with_remainder(k, r)", {"total-no-clamp": "k - r", "total-ignores-stride": "k - 1"}
     ),

@@ -24,8 +24,8 @@ from padlib import widgets
 # %% [markdown] key="try-slider"
 r"""
 The next cell should show sliders and a picture. Drag a slider, or click its handle and press the arrow
-keys, and the picture should change at once. If you see only text, save, reload the page, and run both
-cells again.
+keys, and the picture should change at once. If no sliders appear, save, reload the page, and run both
+cells again, starting with the one above.
 """
 
 # %% key="slider"
@@ -45,7 +45,7 @@ check("same_output_size", lambda n, s: n)
 r"""
 ## The map
 
-Lessons 01 to 05 are one argument, so take them in order. Each lesson is meant to take 30 to 45 minutes.
+Lessons 01 to 05 are one argument, so take them in order. Each lesson is meant to take 30 to 50 minutes.
 
 | Lesson | Its question | Builds on |
 |---|---|---|
@@ -60,11 +60,22 @@ Lessons 01 to 05 are one argument, so take them in order. Each lesson is meant t
 | [09 · Gradients](09_gradients.ipynb) | How does a filter learn through its padding? | 08 |
 | [10 · Real networks](10_networks.ipynb) | Why does a port break at 224 and not at 225? | 04, 07 |
 
-In each lesson, answer a **Predict** in your head before you run the cell under it. Every exercise has
-hints, which stay closed until you click them. A cell at the end shows your progress.
+In each lesson, answer a **Predict** in your head before you run the cell under it. Its answer, and
+the hints for each exercise, stay closed until you click them. A cell at the end shows your progress.
 
 The [formula sheet](formula_sheet.html) has the rules on one page, for printing. It gives away the answers
 to lessons 03 and 04, so keep it for afterwards.
+"""
+
+# %% [markdown] key="coming-back"
+r"""
+## Coming back another day
+
+A saved notebook keeps your text and its pictures, but Python has forgotten all that you ran. So the
+sliders are gone, and a cell run by itself gives a `NameError`.
+
+Click the cell that you had got to, and choose **Run → Run All Above Selected Cell**. That runs the
+imports and your answers again, and brings back the sliders. Then carry on with **Shift+Enter**.
 """
 
 # %% [markdown] key="short-path"
@@ -92,6 +103,9 @@ r"""
 Come back here after lesson 05. These are small questions to do by hand: the output size, the total
 padding, its split, and which case applies. Each is marked at once, and the kinds that you miss come
 round again. They never run out, so stop when they feel easy.
+
+If you see `model not found` below, or no question, run the first code cell of this page, and then the
+cell below.
 """
 
 # %% key="practice-widget"

@@ -56,23 +56,29 @@ is no cell 8.
 
 **Predict.** With $n_i = 7$, $k = 3$ and $s = 1$, at which cell does the last window start?
 
-Decide, then run the next cell and press ▶ or drag the *window* slider to the end.
+Decide, then run the next cell and press ▶ or drag the *window* slider to the end. Last, click the
+line under the picture to see the answer.
 """
 
 # %% key="slider"
 widgets.sliding_window(n=7, k=3, s=1, paddings=["VALID"])
 
+# %% [markdown] reveals="predict-starts"
+r"""
+At cell 4. That window reads cells 4, 5 and 6, and 6 is the last cell there is.
+"""
+
 # %% [markdown] key="starts"
 r"""
-At cell 4. Now raise the stride to 2, then 3. Notice that a stride never creates a new place to start.
+Now raise the stride to 2, then 3. Notice that a stride never creates a new place to start.
 It only skips some of the old ones. So first find all the places:
 
-| Line | Why | With $n_i = 7$, $k = 3$ |
+| Line | Why | In the puzzle, $n_i = 8$, $k = 3$ |
 |---|---|---|
-| A window that starts at $t$ ends at $t + k - 1$ | it has $k$ cells, and $t$ is one of them | from 4, it ends at 6 |
-| $t + k - 1 \le n_i - 1$ | it must end at the last cell, or before | $t + 2 \le 6$ |
-| $t \le n_i - k$ | take $k - 1$ from both sides | $t \le 4$ |
-| There are $n_i - k + 1$ places | they run from $0$ to $n_i - k$, and 0 counts | 0, 1, 2, 3, 4: five |
+| A window that starts at $t$ ends at $t + k - 1$ | it has $k$ cells, and $t$ is one of them | from 2, it ends at 4 |
+| $t + k - 1 \le n_i - 1$ | it must end at the last cell, or before | $t + 2 \le 7$ |
+| $t \le n_i - k$ | take $k - 1$ from both sides | $t \le 5$ |
+| There are $n_i - k + 1$ places | they run from $0$ to $n_i - k$, and 0 counts | 0, 1, 2, 3, 4, 5: six |
 
 The stride uses the first place, and every $s$-th after it.
 
@@ -113,15 +119,21 @@ r"""
 Listing the windows works, but a formula will let us ask the question backwards later on.
 
 **Predict.** With $n_i = 9$ and $k = 3$ there are 7 places to start. At stride 3, how many of them
-are used: $7/3$ rounded down, or rounded up?
+are used? Is that $7/3$?
 """
 
 # %% key="count-figure"
 drawing.windows(n=9, k=3, s=3)
 
+# %% [markdown] reveals="predict-count"
+r"""
+Three, which is $7/3$ rounded up. Cut the 7 places into blocks of 3: $\{0, 1, 2\}$, $\{3, 4, 5\}$,
+$\{6\}$. The windows start at 0, 3 and 6.
+"""
+
 # %% [markdown] key="count"
 r"""
-Rounded up. Cut the 7 places into blocks of 3: $\{0, 1, 2\}$, $\{3, 4, 5\}$, $\{6\}$. The first
+Cut the places into blocks of $s$. The first
 place of each block starts a window, and **a short last block still has a first place**.
 
 We write $\lceil x \rceil$, the **ceiling**, for $x$ rounded up, and $\lfloor x \rfloor$, the
@@ -129,15 +141,15 @@ We write $\lceil x \rceil$, the **ceiling**, for $x$ rounded up, and $\lfloor x 
 block, full or not, gives
 
 $$\boxed{\,n_o = \left\lceil \frac{n_i - k + 1}{s} \right\rceil\,}
-\qquad\text{here}\quad \left\lceil \frac{9 - 3 + 1}{3} \right\rceil = \left\lceil 2.33\ldots \right\rceil = 3.$$
+\qquad\text{for } n_i = 11,\ k = 3,\ s = 2:\quad \left\lceil \frac{11 - 3 + 1}{2} \right\rceil = \lceil 4.5 \rceil = 5.$$
 
 Most books give another formula, which counts the same windows in another way:
 
-| Line | Why | With $n_i = 9$, $k = 3$, $s = 3$ |
+| Line | Why | With $n_i = 11$, $k = 3$, $s = 2$ |
 |---|---|---|
-| The window has $n_i - k$ cells of room | that is what lies past the first window | 6 cells |
-| It can move $\lfloor (n_i - k)/s \rfloor$ times | each move needs a full $s$ cells | 2 moves |
-| $n_o = \lfloor (n_i - k)/s \rfloor + 1$ | one window after each move, and one before any | 3 windows |
+| The window has $n_i - k$ cells of room | that is what lies past the first window | 8 cells |
+| It can move $\lfloor (n_i - k)/s \rfloor$ times | each move needs a full $s$ cells | 4 moves |
+| $n_o = \lfloor (n_i - k)/s \rfloor + 1$ | one window after each move, and one before any | 5 windows |
 
 Both count the same thing, so they are equal. In Python, `a // b` is $\lfloor a/b \rfloor$ and
 `math.ceil(a / b)` is $\lceil a/b \rceil$. The ceiling form is the one that we shall solve in lesson 03.
@@ -153,9 +165,14 @@ there really?
 # %% key="none-figure"
 drawing.windows(n=2, k=5, s=1)
 
+# %% [markdown] reveals="count"
+r"""
+The formulas give $-2$, and the truth is 0.
+"""
+
 # %% [markdown] key="none"
 r"""
-The formulas give $-2$, and the truth is 0. A formula is only as good as the assumption behind it,
+A formula is only as good as the assumption behind it,
 and code has to deal with the rest.
 
 ### Exercise: `valid_output_size`
@@ -214,7 +231,7 @@ After seven layers nothing is left. Lesson 02 brings in the rule that stops this
 ### In your own words (2 points, marked by a person)
 
 With $k = 3$ and $s = 2$, inputs of length 7 and 8 both give 3 outputs. Why? What does the longer
-input lose, and at which end? Double-click the cell below to write your answer.
+input lose, and at which end?
 """
 
 # %% [markdown] written="why_sizes_coincide"

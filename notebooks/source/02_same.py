@@ -35,16 +35,22 @@ VALID takes the input as it is, and sees how many windows fit. SAME works the ot
 decides how many outputs there shall be, and then adds extra cells at the ends, called **padding**,
 until that many windows fit.
 
-**Predict.** Below, if you drag the kernel from 1 up to 7, which of the two counts will change?
+**Predict.** At stride 2, SAME makes 4 outputs from 7 cells. How many will it make at stride 1? At
+stride 3? Then try it below, and drag the kernel too.
 """
 
 # %% key="slider"
 widgets.sliding_window(n=7, k=3, s=2)
 
+# %% [markdown] reveals="predict-size"
+r"""
+Seven, and three. The kernel changes only VALID's count. Under SAME a wider kernel gets more padding,
+and the count stays.
+"""
+
 # %% [markdown] key="definition"
 r"""
-Only VALID's. Under SAME a wider kernel gets more padding, and the count stays. Now set the stride
-to 1, 2 and 3, and watch SAME's count go 7, 4, 3. The rule is
+SAME's rule is
 
 $$\boxed{\,n_o = \left\lceil \frac{n_i}{s} \right\rceil\,}
 \qquad\text{in the puzzle}\quad \left\lceil \frac{7}{2} \right\rceil = \lceil 3.5 \rceil = 4.$$
@@ -74,12 +80,15 @@ The next cell tries the first on $6/2$, and the second on $100000000000000001/1$
 print(6 // 2 + 1)
 print(math.ceil(100000000000000001 / 1))
 
-# %% [markdown] key="integer-ceiling"
+# %% [markdown] reveals="ceiling"
 r"""
 Neither is. The first adds 1 even when there is nothing to round. The second goes through a float,
 which keeps about 16 digits, and so loses the final 1. No image is that large, but with integers we
 never have to wonder.
+"""
 
+# %% [markdown] key="integer-ceiling"
+r"""
 We want the quotient to go up by one exactly when there is a remainder. So add just too little to
 make a difference by itself:
 
@@ -159,11 +168,16 @@ SAME has promised 4 outputs from 7 cells, but with $k = 3$ and $s = 2$ only 3 wi
 # %% key="padded-figure"
 drawing.sliding_window(n=7, k=3, s=2, step=None, paddings=[(0, 0), (1, 1), (2, 2)])
 
+# %% [markdown] reveals="predict-padded"
+r"""
+Four, as promised: the length is 9, and $\lceil (9 - 3 + 1)/2 \rceil = 4$. Two on each side give 5,
+which is too many.
+"""
+
 # %% [markdown] key="padded"
 r"""
 There is no new rule here. **A window cannot tell padding from input**, so a padded input is just a
-longer input, and lesson 01 counts its windows. With one cell on each side the length is 9, and
-$\lceil (9 - 3 + 1)/2 \rceil = 4$, as promised. Two on each side give 5, which is too many.
+longer input, and lesson 01 counts its windows.
 
 PyTorch and most textbooks work like this: you choose $p$, the padding **on each side**, and the
 size follows.
@@ -171,7 +185,7 @@ size follows.
 ### Exercise: `padded_output_size`
 
 Return the number of windows when `p` cells are added on each side, or 0 if none fits even then.
-For example, `padded_output_size(7, 3, 2, 1)` is `4`.
+For example, `padded_output_size(10, 3, 2, 2)` is `6`.
 """
 
 
@@ -204,7 +218,7 @@ We found the right padding by trying amounts. Lesson 03 solves for it.
 ### In your own words (2 points, marked by a person)
 
 Take $n_i = 5$, $k = 2$ and $s = 1$. Show that no equal padding on the two sides gives the SAME size.
-What will SAME have to do instead? Double-click the cell below to write your answer.
+What will SAME have to do instead?
 """
 
 # %% [markdown] written="why_not_symmetric"

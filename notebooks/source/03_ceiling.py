@@ -75,16 +75,22 @@ In the puzzle it reads
 
 $$\left\lceil \frac{7 + p_i - 4 + 1}{3} \right\rceil = 3.$$
 
-**Predict.** As $p_i$ goes 0, 1, 2, 3, …, does the count go up each time? Drag *total p* and see.
+**Predict.** With no padding there are 2 windows. How much does it take to get 4? Drag *total p* and see.
 """
 
 # %% key="slider"
 widgets.staircase(n=7, k=4, s=3)
 
+# %% [markdown] reveals="predict-stairs"
+r"""
+Six cells. The count goes up at $p_i = 3$, and not again until 6. A new window needs $s$ more cells, so
+$s$ totals in a row give the same count. Change the stride and see.
+"""
+
 # %% [markdown] key="undoing"
 r"""
-It is a staircase. A new window needs $s$ more cells, so each tread is $s$ totals wide. Change the
-stride and see. Every total on the marked tread keeps the promise.
+The upper half of that picture is a graph: each point is one total, and its height is the number of
+windows. Points at one height make a **tread**. Every total on the starred tread keeps the promise.
 
 ## Undoing a ceiling
 
@@ -98,18 +104,23 @@ $\lceil x/a \rceil = b$?
 # %% key="ceiling-figure"
 drawing.ceiling(a=4, b=3)
 
+# %% [markdown] reveals="undoing"
+r"""
+They are 9, 10, 11 and 12. So 12 is one, and 8 is not: $8/4$ is exactly 2, and stays 2.
+"""
+
 # %% [markdown] key="undoing-lines"
 r"""
-| Line | Why | With $a = 4$, $b = 3$ |
+| Line | Why | With $a = 5$, $b = 2$ |
 |---|---|---|
-| $b - 1 < x/a \le b$ | these are the numbers that round up to $b$; $b - 1$ itself stays where it is | $2 < x/4 \le 3$ |
-| $a(b - 1) < x \le ab$ | multiply by $a$; it is positive, so the signs keep their direction | $8 < x \le 12$ |
-| The least $x$ is $a(b - 1) + 1$ | $x$ is an integer, and the first integer above $a(b - 1)$ is one more | $x = 9$ |
+| $b - 1 < x/a \le b$ | these are the numbers that round up to $b$; $b - 1$ itself stays where it is | $1 < x/5 \le 2$ |
+| $a(b - 1) < x \le ab$ | multiply by $a$; it is positive, so the signs keep their direction | $5 < x \le 10$ |
+| The least $x$ is $a(b - 1) + 1$ | $x$ is an integer, and the first integer above $a(b - 1)$ is one more | $x = 6$ |
 
 ### Exercise: `smallest_numerator`
 
 Return the least integer $x$ with $\lceil x/a \rceil = b$. Both `a` and `b` are positive. For example,
-`smallest_numerator(4, 3)` is `9`.
+`smallest_numerator(5, 2)` is `6`.
 """
 
 
@@ -188,26 +199,43 @@ is always on the tread, and here it happens to be the least. But for an input of
 
 ## The clamp
 
-**Predict.** Try your formula on $n_i = 2$, $k = 1$ and $s = 2$, where $n_o = 1$. What goes wrong?
+**Predict.** Try your formula on $n_i = 2$, $k = 1$ and $s = 2$, where $n_o = 1$. What number does it
+give, and what would that mean?
 """
 
 # %% key="clamp-figure"
 drawing.staircase(n=2, k=1, s=2, total=0)
 
+# %% [markdown] reveals="choice"
+r"""
+It gives $2 \cdot 0 + 1 - 2 = -1$. The only window ends *before* the input does, and the algebra
+offers to cut off the unread cell.
+"""
+
+# %% [markdown] key="blocks"
+r"""
+To see what the formula is measuring, cut the input into **blocks** of $s$ cells, from the left. A
+window starts at the start of each block. The **last block** may be short: call its length $m$.
+
+The next cell draws the puzzle, and then an input with a long stride. In each, compare the bracket
+marked $m$ with the last window, which has the heavy frame.
+"""
+
+# %% key="blocks-figure"
+display(drawing.last_block(n=7, k=4, s=3))
+display(drawing.last_block(n=11, k=1, s=4))
+
 # %% [markdown] key="clamp"
 r"""
-It gives $2 \cdot 0 + 1 - 2 = -1$. The last window ends *before* the input does, and the algebra
-offers to cut off the unread cell. When does that happen?
+| Line | Why | First picture | Second |
+|---|---|---|---|
+| $m = n_i - s(n_o - 1)$ | $n_o - 1$ full blocks come before the last | $7 - 6 = 1$ | $11 - 8 = 3$ |
+| $s(n_o - 1) + k - n_i = k - m$ | the last window needs $k$ cells, and finds $m$ | $4 - 1 = 3$ | $1 - 3 = -2$ |
+| That is negative exactly when $k < m$ | the window ends before its block does | no | yes |
+| It can happen only if $k < s$ | no block is longer than $s$ | $4 > 3$ | $1 < 4$ |
 
-| Line | Why | Here |
-|---|---|---|
-| The last window starts with $m = n_i - s(n_o - 1)$ real cells left | it starts at $s(n_o - 1)$ | $m = 2$ |
-| $m$ is the remainder of $n_i / s$, or $s$ if there is none | it is the length of the last block of $s$ cells | $m = s$ |
-| The formula equals $k - m$ | it is the same three terms, regrouped | $1 - 2$ |
-| It is negative exactly when $k < m$ | and as $m \le s$, that needs $s > k$ | $1 < 2$ |
-
-So the cause is **a stride longer than the kernel**. A large input has nothing to do with it: this
-one has two cells.
+So the cause is **a stride longer than the kernel**. A large input has nothing to do with it: more
+full blocks in front leave $m$ as it was.
 
 Padding cannot be negative, so we use none: we **clamp** the total at 0. Is the promise still kept?
 Yes. The tread starts below 0, and it includes $k - 1$, which is at least 0. So 0 lies between two
@@ -271,7 +299,7 @@ $$\boxed{\,p_i = \max\bigl(s(n_o - 1) + k - n_i,\ 0\bigr)\,}$$
 
 A friend says: "The formula goes negative when the input is so large that it needs no padding."
 Put them right, with one example of a small input where it is negative and one of a large input where
-it is not. Double-click the cell below to write your answer.
+it is not.
 """
 
 # %% [markdown] written="why_negative"

@@ -12,7 +12,7 @@ By the end of this lesson you will be able to:
 - derive the two short formulas, and say when each applies;
 - join them into one.
 
-It takes about 40 minutes, and paper helps. Run each cell with **Shift+Enter**.
+It takes about 45 minutes, and paper helps. Run each cell with **Shift+Enter**.
 
 *From lesson 03:* on $n_i$ cells, with kernel $k$ and stride $s$, SAME makes $n_o = \lceil n_i/s \rceil$
 outputs, and its total padding is
@@ -38,7 +38,7 @@ start of a block. The cells left over are the **remainder**, $r = n_i \bmod s$, 
 Python. For example, $7 \bmod 3 = 1$.
 
 **Predict.** Keep $k = 4$ and $s = 3$, and let the input grow from 7 cells to 10, one cell at a time.
-What will the padding do? Watch the last window in each picture.
+How many real cells does the last window hold each time?
 """
 
 # %% key="cycle-figure"
@@ -46,9 +46,15 @@ for length in (7, 8, 9, 10):
     total = padlib.same_total_padding(length, k=4, s=3)
     display(drawing.windows(n=length, k=4, s=3, padding=(0, total)))
 
+# %% [markdown] reveals="predict-cycle"
+r"""
+One, two, three, and then one again, in a new window. Padding fills the rest of its 4 cells, so the
+padding goes round too: 3, 2, 1, and 3 again.
+"""
+
 # %% [markdown] key="divisible"
 r"""
-It goes round: 3, 2, 1, and 3 again. Adding a whole block adds one window, and leaves the right-hand
+Adding a whole block adds one window, and leaves the right-hand
 end looking just as it did. So $n_i$ should cancel out of (1), and leave only $r$. The ceiling is in
 the way, and how it rounds depends on whether there is a remainder. That makes two cases.
 
@@ -99,7 +105,8 @@ r"""
 
 ### Exercise: `padding_when_divisible`
 
-Return the total padding for any input that the stride divides. For example,
+Keep this case as a function: you will need it later in the lesson. Return the total padding for any
+input that the stride divides. For example,
 `padding_when_divisible(4, 3)` is `1`.
 """
 
@@ -131,56 +138,56 @@ starts? So how many more does it need?
 # %% key="remainder-figure"
 drawing.windows(n=11, k=5, s=3, padding=(0, 3))
 
+# %% [markdown] reveals="predict-remainder"
+r"""
+Two are left, cells 9 and 10, so it needs three more. Two is also the remainder of $11/3$.
+"""
+
 # %% [markdown] key="remainder"
 r"""
-Two are left, so it needs three more. That suggests a rule. To prove it for every input, we again need
-to link $n_i$ with $n_o$. Start from something that is always true, and bring the ceiling in:
+Formula (1) has both $n_i$ and $n_o$ in it. To make them cancel, we need to write one in terms of the
+other. Counting blocks does it. Call the number of *full* blocks $q$.
 
-| Line | Why | $n_i = 11$, $s = 3$ |
+| Line | Why | With $n_i = 17$, $s = 5$ |
 |---|---|---|
-| $n_i = s\lfloor n_i/s \rfloor + r$ | full blocks, and the rest | $3 \cdot 3 + 2$ |
-| $n_i = s\lceil n_i/s \rceil - s\bigl(\lceil n_i/s \rceil - \lfloor n_i/s \rfloor\bigr) + r$ | add $s\lceil n_i/s \rceil$, and take it away | $3 \cdot 4 - 3(4 - 3) + 2$ |
-| $\lceil n_i/s \rceil - \lfloor n_i/s \rfloor = 1$ | $r \ne 0$, so $n_i/s$ is not whole | $4 - 3 = 1$ |
+| $n_i = sq + r$ | the full blocks, and the cells left over | $5 \cdot 3 + 2$ |
+| $n_o = q + 1$ | a window for each full block, and one for the short one | $3 + 1 = 4$ |
 
-The last line is the only one that uses $r \ne 0$. With no remainder that bracket would be 0.
+Only the second line uses $r \ne 0$. With no remainder there would be no short block.
 
 ### Your step: the input's length, when $r \ne 0$
 
-**Put the third line into the second, and write $n_o$ for $\lceil n_i/s \rceil$. What is $n_i$?**
+**Use the second line to get rid of $q$ in the first. What is $n_i$, in terms of $s$, $n_o$ and $r$?**
 """
 
 # %% answer="n_from_remainder"
 ### BEGIN SOLUTION
-n_from_remainder = "s*n_o - s + r"
+n_from_remainder = "s(n_o - 1) + r"
 ### END SOLUTION
 
 # %% [markdown] hints="n_from_remainder"
 r"""
-1. Copy the second line of the table. The third line tells you the value of its large bracket.
-2. With that bracket replaced, there are three terms. Write `n_o` for the ceiling in the first.
-3. To test it, think of $n_o$ full blocks, with the last one swapped for $r$ cells. With $s = 3$,
-   $n_o = 4$ and $r = 2$ you should get 11.
+1. There are $n_o$ blocks in all. How many of them are full?
+2. Solve the second line for $q$. Put the result, in brackets, where the first line has $q$.
+3. Test your formula on the table's numbers. With $s = 5$, $n_o = 4$ and $r = 2$ you should get 17.
 """
 
 # %% [markdown] key="remainder-task"
 r"""
 <details><summary><b>Compare with the worked step</b></summary>
 
-With the bracket equal to 1, $n_i = s\,n_o - s + r$. That is $n_o$ full blocks, with the last one
-swapped for $r$ cells: $11 = 12 - 3 + 2$.
+Since $q = n_o - 1$, we have $n_i = s(n_o - 1) + r$. Every block but the last is full:
+$17 = 5 \cdot 3 + 2$.
 
 </details>
 
-Now go on as in the first case.
-
-| Line | Why | With $n_i = 11$, $k = 5$, $s = 3$ |
-|---|---|---|
-| $n_o = (n_i + s - r)/s$ | solve your step for $n_o$ | $12/3 = 4$ |
-| $p_i = \max\bigl(s\bigl((n_i + s - r)/s - 1\bigr) + k - n_i,\ 0\bigr)$ | put that into (1) | $\max(3 \cdot 3 + 5 - 11,\ 0) = 3$ |
-
 ### Your step: the total when $r \ne 0$
 
-**Multiply out the bracket and simplify, until $n_i$ and $s$ have both gone.**
+Here is formula (1) again:
+
+$$p_i = \max\bigl(s(n_o - 1) + k - n_i,\ 0\bigr).$$
+
+**Put your last step in place of $n_i$, and simplify until $n_o$ and $s$ have both gone.**
 """
 
 # %% answer="total_if_remainder"
@@ -191,37 +198,28 @@ total_if_remainder = "max(k - r, 0)"
 # %% [markdown] hints="total_if_remainder"
 r"""
 1. As before, work on the first value inside $\max$, and keep the clamp.
-2. $s$ multiplies both terms in the bracket. It undoes the division in the first, and turns the $-1$
-   into $-s$.
-3. Write out all six terms, and cross out the pairs that cancel. With $k = 5$ and $r = 2$, what is
-   left should give 3.
+2. Put brackets round what you write for $n_i$: the minus sign covers all of it.
+3. $s(n_o - 1)$ now appears once with a plus and once with a minus. With $k = 8$ and $r = 2$, what is
+   left should give 6.
 """
 
 # %% [markdown] key="short-route"
 r"""
 <details><summary><b>Compare with the worked step</b></summary>
 
-| Line | Why | With $n_i = 11$, $k = 5$, $s = 3$ |
+| Line | Why | With $n_i = 17$, $k = 8$, $s = 5$ |
 |---|---|---|
-| $p_i = \max(n_i + s - r - s + k - n_i,\ 0)$ | $s$ undoes the division | $\max(12 - 3 + 5 - 11,\ 0)$ |
-| $p_i = \max(k - r,\ 0)$ | $n_i$ cancels, and so does $s$ | $\max(5 - 2,\ 0) = 3$ |
-
-</details>
-
-Now that you know where it leads, here is a **shorter route**. Call the number of full blocks $q$.
-
-| Line | Why | With $n_i = 11$, $k = 5$, $s = 3$ |
-|---|---|---|
-| $n_i = qs + r$ | the full blocks, and the remainder | $q = 3$, $r = 2$ |
-| $n_o = q + 1$ | a window for each full block, and one for the short one | $n_o = 4$ |
-| $s(n_o - 1) + k - n_i = sq + k - (qs + r) = k - r$ | put both into the inside of (1) | $9 + 5 - 11 = 3$ |
+| $p_i = \max\bigl(s(n_o - 1) + k - s(n_o - 1) - r,\ 0\bigr)$ | the minus covers both terms of $n_i$ | $\max(15 + 8 - 15 - 2,\ 0)$ |
+| $p_i = \max(k - r,\ 0)$ | the full blocks cancel | $\max(8 - 2,\ 0) = 6$ |
 
 That is the picture in symbols: **the last window starts with $r$ real cells left, and it needs $k$.**
 
+</details>
+
 ### Exercise: `padding_with_remainder`
 
-Return the total padding for any input that leaves the remainder `r`, which is at least 1. For example,
-`padding_with_remainder(5, 2)` is `3`.
+Keep this case as a function too. Return the total padding for any input that leaves the remainder
+`r`, which is at least 1. For example, `padding_with_remainder(8, 2)` is `6`.
 """
 
 
@@ -249,6 +247,36 @@ stride longer than the kernel, to see the clamp at work.
 # %% key="slider"
 widgets.case_split(n=7, k=4, s=3)
 
+# %% [markdown] key="by-case-task"
+r"""
+### Exercise: `padding_by_case`
+
+A signal is streaming past, too long to count. All that you keep is `r`, its length so far modulo
+the stride, which is anything from 0 to `s - 1`. Now the signal ends. Return the total padding that
+it needs. For example, `padding_by_case(5, 3, 1)` is `4`, and `padding_by_case(5, 3, 0)` is `2`.
+
+You have no $n_i$ to put into formula (1), and neither of your two functions is enough by itself.
+"""
+
+
+# %% answer="padding_by_case"
+def padding_by_case(k, s, r):
+    """The SAME total for any input with n % s == r."""
+    ### BEGIN SOLUTION
+    if r == 0:
+        return padding_when_divisible(k, s)
+    return padding_with_remainder(k, r)
+    ### END SOLUTION
+
+
+# %% [markdown] hints="padding_by_case"
+r"""
+1. Work out both examples on paper. How many real cells are left when the last window starts?
+2. A remainder of 0 does not mean that the last block is empty. It means that it is full.
+3. Test `r` with an `if`, and hand each case to the function that you wrote for it. They take different
+   second arguments.
+"""
+
 # %% [markdown] key="derive"
 r"""
 `padlib.derive` works the whole argument on any numbers that you give it. Try a few. Its last line
@@ -258,11 +286,31 @@ looks ahead to lesson 05.
 # %% key="derive-run"
 padlib.derive(n=7, k=4, s=3)
 
+# %% [markdown] key="identity"
+r"""
+## One identity behind both cases
+
+Counting blocks took a separate argument for each case. There is a general route, which shows just where
+the two part company. Division links $n_i$ to the *floor* of $n_i/s$. But formula (1) has $n_o$, which is
+the *ceiling*. So we trade the floor for the ceiling, and keep track of the gap between them, $g$.
+
+| Line | Why | $n_i = 17$, $s = 5$ | $n_i = 15$, $s = 5$ |
+|---|---|---|---|
+| $n_i = s\lfloor n_i/s \rfloor + r$ | division, for any $r$ | $5 \cdot 3 + 2$ | $5 \cdot 3 + 0$ |
+| $g = \lceil n_i/s \rceil - \lfloor n_i/s \rfloor$ | a name for the gap | $4 - 3 = 1$ | $3 - 3 = 0$ |
+| $n_i = s\lceil n_i/s \rceil - sg + r$ | the floor is the ceiling, less the gap | $20 - 5 + 2$ | $15 - 0 + 0$ |
+| $p_i = \max(k - s + sg - r,\ 0)$ | put that into (1), where $s\,n_o$ cancels | $\max(k - 2,\ 0)$ | $\max(k - 5,\ 0)$ |
+
+All four lines hold for every input. The cases differ only in the gap. With a remainder $g = 1$, which
+leaves $k - r$. Without one, $g$ and $r$ are both 0, which leaves $k - s$.
+"""
+
 # %% [markdown] key="predict-both"
 r"""
 ## Both cases at once
 
-Both formulas say "$k$, less the length of the last block". That length is $r$, except that when $r$
+Can one formula cover both cases, with no rounding and no `if`? The two that we have both say
+"$k$, less the length of the last block". That length is $r$, except that when $r$
 is 0 it is $s$. So we want something like $n_i \bmod s$ that runs from 1 to $s$, and not from 0 to
 $s - 1$.
 
@@ -274,12 +322,17 @@ $n_i = 7$, $8$ and $9$ at stride 3?
 for length in (7, 8, 9):
     display(drawing.case_split(n=length, k=4, s=3))
 
+# %% [markdown] reveals="predict-both"
+r"""
+At places 0, 1 and 2. The last blocks have 1, 2 and 3 cells: one more, every time.
+"""
+
 # %% [markdown] key="both"
 r"""
-| Line | Why | With $n_i = 7, 8, 9$ and $s = 3$ |
+| Line | Why | With $n_i = 17, 19, 20$ and $s = 5$ |
 |---|---|---|
-| The last cell is at place $(n_i - 1) \bmod s$ in its block | blocks start at the multiples of $s$ | 0, 1, 2 |
-| The last block has $\bigl((n_i - 1) \bmod s\bigr) + 1$ cells | places count from 0 | 1, 2, 3 |
+| The last cell is at place $(n_i - 1) \bmod s$ in its block | blocks start at the multiples of $s$ | 1, 3, 4 |
+| The last block has $\bigl((n_i - 1) \bmod s\bigr) + 1$ cells | places count from 0 | 2, 4, 5 |
 
 No case split was needed, because every input has a last cell.
 
@@ -307,10 +360,10 @@ r"""
 r"""
 <details><summary><b>Compare with the worked step</b></summary>
 
-| Line | Why | $n_i = 7, 8, 9$ as above |
+| Line | Why | As above, with $k = 8$ |
 |---|---|---|
-| $p_i = \max\bigl(k - \bigl(((n_i - 1) \bmod s) + 1\bigr),\ 0\bigr)$ | $k$, less the last block | $4 - 1$, $4 - 2$, $4 - 3$ |
-| $p_i = \max\bigl(k - 1 - ((n_i - 1) \bmod s),\ 0\bigr)$ | the minus covers the 1 too | 3, 2, 1 |
+| $p_i = \max\bigl(k - \bigl(((n_i - 1) \bmod s) + 1\bigr),\ 0\bigr)$ | $k$, less the last block | $8 - 2$, $8 - 4$, $8 - 5$ |
+| $p_i = \max\bigl(k - 1 - ((n_i - 1) \bmod s),\ 0\bigr)$ | the minus covers the 1 too | 6, 4, 3 |
 
 </details>
 
@@ -329,15 +382,14 @@ $$\boxed{\,p_i = \begin{cases} \max(k - s,\ 0) & \text{if } r = 0 \\ \max(k - r,
 ### In your own words (2 points, marked by a person)
 
 It is tempting to use $\max(k - r, 0)$ for $r = 0$ too. Which line of the derivation fails then? For
-$n_i = 6$, $k = 3$ and $s = 2$, what padding would that give, and how many outputs? Double-click the
-cell below to write your answer.
+$n_i = 6$, $k = 3$ and $s = 2$, what padding would that give, and how many outputs?
 """
 
 # %% [markdown] written="why_two_cases"
 r"""
-With r = 0 the ceiling and the floor are equal, so their difference is 0 and not 1: there is no short
-block to start another window. The formula would pad 3 cells instead of 1. That makes 4 outputs where
-SAME asks for 3.
+With r = 0 there is no short block to start another window, so n_o is q and not q + 1. (In the
+identity, the gap between the ceiling and the floor is 0 and not 1.) The formula would pad 3 cells
+instead of 1. That makes 4 outputs where SAME asks for 3.
 """
 
 # %% [markdown] key="credit"

@@ -33,19 +33,24 @@ r"""
 ## Splitting the total
 
 The total fixes how many windows there are. It does not say where they sit. Sharing it equally keeps
-them centred on the input, but a total can be odd.
+them centred on the input, but a total can be odd. TensorFlow's rule is that **the odd cell goes after
+the input.**
 
-**Predict.** Drag the kernel from 1 up to 6, so that the total goes from 0 to 5. Which side will get
-each new cell?
+**Predict.** At stride 1 the total is $k - 1$. How many cells go before the input, and how many after,
+for $k = 2$? For $k = 5$? Then drag the kernel from 1 up to 6.
 """
 
 # %% key="slider"
 widgets.sliding_window(n=6, k=1, s=1, paddings=["SAME"])
 
+# %% [markdown] reveals="predict-split"
+r"""
+For $k = 2$, none before and one after. For $k = 5$, two on each side. As the kernel grows, the new
+cells go right, left, right, left, right.
+"""
+
 # %% [markdown] key="split"
 r"""
-Right, left, right, left, right. **The odd cell goes after the input.**
-
 | Line | Why | With $p_i = 5$ |
 |---|---|---|
 | $\text{before} = \lfloor p_i/2 \rfloor$ | half of the total, rounded down | 2 |
@@ -116,18 +121,23 @@ Back to the puzzle, where $n_i = 4$, $k = 3$ and $s = 2$. PyTorch's `padding=1` 
 side. That is half the kernel, rounded down, and is the usual choice there.
 
 **Predict.** What is SAME's `(before, after)`? Which numbers does each library's first window add up?
-TensorFlow's picture comes first, and PyTorch's second.
 """
 
 # %% key="puzzle-figure"
-display(drawing.convolution([1, 2, 3, 4], [1, 1, 1], strides=2, padding="SAME"))
-display(drawing.convolution([1, 2, 3, 4], [1, 1, 1], strides=2, padding=1))
+display(drawing.convolution([1, 2, 3, 4], [1, 1, 1], strides=2, padding="SAME", title="TensorFlow"))
+display(drawing.convolution([1, 2, 3, 4], [1, 1, 1], strides=2, padding=1, title="PyTorch"))
+
+# %% [markdown] reveals="predict-puzzle"
+r"""
+SAME needs a total of only 1, and puts it after: $(0, 1)$. So TensorFlow starts with $1 + 2 + 3 = 6$.
+PyTorch's extra cell in front moves every window one place to the left, and it starts with
+$0 + 1 + 2 = 3$.
+"""
 
 # %% [markdown] key="predict-image"
 r"""
-SAME needs a total of only 1, and puts it after. PyTorch's extra cell in front moves every window one
-place to the left. This is a common way for a model to break when it is moved between frameworks, and
-no test of shapes will catch it.
+This is a common way for a model to break when it is moved between frameworks, and no test of shapes
+will catch it.
 
 ## Padding an image
 
@@ -143,18 +153,23 @@ Which sides get padding?
 image = np.arange(1, 13).reshape(3, 4)
 drawing.padded(image, [padlib.same_padding(3, 3, 2), padlib.same_padding(4, 3, 2)])
 
-# %% [markdown] key="image-task"
+# %% [markdown] reveals="predict-image"
 r"""
+The top, the bottom and the right.
+
 | Axis | $n_i$ | $n_o$ | Total | Split |
 |---|---|---|---|---|
 | 0, rows | 3 | 2 | $2 \cdot 1 + 3 - 3 = 2$ | top 1, bottom 1 |
 | 1, columns | 4 | 2 | $2 \cdot 1 + 3 - 4 = 1$ | left 0, right 1 |
+"""
 
+# %% [markdown] key="image-task"
+r"""
 ### Exercise: `pad_same`
 
 Return the image with SAME's zeros around it. `image` is a 2-D NumPy array of floats. `kernel_size` and
 `strides` are each a pair, `(for the rows, for the columns)`. For example,
-`pad_same(image, (3, 3), (2, 2))` is the 5 × 5 array above.
+`pad_same(image, (3, 3), (2, 2))` is the array drawn above.
 
 `np.pad(image, [(top, bottom), (left, right)])` adds zeros. Or make an array of zeros, and copy the
 image into it.
@@ -194,6 +209,11 @@ two reasonable answers.
 for mode in ("zeros", "replicate", "reflect", "symmetric", "circular"):
     display(drawing.padded([1, 2, 3, 4], (2, 2), mode))
 
+# %% [markdown] reveals="predict-modes"
+r"""
+`3, 2` if the edge cell is not repeated, which is `reflect`. `2, 1` if it is, which is `symmetric`.
+"""
+
 # %% [markdown] key="recap"
 r"""
 | Mode | Its guess |
@@ -215,8 +235,7 @@ r"""
 ### In your own words (2 points, marked by a person)
 
 You move a TensorFlow SAME layer with $k = 3$ and $s = 2$ to PyTorch, and use `padding=1`. The two
-agree on an input of length 225, but not on one of length 224. Explain why. Double-click the cell
-below to write your answer.
+agree on an input of length 225, but not on one of length 224. Explain why.
 """
 
 # %% [markdown] written="why_ports_differ"

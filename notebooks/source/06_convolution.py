@@ -51,19 +51,22 @@ padding. What is the last output?
 # %% key="sum-figure"
 drawing.convolution([1, 2, 3, 4, 5, 6], [1, 0, -1], strides=2, padding="SAME", cell=2)
 
+# %% [markdown] reveals="predict-sum"
+r"""
+It is $5 \cdot 1 + 6 \cdot 0 + 0 \cdot (-1) = 5$. This kernel takes the right cell from the left one, so
+on our steady climb it gives $-2$. The 5 is a cliff that the padding made up.
+"""
+
 # %% [markdown] key="sum"
 r"""
 Write $\tilde{x}$ for the input once it is padded, and $w$ for the kernel. The sign $\sum_t$ means
 "add up, for each $t$".
 
-| Line | Why | For $y_2$ above |
+| Line | Why | For $y_1$ above |
 |---|---|---|
-| Window $j$ starts at cell $js$ of $\tilde{x}$ | it has made $j$ moves of $s$ | cell 4 |
-| Weight $t$ lies on cell $js + t$ | weight 0 is on the window's first cell | cells 4, 5, 6 |
-| $y_j = \sum_{t=0}^{k-1} \tilde{x}_{js + t}\, w_t$ | multiply, and add up | $5 \cdot 1 + 6 \cdot 0 + 0 \cdot (-1) = 5$ |
-
-This kernel takes the right cell from the left one, so on our steady climb it gives $-2$. The 5 is a
-cliff that the padding made up.
+| Window $j$ starts at cell $js$ of $\tilde{x}$ | it has made $j$ moves of $s$ | cell 2 |
+| Weight $t$ lies on cell $js + t$ | weight 0 is on the window's first cell | cells 2, 3, 4 |
+| $y_j = \sum_{t=0}^{k-1} \tilde{x}_{js + t}\, w_t$ | multiply, and add up | $3 \cdot 1 + 4 \cdot 0 + 5 \cdot (-1) = -2$ |
 
 The kernel is used **as it stands**. In signal processing, and in `np.convolve`, it is reversed first;
 people there would call ours a cross-correlation. A network learns its weights, so it has no need to
@@ -114,10 +117,13 @@ reads the most padding? Choose each with the buttons to find out.
 # %% key="slider"
 widgets.convolution(height=5, width=6, k=3, s=2)
 
-# %% [markdown] key="two-d"
+# %% [markdown] reveals="predict-2d"
 r"""
 The two on the right, with five zeros each. The columns have a total of 1, and it goes on the right.
+"""
 
+# %% [markdown] key="two-d"
+r"""
 With strides $s_0$ down and $s_1$ across, output $(i, j)$ has its window's top left corner at row
 $i s_0$ and column $j s_1$ of the padded image. The sum now runs over the kernel's rows $a$ and
 columns $b$:
@@ -175,10 +181,14 @@ in a corner? Along an edge?
 # %% key="rim-numbers"
 padlib.conv(np.ones((4, 5)), np.ones((3, 3)) / 9, padding="SAME").round(2)
 
+# %% [markdown] reveals="predict-rim"
+r"""
+A corner window holds 4 real cells and 5 zeros, so it averages to $4/9$. An edge gets $6/9$.
+"""
+
 # %% [markdown] key="rim"
 r"""
-A corner window holds 4 real cells and 5 zeros, so it averages to $4/9$. An edge gets $6/9$. The rim is
-the black padding, blurred into the picture. With our 7 × 7 kernel it reaches 3 pixels in.
+The rim is the black padding, blurred into the picture. With our 7 × 7 kernel it reaches 3 pixels in.
 
 There are two cures. Use VALID, and accept a smaller picture. Or pad by the same amounts with a
 better guess than black, and then use VALID. Below are the rim and the two cures. Change `mode` to
@@ -228,13 +238,15 @@ print(batch.shape, "→", edges.shape)
 ink = 1 - abs(edges[0])
 drawing.photos({"0": ink[:, :, 0], "1": ink[:, :, 1]})
 
-# %% [markdown] key="vectorised"
+# %% [markdown] reveals="channels"
 r"""
 The shape is (1, 40, 48, 2). There are false edges down the right-hand side and along the bottom,
-wherever a bright pixel meets the black padding. The
-other two sides have no padding: both 80 and 96 are even, so each total is 1, and that cell goes
-after.
+wherever a bright pixel meets the black padding. The other two sides have no padding: both 80 and 96
+are even, so each total is 1, and that cell goes after.
+"""
 
+# %% [markdown] key="vectorised"
+r"""
 ## Without a loop over pixels
 
 A Python loop over every pixel is slow, and a kernel has only a few weights. So turn the loops inside
@@ -253,15 +265,30 @@ for t, weight in enumerate([1, 0, -1]):
     outputs += cells * weight
     print(f"{weight:2} × {cells} → {outputs}")
 
+# %% [markdown] key="slice-and-multiply"
+r"""
+A batch works in the same way, in two moves for each place $(a, b)$ in the kernel.
+
+1. **Slice.** Take axis 1 from $a$ and axis 2 from $b$, as above, and keep every image and every
+   channel. That leaves one pixel for each window, in the shape (batch, output rows, output columns,
+   channels in).
+2. **Multiply.** The kernel has a matrix at that place: `w[a, b]`, of shape (channels in, channels out).
+   `cells @ w[a, b]` works on the last axis alone. It treats each pixel as a row of numbers, multiplies
+   that by each column of the matrix, and adds up.
+
+The next cell draws both moves, for one padded 5 × 5 image with 3 channels, a 3 × 3 kernel with 2 channels
+out, and stride 2. Find the framed cells of the upper half in the first table of the lower half. Then
+change `place` to `(2, 0)`, and run it again.
+"""
+
+# %% key="place-figure"
+pixels = np.arange(75).reshape(1, 5, 5, 3) % 7
+matrices = np.arange(54).reshape(3, 3, 3, 2) % 5
+drawing.kernel_place(pixels, matrices, strides=2, place=(0, 1))
+
 # %% [markdown] key="batch-task"
 r"""
-On a batch, slice axes 1 and 2 in that way, and keep all of axis 0. For the rows alone, that is
-`x[:, a::down][:, :output_rows]`. The cells that place $(a, b)$ of the kernel meets then have shape
-(batch, output rows, output columns, channels in).
-
-The kernel has a matrix at that place: `w[a, b]`, of shape (channels in, channels out). NumPy's
-matrix product, `cells @ w[a, b]`, multiplies by it and adds up over the input channels, for every
-pixel of every image at once.
+Each of the nine places adds its share to every output. Together they make the convolution.
 
 ### Exercise: `conv2d_batch`
 
@@ -321,8 +348,7 @@ That is what `tf.nn.conv2d` computes, and `padlib.conv` works in just this way.
 ### In your own words (2 points, marked by a person)
 
 You blur a white 8 × 8 image with a 3 × 3 average, at stride 2, with SAME padding. Which sides of
-the output are darkened, and why not the others? What changes if the image is 9 × 9? Double-click
-the cell below to write your answer.
+the output are darkened, and why not the others? What changes if the image is 9 × 9?
 """
 
 # %% [markdown] written="why_rim_is_uneven"

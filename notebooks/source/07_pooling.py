@@ -43,16 +43,24 @@ four outputs will zeros spoil? Compare the two rows of maximums.
 # %% key="puzzle-figure"
 drawing.pooling([-4, -2, -6, -3, -5, -1, -8], k=3, s=2, cell=0)
 
+# %% [markdown] reveals="predict-max"
+r"""
+The first and the last, whose windows touch the padding. They should be $-2$ and $-1$, and both come
+out as 0.
+"""
+
 # %% [markdown] key="max"
 r"""
-The first and the last, whose windows touch the padding. Zero suited convolution for one reason only: it
-changes nothing there.
+Why did zero suit a convolution? Because it **adds nothing to a sum**: the output is just what the real
+cells contribute. That does not make it harmless. Lesson 06's rim was dark because a corner had 4 real
+cells to add up where the middle had 9. But the zeros only left something out. In a maximum, a zero can
+push the real cells aside, and become the answer.
 
-| Line | Why | For window 0 above |
+| Line | Why | For example |
 |---|---|---|
-| Padding should leave the result as the real cells make it | it is only there to make room | the real cells are $-4$ and $-2$ |
-| For a sum, that value is $0$ | $a + 0 = a$ for every $a$ | $0 - 4 - 2 = -6$ |
-| For a maximum, it is $-\infty$ | $\max(a, -\infty) = a$ for every $a$ | $\max(-\infty, -4, -2) = -2$ |
+| Padding should leave the result as the real cells make it | it is only there to make room | the real cells are $-7$ and $-5$ |
+| For a sum, that value is $0$ | $a + 0 = a$ for every $a$ | $0 - 7 - 5 = -12$ |
+| For a maximum, it is $-\infty$ | $\max(a, -\infty) = a$ for every $a$ | $\max(-\infty, -7, -5) = -5$ |
 
 This fault hides well. On values that are never negative, such as pixels, zero never beats a real cell.
 
@@ -92,16 +100,22 @@ r"""
 
 An average is a sum divided by a count. Zeros leave the sum alone, but are they counted?
 
-**Predict.** Widen the kernel below, from 3 to 7. Will the two rows of averages differ in more places, or in
-fewer? When they differ, which is nearer to 0?
+**Predict.** With $k = 5$, the puzzle's first window holds two cells of padding, then $-4$, $-2$ and $-6$.
+What is its average if the padding is counted as zeros? And if it is not counted? Drag the kernel to 5
+to see.
 """
 
 # %% key="slider"
 widgets.pooling(n=7, k=3, s=2)
 
+# %% [markdown] reveals="predict-average"
+r"""
+Counted, it is $-12/5 = -2.4$. Not counted, it is $-12/3 = -4$. Counting the padding always pulls towards
+0. It is lesson 06's dark rim again.
+"""
+
 # %% [markdown] key="average"
 r"""
-In more places, and counting the padding always pulls towards 0. It is lesson 06's dark rim again.
 Both rules are in use:
 
 | Rule | Divides by | For the window (padding, $-4$, $-2$) |
@@ -163,23 +177,28 @@ $n_i = 6$. Where does the third window start? What is in it?
 display(drawing.windows(n=7, k=2, s=3, padding=(0, 1)))
 display(drawing.windows(n=6, k=2, s=3, padding=(0, 2)))
 
-# %% [markdown] key="ceil"
+# %% [markdown] reveals="predict-ceil"
 r"""
 It starts at cell 6. For $n_i = 7$ it holds one real cell. For $n_i = 6$ it holds none, and there is
 no maximum of nothing. So PyTorch drops it.
+"""
 
-| Line | Why | With $n_i = 6$, $k = 2$, $s = 3$, $p = 0$ |
+# %% [markdown] key="ceil"
+r"""
+Here is the whole rule.
+
+| Line | Why | With $n_i = 7$, $k = 2$, $s = 2$, $p = 1$ |
 |---|---|---|
-| Round up, as above | this keeps a window that hangs over | $\lceil 4/3 \rceil + 1 = 3$ |
-| The last window starts at $s(n_o - 1)$ | counting from the start of the padding | 6 |
-| The real cells stop just before $p + n_i$ | $p$ cells of padding come first | 6 |
-| If it starts there or later, take 1 from $n_o$ | it holds no real cell | $n_o = 2$ |
+| Round up, as above | this keeps a window that hangs over | $\lceil 7/2 \rceil + 1 = 5$ |
+| The last window starts at $s(n_o - 1)$ | counting from the start of the padding | 8 |
+| The real cells stop just before $p + n_i$ | $p$ cells of padding come first | 8 |
+| If it starts there or later, take 1 from $n_o$ | it holds no real cell | $n_o = 4$ |
 
 ### Exercise: `ceil_mode_size`
 
 Return the number of outputs with `ceil_mode` on. `p` is the padding on each side, and at least one
-window fits. For example, `ceil_mode_size(7, 2, 3, 0)` is `3` and `ceil_mode_size(6, 2, 3, 0)` is
-`2`.
+window fits. For example, `ceil_mode_size(5, 2, 2, 0)` is `3` and `ceil_mode_size(7, 2, 2, 1)` is
+`4`.
 """
 
 
@@ -209,7 +228,7 @@ r"""
 
 ## Recap
 
-- Pooling has the windows of a convolution. Its padding must change nothing, which for a maximum means $-\infty$.
+- Pooling has the windows of a convolution. Its padding must never be taken for data, so a maximum pads with $-\infty$.
 - TensorFlow averages the real cells. By default PyTorch divides by $k$, which fades the edges.
 - `ceil_mode` rounds up, and then drops a last window that starts past the real cells.
 
@@ -217,7 +236,6 @@ r"""
 
 A colleague pads with zeros before a max pool, tests it on a hundred photographs, and finds no
 difference from TensorFlow. Why not? Give a small input that shows the fault, with both results.
-Double-click the cell below to write your answer.
 """
 
 # %% [markdown] written="why_zeros_hide"

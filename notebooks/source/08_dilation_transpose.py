@@ -8,11 +8,12 @@ input or the weights has a pattern. So where does the checkerboard come from?
 
 By the end of this lesson you will be able to:
 
+- explain the checkerboard, and choose a kernel that avoids it;
 - reuse every earlier formula for a kernel whose taps are spread apart;
 - pad so that no output can see the future;
-- run a convolution backwards, and explain its checkerboard.
+- write the enlarging layer yourself.
 
-It takes about 45 minutes; the heading *Running backwards* is a good place for a break. Run each
+It takes about 50 minutes; the heading *Cropping to SAME* is a good place for a break. Run each
 cell with **Shift+Enter**.
 
 *From the earlier lessons:* with $n_i$ cells, kernel $k$ and stride $s$, VALID finds
@@ -34,9 +35,70 @@ flat = np.full((8, 8), 0.5)
 enlarged = padlib.conv_transpose(flat, np.full((3, 3), 4 / 9), strides=2, padding="SAME")
 drawing.photos({"8 × 8": flat, "16 × 16": enlarged})
 
+# %% [markdown] key="predict-stamps"
+r"""
+## Running backwards
+
+A convolution *gathers* each window into one number. The enlarging layer, a **transposed
+convolution**, goes the other way, and *spreads* each number over a window. It stamps a copy of the
+kernel, multiplied by that number, and moves on by $s$. Where stamps overlap, they add up. This
+brings back the input's shape, though not its values.
+
+**Predict.** There are $m = 3$ numbers, the kernel has 3 weights, and the stride is 2. How long is the
+result? Which of its cells get two stamps?
+"""
+
+# %% key="stamps-slider"
+widgets.transposed(m=3, k=3, s=2)
+
+# %% [markdown] reveals="predict-stamps"
+r"""
+Seven, with two stamps on cells 2 and 4.
+"""
+
+# %% [markdown] key="stamps"
+r"""
+The last stamp starts after $m - 1$ moves and is $k$ long,
+so the stamps cover
+
+$$s(m - 1) + k \qquad\text{cells. For } m = 4,\ k = 5,\ s = 2:\quad 2 \cdot 3 + 5 = 11.$$
+
+That is the size for VALID: the *least* input on which $m$ windows fit. (Libraries differ when the
+stride is longer than the kernel. We use this size, as PyTorch does.)
+"""
+
+# %% [markdown] key="predict-checkerboard"
+r"""
+## The checkerboard
+
+**Predict.** With all the inputs and weights equal to 1, the result just counts the stamps on each
+cell. At stride 2, will a kernel of 3 or of 4 give every cell the same count?
+"""
+
+# %% key="checkerboard-figure"
+for taps in (3, 4):
+    print(f"k = {taps}:", padlib.conv_transpose(np.ones(5), np.ones(taps), strides=2))
+drawing.photos(
+    {
+        f"k = {taps}": padlib.conv_transpose(flat, np.full((taps, taps), 4 / taps**2), 2, "SAME")
+        for taps in (2, 3, 4)
+    }
+)
+
+# %% [markdown] reveals="predict-checkerboard"
+r"""
+A kernel of 4. Away from the ends it gives every cell two stamps, so only a rim is left, where the stamps
+run out. A kernel of 3 gives 2, 1, 2, 1. In an image the two axes multiply, to 4, 2 and 1, and **that is
+the checkerboard**.
+
+A cell gets $k/s$ stamps on average. If $s$ does not divide $k$, some cells must get more than others.
+"""
+
 # %% [markdown] key="predict-span"
 r"""
-We shall come back to it. First, two simpler changes to the window.
+You will write that layer at the end of the lesson. But why did the image need enlarging? Networks shrink
+it with strides, so that a small kernel can see a long way. There is another way to see far, which
+shrinks nothing.
 
 ## The span of a dilated kernel
 
@@ -50,23 +112,25 @@ last: 5 or 6?
 # %% key="slider"
 widgets.dilation(n=9, k=3, s=1, d=2)
 
+# %% [markdown] reveals="predict-span"
+r"""
+Five: three taps, and the two cells between them. So VALID has $9 - 5 + 1 = 5$ windows. Choose SAME, and
+see it pad 4 cells.
+"""
+
 # %% [markdown] key="span"
 r"""
-Five. It is the fence-post count again:
+It is the fence-post count again:
 
-| Line | Why | With $k = 3$, $d = 2$ |
+| Line | Why | With $k = 4$, $d = 3$ |
 |---|---|---|
-| Tap $t$ is $td$ cells after the first | each is $d$ after the one before | 0, 2, 4 |
-| The last is $(k - 1)d$ after the first | the taps count from 0 | 4 |
-| The **span** is $e = (k - 1)d + 1$ | the first cell counts too | 5 |
-
-Whether a window fits depends only on its two ends. So **every earlier formula holds, with $e$ in
-place of $k$.** Above, VALID has $9 - 5 + 1 = 5$ windows. Choose SAME, and see it pad $e - 1 = 4$
-cells.
+| Tap $t$ is $td$ cells after the first | each is $d$ after the one before | 0, 3, 6, 9 |
+| The last is $(k - 1)d$ after the first | the taps count from 0 | 9 |
+| The **span** is $e = (k - 1)d + 1$ | the first cell counts too | 10 |
 
 ### Exercise: `dilated_span`
 
-Return $e$. For example, `dilated_span(3, 2)` is `5`.
+Return $e$. For example, `dilated_span(4, 3)` is `10`.
 """
 
 
@@ -86,8 +150,29 @@ r"""
    counted the first tap's own cell.
 """
 
+# %% [markdown] key="predict-fit"
+r"""
+## Counting dilated windows
+
+**Predict.** Three taps slide over 9 cells, at stride 1 with no padding. How many windows fit at
+dilation 3? At dilation 4? At 5?
+"""
+
+# %% key="fit-figure"
+for gap in (3, 4, 5):
+    display(drawing.sliding_window(n=9, k=3, s=1, step=0, paddings=["VALID"], d=gap))
+
+# %% [markdown] reveals="predict-fit"
+r"""
+Three, one, and none. The spans are 7, 9 and 11. A kernel with only three weights can be too wide for
+nine cells.
+"""
+
 # %% [markdown] key="size-task"
 r"""
+Whether a window fits depends only on its two ends. So **every earlier formula holds, with $e$ in
+place of $k$.**
+
 ### Exercise: `dilated_output_size`
 
 Return the number of VALID windows, or 0 if none fits. For example,
@@ -111,11 +196,32 @@ r"""
    of this lesson. Keep the result from going below 0.
 """
 
+# %% [markdown] key="predict-gaps"
+r"""
+## Padding a dilated kernel
+
+SAME still makes $\lceil n_i/s \rceil$ outputs, and pads until the last window's far end fits. It makes
+no promise about the cells between the taps.
+
+**Predict.** Take $n_i = 8$ and $k = 3$, with a stride of 2 *and* a dilation of 2. SAME puts one cell
+before the input. Which of the 8 real cells are ever read?
+"""
+
+# %% key="gaps-figure"
+drawing.sliding_window(n=8, k=3, s=2, step=1, paddings=["SAME"], d=2)
+
+# %% [markdown] reveals="predict-gaps"
+r"""
+Only cells 1, 3, 5 and 7. The windows move by 2 and the taps lie 2 apart, so half of the input is never
+read. The padding decides which half: with one cell more in front, it would be the other.
+"""
+
 # %% [markdown] key="padding-task"
 r"""
 ### Exercise: `dilated_same_padding`
 
-Return SAME's `(before, after)`. For example, `dilated_same_padding(8, 3, 2, 2)` is `(1, 2)`.
+Here a single misplaced cell can change every value that is read. Return SAME's `(before, after)`.
+For example, `dilated_same_padding(8, 3, 2, 2)` is `(1, 2)`.
 """
 
 
@@ -143,17 +249,21 @@ r"""
 Suppose that the cells are moments in time, and that output $j$ is to predict the moment after $j$.
 It may read cell $j$ and earlier ones, but never a later one. That is called **causal**.
 
-**Predict.** With SAME at stride 1, does $y_2$ read any cell after cell 2? Where must the padding
-go, so that it does not?
+**Predict.** With $k = 3$ and SAME at stride 1, which cells does $y_2$ read? Is that allowed?
 """
 
 # %% key="causal-figure"
 drawing.sliding_window(n=6, k=3, s=1, step=2, paddings=["SAME", "CAUSAL"])
 
+# %% [markdown] reveals="predict-causal"
+r"""
+Cells 1, 2 and 3. But cell 3 is the very thing that it should predict. Such a network scores
+perfectly in training, and is useless.
+"""
+
 # %% [markdown] key="causal"
 r"""
-Under SAME, $y_2$ reads cell 3, the very thing that it should predict. Such a network scores
-perfectly in training, and is useless.
+Causal padding follows from the first window.
 
 | Line | Why | With $k = 3$, $d = 1$ |
 |---|---|---|
@@ -182,33 +292,12 @@ r"""
    anything after the input.
 """
 
-# %% [markdown] key="predict-stamps"
+# %% [markdown] key="predict-sizes"
 r"""
-## Running backwards
-
-From here on $d = 1$. A convolution *gathers* each window into one number. A **transposed
-convolution** goes the other way, and *spreads* each number over a window. It stamps a copy of the
-kernel, multiplied by that number, and moves on by $s$. Where stamps overlap, they add up. This
-brings back the input's shape, though not its values.
-
-**Predict.** There are $m = 3$ numbers, the kernel has 3 taps, and the stride is 2. How long is the
-result? Which of its cells get two stamps?
-"""
-
-# %% key="stamps-slider"
-widgets.transposed(m=3, k=3, s=2)
-
-# %% [markdown] key="stamps"
-r"""
-Seven, with two stamps on cells 2 and 4. The last stamp starts after $m - 1$ moves and is $k$ long,
-so the stamps cover
-
-$$s(m - 1) + k \qquad\text{cells, here}\quad 2 \cdot 2 + 3 = 7.$$
-
-That is the size for VALID: the *least* input on which $m$ windows fit. (Libraries differ when the
-stride is longer than the kernel. We use this size, as PyTorch does.)
-
 ## Cropping to SAME
+
+Now to write the enlarging layer, with $d = 1$ again. Under VALID, its $m$ stamps cover $s(m - 1) + k$
+cells. Under SAME it should undo what a SAME convolution does to the size.
 
 **Predict.** At stride 3, which input sizes does SAME shrink to $m = 2$?
 """
@@ -216,9 +305,14 @@ stride is longer than the kernel. We use this size, as PyTorch does.)
 # %% key="sizes-figure"
 drawing.ceiling(3, 2)
 
+# %% [markdown] reveals="predict-sizes"
+r"""
+All of 4, 5 and 6: each of them has $\lceil n_i/3 \rceil = 2$.
+"""
+
 # %% [markdown] key="crop"
 r"""
-All of 4, 5 and 6. It is lesson 03's staircase: **$s$ different sizes shrink alike**, so going
+It is lesson 03's staircase: **$s$ different sizes shrink alike**, so going
 backwards we have to choose one. TensorFlow asks you for the size that you want, and PyTorch has an
 `output_padding` for it. The usual choice, and ours, is the largest, $ms$.
 
@@ -229,9 +323,15 @@ backwards we have to choose one. TensorFlow asks you for the size that you want,
 | Backwards, the stamps land on that padded row | they lie where the windows lay | 7 cells |
 | Skip the first *before* cells, and keep the next $ms$ | padding is undone by cropping | cells 0 to 5 |
 
-Choose SAME in the widget above to see the crop. Then make the stride longer than the kernel: some
+Choose SAME below to see the crop. Then make the stride longer than the kernel: some
 cells get no stamp, and stay 0.
+"""
 
+# %% key="crop-slider"
+widgets.transposed(m=3, k=3, s=2)
+
+# %% [markdown] key="transposed-size-task"
+r"""
 ### Exercise: `transposed_size`
 
 Return the result's length, for `padding` of `"VALID"` or `"SAME"`. For example,
@@ -290,30 +390,8 @@ r"""
    result has.
 """
 
-# %% [markdown] key="predict-checkerboard"
-r"""
-## The checkerboard
-
-**Predict.** With all the inputs and weights equal to 1, the result just counts the stamps on each
-cell. At stride 2, will a kernel of 3 or of 4 give every cell the same count?
-"""
-
-# %% key="checkerboard-figure"
-for taps in (3, 4):
-    print(f"k = {taps}:", padlib.conv_transpose(np.ones(5), np.ones(taps), strides=2))
-drawing.photos(
-    {
-        f"k = {taps}": padlib.conv_transpose(flat, np.full((taps, taps), 4 / taps**2), 2, "SAME")
-        for taps in (2, 3, 4)
-    }
-)
-
 # %% [markdown] key="recap"
 r"""
-Away from the ends, a cell gets $k/s$ stamps on average. If $s$ does not divide $k$, some cells get
-more than others: here 2, 1, 2, 1. In an image the two axes multiply, to 4, 2 and 1, and that is the
-checkerboard. With $k = 4$ only a rim is left, where the stamps run out.
-
 ## Recap
 
 - A dilated kernel spans $e = (k - 1)d + 1$ cells. Use $e$ wherever a formula has $k$.
@@ -325,7 +403,7 @@ checkerboard. With $k = 4$ only a rim is left, where the stamps run out.
 
 A network shrinks a 7-cell input with a SAME convolution at stride 2, then enlarges it with a SAME
 transposed convolution at stride 2. What size comes out? Why can no rule that sees only the middle
-size always restore the original? Double-click the cell below to write your answer.
+size always restore the original?
 """
 
 # %% [markdown] written="why_size_is_lost"

@@ -52,21 +52,27 @@ $dx = 3 \cdot 10 + 2 \cdot 1 = 32$.
 # %% key="pad-figure"
 drawing.padded([7, 8, 9], (1, 2))
 
+# %% [markdown] reveals="gradient"
+r"""
+The 7 was copied to cell 1, so its gradient is 2. The 6 belongs to no cell of the input: it is the
+gradient of a zero that we added.
+"""
+
 # %% [markdown] key="crop"
 r"""
-| Line | Why | Here |
+| Line | Why | Padded by `(2, 1)`, with gradient `[10, 20, 30, 40, 50]` |
 |---|---|---|
-| $x_i$ feeds one cell, $\tilde{x}_{\text{before} + i}$, with $c = 1$ | it is only copied | the 7 feeds cell 1 |
-| $dx_i = d\tilde{x}_{\text{before} + i}$ | the rule | `dx` is `[2, 3, 4]` |
-| The other gradients go nowhere | the zeros come from no cell of $x$ | 1, 5 and 6 are dropped |
+| $x_i$ feeds one cell, $\tilde{x}_{\text{before} + i}$, with $c = 1$ | it is only copied | $x_0$ feeds cell 2 |
+| $dx_i = d\tilde{x}_{\text{before} + i}$ | the rule | `dx` is `[30, 40]` |
+| The other gradients go nowhere | the zeros come from no cell of $x$ | 10, 20 and 50 are dropped |
 
 **The gradient of padding with zeros is a crop.**
 
 ### Exercise: `pad_grad`
 
 `d_padded` is the gradient of a row that was padded by `before` and `after`. Either may be 0. Return
-the gradient of the row itself. For example, `pad_grad(np.array([1., 2, 3, 4, 5, 6]), 1, 2)` is
-`[2, 3, 4]`.
+the gradient of the row itself. For example, `pad_grad(np.array([10., 20, 30, 40, 50]), 2, 1)` is
+`[30, 40]`.
 """
 
 
@@ -96,21 +102,25 @@ r"""
 # %% key="slider"
 widgets.weight_gradient(n=6, k=3, s=2)
 
-# %% [markdown] key="grad-w"
+# %% [markdown] reveals="predict-w"
 r"""
 By 2, 4 and 6: the cells that it is multiplied by.
+"""
 
-| Line | Why | For $t = 1$, with `dy` $= [1, -1, 2]$ |
+# %% [markdown] key="grad-w"
+r"""
+| Line | Why | For $t = 0$, with `dy` $= [1, -1, 2]$ |
 |---|---|---|
 | $w_t$ feeds every output | each window uses the whole kernel | $y_0$, $y_1$, $y_2$ |
-| It feeds $y_j$ with $c = \tilde{x}_{js + t}$ | that is the cell under it | 2, 4, 6 |
-| $dw_t = \sum_j \tilde{x}_{js + t}\, dy_j$ | the rule | $2 - 4 + 12 = 10$ |
+| It feeds $y_j$ with $c = \tilde{x}_{js + t}$ | that is the cell under it | 1, 3, 5 |
+| $dw_t = \sum_j \tilde{x}_{js + t}\, dy_j$ | the rule | $1 - 3 + 10 = 8$ |
 
 ### Exercise: `conv1d_grad_w`
 
 `x`, `w` and `dy` are 1-D arrays of floats, and `padding` is `"VALID"` or `"SAME"`. Return `dw`. For
 example, with `x` as `[1, 2, 3, 4, 5, 6]`, three weights, `dy` as `[1, -1, 2]`, stride 2 and `"SAME"`,
-it is `[8, 10, -2]`. You will need only the length of `w`, and not its values.
+it is `[8, 10, -2]`. You will need only the length of `w`, and not its values. Build the result in a
+new array: whoever called you still needs `w`.
 """
 
 
@@ -143,15 +153,20 @@ and with which weights? So what is $dx_2$?
 """
 
 # %% key="x-figure"
-drawing.transposed([1, -1, 2], [1, 2, 3], s=2, padding="SAME", cell=2)
+drawing.transposed([1, -1, 2], [1, 2, 3], s=2, padding="SAME", cell=2, names=("dy", "dx"))
+
+# %% [markdown] reveals="predict-x"
+r"""
+Window 0 reads it with $w_2 = 3$, and window 1 with $w_0 = 1$. So $dx_2 = 1 \cdot 3 + (-1) \cdot 1 = 2$.
+"""
 
 # %% [markdown] key="grad-x"
 r"""
-| Line | Why | For cell 2 |
+| Line | Why | For cell 4 |
 |---|---|---|
-| $\tilde{x}_{js + t}$ feeds $y_j$ with $c = w_t$ | that is the weight above it | $y_0$ by $w_2$, and $y_1$ by $w_0$ |
-| So window $j$ hands back $dy_j \cdot w$ to its $k$ cells | the rule, one output at a time | $1 \cdot 3$, and $-1 \cdot 1$ |
-| Where windows overlap, add | a cell feeds them all | $dx_2 = 2$ |
+| $\tilde{x}_{js + t}$ feeds $y_j$ with $c = w_t$ | that is the weight above it | $y_1$ by $w_2$, and $y_2$ by $w_0$ |
+| So window $j$ hands back $dy_j \cdot w$ to its $k$ cells | the rule, one output at a time | $-1 \cdot 3$, and $2 \cdot 1$ |
+| Where windows overlap, add | a cell feeds them all | $dx_4 = -1$ |
 | Crop the padding | the gradient of padding | the last cell is dropped |
 
 Stamp, add up and crop: this is lesson 08's transposed convolution, of `dy`. Here there is no size
@@ -159,8 +174,8 @@ to choose, as `dx` has the shape of `x`. A cell that no window reads gets 0.
 
 ### Exercise: `conv1d_grad_x`
 
-The arguments are as before. Return `dx`. For the last exercise's example, with `w` as `[1, 2, 3]`, it
-is `[1, 2, 2, -2, -1, 4]`.
+The arguments are as before. Return `dx`. For the last exercise's example, with `w` as `[3, 1, 2]`, it
+is `[3, 1, -1, -1, 4, 2]`.
 """
 
 
@@ -202,7 +217,7 @@ The next cell measures `dx` for our example, nudging one cell at a time. Under t
 `conv1d_grad_x` gives, once you have written it.
 """
 
-# %% key="numerical-run"
+# %% key="numerical-run" tags=["raises-exception"]
 signal, kernel, upstream = np.arange(1.0, 7), np.array([1.0, 2, 3]), np.array([1.0, -1, 2])
 measured = []
 for nudge in 0.001 * np.eye(6):
@@ -212,7 +227,7 @@ for nudge in 0.001 * np.eye(6):
 print(np.round(measured, 3))
 try:
     print(np.round(conv1d_grad_x(signal, kernel, upstream, 2, "SAME"), 3))
-except Exception:
+except NotImplementedError:
     progress("conv1d_grad_x")
 
 # %% [markdown] key="predict-training"
@@ -228,7 +243,7 @@ filter, `secret`, and the one that it has `learnt`. What will the curve of the l
 Afterwards, try a `rate` of 0.01, and of 2.
 """
 
-# %% key="training"
+# %% key="training" tags=["raises-exception"]
 secret, rate = np.array([0.5, -1, 2, 0.25]), 0.3
 heard = np.random.default_rng(0).normal(size=41)
 target = padlib.conv(heard, secret, 2, "SAME")
@@ -240,17 +255,57 @@ try:
         losses.append(np.mean(error**2))
         step = conv1d_grad_w(heard, learnt, 2 * error / len(error), 2, "SAME")
         learnt = learnt - rate * np.array(step)
-except Exception:
+except NotImplementedError:
     progress("conv1d_grad_w")
+else:
+    print("secret:", secret, "\nlearnt:", learnt.round(2))
+    display(drawing.curve(losses, "L"))
+
+# %% [markdown] reveals="predict-training"
+r"""
+The loss falls fast and then levels out, as the weights reach the secret ones. With too small a rate
+they do not get there in time. With too large a rate each step overshoots, and the loss grows.
+"""
+
+# %% [markdown] key="two-layers"
+r"""
+## Training through a second layer
+
+That needed no `dx`, because the filter made the output itself. Now suppose that its output passes
+through a second, known filter, `echo`, before you see it. The loss gives you the `dy` of the *echo*.
+To reach the hidden filter, it must first be sent back through that layer.
+
+| Direction | First | Then |
+|---|---|---|
+| Forwards | `learnt` turns `heard` into `middle` | `echo` turns `middle` into the output |
+| Backwards | your `conv1d_grad_x` turns `dy` into `d_middle` | your `conv1d_grad_w` turns `d_middle` into `dw` |
+
+Run the next cell, after the one above. Then see why the first move matters: put `dy` in place of
+`d_middle` in the line that makes `dw`, and run it again.
+"""
+
+# %% key="training-two-layers" tags=["raises-exception"]
+echo = np.array([1.0, -0.5, 0.25])
+echoed = padlib.conv(target, echo, 1, "SAME")
+
+learnt, losses = np.zeros(4), []
+try:
+    for _ in range(60):
+        middle = padlib.conv(heard, learnt, 2, "SAME")
+        error = padlib.conv(middle, echo, 1, "SAME") - echoed
+        losses.append(np.mean(error**2))
+        dy = 2 * error / len(error)
+        d_middle = np.array(conv1d_grad_x(middle, echo, dy, 1, "SAME"))
+        dw = np.array(conv1d_grad_w(heard, learnt, d_middle, 2, "SAME"))
+        learnt = learnt - 0.2 * dw
+except NotImplementedError:
+    progress("conv1d_grad_w", "conv1d_grad_x")
 else:
     print("secret:", secret, "\nlearnt:", learnt.round(2))
     display(drawing.curve(losses, "L"))
 
 # %% [markdown] key="recap"
 r"""
-The loss falls fast and then levels out, as the weights reach the secret ones. With too small a rate
-they do not get there in time. With too large a rate each step overshoots, and the loss grows.
-
 A real network is trained in this way. It has more layers, and each one's `dx` is the `dy` of the
 layer before.
 
@@ -265,7 +320,7 @@ layer before.
 
 Suppose that `[a, b, c]` is padded by `(2, 0)` in `replicate` mode, to `[a, a, a, b, c]`. The
 gradient of the padded row is `[1, 2, 3, 4, 5]`. What are the gradients of `a`, `b` and `c`, and why
-is a crop no longer enough? Double-click the cell below to write your answer.
+is a crop no longer enough?
 """
 
 # %% [markdown] written="why_not_a_crop"

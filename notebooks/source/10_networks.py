@@ -41,16 +41,21 @@ sizes?
 # %% key="sizes-figure"
 padlib.networks.trace(299, [(3, 2, "VALID"), (3, 1, "VALID"), (3, 1, "SAME")])
 
+# %% [markdown] reveals="predict-sizes"
+r"""
+$\lfloor (299 - 3)/2 \rfloor + 1 = 149$, then $149 - 3 + 1 = 147$, and then SAME keeps 147.
+"""
+
 # %% [markdown] key="sizes-task"
 r"""
-$\lfloor (299 - 3)/2 \rfloor + 1 = 149$, then $149 - 3 + 1 = 147$, and then SAME keeps 147. The *unread* columns
-count cells that no window touches, and the last three belong to the next section.
+Each row of the table takes one layer from its input size to its output size. The *unread* columns count
+cells that no window touches, and the last three belong to the next section.
 
 ### Exercise: `layer_sizes`
 
 `layers` is a list of `(k, s, padding)`, where `padding` is `"VALID"` or `"SAME"`. Return a list of
 the size after each layer. Every kernel will fit. For example,
-`layer_sizes(299, [(3, 2, "VALID"), (3, 1, "VALID"), (3, 1, "SAME")])` is `[149, 147, 147]`.
+`layer_sizes(28, [(5, 1, "VALID"), (2, 2, "VALID"), (3, 2, "SAME")])` is `[24, 12, 6]`.
 """
 
 
@@ -89,17 +94,22 @@ $y_0$, $y_1$ and $y_2$. How many input cells is that: 5, 7 or 9?
 # %% key="field-figure"
 drawing.windows(n=9, k=3, s=2)
 
+# %% [markdown] reveals="predict-field"
+r"""
+Seven: cells 0 to 6.
+"""
+
 # %% [markdown] key="field"
 r"""
-Seven: cells 0 to 6. To go on to any depth, carry two numbers along. $R$ is the receptive field of
+To go on to any depth, carry two numbers along. $R$ is the receptive field of
 one cell. $S$, the **effective stride**, is how far apart the fields of two neighbouring cells
 start.
 
-| Line | Why | First layer, $(3, 2)$ | Second, $(3, 1)$ |
+| Line | Why | A layer with $k = 4$, $s = 3$ | Then $k = 3$, $s = 2$ |
 |---|---|---|---|
 | Start with $R = 1$ and $S = 1$ | an input cell sees itself | | |
-| $R$ grows by $(k - 1)S$ | each cell of the window after the first reaches $S$ further | $1 + 2 \cdot 1 = 3$ | $3 + 2 \cdot 2 = 7$ |
-| *Then* $S$ is multiplied by $s$ | the next window starts $s$ cells on | $1 \cdot 2 = 2$ | $2 \cdot 1 = 2$ |
+| $R$ grows by $(k - 1)S$ | each cell of the window after the first reaches $S$ further | $1 + 3 \cdot 1 = 4$ | $4 + 2 \cdot 3 = 10$ |
+| *Then* $S$ is multiplied by $s$ | the next window starts $s$ cells on | $1 \cdot 3 = 3$ | $3 \cdot 2 = 6$ |
 
 Padding does not change how wide a field is, only where it lies. The **effective padding** is how
 far before the input the first field starts. Each layer adds its own *before*, times $S$.
@@ -135,23 +145,31 @@ r"""
 ## 224 against 225
 
 **Predict.** MobileNet halves its input five times, with $k = 3$, $s = 2$ and SAME. From 224, how
-many of those five layers pad unevenly? And from 225? Click the number beside the slider to type a
-size.
+many of those five layers pad unevenly? And from 225? To check, read the *input* and *padding* of the
+rows where *s* is 2. Click the number beside the slider to type a size.
 """
 
 # %% key="slider"
 widgets.network("mobilenet_v1")
 
-# %% [markdown] key="parity"
+# %% [markdown] reveals="predict-224"
 r"""
 From 224 their inputs are 224, 112, 56, 28 and 14. All are even, so all five pad $(0, 1)$. From 225
 they are 225, 113, 57, 29 and 15. All are odd, so all five pad $(1, 1)$. That is lesson 04's case
 split, five times over.
+"""
 
-Notice, too, that the last receptive field is 315, which is wider than the image. Every output of
+# %% [markdown] key="parity"
+r"""
+Notice that the last receptive field is 315, which is wider than the image. Every output of
 that layer sees some padding.
 
 ## The frameworks side by side
+
+To compare libraries, look at where their windows really go. In the table below, **reach before** is how
+many cells the first window sticks out in front of the input, and **reach after** is how many the last
+one sticks out behind it. Padding that no window reads does not count. Two calls read the same cells
+when their outputs and both reaches agree.
 
 **Predict.** PyTorch's `padding=1` always pads $(1, 1)$. For which input sizes will it agree with
 TensorFlow below? Afterwards, try $k = 1$ and $s = 4$ on 8 cells.
@@ -160,12 +178,17 @@ TensorFlow below? Afterwards, try $k = 1$ and $s = 4$ on 8 cells.
 # %% key="compare-slider"
 widgets.compare(n=6, k=3, s=2)
 
+# %% [markdown] reveals="parity"
+r"""
+For odd sizes only, which explains the puzzle. On an even size TensorFlow reaches 0 before and 1 after.
+PyTorch reaches 1 before and 0 after: it pads a cell there, but never reads it.
+
+With $k = 1$ and $s = 4$, even ONNX Runtime's SAME moves its windows, because it leaves out lesson 03's
+clamp. A reach of −1 means that the first window starts one cell in.
+"""
+
 # %% [markdown] key="f-pad"
 r"""
-For odd sizes only, which explains the puzzle. On an even size its cell after the input is never
-read, so the table leaves that cell out. And with a long stride even ONNX Runtime's SAME moves
-its windows, because it leaves out lesson 03's clamp: −1 means that the first window starts one cell in.
-
 With a stride, PyTorch's layers can only pad both sides equally. The cure is to pad first, with `F.pad`, and to
 give the layer itself no padding. `F.pad` takes its amounts as one flat tuple, **with the last axis
 first**: `(left, right, top, bottom)`.
@@ -221,11 +244,14 @@ port = F.max_pool2d(port, 3, stride=2, padding=1)
 
 print(f"TensorFlow {original.shape}\n{original}\nPyTorch {port.shape}\n{port}")
 
-# %% [markdown] key="mend-task"
+# %% [markdown] reveals="broken"
 r"""
 With 9 it is right: the convolution is given 9 and the pool 5, and both are odd. With 7 the pool is
 given 4, and the port is wrong again.
+"""
 
+# %% [markdown] key="mend-task"
+r"""
 ### Exercise: `mended_port`
 
 Copy the two lines that make `port`, and return it. Then change them until they give TensorFlow's values
@@ -278,8 +304,7 @@ r"""
 ### In your own words (2 points, marked by a person)
 
 You are to write the tests for a port like this one. What will you compare, at which input sizes and
-on what kind of values? Say which fault each choice is there to catch. Double-click the cell below
-to write your answer.
+on what kind of values? Say which fault each choice is there to catch.
 """
 
 # %% [markdown] written="how_to_test_a_port"

@@ -40,7 +40,7 @@ def kernel_place(
         left = grid(canvas, (left, top), f"x[0, :, :, {channel}]", x[0, ..., channel], "input", met)
 
     canvas.caption(f"y += cells @ w[{a}, {b}]", bold=True)
-    canvas.caption(_("Each row is one pixel. @ turns its channels in into channels out."))
+    canvas.caption(_("Each row is one pixel, with a column for each channel."))
     rows = cells[0].reshape(len(pixels), -1)
     _product(canvas, [f"cells[0, {i}, {j}]" for i, j in pixels], rows, w[a, b], f"w[{a}, {b}]")
 

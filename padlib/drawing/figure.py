@@ -31,7 +31,8 @@ class Scene(NamedTuple):
         width = round(self.right - self.left) + 2 * MARGIN
         height, left = round(self.bottom) + 2 * MARGIN, self.left - MARGIN
         label, body = html.escape(self.description), "".join(self.shapes)
-        fit = 'style="max-width:100%;height:auto" preserveAspectRatio="xMinYMin"'
+        style = f"max-width:100%;height:auto;--full-height:{height * ZOOM:.0f}px"
+        fit = f'style="{style}" preserveAspectRatio="xMinYMin"'
         if on_paper:
             fit = f'height="{height * ZOOM:.0f}"'
             paper = f'x="{left:g}" y="{-MARGIN}" width="{width}" height="{height}" fill="white"'

@@ -173,14 +173,14 @@ def last_block(n: int, k: int, s: int) -> Figure:
     """The input cut into blocks of `s`, with its last SAME window on the last block, of `m`.
 
     >>> last_block(11, 1, 4)
-    <figure: The last block has m = 3. The last window needs k = 1. k − m = −2>
+    <figure: The last block has m = 3. The last window needs k = 1, so k − m = −2.>
     """
     n, k, s = whole("n", n), whole("k", k), whole("s", s)
     strip, m = padded_strip(n, k, s, (0, geometry.same_total_padding(n, k, s))), n % s or s
     canvas = Canvas()
     canvas.caption(f"n = {n}, k = {k}, s = {s}")
     _draw_in_blocks(canvas, strip, s, last="m")
-    summary = _("The last block has m = {m}. The last window needs k = {k}. k − m = {lack}")
+    summary = _("The last block has m = {m}. The last window needs k = {k}, so k − m = {lack}.")
     summary = summary.format(m=m, k=k, lack=number(k - m))
     canvas.caption(summary, bold=True)
     canvas.legend(**KEY, chosen=N_("last window"))

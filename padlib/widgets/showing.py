@@ -12,14 +12,16 @@ from IPython.display import display
 
 from padlib.language import _
 
-# 160 pixels are for JupyterLab's bars. A figure shrinks into what is left, and a table scrolls.
+# 160 pixels are for JupyterLab's bars. A figure shrinks into what is left, for as long as it can be
+# read. What still does not fit is scrolled.
 FITTING = """
 .padlib-panel { max-height: max(440px, 100vh - 160px) }
 .padlib-panel > * { flex: none }
 .padlib-panel > .padlib-picture { flex: 0 1 auto; min-height: 0 }
 .padlib-picture > div { display: flex; flex-direction: column; overflow: auto }
-.padlib-picture svg { min-height: 0 }
+.padlib-picture svg { min-height: calc(.6 * var(--full-height)) }
 .padlib-picture table { align-self: start }
+.padlib-picture td:first-child { white-space: nowrap }
 .padlib-picture th { position: sticky; top: 0; background: var(--jp-layout-color0) }
 """
 # The last rule hides JupyterLab's "model not found", which is in the output before the still.

@@ -117,7 +117,7 @@ def test_numbers_on_an_axis_are_not_drawn_as_cells():
 def test_the_last_block_gives_the_unclamped_total():
     for n, k, s in itertools.product(range(1, 9), range(1, 5), range(1, 5)):
         total = s * (-(-n // s) - 1) + k - n
-        assert f"k − m = {total}<".replace("-", "−") in drawing.last_block(n, k, s)
+        assert f"k − m = {total}.<".replace("-", "−") in drawing.last_block(n, k, s)
 
 
 def test_the_places_of_a_kernel_add_up_to_the_convolution():

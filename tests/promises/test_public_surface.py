@@ -73,6 +73,8 @@ SIGNATURES = {
         "ceiling": "a, b",
         "padded": "x, padding, mode='zeros'",
         "photos": "images",
+        "last_block": "n, k, s",
+        "kernel_place": "x, w, strides=1, place=(0, 0)",
     },
     "padlib.widgets": {
         "sliding_window": "n=7, k=3, s=2, paddings=('VALID', 'SAME')",
@@ -122,7 +124,7 @@ BUILT_IN = [
     *("ceil_div", "same_output_size", "padded_output_size"),
     *("windows_after_padding", "smallest_numerator", "least_total", "clamped_total"),
     *("same_total_padding", "total_if_divisible", "padding_when_divisible", "n_from_remainder"),
-    *("total_if_remainder", "padding_with_remainder", "total_either_case"),
+    *("total_if_remainder", "padding_with_remainder", "total_either_case", "padding_by_case"),
     *("split_padding", "same_padding", "pad_same"),
     *("conv1d", "conv2d", "conv2d_batch"),
     *("max_pool1d", "avg_pool1d", "ceil_mode_size"),

@@ -7,6 +7,7 @@ as it is: instructors have ones like it. Use the command alone here, and none of
 import csv
 import io
 import json
+import shutil
 import tarfile
 
 import nbformat
@@ -175,6 +176,36 @@ def test_the_chinese_handout_can_still_be_handed_in(stored, course):
     hand_in(course, "s008", with_solutions(stored, LESSON, CHINESE_HANDOUT))
     assert grade(course)["s008"]["score"] == 11  # all but the written answer
     assert '<html lang="zh-TW">' in feedback(course, "s008")
+
+
+@every_lesson
+def test_every_cell_keeps_its_id_and_the_graded_ones_their_order(stored, new_course, lesson):
+    then, now = (
+        nbformat.read(root / "release" / lesson / f"{lesson}.ipynb", as_version=4).cells
+        for root in (stored / "course", new_course)
+    )
+    assert {c.id for c in then} <= {c.id for c in now}
+    roles = [c.metadata.nbgrader.grade_id for c in then if "nbgrader" in c.metadata]
+    later = [c.metadata.nbgrader.grade_id for c in now if "nbgrader" in c.metadata]
+    assert [id for id in later if id in roles] == roles
+
+
+@every_lesson
+def test_an_old_handout_earns_the_same_in_a_new_course(stored, new_course, lesson):
+    course = shutil.copytree(new_course, stored / "new")
+    notebook = with_solutions(stored, lesson, f"course/release/{lesson}/{lesson}.ipynb")
+    hand_in(course, "old", notebook, lesson)
+    row = grade(course, lesson=lesson)["old"]
+
+    [then, *_] = exported_then(stored, lesson).values()
+    *checked, written = then["exercises"]
+    earned = {name: then["exercises"][name]["max_score"] for name in checked} | {written: None}
+    added = ["padding_by_case"] if lesson == "04_case_split" else []
+    now = {name: mark["score"] for name, mark in row["exercises"].items()}
+    assert now == earned | dict.fromkeys(added)
+    assert row["status"] == ("review" if added else "graded")
+    page = feedback(course, "old", lesson)
+    assert ("This question was not in the notebook that you handed in." in page) == bool(added)
 
 
 def run_all(notebook, folder):

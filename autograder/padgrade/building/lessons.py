@@ -5,14 +5,17 @@ Each cell of a source has one key, from which its id is made:
     # %% [markdown] key="opening"                prose
     # %% key="setup"                             the imports
     # %% key="first-figure"                      any other code is a demonstration, never graded
+    # %% [markdown] reveals="predict-split"      the answer to that cell's **Predict**, folded
     # %% answer="same_padding"                   an exercise: its rules and its check are added
     # %% [markdown] hints="same_padding"         after each exercise: a numbered list of 2 or 3
-    # %% [markdown] written="why_right"          a question for a person to mark
+    # %% [markdown] written="why_right"          the answer to a question that a person marks
 
-A progress summary is added before a lesson's last cell. The start page is built in the same way,
-but has no exercises and is not an assignment.
+How to type a written answer is added to the cell before it, and a progress summary before a
+lesson's last cell. The start page is built in the same way, but has no exercises and is not an
+assignment.
 """
 
+import itertools
 import re
 import sys
 import textwrap
@@ -57,9 +60,15 @@ def instructor_notebook(source: Path, language: str = "en") -> NotebookNode:
     names = [cell.metadata["answer"] for cell in written if "answer" in cell.metadata]
     if names != [cell.metadata["hints"] for cell in written if "hints" in cell.metadata]:
         raise ValueError(f"{source.name} needs one hints cell after each of {', '.join(names)}")
+    asking = [cell.metadata["key"] for cell in written if "**Predict.**" in cell.source]
+    if asking != [cell.metadata["reveals"] for cell in written if "reveals" in cell.metadata]:
+        raise ValueError(f"{source.name} needs one reveals cell after each of {', '.join(asking)}")
     if language != "en":
         translate(written, source, language)
     with speaking(language):
+        for question, cell in itertools.pairwise(written):
+            if "written" in cell.metadata:
+                question.source += f"\n\n{_how_to_write()}"
         written[-1:-1] = _progress(names) if names else []
         cells = [built for cell in written for built in _build(cell, lesson=source.stem[:2])]
     metadata = {"kernelspec": KERNEL, "padgrade": {"format": FORMAT, "lesson": source.stem}}
@@ -105,6 +114,10 @@ def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
         )
     elif name := cell.metadata.get("hints"):
         yield new(f"{name}-hints", "markdown", _folded(name, cell.source))
+    elif name := cell.metadata.get("reveals"):
+        title = _("Made your prediction? Show the answer")
+        folded = f"<details><summary><b>{title}</b></summary>\n\n{cell.source}\n\n</details>"
+        yield new(f"{name}-revealed", "markdown", folded)
     elif name := cell.metadata.get("written"):
         yield new(name, "markdown", cell.source, nbgrader=roles(name, WRITTEN_POINTS))
     elif cell.cell_type == "code" and cell.metadata["key"] != "setup":
@@ -129,6 +142,14 @@ def _terms(exercise: Exercise) -> str:
             "You may call functions that you wrote in this notebook. padlib is off limits here."
         )
     return f"{worth(exercise.points)} {terms}"
+
+
+def _how_to_write() -> str:
+    """Not by a double click: after one, JupyterLab takes the keys as commands."""
+    return _(
+        "To answer, click the cell below once, and press **Enter**. When the cursor blinks in it, "
+        "replace `YOUR ANSWER HERE` with your own words. Then press **Shift+Enter**."
+    )
 
 
 def _folded(name: str, numbered: str) -> str:

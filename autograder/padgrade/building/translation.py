@@ -34,5 +34,8 @@ def translate(cells: list[NotebookNode], source: Path, language: str) -> None:
 
 def heading(cell: NotebookNode) -> str:
     about = cell.metadata
-    key = about.get("key") or about.get("written") or f"{about['hints']}-hints"
+    if "reveals" in about:
+        key = f"{about['reveals']}-revealed"
+    else:
+        key = about.get("key") or about.get("written") or f"{about['hints']}-hints"
     return f"<!-- {key} {hashlib.sha256(cell.source.encode()).hexdigest()[:8]} -->"

@@ -1,15 +1,18 @@
 """Lessons 03 and 04: the total padding, as lines of the derivation and as code."""
 
 import random
+from typing import Any
 
 import padlib
 from padgrade.authoring import Group, exercise
 from padgrade.authoring.model import Case, Formula, Mistake
+from padgrade.authoring.pictures import MOST, TITLES, in_words
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import known
 from padgrade.exercises.inputs import WINDOWS, Inputs, either, integers, only, small_windows
+from padlib.drawing.stairs import number_line
 from padlib.geometry import ceil_div
-from padlib.language import N_
+from padlib.language import N_, _
 from padlib.mistakes import WRONG_COUNTS, WRONG_TOTALS
 
 SIZES = ["valid_output_size", "same_output_size"]
@@ -38,7 +41,7 @@ TOTAL_MISTAKES = [
 
 def _draw_large(rng: random.Random) -> Case:
     """Formulas cost nothing to evaluate, so try them far past any number that they may contain."""
-    n, k, s = (rng.randint(1, 10 ** rng.randint(1, 9)) for _ in range(3))
+    n, k, s = (rng.randint(1, 10 ** rng.randint(1, 9)) for _size in range(3))
     return (n if rng.random() < 0.5 else n * s), k, s
 
 
@@ -54,17 +57,24 @@ WITH_REMAINDER = only(lambda n, k, s: n % s != 0, GRID)
 TREADS = integers(a=(1, 8, 300), b=(1, 8, 300))
 KERNEL_AND_STRIDE = integers(k=(1, 8, 40), s=(1, 8, 40))
 KERNEL_AND_REMAINDER = integers(k=(1, 8, 40), r=(1, 8, 40))
+EITHER_CASE = only(lambda k, s, r: r < s, integers(k=(1, 8, 40), s=(1, 6, 13), r=(0, 5, 12)))
 
 
 def _derived(n: int, k: int, s: int, p: int = 0) -> dict[str, int]:
     return {"n_o": ceil_div(n, s), "r": n % s}
 
 
+def _number_line(case: Case, yours: Any, right: Any) -> str:
+    if not isinstance(yours, int) or abs(yours - right) > MOST - 5 or abs(right) > 99:
+        return ""
+    return number_line({_(TITLES[0]): yours, _(TITLES[1]): right}, in_words(yours, right))
+
+
 def _totals(*ids: str) -> list[Mistake]:
     return [mistake for mistake in TOTAL_MISTAKES if mistake.id in ids]
 
 
-@exercise(examples=FITTING.examples, draw=FITTING.draw, picture=pictures.number_line)
+@exercise(examples=FITTING.examples, draw=FITTING.draw, picture=_number_line)
 def windows_after_padding(n: int, k: int, s: int, p: int) -> int:
     return padlib.valid_output_size(n + p, k, s)
 
@@ -111,7 +121,7 @@ windows_after_padding.mistakes += [
     examples=TREADS.examples,
     draw=TREADS.draw,
     groups=either(N_("the first tread, or the second"), N_("higher treads"), lambda a, b: b <= 2),
-    picture=pictures.number_line,
+    picture=_number_line,
 )
 def smallest_numerator(a: int, b: int) -> int:
     return a * (b - 1) + 1
@@ -242,7 +252,7 @@ padding_when_divisible.mistakes += [
 ]
 
 
-@exercise(examples=WITH_REMAINDER.examples, draw=WITH_REMAINDER.draw, picture=pictures.number_line)
+@exercise(examples=WITH_REMAINDER.examples, draw=WITH_REMAINDER.draw, picture=_number_line)
 def n_from_remainder(n: int, k: int, s: int) -> int:
     return n
 
@@ -294,6 +304,36 @@ def padding_with_remainder(k: int, r: int) -> int:
 padding_with_remainder.mistakes += [
     known("total-no-clamp", lambda k, r: k - r),
     known("total-ignores-stride", lambda k, r: k - 1),
+]
+
+
+@exercise(
+    examples=EITHER_CASE.examples,
+    draw=EITHER_CASE.draw,
+    groups=[
+        Group(N_("the stride divides n"), 1, lambda k, s, r: s <= k and r == 0),
+        Group(N_("there is a remainder"), 1, lambda k, s, r: s <= k and r != 0),
+        Group(N_("a stride longer than the kernel"), 1, lambda k, s, r: s > k),
+    ],
+    picture=pictures.total_at(lambda k, s, r: (2 * s + r, k, s)),
+)
+def padding_by_case(k: int, s: int, r: int) -> int:
+    return padlib.same_total_padding(s + r, k, s)
+
+
+padding_by_case.mistakes += [
+    known("total-remainder-case-only", lambda k, s, r: max(k - r, 0)),
+    known("total-divisible-case-only", lambda k, s, r: max(k - s, 0)),
+    known("total-no-clamp", lambda k, s, r: k - (r or s)),
+    known("total-ignores-stride", lambda k, s, r: k - 1),
+    Mistake(
+        "total-cases-swapped",
+        N_(
+            "Each case gets the other's rule. r is 0 when the stride divides the input, and "
+            "Python takes 0 as false."
+        ),
+        lambda k, s, r: max(k - (s if r else r), 0),
+    ),
 ]
 
 

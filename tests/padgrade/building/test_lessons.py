@@ -94,6 +94,35 @@ def test_the_build_fails_without_two_or_three_hints(hints, tmp_path):
         build_with_hints(tmp_path, hints)
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+@every_lesson
+def test_each_predict_has_a_cell_to_run_and_then_a_closed_answer(lesson, language):
+    cells = blank(lesson, language).cells
+    places = [i for i, c in enumerate(cells) if re.search(r"\*\*(Predict|先猜猜看)", c.source)]
+    assert places
+    for question, figure, answer in (cells[i : i + 3] for i in places):
+        assert (figure.cell_type, answer.id) == ("code", f"{question.id}-revealed")
+        assert re.fullmatch(r"(?s)<details><summary>.+</summary>\n\n.+</details>", answer.source)
+
+
+def test_the_build_fails_on_a_predict_with_no_answer(tmp_path):
+    source = tmp_path / "99_trial.py"
+    source.write_text('# %% [markdown] key="guess"\n# **Predict.** How many?\n')
+    with pytest.raises(ValueError, match=r"reveals.*guess"):
+        lessons.instructor_notebook(source)
+
+
+@pytest.mark.parametrize("key", ["numerical-run", "training", "training-two-layers"])
+def test_a_cell_that_runs_a_gradient_lets_its_error_show(key):
+    cells, variables = {c.id[3:]: c for c in solved("09_gradients").cells}, {"display": print}
+    for earlier in ("setup", "conv1d_grad_w-answer", "training"):
+        exec(cells[earlier].source, variables)
+    exec("conv1d_grad_w = conv1d_grad_x = lambda x, *rest: x[99]", variables)
+    with pytest.raises(IndexError):
+        exec(cells[key].source, variables)
+    assert "raises-exception" in cells[key].metadata.tags  # Run All must still reach the progress
+
+
 def test_lessons_exercises_and_mistakes_match_up():
     notebooks = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
     assert notebooks == [lessons.START_PAGE, *SOURCES]
@@ -147,8 +176,8 @@ def test_solutions_pass_and_mistakes_are_named_in_a_kernel(lesson, tmp_path):
     points = sum(BUILT_IN[name].points for name in exercises(lesson))
     assert f"\n{points} of {points} points.\n" in shown(notebook, "progress-run")
     if lesson == "09_gradients":
-        [training] = [c for c in notebook.cells if c.id == "09-training"]
-        assert "learnt: [ 0.5  -1.    2.    0.25]" in training.outputs[0].text
+        outputs = [c.outputs[0].text for c in notebook.cells if c.id.startswith("09-training")]
+        assert ["learnt: [ 0.5  -1.    2.    0.25]" in text for text in outputs] == [True, True]
     for id, attempt in tries:
         page, error = attempt.outputs
         assert f"<b>{id}.</b>" in page.data["text/html"], attempt.source
