@@ -119,7 +119,7 @@ r"""
 Listing the windows works, but a formula will let us ask the question backwards later on.
 
 **Predict.** With $n_i = 9$ and $k = 3$ there are 7 places to start. At stride 3, how many of them
-are used? Is that $7/3$?
+are used?
 """
 
 # %% key="count-figure"

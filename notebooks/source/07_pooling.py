@@ -116,7 +116,7 @@ Counted, it is $-12/5 = -2.4$. Not counted, it is $-12/3 = -4$. Counting the pad
 
 # %% [markdown] key="average"
 r"""
-Both rules are in use:
+Libraries disagree about what to count:
 
 | Rule | Divides by | For the window (padding, $-4$, $-2$) |
 |---|---|---|

@@ -71,17 +71,21 @@ stride is longer than the kernel. We use this size, as PyTorch does.)
 r"""
 ## The checkerboard
 
+Back to the puzzle, where every input is the same, and so is every weight.
+
 **Predict.** With all the inputs and weights equal to 1, the result just counts the stamps on each
 cell. At stride 2, will a kernel of 3 or of 4 give every cell the same count?
 """
 
 # %% key="checkerboard-figure"
-for taps in (3, 4):
-    print(f"k = {taps}:", padlib.conv_transpose(np.ones(5), np.ones(taps), strides=2))
+for width in (3, 4):
+    print(f"k = {width}:", padlib.conv_transpose(np.ones(5), np.ones(width), strides=2))
 drawing.photos(
     {
-        f"k = {taps}": padlib.conv_transpose(flat, np.full((taps, taps), 4 / taps**2), 2, "SAME")
-        for taps in (2, 3, 4)
+        f"k = {width}": padlib.conv_transpose(
+            flat, np.full((width, width), 4 / width**2), 2, "SAME"
+        )
+        for width in (2, 3, 4)
     }
 )
 
@@ -120,7 +124,7 @@ see it pad 4 cells.
 
 # %% [markdown] key="span"
 r"""
-It is the fence-post count again:
+Count as for a fence, which has one gap fewer than it has posts:
 
 | Line | Why | With $k = 4$, $d = 3$ |
 |---|---|---|

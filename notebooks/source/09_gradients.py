@@ -213,8 +213,8 @@ $$dx_i \approx \frac{L(x_i + h) - L(x_i - h)}{2h}$$
 To test a given `dy`, take the loss `np.sum(y * dy)`, whose gradient is just that. Measuring runs
 the layer twice for each cell, which is why it serves for testing and not for training.
 
-The next cell measures `dx` for our example, nudging one cell at a time. Under that it shows what your
-`conv1d_grad_x` gives, once you have written it.
+The next cell measures `dx` for the kernel `[1, 2, 3]`, nudging one cell at a time. Under that it shows
+what your `conv1d_grad_x` gives, once you have written it.
 """
 
 # %% key="numerical-run" tags=["raises-exception"]
@@ -280,8 +280,8 @@ To reach the hidden filter, it must first be sent back through that layer.
 | Forwards | `learnt` turns `heard` into `middle` | `echo` turns `middle` into the output |
 | Backwards | your `conv1d_grad_x` turns `dy` into `d_middle` | your `conv1d_grad_w` turns `d_middle` into `dw` |
 
-Run the next cell, after the one above. Then see why the first move matters: put `dy` in place of
-`d_middle` in the line that makes `dw`, and run it again.
+Run the first training cell, and then this one. To see why `d_middle` is needed, put `dy` in its place in
+the line that makes `dw`, and run the cell again.
 """
 
 # %% key="training-two-layers" tags=["raises-exception"]
@@ -290,7 +290,7 @@ echoed = padlib.conv(target, echo, 1, "SAME")
 
 learnt, losses = np.zeros(4), []
 try:
-    for _ in range(60):
+    for _ in range(100):
         middle = padlib.conv(heard, learnt, 2, "SAME")
         error = padlib.conv(middle, echo, 1, "SAME") - echoed
         losses.append(np.mean(error**2))
@@ -306,6 +306,9 @@ else:
 
 # %% [markdown] key="recap"
 r"""
+`dy` says how the output should change, and only `d_middle` says how the hidden layer should. Skip that
+move, and the steps can lead uphill.
+
 A real network is trained in this way. It has more layers, and each one's `dx` is the `dy` of the
 layer before.
 

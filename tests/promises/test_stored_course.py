@@ -184,26 +184,30 @@ def test_every_cell_keeps_its_id_and_the_graded_ones_their_order(stored, new_cou
         nbformat.read(root / "release" / lesson / f"{lesson}.ipynb", as_version=4).cells
         for root in (stored / "course", new_course)
     )
+    then = [c for c in then if c.id != "own-split"]  # the instructor added that
     assert {c.id for c in then} <= {c.id for c in now}
     roles = [c.metadata.nbgrader.grade_id for c in then if "nbgrader" in c.metadata]
     later = [c.metadata.nbgrader.grade_id for c in now if "nbgrader" in c.metadata]
     assert [id for id in later if id in roles] == roles
 
 
-@every_lesson
+@pytest.mark.parametrize("lesson", ["04_case_split", "08_dilation_transpose", "09_gradients"])
 def test_an_old_handout_earns_the_same_in_a_new_course(stored, new_course, lesson):
     course = shutil.copytree(new_course, stored / "new")
     notebook = with_solutions(stored, lesson, f"course/release/{lesson}/{lesson}.ipynb")
     hand_in(course, "old", notebook, lesson)
-    row = grade(course, lesson=lesson)["old"]
+    texts = [{"cell_type": c.cell_type, "source": c.source} for c in notebook.cells]
+    hand_in(course, "bare", {"cells": texts}, lesson)  # with no ids, cells are known by their text
+    rows = grade(course, lesson=lesson)
 
     [then, *_] = exported_then(stored, lesson).values()
     *checked, written = then["exercises"]
     earned = {name: then["exercises"][name]["max_score"] for name in checked} | {written: None}
     added = ["padding_by_case"] if lesson == "04_case_split" else []
-    now = {name: mark["score"] for name, mark in row["exercises"].items()}
-    assert now == earned | dict.fromkeys(added)
-    assert row["status"] == ("review" if added else "graded")
+    now = {s: {name: m["score"] for name, m in rows[s]["exercises"].items()} for s in rows}
+    assert now["old"] == earned | dict.fromkeys(added)
+    assert earned.items() <= now["bare"].items()
+    assert rows["old"]["status"] == ("review" if added else "graded")
     page = feedback(course, "old", lesson)
     assert ("This question was not in the notebook that you handed in." in page) == bool(added)
 

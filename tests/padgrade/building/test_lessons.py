@@ -176,8 +176,9 @@ def test_solutions_pass_and_mistakes_are_named_in_a_kernel(lesson, tmp_path):
     points = sum(BUILT_IN[name].points for name in exercises(lesson))
     assert f"\n{points} of {points} points.\n" in shown(notebook, "progress-run")
     if lesson == "09_gradients":
-        outputs = [c.outputs[0].text for c in notebook.cells if c.id.startswith("09-training")]
-        assert ["learnt: [ 0.5  -1.    2.    0.25]" in text for text in outputs] == [True, True]
+        training = [c for c in notebook.cells if c.id.startswith("09-training")]
+        printed = "".join(output.get("text", "") for c in training for output in c.outputs)
+        assert printed.count("learnt: [ 0.5  -1.    2.    0.25]") == 2
     for id, attempt in tries:
         page, error = attempt.outputs
         assert f"<b>{id}.</b>" in page.data["text/html"], attempt.source
