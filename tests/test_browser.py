@@ -76,8 +76,8 @@ def test_a_student_works_a_lesson_comes_back_and_is_graded(page, course, tmp_pat
 
         revealed = page.locator("details").get_by_text("right, left, right, left, right")
         expect(revealed).to_be_hidden()
-        page.locator("summary", has_text="Show the answer").first.click()
-        expect(revealed).to_be_visible()
+        fold = page.locator("summary", has_text="Show the answer").first
+        eventually(lambda: fold.click() or revealed.is_visible())  # the page may scroll mid-click
 
         output = answer(page, "split_padding", WRONG["split_padding"]["split-extra-first"])
         expect(output).to_contain_text("That is ONNX's SAME_LOWER")
@@ -152,6 +152,7 @@ def test_every_lesson_runs_and_every_widget_moves_and_fits(page, every_lesson, n
     cells = blank(lesson, language or "en").cells
     run_all(page, f"{every_lesson}lab/workspaces/{language}{lesson}/tree/{name}.ipynb")
     code = page.locator(".jp-CodeCell")
+    expect(code).to_have_count(sum(c.cell_type == "code" for c in cells))  # they come in turn
     expect(code.last.locator(".jp-InputPrompt")).to_have_text(re.compile(r"\[\d+\]"))
     moving = [
         i for i, c in enumerate(c for c in cells if c.cell_type == "code") if "widgets." in c.source
@@ -185,7 +186,7 @@ def test_every_lesson_runs_and_every_widget_moves_and_fits(page, every_lesson, n
         assert not sliders or widget.evaluate(EXCESS) <= 0
 
     errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
-    assert errors.count() == sum(c.source.startswith("check(") for c in cells)
+    expect(errors).to_have_count(sum(c.source.startswith("check(") for c in cells))
     expect(page.locator("mjx-merror, .jupyter-widgets-disconnected")).to_have_count(0)
     expect(page.get_by_text(re.compile("Traceback|Error displaying|Log: [1-9]"))).to_have_count(0)
     assert not any(
