@@ -9,6 +9,7 @@ import ipywidgets
 from padlib.errors import whole
 from padlib.language import _
 from padlib.practice import EXPLANATIONS, KINDS, Drill, Mark, Question
+from padlib.widgets.showing import Panel
 
 MOST_MISTAKES = 2  # to offer for one answer
 TEXT_LAG = 0.5  # seconds to wait, after Enter, for the text that may be following it
@@ -54,7 +55,7 @@ def practice(seed: int | None = None) -> ipywidgets.VBox:
     # answer "r" would make the cell a raw one.
     check.on_click(lambda _button: box.focus())
     ask()
-    return ipywidgets.VBox([asking, ipywidgets.HBox([box, check]), status, feedback])
+    return Panel([asking, ipywidgets.HBox([box, check]), status, feedback])
 
 
 def _on_enter(box: ipywidgets.Text, submit: Callable[[], None]) -> None:

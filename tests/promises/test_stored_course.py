@@ -205,8 +205,7 @@ def test_an_old_handout_earns_the_same_in_a_new_course(stored, new_course, lesso
     earned = {name: then["exercises"][name]["max_score"] for name in checked} | {written: None}
     added = ["padding_by_case"] if lesson == "04_case_split" else []
     now = {s: {name: m["score"] for name, m in rows[s]["exercises"].items()} for s in rows}
-    assert now["old"] == earned | dict.fromkeys(added)
-    assert earned.items() <= now["bare"].items()
+    assert now["old"] == now["bare"] == earned | dict.fromkeys(added)
     assert rows["old"]["status"] == ("review" if added else "graded")
     page = feedback(course, "old", lesson)
     assert ("This question was not in the notebook that you handed in." in page) == bool(added)

@@ -9,7 +9,8 @@ from padgrade.authoring.model import Case, Picture
 from padgrade.authoring.pictures import MOST, TITLES, in_words, tables
 from padlib import pad
 from padlib.arrays.arguments import padding_pairs, per_axis
-from padlib.drawing.canvas import CELL, Canvas
+from padlib.drawing import stairs
+from padlib.drawing.canvas import Canvas
 from padlib.drawing.grids import grid, input_or_padding
 from padlib.drawing.strips import KEY, Strip
 from padlib.geometry import span
@@ -98,15 +99,7 @@ def number_line(case: Case, yours: Any, right: Any) -> str:
     """Two whole numbers, each marked on the same stretch of the integers."""
     if not isinstance(yours, int) or abs(yours - right) > MOST - 5 or abs(right) > 99:
         return ""
-    numbers = range(min(yours, right) - 2, max(yours, right) + 3)
-    canvas = Canvas()
-    for title, result in zip(TITLES, (yours, right), strict=True):
-        canvas.caption(_caption(title, result), bold=True)
-        top = canvas.bottom + 4
-        for i, number in enumerate(numbers):
-            canvas.cell(i * CELL, top, "output" if number == result else "plain", str(number))
-        canvas.box(numbers.index(result) * CELL, top, CELL, CELL, "chosen")
-    return canvas.figure(in_words(yours, right))
+    return stairs.number_line({_(TITLES[0]): yours, _(TITLES[1]): right}, in_words(yours, right))
 
 
 def padded_image(case: Case, yours: Any, right: Any) -> str:

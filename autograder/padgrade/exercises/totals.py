@@ -1,18 +1,15 @@
 """Lessons 03 and 04: the total padding, as lines of the derivation and as code."""
 
 import random
-from typing import Any
 
 import padlib
 from padgrade.authoring import Group, exercise
 from padgrade.authoring.model import Case, Formula, Mistake
-from padgrade.authoring.pictures import MOST, TITLES, in_words
 from padgrade.exercises import pictures
 from padgrade.exercises.catalogue import known
 from padgrade.exercises.inputs import WINDOWS, Inputs, either, integers, only, small_windows
-from padlib.drawing.stairs import number_line
 from padlib.geometry import ceil_div
-from padlib.language import N_, _
+from padlib.language import N_
 from padlib.mistakes import WRONG_COUNTS, WRONG_TOTALS
 
 SIZES = ["valid_output_size", "same_output_size"]
@@ -22,26 +19,35 @@ TOTAL_MISTAKES = [
         "total-always-zero",
         N_(
             "Your total is 0 even where the last window needs padding. Work out each part of your "
-            "answer on this case. Is a bracket missing, or is n_o not SAME's size?"
+            "answer on this case."
         ),
         lambda n, k, s: 0,
+        if_written=(
+            r"-\s*1\s*(%|mod)",
+            N_("mod takes only the 1 before it. Is a bracket missing?"),
+        ),
     ),
     Mistake(
         "total-abs-for-clamp",
-        N_("abs turns a negative total into a positive one. There, no padding is needed at all."),
+        N_(
+            "Where a total would be negative, yours is as far above 0. There, no padding is "
+            "needed at all."
+        ),
         lambda n, k, s: abs(WRONG_TOTALS["total-no-clamp"](n, k, s)),
+        if_written=(r"abs\b", N_("abs turns a negative total into a positive one.")),
     ),
     Mistake(
         "total-min-for-clamp",
-        N_("min keeps the negative totals and loses the positive ones. You want the opposite."),
+        N_("You keep the negative totals and lose the positive ones. You want the opposite."),
         lambda n, k, s: min(WRONG_TOTALS["total-no-clamp"](n, k, s), 0),
+        if_written=(r"min", N_("min keeps the negative ones.")),
     ),
 ]
 
 
 def _draw_large(rng: random.Random) -> Case:
     """Formulas cost nothing to evaluate, so try them far past any number that they may contain."""
-    n, k, s = (rng.randint(1, 10 ** rng.randint(1, 9)) for _size in range(3))
+    n, k, s = (rng.randint(1, 10 ** rng.randint(1, 9)) for _ in range(3))
     return (n if rng.random() < 0.5 else n * s), k, s
 
 
@@ -64,17 +70,11 @@ def _derived(n: int, k: int, s: int, p: int = 0) -> dict[str, int]:
     return {"n_o": ceil_div(n, s), "r": n % s}
 
 
-def _number_line(case: Case, yours: Any, right: Any) -> str:
-    if not isinstance(yours, int) or abs(yours - right) > MOST - 5 or abs(right) > 99:
-        return ""
-    return number_line({_(TITLES[0]): yours, _(TITLES[1]): right}, in_words(yours, right))
-
-
 def _totals(*ids: str) -> list[Mistake]:
     return [mistake for mistake in TOTAL_MISTAKES if mistake.id in ids]
 
 
-@exercise(examples=FITTING.examples, draw=FITTING.draw, picture=_number_line)
+@exercise(examples=FITTING.examples, draw=FITTING.draw, picture=pictures.number_line)
 def windows_after_padding(n: int, k: int, s: int, p: int) -> int:
     return padlib.valid_output_size(n + p, k, s)
 
@@ -101,8 +101,9 @@ windows_after_padding.mistakes += [
     ),
     Mistake(
         "windows-ignores-stride",
-        N_("The stride makes no difference to your count. Does the whole numerator have brackets?"),
+        N_("The stride makes no difference to your count."),
         lambda n, k, s, p: n + p - k + 1,
+        if_written=(r"/\s*s\b", N_("Does the whole numerator have brackets?")),
     ),
     Mistake(
         "pad-not-counted",
@@ -121,7 +122,7 @@ windows_after_padding.mistakes += [
     examples=TREADS.examples,
     draw=TREADS.draw,
     groups=either(N_("the first tread, or the second"), N_("higher treads"), lambda a, b: b <= 2),
-    picture=_number_line,
+    picture=pictures.number_line,
 )
 def smallest_numerator(a: int, b: int) -> int:
     return a * (b - 1) + 1
@@ -252,7 +253,7 @@ padding_when_divisible.mistakes += [
 ]
 
 
-@exercise(examples=WITH_REMAINDER.examples, draw=WITH_REMAINDER.draw, picture=_number_line)
+@exercise(examples=WITH_REMAINDER.examples, draw=WITH_REMAINDER.draw, picture=pictures.number_line)
 def n_from_remainder(n: int, k: int, s: int) -> int:
     return n
 
@@ -328,11 +329,9 @@ padding_by_case.mistakes += [
     known("total-ignores-stride", lambda k, s, r: k - 1),
     Mistake(
         "total-cases-swapped",
-        N_(
-            "Each case gets the other's rule. r is 0 when the stride divides the input, and "
-            "Python takes 0 as false."
-        ),
+        N_("Each case gets the other's rule. r is 0 when the stride divides the input."),
         lambda k, s, r: max(k - (s if r else r), 0),
+        if_written=(r"if (not )?r( else|:)", N_("Python takes 0 as false.")),
     ),
 ]
 

@@ -12,11 +12,21 @@ def unseen(slots: list[Slot], submitted: Submitted) -> set[str]:
     """The grade ids of the cells that seem to be newer than the student's notebook."""
     absent = {slot.given.grade_id: slot for slot in slots if not slot.copies}
     if submitted.released or not any(cell.grade_id for cell in submitted.cells):
-        return {id for id, slot in absent.items() if not slot.was_given}
+        newer = {id for id, slot in absent.items() if not slot.was_given}
+        return newer if submitted.released else newer | _never_named(slots, submitted)
     # With no record of the release, the sign is a question of which no cell is left.
     questions = answers([slot.given for slot in slots])
     gone = {cell.grade_id for id in absent.keys() & questions for cell in questions[id]}
     return gone & absent.keys()
+
+
+def _never_named(slots: list[Slot], submitted: Submitted) -> set[str]:
+    """In a notebook with no metadata left: the exercises that its `progress` cell leaves out."""
+    text = "\n".join(cell.source for cell in submitted.cells)
+    questions = answers([slot.given for slot in slots])
+    unnamed = [s.given for s in slots if s.given.exercise and s.given.exercise not in text]
+    cells = (cell for test in unnamed for cell in questions[test.grade_id])
+    return {cell.grade_id for cell in cells} if "progress(" in text else set()
 
 
 def not_received(slots: list[Slot], blank: list[Slot], submitted: Submitted) -> list[str]:

@@ -257,7 +257,7 @@ WHILE = """def window_starts(n, k, s):
         ("def window_starts(n, k, s):\n    return list(range(0, n - k - 1, s))", "slice"),
         ("def window_starts(n, k, s):\n    return [0]", "loop"),
         (
-            "def pad_grad(d, a, b):\n    return np.delete(d, range(a))[: (len(d) - a - b) * (b > 0)]",
+            "def pad_grad(d, a, b):\n    return d.take(range(a, (len(d) - b) * (b > 0)))",
             "-0",
         ),
         ("def conv2d(x, w, s, padding):\n    return np.pad(x, [(padding[0],) * 2] * 2)", "float"),
