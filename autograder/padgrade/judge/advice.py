@@ -18,7 +18,10 @@ USUAL_CAUSES = {
     "NotImplementedError": N_(
         "The line raise NotImplementedError() is still there. Delete it, and return your result."
     ),
-    "'(int|float)' object is not callable": N_("Python needs a * to multiply: a * (b), not a(b)."),
+    "'(int|float)' object is not callable": N_(
+        "A number is called as if it were a function. Python needs a * to multiply: a * (b), "
+        "not a(b)."
+    ),
 }
 CAUSES_IN_LESSONS = {
     r"float\d*' object cannot be interpreted as an integer|must be integers.*not \S*float": N_(

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import padlib
 from cells import CONV1D, CONV2D, changed, run_cells, verdict_on
 from padgrade.authoring.keys import lesson_key
 from padgrade.exercises.built_in import BUILT_IN
+from padgrade.judge.diagnosis import lines
 from padgrade.judge.evidence import show_call
 from padgrade.judge.steps import judge_step
 from padgrade.student import checking
@@ -226,8 +228,9 @@ def test_no_edit_may_call_the_function_under_test():
     assert "Look at" not in verdict_on("same_padding", source).text()
 
 
-def test_code_too_deep_to_edit_keeps_its_verdict_and_its_pattern():
-    source = f"def same_output_size(n, s):\n    return -(-n // s) + 1{' + 0' * 900}"
+def test_an_experiment_that_breaks_off_keeps_what_was_found(monkeypatch):
+    monkeypatch.setattr(lines, "repairs", mock.Mock(side_effect=RecursionError))
+    source = "def same_output_size(n, s):\n    return -(-n // s) + 1"
     assert diagnosis(source).text == "Wherever your result is wrong, it is too high by exactly 1."
 
 
@@ -267,6 +270,33 @@ WHILE = """def window_starts(n, k, s):
 def test_nothing_is_said_of_code_that_is_not_there(source, untrue):
     verdict = verdict_on(name_in(source), source)
     assert verdict.diagnosis and untrue not in verdict.evidence + verdict.advice
+
+
+AVERAGE = changed(POOL, "max_pool1d", "avg_pool1d", "-np.inf", "np.nan")
+UNSET = changed(CONV1D, "np.zeros", "np.empty", "range(m)", "range(m - 1)")
+TALLY = "def same_output_size(n, s):\n    global t\n    t = n // s + 2\n    return t"
+
+
+@pytest.mark.parametrize(
+    ("source", "untrue"),
+    [
+        ("def window_starts(n, k, s):\n    if n: return None", "without reaching"),
+        (TALLY, "never sets it"),
+        (changed(AVERAGE, "x[i : i + k].max()", "np.nanmedian(x[i : i + k])"), "depends on"),
+        (changed(AVERAGE, "x[i : i + k].max()", "np.nanmean(x[i : i + k]) // 1"), "the smallest"),
+        (UNSET, "Your `y["),
+        (UNSET, "you leave 0"),
+    ],
+)
+def test_a_probe_claims_no_more_than_it_showed(source, untrue):
+    assert untrue not in verdict_on(name_in(source), source).text()
+
+
+def test_an_error_shows_the_index_that_failed_and_the_call_that_recurs():
+    found = diagnosis("def same_output_size(n, s):\n    x = [1]\n    return x[0] + x[n + s]")
+    assert "`n + s` is 3" in found.text
+    found = diagnosis("def ceil_div(a, b):\n    c = a - b\n    return 1 + ceil_div(c, b)")
+    assert found.line == 3 and "There, `c` is 0; `b` is 1." in found.text
 
 
 def test_a_mistake_is_shown_on_a_case_that_shows_it():

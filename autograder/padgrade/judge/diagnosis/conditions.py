@@ -14,6 +14,7 @@ from padlib import same_total_padding
 from padlib.language import N_, _
 
 MOST_SHARE = 0.7  # of all the cases; a condition that holds on more says too little
+LEAST_WRONG = 12  # cases that fail; fewer may all meet a wide condition by chance
 LEAST_RIGHT = 5  # cases that must lie outside it
 
 
@@ -117,7 +118,8 @@ def where_it_fails(key: Key, failing: Sequence[int]) -> Finding | None:
         return None
     is_better = pair and len(pair[1]) - len(wrong) < (len(single[1]) - len(wrong)) / 2
     said, places = pair if pair and is_better else single
-    if len(places) > MOST_SHARE * everywhere and places != wrong:
+    may_be_chance = len(wrong) < LEAST_WRONG and len(places) > 2 * len(wrong)
+    if may_be_chance or (len(places) > MOST_SHARE * everywhere and places != wrong):
         return None
     if places == wrong:
         words = _("It is wrong on every case tried where {condition}, and right on all the rest.")

@@ -73,6 +73,8 @@ def _with_findings(verdict: Verdict, found: list[Finding]) -> Verdict:
 def _described(key: Key, outcomes: Sequence[Outcome], failing: list[int]) -> list[Finding]:
     """How the results are off, and on which cases."""
     how = patterns.pattern(key, outcomes, patterns.wrong_results(key, outcomes, failing))
+    if how and any(outcomes[place].error for place in failing):
+        how = replace(how, text=_("Some cases raise no error. {finding}").format(finding=how.text))
     return list(filter(None, [how, where_it_fails(key, failing) if key.lesson else None]))
 
 
@@ -106,7 +108,7 @@ class _Inquiry:
         place, measured = known.place if known else failing[0], []
         if memory := outside.memory(lab, place):
             self.verdict = replace(self.verdict, mistake=None, advice="")
-            self.found += [memory, *outside.borrowed(lab, [])]
+            self.found += [memory]
             return
         if known:
             advice = known.foreseen.mistake.advice(lab.code.text)
@@ -132,7 +134,7 @@ class _Inquiry:
         is_same = watched.outcome.error == lab.outcomes[place].error
         if is_same and watched.last and (ending := watching.ending(lab, watched)):
             self.found.append(ending)
-            self._renumber(lab.outcomes[place], lab.number(watched.last))
+            self._renumber(lab.outcomes[place], ending.line)
         self.found += outside.overwriting(lab.key, watched.changed)
 
     def _windows(self, failing: list[int]) -> list[windows.Measured]:
@@ -150,7 +152,7 @@ class _Inquiry:
         verdict = shown_on(self.verdict, self.lab.key, place, self.lab.outcomes[place])
         self.verdict = replace(verdict, picture=picture or verdict.picture)
 
-    def _renumber(self, outcome: Outcome, number: int) -> None:
+    def _renumber(self, outcome: Outcome, number: int | None) -> None:
         """Python's number for an error's line goes, if the student's cell counts otherwise."""
         error, _newline, line = outcome.text.rpartition("\n")
         if outcome.error and error and re.findall(r"\d+", line)[:1] != [str(number)]:
@@ -181,7 +183,10 @@ class _Inquiry:
 
     def _lines(self, repairs: list[Repair]) -> Iterator[Finding]:
         lab, count = self.lab, len(self.lab.key.cases)
-        places = dict.fromkeys((repair.spot, self._part(repair)) for repair in repairs)
+        places = [(repair.spot, self._part(repair)) for repair in repairs]
+        if len(places) == 2 and places[0][0] == places[1][0]:
+            inner, outer = sorted(places, key=lambda place: len(place[1]))
+            places = [outer] if inner[1] in outer[1] else places
         if len(repairs) == 1:
             words = [
                 ngettext(

@@ -57,9 +57,14 @@ class Lab:
         text, is_unknown = self.code.text, not (self.code.pieces and self.key.lesson)
         has_open_loop = re.search(r"\bfor\b.*\bin\b(?!\s*(range|np.ndindex)\()", text)
         may_grow = re.search(r"append|extend|insert|\+=", text)
-        return bool(
-            is_unknown or re.search("while|itertools", text) or (has_open_loop and may_grow)
-        )
+        may_recur = any(p.source.count(f"{p.name}(") > 1 for p in self.code.pieces)
+        is_open = re.search("while|itertools", text) or (has_open_loop and may_grow)
+        return bool(is_unknown or may_recur or is_open)
+
+    @property
+    def may_hold_leftovers(self) -> bool:
+        """A cell of `np.empty` that is never set has whatever was in the memory."""
+        return bool(re.search(r"\.empty(_like)?\(", self.code.text))
 
     def watch(self, place: int, variant: Variant | None = None) -> Watched:
         return self.bench.watch(variant, pickle.dumps(self.key.cases[place]), WATCHED_STEPS)
@@ -84,7 +89,7 @@ class Lab:
         name, number = self.code.pieces[spot.piece].name, self.number(spot)
         if self.number_in_answer(spot) is None:
             words = _("line {number} of the cell with your `{function}`")
-        elif spot.piece:
+        elif name != self.key.name:
             words = _("line {number}, in your `{function}`")
         else:
             words = _("line {number}")

@@ -74,7 +74,8 @@ class _Search:
     def __post_init__(self) -> None:
         self.watched = self.lab.watch(self.sample[0], Variant(self.texts))
         self.sources = [Source(text) for text in self.texts]
-        self.steps = 0 if self.watched.ran_out else self.watched.steps
+        is_endless = self.watched.ran_out or self.watched.outcome.error == RecursionError.__name__
+        self.steps = 0 if is_endless else self.watched.steps
 
     def is_like(self, recorded: Outcome) -> bool:
         again = self.watched.outcome

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from padgrade.authoring.keys import Key
+from padgrade.authoring.values import shape_of
 from padgrade.judge.diagnosis.lab import Lab
 from padgrade.judge.verdict import Finding, Found
 from padgrade.judge.workbench.records import Spot
 from padlib.language import _
+
+REPEATS = 8  # of one call
 
 
 def borrowed(lab: Lab, mended: Sequence[Spot]) -> Iterator[Finding]:
@@ -17,7 +20,7 @@ def borrowed(lab: Lab, mended: Sequence[Spot]) -> Iterator[Finding]:
         if spots:
             words = _(
                 "At {line}, `{name}` is not an argument, and the function never sets it. It is "
-                "left over from another cell, so it is the same for every call: {described}."
+                "left over from another cell: {described}."
             )
             text = words.format(line=lab.where(spots[0]), **vars(variable))
             topic = "a variable from another cell"
@@ -32,10 +35,11 @@ def _uses(lab: Lab, name: str) -> Iterator[Spot]:
 
 
 def memory(lab: Lab, place: int) -> Finding | None:
-    [trial] = lab.run([None], [lab.key.cases[place]] * 2, None)
-    sizes = {len(each.packed) for each in trial.outcomes if isinstance(each.packed, list)}
-    numbers = {each.packed for each in trial.outcomes if type(each.packed) is int}
-    if len(sizes) < 2 and len(numbers) < 2:
+    [trial] = lab.run([None], [lab.key.cases[place]] * REPEATS, None)
+    results = [each.packed for each in trial.outcomes]
+    if lab.may_hold_leftovers:  # other experiments can tell more of that
+        results = [shape_of(each.value) for each in trial.outcomes]
+    if len(set(map(repr, results))) < 2:
         return None
     words = _(
         "The very same call, made twice, gives two different results. "

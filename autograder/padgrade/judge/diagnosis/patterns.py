@@ -112,11 +112,17 @@ def wrong_results(key: Key, outcomes: Sequence[Outcome], failing: Sequence[int])
     found = []
     for place in returned:
         yours, right = outcomes[place].value, key.expected[place]
-        if shape_of(yours) is None or shape_of(right) is None:
+        if shape_of(yours) is None or shape_of(right) is None or _is_truth(right):
             return []
         given = dict(zip(key.parameters, key.cases[place], strict=False))
         found.append(Wrong(np.array(yours, dtype=float), np.array(right, dtype=float), given))
     return found if len(found) >= LEAST_CASES else []
+
+
+def _is_truth(value: Any) -> bool:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return isinstance(value, bool)
 
 
 def rearrangement(wrongs: list[Wrong]) -> Finding | None:

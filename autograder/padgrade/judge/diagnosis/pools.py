@@ -48,18 +48,29 @@ def of_averages(study: Study, sums: Sums) -> list[Finding]:
 def of_any_pool(study: Study) -> list[Finding]:
     """Raise each cell above the others, and lower it, and see which outputs move."""
     (x, *rest), n = study.case, len(study.case[0])
-    level = np.full_like(x, LEVEL)
+    level, uneven = np.full_like(x, LEVEL), LEVEL + 3 * np.sin(np.arange(1, n + 1) ** 2)
     moved = [np.where(np.arange(n) == i, to, level) for to in (HIGH, LOW) for i in range(n)]
-    results = study.results([(each, *rest) for each in (np.full_like(x, FLAT), level, *moved)])
-    if results is None:
+    probes = (np.full_like(x, FLAT), uneven, level, *moved)
+    if (results := study.results([(each, *rest) for each in probes])) is None:
         return []
-    differs = ~np.isclose(results[2:], results[1], equal_nan=True)
-    cells = {j: np.flatnonzero(own).tolist() for j, own in enumerate((differs[:n] | differs[n:]).T)}
+    on_flat, on_uneven, on_level, *on_moved = results
+    differs = ~np.isclose(on_moved, on_level, equal_nan=True)
+    cells, reductions = {}, []
+    for j, moves in enumerate((differs[:n] | differs[n:]).T):
+        # The cells count as found only if they also account for that output on other values.
+        reductions.append(_reductions(uneven[moves], on_uneven[j]))
+        cells[j] = np.flatnonzero(moves).tolist() if reductions[j] else []
     found = _windows(study, cells)
-    others = [*_other_reduction(study, cells), *_from_no_cell(results[0][: len(study.right)])]
+    others = list(_other_reduction(study, reductions))
     if all(finding.topic == WRONG_COUNT for finding in found):
         others += _wrong_windows(cells, study.axes[0])
+    others += _from_no_cell(on_flat[: len(study.right)])
     return [*found, *others[:1]]
+
+
+def _reductions(window: Array, output: float) -> set[str]:
+    reductions = REDUCTIONS.items() if len(window) else ()
+    return {name for name, reduce in reductions if np.isclose(reduce(window), output)}
 
 
 def _windows(study: Study, cells: Cells) -> list[Finding]:
@@ -69,14 +80,9 @@ def _windows(study: Study, cells: Cells) -> list[Finding]:
     return found if len(found) < 3 else []  # so much at once is a fit by chance
 
 
-def _other_reduction(study: Study, cells: Cells) -> Iterator[Finding]:
+def _other_reduction(study: Study, reductions: list[set[str]]) -> Iterator[Finding]:
     wanted = LARGEST if study.roles.work is Work.TAKES_MAXIMA else AVERAGE
-    windows = [study.case[0][own] for own in cells.values()]
-    matching = [
-        name
-        for name, reduce in REDUCTIONS.items()
-        if all(map(len, windows)) and np.allclose(list(map(reduce, windows)), study.yours)
-    ]
+    matching = sorted(set.intersection(*reductions)) if reductions else []
     if len(matching) == 1 and matching != [wanted]:
         words = _("Each of your outputs here is {yours} of its cells. It should be {right}.")
         text = words.format(yours=_(matching[0]), right=_(wanted))
@@ -84,7 +90,7 @@ def _other_reduction(study: Study, cells: Cells) -> Iterator[Finding]:
 
 
 def _from_no_cell(on_flat: Array) -> Iterator[Finding]:
-    for j in np.flatnonzero(abs(on_flat - FLAT) > 1e-3):
+    for j in np.flatnonzero(~np.isclose(on_flat, FLAT)):
         words = _("If every cell of `x` is {flat}, your `y[{j}]` is {yours}, which no cell holds.")
         text = words.format(flat=tidied(FLAT), j=j, yours=tidied(round(float(on_flat[j]), 3)))
         yield Finding(Found.MEASURED, FROM_NO_CELL, text)
@@ -92,6 +98,6 @@ def _from_no_cell(on_flat: Array) -> Iterator[Finding]:
 
 def _wrong_windows(cells: Cells, axis: Axis) -> Iterator[Finding]:
     for j, own in list(cells.items())[: axis.right_count]:
-        if own != (wanted := [i for i in axis.right.cells(j) if 0 <= i < axis.n]):
+        if own and own != (wanted := [i for i in axis.right.cells(j) if 0 <= i < axis.n]):
             words = _("Your `y[{j}]` depends on the cells {yours}. Its window holds {right}.")
             yield Finding(Found.MEASURED, WRONG_TERMS, words.format(j=j, yours=own, right=wanted))

@@ -1,5 +1,6 @@
 """What one call shows when it is followed line by line: its error, its loop, its missing result."""
 
+import re
 from collections.abc import Sequence
 
 from padgrade.judge.diagnosis.lab import Lab
@@ -37,8 +38,9 @@ def ending(lab: Lab, watched: Watched) -> Finding | None:
         words = _("It raises {error} at {line}, `{code}`.")
         return said(Found.ERROR, outcome.error, words, watched.values)
     if outcome.kind is Kind.VALUE and outcome.packed is None:
-        if lab.text_at(spot).startswith("return"):
-            words = _("What you return at {line}, `{code}`, is None.")
+        ran = (lab.text_at(each) for each in watched.visited if each.piece == spot.piece)
+        if any(re.search(r"\b(return|lambda)\b", line) for line in ran):
+            words = _("Your function gives None. The last line to run is {line}, `{code}`.")
         else:
             words = _("Your function ends after {line}, `{code}`, without reaching a `return`.")
         return said(Found.LINE, "it returns nothing", words, ())

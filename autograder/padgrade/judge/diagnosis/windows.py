@@ -58,6 +58,8 @@ def _findings(study: Study) -> list[Finding]:
     sums = terms.measure(study.lab.key.parameters, study.case, study.results)
     if sums is None:
         return [] if study.roles.taps else pools.of_any_pool(study)
+    if study.lab.may_hold_leftovers and not all(any(total) for total in sums.values()):
+        return []
     found = (products.of_products if study.roles.taps else pools.of_averages)(study, sums)
     if all(finding.topic in (WRONG_COUNT, products.WRONG_SIZE) for finding in found):
         found += products.first_wrong_sum(study, sums)

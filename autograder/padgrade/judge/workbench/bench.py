@@ -164,9 +164,12 @@ class Workbench:
                         sorts[spot.piece, name] = sort_of(value)
 
         def on_error(error: BaseException) -> None:
-            variables = dict(self.around)
+            variables, met = dict(self.around), set()
             for frame, line in traceback.walk_tb(error.__traceback__):
                 if spot := self._spot(frame, line):
+                    if spot in met and isinstance(error, RecursionError):
+                        return  # how deep it got depends on where it was called from
+                    met.add(spot)
                     variables |= frame.f_locals
                     if isinstance(error, OutOfSteps):
                         spot = _loop(visited, sources) or spot

@@ -1,7 +1,6 @@
 """What the names on a line held, in words that are the same on every run."""
 
 import ast
-import contextlib
 import numbers
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -67,12 +66,18 @@ def _briefly(value: Any, depth: int = 0) -> str | None:
 def values_on(source: str, line: int, variables: Mapping[str, Any]) -> list[str]:
     """The slices and the variables that the statement on a line reads."""
     found: dict[str, str] = {}
-    for node in sorted(_parts(ast.parse(source), line), key=lambda n: isinstance(n, ast.Name)):
-        text = ast.unparse(node)
-        with contextlib.suppress(Exception):  # it may be the very part that fails
-            if is_data(value := eval(text, dict(variables))) and len(text) <= LONG:
-                found.setdefault(text, describe_value(text, value))
-    return list(found.values())[:MOST_SHOWN]
+    parts = sorted(_parts(ast.parse(source), line), key=lambda node: isinstance(node, ast.Name))
+    while parts and len(found) < MOST_SHOWN:
+        text = ast.unparse(part := parts.pop(0))
+        try:
+            value = eval(text, dict(variables))
+        except Exception:  # this may be the very part that fails, and then its index matters
+            if isinstance(part, ast.Subscript) and isinstance(part.slice, ast.BinOp):
+                parts.insert(0, part.slice)
+            continue
+        if is_data(value) and len(text) <= LONG:
+            found.setdefault(text, describe_value(text, value))
+    return list(found.values())
 
 
 def _parts(tree: ast.Module, line: int) -> Iterator[ast.expr]:

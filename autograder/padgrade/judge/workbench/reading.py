@@ -66,10 +66,10 @@ def code_of(answer: Any, found: list[Written]) -> Code:
     borrowed, only_computes = {}, True
     for each in found:
         only_computes &= all(map(_only_computes, ast.walk(each.statement)))
-        in_its_cell = _bound_names(each.cell)
+        set_nearby = _bound_names(each.cell) | _bound_names(each.statement)
         for name, value in each.variables.items():
             only_computes &= name in ours or _package(value) in ONLY_COMPUTING
-            if is_data(value) and name not in in_its_cell:
+            if is_data(value) and name not in set_nearby:
                 borrowed[name] = Borrowed(name, describe_value(name, value))
     pieces = tuple(each.piece for each in found)
     text = "\n".join(piece.source for piece in pieces)
