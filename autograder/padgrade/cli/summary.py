@@ -39,11 +39,13 @@ def show(assignment: str, everyone: list[StudentMarks], ran: int, moves: list[st
     if small:
         _table(everyone)
     section("Marks that moved", moves)
+    commonest = overview.mistakes(everyone)[:5]
+    width = max([26, *(len(mistake.id) + 1 for mistake in commonest)])
     section(
         "Commonest mistakes",
         (
-            f"{count(len(mistake.students), 'student'):13} {mistake.id:26} {mistake.place}"
-            for mistake in overview.mistakes(everyone)[:5]
+            f"{count(len(mistake.students), 'student'):13} {mistake.id:{width}} {mistake.place}"
+            for mistake in commonest
         ),
     )
     sound = (Status.GRADED, Status.REPAIRED)

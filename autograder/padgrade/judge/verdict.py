@@ -45,6 +45,7 @@ class Finding:
     text: str  # with code between backticks
     line: int | None = None  # in the answer's cell
     mends: bool = False  # an edit of that line helps
+    has_own_case: bool = False  # and so is not about the case in the picture
 
 
 class Diagnosis(NamedTuple):
@@ -115,8 +116,10 @@ class Verdict:
         if self.advice:
             named = f"<b>{html.escape(self.mistake)}.</b> " if self.mistake else ""
             parts.append(f'<p style="max-width:48em">{named}{html.escape(self.advice)}</p>')
-        parts += [f'<p style="max-width:48em">{with_code(f.text)}</p>' for f in self.findings]
-        return "".join([*parts, self.picture])
+        found = {f: f'<p style="max-width:48em">{with_code(f.text)}</p>' for f in self.findings}
+        parts += [text for finding, text in found.items() if not finding.has_own_case]
+        below = [text for finding, text in found.items() if finding.has_own_case]
+        return "".join([*parts, self.picture, *below])
 
 
 def with_code(text: str) -> str:

@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import sqlite3
+from unittest import mock
 
 import nbformat
 import pytest
@@ -46,6 +47,7 @@ def test_nbgrader_autograde_gives_the_same_marks(course, tmp_path):
         "score": 1.0,
         "max_score": 2.0,
         "mistake": "split-extra-first",
+        "diagnosis": {"kind": "mistake", "text": mock.ANY, "line": 2},
         "comment": None,
     }
     with gradebook(course) as book:

@@ -7,6 +7,8 @@ from cells import CONV1D, CONV2D, changed
 from padgrade.runner import declared
 from support import export, feedback, graded, hand_in, padgrade, shares, solved
 
+pytestmark = pytest.mark.slow
+
 LESSON = "06_convolution"
 LATE = changed(CONV1D, "range(m)", "range(1, m)")
 ONE_STRIDE = changed(CONV2D, "j * sw : j * sw", "j * sh : j * sh")
@@ -32,8 +34,9 @@ def test_the_export_the_feedback_and_the_report(course):
     }
     assert (bob["conv1d"]["diagnosis"]["kind"], bob["conv1d"]["diagnosis"]["line"]) == ("error", 2)
     assert "Look at line 10: <code>range(1, m)</code>" in feedback(course, "ann", LESSON)
+    assert "<span>    for j in range(1, m):</span>" in feedback(course, "ann", LESSON)
     assert "padding + '&lt;b&gt;'" in feedback(course, "bob", LESSON)
-    assert "2 students    the windows move by the wrong step exercise conv2d" in said
+    assert "2 students    the windows move by the wrong step  exercise conv2d" in said
     [report] = course.glob("reports/*.html")
     assert "1. the windows move by the wrong step" in report.read_text(encoding="utf-8")
 
@@ -57,7 +60,6 @@ def test_an_instructors_own_exercise(course):
     assert "`x` is [1, 2]; `i` is 1" in bob["text"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "on_a_probe",
     ["os._exit(0)", "globals().update(same_padding=None)", "sys.modules['json'].dumps = None"],

@@ -39,6 +39,7 @@ ROUNDS: list[list[tuple[Rule, str]]] = [
         (Expressions.exchanges, ORDER),
     ],
     [
+        (Expressions.names_in_slice, NAME),
         (Expressions.like_names, NAME),
         (Expressions.unused_terms, MISSING),
         (Expressions.ones, NUMBER),

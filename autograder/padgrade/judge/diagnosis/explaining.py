@@ -99,6 +99,7 @@ class _Inquiry:
         lab = self.lab
         self.verdict = replace(self.verdict, mistake=None, advice="")
         self.found.append(outside.wrong_helper(names))
+        lab.work /= 3  # to find that took work too
         lab.sound = [*lab.sound, *(piece.name for piece in lab.code.pieces[:1])]
         self.found += self._lines(lines.repairs(lab, failures(lab.key, lab.outcomes)))
 
@@ -179,7 +180,8 @@ class _Inquiry:
         for place, finding in others:
             words = _("Now try `{call}`. {finding}")
             call = show_call(lab.key, lab.key.cases[place])
-            yield replace(finding, text=words.format(call=call, finding=finding.text))
+            text = words.format(call=call, finding=finding.text)
+            yield replace(finding, text=text, has_own_case=True)
 
     def _lines(self, repairs: list[Repair]) -> Iterator[Finding]:
         lab, count = self.lab, len(self.lab.key.cases)

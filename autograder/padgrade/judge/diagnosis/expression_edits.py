@@ -238,6 +238,12 @@ class Expressions:
             given = f"0, {given}" if called == "range" and len(node.args) == 1 else given
             yield from (f"{self.text(node.func)}({given}, {extra})" for extra in extras)
 
+    def names_in_slice(self, node: ast.expr) -> Iterator[str]:
+        """Another variable at both ends at once."""
+        for name in repeated(node) if isinstance(node, ast.Slice) else []:
+            others = self.variables(self.sorts.get(name, Sort.WHOLE))
+            yield from (renamed(self.text(node), name, other) for other in others if other != name)
+
     def both_ends(self, node: ast.expr) -> Iterator[str]:
         """Of a slice: a shift or a stride that is left out twice, or an end at -0."""
         if not isinstance(node, ast.Slice):

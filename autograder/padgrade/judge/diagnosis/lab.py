@@ -13,7 +13,7 @@ from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.workbench.records import Bench, Code, Spot, Trial, Variant, Watched
 from padlib.language import _
 
-MOST_WORK = 700_000  # steps, for one diagnosis
+MOST_WORK = 560_000  # steps, for one diagnosis
 CALL, COMPILING = 70, 0.7  # steps: for any call, and for each character of an edit
 COUNTING = 2  # how many times longer a step takes when it is counted
 READING = 5  # steps, for each value in a result
