@@ -1,5 +1,6 @@
 """Name a mistake by its behaviour, and choose the case that shows it."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,11 +25,11 @@ def passes(key: Key, outcomes: Sequence[Outcome]) -> list[bool]:
 
 
 def clearest_first(key: Key, places: Sequence[int]) -> list[int]:
-    """Cases come smallest first. In a lesson, those of one cell or one tap show too little."""
+    """Examples come smallest first. In a lesson, those of one cell or one tap show too little."""
 
-    def rank(place: int) -> tuple[bool, bool]:
-        is_plain = sizes_in(key.parameters, key.cases[place]).is_plain
-        return place >= key.examples, not is_plain
+    def rank(place: int) -> tuple[bool, bool, int]:
+        sizes, is_drawn = sizes_in(key.parameters, key.cases[place]), place >= key.examples
+        return is_drawn, not sizes.is_plain, math.prod([*sizes.n, *sizes.k]) if is_drawn else 0
 
     return sorted(places, key=rank) if key.lesson else list(places)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from padgrade.authoring.keys import Key
-from padgrade.formats import code
+from padgrade.formats import code, names
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Note, doubt
 from padgrade.judge.diagnosis.explaining import explain, needs_explaining
@@ -42,7 +42,8 @@ class Exercises:
         self.unmended: dict[str, list[str]] = {}  # wrong answers that each one still relies on
         self.attempts: dict[str, Attempt] = {}  # those that count, by the test's grade id
 
-    def run(self, cells: list[Cell]) -> Marked:
+    def run(self, every_cell: list[Cell]) -> Marked:
+        cells = [cell for cell in every_cell if not cell.is_demo]
         for cell in cells:
             if not cell.is_test:
                 self.outputs.keep(cell, list(self._run(cell.source)))
@@ -56,14 +57,15 @@ class Exercises:
             if first and below and _may_be_mended(first, below):
                 self._retry(cell, first)
         self.marked.notes += self._doubts()
-        self._diagnose(cells)  # last, so that nothing that it does can reach a mark
+        self._diagnose(cells, [cell for cell in every_cell if cell.is_demo])
         return self.marked
 
     def _enter(self, test: Cell, attempt: Attempt) -> None:
         self.attempts[test.grade_id] = attempt
         self.marked.enter(test, attempt.verdict, attempt.trouble)
 
-    def _diagnose(self, cells: list[Cell]) -> None:
+    def _diagnose(self, cells: list[Cell], demos: list[Cell]) -> None:
+        """This comes last, so that nothing that it does can reach a mark."""
         own, sources = answers(cells), [cell.source for cell in reversed(cells) if not cell.is_test]
         sound = [each.name for each in self.marked.verdicts.values() if each.share == 1]
         for test, (verdict, trouble, outcomes, setting) in self.attempts.items():
@@ -71,7 +73,8 @@ class Exercises:
                 naming = [c.source for c in own.get(test, []) if c.defines(verdict.name)]
                 bench, key = RemoteBench(self.process, setting), self.keys[verdict.name]
                 shown = [naming[-1] if naming else "", *sources]
-                lab = Lab(key, outcomes, bench, shown, sound)
+                unset = {name for cell in demos for name in names.bound(cell.source)}
+                lab = Lab(key, outcomes, bench, shown, sound, unset)
                 self.marked.verdicts[test] = explain(verdict, lab)
 
     def _run(self, source: str) -> Iterator[Ran]:

@@ -16,7 +16,7 @@ def mark(cells: list[Cell], process: StudentProcess, keys: dict[str, Key]) -> Ma
     """
     cells, outputs, marked = [cell for cell in cells if cell.is_code], Outputs(), Marked()
     if keys:
-        marked = Exercises(process, keys, outputs).run([c for c in cells if not c.is_demo])
+        marked = Exercises(process, keys, outputs).run(cells)
     if not keys or any(cell.assertions for cell in cells):
         own = judge_assertions(cells, process, outputs)
         marked.notes += own.notes

@@ -158,6 +158,15 @@ def test_one_slip(source, kind, words, line):
     assert (found.kind, found.line) == (kind or found.kind, line)
 
 
+def test_the_readme_shows_what_check_says():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    source, said = re.search(
+        r"```python\n(def conv2d.*?)```\s*```text(.*?)```", readme, re.S
+    ).groups()
+    verdict = verdict_on("conv2d", source)
+    assert verdict.text().split() == said.split() and not verdict.mistake
+
+
 def test_two_slips_get_two_findings():
     found = diagnosis(changed(POOL, ", constant_values=-np.inf", "", "k + 1, s", "k, s"))
     assert "there should be" in found.text and "is 0, which no cell holds" in found.text

@@ -76,6 +76,13 @@ def test_an_answer_that_misbehaves_under_study_keeps_every_mark(on_a_probe, monk
     assert shares(result) == {"split_padding": 0, "same_padding": 1, "pad_same": 1}
 
 
+def test_a_variable_of_a_demonstration_cell():
+    leaking = changed(CONV1D, "j * s : j * s", "j * stride : j * stride")
+    found = graded(solved(LESSON, conv1d=leaking), LESSON).verdicts["conv1d"].diagnosis
+    assert "`stride` is set in one of the notebook's demonstration cells" in found.text
+    assert found.line == 8
+
+
 def test_a_line_is_counted_in_the_cell_though_a_stray_line_spoils_it():
     verdict = graded(solved(split_padding=f"x = = 1\n{HALF}")).verdicts["split_padding"]
     assert verdict.diagnosis.line == 3

@@ -136,6 +136,7 @@ class _Inquiry:
         if is_same and watched.last and (ending := watching.ending(lab, watched)):
             self.found.append(ending)
             self._renumber(lab.outcomes[place], ending.line)
+        self.found += outside.skipped_cell(lab, place)
         self.found += outside.overwriting(lab.key, watched.changed)
 
     def _windows(self, failing: list[int]) -> list[windows.Measured]:

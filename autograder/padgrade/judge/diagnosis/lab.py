@@ -27,6 +27,7 @@ class Lab:
     bench: Bench
     cells: Sequence[str] = ()  # as the student sees them; the answer's comes first
     sound: Collection[str] = ()  # other answers of theirs, which are known to be right
+    unset: Collection[str] = ()  # the variables of demonstration cells, which grading skips
     work: float = field(default=MOST_WORK, init=False)
     code: Code = field(default=Code(), init=False)
 

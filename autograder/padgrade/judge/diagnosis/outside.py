@@ -10,6 +10,7 @@ from padgrade.judge.verdict import Finding, Found
 from padgrade.judge.workbench.records import Spot
 from padlib.language import _
 
+FROM_ANOTHER_CELL = "a variable from another cell"
 REPEATS = 8  # of one call
 
 
@@ -23,8 +24,7 @@ def borrowed(lab: Lab, mended: Sequence[Spot]) -> Iterator[Finding]:
                 "left over from another cell: {described}."
             )
             text = words.format(line=lab.where(spots[0]), **vars(variable))
-            topic = "a variable from another cell"
-            yield Finding(Found.LINE, topic, text, lab.number_in_answer(spots[0]))
+            yield Finding(Found.LINE, FROM_ANOTHER_CELL, text, lab.number_in_answer(spots[0]))
 
 
 def _uses(lab: Lab, name: str) -> Iterator[Spot]:
@@ -32,6 +32,16 @@ def _uses(lab: Lab, name: str) -> Iterator[Spot]:
         for line, text in enumerate(piece.source.split("\n"), start=1):
             if re.search(rf"(?<![\w.]){re.escape(name)}\b(?!=[^=])", text.partition("#")[0]):
                 yield Spot(place, line)
+
+
+def skipped_cell(lab: Lab, place: int) -> Iterator[Finding]:
+    unknown = re.search(r"NameError: name '(\w+)'", lab.outcomes[place].text)
+    if unknown and unknown[1] in lab.unset:
+        words = _(
+            "`{name}` is set in one of the notebook's demonstration cells, and grading skips "
+            "those. An answer has to work from its own arguments."
+        )
+        yield Finding(Found.MEASURED, FROM_ANOTHER_CELL, words.format(name=unknown[1]))
 
 
 def memory(lab: Lab, place: int) -> Finding | None:
