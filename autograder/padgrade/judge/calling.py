@@ -60,8 +60,10 @@ def call(
     forbidden: list[str] = []
 
     def watch(frame: FrameType, event: str, _arg: object) -> None:
-        # This sees the code that runs, so an alias or a wrapper makes no difference.
-        if event == "call" and is_off_limits(frame, may_call):
+        # This sees the code that runs, so an alias or a wrapper makes no difference. It hears of
+        # every call, so most are turned away before it calls anything itself.
+        is_ours = event == "call" and str(frame.f_globals.get("__name__")).startswith(LIBRARIES)
+        if is_ours and not _is_library(frame.f_back) and is_off_limits(frame, may_call):
             forbidden.append(frame.f_code.co_name)
             raise _Forbidden
 
