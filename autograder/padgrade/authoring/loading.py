@@ -6,7 +6,6 @@ That Python orders sets as a student's does in grading, so a key is the same fro
 import functools
 import os
 import pickle
-import signal
 import subprocess
 import sys
 from collections.abc import Callable, Collection
@@ -122,7 +121,6 @@ def serve() -> None:
     """The other end of `_ask`."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # for the instructor's prints
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # the time limit's, even under nohup
     function, files, arguments = pickle.load(sys.stdin.buffer)
     files.load()
     replies.write(pickle.dumps(function(files, *arguments)))

@@ -2,6 +2,7 @@
 
 import _thread
 import contextlib
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -15,11 +16,18 @@ def time_limit(seconds: float, timed_out: threading.Event) -> Iterator[None]:
         timed_out.set()
         _thread.interrupt_main()
 
-    timer = threading.Timer(seconds, interrupt)
     debugging = sys.gettrace() is not None
-    if threading.current_thread() is threading.main_thread() and not debugging:
-        timer.start()
+    if debugging or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    is_ignored = signal.getsignal(signal.SIGINT) is signal.SIG_IGN  # as in a background job
+    if is_ignored:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(seconds, interrupt)
+    timer.start()
     try:
         yield
     finally:
         timer.cancel()
+        if is_ignored:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -187,6 +187,7 @@ def test_solutions_pass_and_mistakes_are_named_in_a_kernel(lesson, tmp_path):
             assert "<svg" in page.data["text/html"], attempt.source
 
 
+@pytest.mark.slow
 @every_lesson
 def test_marks_for_solutions_blanks_and_mistakes(lesson, course):
     names = exercises(lesson)

@@ -94,6 +94,7 @@ def test_the_build_fails_on_a_stale_or_missing_translation(tmp_path, file, old, 
         lessons.student_notebook(tmp_path / "source" / f"{LESSON}.py", ZH)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lesson", SOURCES)
 def test_a_chinese_submission_earns_what_its_english_twin_does(lesson):
     names = {c.metadata.get("nbgrader", {}).get("grade_id") for c in blank(lesson).cells}

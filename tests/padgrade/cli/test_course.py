@@ -172,6 +172,7 @@ def test_learn_never_overwrites(tmp_path):
     assert (tmp_path / "01_valid.ipynb").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_the_demo(tmp_path, new_course):
     said = padgrade("demo", tmp_path)
     assert "3 students    split-extra-first" in said

@@ -1,5 +1,6 @@
 import functools
 import math
+import signal
 import subprocess
 import sys
 from unittest import mock
@@ -272,7 +273,14 @@ def test_no_finite_padding_passes_for_minus_infinity():
     assert "Only one value never wins" in failure("max_pool1d", answer)
 
 
-def test_an_endless_loop_is_stopped(monkeypatch):
+@pytest.fixture(params=[signal.default_int_handler, signal.SIG_IGN], ids=["typed", "background"])
+def interrupt_handler(request):
+    earlier = signal.signal(signal.SIGINT, request.param)
+    yield request.param
+    signal.signal(signal.SIGINT, earlier)
+
+
+def test_an_endless_loop_is_stopped(monkeypatch, interrupt_handler):
     def endless(n, k, s):
         while k == 2:
             pass
@@ -281,6 +289,7 @@ def test_an_endless_loop_is_stopped(monkeypatch):
     monkeypatch.setattr(checking, "TIME_LIMIT", 1)
     code = "same_padding(n=2, k=2, s=1) was still running after 1 seconds"
     assert code in failure("same_padding", endless)
+    assert signal.getsignal(signal.SIGINT) is interrupt_handler
 
 
 def test_the_import_is_light():
