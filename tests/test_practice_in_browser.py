@@ -3,15 +3,13 @@
 import nbformat
 import pytest
 
-import browser
 from browser import expect, jupyterlab, run_all
 from padlib.practice import Drill
 from padlib.widgets.quiz import TEXT_LAG
 
 
 @pytest.mark.slow
-def test_only_enter_and_check_submit(page, tmp_path, monkeypatch):
-    monkeypatch.delitem(browser.SETTINGS, "notebook-extension/tracker", raising=False)
+def test_only_enter_and_check_submit(page, tmp_path):
     cell = nbformat.v4.new_code_cell("from padlib import widgets\nwidgets.practice(2)")
     notebook = nbformat.v4.new_notebook(cells=[cell])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}

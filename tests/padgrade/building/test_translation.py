@@ -130,12 +130,21 @@ def test_one_assignment_takes_both_and_feedback_follows_the_notebook(language, c
 
     rows = grade(course)
     assert scores(rows["stripped en"]) == scores(rows[f"stripped {ZH}"]) == [0, 0, 0, 0]
+    told = {
+        student: [
+            m["diagnosis"].pop("text")
+            for m in rows[student]["exercises"].values()
+            if m["diagnosis"]
+        ]
+        for student in ("en", "zh")
+    }
+    assert "請看第 2 行" in told["zh"][0] and "Look at line 2" in told["en"][0]
     assert rows["zh"]["exercises"] == rows["en"]["exercises"]
     assert (rows["blank"]["status"], scores(rows["blank"])) == ("graded", [0, 0, 0, 0])
     assert scores(rows["under"])[-1] is None and "因為總量是奇數" in feedback(course, "under")
     assert rows["zh"]["notes"] == ["read 作業.ipynb"]  # staff read English
     assert (
-        "Is a return missing?" in feedback(course, "en") and feedback(course, "en").count("分") == 0
+        "without reaching a" in feedback(course, "en") and feedback(course, "en").count("分") == 0
     )
     page = re.sub(r"(?s)<style.*?</style>|<pre>.*?</pre>|<[^>]+>", " ", feedback(course, "zh"))
     assert "分配總量" in page and not re.search(r"\b[a-z]+ [a-z]+ [a-z]+\b", page), page
