@@ -33,9 +33,9 @@ recordings: $(REAL)/.installed
 
 benchmarks: .venv/.installed-dev $(REAL)/.installed
 	$(BIN)/python benchmarks/notebook_speed.py
-	$(BIN)/python benchmarks/diagnosis.py
 	$(BIN)/python benchmarks/grading.py
 	$(REAL)/bin/python benchmarks/operations.py
+	$(BIN)/python benchmarks/diagnosis.py
 
 $(REAL)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(REAL)
