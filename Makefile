@@ -3,13 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 REAL := .venv-frameworks
 
-.PHONY: demo lab test test-slow lint notebooks recordings benchmarks
+.PHONY: demo lab site test test-slow lint notebooks recordings benchmarks
 
 demo: .venv/.installed
 	$(BIN)/padgrade demo
 
 lab: .venv/.installed
 	$(BIN)/padgrade learn
+
+site: .venv/.installed-site
+	$(BIN)/padgrade site padlib-site
+	$(BIN)/python -m http.server --bind 127.0.0.1 --directory padlib-site
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
@@ -35,6 +39,7 @@ benchmarks: .venv/.installed-dev $(REAL)/.installed
 	$(BIN)/python benchmarks/notebook_speed.py
 	$(BIN)/python benchmarks/grading.py
 	$(REAL)/bin/python benchmarks/operations.py
+	$(BIN)/python benchmarks/browser_speed.py
 	$(BIN)/python benchmarks/diagnosis.py
 
 $(REAL)/.installed: pyproject.toml
@@ -46,6 +51,10 @@ $(REAL)/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "padlib needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/.installed-site: .venv/.installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[site]'
 	touch $@
 
 .venv/.installed-dev: .venv/.installed

@@ -35,7 +35,8 @@ def page():
         browser = next(filter(None, map(shutil.which, filter(None, names))), None)
         if browser is None:
             give_up("No browser: install Chromium, or set CHROMIUM to its path")
-        page = playwright.chromium.launch(executable_path=browser).new_page()
+        # This binds workers too. room.test stands for a laptop that serves a room, without HTTPS.
+        hosts = "--host-resolver-rules=MAP room.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        page = playwright.chromium.launch(executable_path=browser, args=[hosts]).new_page()
         page.set_default_timeout(60_000)
-        page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
         yield page

@@ -1,13 +1,16 @@
 """Real JupyterLab and real formgrader, in Chromium."""
 
-import itertools
-import re
-
 import nbformat
 import pytest
 from nbgrader.api import Gradebook
 
-from browser import KERNEL, command, expect, jupyterlab, open_notebook, run_all, save
+from browser import command, expect, jupyterlab, open_notebook, run_all, save
+from in_a_lesson import (
+    answer,
+    come_back_as_the_start_page_says,
+    try_the_blank_lesson,
+    write_as_the_lesson_says,
+)
 from padgrade.building import lessons
 from support import (
     LESSON,
@@ -25,34 +28,6 @@ from support import (
 from wrong_answers import WRONG
 
 pytestmark = pytest.mark.slow
-
-
-def answer(page, name, source):
-    """Type an answer, then run its cell and the check under it."""
-    editor = page.locator(".jp-CodeCell .cm-content", has_text=f"def {name}(")
-    editor.click()
-    page.keyboard.press("ControlOrMeta+a")
-    page.keyboard.insert_text(source)
-    page.keyboard.press("Shift+Enter")
-    page.keyboard.press("Shift+Enter")
-    return page.locator(".jp-CodeCell", has_text=f'check("{name}")').locator(".jp-OutputArea")
-
-
-def write_as_the_lesson_says(page, words):
-    expect(page.get_by_text("click the cell below once, and press Enter.")).to_be_attached()
-    page.get_by_role("paragraph").filter(has_text=re.compile("^YOUR ANSWER HERE$")).click()
-    page.keyboard.press("Enter")
-    expect(page.locator(".jp-MarkdownCell .cm-content:focus")).to_have_text("YOUR ANSWER HERE")
-    page.keyboard.press("ControlOrMeta+a")
-    page.keyboard.type(words)  # key by key, as JupyterLab might take each for a command
-    page.keyboard.press("Shift+Enter")
-    expect(page.get_by_role("paragraph").filter(has_text=words)).to_be_visible()
-
-
-def come_back_as_the_start_page_says(page):
-    page.locator(".jp-Cell", has_text="Save your notebook before you hand it in").click()
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Above Selected Cell").click()
 
 
 def test_a_student_works_a_lesson_comes_back_and_is_graded(page, course, tmp_path):
@@ -133,68 +108,12 @@ def every_lesson(tmp_path_factory):
         yield url
 
 
-# How far a widget's contents stick out of the part of a notebook that the screen shows.
-EXCESS = """widget => {
-    const view = widget.closest(".jp-WindowedPanel-outer")
-    const wide = [widget, ...widget.querySelectorAll(".widget-html-content")]
-    return Math.max(
-        widget.scrollHeight - view.clientHeight,
-        ...wide.map(part => part.scrollWidth - part.clientWidth),
-    )
-}"""
-HIDDEN_BELOW = "picture => picture.scrollHeight - picture.clientHeight"
-
-
 @pytest.mark.parametrize("name", [*(page.stem for page in lessons.pages()), "zh_TW/03_ceiling"])
 def test_every_lesson_runs_and_every_widget_moves_and_fits(page, every_lesson, name):
     page.set_viewport_size({"width": 1280, "height": 720})
     language, _, lesson = name.rpartition("/")
-    cells = blank(lesson, language or "en").cells
     run_all(page, f"{every_lesson}lab/workspaces/{language}{lesson}/tree/{name}.ipynb")
-    code = page.locator(".jp-CodeCell")
-    expect(code).to_have_count(sum(c.cell_type == "code" for c in cells))  # they come in turn
-    expect(code.last.locator(".jp-InputPrompt")).to_have_text(re.compile(r"\[\d+\]"))
-    moving = [
-        i for i, c in enumerate(c for c in cells if c.cell_type == "code") if "widgets." in c.source
-    ]
-    assert moving
-    for output in (code.nth(i).locator(".jp-OutputArea") for i in moving):
-        output.scroll_into_view_if_needed()
-        expect(output.locator("input, .noUi-handle").first).to_be_visible()
-        widget = output.locator(".widget-vbox").first
-        picture = output.locator(".widget-html-content, .widget-htmlmath-content").last
-        assert widget.evaluate(EXCESS) <= 0 and picture.evaluate(HIDDEN_BELOW) <= 1
-        sliders = output.get_by_role("slider").all()
-        for slider in sliders:  # one step and back
-            least, now, most = (
-                slider.get_attribute(f"aria-value{x}") for x in ("min", "now", "max")
-            )
-            keys = ["ArrowLeft", "ArrowRight"] if now == most else ["ArrowRight", "ArrowLeft"]
-            for key in keys if least != most else []:
-                before = picture.inner_html()
-                slider.press(key)
-                expect(picture).not_to_have_js_property("innerHTML", before)
-        for key, slider in itertools.product(["Home", "End"], sliders):
-            slider.press(key)
-        for menu in output.locator("select").all():
-            menu.select_option(index=menu.locator("option").count() - 1)
-        if (cells_to_choose := output.locator(".widget-toggle-button")).count():
-            cells_to_choose.last.click()
-        for box in output.get_by_label("your answer").all():
-            box.press_sequentially("1\n")
-        page.evaluate(f"{KERNEL}.requestKernelInfo()")
-        assert not sliders or widget.evaluate(EXCESS) <= 0
-
-    errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
-    expect(errors).to_have_count(sum(c.source.startswith("check(") for c in cells))
-    expect(page.locator("mjx-merror, .jupyter-widgets-disconnected")).to_have_count(0)
-    expect(page.get_by_text(re.compile("Traceback|Error displaying|Log: [1-9]"))).to_have_count(0)
-    assert not any(
-        "**" in text for text in page.locator(".jp-RenderedMarkdown p").all_inner_texts()
-    )
-    if language:
-        expect(page.locator(".widget-slider").first).to_contain_text(re.compile("[一-鿿]"))
-        expect(errors.first).to_contain_text(re.compile("[一-鿿]"))
+    try_the_blank_lesson(page, lesson, language)
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
 
 

@@ -13,8 +13,8 @@ Nothing on this page is marked.
 ## Does everything work?
 
 Click the cell below, and press **Shift+Enter** to run it. It should finish without showing anything.
-If it says `No module named ...`, JupyterLab is using another Python: close it, and start it again with
-`padgrade learn`.
+On a course's web site it may take half a minute, while Python loads. If padlib is missing, it says
+how to get it.
 """
 
 # %% key="setup"
@@ -87,13 +87,13 @@ the cell with the imports first, and skip the exercises that are not named here.
 
 | Minutes | Open | Read | Answer |
 |---|---|---|---|
-| 0–5 | This page | *Does everything work?* | |
+| 0–5 | [Start here](00_start_here.ipynb) | *Does everything work?* | |
 | 5–20 | [01](01_valid.ipynb) | As far as *What VALID costs* | `valid_output_size` |
 | 20–30 | [02](02_same.ipynb) | *What SAME promises*, and *Making room with padding* | `same_output_size` |
 | 30–60 | [03](03_ceiling.ipynb) | All of it | `least_total`, `clamped_total`, `same_total_padding` |
 | 60–65 | [04](04_case_split.ipynb) | *Watch the last window*, and the *Recap* | |
 | 65–80 | [05](05_padding.ipynb) | As far as *Padding an image* | `split_padding`, `same_padding` |
-| 80–90 | This page | *Practice* | As many as you can |
+| 80–90 | [Start here](00_start_here.ipynb) | *Practice* | As many as you can |
 """
 
 # %% [markdown] key="practice"

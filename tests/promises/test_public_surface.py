@@ -176,6 +176,13 @@ COMMANDS = {
     "resolve": [ASSIGNMENT, Pin("STUDENT...", REQUIRED), COURSE],
     "gradescope": [ASSIGNMENT, COURSE, Pin("--output")],
     "doctor": [COURSE],
+    "handout": [Pin("DIR", REQUIRED), Pin("--course"), Pin("--lang", None, ("en", "zh_TW"))],
+    "site": [
+        Pin("DIR", REQUIRED),
+        Pin("--course"),
+        Pin("--lang", None, ("en", "zh_TW")),
+        Pin("--pyodide"),
+    ],
 }
 
 

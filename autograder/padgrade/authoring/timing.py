@@ -7,11 +7,48 @@ import sys
 import threading
 from collections.abc import Iterator
 
+# Pyodide has no threads, but every so often it reads a signal's number from cell 0 of an array.
+# This stands in for that array. It gives SIGINT when the time is up, and twice a second after that,
+# since a browser's stop button does nothing about an answer that catches the first.
+ALARM = """
+(seconds) => ({
+  due: performance.now() + 1000 * seconds,
+  rang: false,
+  get 0() {
+    if (performance.now() < this.due) return 0;
+    this.due = performance.now() + 500;
+    this.rang = true;
+    return 2;
+  },
+  set 0(cleared) {},
+})
+"""
+
+
+def time_limit(
+    seconds: float, timed_out: threading.Event
+) -> contextlib.AbstractContextManager[None]:
+    """Press the stop button for the user: an endless loop that appends soon fills the memory."""
+    return (_by_alarm if sys.platform == "emscripten" else _by_timer)(seconds, timed_out)
+
 
 @contextlib.contextmanager
-def time_limit(seconds: float, timed_out: threading.Event) -> Iterator[None]:
-    """Press the stop button for the user: an endless loop that appends soon fills the memory."""
+def _by_alarm(seconds: float, timed_out: threading.Event) -> Iterator[None]:
+    from pyodide.code import run_js
+    from pyodide_js import setInterruptBuffer
 
+    alarm = run_js(ALARM)(seconds)
+    setInterruptBuffer(alarm)
+    try:
+        yield
+    finally:
+        setInterruptBuffer(None)
+        if alarm.rang:
+            timed_out.set()
+
+
+@contextlib.contextmanager
+def _by_timer(seconds: float, timed_out: threading.Event) -> Iterator[None]:
     def interrupt() -> None:
         timed_out.set()
         _thread.interrupt_main()

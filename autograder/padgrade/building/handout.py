@@ -10,6 +10,7 @@ from padgrade.course.folder import Course
 from padgrade.course.staff_material import require_fit_to_hand_out
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
+from padgrade.formats.archives import Files
 from padgrade.formats.cells import language_of
 from padgrade.formats.files import digest, lesson_files, lessons_folder, paths_in, write_whole
 from padgrade.formats.stored import store, stored
@@ -21,36 +22,47 @@ NOTE, WRITTEN = "INSTALL.txt", ".handout.json"  # the second lists what is ours 
 
 
 def write_handout(folder: Path, course: Course | None, language: str | None) -> list[str]:
-    """Returns what the instructor should know. A file that was changed since is left as it is."""
+    """Returns what the instructor should know."""
     said: list[str] = []
     if course:
-        _require_apart(folder.resolve(), course)
-        language = language or _language_of(course)
-        files = dict(_released(course, language, said))
-    else:
-        files = lesson_files(language or "en")
-    wheel_name, content = wheel.build(_is_for_students, NEEDED)
-    with speaking(language or "en"):
+        require_apart(folder, course)
+    language = language or language_of_course(course)
+    files = notebooks(course, language, said)
+    wheel_name, content = student_wheel()
+    with speaking(language):
         files |= {wheel_name: content, NOTE: _note(wheel_name).encode()}
+    return said + renew(folder, files, WRITTEN)
 
-    earlier, kept = stored(folder / WRITTEN).get("files", {}), []
+
+def notebooks(course: Course | None, language: str, said: list[str]) -> Files:
+    """What the course has released, or else the lessons."""
+    return dict(_released(course, language, said)) if course else lesson_files(language)
+
+
+def student_wheel() -> tuple[str, bytes]:
+    return wheel.build(_is_for_students, NEEDED)
+
+
+def renew(folder: Path, files: Files, record: str) -> list[str]:
+    """Replace the files that `record` lists. One that was changed since is left, and named."""
+    earlier, kept = stored(folder / record).get("files", {}), []
     for name, path in paths_in(folder).items():
         if not path.is_symlink() and digest({name: path.read_bytes()}) == earlier.get(name):
             path.unlink()
         elif path.is_symlink() or path.read_bytes() != files.get(name):
             kept.append(name)
-    store(folder / WRITTEN, {"files": {name: digest({name: data}) for name, data in files.items()}})
+    store(folder / record, {"files": {name: digest({name: data}) for name, data in files.items()}})
     for name in files.keys() - kept:
         write_whole(folder / name, files[name])
-    if kept:
-        said.append(
-            "These were changed, or are no part of it, and are left as they are. Delete them and "
-            f"run this again before you hand it out: {', '.join(kept[:20])}."
-        )
-    return said
+    note = (
+        "These were changed, or are no part of it, and are left as they are. Delete them and "
+        f"run this again before you hand it out: {', '.join(kept[:20])}."
+    )
+    return [note] if kept else []
 
 
-def _require_apart(folder: Path, course: Course) -> None:
+def require_apart(folder: Path, course: Course) -> None:
+    folder = folder.resolve()
     own = [course.path(step) for step in ("source", "release", "submitted", "autograded")]
     if course.root.is_relative_to(folder) or any(map(folder.is_relative_to, own)):
         raise CourseError(f"{folder} holds the course's own files. Give a new folder.")
@@ -63,8 +75,8 @@ def _is_for_students(path: str) -> bool:
     return is_top or is_library or module.startswith(FOR_STUDENTS)
 
 
-def _language_of(course: Course) -> str:
-    paths = sorted(course.path("release").glob("*/*.ipynb"))
+def language_of_course(course: Course | None) -> str:
+    paths = sorted(course.path("release").glob("*/*.ipynb")) if course else []
     return language_of(read_cells(paths[0])) if paths else "en"
 
 
@@ -104,5 +116,7 @@ def _note(wheel_name: str) -> str:
         _("You need Python 3.11 or later. In a terminal, go to this folder and run:"),
         f"    python -m pip install {wheel_name} jupyterlab\n    python -m jupyterlab",
         _("Then open a notebook. If you have Jupyter already, install the .whl file alone there."),
+        _("In Colab, VS Code or JupyterHub, put that file beside the notebook, and run this cell:"),
+        f"    %pip install {wheel_name}",
     ]
     return "\n\n".join(steps) + "\n"

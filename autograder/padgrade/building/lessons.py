@@ -3,7 +3,7 @@
 Each cell of a source has one key, from which its id is made:
 
     # %% [markdown] key="opening"                prose
-    # %% key="setup"                             the imports
+    # %% key="setup"                             the imports, after a check that padlib is there
     # %% key="first-figure"                      any other code is a demonstration, never graded
     # %% [markdown] reveals="predict-split"      the answer to that cell's **Predict**, folded
     # %% answer="same_padding"                   an exercise: its rules and its check are added
@@ -123,8 +123,21 @@ def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
     elif cell.cell_type == "code" and cell.metadata["key"] != "setup":
         tags = ["demo", *cell.metadata.get("tags", [])]
         yield new(cell.metadata["key"], "code", cell.source, tags=tags)
+    elif cell.cell_type == "code":
+        yield new("setup", "code", f"{_if_padlib_is_missing()}\n\n{cell.source}")
     else:
         yield new(cell.metadata["key"], cell.cell_type, cell.source)
+
+
+def _if_padlib_is_missing() -> str:
+    lines = [
+        _("This Python has no padlib. Put your course's .whl file beside this notebook, "),
+        _("run `%pip install FILE.whl` with that file's name, and run this cell again. "),
+        _("With no such file, start JupyterLab with `padgrade learn`."),
+    ]
+    words = "".join(f'        "{line}"\n' for line in lines)
+    raising = f"    raise ModuleNotFoundError(\n{words}    ) from None"
+    return f"try:\n    import padlib\nexcept ModuleNotFoundError:\n{raising}"
 
 
 def _terms(exercise: Exercise) -> str:

@@ -34,6 +34,12 @@ language_option = click.option(
     default="en",
     help="The lessons' language: English, or Traditional Chinese.",
 )
+any_course_option = click.option(
+    "--course", "root", type=FOLDER, help="By default this folder, if it is a course."
+)
+courses_language_option = click.option(
+    "--lang", "language", type=click.Choice(LANGUAGES), help="By default, the course's language."
+)
 
 
 def output_option(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -129,15 +135,29 @@ def release(assignment: str | None, root: Path) -> None:
 
 @main.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
-@click.option("--course", "root", type=FOLDER, help="By default this folder, if it is a course.")
-@click.option(
-    "--lang", "language", type=click.Choice(LANGUAGES), help="By default, the course's language."
-)
+@any_course_option
+@courses_language_option
 def handout(folder: Path, root: Path | None, language: str | None) -> None:
     """Write what students get in DIR: the notebooks, and a wheel with no grader in it."""
     from padgrade.cli import staff
 
     staff.handout(folder, root, language)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@any_course_option
+@courses_language_option
+@click.option(
+    "--pyodide",
+    type=click.Path(exists=True, path_type=Path),
+    help="A distribution of Pyodide, or an earlier site, to use in place of npm's.",
+)
+def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | None) -> None:
+    """Write a static web site in DIR, where students work with nothing to install."""
+    from padgrade.cli import staff
+
+    staff.site(folder, root, language, pyodide)
 
 
 @main.command()

@@ -1,6 +1,5 @@
 """What works on this machine and in this course, and how to mend the rest."""
 
-import ast
 import contextlib
 import importlib.metadata
 import importlib.util
@@ -15,15 +14,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.authoring.keys import Registry
+from padgrade.course import imports
 from padgrade.course.assignments import Assignment, read_cells, with_exercises
 from padgrade.course.folder import CONFIG, SEED, SETTINGS, Course
 from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError
 from padgrade.exercises.built_in import BUILT_IN
-from padgrade.formats import code
 from padgrade.formats.cells import as_file
-from padgrade.formats.files import lessons_folder, paths_in
-from padgrade.formats.text import read_text
+from padgrade.formats.files import lessons_folder
 from padgrade.judge.outcome import TIME_LIMIT
 from padgrade.runner.launching import launch
 from padgrade.runner.process import CannotRun, StudentProcess
@@ -129,8 +127,11 @@ def _try_the_sandbox(course: Course | None) -> Finding:
 
 
 def _try_the_imports(course: Course) -> Iterator[Finding]:
+    found: dict[str, str] = {}
+    for each in imports.in_course(course, "source"):
+        found.setdefault(each.statement, each.assignment)
     with contextlib.closing(StudentProcess({}, str(course.root), IMPORT_SECONDS)) as process:
-        for statement, assignment in _imports(course).items():
+        for statement, assignment in found.items():
             if not (error := " ".join(process.run(statement).described.split())):
                 continue
             where = f"{assignment} has `{statement}`, which"
@@ -140,38 +141,6 @@ def _try_the_imports(course: Course) -> Iterator[Finding]:
             else:
                 cure = "If answers need it, install it in this Python."
                 yield Finding(Level.NOTE, f"{where} fails here: {error}. {cure}")
-
-
-def _imports(course: Course) -> dict[str, str]:
-    """Each import of something that is not beside the notebook, and an assignment that has it."""
-    found: dict[str, str] = {}
-    for assignment in course.assignments():
-        files = paths_in(course.path("source", assignment))
-        modules = (Path(name).with_suffix("") for name in files if name.endswith(".py"))
-        beside = {part for module in modules for part in module.parts}
-        for source in (source for path in files.values() for source in _code_in(path)):
-            for module, statement in _imports_in(source):
-                if module.partition(".")[0] not in beside:
-                    found.setdefault(statement, assignment)
-    return found
-
-
-def _code_in(path: Path) -> list[str]:
-    with contextlib.suppress(Exception):  # `release` says what is wrong with a notebook
-        if path.suffix == ".ipynb":
-            return [cell.source for cell in read_cells(path) if cell.is_code]
-        if path.suffix == ".py":
-            return [read_text(path)]
-    return []
-
-
-def _imports_in(source: str) -> Iterator[tuple[str, str]]:
-    tree = code.parse(source)
-    for node in ast.walk(tree) if tree else ():
-        if isinstance(node, ast.Import):
-            yield from ((each.name, f"import {each.name}") for each in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module, ast.unparse(node)
 
 
 def _works_outside(statement: str) -> bool:

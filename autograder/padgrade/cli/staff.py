@@ -1,6 +1,9 @@
 """What the course commands do. Importing this loads nbgrader, which takes seconds."""
 
 import contextlib
+import importlib.util
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -60,11 +63,38 @@ def release(root: Path, name: str | None, prove: bool = True) -> None:
 
 
 def handout(folder: Path, root: Path | None, language: str | None) -> None:
+    with _handing_out(root) as course:
+        said = write_handout(folder, course, language)
+    _say_written(folder, course, "the student's wheel, and a note on installing it", said)
+
+
+def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | None) -> None:
+    for module in ("jupyterlite_core", "jupyterlite_pyodide_kernel"):
+        if importlib.util.find_spec(module) is None:
+            raise CourseError(
+                f"Building a site needs padlib's `site` extra, and {module} is missing. In "
+                "padlib's folder, run: pip install '.[site]'"
+            )
+    from padgrade.building.site.writing import write_site
+
+    with _handing_out(root) as course:
+        said = write_site(folder, course, language, pyodide, say)
+    _say_written(folder, course, "a front page, and Python for the browser", said)
+    say("Copy the folder to any web host, or serve it from here:")
+    say(f"  python -m http.server --directory {shlex.quote(str(folder))}")
+
+
+@contextlib.contextmanager
+def _handing_out(root: Path | None) -> Iterator[Course | None]:
+    """The course, if one is named or this folder is one."""
     course = Course.open(root or Path()) if root or Path(SETTINGS).exists() else None
     with _alone(course) if course else contextlib.nullcontext():
-        said = write_handout(folder, course, language)
+        yield course
+
+
+def _say_written(folder: Path, course: Course | None, besides: str, said: list[str]) -> None:
     whose = f"the notebooks released in {course.root}" if course else "the lessons"
-    say(f"Wrote {folder}: {whose}, the student's wheel, and a note on installing it.")
+    say(f"Wrote {folder}: {whose}, {besides}.")
     for line in said:
         say(line)
     say("It has no seed, and none of your code. But padlib's own repository is public, and has the")

@@ -21,7 +21,7 @@ from padgrade.judge.judging import judge
 from padgrade.judge.outcome import TIME_LIMIT, Kind, Outcome
 from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import Verdict, did_not_finish, not_attempted
-from padgrade.student import history, progress_table, untried
+from padgrade.student import history, progress_table, running_on, untried
 from padgrade.student.diagnosing import diagnosed
 from padlib.language import _
 
@@ -246,4 +246,6 @@ def _report(verdict: Verdict) -> None:
     if page:
         _display(page, verdict.text())
     if not right:
+        if not _is_grading() and running_on.has_person(_shell()):
+            running_on.forgive(_shell(), CheckFailed)
         raise CheckFailed(verdict.text(), shown=verdict.title)

@@ -61,9 +61,9 @@ def test_only_the_prose_differs(source):
     for ours, theirs in zip(english, chinese, strict=True):
         assert (ours.id, ours.metadata) == (theirs.id, theirs.metadata)
         if ours.id.endswith("-setup"):
-            assert (
-                theirs.source
-                == f'{ours.source}\nfrom padlib import set_language\n\nset_language("{ZH}")'
+            imports = [c.source.partition("from None")[2] for c in (ours, theirs)]
+            assert imports[1] == (
+                f'{imports[0]}\nfrom padlib import set_language\n\nset_language("{ZH}")'
             )
         elif ours.cell_type == "code" or "nbgrader" in ours.metadata:
             assert ours.source == theirs.source

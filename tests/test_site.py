@@ -1,0 +1,259 @@
+"""The site in Chromium: under a sub-path, from a plain server, with no other host in reach."""
+
+import contextlib
+import functools
+import http.server
+import json
+import re
+import shutil
+import threading
+import zipfile
+from pathlib import Path
+from urllib.parse import urlparse
+
+import nbformat
+import pytest
+
+from browser import KERNEL, command, expect
+from in_a_lesson import (
+    answer,
+    come_back_as_the_start_page_says,
+    try_the_blank_lesson,
+    write_as_the_lesson_says,
+)
+from own import CIRCULAR, OWN, RIGHT, ZEROS, declare, set_assignment
+from padgrade.building import lessons
+from padgrade.formats.files import lessons_folder
+from support import LESSON, NAME, SOURCES, cell, editing, grade, hand_in, padgrade, scores, solved
+
+pytestmark = pytest.mark.slow
+
+NOTEBOOK = "jupyterapp.shell.currentWidget.context"
+TITLE = "Rings <script>document.title = 'ran'</script>"
+UNLISTED = """def split_padding(total):
+    before = total // 3
+    return before, total - before"""
+
+
+class Quiet(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *words):
+        pass
+
+
+@contextlib.contextmanager
+def serving(folder):
+    handler = functools.partial(Quiet, directory=folder.parent)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{folder.name}/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def published(new_course, tmp_path_factory):
+    """A course with an assignment of its own, its site, and what the builder said."""
+    root = tmp_path_factory.mktemp("published")
+    course = shutil.copytree(new_course, root / "course")
+    declare(course, CIRCULAR)
+    set_assignment(course, "conv1d_circular")
+    path = course / "source" / OWN / f"{OWN}.ipynb"
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.insert(0, nbformat.v4.new_markdown_cell(f"# {TITLE}"))
+    notebook.cells.append(nbformat.v4.new_code_cell("def later():\n    import nowhere, pyparsing"))
+    nbformat.write(notebook, path)
+    (path.parent / "資料 #1.txt").write_text("seven")
+    padgrade("release", OWN, "--course", course)
+    return course, root / "site", padgrade("site", root / "site", "--course", course)
+
+
+@pytest.fixture(scope="module")
+def url(published):
+    with serving(published[1]) as address:
+        yield address
+
+
+@pytest.fixture(autouse=True)
+def no_other_host(request):
+    asked = set()
+    if "page" in request.fixturenames:
+        context = request.getfixturevalue("page").context
+        context.on("request", lambda sent: asked.add(urlparse(sent.url).hostname))
+    yield
+    assert asked <= {"127.0.0.1", "room.test", None}
+
+
+def wait_for_python(page):
+    page.wait_for_function(f"{KERNEL}?.status === 'idle'", timeout=180_000)
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def open_lesson(page, url, path):
+    page.goto(f"{url}lab/index.html?path={path}")
+    wait_for_python(page)
+
+
+def run(page, code):
+    """What it showed, as plain text."""
+    script = f"""async (code) => {{
+        let shown = "";
+        const future = {KERNEL}.requestExecute({{ code }});
+        future.onIOPub = ({{ content }}) => {{
+            shown += content.text ?? content.data?.["text/plain"] ?? content.evalue ?? "";
+        }};
+        await future.done;
+        return shown;
+    }}"""
+    return page.evaluate(script, code)
+
+
+def download(page, words="Download this notebook"):
+    with page.expect_download() as coming:
+        page.get_by_role("button", name=words).click()
+    assert coming.value.suggested_filename == NAME
+    return Path(coming.value.path()).read_bytes()
+
+
+def bring_back(page, name, content, says):
+    with page.expect_file_chooser() as choosing:
+        page.get_by_role("button", name="Bring a notebook back").click()
+    asked = []
+    page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
+    with page.expect_event("dialog"):
+        choosing.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content})
+    assert says in asked[0]
+
+
+def test_a_student_solves_a_lesson_reloads_downloads_and_is_graded(page, course, tmp_path):
+    words, site = "An odd total adds a cell after.", tmp_path / "www/a course"
+    padgrade("site", site, "--course", course)
+    with serving(site) as url:
+        page.goto(url)
+        page.get_by_role("link", name="05 · Where the padding goes").click()
+        wait_for_python(page)
+        command(page, "notebook:run-all-cells")
+        expect(page.get_by_text("0 of 8 points.")).to_be_attached()
+
+        output = answer(page, "split_padding", UNLISTED)
+        expect(output).to_contain_text("Look at line 2")
+        output = answer(page, "split_padding", "def split_padding(total):\n    while True: pass")
+        page.get_by_role("menuitem", name="View", exact=True).click(timeout=5_000)  # not frozen
+        page.keyboard.press("Escape")
+        expect(output).to_contain_text("was still running after 10 seconds")
+        for name in ("split_padding", "same_padding", "pad_same"):
+            output = answer(page, name, cell(solved(), f"{name}_answer").source)
+            expect(output).to_contain_text(f"✓ {name}: right on all")
+        write_as_the_lesson_says(page, words)
+        page.wait_for_function(f"!{NOTEBOOK}.model.dirty")  # nobody pressed Save
+
+        with editing(course) as source:
+            source.cells[0].source += " Rebuilt."
+        padgrade("release", LESSON, "--course", course)
+        assert "left as they are" not in padgrade("site", site, "--course", course)
+        page.reload()
+        wait_for_python(page)
+        come_back_as_the_start_page_says(page)
+        expect(page.get_by_text("8 of 8 points.")).to_be_attached()
+        work = download(page)
+
+        page.evaluate(f"jupyterapp.serviceManager.contents.rename('{NAME}', 'mine.ipynb')")
+        open_lesson(page, url, NAME)
+        expect(page.get_by_text("Rebuilt.")).to_be_attached()
+        bring_back(page, NAME, b"<html>", says="not a notebook")
+        bring_back(page, NAME, work, says="Replace the copy")
+        expect(page.get_by_role("paragraph").filter(has_text=words)).to_be_attached()
+        page.wait_for_function(f"!{NOTEBOOK}.model.dirty")
+        page.reload()
+        expect(page.get_by_role("paragraph").filter(has_text=words)).to_be_attached()
+
+    assert cell(nbformat.reads(work.decode(), as_version=4), "why_ports_differ").source == words
+    hand_in(course, "s1", work)
+    row = grade(course)["s1"]
+    assert (row["status"], scores(row)) == ("graded", [2, 3, 3, None])
+
+
+@pytest.mark.parametrize("name", [*(page.stem for page in lessons.pages()), "zh_TW/03_ceiling"])
+def test_every_lesson_runs_blank_and_solved(page, url, name):
+    language, _, lesson = name.rpartition("/")
+    open_lesson(page, url, f"{name}.ipynb")
+    button = "下載這本筆記本" if language else "Download this notebook"
+    expect(page.get_by_role("button", name=button)).to_be_visible()
+    command(page, "notebook:run-all-cells")
+    try_the_blank_lesson(page, lesson, language)
+    for each in solved(lesson, language or "en").cells if lesson in SOURCES else []:
+        if each.cell_type == "code" and "widgets." not in each.source:
+            shown = run(page, f"{each.source}\nprint('TO THE END')")
+            assert shown.endswith("TO THE END\n"), shown
+
+
+def test_an_instructors_own_exercise_and_its_data(page, url):
+    page.goto(url)
+    page.get_by_role("link", name=TITLE).click()
+    wait_for_python(page)
+    command(page, "notebook:run-all-cells")
+    expect(page.get_by_text("0 of 3 points.")).to_be_attached()
+    expect(answer(page, "conv1d_circular", ZEROS)).to_contain_text("You padded with <zeros>.")
+    expect(answer(page, "conv1d_circular", RIGHT)).to_contain_text("✓ conv1d_circular")
+    assert run(page, "import pyparsing\nprint(open('資料 #1.txt').read())").endswith("seven\n")
+
+
+def test_from_a_laptop_in_the_room_and_loops_that_fight_back(page, url):
+    open_lesson(page, url.replace("127.0.0.1", "room.test"), NAME)
+    assert not page.evaluate("isSecureContext")
+    command(page, "notebook:run-all-cells")
+    expect(page.get_by_text("0 of 8 points.")).to_be_attached()
+    swallowing = "try:\n        while True: pass\n    except:\n        while True: pass"
+    for body, said in [(swallowing, "still running"), ("return split_padding(total)", "Recursion")]:
+        assert said in run(page, f"def split_padding(total):\n    {body}\ncheck('split_padding')")
+    assert b"0 of 8 points" in download(page)
+
+
+@pytest.mark.parametrize(
+    ("language", "path", "sheet"),
+    [
+        ("English", "If you have ninety minutes", "formula sheet"),
+        ("繁體中文", "九十分鐘", "公式表"),
+    ],
+)
+def test_the_front_page_on_a_phone(page, published, url, language, path, sheet):
+    page.set_viewport_size({"width": 320, "height": 640})
+    page.goto(url)
+    page.get_by_role("navigation").get_by_text(language).click()
+    expect(page.get_by_role("heading", name=path)).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.title() != "ran"
+    links = page.evaluate("[...document.links].map(link => link.href)")
+    linked = {link.partition("?path=")[2] for link in links} - {""}
+    assert len(linked) == len(SOURCES) + 2
+    assert all((published[1] / "files" / name).exists() for name in linked)
+    assert all(name.startswith("zh_TW/") == (language != "English") for name in linked)
+    page.get_by_role("link", name=sheet).click()
+    expect(page.locator("math").first).to_be_visible()
+
+
+def test_it_holds_the_release_and_nothing_of_the_staffs(published):
+    course, site, said = published
+    assert "own imports nowhere, which the site lacks" in said and said.count("lacks") == 1
+    for lesson in SOURCES:
+        released = course / "release" / lesson / f"{lesson}.ipynb"
+        assert (site / "files" / released.name).read_bytes() == released.read_bytes()
+    [wheel] = map(zipfile.ZipFile, site.glob("static/pyodide/padlib-*.whl"))
+    assert not any(re.match("padgrade/(runner|notebooks)", name) for name in wheel.namelist())
+    files = [path.read_bytes() for path in site.rglob("*") if path.is_file()]
+    assert sum(map(len, files)) < 60e6
+    everything = b"".join([*files, *map(wheel.read, wheel.namelist())])
+    seed = (course / "secret_seed").read_bytes().strip()
+    for secret in (b"BEGIN SOLUTION", b"REFERENCE-MARKER", seed, bytes(site.parent)):
+        assert secret not in everything
+
+
+def test_an_earlier_site_is_enough_to_build_another(published, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    said = padgrade("site", "out", "--lang", "zh_TW", "--pyodide", published[1])
+    assert "Fetching" not in said
+    for folder, language in [("", "zh_TW"), ("en", "en")]:
+        given = tmp_path / "out/files" / folder / NAME
+        assert given.read_bytes() == (lessons_folder(language) / NAME).read_bytes()
+    lock = json.loads((tmp_path / "out/static/pyodide/pyodide-lock.json").read_bytes())
+    assert {"numpy", "padlib"} <= set(lock["packages"]) and "pyparsing" not in lock["packages"]
