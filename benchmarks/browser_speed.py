@@ -50,7 +50,7 @@ def site(folder: Path) -> Iterator[str]:
     handler = functools.partial(Counting, directory=str(folder))
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/lab/index.html?path="
+        yield f"http://127.0.0.1:{server.server_port}/lab/index.html?open="
         server.shutdown()
 
 
@@ -62,7 +62,8 @@ def local(folder: Path) -> Iterator[str]:
     options = f"--no-browser --allow-root --ip=127.0.0.1 --port={port} --log-level=CRITICAL"
     options += " --IdentityProvider.token= --LabApp.expose_app_in_browser=True"
     command = [sys.executable, "-m", "jupyterlab", *options.split()]
-    with subprocess.Popen([*command, f"--LabApp.workspaces_dir={folder}"], cwd=folder) as server:
+    command.append(f"--LabApp.workspaces_dir={folder}")
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as server:
         try:
             while socket.socket().connect_ex(("127.0.0.1", port)) and server.poll() is None:
                 time.sleep(0.1)

@@ -53,7 +53,8 @@ def practice(seed: int | None = None) -> ipywidgets.VBox:
     check.on_click(lambda _button: mark_it())
     # The focus then goes back, because on a button JupyterLab takes letters as commands, and the
     # answer "r" would make the cell a raw one.
-    check.on_click(lambda _button: box.focus())
+    if hasattr(box, "focus"):  # not in Colab, which has ipywidgets 7
+        check.on_click(lambda _button: box.focus())
     ask()
     return Panel([asking, ipywidgets.HBox([box, check]), status, feedback])
 

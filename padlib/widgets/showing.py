@@ -12,6 +12,8 @@ from IPython.display import display
 
 from padlib.language import _
 
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"  # the same in ipywidgets 7, as in Colab
+
 # 160 pixels are for JupyterLab's bars. A figure shrinks into what is left, for as long as it can be
 # read. What still does not fit is scrolled.
 FITTING = """
@@ -55,5 +57,6 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
             f'<div class="still-{self.model_id}"><p><b>{html.escape(words)}</b></p>'
             f"<div>{self.picture.value if self.picture else ''}</div></div>"
         )
-        display(self._repr_mimebundle_(), raw=True)
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        display({WIDGET_VIEW: view, "text/plain": "(controls)"}, raw=True)
         display({"text/html": still, "text/plain": ""}, raw=True)

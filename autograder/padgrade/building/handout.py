@@ -16,7 +16,7 @@ from padgrade.formats.files import digest, lesson_files, lessons_folder, paths_i
 from padgrade.formats.stored import store, stored
 from padlib.language import LANGUAGES, _, speaking
 
-NEEDED = ("ipywidgets", "numpy")
+WIDGETS = "ipywidgets>=7.7"  # Colab has 7.7, and shows no widgets if that is upgraded
 FOR_STUDENTS = tuple(part.__name__ for part in (authoring, errors, exercises, judge, student))
 NOTE, WRITTEN = "INSTALL.txt", ".handout.json"  # the second lists what is ours to replace
 
@@ -40,7 +40,7 @@ def notebooks(course: Course | None, language: str, said: list[str]) -> Files:
 
 
 def student_wheel() -> tuple[str, bytes]:
-    return wheel.build(_is_for_students, NEEDED)
+    return wheel.build(_is_for_students, [WIDGETS, *wheel.requirements(["numpy"])])
 
 
 def renew(folder: Path, files: Files, record: str) -> list[str]:

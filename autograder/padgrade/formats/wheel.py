@@ -13,8 +13,14 @@ from padgrade.formats.archives import pack
 from padgrade.formats.files import paths_in
 
 
-def build(wanted: Callable[[str], bool], needs: Collection[str]) -> tuple[str, bytes]:
-    """Its name and its bytes. It has the `wanted` files, and `needs` some of our requirements."""
+def requirements(names: Collection[str]) -> list[str]:
+    """What padlib asks of these packages, such as "numpy>=1.26"."""
+    ours = importlib.metadata.requires("padlib") or []
+    return [each for each in ours if re.split(r"\W", each)[0] in names]
+
+
+def build(wanted: Callable[[str], bool], needs: list[str]) -> tuple[str, bytes]:
+    """Its name and its bytes. It has the `wanted` files, and `needs` are its requirements."""
     ours = importlib.metadata.distribution("padlib")
     files = {
         name: path.read_bytes()
@@ -24,7 +30,7 @@ def build(wanted: Callable[[str], bool], needs: Collection[str]) -> tuple[str, b
     }
     about = ["Metadata-Version: 2.1", "Name: padlib", f"Version: {ours.version}"]
     about.append(f"Requires-Python: {ours.metadata['Requires-Python']}")
-    about += [f"Requires-Dist: {r}" for r in ours.requires or [] if re.split(r"\W", r)[0] in needs]
+    about += [f"Requires-Dist: {each}" for each in needs]
     info = f"padlib-{ours.version}.dist-info"
     files[f"{info}/METADATA"] = "".join(f"{line}\n" for line in about).encode()
     files[f"{info}/WHEEL"] = b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"

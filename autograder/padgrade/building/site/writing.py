@@ -53,7 +53,7 @@ def _add_packages(python: pyodide.Distribution, course: Course | None, said: lis
     for module in lite.KERNEL_WHEELS.values():
         path = lite.kernel_wheel(module)
         python.add_wheel(path.name, path.read_bytes(), [module])
-    python.add_wheel(*handout.student_wheel(), ["padlib", "padgrade"], handout.NEEDED)
+    python.add_wheel(*handout.student_wheel(), ["padlib", "padgrade"], ["ipywidgets", "numpy"])
     found = imports.in_course(course, "release") if course else []
     for package, assignment in {each.package: each.assignment for each in found}.items():
         if not python.add_for_import(package):

@@ -73,7 +73,8 @@ def build(assignment: Assignment, target: Path) -> float:
         task.memory,
         proof.unproven(assignment, task),
     )
-    name, content = wheel.build(lambda path: not path.startswith("padgrade/notebooks/"), NEEDED)
+    needs = wheel.requirements(NEEDED)
+    name, content = wheel.build(lambda path: not path.startswith("padgrade/notebooks/"), needs)
     files = {
         "setup.sh": SETUP.encode(),
         "run_autograder": RUN.encode(),

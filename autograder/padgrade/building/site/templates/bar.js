@@ -2,7 +2,13 @@ while (!window.jupyterapp) await new Promise((resolve) => setTimeout(resolve, 10
 const app = window.jupyterapp;
 const contents = app.serviceManager.contents;
 const bars = [...document.querySelectorAll(".padlib-bar")];
-const path = () => app.shell.currentWidget?.context?.path ?? new URLSearchParams(location.search).get("path") ?? "";
+const inAddress = () => new URLSearchParams(location.search).get("open");
+const path = () => app.shell.currentWidget?.context?.path ?? inAddress() ?? "";
+
+// The address names the open file, for a reload. JupyterLite's own ?path= is wiped once it is used.
+function keepInAddress() {
+  if (path()) history.replaceState(null, "", `?${new URLSearchParams({ open: path() })}`);
+}
 
 // The bar speaks the language of the open notebook's folder.
 const currentBar = () => bars.find((bar) => bar.dataset.folder && path().startsWith(bar.dataset.folder)) ?? bars[0];
@@ -48,4 +54,9 @@ for (const bar of bars) {
 }
 showBar();
 app.shell.currentChanged.connect(showBar);
+app.shell.currentPathChanged.connect(keepInAddress);
 navigator.storage?.persist(); // or a browser that is short of room may clear the work
+
+await app.restored;
+if (inAddress()) await app.commands.execute("filebrowser:open-path", { path: inAddress() });
+if (innerWidth < 700) app.shell.collapseLeft(); // the list of files would take half of a phone
