@@ -90,8 +90,12 @@ for cell in json.load(open(sys.argv[1], encoding="utf-8"))["cells"]:
 """
 
 
+COLAB = ["ipywidgets==7.7.1", "ipython==7.34.0", "ipykernel==6.17.1", "notebook==6.5.7"]
+
+
 @pytest.mark.slow
-def test_in_an_empty_environment(handout, course, tmp_path):
+@pytest.mark.parametrize("had", [["pip"], COLAB], ids=["empty", "colab"])
+def test_in_a_students_environment(handout, course, tmp_path, had):
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
 
@@ -99,14 +103,17 @@ def test_in_an_empty_environment(handout, course, tmp_path):
         command = [tmp_path / "env/bin/python", *arguments]
         return subprocess.run(command, cwd=handout, env=variables, capture_output=True, text=True)
 
-    done = python("-m", "pip", "install", *handout.glob("*.whl"))
-    if "No matching distribution" in done.stderr and not os.getenv("CI"):
-        pytest.skip("it needs a package index")
-    assert done.returncode == 0, done.stderr
-    installed = {
-        p["name"].lower() for p in json.loads(python("-m", "pip", "list", "--format=json").stdout)
-    }
-    assert not installed & {"nbgrader", "nbformat", "pillow", "click", "msgspec"}
+    def install(*wanted):
+        done = python("-m", "pip", "install", *wanted)
+        if "No matching distribution" in done.stderr and not os.getenv("CI"):
+            pytest.skip("it needs a package index")
+        assert done.returncode == 0, done.stderr
+        listed = json.loads(python("-m", "pip", "list", "--format=json").stdout)
+        return {each["name"].lower(): each["version"] for each in listed}
+
+    before, after = install(*had), install(*handout.glob("*.whl"))
+    assert before.items() <= after.items()
+    assert not (after.keys() - before) & {"nbgrader", "nbformat", "pillow", "click", "msgspec"}
 
     def ran(notebook):
         nbformat.write(notebook, tmp_path / "work.ipynb")
@@ -114,7 +121,7 @@ def test_in_an_empty_environment(handout, course, tmp_path):
 
     for lesson, language in [*((lesson, "en") for lesson in SOURCES), (LESSON, "zh_TW")]:
         said = ran(solved(lesson, language))
-        assert "✓" in said and "A CELL FAILED" not in said, said
+        assert "✓" in said and not re.search("A CELL FAILED|Traceback", said), said
     assert "Mistake: zero_padded" in ran(answered(course, conv1d_circular=ZEROS))
     assert "3 of 3 points" in ran(answered(course, conv1d_circular=RIGHT))
     hand_in(course, "s1", (tmp_path / "work.ipynb").read_bytes(), OWN)
