@@ -50,7 +50,7 @@ def site(folder: Path) -> Iterator[str]:
     handler = functools.partial(Counting, directory=str(folder))
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/lab/index.html?open="
+        yield f"http://127.0.0.1:{server.server_port}/lab/index.html?path="
         server.shutdown()
 
 

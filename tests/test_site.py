@@ -88,7 +88,7 @@ def wait_for_python(page):
 
 
 def open_lesson(page, url, path):
-    page.goto(f"{url}lab/index.html?open={path}")
+    page.goto(f"{url}lab/index.html?path={path}")
     wait_for_python(page)
 
 
@@ -222,7 +222,7 @@ def test_the_front_page_on_a_phone(page, published, url, language, path, sheet):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.title() != "ran"
     links = page.evaluate("[...document.links].map(link => link.href)")
-    linked = {link.partition("?open=")[2] for link in links} - {""}
+    linked = {link.partition("?path=")[2] for link in links} - {""}
     assert len(linked) == len(SOURCES) + 2
     assert all((published[1] / "files" / name).exists() for name in linked)
     assert all(name.startswith("zh_TW/") == (language != "English") for name in linked)

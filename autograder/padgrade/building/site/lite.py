@@ -56,6 +56,8 @@ def _settings(lock: bytes) -> dict[str, Any]:
     return {
         "appName": "padlib",
         "exposeAppInBrowser": True,  # for the bar's buttons
+        # It wipes ?path= from the address, and traps the Back button. bar.js does its work.
+        "disabledExtensions": ["@jupyterlite/application-extension:opener"],
         # Otherwise each lesson that was ever opened opens again, and each starts a Python.
         "enableMemoryStorage": True,
         "workspacesStorageDrivers": ["memoryStorageDriver"],

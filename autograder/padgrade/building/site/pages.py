@@ -50,7 +50,7 @@ class Edition:
 
     def address(self, name: str) -> str:
         place = quote(self.folder + name)
-        return f"lab/index.html?open={place}" if name.endswith(".ipynb") else f"files/{place}"
+        return f"lab/index.html?path={place}" if name.endswith(".ipynb") else f"files/{place}"
 
 
 class Link(NamedTuple):

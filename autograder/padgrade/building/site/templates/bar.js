@@ -2,12 +2,12 @@ while (!window.jupyterapp) await new Promise((resolve) => setTimeout(resolve, 10
 const app = window.jupyterapp;
 const contents = app.serviceManager.contents;
 const bars = [...document.querySelectorAll(".padlib-bar")];
-const inAddress = () => new URLSearchParams(location.search).get("open");
+const inAddress = () => new URLSearchParams(location.search).get("path");
 const path = () => app.shell.currentWidget?.context?.path ?? inAddress() ?? "";
 
-// The address names the open file, for a reload. JupyterLite's own ?path= is wiped once it is used.
+// The address names the open file, so that a reload opens it again.
 function keepInAddress() {
-  if (path()) history.replaceState(null, "", `?${new URLSearchParams({ open: path() })}`);
+  if (path()) history.replaceState(null, "", `?${new URLSearchParams({ path: path() })}`);
 }
 
 // The bar speaks the language of the open notebook's folder.
