@@ -53,7 +53,7 @@ def test_the_start_page_links_every_lesson_and_names_real_exercises():
     notebook = blank(lessons.START_PAGE)
     prose = "\n".join(c.source for c in notebook.cells if c.cell_type == "markdown")
     linked = set(re.findall(r"\]\((.+?)\)", prose))
-    assert linked == {"formula_sheet.html", *(f"{lesson}.ipynb" for lesson in SOURCES)}
+    assert linked == {"formula_sheet.html", *(f"{page.stem}.ipynb" for page in lessons.pages())}
     assert set(re.findall(r"`(\w+_\w+)`", prose)) <= set(BUILT_IN)
     assert not any("nbgrader" in c.metadata for c in notebook.cells)
 

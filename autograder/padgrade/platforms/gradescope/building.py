@@ -73,8 +73,8 @@ def build(assignment: Assignment, target: Path) -> float:
         task.memory,
         proof.unproven(assignment, task),
     )
-    needs = wheel.requirements(NEEDED)
-    name, content = wheel.build(lambda path: not path.startswith("padgrade/notebooks/"), needs)
+    needed = wheel.requirements(NEEDED)
+    name, content = wheel.build(lambda path: not path.startswith("padgrade/notebooks/"), needed)
     files = {
         "setup.sh": SETUP.encode(),
         "run_autograder": RUN.encode(),
