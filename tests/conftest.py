@@ -37,6 +37,7 @@ def page():
             give_up("No browser: install Chromium, or set CHROMIUM to its path")
         # This binds workers too. room.test stands for a laptop that serves a room, without HTTPS.
         hosts = "--host-resolver-rules=MAP room.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        page = playwright.chromium.launch(executable_path=browser, args=[hosts]).new_page()
+        launched = playwright.chromium.launch(executable_path=browser, args=[hosts])
+        page = launched.new_context().new_page()
         page.set_default_timeout(60_000)
         yield page

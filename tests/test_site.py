@@ -24,7 +24,19 @@ from in_a_lesson import (
 from own import CIRCULAR, OWN, RIGHT, ZEROS, declare, set_assignment
 from padgrade.building import lessons
 from padgrade.formats.files import lessons_folder
-from support import LESSON, NAME, SOURCES, cell, editing, grade, hand_in, padgrade, scores, solved
+from support import (
+    LESSON,
+    NAME,
+    SOURCES,
+    cell,
+    editing,
+    grade,
+    hand_in,
+    padgrade,
+    saved,
+    scores,
+    solved,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -61,7 +73,8 @@ def published(new_course, tmp_path_factory):
     notebook.cells.insert(0, nbformat.v4.new_markdown_cell(f"# {TITLE}"))
     notebook.cells.append(nbformat.v4.new_code_cell("def later():\n    import nowhere, pyparsing"))
     nbformat.write(notebook, path)
-    (path.parent / "資料 #1.txt").write_text("seven")
+    for name in ("資料 1.txt", "no #1.txt"):
+        (path.parent / name).write_text("seven")
     padgrade("release", OWN, "--course", course)
     return course, root / "site", padgrade("site", root / "site", "--course", course)
 
@@ -116,11 +129,8 @@ def download(page, words="Download this notebook"):
 def bring_back(page, name, content, says):
     with page.expect_file_chooser() as choosing:
         page.get_by_role("button", name="Bring a notebook back").click()
-    asked = []
-    page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
-    with page.expect_event("dialog"):
-        choosing.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content})
-    assert says in asked[0]
+    choosing.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content})
+    expect(page.locator(".padlib-news")).to_contain_text(re.compile(says))
 
 
 def test_a_student_solves_a_lesson_reloads_downloads_and_is_graded(page, course, tmp_path):
@@ -148,7 +158,9 @@ def test_a_student_solves_a_lesson_reloads_downloads_and_is_graded(page, course,
         with editing(course) as source:
             source.cells[0].source += " Rebuilt."
         padgrade("release", LESSON, "--course", course)
-        assert "left as they are" not in padgrade("site", site, "--course", course)
+        (site / "CNAME").write_text("padding.test")
+        said = padgrade("site", site, "--course", course)
+        assert "will get them too: CNAME." in said and "Delete" not in said
         page.reload()
         wait_for_python(page)
         come_back_as_the_start_page_says(page)
@@ -157,9 +169,8 @@ def test_a_student_solves_a_lesson_reloads_downloads_and_is_graded(page, course,
 
         page.evaluate(f"jupyterapp.serviceManager.contents.rename('{NAME}', 'mine.ipynb')")
         open_lesson(page, url, NAME)
-        expect(page.get_by_text("Rebuilt.")).to_be_attached()
-        bring_back(page, NAME, b"<html>", says="not a notebook")
-        bring_back(page, NAME, work, says="Replace the copy")
+        expect(page.get_by_role("paragraph").filter(has_text="Rebuilt.")).to_be_attached()
+        bring_back(page, NAME, work, says=f"^Your file is now {NAME}, in this browser. *$")
         expect(page.get_by_role("paragraph").filter(has_text=words)).to_be_attached()
         page.wait_for_function(f"!{NOTEBOOK}.model.dirty")
         page.reload()
@@ -193,7 +204,28 @@ def test_an_instructors_own_exercise_and_its_data(page, url):
     expect(page.get_by_text("0 of 3 points.")).to_be_attached()
     expect(answer(page, "conv1d_circular", ZEROS)).to_contain_text("You padded with <zeros>.")
     expect(answer(page, "conv1d_circular", RIGHT)).to_contain_text("✓ conv1d_circular")
-    assert run(page, "import pyparsing\nprint(open('資料 #1.txt').read())").endswith("seven\n")
+    assert run(page, "import pyparsing\nprint(open('資料 1.txt').read())").endswith("seven\n")
+
+
+def test_no_second_tab_and_no_file_that_is_brought_back_loses_work(page, url):
+    def stored(name):
+        script = "name => jupyterapp.serviceManager.contents.get(name)"
+        return json.dumps(page.evaluate(script, name)["content"])
+
+    open_lesson(page, url, NAME)
+    answer(page, "split_padding", "def split_padding(total): return 'NEWER'")
+    for content in (b"", b"<html>", b'{"cells": [1]}'):
+        bring_back(page, NAME, content, says="not a notebook")
+    older = saved(solved(split_padding="OLDER"))
+    bring_back(page, "05_padding (1).ipynb", older, says="kept as 05_padding-earlier-1.ipynb")
+    bring_back(page, "mine.ipynb", saved(solved(language="zh_TW")), says=f"zh_TW/{NAME}")
+    assert "OLDER" in stored(NAME) and "NEWER" in stored("05_padding-earlier-1.ipynb")
+
+    second = page.context.new_page()
+    second.goto(f"{url}lab/index.html?path={NAME}")
+    expect(page.locator(".padlib-news")).to_contain_text(NAME)
+    expect(page.locator(".jp-NotebookPanel")).to_have_count(1)  # the Chinese one
+    expect(second.get_by_text("OLDER")).to_be_attached()
 
 
 def test_from_a_laptop_in_the_room_and_loops_that_fight_back(page, url):
@@ -204,6 +236,7 @@ def test_from_a_laptop_in_the_room_and_loops_that_fight_back(page, url):
     swallowing = "try:\n        while True: pass\n    except:\n        while True: pass"
     for body, said in [(swallowing, "still running"), ("return split_padding(total)", "Recursion")]:
         assert said in run(page, f"def split_padding(total):\n    {body}\ncheck('split_padding')")
+    assert "printed too much" in run(page, "while True: print('again')")
     assert b"0 of 8 points" in download(page)
 
 
@@ -233,6 +266,7 @@ def test_the_front_page_on_a_phone(page, published, url, language, path, sheet):
 def test_it_holds_the_release_and_nothing_of_the_staffs(published):
     course, site, said = published
     assert "own imports nowhere, which the site lacks" in said and said.count("lacks") == 1
+    assert "cannot read own/no #1.txt" in said and said.count("cannot read") == 1
     for lesson in SOURCES:
         released = course / "release" / lesson / f"{lesson}.ipynb"
         assert (site / "files" / released.name).read_bytes() == released.read_bytes()

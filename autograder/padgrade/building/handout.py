@@ -54,11 +54,14 @@ def renew(folder: Path, files: Files, record: str) -> list[str]:
     store(folder / record, {"files": {name: digest({name: data}) for name, data in files.items()}})
     for name in files.keys() - kept:
         write_whole(folder / name, files[name])
-    note = (
-        "These were changed, or are no part of it, and are left as they are. Delete them and "
-        f"run this again before you hand it out: {', '.join(kept[:20])}."
-    )
-    return [note] if kept else []
+    notes = {
+        "These were changed, and are left as they are. Delete them and run this again before you "
+        "hand it out: {}.": [name for name in kept if name in files or name in earlier],
+        "These are no part of it, and are left as they are. Students will get them too: {}.": [
+            name for name in kept if name not in files and name not in earlier
+        ],
+    }
+    return [note.format(", ".join(names[:20])) for note, names in notes.items() if names]
 
 
 def require_apart(folder: Path, course: Course) -> None:

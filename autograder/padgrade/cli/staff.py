@@ -42,9 +42,9 @@ def _alone(course: Course) -> contextlib.AbstractContextManager[None]:
 def init(folder: Path, language: str) -> None:
     # The lessons are proved by padlib's own tests.
     release(new_course.create(folder, language).root, None, prove=False)
-    say(
-        "Keep that folder private. To write what students get, run this in it: padgrade handout DIR"
-    )
+    say("Keep that folder private. To write what students get, run one of these in it:")
+    say("  padgrade site DIR       a web site, with nothing for them to install")
+    say("  padgrade handout DIR    the notebooks, and a wheel")
     say("When their work is in, run: padgrade grade ASSIGNMENT --from download.zip")
 
 

@@ -23,6 +23,7 @@ from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import Verdict, did_not_finish, not_attempted
 from padgrade.student import history, progress_table, running_on, untried
 from padgrade.student.diagnosing import diagnosed
+from padgrade.student.flood import limit_printing
 from padlib.language import _
 
 PUBLIC_SEED = "practice"
@@ -249,3 +250,7 @@ def _report(verdict: Verdict) -> None:
         if not _is_grading() and running_on.has_person(_shell()):
             running_on.forgive(_shell(), CheckFailed)
         raise CheckFailed(verdict.text(), shown=verdict.title)
+
+
+if sys.platform == "emscripten" and _shell():
+    limit_printing(_shell())

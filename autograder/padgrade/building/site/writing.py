@@ -27,6 +27,11 @@ def write_site(
         handout.require_apart(folder, course)
     editions = _editions(course, language or handout.language_of_course(course), said)
     contents = {each.folder + name: data for each in editions for name, data in each.files.items()}
+    said += [
+        f"The site cannot read {name}, since its name has # or ? or % in it. Rename it."
+        for name in editions[0].files
+        if set(name) & set("#?%")
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         python = pyodide.Distribution(pyodide.runtime_folder(given, Path(scratch), tell), tell)
         _add_packages(python, course, said)
