@@ -64,7 +64,11 @@ def _settings(lock: bytes) -> dict[str, Any]:
         # Never memory: where nothing can be stored, saving must fail and not seem to work.
         "contentsStorageDrivers": ["asyncStorage", "localStorageWrapper"],
         "settingsOverrides": {
-            "@jupyterlab/docmanager-extension:plugin": {"autosaveInterval": 0.25},
+            "@jupyterlab/docmanager-extension:plugin": {
+                "autosaveInterval": 0.25,
+                # On a busy page two such saves overlap, and one takes the other for a conflict.
+                "lastModifiedCheckMargin": 60_000,
+            },
             # The notebooks ask for "python3", and the kernel here is called "python".
             "@jupyterlab/notebook-extension:tracker": {"autoStartDefaultKernel": True},
         },
