@@ -209,7 +209,7 @@ def test_an_instructors_own_exercise_and_its_data(page, url):
 
 def test_no_second_tab_and_no_file_that_is_brought_back_loses_work(page, url):
     def stored(name):
-        script = "name => jupyterapp.serviceManager.contents.get(name)"
+        script = "name => jupyterapp.serviceManager.contents.get(name, { content: true })"
         return json.dumps(page.evaluate(script, name)["content"])
 
     open_lesson(page, url, NAME)
