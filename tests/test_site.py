@@ -160,7 +160,7 @@ def test_a_student_solves_a_lesson_reloads_downloads_and_is_graded(page, course,
         padgrade("release", LESSON, "--course", course)
         (site / "CNAME").write_text("padding.test")
         said = padgrade("site", site, "--course", course)
-        assert "will get them too: CNAME." in said and "Delete" not in said
+        assert "they belong: CNAME." in said and "Delete" not in said
         page.reload()
         wait_for_python(page)
         come_back_as_the_start_page_says(page)

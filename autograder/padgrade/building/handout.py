@@ -57,7 +57,7 @@ def renew(folder: Path, files: Files, record: str) -> list[str]:
     notes = {
         "These were changed, and are left as they are. Delete them and run this again before you "
         "hand it out: {}.": [name for name in kept if name in files or name in earlier],
-        "These are no part of it, and are left as they are. Students will get them too: {}.": [
+        "These are no part of it, and are left as they are. Check that they belong: {}.": [
             name for name in kept if name not in files and name not in earlier
         ],
     }

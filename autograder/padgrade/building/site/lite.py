@@ -67,7 +67,8 @@ def _settings(lock: bytes) -> dict[str, Any]:
             "@jupyterlab/docmanager-extension:plugin": {
                 "autosaveInterval": 0.25,
                 # On a busy page two such saves overlap, and one takes the other for a conflict.
-                "lastModifiedCheckMargin": 60_000,
+                # So this is never checked. bar.js keeps a notebook to one tab instead.
+                "lastModifiedCheckMargin": 10**13,
             },
             # The notebooks ask for "python3", and the kernel here is called "python".
             "@jupyterlab/notebook-extension:tracker": {"autoStartDefaultKernel": True},
