@@ -54,14 +54,18 @@ def renew(folder: Path, files: Files, record: str) -> list[str]:
     store(folder / record, {"files": {name: digest({name: data}) for name, data in files.items()}})
     for name in files.keys() - kept:
         write_whole(folder / name, files[name])
-    notes = {
-        "These were changed, and are left as they are. Delete them and run this again before you "
-        "hand it out: {}.": [name for name in kept if name in files or name in earlier],
-        "These are no part of it, and are left as they are. Check that they belong: {}.": [
-            name for name in kept if name not in files and name not in earlier
-        ],
-    }
-    return [note.format(", ".join(names[:20])) for note, names in notes.items() if names]
+    said = []
+    if changed := [name for name in kept if name in files or name in earlier]:
+        said.append(
+            "These were changed, and are left as they are. Delete them and run this again before "
+            f"you hand it out: {', '.join(changed[:20])}."
+        )
+    if others := [name for name in kept if name not in changed]:
+        said.append(
+            "These are no part of it, and are left as they are. Check that they belong: "
+            f"{', '.join(others[:20])}."
+        )
+    return said
 
 
 def require_apart(folder: Path, course: Course) -> None:

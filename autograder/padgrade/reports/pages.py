@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-import jinja2
-
 from padgrade.authoring.loading import Failure, pictures
 from padgrade.authoring.values import unpack
 from padgrade.course.assignments import Assignment
 from padgrade.course.markers import Markers
+from padgrade.formats import templates
 from padgrade.formats.cells import Role
 from padgrade.formats.files import write_whole
 from padgrade.formats.prose import markdown, typeset
@@ -20,18 +19,12 @@ from padgrade.grading.marks import Mark, StudentMarks
 from padgrade.judge.verdict import with_code
 from padgrade.reports import causes, overview
 from padgrade.runner.task import Status
-from padlib.language import _, speaking
+from padlib.language import speaking
 
 BARS = 10  # in the histogram, and one more for full marks
 
-PAGES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__name__.rpartition(".")[0]),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-PAGES.globals |= {"_": _, "typeset": typeset, "with_code": with_code}
+PAGES = templates.beside(__name__)
+PAGES.globals |= {"typeset": typeset, "with_code": with_code}
 PAGES.filters |= {"markdown": markdown, "show": overview.show}
 
 

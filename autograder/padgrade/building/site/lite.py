@@ -17,7 +17,7 @@ from padgrade.formats.files import paths_in, write_whole
 KERNEL = "@jupyterlite/pyodide-kernel-extension"
 WIDGETS = "@jupyter-widgets/jupyterlab-manager"
 KERNEL_NEEDS = ("micropip", "comm", "jedi", "ipython", "ipython-pygments-lexers")
-KERNEL_WHEELS = {"piplite": "piplite", "ipykernel": "ipykernel", "pyodide-kernel": "pyodide_kernel"}
+KERNEL_WHEELS = ("piplite", "ipykernel", "pyodide-kernel")
 PYODIDE = "static/pyodide"
 
 

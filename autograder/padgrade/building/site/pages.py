@@ -7,28 +7,21 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote
 
-import jinja2
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from padgrade.building.lessons import START_PAGE, sources
+from padgrade.formats import templates
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell
 from padlib import drawing
-from padlib.language import _, speaking
+from padlib.language import speaking
 
 NAMES = {"en": "English", "zh_TW": "繁體中文"}
 START = f"{START_PAGE}.ipynb"
 SECTIONS = ("00-map", "00-short-path")  # the start page's cells that the front page shows too
 
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__name__.rpartition(".")[0]),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-TEMPLATES.globals["_"] = _
+TEMPLATES = templates.beside(__name__)
 
 
 @dataclass(frozen=True)

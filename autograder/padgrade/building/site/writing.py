@@ -55,7 +55,7 @@ def _editions(course: Course | None, first: str, said: list[str]) -> list[pages.
 
 def _add_packages(python: pyodide.Distribution, course: Course | None, said: list[str]) -> None:
     python.add(lite.KERNEL_NEEDS)
-    for module in lite.KERNEL_WHEELS.values():
+    for module in (name.replace("-", "_") for name in lite.KERNEL_WHEELS):
         path = lite.kernel_wheel(module)
         python.add_wheel(path.name, path.read_bytes(), [module])
     python.add_wheel(*handout.student_wheel(), ["padlib", "padgrade"], ["ipywidgets", "numpy"])

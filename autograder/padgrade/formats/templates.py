@@ -1,0 +1,18 @@
+"""Jinja's settings for every page: what is put in stays text, and a missing name is an error."""
+
+import jinja2
+
+from padlib.language import _
+
+
+def beside(module: str) -> jinja2.Environment:
+    """The templates in the folder `templates/` next to this module."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(module.rpartition(".")[0]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["_"] = _
+    return environment
