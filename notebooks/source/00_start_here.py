@@ -45,7 +45,7 @@ check("same_output_size", lambda n, s: n)
 r"""
 ## The map
 
-Lessons 01 to 05 are one argument, so take them in order. Each lesson is meant to take 30 to 50 minutes.
+Lessons 01 to 05 are one argument, so take them in order. Each lesson is meant to take 30 to 60 minutes.
 
 | Lesson | Its question | Builds on |
 |---|---|---|
@@ -59,6 +59,7 @@ Lessons 01 to 05 are one argument, so take them in order. Each lesson is meant t
 | [08 · Dilated and transposed](08_dilation_transpose.ipynb) | What if the kernel is spread out, or run backwards? | 06 |
 | [09 · Gradients](09_gradients.ipynb) | How does a filter learn through its padding? | 08 |
 | [10 · Real networks](10_networks.ipynb) | Why does a port break at 224 and not at 225? | 04, 07 |
+| [11 · Your rule](11_your_rule.ipynb) | Can you derive a rule that no library has? | 04, 06 |
 
 In each lesson, answer a **Predict** in your head before you run the cell under it. Its answer, and
 the hints for each exercise, stay closed until you click them. A cell at the end shows your progress.

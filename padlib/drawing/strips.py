@@ -33,6 +33,7 @@ class Strip:
     starts: Sequence[int] = ()
     marks_unread: bool = True
     d: int = 1
+    values: Sequence[str] = ()  # of every cell, padding too, to show in place of positions
 
     def draw(self, canvas: Canvas, margin: int = 0, chosen: int | None = None) -> None:
         """Draw under everything so far. Strips given the same `margin` of cells line up."""
@@ -41,12 +42,13 @@ class Strip:
         read = {start + tap for start in self.starts for tap in range(0, span, self.d)}
         for i in range(-self.before, self.n + self.after):
             x, real = left + i * CELL, 0 <= i < self.n
+            label = self.values[i + self.before] if self.values else str(i) if real else ""
             if not real:
-                canvas.cell(x, top, "padding")
+                canvas.cell(x, top, "padding", label)
             if self.marks_unread and i not in read:
-                canvas.cell(x, top, "unread", str(i) if real else "")
+                canvas.cell(x, top, "unread", label if real else "")
             elif real:
-                canvas.cell(x, top, "input", str(i))
+                canvas.cell(x, top, "input", label)
 
         lanes: list[int] = []  # overlapping windows go one under another; each lane's end
         for j, start in enumerate(self.starts):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import nbformat
 
-from padgrade.building import lessons, new_course
+from padgrade.building import demo_capstone, lessons, new_course
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import SETTINGS, Course
 from padgrade.course.releasing import release
@@ -74,7 +74,7 @@ def make_demo(root: Path) -> Course:
         return Course.open(root)
     if root.exists() and any(root.iterdir()):
         raise CourseError(f"{root} already holds other files. Give the demo a new folder.")
-    course = new_course.create(root)
+    course = new_course.create(root, course_code=demo_capstone.COURSE_CODE)
     _add_own_exercise(course)
     for assignment in course.assignments():
         release(course, assignment, prove=False)
@@ -97,6 +97,7 @@ def make_demo(root: Path) -> Course:
         on_time = {"timestamp.txt": f"{DUE} UTC".encode()} if files else {}
         for name, data in (on_time | files).items():
             write_whole(course.path("submitted", ASSIGNMENT, student) / name, data)
+    demo_capstone.hand_in(course)
 
     write_whole(root / "roster.csv", "".join(f"{line}\n" for line in ["id", *students]))
     settings = course.settings.text.replace('# timezone = "Asia/Taipei"', 'timezone = "UTC"')

@@ -1,18 +1,21 @@
 """The handout: the released notebooks, a wheel to run them with, and a note on installing it."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
+import nbformat
+
 from padgrade import authoring, errors, exercises, judge, student
-from padgrade.building.lessons import sources
+from padgrade.building.lessons import CAPSTONE, START_PAGE, as_text, sources, student_notebook
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
 from padgrade.course.staff_material import require_fit_to_hand_out
 from padgrade.errors import CourseError
-from padgrade.formats import wheel
+from padgrade.formats import identity, wheel
 from padgrade.formats.archives import Files
-from padgrade.formats.cells import language_of
-from padgrade.formats.files import digest, lesson_files, lessons_folder, paths_in, write_whole
+from padgrade.formats.cells import Cell, language_of
+from padgrade.formats.files import digest, lesson_files, paths_in, write_whole
 from padgrade.formats.stored import store, stored
 from padlib.language import LANGUAGES, _, speaking
 
@@ -99,8 +102,8 @@ def _released(course: Course, language: str, said: list[str]) -> Iterator[tuple[
         is_alone = list(files) == [f"{assignment}.ipynb"]
         for name, data in files.items():
             if name in lessons and language_of(read_cells(folder / name)) != language:
-                if _is_unedited(folder / name):
-                    data = lessons[name]
+                if translated := _in_language(folder / name, language):
+                    data = translated
                 else:
                     said.append(f"{assignment}/{name} was edited here, so it keeps its language.")
             place = name if is_alone else f"{assignment}/{name}"
@@ -108,14 +111,35 @@ def _released(course: Course, language: str, said: list[str]) -> Iterator[tuple[
             yield place, data
     if not found:
         raise CourseError(f"Nothing is released in {course.root}. Run: padgrade release")
-    if found >= {f"{path.stem}.ipynb" for path in sources()}:  # the start page links them all
+    if found >= core_lessons():  # the start page links them all
+        del lessons[f"{CAPSTONE}.ipynb"]  # a course hands out its own, or none
+        if f"{CAPSTONE}.ipynb" not in found:
+            lessons[f"{START_PAGE}.ipynb"] = _without_capstone(lessons[f"{START_PAGE}.ipynb"])
         yield from ((name, lessons[name]) for name in lessons.keys() - found)
 
 
-def _is_unedited(path: Path) -> bool:
-    return any(
-        read_cells(path) == read_cells(lessons_folder(each) / path.name) for each in LANGUAGES
-    )
+def core_lessons() -> set[str]:
+    """The files of all but the capstone, which a course may lack or hold back."""
+    return {f"{path.stem}.ipynb" for path in sources() if path.stem != CAPSTONE}
+
+
+def _without_capstone(start_page: bytes) -> bytes:
+    notebook = nbformat.reads(start_page.decode(), as_version=4)
+    for cell in notebook.cells:
+        cell.source = "\n".join(line for line in cell.source.split("\n") if CAPSTONE not in line)
+    return as_text(notebook).encode()
+
+
+def _in_language(path: Path, language: str) -> bytes | None:
+    """A released lesson in another language, unless it has been edited."""
+    cells = read_cells(path)
+    if path.stem == CAPSTONE:
+        source, code = next(s for s in sources() if s.stem == CAPSTONE), identity.course_code(cells)
+        given = {each: as_text(student_notebook(source, each, code)).encode() for each in LANGUAGES}
+    else:
+        given = {each: lesson_files(each)[path.name] for each in LANGUAGES}
+    versions = ([Cell.read(cell) for cell in json.loads(data)["cells"]] for data in given.values())
+    return given[language] if cells in versions else None
 
 
 def _note(wheel_name: str) -> str:

@@ -6,6 +6,7 @@ Each cell of a source has one key, from which its id is made:
     # %% key="setup"                             the imports, after a check that padlib is there
     # %% key="first-figure"                      any other code is a demonstration, never graded
     # %% [markdown] reveals="predict-split"      the answer to that cell's **Predict**, folded
+    # %% identity="student_id"                   where the student types the id that picks a rule
     # %% answer="same_padding"                   an exercise: its rules and its check are added
     # %% [markdown] hints="same_padding"         after each exercise: a numbered list of 2 or 3
     # %% [markdown] written="why_right"          the answer to a question that a person marks
@@ -16,6 +17,7 @@ assignment.
 """
 
 import itertools
+import json
 import re
 import sys
 import textwrap
@@ -34,13 +36,16 @@ from padgrade.course.releasing import worth
 from padgrade.course.steps import ClearAnswers
 from padgrade.errors import CourseError
 from padgrade.exercises.built_in import BUILT_IN
+from padgrade.exercises.personal.rules import PUBLIC_CODE
 from padgrade.formats.cells import FORMAT, KERNEL, mark_as_released
 from padgrade.formats.files import lessons_folder, write_whole
+from padgrade.formats.identity import ID_CELL
 from padgrade.judge.steps import rules
 from padlib import sheet
 from padlib.language import LANGUAGES, _, speaking
 
 START_PAGE = "00_start_here"
+CAPSTONE = "11_your_rule"
 WRITTEN_POINTS = 2
 
 
@@ -54,7 +59,9 @@ def pages() -> list[Path]:
     return sorted((lessons_folder() / "source").glob("[0-9]*.py"))
 
 
-def instructor_notebook(source: Path, language: str = "en") -> NotebookNode:
+def instructor_notebook(
+    source: Path, language: str = "en", course_code: str = PUBLIC_CODE
+) -> NotebookNode:
     """The lesson with its solutions, as nbgrader wants it in `source/`."""
     written = jupytext.read(source, fmt="py:percent").cells
     names = [cell.metadata["answer"] for cell in written if "answer" in cell.metadata]
@@ -63,6 +70,8 @@ def instructor_notebook(source: Path, language: str = "en") -> NotebookNode:
     asking = [cell.metadata["key"] for cell in written if "**Predict.**" in cell.source]
     if asking != [cell.metadata["reveals"] for cell in written if "reveals" in cell.metadata]:
         raise ValueError(f"{source.name} needs one reveals cell after each of {', '.join(asking)}")
+    for cell in (cell for cell in written if cell.metadata.get("key") == "setup"):
+        cell.source = cell.source.replace(f'"{PUBLIC_CODE}"', json.dumps(course_code))
     if language != "en":
         translate(written, source, language)
     with speaking(language):
@@ -76,8 +85,10 @@ def instructor_notebook(source: Path, language: str = "en") -> NotebookNode:
     return notebook
 
 
-def student_notebook(source: Path, language: str = "en") -> NotebookNode:
-    notebook = instructor_notebook(source, language)
+def student_notebook(
+    source: Path, language: str = "en", course_code: str = PUBLIC_CODE
+) -> NotebookNode:
+    notebook = instructor_notebook(source, language, course_code)
     for step in (LockCells, ClearAnswers, ComputeChecksums):
         notebook = step().preprocess(notebook, {})[0]
     mark_as_released(notebook)
@@ -112,6 +123,8 @@ def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
             nbgrader=roles(name, exercise.points, solution=False),
             tags=["raises-exception"],  # so that Run All goes on past it
         )
+    elif "identity" in cell.metadata:
+        yield new("student-id", "code", cell.source, nbgrader=roles(ID_CELL))
     elif name := cell.metadata.get("hints"):
         yield new(f"{name}-hints", "markdown", _folded(name, cell.source))
     elif name := cell.metadata.get("reveals"):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from padgrade.authoring.loading import FOLDER
 from padgrade.building import lessons
+from padgrade.building.handout import language_of_course
 from padgrade.course import settings
 from padgrade.course.folder import CONFIG, SEED, SETTINGS, Course
 from padgrade.course.releasing import require_plain_path
@@ -51,7 +52,7 @@ def minus_zero(x, p):
 """
 
 
-def create(root: Path, language: str = "en") -> Course:
+def create(root: Path, language: str = "en", course_code: str = "") -> Course:
     """A new course with every lesson in `source/`. Nothing is released yet."""
     require_plain_path(root)
     for name in (SETTINGS, SEED, CONFIG, "source", "release", "gradebook.db"):
@@ -60,8 +61,7 @@ def create(root: Path, language: str = "en") -> Course:
                 f"{root} already has {name}, which is left as it is. Use a new folder."
             )
     for source in lessons.sources():
-        path = root / "source" / source.stem / f"{source.stem}.ipynb"
-        write_whole(path, lessons.as_text(lessons.instructor_notebook(source, language)))
+        _write_lesson(source, root / "source" / source.stem, language, course_code)
     (root / "submitted").mkdir(exist_ok=True)
     (root / SEED).touch(mode=0o600)
     (root / SEED).write_text(secrets.token_hex(32) + "\n", encoding="ascii")
@@ -71,3 +71,17 @@ def create(root: Path, language: str = "en") -> Course:
         commented = "".join(f"# {line}\n" if line else "\n" for line in EXAMPLE.splitlines())
         write_whole(root / EXAMPLE_FILE, f"{EXAMPLE_HELP}\n{commented}")
     return Course.open(root)
+
+
+def add_lesson(course: Course, name: str) -> bool:
+    """Put a lesson that the course lacks in `source/`. Returns whether `name` was one."""
+    sources = {source.stem: source for source in lessons.sources()}
+    if is_lacking := name in sources.keys() - course.assignments():
+        _write_lesson(sources[name], course.path("source", name), language_of_course(course))
+    return is_lacking
+
+
+def _write_lesson(source: Path, folder: Path, language: str, course_code: str = "") -> None:
+    """Students see the course code, so it is drawn afresh and owes nothing to the secret seed."""
+    notebook = lessons.instructor_notebook(source, language, course_code or secrets.token_hex(6))
+    write_whole(folder / f"{source.stem}.ipynb", lessons.as_text(notebook))

@@ -21,8 +21,10 @@ from padgrade.judge.outcome import TIME_LIMIT
 from padlib.language import LANGUAGES
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else min(os.cpu_count() or 1, 60)
 PLATFORMS = ["canvas", "moodle", "blackboard"]
+MOST_PAPERS = 2_000
 
 course_option = click.option(
     "--course", "root", type=FOLDER, default=".", help="The course folder; by default, this one."
@@ -43,7 +45,7 @@ courses_language_option = click.option(
 
 
 def output_option(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help=help)
+    return click.option("--output", type=FILE, help=help)
 
 
 def _name(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
@@ -158,6 +160,30 @@ def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | 
     from padgrade.cli import staff
 
     staff.site(folder, root, language, pyodide)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.option("--count", type=click.IntRange(1, MOST_PAPERS), required=True, help="How many.")
+@any_course_option
+@courses_language_option
+def papers(folder: Path, count: int, root: Path | None, language: str | None) -> None:
+    """Write a one-page quiz for each student in DIR, each with other numbers, and a key."""
+    from padgrade.cli import staff
+
+    staff.papers(folder, root, language, count)
+
+
+@main.command()
+@click.argument("assignment", callback=_name)
+@course_option
+@click.option("--student", metavar="ID", required=True, help="The id that they type.")
+@click.option("--output", type=FILE, required=True, help="The notebook to write.")
+def key(assignment: str, root: Path, student: str, output: Path) -> None:
+    """Write one student's notebook with the right answers in it, for office hours."""
+    from padgrade.cli import staff
+
+    staff.key(root, assignment, student, output)
 
 
 @main.command()

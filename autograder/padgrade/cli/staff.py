@@ -11,6 +11,9 @@ import click
 from padgrade.building import new_course
 from padgrade.building.demo import ASSIGNMENT, make_demo
 from padgrade.building.handout import write_handout
+from padgrade.building.key import write_key
+from padgrade.building.lessons import CAPSTONE
+from padgrade.building.papers.writing import KEY, PAPERS, write_papers
 from padgrade.cli import doctor, summary
 from padgrade.cli.terminal import say
 from padgrade.course import releasing
@@ -20,7 +23,7 @@ from padgrade.course.handed_in import Platform
 from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError, suggestion
 from padgrade.formats.files import write_whole
-from padgrade.grading import flags, workers
+from padgrade.grading import flags, results, workers
 from padgrade.grading.gradebook import Ledger, student_id
 from padgrade.grading.marks import StudentMarks, class_marks
 from padgrade.grading.scheduling import Grader
@@ -28,7 +31,7 @@ from padgrade.platforms.gradescope.building import build, needs
 from padgrade.platforms.importing import bring_in
 from padgrade.platforms.layouts import LAYOUTS
 from padgrade.platforms.sheets import GradeSheet
-from padgrade.reports import export, overview
+from padgrade.reports import copies, export, overview
 from padgrade.reports.pages import write_pages
 from padgrade.runner.task import Status
 
@@ -49,12 +52,18 @@ def init(folder: Path, language: str) -> None:
 
 
 def demo(folder: Path, jobs: int) -> None:
-    grade(make_demo(folder).root, ASSIGNMENT, jobs)
+    course = make_demo(folder)
+    grade(course.root, ASSIGNMENT, jobs)
+    if any(course.path("submitted", CAPSTONE, student).is_dir() for student in course.students()):
+        say("")
+        grade(course.root, CAPSTONE, jobs)
 
 
 def release(root: Path, name: str | None, prove: bool = True) -> None:
     course = Course.open(root)
     with _alone(course):
+        if name and new_course.add_lesson(course, name):
+            say(f"Added the lesson {name} to {course.path('source')}")
         for each in [name] if name else course.assignments():
             warnings = releasing.release(course, each, prove)
             say(f"Released {course.path('release', each)}")
@@ -82,6 +91,31 @@ def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | 
     _say_written(folder, course, "a front page, and Python for the browser", said)
     say("Copy the folder to any web host, or serve it from here:")
     say(f"  python -m http.server --directory {shlex.quote(str(folder))}")
+
+
+def papers(folder: Path, root: Path | None, language: str | None, count: int) -> None:
+    with _handing_out(root) as course:
+        said = write_papers(folder, course, language, count)
+    say(f"Wrote {folder / PAPERS}, with a page for each of {count}, and {folder / KEY}, for staff.")
+    say("Open each in a browser and print it, on A4 or Letter, with the papers single-sided.")
+    if not course:
+        say("Anyone with padlib can make these same papers. In a course, they come from its seed.")
+    for line in said:
+        say(line)
+
+
+def key(root: Path, name: str, student: str, output: Path) -> None:
+    assignment = Assignment.open(Course.open(root), name)
+    if not (card := write_key(assignment, student, output)):
+        say(f"Wrote {output}. This notebook's answers are the same for every student.")
+        return
+    say(f"Wrote {output}")
+    for line in card.text().split("\n"):
+        say(line)
+    graded = results.load(assignment, student) if student in assignment.course.students() else {}
+    for own in (each.result.own for each in graded.values()):
+        if own and own.rule != card.rule:
+            say(f"Their work was graded by another rule, that of the id in it: {own.student_id}")
 
 
 @contextlib.contextmanager
@@ -131,6 +165,7 @@ def grade(
         if handed_in := not all(student.is_missing for student in everyone):
             write_pages(assignment, everyone)
             summary.show(name, everyone, ran, overview.moves(assignment, everyone))
+            summary.alike(copies.find(assignment, everyone))
         else:
             place = assignment.path("submitted", "STUDENT")
             say(f"Nothing has been handed in. Give a download with --from, or put work in {place}")

@@ -12,10 +12,12 @@ from rich.progress import MofNCompleteColumn, Progress
 from padgrade.cli.terminal import printable, say
 from padgrade.grading.marks import StudentMarks
 from padgrade.reports import causes, overview
+from padgrade.reports.copies import Circle
 from padgrade.runner.task import Status
 from padlib.drawing.canvas import count
 
 MOST_ROWS, MOST_COLUMNS = 40, 8  # a larger class is easier to read in the report
+MOST_ALIKE = 5
 
 
 @contextlib.contextmanager
@@ -58,6 +60,15 @@ def show(assignment: str, everyone: list[StudentMarks], ran: int, moves: list[st
     section("Needs a look", (_line(student, notes) for student, notes in doubtful if notes))
     missing = [student.label for student in everyone if student.is_missing]
     section("Missing", [overview.listed(missing)] if missing else [])
+
+
+def alike(circles: list[Circle]) -> None:
+    lines = [
+        f"{overview.listed([s.id for s in each.students], 8)}: {overview.listed(each.questions, 4)}"
+        for each in circles
+    ]
+    more = [f"and {len(lines) - MOST_ALIKE} more"] if len(lines) > MOST_ALIKE else []
+    section("Answers that are alike, side by side in the report", lines[:MOST_ALIKE] + more)
 
 
 def _line(student: StudentMarks, notes: list[str]) -> str:

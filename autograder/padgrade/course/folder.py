@@ -25,6 +25,7 @@ from padgrade.exercises.built_in import BUILT_IN
 from padgrade.formats import checks
 from padgrade.formats.archives import is_clutter
 from padgrade.formats.cells import Cell
+from padgrade.formats.files import lessons_folder
 from padgrade.formats.text import read_text
 
 SETTINGS, SEED, CONFIG = "course.toml", "secret_seed", "nbgrader_config.py"
@@ -66,10 +67,11 @@ class Course:
         for name, policy in self.settings.policies.items():
             if name not in known and not policy.lessons:
                 advice = f"{suggestion(name, known)} To make a new one, list its lessons."
-                problem = f"there is no assignment {name}. {advice}"
+                problem = f"there is no assignment {name}. {_how_to_add(name) or advice}"
                 self.settings.refuse(("assignments", name), problem)
             for lesson in set(policy.lessons) - set(known):
-                problem = f"there is no lesson {lesson}. {suggestion(lesson, known)}"
+                advice = _how_to_add(lesson) or suggestion(lesson, known)
+                problem = f"there is no lesson {lesson}. {advice}"
                 self.settings.refuse(("assignments", name, "lessons"), problem)
 
     def path(self, step: str, assignment: str = ".", student: str = ".") -> Path:
@@ -82,9 +84,10 @@ class Course:
 
     def require(self, assignment: str) -> None:
         if assignment not in (known := self.assignments()):
+            adding = f"To add that lesson, run: padgrade release {assignment}"
             raise CourseError(
                 f"There is no assignment {assignment!r} in {self.path('source')}. "
-                + suggestion(assignment, known)
+                + (adding if _is_lesson(assignment) else suggestion(assignment, known))
             )
 
     def own_exercises(self) -> Own:
@@ -142,6 +145,15 @@ class Course:
                 f"The gradebook could not be used: {cause}. Nothing is lost. "
                 "Close other programs that have it open, check the disk, and run this again."
             ) from None
+
+
+def _is_lesson(name: str) -> bool:
+    return name in (path.stem for path in lessons_folder().glob("*.ipynb") if path.stem[:2] != "00")
+
+
+def _how_to_add(name: str) -> str:
+    words = f"To add that lesson, take it out of this file while you run: padgrade release {name}"
+    return words if _is_lesson(name) else ""
 
 
 def _folders(parent: Path) -> list[str]:

@@ -12,6 +12,7 @@ from padgrade.exercises.built_in import BUILT_IN
 from padgrade.formats.cells import Notebooks
 from padgrade.formats.stored import store, stored
 from padgrade.judge.verdict import State, Verdict
+from padgrade.runner.personal import personal_tests
 from padgrade.runner.task import Result, Task, grade_files
 from padlib.language import speaking
 
@@ -51,7 +52,11 @@ def _graded(assignment: Assignment, task: Task, step: str) -> dict[str, Result]:
     for name in (f"{notebook}.ipynb" for notebook in masters):
         with contextlib.suppress(FileNotFoundError):
             files[name] = (assignment.course.path(step, assignment.name) / name).read_bytes()
-    return grade_files(files, replace(task, masters=masters, unproven={}), masters)
+    graded = grade_files(files, replace(task, masters=masters, unproven={}), masters)
+    for result in graded.values():  # lesson 11 has no one solution; padlib's own tests prove it
+        for test in personal_tests(result.cells):
+            del result.verdicts[test.grade_id]
+    return graded
 
 
 def _faults(solved: Result) -> Iterator[str]:

@@ -16,9 +16,11 @@ from padgrade.course.markers import Markers
 from padgrade.course.reshaping import reshape
 from padgrade.errors import CourseError, suggestion
 from padgrade.exercises.built_in import BUILT_IN
-from padgrade.formats import checks
+from padgrade.exercises.personal.rules import PUBLIC_CODE
+from padgrade.formats import checks, identity
 from padgrade.formats.cells import Cell, Notebooks, language_of, mark_as_released
 from padgrade.formats.files import paths_in, write_whole
+from padgrade.runner.personal import personal_tests
 from padgrade.runner.withholding import checks_of_nothing
 from padlib.language import ngettext, speaking
 
@@ -89,6 +91,11 @@ def _warnings(course: Course, assignment: str, notebooks: Notebooks) -> Iterator
                 )
             if cell.exercise in own:
                 yield from _weaknesses(read_key(own[cell.exercise]))
+        if personal_tests(cells) and identity.course_code(cells) in ("", PUBLIC_CODE):
+            yield (
+                f"{path} has no course code of its own, so its rules are the same as in the public "
+                'lesson. In its first code cell, set course_code = "any text", and release again.'
+            )
         tested = {cell.exercise for cell in cells}
         for name in {
             n for c in cells if c.is_code for n in checks.named(c.source)

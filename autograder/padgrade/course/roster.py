@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from padgrade.course.settings import Settings
 from padgrade.errors import CourseError
+from padgrade.exercises.personal.rules import ids_in
 from padgrade.formats.files import safe_name
-from padgrade.formats.table import Table, loosely
+from padgrade.formats.table import Row, Table, loosely
 
 # Blackboard's downloads know students by "Username", and Canvas's by "ID".
 IDS = ["Username", "ID", "Student ID", "Student number", "User ID", "Login", "學號", "学号"]
 IDS.append("Student")  # last, since on Canvas it holds the name
 NAMES = ["Name", "Full name", "Student name", "姓名", "Student"]
+AN_ID = re.compile(r"(?i)(^|[ _]|student|user|net)id\b|login|username|number|e-?mail|[學学][號号]")
 NO_GROUP = {"", "-", "–", "—", "?", "none", "n/a", "na", "tbd", "無"}
 
 
@@ -81,6 +83,21 @@ def read_roster(settings: Settings) -> dict[str, str]:
     return {student.id: student.name for student in _enrolled(table)} if table else {}
 
 
+def read_ids(settings: Settings) -> dict[str, set[str]]:
+    """Every id that the roster gives a student, by each of the `spellings` of their folder."""
+    if not (table := _table(settings)):
+        return {}
+    headings = table.rows[0]
+    columns = [i for i in range(len(headings)) if AN_ID.search(headings.text(i))]
+    found: dict[str, set[str]] = {}
+    for student, row in _with_rows(table):
+        texts = [student.id, *map(row.text, columns)]
+        ids = {id for text in texts for id in ids_in(text)}
+        for way in spellings(student.id) - {"/"}:
+            found.setdefault(way, set()).update(ids)
+    return found
+
+
 def read_groups(settings: Settings) -> Groups:
     table = _table(settings)
     return Groups(_enrolled(table), table.column("Identifier") is None) if table else Groups()
@@ -98,6 +115,10 @@ def _table(settings: Settings) -> Table | None:
 
 
 def _enrolled(table: Table) -> list[Enrolled]:
+    return [student for student, _row in _with_rows(table)]
+
+
+def _with_rows(table: Table) -> list[tuple[Enrolled, Row]]:
     ids, names, rows = table.column(*IDS), table.column(*NAMES), table.rows[1:]
     if table.column("Identifier") is not None:  # Moodle's downloads know students by name
         ids = table.column("Full name")
@@ -109,15 +130,12 @@ def _enrolled(table: Table) -> list[Enrolled]:
         [names] if names is not None else [table.column("First name"), table.column("Last name")]
     )
     group = table.column("Group")
-    return [
-        Enrolled(
-            safe_name(row.text(ids)),
-            " ".join(row.text(i) for i in parts if i != ids).strip(),
-            row.text(group),
-        )
-        for row in rows
-        if row.text(ids)
-    ]
+
+    def enrolled(row: Row) -> Enrolled:
+        name = " ".join(row.text(i) for i in parts if i != ids).strip()
+        return Enrolled(safe_name(row.text(ids)), name, row.text(group))
+
+    return [(enrolled(row), row) for row in rows if row.text(ids)]
 
 
 def mentioned(ids: Iterable[str], text: str) -> list[str]:

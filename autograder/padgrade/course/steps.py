@@ -14,10 +14,11 @@ from padgrade.course.folder import SETTINGS, Course
 from padgrade.exercises.built_in import BUILT_IN
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell
+from padgrade.formats.identity import ID_CELL
 
 
 class ClearAnswers(preprocessors.ClearSolutions):  # type: ignore[misc]
-    """nbgrader's step, but a formula becomes an empty string, where nbgrader's stub would raise."""
+    """nbgrader's step, but a formula or an id becomes an empty string, which does not raise."""
 
     def preprocess_cell(
         self, cell: NotebookNode, resources: Any, cell_index: int
@@ -27,6 +28,9 @@ class ClearAnswers(preprocessors.ClearSolutions):  # type: ignore[misc]
         cell, resources = super().preprocess_cell(cell, resources, cell_index)
         if steps:
             stub = f'{steps[0]} = ""  # YOUR FORMULA, between the quotes'
+            cell.source = cell.source.replace(self.code_stub["python"], stub)
+        elif Cell.read(cell).grade_id == ID_CELL:
+            stub = 'student_id = ""  # YOUR STUDENT ID, between the quotes'
             cell.source = cell.source.replace(self.code_stub["python"], stub)
         return cell, resources
 

@@ -1,4 +1,7 @@
-"""Every exercise of the lessons, by name, in the order in which they are taught."""
+"""Every exercise of the lessons, by name, in the order in which they are taught.
+
+Lesson 11's are here for its sample rule. `lessons_for` puts a student's own in their place.
+"""
 
 from padgrade.authoring.model import Exercise
 from padgrade.exercises import (
@@ -11,10 +14,16 @@ from padgrade.exercises import (
     sizes,
     totals,
 )
+from padgrade.exercises.personal.exercises import exercises_for
+from padgrade.exercises.personal.rules import SAMPLE, Rule
 
 BUILT_IN: dict[str, Exercise] = {
     value.name: value
     for module in (sizes, totals, padding, convolutions, pooling, dilation, gradients, networks)
     for value in vars(module).values()
     if isinstance(value, Exercise)
-}
+} | exercises_for(SAMPLE)
+
+
+def lessons_for(rule: Rule) -> dict[str, Exercise]:
+    return BUILT_IN | exercises_for(rule)

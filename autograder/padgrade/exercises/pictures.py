@@ -46,7 +46,7 @@ def starts(result: Sequence[int], n: int, k: int, s: int) -> tuple[str, Strip]:
 
 @strips
 def window_count(result: int, n: int, k: int, s: int, p: int = 0) -> tuple[str, Strip]:
-    return _windows(result), Strip(n, p, p, k, range(-p, result * s - p, s))
+    return window_words(result), Strip(n, p, p, k, range(-p, result * s - p, s))
 
 
 @strips
@@ -61,10 +61,10 @@ def block_count(result: int, n: int, s: int) -> tuple[str, Strip]:
 
 @strips
 def dilated_count(result: int, n: int, k: int, s: int, d: int) -> tuple[str, Strip]:
-    return _windows(result), Strip(n, k=k, starts=range(0, result * s, s), d=d)
+    return window_words(result), Strip(n, k=k, starts=range(0, result * s, s), d=d)
 
 
-def _padded(
+def padded(
     padding: str, n: int, k: int, s: int, before: int, after: int, d: int = 1
 ) -> tuple[str, Strip]:
     """A padded strip, and what `padding`, which names its amounts, leads to."""
@@ -80,7 +80,7 @@ def _padded(
 
 @strips
 def total(result: int, n: int, k: int, s: int) -> tuple[str, Strip]:
-    return _padded(_("a total of {total}").format(total=result), n, k, s, 0, result)
+    return padded(_("a total of {total}").format(total=result), n, k, s, 0, result)
 
 
 @strips
@@ -92,7 +92,7 @@ def split(result: Sequence[int], total: int) -> tuple[str, Strip]:
 @strips
 def padding(result: Sequence[int], n: int, k: int, s: int, d: int = 1) -> tuple[str, Strip]:
     before, after = result
-    return _padded(f"({before}, {after})", n, k, s, before, after, d)
+    return padded(f"({before}, {after})", n, k, s, before, after, d)
 
 
 def number_line(case: Case, yours: Any, right: Any) -> str:
@@ -139,7 +139,7 @@ def total_at(window: Callable[..., Case]) -> Picture:
     return lambda case, yours, right: total(window(*case), yours, right)
 
 
-def _windows(count: int) -> str:
+def window_words(count: int) -> str:
     return ngettext("{count} window", "{count} windows", count).format(count=count)
 
 

@@ -24,6 +24,7 @@ class Cause(StrEnum):
     NO_EXERCISE = auto()
     SOLUTION_FAILS = auto()
     LIMIT = auto()
+    NO_ID = auto()
 
 
 class Note(NamedTuple):

@@ -10,6 +10,7 @@ from markupsafe import escape
 from padgrade.course.assignments import Assignment
 from padgrade.formats.cells import Cell, CellType, as_file
 from padgrade.formats.files import write_whole
+from padgrade.formats.identity import shows_the_rule
 from padgrade.formats.prose import typeset
 from padgrade.grading.results import StoredResult
 from padlib.language import speaking
@@ -44,6 +45,8 @@ def _shown(cell: Cell, stored: StoredResult) -> Cell:
         cell.source = re.sub(r"<(?=[A-Za-z/!?])", "< ", cell.source)
         # And a link to anything else, such as javascript:, is no longer a link.
         cell.source = re.sub(r"\](\(|:)(?!\s*(https?|attachment):)", r"] \1", cell.source)
+    if (own := stored.result.own) and shows_the_rule(cell):
+        cell.outputs = [own.card.as_output()]
     if (points := stored.points.get(cell.grade_id)) is None:
         return cell
     cell.metadata = cell.metadata | {"nbgrader": cell.metadata["nbgrader"] | {"points": points}}

@@ -9,7 +9,7 @@ from padgrade.course.handed_in import ANONYMOUS, Origin, Platform, Submission, W
 from padgrade.course.roster import read_groups, read_roster, spellings
 from padgrade.formats.cells import Role
 from padgrade.formats.notes import Cause, Note, Weight, doubt, remark
-from padgrade.grading import flags, groups, results
+from padgrade.grading import flags, groups, own_rules, results
 from padgrade.grading.deadlines import timing
 from padgrade.grading.gradebook import Entered, Ledger, Rows, student_id
 from padgrade.grading.lateness import Lateness
@@ -50,7 +50,10 @@ class NotebookMarks:
         scores = [mark.score for mark in self.marks if mark.score is not None]
         is_withheld = any(v.state is State.WITHHELD for v in self.result.verdicts.values())
         is_in_doubt = is_withheld or self.result.status is Status.REVIEW
-        if not self.result.ran or (is_in_doubt and not scores):
+        lacks_id = any(
+            n.cause is Cause.NO_ID and n.weight is Weight.DOUBT for n in self.result.notes
+        )
+        if not self.result.ran or (is_in_doubt and not scores) or (lacks_id and not any(scores)):
             return None
         return round(sum(scores, 0.0), 4)
 
@@ -192,6 +195,7 @@ def class_marks(assignment: Assignment) -> list[StudentMarks]:
         return _student_marks(assignment, folder, held[student_id(folder)], partners)
 
     everyone = groups.share(read_groups(course.settings), everyone, as_joint_work)
+    own_rules.flag(course.settings, everyone)
     flags.clear_resolved(assignment, everyone)
     return sorted(everyone, key=lambda student: student.id)
 

@@ -1,5 +1,6 @@
 """Judge a line of the derivation, by evaluating the student's formula on a grid of integers."""
 
+import functools
 import itertools
 from dataclasses import replace
 from fractions import Fraction
@@ -27,7 +28,9 @@ class Subject(NamedTuple):
 SUBJECTS = {
     "p_i": Subject("p", N_("the total padding, p")),
     "n_i": Subject("n", N_("the input's length, n")),
+    "n_o": Subject("n_o", N_("the number of outputs, n_o")),
     r"\text{windows}": Subject("n_o", N_("the number of windows")),
+    r"\text{before}": Subject("before", N_("the padding before the input")),
 }
 
 
@@ -108,10 +111,7 @@ def _judge_answer(key: Key, formula: Formula, line: Line) -> Verdict:
         advice = _("It uses {symbols}. {rules}").format(symbols=used, rules=rules(formula))
         return Verdict(key.name, _("not in the form asked for"), advice=advice, latex=latex)
 
-    def values(case: Case) -> dict[str, int]:
-        derived = {n: v for n, v in formula.derived(*case).items() if n in formula.symbols}
-        return dict(zip(key.parameters, case, strict=True)) | derived
-
+    values = functools.partial(_values, key, formula)
     results = [_evaluate(tree, values(case)) for case in key.cases]
 
     def counterexample(_key: Key, place: int, _outcome: Outcome) -> str:
@@ -140,6 +140,17 @@ def _judge_answer(key: Key, formula: Formula, line: Line) -> Verdict:
         verdict = explain_formula(verdict, key, outcomes, line.sides[-1].text, part)
     headline = verdict.headline if verdict.share == 1 else _("this step is false")
     return replace(verdict, headline=headline, latex=latex)
+
+
+def outcomes_of(key: Key, formula: Formula, typed: str) -> list[Outcome]:
+    """What a step gives on each case. It must be one that `judge_step` could compare."""
+    tree = read_line(typed, SUBJECTS[formula.subject].symbol).sides[-1].tree
+    return [_outcome(_evaluate(tree, _values(key, formula, case))) for case in key.cases]
+
+
+def _values(key: Key, formula: Formula, case: Case) -> dict[str, int]:
+    derived = {n: v for n, v in formula.derived(*case).items() if n in formula.symbols}
+    return dict(zip(key.parameters, case, strict=True)) | derived
 
 
 def _symbols(*sides: Side) -> set[str]:

@@ -23,6 +23,10 @@ CURES = {
     Cause.SOLUTION_FAILS: (
         "padgrade release says why. Mend the test or the solution, then release and grade again."
     ),
+    Cause.NO_ID: (
+        "Ask which id they worked with, type it into their notebook in submitted/, and grade "
+        "again. Or enter marks in formgrader."
+    ),
 }
 
 

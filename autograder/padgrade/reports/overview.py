@@ -8,10 +8,11 @@ from padgrade.course.handed_in import Platform
 from padgrade.course.roster import read_groups, read_roster, spellings
 from padgrade.errors import suggestion
 from padgrade.exercises.catalogue import CATALOGUE
+from padgrade.exercises.personal.mistakes import WORDS as OWN_RULE
 from padgrade.formats.files import paths_in
 from padgrade.formats.notes import Cause
 from padgrade.formats.stored import store, stored
-from padgrade.grading import groups, results
+from padgrade.grading import groups, own_rules, results
 from padgrade.grading.marks import StudentMarks
 from padgrade.judge.verdict import Found, State, Verdict
 from padgrade.runner.task import Status
@@ -70,6 +71,8 @@ def _causes(verdict: Verdict) -> list[str]:
 
 
 def _place(verdict: Verdict) -> str:
+    if verdict.mistake in OWN_RULE:
+        return f"lesson 11, {OWN_RULE[verdict.mistake][0]}"
     if verdict.mistake not in CATALOGUE:
         return f"exercise {verdict.name}"
     lesson, section, _explanation = CATALOGUE[verdict.mistake]
@@ -155,6 +158,7 @@ def loose_ends(assignment: Assignment, everyone: list[StudentMarks]) -> Iterator
     if sharing := [f"{s.id} ({s.group})" for s in everyone if s.group and not s.has_files]:
         yield f"Given the mark of their group on the roster: {listed(sharing)}."
     yield from groups.loose_ends(read_groups(course.settings), everyone)
+    yield from own_rules.loose_ends(course.settings, everyone)
     names = [name for s in everyone for name in (s.id, s.origin.key, *s.known_as) if name]
     for student in sorted(policy.extensions.keys() - names):
         yield f"course.toml gives {student} an extension, but there is no such student. " + (

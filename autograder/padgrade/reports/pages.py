@@ -17,7 +17,7 @@ from padgrade.formats.files import write_whole
 from padgrade.formats.prose import markdown, typeset
 from padgrade.grading.marks import Mark, StudentMarks
 from padgrade.judge.verdict import with_code
-from padgrade.reports import causes, overview
+from padgrade.reports import causes, copies, overview
 from padgrade.runner.task import Status
 from padlib.language import speaking
 
@@ -122,6 +122,7 @@ def _facts(assignment: Assignment, everyone: list[StudentMarks]) -> dict[str, An
         "spread": [(most * step / steps, bins.count(step)) for step in range(steps + 1)],
         "rates": {name: Rates.of(own) for name, own in marks.items() if own},
         "mistakes": overview.mistakes(everyone),
+        "copies": copies.find(assignment, everyone),
         "held_up": causes.held_up(everyone),
         "doubtful": overview.need_a_look(everyone),
         "others": list(filter(causes.other_notes, overview.need_a_look(everyone))),

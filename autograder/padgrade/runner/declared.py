@@ -6,15 +6,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from padgrade.authoring.keys import Key
+from padgrade.exercises.personal.exercises import Personal
 from padgrade.formats import code, names
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Note, doubt
 from padgrade.judge.diagnosis.explaining import explain, needs_explaining
 from padgrade.judge.diagnosis.lab import Lab
 from padgrade.judge.judging import judge
+from padgrade.judge.lookalikes import Choice, fitting
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.stand_ins import Recorded
-from padgrade.judge.steps import judge_step
+from padgrade.judge.steps import judge_step, outcomes_of
 from padgrade.judge.verdict import State, Trick, Verdict, not_attempted
 from padgrade.runner.experiments import RemoteBench
 from padgrade.runner.marked import Marked, Outputs
@@ -30,6 +32,7 @@ class Attempt(NamedTuple):
     trouble: Trouble | None = None
     outcomes: Sequence[Outcome] = ()
     setting: Call | None = None
+    typed: str = ""  # a step's text
 
 
 class Exercises:
@@ -47,7 +50,7 @@ class Exercises:
         for cell in cells:
             if not cell.is_test:
                 self.outputs.keep(cell, list(self._run(cell.source)))
-            elif cell.exercise:
+            elif cell.exercise in self.keys:
                 self._enter(cell, self._judge(cell))
 
         # An answer, a second try or a helper may be in a cell below its test.
@@ -57,6 +60,7 @@ class Exercises:
             if first and below and _may_be_mended(first, below):
                 self._retry(cell, first)
         self.marked.notes += self._doubts()
+        self.marked.fits = dict(self._other_rules())
         self._diagnose(cells, [cell for cell in every_cell if cell.is_demo])
         return self.marked
 
@@ -68,7 +72,7 @@ class Exercises:
         """This comes last, so that nothing that it does can reach a mark."""
         own, sources = answers(cells), [cell.source for cell in reversed(cells) if not cell.is_test]
         sound = [each.name for each in self.marked.verdicts.values() if each.share == 1]
-        for test, (verdict, trouble, outcomes, setting) in self.attempts.items():
+        for test, (verdict, trouble, outcomes, setting, _typed) in self.attempts.items():
             if setting and not trouble and needs_explaining(verdict):
                 naming = [c.source for c in own.get(test, []) if c.defines(verdict.name)]
                 bench, key = RemoteBench(self.process, setting), self.keys[verdict.name]
@@ -101,7 +105,8 @@ class Exercises:
         if not found.defined:
             return Attempt(self._undefined(key.name), found.trouble)
         if key.formula:
-            return Attempt(judge_step(key, key.formula, found.text), found.trouble)
+            verdict = judge_step(key, key.formula, found.text)
+            return Attempt(verdict, found.trouble, typed=found.text or "")
         attempt = self._following_through(key, self._before(cell))
         return attempt._replace(trouble=attempt.trouble or found.trouble)
 
@@ -148,6 +153,14 @@ class Exercises:
         above = itertools.takewhile(lambda item: item[0] != cell.grade_id, judged)
         others = (verdict for _id, verdict in above if verdict.name != cell.exercise)
         return {v.name: v for v in others if not self.keys[v.name].formula}
+
+    def _other_rules(self) -> Iterator[tuple[str, list[Choice]]]:
+        """For each wrong answer to lesson 11, the rules that it would be right for."""
+        for verdict, _trouble, outcomes, _setting, typed in self.attempts.values():
+            key = self.keys[verdict.name]
+            if isinstance(key.lesson, Personal) and verdict.groups and verdict.share < 1:
+                given = outcomes_of(key, key.formula, typed) if key.formula else outcomes
+                yield key.name, fitting(key, key.lesson, given)
 
     def _doubts(self) -> Iterator[Note]:
         for verdict in self.marked.verdicts.values():

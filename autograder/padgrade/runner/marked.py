@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from padgrade.formats.cells import Cell, Json
 from padgrade.formats.notes import Note
+from padgrade.judge.lookalikes import Choice
 from padgrade.judge.verdict import Verdict
 from padgrade.runner.protocol import Ran, Trouble
 
@@ -18,6 +19,7 @@ class Marked:
     verdicts: Verdicts = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
     troubles: dict[str, Trouble] = field(default_factory=dict)  # that reached a test which failed
+    fits: dict[str, list[Choice]] = field(default_factory=dict)  # rules that wrong answers suit
 
     def enter(self, test: Cell, verdict: Verdict, trouble: Trouble | None) -> None:
         self.verdicts[test.grade_id] = verdict

@@ -7,7 +7,7 @@ import pickle
 import re
 import zlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from pathlib import Path
 
@@ -15,14 +15,17 @@ from pathvalidate import is_valid_filepath
 
 import padlib
 from padgrade import authoring, exercises, formats, judge, runner, sandbox, student, submission
-from padgrade.authoring.keys import Registry
+from padgrade.authoring.keys import Key, Registry
+from padgrade.exercises.personal.exercises import exercises_for
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, Notebooks, language_of
 from padgrade.formats.notes import Note, Weight, doubt, remark
+from padgrade.judge.lookalikes import lookalike
 from padgrade.runner.marked import Verdicts
 from padgrade.runner.marking import mark
+from padgrade.runner.personal import Own, own_rule, personal_tests
 from padgrade.runner.process import CannotRun, StudentProcess
-from padgrade.runner.withholding import withhold
+from padgrade.runner.withholding import withhold, withhold_for_want_of_id
 from padgrade.sandbox import confinement
 from padgrade.sandbox.watch import MOST_MEMORY
 from padgrade.submission.finding import Found, find
@@ -90,6 +93,7 @@ class Result:
     cells: list[Cell] = field(default_factory=list)  # as they were run
     language: str = "en"  # of the notebook, and so of the verdicts
     beside: dict[str, int] = field(default_factory=dict)  # a checksum of each file that it names
+    own: Own | None = None  # in lesson 11
 
     @property
     def ran(self) -> bool:
@@ -143,7 +147,9 @@ def _grade(found: Found | Note | None, task: Task, name: str) -> Result:
         return unreadable(found, language_of(task.masters[name]))
 
     cells, files = found.rebuilt.cells, _placeable(found.beside, task.files)
-    keys = {c.exercise: task.exercises.key(c.exercise, task.seed) for c in cells if c.exercise}
+    own, held = own_rule(task.masters[name], found)
+    ruleless = [] if own else personal_tests(cells)
+    keys = _keys([cell for cell in cells if cell.exercise and cell not in ruleless], task, own)
     process = StudentProcess(files, task.course, task.timeout, task.memory)
     with contextlib.closing(process), speaking(found.language):
         try:
@@ -151,11 +157,21 @@ def _grade(found: Found | Note | None, task: Task, name: str) -> Result:
         except CannotRun as cause:
             return not_graded(cause)
         not_received, unproven = found.rebuilt.not_received, task.unproven.get(name, [])
-        held = withhold(marked, cells, not_received, unproven, task.exercises.lessons)
+        held += withhold(marked, cells, not_received, unproven, task.exercises.lessons)
+        held += [withhold_for_want_of_id(marked, ruleless)] if ruleless else []
     notes = [*held, *found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside)]
     text = "\n".join(cell.source for cell in cells)
     named = {name: zlib.crc32(data) for name, data in files.items() if is_named(name, text)}
-    return Result(Ending.RAN, notes + marked.notes, marked.verdicts, cells, found.language, named)
+    notes += marked.notes
+    own = own and replace(own, lookalike=lookalike(own.rule, marked.fits))
+    return Result(Ending.RAN, notes, marked.verdicts, cells, found.language, named, own)
+
+
+def _keys(tests: list[Cell], task: Task, own: Own | None) -> dict[str, Key]:
+    known = task.exercises
+    if own:
+        known = replace(known, lessons={**known.lessons, **exercises_for(own.rule)})
+    return {test.exercise: known.key(test.exercise, task.seed) for test in tests}
 
 
 def is_named(file: str, text: str) -> bool:

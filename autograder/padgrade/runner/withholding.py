@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, answers
-from padgrade.formats.notes import Cause, Note, doubt
+from padgrade.formats.notes import Cause, Note, doubt, shared_doubt
 from padgrade.judge.verdict import State, Verdict
 from padgrade.runner.marked import Marked
 from padgrade.runner.protocol import Trouble
@@ -32,6 +32,10 @@ WORDS = {
     Cause.SOLUTION_FAILS: (
         "the instructor's own solution fails the test {}",
         N_("The test itself may be at fault."),
+    ),
+    Cause.NO_ID: (
+        N_("it has no student id, and so no rule to be graded by"),
+        N_("Your notebook has no student id, so it is not known which rule is yours."),
     ),
 }
 
@@ -73,6 +77,13 @@ def withhold(
         doubt(WORDS[cause][0], what)._replace(cause=cause, holds=tuple(ids))
         for (cause, what), ids in held.items()
     ]
+
+
+def withhold_for_want_of_id(marked: Marked, tests: list[Cell]) -> Note:
+    """Lesson 11's tests, which were not run."""
+    marked.verdicts |= {test.grade_id: _in_doubt(test, None, Cause.NO_ID) for test in tests}
+    ids = tuple(test.grade_id for test in tests)
+    return shared_doubt(WORDS[Cause.NO_ID][0])._replace(cause=Cause.NO_ID, holds=ids)
 
 
 def _in_doubt(test: Cell, verdict: Verdict | None, cause: Cause) -> Verdict:

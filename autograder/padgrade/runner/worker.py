@@ -119,7 +119,7 @@ def new_shell() -> Shell:
         shell.register_magic_function(ignore, magic_name=magic)
     # %run loads jsonschema for a notebook, and that spends seconds on this optional parser.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    vars(padgrade).update(check=shell.check, progress=ignore, use_examples=ignore)
+    vars(padgrade).update(dict.fromkeys(padgrade.__all__, ignore), check=shell.check)
     return shell
 
 

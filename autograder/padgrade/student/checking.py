@@ -1,6 +1,7 @@
 """`check` and `progress`: try answers inside the student's own notebook, and show how they did."""
 
 import copy
+import functools
 import html
 import os
 import sys
@@ -12,7 +13,9 @@ from typing import Any
 from padgrade.authoring.keys import Key, Registry, read_key
 from padgrade.authoring.timing import time_limit
 from padgrade.errors import CourseError
-from padgrade.exercises.built_in import BUILT_IN
+from padgrade.exercises.built_in import BUILT_IN, lessons_for
+from padgrade.exercises.personal.exercises import Personal
+from padgrade.exercises.personal.rules import SAMPLE, Rule
 from padgrade.judge.calling import call, changed_arguments
 from padgrade.judge.diagnosis.explaining import needs_explaining
 from padgrade.judge.diagnosis.outside import overwriting
@@ -21,7 +24,7 @@ from padgrade.judge.judging import judge
 from padgrade.judge.outcome import TIME_LIMIT, Kind, Outcome
 from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import Verdict, did_not_finish, not_attempted
-from padgrade.student import history, progress_table, running_on, untried
+from padgrade.student import history, own_rule, progress_table, running_on, untried
 from padgrade.student.diagnosing import diagnosed
 from padgrade.student.flood import limit_printing
 from padlib.language import _
@@ -75,8 +78,10 @@ def check(exercise: Any, answer: Any = _UNSET) -> None:
         named = (each for each in names if variables.get(each, _UNSET) is exercise)
         name = next(named, getattr(exercise, "__name__", exercise))
         answer = answer if name is exercise else exercise
-    key = _key(name)
-    _report(checked(key, variables.get(name, _UNSET) if answer is _UNSET else answer))
+    rule = _rule(variables)
+    key = _key(name, rule or SAMPLE)
+    answer = variables.get(name, _UNSET) if answer is _UNSET else answer
+    _report(_lacking_rule(key, rule) or checked(key, answer))
 
 
 def checked(key: Key, answer: Any) -> Verdict:
@@ -88,7 +93,9 @@ def checked(key: Key, answer: Any) -> Verdict:
     if not (calls.outcomes and needs_explaining(verdict) and _is_read()):
         return verdict
     cells = _shell().history_manager.input_hist_raw[::-1] if _shell() else []
-    return diagnosed(verdict, key, answer, calls.outcomes, cells, _is_right)
+    rule = key.lesson.rule if isinstance(key.lesson, Personal) else SAMPLE
+    is_right = functools.partial(_is_right, rule)
+    return diagnosed(verdict, key, answer, calls.outcomes, cells, lessons_for(rule), is_right)
 
 
 def progress(*names: str) -> None:
@@ -101,15 +108,17 @@ def progress(*names: str) -> None:
     0 of 3 points.
     Next: go back to total_if_remainder. Its check shows what fails, and it has hints.
     """
+    variables, tried = _callers_variables(), []
+    rule = _rule(variables)
     try:
-        keys = [_key(name) for name in names or [""]]
+        keys = [_key(name, rule or SAMPLE) for name in names or [""]]
     except CheckFailed as unknown:
         print(unknown)
         return
-    variables, tried = _callers_variables(), []
     for key in keys:
+        answer = variables.get(key.name, _UNSET)
         try:
-            tried.append((key, _try(key, variables.get(key.name, _UNSET), _Calls())))
+            tried.append((key, _lacking_rule(key, rule) or _try(key, answer, _Calls())))
         except KeyboardInterrupt:
             tried.append((key, did_not_finish(key.name)))
     if _in_notebook():
@@ -135,8 +144,21 @@ def _callers_variables() -> dict[str, Any]:
     return {**caller.f_globals, **caller.f_locals}
 
 
-def _key(name: object) -> Key:
-    known = Registry(BUILT_IN, _given)
+def _rule(variables: dict[str, Any]) -> Rule | None:
+    """The sample's answers are public, so it is no rule to be graded by."""
+    rule = own_rule.rule_in(variables)
+    return None if rule == SAMPLE and not _is_read() else rule
+
+
+def _lacking_rule(key: Key, rule: Rule | None) -> Verdict | None:
+    if rule or not isinstance(key.lesson, Personal):
+        return None
+    verdict = not_attempted(key.name, own_rule.type_your_id())
+    return replace(verdict, headline=_("waiting for your student id"))
+
+
+def _key(name: object, rule: Rule) -> Key:
+    known = Registry(lessons_for(rule), _given)
     if isinstance(name, str) and name not in known:
         known = Registry(BUILT_IN, _given | _in_this_course(name))
     if isinstance(name, str) and name in known:
@@ -161,8 +183,8 @@ def _in_this_course(name: str) -> dict[str, str]:
     return {}
 
 
-def _is_right(name: str, answer: Any) -> bool:
-    return _try(_key(name), answer, _Calls()).share == 1
+def _is_right(rule: Rule, name: str, answer: Any) -> bool:
+    return _try(_key(name, rule), answer, _Calls()).share == 1
 
 
 def _try(key: Key, answer: Any, calls: _Calls) -> Verdict:

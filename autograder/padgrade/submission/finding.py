@@ -6,7 +6,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 from enum import IntEnum
 
-from padgrade.formats import archives
+from padgrade.formats import archives, identity
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, Notebooks, language_of
 from padgrade.formats.notes import Note, Unreadable, doubt, repair, shared_doubt
@@ -37,6 +37,7 @@ class Found:
     notes: list[Note]
     beside: Files
     language: str
+    course_code: str  # as their file has it, for lesson 11
 
 
 def find(
@@ -141,4 +142,5 @@ def _choose(
         for other, data in files.items()
         if other.startswith(folder) and other != path
     }
-    return Found(rebuilt[path], notes, beside, language_of(candidates[path].cells))
+    cells = candidates[path].cells
+    return Found(rebuilt[path], notes, beside, language_of(cells), identity.course_code(cells))

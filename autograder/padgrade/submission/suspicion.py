@@ -4,15 +4,17 @@ import ast
 import re
 from collections.abc import Iterator
 
+import padgrade
 from padgrade.formats import code
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell
 from padgrade.formats.notes import Note, doubt
 
 LIBRARIES = {"np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "builtins", "check"}
+PUBLIC = "|".join(padgrade.__all__)
 INSIDES = re.compile(
-    r"\bpadgrade\.(?!(?:check|progress|use_examples|__\w+)\b)\w+"
-    r"|from padgrade import (?!(?:check|progress|use_examples)\b)\w+"
+    rf"\bpadgrade\.(?!(?:{PUBLIC}|__\w+)\b)\w+"
+    rf"|from padgrade import (?!(?:{PUBLIC})\b)\w+"
     r"|\bset(?:profile|trace)\b|\b__code__\b|\.f_(?:back|globals|locals)\b"
     r"|sys\.modules\[[^\]\n]*\] *=(?!=)"
     r"|writefile +padlib\.py"

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from padgrade.building.handout import core_lessons
 from padgrade.building.lessons import START_PAGE, sources
 from padgrade.formats import templates
 from padgrade.formats.archives import Files
@@ -55,7 +56,7 @@ class Link(NamedTuple):
 def front_page(edition: Edition, editions: list[Edition]) -> str:
     """It has the start page's map and path, if the course has all the lessons that they link."""
     lessons = [f"{path.stem}.ipynb" for path in sources()]
-    is_whole = edition.files.keys() >= {START, *lessons}
+    is_whole = edition.files.keys() >= {START, *core_lessons()}
     mapped = {START, *lessons} if is_whole else set()
     others = [
         Link(_title(name, data), name, edition.address(name))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padgrade.authoring.keys import Key
+from padgrade.exercises.personal.exercises import Personal
 from padgrade.exercises.sizes_in import Sizes, sizes_in
 from padgrade.judge.verdict import Finding, Found
 from padlib import same_total_padding
@@ -87,7 +88,7 @@ CONDITIONS = [
     Condition("x", lambda x: x.ndim == 4 and len(x) > 1, N_("the batch has more than one image")),
     Condition("w", lambda w: w.ndim == 4 and w[0, 0].size > 1, N_("there are several channels")),
 ]
-# With one of these arguments, n and k are not simply the lengths of the input and of a window.
+# With one of these arguments, or a personal rule, n and k are not all that sizes depend on.
 OTHER_SIZES = ("d", "p", "m", "layers")
 UNLIKE_AXES = {
     "n": N_("the input is not square"),
@@ -106,7 +107,7 @@ def where_it_fails(key: Key, failing: Sequence[int]) -> Finding | None:
     # What is true of all the drawn cases and of no example says nothing about the cause.
     fitting = [
         ([words], places)
-        for words, places in _conditions(sizes)
+        for words, places in _conditions(sizes, is_personal=isinstance(key.lesson, Personal))
         if wrong <= places and (min(places) < key.examples or len(places) <= 2 * len(wrong))
     ]
     single = min(fitting, key=lambda each: len(each[1]), default=None)
@@ -130,11 +131,14 @@ def where_it_fails(key: Key, failing: Sequence[int]) -> Finding | None:
     return Finding(Found.PATTERN, topic, words.format(condition=condition))
 
 
-def _conditions(sizes: list[Sizes]) -> Iterator[tuple[tuple[str, str], set[int]]]:
+def _conditions(
+    sizes: list[Sizes], is_personal: bool
+) -> Iterator[tuple[tuple[str, str], set[int]]]:
     """Each in English and as it is shown, with the places of the cases on which it holds."""
     everywhere, has_axes = set(range(len(sizes))), len(sizes[0].n) == 2
+    has_other_sizes = is_personal or not sizes[0].given.keys().isdisjoint(OTHER_SIZES)
     for names, test, holds, fails in CONDITIONS:
-        is_misleading = len(names.split()) > 1 and not sizes[0].given.keys().isdisjoint(OTHER_SIZES)
+        is_misleading = len(names.split()) > 1 and has_other_sizes
         if _arguments(sizes[0], names) and not is_misleading:
             some = {
                 i for i, each in enumerate(sizes) if any(test(*a) for a in _arguments(each, names))

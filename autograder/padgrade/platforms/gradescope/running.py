@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -13,11 +14,13 @@ import msgspec
 from padgrade.authoring.keys import Registry
 from padgrade.course.settings import LateRule
 from padgrade.exercises.built_in import BUILT_IN
+from padgrade.exercises.personal.rules import ids_in
 from padgrade.formats.cells import Cell, Notebooks
 from padgrade.formats.files import paths_in, read_all, write_whole
-from padgrade.formats.notes import Unreadable, remark
+from padgrade.formats.notes import Unreadable, Weight, remark
 from padgrade.grading.lateness import Lateness, lateness
 from padgrade.judge.verdict import State
+from padgrade.runner.personal import for_another_rule, not_theirs
 from padgrade.runner.task import Ending, Result, Task, grade_files, unreadable
 from padlib.language import _, speaking
 
@@ -45,7 +48,7 @@ def run(root: Path) -> None:
     described = msgspec.convert(
         json.loads((root / "source/assignment.json").read_bytes()), Described
     )
-    late = _lateness(root, described.late)
+    late, known_ids = _lateness(root, described.late), _known_ids(root)
 
     def write(found: Json) -> None:
         found |= {"stdout_visibility": "hidden", "output_format": "text"}
@@ -55,7 +58,9 @@ def run(root: Path) -> None:
     # This stands if Gradescope ends the run.
     write(_not_graded([_("The autograder stopped early. It may need more time or memory.")]))
     graded = _grade(root, described)
-    write(_results(graded, described, late))
+    found, doubts = _results(graded, described, late), list(_doubts(graded, known_ids))
+    found["tests"] += [_for_staff(doubts)] if doubts else []
+    write(found)
     for name, result in graded.items():  # Gradescope shows what is printed to staff alone
         print(*(f"{name}: {note}" for note in result.notes), sep="\n")
 
@@ -84,6 +89,7 @@ def _results(graded: dict[str, Result], described: Described, late: Lateness) ->
     for name, result in graded.items():
         with speaking(result.language):
             said += [f"{name}: {note}" for note in result.notes if note.is_for_student]
+            said += [result.own.card.text()] if result.own else []
             cells = (cell for cell in described.masters[name] if cell.is_test and result.ran)
             tests += [_test(cell, result, described.points[name][cell.grade_id]) for cell in cells]
 
@@ -124,6 +130,32 @@ def _no_mark(causes: list[str]) -> Json:
         "tags": ["not-graded"],
         "visibility": "visible",
     }
+
+
+def _doubts(graded: dict[str, Result], known_ids: set[str]) -> Iterator[str]:
+    """About lesson 11. Gradescope runs each submission alone, so none names a classmate."""
+    for result in graded.values():
+        if own := result.own:
+            yield from (str(note) for note in result.notes if note.weight is Weight.DOUBT)
+            if known_ids and own.student_id not in known_ids:
+                yield str(not_theirs(own))
+            if own.lookalike and own.lookalike.is_beyond_chance():
+                yield str(for_another_rule(own.lookalike))
+
+
+def _for_staff(doubts: list[str]) -> Json:
+    test = {"name": "Review", "status": "failed", "output": "\n".join(doubts)}
+    return test | {"score": 0, "max_score": 0, "tags": ["review"], "visibility": "hidden"}
+
+
+def _known_ids(root: Path) -> set[str]:
+    """What Gradescope's roster calls those who handed it in."""
+    try:
+        users = json.loads((root / "submission_metadata.json").read_bytes())["users"]
+        texts = [str(user.get(field) or "") for user in users for field in ("sid", "email")]
+    except (OSError, AttributeError, KeyError, TypeError, ValueError):
+        return set()
+    return {id for text in texts for id in ids_in(text)}
 
 
 def _lateness(root: Path, rule: LateRule) -> Lateness:

@@ -1,0 +1,1 @@
+"""Quizzes on paper: a page for each student, and a key."""

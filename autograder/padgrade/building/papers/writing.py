@@ -1,0 +1,36 @@
+"""Write the papers and their key, as two pages to print from a browser."""
+
+from pathlib import Path
+
+from padgrade.building.handout import language_of_course, renew, require_apart
+from padgrade.building.papers.questions import Paper, papers
+from padgrade.course.folder import Course
+from padgrade.exercises.catalogue import CATALOGUE
+from padgrade.formats import templates
+from padlib.language import speaking
+
+PAPERS, KEY, WRITTEN = "papers.html", "key.html", ".papers.json"
+PUBLIC_SEED = "practice"
+
+TEMPLATES = templates.beside(__name__)
+
+
+def write_papers(
+    folder: Path, course: Course | None, language: str | None, count: int
+) -> list[str]:
+    """Returns what the instructor should know."""
+    if course:
+        require_apart(folder, course)
+    language = language or language_of_course(course)
+    dealt = list(papers(course.seed if course else PUBLIC_SEED, count))
+    facts = {"papers": dealt, "language": language, "mistakes": _expected_mistakes(dealt)}
+    with speaking(language):
+        files = {n: TEMPLATES.get_template(n).render(facts).encode() for n in (PAPERS, KEY)}
+    return renew(folder, files, WRITTEN)
+
+
+def _expected_mistakes(dealt: list[Paper]) -> dict[str, tuple[str, str, str]]:
+    """The catalogue's entry for each that the key names."""
+    blanks = (blank for paper in dealt for asked in paper.questions for blank in asked.blanks)
+    named = {id for blank in blanks for ids in blank.wrong.values() for id in ids}
+    return {id: entry for id, entry in CATALOGUE.items() if id in named}

@@ -1,0 +1,102 @@
+"""Whether wrong answers to lesson 11 are right for some other rule, and how unlikely that is."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from padgrade.authoring.keys import Key
+from padgrade.authoring.values import agree, plain, shape_of
+from padgrade.exercises.personal.exercises import PARTS, Personal
+from padgrade.exercises.personal.rules import CHOICES, Rule
+from padgrade.judge.outcome import Kind, Outcome
+
+SLIP = 0.1  # the chance that an honest student gets one part of their rule wrong throughout
+UNLIKELY = 0.002
+
+Choice = dict[str, Any]  # some of a rule's parts
+
+
+@dataclass(frozen=True)
+class Lookalike:
+    """Wrong answers that are all right for one other rule."""
+
+    answers: list[str]
+    parts: list[str]  # of a rule, that they spell out
+    rules: list[Rule]  # that they fit, in those parts; two rules can share a formula
+    slips: int  # the fewest parts that one of these differs in, from the student's own
+
+    def is_beyond_chance(self, others: int | None = None) -> bool:
+        """`others` is the number of classmates, if the rule is one of theirs."""
+        kinds = math.prod(len(CHOICES[part]) for part in self.parts)
+        coincidence = 1 if others is None else min(others * len(self.rules) / kinds, 1)
+        return coincidence * SLIP**self.slips <= UNLIKELY
+
+
+def fitting(key: Key, exercise: Personal, outcomes: Sequence[Outcome]) -> list[Choice]:
+    """Each choice of the exercise's parts for which these would be the right outcomes."""
+    if any(each.kind is not Kind.VALUE or shape_of(each.value) is None for each in outcomes):
+        return []
+    tried = list(zip(key.cases, (each.value for each in outcomes), strict=True))
+    tried.insert(0, tried[key.examples - 1])  # it is cheap, and rules most out
+
+    def is_right(choice: Choice) -> bool:
+        answer = exercise.as_if(exercise.rule._replace(**choice))
+        return all(agree(value, plain(answer(*case)), key.tolerance) for case, value in tried)
+
+    return list(filter(is_right, _candidates(exercise, *tried[0])))
+
+
+def _candidates(exercise: Personal, case: Sequence[Any], value: Any) -> Iterator[Choice]:
+    """The two functions have thousands, so one cheap sign thins them out first."""
+
+    def may_fit(rule: Rule) -> bool:
+        if exercise.name == "rule_conv":
+            return shape_of(value) == (rule.size(len(case[0]), case[2]),)
+        if exercise.name == "rule_padding":
+            return shape_of(value) == (2,) and sum(value) == rule.total(*case)
+        return True
+
+    first, rest = PARTS[exercise.name][:4], PARTS[exercise.name][4:]
+    for start in _choices(first):
+        if may_fit(exercise.rule._replace(**start)):
+            yield from (start | end for end in _choices(rest))
+
+
+def _choices(parts: Sequence[str]) -> Iterator[Choice]:
+    for values in itertools.product(*(CHOICES[part] for part in parts)):
+        yield dict(zip(parts, values, strict=True))
+
+
+def lookalike(own: Rule, fits: Mapping[str, list[Choice]]) -> Lookalike | None:
+    """The other rule that explains most of the wrong answers. `fits` is by exercise."""
+    found: dict[tuple[str, ...], set[Rule]] = {}
+    for start in (choice for choices in fits.values() for choice in choices):
+        for names, choice in _extended(start, fits):
+            found.setdefault(names, set()).add(own._replace(**choice))
+    lookalikes = [
+        Lookalike(
+            list(names),
+            [part for part in Rule._fields if any(part in PARTS[name] for name in names)],
+            sorted(rules, key=repr),
+            min(sum(a != b for a, b in zip(own, rule, strict=True)) for rule in rules),
+        )
+        for names, rules in found.items()
+    ]
+    return max(lookalikes, key=lambda each: (len(each.answers), each.slips), default=None)
+
+
+def _extended(
+    start: Choice, fits: Mapping[str, list[Choice]]
+) -> list[tuple[tuple[str, ...], Choice]]:
+    """One answer's choice, joined with that of each other answer that does not contradict it."""
+    found: list[tuple[tuple[str, ...], Choice]] = [((), start)]
+    for name, choices in fits.items():
+        found = [
+            ((*names, name), so_far | choice)
+            for names, so_far in found
+            for choice in choices
+            if so_far | choice == choice | so_far
+        ] or found
+    return found
