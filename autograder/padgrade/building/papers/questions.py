@@ -14,7 +14,7 @@ Window = tuple[int, int, int]  # n, k and s
 Answer = TypeVar("Answer")
 
 WINDOWS = list(itertools.product(range(11, 100), range(2, 10), range(2, 8)))
-SMALL_AXES = list(itertools.product(range(3, 6), range(2, 5), range(1, 4)))
+SMALL_AXES = [(n, k, s) for n in (3, 4, 5) for k in (2, 3, 4) for s in (1, 2, 3) if k <= n > s]
 
 
 def _is_clamped(n: int, k: int, s: int) -> bool:
