@@ -40,8 +40,8 @@ benchmarks: .venv/.installed-dev $(REAL)/.installed
 	$(BIN)/python benchmarks/grading.py
 	$(REAL)/bin/python benchmarks/operations.py
 	$(BIN)/python benchmarks/browser_speed.py
-	$(BIN)/python benchmarks/diagnosis.py
 	$(BIN)/python benchmarks/personal_rules.py
+	$(BIN)/python benchmarks/diagnosis.py
 
 $(REAL)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(REAL)

@@ -3,7 +3,8 @@
 import itertools
 import re
 
-from browser import KERNEL, expect
+from browser import KERNEL, command, expect
+from capstone import CAPSTONE
 from support import blank
 
 # How far a widget's contents stick out of the part of a notebook that the screen shows.
@@ -46,15 +47,28 @@ def come_back_as_the_start_page_says(page):
     page.get_by_role("menuitem", name="Run All Above Selected Cell").click()
 
 
+def is_widget(cell):
+    return "widgets." in cell.source or cell.source.startswith("rule_widget(")
+
+
+def type_an_id_and_run_all_again(page, code):
+    page.locator(".jp-CodeCell .cm-content", has_text="YOUR STUDENT ID").click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text('student_id = "B0003"')
+    command(page, "notebook:run-all-cells")
+    expect(code.last.locator(".jp-InputPrompt")).to_contain_text(f"[{2 * code.count()}]")
+    expect(page.locator(".jp-OutputArea code", has_text="b0003")).to_have_count(2)
+
+
 def try_the_blank_lesson(page, lesson, language):
     """After Run All: it reached the end, and every widget moves and fits."""
     cells = blank(lesson, language or "en").cells
     code = page.locator(".jp-CodeCell")
     expect(code).to_have_count(sum(c.cell_type == "code" for c in cells))  # they come in turn
     expect(code.last.locator(".jp-InputPrompt")).to_have_text(re.compile(r"\[\d+\]"))
-    moving = [
-        i for i, c in enumerate(c for c in cells if c.cell_type == "code") if "widgets." in c.source
-    ]
+    if lesson == CAPSTONE:
+        type_an_id_and_run_all_again(page, code)
+    moving = [i for i, c in enumerate(c for c in cells if c.cell_type == "code") if is_widget(c)]
     assert moving
     for output in (code.nth(i).locator(".jp-OutputArea") for i in moving):
         output.scroll_into_view_if_needed()

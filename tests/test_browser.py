@@ -108,7 +108,9 @@ def every_lesson(tmp_path_factory):
         yield url
 
 
-@pytest.mark.parametrize("name", [*(page.stem for page in lessons.pages()), "zh_TW/03_ceiling"])
+@pytest.mark.parametrize(
+    "name", [*(page.stem for page in lessons.pages()), "zh_TW/03_ceiling", "zh_TW/11_your_rule"]
+)
 def test_every_lesson_runs_and_every_widget_moves_and_fits(page, every_lesson, name):
     page.set_viewport_size({"width": 1280, "height": 720})
     language, _, lesson = name.rpartition("/")

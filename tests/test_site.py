@@ -18,6 +18,7 @@ from browser import KERNEL, command, expect
 from in_a_lesson import (
     answer,
     come_back_as_the_start_page_says,
+    is_widget,
     try_the_blank_lesson,
     write_as_the_lesson_says,
 )
@@ -191,7 +192,7 @@ def test_every_lesson_runs_blank_and_solved(page, url, name):
     command(page, "notebook:run-all-cells")
     try_the_blank_lesson(page, lesson, language)
     for each in solved(lesson, language or "en").cells if lesson in SOURCES else []:
-        if each.cell_type == "code" and "widgets." not in each.source:
+        if each.cell_type == "code" and not is_widget(each):
             shown = run(page, f"{each.source}\nprint('TO THE END')")
             assert shown.endswith("TO THE END\n"), shown
 

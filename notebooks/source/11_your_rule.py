@@ -3,8 +3,8 @@ r"""
 # 11 · Your rule: derive a framework that nobody has seen
 
 **A puzzle.** You must port a network from a framework that has no source code and no forum. All
-that you have is five sentences of its manual, which say how it pads. No library can help, and your
-neighbour's manual is not the same as yours. Can you turn five sentences into a convolution that
+that you have is five points from its manual, which say how it pads. No library can help, and your
+neighbour's manual is not the same as yours. Can you turn five points into a convolution that
 agrees with it on every input?
 
 By the end of this lesson you will be able to:
@@ -142,7 +142,7 @@ rule_windows = "ceil((n + p - (5 * (k - 1) + 1) + 1) / s)"
 
 # %% [markdown] hints="rule_windows"
 r"""
-1. Use the widget to find your span for $k$ = 1, 2 and 3. How much does each further tap add?
+1. In the widget, count the cells that one window covers, for $k$ = 1, 2 and 3. How much does each further tap add?
 2. In the table, $k$ only ever meant "the length that a window covers". Put your span in its place.
 3. Put brackets round the span: the minus sign covers all of it.
 """
@@ -335,8 +335,8 @@ Return your framework's convolution of the signal `x` with the kernel `w`, at st
 list. Both are one-dimensional NumPy arrays. As in lesson 06, the kernel is not flipped: `w[0]` goes on
 a window's first cell. Your rule's *Kernel* and *Fill* both matter here.
 
-The picture under your rule is a case to test on. With `x = np.arange(1, 6)`, `w = np.array([1, 1])` and
-`s = 2`, each output is the sum of the two cells above its label. The padding may be much longer than
+The picture under your rule is a case to test on. With `x = np.arange(1, 6)`, `w = np.array([1, 10])` and
+`s = 2`, each output is the cell above its first label, plus 10 times the cell above its second. The padding may be much longer than
 the input.
 """
 
@@ -363,7 +363,7 @@ r"""
 
 # %% [markdown] key="recap"
 r"""
-That solves the puzzle: five sentences, and nothing else, fixed the output for every input.
+That solves the puzzle: five points, and nothing else, fixed the output for every input.
 
 ## Recap
 
@@ -385,8 +385,9 @@ r"""
 ### In your own words (2 points, marked by a person)
 
 TensorFlow's total needs the clamp $\max(\ldots,\ 0)$, and you never wrote one. Use your two cases to find
-the smallest total that your rule can ever give, with a $k$ and an $s$ that give it. Then say, in terms of
-where the last window starts, why TensorFlow's total can go below 0 and yours cannot.
+the smallest total that your rule can ever give, with a $k$ and an $s$ that give it (both may be as small as 1).
+Then picture all the padding after the input, as in lesson 04. In terms of where the last window starts, why
+can TensorFlow's total go below 0 while yours cannot?
 """
 
 # %% [markdown] written="why_no_clamp"

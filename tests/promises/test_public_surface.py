@@ -91,7 +91,12 @@ SIGNATURES = {
     },
     "padlib.photo": {"photograph": ""},
     "padlib.sheet": {"page": ""},
-    "padgrade": {"check": "exercise, answer=ANY", "progress": "*exercises"},
+    "padgrade": {
+        "check": "exercise, answer=ANY",
+        "progress": "*exercises",
+        "show_rule": "student_id, course_code",
+        "rule_widget": "student_id, course_code",
+    },
 }
 
 NETWORKS = {
@@ -132,6 +137,8 @@ BUILT_IN = [
     *("transposed_size", "conv_transpose1d"),
     *("pad_grad", "conv1d_grad_w", "conv1d_grad_x"),
     *("layer_sizes", "receptive_field", "torch_padding", "mended_port"),
+    *("rule_size", "rule_windows", "rule_total", "rule_if_divisible", "rule_if_remainder"),
+    *("rule_before", "rule_padding", "rule_conv"),
 ]
 
 REQUIRED = inspect.Parameter.empty
@@ -176,6 +183,13 @@ COMMANDS = {
     "resolve": [ASSIGNMENT, Pin("STUDENT...", REQUIRED), COURSE],
     "gradescope": [ASSIGNMENT, COURSE, Pin("--output")],
     "doctor": [COURSE],
+    "key": [ASSIGNMENT, COURSE, Pin("--student", REQUIRED), Pin("--output", REQUIRED)],
+    "papers": [
+        Pin("DIR", REQUIRED),
+        Pin("--count", REQUIRED),
+        Pin("--course"),
+        Pin("--lang", None, ("en", "zh_TW")),
+    ],
     "handout": [Pin("DIR", REQUIRED), Pin("--course"), Pin("--lang", None, ("en", "zh_TW"))],
     "site": [
         Pin("DIR", REQUIRED),

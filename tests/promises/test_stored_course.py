@@ -235,3 +235,15 @@ def test_a_handout_with_the_solutions_runs_and_passes(stored, lesson, handout):
     grades = [determine_grade(test) for test in run_all(notebook, stored)]
     assert grades and all(score == most for score, most in grades)
     assert not [o for c in notebook.cells for o in c.get("outputs", []) if o.output_type == "error"]
+
+
+def test_it_can_add_the_lesson_with_a_rule_for_each_student(stored, course):
+    name, before = "11_your_rule", files(course, "source", "release")
+    assert f"padgrade release {name}" in padgrade("grade", name, "--course", course, fails=True)
+    assert "Added the lesson" in padgrade("release", name, "--course", course)
+    assert before.items() < files(course, "source", "release").items()
+    padgrade("key", name, "--student", "s001", "--output", stored / "key.ipynb", "--course", course)
+    hand_in(course, "s001", (stored / "key.ipynb").read_bytes(), name)
+    row = grade(course, lesson=name)["s001"]
+    assert (row["status"], row["score"]) == ("graded", 15)
+    assert marks(export(course)) == marks(exported_then(stored))

@@ -54,6 +54,7 @@ SPELLINGS = {
     r"\\lfloor": "⌊",
     r"\\rfloor": "⌋",
     r"\\times|\\cdot|[×·⋅∗✕•]": "*",
+    r"\\[dt]?frac *(\d) *(\d)": r"frac(\1)(\2)",  # LaTeX takes one digit at a time
     r"\\[dt]?frac": "frac",
     r"\\b?mod": " mod ",
     r"\\(?=max|min)": " ",

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case, Formula
+from padgrade.exercises.personal.exercises import Personal
 from padgrade.judge.diagnosis.explaining import explain_formula
 from padgrade.judge.diagnosis.formula_edits import part_at_fault
 from padgrade.judge.equation import Line, Side, read_line
@@ -52,7 +53,10 @@ def judge_step(key: Key, formula: Formula, typed: object) -> Verdict:
     try:
         line = read_line(typed, SUBJECTS[formula.subject].symbol)
     except FormulaError as error:
-        return Verdict(key.name, _("could not be read"), advice=f"{error} {rules(formula)}")
+        advice = f"{error} {rules(formula)}"
+        if isinstance(key.lesson, Personal):
+            advice += " " + _("Write your rule's numbers as numbers, and keep q for your paper.")
+        return Verdict(key.name, _("could not be read"), advice=advice)
     if len(line.sides) > 1 and (fault := _fault_in_equation(key, formula, line)):
         return fault
     return _judge_answer(key, formula, line)
@@ -136,7 +140,9 @@ def _judge_answer(key: Key, formula: Formula, line: Line) -> Verdict:
             verdict = shown_on(
                 verdict, key, place := results.index(None), outcomes[place], counterexample
             )
-        part = part_at_fault(tree, formula.symbols, is_right)
+        # A personal formula is a long sum, which an edit of a term that is right may also mend.
+        is_personal = isinstance(key.lesson, Personal)
+        part = None if is_personal else part_at_fault(tree, formula.symbols, is_right)
         verdict = explain_formula(verdict, key, outcomes, line.sides[-1].text, part)
     headline = verdict.headline if verdict.share == 1 else _("this step is false")
     return replace(verdict, headline=headline, latex=latex)

@@ -8,7 +8,7 @@ from padgrade.course.handed_in import Platform
 from padgrade.course.roster import read_groups, read_roster, spellings
 from padgrade.errors import suggestion
 from padgrade.exercises.catalogue import CATALOGUE
-from padgrade.exercises.personal.mistakes import WORDS as OWN_RULE
+from padgrade.exercises.personal.explanations import WORDS as OWN_RULE
 from padgrade.formats.files import paths_in
 from padgrade.formats.notes import Cause
 from padgrade.formats.stored import store, stored

@@ -15,7 +15,7 @@ from padgrade.authoring.timing import time_limit
 from padgrade.errors import CourseError
 from padgrade.exercises.built_in import BUILT_IN, lessons_for
 from padgrade.exercises.personal.exercises import Personal
-from padgrade.exercises.personal.rules import SAMPLE, Rule
+from padgrade.exercises.personal.rules import SAMPLE, Rule, plain_id
 from padgrade.judge.calling import call, changed_arguments
 from padgrade.judge.diagnosis.explaining import needs_explaining
 from padgrade.judge.diagnosis.outside import overwriting
@@ -81,7 +81,11 @@ def check(exercise: Any, answer: Any = _UNSET) -> None:
     rule = _rule(variables)
     key = _key(name, rule or SAMPLE)
     answer = variables.get(name, _UNSET) if answer is _UNSET else answer
-    _report(_lacking_rule(key, rule) or checked(key, answer))
+    verdict = _lacking_rule(key, rule) or checked(key, answer)
+    if verdict.groups and isinstance(key.lesson, Personal):  # the id may have been changed since
+        words, id = _("{result}, by the rule for {id}"), plain_id(variables["student_id"])
+        verdict = replace(verdict, headline=words.format(result=verdict.headline, id=id))
+    _report(verdict)
 
 
 def checked(key: Key, answer: Any) -> Verdict:
@@ -153,8 +157,7 @@ def _rule(variables: dict[str, Any]) -> Rule | None:
 def _lacking_rule(key: Key, rule: Rule | None) -> Verdict | None:
     if rule or not isinstance(key.lesson, Personal):
         return None
-    verdict = not_attempted(key.name, own_rule.type_your_id())
-    return replace(verdict, headline=_("waiting for your student id"))
+    return untried.no_rule(key.name, own_rule.type_your_id())
 
 
 def _key(name: object, rule: Rule) -> Key:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from padgrade.authoring.keys import Key
 from padgrade.judge.verdict import State, Verdict
-from padgrade.student.untried import CellFailed, NotRun
+from padgrade.student.untried import CellFailed, NoRule, NotRun
 from padlib.language import _, ngettext
 
 Tried = Sequence[tuple[Key, Verdict]]
@@ -54,6 +54,8 @@ def _total(tried: Tried) -> str:
 
 def _next_step(tried: Tried) -> str:
     for key, verdict in tried:
+        if isinstance(verdict, NoRule):
+            return verdict.advice
         if isinstance(verdict, NotRun):
             words = _(
                 "Next: run the cell with your answer to {name}. An answer counts here only once it "

@@ -12,6 +12,14 @@ class CellFailed(Verdict):
     """The answer's cell had a syntax error when it was last run."""
 
 
+class NoRule(Verdict):
+    """Lesson 11 has no student id yet."""
+
+
+def no_rule(name: str, advice: str) -> NoRule:
+    return NoRule(name, _("waiting for your student id"), advice=advice, state=State.NOT_ATTEMPTED)
+
+
 def not_run(name: str) -> NotRun:
     words = _(
         "Nothing is called {name} yet. Run the cell with your answer first. "

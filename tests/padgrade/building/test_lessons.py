@@ -9,6 +9,7 @@ from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 from nbgrader.utils import determine_grade
 
+from capstone import CAPSTONE, handed_out, worked
 from padgrade.building import lessons
 from padgrade.exercises.built_in import BUILT_IN
 from padgrade.exercises.catalogue import CATALOGUE
@@ -18,6 +19,12 @@ from support import ROOT, SOURCES, blank, cell, grade, hand_in, master_of, score
 from wrong_answers import WRONG
 
 every_lesson = pytest.mark.parametrize("lesson", SOURCES)
+
+
+def with_an_id(lesson, notebook):
+    if lesson == CAPSTONE:
+        cell(notebook, "rule_id_answer").source = 'student_id = "blank"'
+    return notebook
 
 
 def exercises(lesson):
@@ -145,14 +152,16 @@ def test_no_answer_can_come_to_need_a_demonstration(lesson):
 @pytest.mark.slow
 @every_lesson
 def test_run_all_on_a_fresh_notebook(lesson, tmp_path):
-    notebook = blank(lesson)
+    notebook = with_an_id(lesson, blank(lesson))
     run_all(notebook, tmp_path)
     for name in exercises(lesson):
         [output] = cell(notebook, name).outputs
         assert output.traceback == [f"{name}: not attempted yet"]
         assert determine_grade(cell(notebook, name))[0] == 0
     assert shown(notebook, "progress-run").count("not attempted yet") == len(exercises(lesson))
-    widgets = [c.outputs[0].data for c in notebook.cells if c.source.startswith("widgets.")]
+    widgets = [
+        c.outputs[0].data for c in notebook.cells if re.match(r"widgets\.|rule_widget", c.source)
+    ]
     assert widgets
     assert all("application/vnd.jupyter.widget-view+json" in data for data in widgets)
     assert not [
@@ -191,8 +200,14 @@ def test_solutions_pass_and_mistakes_are_named_in_a_kernel(lesson, tmp_path):
 @every_lesson
 def test_marks_for_solutions_blanks_and_mistakes(lesson, course):
     names = exercises(lesson)
-    hand_in(course, "solved", solved(lesson), lesson)
-    hand_in(course, "blank", blank(lesson), lesson)
+    is_personal = lesson == CAPSTONE
+    hand_in(course, "solved", worked("solved", course) if is_personal else solved(lesson), lesson)
+    hand_in(
+        course,
+        "blank",
+        with_an_id(lesson, handed_out(course)) if is_personal else blank(lesson),
+        lesson,
+    )
     wrong = [[(name, *item) for item in WRONG.get(name, {}).items()] for name in names]
     students = [list(filter(None, picks)) for picks in itertools.zip_longest(*wrong)]
     for number, picks in enumerate(students):

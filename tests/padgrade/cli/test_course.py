@@ -177,11 +177,15 @@ def test_the_demo(tmp_path, new_course):
     said = padgrade("demo", tmp_path)
     assert "3 students    split-extra-first" in said
     assert "14 graded, 3 repaired, 1 review, 1 unreadable, 1 missing. Run just now: 19." in said
-    assert padgrade("demo", tmp_path) == said.replace("now: 19", "now: 0")
+    assert padgrade("demo", tmp_path) == said.replace("now: 19", "now: 0").replace(
+        "now: 7", "now: 0"
+    )
+    assert "s004: wrong for their own rule, and right for that of s001" in said
+    assert "s001, s004: rule_padding, rule_conv, why_no_clamp" in said
     assert (tmp_path / "secret_seed").read_text() != (new_course / "secret_seed").read_text()
     assert "<svg" in feedback(tmp_path, "s002")
     own = [export(tmp_path)[student]["exercises"]["pad_circular"] for student in ("s001", "s003")]
     assert [(mark["score"], mark["mistake"]) for mark in own] == [(2, None), (0, "minus_zero")]
     assert "total - before" not in feedback(tmp_path, "s006")
     with sqlite3.connect(tmp_path / "gradebook.db") as database:
-        assert database.execute("select count(*) from submitted_assignment").fetchone() == (18,)
+        assert database.execute("select count(*) from submitted_assignment").fetchone() == (18 + 7,)

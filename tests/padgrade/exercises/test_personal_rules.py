@@ -13,16 +13,18 @@ import pytest
 from capstone import CAPSTONE, TENSORFLOWS
 from padgrade import check, progress, rule_widget, show_rule
 from padgrade.authoring.keys import lesson_key
+from padgrade.authoring.model import Mistake
 from padgrade.building import solutions
 from padgrade.building.handout import student_wheel
-from padgrade.exercises.personal import card, mistakes
+from padgrade.exercises.personal import card
 from padgrade.exercises.personal.exercises import PARTS, exercises_for
+from padgrade.exercises.personal.explanations import WORDS
 from padgrade.exercises.personal.rules import CHOICES, SAMPLE, Rule, Split, rule_for
 from padgrade.judge.judging import judge
 from padgrade.judge.outcome import returned
 from padgrade.judge.steps import judge_step
 from padlib.language import LANGUAGES, speaking
-from support import SOURCES, blank, cell, solved
+from support import blank, cell, solved
 
 EVERY_RULE = [Rule(*parts) for parts in itertools.product(*CHOICES.values())]
 # One for each set of formulas for the total. Between them they have every split and every fill.
@@ -141,6 +143,12 @@ def test_each_mistake_is_wrong_and_is_named(rule):
         ("rule_if_remainder", "3k + 2s + 2", "rule-divisible-case-only"),
         ("rule_before", "floor(2p/5)", "rule-rounded-other-way"),
         ("rule_before", "2 ceil(p/5)", "rule-rounded-too-soon"),
+        ("rule_size", "ceil((n + 2)/s) + 5", "rule-numbers-swapped"),
+        ("rule_windows", "ceil((n + 5 + p - 3k + 3)/s)", "rule-pretend-as-real"),
+        ("rule_total", "s n_o + 3k - 3 - (n + 5)", "rule-pretend-as-real"),
+        ("rule_if_divisible", "3k + 2s - 8", "rule-extra-wrong-sign"),
+        ("rule_if_remainder", "3k + 2s - r + 2", "rule-block-uncounted"),
+        ("rule_before", r"\lceil\frac25 p_i\rceil", None),
         ("rule_size", "n_o = ceil((n + 5)/s) + 2", None),
         ("rule_if_remainder", "p = s*n_o + 3k - 3 - n = 3k + 3s - r + 2", None),
         ("rule_before", "before = ceil(0.4p)", None),
@@ -150,6 +158,7 @@ def test_steps_as_students_type_them(name, typed, mistake):
     key = lesson_key(exercises_for(Rule(5, 2, 3, True, Split(2, 5, True), 7))[name], "seed")
     verdict = judge_step(key, key.formula, typed)
     assert (verdict.share, verdict.mistake) == (int(not mistake), mistake)
+    assert not verdict.findings
 
 
 def test_notebooks_that_were_handed_out_keep_their_rules():
@@ -173,10 +182,9 @@ def test_the_source_is_solved_for_the_sample_and_its_sections_are_those_cited():
     for language in LANGUAGES:
         prose = "\n".join(each.source for each in blank(CAPSTONE, language).cells)
         with speaking(language):
-            for id in mistakes.WORDS:
-                advice = mistakes.Mistake(id, "", print, see=("11", mistakes.WORDS[id][0])).advice()
+            for id, (section, _explanation) in WORDS.items():
+                advice = Mistake(id, "", print, see=("11", section)).advice()
                 assert any(line[3:] in advice for line in prose.split("\n") if line[:3] == "## ")
-    assert CAPSTONE in SOURCES
 
 
 def test_the_students_wheel_has_the_rules_and_not_their_solutions():
@@ -228,7 +236,7 @@ def test_check_goes_by_the_notebooks_id(capsys):
     }
     exec(f"progress(*{list(PARTS)})", variables)
     assert "15 of 15 points" in capsys.readouterr().out
-    for id, said in [("cd34", "expected"), ("", "no rule yet"), (None, "no rule yet")]:
+    for id, said in [("cd34", "by the rule for cd34"), ("", "no rule yet"), (None, "no rule yet")]:
         with pytest.raises(AssertionError, match=said):
             exec("check('rule_padding')", variables | {"student_id": id})
     assert "no rule yet" in repr(show_rule("", "code")) == repr(rule_widget("", "code"))

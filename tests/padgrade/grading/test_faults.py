@@ -15,8 +15,10 @@ import psutil
 import pytest
 from nbformat.v4 import new_code_cell
 
+from capstone import CAPSTONE, with_code, worked
 from own import CIRCULAR, OWN, RIGHT, ZEROS, answered, declare, set_assignment
 from padgrade.course import folder
+from padgrade.exercises.personal.rules import rule_for
 from padgrade.grading import workers
 from support import (
     EXTRA_FIRST,
@@ -171,6 +173,15 @@ def test_a_cluster_grades_an_exercise_whose_code_it_lacks(course, cluster):
     rows = grade(course, "--scheduler", cluster[0], lesson=OWN)
     marks = [row["exercises"]["conv1d_circular"] for row in rows.values()]
     assert [(mark["score"], mark["mistake"]) for mark in marks] == [(3, None), (0, "zero_padded")]
+
+
+@pytest.mark.slow
+def test_a_cluster_grades_each_student_by_their_own_rule(course, cluster):
+    with_code(course, "tests")
+    for student in ("ann", "copier"):
+        hand_in(course, student, worked(student, course, rule_for("ann", "tests")), CAPSTONE)
+    ann, copier = grade(course, "--scheduler", cluster[0], lesson=CAPSTONE).values()
+    assert (ann["score"], ann["status"]) == (15, "graded") and "that of ann" in copier["notes"][0]
 
 
 @pytest.mark.slow

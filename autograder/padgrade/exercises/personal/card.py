@@ -51,17 +51,21 @@ def in_words(rule: Rule) -> list[tuple[str, str]]:
         "There is one output for each block, even a short last one, and then {more} outputs more.",
         rule.more,
     )
+    counting = _(
+        "The pretend cells are only for this count. What is left after the full blocks is r."
+    )
+    size = [longer.format(extra=rule.extra), outputs.format(more=rule.more)]
     kernel = _("It is dilated by {d}: each tap reads the cell {d} places after the tap before.")
     if rule.greatest:
-        total = _("Pad by the greatest total that leaves room for just that many windows.")
+        total = _("Of the totals that give exactly one window for each output, take the greatest.")
     else:
-        total = _("Pad by the least total that makes room for that many windows.")
+        total = _("Of the totals that give exactly one window for each output, take the least.")
     if rule.split.rounds_up:
         split = _("{share} of the total, rounded up, goes before the input. The rest goes after.")
     else:
         split = _("{share} of the total, rounded down, goes before the input. The rest goes after.")
     return [
-        (_("Size"), f"{longer.format(extra=rule.extra)} {outputs.format(more=rule.more)}"),
+        (_("Size"), " ".join([*size, counting])),
         (_("Kernel"), kernel.format(d=rule.dilation)),
         (_("Total"), total),
         (_("Split"), split.format(share=f"{rule.split.top}/{rule.split.bottom}")),

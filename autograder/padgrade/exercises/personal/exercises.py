@@ -129,23 +129,26 @@ def exercises_for(rule: Rule) -> dict[str, Exercise]:
         return {}
 
     one, two = [EVERY_CASE], [EVERY_CASE._replace(points=2)]
-    line, total, in_a_case = pictures.number_line, figures.total(rule), mistakes.of_a_case(rule)
+    line, total = pictures.number_line, figures.total(rule)
 
     step = declare("rule_size", SIZES, one, line, mistakes.of_size(rule))
     step.formula = Formula("n_o", ["n", "s"], no_more)
 
     fitting = only(lambda n, k, s, p: bool(rule.windows(n + p, k, s)), PADDED)
     step = declare("rule_windows", fitting, one, figures.windows(rule), mistakes.of_windows(rule))
+    step.everyday = [lambda n, k, s, p: n + p >= k * (rule.dilation + 1)]  # no count is negative
     fits = N_("Assume that at least one window fits.")
     step.formula = Formula(r"\text{windows}", ["n", "p", "k", "s"], no_more, fits)
 
     step = declare("rule_total", WINDOWS, two, total, mistakes.of_total(rule))
     step.formula = Formula("p_i", ["n", "k", "s", "n_o"], derived)
 
-    step = declare("rule_if_divisible", only(divides, WINDOWS), two, total, in_a_case)
+    wrong = mistakes.of_a_case(rule, has_remainder=False)
+    step = declare("rule_if_divisible", only(divides, WINDOWS), two, total, wrong)
     step.formula = Formula("p_i", ["k", "s"], derived, N_("Assume r = 0."))
 
-    step = declare("rule_if_remainder", only(leaves_some, WINDOWS), two, total, in_a_case)
+    wrong = mistakes.of_a_case(rule, has_remainder=True)
+    step = declare("rule_if_remainder", only(leaves_some, WINDOWS), two, total, wrong)
     step.formula = Formula("p_i", ["k", "s", "r"], derived, N_("Assume that r is not 0."))
 
     step = declare("rule_before", TOTALS, one, line, mistakes.of_before(rule))

@@ -13,7 +13,7 @@ from padlib.drawing.canvas import CELL, Canvas, require_drawable
 from padlib.drawing.figure import Figure
 from padlib.drawing.grids import grid, input_or_padding, number
 from padlib.drawing.strips import KEY, Strip
-from padlib.language import N_, _, ngettext
+from padlib.language import N_, _
 
 
 def at_work(rule: Rule, n: int, k: int, s: int) -> Figure:
@@ -22,11 +22,8 @@ def at_work(rule: Rule, n: int, k: int, s: int) -> Figure:
     require_drawable(n=n, k=k, padding=before + after)
     canvas, blocks, size = Canvas(), rule.blocks(n, s), rule.size(n, s)
     canvas.caption(f"n = {n}, k = {k}, s = {s}")
-    counted = ngettext(
-        "{blocks} block, with r = {r}, and {more} more: {size} outputs.",
-        "{blocks} blocks, with r = {r}, and {more} more: {size} outputs.",
-        len(blocks),
-    ).format(blocks=len(blocks), r=rule.remainder(n, s), more=rule.more, size=size)
+    counted = _("Outputs: {blocks} for the blocks (r = {r}) and {more} more, so {size}.")
+    counted = counted.format(blocks=len(blocks), r=rule.remainder(n, s), more=rule.more, size=size)
     canvas.caption(counted, bold=True)
     top = canvas.bottom + 28
     for start in blocks:

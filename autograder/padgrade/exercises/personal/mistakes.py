@@ -1,173 +1,18 @@
-"""The usual ways to get one's own rule wrong. Most are a rule that differs from it in one part.
-
-Two slips can give the same numbers, so each explanation says what the answer does.
-"""
+"""The usual ways to get one's own rule wrong. Most are a rule that differs from it in one part."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 import padlib
 from padgrade.authoring.model import Mistake
-from padgrade.exercises.personal.rules import EDGE, WRAP, Rule
-from padlib.language import N_
+from padgrade.exercises.personal.explanations import WORDS
+from padgrade.exercises.personal.rules import Rule, Split
 
 Wrong = Callable[..., Any]
 Total = Callable[[int, int, int], int]
-
-RULE = N_("Get your rule")
-SIZE = N_("How many outputs?")
-WINDOWS = N_("How many windows fit?")
-CEILING = N_("Undo the ceiling")
-CASES = N_("Two cases")
-SPLIT = N_("Share out the total")
-CODE = N_("From formulas to code")
-
-# By id: the section to read again, and what to say.
-WORDS = {
-    "rule-is-tensorflows": (
-        RULE,
-        N_(
-            "That is TensorFlow's rule, not yours. The method carries over from the earlier "
-            "lessons, but their formulas do not."
-        ),
-    ),
-    "rule-no-extra-cells": (
-        SIZE,
-        N_("That is what your rule would give if it did not pretend that the input is longer."),
-    ),
-    "rule-no-more-outputs": (
-        SIZE,
-        N_("That is what your rule would give with one output for each block, and none more."),
-    ),
-    "rule-short-block-dropped": (
-        SIZE,
-        N_("You count the full blocks only. A short last block gets an output too."),
-    ),
-    "rule-outputs-as-cells": (
-        SIZE,
-        N_(
-            "You add the further outputs as if they were cells, before cutting into blocks. They "
-            "come after the blocks have been counted."
-        ),
-    ),
-    "rule-cells-as-outputs": (
-        SIZE,
-        N_(
-            "You add the pretend cells as if they were outputs. They make the input longer, before "
-            "it is cut into blocks."
-        ),
-    ),
-    "rule-no-dilation": (
-        WINDOWS,
-        N_("That would be right if a window's taps were side by side. Yours are spread out."),
-    ),
-    "rule-gaps-too-wide": (
-        WINDOWS,
-        N_(
-            "That would be right if the taps were one cell further apart. Your rule gives the "
-            "step from one tap to the next, and not the number of cells between them."
-        ),
-    ),
-    "rule-gap-after-last-tap": (
-        WINDOWS,
-        N_(
-            "That would be right if a window went on for one more gap after its last tap. It "
-            "stops at that tap: k taps have only k - 1 gaps between them."
-        ),
-    ),
-    "rule-window-one-short": (
-        WINDOWS,
-        N_(
-            "That would be right if a window were one cell shorter. It covers both its first "
-            "tap and its last."
-        ),
-    ),
-    "rule-padding-twice": (
-        WINDOWS,
-        N_("You added p twice. It is already the total for both sides."),
-    ),
-    "rule-one-window-short": (
-        WINDOWS,
-        N_("You are always one short. The first window needs no move, and it counts too."),
-    ),
-    "rule-least-for-greatest": (
-        CEILING,
-        N_("That is the least total that gives your size. Your rule takes the greatest."),
-    ),
-    "rule-greatest-for-least": (
-        CEILING,
-        N_("That is the greatest total that gives your size. Your rule takes the least."),
-    ),
-    "rule-total-one-over": (
-        CEILING,
-        N_("Your total is always 1 too high. Check the 1s, in the window's span and on the tread."),
-    ),
-    "rule-total-stride-over": (
-        CEILING,
-        N_("Your total is one whole stride too high, which lets in one window too many."),
-    ),
-    "rule-total-stride-under": (
-        CEILING,
-        N_("Your total is one whole stride too low, which leaves one window too few."),
-    ),
-    "rule-total-lacks-extra": (
-        CASES,
-        N_(
-            "Your total is short by just the pretend cells. They count towards the blocks, but "
-            "the input does not have them, so padding must make them up."
-        ),
-    ),
-    "rule-divisible-case-only": (
-        CASES,
-        N_("That is the total for r = 0. With a remainder the last block is short, by s - r."),
-    ),
-    "rule-remainder-case-only": (
-        CASES,
-        N_(
-            "Where r is 0 your total is one stride too high, as if the last block were empty. "
-            "It is full."
-        ),
-    ),
-    "rule-remainder-of-n": (
-        CASES,
-        N_(
-            "That is the total for the remainder of n itself. Your rule cuts the longer, pretend "
-            "input into blocks, so that is the remainder that counts."
-        ),
-    ),
-    "rule-split-in-half": (
-        SPLIT,
-        N_("The total is right, but you split it in half. That is TensorFlow's rule, not yours."),
-    ),
-    "rule-rounded-other-way": (
-        SPLIT,
-        N_("The share is right, but it is rounded the other way from your rule's."),
-    ),
-    "rule-sides-swapped": (
-        SPLIT,
-        N_("You put before the input what your rule puts after it."),
-    ),
-    "rule-rounded-too-soon": (
-        SPLIT,
-        N_("You round after dividing, and then multiply. Multiply first, and round only once."),
-    ),
-    "rule-zero-fill": (
-        CODE,
-        N_("The windows are right, but the padding holds zeros. Your rule fills it otherwise."),
-    ),
-    "rule-other-fill": (
-        CODE,
-        N_("The windows are right, but the padding does not hold what your rule puts there."),
-    ),
-    "rule-taps-side-by-side": (
-        CODE,
-        N_("The padding is right, but each window reads cells that are side by side."),
-    ),
-    "rule-kernel-flipped": (
-        CODE,
-        N_("You flip the kernel. As in lesson 06, its first tap goes on the window's first cell."),
-    ),
-}
 
 
 def _mistake(id: str, wrong: Wrong) -> Mistake:
@@ -181,13 +26,15 @@ def _listed(*pairs: tuple[str, Wrong]) -> list[Mistake]:
 
 def of_size(rule: Rule) -> list[Mistake]:
     both = rule.extra + rule.more
+    short_block = "rule-short-or-inside" if rule.more == 1 else "rule-short-block-dropped"
     return _listed(
         ("rule-is-tensorflows", padlib.same_output_size),
         ("rule-no-extra-cells", rule._replace(extra=0).size),
         ("rule-no-more-outputs", rule._replace(more=0).size),
-        ("rule-short-block-dropped", lambda n, s: rule.size(n, s) - bool(rule.remainder(n, s))),
+        (short_block, lambda n, s: rule.size(n, s) - bool(rule.remainder(n, s))),
         ("rule-outputs-as-cells", rule._replace(extra=both, more=0).size),
         ("rule-cells-as-outputs", rule._replace(extra=0, more=both).size),
+        ("rule-numbers-swapped", rule._replace(extra=rule.more, more=rule.extra).size),
     )
 
 
@@ -197,29 +44,33 @@ def of_windows(rule: Rule) -> list[Mistake]:
         other = rule._replace(dilation=dilation)
         return lambda n, k, s, p: len(other.windows(n + times * p - longer, k, s))
 
-    return _listed(
-        ("rule-is-tensorflows", counted(dilation=1)),
+    tensorflows = _mistake("rule-is-tensorflows", counted(dilation=1))
+    others = _listed(
         ("rule-gaps-too-wide", counted(dilation=rule.dilation + 1)),
         ("rule-gap-after-last-tap", counted(longer=rule.dilation - 1)),
         ("rule-window-one-short", counted(longer=-1)),
+        ("rule-pretend-as-real", counted(longer=-rule.extra)),
         ("rule-padding-twice", counted(times=2)),
         ("rule-one-window-short", lambda *case: counted()(*case) - 1),
     )
+    return [replace(tensorflows, also=WORDS["rule-no-dilation"][1]), *others]
 
 
 def of_total(rule: Rule) -> list[Mistake]:
     """TensorFlow's formula is given the student's own n_o, as it would be if they typed it."""
     tensorflows = rule._replace(dilation=1, greatest=False).total
-    return _listed(("rule-is-tensorflows", tensorflows), *_wrong_totals(rule))
+    as_real = ("rule-pretend-as-real", _off_by(rule, -rule.extra))
+    return _listed(("rule-is-tensorflows", tensorflows), *_wrong_totals(rule), as_real)
 
 
-def of_a_case(rule: Rule) -> list[Mistake]:
+def of_a_case(rule: Rule, has_remainder: bool) -> list[Mistake]:
     """For the two steps that may use r but not n."""
     tensorflows = rule._replace(extra=0, more=0, dilation=1, greatest=False)
     unclamped = with_same_remainder(rule, tensorflows)
     return _listed(
         ("rule-is-tensorflows", lambda *case: max(unclamped(*case), 0)),
         ("rule-is-tensorflows", unclamped),
+        *[("rule-block-uncounted", rule._replace(more=rule.more - 1).total)] * has_remainder,
         *_wrong_totals(rule),
         *_wrong_cases(rule),
     )
@@ -242,11 +93,19 @@ def of_padding(rule: Rule) -> list[Mistake]:
     def as_if_empty(n: int, k: int, s: int) -> int:
         return rule.total(n, k, s) + (0 if rule.remainder(n, s) else s)
 
+    def case_by_n(n: int, k: int, s: int) -> int:
+        return as_if_empty(n, k, s) if n % s else _if_divisible(rule, k, s)
+
+    def swapped(n: int, k: int, s: int) -> int:
+        return _if_divisible(rule, k, s) if rule.remainder(n, s) else as_if_empty(n, k, s)
+
     totals = [
         *_wrong_totals(rule),
         *_wrong_cases(rule),
         ("rule-remainder-of-n", of_n),
         ("rule-remainder-case-only", as_if_empty),
+        ("rule-case-by-n", case_by_n),
+        ("rule-cases-swapped", swapped),
     ]
     shares = [("rule-split-in-half", lambda p: p // 2), *_wrong_shares(rule)]
     return _listed(
@@ -260,10 +119,16 @@ def of_conv(rule: Rule) -> list[Mistake]:
     def side_by_side(x: Any, w: Any, s: int) -> list[Any]:
         return rule._replace(dilation=1).slide(rule.padded(x, len(w), s), w, s)
 
+    def filled(mode: Any) -> Wrong:
+        return lambda x, w, s: rule.slide(np.pad(x, rule.padding(len(x), len(w), s), mode), w, s)
+
+    top, bottom, rounds_up = rule.split
+    mirrored = rule._replace(split=Split(bottom - top, bottom, not rounds_up))
     return _listed(
         ("rule-is-tensorflows", lambda x, w, s: padlib.conv(x, w, s, "SAME")),
         ("rule-zero-fill", rule._replace(fill=0).conv),
-        *(("rule-other-fill", rule._replace(fill=fill).conv) for fill in (EDGE, WRAP)),
+        *(("rule-other-fill", filled(mode)) for mode in ("edge", "wrap", "reflect", "symmetric")),
+        ("rule-sides-swapped", mirrored.conv),
         ("rule-taps-side-by-side", side_by_side),
         ("rule-taps-side-by-side", lambda x, w, s: side_by_side(x, w, s)[: rule.size(len(x), s)]),
         ("rule-kernel-flipped", lambda x, w, s: rule.conv(x, w[::-1], s)),
@@ -283,7 +148,7 @@ def _wrong_totals(rule: Rule) -> list[tuple[str, Total]]:
         ("rule-gaps-too-wide", rule._replace(dilation=rule.dilation + 1).total),
         ("rule-total-one-over", _off_by(rule, 1)),
         ("rule-gap-after-last-tap", _off_by(rule, rule.dilation - 1)),
-        ("rule-window-one-short", _off_by(rule, -1)),
+        ("rule-total-one-under", _off_by(rule, -1)),
         ("rule-total-stride-over", rule._replace(more=rule.more + 1).total),
         ("rule-total-stride-under", rule._replace(more=rule.more - 1).total),
     ]
@@ -293,8 +158,13 @@ def _wrong_cases(rule: Rule) -> list[tuple[str, Total]]:
     return [
         ("rule-no-more-outputs", rule._replace(more=0).total),
         ("rule-total-lacks-extra", _off_by(rule, -rule.extra)),
-        ("rule-divisible-case-only", lambda n, k, s: rule.total(rule.extra * (2 * s - 1), k, s)),
+        ("rule-extra-wrong-sign", _off_by(rule, -2 * rule.extra)),
+        ("rule-divisible-case-only", lambda n, k, s: _if_divisible(rule, k, s)),
     ]
+
+
+def _if_divisible(rule: Rule, k: int, s: int) -> int:
+    return rule.total(rule.extra * (2 * s - 1), k, s)
 
 
 def _wrong_shares(rule: Rule) -> list[tuple[str, Wrong]]:

@@ -260,7 +260,8 @@ def _dependences(key: Key, outcomes: Sequence[Outcome]) -> Iterator[Finding]:
         yours, right = (
             {_move(own[a], own[b]) for a, b in pairs} - {0} for own in (results, key.expected)
         )
-        if len(pairs) < LEAST_CASES or not right:
+        is_off_limits = key.formula and name not in key.formula.symbols
+        if len(pairs) < LEAST_CASES or not right or is_off_limits:
             continue
         if not yours:
             words = _(
