@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
 from padgrade.formats import likeness
-from padgrade.formats.cells import CellType, answers
+from padgrade.formats.cells import Cell, CellType, answers
 from padgrade.grading.marks import StudentMarks
 from padgrade.grading.results import Answer
 
@@ -78,7 +78,7 @@ def _by_essence(
 ) -> dict[tuple[str, bytes, bool], dict[str, Copy]]:
     """Each student's copy, by question, by its essence, and by whether it is long."""
     given = {
-        (notebook, id): [_measured(Answer(cell.type, cell.released))[1] for cell in cells]
+        (notebook, id): [_given_size(cell) for cell in cells]
         for notebook, master in assignment.masters.items()
         for id, cells in answers(master).items()
     }
@@ -94,6 +94,11 @@ def _by_essence(
                     is_long = not is_code or size >= LONG_CODE
                     found[question, digest, is_long][student.id] = Copy(student, answer)
     return found
+
+
+def _given_size(cell: Cell) -> int:
+    """What the handed-out cell holds that a student would keep, such as a table to fill in."""
+    return _measured(Answer(cell.type, cell.released.replace("YOUR ANSWER HERE", "")))[1]
 
 
 @functools.lru_cache(4096)

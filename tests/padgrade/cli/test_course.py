@@ -10,6 +10,8 @@ from unittest import mock
 import nbformat
 import pytest
 
+from capstone import with_code
+from padgrade.exercises.personal.rules import PUBLIC_CODE
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -30,6 +32,7 @@ from support import (
 
 
 def test_the_release_is_the_committed_notebook(course):
+    with_code(course, PUBLIC_CODE)
     for lesson in SOURCES:
         released = nbformat.read(course / "release" / lesson / f"{lesson}.ipynb", as_version=4)
         assert released.cells == blank(lesson).cells

@@ -120,7 +120,7 @@ def of_conv(rule: Rule) -> list[Mistake]:
         return rule._replace(dilation=1).slide(rule.padded(x, len(w), s), w, s)
 
     def filled(mode: Any) -> Wrong:
-        return lambda x, w, s: rule.slide(np.pad(x, rule.padding(len(x), len(w), s), mode), w, s)
+        return lambda x, w, s: rule.slide([*np.pad(x, rule.padding(len(x), len(w), s), mode)], w, s)
 
     top, bottom, rounds_up = rule.split
     mirrored = rule._replace(split=Split(bottom - top, bottom, not rounds_up))
