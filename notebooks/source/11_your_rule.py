@@ -36,7 +36,7 @@ r"""
 
 Your rule is made from your student id and the course code above. **Type your own id between the
 quotes, as your course's class list has it,** and run both cells. Capitals and spaces make no
-difference. If you are learning by yourself, any word will do.
+difference. A group uses the id of any one member. If you are learning by yourself, any word will do.
 
 Your work is graded by the rule for the id that is here when you hand it in. So check it now: a
 different id is a different rule, and every answer changes.

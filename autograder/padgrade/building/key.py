@@ -14,11 +14,13 @@ from padgrade.errors import CourseError
 from padgrade.exercises.personal.card import Card
 from padgrade.exercises.personal.rules import plain_id, rule_for
 from padgrade.formats import identity
-from padgrade.formats.cells import Cell, language_of
+from padgrade.formats.cells import FORMAT, Cell, language_of
 from padgrade.formats.files import write_whole
 from padgrade.formats.text import read_text, writable
 from padgrade.runner.personal import personal_tests
 from padlib.language import speaking
+
+IS_KEY = "is_key"  # in its metadata, so that only a key is ever written over
 
 
 def write_key(assignment: Assignment, student_id: str, output: Path) -> Card | None:
@@ -32,6 +34,8 @@ def write_key(assignment: Assignment, student_id: str, output: Path) -> Card | N
                 f"{output} is in {step}/, where a solved notebook would be taken for a student's, "
                 "or be handed out. Give a file outside it."
             )
+    if output.exists() and output.stat().st_size and not _is_a_key(output):
+        raise CourseError(f"{output} is there already, and is left as it is. Give a new name.")
     source, released = (course.path(s, assignment.name) / name for s in ("source", "release"))
     notebook, master = nbformat.reads(read_text(released), 4), assignment.masters[released.stem]
     answers, card = _answers(read_cells(source), Markers.of(course)), None
@@ -43,8 +47,16 @@ def write_key(assignment: Assignment, student_id: str, output: Path) -> Card | N
         answers[identity.ID_CELL] = f"student_id = {typed}"
     with speaking(language_of(master)):
         _fill(notebook, answers, card)
+    notebook.metadata.setdefault("padgrade", {"format": FORMAT})[IS_KEY] = True
     write_whole(output, as_text(notebook))
     return card
+
+
+def _is_a_key(path: Path) -> bool:
+    try:
+        return bool(json.loads(path.read_bytes())["metadata"]["padgrade"][IS_KEY])
+    except (ValueError, KeyError, TypeError):
+        return False
 
 
 def _notebook(assignment: Assignment, output: Path) -> str:

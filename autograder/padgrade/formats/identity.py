@@ -9,8 +9,10 @@ from padgrade.formats.cells import Cell
 ID_CELL = "rule_id_answer"  # its grade id
 
 
-def typed_id(cells: Iterable[Cell]) -> str:
-    return _last_value("student_id", cells)
+def typed_ids(cells: Iterable[Cell]) -> list[str]:
+    """One for each cell that sets it: that of its own cell first, and then from the last up."""
+    in_order = sorted(list(cells)[::-1], key=lambda cell: cell.grade_id != ID_CELL)
+    return list(filter(None, (_last_value("student_id", [cell]) for cell in in_order)))
 
 
 def course_code(cells: Iterable[Cell]) -> str:

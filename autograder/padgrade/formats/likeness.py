@@ -1,12 +1,14 @@
 """An answer without its spacing and its names, so that copies of it come out equal."""
 
 import ast
+import re
 import unicodedata
 from typing import NamedTuple
 
 from padgrade.formats import code
 
 UNSAID = ("annotation", "returns", "type_comment", "kind", "ctx")  # fields that change no result
+PREAMBLE = re.compile(r"your answer here|\A\W*(my answer|answer|ans|答案|答)\W*:")
 NAMING = {ast.Name: "id", ast.arg: "arg", ast.FunctionDef: "name", ast.ClassDef: "name"}
 
 
@@ -21,7 +23,8 @@ def of_prose(text: str) -> Essence:
     >>> of_prose("It is  *odd*,\\nso 1 more.")
     Essence(text='itisoddso1more', size=14)
     """
-    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+    said = PREAMBLE.sub("", unicodedata.normalize("NFKC", text).casefold())
+    letters = "".join(filter(str.isalnum, said))
     return Essence(letters, len(letters.encode()))
 
 
@@ -35,7 +38,7 @@ def of_code(source: str) -> Essence:
     if (tree := code.parse(source)) is None:
         text = "".join(source.split())
         return Essence(text, len(text) // 3)  # about the parts that it would have
-    kept = [each for each in tree.body if not isinstance(each, ast.Expr | code.IMPORTS)]
+    kept = [each for each in tree.body if _says_something(each) and not isinstance(each, ast.Expr)]
     nodes = [node for statement in kept for node in ast.walk(statement) if _says_something(node)]
     own = {getattr(node, NAMING[type(node)]) for node in nodes if _binds(node)}
     numbers: dict[str, int] = {}
@@ -71,7 +74,10 @@ def _fields(node: ast.AST) -> list[tuple[str, object]]:
 
 def _says_something(node: object) -> bool:
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return not (is_docstring or isinstance(node, code.IMPORTS))
+    is_stub = isinstance(node, ast.Raise) and "NotImplementedError" in (
+        getattr(part, "id", "") for part in ast.walk(node)
+    )
+    return not (is_docstring or is_stub or isinstance(node, code.IMPORTS))
 
 
 def _binds(node: ast.AST) -> bool:
@@ -79,4 +85,6 @@ def _binds(node: ast.AST) -> bool:
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     return hex(value) if isinstance(value, int) else repr(value)  # repr refuses a huge number

@@ -73,7 +73,7 @@ def resolve(assignment: Assignment, student: StudentMarks) -> list[Note]:
         _key(student, note, [mark for mark in marks if mark.id in note.holds]): note
         for notes, marks in _lists(student)
         for note in notes
-        if note.weight is Weight.DOUBT
+        if note.weight is Weight.DOUBT and note.cause is not Cause.NO_ID  # no mark to accept
     }
     if student.is_in_part and not student.may_be_in_part:
         cleared[_key(student, IN_PART, [])] = IN_PART

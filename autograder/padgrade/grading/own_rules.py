@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from padgrade.course.roster import read_ids
 from padgrade.course.settings import Settings
-from padgrade.exercises.personal.rules import Rule, plain_id
+from padgrade.exercises.personal.rules import Rule, plain_id, rule_for
 from padgrade.formats.notes import Note, doubt
 from padgrade.runner.personal import Own, for_another_rule, not_theirs
 
@@ -85,9 +85,11 @@ class _Class:
 
     def doubts_about_the_id(self, author: Author) -> Iterator[Note]:
         id = author.own.student_id
-        if others := _named(self.by_id[id], but=author.name):
-            yield doubt("the student id in it, {}, is also in the work of {}", id, others)
-        if self.is_theirs(author):
+        others, is_theirs = _named(self.by_id[id], but=author.name), self.is_theirs(author)
+        if others:
+            whose = "their own student id" if is_theirs else "the student id in it"
+            yield doubt("{}, {}, is also in the work of {}", whose, id, others)
+        if is_theirs:
             return
         if self.roster and not author.members[0].origin.is_anonymous:
             yield not_theirs(author.own)
@@ -98,6 +100,11 @@ class _Class:
         if not (found := author.own.lookalike):
             return
         parts = tuple(found.parts)
+        by_folder = _chosen(rule_for(author.members[0].id, author.own.course_code), parts)
+        if found.is_beyond_chance(1) and by_folder in (_chosen(r, parts) for r in found.rules):
+            words = "wrong for the student id in it, {}, and right for their own: is it mistyped?"
+            yield doubt(words, author.own.student_id)
+            return
         holders = (self.by_parts(parts).get(_chosen(rule, parts), []) for rule in found.rules)
         whose = _named([name for names in holders for name in names[: MOST_NAMED + 2]], author.name)
         if found.is_beyond_chance(len(self.authors) - 1 if whose else None):

@@ -9,10 +9,12 @@ from typing import Any
 from padgrade.authoring.keys import Key
 from padgrade.authoring.values import agree, plain, shape_of
 from padgrade.exercises.personal.exercises import PARTS, Personal
-from padgrade.exercises.personal.rules import CHOICES, Rule
+from padgrade.exercises.personal.rules import CHOICES, SAMPLE, Rule
 from padgrade.judge.outcome import Kind, Outcome
 
-SLIP = 0.1  # the chance that an honest student gets one part of their rule wrong throughout
+# The chances that an honest student misreads a part of their rule throughout: as a value that one
+# slip leads to, or as a given other one.
+NEAR, FAR = 0.2, 0.02
 UNLIKELY = 0.002
 
 Choice = dict[str, Any]  # some of a rule's parts
@@ -25,13 +27,13 @@ class Lookalike:
     answers: list[str]
     parts: list[str]  # of a rule, that they spell out
     rules: list[Rule]  # that they fit, in those parts; two rules can share a formula
-    slips: int  # the fewest parts that one of these differs in, from the student's own
+    chance: float  # of coming to the nearest of these by honest slips
 
     def is_beyond_chance(self, others: int | None = None) -> bool:
         """`others` is the number of classmates, if the rule is one of theirs."""
         kinds = math.prod(len(CHOICES[part]) for part in self.parts)
         coincidence = 1 if others is None else min(others * len(self.rules) / kinds, 1)
-        return coincidence * SLIP**self.slips <= UNLIKELY
+        return coincidence * self.chance <= UNLIKELY
 
 
 def fitting(key: Key, exercise: Personal, outcomes: Sequence[Outcome]) -> list[Choice]:
@@ -62,6 +64,7 @@ def _candidates(exercise: Personal, case: Sequence[Any], value: Any) -> Iterator
     for start in _choices(first):
         if may_fit(exercise.rule._replace(**start)):
             yield from (start | end for end in _choices(rest))
+    yield {part: getattr(SAMPLE, part) for part in PARTS[exercise.name]}  # the public answers
 
 
 def _choices(parts: Sequence[str]) -> Iterator[Choice]:
@@ -80,11 +83,21 @@ def lookalike(own: Rule, fits: Mapping[str, list[Choice]]) -> Lookalike | None:
             list(names),
             [part for part in Rule._fields if any(part in PARTS[name] for name in names)],
             sorted(rules, key=repr),
-            min(sum(a != b for a, b in zip(own, rule, strict=True)) for rule in rules),
+            max(math.prod(map(_chance_of_slip, Rule._fields, own, rule)) for rule in rules),
         )
         for names, rules in found.items()
     ]
-    return max(lookalikes, key=lambda each: (len(each.answers), each.slips), default=None)
+    return max(lookalikes, key=lambda each: (len(each.answers), -each.chance), default=None)
+
+
+def _chance_of_slip(part: str, own: Any, other: Any) -> float:
+    if own == other:
+        return 1
+    if part == "split":  # rounded the other way, or with the sides swapped
+        is_near = other.bottom == own.bottom and other.top in (own.top, own.bottom - own.top)
+    else:
+        is_near = part != "fill" and abs(own - other) == 1
+    return NEAR if is_near else FAR
 
 
 def _extended(

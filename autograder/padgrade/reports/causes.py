@@ -24,8 +24,8 @@ CURES = {
         "padgrade release says why. Mend the test or the solution, then release and grade again."
     ),
     Cause.NO_ID: (
-        "Ask which id they worked with, type it into their notebook in submitted/, and grade "
-        "again. Or enter marks in formgrader."
+        "It may be blank, lack its quotes, or be the source's. Ask which id they worked with, make "
+        'it student_id = "ID" in their notebook in submitted/, and grade again.'
     ),
 }
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
 from padgrade.formats import likeness
-from padgrade.formats.cells import Cell, CellType, answers
+from padgrade.formats.cells import CellType, answers
 from padgrade.grading.marks import StudentMarks
 from padgrade.grading.results import Answer
 
@@ -65,10 +65,13 @@ class Circle:
 def find(assignment: Assignment, everyone: list[StudentMarks]) -> list[Circle]:
     """Those with most in common first. Each answer is read once, and never compared in pairs."""
     most_if_rare = max(2, RARE * sum(not student.is_missing for student in everyone))
+    cells = (cell for master in assignment.masters.values() for cell in master)
+    ours = likeness.of_prose(" ".join(text for c in cells for text in c.wordings)).text  # to paste
     circles: dict[tuple[str, ...], Circle] = {}
     for (question, _digest, is_long), copies in _by_essence(assignment, everyone).items():
         alike = Alike(question, list(copies.values()))
-        if alike.authors > 1 and (is_long or alike.authors <= most_if_rare):
+        is_telling = alike.authors > 1 and (is_long or alike.authors <= most_if_rare)
+        if is_telling and likeness.of_prose(alike.copies[0].answer.text).text not in ours:
             circles.setdefault(tuple(copies), Circle([])).answers.append(alike)
     return sorted(circles.values(), key=lambda each: (-len(each.answers), len(each.students)))
 
@@ -78,7 +81,7 @@ def _by_essence(
 ) -> dict[tuple[str, bytes, bool], dict[str, Copy]]:
     """Each student's copy, by question, by its essence, and by whether it is long."""
     given = {
-        (notebook, id): [_given_size(cell) for cell in cells]
+        (notebook, id): [_measured(Answer(cell.type, cell.released))[1] for cell in cells]
         for notebook, master in assignment.masters.items()
         for id, cells in answers(master).items()
     }
@@ -94,11 +97,6 @@ def _by_essence(
                     is_long = not is_code or size >= LONG_CODE
                     found[question, digest, is_long][student.id] = Copy(student, answer)
     return found
-
-
-def _given_size(cell: Cell) -> int:
-    """What the handed-out cell holds that a student would keep, such as a table to fill in."""
-    return _measured(Answer(cell.type, cell.released.replace("YOUR ANSWER HERE", "")))[1]
 
 
 @functools.lru_cache(4096)

@@ -20,6 +20,7 @@ class Own:
     """The id that a student typed, and its rule."""
 
     student_id: str
+    course_code: str
     rule: Rule
     lookalike: Lookalike | None = None
 
@@ -37,15 +38,17 @@ def own_rule(master: list[Cell], found: Found) -> tuple[Own | None, list[Note]]:
 
     The sample's answers are public, so its id counts as none.
     """
-    student_id = plain_id(identity.typed_id(found.rebuilt.cells))
-    if not personal_tests(master) or student_id in ("", SAMPLE_ID):
+    typed = map(plain_id, identity.typed_ids(found.rebuilt.cells)) if personal_tests(master) else []
+    if not (ids := [id for id in dict.fromkeys(typed) if id not in ("", SAMPLE_ID)]):
         return None, []
     ours = identity.course_code(master)
     theirs = found.course_code or ours
-    own = Own(writable(student_id)[:MOST_ID], rule_for(student_id, theirs))
-    if theirs == ours:
-        return own, []
-    return own, [shared_doubt("its course code, {}, is not this course's", theirs)]
+    notes = (
+        [doubt("it is graded as {}, but also has the student id {}", *ids[:2])] if ids[1:] else []
+    )
+    if theirs != ours:
+        notes.append(shared_doubt("its course code, {}, is not this course's", theirs))
+    return Own(writable(ids[0])[:MOST_ID], writable(ours), rule_for(ids[0], theirs)), notes
 
 
 def not_theirs(own: Own) -> Note:
@@ -57,5 +60,4 @@ def for_another_rule(found: Lookalike, whose: str = "") -> Note:
     answers = ", ".join(found.answers)
     if whose:
         return doubt("wrong for their own rule, and right for that of {}: {}", whose, answers)
-    words = "wrong for their own rule, and right for one that differs from it in {} parts: {}"
-    return doubt(words, found.slips, answers)
+    return doubt("wrong for their own rule, and right for another, as copies would be: {}", answers)

@@ -34,7 +34,7 @@ WORDS = {
         N_("The test itself may be at fault."),
     ),
     Cause.NO_ID: (
-        N_("it has no student id, and so no rule to be graded by"),
+        N_("no student id can be read in it, so it has no rule to be graded by"),
         N_("Your notebook has no student id, so it is not known which rule is yours."),
     ),
 }

@@ -71,6 +71,11 @@ def test_a_count_out_of_range_is_refused(count, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_the_key_is_not_written_among_the_students_files(tmp_path):
+    padgrade("handout", tmp_path)
+    assert "folder of its own" in padgrade("papers", tmp_path, "--count", 1, fails=True)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_each_paper_and_its_key_print_on_one_page(page, language, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from capstone import CAPSTONE, POINTS, TENSORFLOWS, code_in, handed_out, with_code, worked
 from padgrade.building import solutions
 from padgrade.exercises.personal.card import in_words
-from padgrade.exercises.personal.rules import PUBLIC_CODE, rule_for
+from padgrade.exercises.personal.rules import PUBLIC_CODE, SAMPLE, rule_for
 from padgrade.platforms.gradescope import running
 from support import (
     LESSON,
@@ -97,7 +97,11 @@ def test_follow_through_pays_for_ones_own_convolution_and_not_for_anothers(chang
 def test_a_class_with_copies_and_ids_that_are_not_right(course):
     others = solutions.answer_cells(rule("ann"))
     steps = {name: others[f"{name}_answer"] for name in solutions.formulas(rule("ann"))}
-    slipped = rule("slip")._replace(greatest=not rule("slip").greatest)
+    own = rule("slip")
+    other_way = own.split._replace(rounds_up=not own.split.rounds_up)
+    slipped = own._replace(greatest=not own.greatest, split=other_way, dilation=own.dilation + 1)
+    curious = worked("curious", course)
+    curious.cells.append(nbformat.v4.new_code_cell('student_id = "pal"'))
     rows = graded_class(
         course,
         {
@@ -106,6 +110,9 @@ def test_a_class_with_copies_and_ids_that_are_not_right(course):
             "steps": worked("steps", course, **steps),
             "outsider": worked("outsider", course, rule("last year")),
             "slip": worked("slip", course, slipped),
+            "sample": worked("sample", course, SAMPLE),
+            "typo": worked("tpyo", course, rule("typo")),
+            "curious": curious,
             "twin": worked("twin", course),
             "twin2": worked("twin", course),
             "blank": worked("", course, rule("blank")),
@@ -120,11 +127,13 @@ def test_a_class_with_copies_and_ids_that_are_not_right(course):
     assert scores(rows["ann"])[:-1] == scores(rows["practice"])[:-1] == POINTS
     assert "right for that of ann" in flags["copier"] and rows["copier"]["score"] <= 15 / 4
     assert "right for that of ann" in flags["steps"] and "rule_padding" not in flags["steps"]
-    assert "right for one that differs" in flags["outsider"]
+    assert all("right for another" in flags[student] for student in ("outsider", "sample"))
+    assert "is it mistyped?" in flags["typo"] and "also has the student id pal" in flags["curious"]
+    assert rows["curious"]["score"] == 15 and flags["twin"].startswith("their own")
     assert "also in the work of twin2" in flags["twin"] and "of twin" in flags["twin2"]
     assert "course code, practice" in flags["practice"]
     assert "another student's" in flags["borrower"]
-    assert rows["slip"]["exercises"]["rule_total"]["mistake"].startswith("rule-")
+    assert rows["slip"]["exercises"]["rule_before"]["mistake"] == "rule-rounded-other-way"
     for student in ("blank", "source"):
         assert "no student id" in flags[student] and rows[student]["score"] is None
         assert scores(rows[student])[:-1] == [None] * len(POINTS)
@@ -135,8 +144,8 @@ def test_a_class_with_copies_and_ids_that_are_not_right(course):
     for _part, words in in_words(rule("copier")):
         assert words in page and words in marked
     assert "that of ann" not in page + marked
-    padgrade("resolve", CAPSTONE, "copier", "--course", course)
-    assert "copier" not in flagged(export(course, CAPSTONE))
+    padgrade("resolve", CAPSTONE, "copier", "blank", "--course", course)
+    assert set(flags) - set(flagged(export(course, CAPSTONE))) == {"copier"}
     hand_in(course, "blank", worked("blank", course), CAPSTONE)
     assert grade(course, lesson=CAPSTONE)["blank"]["score"] == 15
 
@@ -208,6 +217,7 @@ def test_a_key_is_refused_where_it_would_do_harm(course, tmp_path):
         return padgrade("key", name, *options, fails=True)
 
     assert "is in release/" in key("a", course / "release" / CAPSTONE / NAME)
+    assert "left as it is" in key("a", course / "secret_seed")
     assert "--student is empty" in key(" ", tmp_path / "key.ipynb")
     settle(course, '[assignments.both]\nlessons = ["01_valid", "02_same"]')
     padgrade("release", "both", "--course", course)
@@ -233,7 +243,7 @@ def test_on_gradescope(course, tmp_path):
     score, doubts, results = run(worked("b001", course))
     assert (score, doubts) == (15, "") and in_words(rule("b001"))[0][1] in results["output"]
     assert "not theirs" in run(worked("b002", course))[1]
-    assert "right for one that differs" in run(worked("ann", course, rule("b002")))[1]
+    assert "right for another" in run(worked("ann", course, rule("b002")))[1]
     assert all("Not graded" in test["name"] for test in run(worked("", course))[2]["tests"])
 
 

@@ -26,6 +26,7 @@ def pad_same(img: "array", kk, st):
     for j in range(img.shape[0]):
         for i in range(img.shape[1]): res[j + a[0], i + b[0]] = img[j, i]
     return res
+    raise NotImplementedError()
 print(pad_same(np.ones((2, 2)), (1, 1), (1, 1)))'''
 WORDS = (
     "The total is odd, so the two sides cannot be equal, and PyTorch pads both of them by the same."
@@ -59,13 +60,18 @@ def listed(course):
 
 def test_copies_are_listed_side_by_side_and_no_mark_changes(course):
     short = "def pad_same(x, k, s):\n    return np.pad(x, [*map(same_padding, x.shape, k, s)])"
+    [question] = [each.source[:300] for each in blank().cells if "# In your own" in each.source]
     everyone = {
         "a": work(PAD, WORDS),
-        "b": work(DISGUISED, WORDS.upper().replace(", ", " ,\n")),
+        "b": work(
+            DISGUISED, "**Answer:** " + WORDS.upper().replace(", ", " ,\n") + "YOUR ANSWER HERE"
+        ),
         "c": work(PAD.replace("zeros((", "zeros(shape=("), "It is odd."),
         "d": work(short, "It is odd."),
         "e": work(short, WORDS.replace("odd", "not even")),
         "f": blank(),
+        "h": work(short, question),
+        "i": work(short, question),
         "g": blank(),
     }
     for student, notebook in everyone.items():

@@ -5,6 +5,7 @@ from pathlib import Path
 from padgrade.building.handout import language_of_course, renew, require_apart
 from padgrade.building.papers.questions import Paper, papers
 from padgrade.course.folder import Course
+from padgrade.errors import CourseError
 from padgrade.exercises.catalogue import CATALOGUE
 from padgrade.formats import templates
 from padlib.language import speaking
@@ -21,6 +22,10 @@ def write_papers(
     """Returns what the instructor should know."""
     if course:
         require_apart(folder, course)
+    if any((folder / record).exists() for record in (".handout.json", ".site.json")):
+        raise CourseError(
+            f"Students get all that is in {folder}. Give the key a folder of its own."
+        )
     language = language or language_of_course(course)
     dealt = list(papers(course.seed if course else PUBLIC_SEED, count))
     facts = {"papers": dealt, "language": language, "mistakes": _expected_mistakes(dealt)}
