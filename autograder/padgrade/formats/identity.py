@@ -11,7 +11,8 @@ ID_CELL = "rule_id_answer"  # its grade id
 
 def typed_ids(cells: Iterable[Cell]) -> list[str]:
     """One for each cell that sets it: that of its own cell first, and then from the last up."""
-    in_order = sorted(list(cells)[::-1], key=lambda cell: cell.grade_id != ID_CELL)
+    last_first = list(cells)[::-1]
+    in_order = sorted(last_first, key=lambda cell: cell.grade_id != ID_CELL)
     return list(filter(None, (_last_value("student_id", [cell]) for cell in in_order)))
 
 
