@@ -201,7 +201,10 @@ def test_solutions_pass_and_mistakes_are_named_in_a_kernel(lesson, tmp_path):
 def test_marks_for_solutions_blanks_and_mistakes(lesson, course):
     names = exercises(lesson)
     is_personal = lesson == CAPSTONE
-    hand_in(course, "solved", worked("solved", course) if is_personal else solved(lesson), lesson)
+    right = worked("solved", course) if is_personal else solved(lesson)
+    if is_personal:
+        cell(right, "why_no_clamp").source = "My last window starts past the input."
+    hand_in(course, "solved", right, lesson)
     hand_in(
         course,
         "blank",

@@ -7,9 +7,11 @@ import string
 import nbformat
 import pytest
 
-from padgrade.building import lessons, messages
+from capstone import CAPSTONE, TENSORFLOWS
+from padgrade.building import lessons, messages, solutions
 from padgrade.errors import CourseError
 from padgrade.exercises.catalogue import CATALOGUE
+from padgrade.exercises.personal.rules import PUBLIC_CODE, rule_for
 from padgrade.formats.files import lessons_folder
 from padlib.language import _, speaking
 from support import (
@@ -99,6 +101,10 @@ def test_the_build_fails_on_a_stale_or_missing_translation(tmp_path, file, old, 
 def test_a_chinese_submission_earns_what_its_english_twin_does(lesson):
     names = {c.metadata.get("nbgrader", {}).get("grade_id") for c in blank(lesson).cells}
     wrong = {name: next(iter(WRONG[name].values())) for name in sorted(names & WRONG.keys())[::2]}
+    if lesson == CAPSTONE:  # the source's id counts as none
+        own = solutions.answer_cells(rule_for("s1", PUBLIC_CODE))
+        wrong = {id.removesuffix("_answer"): text for id, text in own.items()}
+        wrong |= {"rule_id": 'student_id = "s1"', "rule_size": TENSORFLOWS["rule_size"]}
     english, chinese = (
         graded(solved(lesson, language, **wrong), lesson) for language in ("en", ZH)
     )
