@@ -15,13 +15,14 @@ from padgrade.errors import CourseError
 from padgrade.formats import identity, wheel
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, language_of
-from padgrade.formats.files import digest, lesson_files, paths_in, write_whole
+from padgrade.formats.files import digest, lesson_files, lessons_folder, paths_in, write_whole
 from padgrade.formats.stored import store, stored
 from padlib.language import LANGUAGES, _, speaking
 
 WIDGETS = "ipywidgets>=7.7"  # Colab has 7.7, and shows no widgets if that is upgraded
 FOR_STUDENTS = tuple(part.__name__ for part in (authoring, errors, exercises, judge, student))
-NOTE, WRITTEN = "INSTALL.txt", ".handout.json"  # the second lists what is ours to replace
+NOTE = "INSTALL.txt"
+HANDOUT_RECORD, SITE_RECORD = ".handout.json", ".site.json"  # each lists what is ours to replace
 
 
 def write_handout(folder: Path, course: Course | None, language: str | None) -> list[str]:
@@ -34,7 +35,7 @@ def write_handout(folder: Path, course: Course | None, language: str | None) -> 
     wheel_name, content = student_wheel()
     with speaking(language):
         files |= {wheel_name: content, NOTE: _note(wheel_name).encode()}
-    return said + renew(folder, files, WRITTEN)
+    return said + renew(folder, files, HANDOUT_RECORD)
 
 
 def notebooks(course: Course | None, language: str, said: list[str]) -> Files:
@@ -137,7 +138,7 @@ def _in_language(path: Path, language: str) -> bytes | None:
         source, code = next(s for s in sources() if s.stem == CAPSTONE), identity.course_code(cells)
         given = {each: as_text(student_notebook(source, each, code)).encode() for each in LANGUAGES}
     else:
-        given = {each: lesson_files(each)[path.name] for each in LANGUAGES}
+        given = {each: (lessons_folder(each) / path.name).read_bytes() for each in LANGUAGES}
     versions = ([Cell.read(cell) for cell in json.loads(data)["cells"]] for data in given.values())
     return given[language] if cells in versions else None
 

@@ -31,7 +31,7 @@ from padgrade.platforms.gradescope.building import build, needs
 from padgrade.platforms.importing import bring_in
 from padgrade.platforms.layouts import LAYOUTS
 from padgrade.platforms.sheets import GradeSheet
-from padgrade.reports import copies, export, overview
+from padgrade.reports import export, overview
 from padgrade.reports.pages import write_pages
 from padgrade.runner.task import Status
 
@@ -163,9 +163,9 @@ def grade(
 
         everyone = class_marks(assignment)
         if handed_in := not all(student.is_missing for student in everyone):
-            write_pages(assignment, everyone)
+            alike = write_pages(assignment, everyone)
             summary.show(name, everyone, ran, overview.moves(assignment, everyone))
-            summary.alike(copies.find(assignment, everyone))
+            summary.alike(alike)
         else:
             place = assignment.path("submitted", "STUDENT")
             say(f"Nothing has been handed in. Give a download with --from, or put work in {place}")

@@ -64,7 +64,7 @@ def dilated_count(result: int, n: int, k: int, s: int, d: int) -> tuple[str, Str
     return window_words(result), Strip(n, k=k, starts=range(0, result * s, s), d=d)
 
 
-def padded(
+def _padded(
     padding: str, n: int, k: int, s: int, before: int, after: int, d: int = 1
 ) -> tuple[str, Strip]:
     """A padded strip, and what `padding`, which names its amounts, leads to."""
@@ -79,8 +79,8 @@ def padded(
 
 
 @strips
-def total(result: int, n: int, k: int, s: int) -> tuple[str, Strip]:
-    return padded(_("a total of {total}").format(total=result), n, k, s, 0, result)
+def total(result: int, n: int, k: int, s: int, d: int = 1) -> tuple[str, Strip]:
+    return _padded(_("a total of {total}").format(total=result), n, k, s, 0, result, d)
 
 
 @strips
@@ -92,7 +92,7 @@ def split(result: Sequence[int], total: int) -> tuple[str, Strip]:
 @strips
 def padding(result: Sequence[int], n: int, k: int, s: int, d: int = 1) -> tuple[str, Strip]:
     before, after = result
-    return padded(f"({before}, {after})", n, k, s, before, after, d)
+    return _padded(f"({before}, {after})", n, k, s, before, after, d)
 
 
 def number_line(case: Case, yours: Any, right: Any) -> str:

@@ -44,7 +44,8 @@ class Rates(NamedTuple):
         return cls(full, part, len(scored) - full - part, len(marks) - len(scored))
 
 
-def write_pages(assignment: Assignment, everyone: list[StudentMarks]) -> None:
+def write_pages(assignment: Assignment, everyone: list[StudentMarks]) -> list[copies.Circle]:
+    """Returns the copies that the report lists, since finding them parses every answer."""
     handed_in = [student for student in everyone if not student.is_missing]
     write_feedback(assignment, handed_in)
     pages = dict[str, Path]()
@@ -61,8 +62,10 @@ def write_pages(assignment: Assignment, everyone: list[StudentMarks]) -> None:
         id: quote(os.fsencode(Path(os.path.relpath(path, folder)).as_posix()))
         for id, path in pages.items()
     }
-    report = PAGES.get_template("report.html").render(_facts(assignment, everyone), links=links)
+    facts, alike = _facts(assignment, everyone), copies.find(assignment, everyone)
+    report = PAGES.get_template("report.html").render(facts, copies=alike, links=links)
     write_whole(assignment.report, report)
+    return alike
 
 
 def page_path(assignment: Assignment, student: StudentMarks, notebook: str) -> Path:
@@ -122,7 +125,6 @@ def _facts(assignment: Assignment, everyone: list[StudentMarks]) -> dict[str, An
         "spread": [(most * step / steps, bins.count(step)) for step in range(steps + 1)],
         "rates": {name: Rates.of(own) for name, own in marks.items() if own},
         "mistakes": overview.mistakes(everyone),
-        "copies": copies.find(assignment, everyone),
         "held_up": causes.held_up(everyone),
         "doubtful": overview.need_a_look(everyone),
         "others": list(filter(causes.other_notes, overview.need_a_look(everyone))),

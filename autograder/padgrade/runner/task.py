@@ -16,7 +16,7 @@ from pathvalidate import is_valid_filepath
 import padlib
 from padgrade import authoring, exercises, formats, judge, runner, sandbox, student, submission
 from padgrade.authoring.keys import Key, Registry
-from padgrade.exercises.personal.exercises import exercises_for
+from padgrade.exercises.built_in import lessons_for
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, Notebooks, language_of
 from padgrade.formats.notes import Note, Weight, doubt, remark
@@ -168,9 +168,7 @@ def _grade(found: Found | Note | None, task: Task, name: str) -> Result:
 
 
 def _keys(tests: list[Cell], task: Task, own: Own | None) -> dict[str, Key]:
-    known = task.exercises
-    if own:
-        known = replace(known, lessons={**known.lessons, **exercises_for(own.rule)})
+    known = replace(task.exercises, lessons=lessons_for(own.rule)) if own else task.exercises
     return {test.exercise: known.key(test.exercise, task.seed) for test in tests}
 
 

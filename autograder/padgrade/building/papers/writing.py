@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from padgrade.building.handout import language_of_course, renew, require_apart
+from padgrade.building import handout
 from padgrade.building.papers.questions import Paper, papers
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
@@ -21,17 +21,17 @@ def write_papers(
 ) -> list[str]:
     """Returns what the instructor should know."""
     if course:
-        require_apart(folder, course)
-    if any((folder / record).exists() for record in (".handout.json", ".site.json")):
+        handout.require_apart(folder, course)
+    if any((folder / record).exists() for record in (handout.HANDOUT_RECORD, handout.SITE_RECORD)):
         raise CourseError(
             f"Students get all that is in {folder}. Give the key a folder of its own."
         )
-    language = language or language_of_course(course)
+    language = language or handout.language_of_course(course)
     dealt = list(papers(course.seed if course else PUBLIC_SEED, count))
     facts = {"papers": dealt, "language": language, "mistakes": _expected_mistakes(dealt)}
     with speaking(language):
         files = {n: TEMPLATES.get_template(n).render(facts).encode() for n in (PAPERS, KEY)}
-    return renew(folder, files, WRITTEN)
+    return handout.renew(folder, files, WRITTEN)
 
 
 def _expected_mistakes(dealt: list[Paper]) -> dict[str, tuple[str, str, str]]:

@@ -11,8 +11,6 @@ from padgrade.course.folder import Course
 from padgrade.formats.archives import Files
 from padlib.language import LANGUAGES
 
-WRITTEN = ".site.json"
-
 
 def write_site(
     folder: Path,
@@ -39,7 +37,7 @@ def write_site(
     files |= {each.page: pages.front_page(each, editions).encode() for each in editions}
     files["lab/index.html"] = pages.with_bar(files["lab/index.html"], editions)
     files[".nojekyll"] = b""  # or GitHub Pages leaves out the names that start with "_"
-    return said + handout.renew(folder, files, WRITTEN)
+    return said + handout.renew(folder, files, handout.SITE_RECORD)
 
 
 def _editions(course: Course | None, first: str, said: list[str]) -> list[pages.Edition]:

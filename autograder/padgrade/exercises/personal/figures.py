@@ -1,6 +1,5 @@
 """Pictures of a rule at work: by itself, and beside a wrong answer."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -53,19 +52,11 @@ def windows(rule: Rule) -> Picture:
 
 
 def total(rule: Rule) -> Picture:
-    def strip(result: int, n: int, k: int, s: int) -> tuple[str, Strip]:
-        words = _("a total of {total}").format(total=result)
-        return pictures.padded(words, n, k, s, 0, result, rule.dilation)
-
-    return pictures.strips(strip)
+    return lambda case, yours, right: pictures.total((*case, rule.dilation), yours, right)
 
 
 def padding(rule: Rule) -> Picture:
-    def strip(result: Sequence[int], n: int, k: int, s: int) -> tuple[str, Strip]:
-        before, after = result
-        return pictures.padded(f"({before}, {after})", n, k, s, before, after, rule.dilation)
-
-    return pictures.strips(strip)
+    return lambda case, yours, right: pictures.padding((*case, rule.dilation), yours, right)
 
 
 def conv(rule: Rule) -> Picture:
