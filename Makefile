@@ -41,6 +41,7 @@ benchmarks: .venv/.installed-dev $(REAL)/.installed
 	$(REAL)/bin/python benchmarks/operations.py
 	$(BIN)/python benchmarks/browser_speed.py
 	$(BIN)/python benchmarks/personal_rules.py
+	$(BIN)/python benchmarks/term.py
 	$(BIN)/python benchmarks/diagnosis.py
 
 $(REAL)/.installed: pyproject.toml

@@ -141,6 +141,13 @@ def grade(course, *options, lesson=LESSON):
     return export(course, lesson)
 
 
+def bring(course, files, lesson=LESSON):
+    """Grades a download, given as a zip or as its files. Returns what was printed."""
+    download = course.parent / "download.zip"
+    download.write_bytes(files if isinstance(files, bytes) else zipped(files))
+    return padgrade("grade", lesson, "--course", course, "--from", download)
+
+
 def scores(row):
     return [mark["score"] for mark in row["exercises"].values()]
 

@@ -9,6 +9,7 @@ import io
 import json
 import shutil
 import tarfile
+import zipfile
 
 import nbformat
 import pytest
@@ -148,6 +149,33 @@ def test_comments_and_the_flag_on_a_manual_mark_stay(course, regrade):
         for (student, name), comment in COMMENTS.items():
             assert book.find_comment(name, LESSON, LESSON, student).manual_comment == comment
             assert comment in feedback(course, student)
+
+
+@pytest.mark.parametrize("regrade", [False, True], ids=["as stored", "graded again"])
+def test_a_markers_file_of_format_1_is_taken_in(stored, course, regrade):
+    if regrade:
+        grade(course, "--force")
+    head = {"format": 1, "assignment": LESSON, "course": "6108cd708bd777c9"}
+    given = {"question": "why_ports_differ", "out_of": 2, "mark": 1.5, "comment": "Nearly."}
+    given["versions"] = {"40bb02ae3fa7291e": "1423aa4bb985c2d1"}
+    (stored / "marks.json").write_text(json.dumps(head | {"marks": [given]}))
+    padgrade("mark", LESSON, "--course", course, "--from", stored / "marks.json")
+    written = [row["exercises"]["why_ports_differ"] for row in export(course).values()]
+    assert [each["score"] for each in written if each["comment"] == "Nearly."] == [1.5]
+
+
+def test_its_feedback_and_its_term_need_no_regrade(stored, course):
+    options = ["--course", course, "--format", "canvas", "--output", stored / "feedback.zip"]
+    padgrade("feedback", PLATFORMS["canvas"], *options)
+    with zipfile.ZipFile(stored / "feedback.zip") as archive:
+        assert archive.namelist() == ["x_101_501_feedback.ipynb", "x_102_502_feedback.ipynb"]
+        assert b"def max_pool1d" in archive.read("x_101_501_feedback.ipynb")
+    padgrade("export", "--course", course, "--format", "json", "--output", stored / "term.json")
+    totals = {
+        row["student"]: row["total"] for row in json.loads((stored / "term.json").read_bytes())
+    }
+    scores = [exported_then(stored, lesson)["s002"]["score"] or 0 for lesson in LESSONS]
+    assert totals["s002"] == pytest.approx(sum(scores)) and totals["s003"] is None
 
 
 @every_platform

@@ -1,5 +1,6 @@
 """A sample course, with a generated class whose work is right, wrong, blank and damaged."""
 
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,10 +45,13 @@ ONE_AXIS = {
     "    return np.pad(image, same_padding(len(image), k[0], s[0]))"
 }
 MINUS_ZERO = {"pad_circular_answer": "def pad_circular(x, p):\n    return [*x[-p:], *x, *x[:p]]"}
-WRITTEN = {
-    "why_ports_differ": "Here $n \\bmod s = 0$, so the total is $k - s$, "
-    "which is **odd**: the sides differ."
-}
+WRITTEN = [  # taken in turn
+    "Here $n \\bmod s = 0$, so the total is $k - s$, which is **odd**: the sides differ.",
+    "At 225 both pad $(1, 1)$. At 224 TF pads $(0, 1)$, so its windows start a cell later.",
+    "Because 224 is even.",
+    "The totals are 2 and 1, and TF puts the odd cell in front.",
+    "$\\lceil 224 / 2 \\rceil = 112$, so PyTorch gives one output too many.",
+]
 
 # What each generated student wrote in place of the solution. None hands the lesson back untouched.
 CLASS: list[dict[str, str] | None] = [
@@ -80,10 +84,9 @@ def make_demo(root: Path) -> Course:
         release(course, assignment, prove=False)
 
     blank, solved = (read_cells(course.path(s, ASSIGNMENT) / NAME) for s in ("release", "source"))
-    right = _answered(blank, solved, {})
-    work = [
-        {NAME: as_file(blank if own is None else _answered(blank, solved, own))} for own in CLASS
-    ]
+    right, work = _answered(blank, solved, {}), []
+    for own, words in zip(CLASS, itertools.cycle(WRITTEN)):
+        work.append({NAME: as_file(blank if own is None else _answered(blank, solved, own, words))})
     work += [
         {f"{ASSIGNMENT} (1).ipynb": as_file(right).decode().encode("utf-16")},
         {"homework.zip": pack({f"week 5/{NAME}": as_file(_answered(blank, solved, HALF_KERNEL))})},
@@ -125,9 +128,13 @@ def _add_own_exercise(course: Course) -> None:
     write_whole(path, lessons.as_text(notebook))
 
 
-def _answered(blank: list[Cell], solved: list[Cell], own: dict[str, str]) -> list[Cell]:
+def _answered(
+    blank: list[Cell], solved: list[Cell], own: dict[str, str], words: str = WRITTEN[0]
+) -> list[Cell]:
+    own = {"why_ports_differ": words, **own}
+
     def answered(cell: Cell, solution: Cell) -> Cell:
         lines = (line for line in solution.source.splitlines() if " SOLUTION" not in line)
-        return replace(cell, source=(WRITTEN | own).get(cell.grade_id, "\n".join(lines)))
+        return replace(cell, source=own.get(cell.grade_id, "\n".join(lines)))
 
     return [answered(c, s) if c.is_answer else c for c, s in zip(blank, solved, strict=True)]

@@ -74,12 +74,7 @@ def _notebook(assignment: Assignment, output: Path) -> str:
 
 def _answers(source: list[Cell], markers: Markers) -> dict[str, str]:
     """The instructor's, by grade id. A student may see the key, so it has no mark scheme."""
-
-    def plain(text: str) -> str:
-        lines = markers.taken_from(text).split("\n")
-        return "\n".join(x for x in lines if not any(mark in x for mark in markers.solution))
-
-    return {cell.grade_id: plain(cell.source) for cell in source if cell.is_answer}
+    return {cell.grade_id: markers.solution_in(cell.source) for cell in source if cell.is_answer}
 
 
 def _fill(notebook: NotebookNode, answers: dict[str, str], card: Card | None) -> None:

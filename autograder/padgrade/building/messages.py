@@ -12,7 +12,7 @@ import padlib
 from padgrade.formats.files import write_whole
 from padlib.language import CATALOGUES, LANGUAGES
 
-METHODS = [("**.py", "python"), ("**/feedback.html", "jinja2"), ("building/**.html", "jinja2")]
+METHODS = [("**.py", "python"), ("**.html", "jinja2")]
 KEYWORDS = DEFAULT_KEYWORDS | dict.fromkeys(["remark", "repair", "shared_doubt", "Unreadable"])
 
 

@@ -22,6 +22,7 @@ from padlib.language import LANGUAGES
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else min(os.cpu_count() or 1, 60)
 PLATFORMS = ["canvas", "moodle", "blackboard"]
 MOST_PAPERS = 2_000
@@ -231,6 +232,41 @@ def resolve(assignment: str, students: tuple[str, ...], root: Path) -> None:
 
 @main.command()
 @click.argument("assignment", callback=_name)
+@click.argument("more", metavar="", nargs=-1, type=EXISTING_FILE)  # the rest of --from's files
+@course_option
+@click.option("--markers", type=click.IntRange(1), help="How many share the work; by default 1.")
+@click.option(
+    "--from",
+    "files",
+    metavar="FILE...",
+    multiple=True,
+    type=EXISTING_FILE,
+    help="Take in the files of marks that they saved.",
+)
+@click.option("--replace", is_flag=True, help="With --from, overwrite marks that differ.")
+def mark(
+    assignment: str,
+    more: tuple[Path, ...],
+    root: Path,
+    markers: int | None,
+    files: tuple[Path, ...],
+    replace: bool,
+) -> None:
+    """Write a page for each marker of the written answers, or take their marks in."""
+    if files and markers:
+        raise click.UsageError("--markers writes pages, and --from takes marks in. Give one.")
+    if (more or replace) and not files:
+        raise click.UsageError("To take marks in, give their files after --from.")
+    from padgrade.cli import marking
+
+    if files:
+        marking.take_back(root, assignment, [*files, *more], replace)
+    else:
+        marking.hand_out(root, assignment, markers or 1)
+
+
+@main.command()
+@click.argument("assignment", required=False, callback=_name)
 @course_option
 @click.option(
     "--format",
@@ -238,16 +274,12 @@ def resolve(assignment: str, students: tuple[str, ...], root: Path) -> None:
     type=click.Choice(["json", "csv", *PLATFORMS], case_sensitive=False),
     required=True,
 )
-@click.option(
-    "--sheet",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The platform's grade sheet, as you downloaded it.",
-)
+@click.option("--sheet", type=EXISTING_FILE, help="The platform's grade sheet, as downloaded.")
 @click.option("--column", help="The sheet's column, if it is not named after the assignment.")
-@click.option("--comments", is_flag=True, help="Put markers' comments in Moodle's worksheet too.")
+@click.option("--comments", is_flag=True, help="For Moodle: add a summary and markers' comments.")
 @output_option("The file to write; by default, standard output.")
 def export(
-    assignment: str,
+    assignment: str | None,
     root: Path,
     form: str,
     sheet: Path | None,
@@ -255,7 +287,12 @@ def export(
     comments: bool,
     output: Path | None,
 ) -> None:
-    """Give the marks as they stand, with those entered in formgrader."""
+    """Give an assignment's marks as they stand; or with no ASSIGNMENT, the whole term's."""
+    if assignment is None and (form == "moodle" or column):
+        raise click.UsageError(
+            f"{'--column' if column else 'A Moodle worksheet'} is for one assignment. Name it, as "
+            "in: padgrade export 05_padding. The term's totals come with --format csv."
+        )
     if form in PLATFORMS and not sheet:
         raise click.UsageError(
             f"Download the grade sheet from {form.title()}, and give it with --sheet."
@@ -264,9 +301,35 @@ def export(
         raise click.UsageError(f"{form.title()}'s grade sheet has no place for --comments.")
     if form not in PLATFORMS and (sheet or column):
         raise click.UsageError(f"--sheet and --column go with --format {', '.join(PLATFORMS)}.")
-    from padgrade.cli import staff
+    from padgrade.cli import exporting
 
-    staff.export_marks(root, assignment, form, sheet, column, output, comments)
+    if assignment is None:
+        exporting.export_term(root, form, sheet, output)
+    else:
+        exporting.export_marks(root, assignment, form, sheet, column, output, comments)
+
+
+@main.command()
+@click.argument("assignment", callback=_name)
+@course_option
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["moodle", "canvas", "zip"], case_sensitive=False),
+    required=True,
+    help="The platform, or a plain zip with a folder for each student.",
+)
+@click.option(
+    "--sheet", type=EXISTING_FILE, help="Moodle's worksheet, to reach those with no folder there."
+)
+@click.option("--output", type=FILE, required=True, help="The zip to write.")
+def feedback(assignment: str, root: Path, form: str, sheet: Path | None, output: Path) -> None:
+    """Pack everyone's feedback for one upload, and say how to send it."""
+    if sheet and form != "moodle":
+        raise click.UsageError("--sheet goes with --format moodle.")
+    from padgrade.cli import exporting
+
+    exporting.feedback(root, assignment, form, sheet, output)
 
 
 @main.command()

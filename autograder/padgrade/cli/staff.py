@@ -6,8 +6,6 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-import click
-
 from padgrade.building import new_course
 from padgrade.building.demo import ASSIGNMENT, make_demo
 from padgrade.building.handout import write_handout
@@ -22,21 +20,18 @@ from padgrade.course.folder import SETTINGS, Course
 from padgrade.course.handed_in import Platform
 from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError, suggestion
-from padgrade.formats.files import write_whole
 from padgrade.grading import flags, results, workers
 from padgrade.grading.gradebook import Ledger, student_id
 from padgrade.grading.marks import StudentMarks, class_marks
 from padgrade.grading.scheduling import Grader
 from padgrade.platforms.gradescope.building import build, needs
 from padgrade.platforms.importing import bring_in
-from padgrade.platforms.layouts import LAYOUTS
-from padgrade.platforms.sheets import GradeSheet
-from padgrade.reports import export, overview
+from padgrade.reports import overview
 from padgrade.reports.pages import write_pages
 from padgrade.runner.task import Status
 
 
-def _alone(course: Course) -> contextlib.AbstractContextManager[None]:
+def alone(course: Course) -> contextlib.AbstractContextManager[None]:
     return course.lock(
         lambda: say("Another padgrade is at work in this course. Waiting.", err=True)
     )
@@ -61,7 +56,7 @@ def demo(folder: Path, jobs: int) -> None:
 
 def release(root: Path, name: str | None, prove: bool = True) -> None:
     course = Course.open(root)
-    with _alone(course):
+    with alone(course):
         if name and new_course.add_lesson(course, name):
             say(f"Added the lesson {name} to {course.path('source')}")
         for each in [name] if name else course.assignments():
@@ -122,7 +117,7 @@ def key(root: Path, name: str, student: str, output: Path) -> None:
 def _handing_out(root: Path | None) -> Iterator[Course | None]:
     """The course, if one is named or this folder is one."""
     course = Course.open(root or Path()) if root or Path(SETTINGS).exists() else None
-    with _alone(course) if course else contextlib.nullcontext():
+    with alone(course) if course else contextlib.nullcontext():
         yield course
 
 
@@ -148,7 +143,7 @@ def grade(
 ) -> None:
     course = Course.open(root)
     read_roster(course.settings)  # a fault in it should show now, and not after the grading
-    with _alone(course), workers.cluster(scheduler) if scheduler else workers.local(jobs) as pool:
+    with alone(course), workers.cluster(scheduler) if scheduler else workers.local(jobs) as pool:
         if require_sandbox and pool.gaps:
             raise CourseError(
                 f"Nothing was graded, because students' code could: {'; '.join(pool.gaps)}. "
@@ -175,11 +170,7 @@ def grade(
         say("")
         say(f"Report:   {assignment.report}")
         say(f"Feedback: {assignment.path('feedback', 'STUDENT')}")
-        platform = next((s.origin.platform for s in everyone if s.origin.platform in LAYOUTS), "")
-        form = f"{platform} --sheet SHEET.csv" if platform else "csv"
-        if any(student.status is Status.REVIEW for student in everyone):
-            say(f"When you have dealt with a flag: padgrade resolve {name} STUDENT")
-        say(f"Next, in {course.root}: padgrade export {name} --format {form} --output marks.csv")
+        summary.next_steps(assignment, everyone)
 
 
 def _bring_in(assignment: Assignment, download: Path) -> None:
@@ -193,7 +184,7 @@ def _bring_in(assignment: Assignment, download: Path) -> None:
 
 def resolve(root: Path, name: str, students: tuple[str, ...]) -> None:
     course = Course.open(root)
-    with _alone(course):
+    with alone(course):
         assignment = Assignment.open(course, name)
         everyone = {student.id: student for student in class_marks(assignment)}
         for id in (id for id in students if id not in everyone):
@@ -214,51 +205,10 @@ def _standing(student: StudentMarks) -> str:
     if student.score is not None:
         facts.append(f"{overview.show(student.score)} of {student.max_score:g}")
     if student.unmarked:
-        facts.append(f"{student.unmarked} still to mark in formgrader")
+        facts.append(f"{student.unmarked} still to mark by hand")
     if student.status in (Status.REVIEW, Status.UNREADABLE):
         facts.append(f"with no result to accept: {'; '.join(student.notes)}")
     return ", ".join(facts)
-
-
-class _Busy(Exception):
-    """Another padgrade is writing the pages."""
-
-
-def _give_way() -> None:
-    raise _Busy
-
-
-def export_marks(
-    root: Path,
-    name: str,
-    form: str,
-    sheet: Path | None,
-    column: str | None,
-    output: Path | None,
-    comments: bool,
-) -> None:
-    assignment = Assignment.open(Course.open(root), name)
-    everyone = class_marks(assignment)
-    if sheet:
-        filled, said = GradeSheet(Platform(form), sheet, comments), []
-        if form == Platform.MOODLE:
-            said = filled.take_in_times(assignment, everyone)
-            everyone = class_marks(assignment)
-        said, data = filled.fill(assignment, everyone, column) + said, filled.table.as_bytes()
-    else:
-        text = export.as_json(everyone) if form == "json" else export.as_csv(everyone)
-        # Excel reads a CSV as UTF-8 only if it starts with a byte order mark.
-        said, data = [], text.encode("utf-8-sig" if form == "csv" else "utf-8", "replace")
-    if output:
-        write_whole(output, data)
-    else:
-        click.echo(data, nl=False)
-
-    if assignment.report.exists():  # so that students read the marks that were exported
-        with contextlib.suppress(_Busy, PermissionError), assignment.course.lock(_give_way):
-            write_pages(assignment, everyone)
-    for line in [*said, *overview.loose_ends(assignment, everyone)]:
-        say(line, err=True)
 
 
 def gradescope(root: Path, name: str, output: Path | None) -> None:

@@ -10,7 +10,10 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from padgrade.cli.terminal import printable, say
+from padgrade.course.assignments import Assignment
+from padgrade.course.handed_in import Platform
 from padgrade.grading.marks import StudentMarks
+from padgrade.platforms.layouts import LAYOUTS
 from padgrade.reports import causes, overview
 from padgrade.reports.copies import Circle
 from padgrade.runner.task import Status
@@ -60,6 +63,22 @@ def show(assignment: str, everyone: list[StudentMarks], ran: int, moves: list[st
     section("Needs a look", (_line(student, notes) for student, notes in doubtful if notes))
     missing = [student.label for student in everyone if student.is_missing]
     section("Missing", [overview.listed(missing)] if missing else [])
+
+
+def next_steps(assignment: Assignment, everyone: list[StudentMarks]) -> None:
+    name, platforms = assignment.name, (student.work.origin.platform for student in everyone)
+    platform = next((each for each in platforms if each in LAYOUTS), Platform.NONE)
+    form = f"{platform} --sheet SHEET.csv" if platform else "csv"
+    form += " --comments" if platform is Platform.MOODLE else ""
+    packing = platform if platform in (Platform.MOODLE, Platform.CANVAS) else "zip"
+    if any(student.status is Status.REVIEW for student in everyone):
+        say(f"When you have dealt with a flag: padgrade resolve {name} STUDENT")
+    say(f"Next, in {assignment.course.root}:")
+    marks = (mark for student in everyone for mark in student.marks.values())
+    if any(student.unmarked for student in everyone) or any(mark.is_outdated for mark in marks):
+        say(f"  padgrade mark {name}")
+    say(f"  padgrade export {name} --format {form} --output marks.csv")
+    say(f"  padgrade feedback {name} --format {packing} --output feedback.zip")
 
 
 def alike(circles: list[Circle]) -> None:

@@ -57,6 +57,8 @@ class Origin:
     digest: str = ""  # of the files as they came
     problem: str = ""  # why they could not be unpacked
     stand_in: StandIn = StandIn.NONE
+    attachment: int = 0  # on Canvas: the newest notebook, or else the newest file
+    attachment_name: str = ""
 
     @property
     def is_anonymous(self) -> bool:
@@ -72,6 +74,14 @@ class Origin:
         store(folder / ORIGIN, self)
 
 
+class Participant(NamedTuple):
+    """As Moodle's worksheet has them. A download has only a name, which may be a group's."""
+
+    name: str
+    email: str
+    has_namesake: bool
+
+
 @dataclass(frozen=True)
 class Worksheet:
     """What Moodle's worksheet last said of an attempt. Times are as in `Origin`."""
@@ -83,6 +93,7 @@ class Worksheet:
     unread_due: str = ""
     is_draft: bool = False
     members: list[str] = field(default_factory=list)  # a group's names and participant numbers
+    authors: list[Participant] = field(default_factory=list)
 
     @classmethod
     def load(cls, folder: Path) -> "Worksheet":

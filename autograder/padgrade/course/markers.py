@@ -14,6 +14,14 @@ class Region(NamedTuple):
     begin: str
     end: str
 
+    def within(self, text: str) -> str:
+        """
+        >>> Region("BEGIN", "END").within("a\\n# BEGIN\\nb\\n# END\\nc")
+        'b\\n'
+        """
+        begin, end = map(re.escape, self)
+        return "".join(re.findall(rf"(?m){begin}.*\n((?s:.*?))^.*{end}", text))
+
 
 class Markers(NamedTuple):
     solution: Region
@@ -47,3 +55,8 @@ class Markers(NamedTuple):
             begin, end = map(re.escape, region)
             answer = re.sub(rf"(?m)^.*{begin}(?s:.*?)(?:{end}.*\n?|\Z)", "", answer)
         return answer
+
+    def solution_in(self, source: str) -> str:
+        """The instructor's answer cell as a student would have written it."""
+        lines = self.taken_from(source).split("\n")
+        return "\n".join(line for line in lines if not any(m in line for m in self.solution))

@@ -1,6 +1,7 @@
 """The class list: a CSV of ids and names, or a platform's own grade sheet."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -81,6 +82,14 @@ def read_roster(settings: Settings) -> dict[str, str]:
     """Each student's name, by the name of their folder."""
     table = _table(settings)
     return {student.id: student.name for student in _enrolled(table)} if table else {}
+
+
+def read_namesakes(settings: Settings) -> set[str]:
+    """The names that Moodle's worksheet, as the roster, gives to more than one student."""
+    table = _table(settings)
+    if not table or table.column("Identifier") is None:
+        return set()
+    return {id for id, n in Counter(student.id for student in _enrolled(table)).items() if n > 1}
 
 
 def read_ids(settings: Settings) -> dict[str, set[str]]:

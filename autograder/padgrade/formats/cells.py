@@ -11,6 +11,7 @@ from padgrade.formats import checks, code
 from padlib.language import LANGUAGES
 
 FORMAT = 1  # of `metadata.padgrade`
+FEEDBACK = "padgrade-feedback"  # how the id of a cell of feedback starts
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
 Json = dict[str, Any]

@@ -36,7 +36,7 @@ class Table:
             raise CourseError(
                 f"{path} is damaged or cut short. Download or save it again."
             ) from None
-        self.changes: dict[tuple[int, int], str] = {}
+        self.changes: dict[tuple[int, int, int], str] = {}  # by start, end and column
         lead = LEAD.match(self.source)
         assert lead
         start = re.sub(r'"[^"]*"', "", self.source[lead.end() : 20_000])
@@ -82,15 +82,20 @@ class Table:
         return next((own.index(loosely(h)) for h in headings if loosely(h) in own), None)
 
     def put(self, row: Row, column: int, text: str) -> None:
-        if column >= len(row):  # some programs leave out a row's last cells when they are empty
-            start = end = row[-1].end
-            before, quoted = self.separator * (column - len(row) + 1), False
-        else:
-            _, start, end = row[column]
-            before, quoted = "", self.source[start:end].lstrip(" ").startswith('"')
-        self.changes[start, end] = before + (
-            f'"{text}"' if quoted or self.separator in text else text
-        )
+        is_quoted = self.is_quoted(row, column) or self.separator in text
+        text = f'"{text}"' if is_quoted else text
+        if column < len(row):
+            self.changes[row[column].start, row[column].end, column] = text
+            return
+        # Some programs leave out a row's last cells when they are empty.
+        end = row[-1].end
+        for place in range(len(row), column):
+            self.changes.setdefault((end, end, place), self.separator)
+        self.changes[end, end, column] = self.separator + text
+
+    def is_quoted(self, row: Row, column: int) -> bool:
+        cell = self.source[row[column].start : row[column].end] if column < len(row) else ""
+        return cell.lstrip(" ").startswith('"')
 
     def as_bytes(self) -> bytes:
         """The file's own bytes are kept, since Big5 has two ways to write some characters."""
@@ -99,7 +104,7 @@ class Table:
             return text.encode(self.encoding, "surrogateescape")
 
         pieces, position, offset = [], 0, 0  # in the text, and in the bytes
-        for (start, end), text in sorted(self.changes.items()):
+        for (start, end, _column), text in sorted(self.changes.items()):
             kept = len(encoded(self.source[position:start]))
             pieces += [self.data[offset : offset + kept], encoded(text)]
             position, offset = end, offset + kept + len(encoded(self.source[start:end]))

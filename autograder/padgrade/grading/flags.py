@@ -24,7 +24,7 @@ IN_PART = doubt("one of the notebooks has no mark")
 def stale(mark: Mark, result: StoredResult, points: float) -> Note | None:
     """If what lay under a marker's entry has moved."""
     is_reweighted = mark.entered.manual is not None and result.points.get(mark.id) != points
-    if not (is_reweighted or manual_marks.is_stale(result, mark.id, mark.entered)):
+    if not (is_reweighted or mark.is_outdated):
         return None
     then, now = result.marked_on.get(mark.id, manual_marks.UNKNOWN), result.basis(mark.id)
     if is_reweighted or (then.answer, then.points) != (now.answer, now.points):

@@ -57,6 +57,15 @@ class Rows:
         return found
 
 
+class ByHand(NamedTuple):
+    """A marker's mark and comment, on their way in."""
+
+    rows: Rows
+    grade_id: str
+    score: float
+    comment: str
+
+
 def student_id(student: str) -> str:
     """A folder's name may hold bytes that are not text."""
     return student.encode(errors="backslashreplace").decode()
@@ -116,6 +125,25 @@ class Ledger:
         own = GRADE.c.notebook_id.in_(rows.id for rows in self.rows([student])[student].values())
         has_score = GRADE.c.manual_score.is_not(None) | GRADE.c.auto_score.is_not(None)
         self.db.execute(update(GRADE).where(own, has_score).values(needs_manual_grade=False))
+        self.db.commit()
+
+    def enter_by_hand(self, marks: list[ByHand]) -> None:
+        """As typing each in formgrader does; all or none."""
+        scores = [
+            {
+                "row": m.rows.grades[m.grade_id].id,
+                "manual_score": m.score,
+                "needs_manual_grade": False,
+            }
+            for m in marks
+        ]
+        comments = [
+            {"row": m.rows.comments[m.grade_id].id, "manual_comment": m.comment or None}
+            for m in marks
+        ]
+        for table, values in [(GRADE, scores), (COMMENT, comments)]:
+            if values:
+                self.db.execute(update(table).where(table.c.id == bindparam("row")), values)
         self.db.commit()
 
     def enter(

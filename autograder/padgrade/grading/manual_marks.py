@@ -38,8 +38,9 @@ def _seen(then: StoredResult | None, now: StoredResult, id: str, mark: Entered) 
 def _has_moved(seen: Basis, now: Basis, mark: Entered) -> bool:
     if seen.answer != now.answer:
         return True
-    if None not in (seen.context, now.context) and seen.context != now.context:
-        return True
+    for then, today in [(seen.context, now.context), (seen.view, now.view)]:
+        if None not in (then, today) and then != today:  # an earlier grader may have kept none
+            return True
     if mark.manual is not None and seen.points != now.points:
         return True
     is_a_mark = mark.manual is not None or bool(mark.extra)  # a comment is about the answer alone

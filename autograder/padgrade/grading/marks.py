@@ -9,7 +9,7 @@ from padgrade.course.handed_in import ANONYMOUS, Origin, Platform, Submission, W
 from padgrade.course.roster import read_groups, read_roster, spellings
 from padgrade.formats.cells import Role
 from padgrade.formats.notes import Cause, Note, Weight, doubt, remark
-from padgrade.grading import flags, groups, own_rules, results
+from padgrade.grading import flags, groups, manual_marks, own_rules, results
 from padgrade.grading.deadlines import timing
 from padgrade.grading.gradebook import Entered, Ledger, Rows, student_id
 from padgrade.grading.lateness import Lateness
@@ -29,6 +29,7 @@ class Mark:
     entered: Entered = field(default_factory=Entered)
     verdict: Verdict | None = None
     answer: list[Answer] = field(default_factory=list)
+    is_outdated: bool = False  # what a marker entered was for other work, or other points
 
     @property
     def score(self) -> float | None:
@@ -44,6 +45,7 @@ class NotebookMarks:
     result: Result
     marks: list[Mark]
     work: str = ""  # a digest of the files
+    folder: str = ""  # whose these marks are in the gradebook; a group has them once
 
     @property
     def earned(self) -> float | None:
@@ -60,6 +62,11 @@ class NotebookMarks:
     @property
     def max_score(self) -> float:
         return round(sum(mark.max_score for mark in self.marks), 4)
+
+    @property
+    def waiting(self) -> list[Mark]:
+        """Those that a person has yet to give."""
+        return [m for m in self.marks if self.result.ran and m.score is None and m.max_score]
 
 
 @dataclass
@@ -134,8 +141,11 @@ class StudentMarks:
     @property
     def unmarked(self) -> int:
         """How many answers are waiting for a person."""
-        ran = [notebook for notebook in self.notebooks if notebook.result.ran]
-        return sum(mark.score is None for notebook in ran for mark in notebook.marks)
+        return sum(len(notebook.waiting) for notebook in self.notebooks)
+
+    @property
+    def unmarked_points(self) -> float:
+        return sum(mark.max_score for notebook in self.notebooks for mark in notebook.waiting)
 
     @property
     def is_in_part(self) -> bool:
@@ -224,6 +234,8 @@ def _student_marks(
         _notebook_marks(assignment, name, work, stored_results.get(name), held.get(name))
         for name in assignment.masters
     ]
+    for notebook in notebooks:
+        notebook.folder = folder
     origin = Origin.load(assignment.path("submitted", folder)) if has_folder else Origin()
     student = StudentMarks(folder, "", origin, notebooks)
     student.work, student.has_files = Work(folder, origin), bool(work)
@@ -279,6 +291,7 @@ def _notebook_marks(
         mark = marks[id]
         mark.auto, mark.entered = stored.auto_score(id, points[id]), marked
         mark.verdict = result.verdicts.get(id)
+        mark.is_outdated = manual_marks.is_stale(stored, id, marked)
         mark.answer = [each for each in stored.answers.get(id, []) if each.text not in tasks]
         if any(id in note.holds for note in result.notes if note.cause is Cause.NOT_RECEIVED):
             mark.answer = []

@@ -1,6 +1,5 @@
 """The stored results: one file for each student and assignment, which is whole or absent."""
 
-import itertools
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,14 +7,15 @@ from typing import Any, NamedTuple
 import msgspec
 
 from padgrade.course.assignments import Assignment
-from padgrade.formats import names
 from padgrade.formats.cells import Cell, CellType, Role, answers, fingerprint
 from padgrade.formats.notes import Weight
 from padgrade.formats.stored import store, stored
+from padgrade.grading.in_view import in_view, related
 from padgrade.judge.verdict import State
 from padgrade.runner.task import Result, is_named
 from padlib.language import _, speaking
 
+FOLDER = "results"
 FORMAT = 2
 MOST_ANSWER = 20_000  # characters of one cell that are kept for feedback
 
@@ -42,6 +42,7 @@ class Basis(NamedTuple):
     context: int | None  # of the other cells that a marker goes by
     share: float | None  # that the test gave
     points: float
+    view: int | None = None  # of pasted pictures, and cells that the answer runs on into
 
 
 @dataclass
@@ -56,6 +57,7 @@ class StoredResult:
     outdated: dict[str, list[Any]] = field(default_factory=dict)  # see `gradebook.Entered.by_hand`
     contexts: dict[str, int] = field(default_factory=dict)
     marked_on: dict[str, Basis] = field(default_factory=dict)
+    views: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -70,18 +72,18 @@ class StoredResult:
             grade_id: [Answer(cell.type, _short(cell.source)) for cell in cells]
             for grade_id, cells in answers(result.cells).items()
         }
-        contexts = {
-            cell.grade_id: _context(cell, result)
-            for cell in result.cells
-            if cell.role in (Role.WRITTEN, Role.TASK)
-        }
-        return cls(result, stamp, points, texts, [c.grade_id for c in same], contexts=contexts)
+        by_hand = [cell for cell in result.cells if cell.role in (Role.WRITTEN, Role.TASK)]
+        contexts = {cell.grade_id: _context(cell, result) for cell in by_hand}
+        views = {cell.grade_id: _view(cell, result) for cell in by_hand}
+        untouched = [cell.grade_id for cell in same]
+        return cls(result, stamp, points, texts, untouched, contexts=contexts, views=views)
 
     def basis(self, grade_id: str) -> Basis:
         answer = fingerprint("\0".join(text for _type, text in self.answers.get(grade_id, [])))
         verdict = self.result.verdicts.get(grade_id)
         share = verdict.share if verdict and verdict.state is not State.WITHHELD else None
-        return Basis(answer, self.contexts.get(grade_id), share, self.points.get(grade_id, 0))
+        context, points = self.contexts.get(grade_id), self.points.get(grade_id, 0)
+        return Basis(answer, context, share, points, self.views.get(grade_id))
 
     def auto_score(self, grade_id: str, points: float) -> float | None:
         """None for what a person has to mark. As in nbgrader, no response earns 0."""
@@ -94,26 +96,18 @@ class StoredResult:
 
 def _context(marked: Cell, result: Result) -> int:
     """A fingerprint of what a marker goes by besides the answer itself: cells, and files."""
-    text = "\n".join(cell.source for cell in _related(marked, result))
+    text = "\n".join(cell.source for cell in related(marked, result.cells))
     files = [
         crc for name, crc in result.beside.items() if is_named(name, f"{text}\n{marked.source}")
     ]
     return fingerprint(f"{text}{sorted(files)}")
 
 
-def _related(marked: Cell, result: Result) -> list[Cell]:
-    """For a task, the student's cells under it. For code, those whose variables it uses."""
-    place = result.cells.index(marked)
-    if marked.role is Role.TASK:
-        below = itertools.takewhile(lambda cell: not cell.is_graded, result.cells[place + 1 :])
-        return [cell for cell in below if cell.is_students or cell.is_answer]
-    used, needed = names.read(marked.source) if marked.is_code else set(), []
-    for cell in reversed(result.cells[:place] if used else []):
-        is_theirs = cell.is_code and (cell.is_students or cell.is_answer)
-        if is_theirs and names.bound(cell.source) & used:
-            needed.append(cell)
-            used |= names.read(cell.source)
-    return needed
+def _view(marked: Cell, result: Result) -> int:
+    """A fingerprint of the cells that a marker is shown, with their pictures."""
+    shown = [cell for cell in in_view(marked, result.cells) if cell.source.strip()]
+    pictures = [sorted(map(str, cell.attachments.values())) for cell in shown]
+    return fingerprint(f"{[cell.source.strip() for cell in shown]}{pictures}")
 
 
 def _short(text: str) -> str:
@@ -122,11 +116,11 @@ def _short(text: str) -> str:
 
 
 def folder(assignment: Assignment) -> Path:
-    return assignment.course.root / "results" / assignment.name
+    return assignment.course.root / FOLDER / assignment.name
 
 
 def save(assignment: Assignment, student: str, notebooks: dict[str, StoredResult]) -> None:
-    """The cells have files of their own, since they are large and only a reweighting reads them."""
+    """The cells have files of their own, since they are large and seldom read."""
     for name, each in notebooks.items():
         if each.result.cells:
             store(_cells_path(assignment, student, name), {"cells": each.result.cells})

@@ -94,6 +94,9 @@ def _blackboard(download: Download) -> list[Attempt]:
 
 
 def _canvas(download: Download) -> list[Attempt]:
+    def is_notebook(file: str) -> bool:
+        return file.lower().endswith(".ipynb")
+
     uploads: dict[str, list[tuple[int, str, str, Reading]]] = {}
     unclear = Attempt(Origin(Platform.CANVAS))
     for name, way in read_names(download.names, download.notebooks, download.roster).items():
@@ -104,7 +107,8 @@ def _canvas(download: Download) -> list[Attempt]:
 
     found = []
     for user, own in uploads.items():
-        attempt, plain_names = Attempt(Origin()), {file for _, file, _, _ in own}
+        attempt = Attempt(Origin(Platform.CANVAS, user))
+        plain_names = {file for _, file, _, _ in own}
         for number, file, name, reading in sorted(own, key=lambda upload: upload[:3]):
             first = re.sub(r"-\d+(\.\w+)$", r"\1", file)  # Canvas numbers a file that comes again
             is_ours = first.removesuffix(".ipynb") in download.notebooks
@@ -115,8 +119,10 @@ def _canvas(download: Download) -> list[Attempt]:
             if file in attempt.files:
                 found.append(replace(attempt, files=dict(attempt.files)))
             attempt.files[file] = name
-            attempt.origin = Origin(
-                Platform.CANVAS, user, reading.name or "", order=number, flagged=reading.is_late
+            if is_notebook(file) or not is_notebook(attempt.origin.attachment_name):
+                attempt.origin = replace(attempt.origin, attachment=number, attachment_name=file)
+            attempt.origin = replace(
+                attempt.origin, name=reading.name or "", order=number, flagged=reading.is_late
             )
         found.append(attempt)
     return [*found, unclear] if unclear.files else found

@@ -38,6 +38,7 @@ class Person(NamedTuple):
     alias: str = ""  # what Moodle calls everyone when marking is anonymous
     group: str = ""
     progress: Progress = Progress()
+    email: str = ""
 
     @property
     def label(self) -> str:

@@ -1,4 +1,4 @@
-"""Fill in one column of the instructor's own grade sheet, and change nothing else."""
+"""Fill in marks on the instructor's own grade sheet, and change nothing else."""
 
 import math
 import re
@@ -10,9 +10,10 @@ from padgrade.course.handed_in import Platform
 from padgrade.errors import CourseError
 from padgrade.formats.table import Table, loosely
 from padgrade.grading.marks import StudentMarks
+from padgrade.grading.register import Class
 from padgrade.judge.verdict import State
 from padgrade.platforms import times
-from padgrade.platforms.comments import add_comments, comments_on
+from padgrade.platforms.comments import add_comments, comments_on, summary_of
 from padgrade.platforms.layouts import LAYOUTS
 from padgrade.platforms.matching import Matches, Pair, match
 from padgrade.platforms.rows import Column, lines, number
@@ -28,6 +29,10 @@ UNMATCHED_ON_MOODLE = (
     "A Moodle folder must have a row's name and number, or the name in its Group column. If this "
     "is group work, download the worksheet again and keep that column."
 )
+NO_PLACE_FOR_COMMENTS = (
+    "The worksheet has no Feedback comments column. Tick that feedback type in the assignment's "
+    "settings, and download it again."
+)
 
 
 class GradeSheet:
@@ -39,33 +44,62 @@ class GradeSheet:
 
     def take_in_times(self, assignment: Assignment, everyone: list[StudentMarks]) -> list[str]:
         """From Moodle's worksheet. Returns what the instructor should hear of them."""
-        return times.take_in(assignment, match(self.platform, self.layout.people, everyone).pairs)
+        people = self.layout.people
+        return times.take_in(assignment, match(self.platform, people, everyone).pairs, people)
 
     def fill(
         self, assignment: Assignment, everyone: list[StudentMarks], wanted: str | None
     ) -> list[str]:
         """Returns what the instructor should know before uploading it."""
-        column = self._column(assignment, everyone, wanted)
+        return self._fill(self._column(assignment, everyone, wanted), everyone, is_term=False)
+
+    def fill_term(self, classes: list[Class]) -> dict[str, list[str]]:
+        """Every column that is named after one assignment. Returns what to know, by assignment."""
+        found = {each.name: self._named(each, everyone, None) for each, everyone in classes}
+        claims = Counter(column for columns in found.values() for column in set(columns))
+        said = {}
+        for assignment, everyone in classes:
+            columns = found[assignment.name]
+            if len(columns) == 1 and claims[columns[0]] == 1:
+                said[assignment.name] = self._fill(columns[0], everyone, is_term=True)
+                continue
+            why = "it is unclear which column is its own" if columns else "no column has its name"
+            said[assignment.name] = [f"Left out, because {why}. Export it alone, with --column."]
+        if not any(found.values()):
+            raise CourseError(
+                f"In {self.table.path}, no column is named after {', '.join(found)}. Export each "
+                f"assignment alone, and give one of these with --column:{self._listed([])}"
+            )
+        return said
+
+    def _fill(self, column: Column, everyone: list[StudentMarks], is_term: bool) -> list[str]:
+        self.lists.clear()
         matches = match(self.platform, self.layout.people, everyone)
         ours = everyone[0].max_score if everyone else 0
         scale = column.out_of / ours if column.out_of and ours else 1
-        decimal_mark, filled = self._decimal_mark(), 0
+        decimal_mark, filled = self._decimal_mark(), []
         for pair in matches.pairs:
             student, who = pair.student, pair.label
             if pair.person.row.text(column.place).casefold() in EXCUSED or pair.person.locked:
                 self.lists["Excused or locked, so left as it was"].append(who)
             elif student.score is None:
                 self.lists["Not graded, so left as it was"].append(f"{who}: {student.status}")
+            elif is_term and student.unmarked:  # the platform would add it up as a low mark
+                self.lists["Not fully marked yet, so left as it was"].append(who)
             else:
                 self._put_mark(pair, column, student.score * scale, decimal_mark)
-                self._put_comments(pair, column)
-                filled += 1
+                self._put_comments(pair)
+                filled.append(student)
         self.lists["In the sheet, with no work here"] = [p.label for p in matches.rows_left]
         self.lists["Handed in work, but not matched to one row of the sheet"] = [
             student.label for student in matches.work_left
         ]
 
-        said = [f'Filled in {filled} of {len(self.layout.people)} rows under "{column.title}".']
+        said = [
+            f'Filled in {len(filled)} of {len(self.layout.people)} rows under "{column.title}".'
+        ]
+        if in_part := sum(bool(student.unmarked) for student in filled):
+            said.append(f"{in_part} of those still lack a marker's marks.")
         if not column.out_of:
             said.append(
                 f"The sheet gives no maximum for that column. The marks are out of {ours:g}."
@@ -97,50 +131,55 @@ class GradeSheet:
         elif student.status is Status.REVIEW:
             self.lists["Filled in, but needs a look"].append(who)
 
-    def _put_comments(self, pair: Pair, marks: Column) -> None:
-        row, place, comments = pair.person.row, self.layout.comments, comments_on(pair.student)
-        if self.platform is not Platform.MOODLE or not comments:
-            return
-        if not self.with_comments:
-            self.lists["Markers' comments are left out, without --comments"].append(pair.label)
-        elif place is None or len(row) <= marks.place:
-            self.lists["The sheet has no Feedback comments cell for"].append(pair.label)
-        elif add_comments(self.table, row, place, comments) and row.text(place):
-            self.lists["Comments were added after the one in the sheet"].append(pair.label)
+    def _put_comments(self, pair: Pair) -> None:
+        row, place = pair.person.row, self.layout.comments
+        if self.with_comments and place is not None:
+            texts = summary_of(pair.student), comments_on(pair.student)
+            if add_comments(self.table, row, place, *texts) and row.text(place):
+                self.lists["Comments were added after the one in the sheet"].append(pair.label)
 
     def _warnings(self, matches: Matches) -> list[str]:
-        if self.platform is Platform.CANVAS and PENALISED in self.lists:
-            return [TWICE]
+        if self.platform is not Platform.MOODLE:
+            return [TWICE] if self.platform is Platform.CANVAS and PENALISED in self.lists else []
         left = {student.work.origin.platform for student in matches.work_left}
-        is_from_moodle = self.platform is Platform.MOODLE and Platform.MOODLE in left
-        return [UNMATCHED_ON_MOODLE] if is_from_moodle else []
+        said = [UNMATCHED_ON_MOODLE] if Platform.MOODLE in left else []
+        if self.with_comments and self.layout.comments is None:
+            said.append(NO_PLACE_FOR_COMMENTS)
+        elif not self.with_comments and self.layout.comments is not None:
+            said.append("To give each a summary and the markers' comments too, add --comments.")
+        return said
 
     def _column(
         self, assignment: Assignment, everyone: list[StudentMarks], wanted: str | None
     ) -> Column:
-        columns, headings = self.layout.columns, self.table.rows[0]
-        titles = {loosely(student.origin.title) for student in everyone} - {""}
-        names = {loosely(wanted)} if wanted else {loosely(assignment.name), *titles}
-        others = {loosely(name) for name in assignment.course.assignments()} - names
-
-        def mentions(column: Column, words: set[str]) -> bool:
-            text = loosely(headings.text(column.place) if wanted else column.title)
-            return any(re.search(rf"(?<!\d){re.escape(word)}(?!\d)", text) for word in words)
-
-        found = [c for c in columns if {loosely(c.title), loosely(headings.text(c.place))} & names]
-        found = found or [column for column in columns if mentions(column, names)]
-        if not found and not wanted and len(columns) == 1 and not mentions(columns[0], others):
+        columns, found = self.layout.columns, self._named(assignment, everyone, wanted)
+        ours = {loosely(name) for name in assignment.course.assignments()}
+        if not found and not wanted and len(columns) == 1 and not _mentions(columns[0].title, ours):
             held = (number(person.row.text(columns[0].place)) for person in self.layout.people)
             found = columns if self.platform is Platform.MOODLE or not any(held) else []
         if len(found) != 1:
-            candidates = "".join(
-                f"\n  {headings.text(column.place)}" for column in found or columns
-            )
             raise CourseError(
                 f"In {self.table.path}, {'more than one' if found else 'no'} column is named after "
-                f"{wanted or assignment.name}. Give one of these with --column:{candidates}"
+                f"{wanted or assignment.name}. Give one of these with --column:"
+                + self._listed(found)
             )
         return found[0]
+
+    def _named(
+        self, assignment: Assignment, everyone: list[StudentMarks], wanted: str | None
+    ) -> list[Column]:
+        """Those with just its name, or else with its name in theirs."""
+        titles = {loosely(student.origin.title) for student in everyone} - {""}
+        names = {loosely(wanted)} if wanted else {loosely(assignment.name), *titles}
+        others = {loosely(name) for name in assignment.course.assignments()} - names
+        headings = {c: self.table.rows[0].text(c.place) for c in self.layout.columns}
+        exact = [c for c in headings if {loosely(c.title), loosely(headings[c])} & names]
+        free = [c for c in headings if wanted or loosely(c.title) not in others]
+        return exact or [c for c in free if _mentions(headings[c] if wanted else c.title, names)]
+
+    def _listed(self, columns: list[Column]) -> str:
+        headings = self.table.rows[0]
+        return "".join(f"\n  {headings.text(c.place)}" for c in columns or self.layout.columns)
 
     def _decimal_mark(self) -> str:
         first = min(column.place for column in self.layout.columns)
@@ -148,3 +187,7 @@ class GradeSheet:
         marks = Counter(m[1] for text in texts if (m := re.fullmatch(r"\d+([.,])\d\d?", text)))
         usual = "," if self.table.separator == ";" else "."
         return marks.most_common(1)[0][0] if marks else usual
+
+
+def _mentions(title: str, words: set[str]) -> bool:
+    return any(re.search(rf"(?<!\d){re.escape(word)}(?!\d)", loosely(title)) for word in words)

@@ -1,18 +1,19 @@
-"""Keep what Moodle's worksheet alone says of each piece of work: when it came, and was due."""
+"""Keep what Moodle's worksheet alone says of each piece of work: its times, and its authors."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.handed_in import Origin, Platform, StandIn, Worksheet
+from padgrade.course.handed_in import Origin, Participant, Platform, StandIn, Worksheet
 from padgrade.platforms.matching import Pair
-from padgrade.platforms.rows import lines
+from padgrade.platforms.rows import Person, lines
 
 
-def take_in(assignment: Assignment, pairs: list[Pair]) -> list[str]:
+def take_in(assignment: Assignment, pairs: list[Pair], people: list[Person]) -> list[str]:
     """Returns what the instructor should hear of it."""
+    names = Counter(person.name for person in people)
     by_folder, said = defaultdict(list), defaultdict(list)
     for pair in pairs:
         if not pair.student.is_missing:
@@ -22,7 +23,7 @@ def take_in(assignment: Assignment, pairs: list[Pair]) -> list[str]:
         if not folder.is_dir():
             continue
         who = student.label if len(own) == 1 else student.group or name
-        then, now, origin = Worksheet.load(folder), _merged(own), student.work.origin
+        then, now, origin = Worksheet.load(folder), _merged(own, names), student.work.origin
         if origin.stand_in is StandIn.EARLIER:
             now = replace(now, time="", later_time=now.time)
         elif now.time and _is_since(assignment, now.time, origin):
@@ -39,15 +40,16 @@ def take_in(assignment: Assignment, pairs: list[Pair]) -> list[str]:
     return lines(said)
 
 
-def _merged(pairs: list[Pair]) -> Worksheet:
+def _merged(pairs: list[Pair], names: Counter[str]) -> Worksheet:
     """All who share the work lend it their due dates. Only its senders say when it came."""
     rows = [pair.person.progress for pair in pairs]
-    senders = [
-        pair.person.progress
+    people = [
+        pair.person
         for pair in pairs
         if pair.student.work.origin.platform is Platform.MOODLE
         and (pair.by_group or pair.student.work.folder == pair.student.folder)
     ]
+    senders = [person.progress for person in people]
     members = [pair.person for pair in pairs if pair.by_group]
     return Worksheet(
         time=max((row.time for row in senders), default=""),
@@ -56,6 +58,7 @@ def _merged(pairs: list[Pair]) -> Worksheet:
         unread_due=max(row.unread_due for row in rows),
         is_draft=any(row.is_draft for row in senders),
         members=[name for person in members for name in (person.key, person.name) if name],
+        authors=[Participant(p.name, p.email, names[p.name] > 1) for p in people if p.name],
     )
 
 

@@ -125,6 +125,7 @@ def _person(row: Row, identifier: str, places: Places) -> Person:
         alias=re.sub(r"\d", "", identifier),
         group=row.text(places.group),
         progress=_progress(row, places),
+        email=email,
     )
 
 

@@ -1,10 +1,11 @@
-"""A class's marks as JSON or CSV."""
+"""An assignment's marks, or the term's, as JSON or CSV."""
 
 import csv
 import io
 import json
 
 from padgrade.grading.marks import StudentMarks
+from padgrade.grading.term import Term
 from padgrade.judge.verdict import Verdict
 
 
@@ -29,6 +30,32 @@ def as_json(everyone: list[StudentMarks]) -> str:
         }
         for student in everyone
     ]
+    return _json(rows)
+
+
+def term_as_json(term: Term) -> str:
+    rows = [
+        {
+            "student": record.id,
+            "name": record.name,
+            "total": record.total,
+            "max_total": term.most,
+            "assignments": {
+                name: {
+                    "state": entry.state,
+                    "score": entry.score,
+                    "max_score": term.maxima[name],
+                    "in_review": entry.is_in_review,
+                }
+                for name, entry in record.entries.items()
+            },
+        }
+        for record in term.records
+    ]
+    return _json(rows)
+
+
+def _json(rows: object) -> str:
     return json.dumps(rows, indent=2, ensure_ascii=False) + "\n"
 
 
@@ -47,6 +74,21 @@ def as_csv(everyone: list[StudentMarks]) -> str:
         comments = "\n".join(f"{name}: {text}" for name, text in said.items() if text)
         scores = (mark.score for mark in s.marks.values())
         table.append([*start, *scores, "; ".join(s.notes), comments])
+    return _csv(table)
+
+
+def term_as_csv(term: Term) -> str:
+    """What has no mark, or no total, says so in words."""
+    table: list[list[object]] = [["student", "name", *term.maxima, "total", "max_total", "notes"]]
+    for record in term.records:
+        marks = (e.state if e.score is None else e.score for e in record.entries.values())
+        total = record.why_no_total if record.total is None else record.total
+        notes = "; ".join(f"{name} is in review" for name in record.in_review)
+        table.append([record.id, record.name, *marks, total, term.most, notes])
+    return _csv(table)
+
+
+def _csv(table: list[list[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows([_inert(cell) for cell in line] for line in table)
     return text.getvalue()

@@ -177,4 +177,4 @@ def loose_ends(assignment: Assignment, everyone: list[StudentMarks]) -> Iterator
         )
     by_group = {student.group: student.unmarked for student in everyone if student.group}
     if waiting := sum([*by_group.values(), *(s.unmarked for s in everyone if not s.group)]):
-        yield f"Still to mark in formgrader, and not in the totals: {count(waiting, 'answer')}."
+        yield f"Still to mark by hand, and not in the totals: {count(waiting, 'answer')}."

@@ -15,7 +15,7 @@ from padgrade.formats import templates
 from padgrade.formats.cells import Role
 from padgrade.formats.files import write_whole
 from padgrade.formats.prose import markdown, typeset
-from padgrade.grading.marks import Mark, StudentMarks
+from padgrade.grading.marks import Mark, NotebookMarks, StudentMarks
 from padgrade.judge.verdict import with_code
 from padgrade.reports import causes, copies, overview
 from padgrade.runner.task import Status
@@ -25,7 +25,7 @@ BARS = 10  # in the histogram, and one more for full marks
 
 PAGES = templates.beside(__name__)
 PAGES.globals |= {"typeset": typeset, "with_code": with_code}
-PAGES.filters |= {"markdown": markdown, "show": overview.show}
+PAGES.filters |= {"markdown": markdown, "show": overview.show, "listed": overview.listed}
 
 
 class Rates(NamedTuple):
@@ -57,15 +57,15 @@ def write_pages(assignment: Assignment, everyone: list[StudentMarks]) -> list[co
                 or student.id not in pages
             ):
                 pages[student.id] = path
-    folder = assignment.report.parent
-    links = {
-        id: quote(os.fsencode(Path(os.path.relpath(path, folder)).as_posix()))
-        for id, path in pages.items()
-    }
+    links = {id: link(assignment.report, path) for id, path in pages.items()}
     facts, alike = _facts(assignment, everyone), copies.find(assignment, everyone)
     report = PAGES.get_template("report.html").render(facts, copies=alike, links=links)
     write_whole(assignment.report, report)
     return alike
+
+
+def link(page: Path, target: Path) -> str:
+    return quote(os.fsencode(Path(os.path.relpath(target, page.parent)).as_posix()))
 
 
 def page_path(assignment: Assignment, student: StudentMarks, notebook: str) -> Path:
@@ -73,16 +73,24 @@ def page_path(assignment: Assignment, student: StudentMarks, notebook: str) -> P
 
 
 def write_feedback(assignment: Assignment, students: list[StudentMarks]) -> None:
-    _draw_own_pictures(assignment, students)
-    template, markers = PAGES.get_template("feedback.html"), Markers.of(assignment.course)
+    make_fit_to_show(assignment, students)
     for student in students:
-        # A cell that they left alone or never had holds the instructor's text.
-        for mark in student.marks.values():
-            mark.answer = [a._replace(text=markers.taken_from(a.text)) for a in mark.answer]
         for notebook in student.notebooks:
-            with speaking(notebook.result.language):
-                page = template.render(student=student, notebook=notebook)
+            page = feedback_page(student, notebook)
             write_whole(page_path(assignment, student, notebook.name), page)
+
+
+def make_fit_to_show(assignment: Assignment, students: list[StudentMarks]) -> None:
+    """Before any feedback: a cell that they left alone or never had holds the instructor's text."""
+    _draw_own_pictures(assignment, students)
+    markers = Markers.of(assignment.course)
+    for mark in (mark for student in students for mark in student.marks.values()):
+        mark.answer = [a._replace(text=markers.taken_from(a.text)) for a in mark.answer]
+
+
+def feedback_page(student: StudentMarks, notebook: NotebookMarks) -> str:
+    with speaking(notebook.result.language):
+        return PAGES.get_template("feedback.html").render(student=student, notebook=notebook)
 
 
 def _draw_own_pictures(assignment: Assignment, everyone: list[StudentMarks]) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from padgrade.formats import checks, code
-from padgrade.formats.cells import FORMAT, Cell, CellType, Role
+from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, Role
 from padgrade.formats.notes import Unreadable
 from padgrade.formats.text import as_text, is_base64, tidy, writable
 
@@ -69,7 +69,7 @@ def _notebook(text: str) -> Submitted:
         notebook = json.loads(text, strict=False)
         _require_size(len(notebook["cells"]), 0)
         _require_shallow(notebook)
-        cells = [_bare(cell) for cell in notebook["cells"]]
+        cells = [c for c in map(_bare, notebook["cells"]) if not c.id.startswith(FEEDBACK)]
     except RecursionError:
         raise Unreadable("the notebook is nested over {} levels deep", MOST_NESTING) from None
     except (ValueError, TypeError, KeyError, AttributeError):

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from padgrade.cli.staff import export_marks
+from padgrade.cli.exporting import export_marks
 from padgrade.course.handed_in import Origin, Platform, Work
 from padgrade.errors import CourseError
 from padgrade.formats.table import Table
-from padgrade.grading.marks import NotebookMarks, StudentMarks
-from padgrade.platforms.comments import add_comments
+from padgrade.grading.marks import Mark, NotebookMarks, StudentMarks
+from padgrade.platforms.comments import add_comments, summary_of
 from padgrade.platforms.dates import read_time
 from padgrade.platforms.matching import match
 from padgrade.platforms.worksheets import moodle
@@ -21,13 +21,13 @@ from support import (
     EXTRA_FIRST,
     LESSON,
     NAME,
+    bring,
     export,
     feedback,
     mark_by_hand,
     padgrade,
     settle,
     solved,
-    zipped,
 )
 
 SHEETS = {
@@ -43,11 +43,10 @@ due = 2026-12-04 23:59:00
 FRIDAY, MONDAY = "Friday, 4 December 2026, 2:15 PM", "Monday, 7 December 2026, 2:15 PM"
 
 
-def bring(course, folders):
+def bring_folders(course, folders):
     settle(course, POLICY)
     files = {f"{name}_assignsubmission_file/{NAME}": work for name, work in folders.items()}
-    (course / "download.zip").write_bytes(zipped(files))
-    padgrade("grade", LESSON, "--course", course, "--from", course / "download.zip")
+    bring(course, files)
 
 
 def fill(course, sheet, column="Grade"):
@@ -69,7 +68,7 @@ def table(tmp_path, sheet, encoding="utf-8"):
 
 
 def test_each_member_gets_their_groups_mark(course):
-    bring(course, {"Team A_12": solved(), "Team B_13": solved(split_padding=EXTRA_FIRST)})
+    bring_folders(course, {"Team A_12": solved(), "Team B_13": solved(split_padding=EXTRA_FIRST)})
     sheet = SHEETS["group"]
     said, grades = fill(course, sheet)
     assert grades == ["8", "", "8", "7"] and "no work here: Student C (12)." in said
@@ -93,7 +92,7 @@ def test_each_member_gets_their_groups_mark(course):
 
 
 def test_extra_time_drafts_and_dates(course):
-    bring(course, {"Student A_11": solved(), "Student B_13": solved()})
+    bring_folders(course, {"Student A_11": solved(), "Student B_13": solved()})
 
     def first():
         row = export(course)["Student A"]
@@ -122,7 +121,7 @@ def test_extra_time_drafts_and_dates(course):
 def test_times_in_other_languages_and_one_that_cannot_be_read(course):
     times = ["lundi 7 décembre 2026, 14:15", "Sonntag, 6. Dezember 2026, 14:15"]
     times += ["sábado, 5 de diciembre de 2026, 14:15", "7/12/26 14:15"]
-    bring(course, {f"Name {i}_{i}": solved() for i in range(4)})
+    bring_folders(course, {f"Name {i}_{i}": solved() for i in range(4)})
     sheet = "Identifiant,Nom complet,Statut,Note,Note maximale,Modifiable,Remis le,Noté le\n"
     sheet += "".join(
         f'Participant {i},Name {i},Remis,,10,Oui,"{t}",-\n' for i, t in enumerate(times)
@@ -138,7 +137,9 @@ def test_comments_and_marks_out_of_range(course, capsys):
         files = course / "sheet.csv", None, course / "filled.csv"
         export_marks(course, LESSON, "moodle", *files, comments=True)
 
-    bring(course, {"Student A_11": solved(), "Student B_13": solved(), "Student D_14": solved()})
+    bring_folders(
+        course, {"Student A_11": solved(), "Student B_13": solved(), "Student D_14": solved()}
+    )
     typed = '=2*112+3, "__init__" <b> & 陳\nsecond line'
     mark_by_hand(course, "Student A", 20, typed)
     mark_by_hand(course, "Student B", -9, "Ours.")
@@ -147,21 +148,38 @@ def test_comments_and_marks_out_of_range(course, capsys):
     sheet += "Participant 14,Student D,,10,Kept\n"
     said, grades = fill(course, sheet)
     assert grades == ["10", "0", "8"] and "Student A: 28 to 10; Student B: -1 to 0" in said
-    assert "without --comments: Student A; Student B." in said
+    assert "add --comments" in said and cells(course, "Feedback comments")[::2] == ["", "Kept"]
     with_comments(sheet)
     comments = cells(course, "Feedback comments")
     assert "<b>" not in comments[0]
-    assert html.unescape(comments[0].replace("<br>", "\n")) == f"<p>why_ports_differ: {typed}</p>"
-    assert comments[1:] == ['Theirs, "so"\nfar<p>why_ports_differ: Ours.</p>', "Kept"]
+    assert html.unescape(comments[0].replace("<br>", "\n")) == (
+        f"<p>[padgrade: You have 28 of 10.]</p><p>why_ports_differ: {typed}</p>"
+    )
+    assert comments[1:] == [
+        'Theirs, "so"\nfar<p>[padgrade: You have -1 of 10. Short of full marks: '
+        "why_ports_differ -9/2.]</p><p>why_ports_differ: Ours.</p>",
+        "Kept<p>[padgrade: You have 8 of 10. Points still to be marked by hand: 2.]</p>",
+    ]
     with_comments((course / "filled.csv").read_bytes().decode())
     assert cells(course, "Feedback comments") == comments
+    mark_by_hand(course, "Student D", 2)
+    with_comments((course / "filled.csv").read_bytes().decode().replace("2.]</p>", "2.]</p>Too"))
+    assert cells(course, "Feedback comments")[2] == "Kept<p>[padgrade: You have 10 of 10.]</p>Too"
     with_comments(sheet.replace("Feedback", ""))
-    assert "no Feedback comments cell for: Student A;" in capsys.readouterr().err
+    assert "has no Feedback comments column" in capsys.readouterr().err
+
+
+def test_a_notebook_that_never_came_is_not_said_to_wait_for_a_marker():
+    came = NotebookMarks("a", Result(Ending.RAN, []), [Mark("x", "x", 3, 3), Mark("y", "y", 2)])
+    missing = NotebookMarks("b", Result(Ending.MISSING, []), [Mark("z", "z", 5)])
+    assert summary_of(StudentMarks("ann", "", Origin(), [came, missing])) == (
+        "[padgrade: You have 3 of 10. Points still to be marked by hand: 2.]"
+    )
 
 
 def test_a_comment_that_the_sheets_encoding_lacks(tmp_path):
     sheet = table(tmp_path, "Zoë Müller;\n", "cp1252")
-    add_comments(sheet, sheet.rows[0], 1, ["陳 é"])
+    add_comments(sheet, sheet.rows[0], 1, "陳 é", [])
     assert sheet.as_bytes().decode("cp1252") == 'Zoë Müller;"<p>&#38515; é</p>"\n'
 
 

@@ -12,6 +12,7 @@ from support import (
     EXTRA_FIRST,
     LESSON,
     NAME,
+    bring,
     export,
     feedback,
     grade,
@@ -33,13 +34,6 @@ due = 2027-03-05 23:59:00
 """
 RIGHT, WRONG = saved(solved()), saved(solved(split_padding=EXTRA_FIRST))
 CUT = RIGHT[:999]
-
-
-def bring(course, files):
-    (course.parent / "download.zip").write_bytes(
-        files if isinstance(files, bytes) else zipped(files)
-    )
-    return padgrade("grade", LESSON, "--course", course, "--from", course.parent / "download.zip")
 
 
 def fill(course, platform, *options, fails=False):

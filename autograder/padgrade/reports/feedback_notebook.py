@@ -1,0 +1,107 @@
+"""A student's own notebook, with the feedback in it: for a platform that gives it that name."""
+
+import base64
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import nbformat
+from markupsafe import escape
+
+from padgrade.course.assignments import Assignment
+from padgrade.course.markers import Markers
+from padgrade.course.staff_material import require_fit_to_hand_out
+from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, as_notebook
+from padgrade.formats.text import read_text
+from padgrade.grading.marks import Mark, NotebookMarks, StudentMarks
+from padgrade.grading.their_cells import their_cells
+from padgrade.reports.pages import PAGES
+from padlib.language import speaking
+
+LATEX = "\0"  # stands for a dollar sign of ours, while those in text are escaped
+
+
+class FeedbackNotebooks:
+    """They are built on the release, so no hidden test or output is ever in one."""
+
+    def __init__(self, assignment: Assignment) -> None:
+        require_fit_to_hand_out(assignment.course, assignment.name)
+        self.assignment, self.markers = assignment, Markers.of(assignment.course)
+        self.released = {name: _released(assignment, name) for name in assignment.masters}
+        self.macros: Any = PAGES.get_template("feedback_cells.html").module
+
+    def of(self, student: StudentMarks) -> bytes:
+        """An assignment's notebooks follow one another in one file."""
+        cells = []
+        for notebook in student.notebooks:
+            with speaking(notebook.result.language):
+                cells.append(_prose(self.macros.opening(student, notebook)))
+                cells += self._work(notebook) if notebook.earned is not None else []
+        written = as_notebook(list(_with_unique_ids(cells)))
+        written["metadata"]["padgrade"] = {"format": FORMAT}
+        return json.dumps(written, indent=1).encode()
+
+    def _work(self, notebook: NotebookMarks) -> Iterator[Cell]:
+        answers, added, above = {}, defaultdict(list), ""
+        for cell in their_cells(self.assignment, notebook):
+            if cell.is_students and not cell.is_spare:
+                added[above].append(Cell(cell.type, cell.source, attachments=cell.attachments))
+            elif not cell.is_students:
+                above = cell.release_key
+                answers[above] = cell
+        marks = {mark.id: mark for mark in notebook.marks}
+        yield from added.pop("", [])
+        for cell in self.released[notebook.name]:
+            if cell.is_answer and (theirs := answers.get(cell.grade_id)):
+                text = self.markers.taken_from(theirs.source)
+                cell = replace(cell, source=text, attachments=theirs.attachments)
+            yield cell
+            yield from added.pop(cell.release_key, [])
+            if cell.is_graded:
+                yield _prose(self.macros.on(_with_plain_picture(marks[cell.grade_id]), _latex))
+        for cells in added.values():  # after prose that has left the release since
+            yield from cells
+
+
+def _released(assignment: Assignment, name: str) -> list[Cell]:
+    """With the examples that `check` needs, which `Cell.read` leaves out."""
+    path = assignment.path("release", ".") / f"{name}.ipynb"
+    written = nbformat.reads(read_text(path), as_version=4).cells
+    return [replace(Cell.read(cell), source=cell.source) for cell in written]
+
+
+def _with_unique_ids(cells: list[Cell]) -> Iterator[Cell]:
+    """They tell our feedback from their work, if this notebook is mended and handed in again."""
+    taken = {"", FEEDBACK}
+    for place, cell in enumerate(cells):
+        id = f"{cell.id[:50] or 'own'}-{place}" if cell.id in taken else cell.id
+        taken.add(id)
+        yield replace(cell, id=id)
+
+
+def _with_plain_picture(mark: Mark) -> Mark:
+    """Jupyter drops SVG from Markdown, but shows it as an image."""
+    if not (mark.verdict and mark.verdict.picture):
+        return mark
+    label = re.search(r'aria-label="([^"]*)"', mark.verdict.picture)
+    address = (
+        f"data:image/svg+xml;base64,{base64.b64encode(mark.verdict.picture.encode()).decode()}"
+    )
+    image = (
+        f'<img alt="{label[1] if label else ""}" style="background-color: white" src="{address}">'
+    )
+    return replace(mark, verdict=replace(mark.verdict, picture=image))
+
+
+def _latex(latex: str) -> str:
+    return f"{LATEX}{escape(latex)}{LATEX}"
+
+
+def _prose(html: str) -> Cell:
+    """As one block of HTML, in which nothing is taken for Markdown or for mathematics."""
+    tight = re.sub(r">\s*\n\s*<", "><", str(html).strip())
+    text = tight.replace("\n", "&#10;").replace("$", "&#36;").replace(LATEX, "$")
+    return Cell(CellType.MARKDOWN, text, id=FEEDBACK)
