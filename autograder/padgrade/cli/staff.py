@@ -22,7 +22,7 @@ from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError, suggestion
 from padgrade.grading import flags, results, workers
 from padgrade.grading.gradebook import Ledger, student_id
-from padgrade.grading.marks import StudentMarks, class_marks
+from padgrade.grading.marks import StudentMarks, class_marks, show_score
 from padgrade.grading.scheduling import Grader
 from padgrade.platforms.gradescope.building import build, needs
 from padgrade.platforms.importing import bring_in
@@ -203,7 +203,7 @@ def resolve(root: Path, name: str, students: tuple[str, ...]) -> None:
 def _standing(student: StudentMarks) -> str:
     facts = [f"{student.id}: {student.status}"]
     if student.score is not None:
-        facts.append(f"{overview.show(student.score)} of {student.max_score:g}")
+        facts.append(f"{show_score(student.score)} of {student.max_score:g}")
     if student.unmarked:
         facts.append(f"{student.unmarked} still to mark by hand")
     if student.status in (Status.REVIEW, Status.UNREADABLE):

@@ -12,7 +12,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from padgrade.cli.terminal import printable, say
 from padgrade.course.assignments import Assignment
 from padgrade.course.handed_in import Platform
-from padgrade.grading.marks import StudentMarks
+from padgrade.grading.marks import StudentMarks, show_score
 from padgrade.platforms.layouts import LAYOUTS
 from padgrade.reports import causes, overview
 from padgrade.reports.copies import Circle
@@ -119,6 +119,6 @@ def _table(everyone: list[StudentMarks]) -> None:
         table.add_column(printable(name).replace("_", "\n"), justify="right")
     for student in everyone:
         scores = [*(student.marks[name].score for name in names), student.score]
-        table.add_row(printable(student.id), student.status, *map(overview.show, scores))
+        table.add_row(printable(student.id), student.status, *map(show_score, scores))
     say("")
     Console(markup=False, emoji=False, highlight=False).print(table)

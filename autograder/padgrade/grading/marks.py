@@ -18,6 +18,10 @@ from padgrade.judge.verdict import State, Verdict
 from padgrade.runner.task import Ending, Result, Status, missing
 
 
+def show_score(score: float | None) -> str:
+    return "-" if score is None else f"{round(score, 2):g}"
+
+
 @dataclass
 class Mark:
     """One graded cell."""

@@ -36,7 +36,7 @@ class Claim(NamedTuple):
 
 
 @dataclass
-class Person:
+class Student:
     id: str
     name: str
     work: dict[str, StudentMarks] = field(default_factory=dict)  # by assignment
@@ -50,7 +50,7 @@ class Register:
                 self.by_spelling[way].append(id)
         claims = [claim for each in classes for claim in _claims(each)]
         self.shared = _shared_names(claims) | set(map(loosely, read_namesakes(settings)))
-        self.people = dict[str, Person]()
+        self.people = dict[str, Student]()
         # By assignment: the work that is tied to no one student for certain.
         self.strays: dict[str, list[str]] = defaultdict(list)  # it may be anyone's
         self.unsure: dict[str, list[str]] = defaultdict(list)  # it is one of some namesakes'
@@ -69,7 +69,7 @@ class Register:
         found = {name: sorted({*self.strays[name], *self.unsure[name]}) for name in names}
         return {name: ids for name, ids in found.items() if ids}
 
-    def surely_missed(self, person: Person, assignment: str) -> bool:
+    def surely_missed(self, person: Student, assignment: str) -> bool:
         may_be_theirs = (assignment, loosely(person.name)) in self.by_namesakes
         return not (may_be_theirs or self.strays[assignment])
 
@@ -89,7 +89,7 @@ class Register:
                 id = f"{id} in {claim.assignment}"
             key = f"/{id}"
             (self.unsure if self._is_unsure(claim) else self.strays)[claim.assignment].append(id)
-        person = self.people.setdefault(key, Person(id, claim.name))
+        person = self.people.setdefault(key, Student(id, claim.name))
         person.name = person.name or claim.name
         person.work[claim.assignment] = claim.marks
 
@@ -130,7 +130,7 @@ class Register:
         for student in (student for each in classes for student in each.everyone):
             if student.id not in seen and loosely(student.id) not in self.shared:
                 key = self._key(student.id, is_loose=False)
-                self.people.setdefault(key, Person(student.id, student.name))
+                self.people.setdefault(key, Student(student.id, student.name))
 
 
 def _claims(each: Class) -> list[Claim]:

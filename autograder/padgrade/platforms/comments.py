@@ -4,7 +4,7 @@ import html
 import re
 
 from padgrade.formats.table import Row, Table
-from padgrade.grading.marks import StudentMarks
+from padgrade.grading.marks import StudentMarks, show_score
 from padlib.language import _, speaking
 
 SUMMARY = re.compile(r"\[padgrade: [^\[\]]*\]")  # the one part of a cell that is ever replaced
@@ -15,9 +15,9 @@ def summary_of(student: StudentMarks) -> str:
     """The total, and where marks were lost."""
     marks = student.marks.items()
     lost = [(name, m) for name, m in marks if m.score is not None and m.score < m.max_score]
-    named = [f"{name} {round(m.score or 0, 2):g}/{round(m.max_score, 2):g}" for name, m in lost]
+    named = [f"{name} {show_score(m.score)}/{show_score(m.max_score)}" for name, m in lost]
     with speaking(student.notebooks[0].result.language):
-        score, most = (f"{round(x or 0, 2):g}" for x in (student.score, student.max_score))
+        score, most = show_score(student.score), show_score(student.max_score)
         said = [_("You have {score} of {most}.").format(score=score, most=most)]
         if named:
             listed = ", ".join(named[:MOST_NAMED] + ["…"] * (len(named) > MOST_NAMED))

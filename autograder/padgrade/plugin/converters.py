@@ -10,7 +10,7 @@ from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
-from padgrade.grading.marks import StudentMarks
+from padgrade.grading.marks import StudentMarks, show_score
 from padgrade.grading.scheduling import Grader
 from padgrade.plugin import choosing
 from padgrade.reports import overview, pages
@@ -83,7 +83,7 @@ def _classes(converter: Any, course: Course) -> Iterator[tuple[Assignment, list[
 
 
 def _outcome(student: StudentMarks) -> str:
-    score = f"{overview.show(student.score)} of {student.max_score:g}"
+    score = f"{show_score(student.score)} of {student.max_score:g}"
     facts = [student.status, "no mark" if student.score is None else score, *student.notes]
     return f"{student.label}: {'; '.join(facts)}"
 

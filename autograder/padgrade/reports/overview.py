@@ -13,7 +13,7 @@ from padgrade.formats.files import paths_in
 from padgrade.formats.notes import Cause
 from padgrade.formats.stored import store, stored
 from padgrade.grading import groups, own_rules, results
-from padgrade.grading.marks import StudentMarks
+from padgrade.grading.marks import StudentMarks, show_score
 from padgrade.judge.verdict import Found, State, Verdict
 from padgrade.runner.task import Status
 from padlib.drawing.canvas import count
@@ -91,10 +91,6 @@ def listed(names: list[str], most: int = 20, between: str = ", ") -> str:
     return between.join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
-def show(score: float | None) -> str:
-    return "-" if score is None else f"{round(score, 2):g}"
-
-
 def moves(assignment: Assignment, everyone: list[StudentMarks]) -> list[str]:
     """How marks differ from when this was last asked, apart from what markers have entered."""
     path = results.folder(assignment).with_name(f"{assignment.name}.last.json")
@@ -107,7 +103,7 @@ def moves(assignment: Assignment, everyone: list[StudentMarks]) -> list[str]:
         if then == now[student.id] or not was_graded:
             continue
         changes = [
-            f"{name} {show(old.get(name))} to {show(autos.get(name))}"
+            f"{name} {show_score(old.get(name))} to {show_score(autos.get(name))}"
             for name in autos | old
             if old.get(name) != autos.get(name)
         ]
@@ -118,9 +114,8 @@ def moves(assignment: Assignment, everyone: list[StudentMarks]) -> list[str]:
         kept = [replace(marks[name], auto=old[name]).score for name in old if name in marks]
         earned = sum(filter(None, [*kept, *(old[name] for name in old if name not in marks)]))
         before = earned * (1 - old_percent / 100) - student.other_penalty
-        lines.append(
-            f"{student.label}: {show(before)} to {show(student.score)} ({', '.join(changes)})"
-        )
+        total = f"{show_score(before)} to {show_score(student.score)}"
+        lines.append(f"{student.label}: {total} ({', '.join(changes)})")
     store(path, {"students": now})
     return lines
 

@@ -15,7 +15,7 @@ from padgrade.formats import templates
 from padgrade.formats.cells import Role
 from padgrade.formats.files import write_whole
 from padgrade.formats.prose import markdown, typeset
-from padgrade.grading.marks import Mark, NotebookMarks, StudentMarks
+from padgrade.grading.marks import Mark, NotebookMarks, StudentMarks, show_score
 from padgrade.judge.verdict import with_code
 from padgrade.reports import causes, copies, overview
 from padgrade.runner.task import Status
@@ -25,7 +25,7 @@ BARS = 10  # in the histogram, and one more for full marks
 
 PAGES = templates.beside(__name__)
 PAGES.globals |= {"typeset": typeset, "with_code": with_code}
-PAGES.filters |= {"markdown": markdown, "show": overview.show, "listed": overview.listed}
+PAGES.filters |= {"markdown": markdown, "show": show_score, "listed": overview.listed}
 
 
 class Rates(NamedTuple):
