@@ -10,13 +10,16 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from recorder import geometry, values
+from recorder import geometry, transposed, uneven, values
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
 RECORDINGS: dict[str, Callable[[], str]] = {
     "values.jsonl.gz": lambda: values.record(random.Random(1)),
     "geometry.csv.gz": lambda: geometry.record(geometry.small_sizes()),
     "geometry_large.csv.gz": lambda: geometry.record(geometry.large_sizes(random.Random(7))),
+    "scipy_2d.csv.gz": lambda: geometry.record(geometry.small_sizes(), geometry.SCIPY_2D_PROBES),
+    "uneven.csv.gz": lambda: geometry.record(uneven.SIZES, uneven.PROBES),
+    "transposed.csv.gz": lambda: transposed.record(transposed.SIZES),
 }
 
 

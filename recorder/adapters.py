@@ -31,6 +31,33 @@ def tf_conv(p: Params, x: Any, w: Any) -> Any:
     return conv(x, w, [1, *p["strides"], 1], padding, dilations=[1, *p["dilations"], 1])
 
 
+def as_2d(p: Params) -> Params:
+    """A 1-D problem as the first axis of a 2-D one. TensorFlow takes pairs in 2-D only."""
+    padding = p["padding"]
+    return {
+        **{name: [*p[name], 1] for name in ("kernel", "strides", "dilations")},
+        "padding": padding if isinstance(padding, str) else [[0, 0], *padding, [0, 0], [0, 0]],
+    }
+
+
+def tf_conv2d(p: Params, x: Array, w: Array) -> Any:
+    p = as_2d(p)
+    y = tf.nn.conv2d(x[:, :, None], w[:, None], p["strides"], p["padding"], "NHWC", p["dilations"])
+    return y[:, :, 0]
+
+
+def tf_max_pool2d(p: Params, x: Array) -> Any:
+    p = as_2d(p)
+    return tf.nn.max_pool2d(x[:, :, None], p["kernel"], p["strides"], p["padding"])[:, :, 0]
+
+
+def tf_conv2d_transpose(p: Params, x: Array, w: Array) -> Any:
+    shape, p = [1, p["output_size"], 1, w.shape[-2]], as_2d(p)
+    return tf.nn.conv2d_transpose(
+        x[:, :, None], w[:, None], shape, p["strides"], p["padding"], dilations=p["dilations"]
+    )[:, :, 0]
+
+
 def tf_conv3d(p: Params, x: Array, w: Array) -> Any:
     """A 1-D problem run through the 3-D kernel, along its first axis."""
     strides = [1, *p["strides"], 1, 1, 1]
@@ -71,14 +98,34 @@ def tf_pad(p: Params, x: Any) -> Any:
     return tf.pad(x, [[0, 0], *p["padding"], [0, 0]], mode)
 
 
+def keras_padding(p: Params) -> Any:
+    return p["padding"].lower() if isinstance(p["padding"], str) else tuple(p["padding"][0])
+
+
 def keras_conv(p: Params, x: Array, w: Array) -> Any:
     layer = keras.layers.Conv1D(
-        w.shape[-1], w.shape[0], p["strides"], p["padding"].lower(), dilation_rate=p["dilations"],
+        w.shape[-1], w.shape[0], p["strides"], keras_padding(p), dilation_rate=p["dilations"],
         groups=p["groups"], use_bias=False, kernel_initializer="zeros",
     )  # fmt: skip
     layer.build(x.shape)
     layer.set_weights([w])
     return layer(x)
+
+
+def keras_conv_transpose(p: Params, x: Array, w: Array) -> Any:
+    layer = keras.layers.Conv1DTranspose(
+        w.shape[-2], w.shape[0], p["strides"], keras_padding(p), dilation_rate=p["dilations"],
+        output_padding=p["output_padding"], use_bias=False, kernel_initializer="zeros",
+    )  # fmt: skip
+    layer.build(x.shape)
+    layer.set_weights([w])
+    return layer(x)
+
+
+def jax_conv_transpose(p: Params, x: Array, w: Array) -> Any:
+    return jax.lax.conv_transpose(
+        x, w, p["strides"], p["padding"], p["dilations"], transpose_kernel=True
+    )
 
 
 def jax_conv(p: Params, x: Any, w: Any) -> Any:
@@ -111,7 +158,7 @@ def torch_padding(p: Params) -> str | list[int]:
     if isinstance(p["padding"], str):
         return str(p["padding"]).lower()
     if any(before != after for before, after in p["padding"]):
-        raise AssertionError("torch takes symmetric padding only")
+        return [side for pair in p["padding"] for side in pair]  # for torch to refuse
     return [before for before, _ in p["padding"]]
 
 
@@ -143,7 +190,7 @@ def torch_avg_pool(p: Params, x: Any) -> Any:
 def torch_conv_transpose(p: Params, x: Any, w: Any) -> Any:
     return torch_op("conv_transpose", p)(
         torch_data(x), torch_weights(w), None,
-        p["strides"], torch_padding(p), p["output_padding"], 1, p["dilations"],
+        p["strides"], torch_padding(p), p["output_padding"] or 0, 1, p["dilations"],
     ).movedim(1, -1)  # fmt: skip
 
 
@@ -193,6 +240,12 @@ def ort_conv(p: Params, x: Array, w: Array) -> Any:
     return ort_run("Conv", p, feeds, dilations=p["dilations"], group=p["groups"])
 
 
+def ort_conv_transpose(p: Params, x: Array, w: Array) -> Any:
+    feeds = {"x": np.moveaxis(x, -1, 1), "w": np.moveaxis(w, (-1, -2), (0, 1))}
+    extra = {} if p["output_padding"] is None else {"output_padding": [p["output_padding"]]}
+    return ort_run("ConvTranspose", p, feeds, dilations=p["dilations"], **extra)
+
+
 def ort_max_pool(p: Params, x: Array) -> Any:
     return ort_run(
         "MaxPool", p, {"x": np.moveaxis(x, -1, 1)},
@@ -210,6 +263,26 @@ def ort_avg_pool(p: Params, x: Array) -> Any:
 def scipy_correlate(p: Params, x: Array, w: Array) -> Any:
     columns = [scipy.signal.correlate(x.ravel(), f, p["padding"], "direct") for f in w[:, 0].T]
     return np.stack(columns, -1)[None]
+
+
+def along_both_axes(function: Callable[..., Array], mode: str, x: Array, taps: Array) -> Array:
+    """A 1-D problem as a row and as a column of a 2-D one, which must agree."""
+    row = function(x.reshape(1, -1), taps.reshape(1, -1), mode).ravel()
+    column = function(x.reshape(-1, 1), taps.reshape(-1, 1), mode).ravel()
+    if not np.array_equal(row, column):
+        raise AssertionError(f"{function.__name__} treats rows and columns differently")
+    return row
+
+
+def scipy_correlate2d(p: Params, x: Array, w: Array) -> Any:
+    run = partial(along_both_axes, scipy.signal.correlate2d, p["padding"], x)
+    return np.stack([run(f) for f in w[:, 0].T], -1)[None]
+
+
+def scipy_convolve2d(p: Params, x: Array, w: Array) -> Any:
+    """Hand over each filter reversed, because convolve2d reverses it again."""
+    run = partial(along_both_axes, scipy.signal.convolve2d, p["padding"], x)
+    return np.stack([run(f[::-1]) for f in w[:, 0].T], -1)[None]
 
 
 def numpy_convolve(p: Params, x: Array, w: Array) -> Any:

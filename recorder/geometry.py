@@ -5,8 +5,9 @@ import io
 import itertools
 import random
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +15,7 @@ import numpy as np
 
 from recorder import adapters
 from recorder.adapters import Array, Params, Runner
+from recorder.refusals import error_class
 
 
 class Size(NamedTuple):
@@ -23,11 +25,15 @@ class Size(NamedTuple):
     d: int
 
 
+Padding = str | int | tuple[int, int]
+Row = tuple[object, ...]
+
+
 @dataclass(frozen=True)
 class Probe:
     framework: str
     op: str
-    paddings: Sequence[str | int]
+    paddings: Sequence[Padding]
     run: Runner
     strided: bool = True
     dilated: bool = True
@@ -54,31 +60,10 @@ PROBES = (
     Probe("tf", "conv3d", ("SAME",), adapters.tf_conv3d, dilated=False),
     Probe("tf", "max_pool3d", ("SAME",), adapters.tf_max_pool3d, dilated=False),
 )
-
-# A fragment of the exception's message -> the short class written to the `error` column.
-ERROR_CLASSES = {
-    "would be negative": "too_small",
-    "dimension is negative": "too_small",
-    "can't be greater than actual input": "too_small",
-    "Invalid computed output size": "too_small",
-    "Output size is too small": "too_small",
-    "Invalid input shape": "too_small",
-    "would be zero or negative": "too_small",
-    "not supported for strided": "same_stride",
-    "Dilation not supported": "same_dilation",
-    "in conjunction with": "stride_dilation",
-    "must be non-negative": "negative_pad",
-    "at most half": "pad_too_big",
-    "smaller than or equal to half": "pad_too_big",
-    "Pad should be smaller than kernel": "pad_too_big",
-}
-
-
-def error_class(error: Exception) -> str:
-    for fragment, name in ERROR_CLASSES.items():
-        if fragment in str(error):
-            return name
-    raise RuntimeError("unclassified error: add it to ERROR_CLASSES") from error
+SCIPY_2D_PROBES = (
+    Probe("scipy", "correlate2d", SIGNAL_MODES, adapters.scipy_correlate2d, False, False),
+    Probe("scipy", "convolve2d", SIGNAL_MODES, adapters.scipy_convolve2d, False, False),
+)
 
 
 def cells_read(size: Size, out: int, before: int) -> Array:
@@ -119,16 +104,23 @@ def probe_pool(run: Runner, p: Params, size: Size) -> tuple[int, int | None]:
     return len(y), fits[0] if len(fits) == 1 else None
 
 
-def measure(probe: Probe, padding: str | int, size: Size) -> tuple[Any, Any, Any, str]:
-    """Return (out, pad_before, pad_after, error); None stands for a blank."""
-    p = {
+def params(probe: Probe, padding: Padding, size: Size) -> Params:
+    """What an adapter needs for a call along one axis."""
+    if isinstance(padding, int):
+        padding = (padding, padding)
+    return {
         "kernel": [size.k],
         "strides": [size.s],
         "dilations": [size.d],
-        "padding": padding if isinstance(padding, str) else [[padding, padding]],
+        "padding": padding if isinstance(padding, str) else [list(padding)],
         "groups": 1,
         "ceil_mode": probe.op.endswith("_ceil"),
     }
+
+
+def measure(probe: Probe, padding: Padding, size: Size) -> tuple[Any, Any, Any, str]:
+    """Return (out, pad_before, pad_after, error); None stands for a blank."""
+    p = params(probe, padding, size)
     try:
         out, before = (probe_pool if "pool" in probe.op else probe_conv)(probe.run, p, size)
     except AssertionError:
@@ -157,16 +149,24 @@ def large_sizes(rng: random.Random) -> list[Size]:
     return sorted(sizes)
 
 
-def record(sizes: Sequence[Size]) -> str:
+def rows(probe: Probe, sizes: Sequence[Size]) -> Iterator[Row]:
+    for padding, size in itertools.product(probe.paddings, sizes):
+        if (probe.strided or size.s == 1) and (probe.dilated or size.d == 1):
+            yield padding, *size, *measure(probe, padding, size)
+
+
+def as_csv(columns: str, probes: Sequence[Probe], rows_of: Callable[[Probe], Iterable[Row]]) -> str:
+    """The rows of every probe, each after its framework and its operation."""
     with io.StringIO() as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS.split())
-        for probe in PROBES:
+        writer.writerow(columns.split())
+        for probe in probes:
             print("geometry:", probe.framework, probe.op, file=sys.stderr)
-            for padding, size in itertools.product(probe.paddings, sizes):
-                if (probe.strided or size.s == 1) and (probe.dilated or size.d == 1):
-                    result = measure(probe, padding, size)
-                    writer.writerow((probe.framework, probe.op, padding, *size, *result))
+            writer.writerows((probe.framework, probe.op, *row) for row in rows_of(probe))
             jax.clear_caches()
             adapters.ort_session.cache_clear()
         return file.getvalue()
+
+
+def record(sizes: Sequence[Size], probes: Sequence[Probe] = PROBES) -> str:
+    return as_csv(COLUMNS, probes, partial(rows, sizes=sizes))
