@@ -51,9 +51,9 @@ SIGNATURES = {
         "Layer": "k, s=1, padding='VALID', d=1, name='', transposed=False",
     },
     "padlib.frameworks": {
-        "predict": "framework, op, padding, n, k, s, d=1",
-        "compare": "n, k, s, d=1, padding='SAME'",
-        "port": "n, k, s, d=1, op='conv'",
+        "predict": "framework, op, padding, n, k, s, d=1, output_padding=None, output_size=None",
+        "compare": "n, k, s, d=1, padding='SAME', op='conv', output_padding=None",
+        "port": "n, k, s, d=1, op='conv', padding='SAME', output_padding=None, output_size=None",
     },
     "padlib.frameworks.like_torch": {
         "pad": "input, pad, mode='constant', value=0",
@@ -121,6 +121,7 @@ CALLS = [
         ["SAME_UPPER", "SAME_LOWER", "VALID", 1],
     ),
     ("scipy", ["correlate"], ["same", "valid", "full"]),
+    ("scipy", ["correlate2d", "convolve2d"], ["same", "valid", "full"]),
     ("numpy", ["convolve"], ["same", "valid", "full"]),
 ]
 

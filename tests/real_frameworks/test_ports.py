@@ -1,7 +1,9 @@
-"""Run what `port` writes in real PyTorch and ONNX Runtime. `make recordings` runs these."""
+"""Run what `port` writes in real PyTorch, ONNX Runtime and JAX. `make recordings` runs these."""
 
 import random
 
+import jax
+import keras
 import numpy as np
 import onnx
 import onnxruntime
@@ -19,11 +21,39 @@ def run_onnx(op, attributes, feeds):
     def tensor(name):
         return onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
 
-    node = onnx.helper.make_node(NODES[op], list(feeds), ["y"], **attributes)
+    node = onnx.helper.make_node(NODES.get(op, "ConvTranspose"), list(feeds), ["y"], **attributes)
     graph = onnx.helper.make_graph([node], op, [tensor(name) for name in feeds], [tensor("y")])
     opsets = [onnx.helper.make_opsetid("", 22)]
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
     return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)[0]
+
+
+def run_port(ported, op, x, w=None, bias=None, groups=1):
+    """The results in PyTorch and ONNX Runtime. All that goes in or out has TensorFlow's layout."""
+    feeds, namespace = {"x": np.moveaxis(x, -1, 1).copy()}, {}
+    if w is not None:
+        feeds |= {"w": np.moveaxis(w, (-1, -2), (0, 1)).copy(), "bias": bias}
+    for_torch, for_onnx = ({"groups": groups}, {"group": groups}) if groups > 1 else ({}, {})
+    exec(ported.torch, namespace)
+    results = [
+        namespace["layer"](*map(torch.from_numpy, feeds.values()), **for_torch).numpy(),
+        run_onnx(op, ported.onnx | for_onnx, feeds),
+    ]
+    return [np.moveaxis(result, 1, -1) for result in results]
+
+
+def draw(rng, axes, *mosts):
+    return [tuple(rng.randint(1, most) for _ in range(axes)) for most in mosts]
+
+
+def normal(seed, *shapes):
+    values = np.random.default_rng(seed)
+    return [values.normal(size=shape).astype(np.float32) for shape in shapes]
+
+
+def assert_all_equal(results, expected):
+    for result in results:
+        np.testing.assert_allclose(result, np.asarray(expected), atol=1e-4, strict=True)
 
 
 @pytest.mark.parametrize("seed", range(100))
@@ -57,6 +87,106 @@ def test_a_port_gives_tensorflows_values(op, seed):
             results.append(run_onnx(op, ported.onnx, feeds))
         for result in results:
             assert np.moveaxis(result, 1, -1) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("op", NODES)
+def test_a_port_of_uneven_pads(op, seed):
+    rng, axes = random.Random(seed), seed % 3 + 1
+    more, k, s, d = draw(rng, axes, 5, 4, 3, 2 if op == "conv" else 1)
+    pairs = [tuple(rng.randrange(6 if op == "conv" else taps) for _ in "ab") for taps in k]
+    n = [cells + (taps - 1) * gap for cells, taps, gap in zip(more, k, d, strict=True)]
+    x, w, bias = normal(seed, (2, *n, 2), (*k, 2, 3), 3)
+
+    def padded(cells, value=0):
+        return tf.pad(cells, [(0, 0), *pairs, (0, 0)], constant_values=value)
+
+    if op == "conv":
+        layout = ("NWC", "NHWC", "NDHWC")[axes - 1]
+        layouts = (layout, layout[1:-1] + "IO", layout)
+        expected = jax.lax.conv_general_dilated(x, w, s, pairs, None, d, layouts) + bias
+        if axes == 2:
+            theirs = tf.nn.conv2d(x, w, s, [(0, 0), *pairs, (0, 0)], dilations=d) + bias
+            assert_all_equal([theirs], expected)
+    elif op == "max_pool":
+        expected = tf.nn.max_pool(padded(x, -np.inf), k, s, "VALID")
+    else:
+        real = tf.nn.avg_pool(padded(np.ones_like(x)), k, s, "VALID")
+        expected = tf.nn.avg_pool(padded(x), k, s, "VALID") / real
+    for size in (n, None):
+        ported = port(size, k, s, d, op, pairs)
+        assert_all_equal(run_port(ported, op, x, *((w, bias) if op == "conv" else ())), expected)
+
+
+@pytest.mark.parametrize("padding", ["causal", "valid"])
+@pytest.mark.parametrize(("s", "d"), [(1, 1), (2, 1), (1, 3)])
+def test_a_port_of_keras_other_names(padding, s, d):
+    x, w, bias = normal(0, (2, 10, 2), (3, 2, 4), 4)
+    layer = keras.layers.Conv1D(4, 3, s, padding, dilation_rate=d)
+    layer.build(x.shape)
+    layer.set_weights([w, bias])
+    assert_all_equal(run_port(port(None, 3, s, d, padding=padding), "conv", x, w, bias), layer(x))
+
+
+def run_transposed(ported, x, w, bias):
+    in_jax = jax.lax.conv_transpose(x, w, **ported.jax) + bias
+    return [*run_port(ported, "conv_transpose", x, w, bias), in_jax]
+
+
+@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("padding", ["same", "valid"])
+def test_a_port_of_a_keras_transposed_layer(padding, seed):
+    rng, axes = random.Random(seed), seed % 3 + 1
+    n, k, s = draw(rng, axes, 6, 5, 4)
+    extra = tuple(map(rng.randrange, s)) if seed % 2 else None
+    x, w, bias = normal(seed, (2, *n, 2), (*k, 3, 2), 3)
+    layer = getattr(keras.layers, f"Conv{axes}DTranspose")(3, k, s, padding, output_padding=extra)
+    layer.build(x.shape)
+    layer.set_weights([w, bias])
+    call = {"op": "conv_transpose", "padding": padding, "output_padding": extra}
+    try:
+        expected = layer(x)
+    except tf.errors.InvalidArgumentError:
+        with pytest.raises(padlib.PaddingError, match="Keras refuses"):
+            port(n, k, s, **call)
+    else:
+        for size in (n, None):
+            assert_all_equal(run_transposed(port(size, k, s, **call), x, w, bias), expected)
+
+
+@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("padding", ["SAME", "VALID", "pairs"])
+def test_a_port_of_tensorflows_transposed_call(padding, seed):
+    rng = random.Random(seed)
+    more, k, s = draw(rng, 2, 9, 5, 4)
+    size = [cells + taps - 1 for cells, taps in zip(more, k, strict=True)]
+    theirs = padding
+    if padding == "pairs":
+        padding = [(rng.randrange(6), rng.randrange(6)) for _ in k]
+        theirs = [(0, 0), *padding, (0, 0)]
+    n = tf.nn.conv2d(tf.zeros((1, *size, 1)), tf.zeros((*k, 1, 1)), s, theirs).shape[1:3].as_list()
+    x, w, bias = normal(seed, (2, *n, 2), (*k, 3, 2), 3)
+    expected = tf.nn.conv2d_transpose(x, w, (2, *size, 3), s, theirs) + bias
+    ported = port(n, k, s, op="conv_transpose", padding=padding, output_size=size)
+    assert_all_equal(run_transposed(ported, x, w, bias), expected)
+
+
+@pytest.mark.parametrize("seed", range(45))
+def test_a_transposed_port_with_dilation_and_groups(seed):
+    """TensorFlow runs no dilated one on a CPU, so the values to match are padlib's."""
+    rng, axes, groups = random.Random(seed), seed % 3 + 1, seed % 2 + 1
+    more, k, s, d = draw(rng, axes, 3, 4, 3, 3)
+    n, padding, extra = [cells + 4 for cells in more], "SAME", None
+    if seed % 5:
+        padding = [(rng.randrange(3), rng.randrange(3)) for _ in k]
+        extra = tuple(map(rng.randrange, s))
+    x, w, bias = normal(seed, (2, *n, 4), (*k, 3, 4), 3 * groups)
+    expected = padlib.conv_transpose(x, w, s, padding, d, groups, output_padding=extra or 0) + bias
+    ported = port(None, k, s, d, "conv_transpose", padding, extra)
+    if groups == 1:
+        assert_all_equal(run_transposed(ported, x, w, bias), expected)
+    else:  # jax.lax.conv_transpose has no groups
+        assert_all_equal(run_port(ported, "conv_transpose", x, w, bias, groups), expected)
 
 
 def test_the_stand_in_for_pytorch():
