@@ -25,7 +25,7 @@ WHY_IT_RAISES = {  # for each key of `refusals.REFUSALS` that `compare` can meet
     "all_cropped": N_("raises, as the whole output is cropped"),
     "output_padding": N_("raises, as the output padding is too big"),
     "wrong_size": N_("raises, as the output would not shrink back to the input's size"),
-    "cpu_dilation": N_("raises, as it takes no dilation on a CPU"),
+    "cpu_dilation": N_("raises on a CPU without oneDNN, as it is dilated"),
 }
 
 

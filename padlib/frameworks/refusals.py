@@ -15,7 +15,7 @@ REFUSALS = {
     "output_padding": "output_padding is too big; keep it under the stride",
     "wrong_size": "the output would not shrink back to n cells; change output_size, "
     "or in Keras leave output_padding out",
-    "cpu_dilation": "it has no dilated transposed convolution on a CPU; put zeros in the kernel",
+    "cpu_dilation": "on a CPU this dilation needs oneDNN; turn that on, or put zeros in the kernel",
 }
 
 

@@ -147,7 +147,7 @@ def test_compare_shows_every_transposed_refusal():
     for size, output_padding in itertools.product(sizes, [None, 0, 1]):
         comparison = compare(*size, UP, output_padding)
         raising = [result for result in comparison.results.values() if isinstance(result, str)]
-        assert comparison._repr_html_().count("raises, as") == len(raising)
+        assert comparison._repr_html_().count(": raises") == len(raising)
 
 
 def test_what_port_says_of_other_paddings():

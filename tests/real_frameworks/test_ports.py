@@ -173,7 +173,7 @@ def test_a_port_of_tensorflows_transposed_call(padding, seed):
 
 @pytest.mark.parametrize("seed", range(45))
 def test_a_transposed_port_with_dilation_and_groups(seed):
-    """TensorFlow runs no dilated one on a CPU, so the values to match are padlib's."""
+    """Without oneDNN, TensorFlow runs no dilated one, so the values to match are padlib's."""
     rng, axes, groups = random.Random(seed), seed % 3 + 1, seed % 2 + 1
     more, k, s, d = draw(rng, axes, 3, 4, 3, 3)
     n, padding, extra = [cells + 4 for cells in more], "SAME", None
