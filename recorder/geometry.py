@@ -39,6 +39,8 @@ class Probe:
     dilated: bool = True
 
 
+SignalProbe = partial(Probe, strided=False, dilated=False)
+
 COLUMNS = "framework op padding n k s d out pad_before pad_after error"
 ONNX_PADDINGS = ("SAME_UPPER", "SAME_LOWER", "VALID")
 SIGNAL_MODES = ("same", "valid", "full")
@@ -53,16 +55,14 @@ PROBES = (
     Probe("onnxruntime", "max_pool", (*ONNX_PADDINGS, 1), adapters.ort_max_pool),
     Probe("onnxruntime", "max_pool_ceil", (*ONNX_PADDINGS, 0, 1, 2), adapters.ort_max_pool),
     Probe("keras", "conv", ("causal", "same", "valid"), adapters.keras_conv),
-    Probe(
-        "scipy", "correlate", SIGNAL_MODES, adapters.scipy_correlate, strided=False, dilated=False
-    ),
-    Probe("numpy", "convolve", SIGNAL_MODES, adapters.numpy_convolve, strided=False, dilated=False),
+    SignalProbe("scipy", "correlate", SIGNAL_MODES, adapters.scipy_correlate),
+    SignalProbe("numpy", "convolve", SIGNAL_MODES, adapters.numpy_convolve),
     Probe("tf", "conv3d", ("SAME",), adapters.tf_conv3d, dilated=False),
     Probe("tf", "max_pool3d", ("SAME",), adapters.tf_max_pool3d, dilated=False),
 )
 SCIPY_2D_PROBES = (
-    Probe("scipy", "correlate2d", SIGNAL_MODES, adapters.scipy_correlate2d, False, False),
-    Probe("scipy", "convolve2d", SIGNAL_MODES, adapters.scipy_convolve2d, False, False),
+    SignalProbe("scipy", "correlate2d", SIGNAL_MODES, adapters.scipy_correlate2d),
+    SignalProbe("scipy", "convolve2d", SIGNAL_MODES, adapters.scipy_convolve2d),
 )
 
 

@@ -3,7 +3,7 @@
 import itertools
 
 from recorder import adapters
-from recorder.geometry import Probe, Size
+from recorder.geometry import Probe, SignalProbe, Size
 
 PAIRS = ((0, 1), (1, 0), (1, 1), (1, 2), (3, 0), (0, 4), (5, 2))
 ONE_PAIR = ((1, 2),)
@@ -23,8 +23,8 @@ PROBES = (
     Probe("keras", "conv", ONE_PAIR, adapters.keras_conv),
     Probe("tf", "conv3d", ONE_PAIR, adapters.tf_conv3d, dilated=False),
     Probe("tf", "max_pool3d", ONE_PAIR, adapters.tf_max_pool3d, dilated=False),
-    Probe("scipy", "correlate", ONE_PAIR, adapters.scipy_correlate, False, False),
-    Probe("scipy", "correlate2d", ONE_PAIR, adapters.scipy_correlate2d, False, False),
-    Probe("scipy", "convolve2d", ONE_PAIR, adapters.scipy_convolve2d, False, False),
-    Probe("numpy", "convolve", ONE_PAIR, adapters.numpy_convolve, False, False),
+    SignalProbe("scipy", "correlate", ONE_PAIR, adapters.scipy_correlate),
+    SignalProbe("scipy", "correlate2d", ONE_PAIR, adapters.scipy_correlate2d),
+    SignalProbe("scipy", "convolve2d", ONE_PAIR, adapters.scipy_convolve2d),
+    SignalProbe("numpy", "convolve", ONE_PAIR, adapters.numpy_convolve),
 )
