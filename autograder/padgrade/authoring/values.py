@@ -68,6 +68,8 @@ class _Packer:
             return int(value)
         if isinstance(value, tuple):
             return {"tuple": self.each(value, depth)}
+        if type(value) is np.ndarray:  # early, since the tests below are slow
+            return self.array(value, depth)
         if isinstance(value, list | range | deque | ValuesView | Iterator):
             return self.each(value, depth)
         if isinstance(value, str):
@@ -179,6 +181,8 @@ def _in_order(members: Set[Any]) -> list[Any]:
 def _close(yours: Any, right: Any, tolerance: Tolerance) -> bool:
     if type(right) not in (int, float, complex) or type(yours) not in (int, float, type(right)):
         return False
+    if type(yours) is int and type(right) is int:
+        return abs(yours - right) <= tolerance.absolute
     if not (cmath.isfinite(yours) and cmath.isfinite(right)):
         return cmath.isnan(yours) and cmath.isnan(right)
     if type(right) is int:  # a float would lose a large integer's last digits

@@ -18,6 +18,7 @@ from padgrade.cli.terminal import printable
 from padgrade.errors import CourseError
 from padgrade.formats.files import lesson_files
 from padgrade.judge.outcome import TIME_LIMIT
+from padgrade.runner import tuning
 from padlib.language import LANGUAGES
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -77,8 +78,8 @@ def main() -> None:
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.getenv("PATH", "")])
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script, on any terminal
         sys.stdout.reconfigure(errors="backslashreplace")
-    # jsonschema spends seconds building this optional parser, for a check that no notebook needs.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    tuning.skip_unused_parser()
+    tuning.collect_garbage_seldom()
 
 
 @main.command()
@@ -208,15 +209,18 @@ def key(assignment: str, root: Path, student: str, output: Path) -> None:
 @click.option("--force", is_flag=True, help="Grade again even what has not changed.")
 @click.option("--require-sandbox", is_flag=True, help="Refuse to grade without the whole sandbox.")
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
-def grade(assignment: str, root: Path, jobs: int, **options: Any) -> None:
+def grade(assignment: str, root: Path, jobs: int, scheduler: str | None, **options: Any) -> None:
     """Grade what was handed in, and write the feedback and the class report."""
     if math.isnan(options["timeout"]):
         raise click.BadParameter("give a number of seconds.", param_hint="--timeout")
     if click.get_current_context().get_parameter_source("timeout") is ParameterSource.DEFAULT:
         options["timeout"] = None
-    from padgrade.cli import staff
+    from padgrade.grading import workers
 
-    staff.grade(root, assignment, jobs, **options)
+    with workers.cluster(scheduler) if scheduler else workers.local(jobs, root) as pool:
+        from padgrade.cli import grading  # which loads while they start
+
+        grading.grade(root, assignment, pool, **options)
 
 
 @main.command()
@@ -225,9 +229,9 @@ def grade(assignment: str, root: Path, jobs: int, **options: Any) -> None:
 @course_option
 def resolve(assignment: str, students: tuple[str, ...], root: Path) -> None:
     """Clear these students' flags, once you have looked. No mark changes."""
-    from padgrade.cli import staff
+    from padgrade.cli import grading
 
-    staff.resolve(root, assignment, students)
+    grading.resolve(root, assignment, students)
 
 
 @main.command()

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from padgrade.cli import summary
-from padgrade.cli.staff import alone
 from padgrade.cli.terminal import say
+from padgrade.cli.turns import alone
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.grading.marks import StudentMarks, class_marks

@@ -123,7 +123,10 @@ class Submission:
 
     @property
     def digest(self) -> str:
-        return str(self.problem) if self.problem else digest(self.files | self.receipt)
+        """Empty if nothing was handed in."""
+        if self.problem:
+            return str(self.problem)
+        return digest(self.files | self.receipt) if self.files else ""
 
 
 def submission(assignment: Assignment, student: str) -> Submission:

@@ -1,11 +1,11 @@
 """Each student's marks as they stand: stored results, today's policy, and what markers entered."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.handed_in import ANONYMOUS, Origin, Platform, Submission, Work, submission
+from padgrade.course.handed_in import ANONYMOUS, Origin, Platform, Work, submission
 from padgrade.course.roster import read_groups, read_roster, spellings
 from padgrade.formats.cells import Role
 from padgrade.formats.notes import Cause, Note, Weight, doubt, remark
@@ -188,27 +188,29 @@ class StudentMarks:
         return own + [str(note) for note in self.remarks + self.late_notes]
 
 
-def class_marks(assignment: Assignment) -> list[StudentMarks]:
-    """For everyone who has a folder in `submitted/`, or is in the gradebook or the roster."""
+def class_marks(assignment: Assignment, digests: Mapping[str, str] = {}) -> list[StudentMarks]:
+    """For everyone who has a folder in `submitted/`, or is in the gradebook or the roster.
+
+    `digests` are of work that has just been read, which is not read again.
+    """
     course = assignment.course
     with course.gradebook() as book:
         ledger = Ledger(book, assignment)
         known, held = ledger.students(), ledger.rows()
     folders = {student_id(student): student for student in course.students()}
     roster = read_roster(course.settings)
-    everyone = [
-        _student_marks(assignment, folders.get(id, id), held[id]) for id in {*folders, *known}
-    ]
+
+    def marks_of(folder: str, partners: Iterable[str] = ()) -> StudentMarks:
+        rows, digest = held[student_id(folder)], digests.get(folder)
+        return _student_marks(assignment, folder, rows, digest, partners)
+
+    everyone = [marks_of(folders.get(id, id)) for id in {*folders, *known}]
     everyone = _with_names_revealed(everyone)
     present = {alias for student in everyone for alias in student.aliases}
     everyone += [_student_marks(assignment, id, {}) for id in roster if not spellings(id) & present]
     for student in everyone:
         student.name = roster.get(student.id) or student.origin.name or known.get(student.id, "")
-
-    def as_joint_work(folder: str, partners: list[str]) -> StudentMarks:
-        return _student_marks(assignment, folder, held[student_id(folder)], partners)
-
-    everyone = groups.share(read_groups(course.settings), everyone, as_joint_work)
+    everyone = groups.share(read_groups(course.settings), everyone, marks_of)
     own_rules.flag(course.settings, everyone)
     flags.clear_resolved(assignment, everyone)
     return sorted(everyone, key=lambda student: student.id)
@@ -228,21 +230,26 @@ def _with_names_revealed(everyone: list[StudentMarks]) -> list[StudentMarks]:
 
 
 def _student_marks(
-    assignment: Assignment, folder: str, held: dict[str, Rows], partners: Iterable[str] = ()
+    assignment: Assignment,
+    folder: str,
+    held: dict[str, Rows],
+    digest: str | None = None,
+    partners: Iterable[str] = (),
 ) -> StudentMarks:
     # An id from the gradebook may be anything.
     has_folder = "/" not in folder and folder.strip(".")
-    work = submission(assignment, folder) if has_folder else Submission()
+    if digest is None:
+        digest = submission(assignment, folder).digest if has_folder else ""
     stored_results = results.load(assignment, folder) if has_folder else {}
     notebooks = [
-        _notebook_marks(assignment, name, work, stored_results.get(name), held.get(name))
+        _notebook_marks(assignment, name, digest, stored_results.get(name), held.get(name))
         for name in assignment.masters
     ]
     for notebook in notebooks:
         notebook.folder = folder
     origin = Origin.load(assignment.path("submitted", folder)) if has_folder else Origin()
     student = StudentMarks(folder, "", origin, notebooks)
-    student.work, student.has_files = Work(folder, origin), bool(work)
+    student.work, student.has_files = Work(folder, origin), bool(digest)
     if all(notebook.result.state is Ending.MISSING for notebook in notebooks):
         return student
 
@@ -269,7 +276,7 @@ def _student_marks(
 def _notebook_marks(
     assignment: Assignment,
     name: str,
-    work: Submission,
+    digest: str,
     stored: StoredResult | None,
     rows: Rows | None,
 ) -> NotebookMarks:
@@ -279,12 +286,12 @@ def _notebook_marks(
         for c in master
         if c.is_graded
     }
-    if stored is None and not work:
+    if stored is None and not digest:
         return NotebookMarks(name, missing(), list(marks.values()))
     if stored is None or (stored.result.ran and rows is None):
         note = doubt("not graded yet; run padgrade grade")
         return NotebookMarks(name, Result(Ending.FAILED, [note]), list(marks.values()))
-    if stored.stamp.tests != assignment.tests[name] or (work and stored.stamp.work != work.digest):
+    if stored.stamp.tests != assignment.tests[name] or digest not in ("", stored.stamp.work):
         note = doubt("the file or the tests have changed since; run padgrade grade")
         return NotebookMarks(name, Result(Ending.FAILED, [note]), list(marks.values()))
 

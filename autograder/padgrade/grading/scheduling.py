@@ -53,6 +53,7 @@ class Grader:
     def __init__(self, book: Any, assignment: Assignment, task: Task) -> None:
         self.assignment, self.ledger = assignment, Ledger(book, assignment)
         self.task = replace(task, unproven=proof.unproven(assignment, task))
+        self.digests: dict[str, str] = {}  # of the work that has been read, by student
         self.ledger.store_points()
 
     def grade_class(self, workers: Workers, force: bool, advance: Callable[[], object]) -> int:
@@ -84,9 +85,10 @@ class Grader:
 
     def _plan(self, student: str, held: dict[str, Rows], again: Collection[str]) -> Job | None:
         """None if nothing was handed in, or if all that is stored still stands."""
-        if not (work := submission(self.assignment, student)):
+        work = submission(self.assignment, student)
+        handed_in = self.digests[student] = work.digest
+        if not handed_in:
             return None
-        handed_in = work.digest
         stamps = {name: self._stamp(handed_in, name) for name in self.assignment.masters}
         job = Job(student, work.files, stamps, results.load(self.assignment, student))
         for name, stamp in stamps.items():

@@ -8,13 +8,16 @@ import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.errors import CourseError
+from padgrade.runner import launching, tuning
 from padgrade.runner.task import version
 from padgrade.sandbox import confinement
 
 CONNECT_SECONDS = 15
+STARTED_AHEAD = 2
 
 
 class Workers(NamedTuple):
@@ -24,15 +27,24 @@ class Workers(NamedTuple):
 
 
 @contextlib.contextmanager
-def local(jobs: int) -> Iterator[Workers]:
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _follow_parent)
+def local(jobs: int, course: Path) -> Iterator[Workers]:
+    """The first few start at once, and the rest when there is work for them."""
     others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _begin, (course,))
     try:
+        for _worker in range(min(jobs, STARTED_AHEAD)):
+            pool.submit(version)
         yield Workers(pool, jobs, confinement.gaps())
     finally:  # without waiting for an endless loop to run out of time
         for child in set(multiprocessing.active_children()) - others:
             child.terminate()
         pool.shutdown(cancel_futures=True)
+
+
+def _begin(course: Path) -> None:
+    _follow_parent()
+    tuning.collect_garbage_seldom()
+    launching.prepare(str(course.resolve()))
 
 
 def _follow_parent() -> None:

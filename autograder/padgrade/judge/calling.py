@@ -4,25 +4,19 @@ import contextlib
 import io
 import itertools
 import linecache
-import threading
+import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from sys import getprofile, gettrace, setprofile, settrace
 from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
 
-import padlib
-from padgrade import exercises
 from padgrade.authoring.model import Case
 from padgrade.authoring.values import MOST_VALUES
+from padgrade.judge import guard
 from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome, returned
-from padlib import drawing
-from padlib.drawing import figure
 from padlib.language import _
-
-LIBRARIES = (f"{padlib.__name__}.", f"{exercises.__name__}.")
 
 
 class Printed(io.StringIO):
@@ -42,44 +36,29 @@ class Printed(io.StringIO):
             yield
 
 
-class _Forbidden(BaseException):
-    """Stops an answer at its first call to a library function that it may not use."""
-
-
 def call(
     answer: Any,
     case: Case,
     may_call: Sequence[str],
     on_error: Callable[[BaseException], object] = id,
 ) -> Outcome:
-    """Call `answer` on arguments that it may change. Only an interrupt gets out of here."""
+    """Call `answer` on arguments that it may change. Only an interrupt gets out of here.
+
+    The caller has `guard.doors_fitted`, once for all the cases.
+    """
     if not callable(answer):
         words = _("could not be called: that name now holds a {type}")
         return Outcome(Kind.OTHER, text=words.format(type=type(answer).__name__))
-    printed = Printed()
-    forbidden: list[str] = []
-
-    def watch(frame: FrameType, event: str, _arg: object) -> None:
-        # This sees the code that runs, so an alias or a wrapper makes no difference. It hears of
-        # every call, so most are turned away before it calls anything itself.
-        is_ours = event == "call" and str(frame.f_globals.get("__name__")).startswith(LIBRARIES)
-        if is_ours and not _is_library(frame.f_back) and is_off_limits(frame, may_call):
-            forbidden.append(frame.f_code.co_name)
-            raise _Forbidden
-
-    # A tracer hears of calls alone, and so costs far less; but a debugger may have that place.
-    install: Any
-    install, earlier = (setprofile, getprofile()) if gettrace() else (settrace, None)
+    printed, own = Printed(), guard.Guard(may_call)
+    # Set by hand, since a `with` for each would take longer than most answers do.
+    earlier = sys.stdout, sys.stderr, guard.on_duty
     try:
-        with printed.capturing():
-            threading.setprofile(watch)
-            install(watch)
-            try:
-                result = finished(answer(*case))
-            finally:
-                install(earlier)
-                threading.setprofile(None)
-            outcome = returned(result, printed.getvalue())
+        try:
+            sys.stdout, sys.stderr, guard.on_duty = printed, printed, own
+            result = finished(answer(*case))
+        finally:
+            sys.stdout, sys.stderr, guard.on_duty = earlier
+        outcome = returned(result, printed.getvalue())
     except KeyboardInterrupt:
         raise
     except BaseException as error:
@@ -90,21 +69,13 @@ def call(
         else:
             text = _("raised {error}").format(error=describe(error))
             outcome = Outcome(Kind.OTHER, None, text, printed.getvalue(), type_of(error))
-    return Outcome(Kind.FORBIDDEN, text=forbidden[0]) if forbidden else outcome
+    return Outcome(Kind.FORBIDDEN, text=own.caught) if own.caught else outcome
 
 
 def finished(result: Any) -> Any:
     """A generator does its work as it is read."""
     is_lazy = isinstance(result, Iterator)
     return list(itertools.islice(result, MOST_VALUES + 1)) if is_lazy else result
-
-
-def is_off_limits(frame: FrameType, may_call: Sequence[str]) -> bool:
-    """Whether this is the answer's own call of a library function that it may not use."""
-    if not _is_library(frame) or _is_library(frame.f_back):
-        return False
-    allowed = ("<module>", *(name.rpartition(".")[2] for name in may_call))
-    return frame.f_code.co_name not in allowed and not _only_draws(frame)
 
 
 def changed_arguments(before: Case, after: Case) -> Iterator[int]:
@@ -116,32 +87,9 @@ def changed_arguments(before: Case, after: Case) -> Iterator[int]:
             yield place
 
 
-@contextlib.contextmanager
-def unwatched() -> Iterator[None]:
-    """For our own calls of the library, from inside an answer."""
-    watcher = gettrace()
-    settrace(None)
-    try:
-        yield
-    finally:
-        settrace(watcher)
-
-
 def _is_blank(code: CodeType) -> bool:
     """Whether a function only raises. If it does more, its author forgot to delete that line."""
     return code.co_names == ("NotImplementedError",) and code.co_nlocals == code.co_argcount
-
-
-def _is_library(frame: FrameType | None) -> bool:
-    module = str(frame.f_globals.get("__name__")) if frame else ""
-    return module.startswith(LIBRARIES)
-
-
-def _only_draws(frame: FrameType) -> bool:
-    """Drawing a picture is a good way to look for a fault, and it works out no answer."""
-    module, name = frame.f_globals["__name__"], frame.f_code.co_name
-    is_drawing = module.startswith(f"{drawing.__name__}.") and name in drawing.__all__
-    return is_drawing or module == figure.__name__
 
 
 def _frames(error: BaseException) -> list[tuple[FrameType, int]]:

@@ -10,7 +10,7 @@ import numpy as np
 from padgrade.authoring.keys import call_text
 from padgrade.authoring.model import Case, Exercise
 from padgrade.authoring.values import NotPlain, Packed, unpack
-from padgrade.judge.calling import unwatched
+from padgrade.judge.guard import unguarded
 
 
 class Recorded(NamedTuple):
@@ -57,7 +57,7 @@ class StandIn:
             bound.apply_defaults()
             if result := self._result(bound.args[: len(self.parameters) or None]):
                 self.was_used = True
-                with unwatched():
+                with unguarded():
                     return result()
         self.was_short = isinstance(self.right, Recorded)
         return self.theirs(*arguments, **keywords)
@@ -66,7 +66,7 @@ class StandIn:
         right = self.right
         if isinstance(right, Exercise):  # or a stand-in for conv1d would also do conv2d's work
             return (lambda: right.reference(*case)) if _axes(case) == self.axes else None
-        with contextlib.suppress(NotPlain), unwatched():
+        with contextlib.suppress(NotPlain), unguarded():
             if (call := call_text(case)) in right.results:
                 return lambda: unpack(right.results[call])
         return None

@@ -10,8 +10,9 @@ from padgrade.judge.outcome import MOST_TEXT
 from padgrade.judge.workbench.describing import MOST_SHOWN
 from padgrade.judge.workbench.reading import MOST_PIECES, MOST_SOURCE
 from padgrade.judge.workbench.records import Code, Stopped, Trial, Variant, Watched
-from padgrade.runner.process import StudentProcess, checked
+from padgrade.runner.process import StudentProcess
 from padgrade.runner.protocol import Call, Experiment, Method
+from padgrade.runner.replies import checked, read, read_trial
 
 MOST_VARIABLES = 200
 
@@ -27,7 +28,8 @@ class RemoteBench:
     pieces: int = 0
 
     def read(self) -> Code:
-        [found] = self._ask(Code, 1, Method.READ)
+        [line] = self._ask(1, Method.READ)
+        found = _required(read(line, Code))
         sources = [piece.source for piece in found.pieces]
         is_sound = all(len(text) <= MOST_SOURCE and code.parse(text) for text in sources)
         if not is_sound or len(sources) > MOST_PIECES:
@@ -46,13 +48,12 @@ class RemoteBench:
         self, variants: Sequence[Variant | None], cases: Sequence[bytes], steps: int | None
     ) -> list[Trial]:
         count = sum(each.choices if each else 1 for each in variants)
-        trials = self._ask(Trial, count, Method.RUN, variants, cases, steps)
-        return [
-            Trial(tuple(map(checked, t.outcomes)), max(t.steps, 0), max(t.size, 0)) for t in trials
-        ]
+        lines = self._ask(count, Method.RUN, variants, cases, steps)
+        return [_required(read_trial(line)) for line in lines]
 
     def watch(self, variant: Variant | None, case: bytes, steps: int) -> Watched:
-        [found] = self._ask(Watched, 1, Method.WATCH, variant, case, steps)
+        [line] = self._ask(1, Method.WATCH, variant, case, steps)
+        found = _required(read(line, Watched))
         is_there = found.last and 0 <= found.last.piece < self.pieces
         return replace(
             found,
@@ -62,8 +63,14 @@ class RemoteBench:
             values=tuple(map(_short, found.values[:MOST_SHOWN])),
         )
 
-    def _ask(self, kind: type[Reply], count: int, method: Method, *arguments: Any) -> list[Reply]:
-        return self.process.experiment(Experiment(self.setting, method, arguments), kind, count)
+    def _ask(self, count: int, method: Method, *arguments: Any) -> list[bytes]:
+        return self.process.experiment(Experiment(self.setting, method, arguments), count)
+
+
+def _required(reply: Reply | None) -> Reply:
+    if reply is None:
+        raise Stopped
+    return reply
 
 
 def _short(text: str) -> str:

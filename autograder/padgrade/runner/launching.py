@@ -1,6 +1,7 @@
 """Start a student's process in a new scratch folder, and end it."""
 
 import contextlib
+import io
 import os
 import shutil
 import signal
@@ -21,6 +22,7 @@ from padgrade.sandbox import confinement
 from padgrade.sandbox.watch import MOST_MEMORY
 
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+PIPE_SIZE = 2**16  # bytes
 MOST_ERROR = 1_000  # characters
 
 _own = threading.local()  # each thread that grades has a nursery of its own
@@ -30,7 +32,7 @@ class Child(NamedTuple):
     pid: int
     scratch: Path
     requests: IO[bytes]
-    replies: IO[bytes]
+    replies: io.BufferedReader
 
 
 def launch(
@@ -43,6 +45,13 @@ def launch(
     if confinement.ON_LINUX:
         return nursery(course).fork(files, seconds, memory)
     return _spawn(files, seconds)
+
+
+def prepare(course: str) -> None:
+    """Begin what the first `launch` would wait for. If that fails, the launch will say why."""
+    if confinement.ON_LINUX:
+        with contextlib.suppress(OSError):
+            nursery(course)
 
 
 def nursery(course: str) -> "Nursery":
@@ -85,7 +94,7 @@ class Nursery:
     def fork(self, files: dict[str, bytes], seconds: float, memory: int) -> Iterator[Child]:
         with _scratch(self.home / "scratch", files) as scratch:
             (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
-            with _closing(os.fdopen(requests, "wb"), os.fdopen(replies, "rb")) as pipes:
+            with _closing(os.fdopen(requests, "wb"), os.fdopen(replies, "rb", PIPE_SIZE)) as pipes:
                 self._order([their_requests, their_replies], memory)
                 if not _is_ready(pipes[1], seconds):
                     raise self._give_up()
@@ -127,7 +136,7 @@ def _spawn(files: dict[str, bytes], seconds: float) -> Iterator[Child]:
         assert process.stdin and process.stdout
         with python.errors, _closing(process.stdin, process.stdout) as pipes:
             try:
-                if not _is_ready(process.stdout, seconds):
+                if not _is_ready(pipes[1], seconds):
                     raise python.failure()
                 yield Child(process.pid, scratch, *pipes)
             finally:
@@ -139,13 +148,13 @@ def _spawn(files: dict[str, bytes], seconds: float) -> Iterator[Child]:
                 process.wait()
 
 
-def _is_ready(replies: IO[bytes], seconds: float) -> bool:
+def _is_ready(replies: io.BufferedReader, seconds: float) -> bool:
     """Waits for the child's first line, and leaves it to be read."""
     ready = threading.Event()
 
     def wait() -> None:  # in a thread, because Windows has no other way to limit a wait on a pipe
         with contextlib.suppress(OSError, ValueError):
-            if replies.peek(1):  # type: ignore[attr-defined]
+            if replies.peek(1):
                 ready.set()
 
     thread = threading.Thread(target=wait, daemon=True)
@@ -155,12 +164,12 @@ def _is_ready(replies: IO[bytes], seconds: float) -> bool:
 
 
 @contextlib.contextmanager
-def _closing(*pipes: IO[bytes]) -> Iterator[tuple[IO[bytes], ...]]:
+def _closing(*pipes: Any) -> Iterator[tuple[IO[bytes], io.BufferedReader]]:
     try:
         yield pipes
     finally:
         for pipe in pipes:  # from beneath its buffer, which a thread that is stuck on it has locked
-            pipe.raw.close()  # type: ignore[attr-defined]
+            pipe.raw.close()
 
 
 @contextlib.contextmanager

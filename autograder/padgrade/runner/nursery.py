@@ -66,6 +66,7 @@ def fork_children() -> None:
 
 
 def _warm_shell() -> "Shell":
+    from padgrade.judge import guard
     from padgrade.runner import worker  # late, since the grader has no use for IPython
 
     for name in PRELOADED:
@@ -74,6 +75,7 @@ def _warm_shell() -> "Shell":
     shell.run("def _(): pass\n_()\ndel _", is_test=False)  # IPython loads more on first use
     if seccomp.available():
         seccomp.common_rules()
+    guard.make_doors()
     gc.freeze()  # so that a child's collector does not copy the pages that it shares
     return shell
 

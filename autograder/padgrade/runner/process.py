@@ -2,22 +2,20 @@
 
 import contextlib
 import functools
-import json
+import io
+import itertools
 import os
 import pickle
 import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeVar
-
-import msgspec
 
 from padgrade.authoring.keys import MOST_KEPT, Key
-from padgrade.authoring.values import unpack
 from padgrade.formats.text import is_base64, writable
-from padgrade.judge.outcome import LAST_RESORT, MOST_TEXT, Kind, Outcome
+from padgrade.judge.outcome import LAST_RESORT, Kind, Outcome
 from padgrade.judge.workbench.records import Stopped
 from padgrade.runner import protocol
 from padgrade.runner.launching import Child, launch
@@ -32,17 +30,16 @@ from padgrade.runner.protocol import (
     Request,
     Run,
 )
+from padgrade.runner.replies import CRASHED, read, read_outcome
 from padgrade.sandbox.watch import MOST_MEMORY, OUT_OF_MEMORY, Watch
-from padlib.language import N_, _, current
+from padlib.language import _, current
 
 MOST_REPLY = 2_000_000  # bytes
 MOST_REPLIES = 50_000_000  # to one request
 START_SECONDS = 120.0
+GATHERING = 0.0005  # seconds between reads of a long run of replies
 GRACE = 0.5  # seconds of work in which a cell must answer an interrupt
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
-CRASHED = N_("crashed Python, or made it exit.")
-
-Reply = TypeVar("Reply")
 
 
 class CannotRun(Exception):
@@ -64,7 +61,7 @@ class StudentProcess:
     def run(self, source: str, is_test: bool = False, go_on: GoOn = GoOn.NOTHING) -> Ran:
         lines, stopped = self._ask(request := Run(source, is_test, go_on))
         words = _("The cell {stopped}").format(stopped=stopped or _(CRASHED))
-        if not (ran := _read(lines[0], Ran) if lines else None):
+        if not (ran := read(lines[0], Ran) if lines else None):
             self.close()
             return Ran(described=words, stopped=True, ended=True)
         self.finished_cells.append(request)
@@ -80,7 +77,7 @@ class StudentProcess:
 
     def look_up(self, name: str) -> LookedUp:
         lines, stopped = self._ask(LookUp(name))
-        found = (None if stopped else _read(lines[0], LookedUp)) or LookedUp()
+        found = (None if stopped else read(lines[0], LookedUp)) or LookedUp()
         return replace(found, text=found.text and writable(found.text))
 
     def call(self, key: Key, setting: Call) -> tuple[list[Outcome], Called]:
@@ -88,12 +85,12 @@ class StudentProcess:
         lines, stopped = self._ask(setting._replace(cases=_pickled_cases(key)), count + 1)
         if stopped:
             return [
-                *map(_outcome, lines[: count - 1]),
+                *map(read_outcome, lines[: count - 1]),
                 Outcome(Kind.STOPPED, text=stopped),
             ], Called()
-        return list(map(_outcome, lines[:count])), _read(lines[count], Called) or Called()
+        return list(map(read_outcome, lines[:count])), read(lines[count], Called) or Called()
 
-    def experiment(self, request: Experiment, kind: type[Reply], count: int) -> list[Reply]:
+    def experiment(self, request: Experiment, count: int) -> list[bytes]:
         """It takes none of the notebook's own time, and cannot leave the notebook ungraded."""
         began, deadline = time.monotonic(), self.deadline
         self.deadline = max(deadline, began + START_SECONDS)
@@ -106,10 +103,9 @@ class StudentProcess:
             raise Stopped from None
         finally:
             self.deadline = deadline + time.monotonic() - began
-        replies = [reply for line in lines if (reply := _read(line, kind)) is not None]
-        if stopped or len(replies) < count:
+        if stopped:
             raise Stopped
-        return replies
+        return lines
 
     def forget(self) -> None:
         """Start from nothing, in a new process."""
@@ -153,8 +149,7 @@ class StudentProcess:
                 child.requests.write(sent)
                 child.requests.flush()
                 room = MOST_REPLIES
-                while len(received) < count:
-                    line = child.replies.readline(MOST_REPLY)
+                for line in itertools.islice(_lines(child.replies), count):
                     if (room := room - len(line)) < 0 or line == protocol.NO_MEMORY:
                         ending[0] = OUT_OF_MEMORY
                         return
@@ -188,6 +183,14 @@ class StudentProcess:
         return stopped
 
 
+def _lines(replies: io.BufferedReader) -> Iterator[bytes]:
+    """To be woken for each reply would cost more than most cases do, so they are left to gather."""
+    while True:
+        for _line in range(replies.peek().count(b"\n") or 1):
+            yield replies.readline(MOST_REPLY)
+        time.sleep(GATHERING)
+
+
 def _is_as_in_a_kernel(request: Request | None) -> bool:
     """Such a cell is interrupted when its time is up, and what it has done so far stays done."""
     can_signal = sys.platform != "win32"
@@ -197,30 +200,3 @@ def _is_as_in_a_kernel(request: Request | None) -> bool:
 @functools.lru_cache(MOST_KEPT)
 def _pickled_cases(key: Key) -> list[bytes]:
     return [pickle.dumps(case) for case in key.cases]
-
-
-def _read(line: bytes, kind: type[Reply]) -> Reply | None:
-    try:
-        return msgspec.convert(json.loads(line), kind)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _outcome(line: bytes) -> Outcome:
-    return _familiar_outcome(line) if len(line) < 5_000 else _read_outcome(line)
-
-
-def _read_outcome(line: bytes) -> Outcome:
-    return checked(_read(line, Outcome))
-
-
-def checked(found: Outcome | None) -> Outcome:
-    if found:
-        texts = (writable(text)[:MOST_TEXT] for text in (found.text, found.printed, found.error))
-        with contextlib.suppress(ValueError, TypeError):
-            unpack(found.packed, has_arrays=False)  # which refuses what `pack` cannot have made
-            return Outcome(found.kind, found.packed, *texts)
-    return Outcome(Kind.OTHER, text=_(CRASHED))
-
-
-_familiar_outcome = functools.lru_cache(5_000)(_read_outcome)  # most of a class returns the same

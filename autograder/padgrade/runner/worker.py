@@ -17,15 +17,17 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO, ClassVar
 
+import msgspec
 from traitlets.config import Config
 
 import padgrade
 from padgrade.judge.calling import call
+from padgrade.judge.guard import doors_fitted
 from padgrade.judge.outcome import MOST_TEXT, Outcome
 from padgrade.judge.stand_ins import StandIn, replacing
 from padgrade.judge.workbench.bench import Workbench
 from padgrade.judge.workbench.records import Code, Trial, Watched
-from padgrade.runner import protocol
+from padgrade.runner import protocol, tuning
 from padgrade.runner.kernel import Kernel, ignore
 from padgrade.runner.protocol import (
     Call,
@@ -42,6 +44,8 @@ from padgrade.runner.protocol import (
 from padlib.language import speaking
 
 Reply = Ran | LookedUp | Outcome | Called | Code | Trial | Watched
+
+_ENCODER = json.JSONEncoder(default=vars)
 
 
 class Shell(Kernel):
@@ -95,11 +99,11 @@ class Shell(Kernel):
 
     def call(self, request: Call) -> Iterator[Reply]:
         troubles: list[Trouble | None] = []
-        with self.arranged(request) as (ours, shadowed):
-            for case in request.cases:
+        with self.arranged(request) as (ours, shadowed), doors_fitted():
+            for case in list(map(pickle.loads, request.cases)):
                 yield call(
                     self.user_ns[request.name],
-                    pickle.loads(case),
+                    case,
                     request.may_call,
                     lambda error: troubles.append(self.fallout.behind(error)),
                 )
@@ -117,8 +121,7 @@ def new_shell() -> Shell:
     shell: Shell = Shell.instance(config=config)
     for magic in ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib"):
         shell.register_magic_function(ignore, magic_name=magic)
-    # %run loads jsonschema for a notebook, and that spends seconds on this optional parser.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    tuning.skip_unused_parser()  # which %run would load, for a notebook
     vars(padgrade).update(dict.fromkeys(padgrade.__all__, ignore), check=shell.check)
     return shell
 
@@ -131,11 +134,18 @@ def silence() -> None:
     os.close(nowhere)
 
 
+def _as_json(reply: Reply) -> bytes:
+    """msgspec is much the faster, but it writes NaN as null, and refuses half a character."""
+    with contextlib.suppress(UnicodeError):
+        if b"null" not in (quick := msgspec.json.encode(reply)):
+            return quick
+    return _ENCODER.encode(reply).encode()
+
+
 def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     sys.path.append(str(Path.cwd()))  # modules beside the notebook, which never hide a library
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # but for while a cell runs
     vars(os).update(system=shell.system)  # which would fail with no error
-    encode = json.JSONEncoder(default=vars).encode
     replies.write(protocol.READY)
     replies.flush()
     while True:
@@ -143,5 +153,7 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
         with speaking(language):
             for reply in shell.answer(request):
                 is_full = getattr(reply, "error", "") == MemoryError.__name__
-                replies.write(protocol.NO_MEMORY if is_full else f"{encode(reply)}\n".encode())
-                replies.flush()
+                replies.write(protocol.NO_MEMORY if is_full else _as_json(reply) + b"\n")
+                if not isinstance(reply, Trial):  # so that the grader knows which case has hung
+                    replies.flush()
+            replies.flush()

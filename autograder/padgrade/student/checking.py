@@ -20,6 +20,7 @@ from padgrade.judge.calling import call, changed_arguments
 from padgrade.judge.diagnosis.explaining import needs_explaining
 from padgrade.judge.diagnosis.outside import overwriting
 from padgrade.judge.evidence import show_call
+from padgrade.judge.guard import doors_fitted
 from padgrade.judge.judging import judge
 from padgrade.judge.outcome import TIME_LIMIT, Kind, Outcome
 from padgrade.judge.steps import judge_step
@@ -203,7 +204,7 @@ def _try(key: Key, answer: Any, calls: _Calls) -> Verdict:
 
     outcomes, timed_out = calls.outcomes, threading.Event()
     try:
-        with time_limit(TIME_LIMIT, timed_out):
+        with doors_fitted(), time_limit(TIME_LIMIT, timed_out):
             for case in key.cases:
                 arguments = copy.deepcopy(case)
                 outcomes.append(call(answer, arguments, key.may_call))

@@ -13,6 +13,7 @@ from padgrade import check, progress
 from padgrade.authoring.keys import lesson_key
 from padgrade.exercises.built_in import BUILT_IN
 from padgrade.judge.calling import call
+from padgrade.judge.guard import doors_fitted
 from padgrade.judge.judging import judge
 from padgrade.judge.outcome import returned
 from padgrade.student import checking
@@ -29,7 +30,9 @@ def failure(name, answer):
 
 def verdict(name, answer, seed):
     key = lesson_key(BUILT_IN[name], seed)
-    return judge(key, [call(answer, case, key.may_call) for case in key.cases])
+    with doors_fitted():
+        outcomes = [call(answer, case, key.may_call) for case in key.cases]
+    return judge(key, outcomes)
 
 
 def pads(n, k, s):

@@ -124,7 +124,8 @@ class _Inquiry:
         if not (known or measured):
             self.found += _described(key, outcomes, failing)
 
-        repairs = lines.repairs(lab, failing)
+        # The search for two edits is long, and adds little once the mistake has a name.
+        repairs = lines.repairs(lab, failing, may_pair=not known)
         if not (repairs or known):  # there may be a second fault, which only other cases show
             self.found += self._elsewhere(place, failing, measured[1:])
         self.found += outside.borrowed(lab, [repair.spot for repair in repairs])

@@ -28,7 +28,7 @@ class Repair(NamedTuple):
         return Spot(self.piece, self.edit.line)
 
 
-def repairs(lab: Lab, failing: Sequence[int]) -> list[Repair]:
+def repairs(lab: Lab, failing: Sequence[int], may_pair: bool = True) -> list[Repair]:
     """`failing` starts with the case to work on. Returns nothing if no edit is found."""
     if not (lab.code.pieces and lab.code.only_computes):
         return []
@@ -42,11 +42,11 @@ def repairs(lab: Lab, failing: Sequence[int]) -> list[Repair]:
     if found := first.find_easy():
         return [found]
     # The last round is long. Where it might use up the work, a pair of edits has its turn first.
-    if lab.work < MOST_WORK * 0.6 and (pair := _pair(first, tries=1)):
+    if may_pair and lab.work < MOST_WORK * 0.6 and (pair := _pair(first, tries=1)):
         return pair
     if found := first.find(EASY_ROUNDS):
         return [found]
-    return _pair(first, tries=MOST_FIRSTS)
+    return _pair(first, tries=MOST_FIRSTS) if may_pair else []
 
 
 def _pair(first: "_Search", tries: int) -> list[Repair]:

@@ -13,14 +13,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 from padgrade.authoring.model import Case
-from padgrade.judge.calling import (
-    Printed,
-    changed_arguments,
-    finished,
-    is_off_limits,
-    type_of,
-    unwatched,
-)
+from padgrade.judge.calling import Printed, changed_arguments, finished, type_of
+from padgrade.judge.guard import is_off_limits, module_of, unguarded
 from padgrade.judge.outcome import Kind, Outcome, returned
 from padgrade.judge.workbench.describing import is_data, sort_of, values_on
 from padgrade.judge.workbench.reading import MOST_PIECES, code_of, functions_behind
@@ -47,7 +41,7 @@ class Counter:
 
     variables: object
     most: int
-    may_call: Sequence[str]
+    may_call: tuple[str, ...]
     see: Callable[[FrameType], object] | None = None
     steps: int = 0
     next_look: int = LOOK_EVERY
@@ -56,7 +50,7 @@ class Counter:
         if frame.f_globals is self.variables:
             return self.on_line
         if (caller := frame.f_back) and caller.f_globals is self.variables:
-            if is_off_limits(frame, self.may_call):
+            if is_off_limits(module_of(frame), frame.f_code.co_name, self.may_call):
                 raise OffLimits
             self.steps += _cost(frame)
         return None
@@ -79,7 +73,7 @@ class Counter:
 
 
 def _cost(frame: FrameType) -> int:
-    module = str(frame.f_globals.get("__name__"))
+    module = module_of(frame)
     if frame.f_code.co_name == "pad" and module.startswith("numpy"):
         return PAD_STEPS
     return next((steps for name, steps in CALL_STEPS.items() if module.startswith(name)), 0)
@@ -116,13 +110,13 @@ def _size(outcome: Outcome) -> int:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    with unwatched(), Printed().capturing(), warnings.catch_warnings(action="ignore"):
+    with unguarded(), Printed().capturing(), warnings.catch_warnings(action="ignore"):
         yield
 
 
 class Workbench:
     def __init__(self, answer: Any, may_call: Sequence[str]) -> None:
-        self.answer, self.may_call = answer, may_call
+        self.answer, self.may_call = answer, tuple(may_call)
         self.written = functions_behind(answer)
         self.around = {n: v for each in self.written for n, v in each.variables.items()}
 

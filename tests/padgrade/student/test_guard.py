@@ -1,0 +1,103 @@
+"""The doors on padlib's functions: every way in meets one, and none is left behind."""
+
+import importlib
+import inspect
+import pkgutil
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+import padlib
+from padgrade import check
+from padgrade.judge.calling import call
+from padgrade.judge.guard import doors_fitted
+from padgrade.judge.outcome import Kind
+
+
+def outcome(answer, *case, may_call=()):
+    with doors_fitted():
+        return call(answer, case, may_call)
+
+
+def test_every_function_of_the_library_has_a_door():
+    names = [each.name for each in pkgutil.walk_packages(padlib.__path__, "padlib.")]
+    modules = [importlib.import_module(name) for name in names if ".drawing" not in name]
+    functions = {
+        function
+        for module in modules
+        for _name, function in inspect.getmembers(module, inspect.isfunction)
+        if function.__globals__ is vars(module)
+    }
+    assert len(functions) > 100
+    assert {f for f in functions if outcome(f).kind is not Kind.FORBIDDEN} == set()
+
+
+def test_a_call_from_another_thread_is_noticed():
+    def answer():
+        def work():
+            try:
+                padlib.geometry.span(3)
+            except BaseException:
+                return
+
+        (thread := threading.Thread(target=work)).start()
+        thread.join()
+
+    assert outcome(answer).text == "span"
+
+
+def test_an_allowed_function_behaves_as_it_does_without_a_door():
+    may_call = ["same_padding", "conv"]
+    assert outcome(lambda: padlib.same_padding(7, k=4, s=1), may_call=may_call).value == (1, 2)
+    assert outcome(lambda: padlib.conv(np.ones(3), [1, 1]), may_call=may_call).value == [2, 2]
+    lacking = outcome(lambda: padlib.same_padding(7), may_call=may_call)
+    assert "same_padding() missing 2 required positional arguments" in lacking.text
+
+
+@pytest.mark.parametrize("stop", [ValueError, KeyboardInterrupt])
+def test_the_library_is_left_as_it_was(stop):
+    def answer(total):
+        raise stop
+
+    code = padlib.same_padding.__code__
+    with pytest.raises((AssertionError, KeyboardInterrupt)):
+        check("split_padding", answer)
+    assert padlib.same_padding.__code__ is code
+
+
+def test_looking_for_new_functions_leaves_no_door_behind():
+    code = padlib.same_padding.__code__
+    for _round in range(3):
+        outcome(lambda: importlib.reload(importlib.import_module("padlib.photo")) and 0)
+    assert padlib.same_padding.__code__ is code
+
+
+def test_an_answer_that_calls_check_is_still_guarded():
+    def answer():
+        with doors_fitted():
+            pass
+        return padlib.geometry.span(3)
+
+    assert outcome(answer).kind is Kind.FORBIDDEN
+
+
+@pytest.mark.parametrize(
+    "loading",
+    [
+        "from padlib.mistakes import WRONG_SPLITS; use = [*WRONG_SPLITS.values()][0]",
+        "from padgrade.exercises.padding import split_padding as use",
+        "use = importlib.reload(padlib.geometry).split_padding",
+    ],
+)
+def test_a_module_that_the_answer_loads_is_guarded_from_its_first_call(loading):
+    script = (
+        "import importlib, padlib\n"
+        "from padgrade.judge import calling, guard\n"
+        f"def answer():\n    {loading}\n    return use(3)\n"
+        "with guard.doors_fitted():\n    print(calling.call(answer, (), ()).kind)"
+    )
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert ran.stdout == "forbidden\n"
