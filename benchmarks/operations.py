@@ -66,26 +66,39 @@ def milliseconds(call: Call) -> float:
     return 1000 * statistics.median(times)
 
 
+def medians(contenders: list[Call]) -> list[float]:
+    rounds = [list(map(milliseconds, contenders)) for _ in range(ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 def ratios(label: str, op: str, shape: Shape, depthwise: bool = False) -> tuple[float, float]:
     """padlib's time over PyTorch's: in its default layout, and in the faster of its two."""
-    contenders = calls(op, shape, depthwise)
-    rounds = [list(map(milliseconds, contenders)) for _ in range(ROUNDS)]
-    ours, default, last = (statistics.median(times) for times in zip(*rounds, strict=True))
+    ours, default, last = medians(calls(op, shape, depthwise))
     both = ours / default, ours / min(default, last)
     print(f"{label:10}{shape!s:28}" + "".join(f"{x:10.2f}" for x in (ours, default, last, *both)))
     return both
 
 
 def working_megabytes(shape: Shape) -> float:
-    """The peak beyond the input, its padded copy and the output, at ten times the batch."""
+    """The peak beyond the input and the output, at ten times the batch."""
     batch, size, inward, outward, k, s = shape
     ours, *_ = calls("conv", (10 * batch, size, inward, outward, k, s))
-    padded = 10 * batch * (size + padlib.same_total_padding(size, k, s)) ** 2 * inward * 4
     tracemalloc.start()
     output = ours()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return float(peak - padded - output.nbytes) / 1e6
+    return float(peak - output.nbytes) / 1e6
+
+
+def global_pools() -> None:
+    """One window over a whole picture, beside NumPy's mean of every cell, and of each channel."""
+    x = np.random.default_rng(0).standard_normal((1, 1000, 1000, 3), np.float32)
+    by_channel = partial(x.mean, axis=(1, 2), keepdims=True)
+    np.testing.assert_allclose(padlib.avg_pool(x, 1000), by_channel(), atol=1e-5)
+    for pool in (padlib.avg_pool, padlib.max_pool):
+        ours, *peers = medians([partial(pool, x, 1000), x.mean, by_channel])
+        print(f"global {pool.__name__}: {ours:.2f} ms, {ours / peers[0]:.2f} of x.mean(), ", end="")
+        print(f"{ours / peers[1]:.2f} of x.mean(axis=(1, 2))")
 
 
 if __name__ == "__main__":
@@ -100,5 +113,6 @@ if __name__ == "__main__":
     for shape in POOLS:
         ratios("max_pool", "max_pool", shape)
         ratios("avg_pool", "avg_pool", shape)
+    global_pools()
     most = max(map(working_megabytes, CONVOLUTIONS))
     print(f"most working memory at ten times the batch: {most:.1f} MB")

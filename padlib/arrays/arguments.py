@@ -1,5 +1,6 @@
 """Turn what a caller typed into checked arrays and one value for each axis."""
 
+import numbers
 import reprlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,8 +19,10 @@ Pairs = list[tuple[int, int]]
 NAMED_PADDING: dict[str, Callable[[int, int, int, int], tuple[int, int]]] = {
     "VALID": lambda n, k, s, d: (0, 0),
     "SAME": geometry.same_padding,
+    "SAME_UPPER": geometry.same_padding,  # ONNX's name for it
     "SAME_LOWER": lambda n, k, s, d: geometry.same_padding(n, k, s, d)[::-1],
     "CAUSAL": lambda n, k, s, d: (geometry.span(k, d) - 1, 0),
+    "FULL": lambda n, k, s, d: (geometry.span(k, d) - 1, geometry.span(k, d) - 1),
 }
 
 
@@ -29,6 +32,16 @@ def as_array(name: str, value: ArrayLike) -> Array:
         array = np.asarray(value)
     except ValueError:
         raise PaddingError(f"{name} has rows of unequal length. Give it a regular shape.") from None
+    except (RuntimeError, TypeError):  # PyTorch's, which call it "tensor" and not by its name
+        raise PaddingError(
+            f"{name} cannot be read as a NumPy array. If it is a tensor that requires grad, or is "
+            f"on a GPU, pass {name}.detach().cpu().numpy(). padlib does not track gradients."
+        ) from None
+    if _has_masked_cells(value):
+        raise PaddingError(
+            f"{name} has masked cells, and padlib would read the values under the mask. Choose "
+            f"what they count as, with {name}.filled(0) or another value."
+        )
     if array.dtype.kind not in "biuf":
         raise PaddingError(
             f"{name} is {reprlib.repr(value)}, but it must hold floats or 64-bit integers."
@@ -38,27 +51,16 @@ def as_array(name: str, value: ArrayLike) -> Array:
     return array
 
 
-def is_bare(x: Array) -> bool:
-    """Whether `x` is a plain signal or image, with no batch axis and no channel axis."""
-    return x.ndim <= 2
+def _has_masked_cells(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(_has_masked_cells(item) for item in value if not isinstance(item, int | float))
+    return isinstance(value, np.ma.MaskedArray) and bool(np.ma.is_masked(value))
 
 
-def in_full(x: Array) -> Array:
-    """`x` as (batch, *spatial, channels): a bare one is a batch of one, with one channel."""
-    return x[None, ..., None] if is_bare(x) else x
-
-
-def as_given(y: Array, x: Array) -> Array:
-    """The result `y`, bare if the caller's `x` was."""
-    return y[0, ..., 0] if is_bare(x) else y
-
-
-def as_upstream(dy: ArrayLike, x: Array, shape: tuple[int, ...]) -> Array:
-    """The gradient of an output of that full `shape`, in full. It comes bare if `x` did."""
-    dy, wanted = as_array("dy", dy), shape[1:-1] if is_bare(x) else shape
-    if dy.shape != wanted:
-        raise PaddingError(f"dy has shape {dy.shape}. Give it the output's shape, {wanted}.")
-    return in_full(dy)
+def yes_or_no(name: str, value: bool) -> bool:
+    if not isinstance(value, numbers.Real | np.bool_) or value not in (True, False):
+        raise PaddingError(f"{name} is {reprlib.repr(value)}. Give True or False.")
+    return bool(value)
 
 
 def per_axis(name: str, value: PerAxis, axes: int, least: int = 1) -> list[int]:
@@ -93,6 +95,8 @@ def explicit_pairs(padding: Amounts, axes: int) -> Pairs:
     if axes == 1 and len(items) == 2 and entries(items[0]) is None:
         items = [items]
     pairs = [entries(entry) or [] for entry in items]
+    if not any(pairs) and (cure := _unflattened(items, axes)):
+        raise PaddingError(f"padding is {items}, but it needs (before, after) pairs. {cure}")
     if [len(pair) for pair in pairs] != [2] * axes:
         raise PaddingError(
             f"padding is {reprlib.repr(padding)}. Give one number for every side, or a "
@@ -102,6 +106,23 @@ def explicit_pairs(padding: Amounts, axes: int) -> Pairs:
         (whole(f"padding before axis {axis}", a, 0), whole(f"padding after axis {axis}", b, 0))
         for axis, (a, b) in enumerate(pairs)
     ]
+
+
+def _unflattened(pads: list[Any], axes: int) -> str:
+    """The pairs to write for a flat list. ONNX and PyTorch order theirs differently.
+
+    >>> print(_unflattened([1, 2, 3, 4], axes=2))
+    For ONNX's pads, write [(1, 3), (2, 4)]. For PyTorch's F.pad, write [(3, 4), (1, 2)].
+    """
+    if len(pads) not in (2 * axes, 2 * axes + 4) or not all(map(np.isscalar, pads)):
+        return ""
+    starts, ends = pads[: len(pads) // 2], pads[len(pads) // 2 :]
+    as_onnx = list(zip(starts, ends, strict=True))
+    if len(as_onnx) > axes:  # its Pad operator lists the batch and the channels too
+        is_spatial = as_onnx[:2] == [(0, 0), (0, 0)]
+        return f"For ONNX's pads, write {as_onnx[2:]}." if is_spatial else ""
+    as_torch = list(zip(pads[::2], pads[1::2], strict=True))[::-1]
+    return f"For ONNX's pads, write {as_onnx}. For PyTorch's F.pad, write {as_torch}."
 
 
 def padding_pairs(
@@ -125,6 +146,11 @@ def padding_pairs(
             "or give the number of cells."
         )
     return [rule(*axis) for axis in zip(sizes, kernel, strides, dilations, strict=True)]
+
+
+def keeps_size(padding: str | Amounts) -> bool:
+    """Whether it is a rule that makes the output `ceil(n / s)` long, whatever the kernel."""
+    return isinstance(padding, str) and padding.upper() not in ("VALID", "FULL")
 
 
 def entries(value: object) -> list[Any] | None:

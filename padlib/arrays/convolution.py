@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from padlib.arrays.arguments import Amounts, Array, PerAxis, as_array, as_given, in_full, is_bare
+from padlib.arrays.arguments import Amounts, Array, PerAxis
+from padlib.arrays.kernels import read_kernel
+from padlib.arrays.layouts import Layout, read_input
 from padlib.arrays.limits import require_room, sum_type
-from padlib.arrays.windows import Windows, blocks
-from padlib.errors import PaddingError, whole
-
-BLOCK_BYTES = 2**21  # windows are copied out in blocks small enough to stay in the CPU's cache
+from padlib.arrays.windows import BLOCK_BYTES, Windows, blocks, few_images
 
 
 def conv(
@@ -18,11 +17,15 @@ def conv(
     padding: str | Amounts = "VALID",
     dilations: PerAxis = 1,
     groups: int = 1,
+    *,
+    channels_first: bool = False,
 ) -> Array:
     """Slide `w` over `x`; in each window, multiply cell by cell and add up.
 
     `x` is (batch, *spatial, in) and `w` is (*kernel, in / groups, out), or both are a bare signal
-    or image. `padding` is VALID, SAME, SAME_LOWER, CAUSAL or amounts as for `pad`.
+    or image. With `channels_first` they are PyTorch's: (batch, in, *spatial) and
+    (out, in / groups, *kernel). `padding` is VALID, SAME, SAME_UPPER, SAME_LOWER, CAUSAL, FULL, or
+    amounts as for `pad`.
 
     >>> conv([1, 2, 3, 4], [1, 1, 1])
     array([6, 9])
@@ -30,23 +33,32 @@ def conv(
     array([[10,  6],
            [ 7,  4]])
     """
-    given = as_array("x", x)
-    x, w, windows = place_kernel(given, w, strides, padding, dilations, groups)
+    x, layout = read_input(x, channels_first)
+    x, w, windows = place_kernel(x, w, layout, strides, padding, dilations, groups)
     group_in, channels_out = w.shape[-2:]
     dtype = sum_type(w.size // channels_out, x, w)
     shape = (len(x), *windows.out, channels_out)
     require_room("The output", shape, dtype)
-    cells, w, y = windows.take(x, dtype=dtype), w.astype(dtype, copy=False), np.empty(shape, dtype)
+    w, y = np.ascontiguousarray(w, dtype), np.empty(shape, dtype)
 
-    if group_in == 1 < x.shape[-1]:
-        _depthwise(cells, w, y)
-    else:
-        group_out = channels_out // int(groups)
-        for group in range(int(groups)):
-            inward = slice(group * group_in, (group + 1) * group_in)
-            outward = slice(group * group_out, (group + 1) * group_out)
-            _as_matrix_product(cells[..., inward], w[..., outward], y[..., outward])
-    return as_given(y, given)
+    for images in few_images(x):
+        cells = windows.take(x[images], dtype=dtype)
+        if group_in == 1 < x.shape[-1]:
+            _depthwise(cells, w, y[images])
+        else:
+            _group_by_group(cells, w, y[images])
+    return layout.to_theirs(y)
+
+
+def _group_by_group(cells: Array, w: Array, y: Array) -> None:
+    """Each group of output channels reads its own group of input channels."""
+    group_in = w.shape[-2]
+    groups = cells.shape[-1] // group_in
+    group_out = w.shape[-1] // groups
+    for group in range(groups):
+        inward = slice(group * group_in, (group + 1) * group_in)
+        outward = slice(group * group_out, (group + 1) * group_out)
+        _as_matrix_product(cells[..., inward], w[..., outward], y[..., outward])
 
 
 def _as_matrix_product(cells: Array, w: Array, y: Array) -> None:
@@ -73,34 +85,12 @@ def _depthwise(cells: Array, w: Array, y: Array) -> None:
 def place_kernel(
     x: Array,
     w: ArrayLike,
+    layout: Layout,
     strides: PerAxis,
     padding: str | Amounts,
     dilations: PerAxis,
     groups: int,
 ) -> tuple[Array, Array, Windows]:
-    """Check a convolution's arguments. Returns `x` and `w` with all their axes, and the windows."""
-    w = full_kernel(x, w, groups)
-    x, (group_in, _) = in_full(x), w.shape[-2:]
-    if group_in * groups != x.shape[-1]:
-        raise PaddingError(
-            f"x has {x.shape[-1]} channels on its last axis, but w of shape {w.shape} with "
-            f"groups={groups} takes {group_in * groups}. "
-            "Give w the shape (*kernel, in / groups, out)."
-        )
+    """Check a convolution's arguments. Returns `x` and `w` in padlib's order, and the windows."""
+    x, w = layout.to_ours(x), read_kernel(x, w, layout, groups)
     return x, w, Windows.place(x.shape[1:-1], w.shape[:-2], strides, padding, dilations)
-
-
-def full_kernel(x: Array, w: ArrayLike, groups: int) -> Array:
-    """`w` with its two channel axes."""
-    w = as_array("w", w)
-    if x.ndim != w.ndim:
-        raise PaddingError(
-            f"x has shape {x.shape} and w has shape {w.shape}, but they need as many axes each: "
-            "two signals, two images, or (batch, *spatial, in) with (*kernel, in, out)."
-        )
-    w = w[..., None, None] if is_bare(w) else w
-    if w.shape[-1] % whole("groups", groups):
-        raise PaddingError(
-            f"groups is {groups}, but it must divide the {w.shape[-1]} channels on w's last axis."
-        )
-    return w

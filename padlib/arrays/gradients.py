@@ -6,19 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from padlib import geometry
-from padlib.arrays.arguments import (
-    Amounts,
-    Array,
-    PerAxis,
-    as_array,
-    as_given,
-    as_upstream,
-    in_full,
-    is_bare,
-    padding_pairs,
-    per_axis,
-)
-from padlib.arrays.convolution import full_kernel, place_kernel
+from padlib.arrays.arguments import Amounts, Array, PerAxis, keeps_size, padding_pairs, per_axis
+from padlib.arrays.convolution import place_kernel
+from padlib.arrays.kernels import read_kernel
+from padlib.arrays.layouts import read_input
 from padlib.arrays.limits import sum_type
 from padlib.arrays.windows import Tap, Windows, under
 from padlib.errors import PaddingError
@@ -32,16 +23,18 @@ def conv_grad_x(
     padding: str | Amounts = "VALID",
     dilations: PerAxis = 1,
     groups: int = 1,
+    *,
+    channels_first: bool = False,
 ) -> Array:
     """The gradient of `sum(conv(x, w, ...) * dy)` with respect to `x`.
 
     >>> conv_grad_x([1, 2, 3, 4], [1, 2, 3], dy=[1, 10], strides=2, padding="same")
     array([ 1,  2, 13, 20])
     """
-    given = as_array("x", x)
-    x, w, windows = place_kernel(given, w, strides, padding, dilations, groups)
-    dy = as_upstream(dy, given, (len(x), *windows.out, w.shape[-1]))
-    return as_given(_stamp(windows, dy, w, int(groups)), given)
+    x, layout = read_input(x, channels_first)
+    x, w, windows = place_kernel(x, w, layout, strides, padding, dilations, groups)
+    dy = layout.upstream(dy, (len(x), *windows.out, w.shape[-1]))
+    return layout.to_theirs(_stamp(windows, dy, w, int(groups)))
 
 
 def conv_grad_w(
@@ -52,21 +45,23 @@ def conv_grad_w(
     padding: str | Amounts = "VALID",
     dilations: PerAxis = 1,
     groups: int = 1,
+    *,
+    channels_first: bool = False,
 ) -> Array:
     """The gradient of `sum(conv(x, w, ...) * dy)` with respect to `w`.
 
     >>> conv_grad_w([1, 2, 3, 4], [1, 2, 3], dy=[1, 10], strides=2, padding="same")
     array([31, 42,  3])
     """
-    given = as_array("x", x)
-    x, w, windows = place_kernel(given, w, strides, padding, dilations, groups)
-    dy = as_upstream(dy, given, (len(x), *windows.out, w.shape[-1]))
+    x, layout = read_input(x, channels_first)
+    x, w, windows = place_kernel(x, w, layout, strides, padding, dilations, groups)
+    dy = layout.upstream(dy, (len(x), *windows.out, w.shape[-1]))
     dw = np.empty(w.shape, sum_type(dy.size // dy.shape[-1], x, dy))
     cells, upstream = windows.take(x, dtype=dw.dtype), _by_group(dy.astype(dw.dtype), int(groups))
     for tap in windows.taps():  # a weight's gradient: the cells that it met, times dy, added up
         met = _by_group(cells[under(tap)], int(groups))
         dw[tap] = np.hstack(list(met.swapaxes(1, 2) @ upstream))
-    return dw[..., 0, 0] if is_bare(given) else dw
+    return layout.kernel_to_theirs(dw)
 
 
 def conv_transpose(
@@ -78,10 +73,14 @@ def conv_transpose(
     groups: int = 1,
     output_size: PerAxis | None = None,
     output_padding: PerAxis = 0,
+    *,
+    channels_first: bool = False,
 ) -> Array:
     """Stamp a copy of the kernel for each cell of `x`, add the stamps up, and crop the padding.
 
     `w` is (*kernel, out / groups, in): the kernel of the convolution that this one runs backwards.
+    With `channels_first` it is PyTorch's (in, out / groups, *kernel).
+
     `s` different sizes shrink alike. Choose one by `output_size`, as TensorFlow does, or by
     `output_padding`, as PyTorch does. With neither, SAME gives `n * s` cells.
 
@@ -90,25 +89,19 @@ def conv_transpose(
     >>> conv_transpose([1, 10], [1, 2, 3], strides=2, padding="same")
     array([ 1,  2, 13, 20])
     """
-    given = as_array("x", x)
-    x, w = in_full(given), full_kernel(given, w, groups)
-    if x.shape[-1] != w.shape[-1]:
-        raise PaddingError(
-            f"x has {x.shape[-1]} channels on its last axis, but w of shape {w.shape} takes "
-            f"{w.shape[-1]}. Give w the shape (*kernel, out / groups, in)."
-        )
+    x, layout = read_input(x, channels_first)
+    x, w = layout.to_ours(x), read_kernel(x, w, layout, groups, is_transposed=True)
     counts, kernel, axes = x.shape[1:-1], w.shape[:-2], x.ndim - 2
     strides, dilations = per_axis("strides", strides, axes), per_axis("dilations", dilations, axes)
     extras = per_axis("output_padding", output_padding, axes, least=0)
-    keeps_size = isinstance(padding, str) and padding.upper() != "VALID"
-    if any(extras) and (keeps_size or output_size is not None):
+    if any(extras) and (keeps_size(padding) or output_size is not None):
         raise PaddingError(
-            f"output_padding is {output_padding}, but it goes with VALID or explicit padding only, "
-            "and not with output_size. Give output_size alone."
+            f"output_padding is {output_padding}, but it goes with VALID, FULL or explicit padding "
+            "only, and not with output_size. Give output_size alone."
         )
     if output_size is not None:
         sizes = per_axis("output_size", output_size, axes)
-    elif keeps_size:
+    elif keeps_size(padding):
         sizes = [m * s for m, s in zip(counts, strides, strict=True)]
     else:
         pairs = padding_pairs(padding, counts, kernel, strides, dilations)
@@ -122,7 +115,7 @@ def conv_transpose(
                 f"output_size is {sizes[axis]} on spatial axis {axis}, but that size shrinks to "
                 f"{forward}, and x has {m} cells there. Choose one that shrinks to {m}."
             )
-    return as_given(_stamp(replace(windows, out=counts), x, w, int(groups)), given)
+    return layout.to_theirs(_stamp(replace(windows, out=counts), x, w, int(groups)))
 
 
 def _grown(axis: int, m: int, k: int, s: int, d: int, padding: tuple[int, int], extra: int) -> int:

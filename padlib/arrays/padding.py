@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from padlib.arrays.arguments import Amounts, Array, as_array, explicit_pairs, is_bare
+from padlib.arrays.arguments import Amounts, Array, explicit_pairs
+from padlib.arrays.layouts import Layout, read_input
 from padlib.arrays.limits import require_room
 from padlib.errors import PaddingError, one_of
 
@@ -19,25 +20,30 @@ MODES: dict[str, Literal["constant", "reflect", "symmetric", "edge", "wrap"]] = 
 }
 
 
-def pad(x: ArrayLike, padding: Amounts, mode: str = "zeros") -> Array:
+def pad(
+    x: ArrayLike, padding: Amounts, mode: str = "zeros", *, channels_first: bool = False
+) -> Array:
     """Pad the spatial axes of a signal, an image or a (batch, *spatial, channels) array.
 
     `padding` is one number for every side, or a `(before, after)` pair for each spatial axis.
+    With `channels_first`, `x` is (batch, channels, *spatial).
 
     >>> pad([1, 2, 3], (2, 1))
     array([0, 0, 1, 2, 3, 0])
     >>> pad([1, 2, 3], (2, 1), mode="reflect")
     array([3, 2, 1, 2, 3, 2])
     """
-    x = as_array("x", x)
+    x, layout = read_input(x, channels_first)
     mode = one_of("mode", mode, MODES)
     if isinstance(padding, str):
         raise PaddingError(
             f"padding is {padding!r}, but pad knows no kernel, so it needs amounts. "
             "For SAME, pass same_padding(n, k, s) for each axis."
         )
-    if is_bare(x):
+    if layout is Layout.BARE:
         pairs = explicit_pairs(padding, x.ndim)
+    elif layout is Layout.CHANNELS_FIRST:
+        pairs = [(0, 0), (0, 0), *explicit_pairs(padding, x.ndim - 2)]
     else:
         pairs = [(0, 0), *explicit_pairs(padding, x.ndim - 2), (0, 0)]
     shape = [n + sum(pair) for n, pair in zip(x.shape, pairs, strict=True)]

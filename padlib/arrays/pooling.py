@@ -1,23 +1,22 @@
-"""The largest or the average of each window, and their gradients. Channels are never mixed."""
+"""The largest or the average of each window, and their gradients. Channels are never mixed.
+
+The largest cell of a rectangle is the largest of its columns' largest, and likewise for a sum. So a
+pool goes along one axis at a time: a 3 x 3 window then takes 3 + 3 passes, and not 9.
+"""
 
 import math
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from padlib.arrays.arguments import (
-    Amounts,
-    Array,
-    PerAxis,
-    as_array,
-    as_given,
-    as_upstream,
-    in_full,
-)
+from padlib.arrays.arguments import Amounts, Array, PerAxis, yes_or_no
+from padlib.arrays.layouts import Layout, read_input
 from padlib.arrays.limits import require_room, sum_type
-from padlib.arrays.windows import Tap, Windows, under
+from padlib.arrays.windows import Tap, Windows, few_images, under
 from padlib.errors import PaddingError
+
+MOST_PASSES = 16  # taps along an axis; a longer window is reduced in one call
 
 
 def max_pool(
@@ -27,18 +26,21 @@ def max_pool(
     padding: str | Amounts = "VALID",
     dilations: PerAxis = 1,
     ceil_mode: bool = False,
+    *,
+    channels_first: bool = False,
 ) -> Array:
     """The largest real cell of each window: padding never wins. `strides` defaults to `kernel`.
 
     `x` is a signal, a grey image or (batch, *spatial, channels): a colour image needs a batch axis.
+    With `channels_first` it is (batch, channels, *spatial).
     `ceil_mode` keeps a last window that hangs over the end, unless it starts past the input.
 
     >>> max_pool([-1, -2, -3], kernel=2, padding="same")
     array([-1, -3])
     """
-    given, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode)
+    layout, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode, channels_first)
     _real_cells(windows)
-    return as_given(_fold(np.maximum, windows, windows.take(x, _lowest(x))), given)
+    return layout.to_theirs(_pool(np.maximum, windows, x, _lowest(x), x.dtype))
 
 
 def avg_pool(
@@ -49,6 +51,8 @@ def avg_pool(
     dilations: PerAxis = 1,
     ceil_mode: bool = False,
     count_include_pad: bool = False,
+    *,
+    channels_first: bool = False,
 ) -> Array:
     """The average of each window's real cells or, with `count_include_pad`, of its zeros too.
 
@@ -59,11 +63,11 @@ def avg_pool(
     >>> avg_pool([1, 2, 3], kernel=2, padding="same", count_include_pad=True)
     array([1.5, 1.5])
     """
-    given, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode)
+    layout, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode, channels_first)
     dtype = x.dtype if x.dtype.kind == "f" else np.dtype(float)
-    y = _fold(np.add, windows, windows.take(x, dtype=np.promote_types(dtype, np.float32)))
+    y = _pool(np.add, windows, x, 0, np.promote_types(dtype, np.float32))
     y /= _divisors(windows, count_include_pad).astype(y.dtype)
-    return as_given(y.astype(dtype, copy=False), given)
+    return layout.to_theirs(y.astype(dtype, copy=False))
 
 
 def max_pool_grad(
@@ -74,26 +78,38 @@ def max_pool_grad(
     padding: str | Amounts = "VALID",
     dilations: PerAxis = 1,
     ceil_mode: bool = False,
+    *,
+    channels_first: bool = False,
 ) -> Array:
     """The gradient of `sum(max_pool(x, ...) * dy)`. It goes to each window's first winner.
 
     >>> max_pool_grad([1, 5, 2], dy=[10, 20], kernel=2, strides=1)
     array([ 0, 30,  0])
     """
-    given, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode)
+    layout, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode, channels_first)
     _real_cells(windows)
-    cells, real = windows.take(x, _lowest(x)), windows.take(_ones(windows))
-    best = _fold(np.maximum, windows, cells)
-    upstream, unclaimed = as_upstream(dy, given, best.shape), np.ones(best.shape, bool)
-    dtype = sum_type(math.prod(windows.kernel), upstream)
+    dy = layout.upstream(dy, (len(x), *windows.out, x.shape[-1]))
+    dtype = sum_type(math.prod(windows.kernel), dy)
+    # Rows first, so that a tie goes to the first in reading order.
+    stages = list(windows.in_stages(reversed(range(len(windows.sizes)))))
+    return layout.to_theirs(_to_winners(stages, x, dy.astype(dtype, copy=False)))
+
+
+def _to_winners(stages: list[Windows], x: Array, dy: Array) -> Array:
+    """The chain rule: `dy` goes back through the later stages, and then through the first."""
+    stage, *later = stages
+    cells, real = stage.take(x, _lowest(x)), stage.take(_ones(stage))
+    best = _fold(np.maximum, stage, cells)
+    upstream = _to_winners(later, best, dy) if later else dy
+    unclaimed = np.ones(best.shape, bool)
 
     def share(tap: Tap) -> Array:
         here = cells[under(tap)]
         wins = unclaimed & real[under(tap)] & ((here == best) | np.isnan(here))
         unclaimed[wins] = False
-        return np.where(wins, upstream, 0).astype(dtype)
+        return np.where(wins, upstream, 0)
 
-    return as_given(windows.spread(share, len(x), x.shape[-1], dtype), given)
+    return stage.spread(share, len(x), x.shape[-1], dy.dtype)
 
 
 def avg_pool_grad(
@@ -105,17 +121,25 @@ def avg_pool_grad(
     dilations: PerAxis = 1,
     ceil_mode: bool = False,
     count_include_pad: bool = False,
+    *,
+    channels_first: bool = False,
 ) -> Array:
     """The gradient of `sum(avg_pool(x, ...) * dy)`. A window's cells share it equally.
 
     >>> avg_pool_grad([1, 2, 3], dy=[10, 20], kernel=2, padding="same")
     array([ 5.,  5., 20.])
     """
-    given, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode)
-    dy = as_upstream(dy, given, (len(x), *windows.out, x.shape[-1]))
+    layout, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode, channels_first)
+    dy = layout.upstream(dy, (len(x), *windows.out, x.shape[-1]))
     dtype = dy.dtype if dy.dtype.kind == "f" else np.dtype(float)
-    each = (dy / _divisors(windows, count_include_pad)).astype(dtype)
-    return as_given(windows.spread(lambda tap: each, len(x), x.shape[-1], dtype), given)
+    dx = (dy / _divisors(windows, count_include_pad)).astype(dtype)
+    for stage in reversed(list(windows.in_stages(range(len(windows.sizes))))):
+        dx = _to_every_cell(stage, dx)
+    return layout.to_theirs(dx)
+
+
+def _to_every_cell(stage: Windows, dy: Array) -> Array:
+    return stage.spread(lambda tap: dy, len(dy), dy.shape[-1], dy.dtype)
 
 
 def _place(
@@ -125,21 +149,38 @@ def _place(
     padding: str | Amounts,
     dilations: PerAxis,
     ceil_mode: bool,
-) -> tuple[Array, Array, Windows]:
-    """`x` as it was given, `x` with all its axes, and its windows."""
-    given = as_array("x", x)
-    x, strides = in_full(given), kernel if strides is None else strides
+    channels_first: bool,
+) -> tuple[Layout, Array, Windows]:
+    """The caller's layout, `x` in padlib's order, and its windows."""
+    x, layout = read_input(x, channels_first)
+    x, strides = layout.to_ours(x), kernel if strides is None else strides
     windows = Windows.place(x.shape[1:-1], kernel, strides, padding, dilations, ceil_mode)
     require_room("The output", (len(x), *windows.out, x.shape[-1]), x.dtype)
-    return given, x, windows
+    return layout, x, windows
 
 
-def _fold(combine: np.ufunc, windows: Windows, cells: Array) -> Array:
-    """Combine each window's cells, with one pass over all the windows for each tap."""
-    first, *others = windows.taps()
-    y: Array = cells[under(first)].copy()
-    for tap in others:
-        combine(y, cells[under(tap)], out=y)
+def _pool(combine: np.ufunc, windows: Windows, x: Array, fill: float, dtype: DTypeLike) -> Array:
+    y = np.empty((len(x), *windows.out, x.shape[-1]), dtype)
+    stages = list(windows.in_stages(range(len(windows.sizes))))
+    for images in few_images(x):
+        pooled = x[images]
+        for stage in stages:
+            pooled = _fold(combine, stage, stage.take(pooled, fill, dtype))
+        y[images] = pooled
+    return y
+
+
+def _fold(combine: np.ufunc, stage: Windows, cells: Array) -> Array:
+    """Combine each window's cells."""
+    if math.prod(stage.kernel) > MOST_PASSES:
+        kernel_axes = tuple(range(-1 - len(stage.kernel), -1))
+        reduced: Array = combine.reduce(cells, kernel_axes, cells.dtype)
+        return reduced
+    # NumPy is slow to reduce a short axis, so make one pass over all the windows for each tap.
+    first, *others = (cells[under(tap)] for tap in stage.taps())
+    y: Array = combine(first, others.pop(0)) if others else first
+    for under_tap in others:
+        combine(y, under_tap, out=y)
     return y
 
 
@@ -154,20 +195,21 @@ def _ones(windows: Windows) -> Array:
 
 def _real_cells(windows: Windows) -> Array:
     """How many real cells each window has. One with none has nothing to pool."""
-    counts = _fold(np.add, windows, windows.take(_ones(windows), dtype=np.int32))
-    for axis, out in enumerate(windows.out):
-        if not np.moveaxis(counts, axis + 1, 0).reshape(out, -1).any(axis=1).all():
+    counts = np.ones(1, np.int64)  # a window's count is the product of its counts along the axes
+    for axis, line in enumerate(windows.each_axis()):
+        along = _fold(np.add, line, line.take(_ones(line), dtype=np.int64)).ravel()
+        counts = np.multiply.outer(counts, along)
+        if not along.all():
             raise PaddingError(
                 f"A window on spatial axis {axis} holds nothing but padding, so there is nothing "
                 "to pool. Use less padding, or less dilation."
             )
-    return counts
+    return counts[..., None]
 
 
 def _divisors(windows: Windows, count_include_pad: bool) -> Array:
-    if count_include_pad not in (True, False):
-        raise PaddingError(f"count_include_pad is {count_include_pad!r}. Give True or False.")
-    if count_include_pad:  # padding counts as input; what `ceil_mode` adds past it still does not
+    if yes_or_no("count_include_pad", count_include_pad):
+        # Padding counts as input. What `ceil_mode` adds past it still does not.
         sizes = [n + sum(pair) for n, pair in zip(windows.sizes, windows.padding, strict=True)]
         windows = replace(windows, sizes=sizes, padding=[(0, 0)] * len(sizes))
     return _real_cells(windows)

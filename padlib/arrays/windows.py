@@ -1,7 +1,7 @@
 """Where the windows lie. Every operation takes them here, and every gradient returns here."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +10,21 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 from padlib import geometry
-from padlib.arrays.arguments import Amounts, Array, Pairs, PerAxis, padding_pairs, per_axis
+from padlib.arrays.arguments import (
+    Amounts,
+    Array,
+    Pairs,
+    PerAxis,
+    padding_pairs,
+    per_axis,
+    yes_or_no,
+)
 from padlib.arrays.limits import require_room
 from padlib.errors import PaddingError
 
 Tap = tuple[int, ...]  # a place in the kernel
+
+BLOCK_BYTES = 2**21  # work is done in blocks that are small enough to stay in the CPU's cache
 
 
 @dataclass(frozen=True)
@@ -45,8 +55,7 @@ class Windows:
         ceil_mode: bool = False,
     ) -> "Windows":
         """Check the arguments, and work out the padding and the number of windows."""
-        if ceil_mode not in (True, False):
-            raise PaddingError(f"ceil_mode is {ceil_mode!r}. Give True or False.")
+        ceil_mode = yes_or_no("ceil_mode", ceil_mode)
         kernel = per_axis("kernel", kernel, len(sizes))
         strides = per_axis("strides", strides, len(sizes))
         dilations = per_axis("dilations", dilations, len(sizes))
@@ -65,8 +74,33 @@ class Windows:
     def taps(self) -> Iterator[Tap]:
         return np.ndindex(*self.kernel)
 
+    def each_axis(self) -> Iterator["Windows"]:
+        """The windows on a signal that is as long as each axis."""
+        numbers = (self.sizes, self.kernel, self.strides, self.dilations, self.padding, self.out)
+        for n, k, s, d, pair, out in zip(*numbers, strict=True):
+            yield Windows([n], [k], [s], [d], [pair], [out])
+
+    def in_stages(self, axes: Iterable[int]) -> Iterator["Windows"]:
+        """Windows that each slide along one of the `axes`, on what the one before gives.
+
+        >>> whole = Windows.place([6, 8], kernel=2, strides=2, padding="valid")
+        >>> [(stage.kernel, stage.out) for stage in whole.in_stages([0, 1])]
+        [([2, 1], [3, 8]), ([1, 2], [3, 4])]
+        """
+        sizes = list(self.sizes)
+        for axis in axes:
+            kernel, strides, dilations = ([1] * len(sizes) for _each in range(3))
+            padding, out = [(0, 0)] * len(sizes), list(sizes)
+            kernel[axis], strides[axis] = self.kernel[axis], self.strides[axis]
+            dilations[axis], padding[axis] = self.dilations[axis], self.padding[axis]
+            out[axis] = self.out[axis]
+            yield Windows(sizes, kernel, strides, dilations, padding, out)
+            sizes = out
+
     def take(self, x: Array, fill: float = 0, dtype: DTypeLike | None = None) -> Array:
         """Pad (batch, *spatial, channels), and view it as (batch, *out, *kernel, channels)."""
+        if self._lengths == list(self.sizes):  # no window reads any padding
+            return self._view(np.ascontiguousarray(x, dtype))
         padded = self._padded(len(x), x.shape[-1], fill, dtype or x.dtype)
         padded[self._real] = x
         return self._view(padded)
@@ -76,7 +110,7 @@ class Windows:
     ) -> Array:
         """`take` backwards: add `share(tap)` to the cells under each tap, then crop the padding."""
         padded = self._padded(batch, channels, 0, dtype)
-        view = self._view(padded)
+        view = self._view(padded, writeable=True)
         for tap in self.taps():  # under one tap no two windows meet, so += loses nothing
             view[under(tap)] += share(tap)
         return np.ascontiguousarray(padded[self._real])
@@ -86,18 +120,21 @@ class Windows:
         places = zip(self.sizes, self.padding, strict=True)
         return (slice(None), *(slice(before, before + n) for n, (before, _) in places))
 
-    def _padded(self, batch: int, channels: int, fill: float, dtype: DTypeLike) -> Array:
+    @property
+    def _lengths(self) -> list[int]:
         """Room for the input and for every window, which `ceil_mode` may push past the padding."""
         covered = map(geometry.covered, self.out, self.kernel, self.strides, self.dilations)
-        lengths = [max(real.stop, end) for real, end in zip(self._real[1:], covered, strict=True)]
-        shape = (batch, *lengths, channels)
+        return [max(real.stop, end) for real, end in zip(self._real[1:], covered, strict=True)]
+
+    def _padded(self, batch: int, channels: int, fill: float, dtype: DTypeLike) -> Array:
+        shape = (batch, *self._lengths, channels)
         require_room("The padded input", shape, dtype)
         return np.full(shape, fill, dtype) if fill else np.zeros(shape, dtype)
 
-    def _view(self, padded: Array) -> Array:
+    def _view(self, padded: Array, writeable: bool = False) -> Array:
         spatial = tuple(range(1, padded.ndim - 1))
         spans = tuple(map(geometry.span, self.kernel, self.dilations))
-        every_window = sliding_window_view(padded, spans, axis=spatial, writeable=True)
+        every_window = sliding_window_view(padded, spans, axis=spatial, writeable=writeable)
         every_sth = [slice(0, out * s, s) for out, s in zip(self.out, self.strides, strict=True)]
         every_dth = [slice(None, None, d) for d in self.dilations]
         return np.moveaxis(every_window[:, *every_sth, :, *every_dth], padded.ndim - 1, -1)
@@ -106,6 +143,12 @@ class Windows:
 def under(tap: Tap) -> tuple[Any, ...]:
     """The index that picks, from what `take` returns, the cell under this tap of every window."""
     return (..., *tap, slice(None))
+
+
+def few_images(x: Array) -> Iterator[slice]:
+    """Cut a batch into blocks of whole images."""
+    step = max(BLOCK_BYTES // x[0].nbytes, 1)
+    return (slice(start, start + step) for start in range(0, len(x), step))
 
 
 def blocks(shape: Sequence[int], most: int) -> Iterator[tuple[Any, ...]]:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from padlib import geometry
-from padlib.arrays.arguments import Amounts, entries, padding_pairs
+from padlib.arrays.arguments import Amounts, entries, keeps_size, padding_pairs
 from padlib.drawing.canvas import Canvas, text_width
 from padlib.drawing.figure import Figure
 from padlib.drawing.tables import Table
@@ -166,8 +166,7 @@ def _grow(last: Row, layer: Layer) -> Row:
     """The size that `conv_transpose` gives by default."""
     n, k, s, d = last.size, layer.k, layer.s, layer.d
     [pair] = padding_pairs(layer.padding, [n * s], [k], [s], [d])
-    keeps_size = isinstance(layer.padding, str) and layer.padding.upper() != "VALID"
-    size = n * s if keeps_size else geometry.covered(n, k, s, d) - sum(pair)
+    size = n * s if keeps_size(layer.padding) else geometry.covered(n, k, s, d) - sum(pair)
     if size < 1:
         raise PaddingError(f"padding {pair} crops the whole output. Use less of it.")
     return Row(layer.name, size, pair, 0, 0, None, _tidy(Fraction(last.effective_stride, s)), None)

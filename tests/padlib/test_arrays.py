@@ -34,7 +34,7 @@ def draw(seed, axes, pool=False):
     dilations = rng.integers(1, 3, axes).tolist()
     sizes = [(k - 1) * d + 1 + rng.integers(3) for k, d in zip(kernel, dilations, strict=True)]
     uneven = [rng.integers(0, k if pool else 4, 2).tolist() for k in kernel]
-    padding = ["valid", "same", "same_lower", "causal", uneven, uneven][rng.integers(6)]
+    padding = ["valid", "same", "same_lower", "causal", "full", uneven, uneven][rng.integers(7)]
     keywords = {"strides": strides, "padding": padding, "dilations": dilations}
     return rng, sizes, kernel, keywords | ({"ceil_mode": bool(rng.integers(2))} if pool else {})
 
@@ -94,10 +94,101 @@ def test_pools_match_their_twins_and_finite_differences(name, seed, axes):
 @pytest.mark.parametrize(("channels", "groups"), [(1, 1), (4, 1), (4, 2), (4, 4)])
 def test_the_size_of_a_block_changes_nothing(monkeypatch, block_bytes, channels, groups):
     monkeypatch.setattr(convolution, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr("padlib.arrays.windows.BLOCK_BYTES", block_bytes)
     rng = np.random.default_rng(0)
     x, w = rng.normal(size=(3, 7, 5, channels)), rng.normal(size=(3, 2, channels // groups, 4))
     twin = loops.conv(x, w, Windows.place([7, 5], [3, 2], 1, "same"))
     assert padlib.conv(x, w, padding="same", groups=groups) == pytest.approx(twin)
+    pooled = loops.max_pool(x, Windows.place([7, 5], 2, 2, "same"))
+    assert np.array_equal(padlib.max_pool(x, 2, padding="same"), pooled)
+
+
+@pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
+@pytest.mark.parametrize(
+    ("kernel", "strides", "padding"),
+    [((40, 35), None, "valid"), ((20, 2), (7, 1), "same"), ((1, 18), (1, 9), [(0, 0), (5, 3)])],
+)
+def test_long_windows_match_their_twins(name, kernel, strides, padding):
+    x = frozen(np.random.default_rng(0).normal(size=(2, 40, 35, 2)) - 9)
+    windows = Windows.place([40, 35], kernel, strides or kernel, padding)
+    pooled = getattr(padlib, name)(x, kernel, strides, padding)
+    assert pooled == pytest.approx(getattr(loops, name)(x, windows))
+
+
+@seeded
+@given(seeds, axes)
+def test_a_tie_goes_to_the_first_cell_in_reading_order(seed, axes):
+    rng, sizes, kernel, keywords = draw(seed, axes, pool=True)
+    windows = Windows.place(sizes, kernel, **keywords)
+    x, dy = rng.integers(2, size=(2, *sizes, 2)), rng.integers(99, size=(2, *windows.out, 2))
+    twin = loops.max_pool_grad(x, dy, windows)
+    assert np.array_equal(padlib.max_pool_grad(x, dy, kernel, **keywords), twin)
+
+
+@seeded
+@given(seeds, axes)
+def test_channels_first_is_the_same_work_on_moved_axes(seed, axes):
+    rng, sizes, kernel, keywords = draw(seed, axes, pool=True)
+    pooling = {"kernel": kernel, **keywords}
+    convolving = {name: keywords[name] for name in ("strides", "padding", "dilations")}
+    convolving["groups"], group_in, group_out = rng.integers(1, 4, 3).tolist()
+    x = rng.normal(size=(2, *sizes, group_in * convolving["groups"]))
+    w = rng.normal(size=(*kernel, group_in, group_out * convolving["groups"]))
+    y, pooled = padlib.conv(x, w, **convolving), padlib.avg_pool(x, **pooling)
+
+    def first(array, is_kernel):
+        spatial = range(axes) if is_kernel else range(1, axes + 1)
+        return array.transpose(*((-1, -2) if is_kernel else (0, -1)), *spatial)
+
+    for operation, arrays, others in [
+        (padlib.pad, [x], {"padding": [(1, 2), (0, 1), (2, 0)][:axes], "mode": "replicate"}),
+        (padlib.conv, [x, w], convolving),
+        (padlib.conv_grad_x, [x, w, y], convolving),
+        (padlib.conv_grad_w, [x, w, y], convolving),
+        (padlib.conv_transpose, [y, w], {**convolving, "output_size": sizes}),
+        (padlib.max_pool, [x], pooling),
+        (padlib.avg_pool, [x], pooling),
+        (padlib.max_pool_grad, [x, pooled], pooling),
+        (padlib.avg_pool_grad, [x, pooled], pooling),
+    ]:
+        moved = [frozen(first(array, array is w)) for array in arrays]
+        found = operation(*moved, **others, channels_first=True)
+        wanted = first(operation(*arrays, **others), operation is padlib.conv_grad_w)
+        assert found.shape == wanted.shape and found.flags.c_contiguous
+        assert found == pytest.approx(wanted)
+
+
+def test_a_pytorch_batch_is_pooled_by_its_rows_and_columns():
+    batch = np.ones((2, 3, 32, 32))
+    assert padlib.max_pool(batch, 2, channels_first=True).shape == (2, 3, 16, 16)
+    assert padlib.max_pool(batch, 2).shape == (2, 1, 16, 32)
+    assert padlib.max_pool(batch[0, 0], 2, channels_first=True).shape == (16, 16)
+
+
+@pytest.mark.parametrize("k", range(1, 6))
+def test_full_is_numpys_and_same_upper_is_same(k):
+    x, w = np.arange(1, 8), np.arange(1, k + 1)
+    assert np.array_equal(padlib.conv(x, w, padding="FULL"), np.correlate(x, w, "full"))
+    assert np.array_equal(padlib.conv_transpose(x, w, padding="full"), np.convolve(x, w, "valid"))
+    layer = padlib.networks.Layer(k, padding="FULL", transposed=True)
+    assert padlib.networks.trace(7, [layer])[0].size == 8 - k
+    for operation in (padlib.conv, padlib.conv_transpose):
+        assert np.array_equal(operation(x, w, 2, "SAME_UPPER"), operation(x, w, 2, "SAME"))
+
+
+def test_a_masked_array_with_nothing_masked_is_an_array():
+    assert padlib.max_pool(np.ma.array([1, 2], mask=[False, False]), 2).tolist() == [2]
+
+
+class NeedsGrad:
+    """Refuses as PyTorch's tensors do. tests/real_frameworks tries the real ones."""
+
+    def __array__(self, *_arguments, **_keywords):
+        raise RuntimeError("Can't call numpy() on Tensor that requires grad.")
+
+
+MASKED = np.ma.array([1, 2], mask=[False, True])
+FIRST, LAST = np.ones((2, 3, 9, 9)), np.ones((2, 9, 9, 3))
 
 
 def test_working_memory_does_not_grow_with_the_batch():
@@ -106,7 +197,7 @@ def test_working_memory_does_not_grow_with_the_batch():
     y = padlib.conv(x, w, padding="same")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak - y.nbytes - 80 * 58 * 58 * 64 * 4 < 64 * 10**6
+    assert peak - y.nbytes < 16 * 10**6
 
 
 OPERATIONS = {
@@ -144,8 +235,39 @@ def test_padding_never_wins_even_a_tie():
         (lambda: padlib.conv([1, 2], [1], strides=0), "strides on every axis is 0"),
         (lambda: padlib.conv([[1]], [[1]], strides=(1, 1.5)), "strides on axis 1 is 1.5"),
         (lambda: padlib.conv([1, 2], [1], strides=(1, 1)), "one for each spatial axis"),
-        (lambda: padlib.conv([1, 2], [1], padding="full"), "Use one of VALID, SAME"),
+        (lambda: padlib.conv([1, 2], [1], padding="half"), "Use one of VALID, SAME"),
         (lambda: padlib.conv([1, 2], [[1]]), "as many axes"),
+        (lambda: padlib.conv(LAST[0], np.ones((5, 5, 3, 8))), r"batch axis: x\[None\]"),
+        (lambda: padlib.conv([1, 2], [1], groups=2), "leave out groups"),
+        (
+            lambda: padlib.conv(FIRST, np.ones((5, 5, 3, 8))),
+            r"looks channels-first[^.]*\. If w is \(\*kernel.*moveaxis\(x, 1, -1\) for x\.$",
+        ),
+        (
+            lambda: padlib.conv(FIRST, np.ones((8, 3, 5, 5))),
+            r"looks channels-first.* pass channels_first=True\.$",
+        ),
+        (lambda: padlib.conv(FIRST, np.ones((3, 1, 5, 5)), groups=3), "channels_first=True"),
+        (lambda: padlib.conv_transpose(FIRST, np.ones((3, 8, 2, 2))), "channels_first=True"),
+        (
+            lambda: padlib.conv(LAST, np.ones((8, 3, 5, 5)), channels_first=True),
+            r"9 channels on its second axis.*looks channels-last.*moveaxis\(x, -1, 1\)",
+        ),
+        (
+            lambda: padlib.conv(FIRST, np.ones((5, 5, 3, 8)), channels_first=True),
+            r"Give w the shape \(out, in / groups, \*kernel\)",
+        ),
+        (
+            lambda: padlib.max_pool_grad(FIRST, FIRST, 3, channels_first=True),
+            r"output's shape, \(2, 3, 3, 3\)",
+        ),
+        (lambda: padlib.pad(FIRST, 1, channels_first="NCHW"), "True or False"),
+        (lambda: padlib.pad([[1]], [0, 1, 2, 3]), r"ONNX's pads, write \[\(0, 2\), \(1, 3\)\]"),
+        (lambda: padlib.pad(FIRST, [0, 0, 1, 2, 0, 0, 3, 4]), r"write \[\(1, 3\), \(2, 4\)\]"),
+        (lambda: padlib.pad(FIRST, [0, 1, 1, 0, 0, 2, 2, 0]), "pair for each spatial axis"),
+        (lambda: padlib.avg_pool(MASKED, 2), r"x has masked cells.*x\.filled\(0\)"),
+        (lambda: padlib.conv([[1, 2]], [MASKED]), "w has masked cells"),
+        (lambda: padlib.conv([1, 2], NeedsGrad()), r"w\.detach\(\)\.cpu\(\)\.numpy\(\)"),
         (lambda: padlib.conv(np.ones((1, 4, 3)), np.ones((2, 2, 1))), "3 channels.*takes 2"),
         (lambda: padlib.conv(np.ones((1, 4, 3)), np.ones((2, 1, 3)), groups=2), "groups is 2"),
         (lambda: padlib.conv([2**62, 2**62], [1, 1]), "overflow"),
