@@ -98,8 +98,8 @@ def max_pool_grad(
 def _to_winners(stages: list[Windows], x: Array, dy: Array) -> Array:
     """The chain rule: `dy` goes back through the later stages, and then through the first."""
     stage, *later = stages
-    cells, real = stage.take(x, _lowest(x)), stage.take(_ones(stage))
-    best = _fold(np.maximum, stage, cells)
+    cells, real = stage.take(x), stage.take(_ones(stage))
+    best = _fold(np.maximum, stage, x, _lowest(x), x.dtype)
     upstream = _to_winners(later, best, dy) if later else dy
     unclaimed = np.ones(best.shape, bool)
 
@@ -165,22 +165,22 @@ def _pool(combine: np.ufunc, windows: Windows, x: Array, fill: float, dtype: DTy
     for images in few_images(x):
         pooled = x[images]
         for stage in stages:
-            pooled = _fold(combine, stage, stage.take(pooled, fill, dtype))
+            pooled = _fold(combine, stage, pooled, fill, dtype)
         y[images] = pooled
     return y
 
 
-def _fold(combine: np.ufunc, stage: Windows, cells: Array) -> Array:
-    """Combine each window's cells."""
+def _fold(combine: np.ufunc, stage: Windows, x: Array, fill: float, dtype: DTypeLike) -> Array:
+    """Combine each window's real cells. `fill` is a value that changes no result."""
     if math.prod(stage.kernel) > MOST_PASSES:
         kernel_axes = tuple(range(-1 - len(stage.kernel), -1))
-        reduced: Array = combine.reduce(cells, kernel_axes, cells.dtype)
+        reduced: Array = combine.reduce(stage.take(x, fill, dtype), kernel_axes, dtype)
         return reduced
     # NumPy is slow to reduce a short axis, so make one pass over all the windows for each tap.
-    first, *others = (cells[under(tap)] for tap in stage.taps())
-    y: Array = combine(first, others.pop(0)) if others else first
-    for under_tap in others:
-        combine(y, under_tap, out=y)
+    y = np.full((len(x), *stage.out, x.shape[-1]), fill, dtype)
+    for tap in stage.taps():
+        windows, cells = stage.on_real_cells(tap)
+        combine(y[:, *windows], x[:, *cells], out=y[:, *windows])
     return y
 
 
@@ -197,7 +197,7 @@ def _real_cells(windows: Windows) -> Array:
     """How many real cells each window has. One with none has nothing to pool."""
     counts = np.ones(1, np.int64)  # a window's count is the product of its counts along the axes
     for axis, line in enumerate(windows.each_axis()):
-        along = _fold(np.add, line, line.take(_ones(line), dtype=np.int64)).ravel()
+        along = _fold(np.add, line, _ones(line), 0, np.int64).ravel()
         counts = np.multiply.outer(counts, along)
         if not along.all():
             raise PaddingError(

@@ -23,6 +23,7 @@ from padlib.arrays.limits import require_room
 from padlib.errors import PaddingError
 
 Tap = tuple[int, ...]  # a place in the kernel
+Slices = tuple[slice, ...]  # one for each spatial axis
 
 BLOCK_BYTES = 2**21  # work is done in blocks that are small enough to stay in the CPU's cache
 
@@ -96,6 +97,22 @@ class Windows:
             out[axis] = self.out[axis]
             yield Windows(sizes, kernel, strides, dilations, padding, out)
             sizes = out
+
+    def on_real_cells(self, tap: Tap) -> tuple[Slices, Slices]:
+        """The windows that have this tap on a real cell, and those cells. Nothing is padded.
+
+        >>> Windows.place([5], kernel=3, strides=2, padding=1).on_real_cells((0,))
+        ((slice(1, 3, None),), (slice(1, 5, 2),))
+        """
+        windows, cells = [], []
+        numbers = (self.sizes, self.strides, self.dilations, self.padding, self.out)
+        for j, n, s, d, (before, _), out in zip(tap, *numbers, strict=True):
+            offset = j * d - before  # window o reads cell o*s + offset
+            first = max(geometry.ceil_div(-offset, s), 0)
+            stop = max(min(geometry.ceil_div(n - offset, s), out), first)
+            windows.append(slice(first, stop))
+            cells.append(slice(first * s + offset, stop * s + offset, s))
+        return tuple(windows), tuple(cells)
 
     def take(self, x: Array, fill: float = 0, dtype: DTypeLike | None = None) -> Array:
         """Pad (batch, *spatial, channels), and view it as (batch, *out, *kernel, channels)."""
