@@ -75,11 +75,19 @@ def _as_matrix_product(cells: Array, w: Array, y: Array) -> None:
 
 
 def _depthwise(cells: Array, w: Array, y: Array) -> None:
-    """Each channel has kernels of its own, so there is nothing for a matrix product to mix."""
-    taps = "uvw"[: w.ndim - 2]
-    weights = w.reshape(*w.shape[:-2], cells.shape[-1], -1)
-    by_channel = y.reshape(*y.shape[:-1], *weights.shape[-2:])
-    np.einsum(f"...{taps}c,{taps}cm->...cm", cells, weights, out=by_channel)
+    """Each channel has kernels of its own, so there is nothing for a matrix product to mix.
+
+    NumPy is quickest on long runs. So a whole row of windows counts as so many more channels, with
+    the kernels repeated along it.
+    """
+    kernel, channels, taps = w.shape[:-2], cells.shape[-1], "uvw"[: w.ndim - 2]
+    weights = w.reshape(*kernel, channels, -1)
+    for block in blocks(y.shape[:-1], max(BLOCK_BYTES // w.nbytes, 1)):
+        by_tap = np.moveaxis(cells[block], -w.ndim, -2)  # (..., *kernel, row, channels)
+        runs = by_tap.reshape(*by_tap.shape[:-2], -1)
+        repeated = np.tile(weights, (by_tap.shape[-2], 1))
+        sums = y[block].reshape(*y[block].shape[:-2], *repeated.shape[-2:])
+        np.einsum(f"...{taps}c,{taps}cm->...cm", runs, repeated, out=sums)
 
 
 def place_kernel(

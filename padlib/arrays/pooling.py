@@ -177,9 +177,15 @@ def _fold(combine: np.ufunc, stage: Windows, x: Array, fill: float, dtype: DType
         reduced: Array = combine.reduce(stage.take(x, fill, dtype), kernel_axes, dtype)
         return reduced
     # NumPy is slow to reduce a short axis, so make one pass over all the windows for each tap.
-    y = np.full((len(x), *stage.out, x.shape[-1]), fill, dtype)
-    for tap in stage.taps():
-        windows, cells = stage.on_real_cells(tap)
+    y = np.empty((len(x), *stage.out, x.shape[-1]), dtype)
+    passes = [stage.on_real_cells(tap) for tap in stage.taps()]
+    passes = sorted(passes, key=lambda each: -y[:, *each[0]].size)
+    if len(passes) > 1 and y[:, *passes[1][0]].size == y.size:  # two taps never meet padding
+        (_, first), (_, second), *passes = passes
+        combine(x[:, *first], x[:, *second], out=y, dtype=dtype)
+    else:
+        y.fill(fill)
+    for windows, cells in passes:
         combine(y[:, *windows], x[:, *cells], out=y[:, *windows])
     return y
 
