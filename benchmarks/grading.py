@@ -1,6 +1,7 @@
 """`padgrade grade` beside stock nbgrader, on the same generated submissions, in one run."""
 
 import argparse
+import functools
 import json
 import os
 import random
@@ -19,7 +20,8 @@ SCRIPTS = sysconfig.get_path("scripts")
 ACTIVATED = os.environ | {"PATH": os.pathsep.join([SCRIPTS, os.environ["PATH"]])}
 
 # For each lesson: an answer cell, some right code in it, and a wrong line to put in its place.
-SLIPS = {
+Slips = dict[str, list[tuple[str, str, str]]]
+SLIPS: Slips = {
     "05_padding": [
         ("split_padding_answer", "before = total // 2", "before = (total + 1) // 2"),
         ("split_padding_answer", "total - before", "before"),
@@ -29,6 +31,20 @@ SLIPS = {
     "06_convolution": [
         ("conv1d_answer", "### BEGIN SOLUTION", "w = w[::-1]"),
         ("conv2d_answer", "### BEGIN SOLUTION", "padding = 'VALID'"),
+    ],
+}
+# These are on no list of mistakes. In each lesson, no small edit mends the last.
+UNLISTED: Slips = {
+    "05_padding": [
+        ("split_padding_answer", "before = total // 2", "before = total // 3"),
+        ("same_padding_answer", "padding(n, k, s))", "padding(n, s, k))"),
+        ("pad_same_answer", "image.shape[1]", "image.shape[0]"),
+        ("same_padding_answer", "padlib.same_total_padding(n, k, s)", "abs(k - s) + n % 2"),
+    ],
+    "06_convolution": [
+        ("conv1d_answer", "np.sum(", "np.max("),
+        ("conv2d_answer", "j * across", "j * down"),
+        ("conv2d_batch_answer", "cells @ w[a, b]", "cells.mean() * w[0, 0, 0]"),
     ],
 }
 
@@ -47,13 +63,13 @@ def run(folder: Path, *command: str) -> tuple[float, float]:
     return time.perf_counter() - start, most / 2**20
 
 
-def hand_in(course: Path, lesson: str, students: int) -> None:
+def hand_in(course: Path, lesson: str, students: int, slips: Slips = SLIPS) -> None:
     """No two have the same code, and every third has a slip in it."""
     name, rng = f"{lesson}.ipynb", random.Random(0)
     solved = nbformat.read(course / "source" / lesson / name, as_version=4)
     notebook = nbformat.read(course / "release" / lesson / name, as_version=4)
     for number in range(students):
-        place, right, wrong = rng.choice(SLIPS[lesson]) if number % 3 == 0 else ("", "", "")
+        place, right, wrong = rng.choice(slips[lesson]) if number % 3 == 0 else ("", "", "")
         for cell, solution in zip(notebook.cells, solved.cells, strict=True):
             if (read := Cell.read(cell)).is_answer:
                 cell.source = solution.source
@@ -77,6 +93,11 @@ def ours(course: Path, lesson: str, students: int) -> tuple[float, float]:
     return measured
 
 
+def named_mistakes(course: Path) -> int:
+    rows = json.loads((course / "marks.json").read_bytes())
+    return sum(bool(mark["mistake"]) for row in rows for mark in row["exercises"].values())
+
+
 def stock(course: Path, lesson: str, students: int) -> float:
     (course / "nbgrader_config.py").unlink()  # so that every setting is nbgrader's default
     seconds = sum(
@@ -95,27 +116,29 @@ def main() -> None:
         root = Path(scratch)
         run(root, "padgrade", "init", "new")
 
-        def course(name: str, lesson: str, students: int) -> tuple[Path, str, int]:
+        def course(
+            name: str, lesson: str, students: int, slips: Slips = SLIPS
+        ) -> tuple[Path, str, int]:
             folder = shutil.copytree(root / "new", root / f"{name}-{lesson}")
-            hand_in(folder, lesson, students)
+            hand_in(folder, lesson, students, slips)
             return folder, lesson, students
 
+        say = functools.partial(print, flush=True)
         for lesson in SLIPS:
             seconds, memory = ours(*course("ours", lesson, options.students))
-            print(
-                f"{lesson}, {options.students}: padgrade {seconds:.1f} s, {memory:.0f} MB",
-                flush=True,
-            )
+            say(f"{lesson}, {options.students}: padgrade {seconds:.1f} s, {memory:.0f} MB")
+            unlisted = course("unlisted", lesson, options.students, UNLISTED)
+            searching, memory = ours(*unlisted)
+            assert named_mistakes(unlisted[0]) == 0 < named_mistakes(root / f"ours-{lesson}")
+            say(f"  with mistakes on no list: {searching:.1f} s, {memory:.0f} MB")
             if lesson == "05_padding":
                 more, memory = ours(*course("many", lesson, 10 * options.students))
                 each = more / 10 / seconds
-                print(f"  10 x as many: {more:.1f} s, {each:.2f} of the time each, {memory:.0f} MB")
+                say(f"  10 x as many: {more:.1f} s, {each:.2f} of the time each, {memory:.0f} MB")
             if not options.no_stock:
                 theirs = stock(*course("stock", lesson, options.students))
-                print(
-                    f"  stock nbgrader: {theirs:.0f} s, {theirs / seconds:.1f} times as long",
-                    flush=True,
-                )
+                ratios = f"{theirs / seconds:.1f} and {theirs / searching:.1f} times as long"
+                say(f"  stock nbgrader: {theirs:.0f} s, {ratios}")
 
 
 if __name__ == "__main__":

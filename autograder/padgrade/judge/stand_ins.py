@@ -1,6 +1,7 @@
 """Follow-through: while one answer is tried, right functions stand in for wrong earlier ones."""
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -46,7 +47,6 @@ class StandIn:
         self.signatures = [inspect.Signature(ours)]
         with contextlib.suppress(TypeError, ValueError):
             self.signatures.insert(0, inspect.signature(theirs))  # it may have other parameters
-        self.axes = _axes(right.listed_examples()[0]) if isinstance(right, Exercise) else []
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         for signature in self.signatures:
@@ -65,12 +65,21 @@ class StandIn:
     def _result(self, case: Case) -> Callable[[], Any] | None:
         right = self.right
         if isinstance(right, Exercise):  # or a stand-in for conv1d would also do conv2d's work
-            return (lambda: right.reference(*case)) if _axes(case) == self.axes else None
+            return (lambda: right.reference(*case)) if _axes(case) == _usual_axes(right) else None
         with contextlib.suppress(NotPlain), unguarded():
             if (call := call_text(case)) in right.results:
                 return lambda: unpack(right.results[call])
         return None
 
 
+@functools.cache
+def _usual_axes(exercise: Exercise) -> list[int]:
+    with unguarded():
+        return _axes(exercise.listed_examples()[0])
+
+
 def _axes(arguments: Case) -> list[int]:
-    return [np.ndim(np.array(argument, dtype=object)) for argument in arguments]
+    return [
+        each.ndim if isinstance(each, np.ndarray) else np.array(each, dtype=object).ndim
+        for each in arguments
+    ]

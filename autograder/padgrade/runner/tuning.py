@@ -1,5 +1,6 @@
 """Defaults of Python and its libraries that cost the grader seconds and gain it nothing."""
 
+import atexit
 import gc
 import sys
 
@@ -12,3 +13,4 @@ def skip_unused_parser() -> None:
 def collect_garbage_seldom() -> None:
     """Each full collection walks the libraries' many objects. This is not for students' code."""
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # which spares the last one

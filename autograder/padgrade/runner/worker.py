@@ -52,6 +52,7 @@ class Shell(Kernel):
     """Answers the grader's requests."""
 
     modules: ClassVar[dict[str, Any]] = {}  # what each name was first imported as
+    bench: Workbench | None = None  # for the answer that is being diagnosed
 
     def check(self, *arguments: Any, **keywords: Any) -> None:
         """The student's own calls of `check` decide nothing, so they are not worth their time."""
@@ -76,7 +77,9 @@ class Shell(Kernel):
                 yield from self.call(request)
             case Experiment(setting, method, arguments):
                 with self.arranged(setting):
-                    bench = Workbench(self.user_ns.get(setting.name), setting.may_call)
+                    if method is Method.READ or self.bench is None:  # each diagnosis starts so
+                        self.bench = Workbench(self.user_ns.get(setting.name), setting.may_call)
+                    bench = self.bench
                     if method is Method.RUN:
                         yield from bench.run(*arguments)
                     else:
@@ -90,7 +93,8 @@ class Shell(Kernel):
         shadowed = {
             name: value
             for name, value in (vars(builtins) | self.modules).items()
-            if variables.get(name, value) is not value and name not in self.user_ns_hidden
+            if variables.get(name, value) is not value
+            and not (name in self.user_ns_hidden or name.startswith("__"))  # such as `__name__`
         }
         shadowed.pop(request.name, None)  # an exercise may be called `sum`
         ours = {each.name: StandIn(each, variables.get(each.name)) for each in request.stand_ins}
