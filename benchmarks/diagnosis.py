@@ -27,7 +27,7 @@ from changes import changes
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from padgrade.authoring.keys import Registry, lesson_key
+from padgrade.authoring.keys import PUBLIC_SEED, Registry, lesson_key
 from padgrade.building import lessons
 from padgrade.course.assignments import with_exercises
 from padgrade.exercises.built_in import BUILT_IN
@@ -97,7 +97,7 @@ def tried(some: list[Answer]) -> Iterator[Tried]:
         for answer in own:
             shell.user_ns.update(solved)
             shell.run_cell(answer.source, store_history=True)
-            key = lesson_key(BUILT_IN[answer.function], checking.PUBLIC_SEED)
+            key = lesson_key(BUILT_IN[answer.function], PUBLIC_SEED)
             began = time.process_time()
             verdict = checking.checked(key, shell.user_ns[answer.function])
             if verdict.share < 1 and (verdict.groups or verdict.state is State.DID_NOT_FINISH):

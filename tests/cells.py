@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 import padlib
-from padgrade.authoring.keys import lesson_key
+from padgrade.authoring.keys import PUBLIC_SEED, lesson_key
 from padgrade.exercises.built_in import BUILT_IN
-from padgrade.student.checking import PUBLIC_SEED, checked
+from padgrade.student.checking import checked
 from padlib.frameworks import like_torch
 
 _numbers = itertools.count()

@@ -18,6 +18,7 @@ from padgrade.authoring.values import Packed, Tolerance, plain, unpack
 from padgrade.errors import CourseError
 
 FORMAT = 1
+PUBLIC_SEED = "practice"  # where there is no course, and so no secret one
 DRAWS = 12  # hidden cases for each group
 MOST_TRIES = 10_000  # at finding them
 MOST_KEPT = 64  # keys in memory

@@ -40,6 +40,14 @@ class Group(NamedTuple):
     where: Test
 
 
+def show_points(points: float) -> str:
+    """
+    >>> show_points(2.0), show_points(1 / 3)
+    ('2', '0.33')
+    """
+    return f"{round(points, 2):g}"
+
+
 EVERY_CASE = Group(N_("every case"), 1, lambda *case: True)
 
 

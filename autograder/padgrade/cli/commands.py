@@ -58,6 +58,11 @@ def _name(_context: click.Context, _parameter: click.Parameter, value: str | Non
 class Commands(click.Group):
     """Shows what the user can mend as a message, with no traceback."""
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """In the order in which they are written here, with no summary cut short."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, each.help or "") for name, each in self.commands.items()])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -24,14 +24,14 @@ from padgrade.formats.cells import as_file
 from padgrade.formats.files import lessons_folder
 from padgrade.judge.outcome import TIME_LIMIT
 from padgrade.runner.launching import launch
-from padgrade.runner.process import CannotRun, StudentProcess
+from padgrade.runner.process import START_SECONDS, CannotRun, StudentProcess
 from padgrade.runner.task import Task, grade_files
 from padgrade.sandbox import confinement
 from padlib.drawing.canvas import count
 
 LEAST_DISK = 500 * 2**20
 FULL_SANDBOX = "For the whole sandbox, grade on Linux 6.2 or later with Landlock switched on."
-START_SECONDS = IMPORT_SECONDS = 120
+IMPORT_SECONDS = 120
 
 LESSON = "05_padding"
 ANSWERS = {

@@ -8,6 +8,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from padgrade.authoring.keys import Key, read_key
+from padgrade.authoring.model import show_points
 from padgrade.authoring.values import CLOSE, agree
 from padgrade.course import assignments, proof, staff_material, staging
 from padgrade.course.folder import Course
@@ -136,7 +137,7 @@ def _gather_lessons(course: Course, assignment: str) -> None:
 def worth(points: float) -> str:
     """How the line above a lesson's exercise starts."""
     words = ngettext("**{points} point.**", "**{points} points.**", 1 if points == 1 else 2)
-    return words.format(points=f"{round(points, 2):g}")
+    return words.format(points=show_points(points))
 
 
 def _finish(path: Path, cells: list[Cell], points: dict[str, float]) -> None:

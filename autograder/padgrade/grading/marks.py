@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from padgrade.authoring.model import show_points
 from padgrade.course.assignments import Assignment
 from padgrade.course.handed_in import ANONYMOUS, Origin, Platform, Work, submission
 from padgrade.course.roster import read_groups, read_roster, spellings
@@ -19,7 +20,7 @@ from padgrade.runner.task import Ending, Result, Status, missing
 
 
 def show_score(score: float | None) -> str:
-    return "-" if score is None else f"{round(score, 2):g}"
+    return "-" if score is None else show_points(score)
 
 
 @dataclass

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from padgrade.authoring.keys import Key, Registry, read_key
+from padgrade.authoring.keys import PUBLIC_SEED, Key, Registry, read_key
 from padgrade.authoring.timing import time_limit
 from padgrade.errors import CourseError
 from padgrade.exercises.built_in import BUILT_IN, lessons_for
@@ -29,8 +29,6 @@ from padgrade.student import history, own_rule, progress_table, running_on, untr
 from padgrade.student.diagnosing import diagnosed
 from padgrade.student.flood import limit_printing
 from padlib.language import _
-
-PUBLIC_SEED = "practice"
 
 _given: dict[str, str] = {}  # the keys of a course's own exercises, from its released notebooks
 _UNSET: Any = object()

@@ -4,6 +4,7 @@ import html
 from collections.abc import Sequence
 
 from padgrade.authoring.keys import Key
+from padgrade.authoring.model import show_points
 from padgrade.judge.verdict import State, Verdict
 from padgrade.student.untried import CellFailed, NoRule, NotRun
 from padlib.language import _, ngettext
@@ -38,18 +39,15 @@ def _row(key: Key, verdict: Verdict) -> tuple[str, str, str, str]:
         sign, result = ("◐", _("partly right")) if verdict.share else ("✗", _("not right yet"))
     if verdict.mistake:
         result = _("{result} (mistake: {mistake})").format(result=result, mistake=verdict.mistake)
-    return sign, key.name, f"{_points(verdict.share * key.points)} / {_points(key.points)}", result
-
-
-def _points(points: float) -> str:
-    return f"{round(points, 2):g}"
+    earned, most = show_points(verdict.share * key.points), show_points(key.points)
+    return sign, key.name, f"{earned} / {most}", result
 
 
 def _total(tried: Tried) -> str:
     earned = sum(verdict.share * key.points for key, verdict in tried)
     most = sum(key.points for key, _verdict in tried)
     words = ngettext("{earned} of {most} point.", "{earned} of {most} points.", 1 + (most != 1))
-    return words.format(earned=_points(earned), most=_points(most))
+    return words.format(earned=show_points(earned), most=show_points(most))
 
 
 def _next_step(tried: Tried) -> str:

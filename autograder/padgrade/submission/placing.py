@@ -86,7 +86,7 @@ def place(master: list[Cell], submitted: Submitted) -> tuple[list[Slot], list[No
             slots[found].copies.append(cell)
             here = here if is_again else found
             visited.append(here)
-        elif cell.source.strip():
+        elif cell.source.strip() and not _is_withdrawn(original, submitted):
             slots[here].after.append(cell)
         last_code = cell if cell.is_code else last_code
 
@@ -96,6 +96,11 @@ def place(master: list[Cell], submitted: Submitted) -> tuple[list[Slot], list[No
     if order != sorted(order):
         notes.append(repair("the cells were put back in order"))
     return slots, notes
+
+
+def _is_withdrawn(cell: Cell, submitted: Submitted) -> bool:
+    """Whether it is prose of the instructor's, which they have since taken out. It is no answer."""
+    return not cell.is_code and submitted.released.get(cell.release_key) == fingerprint(cell.source)
 
 
 def _signs(cell: Cell) -> list[tuple[str, str]]:

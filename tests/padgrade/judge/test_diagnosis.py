@@ -10,7 +10,7 @@ import pytest
 
 import padlib
 from cells import CONV1D, CONV2D, changed, run_cells, verdict_on
-from padgrade.authoring.keys import lesson_key
+from padgrade.authoring.keys import PUBLIC_SEED, lesson_key
 from padgrade.exercises.built_in import BUILT_IN
 from padgrade.judge.diagnosis import lines
 from padgrade.judge.evidence import show_call
@@ -209,7 +209,7 @@ def test_a_right_answer_is_called_once_for_each_case():
     variables = run_cells(
         "calls = []", changed(COUNT, "    return", "    calls.append(n)\n    return")
     )
-    key = lesson_key(BUILT_IN["valid_output_size"], checking.PUBLIC_SEED)
+    key = lesson_key(BUILT_IN["valid_output_size"], PUBLIC_SEED)
     assert checking.checked(key, variables["valid_output_size"]).share == 1
     assert len(variables["calls"]) == len(key.cases)
 
@@ -222,7 +222,7 @@ def test_an_endless_loop(monkeypatch):
 
 
 def test_no_edit_reaches_the_notebook_or_a_file(tmp_path):
-    key = lesson_key(BUILT_IN["valid_output_size"], checking.PUBLIC_SEED)
+    key = lesson_key(BUILT_IN["valid_output_size"], PUBLIC_SEED)
     wrong = changed(COUNT, "0, k", "1, k")
     variables = run_cells("seen = [0]", changed(wrong, "    return", "    seen[0] = 7\n    return"))
     assert checking.checked(key, variables["valid_output_size"]).diagnosis.line == 2

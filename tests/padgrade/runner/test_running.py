@@ -79,6 +79,18 @@ def test_scratch_work_costs_nothing(scratch, in_the_answer_cell):
     assert len(as_file(result.cells)) < 60_000
 
 
+def test_a_wrong_answer_is_tried_once_if_nothing_is_shadowed(monkeypatch):
+    real, tried = process.StudentProcess.call, []
+
+    def call(self, key, setting):
+        tried.append(key.name)
+        return real(self, key, setting)
+
+    monkeypatch.setattr(process.StudentProcess, "call", call)
+    graded(solved(split_padding=EXTRA_FIRST))
+    assert tried == ["split_padding", "same_padding", "pad_same"]
+
+
 def test_harmless_noise():
     noise = [
         "import warnings, sys; warnings.warn('hm'); print('哎', file=sys.stderr)",

@@ -10,14 +10,13 @@ import pytest
 
 import padlib
 from padgrade import check, progress
-from padgrade.authoring.keys import lesson_key
+from padgrade.authoring.keys import PUBLIC_SEED, lesson_key
 from padgrade.exercises.built_in import BUILT_IN
 from padgrade.judge.calling import call
 from padgrade.judge.guard import doors_fitted
 from padgrade.judge.judging import judge
 from padgrade.judge.outcome import returned
 from padgrade.student import checking
-from padgrade.student.checking import PUBLIC_SEED
 
 FUNCTIONS = [name for name, exercise in BUILT_IN.items() if not exercise.formula]
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from padgrade.formats import archives
-from padgrade.formats.cells import as_notebook
+from padgrade.formats.cells import as_notebook, mark_as_released
 from padgrade.submission import reading
 from padgrade.submission.finding import find
 from support import (
@@ -339,3 +339,13 @@ def test_fuzz_the_bytes(in_a_zip, edits):
         data[start : start + len(junk)] = junk
     found = find({NAME: bytes(data)}, {LESSON: MASTER})[LESSON]
     assert hasattr(found, "rebuilt") or str(found).startswith(NAME)
+
+
+def test_prose_that_was_taken_out_after_the_release_is_no_answer():
+    notebook = blank()
+    above = notebook.cells.index(cell(notebook, "why_ports_differ"))
+    notebook.cells.insert(above, new_markdown_cell("Now wrap it round."))
+    mark_as_released(notebook)
+    result = graded(notebook)
+    assert (result.status, result.notes) == ("graded", [])
+    assert not any("wrap it round" in each.source for each in result.cells)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from padgrade.authoring.keys import PUBLIC_SEED
 from padgrade.building import handout
 from padgrade.building.papers.questions import Paper, papers
 from padgrade.course.folder import Course
@@ -11,7 +12,6 @@ from padgrade.formats import templates
 from padlib.language import speaking
 
 PAPERS, KEY, WRITTEN = "papers.html", "key.html", ".papers.json"
-PUBLIC_SEED = "practice"
 
 TEMPLATES = templates.beside(__name__)
 
