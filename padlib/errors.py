@@ -20,6 +20,8 @@ def whole(name: str, value: object, least: int = 1) -> int:
     """
     if type(value) is int and value >= least:
         return value
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):  # as np.where gives
+        value = value.item()
     number = None
     if isinstance(value, numbers.Integral):
         number = None if isinstance(value, bool) else int(value)

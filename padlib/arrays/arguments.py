@@ -32,16 +32,19 @@ def as_array(name: str, value: ArrayLike) -> Array:
         array = np.asarray(value)
     except ValueError:
         raise PaddingError(f"{name} has rows of unequal length. Give it a regular shape.") from None
-    except (RuntimeError, TypeError):  # PyTorch's, which call it "tensor" and not by its name
+    except (RuntimeError, TypeError):  # as PyTorch raises
         raise PaddingError(
             f"{name} cannot be read as a NumPy array. If it is a tensor that requires grad, or is "
-            f"on a GPU, pass {name}.detach().cpu().numpy(). padlib does not track gradients."
+            f"on a GPU, pass {name}.detach().cpu().numpy(). A bfloat16 one needs .float() first, "
+            "and a sparse one .to_dense()."
         ) from None
     if _has_masked_cells(value):
         raise PaddingError(
             f"{name} has masked cells, and padlib would read the values under the mask. Choose "
             f"what they count as, with {name}.filled(0) or another value."
         )
+    if array.dtype.kind == "V" and "float" in array.dtype.name:
+        raise PaddingError(f"{name} is {array.dtype}. Pass np.asarray({name}, np.float32).")
     if array.dtype.kind not in "biuf":
         raise PaddingError(
             f"{name} is {reprlib.repr(value)}, but it must hold floats or 64-bit integers."
@@ -114,8 +117,11 @@ def _unflattened(pads: list[Any], axes: int) -> str:
     >>> print(_unflattened([1, 2, 3, 4], axes=2))
     For ONNX's pads, write [(1, 3), (2, 4)]. For PyTorch's F.pad, write [(3, 4), (1, 2)].
     """
-    if len(pads) not in (2 * axes, 2 * axes + 4) or not all(map(np.isscalar, pads)):
+    if len(pads) not in (axes, 2 * axes, 2 * axes + 4) or not all(map(np.isscalar, pads)):
         return ""
+    if len(pads) == axes:
+        as_sides = f" For before and after on each axis, write {[tuple(pads)] * 2}." * (axes == 2)
+        return f"For PyTorch's padding, write {[(each, each) for each in pads]}.{as_sides}"
     starts, ends = pads[: len(pads) // 2], pads[len(pads) // 2 :]
     as_onnx = list(zip(starts, ends, strict=True))
     if len(as_onnx) > axes:  # its Pad operator lists the batch and the channels too
@@ -137,6 +143,8 @@ def padding_pairs(
     >>> padding_pairs("same", sizes=[5, 6], kernel=[3, 3], strides=[2, 2], dilations=[1, 1])
     [(1, 1), (0, 1)]
     """
+    if isinstance(padding, bytes):  # as ONNX stores it
+        raise PaddingError(f"padding is {reprlib.repr(padding)}. Pass padding.decode().")
     if not isinstance(padding, str):
         return explicit_pairs(padding, len(sizes))
     rule = NAMED_PADDING.get(padding.upper())
@@ -154,7 +162,7 @@ def keeps_size(padding: str | Amounts) -> bool:
 
 
 def entries(value: object) -> list[Any] | None:
-    """The items of a list, tuple or array; None for anything else."""
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
+    """The items of a list, tuple, array or tensor; None for anything else."""
+    if hasattr(value, "__array__") and not getattr(value, "requires_grad", False):
+        value = np.asarray(value).tolist()
     return list(value) if isinstance(value, list | tuple) else None

@@ -1,6 +1,6 @@
 """Check that a kernel suits its input. If it does not, say which of the two is laid out wrongly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from numpy.typing import ArrayLike
 
@@ -18,7 +18,7 @@ def read_kernel(
     w = as_array("w", w)
     if x.ndim != w.ndim:
         cure = (
-            "A single colour image needs a batch axis: x[None]."
+            "A single colour picture needs a batch axis: x[None]."
             if x.ndim + 1 == w.ndim == 4
             else ""
         )
@@ -66,9 +66,16 @@ class _Pair:
         if not self.fault(other, layout):
             cures.append(f"If w is {self._shape(layout)}, pass np.moveaxis(x, {move}) for x.")
         if not cures:
-            return f"Give w the shape {self._shape(layout)}."
+            return f"Give w the shape {self._shape(layout)}{self._other_groups(layout)}."
         looks = "channels-first, as in PyTorch" if other is FIRST else "channels-last"
         return " ".join([f"x of shape {self.x.shape} looks {looks}.", *cures])
+
+    def _other_groups(self, layout: Layout) -> str:
+        """As when a depthwise kernel comes without its `groups`."""
+        channels = layout.to_ours(self.x).shape[-1]
+        groups = max(channels // layout.kernel_to_ours(self.w).shape[-2], 1)
+        would_fit = not replace(self, groups=groups).fault(layout, layout)
+        return f", or pass groups={groups}" if would_fit else ""
 
     def _shape(self, layout: Layout) -> str:
         split, entire = ("out / groups", "in") if self.is_transposed else ("in / groups", "out")

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from padlib.arrays.arguments import Amounts, Array, explicit_pairs
-from padlib.arrays.layouts import Layout, read_input
+from padlib.arrays.arguments import Amounts, Array, entries, explicit_pairs
+from padlib.arrays.layouts import Layout, read_input, refuse_lone_picture
 from padlib.arrays.limits import require_room
 from padlib.errors import PaddingError, one_of
 
@@ -40,6 +40,7 @@ def pad(
             f"padding is {padding!r}, but pad knows no kernel, so it needs amounts. "
             "For SAME, pass same_padding(n, k, s) for each axis."
         )
+    refuse_lone_picture(x, "padding", [pair for pair in entries(padding) or [] if entries(pair)])
     if layout is Layout.BARE:
         pairs = explicit_pairs(padding, x.ndim)
     elif layout is Layout.CHANNELS_FIRST:

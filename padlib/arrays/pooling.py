@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from padlib.arrays.arguments import Amounts, Array, PerAxis, yes_or_no
-from padlib.arrays.layouts import Layout, read_input
+from padlib.arrays.arguments import Amounts, Array, PerAxis, entries, yes_or_no
+from padlib.arrays.layouts import Layout, read_input, refuse_lone_picture
 from padlib.arrays.limits import require_room, sum_type
 from padlib.arrays.windows import Tap, Windows, few_images, under
 from padlib.errors import PaddingError
@@ -153,6 +153,7 @@ def _place(
 ) -> tuple[Layout, Array, Windows]:
     """The caller's layout, `x` in padlib's order, and its windows."""
     x, layout = read_input(x, channels_first)
+    refuse_lone_picture(x, "kernel", entries(kernel) or [])
     x, strides = layout.to_ours(x), kernel if strides is None else strides
     windows = Windows.place(x.shape[1:-1], kernel, strides, padding, dilations, ceil_mode)
     require_room("The output", (len(x), *windows.out, x.shape[-1]), x.dtype)
@@ -172,9 +173,10 @@ def _pool(combine: np.ufunc, windows: Windows, x: Array, fill: float, dtype: DTy
 
 def _fold(combine: np.ufunc, stage: Windows, x: Array, fill: float, dtype: DTypeLike) -> Array:
     """Combine each window's real cells. `fill` is a value that changes no result."""
+    kind = np.dtype(dtype).type  # with no byte order, which a ufunc would refuse
     if math.prod(stage.kernel) > MOST_PASSES:
         kernel_axes = tuple(range(-1 - len(stage.kernel), -1))
-        reduced: Array = combine.reduce(stage.take(x, fill, dtype), kernel_axes, dtype)
+        reduced: Array = combine.reduce(stage.take(x, fill, dtype), kernel_axes, kind)
         return reduced
     # NumPy is slow to reduce a short axis, so make one pass over all the windows for each tap.
     y = np.empty((len(x), *stage.out, x.shape[-1]), dtype)
@@ -182,7 +184,7 @@ def _fold(combine: np.ufunc, stage: Windows, x: Array, fill: float, dtype: DType
     passes = sorted(passes, key=lambda each: -y[:, *each[0]].size)
     if len(passes) > 1 and y[:, *passes[1][0]].size == y.size:  # two taps never meet padding
         (_, first), (_, second), *passes = passes
-        combine(x[:, *first], x[:, *second], out=y, dtype=dtype)
+        combine(x[:, *first], x[:, *second], out=y, dtype=kind)
     else:
         y.fill(fill)
     for windows, cells in passes:

@@ -180,6 +180,14 @@ def test_a_masked_array_with_nothing_masked_is_an_array():
     assert padlib.max_pool(np.ma.array([1, 2], mask=[False, False]), 2).tolist() == [2]
 
 
+def test_an_array_with_no_axes_is_a_number():
+    assert padlib.split_padding(np.where(True, 3, 0)) == (1, 2)
+    assert padlib.pad([1], [(np.array(1), np.array(0.0))]).tolist() == [0, 1]
+    for wrong in (np.array(1.5), np.array(True), np.array([3])):
+        with pytest.raises(padlib.PaddingError, match="whole number"):
+            padlib.split_padding(wrong)
+
+
 class NeedsGrad:
     """Refuses as PyTorch's tensors do. tests/real_frameworks tries the real ones."""
 
@@ -218,6 +226,7 @@ def test_float32_stays_nan_carries_and_bytes_do_not_wrap(operation):
     x = frozen(np.array([200, 250, 210, 220], np.float32))
     assert operation(x).dtype == np.float32
     assert operation(x.astype(np.uint8)).tolist() == operation(x).tolist()
+    assert operation(x.astype(">f4")).tolist() == operation(x).tolist()
     assert not np.shares_memory(operation(x), x)
     assert np.isnan(operation(np.array([1, 2, 3, np.nan]))).any()
 
@@ -274,7 +283,12 @@ def test_padding_never_wins_even_a_tie():
         (lambda: padlib.conv([[1, 2], [3]], [[1]]), "unequal length"),
         (lambda: padlib.conv(["a"], [1]), "must hold floats"),
         (lambda: padlib.conv([], [1]), "none of them empty"),
-        (lambda: padlib.pad([[1]], (1, 2)), "pair for each spatial axis"),
+        (lambda: padlib.pad([[1]], (1, 2)), r"PyTorch's padding, write \[\(1, 1\), \(2, 2\)\]"),
+        (lambda: padlib.pad([[1]], (1, 2, 3)), "pair for each spatial axis"),
+        (lambda: padlib.pad(LAST[0], [(1, 1), (1, 1)]), r"batch axis: x\[None\]"),
+        (lambda: padlib.max_pool(LAST[0], (2, 2)), r"batch axis: x\[None\]"),
+        (lambda: padlib.conv(LAST, np.ones((2, 2, 1, 6))), "or pass groups=3"),
+        (lambda: padlib.conv([1], [1], padding=b"SAME_UPPER"), r"padding\.decode\(\)"),
         (lambda: padlib.pad([1], (1, -1)), "padding after axis 0 is -1"),
         (lambda: padlib.pad([1], "same"), "same_padding"),
         (lambda: padlib.pad([1], 1, mode="mirror"), "Use one of zeros"),

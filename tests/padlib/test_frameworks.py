@@ -75,7 +75,7 @@ def test_every_recorded_row(name, count):
         (lambda: compare(4, 3, 2, output_padding=0), "use op='conv_transpose'"),
         (lambda: compare(4, 3, 2, op=UP, output_padding="1"), "0 or more"),
         (lambda: port(4, 3, 2, output_size=8), "use op='conv_transpose'"),
-        (lambda: port((8, 8), 3, 2, padding=(0, 1)), "pair for each spatial axis"),
+        (lambda: port((8, 8), 3, 2, padding=(0, 1)), r"needs \(before, after\) pairs"),
         (lambda: port(8, 3, 2, op="max_pool", padding=(0, 3)), "Keep each side under k"),
         (lambda: port(1, 3, 2, padding=(0, 1)), "does not fit. Pad more"),
         (lambda: port(4, 3, 2, op=UP, padding="causal"), "Use one of same, valid."),

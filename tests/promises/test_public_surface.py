@@ -271,6 +271,12 @@ def test_a_function_takes_what_it_took(module, name):
     assert broken_parameters(SIGNATURES[module][name], function) == []
 
 
+def test_every_array_operation_takes_channels_first():
+    for name in [name for name, text in SIGNATURES["padlib"].items() if text.startswith("x,")]:
+        parameters = inspect.signature(getattr(padlib, name)).parameters
+        assert parameters["channels_first"].default is False
+
+
 def test_the_methods_take_what_they_took():
     figure = drawing.windows(7, 3, 2)
     assert isinstance(figure, str) and figure.startswith("<svg")
@@ -294,6 +300,7 @@ def test_a_bad_argument_is_a_padding_error_and_a_value_error():
 
 def test_the_names_of_paddings_and_modes():
     sums = {"VALID": [3, 5], "SAME": [3, 5, 3], "SAME_LOWER": [1, 3, 5], "CAUSAL": [1, 3, 5]}
+    sums |= {"SAME_UPPER": [3, 5, 3], "FULL": [1, 3, 5, 3]}
     for padding, expected in sums.items():
         for spelling in (padding, padding.lower()):
             assert padlib.conv([1, 2, 3], [1, 1], padding=spelling).tolist() == expected

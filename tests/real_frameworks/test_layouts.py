@@ -1,5 +1,6 @@
 """PyTorch's own tensors, handed to padlib as they are."""
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
@@ -58,3 +59,16 @@ def test_the_pairs_that_the_message_gives_for_a_flat_list():
 def test_a_tensor_that_requires_grad_is_told_the_cure(wrap):
     with pytest.raises(padlib.PaddingError, match=r"x\.detach\(\)\.cpu\(\)\.numpy\(\)"):
         padlib.max_pool(wrap(drawn(2, 3, 4)), 2)
+
+
+def test_sizes_in_a_tensor():
+    assert padlib.pad([1], torch.tensor([[1, 2]])).tolist() == [0, 1, 0, 0]
+
+
+def test_the_cures_for_bfloat16():
+    ours, jaxs = torch.tensor([1.0, 2.0]).bfloat16(), jnp.array([1, 2], jnp.bfloat16)
+    for x, cure in [(ours, r"\.float\(\)"), (jaxs, r"np\.asarray\(x, np\.float32\)")]:
+        with pytest.raises(padlib.PaddingError, match=cure):
+            padlib.max_pool(x, 2)
+    for x in (ours.float(), np.asarray(jaxs, np.float32)):
+        assert padlib.max_pool(x, 2).tolist() == [2]

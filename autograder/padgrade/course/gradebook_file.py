@@ -67,7 +67,7 @@ def opened(path: Path, patience: float) -> Iterator[sqlite3.Connection]:
     """It never makes the file."""
     address = f"{path.absolute().as_uri()}?mode=rw"
     try:
-        db = sqlite3.connect(address, patience, uri=True, isolation_level=None)
+        db = sqlite3.connect(address, timeout=patience, uri=True, isolation_level=None)
         with contextlib.closing(db):
             db.text_factory = functools.partial(bytes.decode, errors="replace")
             yield db

@@ -8,6 +8,7 @@ function, so it meets the same door.
 import contextlib
 import functools
 import gc
+import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,12 +23,13 @@ from padlib.drawing import figure
 
 LIBRARIES = (f"{padlib.__name__}.", f"{exercises.__name__}.")
 
-# Code fits a function only if it has as many enclosed variables. A `Door` takes the text's place.
+# Code fits a function only if it has as many enclosed variables, and is a generator if that is.
+# A `Door` takes the place of the text "door".
 DOOR = """
 def enclosing({variables}):
     def door(*arguments, **keywords):
         {declaration}
-        return "door".open()(*arguments, **keywords)
+        return ({verb} "door".open()(*arguments, **keywords))
     return door
 """
 
@@ -43,7 +45,7 @@ class Guard:
     may_call: Sequence[str]
     caught: str = ""  # the first such function, even if the answer goes on after the error
 
-    def inspect(self, module: str, name: str) -> None:
+    def challenge(self, module: str, name: str) -> None:
         if is_off_limits(module, name, tuple(self.may_call)):
             self.caught = self.caught or name
             raise Forbidden
@@ -75,7 +77,7 @@ class Door:
         self.real = FunctionType(code, variables, None, function.__defaults__, function.__closure__)
         self.real.__kwdefaults__ = function.__kwdefaults__
         self.real.__qualname__ = function.__qualname__  # for the message of a TypeError
-        plain = _door_code(len(code.co_freevars))
+        plain = _door_code(len(code.co_freevars), bool(code.co_flags & inspect.CO_GENERATOR))
         constants = tuple(self if each == "door" else each for each in plain.co_consts)
         self.code = plain.replace(co_consts=constants)
 
@@ -83,15 +85,17 @@ class Door:
         caller = sys._getframe(1).f_back
         is_from_inside = caller and caller.f_globals.get("__name__") in _doors.modules
         if on_duty and not is_from_inside:
-            on_duty.inspect(self.module, self.name)
+            on_duty.challenge(self.module, self.name)
         return self.real
 
 
 @functools.cache
-def _door_code(enclosed: int) -> CodeType:
+def _door_code(enclosed: int, is_generator: bool) -> CodeType:
     variables = ", ".join(f"v{number}" for number in range(enclosed))
+    declaration = f"nonlocal {variables}" if enclosed else ""
+    verb = "yield from" if is_generator else ""
     made: dict[str, Any] = {}
-    exec(DOOR.format(variables=variables, declaration=variables and f"nonlocal {variables}"), made)
+    exec(DOOR.format(variables=variables, declaration=declaration, verb=verb), made)
     code: CodeType = made["enclosing"](*range(enclosed)).__code__
     return code
 

@@ -22,6 +22,7 @@ def outcome(answer, *case, may_call=()):
         return call(answer, case, may_call)
 
 
+@pytest.mark.filterwarnings("error")  # as Python 3.13 has, for code of another kind
 def test_every_function_of_the_library_has_a_door():
     names = [each.name for each in pkgutil.walk_packages(padlib.__path__, "padlib.")]
     modules = [importlib.import_module(name) for name in names if ".drawing" not in name]
