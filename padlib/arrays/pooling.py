@@ -66,7 +66,8 @@ def avg_pool(
     layout, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode, channels_first)
     dtype = x.dtype if x.dtype.kind == "f" else np.dtype(float)
     y = _pool(np.add, windows, x, 0, np.promote_types(dtype, np.float32))
-    y /= _divisors(windows, count_include_pad).astype(y.dtype)
+    divisors = _divisors(windows, count_include_pad).astype(y.dtype)
+    y /= divisors.repeat(y.shape[-1], axis=-1)  # NumPy is quickest on long runs
     return layout.to_theirs(y.astype(dtype, copy=False))
 
 
@@ -99,7 +100,9 @@ def _to_winners(stages: list[Windows], x: Array, dy: Array) -> Array:
     """The chain rule: `dy` goes back through the later stages, and then through the first."""
     stage, *later = stages
     cells, real = stage.take(x), stage.take(_ones(stage))
-    best = _fold(np.maximum, stage, x, _lowest(x), x.dtype)
+    best = _fold(
+        np.maximum, stage, x, _lowest(x), np.empty((len(x), *stage.out, x.shape[-1]), x.dtype)
+    )
     upstream = _to_winners(later, best, dy) if later else dy
     unclaimed = np.ones(best.shape, bool)
 
@@ -161,30 +164,30 @@ def _place(
 
 
 def _pool(combine: np.ufunc, windows: Windows, x: Array, fill: float, dtype: DTypeLike) -> Array:
+    """Combine each window's real cells. `fill` is a value that changes no result."""
     y = np.empty((len(x), *windows.out, x.shape[-1]), dtype)
-    stages = list(windows.in_stages(range(len(windows.sizes))))
+    *earlier, last = windows.in_stages(range(len(windows.sizes)))
     for images in few_images(x):
-        pooled = x[images]
-        for stage in stages:
-            pooled = _fold(combine, stage, pooled, fill, dtype)
-        y[images] = pooled
+        cells = x[images]
+        for stage in earlier:
+            partly = np.empty((len(cells), *stage.out, x.shape[-1]), dtype)
+            cells = _fold(combine, stage, cells, fill, partly)
+        _fold(combine, last, cells, fill, y[images])
     return y
 
 
-def _fold(combine: np.ufunc, stage: Windows, x: Array, fill: float, dtype: DTypeLike) -> Array:
-    """Combine each window's real cells. `fill` is a value that changes no result."""
-    kind = np.dtype(dtype).type  # with no byte order, which a ufunc would refuse
+def _fold(combine: np.ufunc, stage: Windows, x: Array, fill: float, y: Array) -> Array:
+    """One stage of `_pool`. It fills `y`, and returns it."""
+    kind = y.dtype.type  # with no byte order, which a ufunc would refuse
     if math.prod(stage.kernel) > MOST_PASSES:
         kernel_axes = tuple(range(-1 - len(stage.kernel), -1))
-        reduced: Array = combine.reduce(stage.take(x, fill, dtype), kernel_axes, kind)
-        return reduced
+        combine.reduce(stage.take(x, fill, y.dtype), kernel_axes, kind, out=y)
+        return y
     # NumPy is slow to reduce a short axis, so make one pass over all the windows for each tap.
-    y = np.empty((len(x), *stage.out, x.shape[-1]), dtype)
-    passes = [stage.on_real_cells(tap) for tap in stage.taps()]
-    passes = sorted(passes, key=lambda each: -y[:, *each[0]].size)
-    if len(passes) > 1 and y[:, *passes[1][0]].size == y.size:  # two taps never meet padding
-        (_, first), (_, second), *passes = passes
-        combine(x[:, *first], x[:, *second], out=y, dtype=kind)
+    passes = stage.taps_on_real_cells
+    if len(passes) > 1 and y[:, *passes[1].windows].shape == y.shape:  # two never meet padding
+        first, second, *passes = passes
+        combine(x[:, *first.cells], x[:, *second.cells], out=y, dtype=kind)
     else:
         y.fill(fill)
     for windows, cells in passes:
@@ -205,7 +208,7 @@ def _real_cells(windows: Windows) -> Array:
     """How many real cells each window has. One with none has nothing to pool."""
     counts = np.ones(1, np.int64)  # a window's count is the product of its counts along the axes
     for axis, line in enumerate(windows.each_axis()):
-        along = _fold(np.add, line, _ones(line), 0, np.int64).ravel()
+        along = _pool(np.add, line, _ones(line), 0, np.int64).ravel()
         counts = np.multiply.outer(counts, along)
         if not along.all():
             raise PaddingError(

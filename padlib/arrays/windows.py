@@ -1,9 +1,10 @@
 """Where the windows lie. Every operation takes them here, and every gradient returns here."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,9 +24,15 @@ from padlib.arrays.limits import require_room
 from padlib.errors import PaddingError
 
 Tap = tuple[int, ...]  # a place in the kernel
-Slices = tuple[slice, ...]  # one for each spatial axis
 
 BLOCK_BYTES = 2**21  # work is done in blocks that are small enough to stay in the CPU's cache
+
+
+class Meeting(NamedTuple):
+    """The windows that have one tap on a real cell, and those cells: a slice for each axis."""
+
+    windows: tuple[slice, ...]
+    cells: tuple[slice, ...]
 
 
 @dataclass(frozen=True)
@@ -98,12 +105,17 @@ class Windows:
             yield Windows(sizes, kernel, strides, dilations, padding, out)
             sizes = out
 
-    def on_real_cells(self, tap: Tap) -> tuple[Slices, Slices]:
-        """The windows that have this tap on a real cell, and those cells. Nothing is padded.
+    @functools.cached_property
+    def taps_on_real_cells(self) -> list[Meeting]:
+        """Where each tap meets the input, with nothing padded. Those that do so most come first.
 
-        >>> Windows.place([5], kernel=3, strides=2, padding=1).on_real_cells((0,))
-        ((slice(1, 3, None),), (slice(1, 5, 2),))
+        >>> Windows.place([5], kernel=3, strides=2, padding=1).taps_on_real_cells[1]
+        Meeting(windows=(slice(1, 3, None),), cells=(slice(1, 5, 2),))
         """
+        meetings = map(self._meeting, self.taps())
+        return sorted(meetings, key=lambda each: -math.prod(w.stop - w.start for w in each.windows))
+
+    def _meeting(self, tap: Tap) -> Meeting:
         windows, cells = [], []
         numbers = (self.sizes, self.strides, self.dilations, self.padding, self.out)
         for j, n, s, d, (before, _), out in zip(tap, *numbers, strict=True):
@@ -112,7 +124,7 @@ class Windows:
             stop = max(min(geometry.ceil_div(n - offset, s), out), first)
             windows.append(slice(first, stop))
             cells.append(slice(first * s + offset, stop * s + offset, s))
-        return tuple(windows), tuple(cells)
+        return Meeting(tuple(windows), tuple(cells))
 
     def take(self, x: Array, fill: float = 0, dtype: DTypeLike | None = None) -> Array:
         """Pad (batch, *spatial, channels), and view it as (batch, *out, *kernel, channels)."""
