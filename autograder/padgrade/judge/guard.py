@@ -22,6 +22,7 @@ from padlib import drawing, geometry
 from padlib.drawing import figure
 
 LIBRARIES = (f"{padlib.__name__}.", f"{exercises.__name__}.")
+GO_BETWEENS = sys.stdlib_module_names - {"__main__"}  # a decorator, say, calls for someone else
 
 # Code fits a function only if it has as many enclosed variables, and is a generator if that is.
 # A `Door` takes the place of the text "door".
@@ -83,8 +84,9 @@ class Door:
 
     def open(self) -> Callable[..., Any]:
         caller = sys._getframe(1).f_back
-        is_from_inside = caller and caller.f_globals.get("__name__") in _doors.modules
-        if on_duty and not is_from_inside:
+        while caller and module_of(caller) in GO_BETWEENS:
+            caller = caller.f_back
+        if on_duty and module_of(caller) not in _doors.modules:
             on_duty.challenge(self.module, self.name)
         return self.real
 

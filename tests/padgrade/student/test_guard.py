@@ -1,5 +1,6 @@
 """The doors on padlib's functions: every way in meets one, and none is left behind."""
 
+import functools
 import importlib
 import inspect
 import pkgutil
@@ -56,6 +57,18 @@ def test_an_allowed_function_behaves_as_it_does_without_a_door():
     assert outcome(lambda: padlib.conv(np.ones(3), [1, 1]), may_call=may_call).value == [2, 2]
     lacking = outcome(lambda: padlib.same_padding(7), may_call=may_call)
     assert "same_padding() missing 2 required positional arguments" in lacking.text
+
+
+@pytest.mark.parametrize("name", ["pad", "max_pool", "avg_pool", "conv", "conv_transpose"])
+def test_what_an_allowed_function_calls_is_not_held_against_the_answer(name):
+    x = np.ones((1, 4, 4, 1))
+    second = np.ones((2, 2, 1, 1)) if name.startswith("conv") else 2
+    assert outcome(lambda: getattr(padlib, name)(x, second), may_call=[name]).kind is Kind.VALUE
+
+
+def test_a_decorator_hides_no_call():
+    dispatched = functools.singledispatch(padlib.split_padding)
+    assert outcome(lambda: dispatched(3)).text == "split_padding"
 
 
 @pytest.mark.parametrize("stop", [ValueError, KeyboardInterrupt])
