@@ -83,12 +83,17 @@ class Door:
         self.code = plain.replace(co_consts=constants)
 
     def open(self) -> Callable[..., Any]:
-        caller = sys._getframe(1).f_back
-        while caller and module_of(caller) in GO_BETWEENS:
-            caller = caller.f_back
-        if on_duty and module_of(caller) not in _doors.modules:
+        if on_duty and _caller_of(sys._getframe(1)) not in _doors.modules:
             on_duty.challenge(self.module, self.name)
         return self.real
+
+
+def _caller_of(door: FrameType) -> str:
+    """The module on whose behalf it was called."""
+    caller = door.f_back
+    while (module := module_of(caller)) in GO_BETWEENS and caller:
+        caller = caller.f_back
+    return module
 
 
 @functools.cache
