@@ -28,8 +28,8 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 notebooks: .venv/.installed-dev
-	$(BIN)/python -m padgrade.building.messages
-	$(BIN)/python -m padgrade.building.lessons
+	$(BIN)/python -m padcourse.building.messages
+	$(BIN)/python -m padcourse.building.lessons
 
 recordings: $(REAL)/.installed
 	$(REAL)/bin/python -m recorder

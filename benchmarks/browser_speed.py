@@ -18,10 +18,10 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from padgrade.building import lessons
+from padcourse.building import lessons
 
 PADGRADE = Path(sysconfig.get_path("scripts"), "padgrade")
-MOST_ON_DISK, MOST_COMPRESSED, MOST_TIMES = 60e6, 25e6, 5
+MAX_ON_DISK, MAX_COMPRESSED, MAX_TIMES = 60e6, 25e6, 5
 ROUNDS = 3
 
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
@@ -127,8 +127,8 @@ def main() -> None:
     }
     for what, (here, there) in times.items():
         print(f"{what}: {here:.2f} s against {there:.2f} s, {here / there:.1f} times as long")
-    is_quick = all(here <= MOST_TIMES * there for here, there in times.values())
-    sys.exit(not (is_quick and on_disk < MOST_ON_DISK and compressed <= MOST_COMPRESSED))
+    is_quick = all(here <= MAX_TIMES * there for here, there in times.values())
+    sys.exit(not (is_quick and on_disk < MAX_ON_DISK and compressed <= MAX_COMPRESSED))
 
 
 if __name__ == "__main__":

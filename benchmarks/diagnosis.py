@@ -27,22 +27,22 @@ from changes import changes
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from padcourse.building import lessons
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import PUBLIC_SEED, Registry, lesson_key
-from padgrade.building import lessons
 from padgrade.course.assignments import with_exercises
-from padgrade.exercises.built_in import BUILT_IN
+from padgrade.diagnosis import explaining
+from padgrade.execution import declared
+from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import Cell
-from padgrade.judge.diagnosis import explaining
 from padgrade.judge.verdict import Found, State, Verdict
-from padgrade.runner import declared
-from padgrade.runner.task import Task, grade_files
 from padgrade.student import checking
 
 DATA = Path(__file__).parent.parent / "tests/data/answers"
 SETS = ["first_slips", "slips", "held_back", "formulas", "changes"]
 LEAST_EXPLAINED, LEAST_LOCATED = 0.9, 0.75
-MOST_SECONDS, MOST_ADDED = 2.0, 1.0  # for a check; by a diagnosis, in grading
-MOST_MEMORY = 4 * 2**30  # bytes: a changed answer may fill a list for ever
+MAX_SECONDS, MAX_ADDED = 2.0, 1.0  # for a check; by a diagnosis, in grading
+MAX_MEMORY = 4 * 2**30  # bytes: a changed answer may fill a list for ever
 EXERCISES = Registry(BUILT_IN)
 
 
@@ -120,7 +120,7 @@ def report(name: str, results: list[Tried]) -> bool:
     print(f"  seconds: median {statistics.median(seconds):.2f}, most {max(seconds):.2f}; ", end="")
     print(f"{len(results) - len(seconds)} more ran to the time limit")
     is_explained = kinds.total() >= LEAST_EXPLAINED * len(results)
-    return is_explained and located >= LEAST_LOCATED * len(one_line) and max(seconds) < MOST_SECONDS
+    return is_explained and located >= LEAST_LOCATED * len(one_line) and max(seconds) < MAX_SECONDS
 
 
 def cost_in_grading(results: list[Tried]) -> bool:
@@ -147,7 +147,7 @@ def cost_in_grading(results: list[Tried]) -> bool:
         added.append(timeit.timeit(grade, number=1) - without)
     print(f"grading the {len(added)} slowest: a diagnosis adds a median of ", end="")
     print(f"{statistics.median(added):.2f} s, and at most {max(added):.2f} s")
-    return max(added) < MOST_ADDED
+    return max(added) < MAX_ADDED
 
 
 def show(each: Tried) -> None:
@@ -164,7 +164,7 @@ def main() -> None:
     parser.add_argument("--show", type=int, default=0)
     options, everything, are_met = parser.parse_args(), [], []
     warnings.simplefilter("ignore")
-    resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, resource.RLIM_INFINITY))
+    resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, resource.RLIM_INFINITY))
     logging.basicConfig()
     logging.getLogger(explaining.__name__).setLevel(logging.DEBUG)  # to hear if one breaks off
     for name in options.sets:

@@ -23,8 +23,8 @@ from jupyter_client.manager import start_new_kernel
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade import check
-from padgrade.exercises.built_in import BUILT_IN
 from padlib import widgets
 
 LEAST_SPEED_UP = 50
@@ -92,7 +92,7 @@ def speed_up(name: str) -> float:
 
 def solutions() -> dict[str, list[str]]:
     """For each exercise, its lesson's set-up and solutions, as far as its own."""
-    from padgrade.building import lessons  # late, or each new interpreter would load nbgrader
+    from padcourse.building import lessons
 
     found = {}
     for source in lessons.sources():

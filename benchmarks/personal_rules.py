@@ -12,11 +12,12 @@ from pathlib import Path
 import nbformat
 from grading import hand_in, ours, run
 
-from padgrade.building import new_course, solutions
-from padgrade.building.lessons import CAPSTONE
-from padgrade.exercises.personal.rules import CHOICES, SAMPLE, Rule, rule_for
+from padcourse.building import solutions
+from padcourse.building.lessons import CAPSTONE
+from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule, rule_for
 from padgrade.formats.cells import Cell
 from padgrade.formats.identity import ID_CELL
+from padgrade.publish import new_course
 
 CODE, AUTOMATIC = "benchmark", 15
 PEER = "06_convolution"

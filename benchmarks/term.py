@@ -9,7 +9,7 @@ from pathlib import Path
 import nbformat
 from grading import run
 
-from padgrade.building.lessons import CAPSTONE, sources
+from padcourse.building.lessons import CAPSTONE, sources
 from padgrade.formats.cells import Cell, Role
 
 

@@ -39,7 +39,7 @@ def current() -> str:
 
 
 @contextlib.contextmanager
-def speaking(language: str) -> Iterator[None]:
+def use_locale(language: str) -> Iterator[None]:
     """Another language for a while, in this thread alone."""
     earlier = _for_now.set(language)
     try:

@@ -2,8 +2,8 @@
 
 import nbformat
 
-from padgrade.building import solutions
-from padgrade.exercises.personal.rules import PUBLIC_CODE, rule_for
+from padcourse.building import solutions
+from padcourse.exercises.personal.rules import PUBLIC_CODE, rule_for
 from padgrade.formats import identity
 from padgrade.formats.cells import Cell
 from support import blank, cell

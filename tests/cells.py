@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 import padlib
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import PUBLIC_SEED, lesson_key
-from padgrade.exercises.built_in import BUILT_IN
 from padgrade.student.checking import checked
 from padlib.frameworks import like_torch
 

@@ -6,8 +6,8 @@ import re
 import nbformat
 from nbformat import v4
 
+from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import KERNEL, mark_as_released
-from padgrade.runner.task import Task, grade_files
 from support import LESSONS, cell, hand_in, master_of, padgrade, saved
 
 STUB = "# YOUR CODE HERE\nraise NotImplementedError()"

@@ -17,14 +17,14 @@ import pytest
 from click.testing import CliRunner
 from nbgrader.api import Gradebook
 
+from padcourse.building import lessons
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
-from padgrade.building import lessons
 from padgrade.cli import main
 from padgrade.course.assignments import with_exercises
-from padgrade.exercises.built_in import BUILT_IN
+from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import Cell
 from padgrade.formats.files import lessons_folder
-from padgrade.runner.task import Task, grade_files
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {source.stem: source for source in lessons.sources()}

@@ -11,7 +11,7 @@ from in_a_lesson import (
     try_the_blank_lesson,
     write_as_the_lesson_says,
 )
-from padgrade.building import lessons
+from padcourse.building import lessons
 from support import (
     LESSON,
     blank,

@@ -23,7 +23,7 @@ from in_a_lesson import (
     write_as_the_lesson_says,
 )
 from own import CIRCULAR, OWN, RIGHT, ZEROS, declare, set_assignment
-from padgrade.building import lessons
+from padcourse.building import lessons
 from padgrade.formats.files import lessons_folder
 from support import (
     LESSON,

@@ -16,7 +16,7 @@ from padlib.arrays.limits import require_room, sum_type
 from padlib.arrays.windows import Tap, Windows, few_images, under
 from padlib.errors import PaddingError
 
-MOST_PASSES = 16  # taps along an axis; a longer window is reduced in one call
+MAX_PASSES = 16  # taps along an axis; a longer window is reduced in one call
 
 
 def max_pool(
@@ -179,7 +179,7 @@ def _pool(combine: np.ufunc, windows: Windows, x: Array, fill: float, dtype: DTy
 def _fold(combine: np.ufunc, stage: Windows, x: Array, fill: float, y: Array) -> Array:
     """One stage of `_pool`. It fills `y`, and returns it."""
     kind = y.dtype.type  # with no byte order, which a ufunc would refuse
-    if math.prod(stage.kernel) > MOST_PASSES:
+    if math.prod(stage.kernel) > MAX_PASSES:
         kernel_axes = tuple(range(-1 - len(stage.kernel), -1))
         combine.reduce(stage.take(x, fill, y.dtype), kernel_axes, kind, out=y)
         return y

@@ -13,7 +13,7 @@ from padlib.errors import PaddingError
 from padlib.language import _
 
 CELL = 30
-MOST_CELLS = 64  # along one axis
+MAX_CELLS = 64  # along one axis
 BLUE, ORANGE, PURPLE = "#3d94d6", "#dd8a00", "#a678e0"
 
 STYLES = {
@@ -117,9 +117,9 @@ def text_width(words: str, size: int = 13, bold: bool = False) -> float:
 
 def require_drawable(**lengths: int) -> None:
     for name, length in lengths.items():
-        if length > MOST_CELLS:
+        if length > MAX_CELLS:
             raise PaddingError(
-                f"{name} is {length}, too many cells to draw. Use {MOST_CELLS} or fewer."
+                f"{name} is {length}, too many cells to draw. Use {MAX_CELLS} or fewer."
             )
 
 

@@ -14,7 +14,7 @@ from padlib.language import ngettext
 ZOOM = 1.15  # screen pixels to one unit of a drawing
 MARGIN = 6
 INK = "#1a1a1a"  # for a file, which has no page to take a colour from
-MOST_STEPS = 256
+MAX_STEPS = 256
 
 
 class Scene(NamedTuple):
@@ -105,10 +105,10 @@ class Figure(str):
                 "This figure has no window to step. Animate a sliding_window, windows, "
                 "convolution, pooling, transposed or weight_gradient in which a window fits."
             )
-        if len(self._steps) > MOST_STEPS:
+        if len(self._steps) > MAX_STEPS:
             raise PaddingError(
                 f"This figure has {len(self._steps)} steps, too many to animate. "
-                f"Use a smaller input or a longer stride, for {MOST_STEPS} or fewer."
+                f"Use a smaller input or a longer stride, for {MAX_STEPS} or fewer."
             )
         return Figure.of(_film([step()._scene for step in self._steps], seconds), self._steps)
 

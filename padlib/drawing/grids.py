@@ -25,7 +25,7 @@ from padlib.language import N_, _
 
 GAP = 28
 TITLE = 22  # the height of a grid's title
-MOST_PRODUCTS = 9  # on one line of a sum, unless a single row of the kernel has more
+MAX_PRODUCTS = 9  # on one line of a sum, unless a single row of the kernel has more
 Frame = tuple[int, int, int, int]  # row, column, height, width
 
 
@@ -123,7 +123,7 @@ def convolution(
     ]
     canvas.caption(f"{name} = {number(y[i, j])}", bold=True)
     by_row = [f"({products})" for products in sums] if rows > 1 and columns > 1 else sums
-    per_line = max(MOST_PRODUCTS // columns, 1)
+    per_line = max(MAX_PRODUCTS // columns, 1)
     for first in range(0, rows, per_line):
         canvas.caption(f"{'+' if first else '='} {' + '.join(by_row[first : first + per_line])}")
     canvas.legend(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from padlib.drawing.canvas import MOST_CELLS, Canvas
+from padlib.drawing.canvas import MAX_CELLS, Canvas
 from padlib.drawing.figure import Figure
 from padlib.drawing.strips import KEY, Strip
 from padlib.drawing.tables import Table
@@ -62,9 +62,9 @@ class Comparison:
                 _("Each output is drawn as the input of the convolution that it reverses.")
             )
             longest = max((result.out for result in callers), default=n)
-        if max(longest, span(k, d)) > MOST_CELLS:
+        if max(longest, span(k, d)) > MAX_CELLS:
             limit = _("Only inputs and kernels of up to {most} cells are drawn.")
-            canvas.caption(limit.format(most=MOST_CELLS))
+            canvas.caption(limit.format(most=MAX_CELLS))
             callers = {}
         for (out, before, after), calls in callers.items():
             mark = "✗ " if calls[0] in self.disagreeing else ""

@@ -11,7 +11,7 @@ from padlib.language import _
 from padlib.practice import EXPLANATIONS, KINDS, Drill, Mark, Question
 from padlib.widgets.showing import Panel
 
-MOST_MISTAKES = 2  # to offer for one answer
+MAX_MISTAKES = 2  # to offer for one answer
 TEXT_LAG = 0.5  # seconds to wait, after Enter, for the text that may be following it
 
 
@@ -90,7 +90,7 @@ def _feedback(number: int, question: Question, mark: Mark) -> str:
     lines = [escape(asked), f"<b>{escape(verdict)}</b>"]
     if len(mark.mistakes) > 1:
         lines.append(escape(_("Either of these mistakes would give your answer:")))
-    for id in mark.mistakes[:MOST_MISTAKES]:
+    for id in mark.mistakes[:MAX_MISTAKES]:
         lines.append(f"{escape(_(EXPLANATIONS[id]))} <code>({id})</code>")
     if not mark.right and not mark.mistakes:
         lines.append(escape(_("No common mistake gives that. Compare your working with this.")))

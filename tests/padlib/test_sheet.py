@@ -8,5 +8,5 @@ def test_the_sheet_fetches_and_runs_nothing():
 
 
 def test_the_sheet_names_its_language():
-    with language.speaking("zh_TW"):
+    with language.use_locale("zh_TW"):
         assert '<html lang="zh-TW">' in sheet.page()

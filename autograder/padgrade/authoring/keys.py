@@ -20,8 +20,8 @@ from padgrade.errors import CourseError
 FORMAT = 1
 PUBLIC_SEED = "practice"  # where there is no course, and so no secret one
 DRAWS = 12  # hidden cases for each group
-MOST_TRIES = 10_000  # at finding them
-MOST_KEPT = 64  # keys in memory
+MAX_TRIES = 10_000  # at finding them
+MAX_KEPT = 64  # keys in memory
 
 
 class Raised(NamedTuple):
@@ -38,7 +38,7 @@ class Part(NamedTuple):
     cases: Sequence[int]
 
 
-class Foreseen(NamedTuple):
+class KnownMistake(NamedTuple):
     """A mistake, with what it gives on the case at each place."""
 
     mistake: Mistake
@@ -54,7 +54,7 @@ class Key:
     examples: int  # how many
     expected: Sequence[Any]
     parts: Sequence[Part]
-    foreseen: Sequence[Foreseen]
+    foreseen: Sequence[KnownMistake]
     tolerance: Tolerance
     may_call: Sequence[str]
     points: float
@@ -81,12 +81,12 @@ def hidden_cases(name: str, draw: Draw, groups: Sequence[Group], seed: str) -> l
     """Cases for each group that only the holder of `seed` can foresee."""
     rng, drawn = random.Random(f"{seed} {name}"), list[Case]()
     for group in groups:
-        candidates = (draw(rng) for _try in range(MOST_TRIES))
+        candidates = (draw(rng) for _try in range(MAX_TRIES))
         drawn += itertools.islice((case for case in candidates if group.where(*case)), DRAWS)
     return drawn
 
 
-@functools.lru_cache(MOST_KEPT)
+@functools.lru_cache(MAX_KEPT)
 def lesson_key(exercise: Exercise, seed: str) -> Key:
     """The lessons have too many mistakes to work out ahead, so each is tried as it is needed."""
     examples, draw = exercise.listed_examples(), exercise.draw
@@ -105,7 +105,7 @@ def lesson_key(exercise: Exercise, seed: str) -> Key:
         len(examples),
         [plain(exercise.reference(*case)) for case in cases],
         [Part(group.name, group.points, places(cases, group.where)) for group in exercise.groups],
-        [Foreseen(m, functools.cache(functools.partial(gives, m))) for m in exercise.mistakes],
+        [KnownMistake(m, functools.cache(functools.partial(gives, m))) for m in exercise.mistakes],
         exercise.tolerance,
         exercise.may_call,
         exercise.points,
@@ -113,7 +113,7 @@ def lesson_key(exercise: Exercise, seed: str) -> Key:
     )
 
 
-@functools.lru_cache(MOST_KEPT)
+@functools.lru_cache(MAX_KEPT)
 def read_key(text: str) -> Key:
     """From the JSON that `working_out` writes. Released notebooks hold it, so it is a promise."""
     data = json.loads(text)
@@ -140,11 +140,13 @@ def read_key(text: str) -> Key:
 
 def _read_mistake(
     id: str, explanation: str, results: list[Packed], errors: list[str], pictures: list[Any]
-) -> Foreseen:
+) -> KnownMistake:
     given = [
         Raised(error) if error else unpack(r) for r, error in zip(results, errors, strict=True)
     ]
-    return Foreseen(Mistake(id, explanation, given.__getitem__), given.__getitem__, dict(pictures))
+    return KnownMistake(
+        Mistake(id, explanation, given.__getitem__), given.__getitem__, dict(pictures)
+    )
 
 
 def for_students(text: str, points: float | None = None) -> str:

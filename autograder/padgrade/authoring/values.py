@@ -12,8 +12,8 @@ import numpy as np
 
 from padlib.language import _
 
-MOST_VALUES = 20_000  # in one result: numbers, containers and characters of text
-MOST_DEPTH = 20
+MAX_VALUES = 20_000  # in one result: numbers, containers and characters of text
+MAX_DEPTH = 20
 LARGEST = 10**300
 
 Packed = Any  # JSON, in which all but a list is tagged, as in {"tuple": [0, 1]}
@@ -39,7 +39,7 @@ EXACT = Tolerance()
 CLOSE = Tolerance(absolute=1e-6, relative=1e-6)
 
 
-def pack(value: object, keep_arrays: bool = False, most: int = MOST_VALUES) -> Packed:
+def pack(value: object, keep_arrays: bool = False, most: int = MAX_VALUES) -> Packed:
     """Reduce a value to built-in types, so that it has no say in how it compares.
 
     >>> pack((np.int64(1), np.ones(2), {"a"}))
@@ -89,8 +89,8 @@ class _Packer:
         raise NotPlain(_("a value of type {type}").format(type=type(value).__name__))
 
     def each(self, items: Iterable[Any], depth: int) -> list[Packed]:
-        if depth > MOST_DEPTH:
-            raise NotPlain(_("values nested over {most} deep").format(most=MOST_DEPTH))
+        if depth > MAX_DEPTH:
+            raise NotPlain(_("values nested over {most} deep").format(most=MAX_DEPTH))
         # Packing counts against the answer's time, so a long list is not walked value by value.
         taken = list(itertools.islice(items, self.room + 1))
         if len(taken) > self.room or _are_small_numbers(taken):
@@ -126,7 +126,7 @@ def unpack(packed: Packed, has_arrays: bool = True) -> Any:
     """
 
     def value(item: Packed, depth: int) -> Any:
-        if depth > 3 * MOST_DEPTH or (type(item) is int and abs(item) > LARGEST):
+        if depth > 3 * MAX_DEPTH or (type(item) is int and abs(item) > LARGEST):
             raise ValueError("it is too deep or too large")
         if type(item) is list:
             is_flat = set(map(type, item)) <= {float}

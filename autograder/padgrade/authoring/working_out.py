@@ -18,9 +18,9 @@ from padgrade.authoring.declarations import Broken, Declarations
 from padgrade.authoring.model import Case, Exercise, Group, Mistake, on_call
 from padgrade.authoring.values import NotPlain, Packed, agree, pack, shape_of, unpack
 
-MOST_IN_A_CASE = 200_000  # values
-MOST_SHOWN = 300_000  # characters of examples that go into a notebook
-MOST_HELPER_CALLS = 5_000
+MAX_IN_A_CASE = 200_000  # values
+MAX_SHOWN = 300_000  # characters of examples that go into a notebook
+MAX_HELPER_CALLS = 5_000
 PLAIN = "numbers, booleans, text, None, arrays, and lists, tuples, sets and dicts of them"
 
 
@@ -51,7 +51,7 @@ class Working:
             "format": keys.FORMAT,
             "name": self.name,
             "parameters": exercise.parameters,
-            "cases": [pack(list(case), True, MOST_IN_A_CASE) for case in self.cases],
+            "cases": [pack(list(case), True, MAX_IN_A_CASE) for case in self.cases],
             "examples": len(examples),
             "expected": self.expected,
             "parts": self._parts(),
@@ -66,9 +66,9 @@ class Working:
         right = unpack(self.expected[0])
         self.picture(self.cases[0], right, right)  # to see that it can be drawn
         text = json.dumps(data)
-        if len(keys.for_students(text)) > MOST_SHOWN:
+        if len(keys.for_students(text)) > MAX_SHOWN:
             self.refuse(
-                f"the examples of {self.name} would add over {MOST_SHOWN // 1000} kB to a "
+                f"the examples of {self.name} would add over {MAX_SHOWN // 1000} kB to a "
                 "notebook. Keep a few small ones, and make the large cases with draw."
             )
         return text
@@ -101,7 +101,7 @@ class Working:
             )
         try:
             inspect.signature(self.exercise.reference).bind(*case)
-            return tuple(unpack(pack(list(case), True, MOST_IN_A_CASE)))
+            return tuple(unpack(pack(list(case), True, MAX_IN_A_CASE)))
         except NotPlain as found:
             self.refuse(f"{which} of {self.name} holds {found}. Use a few {PLAIN}.")
         except (TypeError, ValueError) as error:
@@ -138,7 +138,7 @@ class Working:
         return f"{self.name}({', '.join(map(reprlib.repr, case))})"
 
     def _note_call(self, other: Exercise, case: Case) -> None:
-        if other is not self.exercise and len(self.calls) < MOST_HELPER_CALLS:
+        if other is not self.exercise and len(self.calls) < MAX_HELPER_CALLS:
             self.calls.append((other, copy.deepcopy(case)))
 
     def _helpers(self) -> dict[str, dict[str, Packed]]:

@@ -16,9 +16,9 @@ from click.core import ParameterSource
 
 from padgrade.cli.terminal import printable
 from padgrade.errors import CourseError
+from padgrade.execution import tuning
 from padgrade.formats.files import lesson_files
 from padgrade.judge.outcome import TIME_LIMIT
-from padgrade.runner import tuning
 from padlib.language import LANGUAGES
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -26,7 +26,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else min(os.cpu_count() or 1, 60)
 PLATFORMS = ["canvas", "moodle", "blackboard"]
-MOST_PAPERS = 2_000
+MAX_PAPERS = 2_000
 
 course_option = click.option(
     "--course", "root", type=FOLDER, default=".", help="The course folder; by default, this one."
@@ -171,7 +171,7 @@ def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | 
 
 @main.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
-@click.option("--count", type=click.IntRange(1, MOST_PAPERS), required=True, help="How many.")
+@click.option("--count", type=click.IntRange(1, MAX_PAPERS), required=True, help="How many.")
 @any_course_option
 @courses_language_option
 def papers(folder: Path, count: int, root: Path | None, language: str | None) -> None:
@@ -220,7 +220,7 @@ def grade(assignment: str, root: Path, jobs: int, scheduler: str | None, **optio
         raise click.BadParameter("give a number of seconds.", param_hint="--timeout")
     if click.get_current_context().get_parameter_source("timeout") is ParameterSource.DEFAULT:
         options["timeout"] = None
-    from padgrade.grading import workers
+    from padgrade.execution import workers
 
     with workers.cluster(scheduler) if scheduler else workers.local(jobs, root) as pool:
         from padgrade.cli import grading  # which loads while they start

@@ -13,20 +13,20 @@ from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
 from padgrade.course import imports
 from padgrade.course.assignments import Assignment, read_cells, with_exercises
 from padgrade.course.folder import CONFIG, SEED, SETTINGS, Course
 from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError
-from padgrade.exercises.built_in import BUILT_IN
+from padgrade.execution.launching import launch
+from padgrade.execution.process import START_SECONDS, CannotRun, StudentProcess
+from padgrade.execution.sandbox import confinement
+from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import as_file
 from padgrade.formats.files import lessons_folder
 from padgrade.judge.outcome import TIME_LIMIT
-from padgrade.runner.launching import launch
-from padgrade.runner.process import START_SECONDS, CannotRun, StudentProcess
-from padgrade.runner.task import Task, grade_files
-from padgrade.sandbox import confinement
 from padlib.drawing.canvas import count
 
 LEAST_DISK = 500 * 2**20

@@ -11,18 +11,18 @@ from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.handed_in import Platform
 from padgrade.errors import CourseError
+from padgrade.execution.task import Status
 from padgrade.formats.archives import Files, pack
-from padgrade.formats.files import write_whole
-from padgrade.grading.marks import StudentMarks, class_marks
-from padgrade.grading.term import Term, term_marks
-from padgrade.platforms import returning
-from padgrade.platforms.returning import Parcel
-from padgrade.platforms.sheets import GradeSheet
+from padgrade.formats.files import atomic_write
+from padgrade.lms import returning
+from padgrade.lms.returning import Parcel
+from padgrade.lms.sheets import GradeSheet
+from padgrade.marks.marks import StudentMarks, class_marks
+from padgrade.marks.term import Term, term_marks
 from padgrade.reports import export, overview
 from padgrade.reports.feedback_notebook import FeedbackNotebooks
 from padgrade.reports.pages import feedback_page, make_fit_to_show, write_pages
 from padgrade.reports.term_page import HOW_TO_MATCH, write_term_page
-from padgrade.runner.task import Status
 from padlib.drawing.canvas import count
 
 
@@ -97,7 +97,7 @@ def _encoded(text: str, form: str) -> bytes:
 
 def _give(data: bytes, output: Path | None) -> None:
     if output:
-        write_whole(output, data)
+        atomic_write(output, data)
     else:
         click.echo(data, nl=False)
 
@@ -130,7 +130,7 @@ def feedback(root: Path, name: str, form: str, sheet: Path | None, output: Path)
     make_fit_to_show(assignment, students)
     is_canvas = platform is Platform.CANVAS
     files = _notebooks(assignment, post.parcels) if is_canvas else _pages(post.parcels)
-    write_whole(output, pack(files))
+    atomic_write(output, pack(files))
 
     say(f"Wrote {output}, with feedback on {count(len(students), 'piece')} of work.")
     to_know = {

@@ -10,15 +10,15 @@ from padgrade.course.folder import Course
 from padgrade.course.handed_in import Platform
 from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError, suggestion
-from padgrade.grading import flags
-from padgrade.grading.gradebook import Ledger, student_id
-from padgrade.grading.marks import StudentMarks, class_marks, show_score
-from padgrade.grading.scheduling import Grader
-from padgrade.grading.workers import Workers
-from padgrade.platforms.importing import bring_in
+from padgrade.execution.task import Status
+from padgrade.execution.workers import Workers
+from padgrade.lms.importing import bring_in
+from padgrade.marks import flags
+from padgrade.marks.gradebook import Ledger, student_id
+from padgrade.marks.marks import StudentMarks, class_marks, show_score
+from padgrade.marks.scheduling import Grader
 from padgrade.reports import overview
 from padgrade.reports.pages import write_pages
-from padgrade.runner.task import Status
 
 
 def grade(

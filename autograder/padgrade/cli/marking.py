@@ -7,14 +7,14 @@ from padgrade.cli.terminal import say
 from padgrade.cli.turns import alone
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.grading.marks import StudentMarks, class_marks
+from padgrade.execution.task import Ending
+from padgrade.marks.marks import StudentMarks, class_marks
 from padgrade.reports import overview
 from padgrade.reports.marking import rubrics
 from padgrade.reports.marking.pages import write_marking_pages
 from padgrade.reports.marking.questions import questions
-from padgrade.reports.marking.returns import Fate, take_in
+from padgrade.reports.marking.returns import ImportStatus, take_in
 from padgrade.reports.pages import write_pages
-from padgrade.runner.task import Ending
 from padlib.drawing.canvas import count
 
 
@@ -67,11 +67,14 @@ def take_back(root: Path, name: str, files: list[Path], replace: bool) -> None:
         everyone = class_marks(assignment)
         write_pages(assignment, everyone)
 
-    entered = sum(len(fates.get(fate, [])) for fate in (Fate.ENTERED, Fate.OUTDATED, Fate.REPLACED))
-    there = len(fates.get(Fate.THERE, []))
+    entered = sum(
+        len(fates.get(fate, []))
+        for fate in (ImportStatus.ENTERED, ImportStatus.OUTDATED, ImportStatus.REPLACED)
+    )
+    there = len(fates.get(ImportStatus.THERE, []))
     refused = sum(map(len, fates.values())) - entered - there
     say(f"Entered {count(entered, 'mark')}. There already: {there}. Not entered: {refused}.", True)
-    for fate in (fate for fate in fates if fate not in (Fate.ENTERED, Fate.THERE)):
+    for fate in (fate for fate in fates if fate not in (ImportStatus.ENTERED, ImportStatus.THERE)):
         summary.section(fate, fates[fate])
     summary.section("Loose ends", overview.loose_ends(assignment, everyone))
     say("")

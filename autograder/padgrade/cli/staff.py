@@ -6,12 +6,9 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from padgrade.building import new_course
-from padgrade.building.demo import ASSIGNMENT, make_demo
-from padgrade.building.handout import write_handout
-from padgrade.building.key import write_key
-from padgrade.building.lessons import CAPSTONE
-from padgrade.building.papers.writing import KEY, PAPERS, write_papers
+from padcourse.building.demo import ASSIGNMENT, make_demo
+from padcourse.building.lessons import CAPSTONE
+from padcourse.building.papers.writing import KEY, PAPERS, write_papers
 from padgrade.cli import doctor
 from padgrade.cli.grading import grade
 from padgrade.cli.terminal import say
@@ -20,8 +17,12 @@ from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import SETTINGS, Course
 from padgrade.errors import CourseError
-from padgrade.grading import results, workers
-from padgrade.platforms.gradescope.building import build, needs
+from padgrade.execution import workers
+from padgrade.marks import results
+from padgrade.publish import new_course
+from padgrade.publish.gradescope.building import build, needs
+from padgrade.publish.handout import write_handout
+from padgrade.publish.key import write_key
 
 
 def init(folder: Path, language: str) -> None:
@@ -68,7 +69,7 @@ def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | 
                 f"Building a site needs padlib's `site` extra, and {module} is missing. In "
                 "padlib's folder, run: pip install '.[site]'"
             )
-    from padgrade.building.site.writing import write_site
+    from padgrade.publish.site.writing import write_site
 
     with _handing_out(root) as course:
         said = write_site(folder, course, language, pyodide, say)

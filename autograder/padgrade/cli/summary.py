@@ -12,15 +12,15 @@ from rich.progress import MofNCompleteColumn, Progress
 from padgrade.cli.terminal import printable, say
 from padgrade.course.assignments import Assignment
 from padgrade.course.handed_in import Platform
-from padgrade.grading.marks import StudentMarks, show_score
-from padgrade.platforms.layouts import LAYOUTS
+from padgrade.execution.task import Status
+from padgrade.lms.layouts import LAYOUTS
+from padgrade.marks.marks import StudentMarks, show_score
 from padgrade.reports import causes, overview
 from padgrade.reports.copies import Circle
-from padgrade.runner.task import Status
 from padlib.drawing.canvas import count
 
-MOST_ROWS, MOST_COLUMNS = 40, 8  # a larger class is easier to read in the report
-MOST_ALIKE = 5
+MAX_ROWS, MAX_COLUMNS = 40, 8  # a larger class is easier to read in the report
+MAX_ALIKE = 5
 
 
 @contextlib.contextmanager
@@ -40,7 +40,7 @@ def show(assignment: str, everyone: list[StudentMarks], ran: int, moves: list[st
         f"{assignment}: {count(len(everyone), 'student')}: {tally}. Run just now: {ran}.",
         bold=True,
     )
-    small = len(everyone) <= MOST_ROWS
+    small = len(everyone) <= MAX_ROWS
     if small:
         _table(everyone)
     section("Marks that moved", moves)
@@ -86,8 +86,8 @@ def alike(circles: list[Circle]) -> None:
         f"{overview.listed([s.id for s in each.students], 8)}: {overview.listed(each.questions, 4)}"
         for each in circles
     ]
-    more = [f"and {len(lines) - MOST_ALIKE} more"] if len(lines) > MOST_ALIKE else []
-    section("Answers that are alike, side by side in the report", lines[:MOST_ALIKE] + more)
+    more = [f"and {len(lines) - MAX_ALIKE} more"] if len(lines) > MAX_ALIKE else []
+    section("Answers that are alike, side by side in the report", lines[:MAX_ALIKE] + more)
 
 
 def _line(student: StudentMarks, notes: list[str]) -> str:
@@ -96,7 +96,7 @@ def _line(student: StudentMarks, notes: list[str]) -> str:
 
 def _held_up(everyone: list[StudentMarks]) -> Iterator[str]:
     for group in causes.held_up(everyone):
-        yield f"{group.cause}: {overview.listed([s.id for s in group.students], MOST_ROWS)}"
+        yield f"{group.cause}: {overview.listed([s.id for s in group.students], MAX_ROWS)}"
         yield f"  {group.cure}"
 
 
@@ -109,7 +109,7 @@ def section(heading: str, lines: Iterable[str]) -> None:
 
 
 def _table(everyone: list[StudentMarks]) -> None:
-    names = list(everyone[0].marks) if len(everyone[0].marks) <= MOST_COLUMNS else []
+    names = list(everyone[0].marks) if len(everyone[0].marks) <= MAX_COLUMNS else []
     table = rich.table.Table(
         box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
     )

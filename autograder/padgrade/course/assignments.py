@@ -16,14 +16,14 @@ from padgrade.course.folder import Course
 from padgrade.course.markers import Markers
 from padgrade.course.settings import Policy, Settings
 from padgrade.errors import CourseError, suggestion
+from padgrade.execution.sandbox.watch import MAX_MEMORY
+from padgrade.execution.task import Task
 from padgrade.formats import checks
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import FORMAT, Cell, Notebooks, Role
 from padgrade.formats.files import digest, lessons_folder
 from padgrade.formats.text import read_text
 from padgrade.judge.outcome import TIME_LIMIT
-from padgrade.runner.task import Task
-from padgrade.sandbox.watch import MOST_MEMORY
 from padlib.language import LANGUAGES
 
 Points = dict[str, dict[str, float]]  # by notebook, then by grade id
@@ -84,7 +84,7 @@ class Assignment:
         """With the limits in `course.toml`, unless a `timeout` is given."""
         seed, root, policy = self.course.seed, str(self.course.root), self.policy
         timeout = timeout or policy.timeout or TIME_LIMIT
-        memory = int(policy.memory_gb * 2**30) if policy.memory_gb else MOST_MEMORY
+        memory = int(policy.memory_gb * 2**30) if policy.memory_gb else MAX_MEMORY
         markers, released = Markers.of(self.course), self.course.path("release", self.name)
         files = {  # students' code can read these, so not the solutions that a release left out
             name: data

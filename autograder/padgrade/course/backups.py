@@ -19,7 +19,7 @@ import filelock
 
 from padgrade.course.gradebook_file import NOTES, WORK, Contents, Damaged, opened, read
 from padgrade.errors import CourseError
-from padgrade.formats.files import write_whole
+from padgrade.formats.files import atomic_write
 from padgrade.judge.verdict import State
 
 NAME = "gradebook-%Y-%m-%d-%H%M%S.db"
@@ -212,7 +212,7 @@ class Backups:
             for assignment, student, packed in db.execute(query).fetchall():
                 path, result = self._result_path(assignment, student), zlib.decompress(packed)
                 if path.is_file() and path.read_bytes() != result:
-                    write_whole(path, result)
+                    atomic_write(path, result)
             try:
                 db.execute("begin immediate")
                 db.executemany(FORGET_TESTS, [(name,) for name in stale])

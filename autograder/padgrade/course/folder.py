@@ -14,6 +14,7 @@ from nbgrader.api import Gradebook, InvalidEntry
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config.loader import Config, PyFileConfigLoader
 
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Own, own_exercises
 from padgrade.course import staging
@@ -21,7 +22,6 @@ from padgrade.course.backups import Backups
 from padgrade.course.gradebook_file import is_damage
 from padgrade.course.settings import Settings
 from padgrade.errors import CourseError, suggestion
-from padgrade.exercises.built_in import BUILT_IN
 from padgrade.formats import checks
 from padgrade.formats.archives import is_clutter
 from padgrade.formats.cells import Cell

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade.course.assignments import Assignment
-from padgrade.exercises.built_in import BUILT_IN
+from padgrade.execution.personal import personal_tests
+from padgrade.execution.task import Result, Task, grade_files
 from padgrade.formats.cells import Notebooks
 from padgrade.formats.stored import store, stored
 from padgrade.judge.verdict import State, Verdict
-from padgrade.runner.personal import personal_tests
-from padgrade.runner.task import Result, Task, grade_files
-from padlib.language import speaking
+from padlib.language import use_locale
 
 Unproven = dict[str, list[str]]  # by notebook, the grade ids of the tests that the solution fails
 
@@ -60,7 +60,7 @@ def _graded(assignment: Assignment, task: Task, step: str) -> dict[str, Result]:
 
 
 def _faults(solved: Result) -> Iterator[str]:
-    with speaking("en"):
+    with use_locale("en"):
         if not solved.ran:
             yield f"your solution could not be graded: {solved.notes[0]}. Run: padgrade doctor"
         failed = _failed(solved)

@@ -7,6 +7,8 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
+from padcourse.exercises.built_in import BUILT_IN
+from padcourse.exercises.personal.rules import PUBLIC_CODE
 from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.model import show_points
 from padgrade.authoring.values import CLOSE, agree
@@ -16,14 +18,12 @@ from padgrade.course.generating import Generator
 from padgrade.course.markers import Markers
 from padgrade.course.reshaping import reshape
 from padgrade.errors import CourseError, suggestion
-from padgrade.exercises.built_in import BUILT_IN
-from padgrade.exercises.personal.rules import PUBLIC_CODE
+from padgrade.execution.personal import personal_tests
+from padgrade.execution.withholding import checks_of_nothing
 from padgrade.formats import checks, identity
 from padgrade.formats.cells import Cell, Notebooks, language_of, mark_as_released
-from padgrade.formats.files import paths_in, write_whole
-from padgrade.runner.personal import personal_tests
-from padgrade.runner.withholding import checks_of_nothing
-from padlib.language import ngettext, speaking
+from padgrade.formats.files import atomic_write, paths_in
+from padlib.language import ngettext, use_locale
 
 
 def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
@@ -131,7 +131,7 @@ def _gather_lessons(course: Course, assignment: str) -> None:
     for lesson in wanted:
         for name, path in paths_in(course.path("source", lesson)).items():
             if not (folder / name).exists():
-                write_whole(folder / name, path.read_bytes())
+                atomic_write(folder / name, path.read_bytes())
 
 
 def worth(points: float) -> str:
@@ -144,7 +144,7 @@ def _finish(path: Path, cells: list[Cell], points: dict[str, float]) -> None:
     """The line above each of a lesson's exercises gives what it is worth in this course."""
     notebook = nbformat.read(path, as_version=4)
     terms = {cell.get("id", "").partition("-")[2]: cell for cell in notebook.cells}
-    with speaking(language_of(cells)):
+    with use_locale(language_of(cells)):
         for test in (cell for cell in cells if cell.exercise in BUILT_IN):
             line = terms.get(f"{test.exercise}-terms")
             for usual in map(worth, {BUILT_IN[test.exercise].points, test.points}):

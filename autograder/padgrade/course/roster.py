@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from padcourse.exercises.personal.rules import ids_in
 from padgrade.course.settings import Settings
 from padgrade.errors import CourseError
-from padgrade.exercises.personal.rules import ids_in
 from padgrade.formats.files import safe_name
 from padgrade.formats.table import Row, Table, loosely
 

@@ -8,10 +8,10 @@ from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.converters import GenerateAssignment
 
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import for_students
 from padgrade.course.assignments import with_exercises
 from padgrade.course.folder import SETTINGS, Course
-from padgrade.exercises.built_in import BUILT_IN
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell
 from padgrade.formats.identity import ID_CELL

@@ -13,9 +13,9 @@ from pathlib import PurePosixPath
 from padgrade.formats.notes import Unreadable
 from padgrade.formats.text import encoding_of
 
-MOST_BYTES = 150 * 2**20  # of all that one student hands in, packed or unpacked
-MOST_FILES = 10_000
-MOST_LAYERS = 3  # of zips in zips
+MAX_BYTES = 150 * 2**20  # of all that one student hands in, packed or unpacked
+MAX_FILES = 10_000
+MAX_LAYERS = 3  # of zips in zips
 
 DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, OSError)
 DAMAGED_OR_LOCKED = (*DAMAGED, ValueError, RuntimeError, OverflowError)
@@ -33,10 +33,10 @@ def is_clutter(name: str) -> bool:
 
 
 def require_small(count: int, size: int) -> None:
-    if count > MOST_FILES:
-        raise Unreadable("there are over {} files", MOST_FILES)
-    if size > MOST_BYTES:
-        raise Unreadable("it is over {} MB; clear the notebook's outputs", MOST_BYTES >> 20)
+    if count > MAX_FILES:
+        raise Unreadable("there are over {} files", MAX_FILES)
+    if size > MAX_BYTES:
+        raise Unreadable("it is over {} MB; clear the notebook's outputs", MAX_BYTES >> 20)
 
 
 def unpack(files: Files) -> tuple[Files, dict[str, Unreadable]]:
@@ -49,8 +49,8 @@ def unpack(files: Files) -> tuple[Files, dict[str, Unreadable]]:
             found[name] = data
             continue
         try:
-            if layers == MOST_LAYERS:
-                raise Unreadable("it has zips in zips over {} deep", MOST_LAYERS)
+            if layers == MAX_LAYERS:
+                raise Unreadable("it has zips in zips over {} deep", MAX_LAYERS)
             require_small(count + data.count(b"PK\1\2"), 0)  # before the list of entries is built
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 count += len(archive.infolist())

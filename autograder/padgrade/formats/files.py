@@ -13,7 +13,7 @@ from padgrade.formats.archives import Files, is_clutter, require_small
 from padgrade.formats.notes import Unreadable
 
 
-def write_whole(path: Path, text: str | bytes) -> None:
+def atomic_write(path: Path, text: str | bytes) -> None:
     """Write a file so that a reader sees all of the old one or all of the new one."""
     data = text.encode(errors="replace") if isinstance(text, str) else text
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced

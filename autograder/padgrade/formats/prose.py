@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-MOST_LATEX = 2_000
+MAX_LATEX = 2_000
 
 MATHML = """math mi mn mo mrow mtext mspace msub msup msubsup mfrac msqrt mroot mover munder
 munderover mtable mtr mtd mstyle mpadded mphantom"""
@@ -36,7 +36,7 @@ TIMES = re.compile(r"(?<=[A-Za-z0-9)])\*{1,2}(?=[A-Za-z0-9(])")
 def typeset(latex: str) -> str:
     """MathML, which browsers draw by themselves; or the LaTeX as it is, if it is not understood."""
     try:
-        if len(latex) <= MOST_LATEX:
+        if len(latex) <= MAX_LATEX:
             plain = re.sub("|".join(map(re.escape, SPELLINGS)), lambda m: SPELLINGS[m[0]], latex)
             if not LOST.search(mathml := convert(plain)):
                 return nh3.clean(mathml, set(MATHML.split()), attributes={"*": set(LAYOUT.split())})

@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 
 from padgrade.errors import CourseError
-from padgrade.formats.files import write_whole
+from padgrade.formats.files import atomic_write
 
 
 def store(path: Path, content: object, version: int = 1) -> None:
-    write_whole(path, json.dumps({"format": version, **msgspec.to_builtins(content)}))
+    atomic_write(path, json.dumps({"format": version, **msgspec.to_builtins(content)}))
 
 
 def stored(path: Path, newest: int = 1) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import chardet
 
 from padgrade.errors import CourseError
 
-MOST_TEXT = 20 * 2**20  # bytes in a settings file, a roster or a grade sheet
+MAX_TEXT = 20 * 2**20  # bytes in a settings file, a roster or a grade sheet
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 CHINESE = ["cp950", "gbk"]
 # Left in, a sheet's ASCII drowns out its few names. Pairs are cut, so that UTF-16 stays in step.
@@ -45,9 +45,9 @@ def read_text(path: Path) -> str:
 
 def text_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        data = file.read(MOST_TEXT + 1)
-    if len(data) > MOST_TEXT:
-        raise CourseError(f"{path} is over {MOST_TEXT >> 20} MB. Is it the right file?")
+        data = file.read(MAX_TEXT + 1)
+    if len(data) > MAX_TEXT:
+        raise CourseError(f"{path} is over {MAX_TEXT >> 20} MB. Is it the right file?")
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise CourseError(f"{path} is a workbook or a zip, not text. Save it as CSV (UTF-8).")
     return data

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+import padcourse
 import padgrade
 import padlib
 from padgrade.formats.archives import pack
@@ -24,7 +25,7 @@ def build(wanted: Callable[[str], bool], needs: list[str]) -> tuple[str, bytes]:
     ours = importlib.metadata.distribution("padlib")
     files = {
         name: path.read_bytes()
-        for package in (padlib, padgrade)
+        for package in (padlib, padgrade, padcourse)
         for inner, path in paths_in(Path(package.__path__[0])).items()
         if wanted(name := f"{package.__name__}/{inner}")
     }

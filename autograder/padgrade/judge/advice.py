@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Key
 from padgrade.authoring.values import shape_of
-from padgrade.exercises.built_in import BUILT_IN
 from padgrade.judge.evidence import tidied
 from padgrade.judge.outcome import Kind, Outcome
 from padlib.language import N_, _

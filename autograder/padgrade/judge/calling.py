@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 
 from padgrade.authoring.model import Case
-from padgrade.authoring.values import MOST_VALUES
+from padgrade.authoring.values import MAX_VALUES
 from padgrade.judge import guard
-from padgrade.judge.outcome import MOST_TEXT, Kind, Outcome, returned
+from padgrade.judge.outcome import MAX_TEXT, Kind, Outcome, returned
 from padlib.language import _
 
 
 class Printed(io.StringIO):
     """Stands in for the screen, and keeps only the start of what it is given."""
 
-    def __init__(self, most: int = MOST_TEXT) -> None:
+    def __init__(self, most: int = MAX_TEXT) -> None:
         super().__init__()
         self.most = most
 
@@ -51,13 +51,13 @@ def call(
         return Outcome(Kind.OTHER, text=words.format(type=type(answer).__name__))
     printed, own = Printed(), guard.Guard(may_call)
     # Set by hand, since a `with` for each would take longer than most answers do.
-    earlier = sys.stdout, sys.stderr, guard.on_duty
+    earlier = sys.stdout, sys.stderr, guard.active_guard
     try:
         try:
-            sys.stdout, sys.stderr, guard.on_duty = printed, printed, own
+            sys.stdout, sys.stderr, guard.active_guard = printed, printed, own
             result = finished(answer(*case))
         finally:
-            sys.stdout, sys.stderr, guard.on_duty = earlier
+            sys.stdout, sys.stderr, guard.active_guard = earlier
         outcome = returned(result, printed.getvalue())
     except KeyboardInterrupt:
         raise
@@ -75,7 +75,7 @@ def call(
 def finished(result: Any) -> Any:
     """A generator does its work as it is read."""
     is_lazy = isinstance(result, Iterator)
-    return list(itertools.islice(result, MOST_VALUES + 1)) if is_lazy else result
+    return list(itertools.islice(result, MAX_VALUES + 1)) if is_lazy else result
 
 
 def changed_arguments(before: Case, after: Case) -> Iterator[int]:
@@ -106,7 +106,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return _at_line(f"SyntaxError: {error.msg}", error.lineno, error.text or "")
     try:
-        message = str(error).strip()[: MOST_TEXT // 2]
+        message = str(error).strip()[: MAX_TEXT // 2]
     except Exception:
         message = ""
     text = f"{type_of(error)}: {message}" if message else type_of(error)

@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 from padlib.language import _
 
 # There are no powers, so these limits also bound the size of any number that can come up.
-MOST_CHARACTERS = 200
-MOST_DIGITS = 6
-MOST_NESTING = 20
+MAX_CHARACTERS = 200
+MAX_DIGITS = 6
+MAX_NESTING = 20
 
 SYMBOLS = {"n": "n_i", "n_o": "n_o", "p": "p_i", "k": "k", "s": "s", "r": "r"}  # with their LaTeX
 FUNCTIONS = ("ceil", "floor", "max", "min", "abs", "int", "mod", "ceil_div")
@@ -144,9 +144,9 @@ def parse(text: str, end: str = "") -> Node:
 
 def check_size(text: str) -> None:
     """Refuse what could take long to read or to evaluate."""
-    if len(text) > MOST_CHARACTERS:
+    if len(text) > MAX_CHARACTERS:
         words = _("It is over {most} characters long. A step needs under 60.")
-        raise FormulaError(words.format(most=MOST_CHARACTERS))
+        raise FormulaError(words.format(most=MAX_CHARACTERS))
     if re.search(r"\*\s*\*|[\^⁰¹²³⁴-⁹]", text + unicodedata.normalize("NFKC", text)):
         raise FormulaError(_("It has a power. No step needs one, so powers are refused."))
 
@@ -166,9 +166,9 @@ def respelled(text: str) -> str:
 def _tokens(text: str) -> Iterator[str]:
     for token in re.findall(r"[0-9]+(?:\.[0-9]+)?|[a-z_](?:_0|[a-z_])*|//|\S", text):
         if token[0] in "0123456789":
-            if len(token) > MOST_DIGITS:
+            if len(token) > MAX_DIGITS:
                 too_long = _("It has a number of over {most} digits. Use symbols.")
-                raise FormulaError(too_long.format(most=MOST_DIGITS))
+                raise FormulaError(too_long.format(most=MAX_DIGITS))
             yield token
         elif token in ("if", "else"):
             raise FormulaError(
@@ -223,9 +223,9 @@ class _Reader:
             tree = Node(head, (tree, self.signed(depth)))
 
     def signed(self, depth: int) -> Node:
-        if depth > MOST_NESTING:
+        if depth > MAX_NESTING:
             words = _("It is nested more than {most} deep. Simplify it.")
-            raise FormulaError(words.format(most=MOST_NESTING))
+            raise FormulaError(words.format(most=MAX_NESTING))
         if self.next not in ("+", "-"):
             return self.atom(depth + 1)
         sign, operand = self.tokens.pop(), self.signed(depth + 1)

@@ -17,7 +17,7 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 import padlib
-from padgrade import exercises
+from padcourse import exercises
 from padlib import drawing, geometry
 from padlib.drawing import figure
 
@@ -25,7 +25,7 @@ LIBRARIES = (f"{padlib.__name__}.", f"{exercises.__name__}.")
 GO_BETWEENS = sys.stdlib_module_names - {"__main__"}  # a decorator, say, calls for someone else
 
 # Code fits a function only if it has as many enclosed variables, and is a generator if that is.
-# A `Door` takes the place of the text "door".
+# A `CallHook` takes the place of the text "door".
 DOOR = """
 def enclosing({variables}):
     def door(*arguments, **keywords):
@@ -41,7 +41,7 @@ class Forbidden(BaseException):
 
 @dataclass
 class Guard:
-    """The doors ask this, for as long as it is `on_duty`."""
+    """The doors ask this, for as long as it is `active_guard`."""
 
     may_call: Sequence[str]
     caught: str = ""  # the first such function, even if the answer goes on after the error
@@ -52,7 +52,7 @@ class Guard:
             raise Forbidden
 
 
-on_duty: Guard | None = None
+active_guard: Guard | None = None
 
 
 def is_library(module: object) -> bool:
@@ -71,7 +71,7 @@ def is_off_limits(module: str, name: str, may_call: tuple[str, ...]) -> bool:
     return is_library(module) and not (is_allowed or is_drawing or module == figure.__name__)
 
 
-class Door:
+class CallHook:
     def __init__(self, function: FunctionType, variables: dict[str, Any]) -> None:
         code = function.__code__
         self.module, self.name = variables["__name__"], code.co_name
@@ -83,8 +83,8 @@ class Door:
         self.code = plain.replace(co_consts=constants)
 
     def open(self) -> Callable[..., Any]:
-        if on_duty and _caller_of(sys._getframe(1)) not in _doors.modules:
-            on_duty.challenge(self.module, self.name)
+        if active_guard and _caller_of(sys._getframe(1)) not in _doors.modules:
+            active_guard.challenge(self.module, self.name)
         return self.real
 
 
@@ -111,7 +111,7 @@ class _Doors:
     """One for each function that is loaded. As an import hook, it hears when there are more."""
 
     def __init__(self) -> None:
-        self.made: dict[FunctionType, Door] = {}
+        self.made: dict[FunctionType, CallHook] = {}
         self.modules: set[str] = set()  # the library's, once they have begun to load
         # Answers may call `geometry` all the time, so its real functions call each other directly.
         self.geometry = dict(vars(geometry))
@@ -128,7 +128,9 @@ class _Doors:
             variables = function.__globals__
             if is_library(variables.get("__name__")) and function not in known:
                 is_geometry = variables is vars(geometry)
-                self.made[function] = Door(function, self.geometry if is_geometry else variables)
+                self.made[function] = CallHook(
+                    function, self.geometry if is_geometry else variables
+                )
         for name, value in vars(geometry).items():
             door = self.made.get(value) if type(value) is FunctionType else None
             self.geometry[name] = door.real if door else value
@@ -185,11 +187,11 @@ def doors_fitted() -> Iterator[None]:
 @contextlib.contextmanager
 def unguarded() -> Iterator[None]:
     """For our own calls of the library from inside an answer. A diagnosis does not count them."""
-    global on_duty
-    guard, counter, on_duty = on_duty, sys.gettrace(), None
+    global active_guard
+    guard, counter, active_guard = active_guard, sys.gettrace(), None
     sys.settrace(None)
     try:
         yield
     finally:
         sys.settrace(counter)
-        on_duty = guard
+        active_guard = guard

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from padcourse.exercises.personal.exercises import PARTS, Personal
+from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule
 from padgrade.authoring.keys import Key
 from padgrade.authoring.values import agree, plain, shape_of
-from padgrade.exercises.personal.exercises import PARTS, Personal
-from padgrade.exercises.personal.rules import CHOICES, SAMPLE, Rule
 from padgrade.judge.outcome import Kind, Outcome
 
 # The chances that an honest student misreads a part of their rule throughout: as a value that one

@@ -8,7 +8,7 @@ from typing import Any
 from padgrade.authoring.values import NotPlain, Packed, pack, unpack
 from padlib.language import _
 
-MOST_TEXT = 500
+MAX_TEXT = 500
 TIME_LIMIT = 10.0  # seconds for all the cases of one exercise, unless the instructor says otherwise
 LAST_RESORT = 5.0  # seconds for an experiment, which only one that is stuck in a library uses up
 
@@ -43,4 +43,4 @@ def returned(result: object, printed: str = "") -> Outcome:
         return Outcome(Kind.VALUE, pack(result), printed=printed)
     except NotPlain as found:
         text = _("returned {what}").format(what=found)
-        return Outcome(Kind.OTHER, text=text[:MOST_TEXT], printed=printed)
+        return Outcome(Kind.OTHER, text=text[:MAX_TEXT], printed=printed)

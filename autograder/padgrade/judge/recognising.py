@@ -5,15 +5,15 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from padgrade.authoring.keys import Foreseen, Key, Raised
+from padcourse.exercises.catalogue import shows_the_cause
+from padcourse.exercises.sizes_in import sizes_in
+from padgrade.authoring.keys import Key, KnownMistake, Raised
 from padgrade.authoring.values import agree
-from padgrade.exercises.catalogue import shows_the_cause
-from padgrade.exercises.sizes_in import sizes_in
 from padgrade.judge.outcome import Kind, Outcome
 
 
 class Known(NamedTuple):
-    foreseen: Foreseen
+    foreseen: KnownMistake
     place: int
 
 
@@ -38,7 +38,7 @@ def recognise(key: Key, outcomes: Sequence[Outcome]) -> Known | None:
     """The mistake that behaves just as the answer does."""
     passed = passes(key, outcomes)
 
-    def explains(known: Foreseen, place: int) -> bool:
+    def explains(known: KnownMistake, place: int) -> bool:
         wrong, outcome = known.gives(place), outcomes[place]
         if isinstance(wrong, Raised):  # a lesson's mistake raises where any result would be wrong
             return not passed[place] if key.lesson else outcome.error == wrong.error
@@ -57,7 +57,7 @@ def recognise(key: Key, outcomes: Sequence[Outcome]) -> Known | None:
 
 
 def _proofs(
-    key: Key, known: Foreseen, outcomes: Sequence[Outcome], failing: list[int]
+    key: Key, known: KnownMistake, outcomes: Sequence[Outcome], failing: list[int]
 ) -> list[int]:
     """To fail where a mistake raises proves little, unless the failure is of the mistake's kind."""
     matched = [place for place in failing if not isinstance(known.gives(place), Raised)]
@@ -70,7 +70,7 @@ def _proofs(
     return errors if is_alike else []
 
 
-def _most_telling(key: Key, known: Foreseen, places: list[int]) -> int:
+def _most_telling(key: Key, known: KnownMistake, places: list[int]) -> int:
     if not key.lesson:
         return places[0]
     # Where a mistake is listed again with a second fault, it is shown where the first one acts.

@@ -6,11 +6,11 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from padcourse.exercises.personal.exercises import Personal
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case, Formula
-from padgrade.exercises.personal.exercises import Personal
-from padgrade.judge.diagnosis.explaining import explain_formula
-from padgrade.judge.diagnosis.formula_edits import part_at_fault
+from padgrade.diagnosis.explaining import explain_formula
+from padgrade.diagnosis.formula_edits import part_at_fault
 from padgrade.judge.equation import Line, Side, read_line
 from padgrade.judge.formula import SYMBOLS, FormulaError, Node
 from padgrade.judge.judging import judge, shown_on

@@ -11,8 +11,8 @@ from nbgrader.converters import NbGraderException
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.formats.cells import as_notebook
-from padgrade.grading import graded_notebooks, results
-from padgrade.grading.scheduling import Grader
+from padgrade.marks import graded_notebooks, results
+from padgrade.marks.scheduling import Grader
 
 
 class Grade(preprocessors.NbGraderPreprocessor):  # type: ignore[misc]

@@ -7,7 +7,7 @@ from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.handed_in import submission
 from padgrade.errors import CourseError
-from padgrade.grading.marks import StudentMarks, class_marks
+from padgrade.marks.marks import StudentMarks, class_marks
 
 
 def assignments(action: Any, course: Course) -> list[str]:

@@ -10,11 +10,11 @@ from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
-from padgrade.grading.marks import StudentMarks, show_score
-from padgrade.grading.scheduling import Grader
+from padgrade.execution.task import Ending
+from padgrade.marks.marks import StudentMarks, show_score
+from padgrade.marks.scheduling import Grader
 from padgrade.plugin import choosing
 from padgrade.reports import overview, pages
-from padgrade.runner.task import Ending
 
 
 def generate_assignment(converter: Any, course: Course, _stock: Callable[[], None]) -> None:

@@ -11,8 +11,8 @@ from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.staff_material import require_fit_to_hand_out
 from padgrade.errors import CourseError
-from padgrade.formats.files import write_whole
-from padgrade.grading.marks import NotebookMarks, StudentMarks
+from padgrade.formats.files import atomic_write
+from padgrade.marks.marks import NotebookMarks, StudentMarks
 from padgrade.plugin import choosing
 from padgrade.plugin.converters import graded
 from padgrade.reports import pages
@@ -69,7 +69,7 @@ def _send(action: Any, assignment: Assignment, student: StudentMarks) -> None:
         page = pages.page_path(assignment, student, _notebook_in(file, student).name)
         key = notebook_hash(secret=secret, notebook_id=file.removesuffix(".ipynb"))
         target = Path(action.dest_path, f"{key}.html")
-        write_whole(target, page.read_bytes())
+        atomic_write(target, page.read_bytes())
         target.chmod(0o664 if action.coursedir.groupshared else 0o644)
     action.log.info("Released feedback for %s", student.label)
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from padgrade.formats.notes import Cause, Note, Weight
-from padgrade.grading.flags import IN_PART
-from padgrade.grading.marks import StudentMarks
+from padgrade.marks.flags import IN_PART
+from padgrade.marks.marks import StudentMarks
 
 CURES = {
     Cause.PACKAGE: (

@@ -9,15 +9,15 @@ from typing import NamedTuple
 from padgrade.course.assignments import Assignment
 from padgrade.formats import likeness
 from padgrade.formats.cells import CellType, answers
-from padgrade.grading.marks import StudentMarks
-from padgrade.grading.results import Answer
+from padgrade.marks.marks import StudentMarks
+from padgrade.marks.results import Answer
 
 # Sizes, beyond what the cell held when it was handed out.
 LONG_PROSE = 60  # bytes of letters: about 15 English words, or 20 Chinese characters
 LONG_CODE = 70  # parts: about 6 lines
 SHORT_CODE = 35  # between the two, people may well write alike, so only a rare answer counts
 RARE = 0.05  # of the class
-MOST_SHOWN = 4
+MAX_SHOWN = 4
 
 
 class Copy(NamedTuple):
@@ -40,11 +40,11 @@ class Alike:
     @property
     def shown(self) -> list[Copy]:
         """Those to put side by side. Of a crowd, the first two and a few that look different."""
-        if len(self.copies) <= MOST_SHOWN:
+        if len(self.copies) <= MAX_SHOWN:
             return self.copies
         first = {copy.answer for copy in self.copies[:2]}
         others = {copy.answer: copy for copy in self.copies if copy.answer not in first}
-        return [*self.copies[:2], *others.values()][:MOST_SHOWN]
+        return [*self.copies[:2], *others.values()][:MAX_SHOWN]
 
 
 @dataclass

@@ -4,9 +4,9 @@ import csv
 import io
 import json
 
-from padgrade.grading.marks import StudentMarks
-from padgrade.grading.term import Term
 from padgrade.judge.verdict import Verdict
+from padgrade.marks.marks import StudentMarks
+from padgrade.marks.term import Term
 
 
 def as_json(everyone: list[StudentMarks]) -> str:

@@ -16,10 +16,10 @@ from padgrade.course.markers import Markers
 from padgrade.course.staff_material import require_fit_to_hand_out
 from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, as_notebook
 from padgrade.formats.text import read_text
-from padgrade.grading.marks import Mark, NotebookMarks, StudentMarks
-from padgrade.grading.their_cells import their_cells
+from padgrade.marks.marks import Mark, NotebookMarks, StudentMarks
+from padgrade.marks.their_cells import load_graded_cells
 from padgrade.reports.pages import PAGES
-from padlib.language import speaking
+from padlib.language import use_locale
 
 LATEX = "\0"  # stands for a dollar sign of ours, while those in text are escaped
 
@@ -37,7 +37,7 @@ class FeedbackNotebooks:
         """An assignment's notebooks follow one another in one file."""
         cells = []
         for notebook in student.notebooks:
-            with speaking(notebook.result.language):
+            with use_locale(notebook.result.language):
                 cells.append(_prose(self.macros.opening(student, notebook)))
                 cells += self._work(notebook) if notebook.earned is not None else []
         written = as_notebook(list(_with_unique_ids(cells)))
@@ -46,7 +46,7 @@ class FeedbackNotebooks:
 
     def _work(self, notebook: NotebookMarks) -> Iterator[Cell]:
         answers, added, above = {}, defaultdict(list), ""
-        for cell in their_cells(self.assignment, notebook):
+        for cell in load_graded_cells(self.assignment, notebook):
             if cell.is_students and not cell.is_spare:
                 added[above].append(Cell(cell.type, cell.source, attachments=cell.attachments))
             elif not cell.is_students:

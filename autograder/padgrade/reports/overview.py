@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from padcourse.exercises.catalogue import CATALOGUE
+from padcourse.exercises.personal.explanations import WORDS as OWN_RULE
 from padgrade.course.assignments import Assignment
 from padgrade.course.handed_in import Platform
 from padgrade.course.roster import read_groups, read_roster, spellings
 from padgrade.errors import suggestion
-from padgrade.exercises.catalogue import CATALOGUE
-from padgrade.exercises.personal.explanations import WORDS as OWN_RULE
+from padgrade.execution.task import Status
 from padgrade.formats.files import paths_in
 from padgrade.formats.notes import Cause
 from padgrade.formats.stored import store, stored
-from padgrade.grading import groups, own_rules, results
-from padgrade.grading.marks import StudentMarks, show_score
 from padgrade.judge.verdict import Found, State, Verdict
-from padgrade.runner.task import Status
+from padgrade.marks import groups, own_rules, results
+from padgrade.marks.marks import StudentMarks, show_score
 from padlib.drawing.canvas import count
 
 

@@ -11,15 +11,15 @@ from padgrade.authoring.loading import Failure, pictures
 from padgrade.authoring.values import unpack
 from padgrade.course.assignments import Assignment
 from padgrade.course.markers import Markers
+from padgrade.execution.task import Status
 from padgrade.formats import templates
 from padgrade.formats.cells import Role
-from padgrade.formats.files import write_whole
+from padgrade.formats.files import atomic_write
 from padgrade.formats.prose import markdown, typeset
-from padgrade.grading.marks import Mark, NotebookMarks, StudentMarks, show_score
 from padgrade.judge.verdict import with_code
+from padgrade.marks.marks import Mark, NotebookMarks, StudentMarks, show_score
 from padgrade.reports import causes, copies, overview
-from padgrade.runner.task import Status
-from padlib.language import speaking
+from padlib.language import use_locale
 
 BARS = 10  # in the histogram, and one more for full marks
 
@@ -60,7 +60,7 @@ def write_pages(assignment: Assignment, everyone: list[StudentMarks]) -> list[co
     links = {id: link(assignment.report, path) for id, path in pages.items()}
     facts, alike = _facts(assignment, everyone), copies.find(assignment, everyone)
     report = PAGES.get_template("report.html").render(facts, copies=alike, links=links)
-    write_whole(assignment.report, report)
+    atomic_write(assignment.report, report)
     return alike
 
 
@@ -77,7 +77,7 @@ def write_feedback(assignment: Assignment, students: list[StudentMarks]) -> None
     for student in students:
         for notebook in student.notebooks:
             page = feedback_page(student, notebook)
-            write_whole(page_path(assignment, student, notebook.name), page)
+            atomic_write(page_path(assignment, student, notebook.name), page)
 
 
 def make_fit_to_show(assignment: Assignment, students: list[StudentMarks]) -> None:
@@ -89,7 +89,7 @@ def make_fit_to_show(assignment: Assignment, students: list[StudentMarks]) -> No
 
 
 def feedback_page(student: StudentMarks, notebook: NotebookMarks) -> str:
-    with speaking(notebook.result.language):
+    with use_locale(notebook.result.language):
         return PAGES.get_template("feedback.html").render(student=student, notebook=notebook)
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from padgrade.formats.files import write_whole
-from padgrade.grading.register import Class
-from padgrade.grading.term import Entry, Record, Stage, Term
+from padgrade.formats.files import atomic_write
 from padgrade.judge.verdict import Found
+from padgrade.marks.register import Class
+from padgrade.marks.term import Entry, Record, Stage, Term
 from padgrade.reports import overview
 from padgrade.reports.pages import PAGES, link, page_path
 
@@ -55,7 +55,7 @@ def write_term_page(term: Term) -> Path:
         feedback_link=feedback_link,
         rule={"recent": RECENT, "low": LOW, "drop": DROP},
     )
-    write_whole(path, page)
+    atomic_write(path, page)
     return path
 
 

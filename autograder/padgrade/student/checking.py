@@ -10,15 +10,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from padcourse.exercises.built_in import BUILT_IN, lessons_for
+from padcourse.exercises.personal.exercises import Personal
+from padcourse.exercises.personal.rules import SAMPLE, Rule, plain_id
 from padgrade.authoring.keys import PUBLIC_SEED, Key, Registry, read_key
 from padgrade.authoring.timing import time_limit
+from padgrade.diagnosis.explaining import needs_explaining
+from padgrade.diagnosis.outside import overwriting
 from padgrade.errors import CourseError
-from padgrade.exercises.built_in import BUILT_IN, lessons_for
-from padgrade.exercises.personal.exercises import Personal
-from padgrade.exercises.personal.rules import SAMPLE, Rule, plain_id
 from padgrade.judge.calling import call, changed_arguments
-from padgrade.judge.diagnosis.explaining import needs_explaining
-from padgrade.judge.diagnosis.outside import overwriting
 from padgrade.judge.evidence import show_call
 from padgrade.judge.guard import doors_fitted
 from padgrade.judge.judging import judge

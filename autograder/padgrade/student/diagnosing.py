@@ -7,12 +7,12 @@ from typing import Any
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Exercise
 from padgrade.authoring.timing import time_limit
-from padgrade.judge.diagnosis.explaining import explain
-from padgrade.judge.diagnosis.lab import Lab, start_in
+from padgrade.diagnosis.explaining import explain
+from padgrade.diagnosis.lab import Lab, start_in
+from padgrade.diagnosis.workbench.bench import Workbench
 from padgrade.judge.outcome import LAST_RESORT, Outcome
 from padgrade.judge.stand_ins import StandIn, replacing
 from padgrade.judge.verdict import Verdict
-from padgrade.judge.workbench.bench import Workbench
 
 IsRight = Callable[[str, Any], bool]  # of an exercise's name, and an answer to it
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from padlib.language import _
 
-MOST_WRITES, MOST_CHARACTERS = 4_000, 1_000_000  # from one cell; a `print` makes two writes or more
+MAX_WRITES, MAX_CHARACTERS = 4_000, 1_000_000  # from one cell; a `print` makes two writes or more
 
 
 class Limited:
@@ -20,7 +20,7 @@ class Limited:
 
     def write(self, text: str) -> Any:
         self.writes, self.characters = self.writes + 1, self.characters + len(text)
-        if self.writes > MOST_WRITES or self.characters > MOST_CHARACTERS:
+        if self.writes > MAX_WRITES or self.characters > MAX_CHARACTERS:
             words = _("This cell printed too much for the page. Is there a loop that never ends?")
             raise RuntimeError(words)
         return self.stream.write(text)

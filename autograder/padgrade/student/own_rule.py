@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from padgrade.exercises.personal.card import PICTURED, Card
-from padgrade.exercises.personal.figures import at_work
-from padgrade.exercises.personal.rules import Rule, plain_id, rule_for
+from padcourse.exercises.personal.card import PICTURED, Card
+from padcourse.exercises.personal.figures import at_work
+from padcourse.exercises.personal.rules import Rule, plain_id, rule_for
 from padlib.language import _
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from padgrade.formats import code, names
 from padgrade.formats.cells import Cell
 
 ALIKE = 0.8  # of the characters in two lines that are versions of one another
-MOST_LINES = 200
+MAX_LINES = 200
 
 
 def is_copy_of(test: Cell, source: str) -> bool:
@@ -28,7 +28,7 @@ def is_copy_of(test: Cell, source: str) -> bool:
 
 
 def _lines(source: str) -> list[str]:
-    lines = (line.strip()[:200] for line in source.split("\n", MOST_LINES)[:MOST_LINES])
+    lines = (line.strip()[:200] for line in source.split("\n", MAX_LINES)[:MAX_LINES])
     return [line for line in lines if line and not line.startswith("#")]
 
 

@@ -16,7 +16,7 @@ from padgrade.submission.reading import Submitted
 from padgrade.submission.rebuilding import Rebuilt, likeness, rebuild
 from padlib.language import N_
 
-MOST_CANDIDATES = 50
+MAX_CANDIDATES = 50
 SECRET = "submission_secret.txt"  # `nbgrader submit` adds it, and it is no work of theirs
 ANOTHER_LESSON = N_("it has none of this assignment's questions; is it another lesson?")
 RUN = re.compile(r"(?m)^[ \t]*%run(?: +-\w+)* +(.+)")
@@ -50,7 +50,7 @@ def find(
     own = {name: data for name, data in handed_in.items() if data not in given or not data}
     files, failed = archives.unpack({name: own[name] for name in own if name != SECRET})
     candidates: dict[str, dict[str, Submitted]] = {name: {} for name in masters}
-    for path in sorted(files, key=_likeliest)[:MOST_CANDIDATES]:
+    for path in sorted(files, key=_likeliest)[:MAX_CANDIDATES]:
         try:
             submitted = reading.read(files[path])
             fits = {name: likeness(master, submitted) for name, master in masters.items()}

@@ -8,7 +8,7 @@ from padgrade.formats.notes import Note, repair
 from padgrade.submission.edits import is_copy_of
 from padgrade.submission.reading import Submitted
 
-MOST_AHEAD = 3  # tests that a cell with no id is compared with
+MAX_AHEAD = 3  # tests that a cell with no id is compared with
 
 
 @dataclass
@@ -69,7 +69,7 @@ def place(master: list[Cell], submitted: Submitted) -> tuple[list[Slot], list[No
         sign = next((sign for sign in _signs(original) if sign in places), ("", ""))
         alike = places.get(sign, [])
         if not alike and original.is_code:
-            waiting = [i for i in lost_tests if i > here][:MOST_AHEAD]
+            waiting = [i for i in lost_tests if i > here][:MAX_AHEAD]
             alike = [i for i in waiting if is_copy_of(slots[i].given, original.source)]
         found = next((i for i in alike if i > here), alike[-1] if alike else None)
         is_again = found is not None and (

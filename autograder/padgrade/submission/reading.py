@@ -14,10 +14,10 @@ from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, Role
 from padgrade.formats.notes import Unreadable
 from padgrade.formats.text import as_text, is_base64, tidy, writable
 
-MOST_CELLS = 2_000
-MOST_CODE = 2 * 2**20  # characters in all the code cells
-MOST_NESTING = 100
-MOST_PASTED = 20 * 2**20  # characters of pictures that are kept for the marker
+MAX_CELLS = 2_000
+MAX_CODE = 2 * 2**20  # characters in all the code cells
+MAX_NESTING = 100
+MAX_PASTED = 20 * 2**20  # characters of pictures that are kept for the marker
 
 _MARKER = re.compile(r"^# ?(?:In ?\[.*\]:?|%%.*)$", re.MULTILINE)  # nbconvert's and jupytext's
 _STRING = re.compile(r'^"""(.*?)("""$|\Z)', re.MULTILINE | re.DOTALL)
@@ -58,10 +58,10 @@ def read(data: bytes) -> Submitted:
 
 
 def _require_size(cells: int, characters: int) -> None:
-    if cells > MOST_CELLS:
-        raise Unreadable("the notebook has over {} cells", MOST_CELLS)
-    if characters > MOST_CODE:
-        raise Unreadable("the notebook has over {} MB of code", MOST_CODE >> 20)
+    if cells > MAX_CELLS:
+        raise Unreadable("the notebook has over {} cells", MAX_CELLS)
+    if characters > MAX_CODE:
+        raise Unreadable("the notebook has over {} MB of code", MAX_CODE >> 20)
 
 
 def _notebook(text: str) -> Submitted:
@@ -71,7 +71,7 @@ def _notebook(text: str) -> Submitted:
         _require_shallow(notebook)
         cells = [c for c in map(_bare, notebook["cells"]) if not c.id.startswith(FEEDBACK)]
     except RecursionError:
-        raise Unreadable("the notebook is nested over {} levels deep", MOST_NESTING) from None
+        raise Unreadable("the notebook is nested over {} levels deep", MAX_NESTING) from None
     except (ValueError, TypeError, KeyError, AttributeError):
         raise Unreadable("the file is damaged or cut short; a new copy is needed") from None
     released, version = (_find(notebook, "metadata", "padgrade", k) for k in ("released", "format"))
@@ -85,7 +85,7 @@ def _notebook(text: str) -> Submitted:
 
 def _pasted(notebook: Any) -> dict[str, dict[str, str]]:
     """Plain pictures only: an SVG can hold a script."""
-    found, room = {}, MOST_PASTED
+    found, room = {}, MAX_PASTED
     for attachments in (cell.get("attachments") for cell in notebook["cells"]):
         for name in attachments if isinstance(attachments, dict) else []:
             for kind in ("image/png", "image/jpeg", "image/gif"):
@@ -96,7 +96,7 @@ def _pasted(notebook: Any) -> dict[str, dict[str, str]]:
 
 def _require_shallow(notebook: Any) -> None:
     level = [notebook]
-    for _ in range(MOST_NESTING):
+    for _ in range(MAX_NESTING):
         inside = (item.values() if isinstance(item, dict) else item for item in level)
         level = [item for items in inside for item in items if type(item) in (dict, list)]
     if level:

@@ -3,8 +3,8 @@
 import pytest
 
 from own import CIRCULAR, HEAD, OWN, declare, set_assignment
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring import loading
-from padgrade.exercises.built_in import BUILT_IN
 from support import LESSON, grade, hand_in, padgrade, solved
 
 ONE = "@exercise(examples=[(1,), (2,)])\n"

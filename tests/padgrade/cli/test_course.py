@@ -11,7 +11,7 @@ import nbformat
 import pytest
 
 from capstone import with_code
-from padgrade.exercises.personal.rules import PUBLIC_CODE
+from padcourse.exercises.personal.rules import PUBLIC_CODE
 from support import (
     EXTRA_FIRST,
     LESSON,

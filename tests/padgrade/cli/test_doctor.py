@@ -6,10 +6,10 @@ import sys
 import pytest
 from nbformat.v4 import new_code_cell
 
-from padgrade.sandbox import confinement
+from padgrade.execution.sandbox import confinement
 from support import LESSON, editing, padgrade
 
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the nursery")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the forkserver")
 whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks part of the sandbox")
 
 

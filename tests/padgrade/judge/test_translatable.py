@@ -5,9 +5,9 @@ import gettext
 import pytest
 from babel.messages.extract import extract_from_dir
 
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade import check
 from padgrade.authoring.keys import lesson_key
-from padgrade.exercises.built_in import BUILT_IN
 from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import State
 from padlib import language
@@ -29,7 +29,7 @@ class Capitals(gettext.NullTranslations):
 def capitals(monkeypatch):
     catalogues = {"en": gettext.NullTranslations(), "capitals": Capitals()}
     monkeypatch.setattr(language, "_catalogue", catalogues.get)
-    return language.speaking("capitals")
+    return language.use_locale("capitals")
 
 
 def step(name, formula):

@@ -10,8 +10,8 @@ import pytest
 
 from buttons import Student, exchange_of, exchange_settings, formgrader, make_old, press
 from padgrade.course.folder import Course
-from padgrade.grading import scheduling
-from padgrade.runner.task import not_graded
+from padgrade.execution.task import not_graded
+from padgrade.marks import scheduling
 from support import (
     EXTRA_FIRST,
     LESSON,

@@ -12,7 +12,7 @@ from nbformat import v4
 
 from buttons import Student, exchange_of, make_old, press
 from padgrade.formats.cells import KERNEL
-from padgrade.platforms.gradescope import running
+from padgrade.publish.gradescope import running
 from support import LESSON, NAME, cell, editing, export, own_test, padgrade, saved, solved
 
 QUIZ = "quiz"

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import padlib
+from padcourse.exercises.built_in import BUILT_IN
 from padgrade import check, progress
 from padgrade.authoring.keys import PUBLIC_SEED, lesson_key
-from padgrade.exercises.built_in import BUILT_IN
 from padgrade.judge.calling import call
 from padgrade.judge.guard import doors_fitted
 from padgrade.judge.judging import judge

@@ -102,7 +102,7 @@ def test_an_answer_that_calls_check_is_still_guarded():
     "loading",
     [
         "from padlib.mistakes import WRONG_SPLITS; use = [*WRONG_SPLITS.values()][0]",
-        "from padgrade.exercises.padding import split_padding as use",
+        "from padcourse.exercises.padding import split_padding as use",
         "use = importlib.reload(padlib.geometry).split_padding",
     ],
 )

@@ -271,10 +271,10 @@ NOT_NOTEBOOKS = {
     "over 100 levels": lambda: nested(101),
     "levels deep": lambda: nested(100_000),
     "over 2000 cells": lambda: {"cells": [{"cell_type": "code"}] * 2001},
-    "2 MB of code": lambda: solved(pad_same="#" * (reading.MOST_CODE + 1)),
+    "2 MB of code": lambda: solved(pad_same="#" * (reading.MAX_CODE + 1)),
     "zip is damaged": lambda: zipped({NAME: solved()})[:-30],
     "over 10000 files": lambda: zipped({str(n): b"" for n in range(10_001)}),
-    "over 150 MB": lambda: zipped({NAME: bytes(archives.MOST_BYTES + 1)}),
+    "over 150 MB": lambda: zipped({NAME: bytes(archives.MAX_BYTES + 1)}),
     "zips in zips": lambda: zipped({"a": zipped({"b": zipped({"c": zipped({NAME: solved()})})})}),
 }
 

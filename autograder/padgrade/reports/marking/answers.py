@@ -10,22 +10,22 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from padcourse.exercises.personal.card import in_words
 from padgrade.course.assignments import Assignment
 from padgrade.course.handed_in import submission
-from padgrade.exercises.personal.card import in_words
+from padgrade.execution.task import is_named
 from padgrade.formats import archives
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, Role
 from padgrade.formats.notes import Weight
-from padgrade.grading.in_view import all_their_work, in_view
-from padgrade.grading.marks import Mark, NotebookMarks, StudentMarks
-from padgrade.grading.their_cells import their_cells
+from padgrade.marks.in_view import all_their_work, in_view
+from padgrade.marks.marks import Mark, NotebookMarks, StudentMarks
+from padgrade.marks.their_cells import load_graded_cells
 from padgrade.reports.marking.questions import Question
 from padgrade.reports.marking.showing import INLINE, shown
-from padgrade.runner.task import is_named
-from padlib.language import speaking
+from padlib.language import use_locale
 
-MOST_TEXT = 100_000  # characters in one answer, besides its pictures
+MAX_TEXT = 100_000  # characters in one answer, besides its pictures
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Written:
     @functools.cached_property
     def parts(self) -> dict[str, list[Cell]]:
         """The cells to show, by their heading."""
-        cells = their_cells(self.assignment, self.notebook)
+        cells = load_graded_cells(self.assignment, self.notebook)
         for place, cell in enumerate(cells):
             if cell.grade_id == self.mark.id and cell.role is Role.TASK:
                 work = set(map(id, all_their_work(cells)))
@@ -75,8 +75,8 @@ class Written:
         printed = (output.get("text", "") for cell in self.cells for output in cell.outputs)
         if any("ModuleNotFoundError" in text for text in printed):
             return "it imports what is not installed here (install that, and grade with --force)"
-        if sum(len(INLINE.sub("", cell.source)) for cell in self.cells) > MOST_TEXT:
-            return f"it has over {MOST_TEXT:,} characters"
+        if sum(len(INLINE.sub("", cell.source)) for cell in self.cells) > MAX_TEXT:
+            return f"it has over {MAX_TEXT:,} characters"
         return ""
 
     @property
@@ -109,7 +109,7 @@ class Written:
     def rule(self) -> list[tuple[str, str]]:
         """In lesson 11, the one that the answer is about."""
         own = self.notebook.result.own
-        with speaking(self.question.language):
+        with use_locale(self.question.language):
             return in_words(own.rule) if own else []
 
     def _files(self) -> Files:

@@ -12,9 +12,9 @@ import msgspec
 from markupsafe import Markup
 
 from padgrade.course.assignments import Assignment
-from padgrade.formats.files import write_whole
+from padgrade.formats.files import atomic_write
 from padgrade.formats.stored import store, stored
-from padgrade.grading.marks import StudentMarks
+from padgrade.marks.marks import StudentMarks
 from padgrade.reports.marking.answers import secret_name, written
 from padgrade.reports.marking.questions import Question
 from padgrade.reports.marking.returns import FORMAT
@@ -25,7 +25,7 @@ SHARES = ".shares.json"  # which page each answer is on, for each number of mark
 
 
 @dataclass
-class Pile:
+class AnswerGroup:
     """Identical answers, which are marked once."""
 
     id: str
@@ -38,7 +38,7 @@ class Pile:
 
 @dataclass
 class Sent:
-    pages: dict[Path, list[Pile]]
+    pages: dict[Path, list[AnswerGroup]]
     left_out: dict[str, list[str]]  # whose answers, by why
 
 
@@ -55,7 +55,7 @@ def write_marking_pages(
     pages = {}
     for number, own in enumerate(_shares(assignment, piles, markers), start=1):
         path = folder(assignment) / f"marker-{number}.html"
-        write_whole(path, _page(assignment, number, own, keys))
+        atomic_write(path, _page(assignment, number, own, keys))
         pages[path] = own
     for path in set(folder(assignment).glob("marker-*.html")) - pages.keys():
         if path.stem.removeprefix("marker-").isdigit():
@@ -65,9 +65,9 @@ def write_marking_pages(
 
 def _piles(
     assignment: Assignment, questions: list[Question], everyone: list[StudentMarks]
-) -> tuple[list[Pile], dict[str, list[str]]]:
+) -> tuple[list[AnswerGroup], dict[str, list[str]]]:
     """A question at a time, and then in an order that says nothing of the students."""
-    piles, left_out = dict[str, Pile](), defaultdict(list)
+    piles, left_out = dict[str, AnswerGroup](), defaultdict(list)
     for each in (each for each in written(assignment, questions, everyone) if each.needs_a_mark):
         question = each.question
         if each.obstacle:
@@ -75,7 +75,7 @@ def _piles(
             continue
         html, rule = each.html, each.rule
         id = secret_name(assignment, repr([question.name, question.points, _essence(html), rule]))
-        pile = piles.setdefault(id, Pile(id, question, html, each.as_typed, rule))
+        pile = piles.setdefault(id, AnswerGroup(id, question, html, each.as_typed, rule))
         pile.versions[each.whose] = each.version
     return sorted(piles.values(), key=lambda p: (questions.index(p.question), p.id)), left_out
 
@@ -87,7 +87,9 @@ def _essence(html: str) -> list[str]:
     return re.sub("<br />|</?p>", " ", html).split()
 
 
-def _shares(assignment: Assignment, piles: list[Pile], markers: int) -> list[list[Pile]]:
+def _shares(
+    assignment: Assignment, piles: list[AnswerGroup], markers: int
+) -> list[list[AnswerGroup]]:
     """An answer stays with the marker who had it, unless that would leave another with none."""
     markers, file = min(markers, len(piles)), folder(assignment) / SHARES
     if not markers:
@@ -106,7 +108,9 @@ def _shares(assignment: Assignment, piles: list[Pile], markers: int) -> list[lis
     return [[pile for pile in piles if places[pile.id] == place] for place in range(markers)]
 
 
-def _page(assignment: Assignment, number: int, piles: list[Pile], keys: dict[str, Rubric]) -> str:
+def _page(
+    assignment: Assignment, number: int, piles: list[AnswerGroup], keys: dict[str, Rubric]
+) -> str:
     questions = [question for question, _ in itertools.groupby(pile.question for pile in piles)]
     facts = {
         "file": f"{assignment.name}-marks-{number}.json",

@@ -11,8 +11,8 @@ import msgspec
 from padgrade.course.assignments import Assignment
 from padgrade.errors import CourseError
 from padgrade.formats.text import read_text, tidy
-from padgrade.grading.gradebook import ByHand, Ledger, Rows, student_id
-from padgrade.grading.marks import StudentMarks
+from padgrade.marks.gradebook import ByHand, Ledger, Rows, student_id
+from padgrade.marks.marks import StudentMarks
 from padgrade.reports.marking.answers import Written, secret_name, written
 from padgrade.reports.marking.questions import questions
 
@@ -29,7 +29,7 @@ class Returned(msgspec.Struct):
     comment: str
 
 
-class Fate(StrEnum):
+class ImportStatus(StrEnum):
     ENTERED = "Entered"
     THERE = "There already"
     REPLACED = "Replaced"
@@ -49,7 +49,7 @@ class Given(NamedTuple):
 
 def take_in(
     assignment: Assignment, everyone: list[StudentMarks], files: list[Path], replace: bool
-) -> dict[Fate, list[str]]:
+) -> dict[ImportStatus, list[str]]:
     """Returns whose marks met each fate. Nothing is entered unless every file can be read."""
     given: dict[tuple[str, str], list[Given]] = defaultdict(list)  # by question, and whose it is
     for file in files:
@@ -65,7 +65,9 @@ def take_in(
             answers[place] += marks
     labels = {secret_name(assignment, s.work.folder): s.id for s in everyone}
     for question, whose in given:
-        fates[Fate.UNGRADED].append(f"{labels.get(whose, 'a student who is gone')}, {question}")
+        fates[ImportStatus.UNGRADED].append(
+            f"{labels.get(whose, 'a student who is gone')}, {question}"
+        )
 
     with assignment.course.gradebook() as book:
         ledger = Ledger(book, assignment)
@@ -76,20 +78,20 @@ def take_in(
             fates[fate].append(f"{each.student.id}, {each.question.name}: {detail}")
             entering += [new] if new else []
         ledger.enter_by_hand(entering)
-    return {fate: fates[fate] for fate in Fate if fate in fates}
+    return {fate: fates[fate] for fate in ImportStatus if fate in fates}
 
 
 def _decide(
     answer: Written, given: list[Given], rows: Rows, replace: bool
-) -> tuple[Fate, str, ByHand | None]:
+) -> tuple[ImportStatus, str, ByHand | None]:
     id, version = answer.question.grade_id, answer.version
     fresh = [each for each in given if each.version == version]
     if not fresh:
-        return Fate.CHANGED, _told(given), None
+        return ImportStatus.CHANGED, _told(given), None
     if not (fitting := [each for each in fresh if each.entry.out_of == answer.question.points]):
-        return Fate.REWEIGHTED, _told(fresh), None
+        return ImportStatus.REWEIGHTED, _told(fresh), None
     if len({(each.entry.mark, each.entry.comment) for each in fitting}) > 1:
-        return Fate.DISPUTED, _told(fitting), None
+        return ImportStatus.DISPUTED, _told(fitting), None
 
     new = ByHand(rows, id, fitting[0].entry.mark, fitting[0].entry.comment)
     score, comment = rows.grades[id].manual_score, rows.comments[id].manual_comment or ""
@@ -97,12 +99,12 @@ def _decide(
     has_comment = not new.comment or f"\n\n{comment}".endswith(f"\n\n{new.comment}")
     if score is None:  # a comment that was typed in formgrader stays
         joined = comment if has_comment else f"{comment}\n\n{new.comment}".strip()
-        return Fate.ENTERED, _told(fitting), new._replace(comment=joined)
+        return ImportStatus.ENTERED, _told(fitting), new._replace(comment=joined)
     if answer.mark.is_outdated:
-        return Fate.OUTDATED, both, new
+        return ImportStatus.OUTDATED, both, new
     if score == new.score and has_comment:
-        return Fate.THERE, _told(fitting), None
-    return (Fate.REPLACED, both, new) if replace else (Fate.DIFFERS, both, None)
+        return ImportStatus.THERE, _told(fitting), None
+    return (ImportStatus.REPLACED, both, new) if replace else (ImportStatus.DIFFERS, both, None)
 
 
 def _told(given: list[Given]) -> str:

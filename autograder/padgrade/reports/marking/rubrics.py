@@ -11,14 +11,14 @@ import msgspec
 
 from padgrade.course.assignments import Assignment, read_cells
 from padgrade.errors import CourseError, suggestion
-from padgrade.formats.files import lessons_folder, write_whole
+from padgrade.formats.files import atomic_write, lessons_folder
 from padgrade.formats.text import read_text
 from padgrade.reports.marking.questions import Question, wording
 
 FORMAT = 1
 KEYS = list("0123456789")
 SAME_QUESTION = 0.8  # how alike its words must be to a lesson's, to get that lesson's rubric
-MOST_WHOLE = 5  # up to these points, a plain rubric has a key for each whole mark
+MAX_WHOLE = 5  # up to these points, a plain rubric has a key for each whole mark
 
 HEAD = f"""\
 # What each key of a marking page gives. Edit this, and run `padgrade mark` again.
@@ -49,7 +49,7 @@ def rubrics(assignment: Assignment, questions: list[Question]) -> dict[str, Rubr
     names = [question.name for question in questions]
     if lacking := [question for question in questions if question.name not in held]:
         text += "".join(_as_toml(each.name, _from_lesson(each) or _plain(each)) for each in lacking)
-        write_whole(file, text)
+        atomic_write(file, text)
         held = _parsed(file, text)
     graded = {cell.grade_id for cells in assignment.masters.values() for cell in cells}
     for name in (name for name in held if name.rpartition("/")[2] not in graded):
@@ -109,7 +109,7 @@ def _from_lesson(question: Question) -> dict[str, Any]:
 def _plain(question: Question) -> dict[str, Any]:
     """For an instructor's own question: marks, with no comments."""
     points = question.points
-    is_small = float(points).is_integer() and points <= MOST_WHOLE
+    is_small = float(points).is_integer() and points <= MAX_WHOLE
     marks = range(int(points) + 1) if is_small else [0, points / 2, points]
     levels = {str(key): {"mark": m, "when": "", "comment": ""} for key, m in enumerate(marks)}
     return {"out_of": points, **levels}

@@ -12,7 +12,7 @@ from padgrade.formats.cells import Cell, Json
 from padgrade.formats.prose import illustrated
 
 KINDS = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "svg": "svg+xml"}  # by ending
-MOST_PICTURE = 10 * 2**20  # bytes, in a file beside the notebook
+MAX_PICTURE = 10 * 2**20  # bytes, in a file beside the notebook
 INLINE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")  # as Colab pastes
 IN_A_TAG = re.compile(r"""<img\s[^<>]*?src=["']([^"'<>]+)["'][^<>]*>""")
 
@@ -41,7 +41,7 @@ def _beside(address: str, files: Files) -> str:
     kind = KINDS.get(address.rpartition(".")[2].lower())
     ending = f"/{posixpath.normpath(address)}"
     found = [data for name, data in files.items() if f"/{name}".endswith(ending)]
-    if not kind or len(set(found)) != 1 or len(found[0]) > MOST_PICTURE:
+    if not kind or len(set(found)) != 1 or len(found[0]) > MAX_PICTURE:
         return ""
     return f"data:image/{kind};base64,{base64.b64encode(found[0]).decode()}"
 

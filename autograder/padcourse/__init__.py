@@ -1,0 +1,1 @@
+"""The padding course: its exercises, their diagnosis, and the building of its notebooks."""

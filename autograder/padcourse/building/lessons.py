@@ -1,0 +1,218 @@
+"""Build nbgrader notebooks from the jupytext sources. Run this module to renew the student ones.
+
+Each cell of a source has one key, from which its id is made:
+
+    # %% [markdown] key="opening"                prose
+    # %% key="setup"                             the imports, after a check that padlib is there
+    # %% key="first-figure"                      any other code is a demonstration, never graded
+    # %% [markdown] reveals="predict-split"      the answer to that cell's **Predict**, folded
+    # %% identity="student_id"                   where the student types the id that picks a rule
+    # %% answer="same_padding"                   an exercise: its rules and its check are added
+    # %% [markdown] hints="same_padding"         after each exercise: a numbered list of 2 or 3
+    # %% [markdown] written="why_right"          the answer to a question that a person marks
+
+How to type a written answer is added to the cell before it, and a progress summary before a
+lesson's last cell. The start page is built in the same way, but has no exercises and is not an
+assignment.
+"""
+
+import itertools
+import json
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import nbformat
+from nbformat import NotebookNode, v4
+from nbgrader.preprocessors import ComputeChecksums, LockCells
+
+from padcourse.building.translation import translate
+from padcourse.exercises.built_in import BUILT_IN
+from padcourse.exercises.personal.rules import PUBLIC_CODE
+from padgrade.authoring.model import Exercise
+from padgrade.course.releasing import worth
+from padgrade.course.steps import ClearAnswers
+from padgrade.errors import CourseError
+from padgrade.formats.cells import FORMAT, KERNEL, mark_as_released
+from padgrade.formats.files import atomic_write, lessons_folder
+from padgrade.formats.identity import ID_CELL
+from padgrade.judge.steps import rules
+from padlib import sheet
+from padlib.language import LANGUAGES, _, use_locale
+
+START_PAGE = "00_start_here"
+CAPSTONE = "11_your_rule"
+WRITTEN_POINTS = 2
+
+
+def sources() -> list[Path]:
+    """The lessons, each of which is an assignment."""
+    return [path for path in pages() if path.stem != START_PAGE]
+
+
+def pages() -> list[Path]:
+    """The start page and the lessons."""
+    return sorted((lessons_folder() / "source").glob("[0-9]*.py"))
+
+
+def instructor_notebook(
+    source: Path, language: str = "en", course_code: str = PUBLIC_CODE
+) -> NotebookNode:
+    """The lesson with its solutions, as nbgrader wants it in `source/`."""
+    written = jupytext.read(source, fmt="py:percent").cells
+    names = [cell.metadata["answer"] for cell in written if "answer" in cell.metadata]
+    if names != [cell.metadata["hints"] for cell in written if "hints" in cell.metadata]:
+        raise ValueError(f"{source.name} needs one hints cell after each of {', '.join(names)}")
+    asking = [cell.metadata["key"] for cell in written if "**Predict.**" in cell.source]
+    if asking != [cell.metadata["reveals"] for cell in written if "reveals" in cell.metadata]:
+        raise ValueError(f"{source.name} needs one reveals cell after each of {', '.join(asking)}")
+    for cell in (cell for cell in written if cell.metadata.get("key") == "setup"):
+        cell.source = cell.source.replace(f'"{PUBLIC_CODE}"', json.dumps(course_code))
+    if language != "en":
+        translate(written, source, language)
+    with use_locale(language):
+        for question, cell in itertools.pairwise(written):
+            if "written" in cell.metadata:
+                question.source += f"\n\n{_how_to_write()}"
+        written[-1:-1] = _progress(names) if names else []
+        cells = [built for cell in written for built in _build(cell, lesson=source.stem[:2])]
+    metadata = {"kernelspec": KERNEL, "padgrade": {"format": FORMAT, "lesson": source.stem}}
+    notebook: NotebookNode = v4.new_notebook(cells=cells, metadata=metadata)
+    return notebook
+
+
+def student_notebook(
+    source: Path, language: str = "en", course_code: str = PUBLIC_CODE
+) -> NotebookNode:
+    notebook = instructor_notebook(source, language, course_code)
+    for step in (LockCells, ClearAnswers, ComputeChecksums):
+        notebook = step().preprocess(notebook, {})[0]
+    mark_as_released(notebook)
+    return notebook
+
+
+def handouts(language: str) -> dict[str, str]:
+    """Every generated file that a student gets, by name."""
+    with use_locale(language):
+        files = {"formula_sheet.html": sheet.page()}
+    return files | {f"{p.stem}.ipynb": as_text(student_notebook(p, language)) for p in pages()}
+
+
+def as_text(notebook: NotebookNode) -> str:
+    return f"{nbformat.writes(notebook)}\n"
+
+
+def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
+    def new(key: str, kind: str, source: str, **metadata: Any) -> NotebookNode:
+        make: Any = v4.new_code_cell if kind == "code" else v4.new_markdown_cell
+        built: NotebookNode = make(source, id=f"{lesson}-{key}", metadata=metadata)
+        return built
+
+    if name := cell.metadata.get("answer"):
+        exercise = BUILT_IN[name]
+        yield new(f"{name}-terms", "markdown", _terms(exercise))
+        yield new(f"{name}-answer", "code", cell.source, nbgrader=roles(f"{name}_answer"))
+        yield new(
+            f"{name}-check",
+            "code",
+            f'check("{name}")',
+            nbgrader=roles(name, exercise.points, solution=False),
+            tags=["raises-exception"],  # so that Run All goes on past it
+        )
+    elif "identity" in cell.metadata:
+        yield new("student-id", "code", cell.source, nbgrader=roles(ID_CELL))
+    elif name := cell.metadata.get("hints"):
+        yield new(f"{name}-hints", "markdown", _folded(name, cell.source))
+    elif name := cell.metadata.get("reveals"):
+        title = _("Made your prediction? Show the answer")
+        folded = f"<details><summary><b>{title}</b></summary>\n\n{cell.source}\n\n</details>"
+        yield new(f"{name}-revealed", "markdown", folded)
+    elif name := cell.metadata.get("written"):
+        yield new(name, "markdown", cell.source, nbgrader=roles(name, WRITTEN_POINTS))
+    elif cell.cell_type == "code" and cell.metadata["key"] != "setup":
+        tags = ["demo", *cell.metadata.get("tags", [])]
+        yield new(cell.metadata["key"], "code", cell.source, tags=tags)
+    elif cell.cell_type == "code":
+        yield new("setup", "code", f"{_if_padlib_is_missing()}\n\n{cell.source}")
+    else:
+        yield new(cell.metadata["key"], cell.cell_type, cell.source)
+
+
+def _if_padlib_is_missing() -> str:
+    lines = [
+        _("This Python has no padlib. Put your course's .whl file beside this notebook, "),
+        _("run `%pip install FILE.whl` with that file's name, and run this cell again. "),
+        _("With no such file, start JupyterLab with `padgrade learn`."),
+    ]
+    words = "".join(f'        "{line}"\n' for line in lines)
+    raising = f"    raise ModuleNotFoundError(\n{words}    ) from None"
+    return f"try:\n    import padlib\nexcept ModuleNotFoundError:\n{raising}"
+
+
+def _terms(exercise: Exercise) -> str:
+    """What an exercise is worth, and what its answer may use."""
+    if exercise.formula:
+        terms = rules(exercise.formula)
+    elif exercise.may_call:
+        names = ", ".join(f"`padlib.{function}`" for function in exercise.may_call)
+        terms = _(
+            "You may call functions that you wrote in this notebook, and {functions}. "
+            "The rest of padlib is off limits here."
+        ).format(functions=names.replace("padlib.frameworks.like_torch", "F"))
+    else:
+        terms = _(
+            "You may call functions that you wrote in this notebook. padlib is off limits here."
+        )
+    return f"{worth(exercise.points)} {terms}"
+
+
+def _how_to_write() -> str:
+    """Not by a double click: after one, JupyterLab takes the keys as commands."""
+    return _(
+        "To answer, click the cell below once, and press **Enter**. When the cursor blinks in it, "
+        "replace `YOUR ANSWER HERE` with your own words. Then press **Shift+Enter**."
+    )
+
+
+def _folded(name: str, numbered: str) -> str:
+    """A numbered list of hints as closed `<details>`, each inside the one before."""
+    before, *hints = re.split(r"^\d\.(?= )", numbered, flags=re.MULTILINE)
+    if before.strip() or len(hints) not in (2, 3):
+        raise ValueError(f"The hints for {name} must be a numbered list of 2 or 3")
+    parts = []
+    for number, hint in enumerate(hints, start=1):
+        title = _("Hint {number} of {total}").format(number=number, total=len(hints))
+        text = textwrap.dedent(f"  {hint}").strip()
+        parts += [f"<details><summary>{title}</summary>", text]
+    return "\n\n".join([*parts, "</details>" * len(hints)])
+
+
+def _progress(names: list[str]) -> list[NotebookNode]:
+    """The two cells of the summary, as if the source had them."""
+    words = _("Run the next cell at any time. It tries your answers as you last ran them.")
+    heading = _("Your progress")
+    call = "progress(\n" + "".join(f'    "{name}",\n' for name in names) + ")"
+    return [
+        v4.new_markdown_cell(f"## {heading}\n\n{words}", metadata={"key": "progress"}),
+        v4.new_code_cell(call, metadata={"key": "progress-run"}),
+    ]
+
+
+def roles(grade_id: str, points: float | None = None, solution: bool = True) -> dict[str, Any]:
+    flags = {"grade": points is not None, "solution": solution, "locked": not solution}
+    flags |= {"task": False}
+    graded = {} if points is None else {"points": points}
+    return {**flags, **graded, "grade_id": grade_id, "schema_version": 3}
+
+
+if __name__ == "__main__":
+    try:
+        for each in LANGUAGES:
+            for name, content in handouts(each).items():
+                atomic_write(lessons_folder(each) / name, content)
+    except CourseError as error:
+        sys.exit(str(error))

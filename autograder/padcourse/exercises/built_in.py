@@ -1,0 +1,29 @@
+"""Every exercise of the lessons, by name, in the order in which they are taught.
+
+Lesson 11's are here for its sample rule. `lessons_for` puts a student's own in their place.
+"""
+
+from padcourse.exercises import (
+    convolutions,
+    dilation,
+    gradients,
+    networks,
+    padding,
+    pooling,
+    sizes,
+    totals,
+)
+from padcourse.exercises.personal.exercises import exercises_for
+from padcourse.exercises.personal.rules import SAMPLE, Rule
+from padgrade.authoring.model import Exercise
+
+BUILT_IN: dict[str, Exercise] = {
+    value.name: value
+    for module in (sizes, totals, padding, convolutions, pooling, dilation, gradients, networks)
+    for value in vars(module).values()
+    if isinstance(value, Exercise)
+} | exercises_for(SAMPLE)
+
+
+def lessons_for(rule: Rule) -> dict[str, Exercise]:
+    return BUILT_IN | exercises_for(rule)

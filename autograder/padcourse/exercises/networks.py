@@ -1,0 +1,271 @@
+"""Lesson 10: tracing a network, and porting one to PyTorch."""
+
+import itertools
+import random
+from collections.abc import Callable
+
+import numpy as np
+
+import padlib
+from padcourse.exercises import pictures
+from padcourse.exercises.catalogue import PadRule, known, wrong_paddings
+from padcourse.exercises.convolutions import PADDINGS
+from padcourse.exercises.inputs import ROUGH, Inputs, counting, either, noise, only
+from padcourse.exercises.padding import GEOMETRY, Pair, axes_alike, draw_plane, small_planes
+from padgrade.authoring import Group, exercise
+from padgrade.authoring.model import Case, Mistake
+from padgrade.authoring.pictures import values
+from padlib.arrays.arguments import Array
+from padlib.geometry import ceil_div
+from padlib.language import N_
+from padlib.mistakes import WRONG_COUNTS, WRONG_SAME_SIZES, half_kernel
+from padlib.networks import trace
+
+Layers = list[tuple[int, int, str]]
+Count = Callable[[int, int, int], int]
+
+
+def _small_networks() -> list[Layers]:
+    layers = list(itertools.product((1, 2, 3), (1, 2), PADDINGS))
+    return [
+        list(network) for depth in (1, 2) for network in itertools.product(layers, repeat=depth)
+    ]
+
+
+def _small_inputs() -> list[Case]:
+    pairs = [(n, layers) for layers in _small_networks() for n in range(1, 8)]
+    return sorted(pairs, key=lambda case: (len(case[1]), case[0]))
+
+
+def _draw_network(rng: random.Random) -> Layers:
+    depth = rng.randint(1, 6)
+    return [
+        (rng.randint(1, 7), rng.choice([1, 1, 2, 3]), rng.choice(PADDINGS)) for _ in range(depth)
+    ]
+
+
+def _sizes(
+    valid: Count = padlib.valid_output_size,
+    same: Count = lambda n, k, s: ceil_div(n, s),
+) -> Callable[[int, Layers], list[int]]:
+    def sizes(n: int, layers: Layers) -> list[int]:
+        return [n := (same if name == "SAME" else valid)(n, k, s) for k, s, name in layers]
+
+    return sizes
+
+
+def _fits(n: int, layers: Layers) -> bool:
+    return min(_sizes(valid=WRONG_COUNTS["valid-negative-size"])(n, layers)) > 0
+
+
+def _field(layers: Layers, gaps: list[int]) -> int:
+    return 1 + sum((k - 1) * gap for (k, _, _), gap in zip(layers, gaps, strict=False))
+
+
+def _strides(layers: Layers) -> list[int]:
+    return [s for _, s, _ in layers]
+
+
+def _f_pad(rule: PadRule, order: int = -1) -> Callable[[Pair, Pair, Pair], list[int]]:
+    return lambda *axes: [side for pair in list(map(rule, *axes))[::order] for side in pair]
+
+
+def _stem(
+    conv: PadRule = padlib.same_padding, pool: PadRule = padlib.same_padding, zeros: bool = False
+) -> Callable[[Array, Array], Array]:
+    """The lesson's two layers, each with a padding rule of its own."""
+
+    def stem(image: Array, w: Array) -> Array:
+        x = padlib.conv(image, w, 2, [conv(n, len(w), 2) for n in image.shape])
+        pairs = [pool(n, 3, 2) for n in x.shape]
+        return padlib.max_pool(np.pad(x, pairs), 3, 2) if zeros else padlib.max_pool(x, 3, 2, pairs)
+
+    return stem
+
+
+def _twice(n: int, k: int, s: int) -> Pair:
+    before, after = padlib.same_padding(n, k, s)
+    return before + k // 2, after + k // 2
+
+
+def _as_if_even(n: int, k: int, s: int) -> Pair:
+    return padlib.same_padding(2, k, s)
+
+
+def _draw_stem(rng: random.Random) -> Case:
+    rows, k = rng.randint(3, 16), rng.choice([3, 5])
+    return noise(rng, rows, rng.choice([rows, rng.randint(3, 16)])), noise(rng, k, k)
+
+
+def _small_stems() -> list[Case]:
+    shapes = sorted(itertools.product(range(3, 10), repeat=2), key=lambda s: (s[0] != s[1], sum(s)))
+    return [(counting(*shape), sign * counting(3, 3)) for shape in shapes for sign in (1, -1)]
+
+
+def _square(image: Array, parity: int) -> bool:
+    return image.shape[0] == image.shape[1] and len(image) % 2 == parity
+
+
+FITTING = only(_fits, Inputs(_small_inputs, lambda rng: (rng.randint(8, 600), _draw_network(rng))))
+
+
+@exercise(
+    examples=FITTING.examples,
+    draw=FITTING.draw,
+    groups=either(
+        N_("stride 1 throughout"),
+        N_("with strides"),
+        lambda n, layers: max(_strides(layers)) == 1,
+    ),
+    picture=values,
+    may_call=GEOMETRY,
+)
+def layer_sizes(n: int, layers: Layers) -> list[int]:
+    return [row.size for row in trace(n, layers)]
+
+
+layer_sizes.mistakes += [
+    *(known(id, _sizes(valid=WRONG_COUNTS[id])) for id in list(WRONG_COUNTS)[:3]),
+    *(known(id, _sizes(same=rule)) for id, rule in WRONG_SAME_SIZES.items()),
+    Mistake(
+        "layers-not-chained",
+        N_("You give every layer the network's input. Each reads the last one's output."),
+        lambda n, layers: [_sizes()(n, [layer])[0] for layer in layers],
+    ),
+    Mistake(
+        "layers-include-input",
+        N_("Leave the input's size out: give one size for each layer."),
+        lambda n, layers: [n, *_sizes()(n, layers)],
+    ),
+]
+
+
+@exercise(
+    examples=lambda: [(layers,) for layers in _small_networks()],
+    draw=lambda rng: (_draw_network(rng),),
+    groups=either(
+        N_("stride 1 throughout"), N_("with strides"), lambda layers: max(_strides(layers)) == 1
+    ),
+    picture=pictures.number_line,
+)
+def receptive_field(layers: Layers) -> int | None:
+    return trace(10**6, layers)[-1].receptive_field
+
+
+receptive_field.mistakes += [
+    Mistake(
+        "field-ignores-strides",
+        N_("You left the strides out. After a stride, neighbouring cells are further apart."),
+        lambda layers: _field(layers, [1] * len(layers)),
+    ),
+    Mistake(
+        "field-stride-too-soon",
+        N_(
+            "You count a layer's own stride too soon. It spreads that layer's outputs, and "
+            "not the cells that it reads."
+        ),
+        lambda layers: _field(layers, np.cumprod(_strides(layers)).tolist()),
+    ),
+    Mistake(
+        "field-own-stride-only",
+        N_("You multiply by each layer's own stride. What counts is the strides before it."),
+        lambda layers: _field(layers, _strides(layers)),
+    ),
+    Mistake(
+        "field-previous-stride-only",
+        N_("You use the previous stride alone. The strides of all earlier layers multiply."),
+        lambda layers: _field(layers, [1, *_strides(layers)]),
+    ),
+]
+
+
+@exercise(
+    examples=small_planes,
+    draw=draw_plane,
+    groups=either(N_("both axes alike"), N_("rows and columns that differ"), axes_alike),
+    picture=values,
+    may_call=GEOMETRY,
+)
+def torch_padding(shape: Pair, kernel_size: Pair, strides: Pair) -> list[int]:
+    return _f_pad(padlib.same_padding)(shape, kernel_size, strides)
+
+
+torch_padding.mistakes += [
+    Mistake(
+        "torch-rows-first",
+        N_(
+            "The amounts are right, but F.pad wants the last axis first: the columns, and "
+            "then the rows."
+        ),
+        _f_pad(padlib.same_padding, order=1),
+    ),
+    *wrong_paddings(_f_pad),
+]
+
+
+@exercise(
+    examples=_small_stems,
+    draw=_draw_stem,
+    groups=[
+        Group(N_("odd squares"), 1, lambda image, w: _square(image, 1)),
+        Group(N_("even squares"), 1, lambda image, w: _square(image, 0)),
+        Group(N_("other shapes"), 1, lambda image, w: image.shape[0] != image.shape[1]),
+    ],
+    tolerance=ROUGH,
+    picture=values,
+    may_call=[
+        *GEOMETRY,
+        *(f"frameworks.like_torch.{f}" for f in ("conv2d", "max_pool2d", "pad")),
+    ],
+)
+def mended_port(image: Array, w: Array) -> Array:
+    return _stem()(image, w)
+
+
+mended_port.mistakes += [
+    known("split-half-kernel", _stem(half_kernel, half_kernel), also=N_("Both layers do it.")),
+    known(
+        "split-half-kernel",
+        _stem(pool=half_kernel),
+        also=N_(
+            "The convolution is mended; the pool is not. Does its padding come from the "
+            "shape of its own input?"
+        ),
+    ),
+    known(
+        "split-half-kernel",
+        _stem(conv=half_kernel),
+        also=N_("The pool is mended; the convolution is not."),
+    ),
+    known(
+        "max-pads-zero",
+        _stem(zeros=True),
+        also=N_("F.pad adds zeros unless you give it a value."),
+    ),
+    Mistake(
+        "port-pool-padded-for-image",
+        N_("The convolution is mended, but you pad the pool as if the image were its input."),
+        lambda image, w: padlib.max_pool(
+            padlib.conv(image, w, 2, "SAME"),
+            3,
+            2,
+            [padlib.same_padding(n, 3, 2) for n in image.shape],
+        ),
+    ),
+    Mistake(
+        "port-pads-twice",
+        N_("You pad twice: with F.pad, and again in the layer. Give the layer no padding."),
+        _stem(_twice, _twice),
+    ),
+    *(
+        Mistake(
+            "port-even-sizes-only",
+            N_(
+                "Your padding is right for even sizes only. Work it out from the shape of "
+                "each layer's own input."
+            ),
+            _stem(_as_if_even, _as_if_even, zeros),
+        )
+        for zeros in (False, True)
+    ),
+]

@@ -1,0 +1,169 @@
+"""Lesson 11's exercises, made afresh for each rule."""
+
+import functools
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from padcourse.exercises import pictures
+from padcourse.exercises.inputs import ROUGH, Inputs, counting, noise, only, small_windows
+from padcourse.exercises.personal import figures, mistakes
+from padcourse.exercises.personal.rules import SAMPLE, Rule
+from padgrade.authoring.model import EVERY_CASE, Case, Exercise, Formula, Group, Mistake, Picture
+from padgrade.authoring.values import CLOSE
+from padlib.arrays.arguments import Array
+from padlib.language import N_
+
+OF_THE_TOTAL = ("extra", "more", "dilation", "greatest")
+# The parts of the rule that each answer spells out, and so that a copy of it would carry.
+PARTS = {
+    "rule_size": ("extra", "more"),
+    "rule_windows": ("dilation",),
+    "rule_total": ("dilation", "greatest"),
+    "rule_if_divisible": OF_THE_TOTAL,
+    "rule_if_remainder": OF_THE_TOTAL,
+    "rule_before": ("split",),
+    "rule_padding": (*OF_THE_TOTAL, "split"),
+    "rule_conv": Rule._fields,
+}
+
+
+@dataclass(eq=False)
+class Personal(Exercise):
+    rule: Rule = SAMPLE
+
+    def as_if(self, other: Rule) -> Callable[..., Any]:
+        """What an answer that is right for another rule gives on this one's cases."""
+        return _answers(self.rule, other)[self.name]
+
+    def __reduce__(self) -> Any:
+        return _exercise, (self.rule, self.name)
+
+
+def _answers(own: Rule, rule: Rule) -> dict[str, Callable[..., Any]]:
+    """The answers for `rule`, where the symbol r means what it does for `own`."""
+
+    def rule_size(n: int, s: int) -> int:
+        return rule.size(n, s)
+
+    def rule_windows(n: int, k: int, s: int, p: int) -> int:
+        return len(rule.windows(n + p, k, s))
+
+    def rule_total(n: int, k: int, s: int) -> int:
+        return rule.total(n, k, s)
+
+    def rule_if_divisible(n: int, k: int, s: int) -> int:
+        return mistakes.with_same_remainder(own, rule)(n, k, s)
+
+    def rule_if_remainder(n: int, k: int, s: int) -> int:
+        return mistakes.with_same_remainder(own, rule)(n, k, s)
+
+    def rule_before(p: int) -> int:
+        return rule.before(p)
+
+    def rule_padding(n: int, k: int, s: int) -> tuple[int, int]:
+        return rule.padding(n, k, s)
+
+    def rule_conv(x: Array, w: Array, s: int) -> Array:
+        return np.array(rule.conv(list(x), list(w), s), dtype=float)
+
+    steps = (rule_size, rule_windows, rule_total, rule_if_divisible, rule_if_remainder, rule_before)
+    return {each.__name__: each for each in (*steps, rule_padding, rule_conv)}
+
+
+def _large(rng: random.Random) -> int:
+    """Far past the examples, yet with lengths that a browser's 32-bit Python can count."""
+    return rng.randint(1, 10 ** rng.randint(1, 4))
+
+
+def _draw_window(rng: random.Random) -> Case:
+    return _large(rng), _large(rng), rng.choice([rng.randint(2, 13), rng.randint(14, 200)])
+
+
+def _draw_signal(rng: random.Random) -> Case:
+    return noise(rng, rng.randint(2, 20)), noise(rng, rng.randint(2, 5)), rng.randint(1, 5)
+
+
+WINDOWS = Inputs(lambda: small_windows(12, 4, 5), _draw_window)
+SIZES = Inputs(
+    lambda: [(n, s) for n, _k, s in small_windows(16, 1, 6)],
+    lambda rng: (_large(rng), _large(rng)),
+)
+PADDED = Inputs(
+    lambda: sorted([(*case, p) for case in small_windows(8, 3, 4) for p in range(6)], key=sum),
+    lambda rng: (*_draw_window(rng), _large(rng)),
+)
+TOTALS = Inputs(lambda: [(p,) for p in range(2, 42)], lambda rng: (41 + _large(rng),))
+SIGNALS = Inputs(
+    lambda: [(counting(n), 10 ** (counting(k) - 1), s) for n, k, s in small_windows(5, 3, 3)],
+    _draw_signal,
+)
+
+
+@functools.lru_cache(8)
+def exercises_for(rule: Rule) -> dict[str, Exercise]:
+    """By name, in the lesson's order. The typed steps carry 9 of the 15 points."""
+    answers, declared = _answers(rule, rule), dict[str, Exercise]()
+
+    def declare(
+        name: str, inputs: Inputs, groups: list[Group], picture: Picture, wrong: list[Mistake]
+    ) -> Exercise:
+        tolerance = ROUGH if inputs is SIGNALS else CLOSE
+        made = Personal(answers[name], inputs.examples, inputs.draw, groups, tolerance, picture, ())
+        made.rule, made.mistakes, declared[name] = rule, wrong, made
+        return made
+
+    def divides(n: int, k: int, s: int) -> bool:
+        return rule.remainder(n, s) == 0
+
+    def leaves_some(n: int, k: int, s: int) -> bool:
+        return not divides(n, k, s)
+
+    def derived(n: int, k: int, s: int) -> dict[str, int]:
+        return {"n_o": rule.size(n, s), "r": rule.remainder(n, s)}
+
+    def no_more(*case: int) -> dict[str, int]:
+        return {}
+
+    one, two = [EVERY_CASE], [EVERY_CASE._replace(points=2)]
+    line, total = pictures.number_line, figures.total(rule)
+
+    step = declare("rule_size", SIZES, one, line, mistakes.of_size(rule))
+    step.formula = Formula("n_o", ["n", "s"], no_more)
+
+    fitting = only(lambda n, k, s, p: bool(rule.windows(n + p, k, s)), PADDED)
+    step = declare("rule_windows", fitting, one, figures.windows(rule), mistakes.of_windows(rule))
+    step.everyday = [lambda n, k, s, p: n + p >= k * (rule.dilation + 1)]  # no count is negative
+    fits = N_("Assume that at least one window fits.")
+    step.formula = Formula(r"\text{windows}", ["n", "p", "k", "s"], no_more, fits)
+
+    step = declare("rule_total", WINDOWS, two, total, mistakes.of_total(rule))
+    step.formula = Formula("p_i", ["n", "k", "s", "n_o"], derived)
+
+    wrong = mistakes.of_a_case(rule, has_remainder=False)
+    step = declare("rule_if_divisible", only(divides, WINDOWS), two, total, wrong)
+    step.formula = Formula("p_i", ["k", "s"], derived, N_("Assume r = 0."))
+
+    wrong = mistakes.of_a_case(rule, has_remainder=True)
+    step = declare("rule_if_remainder", only(leaves_some, WINDOWS), two, total, wrong)
+    step.formula = Formula("p_i", ["k", "s", "r"], derived, N_("Assume that r is not 0."))
+
+    step = declare("rule_before", TOTALS, one, line, mistakes.of_before(rule))
+    step.formula = Formula(N_(r"\text{before}"), ["p"], no_more)
+
+    cases = [Group(N_("r is 0"), 1, divides), Group(N_("there is a remainder"), 2, leaves_some)]
+    declare("rule_padding", WINDOWS, cases, figures.padding(rule), mistakes.of_padding(rule))
+
+    strides = [
+        Group(N_("the stride is 1"), 1, lambda x, w, s: s == 1),
+        Group(N_("the stride is more than 1"), 2, lambda x, w, s: s > 1),
+    ]
+    declare("rule_conv", SIGNALS, strides, figures.conv(rule), mistakes.of_conv(rule))
+    return declared
+
+
+def _exercise(rule: Rule, name: str) -> Exercise:
+    return exercises_for(rule)[name]

@@ -1,0 +1,50 @@
+"""What running a notebook finds."""
+
+from dataclasses import dataclass, field
+
+from padgrade.execution.protocol import EnvironmentFailure, Ran
+from padgrade.formats.cells import Cell, Json
+from padgrade.formats.notes import Note
+from padgrade.judge.lookalikes import Choice
+from padgrade.judge.verdict import Verdict
+
+MAX_SHOWN = 6_000  # characters of text, from one cell
+MAX_PICTURES = 5 * 2**20  # characters, in one notebook
+
+Verdicts = dict[str, Verdict]  # by the test cell's grade id
+
+
+@dataclass
+class Marked:
+    verdicts: Verdicts = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    troubles: dict[str, EnvironmentFailure] = field(
+        default_factory=dict
+    )  # that reached a test which failed
+    fits: dict[str, list[Choice]] = field(default_factory=dict)  # rules that wrong answers suit
+
+    def enter(self, test: Cell, verdict: Verdict, trouble: EnvironmentFailure | None) -> None:
+        self.verdicts[test.grade_id] = verdict
+        self.troubles.pop(test.grade_id, None)
+        if trouble and verdict.share < 1:
+            self.troubles[test.grade_id] = trouble
+
+
+class Outputs:
+    """What cells show, for the marker. What the student's own kernel showed is not trusted."""
+
+    def __init__(self) -> None:
+        self.room = MAX_PICTURES
+
+    def keep(self, cell: Cell, runs: list[Ran]) -> None:
+        if cell.outputs:  # from an earlier run
+            return
+        outputs: list[Json] = []
+        if text := "".join(ran.printed + ran.described for ran in runs)[:MAX_SHOWN]:
+            outputs.append({"output_type": "stream", "name": "stdout", "text": text})
+        for png in (png for ran in runs for png in ran.plots):
+            self.room -= len(png)
+            if self.room > 0:
+                data = {"image/png": png}
+                outputs.append({"output_type": "display_data", "data": data, "metadata": {}})
+        cell.outputs = outputs

@@ -1,0 +1,96 @@
+"""The grader's trouble is not the student's: a test that it may have failed gets no mark yet."""
+
+from collections.abc import Collection, Container
+from dataclasses import replace
+
+from padgrade.execution.marked import Marked
+from padgrade.execution.protocol import EnvironmentFailure
+from padgrade.formats import checks
+from padgrade.formats.cells import Cell, answers
+from padgrade.formats.notes import Cause, Note, doubt, shared_doubt
+from padgrade.judge.verdict import State, Verdict
+from padlib.language import N_, _
+
+# For staff, with what the trouble is about; and for the student, with nothing that could be hidden.
+WORDS = {
+    Cause.PACKAGE: (
+        "the grader lacks the package {}",
+        N_("It needs a package that the grader lacks."),
+    ),
+    Cause.REFUSED: (
+        "the sandbox refused {}",
+        N_("It does something that the grader does not allow, such as starting a process."),
+    ),
+    Cause.NOT_RECEIVED: (
+        "their notebook is from before the question {} was added",
+        N_("This question was not in the notebook that you handed in."),
+    ),
+    Cause.NO_EXERCISE: (
+        "a test checks {}, and there is no such exercise",
+        N_("The test itself may be at fault."),
+    ),
+    Cause.SOLUTION_FAILS: (
+        "the instructor's own solution fails the test {}",
+        N_("The test itself may be at fault."),
+    ),
+    Cause.NO_ID: (
+        N_("no student id can be read in it, so it has no rule to be graded by"),
+        N_("Your notebook has no student id, so it is not known which rule is yours."),
+    ),
+}
+
+
+def checks_of_nothing(master: list[Cell], lessons: Container[str]) -> list[tuple[Cell, str]]:
+    """Each test that leaves `check` to look for an exercise that a student's process lacks."""
+    if any(cell.defines("check") for cell in master):  # the instructor's own function
+        return []
+    named = (
+        (cell, checks.named(cell.assertions, in_quotes=True)) for cell in master if cell.is_test
+    )
+    return [(cell, name) for cell, names in named for name in names if name not in lessons]
+
+
+def withhold(
+    marked: Marked,
+    cells: list[Cell],
+    not_received: Collection[str],
+    unproven: Collection[str],
+    lessons: Container[str],
+) -> list[Note]:
+    """Replace each verdict that is in doubt. Returns a note for each trouble."""
+    graded = {cell.grade_id: cell for cell in cells if cell.is_graded}
+    # Of two causes, the later one here is the nearer to the cure.
+    troubles = {
+        id: EnvironmentFailure(Cause.SOLUTION_FAILS, graded[id].mark_name) for id in unproven
+    }
+    for test, name in checks_of_nothing(cells, lessons):
+        troubles[test.grade_id] = EnvironmentFailure(Cause.NO_EXERCISE, name)
+    troubles |= marked.troubles
+    for id, own in answers(cells).items():
+        if any(cell.grade_id in not_received for cell in own):
+            troubles[id] = EnvironmentFailure(Cause.NOT_RECEIVED, graded[id].mark_name)
+
+    held: dict[EnvironmentFailure, list[str]] = {}
+    for id, trouble in troubles.items():
+        if id not in marked.verdicts or marked.verdicts[id].share < 1:
+            held.setdefault(trouble, []).append(id)
+            marked.verdicts[id] = _in_doubt(graded[id], marked.verdicts.get(id), trouble.cause)
+    return [
+        doubt(WORDS[cause][0], what)._replace(cause=cause, holds=tuple(ids))
+        for (cause, what), ids in held.items()
+    ]
+
+
+def withhold_for_want_of_id(marked: Marked, tests: list[Cell]) -> Note:
+    """Lesson 11's tests, which were not run."""
+    marked.verdicts |= {test.grade_id: _in_doubt(test, None, Cause.NO_ID) for test in tests}
+    ids = tuple(test.grade_id for test in tests)
+    return shared_doubt(WORDS[Cause.NO_ID][0])._replace(cause=Cause.NO_ID, holds=ids)
+
+
+def _in_doubt(test: Cell, verdict: Verdict | None, cause: Cause) -> Verdict:
+    """A test that the solution fails did run, and may be right. So its mark stands, flagged."""
+    advice = " ".join([_(WORDS[cause][1]), _("The course staff will look at it.")])
+    if verdict and cause is Cause.SOLUTION_FAILS:
+        return replace(verdict, advice=f"{verdict.advice} {advice}".strip())
+    return Verdict(test.mark_name, _("not marked yet"), advice=advice, state=State.WITHHELD)

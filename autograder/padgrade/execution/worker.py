@@ -1,0 +1,163 @@
+"""The student's process. It runs cells and calls answers.
+
+It is sent no seed, no expected result and none of an instructor's code, and it loads neither the
+judge nor the lessons' exercises. Follow-through is the exception: once an answer has been judged
+wrong, it is sent a stand-in for that one. padlib itself is here, as it is in any student's kernel.
+"""
+
+import builtins
+import contextlib
+import json
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any, BinaryIO, ClassVar
+
+import msgspec
+from traitlets.config import Config
+
+import padgrade
+from padgrade.diagnosis.workbench.bench import Workbench
+from padgrade.diagnosis.workbench.records import Code, Trial, Watched
+from padgrade.execution import protocol, tuning
+from padgrade.execution.kernel import Kernel, ignore
+from padgrade.execution.protocol import (
+    Call,
+    Called,
+    EnvironmentFailure,
+    Experiment,
+    LookedUp,
+    LookUp,
+    Method,
+    Ran,
+    Request,
+    Run,
+)
+from padgrade.judge.calling import call
+from padgrade.judge.guard import doors_fitted
+from padgrade.judge.outcome import MAX_TEXT, Outcome
+from padgrade.judge.stand_ins import StandIn, replacing
+from padlib.language import use_locale
+
+Reply = Ran | LookedUp | Outcome | Called | Code | Trial | Watched
+
+_ENCODER = json.JSONEncoder(default=vars)
+
+
+class Shell(Kernel):
+    """Answers the grader's requests."""
+
+    modules: ClassVar[dict[str, Any]] = {}  # what each name was first imported as
+    bench: Workbench | None = None  # for the answer that is being diagnosed
+
+    def check(self, *arguments: Any, **keywords: Any) -> None:
+        """The student's own calls of `check` decide nothing, so they are not worth their time."""
+        if self.cell.is_test:
+            from padgrade.student.checking import check
+
+            exec("check(*a, **k)", self.user_ns | {"check": check, "a": arguments, "k": keywords})
+
+    def answer(self, request: Request) -> Iterator[Reply]:
+        match request:
+            case Run():
+                ran = self.run(*request)
+                for name, value in list(self.user_ns.items()):
+                    if type(value) is ModuleType:
+                        self.modules.setdefault(name, value)
+                yield ran
+            case LookUp(name):
+                value = self.user_ns.get(name)
+                text = value[:MAX_TEXT] if isinstance(value, str) else None
+                yield LookedUp(name in self.user_ns, text, self.fallout.of_name(name))
+            case Call():
+                yield from self.call(request)
+            case Experiment(setting, method, arguments):
+                with self.arranged(setting):
+                    if method is Method.READ or self.bench is None:  # each diagnosis starts so
+                        self.bench = Workbench(self.user_ns.get(setting.name), setting.may_call)
+                    bench = self.bench
+                    if method is Method.RUN:
+                        yield from bench.run(*arguments)
+                    else:
+                        yield bench.read() if method is Method.READ else bench.watch(*arguments)
+
+    @contextlib.contextmanager
+    def arranged(self, request: Call) -> Iterator[tuple[dict[str, StandIn], bool]]:
+        """Put the stand-ins in place. Gives them, and whether scratch work has shadowed a name."""
+        self.cell.is_test, variables = False, self.user_ns
+        # Scratch work such as `max = x.max()` or `F = 5`, which may have been written afterwards.
+        shadowed = {
+            name: value
+            for name, value in (vars(builtins) | self.modules).items()
+            if variables.get(name, value) is not value
+            and not (name in self.user_ns_hidden or name.startswith("__"))  # such as `__name__`
+        }
+        shadowed.pop(request.name, None)  # an exercise may be called `sum`
+        ours = {each.name: StandIn(each, variables.get(each.name)) for each in request.stand_ins}
+        with replacing(variables, (shadowed if request.restore else {}) | ours):
+            yield ours, bool(shadowed)
+
+    def call(self, request: Call) -> Iterator[Reply]:
+        troubles: list[EnvironmentFailure | None] = []
+        with self.arranged(request) as (ours, shadowed), doors_fitted():
+            for case in list(map(pickle.loads, request.cases)):
+                yield call(
+                    self.user_ns[request.name],
+                    case,
+                    request.may_call,
+                    lambda error: troubles.append(self.fallout.behind(error)),
+                )
+        yield Called(
+            used=tuple(name for name in ours if ours[name].was_used),
+            unrecorded=tuple(name for name in ours if ours[name].was_short),
+            shadowed=shadowed,
+            trouble=next(filter(None, troubles), None),
+        )
+
+
+def new_shell() -> Shell:
+    small = {"print_figure_kwargs": {"dpi": 72, "bbox_inches": None}}
+    config = Config({"HistoryManager": {"enabled": False}, "InlineBackend": small})
+    shell: Shell = Shell.instance(config=config)
+    for magic in ("pip", "conda", "mamba", "micromamba", "uv", "matplotlib"):
+        shell.register_magic_function(ignore, magic_name=magic)
+    tuning.skip_unused_parser()  # which %run would load, for a notebook
+    vars(padgrade).update(dict.fromkeys(padgrade.__all__, ignore), check=shell.check)
+    return shell
+
+
+def silence() -> None:
+    """So that the student's prints and input() reach nothing."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
+    os.close(nowhere)
+
+
+def _as_json(reply: Reply) -> bytes:
+    """msgspec is much the faster, but it writes NaN as null, and refuses half a character."""
+    with contextlib.suppress(UnicodeError):
+        if b"null" not in (quick := msgspec.json.encode(reply)):
+            return quick
+    return _ENCODER.encode(reply).encode()
+
+
+def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
+    sys.path.append(str(Path.cwd()))  # modules beside the notebook, which never hide a library
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # but for while a cell runs
+    vars(os).update(system=shell.system)  # which would fail with no error
+    replies.write(protocol.READY)
+    replies.flush()
+    while True:
+        request, language = pickle.load(requests)
+        with use_locale(language):
+            for reply in shell.answer(request):
+                is_full = getattr(reply, "error", "") == MemoryError.__name__
+                replies.write(protocol.NO_MEMORY if is_full else _as_json(reply) + b"\n")
+                if not isinstance(reply, Trial):  # so that the grader knows which case has hung
+                    replies.flush()
+            replies.flush()

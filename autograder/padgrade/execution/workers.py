@@ -1,0 +1,86 @@
+"""Where notebooks are graded: on this machine's cores, or on a Dask cluster."""
+
+import contextlib
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from padgrade.errors import CourseError
+from padgrade.execution import launching, tuning
+from padgrade.execution.sandbox import confinement
+from padgrade.execution.task import version
+
+CONNECT_SECONDS = 15
+STARTED_AHEAD = 2
+
+
+class Workers(NamedTuple):
+    executor: Executor
+    size: int
+    gaps: list[str]  # in their sandbox
+
+
+@contextlib.contextmanager
+def local(jobs: int, course: Path) -> Iterator[Workers]:
+    """The first few start at once, and the rest when there is work for them."""
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _begin, (course,))
+    try:
+        for _worker in range(min(jobs, STARTED_AHEAD)):
+            pool.submit(version)
+        yield Workers(pool, jobs, confinement.gaps())
+    finally:  # without waiting for an endless loop to run out of time
+        for child in set(multiprocessing.active_children()) - others:
+            child.terminate()
+        pool.shutdown(cancel_futures=True)
+
+
+def _begin(course: Path) -> None:
+    _follow_parent()
+    tuning.collect_garbage_seldom()
+    launching.prepare(str(course.resolve()))
+
+
+def _follow_parent() -> None:
+    """A worker ends when the grader does, however it does. Its students' processes end with it."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
+
+
+@contextlib.contextmanager
+def cluster(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        advice = "In padlib's folder, run: pip install '.[cluster]'"
+        raise CourseError(f"--scheduler needs Dask. {advice}") from None
+    with contextlib.ExitStack() as stack:
+        logging.disable()  # Dask logs a traceback for each fault that we go on to explain
+        stack.callback(logging.disable, logging.NOTSET)
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            stack.callback(client.close)
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except (OSError, ValueError, TypeError) as error:
+            raise CourseError(
+                f"No Dask scheduler with a worker answered at {address}: {error}. "
+                f"Start them with `dask scheduler` and `dask worker {address}`."
+            ) from None
+        versions = client.run(version, on_error="return")
+        if odd := [worker for worker, theirs in versions.items() if theirs != version()]:
+            raise CourseError(f"The worker at {odd[0]} lacks this version of padlib. Install it.")
+        gaps = [gap for own in client.run(confinement.gaps).values() for gap in own]
+        count = sum(client.nthreads().values())
+        yield Workers(client.get_executor(pure=False), count, list(dict.fromkeys(gaps)))

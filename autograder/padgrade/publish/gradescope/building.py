@@ -1,0 +1,88 @@
+"""Build the zip: two scripts, padlib's wheel, and the assignment without its solutions."""
+
+import json
+import math
+from pathlib import Path
+
+import msgspec
+
+from padgrade.course import proof
+from padgrade.course.assignments import Assignment
+from padgrade.execution.process import LIMITS_IN_ALL, START_SECONDS
+from padgrade.formats import wheel
+from padgrade.formats.archives import pack
+from padgrade.formats.files import atomic_write
+from padgrade.publish.gradescope import running
+
+# To grade a notebook.
+NEEDED = (
+    "chardet",
+    "ipython",
+    "ipywidgets",
+    "msgspec",
+    "nbformat",
+    "numpy",
+    "pathvalidate",
+    "psutil",
+)
+
+SETUP = """\
+#!/usr/bin/env bash
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+new_enough='import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'
+for python in python3 python3.13 python3.12 python3.11 ""; do
+  if [ -n "$python" ] && "$python" -c "$new_enough" 2>/dev/null; then break; fi
+done
+if [ -z "$python" ]; then  # Ubuntu 22.04 comes with Python 3.10
+  export DEBIAN_FRONTEND=noninteractive
+  apt-get update
+  apt-get install -y python3.11 python3.11-venv && python=python3.11 ||
+    { apt-get install -y python3 python3-venv && python=python3; }
+fi
+"$python" -m venv "$here/../venv"
+"$here/../venv/bin/python" -m pip install --quiet -r "$here/requirements.txt" "$here"/padlib-*.whl
+"""
+
+RUN = f"""\
+#!/usr/bin/env bash
+set -euo pipefail
+root=$(cd "$(dirname "$0")" && pwd)
+[ -d "$root/venv" ] || root=$(dirname "$root")  # Gradescope moves this script up from source/
+exec "$root/venv/bin/python" -P -m {running.__name__} "$root"
+"""
+
+
+def needs(assignment: Assignment) -> tuple[int, int]:
+    """The minutes and gigabytes within which our own limits act, with one of each to spare."""
+    task = assignment.task()
+    seconds = len(task.masters) * (START_SECONDS + LIMITS_IN_ALL * task.timeout)
+    return math.ceil(seconds / 60) + 1, math.ceil(task.memory / 2**30) + 1
+
+
+def build(assignment: Assignment, target: Path) -> float:
+    """Returns the points that it can give."""
+    task = assignment.task()
+    described = running.Described(
+        task.masters,
+        dict(task.exercises.own),
+        task.seed,
+        assignment.points,
+        assignment.course.settings.late,
+        task.timeout,
+        task.memory,
+        proof.unproven(assignment, task),
+    )
+    needed = wheel.requirements(NEEDED)
+    name, content = wheel.build(lambda path: not path.startswith("padgrade/notebooks/"), needed)
+    files = {
+        "setup.sh": SETUP.encode(),
+        "run_autograder": RUN.encode(),
+        "requirements.txt": b"# Add any package that your own questions need.\n",
+        "assignment.json": json.dumps({"format": 2, **msgspec.to_builtins(described)}).encode(),
+        name: content,
+        **{f"files/{name}": data for name, data in task.files.items()},
+    }
+    atomic_write(target, pack(files))
+    tests = ((name, cell) for name, cells in task.masters.items() for cell in cells if cell.is_test)
+    return sum(assignment.points[name][cell.grade_id] for name, cell in tests)

@@ -1,0 +1,74 @@
+"""A student's process starts with the memory that it is given, or says why it cannot start."""
+
+import contextlib
+import os
+import sys
+import tempfile
+
+import psutil
+import pytest
+
+from padgrade.execution import launching, protocol
+from padgrade.execution.process import StudentProcess
+from padgrade.execution.sandbox import confinement
+from padgrade.execution.sandbox.watch import Watch
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the forkserver")
+whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks part of the sandbox")
+
+
+@on_linux
+def test_each_process_has_its_own_memory_limit():
+    for memory in (2**30, 5 * 2**30):
+        with launching.launch({}, "", 60, memory) as child:
+            assert child.replies.readline() == protocol.READY
+            assert psutil.Process(child.pid).rlimit(psutil.RLIMIT_DATA) == (memory, memory)
+
+
+@pytest.mark.parametrize(("memory", "stopped"), [(2**20, True), (2**40, False)])
+def test_the_watch_keeps_to_the_memory_that_it_is_given(tmp_path, memory, stopped):
+    watch = Watch(os.getpid(), tmp_path, {}, memory)
+    watch.due = 0
+    assert ("too much memory" in watch.look(60)) == stopped
+
+
+@pytest.mark.parametrize(
+    ("forks", "fault", "error"),
+    [
+        pytest.param(True, "sys.modules['IPython'] = None", "IPython", marks=on_linux),
+        pytest.param(True, "del os.fork", "no attribute 'fork'", marks=on_linux),
+        pytest.param(True, "import resource; del resource.setrlimit", "setrlimit", marks=on_linux),
+        pytest.param(True, "os._exit(3)", "gave no error", marks=on_linux),
+        (False, "sys.modules['IPython'] = None", "IPython"),
+    ],
+)
+def test_a_process_that_cannot_start_says_why(tmp_path, monkeypatch, at_start, forks, fault, error):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    monkeypatch.setattr(confinement, "ON_LINUX", forks)
+    at_start(f"import os, sys; {fault}")
+    launch = launching.launch({"a.txt": b""}, str(tmp_path / "course"), 60)
+    with pytest.raises(ChildProcessError, match=error) as raised, launch:
+        pytest.fail("it yielded")
+    assert "Traceback" not in str(raised.value) and not list(temporary.iterdir())
+
+
+@on_linux
+def test_the_error_holds_nothing_from_a_student(tmp_path, at_start):
+    full = tmp_path / "full"
+    at_start(f"import os\nsetsid = os.setsid\nos.setsid = lambda: os.path.exists({str(full)!r})"
+             " and os._exit(1) or setsid()")  # fmt: skip
+    course = str(tmp_path / "course")
+    with contextlib.closing(StudentProcess({}, course, 5)) as process:
+        process.run("import os; os.write(2, b'THEIRS'); os.write(1, b'THEIRS')")
+    full.touch()
+    with pytest.raises(ChildProcessError, match="gave no error"), launching.launch({}, course, 60):
+        pass
+
+
+@whole
+def test_a_python_without_o_path_is_confined(tmp_path, at_start):
+    at_start("import os; vars(os).pop('O_PATH', None)")
+    with contextlib.closing(StudentProcess({}, str(tmp_path / "course"), 5)) as process:
+        assert process.run("import os; print(hasattr(os, 'O_PATH'))").printed == "False\n"
+        assert process.run(f"os.listdir({str(tmp_path)!r})").error == "PermissionError"

@@ -1,0 +1,207 @@
+"""Faults in the run itself, and grading on a cluster."""
+
+import contextlib
+import errno
+import json
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+from nbformat.v4 import new_code_cell
+
+from capstone import CAPSTONE, with_code, worked
+from own import CIRCULAR, OWN, RIGHT, ZEROS, answered, declare, set_assignment
+from padcourse.exercises.personal.rules import rule_for
+from padgrade.course import folder
+from padgrade.execution import workers
+from support import (
+    EXTRA_FIRST,
+    LESSON,
+    SCRIPTS,
+    eventually,
+    export,
+    grade,
+    gradebook,
+    hand_in,
+    padgrade,
+    solved,
+    start,
+)
+
+
+@pytest.fixture
+def expected(course):
+    """The marks of a class that is slow enough to be interrupted."""
+    marks = {}
+    for number in range(16):
+        notebook = solved(split_padding=EXTRA_FIRST) if number % 2 else solved()
+        notebook.cells.append(new_code_cell("import time; time.sleep(0.4)"))
+        hand_in(course, f"s{number:02}", notebook)
+        marks[f"s{number:02}"] = 8 - number % 2
+    return marks
+
+
+def totals(course):
+    return {student: row["score"] for student, row in export(course).items()}
+
+
+def stored(course):
+    return list(course.glob(f"results/{LESSON}/s*.json"))
+
+
+def is_gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
+def test_a_rerun_finishes_what_a_killed_grader_left(course, expected, how, tmp_path, monkeypatch):
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
+    grader = start("grade", LESSON, "--course", course, "--jobs", "2")
+    eventually(lambda: stored(course))
+    family = psutil.Process(grader.pid).children(recursive=True)
+    grader.send_signal(how)
+    assert "Traceback" not in grader.communicate()[0]
+    eventually(lambda: all(map(is_gone, family)))
+    assert not list((tmp_path / "scratch").iterdir())
+
+    left = [student for student, score in totals(course).items() if score is None]
+    assert left and all(score in (None, expected[s]) for s, score in totals(course).items())
+    assert f"Run just now: {len(left)}." in padgrade("grade", LESSON, "--course", course)
+    assert totals(course) == expected
+    with gradebook(course) as book:
+        assert {
+            entry.student.id: entry.score for entry in book.assignment_submissions(LESSON)
+        } == expected
+
+
+@pytest.mark.slow
+def test_the_second_of_two_graders_waits(course, expected):
+    graders = [start("grade", LESSON, "--course", course) for _ in range(2)]
+    said = sorted(grader.communicate()[0] for grader in graders)
+    assert "Run just now: 16." in said[0] and "Run just now: 0." in said[1]
+    assert said[1].startswith("Another padgrade is at work")
+    assert totals(course) == expected
+
+
+def test_a_locked_gradebook_is_waited_for_or_named(course, monkeypatch):
+    hand_in(course, "s1", solved())
+    other = sqlite3.connect(course / "gradebook.db", check_same_thread=False)
+    other.execute("begin immediate")
+    with monkeypatch.context() as patch:
+        patch.setattr(folder, "PATIENCE", 0.1)
+        assert "database is locked" in padgrade("grade", LESSON, "--course", course, fails=True)
+    assert totals(course) == {"s1": None}
+    threading.Timer(3, other.close).start()
+    assert grade(course)["s1"]["score"] == 8
+
+
+@pytest.mark.parametrize("place", ["autograded", "results", "feedback"])
+def test_a_full_disk_is_named_and_loses_nothing(course, monkeypatch, place):
+    hand_in(course, "s1", solved())
+    write = Path.write_bytes
+
+    def fill_up(path, data):
+        write(path, data[:100] if place in path.parts else data)
+        if place in path.parts:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", fill_up)
+        assert "No space left" in padgrade("grade", LESSON, "--course", course, fails=True)
+    assert totals(course) == {"s1": 8 if place == "feedback" else None}
+    assert grade(course)["s1"]["score"] == 8
+
+
+def test_a_damaged_result_is_graded_again_and_a_later_one_is_left(course):
+    hand_in(course, "s1", solved())
+    grade(course)
+    [path] = stored(course)
+    path.write_text(path.read_text()[:200])
+    assert totals(course) == {"s1": None}
+    assert grade(course)["s1"]["score"] == 8
+    path.write_text('{"format": 99}')
+    assert "Upgrade" in padgrade("grade", LESSON, "--course", course, fails=True)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The address of a real scheduler, then its process and those of two workers."""
+
+    def dask(*arguments):
+        command = [Path(SCRIPTS, "dask"), *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", tmp_path / "address"]
+        process = stack.enter_context(subprocess.Popen(command, cwd=tmp_path, stderr=log))
+        stack.callback(process.kill)
+        return process
+
+    with contextlib.ExitStack() as stack, (tmp_path / "log").open("w") as log:
+        processes = [dask("scheduler", "--port", "0")]
+        processes += [dask("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        eventually(lambda: (tmp_path / "log").read_text().count("Registered to") == 2)
+        yield json.loads((tmp_path / "address").read_text())["address"], *processes
+
+
+@pytest.mark.slow
+def test_a_cluster_that_loses_a_worker_gives_the_same_marks(course, expected, cluster):
+    address, _, victim, _ = cluster
+    grader = start("grade", LESSON, "--course", course, "--scheduler", address)
+    eventually(lambda: stored(course) or grader.poll() is not None)
+    eventually(lambda: len(psutil.Process(victim.pid).children(recursive=True)) > 1)
+    victim.kill()  # while it is running a student's notebook
+    assert len(stored(course)) < len(expected)
+    said = grader.communicate()[0]
+    assert grader.returncode == 0 and "Traceback" not in said, said
+    assert totals(course) == expected
+
+
+@pytest.mark.slow
+def test_a_cluster_grades_an_exercise_whose_code_it_lacks(course, cluster):
+    declare(course, CIRCULAR)
+    set_assignment(course, "conv1d_circular")
+    for student, source in {"right": RIGHT, "zeros": ZEROS}.items():
+        hand_in(course, student, answered(course, conv1d_circular=source), OWN)
+    rows = grade(course, "--scheduler", cluster[0], lesson=OWN)
+    marks = [row["exercises"]["conv1d_circular"] for row in rows.values()]
+    assert [(mark["score"], mark["mistake"]) for mark in marks] == [(3, None), (0, "zero_padded")]
+
+
+@pytest.mark.slow
+def test_a_cluster_grades_each_student_by_their_own_rule(course, cluster):
+    with_code(course, "tests")
+    for student in ("ann", "copier"):
+        hand_in(course, student, worked(student, course, rule_for("ann", "tests")), CAPSTONE)
+    ann, copier = grade(course, "--scheduler", cluster[0], lesson=CAPSTONE).values()
+    assert (ann["score"], ann["status"]) == (15, "graded") and "that of ann" in copier["notes"][0]
+
+
+@pytest.mark.slow
+def test_losing_the_scheduler_is_named_and_loses_nothing(course, expected, cluster):
+    address, scheduler, *_ = cluster
+    grader = start("grade", LESSON, "--course", course, "--scheduler", address)
+    eventually(lambda: stored(course))
+    scheduler.kill()
+    said = grader.communicate(timeout=120)[0]
+    assert "were lost" in said and "Traceback" not in said, said
+    assert None in totals(course).values()
+    grade(course)
+    assert totals(course) == expected
+
+
+def test_no_cluster(course, monkeypatch):
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        options = ["--course", course, "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}"]
+        assert "dask scheduler" in padgrade("grade", LESSON, *options, fails=True)
+        monkeypatch.setitem(sys.modules, "distributed", None)
+        assert "[cluster]" in padgrade("grade", LESSON, *options, fails=True)
