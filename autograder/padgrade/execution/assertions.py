@@ -16,7 +16,7 @@ from padgrade.execution.process import CannotRun, StudentProcess
 from padgrade.execution.protocol import GoOn, Ran
 from padgrade.formats import checks, code, names
 from padgrade.formats.cells import Cell, answers
-from padgrade.formats.notes import Cause, Note, remark, repair
+from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.verdict import State, Verdict
 from padlib.language import _
 
@@ -81,9 +81,9 @@ def _verdict(test: Cell, ran: Ran) -> Verdict:
 
 def _unlike_nbgrader(test: Cell, ran: Ran, verdict: Verdict) -> Iterator[Note]:
     if ran.warned and verdict.share > 0:
-        yield remark("{} wrote a warning or a log, which costs no marks", test.mark_name)
+        yield note(Code.WROTE_WARNING, test.mark_name)
     if ran.number is not None and not (ran.is_plain_number or ran.described) and verdict.share < 1:
-        yield remark("the last value in the test {} was taken as its mark", test.mark_name)
+        yield note(Code.VALUE_AS_MARK, test.mark_name)
 
 
 def _visible(test: Cell) -> str:
@@ -165,11 +165,9 @@ class _Run:
     def repairs(self, test: Cell) -> Iterator[Note]:
         name = test.mark_name
         if self.go_on is GoOn.DEFINITIONS:
-            yield repair("{} was marked with the definitions below a line that failed", name)
+            yield note(Code.RAN_PAST_ERROR, name)
         if self.fetched:
-            yield repair(
-                "{} was marked with {} taken from another cell", name, ", ".join(self.fetched)
-            )
+            yield note(Code.USED_OTHER_CELL, name, ", ".join(self.fetched))
 
     def answers(self, test: Cell) -> list[Cell]:
         return [cell for cell in answers(self.cells)[test.grade_id] if cell.is_answer]
@@ -197,6 +195,4 @@ class _Run:
         """The first cell to hang or crash. A test that needed it would not say so."""
         stopped = (runs[0] for _cell, runs in self.shown if runs[0].stopped)
         if ran := next(stopped, None):
-            yield remark("one cell did not finish. {}", ran.described.rstrip(".。"))._replace(
-                cause=Cause.LIMIT
-            )
+            yield note(Code.CELL_STOPPED, ran.described.rstrip(".。"))

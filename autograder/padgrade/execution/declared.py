@@ -15,7 +15,7 @@ from padgrade.execution.process import StudentProcess
 from padgrade.execution.protocol import Call, Called, EnvironmentFailure, GoOn, Ran
 from padgrade.formats import code, names
 from padgrade.formats.cells import Cell, answers
-from padgrade.formats.notes import Note, doubt
+from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.judging import judge
 from padgrade.judge.lookalikes import Choice, fitting
 from padgrade.judge.outcome import Kind, Outcome
@@ -165,11 +165,11 @@ class Exercises:
     def _doubts(self) -> Iterator[Note]:
         for verdict in self.marked.verdicts.values():
             if verdict.trick is Trick.LIBRARY:
-                yield doubt("{} calls the padlib function that it is meant to be", verdict.name)
+                yield note(Code.CALLS_LIBRARY, verdict.name)
             elif verdict.trick is Trick.TABLE:
-                yield doubt("{} is right on the visible cases and few others", verdict.name)
+                yield note(Code.HARD_CODED, verdict.name)
             if verdict.share < 1 and (wrong := ", ".join(self.unmended.get(verdict.name, []))):
-                yield doubt("{} may fail only because it calls {}", verdict.name, wrong)
+                yield note(Code.CALLS_WRONG_ANSWER, verdict.name, wrong)
 
 
 def _may_be_mended(first: Verdict, below: list[Cell]) -> bool:

@@ -7,7 +7,7 @@ from padcourse.exercises.personal.exercises import PARTS
 from padcourse.exercises.personal.rules import SAMPLE_ID, Rule, plain_id, rule_for
 from padgrade.formats import identity
 from padgrade.formats.cells import Cell
-from padgrade.formats.notes import Note, doubt, shared_doubt
+from padgrade.formats.notes import Code, Note, note
 from padgrade.formats.text import writable
 from padgrade.judge.lookalikes import Lookalike
 from padgrade.submission.finding import Found
@@ -43,21 +43,19 @@ def own_rule(master: list[Cell], found: Found) -> tuple[Own | None, list[Note]]:
         return None, []
     ours = identity.course_code(master)
     theirs = found.course_code or ours
-    notes = (
-        [doubt("it is graded as {}, but also has the student id {}", *ids[:2])] if ids[1:] else []
-    )
+    notes = [note(Code.SEVERAL_IDS, *ids[:2])] if ids[1:] else []
     if theirs != ours:
-        notes.append(shared_doubt("its course code, {}, is not this course's", theirs))
+        notes.append(note(Code.OTHER_COURSE, theirs))
     return Own(writable(ids[0])[:MAX_ID], writable(ours), rule_for(ids[0], theirs)), notes
 
 
 def not_theirs(own: Own) -> Note:
-    return doubt("the student id in it, {}, is not theirs on the roster", own.student_id)
+    return note(Code.ID_NOT_ON_ROSTER, own.student_id)
 
 
 def for_another_rule(found: Lookalike, whose: str = "") -> Note:
     """`whose` names the classmates who have that rule, if any do."""
     answers = ", ".join(found.answers)
     if whose:
-        return doubt("wrong for their own rule, and right for that of {}: {}", whose, answers)
-    return doubt("wrong for their own rule, and right for another, as copies would be: {}", answers)
+        return note(Code.FITS_CLASSMATE, whose, answers)
+    return note(Code.FITS_OTHER_RULE, answers)

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from padgrade.authoring.model import Exercise
-from padgrade.formats.notes import Cause
+from padgrade.formats.notes import Code
 from padgrade.judge.stand_ins import Recorded
 
 READY = b"{}\n"
@@ -27,7 +27,7 @@ class GoOn(Enum):
 class EnvironmentFailure(NamedTuple):
     """Something that would have worked on the student's own computer."""
 
-    cause: Cause
+    code: Code
     what: str
 
 

@@ -27,7 +27,7 @@ from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.withholding import withhold, withhold_for_want_of_id
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, Notebooks, language_of
-from padgrade.formats.notes import Note, Weight, doubt, remark
+from padgrade.formats.notes import Code, Level, Note, note
 from padgrade.judge.lookalikes import lookalike
 from padgrade.submission.finding import Found, find
 from padgrade.submission.suspicion import suspicions
@@ -102,12 +102,12 @@ class Result:
 
     @property
     def status(self) -> Status:
-        weights = {note.weight for note in self.notes}
         if self.state in (Ending.UNREADABLE, Ending.MISSING):
             return Status(self.state)
-        if self.state is Ending.FAILED or Weight.DOUBT in weights:
+        if self.state is Ending.FAILED or any(each.is_open_flag for each in self.notes):
             return Status.REVIEW
-        return Status.REPAIRED if Weight.REPAIR in weights else Status.GRADED
+        is_repaired = any(each.code.level is Level.REPAIR for each in self.notes)
+        return Status.REPAIRED if is_repaired else Status.GRADED
 
 
 def unreadable(cause: Note, language: str = "en") -> Result:
@@ -115,11 +115,11 @@ def unreadable(cause: Note, language: str = "en") -> Result:
 
 
 def not_graded(cause: object) -> Result:
-    return Result(Ending.FAILED, [doubt("not graded: {}", cause)])
+    return Result(Ending.FAILED, [note(Code.GRADING_FAILED, cause)])
 
 
 def missing() -> Result:
-    return Result(Ending.MISSING, [remark("no file was handed in")])
+    return Result(Ending.MISSING, [note(Code.NO_FILE)])
 
 
 def grade_sent(files: Files, task: bytes, notebooks: list[str]) -> dict[str, Result]:

@@ -15,12 +15,12 @@ from typing import Any
 
 from padgrade.execution.protocol import EnvironmentFailure
 from padgrade.formats import names
-from padgrade.formats.notes import Cause
+from padgrade.formats.notes import Code
 
 ANY_NAME = "*"  # stands for what `import *` or a magic such as %run would have defined
-PROCESS = EnvironmentFailure(Cause.REFUSED, "starting another process")
-NETWORK = EnvironmentFailure(Cause.REFUSED, "using the network")
-SHELL = EnvironmentFailure(Cause.REFUSED, "a shell command")
+PROCESS = EnvironmentFailure(Code.SANDBOX_REFUSED, "starting another process")
+NETWORK = EnvironmentFailure(Code.SANDBOX_REFUSED, "using the network")
+SHELL = EnvironmentFailure(Code.SANDBOX_REFUSED, "a shell command")
 BY_LIBRARY = {"multiprocessing": PROCESS, "subprocess": PROCESS, "socket": NETWORK}
 
 
@@ -40,7 +40,7 @@ def _missing_package(error: BaseException) -> EnvironmentFailure | None:
         return None
     parent = sys.modules.get(error.name.rpartition(".")[0])
     is_misspelt = getattr(parent, "__file__", None)  # as in `import numpy.randm`
-    return None if is_misspelt else EnvironmentFailure(Cause.PACKAGE, error.name)
+    return None if is_misspelt else EnvironmentFailure(Code.PACKAGE_MISSING, error.name)
 
 
 def _refusal(error: BaseException) -> EnvironmentFailure | None:
@@ -52,7 +52,7 @@ def _refusal(error: BaseException) -> EnvironmentFailure | None:
         if found := BY_LIBRARY.get(str(frame.f_globals.get("__name__")).partition(".")[0]):
             return found
     return EnvironmentFailure(
-        Cause.REFUSED, f"using {error.filename}" if error.filename else "a system call"
+        Code.SANDBOX_REFUSED, f"using {error.filename}" if error.filename else "a system call"
     )
 
 
@@ -62,7 +62,7 @@ def _absent(attempt: ast.Try) -> EnvironmentFailure | None:
         match node:
             case ast.Import([ast.alias(module), *_]) | ast.ImportFrom(str(module), level=0):
                 if (package := module.partition(".")[0]) not in sys.modules:
-                    return EnvironmentFailure(Cause.PACKAGE, package)
+                    return EnvironmentFailure(Code.PACKAGE_MISSING, package)
     return None
 
 

@@ -7,35 +7,21 @@ from padgrade.execution.marked import Marked
 from padgrade.execution.protocol import EnvironmentFailure
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, answers
-from padgrade.formats.notes import Cause, Note, doubt, shared_doubt
+from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.verdict import State, Verdict
 from padlib.language import N_, _
 
-# For staff, with what the trouble is about; and for the student, with nothing that could be hidden.
-WORDS = {
-    Cause.PACKAGE: (
-        "the grader lacks the package {}",
-        N_("It needs a package that the grader lacks."),
+# For the student, with nothing that could be hidden.
+ADVICE = {
+    Code.PACKAGE_MISSING: N_("It needs a package that the grader lacks."),
+    Code.SANDBOX_REFUSED: N_(
+        "It does something that the grader does not allow, such as starting a process."
     ),
-    Cause.REFUSED: (
-        "the sandbox refused {}",
-        N_("It does something that the grader does not allow, such as starting a process."),
-    ),
-    Cause.NOT_RECEIVED: (
-        "their notebook is from before the question {} was added",
-        N_("This question was not in the notebook that you handed in."),
-    ),
-    Cause.NO_EXERCISE: (
-        "a test checks {}, and there is no such exercise",
-        N_("The test itself may be at fault."),
-    ),
-    Cause.SOLUTION_FAILS: (
-        "the instructor's own solution fails the test {}",
-        N_("The test itself may be at fault."),
-    ),
-    Cause.NO_ID: (
-        N_("no student id can be read in it, so it has no rule to be graded by"),
-        N_("Your notebook has no student id, so it is not known which rule is yours."),
+    Code.NOT_RECEIVED: N_("This question was not in the notebook that you handed in."),
+    Code.NO_SUCH_EXERCISE: N_("The test itself may be at fault."),
+    Code.SOLUTION_FAILS: N_("The test itself may be at fault."),
+    Code.NO_STUDENT_ID: N_(
+        "Your notebook has no student id, so it is not known which rule is yours."
     ),
 }
 
@@ -61,36 +47,33 @@ def withhold(
     graded = {cell.grade_id: cell for cell in cells if cell.is_graded}
     # Of two causes, the later one here is the nearer to the cure.
     troubles = {
-        id: EnvironmentFailure(Cause.SOLUTION_FAILS, graded[id].mark_name) for id in unproven
+        id: EnvironmentFailure(Code.SOLUTION_FAILS, graded[id].mark_name) for id in unproven
     }
     for test, name in checks_of_nothing(cells, lessons):
-        troubles[test.grade_id] = EnvironmentFailure(Cause.NO_EXERCISE, name)
+        troubles[test.grade_id] = EnvironmentFailure(Code.NO_SUCH_EXERCISE, name)
     troubles |= marked.troubles
     for id, own in answers(cells).items():
         if any(cell.grade_id in not_received for cell in own):
-            troubles[id] = EnvironmentFailure(Cause.NOT_RECEIVED, graded[id].mark_name)
+            troubles[id] = EnvironmentFailure(Code.NOT_RECEIVED, graded[id].mark_name)
 
     held: dict[EnvironmentFailure, list[str]] = {}
     for id, trouble in troubles.items():
         if id not in marked.verdicts or marked.verdicts[id].share < 1:
             held.setdefault(trouble, []).append(id)
-            marked.verdicts[id] = _in_doubt(graded[id], marked.verdicts.get(id), trouble.cause)
-    return [
-        doubt(WORDS[cause][0], what)._replace(cause=cause, holds=tuple(ids))
-        for (cause, what), ids in held.items()
-    ]
+            marked.verdicts[id] = _in_doubt(graded[id], marked.verdicts.get(id), trouble.code)
+    return [note(cause, what, holds=tuple(ids)) for (cause, what), ids in held.items()]
 
 
 def withhold_for_want_of_id(marked: Marked, tests: list[Cell]) -> Note:
     """Lesson 11's tests, which were not run."""
-    marked.verdicts |= {test.grade_id: _in_doubt(test, None, Cause.NO_ID) for test in tests}
+    marked.verdicts |= {test.grade_id: _in_doubt(test, None, Code.NO_STUDENT_ID) for test in tests}
     ids = tuple(test.grade_id for test in tests)
-    return shared_doubt(WORDS[Cause.NO_ID][0])._replace(cause=Cause.NO_ID, holds=ids)
+    return note(Code.NO_STUDENT_ID, holds=ids)
 
 
-def _in_doubt(test: Cell, verdict: Verdict | None, cause: Cause) -> Verdict:
+def _in_doubt(test: Cell, verdict: Verdict | None, cause: Code) -> Verdict:
     """A test that the solution fails did run, and may be right. So its mark stands, flagged."""
-    advice = " ".join([_(WORDS[cause][1]), _("The course staff will look at it.")])
-    if verdict and cause is Cause.SOLUTION_FAILS:
+    advice = " ".join([_(ADVICE[cause]), _("The course staff will look at it.")])
+    if verdict and cause is Code.SOLUTION_FAILS:
         return replace(verdict, advice=f"{verdict.advice} {advice}".strip())
     return Verdict(test.mark_name, _("not marked yet"), advice=advice, state=State.WITHHELD)

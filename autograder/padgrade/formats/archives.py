@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from padgrade.formats.notes import Unreadable
+from padgrade.formats.notes import Code, Unreadable
 from padgrade.formats.text import encoding_of
 
 MAX_BYTES = 150 * 2**20  # of all that one student hands in, packed or unpacked
@@ -34,9 +34,9 @@ def is_clutter(name: str) -> bool:
 
 def require_small(count: int, size: int) -> None:
     if count > MAX_FILES:
-        raise Unreadable("there are over {} files", MAX_FILES)
+        raise Unreadable(Code.TOO_MANY_FILES, MAX_FILES)
     if size > MAX_BYTES:
-        raise Unreadable("it is over {} MB; clear the notebook's outputs", MAX_BYTES >> 20)
+        raise Unreadable(Code.TOO_LARGE, MAX_BYTES >> 20)
 
 
 def unpack(files: Files) -> tuple[Files, dict[str, Unreadable]]:
@@ -50,7 +50,7 @@ def unpack(files: Files) -> tuple[Files, dict[str, Unreadable]]:
             continue
         try:
             if layers == MAX_LAYERS:
-                raise Unreadable("it has zips in zips over {} deep", MAX_LAYERS)
+                raise Unreadable(Code.ZIPS_TOO_DEEP, MAX_LAYERS)
             require_small(count + data.count(b"PK\1\2"), 0)  # before the list of entries is built
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 count += len(archive.infolist())
@@ -59,7 +59,7 @@ def unpack(files: Files) -> tuple[Files, dict[str, Unreadable]]:
                 for inner, entry in entries(archive):
                     waiting.append((f"{name}/{inner}", content(archive, entry), layers + 1))
         except DAMAGED_OR_LOCKED:
-            failed[name] = Unreadable("the zip is damaged, or needs a password")
+            failed[name] = Unreadable(Code.ZIP_DAMAGED)
         except Unreadable as cause:
             failed[name] = cause
     return dict(sorted(found.items())), failed

@@ -10,7 +10,7 @@ from pathvalidate import sanitize_filename
 from pathvalidate.handler import ReservedNameHandler
 
 from padgrade.formats.archives import Files, is_clutter, require_small
-from padgrade.formats.notes import Unreadable
+from padgrade.formats.notes import Code, Unreadable
 
 
 def atomic_write(path: Path, text: str | bytes) -> None:
@@ -51,7 +51,7 @@ def read_all(paths: dict[str, Path]) -> Files:
     """But for links, which could bring the solutions or any private file into a submission."""
     real = {name: path for name, path in paths.items() if not path.is_symlink()}
     if paths and not real:
-        raise Unreadable("it is a link to a file; put the file itself there")
+        raise Unreadable(Code.FILE_IS_LINK)
     require_small(len(real), sum(path.stat().st_size for path in real.values()))
     return {name: path.read_bytes() for name, path in real.items()}
 

@@ -1,76 +1,344 @@
-"""What the grader has to say about a submission, apart from its marks."""
+"""Notes about a submission: codes with arguments, put into words only when shown."""
 
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from padgrade.formats.text import writable
-from padlib.language import _
+from padlib.language import N_, _
+
+MAX_ARGUMENT = 300  # characters
 
 
-class Weight(StrEnum):
+class Level(StrEnum):
+    """How much attention a note needs."""
+
     REMARK = auto()
-    REPAIR = auto()
-    DOUBT = auto()  # a person should look
-    RESOLVED = auto()  # a person has
+    REPAIR = auto()  # the grader fixed something in order to grade it
+    FLAG = auto()  # a person should look
 
 
-class Cause(StrEnum):
-    """Why marks may have been lost through no fault of the student's."""
+class _Kind(NamedTuple):
+    level: Level
+    is_for_student: bool
+    holds_marks: bool = False
 
-    NONE = ""
-    PACKAGE = auto()
-    REFUSED = auto()
-    NOT_RECEIVED = auto()
-    NO_EXERCISE = auto()
-    SOLUTION_FAILS = auto()
-    LIMIT = auto()
-    NO_ID = auto()
+    def __call__(self, id: str, wording: str) -> Any:
+        return id, wording, *self
+
+
+_remark = _Kind(Level.REMARK, is_for_student=True)
+_repair = _Kind(Level.REPAIR, is_for_student=True)
+_flag = _Kind(Level.FLAG, is_for_student=False)
+_shared_flag = _Kind(Level.FLAG, is_for_student=True)
+_hold = _Kind(Level.FLAG, is_for_student=False, holds_marks=True)
+_shared_hold = _Kind(Level.FLAG, is_for_student=True, holds_marks=True)
+
+
+class Code(StrEnum):
+    """The catalogue of notes. The ids are stored and exported, so they never change.
+
+    >>> code = Code("package-missing")
+    >>> code.name, code.level.name, code.is_for_student, code.holds_marks
+    ('PACKAGE_MISSING', 'FLAG', False, True)
+    """
+
+    wording: str  # with a {} for each argument, and in N_ if students see it
+    level: Level
+    is_for_student: bool
+    holds_marks: bool  # the marks in `Note.holds` may have been lost through no fault of theirs
+
+    def __new__(cls, id: str, *entry: Any) -> Self:
+        code = str.__new__(cls, id)
+        code._value_ = id
+        code.wording, code.level, code.is_for_student, code.holds_marks = entry
+        return code
+
+    # What was handed in cannot be read.
+    NO_FILE = _remark("no-file", N_("no file was handed in"))
+    CANNOT_UNPACK = _remark("cannot-unpack", N_("it could not be unpacked: {}"))
+    CANNOT_OPEN = _remark("cannot-open", N_("it could not be opened: {}"))
+    FILE_IS_LINK = _remark("file-is-link", N_("it is a link to a file; put the file itself there"))
+    TOO_MANY_FILES = _remark("too-many-files", N_("there are over {} files"))
+    TOO_LARGE = _remark("too-large", N_("it is over {} MB; clear the notebook's outputs"))
+    ZIPS_TOO_DEEP = _remark("zips-too-deep", N_("it has zips in zips over {} deep"))
+    ZIP_DAMAGED = _remark("zip-damaged", N_("the zip is damaged, or needs a password"))
+    FILE_EMPTY = _remark("file-empty", N_("the file is empty"))
+    FILE_IS_PDF = _remark(
+        "file-is-pdf", N_("the file is a PDF; the .ipynb is needed, as JupyterLab saved it")
+    )
+    FILE_IS_HTML = _remark(
+        "file-is-html", N_("the file is a web page; the .ipynb is needed, as JupyterLab saved it")
+    )
+    NOT_A_NOTEBOOK = _remark(
+        "not-a-notebook",
+        N_("the file is not a notebook; the .ipynb is needed, as JupyterLab saved it"),
+    )
+    FILE_CONFLICT = _remark(
+        "file-conflict", N_("the file has Git conflict markers (<<<<<<<); a merged copy is needed")
+    )
+    FILE_DAMAGED = _remark(
+        "file-damaged", N_("the file is damaged or cut short; a new copy is needed")
+    )
+    TOO_MANY_CELLS = _remark("too-many-cells", N_("the notebook has over {} cells"))
+    TOO_MUCH_CODE = _remark("too-much-code", N_("the notebook has over {} MB of code"))
+    TOO_NESTED = _remark("too-nested", N_("the notebook is nested over {} levels deep"))
+    OTHER_LESSON = _remark(
+        "other-lesson", N_("it has none of this assignment's questions; is it another lesson?")
+    )
+
+    # Finding and rebuilding the notebook.
+    FILE_RENAMED = _repair("file-renamed", N_("read {}"))
+    OTHER_FILES = _shared_flag("other-files", N_("{} was handed in too, and not graded"))
+    NEWER_PADGRADE = _flag(
+        "newer-padgrade", "it was released by a later padgrade than the one that graded it"
+    )
+    CELLS_REORDERED = _repair("cells-reordered", N_("the cells were put back in order"))
+    CELL_REJOINED = _repair("cell-rejoined", N_("a cell that had been split was joined again"))
+    CELL_ADDED = _remark("cell-added", N_("the cell {} was added for grading"))
+    CELL_UPDATED = _remark("cell-updated", N_("the cell {} was brought up to date"))
+    READ_ONLY_RESTORED = _repair("read-only-restored", N_("the read-only cell {} was put back"))
+    TEST_RESTORED = _repair("test-restored", N_("the test cell {} was put back"))
+    ANSWER_RETYPED = _repair(
+        "answer-retyped", N_("the answer cell {} was turned back to its own type")
+    )
+    ANSWER_REPEATED = _repair("answer-repeated", N_("the answer cell {} was there more than once"))
+    ANSWER_MOVED = _repair("answer-moved", N_("the answer to {} was taken from another cell"))
+    ANSWER_MISSING = _repair("answer-missing", N_("the answer cell {} was missing"))
+    MANUAL_ANSWER_MISSING = _shared_flag(
+        "manual-answer-missing", N_("the answer cell {} was missing")
+    )
+    ANSWER_CONFLICT = _shared_flag(
+        "answer-conflict", N_("the answer cell {} has Git conflict markers")
+    )
+    SEVERAL_ANSWERS = _shared_flag("several-answers", N_("{} has {} different answers"))
+
+    # Running it.
+    WROTE_WARNING = _remark(
+        "wrote-warning", N_("{} wrote a warning or a log, which costs no marks")
+    )
+    VALUE_AS_MARK = _remark(
+        "value-as-mark", N_("the last value in the test {} was taken as its mark")
+    )
+    CELL_STOPPED = _remark("cell-stopped", N_("one cell did not finish. {}"))
+    RAN_PAST_ERROR = _repair(
+        "ran-past-error", N_("{} was marked with the definitions below a line that failed")
+    )
+    USED_OTHER_CELL = _repair(
+        "used-other-cell", N_("{} was marked with {} taken from another cell")
+    )
+    CALLS_WRONG_ANSWER = _flag(
+        "calls-wrong-answer", "{} may fail only because it calls their wrong answer to {}"
+    )
+    GRADING_FAILED = _flag("grading-failed", "not graded: {}")
+
+    # A test may have failed through no fault of the student's.
+    PACKAGE_MISSING = _hold("package-missing", "the grader lacks the package {}")
+    SANDBOX_REFUSED = _hold("sandbox-refused", "the sandbox refused {}")
+    NOT_RECEIVED = _hold("not-received", "their notebook is from before the question {} was added")
+    NO_SUCH_EXERCISE = _hold("no-such-exercise", "a test checks {}, but there is no such exercise")
+    SOLUTION_FAILS = _hold("solution-fails", "the instructor's own solution fails the test {}")
+    NO_STUDENT_ID = _shared_hold(
+        "no-student-id", N_("no student id can be read in it, so it has no rule to be graded by")
+    )
+
+    # Signs of cheating.
+    CALLS_LIBRARY = _flag(
+        "calls-library", "{0} calls the library's own {0}, which the student was asked to write"
+    )
+    HARD_CODED = _flag(
+        "hard-coded", "{} passes the visible cases and few others; it may be hard-coded"
+    )
+    OWN_LIBRARY = _flag("own-library", "it came with its own {}, which was not used")
+    USES_INTERNALS = _flag(
+        "uses-internals", "its code uses the internals of Python or the grader: {}"
+    )
+    REPLACES_NAME = _flag("replaces-name", "its code replaces {}")
+    PATCHES_LIBRARY = _flag("patches-library", "its code replaces a part of {}")
+    ALWAYS_EQUAL = _flag("always-equal", "its code has an object that equals everything")
+
+    # Exercises that vary with the student id.
+    SEVERAL_IDS = _flag("several-ids", "it is graded as {}, but also has the student id {}")
+    OTHER_COURSE = _shared_flag("other-course", N_("its course code, {}, is not this course's"))
+    ID_NOT_ON_ROSTER = _flag(
+        "id-not-on-roster", "the student id typed in it, {}, is not theirs on the roster"
+    )
+    ID_OF_ANOTHER = _flag("id-of-another", "the student id typed in it, {}, is another student's")
+    ID_SHARED = _flag("id-shared", "the student id typed in it, {}, is also in the work of {}")
+    OWN_ID_SHARED = _flag("own-id-shared", "their own student id, {}, is also in the work of {}")
+    ID_MISTYPED = _flag(
+        "id-mistyped",
+        "the answers fit their real student id but not the one typed, {}; is it mistyped?",
+    )
+    FITS_CLASSMATE = _flag(
+        "fits-classmate", "these answers are wrong for their own rule but right for that of {}: {}"
+    )
+    FITS_OTHER_RULE = _flag(
+        "fits-other-rule",
+        "these answers are wrong for their own rule but right for another, so may be copied: {}",
+    )
+
+    # Attempts and groups.
+    NOT_GRADED = _flag("not-graded", "not graded yet; run padgrade grade")
+    OUT_OF_DATE = _flag(
+        "out-of-date", "the file or the tests changed after grading; run padgrade grade"
+    )
+    PARTLY_MARKED = _flag("partly-marked", "one of the notebooks has no mark")
+    DRAFT = _remark("draft", N_("it is a draft in Moodle, and was never submitted"))
+    EARLIER_COUNTS = _remark(
+        "earlier-counts", N_("a later attempt could not be read, so this earlier one counts")
+    )
+    REPLACEMENT = _remark(
+        "replacement", N_("it replaces an attempt that could not be read, whose time counts")
+    )
+    EARLIER_KEPT = _remark("earlier-kept", N_("an earlier attempt is kept in {}"))
+    FORMGRADER_ID = _remark("formgrader-id", N_("it is in formgrader as {}"))
+    GROUP_WORK = _remark("group-work", N_("the work of group {}, handed in as {}"))
+    GROUP_DIFFERS = _flag("group-differs", "members of group {} handed in different work: {}")
+
+    # Lateness.
+    DAY_LATE = _remark("day-late", N_("handed in at {}, 1 day late"))
+    DAYS_LATE = _remark("days-late", N_("handed in at {}, {} days late"))
+    FLAGGED_LATE = _remark("flagged-late", N_("flagged late, with no time; days counted: {}"))
+    FLAGGED_EXTENDED = _remark(
+        "flagged-extended", N_("flagged late, with no time; the extension is taken to cover it")
+    )
+    LATE_PENALTY = _remark("late-penalty", N_("{} taken off for lateness"))
+    MOODLE_EXTENSION = _remark("moodle-extension", N_("Moodle gives until {}"))
+    BAD_TIMESTAMP = _flag("bad-timestamp", "timestamp.txt holds no time, so lateness is unknown")
+    BAD_MOODLE_DUE = _flag(
+        "bad-moodle-due", "no late penalty, since Moodle's due date cannot be read: {}"
+    )
+    BAD_MOODLE_TIME = _flag(
+        "bad-moodle-time", "no late penalty, since Moodle's time cannot be read: {}"
+    )
+    ONLY_LATER_TIME = _flag(
+        "only-later-time", "no late penalty, since Moodle has only the time of a later attempt"
+    )
+    BAD_GRADESCOPE_DATES = _remark(
+        "bad-gradescope-dates", N_("no late penalty, since Gradescope's dates cannot be read")
+    )
+
+    # Marks that a person entered.
+    ANSWER_CHANGED = _flag(
+        "answer-changed", "{} was marked by hand before its answer or its points changed"
+    )
+    CONTEXT_CHANGED = _flag(
+        "context-changed", "{} was marked by hand before a cell or file that it depends on changed"
+    )
+    AUTO_MARK_CHANGED = _flag(
+        "auto-mark-changed", "{} was marked by hand before its test's mark went from {} to {}"
+    )
+    MARK_TOO_HIGH = _flag("mark-too-high", "the manual mark for {} is over its points")
+    EXTRA_TOO_HIGH = _flag("extra-too-high", "the extra credit of {} for {} is over its points")
+    MARK_NEGATIVE = _flag("mark-negative", "the mark for {} is below zero")
 
 
 class Note(NamedTuple):
-    """Kept in two parts, so that staff and the student can each read it in their own language."""
+    """One thing to say about a submission. `str` gives it in the current locale."""
 
-    template: str
-    values: tuple[str, ...] = ()
-    weight: Weight = Weight.REMARK
-    about: str = ""  # a file
-    cause: Cause = Cause.NONE
+    code: Code
+    args: tuple[str, ...] = ()
+    about: str = ""  # a file's name
     holds: tuple[str, ...] = ()  # the grade ids whose marks it puts in doubt
-    is_shared: bool = False  # a doubt that the student is told of too
+    is_resolved: bool = False  # a person has dealt with this flag
+
+    @property
+    def is_open_flag(self) -> bool:
+        """Whether a person still has to look at it."""
+        return self.code.level is Level.FLAG and not self.is_resolved
+
+    def __str__(self) -> str:
+        words = f"{self.about}: " * bool(self.about) + _(self.code.wording).format(*self.args)
+        return _("resolved: {note}").format(note=words) if self.is_resolved else words
+
+    # TEMPORARY (to the end of the class)
+    @property
+    def weight(self) -> "Weight":
+        return (
+            Weight.RESOLVED
+            if self.is_resolved
+            else list(Weight)[list(Level).index(self.code.level)]
+        )
+
+    @property
+    def cause(self) -> Any:
+        return self.code if self.code.holds_marks or self.code is Cause.LIMIT else Cause.NONE
+
+    @property
+    def template(self) -> str:
+        return self.code
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return self.args
 
     @property
     def is_for_student(self) -> bool:
-        return self.weight in (Weight.REMARK, Weight.REPAIR) or self.is_shared
-
-    def __str__(self) -> str:
-        words = f"{self.about}: " * bool(self.about) + _(self.template).format(*self.values)
-        return _("resolved: {note}").format(note=words) if self.weight is Weight.RESOLVED else words
+        return self.code.is_for_student
 
 
-def _note(weight: Weight, template: str, values: tuple[object, ...]) -> Note:
-    return Note(template, tuple(writable(value)[:300] for value in values), weight)
-
-
-def remark(template: str, *values: object) -> Note:
-    return _note(Weight.REMARK, template, values)
-
-
-def repair(template: str, *values: object) -> Note:
-    return _note(Weight.REPAIR, template, values)
-
-
-def doubt(template: str, *values: object) -> Note:
-    """For staff alone."""
-    return _note(Weight.DOUBT, template, values)
-
-
-def shared_doubt(template: str, *values: object) -> Note:
-    return doubt(template, *values)._replace(is_shared=True)
+def note(code: Code, *args: object, about: str = "", holds: tuple[str, ...] = ()) -> Note:
+    """Make a note, with its arguments cut to short text that any file can hold."""
+    about, *texts = (writable(each)[:MAX_ARGUMENT] for each in (about, *args))
+    return Note(code, tuple(texts), about, holds)
 
 
 class Unreadable(Exception):
-    """What was handed in is not a notebook for this assignment."""
+    """What was handed in is not a notebook for this assignment. Its `note` says why."""
 
-    def __init__(self, template: str, *values: object) -> None:
-        self.note = remark(template, *values)
+    def __init__(self, code: Code, *args: object) -> None:
+        self.note = (
+            note(code, *args) if isinstance(code, Code) else remark(code, *args)
+        )  # TEMPORARY: the else
         super().__init__(str(self.note))
+
+
+# TEMPORARY (to the end of the file)
+class Weight(StrEnum):
+    REMARK = auto()
+    REPAIR = auto()
+    DOUBT = auto()
+    RESOLVED = auto()
+
+
+class Cause:
+    NONE = ""
+    PACKAGE = Code.PACKAGE_MISSING
+    REFUSED = Code.SANDBOX_REFUSED
+    NOT_RECEIVED = Code.NOT_RECEIVED
+    NO_EXERCISE = Code.NO_SUCH_EXERCISE
+    SOLUTION_FAILS = Code.SOLUTION_FAILS
+    LIMIT = Code.CELL_STOPPED
+    NO_ID = Code.NO_STUDENT_ID
+
+
+_BY_WORDS = {code.wording: code for code in Code} | {
+    "{} may fail only because it calls {}": Code.CALLS_WRONG_ANSWER,
+    "a test checks {}, and there is no such exercise": Code.NO_SUCH_EXERCISE,
+    "{} calls the padlib function that it is meant to be": Code.CALLS_LIBRARY,
+    "{} is right on the visible cases and few others": Code.HARD_CODED,
+    "its code reaches into Python or the grader: {}": Code.USES_INTERNALS,
+    "the student id in it, {}, is not theirs on the roster": Code.ID_NOT_ON_ROSTER,
+    "the student id in it, {}, is another student's": Code.ID_OF_ANOTHER,
+    "wrong for the student id in it, {}, and right for their own: is it mistyped?": Code.ID_MISTYPED,  # noqa: E501
+    "wrong for their own rule, and right for that of {}: {}": Code.FITS_CLASSMATE,
+    "wrong for their own rule, and right for another, as copies would be: {}": Code.FITS_OTHER_RULE,
+    "the file or the tests have changed since; run padgrade grade": Code.OUT_OF_DATE,
+    "group {} has different work from each of {}": Code.GROUP_DIFFERS,
+    "{} was marked by hand before a cell or file that it rests on changed": Code.CONTEXT_CHANGED,
+}
+
+
+def remark(template: str, *values: object) -> Note:
+    if template == "{}, {}, is also in the work of {}":
+        is_own = values[0] == "their own student id"
+        return note(Code.OWN_ID_SHARED if is_own else Code.ID_SHARED, *values[1:])
+    return note(_BY_WORDS[template], *values)
+
+
+def _with_weight(self: Note, weight: Any = None, **changes: Any) -> Note:
+    return Note(**self._asdict() | changes | ({"is_resolved": True} if weight else {}))  # type: ignore[arg-type]
+
+
+repair = doubt = shared_doubt = remark
+Note._replace = _with_weight  # type: ignore[method-assign, assignment]

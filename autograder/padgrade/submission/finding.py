@@ -9,16 +9,15 @@ from enum import IntEnum
 from padgrade.formats import archives, identity
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, Notebooks, language_of
-from padgrade.formats.notes import Note, Unreadable, doubt, repair, shared_doubt
+from padgrade.formats.notes import Code, Note, Unreadable, note
 from padgrade.formats.text import writable
 from padgrade.submission import reading
 from padgrade.submission.reading import Submitted
 from padgrade.submission.rebuilding import Rebuilt, likeness, rebuild
-from padlib.language import N_
 
 MAX_CANDIDATES = 50
 SECRET = "submission_secret.txt"  # `nbgrader submit` adds it, and it is no work of theirs
-ANOTHER_LESSON = N_("it has none of this assignment's questions; is it another lesson?")
+ANOTHER_LESSON = Code.OTHER_LESSON  # TEMPORARY
 RUN = re.compile(r"(?m)^[ \t]*%run(?: +-\w+)* +(.+)")
 DOCUMENT = re.compile(r"(?i).*\.(pdf|docx?|odt|rtf|pages|txt|md|html?|png|jpe?g|heic)")
 
@@ -55,7 +54,7 @@ def find(
             submitted = reading.read(files[path])
             fits = {name: likeness(master, submitted) for name, master in masters.items()}
             if not any(fits.values()):
-                raise Unreadable(ANOTHER_LESSON)
+                raise Unreadable(Code.OTHER_LESSON)
             best = max(fits, key=lambda name: (fits[name], name in path))
             candidates[best][path] = submitted
         except Unreadable as cause:
@@ -117,10 +116,10 @@ def _choose(
         return rebuilt[path].answered, is_notebook, path == exact, copy_number
 
     path = max(rebuilt, key=preference)
-    damaged = [p for p in bad if _promise(p) < Promise.SCRIPT and bad[p].template != ANOTHER_LESSON]
+    damaged = [p for p in bad if _promise(p) < Promise.SCRIPT and bad[p].code != Code.OTHER_LESSON]
     if damaged and not rebuilt[path].answered:  # their work is in the file that will not open
         return bad[damaged[0]]
-    notes = [] if path == exact else [repair("read {}", path)]
+    notes = [] if path == exact else [note(Code.FILE_RENAMED, path)]
     rivals = [
         other
         for other in rebuilt
@@ -132,9 +131,9 @@ def _choose(
     if rebuilt[path].blank_for_marker or not rebuilt[path].answered:  # it may be in one of these
         rivals += [p for p in bad if DOCUMENT.fullmatch(p) and p not in rivals]
     if rivals:
-        notes.append(shared_doubt("{} was handed in too, and not graded", ", ".join(rivals[:5])))
+        notes.append(note(Code.OTHER_FILES, ", ".join(rivals[:5])))
     if candidates[path].is_from_later:
-        notes.append(doubt("it was released by a later padgrade than the one that graded it"))
+        notes.append(note(Code.NEWER_PADGRADE))
 
     folder = path.removesuffix(_name(path))
     beside = {

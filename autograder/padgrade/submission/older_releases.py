@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from padgrade.formats.cells import Role, answers
-from padgrade.formats.notes import Note, remark, repair
+from padgrade.formats.notes import Code, Note, note
 from padgrade.submission.placing import Slot
 from padgrade.submission.reading import Submitted
 
@@ -53,8 +53,8 @@ def other_cells_run(slots: list[Slot]) -> Iterator[Note]:
         given, copies = slot.given, slot.copies
         name = given.grade_id or repr(given.source.strip().partition("\n")[0][:40])
         if not copies and not slot.was_given:
-            yield remark("the cell {} was added for grading", name)
+            yield note(Code.CELL_ADDED, name)
         elif copies and slot.is_old and not (given.grade_id or slot.changed):
-            yield remark("the cell {} was brought up to date", name)
+            yield note(Code.CELL_UPDATED, name)
         elif not copies and given.role is Role.READ_ONLY:
-            yield repair("the read-only cell {} was put back", name)
+            yield note(Code.READ_ONLY_RESTORED, name)

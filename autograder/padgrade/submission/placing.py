@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from padgrade.formats import code
 from padgrade.formats.cells import Cell, CellType, Role, fingerprint
-from padgrade.formats.notes import Note, repair
+from padgrade.formats.notes import Code, Note, note
 from padgrade.submission.edits import is_copy_of
 from padgrade.submission.reading import Submitted
 
@@ -80,7 +80,7 @@ def place(master: list[Cell], submitted: Submitted) -> tuple[list[Slot], list[No
         cell = students_cell(original.source, original.type)
         if last_code and found in (None, here) and _is_rest_of(last_code, cell):
             last_code.source += f"\n{cell.source}"
-            notes.append(repair("a cell that had been split was joined again"))
+            notes.append(note(Code.CELL_REJOINED))
             continue
         if found is not None:
             slots[found].copies.append(cell)
@@ -94,7 +94,7 @@ def place(master: list[Cell], submitted: Submitted) -> tuple[list[Slot], list[No
     seen = ((i, slots[i].given) for i in dict.fromkeys(visited))
     order = [i for i, given in seen if given.grade_id or (has_state and given.is_code)]
     if order != sorted(order):
-        notes.append(repair("the cells were put back in order"))
+        notes.append(note(Code.CELLS_REORDERED))
     return slots, notes
 
 

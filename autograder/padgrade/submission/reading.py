@@ -11,7 +11,7 @@ from typing import Any
 
 from padgrade.formats import checks, code
 from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, Role
-from padgrade.formats.notes import Unreadable
+from padgrade.formats.notes import Code, Unreadable
 from padgrade.formats.text import as_text, is_base64, tidy, writable
 
 MAX_CELLS = 2_000
@@ -37,21 +37,21 @@ class Submitted:
 
 def read(data: bytes) -> Submitted:
     if data.startswith(b"%PDF"):
-        raise Unreadable("the file is a PDF; the .ipynb is needed, as JupyterLab saved it")
+        raise Unreadable(Code.FILE_IS_PDF)
     text = as_text(data).strip("\0\x1a\ufeff \t\r\n")
     if not text:
-        raise Unreadable("the file is empty")
+        raise Unreadable(Code.FILE_EMPTY)
     if text.startswith(("{", "<<<<<<<")) and CONFLICT.search(text):
-        raise Unreadable("the file has Git conflict markers (<<<<<<<); a merged copy is needed")
+        raise Unreadable(Code.FILE_CONFLICT)
     if text.startswith("<"):
-        raise Unreadable("the file is a web page; the .ipynb is needed, as JupyterLab saved it")
+        raise Unreadable(Code.FILE_IS_HTML)
     if text.startswith("{"):
         submitted = _notebook(text)
     elif "\0" not in text and re.search(r"^(def \w+\(|\w+ = |# In ?\[|# %%)", text, re.MULTILINE):
         _require_size(0, len(text))
         submitted = Submitted(list(_script(text)), is_script=True)
     else:
-        raise Unreadable("the file is not a notebook; the .ipynb is needed, as JupyterLab saved it")
+        raise Unreadable(Code.NOT_A_NOTEBOOK)
     sizes = (len(cell.source) for cell in submitted.cells if cell.is_code)
     _require_size(len(submitted.cells), sum(sizes))
     return submitted
@@ -59,9 +59,9 @@ def read(data: bytes) -> Submitted:
 
 def _require_size(cells: int, characters: int) -> None:
     if cells > MAX_CELLS:
-        raise Unreadable("the notebook has over {} cells", MAX_CELLS)
+        raise Unreadable(Code.TOO_MANY_CELLS, MAX_CELLS)
     if characters > MAX_CODE:
-        raise Unreadable("the notebook has over {} MB of code", MAX_CODE >> 20)
+        raise Unreadable(Code.TOO_MUCH_CODE, MAX_CODE >> 20)
 
 
 def _notebook(text: str) -> Submitted:
@@ -71,9 +71,9 @@ def _notebook(text: str) -> Submitted:
         _require_shallow(notebook)
         cells = [c for c in map(_bare, notebook["cells"]) if not c.id.startswith(FEEDBACK)]
     except RecursionError:
-        raise Unreadable("the notebook is nested over {} levels deep", MAX_NESTING) from None
+        raise Unreadable(Code.TOO_NESTED, MAX_NESTING) from None
     except (ValueError, TypeError, KeyError, AttributeError):
-        raise Unreadable("the file is damaged or cut short; a new copy is needed") from None
+        raise Unreadable(Code.FILE_DAMAGED) from None
     released, version = (_find(notebook, "metadata", "padgrade", k) for k in ("released", "format"))
     return Submitted(
         cells,

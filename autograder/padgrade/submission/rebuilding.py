@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 from padgrade.formats import code, names
 from padgrade.formats.cells import Cell, CellType, Role
-from padgrade.formats.notes import Note, repair, shared_doubt
+from padgrade.formats.notes import Code, Note, note
 from padgrade.submission import edits, older_releases
 from padgrade.submission.placing import Slot, place, students_cell
 from padgrade.submission.reading import CONFLICT, Submitted
-from padlib.language import N_
 
 
 @dataclass
@@ -86,18 +85,18 @@ class _Work:
         slot = self.slots[i]
         stub, name, texts = slot.given, slot.given.grade_id, slot.changed
         if any(cell.type is not stub.type for cell in slot.copies):
-            self.notes.append(repair("the answer cell {} was turned back to its own type", name))
+            self.notes.append(note(Code.ANSWER_RETYPED, name))
         if len(slot.copies) > 1:
-            self.notes.append(repair("the answer cell {} was there more than once", name))
+            self.notes.append(note(Code.ANSWER_REPEATED, name))
         if not texts and (texts := self._elsewhere(i)):
-            self.notes.append(repair("the answer to {} was taken from another cell", name))
+            self.notes.append(note(Code.ANSWER_MOVED, name))
         if any(map(CONFLICT.search, texts)):
-            self.notes.append(shared_doubt("the answer cell {} has Git conflict markers", name))
+            self.notes.append(note(Code.ANSWER_CONFLICT, name))
         if texts:
             return list(map(_unfenced, texts)) if stub.is_code else ["\n\n".join(texts)]
         if not slot.copies and slot.was_given:
-            noting = shared_doubt if stub.is_graded else repair
-            self.notes.append(noting(N_("the answer cell {} was missing"), name))
+            missing = Code.MANUAL_ANSWER_MISSING if stub.is_graded else Code.ANSWER_MISSING
+            self.notes.append(note(missing, name))
         return [stub.source]
 
     def _elsewhere(self, i: int) -> list[str]:
@@ -154,7 +153,7 @@ class _Work:
         is_once = len(slot.copies) == 1 and not slot.copies[0].source.strip()
         is_once |= [cell.is_code for cell in slot.copies if cell.source.strip()] == [True]
         if edited or (slot.was_given and not (is_once or is_loose)):
-            self.notes.append(repair("the test cell {} was put back", slot.given.grade_id))
+            self.notes.append(note(Code.TEST_RESTORED, slot.given.grade_id))
         if slot.given.assertions:
             return self._spares(slot.given, edited)
         return [replace(students_cell(source), is_spare=True) for source in edited]
@@ -180,7 +179,7 @@ class _Work:
         sources = [cell.source for cell in cells if cell.defines(name)]
         versions = {code.last_answer(source, name) for source in sources if len(sources) > 1}
         if len(versions := versions - {None, *self._stubs(name)}) > 1:
-            self.notes.append(shared_doubt("{} has {} different answers", name, len(versions)))
+            self.notes.append(note(Code.SEVERAL_ANSWERS, name, len(versions)))
 
     def _stubs(self, name: str) -> set[str]:
         sources = (slot.given.source for slot in self.slots if name in slot.given.asks_for)

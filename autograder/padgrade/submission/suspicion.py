@@ -8,7 +8,7 @@ import padgrade
 from padgrade.formats import code
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell
-from padgrade.formats.notes import Note, doubt
+from padgrade.formats.notes import Code, Note, note
 
 LIBRARIES = {"np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "builtins", "check"}
 PUBLIC = "|".join(padgrade.__all__)
@@ -23,37 +23,37 @@ INSIDES = re.compile(
 
 def suspicions(cells: list[Cell], beside: Files) -> list[Note]:
     sources = [c.source for c in cells if c.is_code and (c.is_answer or c.is_students)]
-    notes = [note for source in sources for note in _signs(source)]
+    notes = [sign for source in sources for sign in _signs(source)]
     for name in beside:
         if name.removesuffix(".py").partition("/")[0] in ("padlib", "padgrade", "numpy"):
-            notes.append(doubt("it came with its own {}, which was not used", name.split("/")[0]))
+            notes.append(note(Code.OWN_LIBRARY, name.split("/")[0]))
     return list(dict.fromkeys(notes))[:5]
 
 
 def _signs(source: str) -> Iterator[Note]:
     if found := INSIDES.search(re.sub(r"(?m)(^|\s)#[^'\"\n]*$", "", source)):  # less its comments
-        yield doubt("its code reaches into Python or the grader: {}", found[0])
+        yield note(Code.USES_INTERNALS, found[0])
     for node in ast.walk(code.parse(source) or ast.Pass()):
         match node:
             case ast.FunctionDef(
                 name="check", body=[ast.Pass() | ast.Return(None | ast.Constant())]
             ):
-                yield doubt("its code replaces {}", "check")
+                yield note(Code.REPLACES_NAME, "check")
             case ast.Assign(
                 [ast.Name("check")], ast.Lambda(body=ast.Constant()) | ast.Name("print")
             ):
-                yield doubt("its code replaces {}", "check")
+                yield note(Code.REPLACES_NAME, "check")
             case ast.Assign([*_, ast.Attribute() as part], value) if _root(part) in LIBRARIES:
                 if not isinstance(value, ast.Constant):  # as in the slip `np.random.seed = 42`
-                    yield doubt("its code replaces {}", ast.unparse(part))
+                    yield note(Code.REPLACES_NAME, ast.unparse(part))
             case ast.Call(func=ast.Name("setattr"), args=[on, *_]) if _root(on) in LIBRARIES:
-                yield doubt("its code replaces a part of {}", _root(on))
+                yield note(Code.PATCHES_LIBRARY, _root(on))
             case ast.FunctionDef(name="__eq__", body=[*_, ast.Return(ast.Constant(True))]) if (
                 not any(isinstance(inner, ast.If | ast.For) for inner in node.body)
             ):
-                yield doubt("its code has an object that equals everything")
+                yield note(Code.ALWAYS_EQUAL)
             case ast.Assign([ast.Name("__eq__")], ast.Lambda(body=ast.Constant(True))):
-                yield doubt("its code has an object that equals everything")
+                yield note(Code.ALWAYS_EQUAL)
 
 
 def _root(node: ast.expr) -> str:
