@@ -1,21 +1,33 @@
-"""Checking and grading for the padlib course.
+"""Check answers in a notebook, and grade them.
 
 Students use `check` and `progress`; staff use the `padgrade` command, and `padgrade.authoring`.
+A course package may add names here, as the padding course does `show_rule` and `rule_widget`.
 """
 
+import importlib.util
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from padgrade.student.checking import check, progress, use_examples
-    from padgrade.student.own_rule import rule_widget, show_rule
+    from padgrade.student.checking import check as check
+    from padgrade.student.checking import progress as progress
+    from padgrade.student.checking import use_examples as use_examples
 
-__all__ = ["check", "progress", "rule_widget", "show_rule", "use_examples"]
+_OURS = {
+    name: f"padgrade.student.checking:{name}" for name in ("check", "progress", "use_examples")
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Loaded on first use, so that a student's process in grading has no judge and no answers."""
-    if name not in __all__:
-        raise AttributeError(f"padgrade has no {name!r}")
-    from padgrade.student import checking, own_rule
+    """Load a name on first use, so that a student's process in grading has no judge or answers."""
+    if name in _OURS:
+        return pkgutil.resolve_name(_OURS[name])
+    if name.isidentifier() and not importlib.util.find_spec(f"{__name__}.{name}"):
+        from padgrade.authoring.packages import installed
 
-    return getattr(checking if hasattr(checking, name) else own_rule, name)
+        exports = {k: v for package in installed().values() for k, v in package.exports.items()}
+        if name == "__all__":
+            return sorted(_OURS | exports)
+        if name in exports:
+            return pkgutil.resolve_name(exports[name])
+    raise AttributeError(f"padgrade has no {name!r}")

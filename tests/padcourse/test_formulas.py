@@ -8,8 +8,8 @@ from latex2mathml.converter import convert
 
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import lesson_key
-from padgrade.judge.equation import read_line
-from padgrade.judge.formula import FormulaError, parse
+from padcourse.formulas import read_line
+from padcourse.formulas import FormulaError, parse
 from padgrade.judge.steps import judge_step
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)

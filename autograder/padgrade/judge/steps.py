@@ -7,12 +7,11 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from padcourse.exercises.personal.exercises import Personal
+from padcourse.formulas import SYMBOLS, FormulaError, Line, Node, Side, read_line
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case, Formula
 from padgrade.diagnosis.explaining import explain_formula
 from padgrade.diagnosis.formula_edits import part_at_fault
-from padgrade.judge.equation import Line, Side, read_line
-from padgrade.judge.formula import SYMBOLS, FormulaError, Node
 from padgrade.judge.judging import judge, shown_on
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import Verdict, not_attempted
