@@ -8,22 +8,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import nbformat
-from nbgrader.utils import find_all_files
-
 from padgrade.authoring.keys import Registry
+from padgrade.course import staging
+from padgrade.course.config import setting
 from padgrade.course.folder import Course
-from padgrade.course.markers import Markers
 from padgrade.course.settings import Policy, Settings
 from padgrade.errors import CourseError, suggestion
-from padgrade.execution.sandbox.watch import MAX_MEMORY
-from padgrade.execution.task import Task
 from padgrade.formats import checks
 from padgrade.formats.archives import Files
-from padgrade.formats.cells import FORMAT, Cell, Notebooks, Role
+from padgrade.formats.cells import FORMAT, Cell, Json, Notebooks, Role
 from padgrade.formats.files import digest, lessons_folder
 from padgrade.formats.text import read_text
-from padgrade.judge.outcome import TIME_LIMIT
 from padlib.language import LANGUAGES
 
 Points = dict[str, dict[str, float]]  # by notebook, then by grade id
@@ -42,12 +37,11 @@ class Assignment:
     def open(cls, course: Course, name: str) -> "Assignment":
         course.require(name)
         source = course.path("source", name)
-        data = map(Path, find_all_files(str(source), [*course.layout.ignore, "*.ipynb"]))
-        files = {path.relative_to(source).as_posix(): path.read_bytes() for path in sorted(data)}
-        for theirs in course.config.Autograde.get("exclude_overwriting", {}).get(name, []):
+        data = course.layout.data_files(source)
+        files = {path.relative_to(source).as_posix(): path.read_bytes() for path in data}
+        for theirs in setting(course.config, "Autograde", "exclude_overwriting", {}).get(name, []):
             files.pop(theirs, None)  # nbgrader's setting for a file that students edit
-        with course.gradebook() as book:
-            masters = _masters(course, book, name)
+        masters = _masters(course, name)
         if not masters or not set(course.settings.policy(name).lessons) <= set(masters):
             raise CourseError(
                 f"{name} is not released, or its release is damaged or out of date. "
@@ -80,18 +74,10 @@ class Assignment:
         zone = self.course.settings.zone or (due.tzinfo if due else UTC)
         return datetime.fromisoformat(time).replace(tzinfo=zone)
 
-    def task(self, timeout: float | None = None, must_confine: bool = False) -> Task:
-        """With the limits in `course.toml`, unless a `timeout` is given."""
-        seed, root, policy = self.course.seed, str(self.course.root), self.policy
-        timeout = timeout or policy.timeout or TIME_LIMIT
-        memory = int(policy.memory_gb * 2**30) if policy.memory_gb else MAX_MEMORY
-        markers, released = Markers.of(self.course), self.course.path("release", self.name)
-        files = {  # students' code can read these, so not the solutions that a release left out
-            name: data
-            for name, data in self.files.items()
-            if (released / name).exists() or not markers.are_in(data)
-        }
-        return Task(self.masters, self.exercises, files, seed, timeout, root, must_confine, memory)
+    def task(self, timeout: float | None = None, must_confine: bool = False) -> Any:  # TEMPORARY
+        from padgrade.course.grading import grading_task
+
+        return grading_task(self, timeout, must_confine)
 
     @property
     def has_own_tests(self) -> bool:
@@ -131,11 +117,25 @@ class Assignment:
         return edited
 
 
+def read_notebook(path: Path) -> Json:
+    """Read one of the instructor's notebooks as plain JSON. Raises ValueError if it is not one."""
+    try:
+        notebook: Json = json.loads(read_text(path))
+        if notebook["metadata"].get("padgrade", {}).get("format", FORMAT) > FORMAT:
+            raise CourseError(f"{path} is from a later padgrade. Upgrade to read it.")
+        for cell in notebook["cells"]:
+            cell["source"] = "".join(cell["source"])
+            cell["metadata"].pop("trusted", None)
+            for picture in cell.get("attachments", {}).values():
+                picture |= {k: "".join(v) for k, v in picture.items() if not k.endswith("json")}
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} is not a notebook: {error!r}") from None
+    return notebook
+
+
 def read_cells(path: Path) -> list[Cell]:
-    notebook = nbformat.reader.reads(read_text(path))
-    if notebook["metadata"].get("padgrade", {}).get("format", FORMAT) > FORMAT:
-        raise CourseError(f"{path} is from a later padgrade. Upgrade to read it.")
-    return list(map(Cell.read, notebook["cells"]))
+    """Read the cells of one of the instructor's notebooks."""
+    return list(map(Cell.read, read_notebook(path)["cells"]))
 
 
 def with_exercises(cells: list[Cell], exercises: Registry) -> list[Cell]:
@@ -165,21 +165,23 @@ def points(settings: Settings, name: str, notebooks: Notebooks) -> Points:
     return {notebook: {id: p * scale for id, p in found[notebook].items()} for notebook in found}
 
 
-def _masters(course: Course, book: Any, name: str) -> Notebooks:
-    """Each released notebook, with its hidden tests put back from the gradebook."""
-    masters = {}
+def _masters(course: Course, name: str) -> Notebooks:
+    """Return each released notebook with its hidden tests put back; nothing if they disagree."""
+    folder, masters = course.path("release", name), {}
+    with course.transaction() as db:
+        stored = staging.stored_cells(db, name)
     try:
-        for notebook in book.find_assignment(name).notebooks:
-            cells = read_cells(course.path("release", name) / f"{notebook.name}.ipynb")
-            whole = {cell.name: cell.source for cell in notebook.source_cells}
+        for notebook in sorted({row[0] for row in stored}):
+            cells = read_cells(folder / f"{notebook}.ipynb")
+            whole = {id: source for owner, id, source, _ in stored if owner == notebook}
             for cell in cells:
                 cell.released = cell.source
                 if cell.role in (Role.TEST, Role.WRITTEN) or cell.grade_id in whole:
                     cell.source = whole[cell.grade_id]
-            masters[notebook.name] = _with_translations(cells, notebook.name)
-    except (FileNotFoundError, ValueError, KeyError, AttributeError, nbformat.ValidationError):
+            masters[notebook] = _with_translations(cells, notebook)
+    except (FileNotFoundError, ValueError, KeyError, AttributeError):
         return {}
-    return masters
+    return masters if staging.matches_stamp(folder, stored) else {}
 
 
 def _with_translations(cells: list[Cell], lesson: str) -> list[Cell]:

@@ -1,26 +1,27 @@
 """A course: an ordinary nbgrader folder, with a settings file and a secret seed."""
 
 import contextlib
-import functools
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import filelock
-import sqlalchemy.exc
-from nbgrader.api import Gradebook, InvalidEntry
-from nbgrader.coursedir import CourseDirectory
-from traitlets.config.loader import Config, PyFileConfigLoader
+import sqlalchemy
+from traitlets.config.loader import Config
 
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Own, own_exercises
-from padgrade.course import staging
 from padgrade.course.backups import Backups
-from padgrade.course.gradebook_file import is_damage
+from padgrade.course.config import (
+    CONFIG,  # MOVED  # noqa
+    Layout,
+    load_config,
+)
+from padgrade.course.database import Database
 from padgrade.course.settings import Settings
+from padgrade.course.staging import Staging
 from padgrade.errors import CourseError, suggestion
 from padgrade.formats import checks
 from padgrade.formats.archives import is_clutter
@@ -28,20 +29,23 @@ from padgrade.formats.cells import Cell
 from padgrade.formats.files import lessons_folder
 from padgrade.formats.text import read_text
 
-SETTINGS, SEED, CONFIG = "course.toml", "secret_seed", "nbgrader_config.py"
-PATIENCE = 30  # seconds to wait while another program has the gradebook locked
+SETTINGS, SEED = "course.toml", "secret_seed"
 
 
 @dataclass(frozen=True)
 class Course:
+    """A course folder, with its settings read and checked."""
+
     root: Path
     seed: str
     settings: Settings
     config: Config
-    layout: Any  # nbgrader's CourseDirectory
+    layout: Layout
+    database: Database
 
     @classmethod
     def open(cls, root: Path) -> "Course":
+        """Read a course's settings, and undo any release that was killed."""
         root = root.resolve()
         for name in (SETTINGS, SEED):
             if not (root / name).is_file():
@@ -52,14 +56,10 @@ class Course:
         settings, seed = Settings(root / SETTINGS), read_text(root / SEED).strip()
         if not seed:
             raise CourseError(f"{root / SEED} is empty. Put it back, or type any long text in it.")
-        try:
-            config = PyFileConfigLoader(CONFIG, str(root)).load_config()
-            config.CourseDirectory.root = str(root)
-            course = cls(root, ascii(seed)[1:-1], settings, config, CourseDirectory(config=config))
-        except Exception as error:  # it is the instructor's own Python
-            raise CourseError(f"{root / CONFIG} could not be run: {error}. Mend it.") from None
+        config, layout = load_config(root)
+        course = cls(root, ascii(seed)[1:-1], settings, config, layout, Database(layout))
         course._check_names()
-        staging.recover(course)
+        Staging(layout, course.database).recover()
         return course
 
     def _check_names(self) -> None:
@@ -75,9 +75,8 @@ class Course:
                 self.settings.refuse(("assignments", name, "lessons"), problem)
 
     def path(self, step: str, assignment: str = ".", student: str = ".") -> Path:
-        """A folder for one of nbgrader's steps: source, release, submitted and so on."""
-        directory = getattr(self.layout, f"{step}_directory")
-        return Path(self.layout.format_path(directory, student, assignment))
+        """Return the folder for one of nbgrader's steps: source, release, submitted and so on."""
+        return self.layout.path(step, assignment, student)
 
     def assignments(self) -> list[str]:
         return sorted({*_folders(self.path("source")), *self.settings.policies})
@@ -117,34 +116,17 @@ class Course:
         finally:
             lock.release()
 
-    def backups(self) -> Backups | None:
-        """None if the gradebook is not a plain SQLite file."""
-        url = sqlalchemy.make_url(self.layout.db_url)
-        is_file = url.database not in (None, "", ":memory:") and "uri" not in url.query
-        if url.get_backend_name() != "sqlite" or not is_file:
-            return None
-        release = functools.partial(self.path, "release")
-        return Backups(Path(str(url.database)).absolute(), self.root, release, PATIENCE)
+    def transaction(
+        self, write: bool = False
+    ) -> contextlib.AbstractContextManager[sqlalchemy.Connection]:
+        """Give a connection to the gradebook, inside one transaction."""
+        return self.database.transaction(write)
 
-    @contextlib.contextmanager
-    def gradebook(self) -> Iterator[Any]:
-        """It is first checked for loss, and copied if people have entered something new."""
-        url, backups = self.layout.db_url, self.backups()
-        if url.startswith("sqlite:") and "?" not in url:
-            url += f"?timeout={PATIENCE}"
-        try:
-            if backups:
-                backups.check_and_copy()
-            with Gradebook(url, self.layout.course_id or "default_course") as book:
-                yield book
-        except (sqlalchemy.exc.DatabaseError, sqlite3.DatabaseError, InvalidEntry) as error:
-            cause = getattr(error, "orig", error)
-            if backups and is_damage(cause):
-                raise backups.damaged(cause) from None
-            raise CourseError(
-                f"The gradebook could not be used: {cause}. Nothing is lost. "
-                "Close other programs that have it open, check the disk, and run this again."
-            ) from None
+    def backups(self) -> Backups | None:  # TEMPORARY
+        return self.database.backups()
+
+    def gradebook(self) -> contextlib.AbstractContextManager[Any]:  # TEMPORARY
+        return self.database.gradebook()
 
 
 def _is_lesson(name: str) -> bool:

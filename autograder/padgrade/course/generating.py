@@ -11,8 +11,8 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import SaveCells
 from traitlets.utils.importstring import import_item
 
-from padgrade.course import steps
-from padgrade.course.folder import CONFIG, Course
+from padgrade.course.config import CONFIG, RELEASE_STEPS
+from padgrade.course.folder import Course
 from padgrade.errors import CourseError
 
 
@@ -24,7 +24,7 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
         layout.assignment_id, layout.student_id = staged.name, "."
         layout.release_directory = staged.parent.name
         config = copy.deepcopy(course.config)
-        config.GenerateAssignment.setdefault("preprocessors", steps.RELEASE)
+        config.GenerateAssignment.setdefault("preprocessors", list(RELEASE_STEPS))
         super().__init__(layout, config=config, log=logging.Logger("release", logging.CRITICAL))
         self.source, self.no_database = course.path("source", staged.name), True
         self.whole: dict[str, NotebookNode] = {}  # with hidden tests and mark schemes, by name

@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
-
+from padgrade.course.config import setting
 from padgrade.course.folder import Course
 
 
@@ -30,15 +29,20 @@ class Markers(NamedTuple):
 
     @classmethod
     def of(cls, course: Course) -> "Markers":
-        solution = ClearSolutions(config=course.config)
-        tests, scheme = (
-            ClearHiddenTests(config=course.config),
-            ClearMarkScheme(config=course.config),
-        )
+        """Return the markers that a course's configuration sets, or else nbgrader's."""
+
+        def region(step: str, kind: str, words: str) -> Region:
+            def marker(end: str) -> str:
+                name, usual = f"{end}_{kind}_delimeter", f"{end.upper()} {words}"
+                inherited = setting(course.config, "NbGraderPreprocessor", name, usual)
+                return str(setting(course.config, step, name, inherited))
+
+            return Region(marker("begin"), marker("end"))
+
         return cls(
-            Region(solution.begin_solution_delimeter, solution.end_solution_delimeter),
-            Region(tests.begin_test_delimeter, tests.end_test_delimeter),
-            Region(scheme.begin_mark_scheme_delimeter, scheme.end_mark_scheme_delimeter),
+            region("ClearSolutions", "solution", "SOLUTION"),
+            region("ClearHiddenTests", "test", "HIDDEN TESTS"),
+            region("ClearMarkScheme", "mark_scheme", "MARK SCHEME"),
         )
 
     def are_in(self, data: bytes) -> bool:

@@ -12,11 +12,12 @@ from padcourse.exercises.personal.rules import PUBLIC_CODE
 from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.model import show_points
 from padgrade.authoring.values import CLOSE, agree
-from padgrade.course import assignments, proof, staff_material, staging
+from padgrade.course import assignments, grading, staff_material
 from padgrade.course.folder import Course
 from padgrade.course.generating import Generator
 from padgrade.course.markers import Markers
-from padgrade.course.reshaping import reshape
+from padgrade.course.reshaping import store_tests
+from padgrade.course.staging import Staging
 from padgrade.errors import CourseError, suggestion
 from padgrade.execution.personal import personal_tests
 from padgrade.execution.withholding import checks_of_nothing
@@ -37,7 +38,7 @@ def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
         raise CourseError("\n".join(problems))
     try:
         _gather_lessons(course, assignment)
-        with staging.staged_folder(course, assignment) as staged:
+        with Staging(course.layout, course.database).folder(assignment) as staged:
             warnings = _release(course, assignment, staged)
     except OSError as error:
         raise CourseError(
@@ -45,7 +46,7 @@ def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
             "Check the path, its permissions and the free space, and release it again."
         ) from None
     return warnings + (
-        proof.prove(assignments.Assignment.open(course, assignment)) if prove else []
+        grading.prove(assignments.Assignment.open(course, assignment)) if prove else []
     )
 
 
@@ -65,9 +66,9 @@ def _release(course: Course, assignment: str, staged: Path) -> list[str]:
         path = staged / f"{name}.ipynb"
         _finish(path, notebooks[name], points[name])
         staff_material.require_cleared(markers, path, source / path.name)
-    with course.gradebook() as book:
-        reshape(book, assignment, generator.whole, points)
-        staging.put_in_place(course, staged, book)
+    with course.transaction(write=True) as db:
+        store_tests(db, course.layout.course_id, assignment, generator.whole, points)
+        Staging(course.layout, course.database).swap(staged, db)
     with contextlib.chdir(course.root):
         generator.run_post_convert_hook()
     return warnings

@@ -6,11 +6,12 @@ nbgrader commits each cell by itself, and refuses to add or remove one after wor
 import json
 from typing import Any
 
+import sqlalchemy
 from nbformat import NotebookNode
-from nbgrader import api, utils
+from nbgrader import api, dbutil, utils
+from sqlalchemy.orm import Session
 
 from padgrade.errors import CourseError
-from padgrade.formats.files import digest
 
 TABLES = {  # and whether a cell has a row there
     api.GradeCell: utils.is_grade,
@@ -22,39 +23,43 @@ TABLES = {  # and whether a cell has a row there
 }
 
 
-def reshape(
-    book: Any,
+def store_tests(
+    connection: sqlalchemy.Connection,
+    course_id: str,
     assignment: str,
     notebooks: dict[str, NotebookNode],
     points: dict[str, dict[str, float]],
 ) -> None:
     """Give the gradebook a row for each cell of `notebooks`, and no other. The caller commits."""
-    try:
-        row = book.find_assignment(assignment)
-    except api.MissingEntry:
-        book.db.add(row := api.Assignment(name=assignment, course_id=book.course_id))
-    known = {notebook.name: notebook for notebook in row.notebooks}
-    for name in sorted(notebooks.keys() - known.keys()):
-        book.db.add(known.setdefault(name, api.Notebook(name=name, assignment=row)))
-    book.db.flush()
-    for name, notebook in known.items():
-        if name in notebooks:
-            notebook.kernelspec = json.dumps(notebooks[name].metadata.get("kernelspec", {}))
-            _reshape(book.db, notebook, notebooks[name].cells, points[name])
-        else:
-            _reshape(book.db, notebook, [], {})
-            for doomed in [*notebook.submissions, notebook]:
-                book.db.delete(doomed)
-    book.db.flush()
+    if not sqlalchemy.inspect(connection).has_table("assignment"):
+        _create_tables(connection)
+    with Session(connection) as db:
+        db.merge(api.Course(id=course_id))
+        row = db.query(api.Assignment).filter_by(name=assignment).one_or_none()
+        db.add(row := row or api.Assignment(name=assignment, course_id=course_id))
+        known = {notebook.name: notebook for notebook in row.notebooks}
+        for name in sorted(notebooks.keys() - known.keys()):
+            db.add(known.setdefault(name, api.Notebook(name=name, assignment=row)))
+        db.flush()
+        for name, notebook in known.items():
+            if name in notebooks:
+                notebook.kernelspec = json.dumps(notebooks[name].metadata.get("kernelspec", {}))
+                _reshape(db, notebook, notebooks[name].cells, points[name])
+            else:
+                _reshape(db, notebook, [], {})
+                for doomed in [*notebook.submissions, notebook]:
+                    db.delete(doomed)
+        db.flush()
 
 
-def stored_questions(book: Any, assignment: str) -> str:
-    """A digest of what the gradebook holds of an assignment's questions."""
-    cell, notebook = api.SourceCell, api.Notebook
-    query = book.db.query(notebook.name, cell.name, cell.source, cell.checksum)
-    query = query.select_from(api.Assignment).join(notebook).outerjoin(cell)
-    rows = sorted(json.dumps(list(row)) for row in query.filter(api.Assignment.name == assignment))
-    return digest({assignment: "".join(rows).encode()})
+def _create_tables(db: sqlalchemy.Connection) -> None:
+    """Make an empty gradebook as nbgrader does, but without starting `alembic` as a program."""
+    from alembic.script import ScriptDirectory
+
+    api.Base.metadata.create_all(db)
+    version = ScriptDirectory(dbutil.ALEMBIC_DIR).get_current_head()
+    db.execute(sqlalchemy.text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL)"))
+    db.execute(sqlalchemy.text("INSERT INTO alembic_version VALUES (:v)"), {"v": version})
 
 
 def _reshape(db: Any, notebook: Any, cells: list[NotebookNode], points: dict[str, float]) -> None:

@@ -5,17 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-import nbformat
-from nbformat import NotebookNode
-
-from padgrade.course.assignments import read_cells
+from padgrade.course.assignments import read_cells, read_notebook
 from padgrade.course.folder import Course
 from padgrade.course.markers import Markers
 from padgrade.errors import CourseError
 from padgrade.formats.archives import is_clutter
-from padgrade.formats.cells import Cell, fingerprint
+from padgrade.formats.cells import Cell, Json, fingerprint
 from padgrade.formats.files import paths_in
-from padgrade.formats.text import read_text
 
 # A line that is meant to start a region, however it is spelt.
 _LIKE_A_START = re.compile(
@@ -44,13 +40,13 @@ def require_sound_markers(markers: Markers, source: Path, released: list[Cell]) 
             )
 
 
-def clear_remains(notebook: NotebookNode) -> bool:
+def clear_remains(notebook: Json) -> bool:
     """Drop what widgets showed, and pictures pasted in a solution. Says if there were any."""
-    found = bool(notebook.metadata.pop("widgets", None))
-    for cell in notebook.cells:
+    found = bool(notebook["metadata"].pop("widgets", None))
+    for cell in notebook["cells"]:
         for name in list(cell.get("attachments", {})):
-            if f"attachment:{name}" not in cell.source + unquote(cell.source):
-                del cell.attachments[name]
+            if f"attachment:{name}" not in cell["source"] + unquote(cell["source"]):
+                del cell["attachments"][name]
                 found = True
     return found
 
@@ -91,11 +87,11 @@ def require_fit_to_hand_out(course: Course, assignment: str) -> None:
 
 def _gives_away(path: Path) -> bool:
     try:
-        notebook = nbformat.reads(read_text(path), as_version=4)
-    except (ValueError, AttributeError, nbformat.ValidationError):
+        notebook = read_notebook(path)
+    except ValueError:
         raise CourseError(f"{path} is damaged. Run: padgrade release {path.parent.name}") from None
-    released = notebook.metadata.get("padgrade", {}).get("released", {})
-    cells = list(map(Cell.read, notebook.cells))
+    released = notebook["metadata"].get("padgrade", {}).get("released", {})
+    cells = list(map(Cell.read, notebook["cells"]))
     stubs = [(released.get(c.grade_id), fingerprint(c.source)) for c in cells if c.is_answer]
     is_answered = any(then not in (None, now) for then, now in stubs)
     return (

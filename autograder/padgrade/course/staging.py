@@ -1,80 +1,102 @@
 """Change a release's folder and its tests in the gradebook together, or change neither.
 
-The new release is built in a hidden folder. The folders are swapped, and then the gradebook is
-committed. A journal says what that commit holds, so that one which never came can be told later.
+The new release is built in a hidden folder, and stamped with a digest of its tests. The folders are
+swapped, and then the gradebook is committed. If that commit never comes, the stamp does not match.
 """
 
 import contextlib
+import json
 import shutil
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import filelock
+import sqlalchemy
 
-from padgrade.course.reshaping import stored_questions
-from padgrade.formats.stored import store, stored
+from padgrade.course.config import Layout
+from padgrade.course.database import Database
+from padgrade.formats.files import atomic_write, digest
 
-if TYPE_CHECKING:
-    from padgrade.course.folder import Course
+STAMP = ".padgrade-tests"  # in the release's folder; hidden files are never handed out
+PREFIX, EARLIER = ".release-", ".earlier"
+LOCK = ".padgrade-release.lock"  # held by a release that is still running
 
-PREFIX, EARLIER, JOURNAL = ".release-", ".earlier", ".journal.json"
-LOCK = ".padgrade-release.lock"  # held by a release that is still alive
+_CELLS = """select n.name, c.name, c.source, c.checksum from assignment a
+    join notebook n on n.assignment_id = a.id left join source_cell c on c.notebook_id = n.id
+    where a.name = :name"""
 
-
-@contextlib.contextmanager
-def staged_folder(course: "Course", assignment: str) -> Iterator[Path]:
-    """Where to build the release. Unless `put_in_place` gets to its end, nothing is changed."""
-    with filelock.FileLock(course.root / LOCK):
-        _settle_all(course)
-        staging = course.root / f"{PREFIX}new"
-        staging.mkdir()
-        try:
-            yield staging / assignment
-        finally:
-            _settle(course, staging)
+# Notebook, grade id, whole source and checksum. A notebook with no such cell has one row of None.
+StoredCells = list[tuple[str, str, str, str]]
 
 
-def put_in_place(course: "Course", staged: Path, book: Any) -> None:
-    """`book` has the new questions, which are not committed yet."""
-    journal = {"assignment": staged.name, "questions": stored_questions(book, staged.name)}
-    store(staged.with_name(JOURNAL), journal)
-    target = course.path("release", staged.name)
-    target.parent.mkdir(exist_ok=True)
-    if target.exists():
-        target.rename(staged.with_name(EARLIER))
-    staged.rename(target)
-    book.db.commit()
-    staged.with_name(JOURNAL).unlink()
+def stored_cells(db: sqlalchemy.Connection, assignment: str) -> StoredCells:
+    """Return the instructor's cells that the gradebook holds for an assignment."""
+    if not sqlalchemy.inspect(db).has_table("source_cell"):
+        return []
+    return sorted(map(tuple, db.execute(sqlalchemy.text(_CELLS), {"name": assignment})))
 
 
-def recover(course: "Course") -> None:
-    """Undo a release that was killed, and clear what it left."""
-    if any(course.root.glob(f"{PREFIX}*")):
-        lock = filelock.FileLock(course.root / LOCK)
-        with contextlib.suppress(filelock.Timeout), lock.acquire(blocking=False):
-            _settle_all(course)
+def write_stamp(folder: Path, cells: StoredCells) -> None:
+    """Record in a release's folder which tests belong with it."""
+    atomic_write(folder / STAMP, _digest(cells))
 
 
-def _settle_all(course: "Course") -> None:
-    for staging in sorted(course.root.glob(f"{PREFIX}*")):
-        if staging.is_dir():
-            _settle(course, staging)
+def matches_stamp(folder: Path, cells: StoredCells) -> bool:
+    """Say whether a release was made with these tests. One that has no stamp is trusted."""
+    return not (folder / STAMP).exists() or (folder / STAMP).read_bytes() == _digest(cells)
 
 
-def _settle(course: "Course", staging: Path) -> None:
-    """This too may be killed after any step, and run again."""
-    if journal := stored(staging / JOURNAL):
-        staged = staging / journal["assignment"]
-        target = course.path("release", staged.name)
-        if target.exists() and not staged.exists():
-            with course.gradebook() as book:
-                is_committed = stored_questions(book, staged.name) == journal["questions"]
-            if not is_committed:
-                target.rename(staged)
-    for staged in staging.glob("[!.]*"):
-        target = course.path("release", staged.name)
-        if (staging / EARLIER).exists() and not target.exists():
-            (staging / EARLIER).rename(target)
-    (staging / JOURNAL).unlink(missing_ok=True)
-    shutil.rmtree(staging)
+def _digest(cells: StoredCells) -> bytes:
+    return digest({"": json.dumps(cells).encode()}).encode()
+
+
+@dataclass(frozen=True)
+class Staging:
+    """The hidden folders in which a course's releases are built."""
+
+    layout: Layout
+    database: Database
+
+    @contextlib.contextmanager
+    def folder(self, assignment: str) -> Iterator[Path]:
+        """Give a path to build a release at. Nothing changes unless `swap` is committed."""
+        with filelock.FileLock(self.layout.root / LOCK):
+            self._clean_up()
+            staged = self.layout.root / f"{PREFIX}{assignment}" / assignment
+            staged.parent.mkdir()
+            try:
+                yield staged
+            finally:
+                self._clean_up()
+
+    def swap(self, staged: Path, db: sqlalchemy.Connection) -> None:
+        """Put a release in place, inside the transaction that has stored its tests."""
+        write_stamp(staged, stored_cells(db, staged.name))
+        target = self.layout.path("release", staged.name)
+        target.parent.mkdir(exist_ok=True)
+        if target.exists():
+            target.rename(staged.with_name(EARLIER))
+        else:
+            staged.with_name(EARLIER).touch()  # a file stands for "there was none"
+        staged.rename(target)
+
+    def recover(self) -> None:
+        """Undo a release that was killed, and delete what it left."""
+        if any(self.layout.root.glob(f"{PREFIX}*")):
+            lock = filelock.FileLock(self.layout.root / LOCK)
+            with contextlib.suppress(filelock.Timeout), lock.acquire(blocking=False):
+                self._clean_up()
+
+    def _clean_up(self) -> None:
+        """Undo any swap that was not committed. This too may be killed, and run again."""
+        for folder in filter(Path.is_dir, sorted(self.layout.root.glob(f"{PREFIX}*"))):
+            staged = next(folder.glob("[!.]*"), folder / folder.name.removeprefix(PREFIX))
+            earlier, target = folder / EARLIER, self.layout.path("release", staged.name)
+            if earlier.exists() and not staged.exists():
+                with self.database.transaction() as db:
+                    if not matches_stamp(target, stored_cells(db, staged.name)):
+                        target.rename(staged)
+            if earlier.is_dir() and staged.exists() and not target.exists():
+                earlier.rename(target)
+            shutil.rmtree(folder)

@@ -6,7 +6,6 @@ from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader import preprocessors
-from nbgrader.converters import GenerateAssignment
 
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import for_students
@@ -55,12 +54,3 @@ class AddExamples(preprocessors.NbGraderPreprocessor):  # type: ignore[misc]
                 keys = [for_students(registry.own[name], points.get(name)) for name in names]
                 written.source = checks.with_examples(cell.source, keys)
         return nb, resources
-
-
-def _with_ours(step: Any) -> list[Any]:
-    if step is preprocessors.ClearSolutions:
-        return [ClearAnswers]
-    return [step, AddExamples] if step is preprocessors.ClearHiddenTests else [step]
-
-
-RELEASE = [ours for step in GenerateAssignment.preprocessors.default() for ours in _with_ours(step)]

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 from nbconvert.writers import FilesWriter
-from sqlalchemy.orm import Session
+from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 
 from padgrade.course import releasing, staging
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
+from padgrade.errors import CourseError
 from support import LESSON, NAME, editing, gradebook, own_test, padgrade
 
 
@@ -30,27 +31,47 @@ def state(course):
     return '"added"' in text, "added" in stored, list(course.glob(".release-*"))
 
 
-def test_a_release_that_is_killed_at_any_step_is_whole_or_undone(edited, tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_first", [False, True], ids=["again", "first"])
+def test_a_release_that_is_killed_at_any_step_is_whole_or_undone(
+    edited, tmp_path, monkeypatch, is_first
+):
     copies = []  # of the course, as a kill just then would leave it
 
-    def copying_after(step):
-        def and_copy(*arguments):
-            done = step(*arguments)
+    def copying_before(step):
+        def copy_and_step(*arguments):
             copies.append(shutil.copytree(edited, tmp_path / str(len(copies))))
-            return done
+            return step(*arguments)
 
-        return and_copy
+        return copy_and_step
 
+    if is_first:
+        shutil.rmtree(edited / "release" / LESSON)
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "rename", copying_after(Path.rename))
-        patch.setattr(Session, "commit", copying_after(Session.commit))
+        patch.setattr(Path, "rename", copying_before(Path.rename))
+        patch.setattr(SQLiteDialect, "do_commit", copying_before(SQLiteDialect.do_commit))
         releasing.release(Course.open(edited), LESSON, prove=False)
     *before_the_commit, after_it = copies
-    assert [(c / "release" / LESSON).exists() for c in before_the_commit] == [True, False, True]
+    in_place = [(c / "release" / LESSON).exists() for c in before_the_commit]
+    assert in_place == [True, False, True][is_first:]
     for copy in copies:
         assert list(copy.glob(".release-*"))
-        staging.recover(Course.open(copy))
-        assert state(copy) == (copy is after_it, copy is after_it, [])
+        Course.open(copy)
+        if is_first and copy is not after_it:
+            assert not (copy / "release" / LESSON).exists() and not list(copy.glob(".release-*"))
+        else:
+            assert state(copy) == (copy is after_it, copy is after_it, [])
+
+
+def test_a_gradebook_from_before_a_release_is_noticed(course):
+    earlier = (course / "gradebook.db").read_bytes()
+    with editing(course) as source:
+        test = next(cell for cell in source.cells if cell.metadata.get("nbgrader", {}).get("grade"))
+        test.source += "\n# BEGIN HIDDEN TESTS\nassert True\n# END HIDDEN TESTS"
+    releasing.release(Course.open(course), LESSON, prove=False)
+    (course / "gradebook.db").write_bytes(earlier)
+    with pytest.raises(CourseError, match=f"padgrade release {LESSON}"):
+        Assignment.open(Course.open(course), LESSON)
+    Assignment.open(Course.open(course), "01_valid")
 
 
 def killed_between_the_renames(course):
@@ -70,12 +91,13 @@ def test_the_next_command_finds_the_earlier_release(course, command):
 
 
 def test_a_release_that_is_under_way_is_left_alone(course):
-    with staging.staged_folder(Course.open(course), LESSON) as staged:
-        staging.recover(Course.open(course))
+    opened = Course.open(course)
+    with staging.Staging(opened.layout, opened.database).folder(LESSON) as staged:
+        Course.open(course)
         assert staged.parent.is_dir()
 
 
-@pytest.mark.parametrize(("owner", "step"), [(FilesWriter, "write"), (staging, "store")])
+@pytest.mark.parametrize(("owner", "step"), [(FilesWriter, "write"), (staging, "write_stamp")])
 def test_a_full_disk_is_named_and_changes_nothing(edited, monkeypatch, owner, step):
     def full(*_arguments, **_options):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

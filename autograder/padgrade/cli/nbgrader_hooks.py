@@ -1,4 +1,8 @@
-"""Put padgrade's work behind a method of nbgrader's, in padgrade's courses and no others."""
+"""Put padgrade's work behind nbgrader's commands and buttons, in padgrade's courses only.
+
+nbgrader has no setting that replaces a whole command, so importing this module wraps the methods
+that are listed at its end. `ExchangeFactory` would need a line that released courses lack.
+"""
 
 import asyncio
 import contextlib
@@ -6,12 +10,14 @@ import functools
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from nbgrader.converters import BaseConverter, NbGraderException
-from nbgrader.exchange import ExchangeError
+from nbgrader import converters
+from nbgrader.exchange import ExchangeError, default
 
-from padgrade.course.folder import CONFIG, SEED, SETTINGS, Course
+from padgrade.cli import nbgrader_commands as commands
+from padgrade.course.config import CONFIG
+from padgrade.course.folder import SEED, SETTINGS, Course
 from padgrade.errors import CourseError
 
 # It is given nbgrader's converter or exchange action, the course, and nbgrader's own method.
@@ -22,7 +28,14 @@ _SHARED = re.compile(r"\w+_delimeter|\w+_directory|directory_structure|db_url")
 _SECTIONS = ("CourseDirectory", "ClearSolutions", "ClearHiddenTests", "ClearMarkScheme")
 
 
-def take_over(owner: type, method: str, work: Work) -> None:
+def refuse_to_grade(_notebook: object, _resources: object) -> NoReturn:
+    """Stop nbgrader's own Autograde, which gets this far only outside a whole course."""
+    raise converters.NbGraderException(
+        f"padgrade did not grade this. Run nbgrader autograde in a folder with {SETTINGS} in it."
+    )
+
+
+def _take_over(owner: type, method: str, work: Work) -> None:
     stock = getattr(owner, method)
 
     @functools.wraps(stock)
@@ -46,7 +59,7 @@ def take_over(owner: type, method: str, work: Work) -> None:
 
 
 def _is_a_course(root: Path) -> bool:
-    """Two signs of the three, so that a course which has lost one is not left to nbgrader."""
+    """Look for two signs of three, so that a course that has lost one is not left to nbgrader."""
     config = (root / CONFIG).read_bytes() if (root / CONFIG).is_file() else b""
     imports_us = re.search(rb"(?m)^\s*(from|import) padgrade\b", config) is not None
     return sum([imports_us, (root / SETTINGS).exists(), (root / SEED).exists()]) >= 2
@@ -63,7 +76,7 @@ def _require_same_settings(config: Any, course: Course) -> None:
 
 
 def _wait_or_give_up(action: Any) -> None:
-    """A button that waited would freeze the whole Jupyter server."""
+    """Wait for the lock, but not behind a button: that would freeze the whole Jupyter server."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -73,8 +86,16 @@ def _wait_or_give_up(action: Any) -> None:
 
 
 def _failure(action: Any, message: str) -> Exception:
-    """An error of the kind that nbgrader's commands end on with no traceback."""
+    """Log the message, and return an error that nbgrader shows without a traceback."""
     action.log.error("%s", message)
-    kind = NbGraderException if isinstance(action, BaseConverter) else ExchangeError
-    failure: Exception = kind(message)
+    is_converter = isinstance(action, converters.BaseConverter)
+    failure: Exception = (converters.NbGraderException if is_converter else ExchangeError)(message)
     return failure
+
+
+_take_over(converters.GenerateAssignment, "start", commands.generate_assignment)
+_take_over(converters.Autograde, "start", commands.autograde)
+_take_over(converters.GenerateFeedback, "start", commands.generate_feedback)
+_take_over(default.ExchangeReleaseAssignment, "start", commands.release_assignment)
+_take_over(default.ExchangeCollect, "copy_files", commands.collect)
+_take_over(default.ExchangeReleaseFeedback, "copy_files", commands.release_feedback)
