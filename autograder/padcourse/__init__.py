@@ -22,13 +22,14 @@ class PaddingCourse(CoursePackage):
         "padcourse.formulas",
         "padcourse.judges",
     )
-    modules = ("padlib.arrays", "padlib.geometry", *for_students)
     protected = ("padlib", "padcourse.exercises")
     called_often = ("padlib.geometry",)
+    only_shown = ("padcourse.building", "padlib.practice", "padlib.sheet", "padlib.widgets")
     exports = MappingProxyType(
         {name: f"padgrade.student.own_rule:{name}" for name in ("rule_widget", "show_rule")}
     )
     notebooks = NOTEBOOKS
+    variants = "padcourse.variants:RULES"
 
     def exercises(self) -> Mapping[str, Exercise]:
         from padcourse.exercises.built_in import BUILT_IN

@@ -26,12 +26,12 @@ class Personalised(NamedTuple):
 
 
 class CoursePackage:
-    """What a package gives the grader. Subclass it; only `modules` and `exercises` are needed."""
+    """What a package gives the grader. Subclass it; only `exercises` is needed."""
 
-    modules: Sequence[str] = ()  # that decide a result: a change to one makes results stale
     for_students: Sequence[str] = ()  # the modules that go in the student's wheel
     protected: Sequence[str] = ()  # the modules whose functions an answer may not call
     called_often: Sequence[str] = ()  # those with no state, which the guard keeps quick
+    only_shown: Sequence[str] = ()  # its or those modules that decide no result
     exports: Mapping[str, str] = {}  # names to import from padgrade, each as "module:name"
     notebooks: Path | None = None  # the students' notebooks; translations are in subfolders
     variants: str = ""  # its `padgrade.execution.variants.Variants`, as "module:name"

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from padcourse.exercises.personal.exercises import Personal
 from padgrade.authoring.keys import Key
 from padgrade.diagnosis.explaining import explain, needs_explaining
 from padgrade.diagnosis.lab import Lab
@@ -13,14 +12,14 @@ from padgrade.execution.experiments import RemoteBench
 from padgrade.execution.marked import Marked, Outputs
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.protocol import Call, Called, EnvironmentFailure, GoOn, Ran
+from padgrade.execution.variants import WrongAnswer
 from padgrade.formats import code, names
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.judging import judge
-from padgrade.judge.lookalikes import Choice, fitting
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.stand_ins import Recorded
-from padgrade.judge.steps import judge_step, outcomes_of
+from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import State, Trick, Verdict, not_attempted
 from padlib.language import _
 
@@ -60,7 +59,11 @@ class Exercises:
             if first and below and _may_be_mended(first, below):
                 self._retry(cell, first)
         self.marked.notes += self._doubts()
-        self.marked.fits = dict(self._other_rules())
+        self.marked.wrong = [
+            WrongAnswer(self.keys[each.verdict.name], each.outcomes, each.typed)
+            for each in self.attempts.values()
+            if each.verdict.groups and each.verdict.share < 1
+        ]
         self._diagnose(cells, [cell for cell in every_cell if cell.is_demo])
         return self.marked
 
@@ -153,14 +156,6 @@ class Exercises:
         above = itertools.takewhile(lambda item: item[0] != cell.grade_id, judged)
         others = (verdict for _id, verdict in above if verdict.name != cell.exercise)
         return {v.name: v for v in others if not self.keys[v.name].formula}
-
-    def _other_rules(self) -> Iterator[tuple[str, list[Choice]]]:
-        """For each wrong answer to lesson 11, the rules that it would be right for."""
-        for verdict, _trouble, outcomes, _setting, typed in self.attempts.values():
-            key = self.keys[verdict.name]
-            if isinstance(key.lesson, Personal) and verdict.groups and verdict.share < 1:
-                given = outcomes_of(key, key.formula, typed) if key.formula else outcomes
-                yield key.name, fitting(key, key.lesson, given)
 
     def _doubts(self) -> Iterator[Note]:
         for verdict in self.marked.verdicts.values():

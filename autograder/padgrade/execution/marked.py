@@ -3,15 +3,14 @@
 from dataclasses import dataclass, field
 
 from padgrade.execution.protocol import EnvironmentFailure, Ran
+from padgrade.execution.result import Verdicts
+from padgrade.execution.variants import WrongAnswer
 from padgrade.formats.cells import Cell, Json
 from padgrade.formats.notes import Note
-from padgrade.judge.lookalikes import Choice
 from padgrade.judge.verdict import Verdict
 
 MAX_SHOWN = 6_000  # characters of text, from one cell
 MAX_PICTURES = 5 * 2**20  # characters, in one notebook
-
-Verdicts = dict[str, Verdict]  # by the test cell's grade id
 
 
 @dataclass
@@ -21,7 +20,7 @@ class Marked:
     troubles: dict[str, EnvironmentFailure] = field(
         default_factory=dict
     )  # that reached a test which failed
-    fits: dict[str, list[Choice]] = field(default_factory=dict)  # rules that wrong answers suit
+    wrong: list[WrongAnswer] = field(default_factory=list)
 
     def enter(self, test: Cell, verdict: Verdict, trouble: EnvironmentFailure | None) -> None:
         self.verdicts[test.grade_id] = verdict

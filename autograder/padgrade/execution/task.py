@@ -2,50 +2,37 @@
 
 import contextlib
 import functools
-import hashlib
 import pickle
-import re
 import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from enum import StrEnum, auto
 from pathlib import Path
 
 from pathvalidate import is_valid_filepath
 
-import padlib
-from padcourse import exercises
-from padcourse.exercises.built_in import lessons_for
-from padgrade import authoring, diagnosis, execution, formats, judge, student, submission
 from padgrade.authoring.keys import Key, Registry
-from padgrade.execution.marked import Verdicts
-from padgrade.execution.marking import mark
-from padgrade.execution.personal import Own, own_rule, personal_tests
+from padgrade.execution import result, variants
+from padgrade.execution.assertions import judge_assertions
+from padgrade.execution.declared import Exercises
+from padgrade.execution.marked import Marked, Outputs
 from padgrade.execution.process import CannotRun, StudentProcess
+from padgrade.execution.result import Ending as Ending  # MOVED
+from padgrade.execution.result import Result as Result  # MOVED
+from padgrade.execution.result import Status as Status  # MOVED
+from padgrade.execution.result import is_named as is_named  # MOVED
+from padgrade.execution.result import missing as missing  # MOVED
+from padgrade.execution.result import not_graded as not_graded  # MOVED
+from padgrade.execution.result import unreadable as unreadable  # MOVED
+from padgrade.execution.result import version as version  # MOVED
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
-from padgrade.execution.withholding import withhold, withhold_for_want_of_id
+from padgrade.execution.withholding import withhold, withhold_without_id
 from padgrade.formats.archives import Files
-from padgrade.formats.cells import Cell, Notebooks, language_of
-from padgrade.formats.notes import Code, Level, Note, note
-from padgrade.judge.lookalikes import lookalike
+from padgrade.formats.cells import Cell, CellType, Notebooks, language_of
+from padgrade.formats.notes import Note
 from padgrade.submission.finding import Found, find
 from padgrade.submission.suspicion import suspicions
 from padlib.language import use_locale
-
-DECIDING = (padlib, authoring, exercises, judge, diagnosis, student, formats, submission, execution)
-ONLY_SHOWN = {"widgets", "practice", "sheet.py"}  # parts of padlib that no result depends on
-
-
-@functools.cache
-def version() -> str:
-    """Changes whenever the code that decides a result does."""
-    found = hashlib.sha256()
-    for folder in (Path(package.__path__[0]) for package in DECIDING):
-        for path in sorted(folder.rglob("*.py")):
-            if path.relative_to(folder).parts[0] not in ONLY_SHOWN:
-                found.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return found.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -62,128 +49,82 @@ class Task:
     memory: int = MAX_MEMORY  # bytes
     # By notebook, the grade ids of the tests that the instructor's own solution fails.
     unproven: Mapping[str, list[str]] = field(default_factory=dict)
-    grader: str = field(default_factory=version)
+    grader: str = field(default_factory=result.version)
 
 
-class Ending(StrEnum):
-    """How far a notebook got."""
-
-    RAN = auto()
-    FAILED = auto()  # through no fault that we can name
-    UNREADABLE = auto()
-    MISSING = auto()
-
-
-class Status(StrEnum):
-    """What staff are told, from the most pressing."""
-
-    REVIEW = auto()
-    UNREADABLE = auto()
-    MISSING = auto()
-    REPAIRED = auto()
-    GRADED = auto()
-
-
-@dataclass
-class Result:
-    """One student's result for one notebook."""
-
-    state: Ending
-    notes: list[Note]
-    verdicts: Verdicts = field(default_factory=dict)
-    cells: list[Cell] = field(default_factory=list)  # as they were run
-    language: str = "en"  # of the notebook, and so of the verdicts
-    beside: dict[str, int] = field(default_factory=dict)  # a checksum of each file that it names
-    own: Own | None = None  # in lesson 11
-
-    @property
-    def ran(self) -> bool:
-        return self.state is Ending.RAN
-
-    @property
-    def status(self) -> Status:
-        if self.state in (Ending.UNREADABLE, Ending.MISSING):
-            return Status(self.state)
-        if self.state is Ending.FAILED or any(each.is_open_flag for each in self.notes):
-            return Status.REVIEW
-        is_repaired = any(each.code.level is Level.REPAIR for each in self.notes)
-        return Status.REPAIRED if is_repaired else Status.GRADED
-
-
-def unreadable(cause: Note, language: str = "en") -> Result:
-    return Result(Ending.UNREADABLE, [cause], language=language)
-
-
-def not_graded(cause: object) -> Result:
-    return Result(Ending.FAILED, [note(Code.GRADING_FAILED, cause)])
-
-
-def missing() -> Result:
-    return Result(Ending.MISSING, [note(Code.NO_FILE)])
-
-
-def grade_sent(files: Files, task: bytes, notebooks: list[str]) -> dict[str, Result]:
-    """`grade_files`, in a pool or on a cluster. The task is the same each time, so it is kept."""
+def grade_sent(files: Files, task: bytes, notebooks: list[str]) -> dict[str, result.Result]:
+    """Run `grade_files` in a pool or on a cluster. The task seldom changes, so it is cached."""
     return grade_files(files, _unpickled(task), notebooks)
 
 
 _unpickled = functools.lru_cache(1)(pickle.loads)
 
 
-def grade_files(files: Files, task: Task, notebooks: Collection[str]) -> dict[str, Result]:
-    """The result for each of `notebooks`."""
+def grade_files(files: Files, task: Task, notebooks: Collection[str]) -> dict[str, result.Result]:
+    """Return the result for each of `notebooks`."""
     try:
-        if task.grader != version() or (task.must_confine and confinement.gaps()):
+        if task.grader != result.version() or (task.must_confine and confinement.gaps()):
             raise RuntimeError("this worker has another version of padgrade, or no sandbox")
         found = find(files, task.masters, set(task.files.values()))
         return {name: _grade(found[name], task, name) for name in notebooks}
     except Exception as error:  # one student's files must not stop the class
-        return {name: not_graded(repr(error)) for name in notebooks}
+        return {name: result.not_graded(repr(error)) for name in notebooks}
 
 
-def _grade(found: Found | Note | None, task: Task, name: str) -> Result:
+def _grade(found: Found | Note | None, task: Task, name: str) -> result.Result:
+    master = task.masters[name]
     if found is None:
-        return missing()
+        return result.missing()
     if isinstance(found, Note):
-        return unreadable(found, language_of(task.masters[name]))
+        return result.unreadable(found, language_of(master))
 
     cells, files = found.rebuilt.cells, _placeable(found.beside, task.files)
-    own, held = own_rule(task.masters[name], found)
-    ruleless = [] if own else personal_tests(cells)
-    keys = _keys([cell for cell in cells if cell.exercise and cell not in ruleless], task, own)
+    scheme, known = variants.scheme_of(master), task.exercises
+    handed_in = [Cell(CellType.CODE, f"course_code = {found.course_code!r}")]  # TEMPORARY
+    variant, notes = scheme.choose(master, cells, handed_in) if scheme else (None, [])
+    if variant:
+        known = replace(known, lessons={**known.lessons, **variant.scheme.exercises(variant)})
+    skipped = [] if variant else variants.personal_tests(cells)
+    tested = [cell.exercise for cell in cells if cell.exercise and cell not in skipped]
+    keys = {each: known.key(each, task.seed) for each in tested}
+
     process = StudentProcess(files, task.course, task.timeout, task.memory)
     with contextlib.closing(process), use_locale(found.language):
         try:
-            marked = mark(cells, process, keys)
+            marked = _run_tests(cells, process, keys)
         except CannotRun as cause:
-            return not_graded(cause)
-        not_received, unproven = found.rebuilt.not_received, task.unproven.get(name, [])
-        held += withhold(marked, cells, not_received, unproven, task.exercises.lessons)
-        held += [withhold_for_want_of_id(marked, ruleless)] if ruleless else []
-    notes = [*held, *found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside)]
+            return result.not_graded(cause)
+        unproven = task.unproven.get(name, [])
+        notes += withhold(marked, cells, found.rebuilt.not_received, unproven, known.lessons)
+        notes += [withhold_without_id(marked, skipped)] if skipped else []
+    notes += [*found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside), *marked.notes]
     text = "\n".join(cell.source for cell in cells)
-    named = {name: zlib.crc32(data) for name, data in files.items() if is_named(name, text)}
-    notes += marked.notes
-    own = own and replace(own, lookalike=lookalike(own.rule, marked.fits))
-    return Result(Ending.RAN, notes, marked.verdicts, cells, found.language, named, own)
+    named = {path: zlib.crc32(data) for path, data in files.items() if result.is_named(path, text)}
+    variant = variant and variant.scheme.examine(variant, marked.wrong)
+    state = result.Ending.RAN
+    return result.Result(state, notes, marked.verdicts, cells, found.language, named, variant)
 
 
-def _keys(tests: list[Cell], task: Task, own: Own | None) -> dict[str, Key]:
-    known = replace(task.exercises, lessons=lessons_for(own.rule)) if own else task.exercises
-    return {test.exercise: known.key(test.exercise, task.seed) for test in tests}
+def _run_tests(cells: list[Cell], process: StudentProcess, keys: dict[str, Key]) -> Marked:
+    """Judge each test. One with both an exercise and assertions earns the lesser of their shares.
 
-
-def is_named(file: str, text: str) -> bool:
-    """By its whole name or, for a module, as an import has it."""
-    path = Path(file)
-    is_imported = path.suffix == ".py" and re.search(
-        rf"\b(from|import) .*\b{re.escape(path.stem)}\b", text
-    )
-    return path.name in text or bool(is_imported)
+    What an answer returns and prints goes into feedback. So exercises get a run to themselves, with
+    none of the instructor's own tests in it: no hidden line can leak.
+    """
+    cells, outputs = [cell for cell in cells if cell.is_code], Outputs()
+    marked = Exercises(process, keys, outputs).run(cells) if keys else Marked()
+    if not keys or any(cell.assertions for cell in cells):
+        asserted = judge_assertions(cells, process, outputs)
+        marked.notes += asserted.notes
+        marked.troubles = asserted.troubles | marked.troubles
+        for test, verdict in asserted.verdicts.items():
+            if test not in marked.verdicts or verdict.share < marked.verdicts[test].share:
+                marked.verdicts[test] = verdict
+    return marked
 
 
 def _placeable(theirs: Files, ours: Files) -> Files:
-    """Our files, and those of theirs that can be written beside them."""
+    """Return our files, and those of theirs that can be written beside them."""
     files = dict(ours)
     folders = {folder.as_posix() for name in files for folder in Path(name).parents}
     for name, data in theirs.items():

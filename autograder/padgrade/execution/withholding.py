@@ -64,8 +64,8 @@ def withhold(
     return [note(cause, what, holds=tuple(ids)) for (cause, what), ids in held.items()]
 
 
-def withhold_for_want_of_id(marked: Marked, tests: list[Cell]) -> Note:
-    """Lesson 11's tests, which were not run."""
+def withhold_without_id(marked: Marked, tests: list[Cell]) -> Note:
+    """Withhold the tests that vary by student, since no variant was chosen. Return the note."""
     marked.verdicts |= {test.grade_id: _in_doubt(test, None, Code.NO_STUDENT_ID) for test in tests}
     ids = tuple(test.grade_id for test in tests)
     return note(Code.NO_STUDENT_ID, holds=ids)

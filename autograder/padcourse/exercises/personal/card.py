@@ -18,6 +18,9 @@ class Card(NamedTuple):
     def title(self) -> str:
         return _("The rule for {id}").format(id=self.student_id)
 
+    def rows(self) -> list[tuple[str, str]]:
+        return in_words(self.rule)
+
     def text(self) -> str:
         parts = (f"{name}: {words}" for name, words in in_words(self.rule))
         return "\n".join([self.title, *parts, *_examples(self.rule)])

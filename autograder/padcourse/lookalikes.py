@@ -8,9 +8,9 @@ from typing import Any
 
 from padcourse.exercises.personal.exercises import PARTS, Personal
 from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule
-from padgrade.authoring.keys import Key
 from padgrade.authoring.values import agree, plain, shape_of
-from padgrade.judge.outcome import Kind, Outcome
+from padgrade.execution.variants import WrongAnswer
+from padgrade.judge.outcome import Kind
 
 # The chances that an honest student misreads a part of their rule throughout: as a value that one
 # slip leads to, or as a given other one.
@@ -36,16 +36,20 @@ class Lookalike:
         return coincidence * self.chance <= UNLIKELY
 
 
-def fitting(key: Key, exercise: Personal, outcomes: Sequence[Outcome]) -> list[Choice]:
-    """Each choice of the exercise's parts for which these would be the right outcomes."""
+def _fitting(answer: WrongAnswer, exercise: Personal) -> list[Choice]:
+    """Return each choice of the exercise's parts for which this answer would be right."""
+    from padgrade.judge.steps import outcomes_of
+
+    key, outcomes, text = answer
+    outcomes = outcomes_of(key, key.formula, text) if key.formula else outcomes
     if any(each.kind is not Kind.VALUE or shape_of(each.value) is None for each in outcomes):
         return []
     tried = list(zip(key.cases, (each.value for each in outcomes), strict=True))
     tried.insert(0, tried[key.examples - 1])  # it is cheap, and rules most out
 
     def is_right(choice: Choice) -> bool:
-        answer = exercise.as_if(exercise.rule._replace(**choice))
-        return all(agree(value, plain(answer(*case)), key.tolerance) for case, value in tried)
+        right = exercise.as_if(exercise.rule._replace(**choice))
+        return all(agree(value, plain(right(*case)), key.tolerance) for case, value in tried)
 
     return list(filter(is_right, _candidates(exercise, *tried[0])))
 
@@ -72,8 +76,13 @@ def _choices(parts: Sequence[str]) -> Iterator[Choice]:
         yield dict(zip(parts, values, strict=True))
 
 
-def lookalike(own: Rule, fits: Mapping[str, list[Choice]]) -> Lookalike | None:
-    """The other rule that explains most of the wrong answers. `fits` is by exercise."""
+def lookalike(own: Rule, wrong: Sequence[WrongAnswer]) -> Lookalike | None:
+    """Return the other rule that explains most of the wrong answers, if one explains any."""
+    fits = {
+        answer.key.name: _fitting(answer, answer.key.lesson)
+        for answer in wrong
+        if isinstance(answer.key.lesson, Personal)
+    }
     found: dict[tuple[str, ...], set[Rule]] = {}
     for start in (choice for choices in fits.values() for choice in choices):
         for names, choice in _extended(start, fits):

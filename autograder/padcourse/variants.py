@@ -1,0 +1,231 @@
+"""Lesson 11 in grading: whose rule a notebook has, and who has the answers to another's rule."""
+
+import ast
+import functools
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from padcourse import ID_CELL
+from padcourse.exercises.personal.card import Card
+from padcourse.exercises.personal.exercises import PARTS, exercises_for
+from padcourse.exercises.personal.rules import PUBLIC_CODE, SAMPLE_ID, Rule, plain_id, rule_for
+from padcourse.lookalikes import Lookalike, lookalike
+from padgrade.authoring.model import Exercise
+from padgrade.execution.variants import Author, Review, Variant, Variants, WrongAnswer
+from padgrade.formats import code
+from padgrade.formats.cells import Cell
+from padgrade.formats.notes import Code, Note, note
+from padgrade.formats.text import writable
+from padlib.language import LANGUAGES
+
+PACKAGE = "padding"  # the name of our entry point
+MAX_ID = 100  # characters that are kept for showing
+MAX_NAMED = 4  # classmates, in one note
+
+
+@dataclass(frozen=True)
+class ChosenRule:
+    """The id that a student typed, and its rule. Results store these fields by their names."""
+
+    student_id: str
+    course_code: str
+    rule: Rule
+    lookalike: Lookalike | None = None
+
+    @classmethod
+    def read(cls, variant: Variant) -> "ChosenRule":
+        """Return what `as_variant` stored."""
+        return msgspec.convert(variant.data, cls)
+
+    def as_variant(self) -> Variant:
+        """Return it as plain JSON data."""
+        return Variant(PACKAGE, msgspec.json.decode(msgspec.json.encode(self)))
+
+    @property
+    def card(self) -> Card:  # TEMPORARY
+        return Card(self.student_id, self.rule)
+
+
+class PersonalRules(Variants):
+    """Each student has the rule that their id and the course's code choose."""
+
+    names, id_cell = PARTS.keys(), ID_CELL
+    read = staticmethod(ChosenRule.read)  # TEMPORARY
+
+    def choose(
+        self, master: list[Cell], rebuilt: list[Cell], handed_in: list[Cell]
+    ) -> tuple[Variant | None, list[Note]]:
+        """Return the rule that the student saw, even if their notebook is from another course.
+
+        The sample's answers are public, so its id counts as none.
+        """
+        typed = dict.fromkeys(map(plain_id, typed_ids(rebuilt)))
+        if not (ids := [id for id in typed if id not in ("", SAMPLE_ID)]):
+            return None, []
+        ours = course_code(master)
+        theirs = course_code(handed_in) or ours
+        notes = [note(Code.SEVERAL_IDS, *ids[:2])] if ids[1:] else []
+        if theirs != ours:
+            notes.append(note(Code.OTHER_COURSE, theirs))
+        chosen = ChosenRule(writable(ids[0])[:MAX_ID], writable(ours), rule_for(ids[0], theirs))
+        return chosen.as_variant(), notes
+
+    def exercises(self, variant: Variant) -> Mapping[str, Exercise]:
+        return exercises_for(ChosenRule.read(variant).rule)
+
+    def examine(self, variant: Variant, wrong: Sequence[WrongAnswer]) -> Variant:
+        chosen = ChosenRule.read(variant)
+        return replace(chosen, lookalike=lookalike(chosen.rule, wrong)).as_variant()
+
+    def review(self, authors: Sequence[Author], everyone: Collection[str]) -> Review:
+        checked = _ClassCheck(sorted(authors, key=lambda author: author.name), everyone)
+        notes = {a.name: [*checked.id_flags(a), *checked.answer_flags(a)] for a in authors}
+        return Review(notes, list(checked.advice()))
+
+    def identity(self, variant: Variant) -> Any:
+        return variant.data["rule"]
+
+    def card(self, variant: Variant) -> Card:
+        return Card(variant.student_id, ChosenRule.read(variant).rule)
+
+    def shows_card(self, cell: Cell) -> bool:
+        return cell.is_demo and cell.source.startswith("show_rule(")
+
+    def solve(self, master: list[Cell], student_id: str) -> tuple[Variant, dict[str, str]]:
+        from padcourse.building.solutions import answer_cells  # late: grading has no use for it
+
+        ours, typed = course_code(master), json.dumps(writable(student_id), ensure_ascii=False)
+        rule = rule_for(student_id, ours)
+        chosen = ChosenRule(writable(plain_id(student_id)), writable(ours), rule)
+        return chosen.as_variant(), answer_cells(rule) | {ID_CELL: f"student_id = {typed}"}
+
+    def warnings(self, master: list[Cell]) -> list[str]:
+        warning = (
+            "has no course code of its own, so its rules are the same as in the public lesson. "
+            'In its first code cell, set course_code = "any text", and release again.'
+        )
+        return [warning] if course_code(master) in ("", PUBLIC_CODE) else []
+
+    def translated(self, master: list[Cell], lesson: str) -> dict[str, bytes]:
+        from padcourse.building import lessons  # late: it loads nbgrader
+
+        ours = course_code(master)
+        return {
+            language: lessons.as_text(lessons.student_notebook(source, language, ours)).encode()
+            for source in lessons.sources()
+            for language in LANGUAGES
+            if source.stem == lesson
+        }
+
+
+RULES = PersonalRules()
+
+
+def typed_ids(cells: Iterable[Cell]) -> list[str]:
+    """Return the id in each cell that sets one: its own cell's first, and then from the last up."""
+    in_order = sorted(cells, key=lambda cell: cell.grade_id == ID_CELL)[::-1]
+    return list(filter(None, (_last_value("student_id", [cell]) for cell in in_order)))
+
+
+def course_code(cells: Iterable[Cell]) -> str:
+    """Return the course code that a notebook sets, or ""."""
+    return _last_value("course_code", cells)
+
+
+def ids_in(listed: str) -> set[str]:
+    """Return what a student may type for an entry of a roster: of an address, its start too."""
+    return {plain_id(listed), plain_id(listed.partition("@")[0])} - {""}
+
+
+def _last_value(name: str, cells: Iterable[Cell]) -> str:
+    """Return the last text or whole number that is assigned to a name, at the left margin."""
+    found = ""
+    for cell in (cell for cell in cells if name in cell.source and cell.is_code):
+        for block in (block for block in code.blocks(cell.source) if name in code.defined(block)):
+            for statement in getattr(code.parse(block), "body", []):
+                match statement:
+                    case ast.Assign([ast.Name(target)], ast.Constant(str() | int() as value)) | (
+                        ast.AnnAssign(ast.Name(target), _, ast.Constant(str() | int() as value))
+                    ) if target == name:
+                        is_huge = isinstance(value, int) and value.bit_length() > 1_000
+                        found = ("" if is_huge else str(value)) or found
+    return found
+
+
+class _ClassCheck:
+    """Everything is looked up in a table, so that the cost grows in step with the class."""
+
+    def __init__(self, authors: Sequence[Author], everyone: Collection[str]) -> None:
+        self.authors, self.folders = authors, set(map(plain_id, everyone))
+        self.chosen = {author.name: ChosenRule.read(author.variant) for author in authors}
+        self.by_id: dict[str, list[str]] = defaultdict(list)
+        for name, chosen in self.chosen.items():
+            self.by_id[chosen.student_id].append(name)
+        self.by_parts = functools.cache(self._by_parts)
+
+    def advice(self) -> Iterator[str]:
+        unknown, count = sum(not _is_theirs(author) for author in self.authors), len(self.authors)
+        if unknown and not any(author.has_roster for author in self.authors):
+            yield (
+                f"With no roster, the student id that was typed could not be checked for {unknown} "
+                f"of {count}. Name one in course.toml, so that nobody can choose their rule."
+            )
+        elif unknown > max(count / 2, MAX_NAMED):
+            yield (
+                "Most of the student ids that were typed are not on the roster. If students know "
+                'themselves by another id, add it to the roster in a column called "Typed ID".'
+            )
+
+    def id_flags(self, author: Author) -> Iterator[Note]:
+        id = author.variant.student_id
+        others, is_theirs = _named(self.by_id[id], but=author.name), _is_theirs(author)
+        if others:
+            yield note(Code.OWN_ID_SHARED if is_theirs else Code.ID_SHARED, id, others)
+        if is_theirs:
+            return
+        if author.has_roster and not author.is_anonymous:
+            yield note(Code.ID_NOT_ON_ROSTER, id)
+        elif id in self.folders and not others:
+            yield note(Code.ID_OF_ANOTHER, id)
+
+    def answer_flags(self, author: Author) -> Iterator[Note]:
+        chosen = self.chosen[author.name]
+        if not (found := chosen.lookalike):
+            return
+        parts, answers = tuple(found.parts), ", ".join(found.answers)
+        fitted = [_values(rule, parts) for rule in found.rules]
+        real = [_values(rule_for(id, chosen.course_code), parts) for id in author.folders[:1]]
+        if found.is_beyond_chance(1) and any(each in fitted for each in real):
+            yield note(Code.ID_MISTYPED, chosen.student_id)
+            return
+        holders = (self.by_parts(parts).get(each, [])[: MAX_NAMED + 2] for each in fitted)
+        whose = _named([name for names in holders for name in names], but=author.name)
+        if whose and found.is_beyond_chance(len(self.authors) - 1):
+            yield note(Code.FITS_CLASSMATE, whose, answers)
+        elif not whose and found.is_beyond_chance():
+            yield note(Code.FITS_OTHER_RULE, answers)
+
+    def _by_parts(self, parts: tuple[str, ...]) -> dict[tuple[Any, ...], list[str]]:
+        found = defaultdict(list)
+        for name, chosen in self.chosen.items():
+            found[_values(chosen.rule, parts)].append(name)
+        return found
+
+
+def _is_theirs(author: Author) -> bool:
+    ids = set(map(plain_id, author.folders)).union(*map(ids_in, author.listed))
+    return author.variant.student_id in ids
+
+
+def _values(rule: Rule, parts: tuple[str, ...]) -> tuple[Any, ...]:
+    return tuple(getattr(rule, part) for part in parts)
+
+
+def _named(names: list[str], but: str) -> str:
+    others = [name for name in names[: MAX_NAMED + 2] if name != but]
+    return ", ".join(others[:MAX_NAMED]) + " and others" * (len(others) > MAX_NAMED)
