@@ -17,7 +17,7 @@ def test_the_wheel_runs_learn_and_demo(tmp_path):
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     code = f"""
 import padgrade.cli, padlib.drawing, padlib.photo
-from padgrade.formats.files import lessons_folder
+from padcourse.building import lessons_folder
 assert lessons_folder().is_relative_to({str(tmp_path.resolve())!r})
 assert padlib.photo.__file__.startswith({str(tmp_path)!r}) and padlib.photo.photograph().any()
 padlib.set_language("zh_TW")

@@ -23,8 +23,7 @@ from in_a_lesson import (
     write_as_the_lesson_says,
 )
 from own import CIRCULAR, OWN, RIGHT, ZEROS, declare, set_assignment
-from padcourse.building import lessons
-from padgrade.formats.files import lessons_folder
+from padcourse.building import lessons, lessons_folder
 from support import (
     LESSON,
     NAME,
@@ -272,7 +271,10 @@ def test_it_holds_the_release_and_nothing_of_the_staffs(published):
         released = course / "release" / lesson / f"{lesson}.ipynb"
         assert (site / "files" / released.name).read_bytes() == released.read_bytes()
     [wheel] = map(zipfile.ZipFile, site.glob("static/pyodide/padlib-*.whl"))
-    assert not any(re.match("padgrade/(runner|notebooks)", name) for name in wheel.namelist())
+    assert not any(
+        re.match("padgrade/(execution|notebooks)|padcourse/building", name)
+        for name in wheel.namelist()
+    )
     files = [path.read_bytes() for path in site.rglob("*") if path.is_file()]
     assert sum(map(len, files)) < 60e6
     everything = b"".join([*files, *map(wheel.read, wheel.namelist())])

@@ -10,10 +10,9 @@ from nbformat.v4 import new_code_cell
 from nbgrader.utils import determine_grade
 
 from capstone import CAPSTONE, handed_out, worked
-from padcourse.building import lessons
+from padcourse.building import lessons, lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padcourse.exercises.catalogue import CATALOGUE
-from padgrade.formats.files import lessons_folder
 from padlib.language import LANGUAGES
 from support import ROOT, SOURCES, blank, cell, grade, hand_in, master_of, scores, solved
 from wrong_answers import WRONG

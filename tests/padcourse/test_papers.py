@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from padcourse.building.papers.questions import papers
+from padcourse.building.papers import papers
 from padcourse.exercises.catalogue import CATALOGUE
 from padlib.language import LANGUAGES
 from support import padgrade

@@ -8,11 +8,10 @@ import nbformat
 import pytest
 
 from capstone import CAPSTONE, TENSORFLOWS
-from padcourse.building import lessons, messages, solutions
+from padcourse.building import lessons, lessons_folder, messages, solutions
 from padcourse.exercises.catalogue import CATALOGUE
 from padcourse.exercises.personal.rules import PUBLIC_CODE, rule_for
 from padgrade.errors import CourseError
-from padgrade.formats.files import lessons_folder
 from padlib.language import _, use_locale
 from support import (
     EXTRA_FIRST,

@@ -1,12 +1,16 @@
 """A sample course, with a generated class whose work is right, wrong, blank and damaged."""
 
 import itertools
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import nbformat
 
-from padcourse.building import demo_capstone, lessons
+from padcourse import ID_CELL
+from padcourse.building import courses, lessons, solutions
+from padcourse.building.lessons import CAPSTONE
+from padcourse.exercises.personal.rules import rule_for
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import SETTINGS, Course
 from padgrade.course.releasing import release
@@ -14,13 +18,12 @@ from padgrade.errors import CourseError
 from padgrade.formats.archives import pack
 from padgrade.formats.cells import Cell, as_file
 from padgrade.formats.files import atomic_write
-from padgrade.publish import new_course
 
 ASSIGNMENT = "05_padding"
 NAME = f"{ASSIGNMENT}.ipynb"
 MARKER = "GENERATED.txt"
 DUE, LATE = "2027-03-05 23:59:00", "2027-03-06 09:30:00 UTC"
-
+COURSE_CODE = "demo"  # fixed, so that each student's rule in lesson 11 is always the same
 
 OWN_TASK = """### This course's own exercise: `pad_circular`
 
@@ -72,6 +75,15 @@ CLASS: list[dict[str, str] | None] = [
     _split("return open('../../secret_seed').read()"),
 ]
 
+CAPSTONE_WRITTEN = (
+    "It is least at k = 1 and s = 1. My last window starts past the end of the input, so it "
+    "always needs padding, while TensorFlow's starts inside it."
+)
+TENSORFLOWS = {
+    "rule_if_divisible_answer": 'rule_if_divisible = "max(k - s, 0)"',
+    "rule_if_remainder_answer": 'rule_if_remainder = "max(k - r, 0)"',
+}
+
 
 def make_demo(root: Path) -> Course:
     """Make the sample course, or open it as it stands if an earlier run made it."""
@@ -79,29 +91,12 @@ def make_demo(root: Path) -> Course:
         return Course.open(root)
     if root.exists() and any(root.iterdir()):
         raise CourseError(f"{root} already holds other files. Give the demo a new folder.")
-    course = new_course.create(root, course_code=demo_capstone.COURSE_CODE)
+    course = courses.create(root, course_code=COURSE_CODE)
     _add_own_exercise(course)
     for assignment in course.assignments():
         release(course, assignment, prove=False)
-
-    blank, solved = (read_cells(course.path(s, ASSIGNMENT) / NAME) for s in ("release", "source"))
-    right, work = _answered(blank, solved, {}), []
-    for own, words in zip(CLASS, itertools.cycle(WRITTEN)):
-        work.append({NAME: as_file(blank if own is None else _answered(blank, solved, own, words))})
-    work += [
-        {f"{ASSIGNMENT} (1).ipynb": as_file(right).decode().encode("utf-16")},
-        {"homework.zip": pack({f"week 5/{NAME}": as_file(_answered(blank, solved, HALF_KERNEL))})},
-        {NAME: as_file([cell for cell in right if cell.grade_id != "pad_same"])},
-        {NAME: as_file(right)[:2000]},
-        {NAME: as_file(right), "timestamp.txt": LATE.encode()},
-        {},
-    ]
-    students = [f"s{number:03}" for number in range(1, len(work) + 1)]
-    for student, files in zip(students, work, strict=True):
-        on_time = {"timestamp.txt": f"{DUE} UTC".encode()} if files else {}
-        for name, data in (on_time | files).items():
-            atomic_write(course.path("submitted", ASSIGNMENT, student) / name, data)
-    demo_capstone.hand_in(course)
+    students = _hand_in_assignment(course)
+    _hand_in_capstone(course)
 
     atomic_write(root / "roster.csv", "".join(f"{line}\n" for line in ["id", *students]))
     settings = course.settings.text.replace('# timezone = "Asia/Taipei"', 'timezone = "UTC"')
@@ -113,14 +108,11 @@ def make_demo(root: Path) -> Course:
 
 
 def _add_own_exercise(course: Course) -> None:
-    """As an instructor would, from the example that `init` leaves."""
-    atomic_write(course.root / new_course.EXAMPLE_FILE, new_course.EXAMPLE)
+    """Add the example exercise that `init` leaves to the assignment, as an instructor would."""
+    atomic_write(course.root / courses.EXAMPLE_FILE, courses.EXAMPLE)
     notebook = nbformat.read(path := course.path("source", ASSIGNMENT) / NAME, as_version=4)
     answer = {"nbgrader": lessons.roles("pad_circular_answer")}
-    test = {
-        "nbgrader": lessons.roles("pad_circular", 2, solution=False),
-        "tags": ["raises-exception"],
-    }
+    test = lessons.check_metadata("pad_circular", 2)
     notebook.cells[-1:-1] = [
         nbformat.v4.new_markdown_cell(OWN_TASK),
         nbformat.v4.new_code_cell(OWN_ANSWER, metadata=answer),
@@ -129,13 +121,55 @@ def _add_own_exercise(course: Course) -> None:
     atomic_write(path, lessons.as_text(notebook))
 
 
-def _answered(
-    blank: list[Cell], solved: list[Cell], own: dict[str, str], words: str = WRITTEN[0]
-) -> list[Cell]:
-    own = {"why_ports_differ": words, **own}
+def _hand_in_assignment(course: Course) -> list[str]:
+    """Write the class's work in `submitted/`, and return the students' ids."""
+    blank, solved = (read_cells(course.path(s, ASSIGNMENT) / NAME) for s in ("release", "source"))
+    answers = {c.grade_id: re.sub(".* SOLUTION\n?", "", c.source) for c in solved if c.is_answer}
+    right, work = _answered(blank, answers | {"why_ports_differ": WRITTEN[0]}), []
+    for own, words in zip(CLASS, itertools.cycle(WRITTEN)):
+        cells = blank if own is None else _answered(right, own | {"why_ports_differ": words})
+        work.append({NAME: as_file(cells)})
+    work += [
+        {f"{ASSIGNMENT} (1).ipynb": as_file(right).decode().encode("utf-16")},
+        {"homework.zip": pack({f"week 5/{NAME}": as_file(_answered(right, HALF_KERNEL))})},
+        {NAME: as_file([cell for cell in right if cell.grade_id != "pad_same"])},
+        {NAME: as_file(right)[:2000]},
+        {NAME: as_file(right), "timestamp.txt": LATE.encode()},
+        {},
+    ]
+    students = [f"s{number:03}" for number in range(1, len(work) + 1)]
+    for student, files in zip(students, work, strict=True):
+        on_time = {"timestamp.txt": f"{DUE} UTC".encode()} if files else {}
+        for name, data in (on_time | files).items():
+            atomic_write(course.path("submitted", ASSIGNMENT, student) / name, data)
+    return students
 
-    def answered(cell: Cell, solution: Cell) -> Cell:
-        lines = (line for line in solution.source.splitlines() if " SOLUTION" not in line)
-        return replace(cell, source=own.get(cell.grade_id, "\n".join(lines)))
 
-    return [answered(c, s) if c.is_answer else c for c, s in zip(blank, solved, strict=True)]
+def _hand_in_capstone(course: Course) -> None:
+    """Write seven students' lesson 11 in `submitted/`. Two are copies."""
+
+    def typed(student: str) -> dict[str, str]:
+        return {ID_CELL: f'student_id = "{student}"'}
+
+    def right(student: str) -> dict[str, str]:
+        return solutions.answer_cells(rule_for(student, COURSE_CODE)) | typed(student)
+
+    original = right("s001") | {"why_no_clamp": CAPSTONE_WRITTEN}
+    renamed = {id: text.replace("padded", "cells") for id, text in original.items()}
+    work = {
+        "s001": original,
+        "s002": right("s002"),
+        "s003": right("s003") | TENSORFLOWS,
+        "s004": renamed | typed("s004"),  # s001's answers, under their own id
+        "s005": right("s005"),
+        "s006": right("s005"),  # s005's file, just as it was
+        "s007": right("s007") | typed(""),
+    }
+    blank = read_cells(course.path("release", CAPSTONE) / f"{CAPSTONE}.ipynb")
+    for student, answers in work.items():
+        path = course.path("submitted", CAPSTONE, student) / f"{CAPSTONE}.ipynb"
+        atomic_write(path, as_file(_answered(blank, answers)))
+
+
+def _answered(cells: list[Cell], answers: dict[str, str]) -> list[Cell]:
+    return [replace(cell, source=answers.get(cell.grade_id, cell.source)) for cell in cells]

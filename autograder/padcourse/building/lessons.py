@@ -1,4 +1,4 @@
-"""Build nbgrader notebooks from the jupytext sources. Run this module to renew the student ones.
+"""Build nbgrader notebooks from the jupytext sources. Run this module to rebuild notebooks/.
 
 Each cell of a source has one key, from which its id is made:
 
@@ -14,8 +14,12 @@ Each cell of a source has one key, from which its id is made:
 How to type a written answer is added to the cell before it, and a progress summary before a
 lesson's last cell. The start page is built in the same way, but has no exercises and is not an
 assignment.
+
+A translation has prose alone, in `notebooks/source/LANGUAGE/LESSON.md`. Each cell's text follows a
+line that gives its key and a hash of the English that it was made from: <!-- opening 1a2b3c4d -->
 """
 
+import hashlib
 import itertools
 import json
 import re
@@ -26,11 +30,11 @@ from pathlib import Path
 from typing import Any
 
 import jupytext
-import nbformat
 from nbformat import NotebookNode, v4
 from nbgrader.preprocessors import ComputeChecksums, LockCells
 
-from padcourse.building.translation import translate
+from padcourse import ID_CELL
+from padcourse.building import lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padcourse.exercises.personal.rules import PUBLIC_CODE
 from padgrade.authoring.model import Exercise
@@ -38,8 +42,7 @@ from padgrade.course.releasing import worth
 from padgrade.course.steps import ClearAnswers
 from padgrade.errors import CourseError
 from padgrade.formats.cells import FORMAT, KERNEL, mark_as_released
-from padgrade.formats.files import atomic_write, lessons_folder
-from padgrade.formats.identity import ID_CELL
+from padgrade.formats.files import atomic_write
 from padgrade.judge.steps import rules
 from padlib import sheet
 from padlib.language import LANGUAGES, _, use_locale
@@ -50,19 +53,19 @@ WRITTEN_POINTS = 2
 
 
 def sources() -> list[Path]:
-    """The lessons, each of which is an assignment."""
+    """Return the source of each lesson. Each lesson is an assignment."""
     return [path for path in pages() if path.stem != START_PAGE]
 
 
 def pages() -> list[Path]:
-    """The start page and the lessons."""
+    """Return the sources of the start page and the lessons."""
     return sorted((lessons_folder() / "source").glob("[0-9]*.py"))
 
 
 def instructor_notebook(
     source: Path, language: str = "en", course_code: str = PUBLIC_CODE
 ) -> NotebookNode:
-    """The lesson with its solutions, as nbgrader wants it in `source/`."""
+    """Build a lesson with its solutions, as nbgrader wants it in `source/`."""
     written = jupytext.read(source, fmt="py:percent").cells
     names = [cell.metadata["answer"] for cell in written if "answer" in cell.metadata]
     if names != [cell.metadata["hints"] for cell in written if "hints" in cell.metadata]:
@@ -73,7 +76,7 @@ def instructor_notebook(
     for cell in (cell for cell in written if cell.metadata.get("key") == "setup"):
         cell.source = cell.source.replace(f'"{PUBLIC_CODE}"', json.dumps(course_code))
     if language != "en":
-        translate(written, source, language)
+        _translate(written, source, language)
     with use_locale(language):
         for question, cell in itertools.pairwise(written):
             if "written" in cell.metadata:
@@ -81,13 +84,14 @@ def instructor_notebook(
         written[-1:-1] = _progress(names) if names else []
         cells = [built for cell in written for built in _build(cell, lesson=source.stem[:2])]
     metadata = {"kernelspec": KERNEL, "padgrade": {"format": FORMAT, "lesson": source.stem}}
-    notebook: NotebookNode = v4.new_notebook(cells=cells, metadata=metadata)
+    notebook: NotebookNode = v4.new_notebook(cells=cells, metadata=metadata)  # which validates
     return notebook
 
 
 def student_notebook(
     source: Path, language: str = "en", course_code: str = PUBLIC_CODE
 ) -> NotebookNode:
+    """Build a lesson as `padgrade release` would give it to students."""
     notebook = instructor_notebook(source, language, course_code)
     for step in (LockCells, ClearAnswers, ComputeChecksums):
         notebook = step().preprocess(notebook, {})[0]
@@ -96,33 +100,58 @@ def student_notebook(
 
 
 def handouts(language: str) -> dict[str, str]:
-    """Every generated file that a student gets, by name."""
+    """Build every file that a student gets, by name."""
     with use_locale(language):
         files = {"formula_sheet.html": sheet.page()}
     return files | {f"{p.stem}.ipynb": as_text(student_notebook(p, language)) for p in pages()}
 
 
 def as_text(notebook: NotebookNode) -> str:
-    return f"{nbformat.writes(notebook)}\n"
+    """Return the text of a notebook's file."""
+    return f"{v4.writes(notebook)}\n"
+
+
+def _translate(cells: list[NotebookNode], source: Path, language: str) -> None:
+    """Replace the prose of a source's cells. Fails if any is missing, stale or left over."""
+    path = source.parent / language / f"{source.stem}.md"
+    text = path.read_text(encoding="utf-8") if path.exists() else ""
+    parts = re.split(r"^(<!-- [\w-]+ \w+ -->)$", text, flags=re.MULTILINE)
+    translated = {line: prose.strip() for line, prose in zip(parts[1::2], parts[2::2], strict=True)}
+    wanted = {_heading(cell): cell for cell in cells if cell.cell_type == "markdown"}
+    stale = [f"missing, or its English has changed: {h}" for h in wanted if not translated.get(h)]
+    stale += [f"left over: {h}" for h in translated if h not in wanted]
+    if stale:
+        raise CourseError("\n  ".join([f"{path} is out of date. Translations that are", *stale]))
+    for line, cell in wanted.items():
+        cell.source = translated[line]
+    for cell in cells:
+        if cell.metadata.get("key") == "setup":
+            cell.source += f'\nfrom padlib import set_language\n\nset_language("{language}")'
+
+
+def _heading(cell: NotebookNode) -> str:
+    about = cell.metadata
+    if "reveals" in about:
+        key = f"{about['reveals']}-revealed"
+    else:
+        key = about.get("key") or about.get("written") or f"{about['hints']}-hints"
+    return f"<!-- {key} {hashlib.sha256(cell.source.encode()).hexdigest()[:8]} -->"
 
 
 def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
     def new(key: str, kind: str, source: str, **metadata: Any) -> NotebookNode:
-        make: Any = v4.new_code_cell if kind == "code" else v4.new_markdown_cell
-        built: NotebookNode = make(source, id=f"{lesson}-{key}", metadata=metadata)
+        """Make a cell. nbformat's own functions would validate each one, which is slow."""
+        built = NotebookNode(cell_type=kind, id=f"{lesson}-{key}", source=source)
+        built.update({"outputs": [], "execution_count": None} if kind == "code" else {})
+        built.metadata = metadata
         return built
 
     if name := cell.metadata.get("answer"):
         exercise = BUILT_IN[name]
         yield new(f"{name}-terms", "markdown", _terms(exercise))
         yield new(f"{name}-answer", "code", cell.source, nbgrader=roles(f"{name}_answer"))
-        yield new(
-            f"{name}-check",
-            "code",
-            f'check("{name}")',
-            nbgrader=roles(name, exercise.points, solution=False),
-            tags=["raises-exception"],  # so that Run All goes on past it
-        )
+        metadata = check_metadata(name, exercise.points)
+        yield new(f"{name}-check", "code", f'check("{name}")', **metadata)
     elif "identity" in cell.metadata:
         yield new("student-id", "code", cell.source, nbgrader=roles(ID_CELL))
     elif name := cell.metadata.get("hints"):
@@ -154,7 +183,7 @@ def _if_padlib_is_missing() -> str:
 
 
 def _terms(exercise: Exercise) -> str:
-    """What an exercise is worth, and what its answer may use."""
+    """Say what an exercise is worth, and what its answer may use."""
     if exercise.formula:
         terms = rules(exercise.formula)
     elif exercise.may_call:
@@ -171,7 +200,7 @@ def _terms(exercise: Exercise) -> str:
 
 
 def _how_to_write() -> str:
-    """Not by a double click: after one, JupyterLab takes the keys as commands."""
+    """Say how to type an answer. After a double click, JupyterLab would take keys as commands."""
     return _(
         "To answer, click the cell below once, and press **Enter**. When the cursor blinks in it, "
         "replace `YOUR ANSWER HERE` with your own words. Then press **Shift+Enter**."
@@ -179,7 +208,7 @@ def _how_to_write() -> str:
 
 
 def _folded(name: str, numbered: str) -> str:
-    """A numbered list of hints as closed `<details>`, each inside the one before."""
+    """Turn a numbered list of hints into closed `<details>`, each inside the one before."""
     before, *hints = re.split(r"^\d\.(?= )", numbered, flags=re.MULTILINE)
     if before.strip() or len(hints) not in (2, 3):
         raise ValueError(f"The hints for {name} must be a numbered list of 2 or 3")
@@ -192,7 +221,7 @@ def _folded(name: str, numbered: str) -> str:
 
 
 def _progress(names: list[str]) -> list[NotebookNode]:
-    """The two cells of the summary, as if the source had them."""
+    """Return the two cells of the summary, as if the source had them."""
     words = _("Run the next cell at any time. It tries your answers as you last ran them.")
     heading = _("Your progress")
     call = "progress(\n" + "".join(f'    "{name}",\n' for name in names) + ")"
@@ -202,7 +231,13 @@ def _progress(names: list[str]) -> list[NotebookNode]:
     ]
 
 
+def check_metadata(name: str, points: float) -> dict[str, Any]:
+    """Return the metadata of an exercise's test cell. Its tag lets Run All go on past it."""
+    return {"nbgrader": roles(name, points, solution=False), "tags": ["raises-exception"]}
+
+
 def roles(grade_id: str, points: float | None = None, solution: bool = True) -> dict[str, Any]:
+    """Return nbgrader's metadata for a cell."""
     flags = {"grade": points is not None, "solution": solution, "locked": not solution}
     flags |= {"task": False}
     graded = {} if points is None else {"points": points}

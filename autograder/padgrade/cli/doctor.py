@@ -1,4 +1,4 @@
-"""What works on this machine and in this course, and how to mend the rest."""
+"""What works on this machine and in this course, and how to fix the rest."""
 
 import contextlib
 import importlib.metadata
@@ -11,13 +11,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import NamedTuple
 
+from padcourse.building import lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
 from padgrade.course import imports
 from padgrade.course.assignments import Assignment, read_cells, with_exercises
-from padgrade.course.folder import CONFIG, SEED, SETTINGS, Course
+from padgrade.course.config import CONFIG
+from padgrade.course.folder import SEED, SETTINGS, Course
 from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError
 from padgrade.execution.launching import launch
@@ -25,11 +26,10 @@ from padgrade.execution.process import START_SECONDS, CannotRun, StudentProcess
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import as_file
-from padgrade.formats.files import lessons_folder
 from padgrade.judge.outcome import TIME_LIMIT
 from padlib.drawing.canvas import count
 
-LEAST_DISK = 500 * 2**20
+MIN_DISK = 500 * 2**20
 FULL_SANDBOX = "For the whole sandbox, grade on Linux 6.2 or later with Landlock switched on."
 IMPORT_SECONDS = 120
 
@@ -41,61 +41,57 @@ ANSWERS = {
 SHARES = {"split_padding": 1, "same_padding": 0}  # of their points, that those should earn
 
 
-class Level(StrEnum):
+class Health(StrEnum):
+    """How one check came out. Only a fault makes the command fail."""
+
     OK = auto()
     NOTE = auto()
     FAULT = auto()
 
 
-class Finding(NamedTuple):
-    level: Level
-    text: str
+Checks = Iterator[tuple[Health, str]]
 
 
-def examine(root: Path) -> Iterator[Finding]:
-    versions = (
-        f"{name} {importlib.metadata.version(name)}"
-        for name in ("padlib", "nbgrader", "jupyterlab")
-    )
-    yield Finding(Level.OK, ", ".join(versions))
+def examine(root: Path) -> Checks:
+    """Check this machine, and the course if `root` is one."""
+    packages = ("padlib", "nbgrader", "jupyterlab")
+    yield Health.OK, ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
     course = None
     if (root / SETTINGS).exists():
         try:
             course = Course.open(root)
         except CourseError as error:
-            yield Finding(Level.FAULT, str(error))
+            yield Health.FAULT, str(error)
     else:
-        yield Finding(Level.NOTE, f"{root.resolve()} is not a course. To check one, give --course.")
+        yield Health.NOTE, f"{root.resolve()} is not a course. To check one, give --course."
 
     yield from _machine(course)
     if not importlib.util.find_spec("distributed"):
-        yield Finding(
-            Level.NOTE, "--scheduler needs Dask. If you want it: pip install '.[cluster]'"
-        )
+        yield Health.NOTE, "--scheduler needs Dask. If you want it: pip install '.[cluster]'"
     if course:
         try:
             yield from _course(course)
         except CourseError as error:
-            yield from (Finding(Level.FAULT, line) for line in str(error).splitlines())
+            yield from ((Health.FAULT, line) for line in str(error).splitlines())
 
 
-def _machine(course: Course | None) -> Iterator[Finding]:
+def _machine(course: Course | None) -> Checks:
     gaps = confinement.gaps()
     try:
-        yield _grade_a_lesson(course)
+        yield from _grade_a_lesson(course)
         if not gaps:
-            yield _try_the_sandbox(course)
+            yield from _try_the_sandbox(course)
         if course:
             yield from _try_the_imports(course)
     except (CannotRun, OSError) as error:
-        cure = "Mend what that names, or install padlib again in a new environment."
-        yield Finding(Level.FAULT, f"Grading does not work here: {error}. {cure}")
+        advice = "Fix what that names, or install padlib again in a new environment."
+        yield Health.FAULT, f"Grading does not work here: {error}. {advice}"
     if gaps:
-        yield from (Finding(Level.NOTE, f"Not enforced: students' code can {gap}.") for gap in gaps)
-        yield Finding(Level.NOTE, FULL_SANDBOX)
+        yield from ((Health.NOTE, f"Not enforced: students' code can {gap}.") for gap in gaps)
+        yield Health.NOTE, FULL_SANDBOX
 
 
-def _grade_a_lesson(course: Course | None) -> Finding:
+def _grade_a_lesson(course: Course | None) -> Checks:
     folder, seed = (str(course.root), course.seed) if course else ("", "trial")
     with launch({}, folder, START_SECONDS):  # for its own error, which grading puts in a note
         pass
@@ -110,10 +106,10 @@ def _grade_a_lesson(course: Course | None) -> Finding:
         if verdict is None or verdict.share != share:
             said = " ".join(verdict.text().split()) if verdict else "no mark"
             raise CannotRun(f"a trial answer should have earned {share:.0%}, but got: {said}")
-    return Finding(Level.OK, "A notebook with a right and a wrong answer got the right marks.")
+    yield Health.OK, "A notebook with a right and a wrong answer got the right marks."
 
 
-def _try_the_sandbox(course: Course | None) -> Finding:
+def _try_the_sandbox(course: Course | None) -> Checks:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, SEED).touch()
         root = course.root if course else Path(folder)
@@ -123,10 +119,10 @@ def _try_the_sandbox(course: Course | None) -> Finding:
     if not all(error == PermissionError.__name__ for error in errors):
         raise CannotRun(f"the sandbox let a trial through ({errors})")
     said = "The sandbox is whole: students' code could not read a private file or make a socket."
-    return Finding(Level.OK, said)
+    yield Health.OK, said
 
 
-def _try_the_imports(course: Course) -> Iterator[Finding]:
+def _try_the_imports(course: Course) -> Checks:
     found: dict[str, str] = {}
     for each in imports.in_course(course, "source"):
         found.setdefault(each.statement, each.assignment)
@@ -136,11 +132,11 @@ def _try_the_imports(course: Course) -> Iterator[Finding]:
                 continue
             where = f"{assignment} has `{statement}`, which"
             if _works_outside(statement):
-                cure = "Install that package into this Python with pip, and not in editable mode."
-                yield Finding(Level.FAULT, f"{where} fails only in the sandbox: {error}. {cure}")
+                advice = "Install that package into this Python with pip, and not in editable mode."
+                yield Health.FAULT, f"{where} fails only in the sandbox: {error}. {advice}"
             else:
-                cure = "If answers need it, install it in this Python."
-                yield Finding(Level.NOTE, f"{where} fails here: {error}. {cure}")
+                advice = "If answers need it, install it in this Python."
+                yield Health.NOTE, f"{where} fails here: {error}. {advice}"
 
 
 def _works_outside(statement: str) -> bool:
@@ -151,37 +147,37 @@ def _works_outside(statement: str) -> bool:
     return False
 
 
-def _course(course: Course) -> Iterator[Finding]:
-    yield Finding(Level.OK, f"{SETTINGS} is sound.")
+def _course(course: Course) -> Checks:
+    yield Health.OK, f"{SETTINGS} is valid."
     if roster := read_roster(course.settings):
-        yield Finding(Level.OK, f"The roster has {count(len(roster), 'student')}.")
+        yield Health.OK, f"The roster has {count(len(roster), 'student')}."
     if "padgrade" not in str(course.config.Autograde.get("autograde_preprocessors")):
-        cure = f"Put back the lines that `padgrade init` wrote in {CONFIG}."
-        yield Finding(Level.FAULT, f"nbgrader autograde would run code with no sandbox. {cure}")
-    if shutil.disk_usage(course.root).free < LEAST_DISK:
-        yield Finding(Level.FAULT, f"Under {LEAST_DISK >> 20} MB of the disk is free. Make room.")
-    yield from (Finding(Level.FAULT, problem) for problem in course.own_exercises().problems)
+        advice = f"Put back the lines that `padgrade init` wrote in {CONFIG}."
+        yield Health.FAULT, f"nbgrader autograde would run code with no sandbox. {advice}"
+    if shutil.disk_usage(course.root).free < MIN_DISK:
+        yield Health.FAULT, f"Under {MIN_DISK >> 20} MB of the disk is free. Make room."
+    yield from ((Health.FAULT, problem) for problem in course.own_exercises().problems)
     yield from _gradebook(course)
     ready = []
     for name in course.assignments():
         try:
             if Assignment.open(course, name).unreleased():
-                yield Finding(Level.NOTE, f"{name} has edited tests. Run: padgrade release {name}")
+                yield Health.NOTE, f"{name} has edited tests. Run: padgrade release {name}"
             ready.append(name)
         except CourseError as error:
-            yield Finding(Level.FAULT, str(error))
+            yield Health.FAULT, str(error)
     if ready:
-        yield Finding(Level.OK, f"Ready to grade: {', '.join(ready)}.")
+        yield Health.OK, f"Ready to grade: {', '.join(ready)}."
 
 
-def _gradebook(course: Course) -> Iterator[Finding]:
-    """Raises CourseError if it is lost, which leaves nothing to say of each assignment."""
+def _gradebook(course: Course) -> Checks:
+    """Check the gradebook and its backups. Raises CourseError if it is lost or damaged."""
     with course.gradebook():
         backups = course.backups()
     if backups is None:
-        yield Finding(Level.NOTE, "The gradebook is not a plain SQLite file. Back it up yourself.")
+        yield Health.NOTE, "The gradebook is not a plain SQLite file. Back it up yourself."
     elif backups.is_behind():
-        cure = "Check its permissions and the free space."
-        yield Finding(Level.NOTE, f"The gradebook could not be copied to {backups.folder}. {cure}")
+        advice = "Check its permissions and the free space."
+        yield Health.NOTE, f"The gradebook could not be copied to {backups.folder}. {advice}"
     elif newest := backups.newest():
-        yield Finding(Level.OK, f"The gradebook is whole. Its newest copy is {newest}.")
+        yield Health.OK, f"The gradebook is intact. Its newest backup is {newest}."

@@ -1,33 +1,55 @@
-"""The commands that make a course and what it hands out."""
+"""The commands that make a course and what it hands out. They join padgrade to our lessons.
+
+Each imports its work late, so that no command waits for another's libraries.
+"""
 
 import contextlib
 import importlib.util
+import os
 import shlex
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from padcourse.building.demo import ASSIGNMENT, make_demo
-from padcourse.building.lessons import CAPSTONE
-from padcourse.building.papers.writing import KEY, PAPERS, write_papers
-from padgrade.cli import doctor
-from padgrade.cli.grading import grade
+from padcourse.building import lesson_files
+from padgrade.authoring.keys import PUBLIC_SEED
 from padgrade.cli.terminal import say
 from padgrade.cli.turns import alone
-from padgrade.course import releasing
+from padgrade.course import imports
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import SETTINGS, Course
 from padgrade.errors import CourseError
-from padgrade.execution import workers
-from padgrade.marks import results
-from padgrade.publish import new_course
-from padgrade.publish.gradescope.building import build, needs
-from padgrade.publish.handout import write_handout
-from padgrade.publish.key import write_key
+from padgrade.publish import handout as handouts
+from padlib.language import LANGUAGES
+
+
+def learn(folder: Path | None, language: str, no_open: bool) -> None:
+    """Copy the lessons to `folder`, never over a file, and open them in JupyterLab."""
+    folder = folder or Path("padlib-lessons" + ("" if language == "en" else f"-{language}"))
+    folder.mkdir(parents=True, exist_ok=True)
+    lessons, copied = lesson_files(language), 0
+    for name, data in lessons.items():
+        with contextlib.suppress(FileExistsError), (folder / name).open("xb") as file:
+            file.write(data)
+            copied += 1
+    say(f"Lessons in {folder}: {copied} copied, {len(lessons) - copied} left as you had them.")
+    if not no_open:
+        lab = [sys.executable, "-P", "-m", "jupyterlab", min(lessons)]
+        if hasattr(os, "geteuid") and os.geteuid() == 0:
+            lab.append("--allow-root")
+        os.chdir(folder)
+        if sys.platform == "win32":
+            sys.exit(subprocess.call(lab))
+        os.execv(sys.executable, lab)  # so that Ctrl-C is JupyterLab's to answer
 
 
 def init(folder: Path, language: str) -> None:
-    # The lessons are proved by padlib's own tests.
-    release(new_course.create(folder, language).root, None, prove=False)
+    """Make a course with every lesson released. padlib's own tests prove the lessons."""
+    from padcourse.building import courses
+
+    release(courses.create(folder, language).root, None, prove=False)
     say("Keep that folder private. To write what students get, run one of these in it:")
     say("  padgrade site DIR       a web site, with nothing for them to install")
     say("  padgrade handout DIR    the notebooks, and a wheel")
@@ -35,19 +57,26 @@ def init(folder: Path, language: str) -> None:
 
 
 def demo(folder: Path, jobs: int) -> None:
+    """Make a course with a generated class, grade it, and sum it up on one screen."""
+    from padcourse.building.demo import ASSIGNMENT, make_demo
+    from padcourse.building.lessons import CAPSTONE
+    from padgrade.cli.grading import grade
+    from padgrade.execution import workers
+
     course = make_demo(folder)
-    has_capstone = any(course.path("submitted", CAPSTONE, s).is_dir() for s in course.students())
     with workers.local(jobs, course.root) as pool:
         grade(course.root, ASSIGNMENT, pool)
-        if has_capstone:
-            say("")
-            grade(course.root, CAPSTONE, pool)
+        grade(course.root, CAPSTONE, pool)
 
 
 def release(root: Path, name: str | None, prove: bool = True) -> None:
+    """Release one assignment, or all. A lesson that the course lacks is added first."""
+    from padcourse.building import courses
+    from padgrade.course import releasing
+
     course = Course.open(root)
     with alone(course):
-        if name and new_course.add_lesson(course, name):
+        if name and courses.add_lesson(course, name):
             say(f"Added the lesson {name} to {course.path('source')}")
         for each in [name] if name else course.assignments():
             warnings = releasing.release(course, each, prove)
@@ -57,39 +86,78 @@ def release(root: Path, name: str | None, prove: bool = True) -> None:
 
 
 def handout(folder: Path, root: Path | None, language: str | None) -> None:
-    with _handing_out(root) as course:
-        said = write_handout(folder, course, language)
-    _say_written(folder, course, "the student's wheel, and a note on installing it", said)
+    """Write the notebooks and the student's wheel in `folder`."""
+    from padcourse.building.courses import student_files
+
+    with _publishing(folder, root, language) as (course, language):
+        handouts.write_handout(folder, student_files(course, language, say), language, say)
+    _say_written(folder, course, "the student's wheel, and a note on installing it")
 
 
 def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | None) -> None:
+    """Write the static web site in `folder`."""
     for module in ("jupyterlite_core", "jupyterlite_pyodide_kernel"):
         if importlib.util.find_spec(module) is None:
             raise CourseError(
                 f"Building a site needs padlib's `site` extra, and {module} is missing. In "
                 "padlib's folder, run: pip install '.[site]'"
             )
-    from padgrade.publish.site.writing import write_site
+    from padcourse.building.courses import introduction, student_files
+    from padgrade.publish.site.building import browser_python, write_site
 
-    with _handing_out(root) as course:
-        said = write_site(folder, course, language, pyodide, say)
-    _say_written(folder, course, "a front page, and Python for the browser", said)
+    with _publishing(folder, root, language) as (course, language):
+        files = {language: student_files(course, language, say)}
+        for other in (each for each in LANGUAGES if each != language):
+            files[other] = student_files(course, other, lambda warning: None)
+        found = imports.in_course(course, "release") if course else []
+        imported = {each.package: each.assignment for each in found}
+        python = browser_python(pyodide, imported, say)
+        write_site(folder, files, introduction, python, say)
+    _say_written(folder, course, "a front page, and Python for the browser")
     say("Copy the folder to any web host, or serve it from here:")
     say(f"  python -m http.server --directory {shlex.quote(str(folder))}")
 
 
 def papers(folder: Path, root: Path | None, language: str | None, count: int) -> None:
-    with _handing_out(root) as course:
-        said = write_papers(folder, course, language, count)
+    """Write `count` paper quizzes and their key in `folder`."""
+    from padcourse.building.papers import KEY, PAPERS, printable_pages
+
+    if any((folder / m).exists() for m in (handouts.HANDOUT_MANIFEST, handouts.SITE_MANIFEST)):
+        raise CourseError(f"Students get everything in {folder}. Give the key a folder of its own.")
+    with _publishing(folder, root, language) as (course, language):
+        pages = printable_pages(course.seed if course else PUBLIC_SEED, count, language)
+        handouts.update_folder(folder, pages, ".papers.json", say)
     say(f"Wrote {folder / PAPERS}, with a page for each of {count}, and {folder / KEY}, for staff.")
     say("Open each in a browser and print it, on A4 or Letter, with the papers single-sided.")
     if not course:
         say("Anyone with padlib can make these same papers. In a course, they come from its seed.")
-    for line in said:
-        say(line)
+
+
+@contextlib.contextmanager
+def _publishing(
+    folder: Path, root: Path | None, language: str | None
+) -> Iterator[tuple[Course | None, str]]:
+    """Yield the course, locked, if one is named or this folder is one; and the language to use."""
+    if not root and not Path(SETTINGS).exists():
+        yield None, language or "en"
+        return
+    course = Course.open(root or Path())
+    handouts.require_separate(folder, course)
+    with alone(course):
+        yield course, language or handouts.course_language(course)
+
+
+def _say_written(folder: Path, course: Course | None, besides: str) -> None:
+    whose = f"the notebooks released in {course.root}" if course else "the lessons"
+    say(f"Wrote {folder}: {whose}, {besides}.")
+    say("It has no seed, and none of your code. But padlib's own repository is public, and has the")
+    say("lessons' solutions.")
 
 
 def key(root: Path, name: str, student: str, output: Path) -> None:
+    """Write one student's notebook with the right answers in it."""
+    from padgrade.publish.key import write_key
+
     assignment = Assignment.open(Course.open(root), name)
     if not (card := write_key(assignment, student, output)):
         say(f"Wrote {output}. This notebook's answers are the same for every student.")
@@ -97,36 +165,29 @@ def key(root: Path, name: str, student: str, output: Path) -> None:
     say(f"Wrote {output}")
     for line in card.text().split("\n"):
         say(line)
-    graded = results.load(assignment, student) if student in assignment.course.students() else {}
-    for own in (each.result.own for each in graded.values()):
-        if own and own.rule != card.rule:
+    for own in _graded_variants(assignment, student):
+        if own.rule != card.rule:
             say(f"Their work was graded by another rule, that of the id in it: {own.student_id}")
 
 
-@contextlib.contextmanager
-def _handing_out(root: Path | None) -> Iterator[Course | None]:
-    """The course, if one is named or this folder is one."""
-    course = Course.open(root or Path()) if root or Path(SETTINGS).exists() else None
-    with alone(course) if course else contextlib.nullcontext():
-        yield course
+def _graded_variants(assignment: Assignment, student: str) -> list[Any]:
+    """Return the variant that each of the student's notebooks was graded by."""
+    from padgrade.marks import results
 
-
-def _say_written(folder: Path, course: Course | None, besides: str, said: list[str]) -> None:
-    whose = f"the notebooks released in {course.root}" if course else "the lessons"
-    say(f"Wrote {folder}: {whose}, {besides}.")
-    for line in said:
-        say(line)
-    say("It has no seed, and none of your code. But padlib's own repository is public, and has the")
-    say("lessons' solutions.")
+    graded = results.load(assignment, student) if student in assignment.course.students() else {}
+    return [each.result.own for each in graded.values() if each.result.own]
 
 
 def gradescope(root: Path, name: str, output: Path | None) -> None:
+    """Write an assignment's autograder for Gradescope, and say how to set it up there."""
+    from padgrade.publish.gradescope.building import required_limits, write_zip
+
     assignment = Assignment.open(Course.open(root), name)
     target = output or assignment.course.root / "gradescope" / f"{name}.zip"
-    automatic = build(assignment, target)
+    automatic = write_zip(assignment, target)
     say(f"Wrote {target}")
     say(f"Upload it as the autograder, worth {automatic:g} points. It holds the secret seed.")
-    minutes, gigabytes = needs(assignment)
+    minutes, gigabytes = required_limits(assignment)
     say(
         f"In the assignment's settings there, allow at least {minutes} minutes and {gigabytes} GB. "
         "With Gradescope's defaults, 10 minutes and 768 MB, one runaway answer can leave a whole "
@@ -137,9 +198,12 @@ def gradescope(root: Path, name: str, output: Path | None) -> None:
 
 
 def examine(root: Path) -> None:
+    """Print what works on this machine and in this course. Exit with 1 if there is a fault."""
+    from padgrade.cli import doctor
+
     levels = set()
     for level, text in doctor.examine(root):
-        say(f"{level:6}{text}", bold=level is doctor.Level.FAULT)
+        say(f"{level:6}{text}", bold=level is doctor.Health.FAULT)
         levels.add(level)
-    if doctor.Level.FAULT in levels:
+    if doctor.Health.FAULT in levels:
         raise SystemExit(1)

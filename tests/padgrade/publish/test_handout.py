@@ -11,7 +11,7 @@ import nbformat
 import pytest
 
 from own import CIRCULAR, OWN, RIGHT, ZEROS, answered, declare, set_assignment
-from padgrade.formats.files import lessons_folder
+from padcourse.building import lessons_folder
 from support import LESSON, NAME, SOURCES, editing, grade, hand_in, padgrade, solved
 
 
@@ -30,16 +30,14 @@ def test_it_holds_the_release_and_nothing_of_the_staffs(handout, course):
     [path] = handout.glob("padlib-*.whl")
     assert path.name in (handout / "INSTALL.txt").read_text()
     wheel = zipfile.ZipFile(path)
-    parts = {name.split("/")[1] for name in wheel.namelist() if name.startswith("padgrade/")}
-    assert parts == {
-        "__init__.py",
-        "py.typed",
-        "errors.py",
-        "authoring",
-        "exercises",
-        "judge",
-        "student",
-    }
+    parts = {"/".join(name.split("/")[:2]) for name in wheel.namelist()}
+    tops = {"__init__.py", "py.typed"}
+    for package, wanted in [
+        ("padgrade", {"errors.py", "authoring", "diagnosis", "judge", "student"}),
+        ("padcourse", {"exercises", "formulas.py"}),
+    ]:
+        found = {part.split("/")[1] for part in parts if part.startswith(f"{package}/")}
+        assert found == tops | wanted
     [about] = [wheel.read(name).decode() for name in wheel.namelist() if name.endswith("METADATA")]
     assert re.findall(r"Requires-Dist: (\w+)", about) == ["ipywidgets", "numpy"]
     everything = b"".join(

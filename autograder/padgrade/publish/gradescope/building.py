@@ -6,15 +6,15 @@ from pathlib import Path
 
 import msgspec
 
-from padgrade.course import proof
 from padgrade.course.assignments import Assignment
+from padgrade.course.grading import grading_task, unproven
 from padgrade.execution.process import LIMITS_IN_ALL, START_SECONDS
 from padgrade.formats import wheel
 from padgrade.formats.archives import pack
 from padgrade.formats.files import atomic_write
 from padgrade.publish.gradescope import running
 
-# To grade a notebook.
+# What grading a notebook needs, out of all that padlib depends on.
 NEEDED = (
     "chardet",
     "ipython",
@@ -53,17 +53,17 @@ exec "$root/venv/bin/python" -P -m {running.__name__} "$root"
 """
 
 
-def needs(assignment: Assignment) -> tuple[int, int]:
-    """The minutes and gigabytes within which our own limits act, with one of each to spare."""
-    task = assignment.task()
+def required_limits(assignment: Assignment) -> tuple[int, int]:
+    """Return the minutes and gigabytes that Gradescope must allow: ours, and one more of each."""
+    task = grading_task(assignment)
     seconds = len(task.masters) * (START_SECONDS + LIMITS_IN_ALL * task.timeout)
     return math.ceil(seconds / 60) + 1, math.ceil(task.memory / 2**30) + 1
 
 
-def build(assignment: Assignment, target: Path) -> float:
-    """Returns the points that it can give."""
-    task = assignment.task()
-    described = running.Described(
+def write_zip(assignment: Assignment, target: Path) -> float:
+    """Write the autograder, and return the points that it can give."""
+    task = grading_task(assignment)
+    autograder = running.Autograder(
         task.masters,
         dict(task.exercises.own),
         task.seed,
@@ -71,15 +71,15 @@ def build(assignment: Assignment, target: Path) -> float:
         assignment.course.settings.late,
         task.timeout,
         task.memory,
-        proof.unproven(assignment, task),
+        unproven(assignment, task),
     )
     needed = wheel.requirements(NEEDED)
-    name, content = wheel.build(lambda path: not path.startswith("padgrade/notebooks/"), needed)
+    name, content = wheel.build(lambda path: "/notebooks/" not in path, needed)
     files = {
         "setup.sh": SETUP.encode(),
         "run_autograder": RUN.encode(),
         "requirements.txt": b"# Add any package that your own questions need.\n",
-        "assignment.json": json.dumps({"format": 2, **msgspec.to_builtins(described)}).encode(),
+        "assignment.json": json.dumps({"format": 2, **msgspec.to_builtins(autograder)}).encode(),
         name: content,
         **{f"files/{name}": data for name, data in task.files.items()},
     }

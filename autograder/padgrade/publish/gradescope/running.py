@@ -11,23 +11,23 @@ from typing import Any
 
 import msgspec
 
-from padcourse.exercises.built_in import BUILT_IN
 from padcourse.exercises.personal.rules import ids_in
+from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.course.settings import LateRule
 from padgrade.execution.personal import for_another_rule, not_theirs
 from padgrade.execution.task import Ending, Result, Task, grade_files, unreadable
 from padgrade.formats.cells import Cell, Notebooks
 from padgrade.formats.files import atomic_write, paths_in, read_all
-from padgrade.formats.notes import Unreadable, Weight, remark
+from padgrade.formats.notes import Code, Unreadable, note
 from padgrade.judge.verdict import State
 from padgrade.marks.lateness import Lateness, lateness
 from padlib.language import _, use_locale
 
 
 @dataclass
-class Described:
-    """assignment.json. The zip brings the code that reads it."""
+class Autograder:
+    """What assignment.json holds. It is read only by the code that is in the same zip."""
 
     masters: Notebooks
     keys: dict[str, str]  # of the course's own exercises
@@ -43,12 +43,15 @@ Json = dict[str, Any]
 
 
 def run(root: Path) -> None:
-    """All that decides the mark is read first: without Landlock, a student could change it."""
+    """Grade the submission under `root`, and write its results.
+
+    All that decides the mark is read first: without Landlock, a student could change it.
+    """
     started = time.monotonic()
-    described = msgspec.convert(
-        json.loads((root / "source/assignment.json").read_bytes()), Described
+    autograder = msgspec.convert(
+        json.loads((root / "source/assignment.json").read_bytes()), Autograder
     )
-    late, known_ids = _lateness(root, described.late), _known_ids(root)
+    late, known_ids = _lateness(root, autograder.late), _known_ids(root)
 
     def write(found: Json) -> None:
         found |= {"stdout_visibility": "hidden", "output_format": "text"}
@@ -57,26 +60,26 @@ def run(root: Path) -> None:
 
     # This stands if Gradescope ends the run.
     write(_not_graded([_("The autograder stopped early. It may need more time or memory.")]))
-    graded = _grade(root, described)
-    found, doubts = _results(graded, described, late), list(_doubts(graded, known_ids))
+    graded = _grade(root, autograder)
+    found, doubts = _results(graded, autograder, late), list(_doubts(graded, known_ids))
     found["tests"] += [_for_staff(doubts)] if doubts else []
     write(found)
     for name, result in graded.items():  # Gradescope shows what is printed to staff alone
         print(*(f"{name}: {note}" for note in result.notes), sep="\n")
 
 
-def _grade(root: Path, described: Described) -> dict[str, Result]:
-    masters, data = described.masters, read_all(paths_in(root / "source/files"))
-    exercises = Registry(BUILT_IN, described.keys)
+def _grade(root: Path, autograder: Autograder) -> dict[str, Result]:
+    masters, data = autograder.masters, read_all(paths_in(root / "source/files"))
+    exercises = Registry(packages.exercises(), autograder.keys)
     task = Task(
         masters,
         exercises,
         data,
-        described.seed,
-        described.timeout,
+        autograder.seed,
+        autograder.timeout,
         str(root),
-        memory=described.memory,
-        unproven=described.unproven,
+        memory=autograder.memory,
+        unproven=autograder.unproven,
     )
     try:
         return grade_files(read_all(paths_in(root / "submission")), task, masters)
@@ -84,14 +87,14 @@ def _grade(root: Path, described: Described) -> dict[str, Result]:
         return {name: unreadable(cause.note) for name in masters}
 
 
-def _results(graded: dict[str, Result], described: Described, late: Lateness) -> Json:
+def _results(graded: dict[str, Result], autograder: Autograder, late: Lateness) -> Json:
     tests, said = list[Json](), list[str]()
     for name, result in graded.items():
         with use_locale(result.language):
             said += [f"{name}: {note}" for note in result.notes if note.is_for_student]
             said += [result.own.card.text()] if result.own else []
-            cells = (cell for cell in described.masters[name] if cell.is_test and result.ran)
-            tests += [_test(cell, result, described.points[name][cell.grade_id]) for cell in cells]
+            cells = (cell for cell in autograder.masters[name] if cell.is_test and result.ran)
+            tests += [_test(cell, result, autograder.points[name][cell.grade_id]) for cell in cells]
 
     with use_locale(next(iter(graded.values())).language):
         if {result.state for result in graded.values()} - {Ending.MISSING} != {Ending.RAN}:
@@ -115,7 +118,7 @@ def _test(cell: Cell, result: Result, points: float) -> Json:
 
 
 def _not_graded(causes: list[str]) -> Json:
-    """Gradescope has no way to give no score. So the 0 comes with a failed test that says so."""
+    """Return a 0 with a failed test that explains it: Gradescope cannot leave a score blank."""
     test = _no_mark(causes)
     return {"score": 0, "tests": [test], "output": f"{test['name']}\n{test['output']}"}
 
@@ -136,7 +139,7 @@ def _doubts(graded: dict[str, Result], known_ids: set[str]) -> Iterator[str]:
     """About lesson 11. Gradescope runs each submission alone, so none names a classmate."""
     for result in graded.values():
         if own := result.own:
-            yield from (str(note) for note in result.notes if note.weight is Weight.DOUBT)
+            yield from (str(note) for note in result.notes if note.is_open_flag)
             if known_ids and own.student_id not in known_ids:
                 yield str(not_theirs(own))
             if own.lookalike and own.lookalike.is_beyond_chance():
@@ -149,7 +152,7 @@ def _for_staff(doubts: list[str]) -> Json:
 
 
 def _known_ids(root: Path) -> set[str]:
-    """What Gradescope's roster calls those who handed it in."""
+    """Return the ids that Gradescope's roster has for those who handed it in."""
     try:
         users = json.loads((root / "submission_metadata.json").read_bytes())["users"]
         texts = [str(user.get(field) or "") for user in users for field in ("sid", "email")]
@@ -159,7 +162,7 @@ def _known_ids(root: Path) -> set[str]:
 
 
 def _lateness(root: Path, rule: LateRule) -> Lateness:
-    """By Gradescope's own due date: the latest that it gives to any of those who handed it in."""
+    """Work out the penalty by the latest due date that Gradescope gives any of the submitters."""
     if not rule.percent_per_day:
         return Lateness()
     try:
@@ -168,7 +171,7 @@ def _lateness(root: Path, rule: LateRule) -> Lateness:
         dues = [datetime.fromisoformat(each["due_date"]) for each in terms if each.get("due_date")]
         return lateness(rule, datetime.fromisoformat(facts["created_at"]), max(dues), False, False)
     except (OSError, AttributeError, KeyError, TypeError, ValueError):
-        return Lateness(0, remark("no late penalty, since Gradescope's dates cannot be read"))
+        return Lateness(0, note(Code.BAD_GRADESCOPE_DATES))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import quote
@@ -10,23 +10,26 @@ from urllib.parse import quote
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from padcourse.building.lessons import START_PAGE, sources
 from padgrade.formats import templates
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell
-from padgrade.publish.handout import core_lessons
-from padlib import drawing
 from padlib.language import use_locale
 
-NAMES = {"en": "English", "zh_TW": "繁體中文"}
-START = f"{START_PAGE}.ipynb"
-SECTIONS = ("00-map", "00-short-path")  # the start page's cells that the front page shows too
-
+LANGUAGE_NAMES = {"en": "English", "zh_TW": "繁體中文"}
 TEMPLATES = templates.beside(__name__)
 
 
-@dataclass(frozen=True)
-class Edition:
+class Introduction(NamedTuple):
+    """What the front page says about the course's subject."""
+
+    title: str
+    summary: str
+    picture: str  # HTML
+    start: str | None  # the notebook to open first
+    sections: list[str]  # Markdown. The notebooks that these link to are not listed again.
+
+
+class Edition(NamedTuple):
     """The course in one language."""
 
     language: str
@@ -34,55 +37,34 @@ class Edition:
     folder: str  # where the files are in the lab: "" or, say, "zh_TW/"
     page: str  # the front page's file
 
-    @property
-    def tag(self) -> str:
-        return self.language.replace("_", "-")
-
-    @property
-    def name(self) -> str:
-        return NAMES[self.language]
-
     def address(self, name: str) -> str:
-        place = quote(self.folder + name)
-        return f"lab/index.html?path={place}" if name.endswith(".ipynb") else f"files/{place}"
+        """Return the link from the front page to one of the files."""
+        path = quote(self.folder + name)
+        return f"lab/index.html?path={path}" if name.endswith(".ipynb") else f"files/{path}"
 
 
-class Link(NamedTuple):
-    title: str
-    name: str
-    address: str
-
-
-def front_page(edition: Edition, editions: list[Edition]) -> str:
-    """It has the start page's map and path, if the course has all the lessons that they link."""
-    lessons = [f"{path.stem}.ipynb" for path in sources()]
-    is_whole = edition.files.keys() >= {START, *core_lessons()}
-    mapped = {START, *lessons} if is_whole else set()
-    others = [
-        Link(_title(name, data), name, edition.address(name))
-        for name, data in sorted(edition.files.items())
-        if name.endswith(".ipynb") and name not in mapped
-    ]
-    start = json.loads(edition.files[START])["cells"] if is_whole else []
-    sections = [_section(Cell.read(c).source, edition) for c in start if c.get("id") in SECTIONS]
-    with use_locale(edition.language):
-        return TEMPLATES.get_template("front.html").render(
-            edition=edition,
-            editions=editions,
-            start=edition.address(START) if is_whole else None,
-            others=others,
-            sections=sections,
-            picture=Markup(drawing.windows(6, 3, 2, "SAME")),
-        )
-
-
-def with_bar(lab_page: bytes, editions: list[Edition]) -> bytes:
-    bars = []
+def pages(editions: list[Edition], introduce: Callable[[Files], Introduction], lab: bytes) -> Files:
+    """Return each language's front page, and JupyterLite's page `lab` with the bar added."""
+    files, bars = {}, []
     for edition in editions:
         with use_locale(edition.language):
+            files[edition.page] = _front_page(edition, editions, introduce(edition.files)).encode()
             bars.append(TEMPLATES.get_template("bar.html").render(edition=edition))
     added = TEMPLATES.get_template("lab.html").render(bars=Markup("".join(bars)))
-    return lab_page.replace(b"</body>", f"{added}</body>".encode())
+    return files | {"lab/index.html": lab.replace(b"</body>", f"{added}</body>".encode())}
+
+
+def _front_page(edition: Edition, editions: list[Edition], introduction: Introduction) -> str:
+    linked = {introduction.start, *re.findall(r"\]\((.+?)\)", "".join(introduction.sections))}
+    unlinked = sorted(name for name in edition.files.keys() - linked if name.endswith(".ipynb"))
+    return TEMPLATES.get_template("front.html").render(
+        edition=edition,
+        editions=editions,
+        language_names=LANGUAGE_NAMES,
+        introduction=introduction,
+        titles={name: _title(name, edition.files[name]) for name in unlinked},
+        sections=[_section(text, edition) for text in introduction.sections],
+    )
 
 
 def _title(name: str, notebook: bytes) -> str:
@@ -92,14 +74,14 @@ def _title(name: str, notebook: bytes) -> str:
 
 
 def _section(text: str, edition: Edition) -> Markup:
-    """Its links lead into the lab. Each table cell names its column, for a phone's layout."""
+    """Render Markdown with links into the lab. A table's cells name their columns, for phones."""
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     tokens = markdown.parse(text)
     heads: list[str] = []
     cells = 0
-    for place, token in enumerate(tokens):
+    for index, token in enumerate(tokens):
         if token.type == "th_open":
-            heads.append(tokens[place + 1].content)
+            heads.append(tokens[index + 1].content)
         elif token.type == "td_open":
             token.attrSet("data-column", heads[cells % len(heads)])
             cells += 1

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -23,35 +23,36 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from padgrade.errors import CourseError
 from padgrade.formats.archives import Files
 from padgrade.formats.files import atomic_write
+from padgrade.publish.handout import Say
 
 LOCK = "pyodide-lock.json"
 RUNTIME = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", LOCK)
 # Pyodide's lock file lacks these. They get the versions that are installed here, and so the
 # Python half of ipywidgets matches the JavaScript half, which is copied from here.
-FROM_HERE = ("comm", "ipywidgets", "ipython-pygments-lexers")
+INSTALLED_HERE = ("comm", "ipywidgets", "ipython-pygments-lexers")
 
-Entry = dict[str, Any]  # of a lock file
-
-
-class NotFetched(CourseError):
-    """A package client failed."""
+LockEntry = dict[str, Any]  # one package in a lock file
 
 
-def cache() -> Path:
+class FetchError(CourseError):
+    """npm or pip failed."""
+
+
+def _cache() -> Path:
     return platformdirs.user_cache_path("padlib") / f"pyodide-{PYODIDE_VERSION}"
 
 
-def runtime_folder(given: Path | None, scratch: Path, tell: Callable[[str], None]) -> Path:
-    """The folder of the distribution that the instructor named, or else of npm's package."""
+def runtime_folder(given: Path | None, scratch: Path, say: Say) -> Path:
+    """Return the folder of the distribution that the instructor gave, or else of npm's."""
     if given is None:
-        if not all((cache() / name).exists() for name in RUNTIME):
-            tell(f"Fetching Pyodide {PYODIDE_VERSION} with npm, into {cache()}")
-            _unpack(_npm_package(scratch), cache())
-        return cache()
+        if not all((_cache() / name).exists() for name in RUNTIME):
+            say(f"Fetching Pyodide {PYODIDE_VERSION} with npm, into {_cache()}")
+            _unpack(_npm_package(scratch), _cache())
+        return _cache()
     folder = given if given.is_dir() else _unpack(given, scratch / "distribution")
-    for place in (folder, folder / "pyodide", folder / "package", folder / "static/pyodide"):
-        if all((place / name).is_file() for name in RUNTIME):
-            return place
+    for inner in (folder, folder / "pyodide", folder / "package", folder / "static/pyodide"):
+        if all((inner / name).is_file() for name in RUNTIME):
+            return inner
     raise _not_pyodide(given, f"it should hold {', '.join(RUNTIME)}")
 
 
@@ -75,7 +76,7 @@ def _npm_package(scratch: Path) -> Path:
 
 
 def _unpack(archive: Path, folder: Path) -> Path:
-    """Each of Pyodide's archives has its files in one folder."""
+    """Unpack one of Pyodide's archives, which has its files in one folder, into `folder`."""
     try:
         with tarfile.open(archive) as tar:
             for member in tar:
@@ -91,7 +92,7 @@ def _fetch(what: str, command: list[str], folder: Path) -> None:
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:
         said = "\n".join(line[:300] for line in done.stderr.strip().splitlines()[-3:])
-        raise NotFetched(
+        raise FetchError(
             f"Could not fetch {what}:\n{said}\nCheck the connection, and run this again. With no "
             "connection, name a site that padgrade built earlier with --pyodide."
         )
@@ -100,10 +101,10 @@ def _fetch(what: str, command: list[str], folder: Path) -> None:
 class Distribution:
     """Collects the files of the site's `static/pyodide/`."""
 
-    def __init__(self, folder: Path, tell: Callable[[str], None]) -> None:
-        self.folder, self.tell = folder, tell
+    def __init__(self, folder: Path, say: Say) -> None:
+        self.folder, self.say = folder, say
         self.files: Files = {name: (folder / name).read_bytes() for name in RUNTIME}
-        self.chosen: dict[str, Entry] = {}
+        self.chosen: dict[str, LockEntry] = {}
         try:
             lock = json.loads(self.files[LOCK])
             self.info, self.known = lock["info"], dict(lock["packages"])
@@ -112,13 +113,13 @@ class Distribution:
             raise _not_pyodide(folder, f"its {LOCK} is damaged") from None
         if not python.startswith(f"{PYODIDE_PYTHON_VERSION}."):
             raise _not_pyodide(folder, f"it has Python {python}, not {PYODIDE_PYTHON_VERSION}")
-        for name in FROM_HERE:
+        for name in INSTALLED_HERE:
             self.known.setdefault(name, _entry(name, importlib.metadata.version(name)))
 
     def add_wheel(
         self, file_name: str, data: bytes, imports: Collection[str], depends: Collection[str] = ()
     ) -> None:
-        """Its hash goes in its name, as a build tag, so that no browser keeps an outdated one."""
+        """Add a wheel, with its hash as its build tag so that no browser keeps an outdated one."""
         name, version = parse_wheel_filename(file_name)[:2]
         sha256 = hashlib.sha256(data).hexdigest()
         file_name = file_name.replace("-py3-", f"-0{sha256[:8]}-py3-")
@@ -128,7 +129,7 @@ class Distribution:
         self.chosen[name] |= {"imports": [*imports], "depends": [*depends]}
 
     def add(self, names: Iterable[str]) -> None:
-        """These packages, and those that they depend on."""
+        """Add these packages, and those that they depend on."""
         for name in map(canonicalize_name, names):
             if name in self.chosen:
                 continue
@@ -145,26 +146,26 @@ class Distribution:
                 self.chosen[name]["version"] = str(parse_wheel_filename(path.name)[1])
 
     def add_for_import(self, module: str) -> bool:
-        """Whether the browser will be able to import it."""
+        """Add the package that has `module`. Return whether the browser can now import it."""
         for name, entry in (self.known | self.chosen).items():
             if module in entry["imports"]:
                 try:
                     self.add([name])
-                except NotFetched:
+                except FetchError:
                     return False
                 return True
         return module in sys.stdlib_module_names
 
     def finished(self) -> Files:
-        return self.files | {
-            LOCK: json.dumps({"info": self.info, "packages": self.chosen}).encode()
-        }
+        """Return the files, with a lock file that lists only the packages that were added."""
+        lock = json.dumps({"info": self.info, "packages": self.chosen})
+        return self.files | {LOCK: lock.encode()}
 
-    def _wheel(self, name: str, entry: Entry) -> Path:
-        """A compiled package's makers may publish only a later version for WebAssembly."""
-        kept = cache() / "wheels" / f"{name}-{entry['version']}"
+    def _wheel(self, name: str, entry: LockEntry) -> Path:
+        """Fetch a wheel, once. A compiled package may have only a later one for WebAssembly."""
+        kept = _cache() / "wheels" / f"{name}-{entry['version']}"
         if not any(kept.glob("*.whl")):
-            self.tell(f"Fetching {name} with pip")
+            self.say(f"Fetching {name} with pip")
             is_compiled = "wasm32" in entry["file_name"]
             command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
             command += ["--disable-pip-version-check", "--only-binary=:all:"]
@@ -174,14 +175,14 @@ class Distribution:
             with tempfile.TemporaryDirectory() as scratch:
                 try:
                     _fetch(name, command, Path(scratch))
-                except NotFetched:  # that version may still be a release candidate, as NumPy's is
+                except FetchError:  # that version may still be a release candidate, as NumPy's is
                     _fetch(name, [*command, "--pre"], Path(scratch))
                 [wheel] = Path(scratch).glob("*.whl")
                 atomic_write(kept / wheel.name, wheel.read_bytes())
         return max(kept.glob("*.whl"))
 
 
-def _entry(name: str, version: str) -> Entry:
+def _entry(name: str, version: str) -> LockEntry:
     return {
         "name": name,
         "version": version,

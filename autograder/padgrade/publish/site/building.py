@@ -1,9 +1,11 @@
-"""JupyterLite's own build: JupyterLab for the browser, with the course's files in it."""
+"""Build the site: JupyterLite's JupyterLab, with the course's files and Pyodide in it."""
 
 import hashlib
 import json
 import subprocess
 import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,9 @@ from jupyter_core.paths import jupyter_path
 from padgrade.errors import CourseError
 from padgrade.formats.archives import Files
 from padgrade.formats.files import atomic_write, paths_in
-from padgrade.publish.site.pyodide import LOCK
+from padgrade.publish.handout import SITE_MANIFEST, Say, student_wheel, update_folder
+from padgrade.publish.site.pages import Edition, Introduction, pages
+from padgrade.publish.site.pyodide import LOCK, Distribution, runtime_folder
 
 KERNEL = "@jupyterlite/pyodide-kernel-extension"
 WIDGETS = "@jupyter-widgets/jupyterlab-manager"
@@ -21,12 +25,56 @@ KERNEL_WHEELS = ("piplite", "ipykernel", "pyodide-kernel")
 PYODIDE = "static/pyodide"
 
 
-def kernel_wheel(module: str) -> Path:
-    return max((_extension(KERNEL) / "static/pypi").glob(f"{module}-*.whl"))
+def write_site(
+    folder: Path,
+    by_language: dict[str, Files],
+    introduce: Callable[[Files], Introduction],
+    python: Files,
+    say: Say,
+) -> None:
+    """Write a site of these files in `folder`, which runs the Pyodide whose files are `python`.
+
+    The first language is at the top. Another has a folder, if any of its files differ.
+    """
+    (first, top), *others = by_language.items()
+    editions = [Edition(first, top, "", "index.html")]
+    for language, theirs in others:
+        inside = "" if theirs == top else f"{language}/"
+        editions.append(Edition(language, theirs, inside, f"index.{language}.html"))
+    for name in (name for name in top if set(name) & set("#?%")):
+        say(f"The site cannot read {name}, since its name has # or ? or % in it. Rename it.")
+    contents = {each.folder + name: data for each in editions for name, data in each.files.items()}
+    with tempfile.TemporaryDirectory() as scratch:
+        files = _jupyterlite(contents, python[LOCK], Path(scratch))
+    files |= {f"{PYODIDE}/{name}": data for name, data in python.items()}
+    files |= pages(editions, introduce, files["lab/index.html"])
+    files[".nojekyll"] = b""  # or GitHub Pages leaves out the names that start with "_"
+    update_folder(folder, files, SITE_MANIFEST, say)
 
 
-def build(contents: Files, python: Files, scratch: Path) -> Files:
-    """The site, with `contents` in the lab's list of files, and `python` as its Pyodide."""
+def browser_python(given: Path | None, imports: dict[str, str], say: Say) -> Files:
+    """Return Pyodide's files, with the kernel, the student's wheel and what the course imports.
+
+    `given` is a distribution to use in place of npm's. `imports` maps a module to an assignment.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        python = Distribution(runtime_folder(given, Path(scratch), say), say)
+        python.add(KERNEL_NEEDS)
+        for module in (name.replace("-", "_") for name in KERNEL_WHEELS):
+            path = max((_extension(KERNEL) / "static/pypi").glob(f"{module}-*.whl"))
+            python.add_wheel(path.name, path.read_bytes(), [module])
+        python.add_wheel(*student_wheel(), ["padlib", "padgrade"], ["ipywidgets", "numpy"])
+        for module, assignment in imports.items():
+            if not python.add_for_import(module):
+                say(
+                    f"{assignment} imports {module}, which the site lacks, so that import will "
+                    "fail there. If Pyodide's full distribution has it, name that with --pyodide."
+                )
+    return python.finished()
+
+
+def _jupyterlite(contents: Files, lock: bytes, scratch: Path) -> Files:
+    """Run JupyterLite's own build, with `contents` in the lab's list of files."""
     for name, data in contents.items():
         atomic_write(scratch / "contents" / name, data)
     project, output = scratch / "project", scratch / "output"
@@ -41,15 +89,14 @@ def build(contents: Files, python: Files, scratch: Path) -> Files:
         "federated_extensions": [str(_extension(name)) for name in (KERNEL, WIDGETS)],
     }
     atomic_write(project / "jupyter_lite_config.json", json.dumps({"LiteBuildConfig": options}))
-    settings = {"jupyter-lite-schema-version": 0, "jupyter-config-data": _settings(python[LOCK])}
+    settings = {"jupyter-lite-schema-version": 0, "jupyter-config-data": _settings(lock)}
     atomic_write(project / "jupyter-lite.json", json.dumps(settings))
     command = [sys.executable, "-P", "-m", "jupyterlite_core", "build"]
     done = subprocess.run(command, cwd=project, capture_output=True, text=True, errors="replace")
     if done.returncode:
         said = "\n".join(done.stderr.strip().splitlines()[-5:])
         raise CourseError(f"JupyterLite's build failed:\n{said}\nTry it in a new environment.")
-    built = {name: path.read_bytes() for name, path in paths_in(output).items()}
-    return built | {f"{PYODIDE}/{name}": data for name, data in python.items()}
+    return {name: path.read_bytes() for name, path in paths_in(output).items()}
 
 
 def _settings(lock: bytes) -> dict[str, Any]:

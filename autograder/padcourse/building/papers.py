@@ -1,14 +1,19 @@
-"""The questions on each paper, with their answers and the wrong answers to expect."""
+"""Quizzes on paper: a page for each student, and a key with the wrong answers to expect."""
 
 import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
+from padcourse.exercises.catalogue import CATALOGUE
+from padgrade.formats import templates
+from padgrade.formats.archives import Files
 from padlib import mistakes, same_output_size, same_padding, same_total_padding, valid_output_size
 from padlib.derivation import Line, derive, derive_valid
 from padlib.geometry import split_padding
-from padlib.language import N_
+from padlib.language import N_, use_locale
+
+PAPERS, KEY = "papers.html", "key.html"
 
 Window = tuple[int, int, int]  # n, k and s
 Answer = TypeVar("Answer")
@@ -43,7 +48,9 @@ class Blank(NamedTuple):
     wrong: Mapping[object, list[str]]  # by the answer, the ids of the mistakes that give it
 
 
-class Question(NamedTuple):
+class Problem(NamedTuple):
+    """One question about one axis."""
+
     padding: str
     kind: str  # for the key alone
     window: Window
@@ -55,20 +62,34 @@ class Picture(NamedTuple):
     """An image to pad as SAME does."""
 
     cells: list[list[int]]
-    rows: Question
-    columns: Question
+    rows: Problem
+    columns: Problem
 
 
 class Paper(NamedTuple):
+    """One student's page."""
+
     number: int
-    questions: list[Question]
+    questions: list[Problem]
     picture: Picture
 
 
-def papers(seed: str, count: int) -> Iterator[Paper]:
-    """Each kind's numbers are dealt from a shuffled pack, so none recurs until the pack runs out.
+def printable_pages(seed: str, count: int, language: str) -> Files:
+    """Return the papers and their key, as two pages to print from a browser."""
+    dealt = list(papers(seed, count))
+    blanks = (blank for paper in dealt for asked in paper.questions for blank in asked.blanks)
+    named = {id for blank in blanks for ids in blank.wrong.values() for id in ids}
+    expected = {id: entry for id, entry in CATALOGUE.items() if id in named}
+    facts = {"papers": dealt, "language": language, "mistakes": expected}
+    template = templates.beside(__name__).get_template
+    with use_locale(language):
+        return {name: template(name).render(facts).encode() for name in (PAPERS, KEY)}
 
-    A paper does not depend on `count`: more can be printed later.
+
+def papers(seed: str, count: int) -> Iterator[Paper]:
+    """Yield `count` papers. A paper does not depend on `count`, so more can be printed later.
+
+    Each kind's numbers are dealt from a shuffled pack, so none recurs until the pack runs out.
     """
 
     def pack(name: str, choices: Iterable[Answer]) -> Iterator[Answer]:
@@ -78,7 +99,7 @@ def papers(seed: str, count: int) -> Iterator[Paper]:
 
     valid = pack("valid", ((n, k, s) for n, k, s in WINDOWS if (n - k) % s and (n - k + 1) % s))
     same = {kind: pack(kind, [w for w in WINDOWS if fits(*w)]) for kind, fits in SAME_KINDS.items()}
-    images = pack("picture", filter(_is_telling, itertools.product(SMALL_AXES, repeat=2)))
+    images = pack("picture", filter(_is_good_picture, itertools.product(SMALL_AXES, repeat=2)))
     for number in range(1, count + 1):
         rng = random.Random(f"{seed} paper {number}")
         asked = [_same(kind, next(same[kind])) for kind in rng.sample(list(same), len(same))]
@@ -88,22 +109,22 @@ def papers(seed: str, count: int) -> Iterator[Paper]:
         yield Paper(number, [_valid(next(valid)), *asked], picture)
 
 
-def _is_telling(axes: tuple[Window, ...]) -> bool:
-    """Both axes are padded, but not alike, and one of them unevenly. The stride matters."""
+def _is_good_picture(axes: tuple[Window, ...]) -> bool:
+    """Return whether the axes get different padding, one unevenly, and the stride matters."""
     rows, columns = (same_total_padding(*axis) for axis in axes)
     has_stride = any(same_total_padding(n, k, s) != k - 1 for n, k, s in axes)
     return 0 < rows != columns > 0 and 1 in (rows % 2, columns % 2) and has_stride
 
 
-def _valid(window: Window) -> Question:
+def _valid(window: Window) -> Problem:
     wrong = {id: count(*window) for id, count in mistakes.WRONG_COUNTS.items()}
     blank = _blank(N_("outputs"), valid_output_size(*window), wrong)
-    return Question(
+    return Problem(
         "VALID", N_("counting windows"), window, [blank], derive_valid(*window).lines[1:]
     )
 
 
-def _same(kind: str, window: Window) -> Question:
+def _same(kind: str, window: Window) -> Problem:
     (n, _k, s), total = window, same_total_padding(*window)
     sizes = {id: size(*window) for id, size in mistakes.WRONG_SAME_SIZES.items()}
     totals = {id: wrong(*window) for id, wrong in mistakes.WRONG_TOTALS.items()}
@@ -115,7 +136,7 @@ def _same(kind: str, window: Window) -> Question:
         _blank(N_("total padding"), total, totals),
         _blank(N_("(before, after)"), same_padding(*window), splits),
     ]
-    return Question("SAME", kind, window, blanks, derive(*window).lines[1:])
+    return Problem("SAME", kind, window, blanks, derive(*window).lines[1:])
 
 
 def _blank(label: str, right: Answer, by_mistake: Mapping[str, Answer]) -> Blank:

@@ -1,0 +1,138 @@
+"""Our lessons in an instructor's course: how they get there, and how they are handed out."""
+
+import json
+import secrets
+from pathlib import Path
+
+import nbformat
+
+from padcourse.building import lesson_files, lessons
+from padcourse.building.lessons import CAPSTONE, START_PAGE
+from padgrade.authoring.loading import FOLDER
+from padgrade.course.folder import Course
+from padgrade.formats import identity
+from padgrade.formats.archives import Files
+from padgrade.formats.cells import Cell, language_of
+from padgrade.formats.files import atomic_write
+from padgrade.publish import handout, new_course
+from padgrade.publish.site.pages import Introduction
+from padlib import drawing
+from padlib.language import LANGUAGES, _
+
+START = f"{START_PAGE}.ipynb"
+SECTIONS = ("00-map", "00-short-path")  # the start page's cells that the site's front page shows
+
+EXAMPLE_FILE = f"{FOLDER}/example.py"
+EXAMPLE_HELP = """\
+# Your own exercises go in this folder, in any .py file. Students never get this code.
+# To try this one, remove the "# " from the lines below. Then, in a notebook in source/, add an
+# nbgrader answer cell that defines pad_circular, and a test cell: check("pad_circular")
+"""
+EXAMPLE = """\
+from padgrade.authoring import exercise
+
+
+@exercise(
+    examples=[([1, 2], 1), ([1, 2, 3], 0), ([1, 2, 3], 2)],  # tuples of arguments, smallest first
+    draw=lambda rng: (rng.sample(range(99), 6), rng.randint(0, 6)),  # one hidden case
+)
+def pad_circular(x, p):  # the right answer, which gives the exercise its name
+    return [x[i % len(x)] for i in range(-p, len(x) + p)]
+
+
+@pad_circular.mistake("When p is 0, x[-p:] is the whole list, because -0 is 0.")  # optional
+def minus_zero(x, p):
+    return x[-p:] + x + x[:p]
+"""
+
+
+def create(root: Path, language: str = "en", course_code: str = "") -> Course:
+    """Make a course with every lesson in `source/`, and an example exercise. None is released."""
+    commented = "".join(f"# {line}\n" if line else "\n" for line in EXAMPLE.splitlines())
+    files = {
+        f"source/{source.stem}/{source.stem}.ipynb": _source_text(source, language, course_code)
+        for source in lessons.sources()
+    }
+    return new_course.create(root, files | {EXAMPLE_FILE: f"{EXAMPLE_HELP}\n{commented}"})
+
+
+def add_lesson(course: Course, name: str) -> bool:
+    """Put the lesson `name` in `source/`, if the course lacks it. Return whether it was added."""
+    sources = {source.stem: source for source in lessons.sources()}
+    if is_lacking := name in sources.keys() - course.assignments():
+        text = _source_text(sources[name], handout.course_language(course))
+        atomic_write(course.path("source", name) / f"{name}.ipynb", text)
+    return is_lacking
+
+
+def _source_text(source: Path, language: str, course_code: str = "") -> str:
+    """Build a lesson's file. Students see the course code, so it does not come from the seed."""
+    code = course_code or secrets.token_hex(6)
+    return lessons.as_text(lessons.instructor_notebook(source, language, code))
+
+
+def student_files(course: Course | None, language: str, say: handout.Say) -> Files:
+    """Return what the course has released, with its lessons in `language`; or else the lessons.
+
+    The start page links to every lesson, so it is added only if all the core ones are there.
+    """
+    ours = lesson_files(language)
+    if course is None:
+        return ours
+    files = handout.released_files(course, say)
+    for path, data in files.items():
+        is_lesson = Path(path).name in ours and path.endswith(".ipynb")
+        if is_lesson and language_of(cells := _cells(data)) != language:
+            if translated := _translated(Path(path), cells, language):
+                files[path] = translated
+            else:
+                say(f"{path} was edited here, so it keeps its language.")
+    if not _has_core_lessons(files):
+        return files
+    if (capstone := f"{CAPSTONE}.ipynb") not in files:
+        del ours[capstone]  # a course hands out its own, or none
+        ours[START] = _without_capstone(ours[START])
+    return ours | files
+
+
+def introduction(files: Files) -> Introduction:
+    """Return what the site's front page says about the lessons, in the current language."""
+    is_whole = _has_core_lessons(files)
+    start_page = _cells(files[START]) if is_whole else []
+    return Introduction(
+        title=_("How convolution padding works"),
+        summary=_(
+            "Derive TensorFlow's VALID and SAME rules, write them in Python, and follow them into "
+            "real networks. There are sliders to move, and a checker that tells you what is wrong "
+            "with your code."
+        ),
+        picture=drawing.windows(6, 3, 2, "SAME"),
+        start=START if is_whole else None,
+        sections=[cell.source for cell in start_page if cell.id in SECTIONS],
+    )
+
+
+def _has_core_lessons(files: Files) -> bool:
+    """Return whether these are all the lessons, but perhaps the capstone."""
+    return all(f"{s.stem}.ipynb" in files for s in lessons.sources() if s.stem != CAPSTONE)
+
+
+def _cells(notebook: bytes) -> list[Cell]:
+    return [Cell.read(cell) for cell in json.loads(notebook)["cells"]]
+
+
+def _without_capstone(start_page: bytes) -> bytes:
+    notebook = nbformat.reads(start_page.decode(), as_version=4)
+    for cell in notebook.cells:
+        cell.source = "\n".join(line for line in cell.source.split("\n") if CAPSTONE not in line)
+    return lessons.as_text(notebook).encode()
+
+
+def _translated(path: Path, cells: list[Cell], language: str) -> bytes | None:
+    """Return a released lesson in another language, or None if it has been edited."""
+    versions = {each: lesson_files(each)[path.name] for each in LANGUAGES}
+    if path.stem == CAPSTONE:  # the last lesson, which has the course's own code in it
+        source, code = lessons.sources()[-1], identity.course_code(cells)
+        for each in LANGUAGES:
+            versions[each] = lessons.as_text(lessons.student_notebook(source, each, code)).encode()
+    return versions[language] if cells in map(_cells, versions.values()) else None

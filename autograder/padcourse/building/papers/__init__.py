@@ -1,1 +1,0 @@
-"""Quizzes on paper: a page for each student, and a key."""
