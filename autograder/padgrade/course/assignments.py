@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.course import staging
 from padgrade.course.config import setting
@@ -17,7 +18,7 @@ from padgrade.errors import CourseError, suggestion
 from padgrade.formats import checks
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import FORMAT, Cell, Json, Notebooks, Role
-from padgrade.formats.files import digest, lessons_folder
+from padgrade.formats.files import digest
 from padgrade.formats.text import read_text
 from padlib.language import LANGUAGES
 
@@ -26,6 +27,8 @@ Points = dict[str, dict[str, float]]  # by notebook, then by grade id
 
 @dataclass(frozen=True)
 class Assignment:
+    """A released assignment. Its `masters` are the students' notebooks with the hidden tests."""
+
     course: Course
     name: str
     masters: Notebooks
@@ -35,6 +38,7 @@ class Assignment:
 
     @classmethod
     def open(cls, course: Course, name: str) -> "Assignment":
+        """Read a release. Raises CourseError if there is none that matches the gradebook."""
         course.require(name)
         source = course.path("source", name)
         data = course.layout.data_files(source)
@@ -55,21 +59,24 @@ class Assignment:
 
     @property
     def policy(self) -> Policy:
+        """Return what `course.toml` says about it."""
         return self.course.settings.policy(self.name)
 
     @property
     def report(self) -> Path:
+        """Return the path of its class report."""
         return self.course.root / "reports" / f"{self.name}.html"
 
     def path(self, step: str, student: str) -> Path:
+        """Return a student's folder for one of nbgrader's steps."""
         return self.course.path(step, self.name, student)
 
     def attempts(self, student: str) -> Path:
-        """Where their earlier attempts are kept."""
+        """Return the folder of a student's earlier attempts."""
         return self.course.root / "attempts" / student / self.name
 
     def on_the_clock(self, time: str) -> datetime:
-        """A platform's time, which has no zone of its own."""
+        """Read a platform's time, which has no zone, in the course's time zone."""
         due = self.policy.due
         zone = self.course.settings.zone or (due.tzinfo if due else UTC)
         return datetime.fromisoformat(time).replace(tzinfo=zone)
@@ -79,29 +86,24 @@ class Assignment:
 
         return grading_task(self, timeout, must_confine)
 
-    @property
-    def has_own_tests(self) -> bool:
-        cells = (cell for cells in self.masters.values() for cell in cells)
-        return bool(self.exercises.own) or any(cell.assertions for cell in cells)
-
     @functools.cached_property
     def demos(self) -> str:
-        """A digest of the `demo` cells, which are run only before an instructor's own tests."""
+        """Return a digest of the `demo` cells that are run: those beside an instructor's tests."""
         own = (cells for cells in self.masters.values() if any(c.assertions for c in cells))
         sources = [cell.source for cells in own for cell in cells if cell.is_demo]
         return digest({"": json.dumps(sources).encode()})
 
     @functools.cached_property
     def tests(self) -> dict[str, str]:
-        """By notebook, a digest of all that decides its results. Prose and weights do not."""
+        """Return, by notebook, a digest of all that decides its results: not prose or weights."""
         shared = digest({**self.files, "": self.course.seed.encode()})
         return {
-            name: digest({shared: json.dumps(_essence(cells, self.exercises)).encode()})
+            name: digest({shared: json.dumps(_deciding_parts(cells, self.exercises)).encode()})
             for name, cells in self.masters.items()
         }
 
     def unreleased(self) -> list[str]:
-        """The notebooks whose tests or points have been edited in `source/` since their release."""
+        """List the notebooks whose tests or points were edited in `source/` after the release."""
 
         def tests(cells: list[Cell]) -> dict[str, tuple[float, str]]:
             graded = (cell for cell in cells if cell.is_graded)
@@ -139,7 +141,7 @@ def read_cells(path: Path) -> list[Cell]:
 
 
 def with_exercises(cells: list[Cell], exercises: Registry) -> list[Cell]:
-    """With each test split into the exercise that it checks, and the rest."""
+    """Return the cells with each test split into the exercise that it checks, and the rest."""
 
     def split(test: Cell) -> Cell:
         exercise, assertions = checks.split_test(test.source, exercises)
@@ -149,7 +151,7 @@ def with_exercises(cells: list[Cell], exercises: Registry) -> list[Cell]:
 
 
 def points(settings: Settings, name: str, notebooks: Notebooks) -> Points:
-    """Those in the notebooks, unless `course.toml` gives others."""
+    """Return each graded cell's points: the notebook's, unless `course.toml` gives others."""
     wanted = settings.policy(name)
     graded = {notebook: [c for c in cells if c.is_graded] for notebook, cells in notebooks.items()}
     names = [cell.mark_name for cells in graded.values() for cell in cells]
@@ -185,16 +187,16 @@ def _masters(course: Course, name: str) -> Notebooks:
 
 
 def _with_translations(cells: list[Cell], lesson: str) -> list[Cell]:
-    """So that a lesson's own prose is known in any language, even if the cells' ids are lost."""
-    paths = (lessons_folder(language) / f"{lesson}.ipynb" for language in LANGUAGES)
-    twins = [twin for path in paths if path.is_file() for twin in read_cells(path)]
+    """Add a lesson's prose in each language, so it is recognised even if cells' ids are lost."""
+    paths = (packages.lesson(lesson, language) for language in LANGUAGES)
+    twins = [twin for path in paths if path for twin in read_cells(path)]
     for cell in (cell for cell in cells if not cell.grade_id):
         cell.translations = [t.source for t in twins if t.id == cell.id and t.source != cell.source]
     return cells
 
 
-def _essence(cells: list[Cell], exercises: Registry) -> list[Any]:
-    """Stored results are stamped with this, so a change to its form makes them all stale."""
+def _deciding_parts(cells: list[Cell], exercises: Registry) -> list[Any]:
+    """List what decides a notebook's results. A change to this form makes stored results stale."""
     run = [c for c in cells if (c.is_code or c.is_answer or c.role is Role.TASK) and not c.is_demo]
     # In an instructor's own test, partial credit is counted out of the cell's points.
     texts = [[c.source, c.grade_id or None, c.is_test and not c.exercise and c.points] for c in run]

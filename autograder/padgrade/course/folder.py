@@ -10,7 +10,7 @@ import filelock
 import sqlalchemy
 from traitlets.config.loader import Config
 
-from padcourse.exercises.built_in import BUILT_IN
+from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Own, own_exercises
 from padgrade.course.backups import Backups
@@ -26,7 +26,6 @@ from padgrade.errors import CourseError, suggestion
 from padgrade.formats import checks
 from padgrade.formats.archives import is_clutter
 from padgrade.formats.cells import Cell
-from padgrade.formats.files import lessons_folder
 from padgrade.formats.text import read_text
 
 SETTINGS, SEED = "course.toml", "secret_seed"
@@ -59,7 +58,7 @@ class Course:
         config, layout = load_config(root)
         course = cls(root, ascii(seed)[1:-1], settings, config, layout, Database(layout))
         course._check_names()
-        Staging(layout, course.database).recover()
+        course.staging.recover()
         return course
 
     def _check_names(self) -> None:
@@ -74,14 +73,21 @@ class Course:
                 problem = f"there is no lesson {lesson}. {advice}"
                 self.settings.refuse(("assignments", name, "lessons"), problem)
 
+    @property
+    def staging(self) -> Staging:
+        """Return the hidden folders in which releases are built."""
+        return Staging(self.layout, self.database)
+
     def path(self, step: str, assignment: str = ".", student: str = ".") -> Path:
         """Return the folder for one of nbgrader's steps: source, release, submitted and so on."""
         return self.layout.path(step, assignment, student)
 
     def assignments(self) -> list[str]:
+        """List the assignments that are in `source/` or in `course.toml`."""
         return sorted({*_folders(self.path("source")), *self.settings.policies})
 
     def require(self, assignment: str) -> None:
+        """Raise CourseError, with a suggestion, if there is no such assignment."""
         if assignment not in (known := self.assignments()):
             adding = f"To add that lesson, run: padgrade release {assignment}"
             raise CourseError(
@@ -90,21 +96,25 @@ class Course:
             )
 
     def own_exercises(self) -> Own:
-        return own_exercises(self.root, self.seed, BUILT_IN)
+        """Load the exercises that the instructor has declared."""
+        return own_exercises(self.root, self.seed, packages.exercises())
 
     def registry(self, cells: Iterable[Cell]) -> Registry:
-        """The exercises that these cells name. For a lesson, none of the course's code is run."""
+        """Return the exercises for these cells. The course's code runs only if they need it."""
         named = {name for cell in cells if cell.is_code for name in checks.all_named(cell.source)}
-        others = named - BUILT_IN.keys()
+        others = named - packages.exercises().keys()
         own = self.own_exercises().needing(others) if others else {}
-        return Registry(BUILT_IN, {name: own[name] for name in sorted(others & own.keys())})
+        return Registry(
+            packages.exercises(), {name: own[name] for name in sorted(others & own.keys())}
+        )
 
     def students(self) -> list[str]:
+        """List the folders in `submitted/`."""
         return _folders(self.path("submitted"))
 
     @contextlib.contextmanager
     def lock(self, if_busy: Callable[[], object]) -> Iterator[None]:
-        """One writer at a time. The system frees the lock if its holder is killed."""
+        """Hold the lock that lets in one writer at a time. It is freed if its holder is killed."""
         lock = filelock.FileLock(self.root / ".padgrade.lock")
         try:
             lock.acquire(blocking=False)
@@ -130,7 +140,9 @@ class Course:
 
 
 def _is_lesson(name: str) -> bool:
-    return name in (path.stem for path in lessons_folder().glob("*.ipynb") if path.stem[:2] != "00")
+    """Say whether a course package has this lesson. A start page has nothing to grade."""
+    path = packages.lesson(name)
+    return path is not None and b'"grade_id"' in path.read_bytes()
 
 
 def _how_to_add(name: str) -> str:

@@ -1,23 +1,73 @@
-"""Run nbgrader's steps on an assignment's source, with no change to `release/` or the gradebook."""
+"""Make a release with nbgrader's classes: the students' files, and the rows in the gradebook."""
 
 import copy
+import json
 import logging
 from pathlib import Path
 from typing import Any
 
+import sqlalchemy
 from nbformat import NotebookNode
+from nbgrader import api, dbutil, preprocessors, utils
 from nbgrader.converters import BaseConverter, GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.preprocessors import SaveCells
+from sqlalchemy.orm import Session
 from traitlets.utils.importstring import import_item
 
+from padgrade.authoring import packages
+from padgrade.authoring.keys import for_students
+from padgrade.course.assignments import Points, with_exercises
 from padgrade.course.config import CONFIG, RELEASE_STEPS
-from padgrade.course.folder import Course
+from padgrade.course.folder import SETTINGS, Course
 from padgrade.errors import CourseError
+from padgrade.formats import checks
+from padgrade.formats.cells import Cell
+
+_TABLES = {  # and whether a cell has a row there
+    api.GradeCell: utils.is_grade,
+    api.SolutionCell: utils.is_solution,
+    api.TaskCell: utils.is_task,
+    api.SourceCell: lambda cell: (
+        utils.is_solution(cell) or utils.is_locked(cell) or utils.is_task(cell)
+    ),
+}
+
+
+class ClearAnswers(preprocessors.ClearSolutions):  # type: ignore[misc]
+    """nbgrader's step that clears solutions, but with a course package's stub if it has one."""
+
+    def preprocess_cell(
+        self, cell: NotebookNode, resources: Any, cell_index: int
+    ) -> tuple[NotebookNode, Any]:
+        stub = packages.stub(Cell.read(cell).grade_id, cell.source)
+        cell, resources = super().preprocess_cell(cell, resources, cell_index)
+        if stub:
+            cell.source = cell.source.replace(self.code_stub["python"], stub)
+        return cell, resources
+
+
+class AddExamples(preprocessors.NbGraderPreprocessor):  # type: ignore[misc]
+    """Gives each cell that checks one of the course's own exercises what `check` needs."""
+
+    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        cells = list(map(Cell.read, nb.cells))
+        named = [checks.all_named(cell.source) if cell.is_code else [] for cell in cells]
+        is_lesson = all(name in packages.exercises() for names in named for name in names)
+        if is_lesson or not Path(SETTINGS).exists():
+            return nb, resources
+        course = Course.open(Path.cwd())  # nbgrader went there
+        registry = course.registry(cells)
+        wanted = course.settings.policy(resources["nbgrader"]["assignment"]).points
+        points = {c.exercise: c.points for c in with_exercises(cells, registry)} | wanted
+        for written, cell, names in zip(nb.cells, cells, named, strict=True):
+            if names := [name for name in names if name in registry.own]:
+                keys = [for_students(registry.own[name], points.get(name)) for name in names]
+                written.source = checks.with_examples(cell.source, keys)
+        return nb, resources
 
 
 class Generator(GenerateAssignment):  # type: ignore[misc]
-    """Writes the students' files in `staged`, a folder that is named after the assignment."""
+    """Writes the students' files in `staged`, and changes neither `release/` nor the gradebook."""
 
     def __init__(self, course: Course, staged: Path) -> None:
         layout = CourseDirectory(config=course.config)
@@ -25,6 +75,7 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
         layout.release_directory = staged.parent.name
         config = copy.deepcopy(course.config)
         config.GenerateAssignment.setdefault("preprocessors", list(RELEASE_STEPS))
+        config.Exporter.setdefault("optimistic_validation", True)  # once, and not after each step
         super().__init__(layout, config=config, log=logging.Logger("release", logging.CRITICAL))
         self.source, self.no_database = course.path("source", staged.name), True
         self.whole: dict[str, NotebookNode] = {}  # with hidden tests and mark schemes, by name
@@ -38,7 +89,7 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
             )
 
     def start(self) -> None:
-        """Not `GenerateAssignment.start`, which the plugin turns into a release."""
+        """Write the files, avoiding `GenerateAssignment.start`, which the plug-in takes over."""
         if not any(self.source.glob("*.ipynb")):
             raise CourseError(
                 f"{self.source} has no notebook. Put one there, or delete the folder."
@@ -46,7 +97,7 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
         BaseConverter.start(self)
 
     def convert_notebooks(self) -> None:
-        """As nbgrader does, but that an error is raised with its cause and not only logged."""
+        """Convert as nbgrader does, but raise an error with its cause in place of logging it."""
         name = self.coursedir.assignment_id
         self.notebooks = sorted(path for paths in self.assignments.values() for path in paths)
         self.run_pre_convert_hook()
@@ -59,7 +110,7 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
             except Exception as error:  # nbgrader's steps raise errors of every kind
                 raise CourseError(
                     f"{name} could not be released: {_first_cause(error)}\n"
-                    f"Mend {Path(path)}, and release it again."
+                    f"Fix {Path(path)}, and release it again."
                 ) from None
         self.set_permissions(name, ".")
 
@@ -69,13 +120,87 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
 
 
 def _first_cause(error: BaseException) -> str:
-    """nbgrader wraps a precise error, such as a grade id that is used twice, in a vague one."""
+    """Return the precise error, such as a repeated grade id, that nbgrader wraps in a vague one."""
     while error.__context__:
         error = error.__context__
     return " ".join(str(error).split("\n\n")[0].split())[:400]
 
 
 def _saves_cells(step: Any) -> bool:
-    """A configuration may give a step by its dotted name."""
     step = import_item(step) if isinstance(step, str) else step
-    return isinstance(step, type) and issubclass(step, SaveCells)
+    return isinstance(step, type) and issubclass(step, preprocessors.SaveCells)
+
+
+def store_tests(
+    connection: sqlalchemy.Connection,
+    course_id: str,
+    assignment: str,
+    notebooks: dict[str, NotebookNode],
+    points: Points,
+) -> None:
+    """Give the gradebook a row for each cell of `notebooks`, and no other. The caller commits.
+
+    nbgrader commits each cell by itself, and refuses to add or remove one after grading.
+    """
+    if not sqlalchemy.inspect(connection).has_table("assignment"):
+        _create_tables(connection)
+    with Session(connection) as db:
+        db.merge(api.Course(id=course_id))
+        row = db.query(api.Assignment).filter_by(name=assignment).one_or_none()
+        db.add(row := row or api.Assignment(name=assignment, course_id=course_id))
+        known = {notebook.name: notebook for notebook in row.notebooks}
+        for name in sorted(notebooks.keys() - known.keys()):
+            db.add(known.setdefault(name, api.Notebook(name=name, assignment=row)))
+        db.flush()
+        for name, notebook in known.items():
+            if name in notebooks:
+                notebook.kernelspec = json.dumps(notebooks[name].metadata.get("kernelspec", {}))
+                _store_cells(db, notebook, notebooks[name].cells, points[name])
+            else:
+                _store_cells(db, notebook, [], {})
+                for gone in [*notebook.submissions, notebook]:
+                    db.delete(gone)
+        db.flush()
+
+
+def _create_tables(db: sqlalchemy.Connection) -> None:
+    """Make an empty gradebook as nbgrader does, but without starting `alembic` as a program."""
+    from alembic.script import ScriptDirectory
+
+    api.Base.metadata.create_all(db)
+    version = ScriptDirectory(dbutil.ALEMBIC_DIR).get_current_head()
+    db.execute(sqlalchemy.text("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL)"))
+    db.execute(sqlalchemy.text("INSERT INTO alembic_version VALUES (:v)"), {"v": version})
+
+
+def _store_cells(
+    db: Any, notebook: Any, cells: list[NotebookNode], points: dict[str, float]
+) -> None:
+    for table, belongs in _TABLES.items():
+        wanted = {cell.metadata.nbgrader.grade_id: cell for cell in cells if belongs(cell)}
+        rows = {row.name: row for row in db.query(table).filter(table.notebook_id == notebook.id)}
+        for name in rows.keys() - wanted.keys():
+            _remove_cell(db, rows[name], notebook.name)
+        for name, cell in wanted.items():
+            row = rows.get(name) or table(name=name, notebook_id=notebook.id)
+            if table is not api.SolutionCell:
+                row.cell_type = cell.cell_type
+            if table in (api.GradeCell, api.TaskCell):
+                row.max_score = points.get(name, 0)
+            if table is api.SourceCell:
+                row.source, row.locked = cell.source, utils.is_locked(cell)
+                row.checksum = cell.metadata.nbgrader.get("checksum")
+            db.add(row)
+
+
+def _remove_cell(db: Any, cell: Any, notebook: str) -> None:
+    grades = db.query(api.Grade).filter(api.Grade.cell_id == cell.id).all()
+    comments = db.query(api.Comment).filter(api.Comment.cell_id == cell.id).all()
+    marked = any(grade.manual_score is not None or grade.extra_credit for grade in grades)
+    if marked or any(comment.manual_comment for comment in comments):
+        raise CourseError(
+            f"{cell.name} in {notebook} has marks or comments from a marker, and removing it would "
+            "lose them. Put it back, and give it 0 points in course.toml if it should not count."
+        )
+    for row in (*grades, *comments, cell):
+        db.delete(row)

@@ -1,4 +1,4 @@
-"""Prove an assignment: grade the instructor's own solution, and a blank, as any student's work."""
+"""Prepare an assignment for grading, and prove it: grade the instructor's solution and a blank."""
 
 import contextlib
 import json
@@ -7,19 +7,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from padcourse.exercises.built_in import BUILT_IN
+from padgrade.authoring import packages
 from padgrade.course.assignments import Assignment
-from padgrade.course.markers import Markers
+from padgrade.course.staff_material import Markers
 from padgrade.execution.personal import personal_tests
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.task import Result, Task, grade_files
 from padgrade.formats.cells import Notebooks
-from padgrade.formats.stored import store, stored
+from padgrade.formats.files import atomic_write, digest
 from padgrade.judge.outcome import TIME_LIMIT
 from padgrade.judge.verdict import State, Verdict
 from padlib.language import use_locale
 
 Unproven = dict[str, list[str]]  # by notebook, the grade ids of the tests that the solution fails
+
+# A cache in the release's folder: a digest of what the solution last passed, or SKIPPED.
+PROOF, SKIPPED = ".padgrade-proof", b"skipped"
 
 
 def grading_task(
@@ -40,30 +43,33 @@ def grading_task(
 
 
 def prove(assignment: Assignment) -> list[str]:
-    """What is wrong, for the instructor to read."""
+    """Grade the solution and a blank, and return warnings for the instructor."""
     task, warnings = grading_task(assignment), list[str]()
     solved = _graded(assignment, task, "source")
-    _keep(assignment, task, solved)
+    _record(assignment, task, solved)
     for name, blank in _graded(assignment, task, "release").items():
-        place = f"{name}.ipynb"
-        warnings += [f"{place}: {fault}" for fault in _faults(solved[name])]
+        warnings += [f"{name}.ipynb: {fault}" for fault in _faults(solved[name])]
         if passed := [v.name for v in blank.verdicts.values() if v.share > 0]:
-            warnings.append(f"{place}: a blank notebook earns marks from {', '.join(passed)}.")
+            warnings.append(f"{name}.ipynb: a blank notebook earns marks from {', '.join(passed)}.")
     return warnings
 
 
 def unproven(assignment: Assignment, task: Task) -> Unproven:
-    """A failure is tried again each time, since its cure may lie outside the course."""
-    kept = stored(_path(assignment))
-    if kept.get("stamp") == _stamp(assignment, task) and not kept.get("unproven"):
-        return {}
-    if not kept and not assignment.has_own_tests:  # padlib's own tests prove its lessons
-        return {}
-    return _keep(assignment, task, _graded(assignment, task, "source"))
+    """Return the tests that the instructor's solution fails.
+
+    A failure is tried again each time, since its fix may lie outside the course.
+    """
+    path = _proof_file(assignment)
+    proof = path.read_bytes() if path.exists() else b""
+    cells = (cell for cells in assignment.masters.values() for cell in cells)
+    has_own_tests = assignment.exercises.own or any(cell.assertions for cell in cells)
+    if proof == _digest(assignment, task) or (proof == SKIPPED and not has_own_tests):
+        return {}  # a package's own tests prove its lessons
+    return _record(assignment, task, _graded(assignment, task, "source"))
 
 
 def _graded(assignment: Assignment, task: Task, step: str) -> dict[str, Result]:
-    """Each notebook in one of the course's folders. No test is hidden from the instructor."""
+    """Grade each notebook in one of the course's folders. No test is hidden from the instructor."""
     masters: Notebooks = {
         name: [replace(cell, released=cell.source) for cell in cells]
         for name, cells in task.masters.items()
@@ -97,12 +103,12 @@ def _faults(solved: Result) -> Iterator[str]:
 
 
 def _failed(solved: Result) -> list[str]:
-    """A declared exercise has its own reference, so its answer cell may be left unwritten."""
+    """List the failed tests. A declared exercise has a reference, so may be left unwritten."""
 
     def is_unwritten(name: str) -> bool:
         sources = [cell.source for cell in solved.cells if cell.defines(name)]
         is_empty = not any(re.search(rf"\b(return|yield|{name} *=)", text) for text in sources)
-        return is_empty and name not in BUILT_IN
+        return is_empty and name not in packages.exercises()
 
     tests = (cell for cell in solved.cells if cell.grade_id in solved.verdicts)
     failed = (test for test in tests if solved.verdicts[test.grade_id].share < 1)
@@ -110,7 +116,7 @@ def _failed(solved: Result) -> list[str]:
 
 
 def _why(verdict: Verdict, solved: Result) -> str:
-    """With the first cell that failed, which a NameError in a test would not lead to."""
+    """Explain a failure. A NameError hides its cause, so add the first error in the notebook."""
     said = [f"it earns {verdict.share:.0%}"] if verdict.share else []
     said.append(verdict.evidence or verdict.headline)
     if verdict.error == NameError.__name__ and verdict.evidence.count("\n") < 2:
@@ -122,16 +128,18 @@ def _why(verdict: Verdict, solved: Result) -> str:
     return "; ".join(said).replace("\n", ", ")
 
 
-def _path(assignment: Assignment) -> Path:
-    return assignment.course.root / "results" / f"{assignment.name}.proof.json"
+def _proof_file(assignment: Assignment) -> Path:
+    return assignment.course.path("release", assignment.name) / PROOF
 
 
-def _stamp(assignment: Assignment, task: Task) -> str:
-    return json.dumps([assignment.tests, assignment.demos, task.grader, task.timeout, task.memory])
+def _digest(assignment: Assignment, task: Task) -> bytes:
+    parts = [assignment.tests, assignment.demos, task.grader, task.timeout, task.memory]
+    return digest({"": json.dumps(parts).encode()}).encode()
 
 
-def _keep(assignment: Assignment, task: Task, solved: dict[str, Result]) -> Unproven:
+def _record(assignment: Assignment, task: Task, solved: dict[str, Result]) -> Unproven:
     failed = {name: ids for name, result in solved.items() if (ids := _failed(result))}
-    stamp = _stamp(assignment, task) if all(result.ran for result in solved.values()) else ""
-    store(_path(assignment), {"stamp": stamp, "unproven": failed})
+    has_passed = not failed and all(result.ran for result in solved.values())
+    with contextlib.suppress(OSError):  # the folder may be another instructor's
+        atomic_write(_proof_file(assignment), _digest(assignment, task) if has_passed else b"")
     return failed

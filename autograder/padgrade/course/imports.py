@@ -1,4 +1,4 @@
-"""What a course's notebooks and modules import."""
+"""Find what a course's notebooks and modules import."""
 
 import ast
 import contextlib
@@ -14,13 +14,15 @@ from padgrade.formats.text import read_text
 
 
 class Import(NamedTuple):
+    """An import statement in one of an assignment's files."""
+
     package: str
     statement: str
     assignment: str
 
 
 def in_course(course: Course, step: str) -> Iterator[Import]:
-    """Each import in `source` or `release` of something that is not beside the notebook."""
+    """Yield each import in `source` or `release` of something that is not beside the notebook."""
     for assignment in course.assignments():
         files = paths_in(course.path(step, assignment))
         modules = (Path(name).with_suffix("") for name in files if name.endswith(".py"))

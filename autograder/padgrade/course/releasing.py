@@ -1,4 +1,4 @@
-"""Release an assignment with nbgrader."""
+"""Release an assignment: make the students' files, check them, and store the tests."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,17 +7,15 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from padcourse.exercises.built_in import BUILT_IN
 from padcourse.exercises.personal.rules import PUBLIC_CODE
+from padgrade.authoring import packages
 from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.model import show_points
 from padgrade.authoring.values import CLOSE, agree
 from padgrade.course import assignments, grading, staff_material
 from padgrade.course.folder import Course
-from padgrade.course.generating import Generator
-from padgrade.course.markers import Markers
-from padgrade.course.reshaping import store_tests
-from padgrade.course.staging import Staging
+from padgrade.course.generating import Generator, store_tests
+from padgrade.course.staff_material import Markers
 from padgrade.errors import CourseError, suggestion
 from padgrade.execution.personal import personal_tests
 from padgrade.execution.withholding import checks_of_nothing
@@ -38,19 +36,19 @@ def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
         raise CourseError("\n".join(problems))
     try:
         _gather_lessons(course, assignment)
-        with Staging(course.layout, course.database).folder(assignment) as staged:
-            warnings = _release(course, assignment, staged)
+        with course.staging.folder(assignment) as staged:
+            warnings = _release(course, assignment, staged, prove)
     except OSError as error:
         raise CourseError(
             f"{assignment} could not be released: {error}. Any earlier release is as it was. "
             "Check the path, its permissions and the free space, and release it again."
         ) from None
-    return warnings + (
-        grading.prove(assignments.Assignment.open(course, assignment)) if prove else []
-    )
+    if prove:
+        warnings += grading.prove(assignments.Assignment.open(course, assignment))
+    return warnings
 
 
-def _release(course: Course, assignment: str, staged: Path) -> list[str]:
+def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list[str]:
     generator = Generator(course, staged)
     generator.start()
     source, markers = course.path("source", assignment), Markers.of(course)
@@ -66,9 +64,11 @@ def _release(course: Course, assignment: str, staged: Path) -> list[str]:
         path = staged / f"{name}.ipynb"
         _finish(path, notebooks[name], points[name])
         staff_material.require_cleared(markers, path, source / path.name)
+    if not prove:
+        atomic_write(staged / grading.PROOF, grading.SKIPPED)
     with course.transaction(write=True) as db:
         store_tests(db, course.layout.course_id, assignment, generator.whole, points)
-        Staging(course.layout, course.database).swap(staged, db)
+        course.staging.swap(staged, db)
     with contextlib.chdir(course.root):
         generator.run_post_convert_hook()
     return warnings
@@ -103,11 +103,11 @@ def _warnings(course: Course, assignment: str, notebooks: Notebooks) -> Iterator
             n for c in cells if c.is_code for n in checks.named(c.source)
         } & own.keys() - tested:
             yield f"{path}: {name} earns no marks. Set its check's cell to Autograder tests."
-        for test, name in checks_of_nothing(cells, BUILT_IN):
+        for test, name in checks_of_nothing(cells, packages.exercises()):
             yield (
                 f"{path}: the test {test.grade_id} checks {name}, and there is no such exercise, "
-                "so those who fail it will be in review. Declare it with @exercise, or mend the "
-                f"name. {suggestion(name, own or BUILT_IN)}"
+                "so those who fail it will be in review. Declare it with @exercise, or fix the "
+                f"name. {suggestion(name, own or packages.exercises())}"
             )
 
 
@@ -136,29 +136,28 @@ def _gather_lessons(course: Course, assignment: str) -> None:
 
 
 def worth(points: float) -> str:
-    """How the line above a lesson's exercise starts."""
+    """Return the words that start the line above a lesson's exercise, which give its points."""
     words = ngettext("**{points} point.**", "**{points} points.**", 1 if points == 1 else 2)
     return words.format(points=show_points(points))
 
 
 def _finish(path: Path, cells: list[Cell], points: dict[str, float]) -> None:
-    """The line above each of a lesson's exercises gives what it is worth in this course."""
-    notebook = nbformat.read(path, as_version=4)
+    """Write this course's points above a lesson's exercises, and mark the notebook as released."""
+    notebook, lessons = nbformat.v4.reads(path.read_bytes()), packages.exercises()
     terms = {cell.get("id", "").partition("-")[2]: cell for cell in notebook.cells}
     with use_locale(language_of(cells)):
-        for test in (cell for cell in cells if cell.exercise in BUILT_IN):
+        for test in (cell for cell in cells if cell.exercise in lessons):
             line = terms.get(f"{test.exercise}-terms")
-            for usual in map(worth, {BUILT_IN[test.exercise].points, test.points}):
+            for usual in map(worth, {lessons[test.exercise].points, test.points}):
                 if line and line.source.startswith(usual):
                     line.source = worth(points[test.grade_id]) + line.source.removeprefix(usual)
     staff_material.clear_remains(notebook)
     mark_as_released(notebook)
-    path.write_text(
-        f"{nbformat.writes(notebook)}\n", encoding="utf-8", errors="replace", newline=""
-    )
+    path.write_bytes(f"{nbformat.v4.writes(notebook)}\n".encode(errors="replace"))
 
 
 def require_plain_path(root: Path) -> None:
+    """Refuse a course folder whose path nbgrader would read as a pattern."""
     if signs := set(str(root.resolve())) & set("[*?"):
         raise CourseError(
             f"{root.resolve()} has {min(signs)!r} in it, which nbgrader takes for a file pattern. "

@@ -4,11 +4,14 @@ import contextlib
 import re
 import tomllib
 import zoneinfo
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Annotated, Any, NamedTuple, NoReturn
+
+import msgspec
+from msgspec import Meta
 
 from padgrade.errors import CourseError, suggestion
 from padgrade.formats.text import read_text
@@ -38,17 +41,43 @@ format = {FORMAT}  # the version of this folder's layout; leave it as it is
 # memory_gb = 4                                # for each student's notebook; by default 2
 """
 
-POLICY = ["lessons", "points", "due", "extensions", "timeout", "memory_gb"]
-LIMITS = {"timeout": (0.1, 3600), "memory_gb": (0.5, 512)}  # the least and the most
-
 Setting = tuple[str, ...]  # the keys that lead to it
+
+Amount = Annotated[float, Meta(ge=0, le=100_000)]
+Percent = Annotated[float, Meta(ge=0, le=100)]
+Table = Annotated[dict[str, Any], Meta(description="a table, under the heading [{}]")]
 
 
 class LateRule(NamedTuple):
-    percent_per_day: float = 0
-    grace_minutes: float = 0
-    cap_percent: float = 100
-    flagged_days: float = 1
+    """What lateness costs: the table `[late]`."""
+
+    percent_per_day: Percent = 0
+    grace_minutes: Amount = 0
+    cap_percent: Percent = 100
+    flagged_days: Amount = 1
+
+
+# The settings that each table may have, with their types. `Any` is checked where it is read.
+_TOP = {
+    "format": Any,
+    "timezone": Any,
+    "roster": Annotated[str, Meta(description='a file name in quotes, such as "roster.csv"')],
+    "late": Table,
+    "assignments": Table,
+}
+_POLICY = {
+    "lessons": Annotated[list[str], Meta(description='a list, such as ["05_padding"]')],
+    "points": Any,
+    "due": Any,
+    "extensions": Table,
+    "timeout": Annotated[float, Meta(ge=0.1, le=3600)],
+    "memory_gb": Annotated[float, Meta(ge=0.5, le=512)],
+}
+_HOMES = {
+    **dict.fromkeys(["timezone", "roster"], "at the top, above every [heading]"),
+    **dict.fromkeys(LateRule._fields, "under the heading [late]"),
+    **dict.fromkeys(_POLICY, "under [assignments.NAME]"),
+}
 
 
 @dataclass(frozen=True)
@@ -65,6 +94,8 @@ class Policy:
 
 
 class Settings:
+    """A course's `course.toml`, read and checked."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.text = path, read_text(path).replace("\xa0", " ")
         values = self._parse()
@@ -74,28 +105,29 @@ class Settings:
                 f"format is {found!r}, and this padgrade reads {FORMAT}. If a later padgrade made "
                 f"the course, upgrade; otherwise make the first setting: format = {FORMAT}",
             )
-        self._table((), values, ["format", "timezone", "roster", "late", "assignments"])
-        self.zone = self._zone(values.get("timezone"))
-        self.roster = values.get("roster")
-        if not isinstance(self.roster, str | None):
-            self.refuse(("roster",), 'roster must be a file name in quotes, such as "roster.csv".')
-        late = self._table(("late",), values.get("late", {}), LateRule._fields)
-        self.late = LateRule(**{key: self._number(("late", key), late[key]) for key in late})
-        tables = self._table(("assignments",), values.get("assignments", {}))
+        values = self._table((), values, _TOP)
+        self.zone = self._zone(values["timezone"]) if "timezone" in values else None
+        self.roster: str | None = values.get("roster")
+        self.late = LateRule(
+            **self._table(("late",), values.get("late", {}), LateRule.__annotations__)
+        )
+        tables = values.get("assignments", {})
         self.policies = {name: self._policy(("assignments", name), tables[name]) for name in tables}
 
     def policy(self, assignment: str) -> Policy:
+        """Return an assignment's policy, which is empty if it has no table."""
         return self.policies.get(assignment, Policy())
 
     def refuse(self, key: Setting, problem: str) -> NoReturn:
+        """Raise a CourseError that gives the setting's line."""
         raise CourseError(f"{self.path}, line {_line_of(key, self.text)}: {problem}")
 
     def _parse(self) -> dict[str, Any]:
         try:
             return tomllib.loads(self.text)
         except (ValueError, RecursionError) as error:
-            lines, place = self.text.splitlines(), re.search(r"line (\d+)", str(error))
-            number = min(int(place[1]), len(lines)) if place else len(lines)
+            lines, found = self.text.splitlines(), re.search(r"line (\d+)", str(error))
+            number = min(int(found[1]), len(lines)) if found else len(lines)
             raise CourseError(
                 f"{self.path}, line {number}: this is not valid TOML: {error}.\n"
                 f"    {lines[number - 1][:200]}\n"
@@ -103,28 +135,27 @@ class Settings:
                 "with its seconds: 2027-03-05 23:59:00."
             ) from None
 
-    def _table(self, key: Setting, value: Any, known: Collection[str] = ()) -> dict[str, Any]:
-        if not isinstance(value, dict):
-            self.refuse(key, f"{key[-1]} must be a table, under the heading [{'.'.join(key)}].")
-        for name in value:
-            if known and name not in known:
-                advice = suggestion(name, known)
-                if name in _HOMES:
-                    advice = f"It belongs {_HOMES[name]}."
+    def _convert(self, key: Setting, value: Any, kind: Any) -> Any:
+        """Return the value as this type, or refuse it with the type's description or range."""
+        try:
+            return msgspec.convert(value, kind)
+        except msgspec.ValidationError:
+            [meta] = kind.__metadata__
+        if meta.description:
+            self.refuse(key, f"{key[-1]} must be {meta.description.format('.'.join(key))}.")
+        advice = f"Give a number from {meta.ge} to {meta.le}, without quotes."
+        self.refuse(key, f"{key[-1]} is {value!r}. {advice}")
+
+    def _table(self, key: Setting, table: Any, kinds: Mapping[str, Any]) -> dict[str, Any]:
+        for name in self._convert(key, table, Table):
+            if name not in kinds:
+                advice = (
+                    f"It belongs {_HOMES[name]}." if name in _HOMES else suggestion(name, kinds)
+                )
                 self.refuse((*key, name), f"there is no setting {name} here. {advice}")
-        return value
+        return {name: self._convert((*key, name), table[name], kinds[name]) for name in table}
 
-    def _number(self, key: Setting, value: Any) -> float:
-        most = 100 if key[0] == "late" and "percent" in key[-1] else 100_000
-        least, most = LIMITS.get(key[-1], (0, most)) if len(key) == 3 else (0, most)
-        if type(value) not in (int, float) or not least <= value <= most:
-            advice = f"Give a number from {least} to {most}, without quotes."
-            self.refuse(key, f"{key[-1]} is {value!r}. {advice}")
-        return float(value)
-
-    def _zone(self, name: Any) -> tzinfo | None:
-        if name is None:
-            return None
+    def _zone(self, name: Any) -> tzinfo:
         with contextlib.suppress(KeyError, ValueError, TypeError, OSError):
             return zoneinfo.ZoneInfo(name)
         zones = sorted(zoneinfo.available_timezones())
@@ -147,43 +178,33 @@ class Settings:
         return value.replace(tzinfo=value.tzinfo or self.zone)
 
     def _policy(self, key: Setting, table: Any) -> Policy:
-        table = self._table(key, table, POLICY)
+        values = self._table(key, table, _POLICY)
         if not re.fullmatch(r"\w([\w .-]*\w)?", key[-1]):
             self.refuse(key, f"{key[-1]!r} cannot name a folder. Use letters, digits, _ and -.")
-        lessons, points, total = table.get("lessons", []), table.get("points", {}), None
-        if not (isinstance(lessons, list) and all(isinstance(name, str) for name in lessons)):
-            self.refuse((*key, "lessons"), 'lessons must be a list, such as ["05_padding"].')
-        if not isinstance(points, dict):
-            points, total = {}, self._number((*key, "points"), points)
-        points = {name: self._number((*key, "points", name), points[name]) for name in points}
+        if isinstance(points := values.pop("points", {}), dict):
+            values["points"] = self._table((*key, "points"), points, dict.fromkeys(points, Amount))
+        else:
+            values["total"] = self._convert((*key, "points"), points, Amount)
+        if "due" in values:
+            values["due"] = self._time((*key, "due"), values["due"])
+        values["extensions"] = {
+            student: self._extension((*key, "extensions", student), value, values.get("due"))
+            for student, value in values.get("extensions", {}).items()
+        }
+        return Policy(**values)
 
-        due = self._time((*key, "due"), table["due"]) if "due" in table else None
-        extensions = {}
-        for student, value in self._table(
-            (*key, "extensions"), table.get("extensions", {})
-        ).items():
-            place = (*key, "extensions", student)
-            if isinstance(value, dict):
-                self.refuse(place, 'put an id that has a dot in quotes, as in "j.doe" = 2.')
-            if not isinstance(value, int | float):
-                extensions[student] = self._time(place, value)
-            elif due is None:
-                self.refuse(place, "extra days need a date to count from. Add a line for due.")
-            else:
-                extensions[student] = due + timedelta(days=self._number(place, value))
-        limits = {name: self._number((*key, name), table[name]) for name in LIMITS if name in table}
-        return Policy(lessons, points, total, due, extensions, **limits)
-
-
-_HOMES = {
-    **dict.fromkeys(["timezone", "roster"], "at the top, above every [heading]"),
-    **dict.fromkeys(LateRule._fields, "under the heading [late]"),
-    **dict.fromkeys(POLICY, "under [assignments.NAME]"),
-}
+    def _extension(self, key: Setting, value: Any, due: datetime | None) -> datetime:
+        if isinstance(value, dict):
+            self.refuse(key, 'put an id that has a dot in quotes, as in "j.doe" = 2.')
+        if not isinstance(value, int | float):
+            return self._time(key, value)
+        if due is None:
+            self.refuse(key, "extra days need a date to count from. Add a line for due.")
+        return due + timedelta(days=self._convert(key, value, Amount))
 
 
 def _line_of(key: Setting, text: str) -> int:
-    """The line that names as much of `key` as any does. tomllib keeps no positions.
+    """Return the line that names as much of `key` as any does. tomllib keeps no positions.
 
     >>> _line_of(("late", "cap"), "cap = 1\\n[late]\\n# cap\\ncap = 2")
     4

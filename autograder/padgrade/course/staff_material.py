@@ -1,13 +1,14 @@
-"""Keep back the staff's material that nbgrader's own steps let through."""
+"""Find solutions, hidden tests and mark schemes, and keep them out of what students get."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from padgrade.course.assignments import read_cells, read_notebook
+from padgrade.course.config import setting
 from padgrade.course.folder import Course
-from padgrade.course.markers import Markers
 from padgrade.errors import CourseError
 from padgrade.formats.archives import is_clutter
 from padgrade.formats.cells import Cell, Json, fingerprint
@@ -20,8 +21,70 @@ _LIKE_A_START = re.compile(
 )
 
 
+class Region(NamedTuple):
+    """The words on the two lines between which text is for staff alone."""
+
+    begin: str
+    end: str
+
+    def within(self, text: str) -> str:
+        """Return the text inside each such region.
+
+        >>> Region("BEGIN", "END").within("a\\n# BEGIN\\nb\\n# END\\nc")
+        'b\\n'
+        """
+        begin, end = map(re.escape, self)
+        return "".join(re.findall(rf"(?m){begin}.*\n((?s:.*?))^.*{end}", text))
+
+
+class Markers(NamedTuple):
+    """The three kinds of region, as a course spells them."""
+
+    solution: Region
+    hidden_tests: Region
+    mark_scheme: Region
+
+    @classmethod
+    def of(cls, course: Course) -> "Markers":
+        """Return the markers that a course's configuration sets, or else nbgrader's."""
+
+        def region(step: str, kind: str, words: str) -> Region:
+            def marker(end: str) -> str:
+                name, usual = f"{end}_{kind}_delimeter", f"{end.upper()} {words}"
+                inherited = setting(course.config, "NbGraderPreprocessor", name, usual)
+                return str(setting(course.config, step, name, inherited))
+
+            return Region(marker("begin"), marker("end"))
+
+        return cls(
+            region("ClearSolutions", "solution", "SOLUTION"),
+            region("ClearHiddenTests", "test", "HIDDEN TESTS"),
+            region("ClearMarkScheme", "mark_scheme", "MARK SCHEME"),
+        )
+
+    def are_in(self, data: bytes) -> bool:
+        """Say whether a file of any kind has a whole region in it."""
+        return any(
+            region.begin.encode(encoding) in data and region.end.encode(encoding) in data
+            for region in self
+            for encoding in ("utf-8", "utf-16-le")
+        )
+
+    def taken_from(self, answer: str) -> str:
+        """Return an answer without any hidden tests or mark scheme from the instructor's cell."""
+        for region in (self.hidden_tests, self.mark_scheme):
+            begin, end = map(re.escape, region)
+            answer = re.sub(rf"(?m)^.*{begin}(?s:.*?)(?:{end}.*\n?|\Z)", "", answer)
+        return answer
+
+    def solution_in(self, source: str) -> str:
+        """Return the instructor's answer cell as a student would have written it."""
+        lines = self.taken_from(source).split("\n")
+        return "\n".join(line for line in lines if not any(m in line for m in self.solution))
+
+
 def require_sound_markers(markers: Markers, source: Path, released: list[Cell]) -> None:
-    """nbgrader hands a region out if its first line is misspelt or missing."""
+    """Refuse a region whose first line is misspelt or missing, which nbgrader would hand out."""
     for number, cell in enumerate(read_cells(source), start=1):
         if cell.is_answer and markers.solution.begin not in cell.source:
             continue  # the whole cell is cleared
@@ -29,7 +92,7 @@ def require_sound_markers(markers: Markers, source: Path, released: list[Cell]) 
             if cell.source.count(end) > cell.source.count(begin):
                 raise CourseError(
                     f"{source}: cell {number} has {end} with no {begin} above it, so students "
-                    "would get what is meant to be hidden. Mend that line, and release it again."
+                    "would get what is meant to be hidden. Fix that line, and release it again."
                 )
     for cell in released:
         if found := _LIKE_A_START.search(cell.source):
@@ -52,7 +115,7 @@ def clear_remains(notebook: Json) -> bool:
 
 
 def require_cleared(markers: Markers, finished: Path, source: Path) -> None:
-    """An editor's extension may have kept a cell's earlier text in the metadata."""
+    """Refuse a region that is left in the metadata, where an editor may keep earlier text."""
     if markers.are_in(finished.read_bytes()):
         raise CourseError(
             f"{source} has a solution, hidden tests or a mark scheme in its metadata, which "
@@ -75,7 +138,7 @@ def leave_out_files(markers: Markers, staged: Path, source: Path) -> Iterator[st
 
 
 def require_fit_to_hand_out(course: Course, assignment: str) -> None:
-    """An earlier padgrade may have made the release, or staff may have tried it where it lies."""
+    """Refuse a release with answers in it: an earlier padgrade's, or one that staff tried out."""
     markers = Markers.of(course)
     for path in paths_in(course.path("release", assignment)).values():
         if markers.are_in(path.read_bytes()) or (path.suffix == ".ipynb" and _gives_away(path)):

@@ -17,7 +17,7 @@ from padgrade.course import database
 from padgrade.course.assignments import read_cells
 from padgrade.course.config import CONFIG, RELEASE_STEPS, load_config
 from padgrade.course.folder import SEED, SETTINGS, Course
-from padgrade.course.markers import Markers
+from padgrade.course.staff_material import Markers
 from padgrade.errors import CourseError
 from padgrade.formats.cells import Cell
 from support import LESSON
@@ -90,7 +90,7 @@ import sys
 from pathlib import Path
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.markers import Markers
+from padgrade.course.staff_material import Markers
 
 course = Course.open(Path.cwd())
 assignment = Assignment.open(course, sys.argv[1])

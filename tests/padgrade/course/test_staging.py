@@ -91,8 +91,7 @@ def test_the_next_command_finds_the_earlier_release(course, command):
 
 
 def test_a_release_that_is_under_way_is_left_alone(course):
-    opened = Course.open(course)
-    with staging.Staging(opened.layout, opened.database).folder(LESSON) as staged:
+    with Course.open(course).staging.folder(LESSON) as staged:
         Course.open(course)
         assert staged.parent.is_dir()
 
