@@ -102,11 +102,10 @@ class Course:
     def registry(self, cells: Iterable[Cell]) -> Registry:
         """Return the exercises for these cells. The course's code runs only if they need it."""
         named = {name for cell in cells if cell.is_code for name in checks.all_named(cell.source)}
-        others = named - packages.exercises().keys()
+        lessons = packages.exercises()
+        others = named - lessons.keys()
         own = self.own_exercises().needing(others) if others else {}
-        return Registry(
-            packages.exercises(), {name: own[name] for name in sorted(others & own.keys())}
-        )
+        return Registry(lessons, {name: own[name] for name in sorted(others & own.keys())})
 
     def students(self) -> list[str]:
         """List the folders in `submitted/`."""

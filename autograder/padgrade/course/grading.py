@@ -10,9 +10,10 @@ from pathlib import Path
 from padgrade.authoring import packages
 from padgrade.course.assignments import Assignment
 from padgrade.course.staff_material import Markers
-from padgrade.execution.personal import personal_tests
+from padgrade.execution.result import Result
 from padgrade.execution.sandbox.watch import MAX_MEMORY
-from padgrade.execution.task import Result, Task, grade_files
+from padgrade.execution.task import Task, grade_files
+from padgrade.execution.variants import personal_tests
 from padgrade.formats.cells import Notebooks
 from padgrade.formats.files import atomic_write, digest
 from padgrade.judge.outcome import TIME_LIMIT
@@ -79,7 +80,7 @@ def _graded(assignment: Assignment, task: Task, step: str) -> dict[str, Result]:
         with contextlib.suppress(FileNotFoundError):
             files[name] = (assignment.course.path(step, assignment.name) / name).read_bytes()
     graded = grade_files(files, replace(task, masters=masters, unproven={}), masters)
-    for result in graded.values():  # lesson 11 has no one solution; padlib's own tests prove it
+    for result in graded.values():  # variants have no one solution; their package proves them
         for test in personal_tests(result.cells):
             del result.verdicts[test.grade_id]
     return graded

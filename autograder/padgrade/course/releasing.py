@@ -7,7 +7,6 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from padcourse.exercises.personal.rules import PUBLIC_CODE
 from padgrade.authoring import packages
 from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.model import show_points
@@ -17,9 +16,9 @@ from padgrade.course.folder import Course
 from padgrade.course.generating import Generator, store_tests
 from padgrade.course.staff_material import Markers
 from padgrade.errors import CourseError, suggestion
-from padgrade.execution.personal import personal_tests
+from padgrade.execution import variants
 from padgrade.execution.withholding import checks_of_nothing
-from padgrade.formats import checks, identity
+from padgrade.formats import checks
 from padgrade.formats.cells import Cell, Notebooks, language_of, mark_as_released
 from padgrade.formats.files import atomic_write, paths_in
 from padlib.language import ngettext, use_locale
@@ -93,15 +92,10 @@ def _warnings(course: Course, assignment: str, notebooks: Notebooks) -> Iterator
                 )
             if cell.exercise in own:
                 yield from _weaknesses(read_key(own[cell.exercise]))
-        if personal_tests(cells) and identity.course_code(cells) in ("", PUBLIC_CODE):
-            yield (
-                f"{path} has no course code of its own, so its rules are the same as in the public "
-                'lesson. In its first code cell, set course_code = "any text", and release again.'
-            )
+        yield from (f"{path} {warning}" for warning in variants.release_warnings(cells))
         tested = {cell.exercise for cell in cells}
-        for name in {
-            n for c in cells if c.is_code for n in checks.named(c.source)
-        } & own.keys() - tested:
+        checked = {name for cell in cells if cell.is_code for name in checks.named(cell.source)}
+        for name in sorted(checked & own.keys() - tested):
             yield f"{path}: {name} earns no marks. Set its check's cell to Autograder tests."
         for test, name in checks_of_nothing(cells, packages.exercises()):
             yield (

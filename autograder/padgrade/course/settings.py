@@ -74,9 +74,9 @@ _POLICY = {
     "memory_gb": Annotated[float, Meta(ge=0.5, le=512)],
 }
 _HOMES = {
-    **dict.fromkeys(["timezone", "roster"], "at the top, above every [heading]"),
-    **dict.fromkeys(LateRule._fields, "under the heading [late]"),
-    **dict.fromkeys(_POLICY, "under [assignments.NAME]"),
+    **dict.fromkeys(["timezone", "roster"], "It belongs at the top, above every [heading]."),
+    **dict.fromkeys(LateRule._fields, "It belongs under the heading [late]."),
+    **dict.fromkeys(_POLICY, "It belongs under [assignments.NAME]."),
 }
 
 
@@ -108,9 +108,8 @@ class Settings:
         values = self._table((), values, _TOP)
         self.zone = self._zone(values["timezone"]) if "timezone" in values else None
         self.roster: str | None = values.get("roster")
-        self.late = LateRule(
-            **self._table(("late",), values.get("late", {}), LateRule.__annotations__)
-        )
+        late = self._table(("late",), values.get("late", {}), LateRule.__annotations__)
+        self.late = LateRule(**late)
         tables = values.get("assignments", {})
         self.policies = {name: self._policy(("assignments", name), tables[name]) for name in tables}
 
@@ -149,9 +148,7 @@ class Settings:
     def _table(self, key: Setting, table: Any, kinds: Mapping[str, Any]) -> dict[str, Any]:
         for name in self._convert(key, table, Table):
             if name not in kinds:
-                advice = (
-                    f"It belongs {_HOMES[name]}." if name in _HOMES else suggestion(name, kinds)
-                )
+                advice = _HOMES.get(name) or suggestion(name, kinds)
                 self.refuse((*key, name), f"there is no setting {name} here. {advice}")
         return {name: self._convert((*key, name), table[name], kinds[name]) for name in table}
 

@@ -9,7 +9,7 @@ import pytest
 from nbconvert.writers import FilesWriter
 from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 
-from padgrade.course import releasing, staging
+from padgrade.course import grading, releasing, staging
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
@@ -106,3 +106,15 @@ def test_a_full_disk_is_named_and_changes_nothing(edited, monkeypatch, owner, st
     assert "No space left on device" in said and "Mend" not in said
     assert state(edited) == (False, False, [])
     assert Assignment.open(Course.open(edited), LESSON).unreleased() == [LESSON]
+
+
+def test_a_release_with_no_record_of_its_proof_is_proved_again(course):
+    """As in an earlier padgrade's course. The lessons that `init` released are trusted."""
+    with editing(course) as source:
+        answer = next(cell for cell in source.cells if "def split_padding" in cell.source)
+        answer.source = "def split_padding(total):\n    return -1, -1"
+    assignment = Assignment.open(Course.open(course), LESSON)
+    task = grading.grading_task(assignment)
+    assert grading.unproven(assignment, task) == {}
+    (course / "release" / LESSON / grading.PROOF).unlink()
+    assert "split_padding" in grading.unproven(assignment, task)[LESSON]
