@@ -1,0 +1,120 @@
+"""The first command on an old course backs it up and migrates it, and may be killed at any time."""
+
+import contextlib
+import functools
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+
+from stored_courses import exported_then, handed_in, marks, unpack
+from support import LESSON, export
+
+# Runs padgrade, lists each write to a database and each rename or deletion in a log, and kills
+# itself just before the one whose index it is given. Pages are no records, so they do not count.
+WATCHED = """
+import itertools, os, re, signal, sqlite3, sys
+
+log, fatal = open(sys.argv.pop(1), "w", buffering=1), int(sys.argv.pop(1))
+steps, connect = itertools.count(), sqlite3.connect
+
+def step(what):
+    if next(steps) == fatal:
+        os.kill(os.getpid(), signal.SIGKILL)
+    print(what, file=log)
+
+def traced(path, *arguments, **options):
+    def trace(sql):
+        if verb := re.match(WRITES, sql):
+            step(f"{verb[1].lower()} {os.path.basename(path).partition('?')[0]}")
+
+    connection = connect(path, *arguments, **options)
+    connection.set_trace_callback(trace)
+    return connection
+
+def audit(event, arguments):
+    if event in ("os.rename", "os.remove") and not re.search(PAGES, str(arguments[0])):
+        step(event)
+
+WRITES = r"(?i)\\s*(insert|replace|update|delete|create|alter|drop|commit)"
+PAGES = r"/(feedback|reports|__pycache__)/"
+sqlite3.connect = sqlite3.dbapi2.connect = traced
+sys.addaudithook(audit)
+from padgrade.cli import main
+main()
+"""
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGKILL")
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """Return an archive's files by its version, with no backups."""
+
+    @functools.cache
+    def unpacked(version):
+        folder = unpack(version, tmp_path_factory.mktemp(version))
+        shutil.rmtree(folder / "course/backups", ignore_errors=True)
+        return folder
+
+    return unpacked
+
+
+@functools.cache
+def steps_of(stored):
+    """Return the writes of a migration that runs to its end."""
+    course = shutil.copytree(stored / "course", stored / "whole/course")
+    done = run_export(course, kill_at=-1)
+    assert done.returncode == 0, done.stderr
+    return (course.parent / "steps.txt").read_text().splitlines()
+
+
+def run_export(course, kill_at):
+    command = [sys.executable, "-c", WATCHED, course.parent / "steps.txt", str(kill_at)]
+    command += ["export", LESSON, "--course", course, "--format", "json"]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def tables(path):
+    """Return each table's rows, by its name."""
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        names = db.execute("select name from sqlite_master where type = 'table'").fetchall()
+        return {name: set(db.execute(f'select * from "{name}"')) for (name,) in names}
+
+
+@pytest.mark.parametrize(
+    ("version", "moment"),
+    [
+        ("v1", "halfway"),
+        ("v2", "in the backup"),
+        ("v2", "at the first write"),
+        ("v2", "halfway"),
+        ("v2", "at the commit"),
+        ("v2", "at the last step"),
+    ],
+)
+def test_the_next_command_finishes_a_killed_migration(stored, tmp_path, version, moment):
+    stored = stored(version)
+    steps = steps_of(stored)
+    writes = [index for index, step in enumerate(steps) if step.endswith(" gradebook.db")]
+    assert writes, "Nothing was migrated"
+    kill_at = {
+        "in the backup": steps.index("os.rename"),
+        "at the first write": writes[0],
+        "halfway": writes[len(writes) // 2],
+        "at the commit": writes[-1],
+        "at the last step": len(steps) - 1,
+    }[moment]
+    course = shutil.copytree(stored / "course", tmp_path / "course")
+    assert run_export(course, kill_at).returncode == -signal.SIGKILL
+
+    if kill_at >= writes[0]:
+        old = tables(stored / "course/gradebook.db")
+        backups = [tables(path) for path in course.glob("backups/gradebook-*.db")]
+        assert any(old.items() <= backup.items() for backup in backups)
+    for name in sorted(path.name for path in course.glob("release/*")):
+        assert marks(export(course, name)) == marks(exported_then(stored, name))
+    assert handed_in(course) == handed_in(stored / "course")
