@@ -64,6 +64,7 @@ def test_the_start_page_links_every_lesson_and_names_real_exercises():
     assert not any("nbgrader" in c.metadata for c in notebook.cells)
 
 
+@pytest.mark.slow
 def test_the_start_page_runs(tmp_path):
     notebook = blank(lessons.START_PAGE)
     run_all(notebook, tmp_path)

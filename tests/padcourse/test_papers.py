@@ -1,5 +1,6 @@
 """Quizzes on paper."""
 
+import functools
 import re
 from collections import Counter
 
@@ -15,6 +16,7 @@ def windows(length, k, s):
     return sum(start + k <= length for start in range(0, length, s))
 
 
+@functools.cache
 def same(n, k, s):
     size = len(range(0, n, s))
     total = next(p for p in range(99) if windows(n + p, k, s) >= size)
