@@ -10,7 +10,7 @@ from padcourse.building import lesson_files, lessons
 from padcourse.building.lessons import CAPSTONE, START_PAGE
 from padgrade.authoring.loading import FOLDER
 from padgrade.course.folder import Course
-from padgrade.formats import identity
+from padcourse import variants
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, language_of
 from padgrade.formats.files import atomic_write
@@ -132,7 +132,7 @@ def _translated(path: Path, cells: list[Cell], language: str) -> bytes | None:
     """Return a released lesson in another language, or None if it has been edited."""
     versions = {each: lesson_files(each)[path.name] for each in LANGUAGES}
     if path.stem == CAPSTONE:  # the last lesson, which has the course's own code in it
-        source, code = lessons.sources()[-1], identity.course_code(cells)
+        source, code = lessons.sources()[-1], variants.course_code(cells)
         for each in LANGUAGES:
             versions[each] = lessons.as_text(lessons.student_notebook(source, each, code)).encode()
     return versions[language] if cells in map(_cells, versions.values()) else None

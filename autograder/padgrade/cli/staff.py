@@ -11,7 +11,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from padgrade.execution.variants import Variant
 
 from padcourse.building import lesson_files
 from padgrade.authoring.keys import PUBLIC_SEED
@@ -159,23 +159,23 @@ def key(root: Path, name: str, student: str, output: Path) -> None:
     from padgrade.publish.key import write_key
 
     assignment = Assignment.open(Course.open(root), name)
-    if not (card := write_key(assignment, student, output)):
+    if not (variant := write_key(assignment, student, output)):
         say(f"Wrote {output}. This notebook's answers are the same for every student.")
         return
     say(f"Wrote {output}")
-    for line in card.text().split("\n"):
+    for line in variant.text().split("\n"):
         say(line)
-    for own in _graded_variants(assignment, student):
-        if own.rule != card.rule:
-            say(f"Their work was graded by another rule, that of the id in it: {own.student_id}")
+    for used in _graded_variants(assignment, student):
+        if used.identity != variant.identity:
+            say(f"Their work was graded by another rule, that of the id in it: {used.student_id}")
 
 
-def _graded_variants(assignment: Assignment, student: str) -> list[Any]:
+def _graded_variants(assignment: Assignment, student: str) -> list[Variant]:
     """Return the variant that each of the student's notebooks was graded by."""
     from padgrade.marks import results
 
     graded = results.load(assignment, student) if student in assignment.course.students() else {}
-    return [each.result.own for each in graded.values() if each.result.own]
+    return [each.result.variant for each in graded.values() if each.result.variant]
 
 
 def gradescope(root: Path, name: str, output: Path | None) -> None:
@@ -184,7 +184,7 @@ def gradescope(root: Path, name: str, output: Path | None) -> None:
 
     assignment = Assignment.open(Course.open(root), name)
     target = output or assignment.course.root / "gradescope" / f"{name}.zip"
-    automatic = write_zip(assignment, target)
+    automatic = write_zip(assignment, target, ("padcourse/notebooks/", "padcourse/building/"))
     say(f"Wrote {target}")
     say(f"Upload it as the autograder, worth {automatic:g} points. It holds the secret seed.")
     minutes, gigabytes = required_limits(assignment)
@@ -193,7 +193,7 @@ def gradescope(root: Path, name: str, output: Path | None) -> None:
         "With Gradescope's defaults, 10 minutes and 768 MB, one runaway answer can leave a whole "
         "submission ungraded."
     )
-    if by_hand := sum(sum(own.values()) for own in assignment.points.values()) - automatic:
+    if by_hand := sum(sum(own.values()) for used in assignment.points.values()) - automatic:
         say(f"Add the written answers there as manual questions, worth {by_hand:g} in all.")
 
 

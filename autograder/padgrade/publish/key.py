@@ -4,29 +4,27 @@ import json
 from pathlib import Path
 
 import nbformat
-from nbformat import NotebookNode
 
-from padcourse.building import solutions
-from padcourse.building.lessons import as_text
-from padcourse.exercises.personal.card import Card
-from padcourse.exercises.personal.rules import plain_id, rule_for
 from padgrade.course.assignments import Assignment, read_cells
 from padgrade.course.markers import Markers
 from padgrade.errors import CourseError
-from padgrade.execution.personal import personal_tests
-from padgrade.formats import identity
+from padgrade.execution import variants
 from padgrade.formats.cells import FORMAT, Cell, language_of
 from padgrade.formats.files import atomic_write
-from padgrade.formats.text import read_text, writable
+from padgrade.formats.text import read_text
 from padlib.language import use_locale
 
-IS_KEY = "is_key"  # in its metadata, so that only a key is ever written over
+IS_KEY = "is_key"  # in its metadata, so that only a key is ever overwritten
 
 
-def write_key(assignment: Assignment, student_id: str, output: Path) -> Card | None:
-    """Returns the student's rule, if the notebook has one for each."""
-    course, name = assignment.course, _notebook(assignment, output)
-    if not plain_id(student_id):
+def write_key(assignment: Assignment, student_id: str, output: Path) -> variants.Variant | None:
+    """Write the solved notebook, and return the student's variant if it has variants.
+
+    A student may see the key, so it has no mark scheme.
+    """
+    course, name = assignment.course, _choose_notebook(assignment, output)
+    variant, own_answers = variants.solved(assignment.masters[name], student_id) or (None, {})
+    if not (variant.student_id if variant else student_id.strip()):
         raise CourseError("--student is empty. Give the id that the student types in the notebook.")
     for step in ("source", "release", "submitted", "autograded", "feedback"):
         if output.resolve().is_relative_to(course.path(step).resolve()):
@@ -36,20 +34,20 @@ def write_key(assignment: Assignment, student_id: str, output: Path) -> Card | N
             )
     if output.exists() and output.stat().st_size and not _is_a_key(output):
         raise CourseError(f"{output} is there already, and is left as it is. Give a new name.")
-    source, released = (course.path(s, assignment.name) / name for s in ("source", "release"))
-    notebook, master = nbformat.reads(read_text(released), 4), assignment.masters[released.stem]
-    answers, card = _answers(read_cells(source), Markers.of(course)), None
-    if personal_tests(master):
-        rule = rule_for(student_id, identity.course_code(master))
-        card = Card(writable(plain_id(student_id)), rule)
-        answers |= solutions.answer_cells(rule)
-        typed = json.dumps(writable(student_id), ensure_ascii=False)
-        answers[identity.ID_CELL] = f"student_id = {typed}"
-    with use_locale(language_of(master)):
-        _fill(notebook, answers, card)
+
+    folders = (course.path(step, assignment.name) for step in ("source", "release"))
+    source, released = (folder / f"{name}.ipynb" for folder in folders)
+    markers, notebook = Markers.of(course), nbformat.reads(read_text(released), 4)
+    answers = {c.grade_id: markers.solution_in(c.source) for c in read_cells(source) if c.is_answer}
+    for written in notebook.cells:
+        if (cell := Cell.read(written)).is_answer:
+            written.source = (answers | own_answers).get(cell.grade_id, cell.source)
+        elif variant and variant.is_shown_by(cell):
+            with use_locale(language_of(assignment.masters[name])):
+                written.outputs = [nbformat.from_dict(variant.as_output())]
     notebook.metadata.setdefault("padgrade", {"format": FORMAT})[IS_KEY] = True
-    atomic_write(output, as_text(notebook))
-    return card
+    atomic_write(output, f"{nbformat.writes(notebook)}\n")
+    return variant
 
 
 def _is_a_key(path: Path) -> bool:
@@ -59,28 +57,14 @@ def _is_a_key(path: Path) -> bool:
         return False
 
 
-def _notebook(assignment: Assignment, output: Path) -> str:
-    """Its file's name. Of several, the one that `output` is named after, or else lesson 11."""
+def _choose_notebook(assignment: Assignment, output: Path) -> str:
+    """Return the notebook that `output` is named after, or else the one that has variants."""
     names = list(assignment.masters)
     named = [name for name in names if name == output.stem]
-    personal = [name for name in names if personal_tests(assignment.masters[name])]
+    personal = [name for name in names if variants.is_personal(assignment.masters[name])]
     if len(chosen := named or personal or names) > 1:
         raise CourseError(
             f"{assignment.name} has several notebooks. Name the output after the one that you "
             f"want: {', '.join(f'{name}.ipynb' for name in names)}"
         )
-    return f"{chosen[0]}.ipynb"
-
-
-def _answers(source: list[Cell], markers: Markers) -> dict[str, str]:
-    """The instructor's, by grade id. A student may see the key, so it has no mark scheme."""
-    return {cell.grade_id: markers.solution_in(cell.source) for cell in source if cell.is_answer}
-
-
-def _fill(notebook: NotebookNode, answers: dict[str, str], card: Card | None) -> None:
-    for written in notebook.cells:
-        cell = Cell.read(written)
-        if cell.is_answer:
-            written.source = answers.get(cell.grade_id, cell.source)
-        elif card and identity.shows_the_rule(cell):
-            written.outputs = [nbformat.from_dict(card.as_output())]
+    return chosen[0]

@@ -41,7 +41,7 @@ def test_set_up_and_run(course, tmp_path):
     root = tmp_path / "autograder"
     shutil.unpack_archive(course / "gradescope" / f"{LESSON}.zip", root / "source")
     [wheel] = root.glob("source/*.whl")
-    assert not [name for name in zipfile.ZipFile(wheel).namelist() if "notebooks/" in name]
+    assert not re.search("notebooks/|solutions", str(zipfile.ZipFile(wheel).namelist()))
     assert not re.search("SOLUTION|MARKER", (root / "source/assignment.json").read_text())
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     setup = subprocess.run(["bash", root / "source/setup.sh"], env=variables, capture_output=True)

@@ -60,8 +60,11 @@ def required_limits(assignment: Assignment) -> tuple[int, int]:
     return math.ceil(seconds / 60) + 1, math.ceil(task.memory / 2**30) + 1
 
 
-def write_zip(assignment: Assignment, target: Path) -> float:
-    """Write the autograder, and return the points that it can give."""
+def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -> float:
+    """Write the autograder, and return the points that it can give.
+
+    Its wheel lacks the folders in `left_out`: those of a course package that have its solutions.
+    """
     task = grading_task(assignment)
     autograder = running.Autograder(
         task.masters,
@@ -74,7 +77,7 @@ def write_zip(assignment: Assignment, target: Path) -> float:
         unproven(assignment, task),
     )
     needed = wheel.requirements(NEEDED)
-    name, content = wheel.build(lambda path: "/notebooks/" not in path, needed)
+    name, content = wheel.build(lambda path: not path.startswith(left_out), needed)
     files = {
         "setup.sh": SETUP.encode(),
         "run_autograder": RUN.encode(),

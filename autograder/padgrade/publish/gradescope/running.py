@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,12 +10,12 @@ from typing import Any
 
 import msgspec
 
-from padcourse.exercises.personal.rules import ids_in
 from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.course.settings import LateRule
-from padgrade.execution.personal import for_another_rule, not_theirs
-from padgrade.execution.task import Ending, Result, Task, grade_files, unreadable
+from padgrade.execution import variants
+from padgrade.execution.result import Ending, Result, unreadable
+from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import Cell, Notebooks
 from padgrade.formats.files import atomic_write, paths_in, read_all
 from padgrade.formats.notes import Code, Unreadable, note
@@ -51,7 +50,7 @@ def run(root: Path) -> None:
     autograder = msgspec.convert(
         json.loads((root / "source/assignment.json").read_bytes()), Autograder
     )
-    late, known_ids = _lateness(root, autograder.late), _known_ids(root)
+    late, listed = _lateness(root, autograder.late), _listed_ids(root)
 
     def write(found: Json) -> None:
         found |= {"stdout_visibility": "hidden", "output_format": "text"}
@@ -61,8 +60,8 @@ def run(root: Path) -> None:
     # This stands if Gradescope ends the run.
     write(_not_graded([_("The autograder stopped early. It may need more time or memory.")]))
     graded = _grade(root, autograder)
-    found, doubts = _results(graded, autograder, late), list(_doubts(graded, known_ids))
-    found["tests"] += [_for_staff(doubts)] if doubts else []
+    found = _results(graded, autograder, late)
+    found["tests"] += _review(graded, listed)
     write(found)
     for name, result in graded.items():  # Gradescope shows what is printed to staff alone
         print(*(f"{name}: {note}" for note in result.notes), sep="\n")
@@ -91,8 +90,8 @@ def _results(graded: dict[str, Result], autograder: Autograder, late: Lateness) 
     tests, said = list[Json](), list[str]()
     for name, result in graded.items():
         with use_locale(result.language):
-            said += [f"{name}: {note}" for note in result.notes if note.is_for_student]
-            said += [result.own.card.text()] if result.own else []
+            said += [f"{name}: {note}" for note in result.notes if note.code.is_for_student]
+            said += [result.variant.text()] if result.variant else []
             cells = (cell for cell in autograder.masters[name] if cell.is_test and result.ran)
             tests += [_test(cell, result, autograder.points[name][cell.grade_id]) for cell in cells]
 
@@ -135,30 +134,28 @@ def _no_mark(causes: list[str]) -> Json:
     }
 
 
-def _doubts(graded: dict[str, Result], known_ids: set[str]) -> Iterator[str]:
-    """About lesson 11. Gradescope runs each submission alone, so none names a classmate."""
-    for result in graded.values():
-        if own := result.own:
-            yield from (str(note) for note in result.notes if note.is_open_flag)
-            if known_ids and own.student_id not in known_ids:
-                yield str(not_theirs(own))
-            if own.lookalike and own.lookalike.is_beyond_chance():
-                yield str(for_another_rule(own.lookalike))
+def _review(graded: dict[str, Result], listed: list[str]) -> list[Json]:
+    """Return a test that only staff see, if a notebook with variants has any flags.
+
+    Gradescope runs each submission alone, so no flag names a classmate.
+    """
+    flags = []
+    for name, result in graded.items():
+        if result.variant:
+            author = variants.Author(name, result.variant, listed=listed, has_roster=bool(listed))
+            notes = result.notes + variants.review([author]).notes[name]
+            flags += [str(note) for note in notes if note.is_open_flag]
+    test = {"name": "Review", "status": "failed", "output": "\n".join(flags), "tags": ["review"]}
+    return [test | {"score": 0, "max_score": 0, "visibility": "hidden"}] if flags else []
 
 
-def _for_staff(doubts: list[str]) -> Json:
-    test = {"name": "Review", "status": "failed", "output": "\n".join(doubts)}
-    return test | {"score": 0, "max_score": 0, "tags": ["review"], "visibility": "hidden"}
-
-
-def _known_ids(root: Path) -> set[str]:
-    """Return the ids that Gradescope's roster has for those who handed it in."""
+def _listed_ids(root: Path) -> list[str]:
+    """Return the ids and addresses that Gradescope's roster has for those who handed it in."""
     try:
         users = json.loads((root / "submission_metadata.json").read_bytes())["users"]
-        texts = [str(user.get(field) or "") for user in users for field in ("sid", "email")]
+        return [str(user[field]) for user in users for field in ("sid", "email") if user.get(field)]
     except (OSError, AttributeError, KeyError, TypeError, ValueError):
-        return set()
-    return {id for text in texts for id in ids_in(text)}
+        return []
 
 
 def _lateness(root: Path, rule: LateRule) -> Lateness:
