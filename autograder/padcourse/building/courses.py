@@ -6,11 +6,11 @@ from pathlib import Path
 
 import nbformat
 
+from padcourse import variants
 from padcourse.building import lesson_files, lessons
 from padcourse.building.lessons import CAPSTONE, START_PAGE
 from padgrade.authoring.loading import FOLDER
 from padgrade.course.folder import Course
-from padcourse import variants
 from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, language_of
 from padgrade.formats.files import atomic_write

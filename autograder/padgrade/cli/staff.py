@@ -9,9 +9,11 @@ import os
 import shlex
 import subprocess
 import sys
+import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from padgrade.execution.variants import Variant
+from typing import Any
 
 from padcourse.building import lesson_files
 from padgrade.authoring.keys import PUBLIC_SEED
@@ -21,6 +23,7 @@ from padgrade.course import imports
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import SETTINGS, Course
 from padgrade.errors import CourseError
+from padgrade.execution.variants import Variant
 from padgrade.publish import handout as handouts
 from padlib.language import LANGUAGES
 
@@ -58,15 +61,50 @@ def init(folder: Path, language: str) -> None:
 
 def demo(folder: Path, jobs: int) -> None:
     """Make a course with a generated class, grade it, and sum it up on one screen."""
-    from padcourse.building.demo import ASSIGNMENT, make_demo
-    from padcourse.building.lessons import CAPSTONE
-    from padgrade.cli.grading import grade
+    from padcourse.building.demo import ASSIGNMENT, SHOWN, make_demo
     from padgrade.execution import workers
 
     course = make_demo(folder)
-    with workers.local(jobs, course.root) as pool:
-        grade(course.root, ASSIGNMENT, pool)
-        grade(course.root, CAPSTONE, pool)
+    with workers.local(jobs, course.root) as pool, alone(course):
+        for name, shown in SHOWN.items():
+            if any(course.path("submitted", name, each).is_dir() for each in course.students()):
+                _say_marks(name, *_grade(course, name, pool), shown)
+    if pool.gaps:
+        say("Part of the sandbox is missing on this machine. To see which, run: padgrade doctor")
+    say("This class is generated. Open these in a browser:", bold=True)
+    say(f"  the class report        {folder / 'reports' / ASSIGNMENT}.html")
+    say(f"  one student's feedback  {folder / 'feedback/s002' / ASSIGNMENT / ASSIGNMENT}.html")
+    say("Then mark the written answers:", bold=True)
+    say(f"  padgrade mark {ASSIGNMENT} --course {shlex.quote(str(folder))}")
+
+
+def _grade(course: Course, name: str, pool: Any) -> tuple[list[Any], list[Any]]:
+    """Grade one assignment quietly. Return everyone's marks, and the commonest mistakes."""
+    from padgrade.marks.marks import class_marks
+    from padgrade.marks.scheduling import Grader
+    from padgrade.reports import overview, pages
+
+    assignment = Assignment.open(course, name)
+    with course.gradebook() as book:
+        grader = Grader(book, assignment, assignment.task())
+        grader.grade_class(pool, False, lambda: None)
+    everyone = class_marks(assignment, grader.digests)
+    pages.write_pages(assignment, everyone)
+    return everyone, overview.mistakes(everyone)
+
+
+def _say_marks(name: str, everyone: list[Any], mistakes: list[Any], shown: list[str]) -> None:
+    statuses = Counter(student.status for student in everyone).most_common()
+    tally = ", ".join(f"{number} {status}" for status, number in statuses)
+    say(f"{name}: {len(everyone)} students: {tally}. For example:", bold=True)
+    for student in (student for student in everyone if student.id in shown):
+        score = "" if student.score is None else f"{student.score:g} of {student.max_score:g}"
+        row = f"  {student.id}  {student.status:10} {score:>8}  {'; '.join(student.notes)}"
+        for line in textwrap.wrap(row, 100, subsequent_indent=" " * 29, max_lines=2):
+            say(line)
+    for first in (each for each in mistakes[:1] if len(each.students) > 1):
+        say(f"  Commonest mistake: {first.id}, {len(first.students)} students ({first.place})")
+    say("")
 
 
 def release(root: Path, name: str | None, prove: bool = True) -> None:
@@ -193,7 +231,7 @@ def gradescope(root: Path, name: str, output: Path | None) -> None:
         "With Gradescope's defaults, 10 minutes and 768 MB, one runaway answer can leave a whole "
         "submission ungraded."
     )
-    if by_hand := sum(sum(own.values()) for used in assignment.points.values()) - automatic:
+    if by_hand := sum(sum(each.values()) for each in assignment.points.values()) - automatic:
         say(f"Add the written answers there as manual questions, worth {by_hand:g} in all.")
 
 

@@ -3,14 +3,16 @@
 import csv
 import io
 import json
+import re
 import shutil
 import sqlite3
+from pathlib import Path
 from unittest import mock
 
 import nbformat
 import pytest
 
-from capstone import with_code
+from capstone import CAPSTONE, with_code
 from padcourse.exercises.personal.rules import PUBLIC_CODE
 from support import (
     EXTRA_FIRST,
@@ -176,15 +178,20 @@ def test_learn_never_overwrites(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo(tmp_path, new_course):
-    said = padgrade("demo", tmp_path)
-    assert "3 students    split-extra-first" in said
-    assert "14 graded, 3 repaired, 1 review, 1 unreadable, 1 missing. Run just now: 19." in said
-    assert padgrade("demo", tmp_path) == said.replace("now: 19", "now: 0").replace(
-        "now: 7", "now: 0"
-    )
-    assert "s004: wrong for their own rule, and right for that of s001" in said
-    assert "s001, s004: rule_padding, rule_conv, why_no_clamp" in said
+def test_the_demo(tmp_path, new_course, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    said, tmp_path = padgrade("demo"), tmp_path / "padgrade-demo"
+    lines = said.splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 100
+    assert "split-extra-first, 3 students" in said
+    assert "14 graded, 3 repaired, 1 review, 1 unreadable, 1 missing" in said
+    assert re.search(r"s004 +review .* right for that of\s+s001", said)
+    assert all(Path(line.split()[-1]).is_file() for line in lines[-4:-2])
+    assert padgrade("demo") == said
+    again = [padgrade("grade", name, "--course", tmp_path) for name in (LESSON, CAPSTONE)]
+    assert all("Run just now: 0" in each for each in again)
+    assert "s001, s004: rule_padding, rule_conv, why_no_clamp" in again[1]
+    padgrade(*lines[-1].split()[1:])
     assert (tmp_path / "secret_seed").read_text() != (new_course / "secret_seed").read_text()
     assert "<svg" in feedback(tmp_path, "s002")
     own = [export(tmp_path)[student]["exercises"]["pad_circular"] for student in ("s001", "s003")]

@@ -47,7 +47,7 @@ const sources = (notebook) => notebook.cells.map((cell) => [cell.source].flat().
 const isNotebook = (content) =>
   content?.nbformat === 4 && content.metadata && Array.isArray(content.cells) && content.cells.every((cell) => cell?.cell_type);
 
-// Where the front page's link leads, even for "05_padding (1).ipynb" or another language's file.
+// Where the front page's link leads, even for "homework (1).ipynb" or another language's file.
 async function placeFor(file, notebook) {
   const name = file.name.replace(/(\.ipynb)?(\.json|\.txt)?$/i, "");
   const language = sources(notebook).match(/^set_language\("(\w+)"\)/m)?.[1] ?? "en";
