@@ -38,8 +38,8 @@ from padcourse.building import lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padcourse.exercises.personal.rules import PUBLIC_CODE
 from padgrade.authoring.model import Exercise
+from padgrade.course.generating import ClearAnswers
 from padgrade.course.releasing import worth
-from padgrade.course.steps import ClearAnswers
 from padgrade.errors import CourseError
 from padgrade.formats.cells import FORMAT, KERNEL, mark_as_released
 from padgrade.formats.files import atomic_write

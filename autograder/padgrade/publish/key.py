@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 
 from padgrade.course.assignments import Assignment, read_cells
-from padgrade.course.markers import Markers
+from padgrade.course.staff_material import Markers
 from padgrade.errors import CourseError
 from padgrade.execution import variants
 from padgrade.formats.cells import FORMAT, Cell, language_of
