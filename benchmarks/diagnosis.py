@@ -31,7 +31,7 @@ from padcourse.building import lessons
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import PUBLIC_SEED, Registry, lesson_key
 from padgrade.course.assignments import with_exercises
-from padgrade.diagnosis import explaining
+from padgrade.diagnosis import explain
 from padgrade.execution import declared
 from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import Cell
@@ -166,7 +166,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, resource.RLIM_INFINITY))
     logging.basicConfig()
-    logging.getLogger(explaining.__name__).setLevel(logging.DEBUG)  # to hear if one breaks off
+    logging.getLogger(explain.__name__).setLevel(logging.DEBUG)  # to hear if one breaks off
     for name in options.sets:
         with contextlib.redirect_stdout(io.StringIO()):
             results = list(tried(list(answers(name, options.seed, options.share))))

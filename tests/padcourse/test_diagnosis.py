@@ -12,7 +12,7 @@ import padlib
 from cells import CONV1D, CONV2D, changed, run_cells, verdict_on
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import PUBLIC_SEED, lesson_key
-from padgrade.diagnosis import lines
+from padgrade.diagnosis import explain
 from padgrade.judge.evidence import show_call
 from padgrade.judge.steps import judge_step
 from padgrade.student import checking
@@ -238,7 +238,7 @@ def test_no_edit_may_call_the_function_under_test():
 
 
 def test_an_experiment_that_breaks_off_keeps_what_was_found(monkeypatch):
-    monkeypatch.setattr(lines, "repairs", mock.Mock(side_effect=RecursionError))
+    monkeypatch.setattr(explain, "find_repairs", mock.Mock(side_effect=RecursionError))
     source = "def same_output_size(n, s):\n    return -(-n // s) + 1"
     assert diagnosis(source).text == "Wherever your result is wrong, it is too high by exactly 1."
 

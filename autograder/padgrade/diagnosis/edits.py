@@ -1,4 +1,4 @@
-"""Every small edit of a student's function, in rounds from the likeliest to undo a slip."""
+"""Every small edit of a student's function, in rounds from the likeliest to fix it."""
 
 import ast
 import textwrap
@@ -8,54 +8,57 @@ from typing import NamedTuple
 from padgrade.diagnosis.expression_edits import (
     ARITHMETIC,
     SIGNS,
-    Expressions,
-    renamed,
+    ExpressionEdits,
+    Source,
+    Span,
+    rename,
     repeated,
 )
-from padgrade.diagnosis.source import Source, Span
-from padgrade.diagnosis.workbench.records import Sort
+from padgrade.diagnosis.workbench.records import VarType
 
 
 class Edit(NamedTuple):
+    """A new text for a span of a function."""
+
     span: Span
     text: str  # the student never sees it
-    slip: str  # what it undoes, for staff
+    topic: str  # what it undoes, for staff
     line: int
     part: str = ""  # of that line, to point to
     root: Span | None = None  # an expression that holds it all
 
 
-Rule = Callable[[Expressions, ast.expr], Iterator[str]]
+KindOfEdit = Callable[[ExpressionEdits, ast.expr], Iterator[str]]
 
 NUMBER, OPERATOR, NAME = "a wrong number", "a wrong operator or function", "a wrong variable"
 EXTRA, MISSING, ORDER = "something extra", "something left out", "things in the wrong order"
 INDENT = "a wrong indent"
-ROUNDS: list[list[tuple[Rule, str]]] = [
+ROUNDS: list[list[tuple[KindOfEdit, str]]] = [
     [
-        (Expressions.leftovers, EXTRA),
-        (Expressions.constants, NUMBER),
-        (Expressions.operators, OPERATOR),
-        (Expressions.relatives, OPERATOR),
-        (Expressions.exchanges, ORDER),
+        (ExpressionEdits.removals, EXTRA),
+        (ExpressionEdits.constants, NUMBER),
+        (ExpressionEdits.operators, OPERATOR),
+        (ExpressionEdits.relatives, OPERATOR),
+        (ExpressionEdits.swaps, ORDER),
     ],
     [
-        (Expressions.names_in_slice, NAME),
-        (Expressions.like_names, NAME),
-        (Expressions.unused_terms, MISSING),
-        (Expressions.ones, NUMBER),
-        (Expressions.regroupings, "misplaced brackets"),
+        (ExpressionEdits.names_in_slice, NAME),
+        (ExpressionEdits.same_type_names, NAME),
+        (ExpressionEdits.unused_terms, MISSING),
+        (ExpressionEdits.off_by_one, NUMBER),
+        (ExpressionEdits.regroupings, "misplaced brackets"),
     ],
     [
-        (Expressions.places, NAME),
-        (Expressions.wrappings, MISSING),
-        (Expressions.both_ends, MISSING),
+        (ExpressionEdits.variable_instead, NAME),
+        (ExpressionEdits.wrappings, MISSING),
+        (ExpressionEdits.both_ends, MISSING),
     ],
-    [(Expressions.terms, MISSING), (Expressions.unlike_names, NAME)],
+    [(ExpressionEdits.terms, MISSING), (ExpressionEdits.other_type_names, NAME)],
 ]
 
 
-def edits(code: Expressions, visited: Collection[int], round: int) -> Iterator[Edit]:
-    """`visited` are the lines that ran. To change an expression on any other would do nothing."""
+def edits(code: ExpressionEdits, visited: Collection[int], round: int) -> Iterator[Edit]:
+    """Yield one round's edits. An expression is edited only if its line was `visited`."""
     source = code.source
     statements = [node for node in ast.walk(source.tree) if isinstance(node, ast.stmt)][1:]
     statements = list(filter(_matters, statements))
@@ -63,25 +66,25 @@ def edits(code: Expressions, visited: Collection[int], round: int) -> Iterator[E
         yield from _indents(source, statement)
         yield from _assignments(code, statement)
     nodes = [node for node in _expressions(source.tree) if _ran(source, node, visited)]
-    for rule, slip in ROUNDS[round]:
+    for kind, topic in ROUNDS[round]:
         for node in nodes:
-            if _is_called(source, node) and rule is not Expressions.relatives:
+            if _is_called(source, node) and kind is not ExpressionEdits.relatives:
                 continue
-            if texts := dict.fromkeys(rule(code, node)):
+            if texts := dict.fromkeys(kind(code, node)):
                 root, part = source.root(node), _part(source, node)
-                place = (node.lineno, part, source.span(root) if root else None)
-                yield from (Edit(source.span(node), text, slip, *place) for text in texts)
+                where = (node.lineno, part, source.span(root) if root else None)
+                yield from (Edit(source.span(node), text, topic, *where) for text in texts)
     for statement in statements:
         if round == 1 and not hasattr(statement, "body"):
             yield Edit(source.span(statement), "pass", EXTRA, statement.lineno)
         elif round == 2:
-            yield from _results(code, statement)
-            yield from _exchange(source, statement)
-            yield from _throughout(code, statement) if statement.lineno in visited else ()
+            yield from _dropped_results(code, statement)
+            yield from _swaps(source, statement)
+            yield from _renamings(code, statement) if statement.lineno in visited else ()
 
 
 def _expressions(node: ast.AST) -> Iterator[ast.expr]:
-    """Inner ones first, so that the smallest part is pointed to."""
+    """Yield the expressions, inner ones first, so that the smallest part is pointed to."""
     match node:
         case ast.JoinedStr() | ast.Raise() | ast.arg() | ast.Match():
             return
@@ -111,14 +114,14 @@ def _ran(source: Source, node: ast.expr, visited: Collection[int]) -> bool:
 
 
 def _is_called(source: Source, node: ast.expr) -> bool:
-    """Whether it names a function or a module, as either part of `np.pad` does."""
+    """Return whether it names a function or a module, as either part of `np.pad` does."""
     parent = source.parents[node]
     is_module = isinstance(node, ast.Name) and node.id in ("np", "math", "padlib", "F", "numpy")
     return is_module or (isinstance(parent, ast.Call) and parent.func is node)
 
 
 def _part(source: Source, node: ast.expr) -> str:
-    """A lone name or number is hard to find, and would all but give the edit away."""
+    """Return the text to point to. A lone name is hard to find, and would give the edit away."""
     around = source.parents[node]
     while isinstance(around, ast.keyword | ast.UnaryOp | ast.Attribute | ast.Slice):
         around = source.parents[around]
@@ -128,8 +131,8 @@ def _part(source: Source, node: ast.expr) -> str:
     return source.text(around if is_lone and isinstance(around, ast.expr) else node)
 
 
-def _assignments(code: Expressions, statement: ast.stmt) -> Iterator[Edit]:
-    """`=` for `+=`, and the like."""
+def _assignments(code: ExpressionEdits, statement: ast.stmt) -> Iterator[Edit]:
+    """Put `=` for `+=`, and the like."""
     match statement:
         case ast.Assign([ast.Name(name)], value) if name in repeated(statement):
             return  # it builds on itself already
@@ -155,25 +158,25 @@ def _whole_lines(source: Source, statement: ast.stmt) -> str:
 
 
 def _indents(source: Source, statement: ast.stmt) -> Iterator[Edit]:
-    """Out of the blocks that it ends, into those just above it, or to before its loop."""
+    """Move it out of the blocks that it ends, into those just above it, or to before its loop."""
     block, lines = _block(source, statement), source.lines(statement)
     around = [each for each in source.ancestors(statement) if isinstance(each, ast.stmt)]
-    place, text = block.index(statement), textwrap.dedent(_whole_lines(source, statement))
+    index, text = block.index(statement), textwrap.dedent(_whole_lines(source, statement))
     indents = [each.col_offset for each in around[:-1]] if statement is block[-1] else []
-    above = block[place - 1] if place else None
+    above = block[index - 1] if index else None
     while isinstance(above, ast.For | ast.While | ast.If):
         above = (above.orelse or above.body)[-1]
         indents.append(above.col_offset)
     for indent in indents:
         yield Edit(lines, textwrap.indent(text, " " * indent), INDENT, statement.lineno)
-    if place == 0 and isinstance(loop := around[0], ast.For | ast.While):
+    if index == 0 and isinstance(loop := around[0], ast.For | ast.While):
         header = Span(source.lines(loop).start, lines.start)
         hoisted = textwrap.indent(text, " " * loop.col_offset) + source.text(header)
         yield Edit(Span(header.start, lines.end), hoisted, INDENT, statement.lineno)
 
 
-def _exchange(source: Source, statement: ast.stmt) -> Iterator[Edit]:
-    """With the next statement. If that is a loop, it may belong at the top of that."""
+def _swaps(source: Source, statement: ast.stmt) -> Iterator[Edit]:
+    """Swap it with the next statement. If that is a loop, also move it to the top of that."""
     block = _block(source, statement)
     for below in block[block.index(statement) + 1 :][:1]:
         both = Span(source.lines(statement).start, source.lines(below).end)
@@ -185,27 +188,26 @@ def _exchange(source: Source, statement: ast.stmt) -> Iterator[Edit]:
             yield Edit(both, f"{header}\n{inside}{body}", INDENT, statement.lineno)
 
 
-def _results(code: Expressions, statement: ast.stmt) -> Iterator[Edit]:
-    """A value that is worked out, and then dropped."""
+def _dropped_results(code: ExpressionEdits, statement: ast.stmt) -> Iterator[Edit]:
+    """Return or assign a value that is dropped, or return a value in another form."""
     span, line = code.source.span(statement), statement.lineno
     if isinstance(statement, ast.Expr):
         value = statement.value
         if _prints(statement) and isinstance(value, ast.Call) and value.args:
             value = value.args[-1]
         named = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
-        for start in ["return", *(f"{name} =" for name in code.sorts if name in named)]:
+        for start in ["return", *(f"{name} =" for name in code.types if name in named)]:
             yield Edit(span, f"{start} {code.text(value)}", "a result that is dropped", line)
     if isinstance(statement, ast.Return) and statement.value:
-        wrappers = ("list({})", "({}, 0)", "(0, {})", "({})[0]", "({})[-1]")
-        for wrapper in wrappers:
+        for wrapper in ("list({})", "({}, 0)", "(0, {})", "({})[0]", "({})[-1]"):
             text = f"return {wrapper.format(code.bracketed(statement.value))}"
             yield Edit(span, text, MISSING, line)
 
 
-def _throughout(code: Expressions, statement: ast.stmt) -> Iterator[Edit]:
-    """Another variable, for each use of one on a line."""
+def _renamings(code: ExpressionEdits, statement: ast.stmt) -> Iterator[Edit]:
+    """Put another variable for every use of one on a line."""
     span, text = code.source.span(statement), code.text(statement)
     for name in [] if hasattr(statement, "body") else repeated(statement):
-        sort = code.sorts.get(name, Sort.WHOLE)
-        for other in code.variables(sort) if sort is not Sort.SEQUENCE else []:
-            yield Edit(span, renamed(text, name, other), NAME, statement.lineno)
+        held = code.types.get(name, VarType.INT)
+        for other in code.variables(held) if held is not VarType.SEQUENCE else []:
+            yield Edit(span, rename(text, name, other), NAME, statement.lineno)

@@ -1,13 +1,14 @@
-"""Small edits of an expression. Each function gives other texts that could stand in its place."""
+"""Every small edit of an expression."""
 
 import ast
 import itertools
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from padgrade.diagnosis.source import Source, Span, stands_alone
-from padgrade.diagnosis.workbench.records import Sort
+from padgrade.diagnosis.workbench.records import VarType
 
 SIGNS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "//", ast.Div: "/"},
@@ -31,15 +32,7 @@ RELATIVES = [  # functions and methods that are taken for one another
     ["hstack", "vstack"],
 ]
 FILLING = re.compile(r"(\w+)(?:\[.*\])?(?:\.(?:append|extend|insert)\(|(?<=\]) *=(?!=))")
-ARRAY_WRAPPERS = [
-    "len({})",
-    "({})[::-1]",
-    "({}).T",
-    "({}).sum()",
-    "({}).copy()",
-    "({})[1:]",
-    "({})[:-1]",
-]
+ARRAY_SUFFIXES = ["[::-1]", ".T", ".sum()", ".copy()", "[1:]", "[:-1]"]
 KEYWORDS = {  # that are left out of a call
     "pad": ["constant_values=-float('inf')", "constant_values=float('nan')", "value=-float('inf')"],
     "conv2d": ["stride=2"],
@@ -49,60 +42,137 @@ KEYWORDS = {  # that are left out of a call
 }
 
 
+class Span(NamedTuple):
+    """A part of a text, in bytes, as `ast` counts."""
+
+    start: int
+    end: int
+
+
+class Source:
+    """A text and its syntax tree side by side, so that a part can be replaced.
+
+    >>> source = Source("y = é + 1")
+    >>> source.replaced(source.span(source.tree.body[0].value.right), "2")
+    'y = é + 2'
+    """
+
+    def __init__(self, text: str) -> None:
+        with warnings.catch_warnings(action="ignore"):
+            self.tree = ast.parse(text)
+        self.bytes = text.encode()
+        self.line_starts = [0, *itertools.accumulate(map(len, self.bytes.splitlines(True)))]
+        self.spans: dict[ast.AST, Span] = {}
+        self.parents = {
+            child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)
+        }
+
+    def span(self, node: ast.expr | ast.stmt | ast.keyword) -> Span:
+        """Return where a node is."""
+        if node not in self.spans:
+            first, last = (self.line_starts[(n or 1) - 1] for n in (node.lineno, node.end_lineno))
+            self.spans[node] = Span(first + node.col_offset, last + (node.end_col_offset or 0))
+        return self.spans[node]
+
+    def lines(self, node: ast.stmt) -> Span:
+        """Return the whole lines that a statement is on."""
+        return Span(self.line_starts[node.lineno - 1], self.line_starts[node.end_lineno or 1])
+
+    def text(self, part: Span | ast.expr | ast.stmt | ast.keyword) -> str:
+        """Return the text of a span or a node."""
+        start, end = part if isinstance(part, Span) else self.span(part)
+        return self.bytes[start:end].decode()
+
+    def replaced(self, part: Span, new: str, within: Span | None = None) -> str:
+        """Return the text, or that `within` a span, with a part replaced."""
+        start, end = within or (0, len(self.bytes))
+        return self.text(Span(start, part.start)) + new + self.text(Span(part.end, end))
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """Yield the nodes round this one, from the inside out."""
+        while node in self.parents:
+            yield (node := self.parents[node])
+
+    def statement(self, node: ast.AST) -> ast.stmt:
+        """Return the innermost statement that holds a node."""
+        return next(n for n in (node, *self.ancestors(node)) if isinstance(n, ast.stmt))
+
+    def root(self, node: ast.AST) -> ast.expr | None:
+        """Return the largest expression round `node` that could stand in brackets by itself."""
+        inside = itertools.takewhile(lambda n: not isinstance(n, ast.stmt), self.ancestors(node))
+        whole = [n for n in (node, *inside) if isinstance(n, ast.expr) and stands_alone(n)]
+        return whole[-1] if whole else None
+
+
+def stands_alone(node: ast.expr) -> bool:
+    """Return whether an expression could be put in brackets, unlike a slice or a target."""
+    parts = node.elts if isinstance(node, ast.Tuple) else [node]
+    is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+    has_colon = any(isinstance(part, ast.Slice) for part in parts)
+    return is_read and not has_colon and not isinstance(node, ast.Starred)
+
+
 @dataclass
-class Expressions:
+class ExpressionEdits:
+    """The kinds of edit. Each yields other texts that could stand in a node's place."""
+
     source: Source
-    sorts: Mapping[str, Sort]  # of its variables, as far as the answer ran
+    types: Mapping[str, VarType]  # of its variables, as far as the answer ran
     texts: Sequence[str]  # that the cases hold, such as "SAME"
 
     def __post_init__(self) -> None:
         self.text = self.source.text
         names = (node for node in ast.walk(self.source.tree) if isinstance(node, ast.Name))
-        self.unread = self.sorts.keys() - {each.id for each in names if stands_alone(each)}
+        self.unread = self.types.keys() - {each.id for each in names if stands_alone(each)}
 
     def bracketed(self, node: ast.expr) -> str:
+        """Return a node's text, in brackets unless it is a name."""
         return self.text(node) if isinstance(node, ast.Name) else f"({self.text(node)})"
 
-    def with_part(self, node: ast.expr, part: ast.expr | Span, new: str) -> str:
+    def _with_part(self, node: ast.expr, part: ast.expr | Span, new: str) -> str:
         span = part if isinstance(part, Span) else self.source.span(part)
         return self.source.replaced(span, new, self.source.span(node))
 
-    def sort(self, node: ast.expr) -> Sort | None:
-        """A guess, which only decides what is tried first."""
+    def type_of(self, node: ast.expr) -> VarType | None:
+        """Guess what an expression gives. This only decides what is tried first."""
         match node:
             case ast.Name(name):
-                return self.sorts.get(name)
+                return self.types.get(name)
             case ast.Constant(int() | float()) | ast.Subscript(ast.Attribute(attr="shape")):
-                return Sort.WHOLE
+                return VarType.INT
             case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
-                both = (self.sort(left), self.sort(right))
-                return next((s for s in (Sort.ARRAY, Sort.SEQUENCE) if s in both), Sort.WHOLE)
+                both = (self.type_of(left), self.type_of(right))
+                return next(
+                    (s for s in (VarType.ARRAY, VarType.SEQUENCE) if s in both), VarType.INT
+                )
             case ast.UnaryOp(ast.USub(), inner):
-                return self.sort(inner)
+                return self.type_of(inner)
             case ast.Subscript(whole, index):
-                return self.sort(whole) if not stands_alone(index) else None
+                return self.type_of(whole) if not stands_alone(index) else None
             case ast.Tuple() | ast.List() | ast.ListComp() | ast.Attribute(attr="shape"):
-                return Sort.SEQUENCE
+                return VarType.SEQUENCE
             case ast.Call() | ast.Attribute(attr="size"):
                 return None
-        return Sort.OTHER
+        return VarType.OTHER
 
-    def may_be_number(self, node: ast.expr) -> bool:
-        return stands_alone(node) and self.sort(node) in (Sort.WHOLE, Sort.FRACTION, None)
+    def _may_be_number(self, node: ast.expr) -> bool:
+        return stands_alone(node) and self.type_of(node) in (VarType.INT, VarType.FLOAT, None)
 
-    def variables(self, *sorts: Sort | None) -> list[str]:
-        return [n for n, sort in self.sorts.items() if sort in sorts and n.isidentifier()]
+    def variables(self, *types: VarType | None) -> list[str]:
+        """Return the variables of these types."""
+        return [n for n, held in self.types.items() if held in types and n.isidentifier()]
 
-    def may_stand(self, node: ast.expr, name: str) -> bool:
-        """No edit may put a list inside itself: NumPy would never finish reading it."""
+    def _may_stand(self, node: ast.expr, name: str) -> bool:
+        """Refuse a name that could put a list inside itself, which NumPy would read for ever."""
         statement = self.source.statement(node)
-        if self.sorts[name] is not Sort.SEQUENCE or not FILLING.search(self.text(statement)):
+        if self.types[name] is not VarType.SEQUENCE or not FILLING.search(self.text(statement)):
             return True
         from_here = self.text(Span(self.source.span(statement).start, len(self.source.bytes)))
         is_there = re.search(rf"\b{name}\b", self.text(statement))
         return not is_there and name not in FILLING.findall(from_here)
 
     def constants(self, node: ast.expr) -> Iterator[str]:
+        """Yield another constant."""
         match node:
             case ast.Constant(bool(value)):
                 yield str(not value)
@@ -117,18 +187,19 @@ class Expressions:
                 yield from ("0", "float('inf')", "(-float('inf'))", "float('nan')")
 
     def operators(self, node: ast.expr) -> Iterator[str]:
+        """Yield it with another operator."""
         for left, operator, right in _operations(node):
             sign = SIGNS.get(type(operator), "")
             between = Span(self.source.span(left).end, self.source.span(right).start)
             for other in _other_signs(node, sign):
                 swapped = self.text(between).replace(sign, f" {other} ", 1)
-                yield f"({self.with_part(node, between, swapped)})"
+                yield f"({self._with_part(node, between, swapped)})"
                 if isinstance(node, ast.BinOp):  # which may then bind more loosely, or not
-                    yield self.with_part(node, between, swapped)
+                    yield self._with_part(node, between, swapped)
                     yield f"({self.bracketed(left)} {other} {self.bracketed(right)})"
 
-    def leftovers(self, node: ast.expr) -> Iterator[str]:
-        """A part of it, without the rest."""
+    def removals(self, node: ast.expr) -> Iterator[str]:
+        """Yield a part of it, without the rest."""
         match node:
             case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
                 parts = [left, right]
@@ -154,14 +225,15 @@ class Expressions:
             yield f"{self.bracketed(call.func)}({rest})"
 
     def relatives(self, node: ast.expr) -> Iterator[str]:
+        """Yield a function that is often confused with this one."""
         if name := getattr(node, "id", None) or getattr(node, "attr", None):
             others = {other for group in RELATIVES if name in group for other in group} - {name}
-            is_variable = isinstance(node, ast.Name) and name in self.sorts
+            is_variable = isinstance(node, ast.Name) and name in self.types
             for other in [] if is_variable else sorted(others):
                 yield self.text(node).removesuffix(name) + other
 
-    def exchanges(self, node: ast.expr) -> Iterator[str]:
-        """Two parts, each in the other's place."""
+    def swaps(self, node: ast.expr) -> Iterator[str]:
+        """Yield it with two parts swapped."""
         match node:
             case ast.Call(_, parts) | ast.Tuple(parts) | ast.List(parts):
                 pass
@@ -171,42 +243,41 @@ class Expressions:
                 return
         for first, second in itertools.combinations(parts[:6], 2):
             one, other = self.source.span(first), self.source.span(second)
-            texts = [
-                self.bracketed(p) if stands_alone(p) else self.text(p) for p in (second, first)
-            ]
+            texts = [(self.bracketed if stands_alone(p) else self.text)(p) for p in (second, first)]
             swapped = self.text(Span(one.end, other.start)).join(texts)
-            yield self.with_part(node, Span(one.start, other.end), swapped)
+            yield self._with_part(node, Span(one.start, other.end), swapped)
 
-    def like_names(self, node: ast.expr) -> Iterator[str]:
-        """Another variable that holds the same sort of thing."""
+    def same_type_names(self, node: ast.expr) -> Iterator[str]:
+        """Yield another variable of the same type."""
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            sort = self.sorts.get(node.id)
-            names = self.variables(sort) if sort else self.variables(*Sort)
-            yield from (name for name in names if name != node.id and self.may_stand(node, name))
+            held = self.types.get(node.id)
+            names = self.variables(held) if held else self.variables(*VarType)
+            yield from (name for name in names if name != node.id and self._may_stand(node, name))
 
-    def places(self, node: ast.expr) -> Iterator[str]:
-        """A variable for a fixed number, or another variable to keep a value in."""
-        if isinstance(node, ast.Constant) or (
-            isinstance(node, ast.Name) and not stands_alone(node)
-        ):
-            yield from self.variables(self.sort(node))
+    def variable_instead(self, node: ast.expr) -> Iterator[str]:
+        """Yield a variable for a fixed number, or another variable to keep a value in."""
+        is_target = isinstance(node, ast.Name) and not stands_alone(node)
+        if is_target or isinstance(node, ast.Constant):
+            yield from self.variables(self.type_of(node))
         if isinstance(node, ast.Tuple) and stands_alone(node):
-            yield from (f"{array}.shape" for array in self.variables(Sort.ARRAY))
+            yield from (f"{array}.shape" for array in self.variables(VarType.ARRAY))
 
-    def unlike_names(self, node: ast.expr) -> Iterator[str]:
-        if isinstance(node, ast.Name) and node.id in self.sorts and stands_alone(node):
-            others = self.variables(*set(Sort) - {self.sorts[node.id]})
-            yield from (name for name in others if self.may_stand(node, name))
+    def other_type_names(self, node: ast.expr) -> Iterator[str]:
+        """Yield a variable of another type, or one in place of a longer expression."""
+        if isinstance(node, ast.Name) and node.id in self.types and stands_alone(node):
+            others = self.variables(*set(VarType) - {self.types[node.id]})
+            yield from (name for name in others if self._may_stand(node, name))
         elif isinstance(node, ast.Tuple | ast.Call | ast.Subscript) and stands_alone(node):
-            others = self.variables(self.sort(node) or Sort.WHOLE)
-            yield from (name for name in others if self.may_stand(node, name))
+            others = self.variables(self.type_of(node) or VarType.INT)
+            yield from (name for name in others if self._may_stand(node, name))
 
-    def ones(self, node: ast.expr) -> Iterator[str]:
-        if self.may_be_number(node) and not isinstance(node, ast.Constant):
+    def off_by_one(self, node: ast.expr) -> Iterator[str]:
+        """Yield it plus or minus 1."""
+        if self._may_be_number(node) and not isinstance(node, ast.Constant):
             yield from (f"({self.bracketed(node)} {sign} 1)" for sign in "+-")
 
     def regroupings(self, node: ast.expr) -> Iterator[str]:
-        """The same text, with brackets put in or taken out."""
+        """Yield the same text, with brackets put in or taken out."""
         if not isinstance(node, ast.BinOp):
             return
         text = self.text(node)
@@ -217,78 +288,78 @@ class Expressions:
         for first, last in itertools.combinations(operands[:7], 2):
             inside = Span(first.start, last.end)
             if _is_balanced(self.text(inside)):
-                yield self.with_part(node, inside, f"({self.text(inside)})")
+                yield self._with_part(node, inside, f"({self.text(inside)})")
 
     def wrappings(self, node: ast.expr) -> Iterator[str]:
-        """A clamp, a rounding or a reversal that was left out."""
+        """Yield it with a clamp, a rounding, a reversal or an argument that was left out."""
         if isinstance(node, ast.Constant) or not stands_alone(node):
             return
-        if self.may_be_number(node):
+        if self._may_be_number(node):
             inside = self.bracketed(node)
             yield from (f"max({inside}, 0)", f"int({inside})", f"(-{inside})", f"(2 * {inside})")
             yield from (f"(-(-{inside} // 1))", f"({inside} // 2)")
-        if self.sort(node) in (Sort.ARRAY, Sort.SEQUENCE, None):
-            yield from (wrapper.format(self.text(node)) for wrapper in ARRAY_WRAPPERS)
+        if self.type_of(node) in (VarType.ARRAY, VarType.SEQUENCE, None):
+            yield f"len({self.text(node)})"
+            yield from (f"({self.text(node)}){suffix}" for suffix in ARRAY_SUFFIXES)
         if isinstance(node, ast.Compare | ast.BoolOp):
             yield f"(not {self.bracketed(node)})"
         if isinstance(node, ast.Call) and node.args and not node.keywords:
             called = ast.unparse(node.func).rpartition(".")[2]
             given = ", ".join(map(self.text, node.args))
-            extras = self.variables(Sort.WHOLE) if called == "range" else KEYWORDS.get(called, [])
+            extras = self.variables(VarType.INT) if called == "range" else KEYWORDS.get(called, [])
             given = f"0, {given}" if called == "range" and len(node.args) == 1 else given
             yield from (f"{self.text(node.func)}({given}, {extra})" for extra in extras)
 
     def names_in_slice(self, node: ast.expr) -> Iterator[str]:
-        """Another variable at both ends at once."""
+        """Yield a slice with another variable at both ends."""
         for name in repeated(node) if isinstance(node, ast.Slice) else []:
-            others = self.variables(self.sorts.get(name, Sort.WHOLE))
-            yield from (renamed(self.text(node), name, other) for other in others if other != name)
+            others = self.variables(self.types.get(name, VarType.INT))
+            yield from (rename(self.text(node), name, other) for other in others if other != name)
 
     def both_ends(self, node: ast.expr) -> Iterator[str]:
-        """Of a slice: a shift or a stride that is left out twice, or an end at -0."""
+        """Yield a slice with an end or a step added, both ends shifted, or -0 allowed for."""
         if not isinstance(node, ast.Slice):
             return
         if node.upper:
-            yield self.with_part(node, node.upper, f"({self.text(node.upper)} or None)")
-        elif node.lower:
-            lower = self.bracketed(node.lower)
-            ends = (f"{lower} + {name}" for name in self.variables(Sort.WHOLE))
-            yield from (
-                self.text(node).replace(":", f":{end}", 1) for end in ends if ":" not in lower
-            )
+            yield self._with_part(node, node.upper, f"({self.text(node.upper)} or None)")
+        elif node.lower and ":" not in (lower := self.bracketed(node.lower)):
+            ends = (f"{lower} + {name}" for name in self.variables(VarType.INT))
+            yield from (self.text(node).replace(":", f":{end}", 1) for end in ends)
         if not node.step:
-            yield from (f"{self.text(node)}:{step}" for step in self.variables(Sort.WHOLE))
+            yield from (f"{self.text(node)}:{step}" for step in self.variables(VarType.INT))
         for name, sign in itertools.product(repeated(node), "*-+"):
-            for other in [*self.variables(Sort.WHOLE), "1"]:
-                yield renamed(self.text(node), name, f"({name} {sign} {other})")
+            for other in [*self.variables(VarType.INT), "1"]:
+                yield rename(self.text(node), name, f"({name} {sign} {other})")
 
     def unused_terms(self, node: ast.expr) -> Iterator[str]:
-        """A variable that nothing reads is the likeliest to have been left out."""
+        """Yield it with a variable that nothing reads, the likeliest to have been left out."""
         return self._terms(node, self.unread)
 
     def terms(self, node: ast.expr) -> Iterator[str]:
-        return self._terms(node, self.sorts.keys() - self.unread)
+        """Yield it with another term or factor, from the variables that are in use."""
+        return self._terms(node, self.types.keys() - self.unread)
 
     def _terms(self, node: ast.expr, among: Set[str]) -> Iterator[str]:
-        """A term or a factor that was left out."""
         if not (among and stands_alone(node)):
             return
         inside = self.bracketed(node)
-        for name in filter(among.__contains__, self.variables(Sort.WHOLE)):
-            if self.may_be_number(node):
+        for name in filter(among.__contains__, self.variables(VarType.INT)):
+            if self._may_be_number(node):
                 yield from (f"({inside} {sign} {name})" for sign in ("+", "*", "-", "//", "%"))
                 yield from (f"({name} - {inside})", f"min({inside}, {name})")
-        for name in filter(among.__contains__, self.variables(Sort.ARRAY)):
-            if self.sort(node) in (Sort.ARRAY, None):
+        for name in filter(among.__contains__, self.variables(VarType.ARRAY)):
+            if self.type_of(node) in (VarType.ARRAY, None):
                 yield f"({inside} * {name})"
 
 
 def repeated(node: ast.AST) -> list[str]:
+    """Return the variables that a node names more than once."""
     used = [each.id for each in ast.walk(node) if isinstance(each, ast.Name)]
     return [name for name in dict.fromkeys(used) if used.count(name) > 1]
 
 
-def renamed(text: str, name: str, new: str) -> str:
+def rename(text: str, name: str, new: str) -> str:
+    """Return the text with a variable replaced, but no attribute or keyword of that name."""
     return re.sub(rf"(?<![\w.]){name}\b(?!=[^=])", new, text)
 
 

@@ -1,12 +1,11 @@
-"""A workbench in the student's process, as the judge outside it sees one."""
+"""Run a diagnosis's experiments in the student's process, from the judge's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from padgrade.diagnosis.workbench.describing import MAX_SHOWN
-from padgrade.diagnosis.workbench.reading import MAX_PIECES, MAX_SOURCE
-from padgrade.diagnosis.workbench.records import Code, Stopped, Trial, Variant, Watched
+from padgrade.diagnosis.workbench import records
+from padgrade.diagnosis.workbench.records import AnswerCode, EditedCode, Stopped, Trace, Trial
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.protocol import Call, Experiment, Method
 from padgrade.execution.replies import checked, read, read_trial
@@ -21,46 +20,46 @@ Reply = TypeVar("Reply")
 
 @dataclass
 class RemoteBench:
-    """What comes back may have been made up by the student's code, so it is checked and cut."""
+    """The `Bench` for grading. The student's code may make a reply up, so each is checked."""
 
     process: StudentProcess
     setting: Call  # the answer, and what stood in for others while it was judged
-    pieces: int = 0
+    function_count: int = 0
 
-    def read(self) -> Code:
+    def read(self) -> AnswerCode:
+        """Return the answer's code."""
         [line] = self._ask(1, Method.READ)
-        found = _required(read(line, Code))
-        sources = [piece.source for piece in found.pieces]
-        is_sound = all(len(text) <= MAX_SOURCE and code.parse(text) for text in sources)
-        if not is_sound or len(sources) > MAX_PIECES:
+        found = _required(read(line, AnswerCode))
+        sources = [function.source for function in found.functions]
+        is_valid = all(len(text) <= records.MAX_SOURCE and code.parse(text) for text in sources)
+        if not is_valid or len(sources) > records.MAX_FUNCTIONS:
             raise Stopped
-        self.pieces = len(sources)
+        self.function_count = len(sources)
         return replace(
             found,
-            pieces=tuple(replace(piece, name=_short(piece.name)) for piece in found.pieces),
-            borrowed=tuple(
-                replace(each, name=_short(each.name), described=_short(each.described))
-                for each in found.borrowed
-            ),
+            functions=tuple(each._replace(name=_short(each.name)) for each in found.functions),
+            leftovers={_short(name): _short(text) for name, text in found.leftovers.items()},
         )
 
     def run(
-        self, variants: Sequence[Variant | None], cases: Sequence[bytes], steps: int | None
+        self, versions: Sequence[EditedCode | None], cases: Sequence[bytes], steps: int | None
     ) -> list[Trial]:
-        count = sum(each.choices if each else 1 for each in variants)
-        lines = self._ask(count, Method.RUN, variants, cases, steps)
+        """Return a trial for each choice of each version."""
+        count = sum(each.choices if each else 1 for each in versions)
+        lines = self._ask(count, Method.RUN, versions, cases, steps)
         return [_required(read_trial(line)) for line in lines]
 
-    def watch(self, variant: Variant | None, case: bytes, steps: int) -> Watched:
-        [line] = self._ask(1, Method.WATCH, variant, case, steps)
-        found = _required(read(line, Watched))
-        is_there = found.last and 0 <= found.last.piece < self.pieces
+    def watch(self, version: EditedCode | None, case: bytes, steps: int) -> Trace:
+        """Follow one call line by line, for at most `steps`."""
+        [line] = self._ask(1, Method.WATCH, version, case, steps)
+        found = _required(read(line, Trace))
+        is_there = found.last and 0 <= found.last.function < self.function_count
         return replace(
             found,
             outcome=checked(found.outcome),
             last=found.last if is_there else None,
-            sorts=found.sorts[:MAX_VARIABLES],
-            values=tuple(map(_short, found.values[:MAX_SHOWN])),
+            types=found.types[:MAX_VARIABLES],
+            values=tuple(map(_short, found.values[: records.MAX_SHOWN])),
         )
 
     def _ask(self, count: int, method: Method, *arguments: Any) -> list[bytes]:

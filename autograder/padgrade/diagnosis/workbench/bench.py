@@ -12,23 +12,32 @@ from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import Any
 
+import numpy as np
+
 from padgrade.authoring.model import Case
-from padgrade.diagnosis.workbench.describing import is_data, sort_of, values_on
-from padgrade.diagnosis.workbench.reading import MAX_PIECES, code_of, functions_behind
-from padgrade.diagnosis.workbench.records import CHOICE, Code, Sort, Spot, Trial, Variant, Watched
+from padgrade.diagnosis.workbench import reading, records
+from padgrade.diagnosis.workbench.records import EditedCode, Location, Trace, Trial, VarType
 from padgrade.judge.calling import Printed, changed_arguments, finished, type_of
 from padgrade.judge.guard import is_off_limits, module_of, unguarded
 from padgrade.judge.outcome import Kind, Outcome, returned
 
 # A step is about a microsecond's work. A line counts for one, and a library's function for more.
 CALL_STEPS = {"numpy": 6, "padlib.geometry": 10, "padlib": 250, "padgrade": 250, "padcourse": 250}
-PAD_STEPS = 60
-LOOK_EVERY, LARGEST, LARGEST_NUMBER = 16, 1_000_000, 1_000  # steps; bytes; bytes
-EDITED = "<edited {}>"
+NUMPY_PAD_STEPS = 60
+STEPS_BETWEEN_SIZE_CHECKS = 16
+MAX_BYTES, MAX_INT_BYTES = 1_000_000, 1_000  # in one variable
+EDITED_FILE = "<edited {}>"
+VAR_TYPES = {
+    VarType.INT: int | np.integer,
+    VarType.FLOAT: float | np.floating,
+    VarType.ARRAY: np.ndarray,
+    VarType.SEQUENCE: list | tuple | range,
+    VarType.OTHER: object,
+}
 
 
 class OutOfSteps(BaseException):
-    """Stops a loop that may never end, at the same place on any computer."""
+    """Stops a loop that may never end, at the same point on any computer."""
 
 
 class OffLimits(BaseException):
@@ -36,60 +45,58 @@ class OffLimits(BaseException):
 
 
 @dataclass
-class Counter:
-    """Counts the steps of the functions that have these globals. Its methods are tracers."""
+class StepCounter:
+    """Counts the steps of the functions that have these globals."""
 
     variables: object
-    most: int
-    may_call: tuple[str, ...]
-    see: Callable[[FrameType], object] | None = None
+    limit: int
+    may_call: Sequence[str]
+    on_step: Callable[[FrameType], object] | None = None
     steps: int = 0
-    next_look: int = LOOK_EVERY
+    next_size_check: int = STEPS_BETWEEN_SIZE_CHECKS
 
     def on_call(self, frame: FrameType, _event: str, _arg: object) -> Any:
+        """Trace a call, as `sys.settrace` asks."""
         if frame.f_globals is self.variables:
-            return self.on_line
+            return self._on_line
         if (caller := frame.f_back) and caller.f_globals is self.variables:
-            if is_off_limits(module_of(frame), frame.f_code.co_name, self.may_call):
+            module, function = module_of(frame), frame.f_code.co_name
+            if is_off_limits(module, function, self.may_call):
                 raise OffLimits
-            self.steps += _cost(frame)
+            self.steps += _cost(module, function)
         return None
 
-    def on_line(self, frame: FrameType, event: str, _arg: object) -> Any:
+    def _on_line(self, frame: FrameType, event: str, _arg: object) -> Any:
         self.steps += 1
-        if self.see:
-            self.see(frame)
-        if event == "line" and (self.steps > self.most or self._has_swollen(frame)):
+        if self.on_step:
+            self.on_step(frame)
+        if event == "line" and (self.steps > self.limit or self._is_too_large(frame)):
             raise OutOfSteps
-        return self.on_line
+        return self._on_line
 
-    def _has_swollen(self, frame: FrameType) -> bool:
-        """A loop that doubles a list, or squares a number, fills the memory in a few steps."""
-        if self.steps < self.next_look:
+    def _is_too_large(self, frame: FrameType) -> bool:
+        """Catch a loop that doubles a list or squares a number, before it fills the memory."""
+        if self.steps < self.next_size_check:
             return False
-        self.next_look = self.steps + LOOK_EVERY
+        self.next_size_check = self.steps + STEPS_BETWEEN_SIZE_CHECKS
         sizes = ((sys.getsizeof(value), type(value)) for value in frame.f_locals.values())
-        return any(size > (LARGEST_NUMBER if kind is int else LARGEST) for size, kind in sizes)
+        return any(size > (MAX_INT_BYTES if kind is int else MAX_BYTES) for size, kind in sizes)
 
 
-def _cost(frame: FrameType) -> int:
-    module = module_of(frame)
-    if frame.f_code.co_name == "pad" and module.startswith("numpy"):
-        return PAD_STEPS
+def _cost(module: str, function: str) -> int:
+    if function == "pad" and module.startswith("numpy"):
+        return NUMPY_PAD_STEPS
     return next((steps for name, steps in CALL_STEPS.items() if module.startswith(name)), 0)
 
 
-def _attempt(
-    function: Any,
-    arguments: Case,
-    counter: Counter | None,
-    on_error: Callable[[BaseException], object] = id,
+def _call(
+    function: Any, case: Case, counter: StepCounter | None, on_error: Callable[..., object] = id
 ) -> Outcome:
-    """As `call`, but with only the type of an error, since this is done thousands of times."""
+    """Call it, keeping only the type of an error, since this is done thousands of times."""
     try:
         sys.settrace(counter.on_call if counter else None)
         try:
-            result = finished(function(*arguments))
+            result = finished(function(*case))
         finally:
             sys.settrace(None)
         return returned(result)
@@ -100,8 +107,7 @@ def _attempt(
         return Outcome(Kind.OTHER, error=type_of(error))
 
 
-def _size(outcome: Outcome) -> int:
-    """About how many values it holds."""
+def _count_values(outcome: Outcome) -> int:
     size, part = 1, outcome.packed
     while isinstance(part, list) and part:
         size, part = size * len(part), part[0]
@@ -115,101 +121,106 @@ def _quietly() -> Iterator[None]:
 
 
 class Workbench:
+    """The `Bench` for an answer in this process."""
+
     def __init__(self, answer: Any, may_call: Sequence[str]) -> None:
         self.answer, self.may_call = answer, tuple(may_call)
-        self.written = functions_behind(answer)
-        self.around = {n: v for each in self.written for n, v in each.variables.items()}
+        self.definitions = reading.definitions_behind(answer)
+        self.variables = {n: v for each in self.definitions for n, v in each.variables.items()}
+        self.written, self.around = self.definitions, self.variables  # TEMPORARY
 
-    def read(self) -> Code:
-        return code_of(self.answer, self.written)
+    def read(self) -> records.AnswerCode:
+        """Return the answer's code."""
+        return reading.code_of(self.answer, self.definitions)
 
     def run(
-        self, variants: Sequence[Variant | None], cases: Sequence[bytes], steps: int | None
+        self, versions: Sequence[EditedCode | None], cases: Sequence[bytes], steps: int | None
     ) -> list[Trial]:
-        """A trial for each choice of each variant. None stands for the answer as it is.
-
-        Counting doubles the time, so it is done only if there is a limit on the `steps`.
-        """
+        """Try each version. Counting doubles the time, so it is done only if `steps` is given."""
         trials = []
         with _quietly():
-            for function, variables in (f for each in variants for f in self._functions(each)):
-                counter, outcomes = Counter(variables, steps or 0, self.may_call), []
+            for function, variables in (f for each in versions for f in self._functions(each)):
+                counter, outcomes = StepCounter(variables, steps or 0, self.may_call), []
                 for case in cases if function else []:
-                    outcome = _attempt(function, pickle.loads(case), counter if steps else None)
-                    if counter.steps > counter.most:
+                    outcome = _call(function, pickle.loads(case), counter if steps else None)
+                    if counter.steps > counter.limit:
                         break
                     outcomes.append(outcome)
-                trials.append(Trial(tuple(outcomes), counter.steps, sum(map(_size, outcomes))))
+                size = sum(map(_count_values, outcomes))
+                trials.append(Trial(tuple(outcomes), counter.steps, size))
         return trials
 
-    def watch(self, variant: Variant | None, case: bytes, steps: int) -> Watched:
-        sources = variant.sources if variant else [each.piece.source for each in self.written]
-        visited: list[Spot] = []
-        spots: dict[tuple[CodeType, int], Spot | None] = {}
-        sorts: dict[tuple[int, str], Sort] = {}
-        stops: list[tuple[Spot, list[str]]] = []
+    def watch(self, version: EditedCode | None, case: bytes, steps: int) -> Trace:
+        """Follow one call line by line, for at most `steps`."""
+        sources = version.sources if version else [each.code.source for each in self.definitions]
+        visited: list[Location] = []
+        located: dict[tuple[CodeType, int], Location | None] = {}
+        types: dict[tuple[int, str], VarType] = {}
+        last, values, undefined = None, list[str](), ""
 
-        def on_line(frame: FrameType) -> None:
-            is_new = (at := (frame.f_code, frame.f_lineno)) not in spots
-            if spot := spots.setdefault(at, self._spot(frame, at[1]) if is_new else None):
-                visited.append(spot)
+        def on_step(frame: FrameType) -> None:
+            is_new = (line := (frame.f_code, frame.f_lineno)) not in located
+            if at := located.setdefault(line, self._locate(frame, line[1]) if is_new else None):
+                visited.append(at)
                 for name, value in frame.f_locals.items() if is_new or len(visited) < 200 else ():
-                    if (spot.piece, name) not in sorts:
-                        sorts[spot.piece, name] = sort_of(value)
+                    if (at.function, name) not in types:
+                        fitting = (t for t, usual in VAR_TYPES.items() if isinstance(value, usual))
+                        types[at.function, name] = next(fitting)
 
         def on_error(error: BaseException) -> None:
-            variables, met = dict(self.around), set()
+            nonlocal last, values, undefined
+            undefined = str(error.name or "") if type(error) is NameError else ""
+            variables, met = dict(self.variables), set()
             for frame, line in traceback.walk_tb(error.__traceback__):
-                if spot := self._spot(frame, line):
-                    if spot in met and isinstance(error, RecursionError):
+                if at := self._locate(frame, line):
+                    if at in met and isinstance(error, RecursionError):
                         return  # how deep it got depends on where it was called from
-                    met.add(spot)
+                    met.add(at)
                     variables |= frame.f_locals
-                    if isinstance(error, OutOfSteps):
-                        spot = _loop(visited, sources) or spot
-                    stops[:] = [(spot, values_on(sources[spot.piece], spot.line, variables))]
+                    last = (isinstance(error, OutOfSteps) and _loop(visited, sources)) or at
+                    values = reading.values_on(sources[last.function], last.line, variables)
 
         with _quietly():
-            function, variables = next(self._functions(variant))
-            counter, arguments = (
-                Counter(variables, steps, self.may_call, on_line),
-                pickle.loads(case),
-            )
-            outcome = _attempt(function, arguments, counter, on_error)
-        own = [(spot, list[str]()) for spot in visited if spot.piece == 0]
-        last, values = (stops or own)[-1] if stops or own else (None, [])
-        return Watched(
+            (function, variables), arguments = next(self._functions(version)), pickle.loads(case)
+            counter = StepCounter(variables, steps, self.may_call, on_step)
+            outcome = _call(function, arguments, counter, on_error)
+        return Trace(
             outcome,
             counter.steps,
             ran_out=outcome.error == OutOfSteps.__name__,
             visited=tuple(sorted(set(visited))),
-            last=last,
+            last=last or next((at for at in reversed(visited) if at.function == 0), None),
             values=tuple(values),
-            sorts=tuple((piece, name, sort) for (piece, name), sort in sorts.items()),
+            types=tuple((*variable, held) for variable, held in types.items()),
             changed=tuple(changed_arguments(pickle.loads(case), arguments)),
+            undefined=undefined,
         )
 
-    def _spot(self, frame: FrameType, line: int | None) -> Spot | None:
+    def _locate(self, frame: FrameType, line: int | None) -> Location | None:
+        if not line:
+            return None
         file = frame.f_code.co_filename
-        for place, each in enumerate(self.written if line else []):
-            if file == EDITED.format(place):
-                return Spot(place, line or 0)
-            own = (line or 0) - each.piece.line + 1
-            is_inside = 1 <= own <= len(each.piece.source.splitlines())
-            if is_inside and file == each.function.__code__.co_filename:
-                return Spot(place, own)
+        for index, (function, code, *_trees) in enumerate(self.definitions):
+            if file == EDITED_FILE.format(index):
+                return Location(index, line)
+            is_inside = 0 <= line - code.line < len(code.source.splitlines())
+            if is_inside and file == function.__code__.co_filename:
+                return Location(index, line - code.line + 1)
         return None
 
-    def _functions(self, variant: Variant | None) -> Iterator[tuple[Any, object]]:
-        """Each choice of the variant, with its globals. It is None if it is not valid Python."""
-        if variant is None:
-            function = self.written[0].function if self.written else self.answer
+    def _functions(self, version: EditedCode | None) -> Iterator[tuple[Any, object]]:
+        """Yield each choice of the version, or None if it is not valid Python, with its globals."""
+        if version is None:
+            function = self.definitions[0].function if self.definitions else self.answer
             yield self.answer, getattr(function, "__globals__", None)
             return
-        compiled = _compiled(variant.sources)
-        data = {name: value for name, value in self.around.items() if is_data(value)}
-        for choice in range(variant.choices):
-            variables = self.around | {"__name__": "edited", CHOICE: choice}
+        try:
+            compiled = [_compile(text, index) for index, text in enumerate(version.sources)]
+        except (SyntaxError, RecursionError, MemoryError):
+            compiled = []
+        data = {n: value for n, value in self.variables.items() if isinstance(value, reading.DATA)}
+        for choice in range(version.choices):
+            variables = self.variables | {"__name__": "edited", records.CHOICE: choice}
             try:
                 # So that no edit can write into the notebook's own lists and arrays.
                 variables |= copy.deepcopy(data) if data else {}
@@ -217,23 +228,16 @@ class Workbench:
                     exec(code, variables)
             except Exception:
                 compiled = []
-            yield variables[self.written[0].piece.name] if compiled else None, variables
+            yield variables[self.definitions[0].code.name] if compiled else None, variables
 
 
-def _loop(visited: list[Spot], sources: Sequence[str]) -> Spot | None:
-    """The outermost `while` that was still going round."""
+def _loop(visited: list[Location], sources: Sequence[str]) -> Location | None:
+    """Return the outermost `while` that was still going round."""
     lately = sorted(set(visited[len(visited) // 2 :]))
-    texts = ((spot, sources[spot.piece].split("\n")[spot.line - 1]) for spot in lately)
-    return next((spot for spot, text in texts if text.lstrip().startswith("while")), None)
+    texts = ((at, sources[at.function].split("\n")[at.line - 1]) for at in lately)
+    return next((at for at, text in texts if text.lstrip().startswith("while")), None)
 
 
-def _compiled(sources: Sequence[str]) -> list[CodeType]:
-    try:
-        return [_compiled_piece(text, place) for place, text in enumerate(sources)]
-    except (SyntaxError, RecursionError, MemoryError):
-        return []
-
-
-@functools.lru_cache(2 * MAX_PIECES)  # a variant differs from the last in one piece
-def _compiled_piece(text: str, place: int) -> CodeType:
-    return compile(text, EDITED.format(place), "exec")
+@functools.lru_cache(2 * records.MAX_FUNCTIONS)  # a version differs from the last in one function
+def _compile(text: str, index: int) -> CodeType:
+    return compile(text, EDITED_FILE.format(index), "exec")

@@ -1,92 +1,85 @@
-"""Find the student's own code behind an answer, and what it takes from the notebook."""
+"""Read the student's own code behind an answer, and describe the variables that it uses."""
 
 import ast
 import builtins
 import contextlib
 import inspect
 import linecache
+import numbers
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from padgrade.diagnosis.workbench.describing import describe_value, is_data
-from padgrade.diagnosis.workbench.records import Borrowed, Code, Piece
+import numpy as np
 
-MAX_PIECES, MAX_SOURCE = 8, 8_000  # functions; characters in each
-ONLY_COMPUTING = {
+from padgrade.diagnosis.workbench import records
+from padgrade.diagnosis.workbench.records import MAX_SOURCE, AnswerCode, FunctionCode
+from padlib.language import _
+
+LONG = 60  # characters in a value that is shown
+DATA = (str, list, tuple, range, set, dict, np.ndarray, np.generic, numbers.Number, type(None))
+HARMLESS_CALLS = ("len", "min", "max", "int")
+COMPUTING_PACKAGES = {
     *("builtins", "collections", "copy", "fractions", "functools", "itertools", "math", "numpy"),
-    *(
-        "operator",
-        "padcourse",
-        "padgrade",
-        "padlib",
-        "re",
-        "scipy",
-        "statistics",
-        "string",
-        "typing",
-    ),
-    *("bisect", "cmath", "heapq", "_bisect", "_functools", "_heapq", "_operator"),
+    *("operator", "padcourse", "padgrade", "padlib", "re", "scipy", "statistics", "string"),
+    *("typing", "bisect", "cmath", "heapq", "_bisect", "_functools", "_heapq", "_operator"),
 }
-REACHING_OUT = {
+SIDE_EFFECTS = {
     *("open", "input", "exec", "eval", "exit", "quit", "globals", "breakpoint", "__import__"),
     *("save", "savez", "savez_compressed", "savetxt", "savemat", "tofile", "dump", "memmap"),
 }
 
 
-class Written(NamedTuple):
-    """A function, with its statement and all that stands round it in its cell."""
+class Definition(NamedTuple):
+    """One of the student's functions, with the statement and the cell that define it."""
 
     function: Any
-    piece: Piece
+    code: FunctionCode
     statement: ast.stmt
     cell: ast.Module
+    piece = property(lambda self: self.code)  # TEMPORARY
 
     @property
     def variables(self) -> dict[str, Any]:
         """The values of the names that it takes from outside."""
-        around = dict(self.function.__globals__)
-        closure = zip(
-            self.function.__code__.co_freevars, self.function.__closure__ or (), strict=True
-        )
-        for name, held in closure:
+        around, names = dict(self.function.__globals__), self.function.__code__.co_freevars
+        for name, held in zip(names, self.function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # it has no value yet
                 around[name] = held.cell_contents
         return {name: around[name] for name in _free_names(self.statement) if name in around}
 
 
-def functions_behind(answer: Any) -> list[Written]:
-    """The answer, and every function of the student's that it names, at any remove."""
-    found = list(filter(None, [_written(answer)]))
+def definitions_behind(answer: Any) -> list[Definition]:
+    """Return the answer, and every function of the student's that it names, directly or not."""
+    found = list(filter(None, [_definition(answer)]))
     for each in found:
         for name, value in each.variables.items():
-            if len(found) == MAX_PIECES or name in (other.piece.name for other in found):
+            if len(found) == records.MAX_FUNCTIONS or name in (other.code.name for other in found):
                 continue
-            helper = _written(value) if _package(value) not in ONLY_COMPUTING else None
-            if helper and helper.piece.name == name:
+            helper = _definition(value) if _package(value) not in COMPUTING_PACKAGES else None
+            if helper and helper.code.name == name:
                 found.append(helper)
     return found
 
 
-def code_of(answer: Any, found: list[Written]) -> Code:
-    if not found:
-        return Code(text=_as_much_as_is_known(answer)[:MAX_SOURCE])
-    ours = {each.piece.name for each in found}
-    borrowed, only_computes = {}, True
-    for each in found:
+def code_of(answer: Any, definitions: list[Definition]) -> AnswerCode:
+    """Return the definitions as plain data."""
+    if not definitions:
+        return AnswerCode(text=_source_or_names(answer)[:MAX_SOURCE])
+    functions = tuple(each.code for each in definitions)
+    defined, leftovers, only_computes = {each.name for each in functions}, {}, True
+    for each in definitions:
         only_computes &= all(map(_only_computes, ast.walk(each.statement)))
         set_nearby = _bound_names(each.cell) | _bound_names(each.statement)
         for name, value in each.variables.items():
-            only_computes &= name in ours or _package(value) in ONLY_COMPUTING
-            if is_data(value) and name not in set_nearby:
-                borrowed[name] = Borrowed(name, describe_value(name, value))
-    pieces = tuple(each.piece for each in found)
-    text = "\n".join(piece.source for piece in pieces)
-    return Code(pieces, tuple(borrowed.values()), only_computes, text)
+            only_computes &= name in defined or _package(value) in COMPUTING_PACKAGES
+            if isinstance(value, DATA) and name not in set_nearby:
+                leftovers[name] = describe_value(name, value)
+    return AnswerCode(functions, leftovers, only_computes, "\n".join(f.source for f in functions))
 
 
-def _written(value: Any) -> Written | None:
+def _definition(value: Any) -> Definition | None:
     function = inspect.unwrap(value) if callable(value) else None
     if not isinstance(function, FunctionType):
         return None
@@ -96,18 +89,17 @@ def _written(value: Any) -> Written | None:
         cell = ast.parse("".join(lines))
     except (SyntaxError, ValueError, RecursionError):
         return None
-    for name, first, statement in _definitions(cell):
+    for name, first, statement in _functions_in(cell):
         is_named = code.co_name == (name if isinstance(statement, ast.FunctionDef) else "<lambda>")
         if is_named and first == code.co_firstlineno:
             source = textwrap.dedent("".join(lines[first - 1 : statement.end_lineno]))
-            is_whole = len(source) <= MAX_SOURCE and not source[:1].isspace()
-            return (
-                Written(function, Piece(name, source, first), statement, cell) if is_whole else None
-            )
+            if len(source) > MAX_SOURCE or source[:1].isspace():
+                return None
+            return Definition(function, FunctionCode(name, source, first), statement, cell)
     return None
 
 
-def _definitions(cell: ast.Module) -> Iterator[tuple[str, int, ast.stmt]]:
+def _functions_in(cell: ast.Module) -> Iterator[tuple[str, int, ast.stmt]]:
     for node in ast.walk(cell):
         match node:
             case ast.FunctionDef(name, decorator_list=decorators):
@@ -116,7 +108,7 @@ def _definitions(cell: ast.Module) -> Iterator[tuple[str, int, ast.stmt]]:
                 yield name, node.lineno, node
 
 
-def _as_much_as_is_known(answer: Any) -> str:
+def _source_or_names(answer: Any) -> str:
     try:
         return inspect.getsource(answer)
     except (OSError, TypeError):
@@ -131,7 +123,7 @@ def _free_names(statement: ast.stmt) -> list[str]:
 
 
 def _bound_names(tree: ast.AST) -> set[str]:
-    """The variables that it sets. Of a cell, those outside its functions."""
+    """Return the variables that it sets. For a cell, those outside its functions."""
     tops = tree.body if isinstance(tree, ast.Module) else [tree]
     inside = (top for top in tops if top is tree or not isinstance(top, ast.FunctionDef))
     names = (node for top in inside for node in ast.walk(top) if isinstance(node, ast.Name))
@@ -141,7 +133,7 @@ def _bound_names(tree: ast.AST) -> set[str]:
 def _package(value: Any) -> str:
     if isinstance(value, ModuleType):
         return value.__name__.partition(".")[0]
-    if any(value is vars(builtins).get(name) for name in REACHING_OUT & vars(builtins).keys()):
+    if any(value is vars(builtins).get(name) for name in SIDE_EFFECTS & vars(builtins).keys()):
         return ""
     return str(getattr(value, "__module__", None) or type(value).__module__).partition(".")[0]
 
@@ -149,9 +141,77 @@ def _package(value: Any) -> str:
 def _only_computes(node: ast.AST) -> bool:
     match node:
         case ast.Name(name) | ast.Attribute(attr=name):
-            return name not in REACHING_OUT
+            return name not in SIDE_EFFECTS
         case ast.Import(aliases):
-            return all(alias.name.partition(".")[0] in ONLY_COMPUTING for alias in aliases)
+            return all(alias.name.partition(".")[0] in COMPUTING_PACKAGES for alias in aliases)
         case ast.ImportFrom(module):
-            return str(module).partition(".")[0] in ONLY_COMPUTING
+            return str(module).partition(".")[0] in COMPUTING_PACKAGES
     return True
+
+
+def describe_value(name: str, value: Any) -> str:
+    """Say what a variable holds, in words that are the same on every run.
+
+    >>> describe_value("x", np.zeros((2, 3))), describe_value("m", np.float64(2))
+    ('`x` has shape (2, 3)', '`m` is 2.0')
+    """
+    if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
+        words = _("`{name}` has shape {value} and holds integers")
+        return words.format(name=name, value=value.shape)
+    if isinstance(value, np.ndarray):
+        return _("`{name}` has shape {value}").format(name=name, value=value.shape)
+    if (shown := _short_repr(value)) is not None:
+        return _("`{name}` is {value}").format(name=name, value=shown)
+    if isinstance(value, str | list | tuple | set | dict):
+        return _("`{name}` has length {value}").format(name=name, value=len(value))
+    return _("`{name}` is of type {value}").format(name=name, value=type(value).__name__)
+
+
+def _short_repr(value: Any, depth: int = 0) -> str | None:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if type(value) in (list, tuple) and len(value) < LONG and depth < 2:
+        items = [_short_repr(item, depth + 1) for item in value]
+        brackets = "[{}]" if type(value) is list else "({},)" if len(value) == 1 else "({})"
+        shown = brackets.format(", ".join(filter(None, items))) if all(items) else None
+    elif type(value) is int and value.bit_length() > 4 * LONG:
+        shown = None
+    else:
+        shown = repr(value) if type(value) in (int, float, bool, str, range, type(None)) else None
+    return shown if shown and len(shown) <= LONG else None
+
+
+def values_on(source: str, line: int, variables: Mapping[str, Any]) -> list[str]:
+    """Describe the slices and the variables that the statement on a line reads."""
+    found: dict[str, str] = {}
+    parts = sorted(_reads_on(ast.parse(source), line), key=lambda node: isinstance(node, ast.Name))
+    while parts and len(found) < records.MAX_SHOWN:
+        text = ast.unparse(part := parts.pop(0))
+        try:
+            value = eval(text, dict(variables))
+        except Exception:  # this may be the very part that fails, and then its index matters
+            if isinstance(part, ast.Subscript) and isinstance(part.slice, ast.BinOp):
+                parts.insert(0, part.slice)
+            continue
+        if isinstance(value, DATA) and len(text) <= LONG:
+            found.setdefault(text, describe_value(text, value))
+    return list(found.values())
+
+
+def _reads_on(tree: ast.Module, line: int) -> Iterator[ast.expr]:
+    statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+    around = [each for each in statements if each.lineno <= line <= (each.end_lineno or 0)]
+    if not around:
+        return
+    own = [n for n in ast.iter_child_nodes(around[-1]) if isinstance(n, ast.expr | ast.keyword)]
+    parts = [node for top in own for node in ast.walk(top) if isinstance(node, ast.expr)]
+    reads_target = isinstance(around[-1], ast.AugAssign)
+    for node in sorted(parts, key=lambda node: (node.lineno, node.col_offset)):
+        is_read = isinstance(node, ast.Name) and (isinstance(node.ctx, ast.Load) or reads_target)
+        if is_read or (isinstance(node, ast.Subscript) and _has_no_effect(node)):
+            yield node
+
+
+def _has_no_effect(part: ast.expr) -> bool:
+    calls = (node.func for node in ast.walk(part) if isinstance(node, ast.Call))
+    return all(isinstance(called, ast.Name) and called.id in HARMLESS_CALLS for called in calls)

@@ -1,28 +1,29 @@
 """What a diagnosis may ask of an answer, and the plain data that it gets back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple, Protocol
 
 from padgrade.judge.outcome import Outcome
 
-CHOICE = "_padgrade_choice"  # the variable that picks one edit from a `Variant`
+CHOICE = "_padgrade_choice"  # the variable that picks one of the edits in an `EditedCode`
+MAX_FUNCTIONS, MAX_SOURCE = 8, 8_000  # behind one answer; characters in each
+MAX_SHOWN = 8  # values on one line
 
 
-class Sort(StrEnum):
+class VarType(StrEnum):
     """What a variable holds, roughly."""
 
-    WHOLE = auto()
-    FRACTION = auto()
+    INT = auto()
+    FLOAT = auto()
     ARRAY = auto()
     SEQUENCE = auto()
     OTHER = auto()
 
 
-@dataclass(frozen=True)
-class Piece:
-    """One of the student's functions."""
+class FunctionCode(NamedTuple):
+    """The source of one of the student's functions."""
 
     name: str
     source: str
@@ -30,28 +31,24 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Borrowed:
-    """A variable from another cell, which a piece reads."""
+class AnswerCode:
+    """The student's code behind an answer."""
 
-    name: str
-    described: str
-
-
-@dataclass(frozen=True)
-class Code:
-    pieces: tuple[Piece, ...] = ()  # the answer, and then the functions of theirs that it names
-    borrowed: tuple[Borrowed, ...] = ()
+    functions: tuple[FunctionCode, ...] = ()  # the answer, and then the helpers that it names
+    leftovers: dict[str, str] = field(default_factory=dict)  # other cells' variables, described
     only_computes: bool = False  # so that no edit of it can touch a file or a process
     text: str = ""  # all of it; where Python has kept no source, the names in it
 
 
-class Spot(NamedTuple):
-    piece: int
-    line: int  # from 1, in the piece
+class Location(NamedTuple):
+    """A line of an `AnswerCode`."""
+
+    function: int
+    line: int  # from 1, in the function
 
 
-class Variant(NamedTuple):
-    """Other sources for the pieces. It is tried once for each value of `CHOICE`."""
+class EditedCode(NamedTuple):
+    """Other sources for the functions. They are tried once for each value of `CHOICE`."""
 
     sources: Sequence[str]
     choices: int = 1
@@ -59,23 +56,26 @@ class Variant(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
+    """What one version of the answer did on some cases."""
+
     outcomes: tuple[Outcome, ...] = ()  # fewer than the cases, if it ran out of steps
     steps: int = 0
     size: int = 0  # of the results
 
 
 @dataclass(frozen=True)
-class Watched:
+class Trace:
     """One call, followed line by line."""
 
     outcome: Outcome
     steps: int = 0
     ran_out: bool = False  # of steps
-    visited: tuple[Spot, ...] = ()
-    last: Spot | None = None  # where it raised; or else the answer's own last line to run
+    visited: tuple[Location, ...] = ()
+    last: Location | None = None  # where it raised; or else the answer's own last line to run
     values: tuple[str, ...] = ()  # on that line, each in words
-    sorts: tuple[tuple[int, str, Sort], ...] = ()  # by piece and name
-    changed: tuple[int, ...] = ()  # the places of the arguments that it wrote into
+    types: tuple[tuple[int, str, VarType], ...] = ()  # by function and name
+    changed: tuple[int, ...] = ()  # the indices of the arguments that it wrote into
+    undefined: str = ""  # the variable that a NameError was about
 
 
 class Stopped(Exception):
@@ -85,10 +85,17 @@ class Stopped(Exception):
 class Bench(Protocol):
     """A `Workbench`, here or in the student's process. Each case is pickled."""
 
-    def read(self) -> Code: ...
+    def read(self) -> AnswerCode:
+        """Return the answer's code."""
 
     def run(
-        self, variants: Sequence[Variant | None], cases: Sequence[bytes], steps: int | None
-    ) -> list[Trial]: ...
+        self, versions: Sequence[EditedCode | None], cases: Sequence[bytes], steps: int | None
+    ) -> list[Trial]:
+        """Return a trial for each choice of each version. None is the answer as it is."""
 
-    def watch(self, variant: Variant | None, case: bytes, steps: int) -> Watched: ...
+    def watch(self, version: EditedCode | None, case: bytes, steps: int) -> Trace:
+        """Follow one call line by line, for at most `steps`."""
+
+
+from padgrade.diagnosis.workbench.records import AnswerCode as Code  # MOVED  # noqa
+from padgrade.diagnosis.workbench.records import Trace as Watched  # MOVED  # noqa

@@ -1,0 +1,256 @@
+"""Say in the lessons' words how an answer's results are off, and on which cases."""
+
+import itertools
+import operator
+import pickle
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padcourse.exercises.sizes_in import Sizes, sizes_in
+from padgrade.authoring.keys import Key
+from padgrade.diagnosis import patterns
+from padgrade.diagnosis.diagnoser import Explanation, WrongAnswer
+from padgrade.diagnosis.patterns import WrongResult
+from padgrade.judge.evidence import tidied
+from padgrade.judge.outcome import Outcome
+from padgrade.judge.verdict import Finding, Found
+from padlib import same_total_padding
+from padlib.language import N_, _
+
+MAX_SHARE = 0.7  # of all the cases; a condition that holds on more says too little
+MIN_WRONG = 12  # cases that fail; fewer may all meet a wide condition by chance
+MIN_RIGHT = 5  # cases that must lie outside it
+
+
+class Condition(NamedTuple):
+    """A test of one axis's sizes, or other arguments, with words for when it holds and fails."""
+
+    names: str  # of what the test is given
+    test: Callable[..., Any]
+    holds: str
+    fails: str = ""
+
+
+def _has_layer(padding: str) -> Callable[..., bool]:
+    return lambda layers: any(padding in layer for layer in layers)
+
+
+CONDITIONS = [
+    Condition("padding", "SAME".__eq__, N_("the padding is SAME"), N_("the padding is VALID")),
+    Condition("s", lambda s: s > 1, N_("the stride is more than 1"), N_("the stride is 1")),
+    Condition(
+        "k n",
+        operator.gt,
+        N_("the kernel is wider than the input"),
+        N_("the kernel fits the input"),
+    ),
+    Condition("k n", operator.eq, N_("the kernel is exactly as wide as the input")),
+    Condition("n s", operator.mod, N_("the stride does not divide n"), N_("the stride divides n")),
+    Condition(
+        "k", lambda k: k % 2 == 0, N_("the kernel's size is even"), N_("the kernel's size is odd")
+    ),
+    Condition(
+        "k", lambda k: k > 1, N_("the kernel is wider than 1"), N_("the kernel is 1 cell wide")
+    ),
+    Condition("k", lambda k: k > 3, N_("the kernel is wider than 3")),
+    Condition("n", lambda n: n % 2, N_("the input's size is odd"), N_("the input's size is even")),
+    Condition(
+        "s k",
+        operator.gt,
+        N_("the stride is longer than the kernel"),
+        N_("the stride is no longer than the kernel"),
+    ),
+    Condition(
+        "n k s",
+        lambda n, k, s: (n - k) % s,
+        N_("the stride does not divide n - k"),
+        N_("the stride divides n - k"),
+    ),
+    Condition(
+        "n k s",
+        lambda *axis: same_total_padding(*axis) % 2,
+        N_("SAME's total is odd"),
+        N_("SAME's total is even"),
+    ),
+    Condition(
+        "n k s", same_total_padding, N_("SAME's total is more than 0"), N_("SAME's total is 0")
+    ),
+    Condition("d", lambda d: d > 1, N_("the dilation is more than 1"), N_("the dilation is 1")),
+    Condition("p", bool, N_("p is more than 0"), N_("p is 0")),
+    Condition("before", bool, N_("there is padding before"), N_("there is no padding before")),
+    Condition("after", bool, N_("there is padding after"), N_("there is no padding after")),
+    Condition("total", lambda total: total % 2, N_("the total is odd"), N_("the total is even")),
+    Condition("a b", operator.mod, N_("b does not divide a"), N_("b divides a")),
+    Condition("a", lambda a: a < 0, N_("a is negative")),
+    Condition("r k", operator.gt, N_("r is more than k"), N_("r is at most k")),
+    Condition("layers", lambda layers: len(layers) > 1, N_("there is more than one layer")),
+    Condition("layers", _has_layer("SAME"), N_("a layer is SAME")),
+    Condition("layers", _has_layer("VALID"), N_("a layer is VALID")),
+    Condition("x", lambda x: np.min(x) < 0, N_("the input has a negative cell")),
+    Condition("x", lambda x: not x.all(), N_("the input has a cell that is 0")),
+    Condition("x", lambda x: x.ndim == 4 and len(x) > 1, N_("the batch has more than one image")),
+    Condition("w", lambda w: w.ndim == 4 and w[0, 0].size > 1, N_("there are several channels")),
+]
+# With one of these arguments, or a personal rule, n and k are not all that sizes depend on.
+OTHER_SIZES = ("d", "p", "m", "layers")
+UNLIKE_AXES = {
+    "n": N_("the input is not square"),
+    "k": N_("the kernel is not square"),
+    "s": N_("the two strides differ"),
+    "nks": N_("the two axes differ"),
+}
+PAIRS: list[patterns.Pattern] = [
+    (
+        lambda yours, right: patterns.same(yours, right.sum()),
+        N_("it is the total, as one number, and it should be a pair"),
+    ),
+    (
+        lambda yours, right: yours.shape == (2,) and yours.sum() == right.sum(),
+        N_("the total is right, but not its split between the two sides"),
+    ),
+]
+
+
+def describe(answer: WrongAnswer, is_personal: bool = False) -> list[Explanation]:
+    """Describe a wrong function's results. This is a diagnoser of every lesson's."""
+    key, outcomes = answer.key, answer.outcomes
+    return [Explanation(findings(key, outcomes, answer.failing, key.parameters, is_personal))]
+
+
+def describe_personal(answer: WrongAnswer) -> list[Explanation]:
+    """Describe them without the conditions that hold only for the usual rule of SAME."""
+    return describe(answer, is_personal=True)
+
+
+def findings(
+    key: Key,
+    outcomes: Sequence[Outcome],
+    failing: Sequence[int],
+    usable: Collection[str],
+    is_personal: bool,
+) -> Iterator[Finding]:
+    """Yield how the results are off, and on which cases. An answer may use the `usable` names."""
+    is_pair = isinstance(key.expected[0], tuple) and len(key.expected[0]) == 2
+    compare, otherwise = _compare_pairs if is_pair else None, _dependences(key, outcomes, usable)
+    yield from patterns.best_pattern(key, outcomes, failing, compare, otherwise)
+    yield from _where_it_fails(key, set(failing), is_personal)
+
+
+def _compare_pairs(wrongs: list[WrongResult]) -> Iterator[Finding]:
+    """Yield how the paddings (before, after) are off."""
+    yield from patterns.first_fitting(PAIRS, wrongs)
+    if any(each.yours.shape != each.right.shape for each in wrongs):
+        return
+    if all(each.yours[0] == each.right[0] for each in wrongs):
+        sides, subject = [1], _("the padding before is right, but the padding after is")
+    elif all(each.yours[1] == each.right[1] for each in wrongs):
+        sides, subject = [0], _("the padding after is right, but the padding before is")
+    else:
+        sides, subject = [0, 1], _("the total of its two sides is")
+    totals = [WrongResult(e.yours[sides].sum(), e.right[sides].sum(), e.given) for e in wrongs]
+    yield from patterns.differences(totals, subject)
+
+
+def _dependences(
+    key: Key, outcomes: Sequence[Outcome], usable: Collection[str]
+) -> Iterator[Finding]:
+    """Yield each argument that moves the right result, and the answer's otherwise or not at all."""
+    if any(outcome.text or outcome.packed is None for outcome in outcomes):
+        return
+    results = [outcome.value for outcome in outcomes]
+    if all(each == results[0] for each in results) and len(shown := repr(tidied(results[0]))) < 40:
+        words = _("Your result is {result} on every case, whatever the arguments are.")
+        yield Finding(Found.PATTERN, "the result never changes", words.format(result=shown))
+    for argument, name in enumerate(key.parameters):
+        pairs = list(_neighbours(key, argument))
+        yours = {_move(results[a], results[b]) for a, b in pairs} - {0}
+        right = {_move(key.expected[a], key.expected[b]) for a, b in pairs} - {0}
+        if len(pairs) < patterns.MIN_CASES or not right or name not in usable:
+            continue
+        if not yours:
+            words = _(
+                "On the cases tried, changing `{name}` alone never changes your result. "
+                "It does change the right one."
+            )
+            yield Finding(Found.PATTERN, f"{name} makes no difference", words.format(name=name))
+        elif type(key.cases[0][argument]) is int and (yours, right) in [({1}, {-1}), ({-1}, {1})]:
+            if yours == {1}:
+                words = _("As `{name}` grows, your result goes up. The right one goes down.")
+            else:
+                words = _("As `{name}` grows, your result goes down. The right one goes up.")
+            yield Finding(Found.PATTERN, f"{name} acts the wrong way", words.format(name=name))
+
+
+def _neighbours(key: Key, argument: int) -> Iterator[tuple[int, int]]:
+    """Yield the indices of two cases that differ in this argument alone, the smaller first."""
+    alike: dict[bytes, list[int]] = {}
+    for index, case in enumerate(key.cases):
+        alike.setdefault(pickle.dumps((case[:argument], case[argument + 1 :])), []).append(index)
+    for indices in alike.values():
+        if type(key.cases[0][argument]) is int:
+            indices.sort(key=lambda index: key.cases[index][argument])
+        yield from itertools.pairwise(indices)
+
+
+def _move(before: Any, after: Any) -> float:
+    """Return 1 for up, -1 for down, 0 for none, and a half for any other change."""
+    if before == after:
+        return 0
+    are_numbers = all(isinstance(each, int | float) and each == each for each in (before, after))
+    return (1 if after > before else -1) if are_numbers else 0.5
+
+
+def _where_it_fails(key: Key, wrong: set[int], is_personal: bool) -> Iterator[Finding]:
+    """Yield the narrowest condition, or pair of them, that holds on every case that fails."""
+    if len(key.cases) - len(wrong) < MIN_RIGHT:
+        return
+    sizes = [sizes_in(key.parameters, case) for case in key.cases]
+    # What is true of all the drawn cases and of no example says nothing about the cause.
+    singles = [
+        (cases, [words])
+        for cases, *words in _conditions(sizes, is_personal)
+        if wrong <= cases and (min(cases) < key.examples or len(cases) <= 2 * len(wrong))
+    ]
+    if not singles:
+        return
+    cases, said = min(singles, key=lambda each: len(each[0]))
+    pairs = [(a[0] & b[0], a[1] + b[1]) for a, b in itertools.combinations(singles, 2)]
+    pair = min(pairs, key=lambda each: len(each[0]), default=None)
+    if pair and len(pair[0] - wrong) < len(cases - wrong) / 2:
+        cases, said = pair
+    may_be_chance = len(wrong) < MIN_WRONG and len(cases) > 2 * len(wrong)
+    if may_be_chance or (len(cases) > MAX_SHARE * len(key.cases) and cases != wrong):
+        return
+    if cases == wrong:
+        words = _("It is wrong on every case tried where {condition}, and right on all the rest.")
+    else:
+        words = _("Of the cases tried, it goes wrong only where {condition}.")
+    english, shown = zip(*said, strict=True)
+    text = words.format(condition=_(" and ").join(shown))
+    yield Finding(Found.PATTERN, f"wrong only where {' and '.join(english)}", text)
+
+
+def _conditions(sizes: list[Sizes], is_personal: bool) -> Iterator[tuple[set[int], str, str]]:
+    """Yield the cases on which each condition holds, its words in English, and those shown."""
+    everywhere, has_axes = set(range(len(sizes))), len(sizes[0].n) == 2
+    has_other_sizes = is_personal or not sizes[0].given.keys().isdisjoint(OTHER_SIZES)
+    for names, test, holds, fails in CONDITIONS:
+        is_misleading = len(names.split()) > 1 and has_other_sizes
+        if _arguments(sizes[0], names) and not is_misleading:
+            some = {i for i in everywhere if any(test(*a) for a in _arguments(sizes[i], names))}
+            is_per_axis = has_axes and set(names.split()) <= {"n", "k", "s"}
+            on_one = _("{condition} on an axis") if is_per_axis else "{condition}"
+            yield some, holds, on_one.format(condition=_(holds))
+            if fails:
+                yield everywhere - some, fails, _(fails)
+    for names, words in UNLIKE_AXES.items() if has_axes else ():
+        some = {i for i in everywhere if any(len(set(getattr(sizes[i], n))) > 1 for n in names)}
+        yield some, words, _(words)
+
+
+def _arguments(sizes: Sizes, names: str) -> list[tuple[Any, ...]]:
+    """Return the named values for each axis; none if the exercise lacks one of them."""
+    known = {name: (value,) for name, value in sizes.given.items()} | sizes._asdict()
+    return list(zip(*(known.get(name, ()) for name in names.split()), strict=False))

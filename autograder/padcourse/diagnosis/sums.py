@@ -1,0 +1,232 @@
+"""Write each output of an answer as a sum of products, and read a convolution's windows off it.
+
+A convolution is linear in its input and in its kernel. So with a 1 in one cell, a 1 in one weight
+and 0 elsewhere, an output is 1 just where that cell meets that weight.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from padcourse.diagnosis import axes
+from padcourse.diagnosis.axes import Indices, Probe, Topic, WindowRule, measured
+from padgrade.authoring.model import Case
+from padgrade.judge.verdict import Finding
+from padlib.arrays.arguments import Array
+from padlib.language import _
+
+MAX_WRITTEN = 6  # terms in a sum
+
+Term = tuple[tuple[str, Indices], ...]  # its factors, each a cell of the argument with that name
+Sum = dict[Term, Fraction]
+Sums = dict[Indices, Sum]  # for each output
+
+
+def terms_of(given: dict[str, Any]) -> list[Term]:
+    """Return the constant, each cell, and each product of two cells of different arrays."""
+    arrays = [
+        [(name, index) for index in np.ndindex(value.shape)]
+        for name, value in given.items()
+        if isinstance(value, np.ndarray)
+    ]
+    pairs = (itertools.product(*two) for two in itertools.combinations(arrays, 2))
+    return [(), *((cell,) for array in arrays for cell in array), *itertools.chain(*pairs)]
+
+
+def measure_sums(
+    given: dict[str, Any], results: Callable[[list[Case]], list[Array] | None]
+) -> Sums | None:
+    """Return each output's sum, or None unless they predict the results on two other inputs."""
+    terms, checks = terms_of(given), [given, _uneven(given)]
+    probes = [*(_impulses(given, term) for term in terms), *checks]
+    found = results([tuple(each.values()) for each in probes])
+    if found is None or not np.isfinite(found).all():
+        return None
+    weights: dict[Term, Array] = {}
+    for term, result in zip(terms, found, strict=False):
+        parts = (part for size in range(len(term)) for part in itertools.combinations(term, size))
+        weights[term] = result - sum(weights[part] for part in parts)
+    for check, result in zip(checks, found[-2:], strict=True):
+        predicted = sum(w * math.prod(check[n][i] for n, i in term) for term, w in weights.items())
+        if not np.allclose(predicted, result, rtol=1e-4, atol=1e-4):
+            return None
+    sums: Sums = {index: {} for index in np.ndindex(found[0].shape)}
+    for term, weight in weights.items():
+        for index in map(tuple, np.argwhere(np.abs(weight) > 1e-5).tolist()):
+            sums[index][term] = Fraction(float(weight[index])).limit_denominator(1000)
+    return sums
+
+
+def _impulses(given: dict[str, Any], term: Term) -> dict[str, Any]:
+    zeros = {name: np.zeros_like(v) for name, v in given.items() if isinstance(v, np.ndarray)}
+    for name, index in term:
+        zeros[name][index] = 1
+    return given | zeros
+
+
+def _uneven(given: dict[str, Any]) -> dict[str, Any]:
+    """Fill the arrays with values that have fractions, both signs and no order."""
+    return given | {
+        name: 3 * np.sin(np.arange(1, value.size + 1) ** 2 + shift).reshape(value.shape)
+        for shift, (name, value) in enumerate(given.items())
+        if isinstance(value, np.ndarray)
+    }
+
+
+def _cell(name: str, index: Indices) -> str:
+    return f"{name}[{', '.join(map(str, index))}]"
+
+
+def show_sum(total: Sum) -> str:
+    """Write a sum out for the student.
+
+    >>> show_sum({(("x", (0,)),): Fraction(1, 3), (("x", (1,)),): Fraction(1, 3)})
+    '(x[0] + x[1]) / 3'
+    >>> show_sum({(): Fraction(2), (("x", (0,)), ("w", (1,))): Fraction(-1)})
+    '2 - x[0]·w[1]'
+    """
+    divisor = math.lcm(*(weight.denominator for weight in total.values()))
+    parts = []
+    for term, weight in total.items():
+        size = abs(weight * divisor)
+        factors = [str(size)] * (size != 1 or not term) + [_cell(*factor) for factor in term]
+        parts.append(f"{'-' if weight < 0 else '+'} {'·'.join(factors)}")
+    text = " ".join(parts).removeprefix("+ ") or "0"
+    if divisor == 1:
+        return text
+    return f"({text}) / {divisor}" if len(parts) > 1 else f"{text} / {divisor}"
+
+
+def first_wrong_sum(probe: Probe, sums: Sums) -> Iterator[Finding]:
+    """Yield what one output is and what it should be, for windows that follow no rule."""
+    exercise = probe.answer.key.exercise
+    assert exercise
+    right = measure_sums(probe.sizes.given, lambda cases: [exercise.reference(*c) for c in cases])
+    differing = [index for index, total in (right or {}).items() if sums.get(index, total) != total]
+    if not (right and differing):
+        return
+    yours, wanted = sums[differing[0]], right[differing[0]]
+    words = _("Your `{output}` is `{yours}`. It should be `{right}`.")
+    if max(len(yours), len(wanted)) > MAX_WRITTEN:
+        yours, wanted = _some_terms_not_in(wanted, yours), _some_terms_not_in(yours, wanted)
+        extra = _("Your `{output}` has `{yours}` among its terms, and should not.")
+        lacking = _("The right `{output}` has `{right}` among its terms, and yours does not.")
+        words = " ".join([extra] * bool(yours) + [lacking] * bool(wanted))
+    output, shown = _cell(probe.result, differing[0]), show_sum(yours)
+    yield measured(Topic.WRONG_CELLS, words, output=output, yours=shown, right=show_sum(wanted))
+
+
+def _some_terms_not_in(other: Sum, total: Sum) -> Sum:
+    return dict([term for term in total.items() if term not in other.items()][:3])
+
+
+class Product(NamedTuple):
+    """One term of a convolution's output, by its indices on the spatial axes."""
+
+    window: Indices
+    tap: Indices
+    cell: Indices
+
+
+def convolution_findings(probe: Probe, sums: Sums) -> list[Finding]:
+    """Return what is off in a convolution's windows, or in its stamps."""
+    size, products = list(_wrong_size(probe)), _products(probe, sums)
+    has_channels = probe.right.ndim == 4 and probe.case[1][0, 0].size > 1
+    has_other_taps = probe.shape(probe.names.taps, probe.yours) != probe.sizes.k
+    if has_channels or products is None or has_other_taps:
+        return size
+    if not all(fits := _fit_rules(probe, products)):
+        return [*size, *_swapped_axes(probe, products)]
+    for axis, rules in enumerate(fits):
+        used: dict[int, set[int]] = {}
+        for each in products:
+            used.setdefault(each.window[axis], set()).add(each.cell[axis])
+        probe.add_axis(used, rules)
+    off = list(axes.axis_findings(probe))
+    return [*off, *_left_out(probe, products, is_shifted=bool(off)), *size]
+
+
+def _products(probe: Probe, sums: Sums) -> set[Product] | None:
+    """Return None unless every term is a plain product of the two arrays that it should be."""
+    found = set()
+    for index, total in sums.items():
+        for term, weight in total.items():
+            indices = dict([*term, (probe.result, index)])
+            if weight != 1 or indices.keys() != set(probe.names):
+                return None
+            found.add(Product(*(probe.spatial(name, indices[name]) for name in probe.names)))
+    return found
+
+
+def _fit_rules(probe: Probe, products: set[Product]) -> list[list[WindowRule]]:
+    return [
+        axes.rules_with_taps({tuple(index[axis] for index in each) for each in products}, k)
+        for axis, k in enumerate(probe.sizes.k)
+    ]
+
+
+def _swapped_axes(probe: Probe, products: set[Product]) -> Iterator[Finding]:
+    if len(probe.sizes.k) < 2:
+        return
+    is_square = len(set(probe.sizes.k)) == 1
+    if is_square and all(_fit_rules(probe, {p._replace(tap=p.tap[::-1]) for p in products})):
+        words = _("You use the kernel transposed: its rows meet the window's columns.")
+        yield measured("the kernel is transposed", words)
+    if all(_fit_rules(probe, {p._replace(window=p.window[::-1]) for p in products})):
+        words = _("Your axes are exchanged: going down your result moves the window across.")
+        yield measured("the axes are exchanged", words)
+
+
+def _wrong_size(probe: Probe) -> Iterator[Finding]:
+    """Yield the wrong sizes, on the axes that are not a count of windows."""
+    yours, right, sentences = probe.yours.shape, probe.right.shape, {}
+    if len(right) == 4:
+        sentences[0] = _("The number of images in your result is {yours}; it should be {right}.")
+        sentences[3] = _("The number of channels in your result is {yours}; it should be {right}.")
+    elif probe.result != probe.names.windows:
+        sentences[0] = _("Your result has length {yours}; it should have length {right}.")
+    for axis, words in sentences.items():
+        if yours[axis] != right[axis]:
+            yield measured(Topic.WRONG_SIZE, words, yours=yours[axis], right=right[axis])
+
+
+def _missing(probe: Probe, products: set[Product]) -> Iterator[Product]:
+    """Yield the products that the answer's own windows should give, and do not."""
+    lengths = probe.shape(probe.names.cells, probe.yours)
+    windows = np.ndindex(*(axis.count for axis in probe.axes))
+    for window, tap in itertools.product(windows, np.ndindex(probe.sizes.k)):
+        on_axes = zip(probe.axes, window, tap, strict=True)
+        cells = [{rule.cells(j)[t] for rule in axis.fits} for axis, j, t in on_axes]
+        is_real = all(len(c) == 1 and 0 <= min(c) < n for c, n in zip(cells, lengths, strict=True))
+        if is_real and (product := Product(window, tap, tuple(map(min, cells)))) not in products:
+            yield product
+
+
+def _left_out(probe: Probe, products: set[Product], is_shifted: bool) -> Iterator[Finding]:
+    if not (missing := list(_missing(probe, products))):
+        return
+    windows, taps = {each.window for each in missing}, {each.tap for each in missing}
+    if windows.isdisjoint(each.window for each in products):
+        yield _unused(probe, probe.names.windows, sorted(windows), "a window is left out")
+    elif taps.isdisjoint(each.tap for each in products):
+        yield _unused(probe, probe.names.taps, sorted(taps), "a weight is left out")
+    elif is_shifted and probe.right.ndim < 4:
+        named = {name: _cell(name, i) for name, i in zip(probe.names, missing[0], strict=True)}
+        output, term = named.pop(probe.result), "·".join(named.values())
+        words = _("Even with its cells placed as they are, `{output}` lacks the term `{term}`.")
+        yield measured("an output lacks a term", words, output=output, term=term)
+
+
+def _unused(probe: Probe, name: str, indices: list[Indices], topic: str) -> Finding:
+    if probe.right.ndim == 4:
+        indices = [(*i, 0, 0) if name == probe.names.taps else (0, *i, 0) for i in indices]
+    listed = ", ".join(f"`{_cell(name, i)}`" for i in indices[:4]) + "…" * (len(indices) > 4)
+    if name == probe.result:
+        words = _("You never work out {cells}: whatever the input is, you leave 0 there.")
+    else:
+        words = _("You leave out {cells}: a change there makes no difference to your result.")
+    return measured(topic, words, cells=listed)

@@ -1,0 +1,293 @@
+"""Add to a verdict what experiments show: first what the answer does, then where."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from padgrade.authoring.keys import Key
+from padgrade.authoring.values import shape_of
+from padgrade.diagnosis import patterns
+from padgrade.diagnosis.diagnoser import Diagnoser, Explanation, WrongAnswer
+from padgrade.diagnosis.repairs import Repair, find_repairs
+from padgrade.diagnosis.workbench.records import Location, Stopped, Trace
+from padgrade.judge.evidence import show_call
+from padgrade.judge.judging import shown_on
+from padgrade.judge.outcome import Kind
+from padgrade.judge.recognising import recognise
+from padgrade.judge.verdict import Finding, Found, State, Verdict
+from padlib.language import _, ngettext
+
+FROM_ANOTHER_CELL = "a variable from another cell"
+REPEATS = 8  # of one call, to see whether its result changes
+MAX_QUOTED = 100  # characters of code
+
+logger = logging.getLogger(__name__)
+
+
+def needs_explaining(verdict: Verdict) -> bool:
+    """Return whether the answer ran, and was wrong or did not finish."""
+    was_compared = bool(verdict.groups) or verdict.state is State.DID_NOT_FINISH
+    return verdict.share < 1 and was_compared
+
+
+def explain(
+    verdict: Verdict,
+    answer: WrongAnswer,
+    helpers: Sequence[str] = (),
+    stop: type[BaseException] = Stopped,
+) -> Verdict:
+    """Return the same verdict, with findings.
+
+    `helpers` are answers known to hold the whole fault. `stop` is what cuts an experiment short.
+    """
+    explainer = _Explainer(answer, verdict)
+    try:
+        answer.code = answer.bench.read()
+        if verdict.state is State.DID_NOT_FINISH:
+            explainer.explain_hang()
+        elif helpers:
+            explainer.blame_helpers(helpers)
+        else:
+            explainer.explain_results()
+    except stop:
+        pass  # what has been found so far is still true
+    except Exception:  # such as on code too deep to walk; that must not cost the verdict
+        logger.debug("The diagnosis of %s failed", answer.key.name, exc_info=True)
+    return with_findings(explainer.verdict, explainer.found)
+
+
+def with_findings(verdict: Verdict, found: list[Finding]) -> Verdict:
+    """Put findings in place of stock advice. An error's is kept, as it puts that in plain words."""
+    is_kept = verdict.mistake or verdict.error or not found
+    return replace(verdict, findings=found, advice=verdict.advice if is_kept else "")
+
+
+def changed_argument_findings(key: Key, changed: Iterable[int]) -> Iterator[Finding]:
+    """Yield a finding for each argument that an answer wrote into, given their indices."""
+    words = _(
+        "Your function writes into its argument `{name}`, so the caller's own `{name}` is "
+        "changed too."
+    )
+    for index in sorted(set(changed) & set(range(len(key.parameters)))):
+        text = words.format(name=key.parameters[index])
+        yield Finding(Found.MEASURED, "it changes an argument", text)
+
+
+def start_in(cell: str, source: str) -> int | None:
+    """Return the line at which the cell has this source for the last time."""
+    wanted = [line.strip() for line in source.rstrip().split("\n")]
+    lines = [line.strip() for line in cell.split("\n")]
+    starts = (i for i in reversed(range(len(lines))) if lines[i : i + len(wanted)] == wanted)
+    return next((start + 1 for start in starts), None)
+
+
+@dataclass
+class _Explainer:
+    """Collects findings one by one, so that they are kept if an experiment is stopped."""
+
+    answer: WrongAnswer
+    verdict: Verdict
+    found: list[Finding] = field(default_factory=list)
+
+    def explain_hang(self) -> None:
+        """Look for an endless loop. Whatever else hung or crashed would just do so again."""
+        answer, index = self.answer, len(self.answer.outcomes) - 1
+        if index < 0 or answer.outcomes[index].kind is not Kind.STOPPED:
+            return
+        may_loop = answer.code.only_computes and "while" in answer.code.text
+        if may_loop and (trace := answer.watch(index)).ran_out:
+            self.found += self._ending(trace)
+            self.found += self._lines_to_edit(find_repairs(answer, [index]))
+
+    def blame_helpers(self, names: Sequence[str]) -> None:
+        """Say that the fault is in these earlier answers, and look for its line there."""
+        answer, self.verdict = self.answer, replace(self.verdict, mistake=None, advice="")
+        text = _(
+            "The fault is outside this answer. With a right {names} in place of yours, it passes "
+            "every case. Mend that first, and run its cell."
+        ).format(names=", ".join(f"`{name}`" for name in names))
+        self.found.append(Finding(Found.MEASURED, "an earlier answer is wrong", text))
+        answer.budget /= 3  # to find that took steps too
+        answer.right_helpers = [*answer.right_helpers, *(f.name for f in answer.code.functions[:1])]
+        self.found += self._lines_to_edit(find_repairs(answer, answer.failing))
+
+    def explain_results(self) -> None:
+        """Name the mistake or ask the diagnosers, follow one call, and look for the line."""
+        answer, known = self.answer, recognise(self.answer.key, self.answer.outcomes)
+        index, others = known.place if known else answer.failing[0], list[Explanation]()
+        if unstable := self._unstable(index):
+            self.verdict = replace(self.verdict, mistake=None, advice="")
+            self.found.append(unstable)
+            return
+        if known:
+            advice = known.foreseen.mistake.advice(answer.code.text)
+            self.verdict = replace(self.verdict, advice=advice)
+            self._follow(index)
+        else:
+            diagnosers: list[Diagnoser] = [*answer.key.diagnosers, patterns.describe]
+            first, *others = next(filter(None, (diagnose(answer) for diagnose in diagnosers)))
+            index = self._present(first)
+
+        # The search for two edits is long, and adds little once the mistake has a name.
+        repairs = find_repairs(answer, answer.failing, may_pair=not known)
+        if not (repairs or known):  # there may be a second fault, which only other cases show
+            self.found += self._other_cases(index, others)
+        self.found += self._leftovers([repair.location for repair in repairs])
+        self.found += self._lines_to_edit(repairs)
+
+    def _present(self, explanation: Explanation) -> int:
+        """Show it on its own case, or else on an error if there is one. Return the case's index."""
+        if (index := explanation.index) is not None:
+            self._show(index, explanation.picture)
+            self.found += explanation.findings
+            self._follow(index)
+            return index
+        index = self.answer.failing[0]
+        if errors := [each for each in self.answer.failing if self.answer.outcomes[each].error]:
+            self._show(index := errors[0])
+        self._follow(index)
+        self.found += explanation.findings
+        return index
+
+    def _show(self, index: int, picture: str = "") -> None:
+        verdict = shown_on(self.verdict, self.answer.key, index, self.answer.outcomes[index])
+        self.verdict = replace(verdict, picture=picture or verdict.picture)
+
+    def _unstable(self, index: int) -> Finding | None:
+        """Return a finding if the same call gives different results."""
+        [trial] = self.answer.run([self.answer.key.cases[index]] * REPEATS)
+        results = [each.packed for each in trial.outcomes]
+        if self.answer.may_be_uninitialised:  # other experiments can tell more of that
+            results = [shape_of(each.value) for each in trial.outcomes]
+        if len(set(map(repr, results))) < 2:
+            return None
+        words = _(
+            "The very same call, made twice, gives two different results. "
+            "So your result depends on something besides the arguments."
+        )
+        return Finding(Found.MEASURED, "the result changes from call to call", words)
+
+    def _follow(self, index: int) -> None:
+        """Add what one call shows when it is followed line by line."""
+        outcome, trace = self.answer.outcomes[index], self.answer.watch(index)
+        is_same = trace.outcome.error == outcome.error
+        for ending in self._ending(trace) if is_same else ():
+            self.found.append(ending)
+            if outcome.line not in (None, ending.line):  # Python counts otherwise than the cell
+                location = "".join(outcome.text.rpartition("\n")[1:])
+                evidence = self.verdict.evidence.replace(location, "", 1)
+                self.verdict = replace(self.verdict, evidence=evidence)
+        if is_same and trace.undefined in self.answer.demo_variables:
+            text = _(
+                "`{name}` is set in one of the notebook's demonstration cells, and grading skips "
+                "those. An answer has to work from its own arguments."
+            ).format(name=trace.undefined)
+            self.found.append(Finding(Found.MEASURED, FROM_ANOTHER_CELL, text))
+        self.found += changed_argument_findings(self.answer.key, trace.changed)
+
+    def _ending(self, trace: Trace) -> Iterator[Finding]:
+        """Yield where a call looped, raised or ended, if it gave no result."""
+        outcome, at, kind, values = trace.outcome, trace.last, Found.ERROR, trace.values
+        if at is None:
+            return
+        if trace.ran_out:
+            topic = "a loop that goes on and on"
+            words = _("After many rounds it was still in the loop at {line}, `{code}`.")
+        elif outcome.error:
+            topic, words = outcome.error, _("It raises {error} at {line}, `{code}`.")
+        elif outcome.kind is Kind.VALUE and outcome.packed is None:
+            kind, topic, values = Found.LINE, "it returns nothing", ()
+            ran = (self._text_at(each) for each in trace.visited if each.function == at.function)
+            if any(re.search(r"\b(return|lambda)\b", line) for line in ran):
+                words = _("Your function gives None. The last line to run is {line}, `{code}`.")
+            else:
+                words = _("Your function ends after {line}, `{code}`, without reaching a `return`.")
+        else:
+            return
+        where, number = self._line(at)
+        text = words.format(line=where, code=_quoted(self._text_at(at)), error=outcome.error)
+        if listed := _("; ").join(values):
+            text = _("{sentence} There, {values}.").format(sentence=text, values=listed)
+        yield Finding(kind, topic, text, number)
+
+    def _other_cases(self, shown: int, others: list[Explanation]) -> Iterator[Finding]:
+        """Yield one new finding of the diagnoser's, and one error of another type."""
+        answer, topics = self.answer, {finding.topic for finding in self.found}
+        new = [(e.index or 0, f) for e in others for f in e.findings if f.topic not in topics][:1]
+        seen = ("", answer.outcomes[shown].error)
+        for index in [each for each in answer.failing if answer.outcomes[each].error not in seen][
+            :1
+        ]:
+            if (trace := answer.watch(index)).outcome.error == answer.outcomes[index].error:
+                new += [(index, ending) for ending in self._ending(trace)]
+        for index, finding in new:
+            call = show_call(answer.key, answer.key.cases[index])
+            text = _("Now try `{call}`. {finding}").format(call=call, finding=finding.text)
+            yield replace(finding, text=text, has_own_case=True)
+
+    def _leftovers(self, edited: Sequence[Location]) -> Iterator[Finding]:
+        """Yield the variables from other cells. If the wrong lines are known, only those there."""
+        for name, described in list(self.answer.code.leftovers.items())[:2]:
+            uses = [
+                Location(index, line)
+                for index, function in enumerate(self.answer.code.functions)
+                for line, text in enumerate(function.source.split("\n"), start=1)
+                if re.search(rf"(?<![\w.]){re.escape(name)}\b(?!=[^=])", text.partition("#")[0])
+            ]
+            if harmful := [at for at in uses if not edited or at in edited]:
+                where, number = self._line(harmful[0])
+                text = _(
+                    "At {line}, `{name}` is not an argument, and the function never sets it. It is "
+                    "left over from another cell: {described}."
+                ).format(line=where, name=name, described=described)
+                yield Finding(Found.LINE, FROM_ANOTHER_CELL, text, number)
+
+    def _lines_to_edit(self, repairs: list[Repair]) -> Iterator[Finding]:
+        count, parts = len(self.answer.key.cases), list(map(self._part, repairs))
+        if len(repairs) == 2 and repairs[0].location == repairs[1].location:
+            inner, outer = sorted(parts, key=len)
+            parts = [outer] if inner in outer else parts
+        if len(repairs) == 1:
+            first = ngettext(
+                "Look at {line}: `{part}`. With one small change there, the case passes.",
+                "Look at {line}: `{part}`. With one small change there, all {count} cases pass.",
+                count,
+            )
+        elif len(parts) == 1:
+            first = _("Look at {line}: `{part}`. With two small changes there, every case passes.")
+        else:
+            first = _("Look at {line}: `{part}`.")
+        second = _("Look at {line} too: `{part}`. With a small change in each, every case passes.")
+        for part, repair, words in zip(parts, repairs, [first, second], strict=False):
+            where, number = self._line(repair.location)
+            text = words.format(line=where, part=part, count=count)
+            yield Finding(Found.LINE, repair.edit.topic, text, number, True)
+
+    def _part(self, repair: Repair) -> str:
+        """Quote only the student's own text: a second edit's part may give the first edit away."""
+        part, source = repair.edit.part, self.answer.code.functions[repair.function].source
+        return _quoted(part if part and part in source else self._text_at(repair.location))
+
+    def _text_at(self, at: Location) -> str:
+        lines = self.answer.code.functions[at.function].source.split("\n")
+        return "".join(lines[at.line - 1 : at.line]).strip()
+
+    def _line(self, at: Location) -> tuple[str, int | None]:
+        """Return a line in words, and its number if it is in the answer's own cell.
+
+        It is counted in its cell, of which Python may have been given only a part.
+        """
+        (name, source, first), cells = self.answer.code.functions[at.function], self.answer.cells
+        number = next(filter(None, (start_in(cell, source) for cell in cells)), first) + at.line - 1
+        if cells and not start_in(cells[0], source):
+            words = _("line {number} of the cell with your `{function}`")
+            return words.format(number=number, function=name), None
+        is_helper = name != self.answer.key.name
+        words = _("line {number}, in your `{function}`") if is_helper else _("line {number}")
+        return words.format(number=number, function=name), number
+
+
+def _quoted(code: str) -> str:
+    text = " ".join(code.split()).replace("`", "'")
+    return text if len(text) <= MAX_QUOTED else f"{text[:MAX_QUOTED]}…"
