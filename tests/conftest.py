@@ -1,21 +1,100 @@
+"""Fixtures that the whole suite shares."""
+
 import os
 import shutil
 
+import filelock
 import pytest
 
-from support import padgrade
+from inline_pool import InlinePool
+from padgrade.execution import workers
+from padgrade.publish.new_course import create
+from support import LESSON, ROOT, padgrade
+
+REAL_POOL = workers.ProcessPoolExecutor
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "uncached: `grade` runs even files that it has run before")
+    config.addinivalue_line("markers", "real_pool: `grade` starts its own workers, with no cache")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def inline_pool():
+    """Make `grade` run in the test's process, and reuse the results of the same files and task."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(workers, "ProcessPoolExecutor", InlinePool)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def grading_markers(request):
+    """Turn the cache off for tests of grading itself, and where a patch could change a result."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.node.get_closest_marker("real_pool"):
+            patch.setattr(workers, "ProcessPoolExecutor", REAL_POOL)
+        if (
+            request.node.get_closest_marker("uncached")
+            or request.path.is_relative_to(ROOT / "tests/padgrade/execution")
+            or "monkeypatch" in request.fixturenames
+        ):
+            patch.setattr(InlinePool, "results", None)
+        yield
 
 
 @pytest.fixture(scope="session")
-def new_course(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("new") / "course"
-    padgrade("init", folder)
+def made_once(tmp_path_factory):
+    """Return a function that gives a named folder, which only one xdist worker has to make."""
+    shared = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        shared = shared.parent
+
+    def folder(name, make):
+        path, done = shared / f"once-{name}", shared / f"once-{name}.done"
+        with filelock.FileLock(shared / f"once-{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(path, ignore_errors=True)  # what a failed try left
+                make(path)
+                done.touch()
+        return path
+
     return folder
+
+
+@pytest.fixture(scope="session")
+def new_course(made_once, tmp_path_factory):
+    """What `init` makes. Copy it before changing it."""
+    made = made_once("init", lambda folder: padgrade("init", folder))
+    return shutil.copytree(made, tmp_path_factory.mktemp("new") / "course")
 
 
 @pytest.fixture
 def course(new_course, tmp_path):
+    """A new course with every lesson."""
     return shutil.copytree(new_course, tmp_path / "a course")
+
+
+@pytest.fixture(scope="session")
+def course_with(made_once, tmp_path_factory):
+    """Return a function that gives a new course with only the lessons that it is given."""
+
+    def copy(*lessons):
+        def make(folder):
+            create(folder, {})
+            (folder / "exercises").mkdir()
+            for lesson in lessons:
+                padgrade("release", lesson, "--course", folder)
+
+        made = made_once("-".join(lessons), make)
+        return shutil.copytree(made, tmp_path_factory.mktemp("small") / "a course")
+
+    return copy
+
+
+@pytest.fixture
+def small_course(course_with):
+    """A new course with only lesson 05."""
+    return course_with(LESSON)
 
 
 def give_up(reason):

@@ -80,13 +80,13 @@ def test_no_mark_changes(stored, opened, lesson):
     assert_same(export(opened, lesson), stored, lesson)
 
 
-def test_the_csv_has_the_same_columns_and_cells(stored, opened, tmp_path):
+def test_the_csv_has_the_same_columns_and_cells(stored, course, tmp_path):
     def table(path):
         rows = csv.DictReader(io.StringIO(path.read_bytes().decode("utf-8-sig")))
         return [row | {"notes": bool(row["notes"])} for row in rows]  # their wording may change
 
     padgrade(
-        "export", LESSON, "--course", opened, "--format", "csv", "--output", tmp_path / "a.csv"
+        "export", LESSON, "--course", course, "--format", "csv", "--output", tmp_path / "a.csv"
     )
     then, now = table(stored / "exported" / f"{LESSON}.csv"), table(tmp_path / "a.csv")
     assert [{column: row[column] for column in then[0]} for row in now] == then
