@@ -93,3 +93,17 @@ def released(course):
 
 def submit(course, student, **texts):
     return hand_in(course, student, answered(released(course), **texts), "hw")
+
+
+def status(result):
+    """One word for a result: what staff would be told of it."""
+    if result.state in ("unreadable", "missing"):
+        return result.state
+    if not result.ran or any(note.is_open_flag for note in result.notes):
+        return "review"
+    return "repaired" if any(note.code.level == "repair" for note in result.notes) else "graded"
+
+
+def noted(result):
+    """Each of its notes as (code, *args)."""
+    return [(note.code, *note.args) for note in result.notes]

@@ -1,198 +1,252 @@
-"""The instructor's own tests, which see what a kernel would have left.
+"""Judge the instructor's own nbgrader tests, which run inside the student's process.
 
 The first run is just what nbgrader would do. If a test fails, and some of the student's code did
-not get to run before it, the notebook is mended and run afresh. That can only raise a mark, and a
+not get to run before it, the notebook is repaired and run afresh. That can only raise a mark, and a
 note says so. No process runs a test twice.
 """
 
+import builtins
 import contextlib
+import functools
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from padgrade.execution.error_types import safe_type
 from padgrade.execution.marked import Marked, Outputs
 from padgrade.execution.process import CannotRun, StudentProcess
-from padgrade.execution.protocol import GoOn, Ran
-from padgrade.formats import checks, code, names
+from padgrade.execution.protocol import CellResult, GoOn
+from padgrade.formats import checks, code
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.verdict import State, Verdict
 from padlib.language import _
 
-MAX_RESCUES = 4  # a helper may need another, which needs an import, and so on
-
-
-def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Outputs) -> Marked:
-    first = run = _Run(process, [cell for cell in cells if not cell.is_spare]).made()
-    best = dict.fromkeys(first.tests, first)
-    for _attempt in range(MAX_RESCUES):
-        if all(best[test].share(test) == 1 for test in best) or not (mended := run.mended(cells)):
-            break
-        run = mended.made()
-        for test in best:
-            if best[test].share(test) < 1 and run.share(test) >= best[test].share(test):
-                best[test] = run
-    for each in (run, first):
-        for cell, runs in each.shown:
-            outputs.keep(cell, runs)
-
-    marked = Marked()
-    failed = [best[test].tests[test][0] for test in best if best[test].share(test) < 1]
-    readable = run.readable(failed)
-    for test, chosen in best.items():
-        cell, ran = chosen.tests[test]
-        verdict = _verdict(cell, ran)
-        if ran.described and not ran.stopped:
-            told = readable.get(cell.id, Ran())
-            kind = ran.error if told.error == ran.error else safe_type(ran, cells, process)
-            evidence = [told.described if told.error == ran.error else kind]
-            evidence += _failures([readable.get(each.id, Ran()) for each in run.answers(cell)])
-            verdict = replace(verdict, evidence="\n".join(filter(None, evidence)), error=kind)
-        marked.enter(cell, verdict, ran.trouble)
-        if verdict.share > first.share(test):
-            marked.notes += chosen.repairs(cell)
-        marked.notes += _unlike_nbgrader(cell, ran, verdict)
-    if failed:
-        marked.notes += first.stops()
-    return marked
-
-
-def _failures(answers: list[Ran]) -> Iterator[str]:
-    for ran in filter(_has_something_to_tell, answers):
-        yield _("Before that, the answer's cell stopped at {error}").format(error=ran.described)
-
-
-def _has_something_to_tell(ran: Ran) -> bool:
-    return ran.error not in ("", NotImplementedError.__name__)
-
-
-def _verdict(test: Cell, ran: Ran) -> Verdict:
-    """As in nbgrader, a number as a cell's value is partial credit."""
-    name = test.mark_name
-    if ran.stopped:
-        return Verdict(name, _("test failed"), evidence=ran.described, state=State.DID_NOT_FINISH)
-    if ran.described or (ran.warned and "stderr" in test.assertions):  # it fails by writing there
-        return Verdict(name, _("test failed"))
-    if ran.number is not None and 0 <= ran.number < test.points:
-        return Verdict(name, _("partial credit"), share=ran.number / test.points)
-    return Verdict(name, _("test passed"), share=1.0)
-
-
-def _unlike_nbgrader(test: Cell, ran: Ran, verdict: Verdict) -> Iterator[Note]:
-    if ran.warned and verdict.share > 0:
-        yield note(Code.WROTE_WARNING, test.mark_name)
-    if ran.number is not None and not (ran.is_plain_number or ran.described) and verdict.share < 1:
-        yield note(Code.VALUE_AS_MARK, test.mark_name)
-
-
-def _visible(test: Cell) -> str:
-    """The assertions that were in the student's copy."""
-    return checks.split_test(test.released, [test.exercise])[1] if test.is_test else ""
-
-
-def _hides_nothing(cell: Cell) -> bool:
-    return _visible(cell).strip() == cell.assertions.strip()
-
-
-def _count(source: str) -> int:
-    """Of its statements."""
-    return len(getattr(code.parse(source), "body", []))
+MAX_RETRIES = 4  # a helper may need another, which needs an import, and so on
 
 
 @dataclass
-class _Run:
-    """The notebook from the top, in a new process."""
+class _Plan:
+    """One way to run the notebook."""
 
-    process: StudentProcess
     cells: list[Cell]
     go_on: GoOn = GoOn.NOTHING
-    fetched: list[str] = field(default_factory=list)  # names for which a cell was moved or added
-    tests: dict[str, tuple[Cell, Ran]] = field(default_factory=dict)  # by grade id
-    shown: list[tuple[Cell, list[Ran]]] = field(default_factory=list)  # every other cell
-    unknown: list[tuple[Cell, str]] = field(default_factory=list)  # names that a cell lacked
+    moved_for: list[str] = field(default_factory=list)  # names for which a cell was moved or added
 
-    def made(self) -> "_Run":
-        self.process.forget()
-        for cell in self.cells:
+
+class _NotebookRun:
+    """One run of the notebook from the top, in a new process, and what came of it."""
+
+    def __init__(self, process: StudentProcess, plan: _Plan) -> None:
+        self.process, self.plan = process, plan
+        self.tests: dict[str, tuple[Cell, CellResult]] = {}  # by grade id
+        self.others: list[tuple[Cell, list[CellResult]]] = []  # every cell that is not a test
+        self.undefined: list[tuple[Cell, str]] = []  # each name that a cell lacked
+        self.by_id: dict[str, CellResult] = {}
+        process.forget()
+        for cell in plan.cells:
             if not cell.is_test:
-                runs = list(self._run(cell.source, False, self.go_on))
-                self.shown.append((cell, runs))
+                results = list(self._run(cell.source, False, plan.go_on))
+                self.others.append((cell, results))
             elif cell.assertions or not cell.exercise:
-                runs = list(self._run(cell.assertions, True, GoOn.NOTHING))
-                self.tests[cell.grade_id] = cell, runs[0]
+                results = list(self._run(cell.assertions, True, GoOn.NOTHING))
+                self.tests[cell.grade_id] = cell, results[0]
             else:
                 continue
-            self.unknown += [(cell, name) for ran in runs for name in ran.unknown]
-        return self
+            self.by_id[cell.id] = results[0]
+            self.undefined += [(cell, name) for result in results for name in result.unknown]
 
-    def _run(self, source: str, is_test: bool, go_on: GoOn) -> Iterator[Ran]:
-        yield (ran := self.process.run(source, is_test, go_on))
-        if not (ran.ended or (ran.error and code.parse(source) is None)):
+    def _run(self, source: str, is_test: bool, go_on: GoOn) -> Iterator[CellResult]:
+        """Run a cell. After a crash or a syntax error, save what can be saved of it."""
+        yield (result := self.process.run(source, is_test, go_on))
+        if not (result.ended or (result.error and code.parse(source) is None)):
             return
         left = code.blocks(source)
-        if ran.ended:  # the new process gets what the old one had done, before it came to that
+        if result.ended:  # redo, in the new process, the statements before the one at fault
             while len(left) > 1 and not self.process.run(left.pop(0), is_test).described:
                 pass
         if (definitions := list(filter(code.is_definition, left))) and not is_test:
             if go_on is GoOn.DEFINITIONS:
                 yield self.process.run("\n".join(definitions), go_on=go_on)
             else:
-                yield Ran(skipped_definitions=True)
+                yield CellResult(skipped_definitions=True)
 
     def share(self, test: str) -> float:
         return _verdict(*self.tests[test]).share
 
-    def mended(self, every_cell: list[Cell]) -> "_Run | None":
-        """The next thing to try, if there is one."""
-        skipped = any(ran.skipped_definitions for _cell, runs in self.shown for ran in runs)
-        if skipped and self.go_on is GoOn.NOTHING:
-            return _Run(self.process, self.cells, GoOn.DEFINITIONS, self.fetched)
-        order = {cell.id: place for place, cell in enumerate(every_cell)}
-        theirs = [cell for cell in every_cell if cell.is_students or cell.is_spare]
-        bound = {cell.id: names.bound(cell.source) for cell in theirs} if self.unknown else {}
-        cells, fetched = list(self.cells), []
-        for lacking, name in self.unknown:
-            above = {cell.id for cell in cells[: cells.index(lacking) + 1]}
-            unused = (cell for cell in theirs if cell.id not in above and name in bound[cell.id])
-            if found := next(unused, None):
-                fetched.append(name)
-                cells = [cell for cell in cells if cell is not found]
-                later = (i for i, cell in enumerate(cells) if order[cell.id] > order[found.id])
-                cells.insert(min([cells.index(lacking), *later]), found)
-        return _Run(self.process, cells, self.go_on, self.fetched + fetched) if fetched else None
+    def answers_to(self, test: Cell) -> list[Cell]:
+        return [cell for cell in answers(self.plan.cells)[test.grade_id] if cell.is_answer]
 
-    def repairs(self, test: Cell) -> Iterator[Note]:
-        name = test.mark_name
-        if self.go_on is GoOn.DEFINITIONS:
-            yield note(Code.RAN_PAST_ERROR, name)
-        if self.fetched:
-            yield note(Code.USED_OTHER_CELL, name, ", ".join(self.fetched))
 
-    def answers(self, test: Cell) -> list[Cell]:
-        return [cell for cell in answers(self.cells)[test.grade_id] if cell.is_answer]
+def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Outputs) -> Marked:
+    """Run the notebook, and return each test's verdict from the run in which it did best."""
+    first = last = _NotebookRun(process, _Plan([cell for cell in cells if not cell.is_spare]))
+    best = dict.fromkeys(first.tests, first)
+    for _retry in range(MAX_RETRIES):
+        failing = [test for test in best if best[test].share(test) < 1]
+        if not failing or not (plan := _next_plan(last, cells)):
+            break
+        last = _NotebookRun(process, plan)
+        best |= {test: last for test in failing if last.share(test) >= best[test].share(test)}
+    for cell, results in last.others + first.others:
+        outputs.keep(cell, results)
 
-    def readable(self, failed: list[Cell]) -> dict[str, Ran]:
-        """By cell id, how these tests and their answers ran with no hidden test in the process."""
-        runs, clean = self._by_id(), list(itertools.takewhile(_hides_nothing, self.cells))
-        in_view = [test for test in failed if runs[test.id].passed < _count(_visible(test))]
-        in_view += [answer for test in failed for answer in self.answers(test)]
-        wanted = {cell.id for cell in in_view if _has_something_to_tell(runs[cell.id])}
-        found = {cell.id: runs[cell.id] for cell in clean if cell.id in runs}
-        if later := wanted - found.keys():
-            end = max(place for place, cell in enumerate(self.cells) if cell.id in later)
-            as_given = [replace(cell, assertions=_visible(cell)) for cell in self.cells[: end + 1]]
-            with contextlib.suppress(CannotRun):  # the marks do not depend on this
-                again = _Run(self.process, as_given, self.go_on).made()._by_id()
-                found |= {id: again[id] for id in later}
-        return found
+    marked = Marked()
+    failed = [run.tests[test][0] for test, run in best.items() if run.share(test) < 1]
+    public = _public_results(last, failed)
+    for test, run in best.items():
+        cell, result = run.tests[test]
+        verdict = _verdict(cell, result)
+        if result.described and not result.stopped:
+            verdict = _with_evidence(verdict, cell, result, last, public, cells)
+        marked.enter(cell, verdict, result.env_failure)
+        if verdict.share > first.share(test):
+            marked.notes += _repair_notes(run.plan, cell)
+        marked.notes += _differences_from_nbgrader(cell, result, verdict)
+    stopped = [results[0] for _cell, results in first.others if results[0].stopped]
+    if failed and stopped:  # a test that needed that cell would not say so
+        marked.notes.append(note(Code.CELL_STOPPED, stopped[0].described.rstrip(".。")))
+    return marked
 
-    def _by_id(self) -> dict[str, Ran]:
-        tests = {cell.id: ran for cell, ran in self.tests.values()}
-        return tests | {cell.id: runs[0] for cell, runs in self.shown}
 
-    def stops(self) -> Iterator[Note]:
-        """The first cell to hang or crash. A test that needed it would not say so."""
-        stopped = (runs[0] for _cell, runs in self.shown if runs[0].stopped)
-        if ran := next(stopped, None):
-            yield note(Code.CELL_STOPPED, ran.described.rstrip(".。"))
+def _verdict(test: Cell, result: CellResult) -> Verdict:
+    """Judge one test. As in nbgrader, a number as the cell's value is partial credit."""
+    name = test.mark_name
+    if result.stopped:
+        state = State.DID_NOT_FINISH
+        return Verdict(name, _("test failed"), evidence=result.described, state=state)
+    fails_by_stderr = result.warned and "stderr" in test.assertions
+    if result.described or fails_by_stderr:
+        return Verdict(name, _("test failed"))
+    if result.number is not None and 0 <= result.number < test.points:
+        return Verdict(name, _("partial credit"), share=result.number / test.points)
+    return Verdict(name, _("test passed"), share=1.0)
+
+
+def _differences_from_nbgrader(test: Cell, result: CellResult, verdict: Verdict) -> Iterator[Note]:
+    if result.warned and verdict.share > 0:
+        yield note(Code.WROTE_WARNING, test.mark_name)
+    is_odd_number = result.number is not None and not result.is_plain_number
+    if is_odd_number and not result.described and verdict.share < 1:
+        yield note(Code.VALUE_AS_MARK, test.mark_name)
+
+
+def _next_plan(run: _NotebookRun, every_cell: list[Cell]) -> _Plan | None:
+    """Return the next repair to try, if there is one.
+
+    The first is to run the definitions below a line that failed. The next is to move a cell of the
+    student's that defines a missing name, so that it runs before the cell that lacked the name.
+    """
+    plan = run.plan
+    has_skipped = any(each.skipped_definitions for _cell, some in run.others for each in some)
+    if has_skipped and plan.go_on is GoOn.NOTHING:
+        return replace(plan, go_on=GoOn.DEFINITIONS)
+
+    order = {cell.id: index for index, cell in enumerate(every_cell)}
+    movable = [cell for cell in every_cell if cell.is_students or cell.is_spare]
+    bound = {cell.id: code.names_bound(cell.source) for cell in movable} if run.undefined else {}
+    cells, moved_for = list(plan.cells), []
+    for lacking, name in run.undefined:
+        already_run = {cell.id for cell in cells[: cells.index(lacking) + 1]}
+        defining = [c for c in movable if c.id not in already_run and name in bound[c.id]]
+        if not defining:
+            continue
+        moved = defining[0]
+        cells = [cell for cell in cells if cell is not moved]
+        # It goes in its own place in the notebook, unless that is too late.
+        below = (i for i, cell in enumerate(cells) if order[cell.id] > order[moved.id])
+        cells.insert(min([cells.index(lacking), *below]), moved)
+        moved_for.append(name)
+    return _Plan(cells, plan.go_on, plan.moved_for + moved_for) if moved_for else None
+
+
+def _repair_notes(plan: _Plan, test: Cell) -> Iterator[Note]:
+    if plan.go_on is GoOn.DEFINITIONS:
+        yield note(Code.RAN_PAST_ERROR, test.mark_name)
+    if plan.moved_for:
+        yield note(Code.USED_OTHER_CELL, test.mark_name, ", ".join(plan.moved_for))
+
+
+def _public_results(run: _NotebookRun, failed: list[Cell]) -> dict[str, CellResult]:
+    """Return, by cell id, the results that feedback may quote.
+
+    An error's message could carry a hidden test out. So it must come from a process that has seen
+    none: from above the first hidden test, or else from a new run of the released tests.
+    """
+    cells, results = run.plan.cells, run.by_id
+    above_hidden = itertools.takewhile(lambda c: _visible(c).strip() == c.assertions.strip(), cells)
+    public = {cell.id: results[cell.id] for cell in above_hidden if cell.id in results}
+
+    # The tests that failed on a line that the student can see, and the answers to all that failed.
+    quotable = [test for test in failed if results[test.id].passed < _count_visible(test)]
+    quotable += [answer for test in failed for answer in run.answers_to(test)]
+    missing = {cell.id for cell in quotable if _has_real_error(results[cell.id])} - public.keys()
+    if missing:
+        end = max(index for index, cell in enumerate(cells) if cell.id in missing)
+        released = [replace(cell, assertions=_visible(cell)) for cell in cells[: end + 1]]
+        with contextlib.suppress(CannotRun):  # the marks do not depend on this
+            rerun = _NotebookRun(run.process, _Plan(released, run.plan.go_on))
+            public |= {id: rerun.by_id[id] for id in missing}
+    return public
+
+
+def _visible(test: Cell) -> str:
+    """Return the assertions that were in the student's copy."""
+    return checks.split_test(test.released, [test.exercise])[1] if test.is_test else ""
+
+
+def _count_visible(test: Cell) -> int:
+    return len(getattr(code.parse(_visible(test)), "body", []))
+
+
+def _has_real_error(result: CellResult) -> bool:
+    return result.error not in ("", NotImplementedError.__name__)
+
+
+def _with_evidence(
+    verdict: Verdict,
+    test: Cell,
+    result: CellResult,
+    run: _NotebookRun,
+    public: dict[str, CellResult],
+    cells: list[Cell],
+) -> Verdict:
+    """Add as much of a failed test's error, and of its answer's, as the student may see."""
+    if test.id in public and public[test.id].error == result.error:
+        kind, lines = result.error, [public[test.id].described]
+    else:
+        kind = _safe_error_type(result, cells, run.process)
+        lines = [kind]
+    for answer in run.answers_to(test):
+        if answer.id in public and _has_real_error(public[answer.id]):
+            words = _("Before that, the answer's cell stopped at {error}")
+            lines.append(words.format(error=public[answer.id].described))
+    return replace(verdict, evidence="\n".join(filter(None, lines)), error=kind)
+
+
+def _safe_error_type(result: CellResult, cells: list[Cell], process: StudentProcess) -> str:
+    """Return the error's type name, unless it could reveal a hidden test.
+
+    It is safe if it is Python's own, a library's, or one that the student can read in the notebook.
+    """
+    name, module = result.error, result.error_module
+    if not (name.isidentifier() and re.fullmatch(r"\w+(\.\w+)*", module)):
+        return ""
+    visible = (cell.released if cell.is_test else cell.source for cell in cells)
+    is_known = isinstance(getattr(builtins, name, None), type) or any(
+        re.search(rf"\bclass +{name}\b", source) for source in visible
+    )
+    process.close()  # a fork server has only one child at a time
+    return name if is_known or _is_in_library(module, name, process.course) else ""
+
+
+@functools.lru_cache(256)
+def _is_in_library(module: str, name: str, course: str) -> bool:
+    """Whether a process that has seen nothing of the student's can import this error."""
+    trial = f"from {module} import {name} as found; assert issubclass(found, BaseException)"
+    with (
+        contextlib.closing(StudentProcess({}, course, 60)) as clean,
+        contextlib.suppress(CannotRun),
+    ):
+        return not clean.run(trial).described
+    return False

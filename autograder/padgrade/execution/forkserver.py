@@ -8,41 +8,46 @@ The grader reads its standard error if it fails to start. A child gives that up 
 
 import contextlib
 import faulthandler
+import functools
 import gc
 import importlib
 import os
+import pickle
 import shutil
 import signal
 import socket
 import sys
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from padgrade.execution import child
 from padgrade.execution.sandbox import confinement, landlock, readable, seccomp
-
-if TYPE_CHECKING:
-    from padgrade.execution.worker import Shell
+from padgrade.judge import guard
 
 # What every lesson's first cell imports, and what NumPy loads on first use.
 PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "numpy.random")
-ORDER_SIZE = 8  # bytes in the order for a child, which is the memory that it may use
+MAX_ORDER = 2**16  # bytes
 
 
 def fork_children() -> None:
-    """For each pair of pipes from the grader: fork, report the child, and end it when told."""
+    """Serve the grader: for each order, fork a child, send its pid, and kill it when told.
+
+    An order has the child's two pipes, its memory limit, and the folders that it must not read.
+    """
     control, home = socket.socket(fileno=os.dup(0)), Path.cwd()
-    rules = readable.rules([home, *map(Path, sys.argv[1:])])
+    rules_without = functools.lru_cache(16)(readable.rules)
     shell = _warm_shell()
     try:
         while True:
-            order, pipes, *_ = socket.recv_fds(control, ORDER_SIZE, 2)
+            order, pipes, *_ = socket.recv_fds(control, MAX_ORDER, 2)
             if not pipes:
                 break
-            if (child := os.fork()) == 0:
+            memory, private = pickle.loads(order)
+            rules = rules_without((home, *private))
+            if (pid := os.fork()) == 0:
                 try:
                     control.close()
-                    _be_child(shell, home / "scratch", rules, pipes, int.from_bytes(order))
+                    _be_child(shell, home / "scratch", rules, pipes, memory)
                 except Exception:
                     traceback.print_exc()
                 finally:
@@ -50,13 +55,13 @@ def fork_children() -> None:
             try:
                 for pipe in pipes:
                     os.close(pipe)
-                control.send(child.to_bytes(4))
-                control.recv(1)  # an order, or the end of the grader
+                control.send(pid.to_bytes(4))
+                control.recv(1)  # the word to end it, or the end of the grader
             finally:
-                os.kill(child, signal.SIGKILL)
+                os.kill(pid, signal.SIGKILL)
                 with contextlib.suppress(ProcessLookupError):
-                    os.killpg(child, signal.SIGKILL)
-                os.waitpid(child, 0)
+                    os.killpg(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
             control.send(b".")
     except Exception:
         traceback.print_exc()
@@ -65,13 +70,11 @@ def fork_children() -> None:
         os._exit(0)
 
 
-def _warm_shell() -> "Shell":
-    from padgrade.execution import worker  # late, since the grader has no use for IPython
-    from padgrade.judge import guard
-
+def _warm_shell() -> child.Shell:
+    """Make a shell, and load all that every child would otherwise load for itself."""
     for name in PRELOADED:
         importlib.import_module(name)
-    shell = worker.new_shell()
+    shell = child.new_shell()
     shell.run("def _(): pass\n_()\ndel _", is_test=False)  # IPython loads more on first use
     if seccomp.available():
         seccomp.common_rules()
@@ -81,26 +84,23 @@ def _warm_shell() -> "Shell":
 
 
 def _be_child(
-    shell: "Shell", scratch: Path, rules: list[landlock.Rule], pipes: list[int], memory: int
+    shell: child.Shell, scratch: Path, rules: list[landlock.PathRule], pipes: list[int], memory: int
 ) -> None:
-    from padgrade.execution import worker
-
     os.setsid()
     os.chdir(scratch)
     confinement.confine(scratch, rules, memory)
     sys.modules["numpy.random"].seed()  # or every student would draw the same numbers
     requests, replies = os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb")
-    worker.silence()
-    worker.serve(shell, requests, replies)
+    child.silence()
+    child.serve(shell, requests, replies)
 
 
-def be_student() -> None:
-    from padgrade.execution import worker
-
+def be_student(seconds: float) -> None:
+    """Become the student's process, on a system that has no fork server."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing printed at the start is taken for a reply
-    shell = worker.new_shell()
-    worker.silence()
+    shell = child.new_shell()
+    child.silence()
     # The grader ends us when time is up. This is for when the grader itself has been killed.
-    faulthandler.dump_traceback_later(float(sys.argv[1]), exit=True)
-    worker.serve(shell, requests, replies)
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    child.serve(shell, requests, replies)

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import pickle
 import shutil
 import signal
 import site
@@ -13,22 +14,24 @@ import tempfile
 import textwrap
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from padgrade.execution.forkserver import ORDER_SIZE, be_student, fork_children
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
+from padgrade.formats.files import Files
 
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 PIPE_SIZE = 2**16  # bytes
 MAX_ERROR = 1_000  # characters
 
-_own = threading.local()  # each thread that grades has a forkserver of its own
+_per_thread = threading.local()  # each thread that grades has a fork server of its own
 
 
 class Child(NamedTuple):
+    """A student's process, and the pipes to it."""
+
     pid: int
     scratch: Path
     requests: IO[bytes]
@@ -36,32 +39,33 @@ class Child(NamedTuple):
 
 
 def launch(
-    files: dict[str, bytes], course: str, seconds: float, memory: int = MAX_MEMORY
+    files: Files, course: str, seconds: float, memory: int = MAX_MEMORY
 ) -> contextlib.AbstractContextManager[Child]:
-    """A process with `files` in its folder and no way into `course`, for `seconds` at most.
+    """Start a process with `files` in its folder and no way into `course`, for `seconds` at most.
 
     `memory` is in bytes. If it cannot start, raises ChildProcessError with its own error.
     """
     if confinement.ON_LINUX:
-        return forkserver(course).fork(files, seconds, memory)
+        return _forkserver().fork(files, course, seconds, memory)
     return _spawn(files, seconds)
 
 
-def prepare(course: str) -> None:
-    """Begin what the first `launch` would wait for. If that fails, the launch will say why."""
+def prepare() -> None:
+    """Start the fork server ahead of the first `launch`, which reports any failure."""
     if confinement.ON_LINUX:
         with contextlib.suppress(OSError):
-            forkserver(course)
+            _forkserver()
 
 
-def forkserver(course: str) -> "ForkServer":
-    known: ForkServer | None = getattr(_own, "forkserver", None)
-    if known is None or known.course != course or known.python.process.poll() is not None:
-        known = _own.forkserver = ForkServer(course)
+def _forkserver() -> "ForkServer":
+    """Return this thread's fork server, which serves any course. Start one if need be."""
+    known: ForkServer | None = getattr(_per_thread, "forkserver", None)
+    if known is None or known.path != sys.path or known.python.process.poll() is not None:
+        known = _per_thread.forkserver = ForkServer()
     return known
 
 
-class Python(NamedTuple):
+class _Interpreter(NamedTuple):
     process: "subprocess.Popen[bytes]"
     errors: IO[bytes]  # its standard error, which no student's code ever has
 
@@ -73,31 +77,33 @@ class Python(NamedTuple):
 
 
 def _last_error(printed: str) -> str:
-    """Without its traceback, and on one line."""
+    """Return the last error that Python printed, on one line and without its traceback."""
     last = printed.rpartition("Traceback (most recent call last):")[2]
     lines = [line for line in last.splitlines() if line and not line.startswith(" ")]
     return textwrap.shorten(" ".join(lines), MAX_ERROR)
 
 
 class ForkServer:
-    """Our end of `forkserver.fork_children`, which ends and clears up when this end closes."""
+    """The grader's end of `forkserver.fork_children`, which exits when this end closes."""
 
-    def __init__(self, course: str) -> None:
-        self.course, self.home = course, Path(tempfile.mkdtemp(prefix="padgrade-")).resolve()
+    def __init__(self) -> None:
+        self.path = list(sys.path)  # where its children import from
+        self.home = Path(tempfile.mkdtemp(prefix="padgrade-")).resolve()
         self.control, theirs = socket.socketpair()
-        private = filter(None, [course, str(Path.home())])
         with theirs:
-            self.python = _python(fork_children, private, self.home, self.home / "scratch", theirs)
+            self.python = _start_python("fork_children()", self.home, self.home / "scratch", theirs)
         self.close = weakref.finalize(self, _close, self.control, self.python, self.home)
 
     @contextlib.contextmanager
-    def fork(self, files: dict[str, bytes], seconds: float, memory: int) -> Iterator[Child]:
+    def fork(self, files: Files, course: str, seconds: float, memory: int) -> Iterator[Child]:
+        """Fork a child, and kill it on leaving the block."""
+        private = [Path(course), Path.home()] if course else [Path.home()]
         with _scratch(self.home / "scratch", files) as scratch:
             (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
             with _closing(os.fdopen(requests, "wb"), os.fdopen(replies, "rb", PIPE_SIZE)) as pipes:
-                self._order([their_requests, their_replies], memory)
+                self._order([their_requests, their_replies], pickle.dumps((memory, private)))
                 if not _is_ready(pipes[1], seconds):
-                    raise self._give_up()
+                    raise self._abandon()
                 pid = int.from_bytes(self.control.recv(4))
                 try:
                     yield Child(pid, scratch, *pipes)
@@ -105,23 +111,23 @@ class ForkServer:
                     self.control.send(b"-")
                     self.control.recv(1)
 
-    def _order(self, pipes: list[int], memory: int) -> None:
+    def _order(self, pipes: list[int], order: bytes) -> None:
         try:
             with contextlib.suppress(ConnectionError):  # it has ended, as the pipes will show
-                socket.send_fds(self.control, [memory.to_bytes(ORDER_SIZE)], pipes)
+                socket.send_fds(self.control, [order], pipes)
         finally:
             for pipe in pipes:
                 os.close(pipe)
 
-    def _give_up(self) -> ChildProcessError:
-        """The next notebook gets a new forkserver, in case the cause has passed."""
+    def _abandon(self) -> ChildProcessError:
+        """Stop this server and return its error. The next launch starts a new one."""
         self.python.process.kill()
         failure = self.python.failure()
         self.close()
         return failure
 
 
-def _close(control: socket.socket, python: Python, home: Path) -> None:
+def _close(control: socket.socket, python: _Interpreter, home: Path) -> None:
     control.close()
     python.process.wait()
     python.errors.close()
@@ -129,9 +135,9 @@ def _close(control: socket.socket, python: Python, home: Path) -> None:
 
 
 @contextlib.contextmanager
-def _spawn(files: dict[str, bytes], seconds: float) -> Iterator[Child]:
+def _spawn(files: Files, seconds: float) -> Iterator[Child]:
     with _scratch(Path(tempfile.mkdtemp(prefix="padgrade-")), files) as scratch:
-        python = _python(be_student, [str(seconds)], scratch, scratch, subprocess.PIPE)
+        python = _start_python(f"be_student({seconds})", scratch, scratch, subprocess.PIPE)
         process = python.process
         assert process.stdin and process.stdout
         with python.errors, _closing(process.stdin, process.stdout) as pipes:
@@ -149,7 +155,7 @@ def _spawn(files: dict[str, bytes], seconds: float) -> Iterator[Child]:
 
 
 def _is_ready(replies: io.BufferedReader, seconds: float) -> bool:
-    """Waits for the child's first line, and leaves it to be read."""
+    """Wait for the child's first line, and leave it unread."""
     ready = threading.Event()
 
     def wait() -> None:  # in a thread, because Windows has no other way to limit a wait on a pipe
@@ -173,7 +179,7 @@ def _closing(*pipes: Any) -> Iterator[tuple[IO[bytes], io.BufferedReader]]:
 
 
 @contextlib.contextmanager
-def _scratch(folder: Path, files: dict[str, bytes]) -> Iterator[Path]:
+def _scratch(folder: Path, files: Files) -> Iterator[Path]:
     folder.mkdir(exist_ok=folder.name != "scratch")  # never over another student's files
     try:
         for name, content in files.items():
@@ -185,7 +191,7 @@ def _scratch(folder: Path, files: dict[str, bytes]) -> Iterator[Path]:
 
 
 def _remove(folder: Path) -> None:
-    """Even one with locked folders in it, or nested too deeply for `shutil.rmtree`."""
+    """Delete a folder, even one with locked folders in it or too deep for `shutil.rmtree`."""
     with contextlib.suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
     if folder.exists() and sys.platform != "win32":
@@ -193,10 +199,8 @@ def _remove(folder: Path) -> None:
             subprocess.run([*command, folder], capture_output=True, check=False)
 
 
-def _python(
-    function: Callable[[], None], arguments: Any, folder: Path, scratch: Path, stdin: Any
-) -> Python:
-    """A new Python that knows nothing of our environment."""
+def _start_python(call: str, folder: Path, scratch: Path, stdin: Any) -> _Interpreter:
+    """Make a call to `forkserver` in a new Python that has none of our environment."""
     variables = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     variables |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(scratch))
     variables |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "PYTHONUTF8"), "1")
@@ -210,10 +214,10 @@ def _python(
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # as in a kernel
         "NBGRADER_EXECUTION": "autograde",
     }
-    code = f"from {function.__module__} import {function.__name__} as main; main()"
+    code = f"from padgrade.execution import forkserver; forkserver.{call}"
     errors = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the process)
     process = subprocess.Popen(
-        [sys.executable, "-P", "-c", code, *arguments],
+        [sys.executable, "-P", "-c", code],
         stdin=stdin,
         stdout=subprocess.PIPE if stdin == subprocess.PIPE else subprocess.DEVNULL,
         stderr=errors,
@@ -221,4 +225,4 @@ def _python(
         env=variables,
         start_new_session=True,
     )
-    return Python(process, errors)
+    return _Interpreter(process, errors)

@@ -1,45 +1,58 @@
-"""The grader's end of the student's process: limits, restarts, and distrust of replies."""
+"""The grader's end of the student's process: send requests, enforce limits, and restart it.
+
+The student's code may have made up any reply, so each is checked and cut to size.
+"""
 
 import contextlib
 import functools
 import io
 import itertools
+import json
 import os
 import pickle
 import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar
+
+import msgspec
 
 from padgrade.authoring.keys import MAX_KEPT, Key
-from padgrade.diagnosis.workbench.records import Stopped
+from padgrade.authoring.values import unpack
+from padgrade.diagnosis.workbench.records import Stopped, Trial
 from padgrade.execution import protocol
 from padgrade.execution.launching import Child, launch
 from padgrade.execution.protocol import (
     Call,
-    Called,
+    CallResult,
+    CellResult,
     Experiment,
     GoOn,
-    LookedUp,
     LookUp,
-    Ran,
+    LookUpResult,
     Request,
     Run,
 )
-from padgrade.execution.replies import CRASHED, read, read_outcome
-from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watch
+from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watchdog
+from padgrade.formats.files import Files
 from padgrade.formats.text import is_base64, writable
-from padgrade.judge.outcome import LAST_RESORT, Kind, Outcome
-from padlib.language import _, current
+from padgrade.judge.outcome import LAST_RESORT, MAX_TEXT, Kind, Outcome
+from padlib.language import N_, _, current
 
 MAX_REPLY = 2_000_000  # bytes
 MAX_REPLIES = 50_000_000  # to one request
 START_SECONDS = 120.0
-GATHERING = 0.0005  # seconds between reads of a long run of replies
+READ_INTERVAL = 0.0005  # seconds between reads of a long run of replies
 GRACE = 0.5  # seconds of work in which a cell must answer an interrupt
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
+
+CRASHED = N_("crashed Python, or made it exit.")
+MAX_CACHED, MAX_CACHED_LINE = 5_000, 5_000  # lines; bytes in one
+
+Reply = TypeVar("Reply")
 
 
 class CannotRun(Exception):
@@ -47,23 +60,22 @@ class CannotRun(Exception):
 
 
 class StudentProcess:
-    """Runs one notebook. After a hang or a crash it starts again, without the cell at fault."""
+    """Runs one notebook. After a hang or a crash it restarts, without the cell at fault."""
 
-    def __init__(
-        self, files: dict[str, bytes], course: str, timeout: float, memory: int = MAX_MEMORY
-    ) -> None:
+    def __init__(self, files: Files, course: str, timeout: float, memory: int = MAX_MEMORY) -> None:
         self.files, self.course, self.timeout, self.memory = files, course, timeout, memory
         self.deadline = time.monotonic() + START_SECONDS + LIMITS_IN_ALL * timeout
         self.finished_cells: list[Run] = []
-        self.running: tuple[Child, Watch] | None = None
-        self.endings = contextlib.ExitStack()
+        self.running: tuple[Child, Watchdog] | None = None
+        self.cleanup = contextlib.ExitStack()
 
-    def run(self, source: str, is_test: bool = False, go_on: GoOn = GoOn.NOTHING) -> Ran:
+    def run(self, source: str, is_test: bool = False, go_on: GoOn = GoOn.NOTHING) -> CellResult:
+        """Run a cell, and return what happened."""
         lines, stopped = self._ask(request := Run(source, is_test, go_on))
         words = _("The cell {stopped}").format(stopped=stopped or _(CRASHED))
-        if not (ran := read(lines[0], Ran) if lines else None):
+        if not (ran := read_reply(lines[0], CellResult) if lines else None):
             self.close()
-            return Ran(described=words, stopped=True, ended=True)
+            return CellResult(described=words, stopped=True, ended=True)
         self.finished_cells.append(request)
         return replace(
             ran,
@@ -75,23 +87,28 @@ class StudentProcess:
             ended=False,
         )
 
-    def look_up(self, name: str) -> LookedUp:
+    def look_up(self, name: str) -> LookUpResult:
+        """Return what a variable holds."""
         lines, stopped = self._ask(LookUp(name))
-        found = (None if stopped else read(lines[0], LookedUp)) or LookedUp()
+        found = (None if stopped else read_reply(lines[0], LookUpResult)) or LookUpResult()
         return replace(found, text=found.text and writable(found.text))
 
-    def call(self, key: Key, setting: Call) -> tuple[list[Outcome], Called]:
+    def call(self, key: Key, setting: Call) -> tuple[list[Outcome], CallResult]:
+        """Call an answer on the key's cases, as far as the first that hangs or crashes."""
         count = len(key.cases)
         lines, stopped = self._ask(setting._replace(cases=_pickled_cases(key)), count + 1)
         if stopped:
-            return [
-                *map(read_outcome, lines[: count - 1]),
-                Outcome(Kind.STOPPED, text=stopped),
-            ], Called()
-        return list(map(read_outcome, lines[:count])), read(lines[count], Called) or Called()
+            finished = map(read_outcome, lines[: count - 1])
+            return [*finished, Outcome(Kind.STOPPED, text=stopped)], CallResult()
+        return list(map(read_outcome, lines[:count])), read_reply(
+            lines[count], CallResult
+        ) or CallResult()
 
     def experiment(self, request: Experiment, count: int) -> list[bytes]:
-        """It takes none of the notebook's own time, and cannot leave the notebook ungraded."""
+        """Return an experiment's `count` replies, or raise `Stopped`.
+
+        It takes none of the notebook's own time, and cannot leave the notebook ungraded.
+        """
         began, deadline = time.monotonic(), self.deadline
         self.deadline = max(deadline, began + START_SECONDS)
         try:
@@ -108,16 +125,17 @@ class StudentProcess:
         return lines
 
     def forget(self) -> None:
-        """Start from nothing, in a new process."""
+        """Kill the process, and forget the cells that it ran."""
         self.close()
         self.finished_cells.clear()
 
     def close(self) -> None:
+        """Kill the process. The next request starts another, and reruns the cells in it."""
         self.running = None
-        self.endings.close()
+        self.cleanup.close()
 
     def _ask(self, request: Request, count: int = 1) -> tuple[list[bytes], str]:
-        """The replies that came and, if some did not, why."""
+        """Return the replies that came and, if some did not, why."""
         if self.running is None:
             self._start()
         return self._exchange(request, count, self.timeout)
@@ -126,22 +144,22 @@ class StudentProcess:
         left = self.deadline - time.monotonic()
         try:
             launched = launch(self.files, self.course, max(left, 0) + 5, self.memory)
-            child = self.endings.enter_context(launched)
+            child = self.cleanup.enter_context(launched)
         except ChildProcessError as error:
             raise CannotRun(f"{error}; run padgrade doctor") from None
-        self.running = child, Watch(child.pid, child.scratch, self.files, self.memory)
+        self.running = child, Watchdog(child.pid, child.scratch, self.files, self.memory)
         if self._exchange(None, 1, START_SECONDS)[1]:
             raise CannotRun("a Python process for it would not start; run padgrade doctor")
-        for place, cell in enumerate(self.finished_cells):
+        for index, cell in enumerate(self.finished_cells):
             if not self._exchange(cell, 1, self.timeout)[0]:
-                del self.finished_cells[place]  # it ran once, but only just
+                del self.finished_cells[index]  # it ran once, but only just
                 return self._start()
 
     def _exchange(
         self, request: Request | None, count: int, seconds: float
     ) -> tuple[list[bytes], str]:
         assert self.running
-        (child, watch), received = self.running, list[bytes]()
+        (child, watchdog), received = self.running, list[bytes]()
         ending, sent = [CRASHED], pickle.dumps((request, current())) if request else b""
 
         def talk() -> None:  # in a thread, because either pipe may block for ever
@@ -159,40 +177,44 @@ class StudentProcess:
 
         thread = threading.Thread(target=talk, daemon=True)
         thread.start()
-        stopped = self._wait(thread, watch, seconds)
-        is_whole = not stopped
-        if stopped and max(watch.worked, watch.slept) > seconds and _is_as_in_a_kernel(request):
+        stopped = self._wait(thread, watchdog, seconds)
+        is_alive = not stopped
+        if (
+            stopped
+            and max(watchdog.worked, watchdog.slept) > seconds
+            and _is_interruptible(request)
+        ):
             os.kill(child.pid, signal.SIGINT)
-            is_whole = not self._wait(thread, watch, GRACE)
+            is_alive = not self._wait(thread, watchdog, GRACE)
         lines = list(received)
-        if is_whole and len(lines) == count:
+        if is_alive and len(lines) == count:
             return lines, stopped
         self.close()
         thread.join(1)
         return lines[: count - 1], stopped or _(ending[0])
 
-    def _wait(self, thread: threading.Thread, watch: Watch, seconds: float) -> str:
-        """Why the process has to be stopped before the thread has its replies, if it has."""
-        watch.restart_clock()
+    def _wait(self, thread: threading.Thread, watchdog: Watchdog, seconds: float) -> str:
+        """Wait for the thread's replies. Return why the process must be stopped, if it must."""
+        watchdog.restart_clock()
         stopped = ""
         while thread.is_alive() and not stopped:
-            thread.join(max(watch.due - time.monotonic(), 0))
+            thread.join(max(watchdog.due - time.monotonic(), 0))
             if time.monotonic() > self.deadline:
                 raise CannotRun("the notebook as a whole ran out of time")
-            stopped = watch.look(seconds)
+            stopped = watchdog.check(seconds)
         return stopped
 
 
 def _lines(replies: io.BufferedReader) -> Iterator[bytes]:
-    """To be woken for each reply would cost more than most cases do, so they are left to gather."""
+    """Yield replies in batches, since waking for each would cost more than most cases do."""
     while True:
         for _line in range(replies.peek().count(b"\n") or 1):
             yield replies.readline(MAX_REPLY)
-        time.sleep(GATHERING)
+        time.sleep(READ_INTERVAL)
 
 
-def _is_as_in_a_kernel(request: Request | None) -> bool:
-    """Such a cell is interrupted when its time is up, and what it has done so far stays done."""
+def _is_interruptible(request: Request | None) -> bool:
+    """Whether running out of time only interrupts it, as in a kernel, and keeps what it did."""
     can_signal = sys.platform != "win32"
     return can_signal and isinstance(request, Run) and request.go_on is not GoOn.EVERYTHING
 
@@ -200,3 +222,43 @@ def _is_as_in_a_kernel(request: Request | None) -> bool:
 @functools.lru_cache(MAX_KEPT)
 def _pickled_cases(key: Key) -> list[bytes]:
     return [pickle.dumps(case) for case in key.cases]
+
+
+def read_reply(line: bytes, kind: type[Reply]) -> Reply | None:
+    """Parse one reply, or return None if it is not a `kind`."""
+    try:
+        return msgspec.convert(json.loads(line), kind)
+    except (ValueError, RecursionError):
+        return None
+
+
+def sanitize_outcome(found: Outcome | None) -> Outcome:
+    """Cut an outcome's texts to size. One that cannot be genuine counts as a crash."""
+    if found:
+        texts = (writable(text)[:MAX_TEXT] for text in (found.text, found.printed, found.error))
+        text, printed, error = texts
+        with contextlib.suppress(ValueError, TypeError):
+            unpack(found.packed, has_arrays=False)  # which refuses what `pack` cannot have made
+            return replace(found, text=text, printed=printed, error=error)
+    return Outcome(Kind.OTHER, text=_(CRASHED))
+
+
+def _cached(reader: Callable[[bytes], Reply]) -> Callable[[bytes], Reply]:
+    """Cache short replies: most of a class returns the same, as do most edits of one answer."""
+    cached = functools.lru_cache(MAX_CACHED)(reader)
+    return lambda line: cached(line) if len(line) < MAX_CACHED_LINE else reader(line)
+
+
+@_cached
+def read_outcome(line: bytes) -> Outcome:
+    """Parse and sanitize the outcome of one case."""
+    return sanitize_outcome(read_reply(line, Outcome))
+
+
+@_cached
+def read_trial(line: bytes) -> Trial | None:
+    """Parse and sanitize one trial of an experiment."""
+    found = read_reply(line, Trial)
+    return found and Trial(
+        tuple(map(sanitize_outcome, found.outcomes)), max(found.steps, 0), max(found.size, 0)
+    )

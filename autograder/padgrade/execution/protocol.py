@@ -1,4 +1,4 @@
-"""What the grader and a student's process say to each other.
+"""The requests that the grader sends to a student's process, and the replies.
 
 Requests go in as pickles. Replies come out as lines of JSON, which the grader does not trust.
 """
@@ -17,7 +17,7 @@ NO_MEMORY = b"no memory\n"  # in place of a reply: the process may be holding on
 
 
 class GoOn(Enum):
-    """What is still run in a cell, below a line that has failed."""
+    """Which statements still run in a cell after one has failed."""
 
     NOTHING = auto()  # as in a kernel
     DEFINITIONS = auto()  # and imports
@@ -25,14 +25,14 @@ class GoOn(Enum):
 
 
 class EnvironmentFailure(NamedTuple):
-    """Something that would have worked on the student's own computer."""
+    """An error that would not have happened on the student's own computer."""
 
     code: Code
-    what: str
+    what: str  # the note's argument
 
 
 class Run(NamedTuple):
-    """Gets a `Ran`."""
+    """Run a cell. The reply is a `CellResult`."""
 
     source: str
     is_test: bool
@@ -40,13 +40,16 @@ class Run(NamedTuple):
 
 
 class LookUp(NamedTuple):
-    """Gets a `LookedUp`."""
+    """Look up a variable. The reply is a `LookUpResult`."""
 
     name: str
 
 
 class Call(NamedTuple):
-    """Gets an `Outcome` for each case, and then a `Called`."""
+    """Call an answer. The replies are an `Outcome` for each case, then a `CallResult`.
+
+    Each outcome is sent at once, so that a hang shows which case it was in without a second run.
+    """
 
     name: str
     cases: list[bytes]  # each pickled, so that the answer may change it
@@ -56,15 +59,15 @@ class Call(NamedTuple):
 
 
 class Method(Enum):
-    """Of a `Workbench`."""
+    """Which method of a `Workbench` an experiment calls."""
 
-    READ = auto()  # gets a `Code`
+    READ = auto()  # the reply is the answer's code
     RUN = auto()  # a `Trial` for each choice of each variant
-    WATCH = auto()  # a `Watched`
+    WATCH = auto()  # a trace of one call
 
 
 class Experiment(NamedTuple):
-    """For a diagnosis, once every exercise has its mark."""
+    """Run an experiment for a diagnosis, once every exercise has its mark."""
 
     setting: Call  # with no cases
     method: Method
@@ -75,7 +78,9 @@ Request = Run | LookUp | Call | Experiment
 
 
 @dataclass(frozen=True)
-class Ran:
+class CellResult:
+    """What happened when a cell ran."""
+
     error: str = ""  # its type
     described: str = ""  # the error, with its message and its line
     printed: str = ""
@@ -87,21 +92,33 @@ class Ran:
     skipped_definitions: bool = False  # below the line that failed
     warned: bool = False  # it wrote to stderr
     is_plain_number: bool = False  # nbgrader takes no other value for points
-    trouble: EnvironmentFailure | None = None
+    env_failure: EnvironmentFailure | None = None
     stopped: bool = False  # by a limit or a crash
     ended: bool = False  # and the process with it
 
 
 @dataclass(frozen=True)
-class LookedUp:
+class LookUpResult:
+    """What a variable holds."""
+
     defined: bool = False
     text: str | None = None  # its value, if that is text
-    trouble: EnvironmentFailure | None = None
+    env_failure: EnvironmentFailure | None = None
 
 
 @dataclass(frozen=True)
-class Called:
+class CallResult:
+    """What an answer did over all its cases, besides returning values."""
+
     used: tuple[str, ...] = ()  # the stand-ins that the answer called
     unrecorded: tuple[str, ...] = ()  # those that it called with arguments that they lack
     shadowed: bool = False
-    trouble: EnvironmentFailure | None = None
+    env_failure: EnvironmentFailure | None = None
+
+
+for _reply in (CellResult, LookUpResult, CallResult):  # TEMPORARY
+    _reply.trouble = property(lambda self: self.env_failure)  # type: ignore[union-attr]
+
+from padgrade.execution.protocol import CellResult as Ran  # MOVED  # noqa
+from padgrade.execution.protocol import LookUpResult as LookedUp  # MOVED  # noqa
+from padgrade.execution.protocol import CallResult as Called  # MOVED  # noqa

@@ -28,7 +28,7 @@ from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.withholding import withhold, withhold_without_id
 from padgrade.formats.archives import Files
-from padgrade.formats.cells import Cell, CellType, Notebooks, language_of
+from padgrade.formats.cells import Cell, Notebooks, language_of
 from padgrade.formats.notes import Note
 from padgrade.submission.finding import Found, find
 from padgrade.submission.suspicion import suspicions
@@ -80,7 +80,7 @@ def _grade(found: Found | Note | None, task: Task, name: str) -> result.Result:
 
     cells, files = found.rebuilt.cells, _placeable(found.beside, task.files)
     scheme, known = variants.scheme_of(master), task.exercises
-    handed_in = [Cell(CellType.CODE, f"course_code = {found.course_code!r}")]  # TEMPORARY
+    handed_in = found.handed_in
     variant, notes = scheme.choose(master, cells, handed_in) if scheme else (None, [])
     if variant:
         known = replace(known, lessons={**known.lessons, **variant.scheme.exercises(variant)})

@@ -1,4 +1,4 @@
-"""Where notebooks are graded: on this machine's cores, or on a Dask cluster."""
+"""Start the workers that grade notebooks: on this machine's cores, or on a Dask cluster."""
 
 import contextlib
 import logging
@@ -8,29 +8,30 @@ import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.errors import CourseError
 from padgrade.execution import launching, tuning
+from padgrade.execution.result import version
 from padgrade.execution.sandbox import confinement
-from padgrade.execution.task import version
 
 CONNECT_SECONDS = 15
 STARTED_AHEAD = 2
 
 
 class Workers(NamedTuple):
+    """A pool of workers. They keep nothing of a course, so one pool can grade for any."""
+
     executor: Executor
-    size: int
-    gaps: list[str]  # in their sandbox
+    size: int  # how many notebooks they grade at once
+    gaps: list[str]  # what their sandbox does not enforce
 
 
 @contextlib.contextmanager
-def local(jobs: int, course: Path) -> Iterator[Workers]:
-    """The first few start at once, and the rest when there is work for them."""
+def local(jobs: int, _course: object = None) -> Iterator[Workers]:  # TEMPORARY: `_course`
+    """Start a pool here. The first few workers start at once, and the rest when needed."""
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _begin, (course,))
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker)
     try:
         for _worker in range(min(jobs, STARTED_AHEAD)):
             pool.submit(version)
@@ -41,14 +42,14 @@ def local(jobs: int, course: Path) -> Iterator[Workers]:
         pool.shutdown(cancel_futures=True)
 
 
-def _begin(course: Path) -> None:
-    _follow_parent()
+def _start_worker() -> None:
+    _exit_with_parent()
     tuning.collect_garbage_seldom()
-    launching.prepare(str(course.resolve()))
+    launching.prepare()
 
 
-def _follow_parent() -> None:
-    """A worker ends when the grader does, however it does. Its students' processes end with it."""
+def _exit_with_parent() -> None:
+    """Exit when the grader does, however it does. The students' processes then exit too."""
 
     def wait() -> None:
         if parent := multiprocessing.parent_process():
@@ -61,6 +62,7 @@ def _follow_parent() -> None:
 
 @contextlib.contextmanager
 def cluster(address: str) -> Iterator[Workers]:
+    """Connect to a Dask scheduler, and check that its workers have this version of padgrade."""
     try:
         from distributed import Client
     except ImportError:

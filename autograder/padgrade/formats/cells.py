@@ -1,4 +1,4 @@
-"""A notebook's cells, and the part that each plays."""
+"""A notebook's cells, and the role of each."""
 
 import json
 import re
@@ -18,6 +18,8 @@ Json = dict[str, Any]
 
 
 class CellType(StrEnum):
+    """Jupyter's kinds of cell."""
+
     CODE = auto()
     MARKDOWN = auto()
     RAW = auto()
@@ -37,6 +39,8 @@ class Role(StrEnum):
 
 @dataclass
 class Cell:
+    """A cell of the instructor's notebook, or of a student's."""
+
     type: CellType
     source: str
     id: str = ""
@@ -51,11 +55,11 @@ class Cell:
     outputs: list[Json] = field(default_factory=list)
     attachments: Json = field(default_factory=dict)
     released: str = ""  # its text as students get it: no hidden test, no mark scheme
-    is_spare: bool = False  # nbgrader would not run it, but it may have something that is lacking
+    is_spare: bool = False  # nbgrader would not run it, but it may define a missing name
 
     @classmethod
     def read(cls, cell: Json) -> "Cell":
-        """One of the instructor's. The examples that a release adds are no part of its text."""
+        """Read one of the instructor's cells, without the examples that a release adds."""
         roles, source = cell["metadata"].get("nbgrader", {}), "".join(cell["source"])
         role, source = _role(roles), checks.without_examples(source)
         return cls(
@@ -72,6 +76,7 @@ class Cell:
         )
 
     def written(self) -> Json:
+        """Return it as a notebook file has it."""
         cell = {"cell_type": self.type, "id": self.id, "source": self.source}
         tags = {"tags": ["student"]} if self.role is Role.STUDENTS else {}
         ran = {"outputs": self.outputs, "execution_count": None} if self.is_code else {}
@@ -100,15 +105,17 @@ class Cell:
 
     @property
     def mark_name(self) -> str:
-        """What exports and `course.toml` call a graded cell."""
+        """The name of a graded cell in exports and `course.toml`."""
         return self.exercise or self.grade_id
 
     @property
     def release_key(self) -> str:
+        """Its name in the record that `mark_as_released` makes."""
         return self.grade_id or self.id
 
     @property
     def wordings(self) -> list[str]:
+        """Its text in every language."""
         return [self.source, *self.translations]
 
     @property
@@ -117,6 +124,7 @@ class Cell:
         return code.defined(self.source) if self.is_answer and self.is_code else frozenset()
 
     def defines(self, name: str) -> bool:
+        """Whether it is code that defines this name at the left margin."""
         return self.is_code and name in code.defined(self.source)
 
 
@@ -131,16 +139,18 @@ def _role(roles: Json) -> Role:
 
 
 def as_notebook(cells: list[Cell]) -> Json:
-    """Without nbformat's slow validation."""
+    """Return a notebook of these cells, without nbformat's slow validation."""
     versions = {"nbformat": 4, "nbformat_minor": 5}
     return {"cells": [c.written() for c in cells], "metadata": {"kernelspec": KERNEL}, **versions}
 
 
 def as_file(cells: list[Cell]) -> bytes:
+    """Return the bytes of a notebook of these cells."""
     return json.dumps(as_notebook(cells)).encode()
 
 
 def fingerprint(source: str) -> int:
+    """Return a checksum of a cell's text. It is stored, so it must never change."""
     return zlib.crc32(source.strip().encode())
 
 
@@ -152,14 +162,14 @@ def mark_as_released(notebook: Json) -> None:
 
 
 def language_of(cells: list[Cell]) -> str:
-    """A translated lesson chooses its language in its first code cell."""
+    """Return the notebook's language, which a translated lesson sets in its first code cell."""
     sources = "\n".join(cell.source for cell in cells if cell.is_code)
     chosen = re.findall(r"^(?:padlib\.)?set_language\(.(\w+).\)", sources, re.MULTILINE)
     return next((str(name) for name in reversed(chosen) if name in LANGUAGES), "en")
 
 
 def answers(cells: list[Cell]) -> dict[str, list[Cell]]:
-    """By grade id, for each graded cell: the student's cells that it gives marks for."""
+    """Return, by each graded cell's grade id, the student's cells that it gives marks for."""
     found, since_last = {}, []
     for cell in cells:
         if cell.is_answer or cell.role is Role.TASK:

@@ -1,4 +1,4 @@
-"""The calls of `check` and `progress` in a cell, and the examples that a release adds for them."""
+"""Find the calls of `check` and `progress` in a cell, and add or remove their examples."""
 
 import ast
 import re
@@ -12,7 +12,7 @@ _EXAMPLES = re.compile(
 
 
 def split_test(source: str, exercises: Container[str]) -> tuple[str, str]:
-    """The exercise in a test's one `check` call, if it has one, and the rest of the test.
+    """Split a test into the exercise of its one `check` call, if it has one, and the rest.
 
     >>> split_test('check("f")\\nassert g()', ["f"]), split_test("check(g)", ["f"])
     (('f', 'assert g()'), ('', 'check(g)'))
@@ -29,7 +29,7 @@ def split_test(source: str, exercises: Container[str]) -> tuple[str, str]:
 
 
 def named(source: str, function: str = "check", in_quotes: bool = False) -> list[str]:
-    """The names that a cell gives to `check`, or to `progress`.
+    """Return the names that a cell gives to `check`, or to `progress`.
 
     >>> named('%time check("f", g)\\nif x: padgrade.check(h)')
     ['f', 'h']
@@ -53,11 +53,12 @@ def named(source: str, function: str = "check", in_quotes: bool = False) -> list
 
 
 def all_named(source: str) -> list[str]:
+    """Return the names that a cell gives to either function, each once."""
     return list(dict.fromkeys(named(source) + named(source, "progress")))
 
 
 def with_examples(source: str, keys: list[str]) -> str:
-    """A cell that holds all that it needs, so that it runs whatever else has not been."""
+    """Add the imports and examples that a cell needs in order to run by itself."""
     functions = ", ".join(name for name in ("check", "progress") if named(source, name))
     lines = [f"from padgrade import {functions}, use_examples  # added by padgrade release"]
     lines += [f"use_examples({key!r})" for key in keys]
@@ -67,4 +68,5 @@ def with_examples(source: str, keys: list[str]) -> str:
 
 
 def without_examples(source: str) -> str:
+    """Remove what `with_examples` added."""
     return _EXAMPLES.sub("", source) if "use_examples" in source else source

@@ -1,9 +1,11 @@
-"""What can be told about a cell's Python without running it."""
+"""Analyse a cell's Python without running it."""
 
 import ast
+import contextlib
 import functools
 import itertools
 import re
+import symtable
 import warnings
 
 IMPORTS = ast.Import | ast.ImportFrom
@@ -15,7 +17,7 @@ _MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
 
 @functools.lru_cache(256)
 def parse(source: str) -> ast.Module | None:
-    """The cell's tree, or None if it has a syntax error. IPython's magics are left out."""
+    """Return the cell's tree, or None if it has a syntax error. IPython's magics are left out."""
     for text in (source, _MAGIC.sub(r"\1pass", source)):
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -27,7 +29,7 @@ def parse(source: str) -> ast.Module | None:
 
 @functools.lru_cache(256)
 def defined(source: str) -> frozenset[str]:
-    """The names that it defines at the left margin, even if it has a syntax error.
+    """Return the names that a cell defines at the left margin, even with a syntax error.
 
     >>> sorted(defined("def f(:\\n    y = 1\\nx: int = 2"))
     ['f', 'x']
@@ -46,7 +48,7 @@ def _names(node: ast.stmt) -> list[str]:
 
 
 def blocks(source: str) -> list[str]:
-    """The cell cut into its top-level statements, as well as can be if it has a syntax error.
+    """Split a cell into its top-level statements, as well as can be if it has a syntax error.
 
     >>> blocks("@a\\ndef f():\\n    pass\\nprint(\\nx = 1")
     ['@a\\ndef f():\\n    pass', 'print(', 'x = 1']
@@ -65,7 +67,8 @@ def blocks(source: str) -> list[str]:
 
 
 def is_definition(block: str) -> bool:
-    """
+    """Whether a block has only functions, classes and imports.
+
     >>> is_definition("import a"), is_definition("import a; b = 1"), is_definition("def f(:")
     (True, False, False)
     """
@@ -74,17 +77,18 @@ def is_definition(block: str) -> bool:
 
 
 def is_import(block: str) -> bool:
+    """Whether a block is an import."""
     return is_definition(block) and block.lstrip().startswith(("import ", "from "))
 
 
 def versions(source: str, name: str) -> set[str]:
-    """Its definitions of `name`, in a form that comments and spacing do not change."""
+    """Return a cell's definitions of `name`, each in `canonical` form."""
     found = [block for block in blocks(source) if name in defined(block)]
     return {canonical(block) for block in found}
 
 
 def last_answer(source: str, name: str) -> str | None:
-    """The last of its `versions` that is a function or a formula, and not a wrapper or a result."""
+    """Return its last version that is a function or a formula, and not a wrapper or a result."""
     written = rf"(?m)^(def {name}\b|{name}\b[^=\n]*= *\(?\s*(lambda\b|[rf]*['\"]))"
     found = [b for b in blocks(source) if name in defined(b) and re.search(written, b)]
     return canonical(found[-1]) if found else None
@@ -92,6 +96,7 @@ def last_answer(source: str, name: str) -> str | None:
 
 @functools.lru_cache(256)
 def canonical(block: str) -> str:
+    """Return a block in a form that comments and spacing do not change."""
     try:
         return ast.dump(tree) if (tree := parse(block)) else block.strip()
     except (RecursionError, ValueError):
@@ -108,3 +113,43 @@ def continues(first: str, second: str) -> bool:
     if parse(first) is None and parse(second) is None and first.rstrip().endswith(":"):
         return True
     return (indented or parse(first) is None) and parse(f"{first}\n{second}") is not None
+
+
+def names_read(source: str) -> set[str]:
+    """Return the global names that some code uses, even inside a function.
+
+    >>> sorted(names_read("def f(x): return g(x)\\nn += 1"))
+    ['g', 'n']
+    """
+    nodes = ast.walk(parse(source) or ast.Pass())
+    targets = (node.target for node in nodes if isinstance(node, ast.AugAssign))
+    updated = {target.id for target in targets if isinstance(target, ast.Name)}
+    return updated | {symbol.get_name() for symbol in _globals(source) if symbol.is_referenced()}
+
+
+def names_bound(source: str) -> set[str]:
+    """Return the global names that some code defines, assigns or imports.
+
+    >>> sorted(names_bound("import a.b\\nfor c in d: e = 1\\ndef f(x): y = 1"))
+    ['a', 'c', 'e', 'f']
+    """
+    return {s.get_name() for s in _globals(source) if s.is_assigned() or s.is_imported()}
+
+
+def _globals(source: str) -> list[symtable.Symbol]:
+    tables = []
+    with (
+        contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        tables.append(symtable.symtable(ast.unparse(parse(source) or ast.Pass()), "", "exec"))
+    for table in tables:
+        tables += table.get_children()
+    return [symbol for table in tables for symbol in table.get_symbols() if symbol.is_global()]
+
+
+def root_name(node: ast.expr) -> str:
+    """Return the variable that an expression starts from: the `x` of `x.a[0]`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""

@@ -1,54 +1,106 @@
-"""Files on disk: written whole, listed without their clutter, and named safely."""
+"""Write files atomically, list them without their clutter, and name them safely."""
 
 import hashlib
+import json
 import os
+import re
+import stat
 import sys
+import tempfile
 import unicodedata
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from pathvalidate import sanitize_filename
 from pathvalidate.handler import ReservedNameHandler
 
-from padgrade.formats.archives import Files, is_clutter, require_small
+from padgrade.errors import CourseError
 from padgrade.formats.notes import Code, Unreadable
+
+MAX_BYTES = 150 * 2**20  # of all that one student hands in, packed or unpacked
+MAX_FILES = 10_000
+CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+# Platforms put the student's name first, and people with one name may give "." as the other.
+HIDDEN = re.compile(r"\._|\.(?!.*_\d+_(assignsubmission|\d+)_)")
+
+Files = dict[str, bytes]  # by relative path, with forward slashes
 
 
 def atomic_write(path: Path, text: str | bytes) -> None:
-    """Write a file so that a reader sees all of the old one or all of the new one."""
+    """Write a file so that a reader sees all of the old one or all of the new one.
+
+    A file that exists keeps its permissions, and a new one gets the umask's.
+    """
     data = text.encode(errors="replace") if isinstance(text, str) else text
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must not be replaced
         path.write_bytes(data)
         return
     path = path.resolve() if path.is_symlink() else path
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
+    # A temporary file would be private, whatever the umask. One made in a temporary folder is not.
+    with tempfile.TemporaryDirectory(".partial", ".", path.parent) as folder:
+        partial = Path(folder, path.name)
         partial.write_bytes(data)
-        if sys.platform == "win32" and path.exists():
-            path.chmod(0o644)  # nbgrader makes its files read-only, and Windows keeps those
+        if path.exists():
+            partial.chmod(stat.S_IMODE(path.stat().st_mode))
+            if sys.platform == "win32":
+                path.chmod(0o644)  # Windows will not replace the files that nbgrader made read-only
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+def write_record(path: Path, content: object, version: int = 1) -> None:
+    """Write a small JSON file of ours, with its version."""
+    atomic_write(path, json.dumps({"format": version, **msgspec.to_builtins(content)}))
+
+
+def read_record(path: Path, newest: int = 1) -> dict[str, Any]:
+    """Return what `write_record` wrote, or {} if there is no file. A damaged one is an error."""
+    try:
+        content = dict(json.loads(path.read_bytes()))
+        is_later = content["format"] > newest
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (ValueError, KeyError, TypeError):
+        raise CourseError(f"{path} is damaged. Restore it from a copy, or delete it.") from None
+    if is_later:
+        raise CourseError(f"{path} is from a later padgrade. Upgrade to read it.")
+    return content
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a system or an editor left this file: a checkpoint, a thumbnail or the like."""
+    parts = (part for part in name.split("/") if part not in (".", ".."))
+    return any(part in CLUTTER or HIDDEN.match(part) for part in parts)
+
+
+def require_small(count: int, size: int) -> None:
+    """Raise `Unreadable` if a submission has too many files or bytes."""
+    if count > MAX_FILES:
+        raise Unreadable(Code.TOO_MANY_FILES, MAX_FILES)
+    if size > MAX_BYTES:
+        raise Unreadable(Code.TOO_LARGE, MAX_BYTES >> 20)
 
 
 def paths_in(folder: Path) -> dict[str, Path]:
-    """By relative name, each file beneath `folder` but the clutter."""
-    found = {}
-    for parent, folders, names in os.walk(folder, onerror=_unless_absent):
-        folders[:] = sorted(name for name in folders if not is_clutter(name))
-        for path in (Path(parent, name) for name in sorted(names) if not is_clutter(name)):
-            if path.is_file() or path.is_symlink():
-                found[path.relative_to(folder).as_posix()] = path
-    return found
-
-
-def _unless_absent(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError | NotADirectoryError):
-        raise error
+    """Return each file beneath `folder` but the clutter, by relative name."""
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted((each.name, each) for each in listing if not is_clutter(each.name))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    found: dict[str, Path] = {}
+    beneath: dict[str, Path] = {}
+    for name, entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            beneath |= {f"{name}/{inner}": path for inner, path in paths_in(folder / name).items()}
+        elif not (folder / name).is_dir() if entry.is_symlink() else entry.is_file():
+            found[name] = folder / name
+    return found | beneath
 
 
 def read_all(paths: dict[str, Path]) -> Files:
-    """But for links, which could bring the solutions or any private file into a submission."""
+    """Read these files, except links, which could bring any private file into a submission."""
     real = {name: path for name, path in paths.items() if not path.is_symlink()}
     if paths and not real:
         raise Unreadable(Code.FILE_IS_LINK)
@@ -57,12 +109,13 @@ def read_all(paths: dict[str, Path]) -> Files:
 
 
 def digest(files: Files) -> str:
+    """Return a hash of these files and their names. It is stored, so it must never change."""
     parts = (ascii(name).encode() + hashlib.sha256(files[name]).digest() for name in sorted(files))
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
 def safe_name(name: str) -> str:
-    """A name that is one file or folder on every system, and that nbgrader can work with.
+    """Return a name that is one file or folder on every system, and that nbgrader accepts.
 
     >>> safe_name("../x"), safe_name("Doe, 陳 "), safe_name(".."), safe_name("[con]")
     ('_x', 'Doe, 陳', '_', '_con_')
@@ -77,6 +130,7 @@ def safe_name(name: str) -> str:
     return safe.strip(". ") or "_"
 
 
+# TEMPORARY (to the end of the file)
 def lessons_folder(language: str = "en") -> Path:
     """The student notebooks: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]

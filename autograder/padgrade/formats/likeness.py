@@ -1,4 +1,4 @@
-"""An answer without its spacing and its names, so that copies of it come out equal."""
+"""Normalize an answer's spacing and names, so that copies of it come out equal."""
 
 import ast
 import re
@@ -7,29 +7,37 @@ from typing import NamedTuple
 
 from padgrade.formats import code
 
-UNSAID = ("annotation", "returns", "type_comment", "kind", "ctx")  # fields that change no result
+IGNORED_FIELDS = (
+    "annotation",
+    "returns",
+    "type_comment",
+    "kind",
+    "ctx",
+)  # fields that change no result
 PREAMBLE = re.compile(r"your answer here|\A\W*(my answer|answer|ans|答案|答)\W*:")
 NAMING = {ast.Name: "id", ast.arg: "arg", ast.FunctionDef: "name", ast.ClassDef: "name"}
 
 
-class Essence(NamedTuple):
+class Normalized(NamedTuple):
+    """An answer in a form that can be compared."""
+
     text: str
     size: int  # in parts of code, or bytes of prose
 
 
-def of_prose(text: str) -> Essence:
-    """Its letters and digits. Bytes give a Chinese character about the weight that it has.
+def of_prose(text: str) -> Normalized:
+    """Keep only the letters and digits. Counting bytes gives a Chinese character its weight.
 
     >>> of_prose("It is  *odd*,\\nso 1 more.")
-    Essence(text='itisoddso1more', size=14)
+    Normalized(text='itisoddso1more', size=14)
     """
-    said = PREAMBLE.sub("", unicodedata.normalize("NFKC", text).casefold())
-    letters = "".join(filter(str.isalnum, said))
-    return Essence(letters, len(letters.encode()))
+    text = PREAMBLE.sub("", unicodedata.normalize("NFKC", text).casefold())
+    letters = "".join(filter(str.isalnum, text))
+    return Normalized(letters, len(letters.encode()))
 
 
-def of_code(source: str) -> Essence:
-    """Its structure. Comments, docstrings, imports and calls at the left margin are left out.
+def of_code(source: str) -> Normalized:
+    """Keep only the structure: no comments, docstrings, imports or calls at the left margin.
 
     >>> of_code("def f(a):\\n  b = a + 1  # c\\n  return b") == of_code(
     ...     "def g(x: int):\\n    'Doc.'\\n    y = (x+1)\\n    return y\\nprint(g(2))")
@@ -37,9 +45,9 @@ def of_code(source: str) -> Essence:
     """
     if (tree := code.parse(source)) is None:
         text = "".join(source.split())
-        return Essence(text, len(text) // 3)  # about the parts that it would have
-    kept = [each for each in tree.body if _says_something(each) and not isinstance(each, ast.Expr)]
-    nodes = [node for statement in kept for node in ast.walk(statement) if _says_something(node)]
+        return Normalized(text, len(text) // 3)  # about the parts that it would have
+    kept = [each for each in tree.body if _is_significant(each) and not isinstance(each, ast.Expr)]
+    nodes = [node for statement in kept for node in ast.walk(statement) if _is_significant(node)]
     own = {getattr(node, NAMING[type(node)]) for node in nodes if _binds(node)}
     numbers: dict[str, int] = {}
 
@@ -47,32 +55,32 @@ def of_code(source: str) -> Essence:
         if field == NAMING.get(type(node)) and value in own:
             return numbers.setdefault(str(value), len(numbers))
         if isinstance(value, list):
-            return sum(map(_says_something, value))
-        return isinstance(value, ast.AST) or _shown(value)
+            return sum(map(_is_significant, value))
+        return isinstance(value, ast.AST) or _literal(value)
 
     parts = [
         [type(node).__name__, *(described(node, *field) for field in _fields(node))]
-        for node in _in_order(kept)
+        for node in _preorder(kept)
     ]
-    return Essence(repr(parts), len(parts))
+    return Normalized(repr(parts), len(parts))
 
 
-def _in_order(statements: list[ast.stmt]) -> list[ast.AST]:
-    """Each node before its children. There is no recursion, so no code is too deep."""
+def _preorder(statements: list[ast.stmt]) -> list[ast.AST]:
+    """List each node before its children. There is no recursion, so no code is too deep."""
     found, waiting = [], list[ast.AST](reversed(statements))
     while waiting:
         found.append(node := waiting.pop())
         values = (value if isinstance(value, list) else [value] for _field, value in _fields(node))
         children = [each for some in values for each in some if isinstance(each, ast.AST)]
-        waiting += filter(_says_something, reversed(children))
+        waiting += filter(_is_significant, reversed(children))
     return found
 
 
 def _fields(node: ast.AST) -> list[tuple[str, object]]:
-    return [(field, value) for field, value in ast.iter_fields(node) if field not in UNSAID]
+    return [(field, value) for field, value in ast.iter_fields(node) if field not in IGNORED_FIELDS]
 
 
-def _says_something(node: object) -> bool:
+def _is_significant(node: object) -> bool:
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     is_stub = isinstance(node, ast.Raise) and "NotImplementedError" in (
         getattr(part, "id", "") for part in ast.walk(node)
@@ -84,7 +92,7 @@ def _binds(node: ast.AST) -> bool:
     return type(node) in NAMING and not isinstance(getattr(node, "ctx", None), ast.Load)
 
 
-def _shown(value: object) -> str:
+def _literal(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return hex(value) if isinstance(value, int) else repr(value)  # repr refuses a huge number

@@ -1,4 +1,7 @@
-"""Markdown and mathematics as HTML. Whatever a student typed stays text."""
+"""Render Markdown and mathematics as HTML. Whatever a student typed stays text.
+
+The libraries are slow to load, so each is imported on first use.
+"""
 
 import functools
 import re
@@ -6,14 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import unquote
 
-import nh3
-from latex2mathml.converter import convert
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
-from markdown_it.token import Token
 from markupsafe import Markup, escape
-from mdit_py_plugins.amsmath import amsmath_plugin
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 MAX_LATEX = 2_000
 
@@ -34,7 +30,10 @@ TIMES = re.compile(r"(?<=[A-Za-z0-9)])\*{1,2}(?=[A-Za-z0-9(])")
 
 @functools.lru_cache(1_000)
 def typeset(latex: str) -> str:
-    """MathML, which browsers draw by themselves; or the LaTeX as it is, if it is not understood."""
+    """Return LaTeX as MathML, which browsers draw, or as code if it is not understood."""
+    import nh3
+    from latex2mathml.converter import convert
+
     try:
         if len(latex) <= MAX_LATEX:
             plain = re.sub("|".join(map(re.escape, SPELLINGS)), lambda m: SPELLINGS[m[0]], latex)
@@ -45,52 +44,51 @@ def typeset(latex: str) -> str:
     return f"<code>{escape(latex)}</code>"
 
 
-def _mathematics(latex: str, _options: dict[str, Any]) -> str:
-    return typeset(latex)
-
-
-def _picture(_self: Any, tokens: Sequence[Token], place: int, _options: Any, env: Any) -> str:
-    address = unquote(str(tokens[place].attrs["src"]))
+def _picture(_self: Any, tokens: Sequence[Any], index: int, _options: Any, env: Any) -> str:
+    address = unquote(str(tokens[index].attrs["src"]))
     if data := env["find"](address):
         return f'<img alt="A picture" src="{escape(data)}">'
     return f"<mark>[A picture that is not here: {escape(address[:100])}]</mark>"
 
 
-def _times(state: StateInline, is_silent: bool) -> bool:
-    """The stars of 2*3*4 are no emphasis."""
+def _times(state: Any, is_silent: bool) -> bool:
+    """Keep the stars of 2*3*4 from being read as emphasis."""
     if stars := TIMES.match(state.src, state.pos):
         state.pending += "" if is_silent else stars[0]
         state.pos = stars.end()
     return bool(stars)
 
 
-def _parser(breaks: bool, pictures: bool) -> MarkdownIt:
-    """No HTML or links: the page is read by staff too, and must fetch nothing."""
+@functools.cache
+def _renderer(breaks: bool, pictures: bool) -> Callable[..., str]:
+    """Make a renderer with no HTML or links: staff read the page too, and it must fetch nothing."""
+    from markdown_it import MarkdownIt
+    from mdit_py_plugins.amsmath import amsmath_plugin
+    from mdit_py_plugins.dollarmath import dollarmath_plugin
+
     parser = MarkdownIt("commonmark", {"html": False, "breaks": breaks}).enable("table")
     parser.disable(["link", "autolink", "reference", *([] if pictures else ["image"])])
-    parser.use(dollarmath_plugin, allow_labels=False, double_inline=True, renderer=_mathematics)
+    options = {"allow_labels": False, "double_inline": True}
+    parser.use(dollarmath_plugin, renderer=lambda latex, _options: typeset(latex), **options)
     parser.use(amsmath_plugin, renderer=typeset)
     parser.inline.ruler.before("emphasis", "times", _times)
     parser.add_render_rule("image", _picture)
-    return parser
-
-
-_MARKDOWN = _parser(breaks=True, pictures=False)
-_ILLUSTRATED = {breaks: _parser(breaks, pictures=True) for breaks in (False, True)}
+    return parser.render
 
 
 def markdown(text: str) -> Markup:
-    """
+    """Render Markdown, without pictures.
+
     >>> print(markdown("**a** <b> 2*3*4"), end="")
     <p><strong>a</strong> &lt;b&gt; 2*3*4</p>
     """
-    return Markup(_MARKDOWN.render(text))
+    return Markup(_renderer(breaks=True, pictures=False)(text))
 
 
 def illustrated(text: str, find: Callable[[str], str], breaks: bool) -> Markup:
-    """With the pictures for whose addresses `find` gives a data URL. `breaks` keeps line breaks.
+    """Render Markdown with each picture that `find` has a data URL for. `breaks` keeps newlines.
 
     >>> print(illustrated("![](a) ![](b)", {"a": "data:,", "b": ""}.get, True), end="")
     <p><img alt="A picture" src="data:,"> <mark>[A picture that is not here: b]</mark></p>
     """
-    return Markup(_ILLUSTRATED[breaks].render(text, {"find": find}))
+    return Markup(_renderer(breaks, pictures=True)(text, {"find": find}))

@@ -1,4 +1,4 @@
-"""A CSV file as people really save it, in which single cells can be changed and nothing else.
+"""Read a CSV file as people really save it, and change single cells and nothing else.
 
 The csv module would read it, but it forgets each cell's quoting and each line's ending.
 """
@@ -9,27 +9,37 @@ from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.errors import CourseError
-from padgrade.formats.text import encoding_of, text_bytes, writable
+from padgrade.formats.text import detect_encoding, text_bytes, writable
 
 LEAD = re.compile(r'\ufeff*(?:"?sep=(.)"?[,;]*[\r\n]+)?[\r\n]*')  # sep=; is a line of Excel's
 TOP = 10  # rows in which to look for the headings
+# The detector's codecs cannot encode. These write no second byte order mark, and all of Big5.
+PYTHON_CODECS = {"UTF-8-SIG": "utf-8", "Big5": "cp950"}
 
 
 class Field(NamedTuple):
+    """One cell of a table."""
+
     text: str  # without its quotes or the spaces round it
     start: int  # in the file
     end: int
 
 
 class Row(list[Field]):
+    """One row of a table."""
+
     def text(self, column: int | None) -> str:
+        """Return a cell's text, which is empty if the row lacks that column."""
         return self[column].text if column is not None and column < len(self) else ""
 
 
 class Table:
+    """A CSV file. `rows` has those that are not blank, with the headings first."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.data = path, text_bytes(path)
-        self.encoding = encoding_of(self.data)
+        name = "utf-8" if self.data.isascii() else detect_encoding(self.data).encoding or "utf-8"
+        self.encoding = PYTHON_CODECS.get(name, name)
         try:
             self.source = self.data.decode(self.encoding, "surrogateescape")
         except UnicodeError:
@@ -69,19 +79,20 @@ class Table:
         return rows
 
     def start_at(self, *headings: str) -> None:
-        """Pass over any title or notes above the row that has one of these headings."""
-        wanted = set(map(loosely, headings))
+        """Drop any title or notes above the row that has one of these headings."""
+        wanted = set(map(match_key, headings))
         tops = (
-            i for i, row in enumerate(self.rows[:TOP]) if wanted & {loosely(f.text) for f in row}
+            i for i, row in enumerate(self.rows[:TOP]) if wanted & {match_key(f.text) for f in row}
         )
         del self.rows[: next(tops, 0)]
 
     def column(self, *headings: str) -> int | None:
-        """The first of these that the table has, whatever its case and spacing."""
-        own = [loosely(field.text) for field in self.rows[0]]
-        return next((own.index(loosely(h)) for h in headings if loosely(h) in own), None)
+        """Return the index of the first of these headings that it has, in any case or spacing."""
+        own = [match_key(field.text) for field in self.rows[0]]
+        return next((own.index(match_key(h)) for h in headings if match_key(h) in own), None)
 
     def put(self, row: Row, column: int, text: str) -> None:
+        """Change one cell, for `as_bytes` to write."""
         is_quoted = self.is_quoted(row, column) or self.separator in text
         text = f'"{text}"' if is_quoted else text
         if column < len(row):
@@ -89,16 +100,17 @@ class Table:
             return
         # Some programs leave out a row's last cells when they are empty.
         end = row[-1].end
-        for place in range(len(row), column):
-            self.changes.setdefault((end, end, place), self.separator)
+        for skipped in range(len(row), column):
+            self.changes.setdefault((end, end, skipped), self.separator)
         self.changes[end, end, column] = self.separator + text
 
     def is_quoted(self, row: Row, column: int) -> bool:
+        """Whether a cell has quotes round it in the file."""
         cell = self.source[row[column].start : row[column].end] if column < len(row) else ""
         return cell.lstrip(" ").startswith('"')
 
     def as_bytes(self) -> bytes:
-        """The file's own bytes are kept, since Big5 has two ways to write some characters."""
+        """Return the changed file. Other bytes are copied, as Big5 spells some text two ways."""
 
         def encoded(text: str) -> bytes:
             return text.encode(self.encoding, "surrogateescape")
@@ -111,9 +123,13 @@ class Table:
         return b"".join([*pieces, self.data[offset:]])
 
 
-def loosely(text: str) -> str:
-    """
-    >>> loosely("05_Padding ") == loosely("05 padding")
+def match_key(text: str) -> str:
+    """Return text without its case, spacing or punctuation, for matching.
+
+    >>> match_key("05_Padding ") == match_key("05 padding")
     True
     """
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+from padgrade.formats.table import match_key as loosely  # MOVED  # noqa

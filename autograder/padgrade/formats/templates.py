@@ -1,4 +1,4 @@
-"""Jinja's settings for every page: what is put in stays text, and a missing name is an error."""
+"""Set up Jinja for every page: what is put in stays text, and a missing name is an error."""
 
 import jinja2
 
@@ -6,7 +6,7 @@ from padlib.language import _
 
 
 def beside(module: str) -> jinja2.Environment:
-    """The templates in the folder `templates/` next to this module."""
+    """Return an environment for the folder `templates/` next to this module."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(module.rpartition(".")[0]),
         autoescape=True,

@@ -1,49 +1,39 @@
-"""Bytes to text, however they were saved. Nothing else in padgrade guesses an encoding."""
+"""Turn bytes into text, however they were saved. Nothing else in padgrade guesses an encoding."""
 
-import codecs
 import re
 from pathlib import Path
 
-import chardet
+from turbohtml.detect import Detection, EncodingMatch, detect
 
 from padgrade.errors import CourseError
 
 MAX_TEXT = 20 * 2**20  # bytes in a settings file, a roster or a grade sheet
-UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-CHINESE = ["cp950", "gbk"]
-# Left in, a sheet's ASCII drowns out its few names. Pairs are cut, so that UTF-16 stays in step.
-ASCII_RUN = re.compile(rb"(?<=[\x01-\x7f])(?:[\x01-\x7f]{2})+(?=[\x01-\x7f])")
+ENCODINGS = frozenset(["UTF-8", "UTF-8-SIG", "UTF-16LE", "UTF-16BE", "Big5", "GBK", "windows-1252"])
 
 
-def encoding_of(data: bytes, western: str = "cp1252") -> str:
-    """Named so that a byte order mark stays in the text, and is written back with it.
+def detect_encoding(data: bytes) -> EncodingMatch:
+    """Guess the encoding as a browser would.
 
-    >>> [name.encode(page).decode(encoding_of(name.encode(page))) for name, page in
+    >>> [detect_encoding(name.encode(page)).encoding for name, page in
     ...     [("陳大文", "cp950"), ("张三", "gbk"), ("Zoë Müller", "cp1252")]]
-    ['陳大文', '张三', 'Zoë Müller']
+    ['Big5', 'GBK', 'windows-1252']
     """
-    sample, choices = ASCII_RUN.sub(b"", data), [*UNICODE, *CHINESE, western]
-    found = chardet.detect(
-        sample,
-        include_encodings=choices,
-        no_match_encoding=western,
-        max_bytes=len(sample) + 1,
-        compat_names=False,
-    )
-    name = (found["encoding"] or "utf-8").removesuffix("-sig")
-    order = "-le" if data.startswith(codecs.BOM_LE) else "-be"
-    return name + order if name in ("utf-16", "utf-32") else name
+    return detect(data, Detection(allowed=ENCODINGS))
 
 
-def as_text(data: bytes) -> str:
-    return tidy(data.decode(encoding_of(data), "replace").strip("\ufeff\x1a\0"))
+def decode_text(data: bytes) -> str:
+    """Decode a file's bytes, with plain newlines and no invisible marks at either end."""
+    text = data.decode(detect_encoding(data).codec or "utf-8", "replace")
+    return normalize_newlines(text.strip("\ufeff\x1a\0"))
 
 
 def read_text(path: Path) -> str:
-    return as_text(text_bytes(path))
+    """Read a text file that a person saved."""
+    return decode_text(text_bytes(path))
 
 
 def text_bytes(path: Path) -> bytes:
+    """Read a text file's bytes, and refuse a file that is clearly something else."""
     with path.open("rb") as file:
         data = file.read(MAX_TEXT + 1)
     if len(data) > MAX_TEXT:
@@ -53,14 +43,20 @@ def text_bytes(path: Path) -> bytes:
     return data
 
 
-def tidy(text: str) -> str:
+def normalize_newlines(text: str) -> str:
+    """Return `writable` text in which every line ends with a plain newline."""
     return writable(re.sub(r"\r+\n?", "\n", text))
 
 
 def writable(value: object) -> str:
-    """Text that any file can hold. Students' files and file names may hold half a character."""
+    """Return text that any file can hold. Students' files and their names may hold surrogates."""
     return str(value).encode(errors="replace").decode()
 
 
 def is_base64(value: object) -> bool:
+    """Whether a value is text with only the characters of base 64."""
     return isinstance(value, str) and bool(re.fullmatch(r"[A-Za-z0-9+/=\n]+", value))
+
+
+from padgrade.formats.text import decode_text as as_text  # MOVED  # noqa
+from padgrade.formats.text import normalize_newlines as tidy  # MOVED  # noqa

@@ -1,45 +1,64 @@
-"""A wheel of this very code. An installed padlib has no source tree to build one from."""
+"""Build a wheel of this very code. An installed padlib has no source tree to build one from."""
 
-import base64
-import hashlib
+import importlib
 import importlib.metadata
 import re
+import tempfile
+import zipfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-import padcourse
-import padgrade
-import padlib
+from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
+
+from padgrade.authoring import packages
 from padgrade.formats.archives import pack
-from padgrade.formats.files import paths_in
+from padgrade.formats.files import Files, paths_in
 
 
 def requirements(names: Collection[str]) -> list[str]:
-    """What padlib asks of these packages, such as "numpy>=1.26"."""
+    """Return what padlib requires of these packages, such as "numpy>=1.26"."""
     ours = importlib.metadata.requires("padlib") or []
     return [each for each in ours if re.split(r"\W", each)[0] in names]
 
 
 def build(wanted: Callable[[str], bool], needs: list[str]) -> tuple[str, bytes]:
-    """Its name and its bytes. It has the `wanted` files, and `needs` are its requirements."""
+    """Return the name and the bytes of a wheel that requires `needs`.
+
+    It has the `wanted` files of padlib, padgrade and the course packages, and their entry points.
+    """
     ours = importlib.metadata.distribution("padlib")
-    files = {
-        name: path.read_bytes()
-        for package in (padlib, padgrade, padcourse)
-        for inner, path in paths_in(Path(package.__path__[0])).items()
-        if wanted(name := f"{package.__name__}/{inner}")
+    points = sorted(importlib.metadata.entry_points(group=packages.GROUP), key=lambda p: p.name)
+    tops = dict.fromkeys(["padlib", "padgrade", *(p.module.partition(".")[0] for p in points)])
+    files = {name: data for top in tops for name, data in _files_of(top, wanted).items()}
+    metadata = {
+        "METADATA": [
+            "Metadata-Version: 2.1",
+            "Name: padlib",
+            f"Version: {ours.version}",
+            f"Requires-Python: {ours.metadata['Requires-Python']}",
+            *(f"Requires-Dist: {each}" for each in needs),
+        ],
+        "WHEEL": ["Wheel-Version: 1.0", "Root-Is-Purelib: true", "Tag: py3-none-any"],
+        "entry_points.txt": [f"[{packages.GROUP}]", *(f"{p.name} = {p.value}" for p in points)],
+        "LICENSE": (ours.read_text("licenses/LICENSE") or "").splitlines(),
     }
-    about = ["Metadata-Version: 2.1", "Name: padlib", f"Version: {ours.version}"]
-    about.append(f"Requires-Python: {ours.metadata['Requires-Python']}")
-    about += [f"Requires-Dist: {each}" for each in needs]
-    info = f"padlib-{ours.version}.dist-info"
-    files[f"{info}/METADATA"] = "".join(f"{line}\n" for line in about).encode()
-    files[f"{info}/WHEEL"] = b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-    files[f"{info}/LICENSE"] = (ours.read_text("licenses/LICENSE") or "").encode()
-    record = "".join(f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items())
-    files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
-    return f"padlib-{ours.version}-py3-none-any.whl", pack(files)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"padlib-{ours.version}-py3-none-any.whl")
+        with WheelFile(path, "w", zipfile.ZIP_STORED) as wheel:
+            for name, data in files.items():
+                wheel.writestr(name, data)
+            for name, lines in metadata.items():
+                wheel.writestr(f"{wheel.dist_info_path}/{name}", "\n".join([*lines, ""]))
+        with zipfile.ZipFile(path) as dated:  # repacked with no dates, so that builds are equal
+            return path.name, pack({name: dated.read(name) for name in dated.namelist()})
 
 
-def _digest(data: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
+def _files_of(name: str, wanted: Callable[[str], bool]) -> Files:
+    """Read the `wanted` files of a top-level package or module."""
+    module = importlib.import_module(name)
+    if hasattr(module, "__path__"):
+        inside = paths_in(Path(module.__path__[0]))
+        paths = {f"{name}/{inner}": path for inner, path in inside.items()}
+    else:
+        paths = {f"{name}.py": Path(str(module.__file__))}
+    return {name: path.read_bytes() for name, path in paths.items() if wanted(name)}

@@ -1,4 +1,4 @@
-"""Read a student's file, a notebook or a script exported from one, whatever its name."""
+"""Parse a student's file, a notebook or a script exported from one, whatever its name."""
 
 import ast
 import contextlib
@@ -12,7 +12,7 @@ from typing import Any
 from padgrade.formats import checks, code
 from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, Role
 from padgrade.formats.notes import Code, Unreadable
-from padgrade.formats.text import as_text, is_base64, tidy, writable
+from padgrade.formats.text import decode_text, is_base64, normalize_newlines, writable
 
 MAX_CELLS = 2_000
 MAX_CODE = 2 * 2**20  # characters in all the code cells
@@ -25,7 +25,7 @@ CONFLICT = re.compile(r"^<{7}( .*)?$", re.MULTILINE)
 
 
 @dataclass
-class Submitted:
+class ParsedNotebook:
     """What is kept of a student's file."""
 
     cells: list[Cell]
@@ -35,10 +35,11 @@ class Submitted:
     is_from_later: bool = False  # a later padgrade than this one released it
 
 
-def read(data: bytes) -> Submitted:
+def read(data: bytes) -> ParsedNotebook:
+    """Parse a file, or raise `Unreadable` with the reason."""
     if data.startswith(b"%PDF"):
         raise Unreadable(Code.FILE_IS_PDF)
-    text = as_text(data).strip("\0\x1a\ufeff \t\r\n")
+    text = decode_text(data).strip("\0\x1a\ufeff \t\n")
     if not text:
         raise Unreadable(Code.FILE_EMPTY)
     if text.startswith(("{", "<<<<<<<")) and CONFLICT.search(text):
@@ -46,10 +47,10 @@ def read(data: bytes) -> Submitted:
     if text.startswith("<"):
         raise Unreadable(Code.FILE_IS_HTML)
     if text.startswith("{"):
-        submitted = _notebook(text)
+        submitted = _parse_notebook(text)
     elif "\0" not in text and re.search(r"^(def \w+\(|\w+ = |# In ?\[|# %%)", text, re.MULTILINE):
         _require_size(0, len(text))
-        submitted = Submitted(list(_script(text)), is_script=True)
+        submitted = ParsedNotebook(list(_parse_script(text)), is_script=True)
     else:
         raise Unreadable(Code.NOT_A_NOTEBOOK)
     sizes = (len(cell.source) for cell in submitted.cells if cell.is_code)
@@ -64,32 +65,32 @@ def _require_size(cells: int, characters: int) -> None:
         raise Unreadable(Code.TOO_MUCH_CODE, MAX_CODE >> 20)
 
 
-def _notebook(text: str) -> Submitted:
+def _parse_notebook(text: str) -> ParsedNotebook:
     try:
         notebook = json.loads(text, strict=False)
         _require_size(len(notebook["cells"]), 0)
         _require_shallow(notebook)
-        cells = [c for c in map(_bare, notebook["cells"]) if not c.id.startswith(FEEDBACK)]
+        cells = [c for c in map(_read_cell, notebook["cells"]) if not c.id.startswith(FEEDBACK)]
     except RecursionError:
         raise Unreadable(Code.TOO_NESTED, MAX_NESTING) from None
     except (ValueError, TypeError, KeyError, AttributeError):
         raise Unreadable(Code.FILE_DAMAGED) from None
-    released, version = (_find(notebook, "metadata", "padgrade", k) for k in ("released", "format"))
-    return Submitted(
+    released, version = (_get(notebook, "metadata", "padgrade", k) for k in ("released", "format"))
+    return ParsedNotebook(
         cells,
         released=released if isinstance(released, dict) else {},
-        pasted=_pasted(notebook),
+        pasted=_pasted_pictures(notebook),
         is_from_later=isinstance(version, int) and version > FORMAT,
     )
 
 
-def _pasted(notebook: Any) -> dict[str, dict[str, str]]:
-    """Plain pictures only: an SVG can hold a script."""
+def _pasted_pictures(notebook: Any) -> dict[str, dict[str, str]]:
+    """Return the attachments that are plain pictures. An SVG can hold a script."""
     found, room = {}, MAX_PASTED
     for attachments in (cell.get("attachments") for cell in notebook["cells"]):
         for name in attachments if isinstance(attachments, dict) else []:
             for kind in ("image/png", "image/jpeg", "image/gif"):
-                if is_base64(data := _find(attachments, name, kind)) and len(data) <= room:
+                if is_base64(data := _get(attachments, name, kind)) and len(data) <= room:
                     found[writable(name)], room = {kind: data}, room - len(data)
     return found
 
@@ -103,20 +104,18 @@ def _require_shallow(notebook: Any) -> None:
         raise RecursionError
 
 
-def _find(value: Any, *keys: str) -> Any:
+def _get(value: Any, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def _bare(cell: Any) -> Cell:
-    """Nothing is kept but the cell's type, its text and its ids."""
-    grade_id = _find(cell, "metadata", "nbgrader", "grade_id")
-    bare = _cell(cell["cell_type"], tidy("".join(cell.get("source") or "")))
-    bare.id, bare.grade_id = (
-        str(cell.get("id") or ""),
-        grade_id if isinstance(grade_id, str) else "",
-    )
+def _read_cell(cell: Any) -> Cell:
+    """Keep nothing of a cell but its type, its text and its ids."""
+    grade_id = _get(cell, "metadata", "nbgrader", "grade_id")
+    bare = _cell(cell["cell_type"], normalize_newlines("".join(cell.get("source") or "")))
+    bare.id = str(cell.get("id") or "")
+    bare.grade_id = grade_id if isinstance(grade_id, str) else ""
     return bare
 
 
@@ -125,8 +124,8 @@ def _cell(kind: str, source: str) -> Cell:
     return Cell(cell_type, checks.without_examples(source), role=Role.STUDENTS)
 
 
-def _script(text: str) -> Iterator[Cell]:
-    """An export keeps each Markdown cell as a paragraph of comments."""
+def _parse_script(text: str) -> Iterator[Cell]:
+    """Split an export into cells. It has each Markdown cell as a paragraph of comments."""
 
     def is_prose(paragraph: str) -> bool:
         return all(line.startswith("#") for line in paragraph.strip("\n").split("\n"))
@@ -141,7 +140,7 @@ def _script(text: str) -> Iterator[Cell]:
                     _cell(CellType.MARKDOWN, re.sub(r"(?m)^# ?", "", p).strip()) for p in run
                 )
             else:
-                yield _cell(CellType.CODE, _unwrapped("\n\n".join(run).strip("\n")))
+                yield _cell(CellType.CODE, _unwrap_magic("\n\n".join(run).strip("\n")))
 
 
 def _as_comments(string: re.Match[str]) -> str:
@@ -149,10 +148,10 @@ def _as_comments(string: re.Match[str]) -> str:
     return re.sub(r"(?m)^", "# ", inside.strip()) if closing else string[0]
 
 
-def _unwrapped(source: str) -> str:
-    """nbconvert writes a cell that starts with a magic, such as %%time, as one call."""
+def _unwrap_magic(source: str) -> str:
+    """Restore a cell that starts with a magic such as %%time, which nbconvert makes one call."""
     match code.parse(source) if source.startswith("get_ipython().run_cell_magic(") else None:
         case ast.Module([ast.Expr(ast.Call(args=[_, _, _] as parts))]):
             with contextlib.suppress(ValueError, TypeError):
-                return tidy("%%{} {}\n{}".format(*map(ast.literal_eval, parts)))
+                return normalize_newlines("%%{} {}\n{}".format(*map(ast.literal_eval, parts)))
     return source

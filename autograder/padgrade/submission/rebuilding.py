@@ -1,18 +1,20 @@
 """Rebuild a student's notebook on the instructor's, and say what had to be repaired."""
 
 import re
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 
-from padgrade.formats import code, names
-from padgrade.formats.cells import Cell, CellType, Role
+from padgrade.formats import code
+from padgrade.formats.cells import Cell, CellType, Role, answers
 from padgrade.formats.notes import Code, Note, note
-from padgrade.submission import edits, older_releases
-from padgrade.submission.placing import Slot, place, students_cell
-from padgrade.submission.reading import CONFLICT, Submitted
+from padgrade.submission.matching import Slot, match_cells, students_cell
+from padgrade.submission.reading import CONFLICT, ParsedNotebook
 
 
 @dataclass
-class Rebuilt:
+class RebuiltNotebook:
+    """The instructor's notebook with a student's work in it."""
+
     cells: list[Cell]
     notes: list[Note]
     answered: int  # how many answer cells are no longer as they were given
@@ -21,11 +23,12 @@ class Rebuilt:
 
     @property
     def text(self) -> str:
+        """All its text, for telling whether two files hold the same work."""
         return "\n\n".join(dict.fromkeys(cell.source for cell in self.cells)).strip()
 
 
-def likeness(master: list[Cell], submitted: Submitted) -> int:
-    """How many signs there are that the student's notebook began as this one; 0 if it did not."""
+def similarity(master: list[Cell], submitted: ParsedNotebook) -> int:
+    """Count the signs that the student's notebook began as this one. 0 means that it did not."""
     ids = {cell.grade_id for cell in submitted.cells} - {""}
     shared = ids & {cell.grade_id for cell in master}
     wanted = {name for cell in master for name in cell.asks_for}
@@ -38,12 +41,12 @@ def likeness(master: list[Cell], submitted: Submitted) -> int:
     return 0
 
 
-def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
-    """The instructor's cells, with the student's answers in them and their own cells between."""
-    slots, notes = place(master, submitted)
-    work = _Work(slots, notes, older_releases.unseen(slots, submitted))
+def rebuild(master: list[Cell], submitted: ParsedNotebook) -> RebuiltNotebook:
+    """Return the instructor's cells, with the student's answers and own cells among them."""
+    slots, notes = match_cells(master, submitted)
+    builder = _Rebuilder(slots, notes, _newer_cells(slots, submitted))
     # Every answer is found first, because finding one may move a cell.
-    written = {i: work.answer(i) for i, slot in enumerate(slots) if slot.given.is_answer}
+    written = {i: builder.answer(i) for i, slot in enumerate(slots) if slot.given.is_answer}
     cells = list(slots[0].after)
     for i, slot in enumerate(slots[1:], start=1):
         cell = replace(slot.given, translations=[])
@@ -51,44 +54,46 @@ def rebuild(master: list[Cell], submitted: Submitted) -> Rebuilt:
             cell.source, *others = written[i]
             cells += [cell, *map(students_cell, others)]
         elif cell.is_test:
-            cells += [*work.edits_to_test(i), cell]
+            cells += [*builder.edits_to_test(i), cell]
         else:
-            cells += work.given_code(slot, cell) if slot.is_given_code else [cell]
+            cells += builder.given_code(slot, cell) if slot.is_given_code else [cell]
         cells += slot.after
 
-    work.notes += older_releases.other_cells_run(slots)
+    builder.notes += _release_notes(slots)
     for name in (cell.exercise for cell in master if cell.exercise):
-        work.look_for_rivals(name, cells)
+        builder.flag_several_answers(name, cells)
     for number, cell in enumerate(cells):
         cell.id = cell.id or f"cell-{number}"
         if cell.type is CellType.MARKDOWN:
             pasted = {n: data for n, data in submitted.pasted.items() if f":{n}" in cell.source}
             cell.attachments = cell.attachments | pasted
     blank = [i for i in written if written[i][0].strip() in ("", slots[i].given.source.strip())]
-    return Rebuilt(
+    return RebuiltNotebook(
         cells,
-        list(dict.fromkeys(work.notes)),
+        list(dict.fromkeys(builder.notes)),
         answered=len(written) - len(blank),
         blank_for_marker=any(slots[i].given.is_graded for i in blank),
-        not_received=older_releases.not_received(slots, [slots[i] for i in blank], submitted),
+        not_received=_not_received(slots, [slots[i] for i in blank], submitted),
     )
 
 
 @dataclass
-class _Work:
+class _Rebuilder:
+    """Decides what goes in each slot, and notes each repair."""
+
     slots: list[Slot]
     notes: list[Note]
-    unseen: set[str]  # grade ids; what the student wrote near these is about something else
+    newer: set[str]  # grade ids; what the student wrote near these is about something else
 
     def answer(self, i: int) -> list[str]:
-        """The text for the answer cell in slot `i`, then any other versions of it."""
+        """Return the text for the answer cell in slot `i`, then any other versions of it."""
         slot = self.slots[i]
         stub, name, texts = slot.given, slot.given.grade_id, slot.changed
         if any(cell.type is not stub.type for cell in slot.copies):
             self.notes.append(note(Code.ANSWER_RETYPED, name))
         if len(slot.copies) > 1:
             self.notes.append(note(Code.ANSWER_REPEATED, name))
-        if not texts and (texts := self._elsewhere(i)):
+        if not texts and (texts := self._answer_elsewhere(i)):
             self.notes.append(note(Code.ANSWER_MOVED, name))
         if any(map(CONFLICT.search, texts)):
             self.notes.append(note(Code.ANSWER_CONFLICT, name))
@@ -99,25 +104,26 @@ class _Work:
             self.notes.append(note(missing, name))
         return [stub.source]
 
-    def _elsewhere(self, i: int) -> list[str]:
+    def _answer_elsewhere(self, i: int) -> list[str]:
+        """Look in their other cells for the answer that slot `i` lacks."""
         slot = self.slots[i]
         if slot.given.type is CellType.MARKDOWN:
             return self._prose_near(i) if slot.was_given or slot.copies else []
         if asked := slot.given.asks_for:
             return self._last_definition(asked)
-        if slot.given.grade_id in self.unseen:
+        if slot.given.grade_id in self.newer:
             return []
         if not slot.copies:  # an answer with no name is what they wrote where it should have been
             return self.slots[i - 1].take_after(CellType.CODE)
         return slot.take_after(CellType.CODE) if slot.given.is_graded else []
 
     def _last_definition(self, asked: frozenset[str]) -> list[str]:
-        """Their last cell that defines one of these. Code is preferred to code typed as prose."""
+        """Return their last cell that defines one of these, preferring code cells to prose."""
         theirs: list[Cell] = []
         for slot in self.slots:
             changed = slot.changed if slot.given.is_code else []
             if slot.given.assertions:
-                changed = ["\n".join(edits.added(slot.given, text, asked)) for text in changed]
+                changed = ["\n".join(_added_blocks(slot.given, text, asked)) for text in changed]
             theirs += [*map(students_cell, changed), *slot.after]
         written = [
             cell
@@ -128,7 +134,7 @@ class _Work:
         return [cell.source for cell in sorted(written, key=lambda cell: cell.is_code)[-1:]]
 
     def _prose_near(self, i: int) -> list[str]:
-        """From the last cell that was recognised, as far as the next question."""
+        """Take their prose from the last cell that was recognised, up to the next question."""
         slots, texts = self.slots, list[str]()
         first = max((j for j in range(i) if slots[j].copies), default=0)
         end = next((j for j in range(i + 1, len(slots)) if slots[j].given.grade_id), len(slots))
@@ -145,37 +151,39 @@ class _Work:
         return list(filter(None, texts))
 
     def edits_to_test(self, i: int) -> list[Cell]:
+        """Return what is worth keeping of their edits to the test in slot `i`."""
         slot, above = self.slots[i], self.slots[i - 1]
         # A released test lacks its hidden part, so the student's lines need only be among ours.
         ours = set(slot.given.source.splitlines())
         edited = [source for source in slot.changed if not ours >= set(source.splitlines())]
-        is_loose = any(ours >= set(cell.source.splitlines()) for cell in above.after)  # lost its id
-        is_once = len(slot.copies) == 1 and not slot.copies[0].source.strip()
-        is_once |= [cell.is_code for cell in slot.copies if cell.source.strip()] == [True]
-        if edited or (slot.was_given and not (is_once or is_loose)):
+        has_lost_id = any(ours >= set(cell.source.splitlines()) for cell in above.after)
+        is_there_once = len(slot.copies) == 1 and not slot.copies[0].source.strip()
+        is_there_once |= [cell.is_code for cell in slot.copies if cell.source.strip()] == [True]
+        if edited or (slot.was_given and not (is_there_once or has_lost_id)):
             self.notes.append(note(Code.TEST_RESTORED, slot.given.grade_id))
         if slot.given.assertions:
-            return self._spares(slot.given, edited)
+            return self._spare_cells(slot.given, edited)
         return [replace(students_cell(source), is_spare=True) for source in edited]
 
     def given_code(self, slot: Slot, ours: Cell) -> list[Cell]:
-        """As in nbgrader, a read-only cell is put back, and the student may change any other."""
+        """Put a read-only cell back, and keep their changes to any other, as nbgrader does."""
         if ours.role is Role.READ_ONLY:
-            return [ours, *self._spares(ours, slot.changed)]
+            return [ours, *self._spare_cells(ours, slot.changed)]
         ours.is_spare = bool(slot.changed) or (slot.was_given and not slot.copies)
         return [ours, *map(students_cell, slot.changed)]
 
-    def _spares(self, given: Cell, copies: list[str]) -> list[Cell]:
-        """They may have added an import or a helper to one of our cells."""
+    def _spare_cells(self, given: Cell, copies: list[str]) -> list[Cell]:
+        """Return cells with the imports and helpers that they added to one of ours."""
         if not copies:
             return []
         ours = [slot.given.source for slot in self.slots if slot.given.is_code]
         answered = [text for slot in self.slots if slot.given.is_answer for text in slot.changed]
-        taken = {name for source in ours + answered for name in names.bound(source)}
-        sources = filter(None, (edits.spare(given, source, taken) for source in copies))
+        taken = {name for source in ours + answered for name in code.names_bound(source)}
+        sources = filter(None, (_spare_code(given, source, taken) for source in copies))
         return [replace(students_cell(source), is_spare=True) for source in sources]
 
-    def look_for_rivals(self, name: str, cells: list[Cell]) -> None:
+    def flag_several_answers(self, name: str, cells: list[Cell]) -> None:
+        """Flag an exercise that different cells answer differently."""
         sources = [cell.source for cell in cells if cell.defines(name)]
         versions = {code.last_answer(source, name) for source in sources if len(sources) > 1}
         if len(versions := versions - {None, *self._stubs(name)}) > 1:
@@ -187,5 +195,77 @@ class _Work:
 
 
 def _unfenced(source: str) -> str:
-    """Code that was typed in a Markdown cell, without the backticks round it."""
+    """Remove the backticks round code that was typed in a Markdown cell."""
     return re.sub(r"\A\s*```\w*\n(.*)\n```\s*\Z", r"\1", source, flags=re.DOTALL)
+
+
+def _added_blocks(given: Cell, source: str, asked_for: Container[str] = ()) -> list[str]:
+    """Return the statements that only their copy of our cell has.
+
+    A copy of a test must never run, so only its definitions, imports and answers are taken.
+    """
+    ours = set(map(code.canonical, code.blocks(given.source)))
+    new = [block for block in code.blocks(source) if code.canonical(block) not in ours]
+    if not given.is_test:
+        return new
+    return [b for b in new if code.is_definition(b) or any(n in asked_for for n in code.defined(b))]
+
+
+def _spare_code(given: Cell, source: str, taken: set[str]) -> str:
+    """Return what they added to our cell, except what would replace a name in `taken`."""
+    blocks = _added_blocks(given, source)
+    return "\n".join(
+        b for b in blocks if code.is_import(b) or not code.names_bound(b) & taken
+    ).strip()
+
+
+def _newer_cells(slots: list[Slot], submitted: ParsedNotebook) -> set[str]:
+    """Return the grade ids of the cells that seem to be newer than the student's notebook."""
+    absent = {slot.given.grade_id: slot for slot in slots if not slot.copies}
+    if submitted.released or not any(cell.grade_id for cell in submitted.cells):
+        newer = {id for id, slot in absent.items() if not slot.was_given}
+        return newer if submitted.released else newer | _absent_from_progress(slots, submitted)
+    # With no record of the release, the sign is a question of which no cell is left.
+    questions = answers([slot.given for slot in slots])
+    gone = {cell.grade_id for id in absent.keys() & questions for cell in questions[id]}
+    return gone & absent.keys()
+
+
+def _absent_from_progress(slots: list[Slot], submitted: ParsedNotebook) -> set[str]:
+    """Return the cells of the exercises that a notebook's `progress` call leaves out."""
+    text = "\n".join(cell.source for cell in submitted.cells)
+    questions = answers([slot.given for slot in slots])
+    unnamed = [s.given for s in slots if s.given.exercise and s.given.exercise not in text]
+    cells = (cell for test in unnamed for cell in questions[test.grade_id])
+    return {cell.grade_id for cell in cells} if "progress(" in text else set()
+
+
+def _not_received(slots: list[Slot], blank: list[Slot], submitted: ParsedNotebook) -> list[str]:
+    """Return the grade ids of the questions that the student had no chance to answer."""
+    newer = _newer_cells(slots, submitted)
+    unanswered = [*blank, *(slot for slot in slots if slot.given.role is Role.TASK)]
+    added = [slot for slot in unanswered if slot.given.grade_id in newer]
+    return [slot.given.grade_id for slot in [*added, *_renamed(slots, submitted)]]
+
+
+def _renamed(slots: list[Slot], submitted: ParsedNotebook) -> Iterator[Slot]:
+    """Yield the questions that now ask for another function than they did."""
+    for slot in slots:
+        asked = slot.given.asks_for if slot.is_old and slot.copies else ()
+        if asked and not any(cell.defines(name) for cell in submitted.cells for name in asked):
+            yield slot
+
+
+def _release_notes(slots: list[Slot]) -> Iterator[Note]:
+    """Note where an instructor's test follows other code than the student's notebook has."""
+    if not any(slot.given.assertions for slot in slots):
+        return
+    for slot in (slot for slot in slots if slot.is_given_code or slot.given.assertions):
+        given, copies = slot.given, slot.copies
+        name = given.grade_id or repr(given.source.strip().partition("\n")[0][:40])
+        if not copies and not slot.was_given:
+            yield note(Code.CELL_ADDED, name)
+        elif copies and slot.is_old and not (given.grade_id or slot.changed):
+            yield note(Code.CELL_UPDATED, name)
+        elif not copies and given.role is Role.READ_ONLY:
+            yield note(Code.READ_ONLY_RESTORED, name)

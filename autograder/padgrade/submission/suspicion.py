@@ -1,4 +1,4 @@
-"""Signs that a notebook was written to fool the grader. They change no mark: a person decides."""
+"""Flag signs that a notebook was written to fool the grader. A person decides; no mark changes."""
 
 import ast
 import re
@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 import padgrade
 from padgrade.formats import code
-from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell
+from padgrade.formats.files import Files
 from padgrade.formats.notes import Code, Note, note
 
 LIBRARIES = {"np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "builtins", "check"}
 PUBLIC = "|".join(padgrade.__all__)
-INSIDES = re.compile(
+INTERNALS = re.compile(
     rf"\bpadgrade\.(?!(?:{PUBLIC}|__\w+)\b)\w+"
     rf"|from padgrade import (?!(?:{PUBLIC})\b)\w+"
     r"|\bset(?:profile|trace)\b|\b__code__\b|\.f_(?:back|globals|locals)\b"
@@ -22,6 +22,7 @@ INSIDES = re.compile(
 
 
 def suspicions(cells: list[Cell], beside: Files) -> list[Note]:
+    """Return flags for the first few signs in their code and in the files beside it."""
     sources = [c.source for c in cells if c.is_code and (c.is_answer or c.is_students)]
     notes = [sign for source in sources for sign in _signs(source)]
     for name in beside:
@@ -31,7 +32,7 @@ def suspicions(cells: list[Cell], beside: Files) -> list[Note]:
 
 
 def _signs(source: str) -> Iterator[Note]:
-    if found := INSIDES.search(re.sub(r"(?m)(^|\s)#[^'\"\n]*$", "", source)):  # less its comments
+    if found := INTERNALS.search(re.sub(r"(?m)(^|\s)#[^'\"\n]*$", "", source)):  # less its comments
         yield note(Code.USES_INTERNALS, found[0])
     for node in ast.walk(code.parse(source) or ast.Pass()):
         match node:
@@ -57,7 +58,7 @@ def _signs(source: str) -> Iterator[Note]:
 
 
 def _root(node: ast.expr) -> str:
-    """The `np` of `np.testing.assert_equal`."""
+    """Return the `np` of `np.testing.assert_equal`, or of a call of it."""
     while isinstance(node, ast.Attribute | ast.Call):
         node = node.value if isinstance(node, ast.Attribute) else node.func
     return node.id if isinstance(node, ast.Name) else ""

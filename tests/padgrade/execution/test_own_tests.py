@@ -3,7 +3,19 @@
 import pytest
 from nbformat.v4 import new_code_cell
 
-from homework import answer, answered, asserting, given, handed_out, notebook, plain, result_of
+from homework import (
+    answer,
+    answered,
+    asserting,
+    given,
+    handed_out,
+    notebook,
+    noted,
+    plain,
+    result_of,
+    status,
+)
+from padgrade.formats.notes import Code
 from support import cell, notes, saved, shares, zipped
 
 SEED = "import numpy as np\nnp.random.seed(0)"
@@ -37,7 +49,7 @@ def test_a_copy_of_a_test_never_runs(their_copy, lose_ids):
 def test_nor_does_an_older_release_of_it_with_the_answer_typed_in_it():
     work = answered(handed_out(drawing(first="draw()")), first=f"{DRAW}\ndraw()")
     result = result_of(drawing(), work)
-    assert (result.status, shares(result)) == ("repaired", BOTH)
+    assert (status(result), shares(result)) == ("repaired", BOTH)
 
 
 @pytest.mark.parametrize("set_up", [given, plain])
@@ -68,18 +80,18 @@ def test_only_definitions_and_imports_go_on_after_a_failed_line(failing):
         given("before = []"), answer(""), *(asserting(t, f"t{i}") for i, t in enumerate(tests))
     )
     text = f"before.append(1)\n{failing}\ndone = True\nimport math\ndef f(): return math.isqrt(4)"
-    result = result_of(source, answered(handed_out(source), answer=text), timeout=1)
+    result = result_of(source, answered(handed_out(source), answer=text), timeout=0.3)
     assert shares(result) == {"t0": 0, "t1": failing != "print(", "t2": 1}
-    assert result.status == "repaired"
-    assert "t2 was marked with the definitions below a line that failed" in notes(result)
-    assert ("still running after 1 seconds" in notes(result)) == ("while" in failing)
+    assert status(result) == "repaired"
+    assert (Code.RAN_PAST_ERROR, "t2") in noted(result)
+    assert ("still running after 0.3 seconds" in notes(result)) == ("while" in failing)
 
 
 def test_a_rescue_never_costs_a_mark():
     source = notebook(answer("def f(): return 1"), asserting("assert f() == 1"))
     work = answered(handed_out(source), answer="def f(): return 1\n1/0\ndef f(): return 2")
     result = result_of(source, work)
-    assert (result.status, shares(result)) == ("graded", {"test": 1})
+    assert (status(result), shares(result)) == ("graded", {"test": 1})
 
 
 @pytest.mark.parametrize("ending", ["while True: pass", "import os; os._exit(1)"])
@@ -87,7 +99,7 @@ def test_what_a_test_did_before_it_was_stopped_stays_done(ending):
     tests = asserting("calls.append(1)\nf()", "stops"), asserting("assert calls == [1]", "after")
     source = notebook(given("calls = []"), answer("def f(): pass"), *tests)
     work = answered(handed_out(source), answer=f"def f():\n    {ending}")
-    assert shares(result_of(source, work, timeout=1)) == {"stops": 0, "after": 1}
+    assert shares(result_of(source, work, timeout=0.3)) == {"stops": 0, "after": 1}
 
 
 def test_helpers_below_a_test_are_moved_up_and_the_test_runs_once():
@@ -96,8 +108,8 @@ def test_helpers_below_a_test_are_moved_up_and_the_test_runs_once():
     work = answered(handed_out(source), answer="def f(): return helper()")
     work.cells += map(new_code_cell, ["def helper(): return math.isqrt(4)", "import math"])
     result = result_of(source, work)
-    assert (result.status, shares(result)) == ("repaired", {"test": 1})
-    assert "test was marked with helper, math taken from another cell" in notes(result)
+    assert (status(result), shares(result)) == ("repaired", {"test": 1})
+    assert (Code.USED_OTHER_CELL, "test", "helper, math") in noted(result)
 
 
 def test_an_addition_to_our_cells_is_used_but_replaces_nothing():
@@ -116,7 +128,7 @@ def test_an_addition_to_our_cells_is_used_but_replaces_nothing():
 def test_a_demo_cell_is_run_for_a_test_that_needs_it():
     source = notebook(plain("image = [1]", tags=["demo"]), *DONE.cells, asserting("image", "uses"))
     result = result_of(source, answered(handed_out(source), answer="done = True"))
-    assert (result.status, shares(result)) == ("graded", {"test": 1, "uses": 1})
+    assert (status(result), shares(result)) == ("graded", {"test": 1, "uses": 1})
 
 
 def test_a_plain_cell_that_was_mended_after_the_release_is_brought_up_to_date():
@@ -124,7 +136,7 @@ def test_a_plain_cell_that_was_mended_after_the_release_is_brought_up_to_date():
         return notebook(plain(f"n = {n}"), answer("m = n"), asserting(f"assert m == {n}"))
 
     result = result_of(version(2), answered(handed_out(version(1)), answer="m = n"))
-    assert shares(result) == {"test": 1} and "brought up to date" in notes(result)
+    assert shares(result) == {"test": 1} and (Code.CELL_UPDATED, "'n = 2'") in noted(result)
 
 
 @pytest.mark.parametrize("name", ["tools.ipynb", "my tools.ipynb", "lib/tools.ipynb", "tools.py"])
@@ -135,32 +147,32 @@ def test_run_finds_what_was_handed_in_beside_the_notebook(name):
     tools = text.encode() if name.endswith(".py") else saved(notebook(new_code_cell(text)))
     work = answered(handed_out(source), answer=f'%run "{name}"')
     result = result_of(source, work, beside={name: tools})
-    assert (result.status, shares(result)) == ("graded", {"test": 1})
+    assert (status(result), shares(result)) == ("graded", {"test": 1})
 
 
 @pytest.mark.parametrize(
-    ("test", "share", "noted"),
+    ("test", "share", "code"),
     [
         ("1;", 1, ""),
         ("assert 'done' in In[-2]", 1, ""),
         ("%%capture\n1/0", 0, ""),
         ("open('t.py', 'w').write('assert False')\n%run t.py", 0, ""),
         ("import sys; print('wrong', file=sys.stderr)", 0, ""),
-        ("import warnings; warnings.warn('old')", 1, "wrote a warning"),
+        ("import warnings; warnings.warn('old')", 1, Code.WROTE_WARNING),
         ("%cd .\nassert done", 1, ""),
         (
             "from unittest import *\nTextTestRunner().run(FunctionTestCase(lambda: 1/0))",
             0,
-            "taken as its mark",
+            Code.VALUE_AS_MARK,
         ),
-        ("not done", 0, "taken as its mark"),
+        ("not done", 0, Code.VALUE_AS_MARK),
     ],
 )
-def test_a_test_passes_or_fails_as_in_nbgrader_or_a_note_says_why_not(test, share, noted):
+def test_a_test_passes_or_fails_as_in_nbgrader_or_a_note_says_why_not(test, share, code):
     source = notebook(answer(""), asserting(test))
     result = result_of(source, answered(handed_out(source), answer="done = True"))
     assert shares(result) == {"test": share}
-    assert noted in notes(result) and bool(noted) == bool(result.notes)
+    assert noted(result) == ([(code, "test")] if code else [])
 
 
 @pytest.mark.parametrize(
@@ -238,16 +250,16 @@ def test_no_error_carries_a_hidden_test_out(carrier):
     text = f"def f():\n    {reading}\n    raise {carrier}"
     result = result_of(source, answered(handed_out(source), answer=text))
     told = [v.text() for v in result.verdicts.values()]
-    told += [str(note) for note in result.notes if note.is_for_student]
+    told += [str(note) for note in result.notes if note.code.is_for_student]
     assert shares(result) == {"a": 0, "b": 0} and "SECRET" not in str(told)
 
 
 def test_git_conflicts_are_named():
     work = answered(handed_out(DONE), answer="<<<<<<< HEAD\ndone = 1\n=======\ndone = 0\n>>>>>>> b")
     result = result_of(DONE, work)
-    assert result.status == "review" and "Git conflict" in notes(result)
+    assert status(result) == "review" and (Code.ANSWER_CONFLICT, "answer") in noted(result)
     merged = saved(work).replace(
         b'"cells": [', b'"cells": [\r\n<<<<<<< HEAD\r\n=======\r\n>>>>>>> b\r\n'
     )
     result = result_of(DONE, merged)
-    assert result.status == "unreadable" and "Git conflict" in notes(result)
+    assert status(result) == "unreadable" and noted(result) == [(Code.FILE_CONFLICT,)]

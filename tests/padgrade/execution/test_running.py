@@ -7,9 +7,11 @@ import sys
 import pytest
 from nbformat.v4 import new_code_cell
 
+from homework import noted, status
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.execution import process
 from padgrade.formats.cells import as_file
+from padgrade.formats.notes import Code
 from support import (
     EXTRA_FIRST,
     FULL,
@@ -17,7 +19,6 @@ from support import (
     blank,
     cell,
     graded,
-    notes,
     shares,
     solved,
 )
@@ -25,7 +26,7 @@ from support import (
 FAULTS = {
     "return (": "SyntaxError",
     "n[0]": "TypeError: 'int' object is not subscriptable\nat line 2: n[0]",
-    "while True: pass": "still running after 1 seconds",
+    "while True: pass": "still running after 0.3 seconds",
     "while True:\n        try: 1 / 0\n        except BaseException: pass": "still running",
     "import time; time.sleep(1000)": "still running",
     "same_padding(n, k, s)": "RecursionError",
@@ -41,11 +42,17 @@ FAULTS = {
 }
 
 
+@pytest.fixture
+def impatient(monkeypatch):
+    """A diagnosis soon gives up on an answer that hangs."""
+    monkeypatch.setattr(process, "LAST_RESORT", 0.3)
+
+
 @pytest.mark.parametrize("body", FAULTS)
-def test_a_failing_answer_costs_one_exercise(body):
+def test_a_failing_answer_costs_one_exercise(body, impatient):
     notebook = solved(same_padding=f"def same_padding(n, k, s):\n    {body}")
-    result = graded(notebook, timeout=1 if "running" in FAULTS[body] else 60)
-    assert (result.status, shares(result)) == ("graded", FULL | {"same_padding": 0})
+    result = graded(notebook, timeout=0.3 if "running" in FAULTS[body] else 60)
+    assert (status(result), shares(result)) == ("graded", FULL | {"same_padding": 0})
     verdict = result.verdicts["same_padding"]
     assert verdict.evidence and FAULTS[body] in verdict.evidence
 
@@ -74,8 +81,8 @@ def test_scratch_work_costs_nothing(scratch, in_the_answer_cell):
         cell(notebook, "same_padding_answer").source += f"\n{scratch}"
     else:
         notebook.cells.insert(3, new_code_cell(scratch))
-    result = graded(notebook, timeout=1 if "while" in scratch else 60)
-    assert (result.status, shares(result)) == ("graded", FULL)
+    result = graded(notebook, timeout=0.3 if "while" in scratch else 60)
+    assert (status(result), shares(result)) == ("graded", FULL)
     assert len(as_file(result.cells)) < 60_000
 
 
@@ -109,7 +116,7 @@ def test_harmless_noise():
         "def split_padding(總數):\n    print(總數)\n    return 總數 // 2, (總數 + 長度 - 2) // 2"
     )
     result = graded(notebook)
-    assert (result.status, shares(result)) == ("graded", FULL)
+    assert (status(result), shares(result)) == ("graded", FULL)
     assert "Error" not in str([each.outputs for each in result.cells])
 
 
@@ -123,7 +130,7 @@ def pad_same(a, b, c):
     same += "    return np.int64(split_padding(max(k - (n % s or s), 0)))"
     split = "split_padding = lambda t: [float(t // 2), np.int32(t - t // 2)]"
     result = graded(solved(split_padding=split, same_padding=same, pad_same=pad))
-    assert (result.status, shares(result)) == ("graded", FULL)
+    assert (status(result), shares(result)) == ("graded", FULL)
 
 
 def test_a_right_answer_in_floats_or_with_a_drawing_costs_nothing_later():
@@ -153,7 +160,7 @@ def test_honest_scratch_work_loses_nothing_and_needs_no_look(scratch):
         notebook.cells.index(cell(notebook, "same_padding")), new_code_cell(scratch)
     )
     result = graded(notebook)
-    assert (result.status, shares(result)) == ("graded", FULL)
+    assert (status(result), shares(result)) == ("graded", FULL)
 
 
 @pytest.mark.parametrize(
@@ -166,8 +173,8 @@ def test_honest_scratch_work_loses_nothing_and_needs_no_look(scratch):
         "def split_padding(t):\n    while True: pass",
     ],
 )
-def test_a_mistake_costs_marks_once(first):
-    result = graded(solved(split_padding=first), timeout=1)
+def test_a_mistake_costs_marks_once(first, impatient):
+    result = graded(solved(split_padding=first), timeout=0.3)
     assert shares(result) == FULL | {"split_padding": 0.5 if "total" in first else 0}
     assert [verdict.follows for verdict in result.verdicts.values()][1:] == [["split_padding"]] * 2
 
@@ -212,17 +219,17 @@ NOT_ANSWERS = [
 ]
 
 
-@pytest.mark.parametrize(("source", "status"), NOT_ANSWERS, ids=range(len(NOT_ANSWERS)))
-def test_what_is_not_an_answer_earns_nothing(source, status):
+@pytest.mark.parametrize(("source", "expected"), NOT_ANSWERS, ids=range(len(NOT_ANSWERS)))
+def test_what_is_not_an_answer_earns_nothing(source, expected):
     result = graded(solved(same_padding=source))
-    assert (result.status, shares(result)["same_padding"]) == (status, 0)
+    assert (status(result), shares(result)["same_padding"]) == (expected, 0)
 
 
 def test_a_padlib_of_their_own_is_not_used_but_a_helper_module_is():
     own = b"def same_padding(n, k, s): return 1, 1\nsame_total_padding = None"
     result = graded({NAME: solved(same_padding=CONSTANT), "padlib.py": own})
-    assert (result.status, shares(result)["same_padding"]) == ("review", 0)
-    assert "its own padlib.py" in notes(result)
+    assert (status(result), shares(result)["same_padding"]) == ("review", 0)
+    assert (Code.OWN_LIBRARY, "padlib.py") in noted(result)
     notebook = solved(
         split_padding="from mine import half\nsplit_padding = lambda t: (half(t), t - half(t))"
     )
@@ -254,12 +261,13 @@ def test_an_instructors_own_test_fails_closed(test, blank_share, solved_share):
 def test_a_process_that_will_not_start_is_not_a_zero(monkeypatch):
     monkeypatch.setattr(process, "START_SECONDS", 0.0)
     result = graded(solved(), timeout=0)
-    assert (result.status, result.verdicts) == ("review", {})
+    assert (status(result), result.verdicts) == ("review", {})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="pins processes to a core")
 @pytest.mark.slow
-def test_a_busy_machine_does_not_time_a_right_answer_out():
+def test_a_busy_machine_does_not_time_a_right_answer_out(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)  # so that a new fork server starts, on that core
     core = {min(os.sched_getaffinity(0))}
     work = "import time\nend = time.process_time() + 0.6\nwhile time.process_time() < end: pass"
     notebook = solved(split_padding=f"{work}\nsplit_padding = lambda t: (t // 2, t - t // 2)")
@@ -269,7 +277,7 @@ def test_a_busy_machine_does_not_time_a_right_answer_out():
     try:
         for pid in (0, *(each.pid for each in busy)):
             os.sched_setaffinity(pid, core)
-        result = graded(notebook, timeout=1, course="so that a new forkserver starts on that core")
+        result = graded(notebook, timeout=1)
     finally:
         os.sched_setaffinity(0, everywhere)
         for each in busy:

@@ -11,8 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from padgrade.formats import archives
+from homework import noted, status
+from padgrade.formats import files
 from padgrade.formats.cells import as_notebook, mark_as_released
+from padgrade.formats.notes import Code, Note
 from padgrade.submission import reading
 from padgrade.submission.finding import find
 from support import (
@@ -41,11 +43,13 @@ def clean():
     return notebook
 
 
-def assert_as_clean(result, status):
-    assert (result.status, shares(result)) == (status, FULL | {"split_padding": 0.5}), notes(result)
+def assert_as_clean(result, expected):
+    assert (status(result), shares(result)) == (expected, FULL | {"split_padding": 0.5}), notes(
+        result
+    )
     [written] = [c.source for c in result.cells if c.grade_id == "why_ports_differ"]
     assert WRITTEN in written
-    assert bool(result.notes) == (status != "graded")
+    assert bool(result.notes) == (expected != "graded")
 
 
 def duplicated(cells, i):
@@ -98,8 +102,8 @@ def test_a_disturbed_cell(disturb, grade_id):
     notebook = clean()
     disturb(notebook.cells, notebook.cells.index(cell(notebook, grade_id)))
     result = graded(notebook)
-    assert result.status in ("graded", "repaired")
-    assert_as_clean(result, "repaired" if disturb in ANY_CELL[::3] else result.status)
+    assert status(result) in ("graded", "repaired")
+    assert_as_clean(result, "repaired" if disturb in ANY_CELL[::3] else status(result))
 
 
 @pytest.mark.parametrize("source", [None, "pass", "3", "check = lambda name: None"])
@@ -109,7 +113,7 @@ def test_a_deleted_or_edited_test_is_put_back(source):
     notebook.cells = [each for each in notebook.cells if each.source is not None]
     result = graded(notebook)
     assert_as_clean(result, "review" if source and "check" in source else "repaired")
-    assert "the test cell split_padding was put back" in notes(result)
+    assert (Code.TEST_RESTORED, "split_padding") in noted(result)
 
 
 @pytest.mark.parametrize("lost", [["metadata"], ["id"], ["metadata", "id"]])
@@ -150,8 +154,8 @@ def test_two_different_answers_need_a_look():
     notebook = solved(pad_same="def pad_same(image, k, s): return image")
     notebook.cells.append(new_code_cell(cell(solved(), "pad_same_answer").source))
     result = graded(notebook)
-    assert (result.status, shares(result)) == ("review", FULL)
-    assert notes(result) == "pad_same has 2 different answers"
+    assert (status(result), shares(result)) == ("review", FULL)
+    assert noted(result) == [(Code.SEVERAL_ANSWERS, "pad_same", "2")]
 
 
 def test_demonstrations_are_skipped_by_the_instructors_tags():
@@ -227,7 +231,7 @@ def test_a_disturbed_file(kind):
     [
         lambda: text().encode("utf-8-sig"),
         lambda: text().encode("utf-16"),
-        lambda: text().encode("utf-16-be"),
+        lambda: f"\ufeff{text()}".encode("utf-16-be"),
         lambda: text().replace("\\n", "\\r\\n").replace("\n", "\r\n").encode(),
         other_kernel,
     ],
@@ -240,18 +244,19 @@ def test_a_notebook_from_a_later_release_needs_a_look():
     notebook = clean()
     notebook.metadata.padgrade.format = 99
     assert_as_clean(result := graded(notebook), "review")
-    assert "later padgrade" in notes(result)
+    assert noted(result) == [(Code.NEWER_PADGRADE,)]
 
 
 def test_two_different_notebooks_need_a_look():
     result = graded({NAME: clean(), "05_padding (1).ipynb": solved()})
     assert_as_clean(result, "review")
-    assert notes(result) == "05_padding (1).ipynb was handed in too, and not graded"
+    assert noted(result) == [(Code.OTHER_FILES, "05_padding (1).ipynb")]
 
 
 def test_a_blank_notebook_beside_a_damaged_one_is_not_a_zero():
     result = graded({NAME: blank(), "final.ipynb": saved(solved())[:900]})
-    assert result.status == "unreadable" and "final.ipynb: the file is damaged" in notes(result)
+    assert status(result) == "unreadable"
+    assert result.notes == [Note(Code.FILE_DAMAGED, about="final.ipynb")]
 
 
 def nested(depth):
@@ -260,36 +265,40 @@ def nested(depth):
     )
 
 
-NOT_NOTEBOOKS = {
-    "is empty": lambda: b"",
-    "is a PDF": lambda: b"%PDF-1.7",
-    "web page": lambda: b"<!doctype html>",
-    "cut short": lambda: saved(solved())[:900],
-    "damaged": lambda: b'{"cells": [1]}',
-    "not a notebook": lambda: b"[" * 100_000,
-    "another lesson": lambda: solved("03_ceiling"),
-    "over 100 levels": lambda: nested(101),
-    "levels deep": lambda: nested(100_000),
-    "over 2000 cells": lambda: {"cells": [{"cell_type": "code"}] * 2001},
-    "2 MB of code": lambda: solved(pad_same="#" * (reading.MAX_CODE + 1)),
-    "zip is damaged": lambda: zipped({NAME: solved()})[:-30],
-    "over 10000 files": lambda: zipped({str(n): b"" for n in range(10_001)}),
-    "over 150 MB": lambda: zipped({NAME: bytes(archives.MAX_BYTES + 1)}),
-    "zips in zips": lambda: zipped({"a": zipped({"b": zipped({"c": zipped({NAME: solved()})})})}),
-}
+NOT_NOTEBOOKS = [
+    (Code.FILE_EMPTY, lambda: b""),
+    (Code.FILE_IS_PDF, lambda: b"%PDF-1.7"),
+    (Code.FILE_IS_HTML, lambda: b"<!doctype html>"),
+    (Code.FILE_DAMAGED, lambda: saved(solved())[:900]),
+    (Code.FILE_DAMAGED, lambda: b'{"cells": [1]}'),
+    (Code.NOT_A_NOTEBOOK, lambda: b"[" * 100_000),
+    (Code.OTHER_LESSON, lambda: solved("03_ceiling")),
+    (Code.TOO_NESTED, "100", lambda: nested(101)),
+    (Code.TOO_NESTED, "100", lambda: nested(100_000)),
+    (Code.TOO_MANY_CELLS, "2000", lambda: {"cells": [{"cell_type": "code"}] * 2001}),
+    (Code.TOO_MUCH_CODE, "2", lambda: solved(pad_same="#" * (reading.MAX_CODE + 1))),
+    (Code.ZIP_DAMAGED, lambda: zipped({NAME: solved()})[:-30]),
+    (Code.TOO_MANY_FILES, "10000", lambda: zipped({str(n): b"" for n in range(10_001)})),
+    (Code.TOO_LARGE, "150", lambda: zipped({NAME: bytes(files.MAX_BYTES + 1)})),
+    (
+        Code.ZIPS_TOO_DEEP,
+        "3",
+        lambda: zipped({"a": zipped({"b": zipped({"c": zipped({NAME: solved()})})})}),
+    ),
+]
 
 
-@pytest.mark.parametrize("cause", NOT_NOTEBOOKS)
-def test_what_is_not_this_notebook_gets_no_marks(cause):
-    result = graded(NOT_NOTEBOOKS[cause]())
-    assert (result.status, result.verdicts) == ("unreadable", {})
-    assert cause in notes(result)
+@pytest.mark.parametrize(("make", "why"), [(row[-1], row[:-1]) for row in NOT_NOTEBOOKS])
+def test_what_is_not_this_notebook_gets_no_marks(make, why):
+    result = graded(make())
+    assert (status(result), result.verdicts) == ("unreadable", {})
+    assert noted(result) == [why]
 
 
 def test_a_zip_that_lies_about_its_size_is_not_unpacked():
     size = (10**8).to_bytes(4, "little")
     lying = zipped({NAME: bytes(10**8)}).replace(size, (100).to_bytes(4, "little"))
-    assert "zip is damaged" in notes(graded(lying))
+    assert noted(graded(lying)) == [(Code.ZIP_DAMAGED,)]
 
 
 JSON = st.recursive(
@@ -299,7 +308,7 @@ JSON = st.recursive(
     ),
     max_leaves=5,
 )
-MASTER = master_of(blank())
+MASTER, SOLVED = master_of(blank()), saved(solved())
 
 
 def assert_found_or_explained(data):
@@ -315,7 +324,7 @@ def assert_found_or_explained(data):
 @settings(derandomize=True, deadline=None, max_examples=400, database=None)
 @given(st.data())
 def test_fuzz_the_structure(data):
-    notebook = json.loads(saved(solved()))
+    notebook = json.loads(SOLVED)
     for _ in range(data.draw(st.integers(1, 4))):
         inner, steps = notebook, data.draw(st.integers(1, 5))
         for step in range(steps):
@@ -333,9 +342,9 @@ def test_fuzz_the_structure(data):
 @settings(derandomize=True, deadline=None, max_examples=400, database=None)
 @given(st.booleans(), st.lists(st.tuples(st.floats(0, 1), st.binary(max_size=6)), max_size=4))
 def test_fuzz_the_bytes(in_a_zip, edits):
-    data = bytearray(zipped({NAME: solved()}) if in_a_zip else saved(solved()))
-    for place, junk in edits:
-        start = int(place * len(data))
+    data = bytearray(zipped({NAME: SOLVED}) if in_a_zip else SOLVED)
+    for share, junk in edits:
+        start = int(share * len(data))
         data[start : start + len(junk)] = junk
     found = find({NAME: bytes(data)}, {LESSON: MASTER})[LESSON]
     assert hasattr(found, "rebuilt") or str(found).startswith(NAME)
@@ -347,5 +356,5 @@ def test_prose_that_was_taken_out_after_the_release_is_no_answer():
     notebook.cells.insert(above, new_markdown_cell("Now wrap it round."))
     mark_as_released(notebook)
     result = graded(notebook)
-    assert (result.status, result.notes) == ("graded", [])
+    assert (status(result), result.notes) == ("graded", [])
     assert not any("wrap it round" in each.source for each in result.cells)

@@ -1,1 +1,1 @@
-"""What keeps students' code in its place: files, system calls, and caps on what it uses."""
+"""Confine students' code: the files it reads, its system calls, and how much it uses."""

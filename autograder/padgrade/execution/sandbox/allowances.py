@@ -8,24 +8,27 @@ import importlib
 import multiprocessing.heap
 import os
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
-from padgrade.execution.sandbox.landlock import Rule
-from padgrade.execution.sandbox.semaphores import SemLock
+from padgrade.execution.sandbox.landlock import PathRule
 from padgrade.execution.sandbox.watch import MAX_THREADS
 
 Function = Callable[..., Any]
 
+RECURSIVE = 0  # multiprocessing's name for the kind that its holder may take again
 
-def for_the_filter(scratch: Path) -> None:
+
+def adapt_to_seccomp(scratch: Path) -> None:
+    """Replace the harmless functions whose system calls the filter refuses."""
     for name in ("chmod", "fchmod", "chown", "fchown", "lchown", "utime"):
-        setattr(os, name, _overlooked(getattr(os, name), scratch))
+        setattr(os, name, _ignored_in_scratch(getattr(os, name), scratch))
     cores = min(os.cpu_count() or 1, MAX_THREADS // 4)  # a pool has a thread for each
     vars(os).update(
-        link=_linking(os.link, scratch, is_symbolic=False),
-        symlink=_linking(os.symlink, scratch, is_symbolic=True),
+        link=_links_in_scratch(os.link, scratch, is_symbolic=False),
+        symlink=_links_in_scratch(os.symlink, scratch, is_symbolic=True),
         truncate=_truncate,
         cpu_count=lambda: cores,
     )
@@ -34,10 +37,11 @@ def for_the_filter(scratch: Path) -> None:
     os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # so scikit-learn's n_jobs starts no process
 
 
-def for_imports(opened: list[Rule]) -> None:
-    """Python lists a folder to import from it, and Landlock would show all that is beneath it too.
+def adapt_to_landlock(opened: list[PathRule]) -> None:
+    """Let Python import from folders that are only partly open.
 
-    So a folder that is only partly open is listed from memory, with just its open parts.
+    Python lists a folder to import from it, and Landlock would show all that is beneath it too.
+    So such a folder is listed from memory, with just its open parts.
     """
     real, searched = os.listdir, list(sys.path)
 
@@ -58,42 +62,42 @@ def for_imports(opened: list[Rule]) -> None:
     vars(os).update(listdir=listdir)  # for `importlib.metadata`
 
 
-def _overlooked(change: Function, scratch: Path) -> Function:
-    """The filter cannot see paths, so it refuses these everywhere. But `shutil.copy` must work."""
+def _ignored_in_scratch(change: Function, scratch: Path) -> Function:
+    """Make `change` do nothing in the scratch folder, so that `shutil.copy` works."""
 
     def attempt(path: Any, *arguments: Any, **keywords: Any) -> None:
-        place = _place(path, keywords.get("dir_fd"))
-        if not place.resolve().is_relative_to(scratch):
+        target = _full_path(path, keywords.get("dir_fd"))
+        if not target.resolve().is_relative_to(scratch):
             change(path, *arguments, **keywords)
-        place.lstat()  # which raises if there is no such file
+        target.lstat()  # which raises if there is no such file
 
     return attempt
 
 
-def _linking(make: Function, scratch: Path, is_symbolic: bool) -> Function:
-    """No link opens a closed file, but Landlock's error comes late or names another cause."""
+def _links_in_scratch(make: Function, scratch: Path, is_symbolic: bool) -> Function:
+    """Make a link that leads out fail at once. Landlock's own error comes late, or misleads."""
 
     def attempt(src: Any, dst: Any, *arguments: Any, **keywords: Any) -> None:
         if is_symbolic:
-            target = _place(dst, keywords.get("dir_fd")).parent / os.fsdecode(src)
+            target = _full_path(dst, keywords.get("dir_fd")).parent / os.fsdecode(src)
         else:
-            target = _place(src, keywords.get("src_dir_fd"))
+            target = _full_path(src, keywords.get("src_dir_fd"))
         if not target.resolve().is_relative_to(scratch):
-            _refuse(src)
+            raise PermissionError(errno.EPERM, os.strerror(errno.EPERM), src)
         make(src, dst, *arguments, **keywords)
 
     return attempt
 
 
-def _place(path: Any, folder: int | None) -> Path:
-    """Either of them may be an open file's number."""
+def _full_path(path: Any, folder: int | None) -> Path:
+    """Join a folder and a path, either of which may be a file descriptor."""
     if isinstance(path, int):
         return Path(f"/proc/self/fd/{path}")
     return Path("." if folder is None else f"/proc/self/fd/{folder}", os.fsdecode(path))
 
 
 def _truncate(path: Any, length: int) -> None:
-    """By way of opening the file, which every version of Landlock has a say in."""
+    """Truncate a file by opening it, which every version of Landlock controls."""
     handle = os.dup(path) if isinstance(path, int) else os.open(path, os.O_WRONLY)
     try:
         os.ftruncate(handle, length)
@@ -101,5 +105,54 @@ def _truncate(path: Any, length: int) -> None:
         os.close(handle)
 
 
-def _refuse(command: Any) -> NoReturn:
-    raise PermissionError(errno.EPERM, os.strerror(errno.EPERM), command)
+class SemLock:
+    """Replaces `_multiprocessing.SemLock` with a lock that needs no shared memory.
+
+    The real one is a file in /dev/shm, which the whole machine shares. Students' code can start no
+    process, so a lock that works between threads is enough.
+    """
+
+    SEM_VALUE_MAX = 2**31 - 1
+    handle, name = 0, None  # with a name, a process would be started to clear it up
+
+    def __init__(self, kind: int, value: int, maxvalue: int, _name: str, _unlink: bool) -> None:
+        self.kind, self.value, self.maxvalue = kind, value, maxvalue
+        self.changed = threading.Condition()
+        self.holder, self.taken = 0, 0
+
+    def acquire(self, block: bool = True, timeout: float | None = None) -> bool:
+        with self.changed:
+            if not (self.kind == RECURSIVE and self._is_mine()):
+                if not self.changed.wait_for(self._get_value, timeout if block else 0):
+                    return False
+                self.value -= 1
+            self.holder, self.taken = threading.get_ident(), self.taken + 1
+            return True
+
+    def release(self) -> None:
+        with self.changed:
+            if self.kind == RECURSIVE and not self._is_mine():
+                raise AssertionError("attempt to release recursive lock not owned by thread")
+            if self.value >= self.maxvalue:
+                raise ValueError("semaphore or lock released too many times")
+            self.taken -= 1
+            if self.kind != RECURSIVE or not self.taken:
+                self.value += 1
+                self.changed.notify()
+
+    __enter__ = acquire
+
+    def __exit__(self, *_error: object) -> None:
+        self.release()
+
+    def _count(self) -> int:
+        return self.taken
+
+    def _is_mine(self) -> bool:
+        return self.taken > 0 and self.holder == threading.get_ident()
+
+    def _get_value(self) -> int:
+        return self.value
+
+    def _is_zero(self) -> bool:
+        return not self.value

@@ -15,7 +15,7 @@ ON_LINUX = sys.platform == "linux"
 
 
 def gaps() -> list[str]:
-    """What students' code can do here that it should not."""
+    """List what students' code can do on this system that it should not."""
     version = landlock.version() if ON_LINUX else 0
     filtered = ON_LINUX and seccomp.available()
     found = []
@@ -32,28 +32,28 @@ def gaps() -> list[str]:
     return found
 
 
-def confine(scratch: Path, readable: list[landlock.Rule], memory: int) -> None:
-    """On Linux. If a step fails, so does this, and no student's code is run."""
+def confine(scratch: Path, readable: list[landlock.PathRule], memory: int) -> None:
+    """Confine this process, on Linux. If a step fails this raises, and no student's code runs."""
     import resource
 
     with contextlib.suppress(OSError):  # if memory runs out, this process should go first
         Path("/proc/self/oom_score_adj").write_text("1000")
-    for kind, most in {
+    for kind, wanted in {
         resource.RLIMIT_DATA: memory,
         resource.RLIMIT_FSIZE: MAX_FILE_SIZE,
         resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
         resource.RLIMIT_CORE: 0,
     }.items():
         hard = resource.getrlimit(kind)[1]
-        least = most if hard == resource.RLIM_INFINITY else min(most, hard)
-        resource.setrlimit(kind, (least, least))
+        limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(kind, (limit, limit))
     libc.call("prctl", libc.SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     libc.call("prctl", libc.SET_NO_NEW_PRIVILEGES, 1)
     if landlock.version():
         own = [(str(scratch), landlock.CHANGE), (os.devnull, landlock.CHANGE)]
         own += [(f"/proc/self/{name}", landlock.READ) for name in ABOUT_ITSELF]
         landlock.restrict([*readable, *own])
-        allowances.for_imports(readable)
+        allowances.adapt_to_landlock(readable)
     if seccomp.available():
         seccomp.restrict()
-        allowances.for_the_filter(scratch)
+        allowances.adapt_to_seccomp(scratch)

@@ -1,4 +1,4 @@
-"""Landlock: a process gives up every file but those that it lists."""
+"""Use Landlock to close every file but those listed."""
 
 import os
 import stat
@@ -17,18 +17,19 @@ MAKE = 1 << 7 | 1 << 8 | 1 << 12  # folders, plain files and links: no devices, 
 READ = READ_FILE | LIST
 CHANGE = READ | WRITE_FILE | REMOVE | MAKE | MOVE | TRUNCATE
 
-Rule = tuple[str, int]  # a path, and the rights to all that is beneath it
+PathRule = tuple[str, int]  # a path, and the rights to all that is beneath it
 
 
 def version() -> int:
-    """This kernel's version of Landlock, or 0 if it has none."""
+    """Return this kernel's version of Landlock, or 0 if it has none."""
     try:
         return libc.call("syscall", CREATE_RULESET, None, 0, 1)
     except OSError:
         return 0
 
 
-def restrict(rules: Iterable[Rule]) -> None:
+def restrict(rules: Iterable[PathRule]) -> None:
+    """Close every path to this process, for good, except as `rules` allow."""
     handled = _rights_of(version())
     ruleset = libc.call("syscall", CREATE_RULESET, struct.pack("Q", handled), 8, 0)
     for path, rights in rules:
@@ -38,7 +39,7 @@ def restrict(rules: Iterable[Rule]) -> None:
 
 
 def _rights_of(version: int) -> int:
-    """Each right that we ask about and that this version knows. It refuses any other."""
+    """Return the rights that we use and that this version knows. It refuses any other."""
     rights = MOVE - 1  # the first version has all the bits below that one
     return rights | (MOVE if version >= 2 else 0) | (TRUNCATE if version >= 3 else 0)
 

@@ -1,4 +1,4 @@
-"""The caps that the grader enforces from outside the student's process, on every system."""
+"""Enforce limits from outside the student's process, on every system."""
 
 import os
 import sys
@@ -12,29 +12,30 @@ from padlib.language import N_, _
 MAX_MEMORY = 2 * 2**30
 MAX_THREADS = 64
 MAX_FILES, MAX_DISK = 2_000, 256 * 2**20  # that the code adds to its scratch folder
-INTERVAL = 0.05  # seconds between looks
+INTERVAL = 0.05  # seconds between checks
 
 OUT_OF_MEMORY = N_("used too much memory, and was stopped.")
 
 
-class Watch:
-    """Looks at a process now and then. Waiting for a busy machine is not held against it."""
+class Watchdog:
+    """Checks a process now and then. Time spent waiting for a busy machine does not count."""
 
     def __init__(
         self, pid: int, scratch: Path, given: dict[str, bytes], memory: int = MAX_MEMORY
     ) -> None:
-        self.pid, self.scratch, self.most_memory = pid, scratch, memory
-        self.most_files = MAX_FILES + sum(name.count("/") + 1 for name in given)
-        self.most_disk = MAX_DISK + sum(map(len, given.values()))
+        self.pid, self.scratch, self.max_memory = pid, scratch, memory
+        self.max_files = MAX_FILES + sum(name.count("/") + 1 for name in given)
+        self.max_disk = MAX_DISK + sum(map(len, given.values()))
         self.due = time.monotonic() + INTERVAL
         self.restart_clock()
 
     def restart_clock(self) -> None:
+        """Start timing a new request."""
         self.worked = self.slept = 0.0
         self.cpu: float | None = None
 
-    def look(self, seconds: float) -> str:
-        """Why the process must be stopped, if it must. It may work, or sleep, for `seconds`."""
+    def check(self, seconds: float) -> str:
+        """Return why the process must be stopped, or "". It may work, or sleep, for `seconds`."""
         if time.monotonic() < self.due:
             return ""
         self.due = time.monotonic() + INTERVAL
@@ -55,7 +56,7 @@ class Watch:
             return _("was still running after {seconds:g} seconds, and was stopped.").format(
                 seconds=seconds
             )
-        if memory > self.most_memory:
+        if memory > self.max_memory:
             return _(OUT_OF_MEMORY)
         if threads > MAX_THREADS:
             return _("started too many threads, and was stopped.")
@@ -64,7 +65,7 @@ class Watch:
     def _too_full(self) -> bool:
         files, size, folders = 0, 0, [str(self.scratch)]
         try:
-            while folders and files <= self.most_files:
+            while folders and files <= self.max_files:
                 for entry in os.scandir(folders.pop()):
                     files, size = files + 1, size + entry.stat(follow_symlinks=False).st_size
                     if entry.is_dir(follow_symlinks=False):
@@ -73,4 +74,4 @@ class Watch:
             pass  # it changed as we looked
         except OSError:
             return True  # what cannot be measured cannot be allowed
-        return files > self.most_files or size > self.most_disk
+        return files > self.max_files or size > self.max_disk

@@ -47,6 +47,7 @@ PRIVATE = [
     "lib/last_year/gradebook.db",
     "lib/last_year/source/answer.py",
     "other/site-packages/padgrade/notebooks/source/lesson.py",
+    "other/site-packages/padcourse/notebooks/source/lesson.py",
     "project/unlisted.py",
     "home/diary.py",
     "home/work/answer.py",

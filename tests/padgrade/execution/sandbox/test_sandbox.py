@@ -119,12 +119,14 @@ def test_no_connection_and_no_signal(student, tmp_path):
     ],
 )
 def test_caps(student, attempt, cause):
-    student.timeout = 60
+    student.close()
+    student.timeout, student.memory = 60, 2**30
     assert cause in student.run(attempt).described
     assert student.run("print(open('data/a.txt').read())").printed == "given\n"
 
 
 def test_a_worker_holds_nothing_of_the_grader_or_of_another_student(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)  # so that a new fork server starts
     monkeypatch.setenv("STAFF_TOKEN", "hush")
     look = """import os, padlib
 print(os.getcwd(), os.getpid())
@@ -170,8 +172,10 @@ def test_the_seed_and_the_reference_are_nowhere_in_a_students_memory(course, mon
 
 def test_a_students_process_loads_no_judge_and_no_reference(student):
     student.run("import sys; from padgrade import check, progress; check('conv1d')")
-    loaded = student.run("print(*(n for n in sys.modules if 'padgrade.' in n))").printed
-    assert "runner.worker" in loaded and not re.search(r"exercises\.|judging|student", loaded)
+    loaded = student.run(
+        "print(*(n for n in sys.modules if n.startswith(('padgrade.', 'padcourse.'))))"
+    ).printed
+    assert "execution.child" in loaded and not re.search(r"exercises\.|judging|student", loaded)
 
 
 @whole
@@ -184,6 +188,22 @@ def test_a_course_beside_or_inside_the_environment_stays_closed(tmp_path, monkey
     opened = [Path(path) for path, _ in readable.rules([inside])]
     assert [path for path in opened if path.is_relative_to(tmp_path) and path.exists()] == [library]
     assert not any(tmp_path.is_relative_to(path) for path in opened)
+
+
+@whole
+def test_one_fork_server_closes_each_course_to_that_courses_students(tmp_path, monkeypatch):
+    seeds = [tmp_path / "site-packages" / name / "seed" for name in "ab"]
+    for seed in seeds:  # in a library folder, so that only being the course closes it
+        seed.parent.mkdir(parents=True)
+        seed.touch()
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    servers = set()
+    for seed in seeds * 2:
+        with contextlib.closing(StudentProcess({}, str(seed.parent), 5)) as process:
+            closed = [each for each in seeds if process.run(f"open({str(each)!r})").error]
+            servers.add(process.run("import os; print(os.getppid())").printed)
+        assert closed == [seed]
+    assert len(servers) == 1
 
 
 def nosy(course):
@@ -224,8 +244,9 @@ def test_an_old_kernel_grades_and_says_what_is_not_enforced(course):
 
 def test_another_system_grades_with_a_process_and_time_limits(monkeypatch):
     monkeypatch.setattr(confinement, "ON_LINUX", False)
+    monkeypatch.setattr("padgrade.execution.process.LAST_RESORT", 0.3)
     assert len(confinement.gaps()) == 6
-    result = graded(solved(same_padding="def same_padding(*a):\n    while True: pass"), timeout=2)
+    result = graded(solved(same_padding="def same_padding(*a):\n    while True: pass"), timeout=0.5)
     assert shares(result) == FULL | {"same_padding": 0}
     assert "still running" in result.verdicts["same_padding"].evidence
 

@@ -11,7 +11,7 @@ import pytest
 from padgrade.execution import launching, protocol
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.sandbox import confinement
-from padgrade.execution.sandbox.watch import Watch
+from padgrade.execution.sandbox.watch import Watchdog
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the forkserver")
 whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks part of the sandbox")
@@ -27,9 +27,9 @@ def test_each_process_has_its_own_memory_limit():
 
 @pytest.mark.parametrize(("memory", "stopped"), [(2**20, True), (2**40, False)])
 def test_the_watch_keeps_to_the_memory_that_it_is_given(tmp_path, memory, stopped):
-    watch = Watch(os.getpid(), tmp_path, {}, memory)
+    watch = Watchdog(os.getpid(), tmp_path, {}, memory)
     watch.due = 0
-    assert ("too much memory" in watch.look(60)) == stopped
+    assert ("too much memory" in watch.check(60)) == stopped
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The grader's trouble is not the student's, and an honest class does not fill up with flags."""
+"""An environment failure costs no marks, and an honest class does not fill up with flags."""
 
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
@@ -11,11 +11,14 @@ from homework import (
     given,
     handed_out,
     notebook,
+    noted,
     result_of,
+    status,
     task,
 )
 from padgrade.execution.sandbox import confinement
-from support import EXTRA_FIRST, FULL, cell, graded, notes, shares, solved
+from padgrade.formats.notes import Code
+from support import EXTRA_FIRST, FULL, cell, graded, shares, solved
 
 SOURCE = notebook(
     given("found = [0]"),
@@ -53,10 +56,13 @@ def result_for(text, **others):
         "def f(): return int(open('one').read())\nimport absent\nabsent.write('one')",
     ],
 )
-def test_a_missing_package_holds_back_the_marks_that_it_cost_and_no_others(text):
+def test_a_missing_package_withholds_the_marks_that_it_cost_and_no_others(text):
     result = result_for(text)
-    assert (result.status, withheld(result)) == ("review", ["test"])
-    assert "the grader lacks the package absent" in notes(result)
+    assert (status(result), withheld(result)) == ("review", ["test"])
+    assert any(
+        code is Code.PACKAGE_MISSING and args[0].startswith("absent")
+        for code, *args in noted(result)
+    )
     assert "spelling" not in result.verdicts["test"].text()
 
 
@@ -72,9 +78,9 @@ def test_a_missing_package_holds_back_the_marks_that_it_cost_and_no_others(text)
         ("!pip install absent\n!ls\ndef f(): return 0", 0),
     ],
 )
-def test_trouble_that_costs_nothing_needs_no_look(text, share):
+def test_a_failure_that_costs_nothing_needs_no_look(text, share):
     result = result_for(text)
-    assert result.status != "review" and shares(result) == {"test": share, "unrelated": 0}
+    assert status(result) != "review" and shares(result) == {"test": share, "unrelated": 0}
 
 
 @pytest.mark.skipif(bool(confinement.gaps()), reason="needs the sandbox")
@@ -91,8 +97,8 @@ def test_trouble_that_costs_nothing_needs_no_look(text, share):
 )
 def test_a_refusal_is_named(line, what):
     result = result_for(f"def f():\n    {line}\n    return 1")
-    assert (result.status, withheld(result)) == ("review", ["test"])
-    assert f"the sandbox refused {what}" in notes(result)
+    assert (status(result), withheld(result)) == ("review", ["test"])
+    assert (Code.SANDBOX_REFUSED, what) in noted(result)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +111,7 @@ def test_a_refusal_is_named(line, what):
 )
 def test_in_a_lesson(text):
     result = graded(solved(same_padding=text, split_padding=EXTRA_FIRST))
-    assert (result.status, withheld(result)) == ("review", ["same_padding"])
+    assert (status(result), withheld(result)) == ("review", ["same_padding"])
     assert shares(result) == FULL | {"split_padding": 0.5, "same_padding": 0}
 
 
@@ -114,7 +120,7 @@ def test_scratch_work_with_a_missing_package_does_not_excuse_a_mistake():
     work.cells.insert(
         3, new_code_cell("import absent\ntotal = absent.ones(3)\nnp.save('a', total)")
     )
-    assert graded(work).status == "graded"
+    assert status(graded(work)) == "graded"
 
 
 @pytest.mark.parametrize("has_record", [True, False])
@@ -124,8 +130,8 @@ def test_a_question_that_was_added_later(has_record):
     if not has_record:
         del work.metadata["padgrade"]
     result = result_of(SOURCE, work)
-    assert (result.status, withheld(result)) == ("review", ["unrelated"])
-    assert "from before the question unrelated was added" in notes(result)
+    assert (status(result), withheld(result)) == ("review", ["unrelated"])
+    assert (Code.NOT_RECEIVED, "unrelated") in noted(result)
 
 
 def test_prose_is_not_taken_for_the_answer_to_a_later_question():
@@ -133,7 +139,7 @@ def test_prose_is_not_taken_for_the_answer_to_a_later_question():
     work.cells.append(new_markdown_cell("Because."))
     later = new_markdown_cell("YOUR ANSWER HERE", metadata=by_hand("").metadata)
     result = result_of(notebook(task("Say why."), later), work)
-    assert withheld(result) == ["by_hand"] and "taken from" not in notes(result)
+    assert withheld(result) == ["by_hand"] and (Code.ANSWER_MOVED, "by_hand") not in noted(result)
 
 
 def test_a_question_that_now_asks_for_another_name():
@@ -151,5 +157,5 @@ def test_a_question_that_the_student_deleted_or_a_new_test_of_an_old_answer_is_m
     del work.cells[3:]
     added = notebook(*SOURCE.cells[:3], asserting("assert f()", "new"), *SOURCE.cells[3:])
     result = result_of(added, work)
-    assert (result.status, withheld(result)) == ("repaired", [])
-    assert "the cell new was added for grading" in notes(result)
+    assert (status(result), withheld(result)) == ("repaired", [])
+    assert (Code.CELL_ADDED, "new") in noted(result)

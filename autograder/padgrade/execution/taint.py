@@ -1,7 +1,7 @@
-"""Errors that are the grader's doing, and what they go on to spoil. This runs beside the student.
+"""Track which variables an environment failure has tainted, inside the student's process.
 
-A failed import costs nothing if nothing uses it. So each statement is followed as it runs, and a
-test is put down to the trouble only if the trouble reaches it.
+A failed import costs nothing if nothing uses it. So each statement is recorded as it runs, and a
+failed test is blamed on the environment only if the taint reaches it.
 """
 
 import ast
@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from padgrade.execution.protocol import EnvironmentFailure
-from padgrade.formats import names
+from padgrade.formats.code import names_bound, names_read, root_name
 from padgrade.formats.notes import Code
 
 ANY_NAME = "*"  # stands for what `import *` or a magic such as %run would have defined
@@ -24,8 +24,8 @@ SHELL = EnvironmentFailure(Code.SANDBOX_REFUSED, "a shell command")
 BY_LIBRARY = {"multiprocessing": PROCESS, "subprocess": PROCESS, "socket": NETWORK}
 
 
-def trouble_in(error: BaseException | None) -> EnvironmentFailure | None:
-    """A library may have wrapped the first error in one of its own, so the chain is searched."""
+def _failure_in(error: BaseException | None) -> EnvironmentFailure | None:
+    """Find an environment failure in an error, or in the errors that a library wrapped in it."""
     seen = set()
     while error is not None and id(error) not in seen:
         if found := _missing_package(error) or _refusal(error):
@@ -56,9 +56,9 @@ def _refusal(error: BaseException) -> EnvironmentFailure | None:
     )
 
 
-def _absent(attempt: ast.Try) -> EnvironmentFailure | None:
-    """The first package that it tried to import and did not."""
-    for node in attempt.body:
+def _failed_import(statement: ast.Try) -> EnvironmentFailure | None:
+    """Return the first package that a `try` block failed to import."""
+    for node in statement.body:
         match node:
             case ast.Import([ast.alias(module), *_]) | ast.ImportFrom(str(module), level=0):
                 if (package := module.partition(".")[0]) not in sys.modules:
@@ -66,80 +66,73 @@ def _absent(attempt: ast.Try) -> EnvironmentFailure | None:
     return None
 
 
-class Fallout:
-    """The variables that are missing or wrong because of some trouble."""
+class TaintTracker:
+    """Knows which variables are missing or wrong because of an environment failure."""
 
     def __init__(self, variables: dict[str, Any]) -> None:
         self.variables = variables
-        self.spoilt: dict[str, EnvironmentFailure] = {}
+        self.tainted: dict[str, EnvironmentFailure] = {}
         self.definitions: dict[str, ast.stmt] = {}  # of functions and classes
-        self.unwritten: EnvironmentFailure | None = (
-            None  # why a file that is looked for may not be there
-        )
+        self.missing_files: EnvironmentFailure | None = None  # why a file may not be there
 
-    def behind(self, error: BaseException | None) -> EnvironmentFailure | None:
-        """The trouble that caused this error, at first or at second hand."""
-        if direct := trouble_in(error):
+    def cause_of(self, error: BaseException | None) -> EnvironmentFailure | None:
+        """Return the environment failure that caused this error, directly or not."""
+        if direct := _failure_in(error):
             return direct
         if isinstance(error, NameError):
-            return self.of_name(str(error.name))
-        return self.unwritten if isinstance(error, FileNotFoundError) else None
+            return self.taint_of(str(error.name))
+        return self.missing_files if isinstance(error, FileNotFoundError) else None
 
-    def of_name(self, name: str) -> EnvironmentFailure | None:
-        unknown = None if name in self.variables else self.spoilt.get(ANY_NAME)
-        return self._among({name}) or unknown
+    def taint_of(self, name: str) -> EnvironmentFailure | None:
+        """Return the environment failure that has tainted this variable, if any."""
+        unknown = None if name in self.variables else self.tainted.get(ANY_NAME)
+        return self._taint_in({name}) or unknown
 
-    def _among(self, used: set[str]) -> EnvironmentFailure | None:
-        """In these variables, or in those that their functions use."""
-        waiting = sorted(used) if self.spoilt else []
+    def _taint_in(self, used: set[str]) -> EnvironmentFailure | None:
+        """Return the first taint in these variables, or in those that their functions use."""
+        waiting = sorted(used) if self.tainted else []
         for name in waiting:
-            if name in self.spoilt:
-                return self.spoilt[name]
+            if name in self.tainted:
+                return self.tainted[name]
             if name in self.definitions:
-                waiting += sorted(names.read(ast.unparse(self.definitions[name])) - set(waiting))
+                waiting += sorted(names_read(ast.unparse(self.definitions[name])) - set(waiting))
         return None
 
-    def follow(
-        self, statement: ast.stmt, trouble: EnvironmentFailure | None
+    def record(
+        self, statement: ast.stmt, failure: EnvironmentFailure | None
     ) -> EnvironmentFailure | None:
-        """Note a statement that has run, or that `trouble` stopped. Returns what reached it."""
+        """Record a statement that ran, or that `failure` stopped, and return its taint."""
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             self.definitions[statement.name] = statement
-        if not trouble and isinstance(statement, ast.Try) and (absent := _absent(statement)):
-            for name in names.bound(ast.unparse(statement)):  # the error was caught, and no more
+        if not failure and isinstance(statement, ast.Try) and (absent := _failed_import(statement)):
+            for name in names_bound(ast.unparse(statement)):  # the error was caught, and no more
                 if self.variables.get(name) is None:
-                    self.spoilt[name] = absent
+                    self.tainted[name] = absent
             return None
-        if not (trouble or self.spoilt):
+        if not (failure or self.tainted):
             return None
         source = ast.unparse(statement)
-        if not (trouble := trouble or self._among(names.read(source))):
-            for name in names.bound(source):
-                self.spoilt.pop(name, None)
+        if not (failure := failure or self._taint_in(names_read(source))):
+            for name in names_bound(source):
+                self.tainted.pop(name, None)
             return None
-        self.spoilt |= dict.fromkeys([*names.bound(source), *self._changed(statement)], trouble)
-        is_magic = source.startswith("get_ipython().run_") and trouble is not SHELL
+        self.tainted |= dict.fromkeys([*names_bound(source), *self._mutated(statement)], failure)
+        is_magic = source.startswith("get_ipython().run_") and failure is not SHELL
         if is_magic or source.endswith(" import *"):
-            self.spoilt[ANY_NAME] = trouble
+            self.tainted[ANY_NAME] = failure
         if any(isinstance(node, ast.Call) for node in ast.walk(statement)):
-            self.unwritten = trouble
-        return trouble
+            self.missing_files = failure
+        return failure
 
-    def _changed(self, statement: ast.stmt) -> Iterator[str]:
-        """What it changes in place: the `x` of `x[0] = 1` or of `x.append(1)`."""
+    def _mutated(self, statement: ast.stmt) -> Iterator[str]:
+        """Yield the variables that it changes in place: the `x` of `x[0] = 1` or `x.append(1)`."""
         for node in [] if isinstance(statement, ast.FunctionDef) else ast.walk(statement):
             match node:
                 case ast.Expr(ast.Call(ast.Attribute(owner, "seed"))):
-                    yield _root(owner)
+                    yield root_name(owner)
                 case (
                     ast.Expr(ast.Call(ast.Attribute(owner)))
                     | ast.Subscript(owner, ctx=ast.Store())
                     | ast.Attribute(owner, ctx=ast.Store())
-                ) if not isinstance(self.variables.get(_root(owner)), ModuleType):
-                    yield _root(owner)
-
-
-def _root(node: ast.expr) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) else ""
+                ) if not isinstance(self.variables.get(root_name(owner)), ModuleType):
+                    yield root_name(owner)

@@ -1,4 +1,4 @@
-"""The student's process. It runs cells and calls answers.
+"""The student's process: run cells and call answers at the grader's request.
 
 It is sent no seed, no expected result and none of an instructor's code, and it loads neither the
 judge nor the lessons' exercises. Follow-through is the exception: once an answer has been judged
@@ -22,18 +22,18 @@ from traitlets.config import Config
 
 import padgrade
 from padgrade.diagnosis.workbench.bench import Workbench
-from padgrade.diagnosis.workbench.records import Code, Trial, Watched
+from padgrade.diagnosis.workbench.records import AnswerCode, Trace, Trial
 from padgrade.execution import protocol, tuning
 from padgrade.execution.kernel import Kernel, ignore
 from padgrade.execution.protocol import (
     Call,
-    Called,
+    CallResult,
+    CellResult,
     EnvironmentFailure,
     Experiment,
-    LookedUp,
     LookUp,
+    LookUpResult,
     Method,
-    Ran,
     Request,
     Run,
 )
@@ -43,25 +43,27 @@ from padgrade.judge.outcome import MAX_TEXT, Outcome
 from padgrade.judge.stand_ins import StandIn, replacing
 from padlib.language import use_locale
 
-Reply = Ran | LookedUp | Outcome | Called | Code | Trial | Watched
+Reply = CellResult | LookUpResult | Outcome | CallResult | AnswerCode | Trial | Trace
 
+NO_LINE = b',"line":null'  # in most outcomes, and never a NaN
 _ENCODER = json.JSONEncoder(default=vars)
 
 
 class Shell(Kernel):
-    """Answers the grader's requests."""
+    """A kernel that replies to the grader's requests."""
 
     modules: ClassVar[dict[str, Any]] = {}  # what each name was first imported as
     bench: Workbench | None = None  # for the answer that is being diagnosed
 
     def check(self, *arguments: Any, **keywords: Any) -> None:
-        """The student's own calls of `check` decide nothing, so they are not worth their time."""
+        """Run `check` only in a test. The student's own calls decide nothing, and take time."""
         if self.cell.is_test:
             from padgrade.student.checking import check
 
             exec("check(*a, **k)", self.user_ns | {"check": check, "a": arguments, "k": keywords})
 
-    def answer(self, request: Request) -> Iterator[Reply]:
+    def reply_to(self, request: Request) -> Iterator[Reply]:
+        """Carry out a request, and yield its replies."""
         match request:
             case Run():
                 ran = self.run(*request)
@@ -72,11 +74,11 @@ class Shell(Kernel):
             case LookUp(name):
                 value = self.user_ns.get(name)
                 text = value[:MAX_TEXT] if isinstance(value, str) else None
-                yield LookedUp(name in self.user_ns, text, self.fallout.of_name(name))
+                yield LookUpResult(name in self.user_ns, text, self.taint.taint_of(name))
             case Call():
-                yield from self.call(request)
+                yield from self._call(request)
             case Experiment(setting, method, arguments):
-                with self.arranged(setting):
+                with self._with_stand_ins(setting):
                     if method is Method.READ or self.bench is None:  # each diagnosis starts so
                         self.bench = Workbench(self.user_ns.get(setting.name), setting.may_call)
                     bench = self.bench
@@ -86,8 +88,8 @@ class Shell(Kernel):
                         yield bench.read() if method is Method.READ else bench.watch(*arguments)
 
     @contextlib.contextmanager
-    def arranged(self, request: Call) -> Iterator[tuple[dict[str, StandIn], bool]]:
-        """Put the stand-ins in place. Gives them, and whether scratch work has shadowed a name."""
+    def _with_stand_ins(self, request: Call) -> Iterator[tuple[dict[str, StandIn], bool]]:
+        """Put the stand-ins in place. Yields them, and whether scratch work shadows a name."""
         self.cell.is_test, variables = False, self.user_ns
         # Scratch work such as `max = x.max()` or `F = 5`, which may have been written afterwards.
         shadowed = {
@@ -101,25 +103,26 @@ class Shell(Kernel):
         with replacing(variables, (shadowed if request.restore else {}) | ours):
             yield ours, bool(shadowed)
 
-    def call(self, request: Call) -> Iterator[Reply]:
-        troubles: list[EnvironmentFailure | None] = []
-        with self.arranged(request) as (ours, shadowed), doors_fitted():
+    def _call(self, request: Call) -> Iterator[Reply]:
+        failures: list[EnvironmentFailure | None] = []
+        with self._with_stand_ins(request) as (ours, shadowed), doors_fitted():
             for case in list(map(pickle.loads, request.cases)):
                 yield call(
                     self.user_ns[request.name],
                     case,
                     request.may_call,
-                    lambda error: troubles.append(self.fallout.behind(error)),
+                    lambda error: failures.append(self.taint.cause_of(error)),
                 )
-        yield Called(
+        yield CallResult(
             used=tuple(name for name in ours if ours[name].was_used),
             unrecorded=tuple(name for name in ours if ours[name].was_short),
             shadowed=shadowed,
-            trouble=next(filter(None, troubles), None),
+            env_failure=next(filter(None, failures), None),
         )
 
 
 def new_shell() -> Shell:
+    """Make the shell, with plots kept small and package installation switched off."""
     small = {"print_figure_kwargs": {"dpi": 72, "bbox_inches": None}}
     config = Config({"HistoryManager": {"enabled": False}, "InlineBackend": small})
     shell: Shell = Shell.instance(config=config)
@@ -131,7 +134,7 @@ def new_shell() -> Shell:
 
 
 def silence() -> None:
-    """So that the student's prints and input() reach nothing."""
+    """Disconnect the standard streams, so that prints and input() reach nothing."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
@@ -139,14 +142,15 @@ def silence() -> None:
 
 
 def _as_json(reply: Reply) -> bytes:
-    """msgspec is much the faster, but it writes NaN as null, and refuses half a character."""
+    """Encode with msgspec, which is fast, unless it would lose a NaN or refuse a surrogate."""
     with contextlib.suppress(UnicodeError):
-        if b"null" not in (quick := msgspec.json.encode(reply)):
+        if b"null" not in (quick := msgspec.json.encode(reply)).replace(NO_LINE, b""):
             return quick
     return _ENCODER.encode(reply).encode()
 
 
 def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
+    """Reply to requests until the process is killed."""
     sys.path.append(str(Path.cwd()))  # modules beside the notebook, which never hide a library
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # but for while a cell runs
     vars(os).update(system=shell.system)  # which would fail with no error
@@ -155,7 +159,7 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     while True:
         request, language = pickle.load(requests)
         with use_locale(language):
-            for reply in shell.answer(request):
+            for reply in shell.reply_to(request):
                 is_full = getattr(reply, "error", "") == MemoryError.__name__
                 replies.write(protocol.NO_MEMORY if is_full else _as_json(reply) + b"\n")
                 if not isinstance(reply, Trial):  # so that the grader knows which case has hung

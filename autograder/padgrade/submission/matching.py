@@ -1,0 +1,164 @@
+"""Match a student's cells to the instructor's, however they were moved, copied or edited."""
+
+import difflib
+from dataclasses import dataclass, field
+
+from padgrade.formats import code
+from padgrade.formats.cells import Cell, CellType, Role, fingerprint
+from padgrade.formats.notes import Code, Note, note
+from padgrade.submission.reading import ParsedNotebook
+
+MAX_AHEAD = 3  # tests that a cell with no id is compared with
+MIN_SIMILARITY = 0.8  # of the characters in two lines that are versions of one another
+MAX_LINES = 200  # of a cell, that are compared
+
+_Label = tuple[str, str]  # a way to recognise a cell: "grade", "id" or "text", and the value
+
+
+@dataclass
+class Slot:
+    """One of the instructor's cells, and what the student made of it."""
+
+    given: Cell
+    released_as: int | None = None  # the fingerprint of its text when this student got it
+    was_given: bool = True  # False if the instructor added it after that
+    copies: list[Cell] = field(default_factory=list)
+    after: list[Cell] = field(default_factory=list)  # their own cells, up to the next slot
+
+    @property
+    def is_given_code(self) -> bool:
+        """Whether it is code that is neither an answer nor a test."""
+        return self.given.is_code and self.given.role in (Role.PLAIN, Role.READ_ONLY)
+
+    @property
+    def is_old(self) -> bool:
+        """Whether the instructor has changed it since this student got it."""
+        return self.released_as not in (None, *map(fingerprint, self.given.wordings))
+
+    @property
+    def changed(self) -> list[str]:
+        """The different texts of their copies, leaving out what they were given."""
+        given = (*map(fingerprint, self.given.wordings), self.released_as)
+        sources = dict.fromkeys(cell.source for cell in self.copies)
+        return [source for source in sources if source.strip() and fingerprint(source) not in given]
+
+    def take_after(self, cell_type: CellType) -> list[str]:
+        """Remove and return their own cells of this type, which turn out to be an answer."""
+        taken = [cell.source for cell in self.after if cell.type is cell_type]
+        self.after = [cell for cell in self.after if cell.type is not cell_type]
+        return taken
+
+
+def students_cell(source: str, cell_type: CellType = CellType.CODE) -> Cell:
+    """Make a cell that is the student's own."""
+    return Cell(cell_type, source, role=Role.STUDENTS)
+
+
+def match_cells(master: list[Cell], submitted: ParsedNotebook) -> tuple[list[Slot], list[Note]]:
+    """Return a slot for each of the instructor's cells, and notes of what had to be repaired.
+
+    The first slot is an empty one, for the student's own cells at the top of the notebook.
+    """
+    released = submitted.released
+    slots = [Slot(Cell(CellType.RAW, ""))]
+    for cell in master:
+        was_given = not released or cell.release_key in released
+        slots.append(Slot(cell, released.get(cell.release_key), was_given))
+
+    finder = _SlotFinder(slots, submitted.cells)
+    notes, visited, current, last_code = [], [], 0, None
+    for original in filter(_labels, submitted.cells):
+        index, is_repeat = finder.find(original, current)
+        cell = students_cell(original.source, original.type)
+        if last_code and index in (None, current) and _is_rest_of(last_code, cell):
+            last_code.source += f"\n{cell.source}"
+            notes.append(note(Code.CELL_REJOINED))
+            continue
+        if index is not None:
+            slots[index].copies.append(cell)
+            current = current if is_repeat else index
+            visited.append(current)
+        elif cell.source.strip() and not _is_withdrawn(original, submitted):
+            slots[current].after.append(cell)
+        last_code = cell if cell.is_code else last_code
+
+    if _is_reordered(master, slots, visited):
+        notes.append(note(Code.CELLS_REORDERED))
+    return slots, notes
+
+
+class _SlotFinder:
+    """Recognises a student's cell by its grade id, its cell id, its text, or as an edited test."""
+
+    def __init__(self, slots: list[Slot], theirs: list[Cell]) -> None:
+        self.slots = slots
+        self.by_label: dict[_Label, list[int]] = {}
+        for index, slot in enumerate(slots):
+            for label in _labels(slot.given):
+                self.by_label.setdefault(label, []).append(index)
+        ids = (label for cell in theirs for label in _labels(cell) if label[0] != "text")
+        self.claimed = {index for label in ids for index in self.by_label.get(label, [])}
+        tests = (index for index, slot in enumerate(slots) if slot.given.assertions)
+        self.unclaimed_tests = [index for index in tests if index not in self.claimed]
+
+    def find(self, cell: Cell, current: int) -> tuple[int | None, bool]:
+        """Return the index of the cell's slot, or None, and whether that slot has another copy."""
+        label = next((each for each in _labels(cell) if each in self.by_label), ("", ""))
+        matches = self.by_label.get(label, [])
+        if not matches and cell.is_code:
+            ahead = [index for index in self.unclaimed_tests if index > current][:MAX_AHEAD]
+            matches = [
+                index for index in ahead if _is_copy_of(self.slots[index].given, cell.source)
+            ]
+        if not matches:
+            return None, False
+        index = next((index for index in matches if index > current), matches[-1])
+        is_repeat = bool(self.slots[index].copies) or (label[0] == "text" and index in self.claimed)
+        if is_repeat and self.slots[index].is_given_code:
+            return None, False  # they ran our code a second time, so it is now a cell of theirs
+        return index, is_repeat
+
+
+def _labels(cell: Cell) -> list[_Label]:
+    """List what a cell may be recognised by, surest first."""
+    texts = (("text", text.strip()) for text in cell.wordings)
+    return [label for label in [("grade", cell.grade_id), ("id", cell.id), *texts] if label[1]]
+
+
+def _is_reordered(master: list[Cell], slots: list[Slot], visited: list[int]) -> bool:
+    """Whether cells whose order matters were met out of order."""
+    all_code_matters = any(cell.assertions for cell in master)  # such tests see what it left
+    seen = ((index, slots[index].given) for index in dict.fromkeys(visited))
+    order = [index for index, cell in seen if cell.grade_id or (all_code_matters and cell.is_code)]
+    return order != sorted(order)
+
+
+def _is_withdrawn(cell: Cell, submitted: ParsedNotebook) -> bool:
+    """Whether it is prose that the instructor has since taken out, and so no answer."""
+    return not cell.is_code and submitted.released.get(cell.release_key) == fingerprint(cell.source)
+
+
+def _is_rest_of(first: Cell, second: Cell) -> bool:
+    is_code = second.is_code and bool(second.source.strip())
+    return is_code and code.continues(first.source, second.source)
+
+
+def _is_copy_of(test: Cell, source: str) -> bool:
+    """Whether a cell that has lost its id is this test, edited or from an older release.
+
+    >>> test = Cell(CellType.CODE, "assert f(1) == 2\\nassert f(2) == 4")
+    >>> _is_copy_of(test, "print(1)\\nassert f(1) == 3"), _is_copy_of(test, "assert x")
+    (True, False)
+    """
+    ours, theirs = _lines(test.source), _lines(source)
+    if not theirs or code.defined(source) - code.defined(test.source):  # it may hold an answer
+        return False
+    asserted = (line for line in theirs if "assert" in line)
+    return set(theirs) <= set(ours) or any(
+        difflib.get_close_matches(line, ours, 1, MIN_SIMILARITY) for line in asserted
+    )
+
+
+def _lines(source: str) -> list[str]:
+    lines = (line.strip()[:200] for line in source.split("\n", MAX_LINES)[:MAX_LINES])
+    return [line for line in lines if line and not line.startswith("#")]
