@@ -11,9 +11,8 @@ from padcourse.building import lesson_files, lessons
 from padcourse.building.lessons import CAPSTONE, START_PAGE
 from padgrade.authoring.loading import FOLDER
 from padgrade.course.folder import Course
-from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, language_of
-from padgrade.formats.files import atomic_write
+from padgrade.formats.files import Files, atomic_write
 from padgrade.publish import handout, new_course
 from padgrade.publish.site.pages import Introduction
 from padlib import drawing

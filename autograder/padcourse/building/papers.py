@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from padcourse.exercises.catalogue import CATALOGUE
 from padgrade.formats import templates
-from padgrade.formats.archives import Files
+from padgrade.formats.files import Files
 from padlib import mistakes, same_output_size, same_padding, same_total_padding, valid_output_size
 from padlib.derivation import Line, derive, derive_valid
 from padlib.geometry import split_padding

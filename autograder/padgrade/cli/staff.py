@@ -65,7 +65,7 @@ def demo(folder: Path, jobs: int) -> None:
     from padgrade.execution import workers
 
     course = make_demo(folder)
-    with workers.local(jobs, course.root) as pool, alone(course):
+    with workers.local(jobs) as pool, alone(course):
         for name, shown in SHOWN.items():
             if any(course.path("submitted", name, each).is_dir() for each in course.students()):
                 _say_marks(name, *_grade(course, name, pool), shown)

@@ -1,6 +1,8 @@
 """The handout: the released notebooks, a wheel to run them with, and a note on installing it."""
 
+import re
 from collections.abc import Callable
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from padgrade.authoring import packages
@@ -9,10 +11,8 @@ from padgrade.course.folder import Course
 from padgrade.course.staff_material import require_fit_to_hand_out
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
-from padgrade.formats.archives import Files
 from padgrade.formats.cells import language_of
-from padgrade.formats.files import atomic_write, digest, paths_in
-from padgrade.formats.stored import store, stored
+from padgrade.formats.files import Files, atomic_write, digest, paths_in, read_record, write_record
 from padlib.language import _, use_locale
 
 WIDGETS = "ipywidgets>=7.7"  # Colab has 7.7, and shows no widgets if that is upgraded
@@ -56,12 +56,14 @@ def course_language(course: Course) -> str:
 
 def student_wheel() -> tuple[str, bytes]:
     """Return the name and content of a wheel that has padlib, `check` and the exercises alone."""
-    modules = (*(f"padgrade.{part}" for part in STUDENT_PARTS), *packages.student_modules())
+    parts = ["padlib", *(f"padgrade.{part}" for part in STUDENT_PARTS), *packages.student_modules()]
+    whole = tuple(f"{module}." for module in parts)
+    alone = [f"{point.module}." for point in entry_points(group=packages.GROUP)]
 
     def is_wanted(path: str) -> bool:
-        is_top = path.count("/") == 1 and path.endswith(("__init__.py", "py.typed"))
-        is_library = path.startswith("padlib/") and not path.endswith(".po")
-        return is_top or is_library or path.replace("/", ".").startswith(modules)
+        name = re.sub(r"(/__init__\.py|/py\.typed|\.py)$", "", path).replace("/", ".") + "."
+        is_on_the_way = any(module.startswith(name) for module in (*whole, *alone))
+        return is_on_the_way or (name.startswith(whole) and not path.endswith(".po"))
 
     return wheel.build(is_wanted, [WIDGETS, *wheel.requirements(["numpy"])])
 
@@ -79,13 +81,15 @@ def update_folder(folder: Path, files: Files, manifest: str, say: Say) -> None:
 
     A file that someone has changed or added since then is kept, with a warning.
     """
-    earlier, kept = stored(folder / manifest).get("files", {}), []
+    earlier, kept = read_record(folder / manifest).get("files", {}), []
     for name, path in paths_in(folder).items():
         if not path.is_symlink() and digest({name: path.read_bytes()}) == earlier.get(name):
             path.unlink()
         elif path.is_symlink() or path.read_bytes() != files.get(name):
             kept.append(name)
-    store(folder / manifest, {"files": {name: digest({name: files[name]}) for name in files}})
+    write_record(
+        folder / manifest, {"files": {name: digest({name: files[name]}) for name in files}}
+    )
     for name in files.keys() - kept:
         atomic_write(folder / name, files[name])
     if changed := [name for name in kept if name in files or name in earlier]:

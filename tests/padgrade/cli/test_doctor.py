@@ -1,6 +1,5 @@
 """`doctor` finds what would cost a class its marks, and gives the cause."""
 
-import shutil
 import sys
 
 import pytest
@@ -14,10 +13,8 @@ whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks p
 
 
 @pytest.fixture
-def course(course):
-    for other in (path for path in course.glob("source/*") if path.name != LESSON):
-        shutil.rmtree(other)
-    return course
+def course(small_course):
+    return small_course
 
 
 @pytest.fixture

@@ -25,6 +25,11 @@ from support import (
 )
 
 
+@pytest.fixture
+def course(small_course):
+    return small_course
+
+
 @pytest.mark.slow
 def test_set_up_and_run(course, tmp_path):
     settle(course, "[late]\npercent_per_day = 10")

@@ -16,7 +16,6 @@ from padgrade.publish.gradescope import running
 
 # What grading a notebook needs, out of all that padlib depends on.
 NEEDED = (
-    "chardet",
     "ipython",
     "ipywidgets",
     "msgspec",
@@ -24,6 +23,7 @@ NEEDED = (
     "numpy",
     "pathvalidate",
     "psutil",
+    "turbohtml",
 )
 
 SETUP = """\

@@ -12,8 +12,7 @@ from typing import Any
 from jupyter_core.paths import jupyter_path
 
 from padgrade.errors import CourseError
-from padgrade.formats.archives import Files
-from padgrade.formats.files import atomic_write, paths_in
+from padgrade.formats.files import Files, atomic_write, paths_in
 from padgrade.publish.handout import SITE_MANIFEST, Say, student_wheel, update_folder
 from padgrade.publish.site.pages import Edition, Introduction, pages
 from padgrade.publish.site.pyodide import LOCK, Distribution, runtime_folder

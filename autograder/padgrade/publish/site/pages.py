@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from padgrade.formats import templates
-from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell
+from padgrade.formats.files import Files
 from padlib.language import use_locale
 
 LANGUAGE_NAMES = {"en": "English", "zh_TW": "繁體中文"}

@@ -21,8 +21,7 @@ from jupyterlite_pyodide_kernel.constants import PYODIDE_PYTHON_VERSION, PYODIDE
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from padgrade.errors import CourseError
-from padgrade.formats.archives import Files
-from padgrade.formats.files import atomic_write
+from padgrade.formats.files import Files, atomic_write
 from padgrade.publish.handout import Say
 
 LOCK = "pyodide-lock.json"
