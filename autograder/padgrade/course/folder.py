@@ -14,11 +14,8 @@ from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Own, own_exercises
 from padgrade.course.backups import Backups
-from padgrade.course.config import (
-    CONFIG,  # MOVED  # noqa
-    Layout,
-    load_config,
-)
+from padgrade.course.config import CONFIG as CONFIG  # MOVED  # noqa
+from padgrade.course.config import Layout, load_config
 from padgrade.course.database import Database
 from padgrade.course.settings import Settings
 from padgrade.course.staging import Staging
