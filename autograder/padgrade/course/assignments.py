@@ -16,9 +16,8 @@ from padgrade.course.folder import Course
 from padgrade.course.settings import Policy, Settings
 from padgrade.errors import CourseError, suggestion
 from padgrade.formats import checks
-from padgrade.formats.archives import Files
 from padgrade.formats.cells import FORMAT, Cell, Json, Notebooks, Role
-from padgrade.formats.files import digest
+from padgrade.formats.files import Files, digest
 from padgrade.formats.text import read_text
 from padlib.language import LANGUAGES
 

@@ -14,15 +14,15 @@ from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Own, own_exercises
 from padgrade.course.backups import Backups
-from padgrade.course.config import CONFIG as CONFIG  # MOVED  # noqa
+from padgrade.course.config import CONFIG as CONFIG  # MOVED
 from padgrade.course.config import Layout, load_config
 from padgrade.course.database import Database
 from padgrade.course.settings import Settings
 from padgrade.course.staging import Staging
 from padgrade.errors import CourseError, suggestion
 from padgrade.formats import checks
-from padgrade.formats.archives import is_clutter
 from padgrade.formats.cells import Cell
+from padgrade.formats.files import is_clutter
 from padgrade.formats.text import read_text
 
 SETTINGS, SEED = "course.toml", "secret_seed"

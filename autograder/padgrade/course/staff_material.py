@@ -10,9 +10,8 @@ from padgrade.course.assignments import read_cells, read_notebook
 from padgrade.course.config import setting
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
-from padgrade.formats.archives import is_clutter
 from padgrade.formats.cells import Cell, Json, fingerprint
-from padgrade.formats.files import paths_in
+from padgrade.formats.files import is_clutter, paths_in
 
 # A line that is meant to start a region, however it is spelt.
 _LIKE_A_START = re.compile(
