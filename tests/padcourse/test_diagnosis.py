@@ -1,7 +1,6 @@
 """What `check` finds by experiment, and that it is true."""
 
 import json
-import random
 import re
 from unittest import mock
 
@@ -55,10 +54,14 @@ def shown_case(verdict):
     return eval(call, {"np": np, verdict.name: dict})
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_the_windows_that_are_measured_are_those_that_were_built_in(seed):
-    rng = random.Random(seed)
-    early, longer = rng.randint(1, 3), rng.randint(1, 2)
+@pytest.fixture
+def no_edits(monkeypatch):
+    """Skip the search for a line, which takes most of the time and only hides other findings."""
+    monkeypatch.setattr(explain, "find_repairs", lambda *_, **__: [])
+
+
+@pytest.mark.parametrize(("early", "longer"), [(1, 1), (2, 2), (3, 1), (1, 2), (2, 1), (3, 2)])
+def test_the_windows_that_are_measured_are_those_that_were_built_in(early, longer, no_edits):
     verdict = verdict_on(
         "conv1d",
         f"""def conv1d(x, w, s, padding):
@@ -215,7 +218,7 @@ def test_a_right_answer_is_called_once_for_each_case():
 
 
 def test_an_endless_loop(monkeypatch):
-    monkeypatch.setattr(checking, "TIME_LIMIT", 1)
+    monkeypatch.setattr(checking, "TIME_LIMIT", 0.2)
     found = diagnosis(changed(COUNT, "end += s", "end = s"))
     assert "still in the loop at line 3, `while end <= n:`. There, `end` is 1" in found.text
     assert found.line == 5
@@ -276,7 +279,7 @@ WHILE = """def window_starts(n, k, s):
         ("def mended_port(image, w):\n    return F.max_pool2d(F.conv2d(image, w), 3)", "'same'"),
     ],
 )
-def test_nothing_is_said_of_code_that_is_not_there(source, untrue):
+def test_nothing_is_said_of_code_that_is_not_there(source, untrue, no_edits):
     verdict = verdict_on(name_in(source), source)
     assert verdict.diagnosis and untrue not in verdict.evidence + verdict.advice
 
@@ -293,22 +296,21 @@ TALLY = "def same_output_size(n, s):\n    global t\n    t = n // s + 2\n    retu
         (TALLY, "never sets it"),
         (changed(AVERAGE, "x[i : i + k].max()", "np.nanmedian(x[i : i + k])"), "depends on"),
         (changed(AVERAGE, "x[i : i + k].max()", "np.nanmean(x[i : i + k]) // 1"), "the smallest"),
-        (UNSET, "Your `y["),
-        (UNSET, "you leave 0"),
+        (UNSET, r"Your `y\[|you leave 0"),
     ],
 )
-def test_a_probe_claims_no_more_than_it_showed(source, untrue):
-    assert untrue not in verdict_on(name_in(source), source).text()
+def test_a_probe_claims_no_more_than_it_showed(source, untrue, no_edits):
+    assert not re.search(untrue, verdict_on(name_in(source), source).text())
 
 
-def test_an_error_shows_the_index_that_failed_and_the_call_that_recurs():
+def test_an_error_shows_the_index_that_failed_and_the_call_that_recurs(no_edits):
     found = diagnosis("def same_output_size(n, s):\n    x = [1]\n    return x[0] + x[n + s]")
     assert "`n + s` is 3" in found.text
     found = diagnosis("def ceil_div(a, b):\n    c = a - b\n    return 1 + ceil_div(c, b)")
     assert found.line == 3 and "There, `c` is 0; `b` is 1." in found.text
 
 
-def test_a_mistake_is_shown_on_a_case_that_shows_it():
+def test_a_mistake_is_shown_on_a_case_that_shows_it(no_edits):
     def case(source):
         return shown_case(verdict_on(name_in(source), source))
 
@@ -327,7 +329,7 @@ def test_every_drawn_case_can_be_pasted(name):
         np.testing.assert_equal(tuple(pasted.values()), case)
 
 
-def test_a_long_result_is_not_drawn_too_small():
+def test_a_long_result_is_not_drawn_too_small(no_edits):
     verdict = verdict_on("conv1d", changed(CONV1D, "return y", "return y + (len(y) > 17)"))
     assert int(re.search(r'width="(\d+)"', verdict.picture or 'width="0"')[1]) < 1_050
 

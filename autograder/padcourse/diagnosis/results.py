@@ -236,21 +236,18 @@ def _conditions(sizes: list[Sizes], is_personal: bool) -> Iterator[tuple[set[int
     """Yield the cases on which each condition holds, its words in English, and those shown."""
     everywhere, has_axes = set(range(len(sizes))), len(sizes[0].n) == 2
     has_other_sizes = is_personal or not sizes[0].given.keys().isdisjoint(OTHER_SIZES)
-    for names, test, holds, fails in CONDITIONS:
-        is_misleading = len(names.split()) > 1 and has_other_sizes
-        if _arguments(sizes[0], names) and not is_misleading:
-            some = {i for i in everywhere if any(test(*a) for a in _arguments(sizes[i], names))}
-            is_per_axis = has_axes and set(names.split()) <= {"n", "k", "s"}
+    # For each case, each name's value on each axis.
+    values = [{name: (v,) for name, v in each.given.items()} | each._asdict() for each in sizes]
+    for listed, test, holds, fails in CONDITIONS:
+        names = listed.split()
+        is_misleading = len(names) > 1 and has_other_sizes
+        if all(map(values[0].get, names)) and not is_misleading:
+            some = {i for i, own in enumerate(values) if any(map(test, *(own[n] for n in names)))}
+            is_per_axis = has_axes and set(names) <= {"n", "k", "s"}
             on_one = _("{condition} on an axis") if is_per_axis else "{condition}"
             yield some, holds, on_one.format(condition=_(holds))
             if fails:
                 yield everywhere - some, fails, _(fails)
-    for names, words in UNLIKE_AXES.items() if has_axes else ():
-        some = {i for i in everywhere if any(len(set(getattr(sizes[i], n))) > 1 for n in names)}
+    for listed, words in UNLIKE_AXES.items() if has_axes else ():
+        some = {i for i, own in enumerate(values) if any(len(set(own[n])) > 1 for n in listed)}
         yield some, words, _(words)
-
-
-def _arguments(sizes: Sizes, names: str) -> list[tuple[Any, ...]]:
-    """Return the named values for each axis; none if the exercise lacks one of them."""
-    known = {name: (value,) for name, value in sizes.given.items()} | sizes._asdict()
-    return list(zip(*(known.get(name, ()) for name in names.split()), strict=False))

@@ -5,7 +5,6 @@ import pickle
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case
@@ -79,7 +78,8 @@ class WrongAnswer:
         return bool(is_unknown or may_recur or is_open)
 
 
-class Explanation(NamedTuple):
+@dataclass(frozen=True)
+class Explanation:
     """A diagnoser's findings about one case, or about the failing cases as a whole."""
 
     findings: Iterable[Finding]

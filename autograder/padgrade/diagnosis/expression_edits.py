@@ -33,7 +33,8 @@ RELATIVES = [  # functions and methods that are taken for one another
 ]
 FILLING = re.compile(r"(\w+)(?:\[.*\])?(?:\.(?:append|extend|insert)\(|(?<=\]) *=(?!=))")
 ARRAY_SUFFIXES = ["[::-1]", ".T", ".sum()", ".copy()", "[1:]", "[:-1]"]
-KEYWORDS = {  # that are left out of a call
+MODES = ["constant", "valid"]  # of NumPy's functions
+KEYWORDS = {  # that are often left out of a call to NumPy or PyTorch
     "pad": ["constant_values=-float('inf')", "constant_values=float('nan')", "value=-float('inf')"],
     "conv2d": ["stride=2"],
     "max_pool2d": ["stride=2"],
@@ -118,7 +119,7 @@ class ExpressionEdits:
 
     source: Source
     types: Mapping[str, VarType]  # of its variables, as far as the answer ran
-    texts: Sequence[str]  # that the cases hold, such as "SAME"
+    texts: Sequence[str]  # the strings that the cases hold
 
     def __post_init__(self) -> None:
         self.text = self.source.text
@@ -181,8 +182,7 @@ class ExpressionEdits:
                 yield from (f"({other!r})" for other in others if other != value)
                 yield from (f"{value:.1f}", "(-float('inf'))")
             case ast.Constant(str(value)):
-                others_ = [*self.texts, "constant", "valid"]
-                yield from (repr(text) for text in others_ if text != value)
+                yield from (repr(text) for text in [*self.texts, *MODES] if text != value)
             case ast.Attribute(attr="inf" | "nan"):
                 yield from ("0", "float('inf')", "(-float('inf'))", "float('nan')")
 
@@ -207,10 +207,8 @@ class ExpressionEdits:
                 pass
             case ast.Tuple(parts, ast.Load()) if isinstance(self.source.parents[node], ast.Return):
                 pass
-            case ast.UnaryOp(_, inner) | ast.Subscript(inner, _, ast.Load()):
-                parts = [inner]
-            case ast.Attribute(inner, "T"):
-                parts = [inner]
+            case ast.UnaryOp(_, one) | ast.Subscript(one, _, ast.Load()) | ast.Attribute(one, "T"):
+                parts = [one]
             case ast.Call(function, arguments):
                 parts = [*arguments[:2], *([function.value] if hasattr(function, "value") else [])]
                 yield from self._without_an_argument(node)

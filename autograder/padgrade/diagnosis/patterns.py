@@ -35,7 +35,7 @@ class WrongResult(NamedTuple):
     given: dict[str, Any]
 
 
-Pattern = tuple[Callable[[Array, Array], Any], str]  # a test of (yours, right), and its words
+Pattern = tuple[Callable[[Array, Array], Any], str]  # a test of yours and the right one; words
 
 
 def same(one: Array, other: Any) -> bool:
@@ -45,7 +45,7 @@ def same(one: Array, other: Any) -> bool:
 
 REARRANGED: list[Pattern] = [
     (
-        lambda yours, right: yours.ndim != right.ndim and same(yours.ravel(), right.ravel()),
+        lambda y, r: y.ndim != r.ndim and same(y.ravel(), r.ravel()),
         N_("it has the right values in the right order, but not in the right shape"),
     ),
     (
@@ -53,59 +53,41 @@ REARRANGED: list[Pattern] = [
         N_("it is the transpose of the right array: its rows and columns are exchanged"),
     ),
     (
-        lambda yours, right: right.ndim == 4 and same(yours, right.transpose(0, 3, 1, 2)),
+        lambda y, r: r.ndim == 4 and same(y, r.transpose(0, 3, 1, 2)),
         N_("it has the right values, but with the channels before the rows and the columns"),
     ),
     (
-        lambda yours, right: same(yours, np.trunc(right)),
+        lambda y, r: same(y, np.trunc(r)),
         N_("it is the right result with its fractions cut off, as an array of integers does"),
     ),
-    (
-        lambda yours, right: same(yours, np.flip(right)),
-        N_("it is the right result in reverse order"),
-    ),
+    (lambda y, r: same(y, np.flip(r)), N_("it is the right result in reverse order")),
     (
         lambda y, r: y.shape == r.shape and same(np.sort(y, axis=None), np.sort(r, axis=None)),
         N_("it has the right values in another order"),
     ),
-    (lambda yours, right: same(yours, -right), N_("it is the right result with the opposite sign")),
+    (lambda y, r: same(y, -r), N_("it is the right result with the opposite sign")),
 ]
-ARRAYS: list[Pattern] = [
-    (lambda yours, right: yours.size == 0, N_("it is empty")),
+EMPTY: Pattern = (lambda y, r: y.size == 0, N_("it is empty"))
+NOT_FINITE: Pattern = (lambda y, r: not np.isfinite(y).all(), N_("it holds nan or inf"))
+ROWS: list[Pattern] = [
+    (lambda y, r: same(y, r[:-1]), N_("it is right but for the last value, which it lacks")),
+    (lambda y, r: same(y, r[1:]), N_("it is right but for the first value, which it lacks")),
+    (lambda y, r: same(y.ravel(), r[:1]), N_("it has only the first of the right values")),
+    (lambda y, r: same(y.ravel(), r[-1:]), N_("it has only the last of the right values")),
+    (lambda y, r: same(y, r[: y.size]), N_("it starts with the right values, but stops too soon")),
     (
-        lambda yours, right: right.ndim == 1 and same(yours, right[:-1]),
-        N_("it is right but for the last value, which it lacks"),
-    ),
-    (
-        lambda yours, right: right.ndim == 1 and same(yours, right[1:]),
-        N_("it is right but for the first value, which it lacks"),
-    ),
-    (
-        lambda yours, right: right.ndim == 1 and same(yours.ravel(), right[:1]),
-        N_("it has only the first of the right values"),
-    ),
-    (
-        lambda yours, right: right.ndim == 1 and same(yours.ravel(), right[-1:]),
-        N_("it has only the last of the right values"),
-    ),
-    (
-        lambda yours, right: right.ndim == yours.ndim == 1 and same(yours, right[: len(yours)]),
-        N_("it starts with the right values, but stops too soon"),
-    ),
-    (
-        lambda yours, right: right.ndim == yours.ndim == 1 and same(yours[: len(right)], right),
+        lambda y, r: y.ndim == 1 and same(y[: r.size], r),
         N_("it has all of the right values, and then goes on too long"),
     ),
     (
-        lambda yours, right: right.ndim == yours.ndim == 1 and same(yours[-len(right) :], right),
+        lambda y, r: y.ndim == 1 and same(y[-r.size :], r),
         N_("it ends with the right values, but has others before them"),
     ),
-    (lambda yours, right: not np.isfinite(yours).all(), N_("it holds nan or inf")),
 ]
 NUMBERS: list[Pattern] = [
-    (lambda yours, right: yours < 0 <= right, N_("it is negative")),
-    (lambda yours, right: yours % 1 > 0 and right % 1 == 0, N_("it is not a whole number")),
-    (lambda yours, right: yours == 0, N_("it is 0")),
+    (lambda y, r: y < 0 <= r, N_("it is negative")),
+    (lambda y, r: y % 1 > 0 and r % 1 == 0, N_("it is not a whole number")),
+    (lambda y, r: y == 0, N_("it is 0")),
 ]
 
 
@@ -190,7 +172,8 @@ def _forms(wrongs: list[WrongResult]) -> Iterator[Finding]:
     """Yield what is missing or extra in the results, and how their shapes are off."""
     [(yours, right), *others] = {(each.yours.ndim, each.right.ndim) for each in wrongs}
     if all(each.right.ndim for each in wrongs):
-        yield from first_fitting(ARRAYS, wrongs)
+        are_rows = all(each.right.ndim == 1 for each in wrongs)
+        yield from first_fitting([EMPTY, *(ROWS if are_rows else []), NOT_FINITE], wrongs)
     if others:
         return
     if yours != right:
@@ -202,8 +185,8 @@ def _forms(wrongs: list[WrongResult]) -> Iterator[Finding]:
     rows, columns = _("its number of rows is"), _("its number of columns is")
     subjects = {1: {0: _("its length is")}, 2: {0: rows, 1: columns}, 4: {1: rows, 2: columns}}
     for axis, subject in subjects.get(right, {}).items():
-        sizes = [WrongResult(*(np.array(a.shape[axis]) for a in e[:2]), e.given) for e in wrongs]
-        yield from differences(sizes, subject)
+        sizes = [(np.array(y.shape[axis]), np.array(r.shape[axis]), g) for y, r, g in wrongs]
+        yield from differences(list(map(WrongResult._make, sizes)), subject)
 
 
 def _dimensions(axes: int) -> str:

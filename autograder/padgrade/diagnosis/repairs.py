@@ -39,10 +39,8 @@ def find_repairs(
     trials = [answer.run([answer.key.cases[index]])[0] for index in failing[:4]]
     cheapest = min(zip(trials, failing, strict=False), key=lambda pair: pair[0].steps)[1]
     examples = range(answer.key.examples)
-    sample = [cheapest, *_spread([p for p in failing if p in examples]), *_spread(examples)]
-    first = _Search(
-        answer, [function.source for function in answer.code.functions], list(dict.fromkeys(sample))
-    )
+    sample = [cheapest, *_spread([i for i in failing if i in examples]), *_spread(examples)]
+    first = _Search(answer, [f.source for f in answer.code.functions], list(dict.fromkeys(sample)))
     if not first.reproduces(answer.outcomes[cheapest]):
         return []  # the source is not what ran, or the answer depends on more than its arguments
     if found := first.find_easy():
@@ -134,10 +132,8 @@ class _Search:
         for function, source in enumerate(self.sources):
             types = {name: held for owner, name, held in self.trace.types if owner == function}
             visited = {at.line for at in self.trace.visited if at.function == function}
-            if (
-                visited
-                and self.answer.code.functions[function].name not in self.answer.right_helpers
-            ):
+            name = self.answer.code.functions[function].name
+            if visited and name not in self.answer.right_helpers:
                 own = edits(ExpressionEdits(source, types, texts[:4]), visited, round)
                 yield from (Repair(function, edit) for edit in own)
 
@@ -170,9 +166,7 @@ class _Search:
         if not (promising and indices):
             return promising
         trials = self._try(promising, indices, 3 * self.steps)
-        return [
-            each for each in promising if all(map(self._passes, indices, trials[each].outcomes))
-        ]
+        return [r for r in promising if all(map(self._passes, indices, trials[r].outcomes))]
 
     def _passes(self, index: int, outcome: Outcome) -> bool:
         right, tolerance = self.answer.key.expected[index], self.answer.key.tolerance

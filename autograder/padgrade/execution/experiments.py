@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 
 from padgrade.diagnosis.workbench import records
 from padgrade.diagnosis.workbench.records import AnswerCode, EditedCode, Stopped, Trace, Trial
-from padgrade.execution.process import StudentProcess
+from padgrade.execution.process import StudentProcess, read_reply, read_trial, sanitize_outcome
 from padgrade.execution.protocol import Call, Experiment, Method
-from padgrade.execution.replies import checked, read, read_trial
 from padgrade.formats import code
 from padgrade.formats.text import writable
 from padgrade.judge.outcome import MAX_TEXT
@@ -26,10 +25,10 @@ class RemoteBench:
     setting: Call  # the answer, and what stood in for others while it was judged
     function_count: int = 0
 
-    def read(self) -> AnswerCode:
+    def read_reply(self) -> AnswerCode:
         """Return the answer's code."""
         [line] = self._ask(1, Method.READ)
-        found = _required(read(line, AnswerCode))
+        found = _required(read_reply(line, AnswerCode))
         sources = [function.source for function in found.functions]
         is_valid = all(len(text) <= records.MAX_SOURCE and code.parse(text) for text in sources)
         if not is_valid or len(sources) > records.MAX_FUNCTIONS:
@@ -52,11 +51,11 @@ class RemoteBench:
     def watch(self, version: EditedCode | None, case: bytes, steps: int) -> Trace:
         """Follow one call line by line, for at most `steps`."""
         [line] = self._ask(1, Method.WATCH, version, case, steps)
-        found = _required(read(line, Trace))
+        found = _required(read_reply(line, Trace))
         is_there = found.last and 0 <= found.last.function < self.function_count
         return replace(
             found,
-            outcome=checked(found.outcome),
+            outcome=sanitize_outcome(found.outcome),
             last=found.last if is_there else None,
             types=found.types[:MAX_VARIABLES],
             values=tuple(map(_short, found.values[: records.MAX_SHOWN])),

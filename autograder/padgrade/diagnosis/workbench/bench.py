@@ -83,6 +83,7 @@ class StepCounter:
         return any(size > (MAX_INT_BYTES if kind is int else MAX_BYTES) for size, kind in sizes)
 
 
+@functools.cache
 def _cost(module: str, function: str) -> int:
     if function == "pad" and module.startswith("numpy"):
         return NUMPY_PAD_STEPS
