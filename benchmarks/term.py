@@ -1,4 +1,4 @@
-"""The term's export beside an export of each assignment, and the week's other steps, in one run."""
+"""The term's export beside an export of each assignment, in one run."""
 
 import argparse
 import csv
@@ -14,7 +14,10 @@ from padgrade.formats.cells import Cell, Role
 
 
 def hand_in(course: Path, lesson: str, students: int) -> None:
-    """No two have the same written answer, and every third leaves the first exercise blank."""
+    """Hand in a class's work, with no two written answers alike.
+
+    Every third student leaves the first exercise blank.
+    """
     name = f"{lesson}.ipynb"
     solved = nbformat.read(course / "source" / lesson / name, as_version=4)
     for number in range(students):
@@ -52,10 +55,6 @@ def main() -> None:
         assert len(rows) == students and set(lessons) < rows[0].keys()
         print(f"{len(lessons)} exports of {students} students: {singly:.1f} s")
         print(f"The term: {together:.1f} s, {together / singly:.2f} of that")
-        one = singly / len(lessons)
-        for step in (["mark"], ["feedback", "--format", "zip", "--output", "feedback.zip"]):
-            taken = seconds(*step, "05_padding")
-            print(f"{step[0]}: {taken:.1f} s, {taken / one:.2f} of one export")
 
 
 if __name__ == "__main__":
