@@ -15,6 +15,7 @@ REAL_POOL = workers.ProcessPoolExecutor
 
 
 def pytest_configure(config):
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for xdist's workers, which fill the cores
     config.addinivalue_line("markers", "uncached: `grade` runs even files that it has run before")
     config.addinivalue_line("markers", "real_pool: `grade` starts its own workers, with no cache")
 

@@ -17,14 +17,13 @@ import pytest
 from click.testing import CliRunner
 from nbgrader.api import Gradebook
 
-from padcourse.building import lessons
+from padcourse.building import lessons, lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
 from padgrade.cli import main
 from padgrade.course.assignments import with_exercises
 from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import Cell
-from padgrade.formats.files import lessons_folder
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {source.stem: source for source in lessons.sources()}

@@ -112,11 +112,11 @@ CLIPPED = """texts => texts.filter(text => {
 }).map(text => text.textContent)"""
 
 
-@pytest.mark.parametrize("catalogue", [gettext.NullTranslations(), Wide()], ids=["en", "wide"])
-def test_no_text_is_clipped_and_the_sheet_is_one_page(page, catalogue, monkeypatch):
-    monkeypatch.setattr(language, "_catalogue", lambda name: catalogue)
-    page.set_content("".join(text for text in texts() if "<svg" in text))
-    assert page.locator("svg text").evaluate_all(CLIPPED) == []
-    page.set_content(sheet.page())
-    for paper in ("A4", "Letter"):
-        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
+def test_no_text_is_clipped_and_the_sheet_is_one_page(page, monkeypatch):
+    for catalogue in (gettext.NullTranslations(), Wide()):  # in one test, to start one browser
+        monkeypatch.setattr(language, "_catalogue", lambda name, chosen=catalogue: chosen)
+        page.set_content("".join(text for text in texts() if "<svg" in text))
+        assert page.locator("svg text").evaluate_all(CLIPPED) == [], catalogue
+        page.set_content(sheet.page())
+        for paper in ("A4", "Letter"):
+            assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1, catalogue
