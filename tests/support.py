@@ -18,7 +18,7 @@ from click.testing import CliRunner
 from nbgrader.api import Gradebook
 
 from padcourse.building import lessons, lessons_folder
-from padcourse.exercises.built_in import BUILT_IN
+from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.cli import main
 from padgrade.course.assignments import with_exercises
@@ -27,7 +27,7 @@ from padgrade.formats.cells import Cell
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {source.stem: source for source in lessons.sources()}
-LESSONS = Registry(BUILT_IN)
+LESSONS = Registry(packages.exercises())
 LESSON = "05_padding"
 NAME = f"{LESSON}.ipynb"
 FULL = {"split_padding": 1, "same_padding": 1, "pad_same": 1}

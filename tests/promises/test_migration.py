@@ -28,10 +28,12 @@ def step(what):
 
 def traced(path, *arguments, **options):
     def trace(sql):
-        if verb := re.match(WRITES, sql):
+        verb = re.match(WRITES, sql)
+        if verb and (verb[1].lower() != "commit" or has_written):  # a read may commit too
+            has_written.append(True)
             step(f"{verb[1].lower()} {os.path.basename(path).partition('?')[0]}")
 
-    connection = connect(path, *arguments, **options)
+    connection, has_written = connect(path, *arguments, **options), []
     connection.set_trace_callback(trace)
     return connection
 
