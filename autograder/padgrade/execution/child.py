@@ -66,11 +66,11 @@ class Shell(Kernel):
         """Carry out a request, and yield its replies."""
         match request:
             case Run():
-                ran = self.run(*request)
+                result = self.run(*request)
                 for name, value in list(self.user_ns.items()):
                     if type(value) is ModuleType:
                         self.modules.setdefault(name, value)
-                yield ran
+                yield result
             case LookUp(name):
                 value = self.user_ns.get(name)
                 text = value[:MAX_TEXT] if isinstance(value, str) else None

@@ -73,16 +73,16 @@ class StudentProcess:
         """Run a cell, and return what happened."""
         lines, stopped = self._ask(request := Run(source, is_test, go_on))
         words = _("The cell {stopped}").format(stopped=stopped or _(CRASHED))
-        if not (ran := read_reply(lines[0], CellResult) if lines else None):
+        if not (result := read_reply(lines[0], CellResult) if lines else None):
             self.close()
             return CellResult(described=words, stopped=True, ended=True)
         self.finished_cells.append(request)
         return replace(
-            ran,
-            error="" if stopped else writable(ran.error),
-            described=words if stopped else writable(ran.described),
-            printed=writable(ran.printed),
-            plots=tuple(filter(is_base64, ran.plots)),
+            result,
+            error="" if stopped else writable(result.error),
+            described=words if stopped else writable(result.described),
+            printed=writable(result.printed),
+            plots=tuple(filter(is_base64, result.plots)),
             stopped=bool(stopped),
             ended=False,
         )
@@ -93,16 +93,15 @@ class StudentProcess:
         found = (None if stopped else read_reply(lines[0], LookUpResult)) or LookUpResult()
         return replace(found, text=found.text and writable(found.text))
 
-    def call(self, key: Key, setting: Call) -> tuple[list[Outcome], CallResult]:
+    def call(self, key: Key, request: Call) -> tuple[list[Outcome], CallResult]:
         """Call an answer on the key's cases, as far as the first that hangs or crashes."""
         count = len(key.cases)
-        lines, stopped = self._ask(setting._replace(cases=_pickled_cases(key)), count + 1)
+        lines, stopped = self._ask(request._replace(cases=_pickled_cases(key)), count + 1)
         if stopped:
             finished = map(read_outcome, lines[: count - 1])
             return [*finished, Outcome(Kind.STOPPED, text=stopped)], CallResult()
-        return list(map(read_outcome, lines[:count])), read_reply(
-            lines[count], CallResult
-        ) or CallResult()
+        result = read_reply(lines[count], CallResult) or CallResult()
+        return list(map(read_outcome, lines[:count])), result
 
     def experiment(self, request: Experiment, count: int) -> list[bytes]:
         """Return an experiment's `count` replies, or raise `Stopped`.
@@ -135,7 +134,7 @@ class StudentProcess:
         self.cleanup.close()
 
     def _ask(self, request: Request, count: int = 1) -> tuple[list[bytes], str]:
-        """Return the replies that came and, if some did not, why."""
+        """Make an exchange within the time limit, starting the process if need be."""
         if self.running is None:
             self._start()
         return self._exchange(request, count, self.timeout)
@@ -158,6 +157,7 @@ class StudentProcess:
     def _exchange(
         self, request: Request | None, count: int, seconds: float
     ) -> tuple[list[bytes], str]:
+        """Send a request, and return the replies that came and, if some did not, why."""
         assert self.running
         (child, watchdog), received = self.running, list[bytes]()
         ending, sent = [CRASHED], pickle.dumps((request, current())) if request else b""
@@ -179,11 +179,8 @@ class StudentProcess:
         thread.start()
         stopped = self._wait(thread, watchdog, seconds)
         is_alive = not stopped
-        if (
-            stopped
-            and max(watchdog.worked, watchdog.slept) > seconds
-            and _is_interruptible(request)
-        ):
+        is_out_of_time = max(watchdog.worked, watchdog.slept) > seconds
+        if stopped and is_out_of_time and _is_interruptible(request):
             os.kill(child.pid, signal.SIGINT)
             is_alive = not self._wait(thread, watchdog, GRACE)
         lines = list(received)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-import stat
+import shutil
 import sys
 import tempfile
 import unicodedata
@@ -38,15 +38,18 @@ def atomic_write(path: Path, text: str | bytes) -> None:
         return
     path = path.resolve() if path.is_symlink() else path
     path.parent.mkdir(parents=True, exist_ok=True)
-    # A temporary file would be private, whatever the umask. One made in a temporary folder is not.
-    with tempfile.TemporaryDirectory(".partial", ".", path.parent) as folder:
-        partial = Path(folder, path.name)
-        partial.write_bytes(data)
-        if path.exists():
-            partial.chmod(stat.S_IMODE(path.stat().st_mode))
-            if sys.platform == "win32":
-                path.chmod(0o644)  # Windows will not replace the files that nbgrader made read-only
+    # Only the name comes from tempfile, whose own files ignore the umask. Mode "x" makes that safe.
+    partial = Path(tempfile.mktemp(".partial", ".", path.parent))
+    try:
+        with partial.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
+            file.write(data)
+        if sys.platform == "win32" and path.exists():
+            path.chmod(0o644)  # nbgrader makes its files read-only, and Windows keeps those
         partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_record(path: Path, content: object, version: int = 1) -> None:
@@ -92,10 +95,11 @@ def paths_in(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     beneath: dict[str, Path] = {}
     for name, entry in entries:
+        path = folder / name
         if entry.is_dir(follow_symlinks=False):
-            beneath |= {f"{name}/{inner}": path for inner, path in paths_in(folder / name).items()}
-        elif not (folder / name).is_dir() if entry.is_symlink() else entry.is_file():
-            found[name] = folder / name
+            beneath |= {f"{name}/{inner}": file for inner, file in paths_in(path).items()}
+        elif entry.is_file(follow_symlinks=False) or (entry.is_symlink() and not path.is_dir()):
+            found[name] = path
     return found | beneath
 
 
