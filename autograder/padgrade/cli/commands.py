@@ -1,10 +1,8 @@
-"""The commands. Each imports its work late, because nbgrader takes seconds to load."""
+"""The commands. Each imports its work late, so that it loads only what it needs."""
 
-import contextlib
 import io
 import math
 import os
-import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable
@@ -17,7 +15,6 @@ from click.core import ParameterSource
 from padgrade.cli.terminal import printable
 from padgrade.errors import CourseError
 from padgrade.execution import tuning
-from padgrade.formats.files import lesson_files
 from padgrade.judge.outcome import TIME_LIMIT
 from padlib.language import LANGUAGES
 
@@ -47,19 +44,20 @@ courses_language_option = click.option(
 
 
 def output_option(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Return the option --output, with this help."""
     return click.option("--output", type=FILE, help=help)
 
 
 def _name(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
-    """An assignment's name, without the slash that a shell's completion adds."""
+    """Return an assignment's name without the slash that a shell's completion adds."""
     return value and value.rstrip("/\\")
 
 
 class Commands(click.Group):
-    """Shows what the user can mend as a message, with no traceback."""
+    """Shows what the user can fix as a message, with no traceback."""
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """In the order in which they are written here, with no summary cut short."""
+        """List them in the order of this file, with no summary cut short."""
         with formatter.section("Commands"):
             formatter.write_dl([(name, each.help or "") for name, each in self.commands.items()])
 
@@ -93,24 +91,9 @@ def main() -> None:
 @click.option("--no-open", is_flag=True, help="Copy the lessons without starting JupyterLab.")
 def learn(folder: Path | None, language: str, no_open: bool) -> None:
     """Copy the lessons to DIR (padlib-lessons), never over your work, and open them."""
-    folder = folder or Path("padlib-lessons" + ("" if language == "en" else f"-{language}"))
-    folder.mkdir(parents=True, exist_ok=True)
-    lessons, copied = lesson_files(language), 0
-    for name, data in lessons.items():
-        with contextlib.suppress(FileExistsError), (folder / name).open("xb") as file:
-            file.write(data)
-            copied += 1
-    click.echo(
-        f"Lessons in {folder}: {copied} copied, {len(lessons) - copied} left as you had them."
-    )
-    if not no_open:
-        lab = [sys.executable, "-P", "-m", "jupyterlab", min(lessons)]
-        if hasattr(os, "geteuid") and os.geteuid() == 0:
-            lab.append("--allow-root")
-        os.chdir(folder)
-        if sys.platform == "win32":
-            sys.exit(subprocess.call(lab))
-        os.execv(sys.executable, lab)  # so that Ctrl-C is JupyterLab's to answer
+    from padgrade.cli import staff
+
+    staff.learn(folder, language, no_open)
 
 
 @main.command()
@@ -212,6 +195,7 @@ def key(assignment: str, root: Path, student: str, output: Path) -> None:
     "If it is not given, course.toml may set it.",
 )
 @click.option("--force", is_flag=True, help="Grade again even what has not changed.")
+@click.option("--regroup", is_flag=True, help="Take the groups from today's roster.")
 @click.option("--require-sandbox", is_flag=True, help="Refuse to grade without the whole sandbox.")
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 def grade(assignment: str, root: Path, jobs: int, scheduler: str | None, **options: Any) -> None:
@@ -222,21 +206,22 @@ def grade(assignment: str, root: Path, jobs: int, scheduler: str | None, **optio
         options["timeout"] = None
     from padgrade.execution import workers
 
-    with workers.cluster(scheduler) if scheduler else workers.local(jobs, root) as pool:
+    with workers.cluster(scheduler) if scheduler else workers.local(jobs) as pool:
         from padgrade.cli import grading  # which loads while they start
 
-        grading.grade(root, assignment, pool, **options)
+        grading.grade(root, assignment, pool, grading.GradeOptions(**options))
 
 
 @main.command()
 @click.argument("assignment", callback=_name)
 @click.argument("students", metavar="STUDENT...", nargs=-1, required=True)
 @course_option
-def resolve(assignment: str, students: tuple[str, ...], root: Path) -> None:
+@click.option("--reason", default="", help="Why, to keep with the decision.")
+def resolve(assignment: str, students: tuple[str, ...], root: Path, reason: str) -> None:
     """Clear these students' flags, once you have looked. No mark changes."""
-    from padgrade.cli import grading
+    from padgrade.cli import marking
 
-    grading.resolve(root, assignment, students)
+    marking.resolve(root, assignment, students, reason)
 
 
 @main.command()
@@ -250,7 +235,7 @@ def resolve(assignment: str, students: tuple[str, ...], root: Path) -> None:
     metavar="FILE...",
     multiple=True,
     type=EXISTING_FILE,
-    help="Take in the files of marks that they saved.",
+    help="Import the files of marks that they saved.",
 )
 @click.option("--replace", is_flag=True, help="With --from, overwrite marks that differ.")
 def mark(
@@ -261,17 +246,17 @@ def mark(
     files: tuple[Path, ...],
     replace: bool,
 ) -> None:
-    """Write a page for each marker of the written answers, or take their marks in."""
+    """Write a page for each marker of the written answers, or import their marks."""
     if files and markers:
-        raise click.UsageError("--markers writes pages, and --from takes marks in. Give one.")
+        raise click.UsageError("--markers writes pages, and --from imports marks. Give one.")
     if (more or replace) and not files:
-        raise click.UsageError("To take marks in, give their files after --from.")
+        raise click.UsageError("To import marks, give their files after --from.")
     from padgrade.cli import marking
 
     if files:
-        marking.take_back(root, assignment, [*files, *more], replace)
+        marking.import_marking(root, assignment, [*files, *more], replace)
     else:
-        marking.hand_out(root, assignment, markers or 1)
+        marking.write_marking(root, assignment, markers or 1)
 
 
 @main.command()
@@ -355,7 +340,7 @@ def gradescope(assignment: str, root: Path, output: Path | None) -> None:
 @main.command()
 @course_option
 def doctor(root: Path) -> None:
-    """Say what works on this machine and in this course, and how to mend the rest."""
+    """Say what works on this machine and in this course, and how to fix the rest."""
     from padgrade.cli import staff
 
     staff.examine(root)

@@ -27,6 +27,7 @@ from padgrade.execution.sandbox import confinement
 from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import as_file
 from padgrade.judge.outcome import TIME_LIMIT
+from padgrade.marks.ledger import graded_assignments, load_facts
 from padlib.drawing.canvas import count
 
 MIN_DISK = 500 * 2**20
@@ -171,9 +172,10 @@ def _course(course: Course) -> Checks:
 
 
 def _gradebook(course: Course) -> Checks:
-    """Check the gradebook and its backups. Raises CourseError if it is lost or damaged."""
-    with course.gradebook():
-        backups = course.backups()
+    """Read every record, and check the backups. Raises CourseError if it is lost or damaged."""
+    for name in graded_assignments(course) & set(course.assignments()):
+        load_facts(Assignment.open(course, name))
+    backups = course.database.backups
     if backups is None:
         yield Health.NOTE, "The gradebook is not a plain SQLite file. Back it up yourself."
     elif backups.is_behind():

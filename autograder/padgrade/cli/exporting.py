@@ -1,28 +1,28 @@
-"""What `export` and `feedback` do."""
+"""`padgrade export` and `padgrade feedback`: the commands by which marks leave.
+
+Pages are imported only where they are needed, since their libraries are slow to load.
+"""
 
 import contextlib
 from pathlib import Path
 
 import click
 
-from padgrade.cli import summary
-from padgrade.cli.terminal import say
+from padgrade.cli.terminal import say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.handed_in import Platform
 from padgrade.errors import CourseError
-from padgrade.execution.task import Status
-from padgrade.formats.archives import Files, pack
-from padgrade.formats.files import atomic_write
-from padgrade.lms import returning
-from padgrade.lms.returning import Parcel
-from padgrade.lms.sheets import GradeSheet
-from padgrade.marks.marks import StudentMarks, class_marks
+from padgrade.formats.archives import pack
+from padgrade.formats.files import Files, atomic_write
+from padgrade.lms.feedback import UPLOAD_STEPS, Delivery, plan_deliveries
+from padgrade.lms.matching import import_worksheet
+from padgrade.lms.sheets import GradeSheet, as_lines
+from padgrade.marks.ledger import class_marks, writing
+from padgrade.marks.model import ClassMarks, Status
+from padgrade.marks.records import Platform
 from padgrade.marks.term import Term, term_marks
-from padgrade.reports import export, overview
-from padgrade.reports.feedback_notebook import FeedbackNotebooks
-from padgrade.reports.pages import feedback_page, make_fit_to_show, write_pages
-from padgrade.reports.term_page import HOW_TO_MATCH, write_term_page
+from padgrade.reports import export
+from padgrade.reports.summary import listed, marks_digest, to_do
 from padlib.drawing.canvas import count
 
 
@@ -35,24 +35,36 @@ def export_marks(
     output: Path | None,
     comments: bool,
 ) -> None:
-    assignment = Assignment.open(Course.open(root), name)
-    everyone, said = class_marks(assignment), []
+    """Write one assignment's marks as JSON or CSV, or into a platform's sheet."""
+    assignment, said = Assignment.open(Course.open(root), name), []
     if sheet:
         filled = GradeSheet(Platform(form), sheet, comments)
-        if form == Platform.MOODLE:
-            said = filled.take_in_times(assignment, everyone)
-            everyone = class_marks(assignment)
-        said = filled.fill(assignment, everyone, column) + said
-        _give(filled.table.as_bytes(), output)
+        said = _import_worksheet(assignment, filled) if form == Platform.MOODLE else []
+        marks = class_marks(assignment)
+        said = filled.fill(marks, column) + said
+        _write(filled.table.as_bytes(), output)
     else:
-        write = export.as_json if form == "json" else export.as_csv
-        _give(_encoded(write(everyone), form), output)
-    _renew_pages(assignment, everyone)
-    for line in [*said, *overview.loose_ends(assignment, everyone)]:
+        marks = class_marks(assignment)
+        convert = export.as_json if form == "json" else export.as_csv
+        _write(_encoded(convert(marks.students), form), output)
+    _refresh_pages(marks)
+    for line in [*said, *to_do(marks)]:
         say(line, err=True)
 
 
+def _import_worksheet(assignment: Assignment, sheet: GradeSheet) -> list[str]:
+    """Record the times that only Moodle's worksheet has. Return what to say of them."""
+    with assignment.course.lock(say_waiting):
+        attempts, news = import_worksheet(class_marks(assignment), sheet.layout.rows)
+        if attempts:
+            with writing(assignment) as store:
+                store.put_attempts(attempts)
+            assignment.course.database.back_up()
+    return as_lines(news)
+
+
 def export_term(root: Path, form: str, sheet: Path | None, output: Path | None) -> None:
+    """Write every assignment's marks and the totals, and the term's report."""
     term = term_marks(Course.open(root))
     if not term.classes:
         raise CourseError("No work has been graded yet. Run: padgrade grade ASSIGNMENT")
@@ -60,32 +72,31 @@ def export_term(root: Path, form: str, sheet: Path | None, output: Path | None) 
     if sheet:
         filled = GradeSheet(Platform(form), sheet)
         said = filled.fill_term(term.classes)
-        _give(filled.table.as_bytes(), output)
+        _write(filled.table.as_bytes(), output)
     else:
-        write = export.term_as_json if form == "json" else export.term_as_csv
-        _give(_encoded(write(term), form), output)
-    for assignment, everyone in term.classes:
-        _renew_pages(assignment, everyone)
-        for line in [*said.get(assignment.name, []), *overview.loose_ends(assignment, everyone)]:
-            say(f"{assignment.name}: {line}", err=True)
-    _say_of_term(term)
+        convert = export.term_as_json if form == "json" else export.term_as_csv
+        _write(_encoded(convert(term), form), output)
+    for marks in term.classes:
+        _refresh_pages(marks)
+        for line in [*said.get(marks.assignment.name, []), *to_do(marks)]:
+            say(f"{marks.assignment.name}: {line}", err=True)
+    _report_term(term)
 
 
-def _say_of_term(term: Term) -> None:
-    students, assignments = (
-        count(len(term.records), "student"),
-        count(len(term.classes), "assignment"),
-    )
-    say(f"The term: {students}, {assignments}, {term.most:g} points.", err=True)
-    if lacking := [r.id for r in term.records if r.why_no_total == "incomplete"]:
+def _report_term(term: Term) -> None:
+    from padgrade.reports.term_page import HOW_TO_MATCH, write_term_page
+
+    size = f"{count(len(term.transcripts), 'student')}, {count(len(term.classes), 'assignment')}"
+    say(f"The term: {size}, {term.max_total:g} points.", err=True)
+    if lacking := [each.id for each in term.transcripts if each.why_no_total == "incomplete"]:
         why = "some work is not graded, not marked or not matched"
-        say(f"No total yet, because {why}: {overview.listed(lacking)}.", err=True)
+        say(f"No total yet, because {why}: {listed(lacking)}.", err=True)
     for name, strays in term.unmatched.items():
-        say(f"{name}: Not matched to one student: {overview.listed(strays, 8)}.", err=True)
+        say(f"{name}: Not matched to one student: {listed(strays, 8)}.", err=True)
     if term.unmatched:
         say(HOW_TO_MATCH, err=True)
-    if flagged := [r.id for r in term.records if r.in_review and r.total is not None]:
-        say(f"The total has a mark that is in review: {overview.listed(flagged)}.", err=True)
+    if flagged := [t.id for t in term.transcripts if t.in_review and t.total is not None]:
+        say(f"The total has a mark that is in review: {listed(flagged)}.", err=True)
     with contextlib.suppress(PermissionError):
         say(f"Report: {write_term_page(term)}", err=True)
 
@@ -95,78 +106,88 @@ def _encoded(text: str, form: str) -> bytes:
     return text.encode("utf-8-sig" if form == "csv" else "utf-8", "replace")
 
 
-def _give(data: bytes, output: Path | None) -> None:
+def _write(data: bytes, output: Path | None) -> None:
     if output:
         atomic_write(output, data)
     else:
         click.echo(data, nl=False)
 
 
-class _Busy(Exception):
-    """Another padgrade is writing the pages."""
+def _refresh_pages(marks: ClassMarks) -> None:
+    """Write the pages again if they show other marks than were exported, as after formgrader."""
+    report = marks.assignment.report
+    if not report.exists() or marks_digest(marks).encode() in report.read_bytes():
+        return
+    from padgrade.reports.pages import write_pages
 
+    def give_way() -> None:  # to the command that is at work, which writes them itself
+        raise BlockingIOError
 
-def _renew_pages(assignment: Assignment, everyone: list[StudentMarks]) -> None:
-    """So that students read the marks that were exported."""
-
-    def give_way() -> None:
-        raise _Busy
-
-    if assignment.report.exists():
-        with contextlib.suppress(_Busy, PermissionError), assignment.course.lock(give_way):
-            write_pages(assignment, everyone)
+    with (
+        contextlib.suppress(BlockingIOError, PermissionError),
+        marks.assignment.course.lock(give_way),
+    ):
+        write_pages(marks)
 
 
 def feedback(root: Path, name: str, form: str, sheet: Path | None, output: Path) -> None:
+    """Pack everyone's feedback in a zip for their platform, and say how to upload it."""
+    from padgrade.reports.pages import prepare_feedback
+
     assignment = Assignment.open(Course.open(root), name)
     platform = Platform.FOLDER if form == "zip" else Platform(form)
-    everyone = class_marks(assignment)
-    post = returning.address(platform, assignment, everyone, sheet)
-    nothing = [f"{why}: {'; '.join(who)}." for why, who in post.nothing.items()]
-    if not post.parcels:
-        start = "Nobody has feedback to get in this way, so nothing was written."
-        raise CourseError("\n".join([start, *(nothing or [f"Run: padgrade grade {name}"])]))
-    students = [parcel.student for parcel in post.parcels]
-    make_fit_to_show(assignment, students)
-    is_canvas = platform is Platform.CANVAS
-    files = _notebooks(assignment, post.parcels) if is_canvas else _pages(post.parcels)
-    atomic_write(output, pack(files))
+    plan = plan_deliveries(platform, class_marks(assignment), sheet)
+    left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
+    if not students:
+        problem = "Nobody has feedback to get in this way, so nothing was written."
+        raise CourseError("\n".join([problem, *(left_out or [f"Run: padgrade grade {name}"])]))
 
+    prepare_feedback(assignment, students)
+    is_canvas = platform is Platform.CANVAS
+    atomic_write(
+        output, pack(_notebooks(assignment, plan.planned) if is_canvas else _pages(plan.planned))
+    )
     say(f"Wrote {output}, with feedback on {count(len(students), 'piece')} of work.")
-    to_know = {
+
+    unfinished = {
         "Their feedback says that some points are not marked yet": [
-            s for s in students if s.unmarked
+            s.label for s in students if s.waiting
         ],
-        "Their feedback has no mark, and tells them why": [s for s in students if s.score is None],
+        "Their feedback has no mark, and tells them why": [
+            s.label for s in students if s.score is None
+        ],
         "Still in review, so their marks may change": [
-            s for s in students if s.status is Status.REVIEW
+            s.label for s in students if s.status is Status.REVIEW
         ],
     }
-    warnings = {why: [s.label for s in who] for why, who in to_know.items() if who} | post.to_know
-    summary.section("Who gets nothing", nothing)
-    summary.section(
+    warnings = (unfinished | plan.warnings).items()
+    section("Who gets nothing", left_out)
+    section(
         "Before you send it",
-        (f"{why}: {overview.listed(who, between='; ')}." for why, who in warnings.items()),
+        (f"{why}: {listed(who, between='; ')}." for why, who in warnings if who),
     )
-    steps = enumerate(returning.STEPS[platform], start=1)
-    summary.section("To send it", (f"{n}. {step.format(output=output.name)}" for n, step in steps))
+    steps = enumerate(UPLOAD_STEPS[platform], start=1)
+    section("To send it", (f"{n}. {step.format(output=output.name)}" for n, step in steps))
 
 
-def _pages(parcels: list[Parcel]) -> Files:
+def _pages(deliveries: list[Delivery]) -> Files:
+    from padgrade.reports.pages import feedback_page
+
     return {
-        f"{place}/{notebook.name}.html": feedback_page(student, notebook).encode(errors="replace")
-        for student, place, _shown_as in parcels
+        f"{prefix}/{notebook.name}.html": feedback_page(student, notebook).encode(errors="replace")
+        for student, prefix, _shown_as in deliveries
         for notebook in student.notebooks
     }
 
 
-def _notebooks(assignment: Assignment, parcels: list[Parcel]) -> Files:
+def _notebooks(assignment: Assignment, deliveries: list[Delivery]) -> Files:
     """One who sent a zip gets a zip, since Canvas will call it one."""
+    from padgrade.reports.feedback_notebook import FeedbackNotebooks
+
     notebooks, files = FeedbackNotebooks(assignment), {}
-    for student, start, shown_as in parcels:
-        data = notebooks.of(student)
+    for student, prefix, shown_as in deliveries:
         if shown_as.lower().endswith(".zip"):
-            files[f"{start}feedback.zip"] = pack({"feedback.ipynb": data})
+            files[f"{prefix}feedback.zip"] = pack({"feedback.ipynb": notebooks.of(student)})
         else:
-            files[f"{start}feedback.ipynb"] = data
+            files[f"{prefix}feedback.ipynb"] = notebooks.of(student)
     return files

@@ -1,70 +1,116 @@
-"""What `grade` and `resolve` do."""
+"""`padgrade grade`: import, grade, write the pages, and print how the class did."""
 
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from padgrade.cli import doctor, summary
-from padgrade.cli.terminal import say
-from padgrade.cli.turns import alone
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from padgrade.cli.doctor import FULL_SANDBOX
+from padgrade.cli.marking import say_next_steps
+from padgrade.cli.terminal import printable, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.handed_in import Platform
-from padgrade.course.roster import read_roster
-from padgrade.errors import CourseError, suggestion
-from padgrade.execution.task import Status
+from padgrade.course.grading import grading_task
+from padgrade.errors import CourseError
 from padgrade.execution.workers import Workers
-from padgrade.lms.importing import bring_in
-from padgrade.marks import flags
-from padgrade.marks.gradebook import Ledger, student_id
-from padgrade.marks.marks import StudentMarks, class_marks, show_score
-from padgrade.marks.scheduling import Grader
-from padgrade.reports import overview
+from padgrade.lms.importing import Imported, import_download
+from padgrade.marks import ledger
+from padgrade.marks.grading import Grader
+from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
+from padgrade.marks.records import Platform
+from padgrade.reports import summary
+from padgrade.reports.copies import CopyGroup
 from padgrade.reports.pages import write_pages
+from padgrade.reports.summary import listed
+from padlib.drawing.canvas import count
+
+MAX_ROWS, MAX_COLUMNS = 40, 8  # a larger class is easier to read in the report
+MAX_LISTED = 5  # mistakes, or groups of copies
 
 
-def grade(
-    root: Path,
-    name: str,
-    pool: Workers,
-    *,
-    download: Path | None = None,
-    timeout: float | None = None,
-    force: bool = False,
-    require_sandbox: bool = False,
-) -> None:
+class GradeOptions(NamedTuple):
+    """The options of `padgrade grade`."""
+
+    download: Path | None = None
+    timeout: float | None = None
+    force: bool = False
+    regroup: bool = False
+    require_sandbox: bool = False
+
+
+class GradingRun(NamedTuple):
+    """What one `grade` did."""
+
+    marks: ClassMarks
+    ran: int  # how many students
+    moved: list[str]
+    copies: list[CopyGroup]
+
+
+def grade(root: Path, name: str, pool: Workers, options: GradeOptions) -> None:
+    """Grade an assignment, and print its marks and what to do next."""
     course = Course.open(root)
-    read_roster(course.settings)  # a fault in it should show now, and not after the grading
-    with alone(course):
-        if require_sandbox and pool.gaps:
-            raise CourseError(
-                f"Nothing was graded, because students' code could: {'; '.join(pool.gaps)}. "
-                f"{doctor.FULL_SANDBOX} Or leave out --require-sandbox."
-            )
-        assignment = Assignment.open(course, name)
-        if download:
-            _bring_in(assignment, download)
-        with course.gradebook() as book, summary.progress(len(course.students())) as advance:
-            grader = Grader(book, assignment, assignment.task(timeout, require_sandbox))
-            ran = grader.grade_class(pool, force, advance)
+    if options.require_sandbox and pool.gaps:
+        raise CourseError(
+            f"Nothing was graded, because students' code could: {'; '.join(pool.gaps)}. "
+            f"{FULL_SANDBOX} Or leave out --require-sandbox."
+        )
+    with course.lock(say_waiting):
+        run = grade_assignment(Assignment.open(course, name), pool, options)
 
-        everyone = class_marks(assignment, grader.digests)
-        if handed_in := not all(student.is_missing for student in everyone):
-            alike = write_pages(assignment, everyone)
-            summary.show(name, everyone, ran, overview.moves(assignment, everyone))
-            summary.alike(alike)
-        else:
-            place = assignment.path("submitted", "STUDENT")
-            say(f"Nothing has been handed in. Give a download with --from, or put work in {place}")
-    summary.section("Loose ends", overview.loose_ends(assignment, everyone))
-    summary.section("Not enforced here: students' code can", pool.gaps)
-    if handed_in:
+    marks, assignment = run.marks, run.marks.assignment
+    if has_work := not all(student.is_missing for student in marks.students):
+        _say_class(run)
+    else:
+        folder = assignment.path("submitted", "STUDENT")
+        say(f"Nothing has been handed in. Give a download with --from, or put work in {folder}")
+    to_do = summary.to_do(marks)
+    if ledger.teams_have_changed(marks):
+        to_do.append(
+            "The roster's groups are not those that this work came in with, which still count. "
+            f"To use the roster's: padgrade grade {name} --regroup"
+        )
+    section("To do", to_do)
+    section("Not enforced here: students' code can", pool.gaps)
+    if has_work:
         say("")
         say(f"Report:   {assignment.report}")
         say(f"Feedback: {assignment.path('feedback', 'STUDENT')}")
-        summary.next_steps(assignment, everyone)
+        say_next_steps(marks)
 
 
-def _bring_in(assignment: Assignment, download: Path) -> None:
-    imported = bring_in(assignment, download)
+def grade_assignment(assignment: Assignment, pool: Workers, options: GradeOptions) -> GradingRun:
+    """Record what has come in, grade it, and write the pages. The caller holds the lock."""
+    with ledger.recording(assignment, options.regroup) as facts:
+        imported = options.download and import_download(assignment, facts, options.download)
+    if imported:
+        _say_imported(imported)
+
+    task = grading_task(assignment, options.timeout, options.require_sandbox)
+    console, columns = Console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        bar_id = bar.add_task("Grading", total=len(facts.attempts))
+        ran = Grader(assignment, task, facts).grade_class(
+            pool, options.force, lambda: bar.advance(bar_id)
+        )
+
+    marks = ledger.class_marks(assignment)
+    with ledger.writing(assignment) as store:
+        moved = list(summary.moved_marks(marks.students, store.last_run()))
+        store.put_last_run(summary.snapshot(marks.students))
+    assignment.course.database.back_up()
+    has_work = not all(student.is_missing for student in marks.students)
+    return GradingRun(marks, ran, moved, write_pages(marks) if has_work else [])
+
+
+def _say_imported(imported: Imported) -> None:
     tally = ", ".join(f"{n} {what}" for what, n in imported.arrivals.items()) or "nobody's work"
     is_plain = imported.platform is Platform.FOLDER
     kind = "plain folder" if is_plain else f"{imported.platform.title()} download"
@@ -72,30 +118,58 @@ def _bring_in(assignment: Assignment, download: Path) -> None:
         say(line)
 
 
-def resolve(root: Path, name: str, students: tuple[str, ...]) -> None:
-    course = Course.open(root)
-    with alone(course):
-        assignment = Assignment.open(course, name)
-        everyone = {student.id: student for student in class_marks(assignment)}
-        for id in (id for id in students if id not in everyone):
-            raise CourseError(f"There is no student {id!r}. {suggestion(id, everyone)}")
-        for id in dict.fromkeys(students):
-            for note in flags.resolve(assignment, everyone[id]):
-                say(f"{id}: cleared: {note}")
-            with course.gradebook() as book:
-                Ledger(book, assignment).confirm(student_id(everyone[id].work.folder or id))
-        now = class_marks(assignment)
-        write_pages(assignment, now)
-    for student in (student for student in now if student.id in students):
-        say(_standing(student))
+def _say_class(run: GradingRun) -> None:
+    name, students = run.marks.assignment.name, run.marks.students
+    statuses = Counter(student.status for student in students).most_common()
+    tally = ", ".join(f"{number} {status}" for status, number in statuses)
+    say(f"{name}: {count(len(students), 'student')}: {tally}. Run just now: {run.ran}.", bold=True)
+    if is_small := len(students) <= MAX_ROWS:
+        _say_table(students)
+    section("Marks that moved", run.moved)
+
+    mistakes = summary.common_mistakes(students)[:MAX_LISTED]
+    width = max([26, *(len(mistake.id) + 1 for mistake in mistakes)])
+    rows = (
+        f"{count(len(m.students), 'student'):13} {m.id:{width}} {m.taught_in}" for m in mistakes
+    )
+    section("Commonest mistakes", rows)
+
+    sound = (s for s in students if is_small and s.status in (Status.GRADED, Status.REPAIRED))
+    section("Repaired or late", _with_notes({s.label: s.notes for s in sound}))
+    section("In review, perhaps through no fault of their own", _causes_and_cures(students))
+    doubtful = summary.need_a_look(students)
+    section("Needs a look", _with_notes({s.label: summary.other_notes(s) for s in doubtful}))
+    missing = [student.label for student in students if student.is_missing]
+    section("Missing", [listed(missing)] if missing else [])
+
+    copies = [
+        f"{listed([s.id for s in c.students], 8)}: {listed(c.questions, 4)}" for c in run.copies
+    ]
+    more = [f"and {len(copies) - MAX_LISTED} more"] if len(copies) > MAX_LISTED else []
+    section("Answers that are alike, side by side in the report", copies[:MAX_LISTED] + more)
 
 
-def _standing(student: StudentMarks) -> str:
-    facts = [f"{student.id}: {student.status}"]
-    if student.score is not None:
-        facts.append(f"{show_score(student.score)} of {student.max_score:g}")
-    if student.unmarked:
-        facts.append(f"{student.unmarked} still to mark by hand")
-    if student.status in (Status.REVIEW, Status.UNREADABLE):
-        facts.append(f"with no result to accept: {'; '.join(student.notes)}")
-    return ", ".join(facts)
+def _with_notes(notes: dict[str, list[str]]) -> list[str]:
+    return [f"{label}: {listed(own, 3, '; ')}" for label, own in notes.items() if own]
+
+
+def _causes_and_cures(students: list[StudentMarks]) -> Iterator[str]:
+    for shared in summary.shared_causes(students):
+        yield f"{shared.cause}: {listed([s.id for s in shared.students], MAX_ROWS)}"
+        yield f"  {shared.cure}"
+
+
+def _say_table(students: list[StudentMarks]) -> None:
+    names = list(students[0].marks) if len(students[0].marks) <= MAX_COLUMNS else []
+    table = rich.table.Table(
+        box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True
+    )
+    table.add_column("student", overflow="fold")
+    table.add_column("status")
+    for name in [*names, f"of_{students[0].max_score:g}"]:
+        table.add_column(printable(name).replace("_", "\n"), justify="right")
+    for student in students:
+        scores = [*(student.marks[name].score for name in names), student.score]
+        table.add_row(printable(student.id), student.status, *map(show_score, scores))
+    say("")
+    Console(markup=False, emoji=False, highlight=False).print(table)

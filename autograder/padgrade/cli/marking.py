@@ -1,81 +1,128 @@
-"""What `mark` does."""
+"""`padgrade mark` and `padgrade resolve`: the commands by which people decide marks."""
 
 from pathlib import Path
 
-from padgrade.cli import summary
-from padgrade.cli.terminal import say
-from padgrade.cli.turns import alone
+from padgrade.cli.terminal import say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.execution.task import Ending
-from padgrade.marks.marks import StudentMarks, class_marks
-from padgrade.reports import overview
-from padgrade.reports.marking import rubrics
+from padgrade.errors import CourseError, suggestion
+from padgrade.marks.ledger import accept_flags, class_marks
+from padgrade.marks.model import ClassMarks, Pending, Status, StudentMarks, show_score
+from padgrade.marks.records import Platform
+from padgrade.reports.marking.answers import written_questions
+from padgrade.reports.marking.importing import ImportStatus, import_marks
 from padgrade.reports.marking.pages import write_marking_pages
-from padgrade.reports.marking.questions import questions
-from padgrade.reports.marking.returns import ImportStatus, take_in
+from padgrade.reports.marking.rubrics import rubric_path
 from padgrade.reports.pages import write_pages
+from padgrade.reports.summary import listed, to_do
 from padlib.drawing.canvas import count
 
+ENTERED = (ImportStatus.ENTERED, ImportStatus.OUTDATED, ImportStatus.REPLACED)
 
-def hand_out(root: Path, name: str, markers: int) -> None:
+
+def write_marking(root: Path, name: str, markers: int) -> None:
+    """Write a page for each marker, and say what is not on one."""
     course = Course.open(root)
-    with alone(course):
+    with course.lock(say_waiting):
         assignment = Assignment.open(course, name)
-        if not (asked := questions(assignment)):
+        if not (questions := written_questions(assignment)):
             say(f"{name} has no question that a person marks.")
             return
-        everyone = class_marks(assignment)
-        sent = write_marking_pages(assignment, asked, everyone, markers)
+        marks = class_marks(assignment)
+        pages, left_out = write_marking_pages(marks, questions, markers)
 
-    for path, piles in sent.pages.items():
-        copies = sum(len(pile.versions) for pile in piles)
-        alike = f", or {copies} with their identical copies" * (copies > len(piles))
-        say(f"Wrote {path}: {count(len(piles), 'answer')}{alike}.")
-    if not sent.pages:
+    for path, groups in pages.items():
+        copies = sum(len(group.versions) for group in groups)
+        alike = f", or {copies} with their identical copies" * (copies > len(groups))
+        say(f"Wrote {path}: {count(len(groups), 'answer')}{alike}.")
+    if not pages:
         say(f"No written answer of {name} is waiting for a marker, so no page was written.")
-    elif len(sent.pages) < markers:
+    elif len(pages) < markers:
         say(f"There are too few different answers for {markers} markers.")
-    say(f"To change the rubric, edit {rubrics.path(assignment)} and run this again.")
-    left = sent.left_out | _held_back(everyone)
-    summary.section(
-        "To mark in formgrader", (f"{why}: {overview.listed(left[why])}." for why in left)
-    )
-    if ungraded := [
-        s.id for s in everyone if any(n.result.state is Ending.FAILED for n in s.notebooks)
-    ]:
-        summary.section(
-            f"Left out until you run: padgrade grade {name}", [overview.listed(ungraded)]
-        )
-    if sent.pages:
+    say(f"To change the rubric, edit {rubric_path(assignment)} and run this again.")
+
+    if withheld := [s.id for s in marks.students if Pending.WITHHELD in s.pending]:
+        left_out["Tests whose marks are pending"] = withheld
+    section("To mark in formgrader", (f"{why}: {listed(who)}." for why, who in left_out.items()))
+    if ungraded := [s.id for s in marks.students if Pending.NOT_GRADED in s.pending]:
+        section(f"Left out until you run: padgrade grade {name}", [listed(ungraded)])
+    if pages:
         say("")
         say("A page opens in any browser, offline. It has the model answer, so it is for staff.")
         say("Each marker presses S at the end, and sends you the file that is saved. Then run:")
         say(f"  padgrade mark {name} --from FILE...")
 
 
-def _held_back(everyone: list[StudentMarks]) -> dict[str, list[str]]:
-    held = [s.id for s in everyone if any(m.verdict and m.score is None for m in s.marks.values())]
-    return {"Tests whose marks are held back": held} if held else {}
-
-
-def take_back(root: Path, name: str, files: list[Path], replace: bool) -> None:
+def import_marking(root: Path, name: str, files: list[Path], replace: bool) -> None:
+    """Enter the marks in markers' files, and say which were not entered."""
     course = Course.open(root)
-    with alone(course):
+    with course.lock(say_waiting):
         assignment = Assignment.open(course, name)
-        fates = take_in(assignment, class_marks(assignment), files, replace)
-        everyone = class_marks(assignment)
-        write_pages(assignment, everyone)
+        outcomes = import_marks(class_marks(assignment), files, replace)
+        marks = _publish(assignment)
 
-    entered = sum(
-        len(fates.get(fate, []))
-        for fate in (ImportStatus.ENTERED, ImportStatus.OUTDATED, ImportStatus.REPLACED)
-    )
-    there = len(fates.get(ImportStatus.THERE, []))
-    refused = sum(map(len, fates.values())) - entered - there
+    entered = sum(len(outcomes.get(status, [])) for status in ENTERED)
+    there = len(outcomes.get(ImportStatus.THERE, []))
+    refused = sum(map(len, outcomes.values())) - entered - there
     say(f"Entered {count(entered, 'mark')}. There already: {there}. Not entered: {refused}.", True)
-    for fate in (fate for fate in fates if fate not in (ImportStatus.ENTERED, ImportStatus.THERE)):
-        summary.section(fate, fates[fate])
-    summary.section("Loose ends", overview.loose_ends(assignment, everyone))
+    for status in outcomes:
+        if status not in (ImportStatus.ENTERED, ImportStatus.THERE):
+            section(status, outcomes[status])
+    section("To do", to_do(marks))
     say("")
-    summary.next_steps(assignment, everyone)
+    say_next_steps(marks)
+
+
+def resolve(root: Path, name: str, ids: tuple[str, ...], reason: str) -> None:
+    """Clear these students' flags, and say how each then stands."""
+    course = Course.open(root)
+    with course.lock(say_waiting):
+        assignment = Assignment.open(course, name)
+        students = {student.id: student for student in class_marks(assignment).students}
+        for id in (id for id in ids if id not in students):
+            raise CourseError(f"There is no student {id!r}. {suggestion(id, students)}")
+        cleared = accept_flags(assignment, [students[id] for id in dict.fromkeys(ids)], reason)
+        marks = _publish(assignment)
+    for student in (student for student in marks.students if student.id in ids):
+        for flag in cleared[student.id]:
+            say(f"{student.id}: cleared: {flag}")
+        say(_standing(student))
+
+
+def _publish(assignment: Assignment) -> ClassMarks:
+    """Back up what was just decided, and show it in the pages. Return the new marks."""
+    assignment.course.database.back_up()
+    marks = class_marks(assignment)
+    write_pages(marks)
+    return marks
+
+
+def _standing(student: StudentMarks) -> str:
+    facts = [f"{student.id}: {student.status}"]
+    if student.score is not None:
+        facts.append(f"{show_score(student.score)} of {student.max_score:g}")
+    if student.waiting:
+        facts.append(f"{len(student.waiting)} still to mark by hand")
+    if student.status in (Status.REVIEW, Status.UNREADABLE):
+        facts.append(f"with no result to accept: {'; '.join(student.notes)}")
+    return ", ".join(facts)
+
+
+def say_next_steps(marks: ClassMarks) -> None:
+    """Print the commands that come next, for the platform that the work came from."""
+    name, students = marks.assignment.name, marks.students
+    platforms = (student.work.platform for student in students)
+    platform = next(
+        (each for each in platforms if each not in (Platform.NONE, Platform.FOLDER)), None
+    )
+    sheet = f"{platform} --sheet SHEET.csv" if platform else "csv"
+    sheet += " --comments" if platform is Platform.MOODLE else ""
+    feedback = platform if platform in (Platform.MOODLE, Platform.CANVAS) else "zip"
+
+    if any(student.status is Status.REVIEW for student in students):
+        say(f"When you have dealt with a flag: padgrade resolve {name} STUDENT")
+    say(f"Next, in {marks.assignment.course.root}:")
+    if any(s.waiting or any(mark.is_outdated for mark in s.marks.values()) for s in students):
+        say(f"  padgrade mark {name}")
+    say(f"  padgrade export {name} --format {sheet} --output marks.csv")
+    say(f"  padgrade feedback {name} --format {feedback} --output feedback.zip")

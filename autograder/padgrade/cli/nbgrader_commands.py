@@ -14,21 +14,24 @@ from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.grading import grading_task
-from padgrade.course.handed_in import submission
 from padgrade.course.staff_material import require_fit_to_hand_out
 from padgrade.errors import CourseError
-from padgrade.execution.task import Ending
+from padgrade.execution.result import Ending
 from padgrade.formats.files import atomic_write
-from padgrade.marks.marks import NotebookMarks, StudentMarks, class_marks, show_score
-from padgrade.marks.scheduling import Grader
-from padgrade.reports import overview, pages
+from padgrade.marks.attempts import read_submission
+from padgrade.marks.grading import Grader
+from padgrade.marks.ledger import class_marks, load_facts, recording
+from padgrade.marks.model import NotebookMarks, StudentMarks, show_score
+from padgrade.marks.records import student_id
+from padgrade.reports import pages, summary
 from padgrade.submission.finding import SECRET
 
 
 def generate_assignment(converter: Any, course: Course, _stock: Callable[[], None]) -> None:
+    """Release the assignments, as `padgrade release` does."""
     if converter.no_database:
         raise CourseError("A release needs its tests in the gradebook. Leave out --no-db.")
-    for name in chosen_assignments(converter, course):
+    for name in _chosen_assignments(converter, course):
         folder = course.path("release", name)
         if folder.exists() and not converter.force:
             converter.log.warning("%s is left as it is. To make it again, add --force.", folder)
@@ -40,18 +43,21 @@ def generate_assignment(converter: Any, course: Course, _stock: Callable[[], Non
 
 
 def autograde(converter: Any, course: Course, _stock: Callable[[], None]) -> None:
+    """Grade the students one at a time, and log each one's mark."""
     failures = []
     for assignment, students in _classes(converter, course):
-        with course.gradebook() as book:
-            grader = Grader(book, assignment, grading_task(assignment))
-            for student in students:
-                try:
-                    with _hooks(converter, assignment.path("submitted", student)):
-                        grader.grade_one(student, converter.force)
-                except CourseError as error:
-                    failures.append(f"{student}: {error}")
-        marks = chosen_marks(assignment, students)
-        doubtful = {student.id for student in overview.need_a_look(marks)}
+        with recording(assignment) as facts:
+            task = grading_task(assignment)
+        grader = Grader(assignment, task, facts)
+        for student in students:
+            try:
+                with _hooks(converter, assignment.path("submitted", student)):
+                    grader.grade_student(student_id(student), converter.force)
+            except CourseError as error:
+                failures.append(f"{student}: {error}")
+        course.database.back_up()
+        marks = _chosen_marks(assignment, students)
+        doubtful = {student.id for student in summary.need_a_look(marks)}
         for each in marks:
             level = logging.WARNING if each.id in doubtful else logging.INFO
             converter.log.log(level, "%s", _outcome(each))
@@ -60,34 +66,34 @@ def autograde(converter: Any, course: Course, _stock: Callable[[], None]) -> Non
 
 
 def generate_feedback(converter: Any, course: Course, _stock: Callable[[], None]) -> None:
-    """With --force or without, since a page that is there may have yesterday's marks."""
+    """Write the pages, with --force or without, since an old one may have yesterday's marks."""
     failures = []
     for assignment, students in _classes(converter, course):
-        for student in graded(converter, chosen_marks(assignment, students)):
+        for student in _graded(converter, _chosen_marks(assignment, students)):
             try:
                 with _hooks(converter, assignment.path("autograded", student.folder)):
                     pages.write_feedback(assignment, [student])
             except OSError as error:
-                failures.append(f"{student.id}: {error}. Mend that, and try again.")
+                failures.append(f"{student.id}: {error}. Fix that, and try again.")
             else:
                 converter.log.info("Wrote %s", assignment.path("feedback", student.folder))
     if failures:
         raise CourseError("\n".join(failures))
 
 
-def graded(action: Any, students: list[StudentMarks]) -> Iterator[StudentMarks]:
-    """Those whose latest work has been through the grader. The others are named in the log."""
+def _graded(action: Any, students: list[StudentMarks]) -> Iterator[StudentMarks]:
+    """Yield those whose latest work has been graded, and name the others in the log."""
     for student in students:
-        if student.is_missing or any(n.result.state is Ending.FAILED for n in student.notebooks):
+        if student.is_missing or Ending.FAILED in student.endings:
             action.log.warning("No new feedback for %s. Autograde it first.", _outcome(student))
         else:
             yield student
 
 
 def _classes(converter: Any, course: Course) -> Iterator[tuple[Assignment, list[str]]]:
-    for name in chosen_assignments(converter, course):
+    for name in _chosen_assignments(converter, course):
         assignment = Assignment.open(course, name)
-        yield assignment, chosen_students(converter, assignment)
+        yield assignment, _chosen_students(converter, assignment)
 
 
 def _outcome(student: StudentMarks) -> str:
@@ -98,7 +104,7 @@ def _outcome(student: StudentMarks) -> str:
 
 @contextlib.contextmanager
 def _hooks(converter: Any, folder: Path) -> Iterator[None]:
-    """Those that a course has set in its configuration."""
+    """Run the hooks that a course has set in its configuration, around the block."""
     converter.notebooks = sorted(map(str, folder.glob("*.ipynb")))
     converter.run_pre_convert_hook()
     yield
@@ -106,13 +112,14 @@ def _hooks(converter: Any, folder: Path) -> Iterator[None]:
 
 
 def release_assignment(action: Any, course: Course, stock: Callable[[], None]) -> None:
+    """Copy a release to the exchange, unless it has answers in it."""
     require_fit_to_hand_out(course, action.coursedir.assignment_id)
     with temp_attrs(action.coursedir, ignore=[*action.coursedir.ignore, ".*"]):
         stock()
 
 
 def collect(action: Any, _course: Course, stock: Callable[[], None]) -> None:
-    """nbgrader would follow a link with staff's rights, and so could collect the solutions."""
+    """Collect work that has no link in it. nbgrader would follow one to the solutions."""
     for record in list(action.src_records):
         folder = Path(action.inbound_path, record["filename"])
         if any(path.is_symlink() for path in [folder, *folder.rglob("*")]):
@@ -126,16 +133,16 @@ def collect(action: Any, _course: Course, stock: Callable[[], None]) -> None:
 
 
 def release_feedback(action: Any, course: Course, _stock: Callable[[], None]) -> None:
-    """Each page is written anew first: the one on disk may be nbgrader's, with the hidden tests."""
+    """Write each page anew and send it. The one on disk may be nbgrader's, with hidden tests."""
     failures = []
-    for name in chosen_assignments(action, course):
+    for name in _chosen_assignments(action, course):
         assignment = Assignment.open(course, name)
-        students = chosen_marks(assignment, chosen_students(action, assignment))
-        for student in graded(action, students):
+        students = _chosen_marks(assignment, _chosen_students(action, assignment))
+        for student in _graded(action, students):
             try:
                 _send(action, assignment, student)
             except OSError as error:
-                failures.append(f"{student.id}: {error}. Mend that, and try again.")
+                failures.append(f"{student.id}: {error}. Fix that, and try again.")
     if failures:
         raise CourseError("\n".join(failures))
 
@@ -166,7 +173,7 @@ def _secret(assignment: Assignment, student: StudentMarks) -> str:
 
 
 def _handed_in(action: Any, assignment: Assignment, student: StudentMarks) -> set[str]:
-    """Fetch Feedback asks for a page for each notebook, by the name that the student gave it.
+    """Return the names that the student gave their notebooks, by which Fetch Feedback asks.
 
     Staff may have renamed or deleted one in `submitted/` since, so the exchange is looked at too.
     """
@@ -177,27 +184,28 @@ def _handed_in(action: Any, assignment: Assignment, student: StudentMarks) -> se
 
 
 def _notebook_in(file: str, student: StudentMarks) -> NotebookMarks:
-    """The one whose notes name this file, or else the one that the file is named after."""
+    """Return the notebook whose notes name this file, or else the one that it is named after."""
 
     def likeness(notebook: NotebookMarks) -> tuple[bool, bool]:
-        is_noted = any(file in (note.about, *note.values) for note in notebook.result.notes)
+        is_noted = any(file in (note.about, *note.args) for note in notebook.result.notes)
         return is_noted, notebook.name in file
 
     return max(student.notebooks, key=likeness)
 
 
-def chosen_assignments(action: Any, course: Course) -> list[str]:
+def _chosen_assignments(action: Any, course: Course) -> list[str]:
     wanted = action.coursedir.assignment_id
     if not (found := _matching(course.assignments(), wanted)):
         course.require(wanted)
     return found
 
 
-def chosen_students(action: Any, assignment: Assignment) -> list[str]:
-    """Of those who have handed something in."""
+def _chosen_students(action: Any, assignment: Assignment) -> list[str]:
+    """Return the folders that a command's pattern names, of those who have handed in."""
     wanted = action.coursedir.student_id or "*"
     named = _matching(assignment.course.students(), wanted)
-    found = [student for student in named if submission(assignment, student)]
+    facts = load_facts(assignment)
+    found = [s for s in named if read_submission(assignment, facts.attempt(student_id(s))).digest]
     if not found and action.coursedir.assignment_id == assignment.name:
         place = assignment.path("submitted", wanted)
         raise CourseError(f"Nothing has been handed in at {place}. Collect the work first.")
@@ -205,8 +213,8 @@ def chosen_students(action: Any, assignment: Assignment) -> list[str]:
     return [student for student in found if student not in excluded]
 
 
-def chosen_marks(assignment: Assignment, students: list[str]) -> list[StudentMarks]:
-    return [student for student in class_marks(assignment) if student.folder in students]
+def _chosen_marks(assignment: Assignment, students: list[str]) -> list[StudentMarks]:
+    return [student for student in class_marks(assignment).students if student.folder in students]
 
 
 def _matching(names: list[str], wanted: str) -> list[str]:

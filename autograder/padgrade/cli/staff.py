@@ -17,8 +17,7 @@ from typing import Any
 
 from padcourse.building import lesson_files
 from padgrade.authoring.keys import PUBLIC_SEED
-from padgrade.cli.terminal import say
-from padgrade.cli.turns import alone
+from padgrade.cli.terminal import say, say_waiting
 from padgrade.course import imports
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import SETTINGS, Course
@@ -62,13 +61,17 @@ def init(folder: Path, language: str) -> None:
 def demo(folder: Path, jobs: int) -> None:
     """Make a course with a generated class, grade it, and sum it up on one screen."""
     from padcourse.building.demo import ASSIGNMENT, SHOWN, make_demo
+    from padgrade.cli.grading import GradeOptions, grade_assignment
     from padgrade.execution import workers
+    from padgrade.reports.summary import common_mistakes
 
     course = make_demo(folder)
-    with workers.local(jobs) as pool, alone(course):
+    with workers.local(jobs) as pool, course.lock(say_waiting):
         for name, shown in SHOWN.items():
             if any(course.path("submitted", name, each).is_dir() for each in course.students()):
-                _say_marks(name, *_grade(course, name, pool), shown)
+                run = grade_assignment(Assignment.open(course, name), pool, GradeOptions())
+                students = run.marks.students
+                _say_marks(name, students, common_mistakes(students), shown)
     if pool.gaps:
         say("Part of the sandbox is missing on this machine. To see which, run: padgrade doctor")
     say("This class is generated. Open these in a browser:", bold=True)
@@ -76,21 +79,6 @@ def demo(folder: Path, jobs: int) -> None:
     say(f"  one student's feedback  {folder / 'feedback/s002' / ASSIGNMENT / ASSIGNMENT}.html")
     say("Then mark the written answers:", bold=True)
     say(f"  padgrade mark {ASSIGNMENT} --course {shlex.quote(str(folder))}")
-
-
-def _grade(course: Course, name: str, pool: Any) -> tuple[list[Any], list[Any]]:
-    """Grade one assignment quietly. Return everyone's marks, and the commonest mistakes."""
-    from padgrade.marks.marks import class_marks
-    from padgrade.marks.scheduling import Grader
-    from padgrade.reports import overview, pages
-
-    assignment = Assignment.open(course, name)
-    with course.gradebook() as book:
-        grader = Grader(book, assignment, assignment.task())
-        grader.grade_class(pool, False, lambda: None)
-    everyone = class_marks(assignment, grader.digests)
-    pages.write_pages(assignment, everyone)
-    return everyone, overview.mistakes(everyone)
 
 
 def _say_marks(name: str, everyone: list[Any], mistakes: list[Any], shown: list[str]) -> None:
@@ -103,7 +91,7 @@ def _say_marks(name: str, everyone: list[Any], mistakes: list[Any], shown: list[
         for line in textwrap.wrap(row, 100, subsequent_indent=" " * 29, max_lines=2):
             say(line)
     for first in (each for each in mistakes[:1] if len(each.students) > 1):
-        say(f"  Commonest mistake: {first.id}, {len(first.students)} students ({first.place})")
+        say(f"  Commonest mistake: {first.id}, {len(first.students)} students ({first.taught_in})")
     say("")
 
 
@@ -113,7 +101,7 @@ def release(root: Path, name: str | None, prove: bool = True) -> None:
     from padgrade.course import releasing
 
     course = Course.open(root)
-    with alone(course):
+    with course.lock(say_waiting):
         if name and courses.add_lesson(course, name):
             say(f"Added the lesson {name} to {course.path('source')}")
         for each in [name] if name else course.assignments():
@@ -181,7 +169,7 @@ def _publishing(
         return
     course = Course.open(root or Path())
     handouts.require_separate(folder, course)
-    with alone(course):
+    with course.lock(say_waiting):
         yield course, language or handouts.course_language(course)
 
 
@@ -210,9 +198,9 @@ def key(root: Path, name: str, student: str, output: Path) -> None:
 
 def _graded_variants(assignment: Assignment, student: str) -> list[Variant]:
     """Return the variant that each of the student's notebooks was graded by."""
-    from padgrade.marks import results
+    from padgrade.marks.ledger import load_facts
 
-    graded = results.load(assignment, student) if student in assignment.course.students() else {}
+    graded = load_facts(assignment).results.get(student, {})
     return [each.result.variant for each in graded.values() if each.result.variant]
 
 

@@ -1,109 +1,122 @@
-"""Notice a gradebook that is lost or damaged, and keep dated copies of a sound one.
+"""Notice a SQLite gradebook that is lost or damaged, and keep dated copies of a sound one.
 
-To restore a copy, a person puts it in the gradebook's place. Each has one table more than the
-gradebook, `NOTES`, by which it is then known, and brought into step with the rest of the course.
+To restore a copy, a person puts it in the gradebook's place. Each copy has SQLite's `user_version`
+set, which tells a restored one from a gradebook that has lost rows.
 """
 
 import contextlib
-import json
+import functools
+import os
 import shutil
 import sqlite3
-import zlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import filelock
 
-from padgrade.course.gradebook_file import NOTES, WORK, Contents, Damaged, opened, read
+from padgrade.course.config import Layout
 from padgrade.errors import CourseError
-from padgrade.formats.files import atomic_write
-from padgrade.judge.verdict import State
 
 NAME = "gradebook-%Y-%m-%d-%H%M%S.db"
 KEPT_LATEST, KEPT_DAYS = 3, 7
+FORMAT_2_COPY = "padgrade_copy"  # the table that marks a copy from before `user_version` did
 
-MARKED = f"""select distinct a.name, s.student_id from {WORK} where n.id in (
-    select notebook_id from grade where manual_score is not null or extra_credit
-    union select notebook_id from comment where manual_comment != '')"""
-FORGET_TESTS = """delete from source_cell where notebook_id in
-    (select n.id from notebook n join assignment a on n.assignment_id = a.id where a.name = ?)"""
+# What only a person can enter. Each row starts with an id, which nbgrader draws at random.
+ENTERED = (
+    "select id, manual_score, extra_credit, needs_manual_grade from grade"
+    " where manual_score is not null or extra_credit",
+    "select id, manual_comment from comment where manual_comment != ''",
+    "select id, duedate from assignment where duedate is not null",
+    "select id, extension from submitted_assignment where extension is not null",
+)
+IDS = [f"select id from {t}" for t in ("grade", "comment", "assignment", "submitted_assignment")]
+NAMES = """select id, first_name, last_name, email, lms_user_id from student
+    where coalesce(first_name, last_name, email, lms_user_id) is not null"""
+SUBMITTED = """select distinct a.id, a.name
+    from assignment a join submitted_assignment s on s.assignment_id = a.id"""
+RECORDS = [f"select count(*) from padgrade_{t}" for t in ("attempt", "decision", "question")]
 
 
-class Copy(NamedTuple):
+class DamagedGradebook(Exception):
+    """The gradebook is not a whole database, or one of its records cannot be read."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a gradebook, or a copy, holds that grading could not rebuild."""
+
+    submitted: dict[str, str] = field(default_factory=dict)  # the assignments with work, by id
+    entered: frozenset[Any] = frozenset()  # the rows that people have filled in
+    names: frozenset[Any] = frozenset()
+    records: int = 0  # attempts, decisions and questions, which are never deleted
+    revision: int = 0
+    ids: frozenset[str] = field(default=frozenset(), compare=False)  # of rows that people may fill
+    is_copy: bool = field(default=False, compare=False)
+
+
+class Backup(NamedTuple):
+    """One dated copy."""
+
     path: Path
     made: datetime
 
 
 @dataclass(frozen=True)
 class Backups:
+    """The copies of one gradebook."""
+
     gradebook: Path
-    root: Path
-    release: Callable[[str], Path]  # an assignment's folder
-    patience: float  # seconds to wait for a lock
+    layout: Layout
+    timeout: float  # seconds to wait for a lock
 
     @property
     def folder(self) -> Path:
-        return self.root / "backups"
-
-    def check_and_copy(self) -> None:
-        """Raises CourseError if marks are gone. Call it before nbgrader, which starts anew."""
-        newest = self.newest()  # first, so that the gradebook is read no earlier than it was made
-        try:
-            now = self._read(self.gradebook)
-        except Damaged as damage:
-            raise self.damaged(damage) from None
-        if now.is_copy:
-            self._take_back()
-        elif newest:
-            self._require_all_in(newest, now)
-        elif graded := self._graded_beyond(now):
-            raise self._lost(f"the marks of {', '.join(graded)}", now)
-        if now.submitted or now.entered:
-            with contextlib.suppress(OSError, sqlite3.Error, Damaged):  # a course may be read-only
-                self._copy_if_changed()
+        """Where the copies are."""
+        return self.layout.root / "backups"
 
     def newest(self) -> Path | None:
-        """Of the copies that are whole."""
+        """Return the newest copy that is whole."""
         return next((copy.path for copy in self._good_copies()), None)
 
     def is_behind(self) -> bool:
-        """Whether the gradebook has something that matters, and that no copy has."""
+        """Return whether the gradebook has something that matters, and that no copy has."""
         now, newest = self._read(self.gradebook), self.newest()
         if newest is None:
-            return bool(now.submitted or now.entered)
-        then = self._read(newest)
-        return then.digest != now.digest or bool(self._released_since(then))
+            return bool(now.submitted or now.entered or now.records)
+        return self._read(newest) != now
 
-    # Noticing a loss
-
-    def damaged(self, damage: object) -> CourseError:
-        return self._refusal(f"is damaged ({damage})", Contents())
-
-    def _require_all_in(self, copy: Path, now: Contents) -> None:
-        """A marker who clears a mark leaves its row. A row that is gone has been lost."""
-        then = self._read(copy)
+    def check(self) -> None:
+        """Raise an error if the gradebook is damaged, or has lost marks."""
+        # These come first, so that a grader at work cannot put them ahead of the gradebook.
+        newest = self.newest()
+        graded = set() if newest else self._graded_assignments()
+        now = self._read(self.gradebook)
+        if now.is_copy:
+            return
+        then = self._read(newest) if newest else Contents()
         gone = {name for id, name in then.submitted.items() if id not in now.submitted}
-        if unscored := then.scored - now.scored:
-            gone |= unscored & self._graded_beyond(now).keys()
-        if gone:
+        if gone := gone | (graded - set(now.submitted.values())):
             raise self._lost(f"the marks of {', '.join(sorted(gone))}", now)
-        if rows := then.entered - now.ids:
+        # A marker who clears a mark leaves its row, so a row that is gone has been lost.
+        if rows := {row[0] for row in then.entered} - now.ids:
             raise self._lost(f"{len(rows)} of the marks, comments and dates that were entered", now)
+        if now.records < then.records or now.revision < then.revision:
+            raise self._lost("attempts or decisions that its newest copy has", now)
 
-    def _graded_beyond(self, now: Contents) -> dict[str, Path]:
-        """The folders in results/ whose marks the gradebook lacks, by assignment."""
-        found = {}
-        for folder in sorted(self.root.glob("results/*")):
-            if folder.name in now.scored:
-                continue
-            has_work = folder.name in now.submitted.values()
-            # A release may have replaced every test, and then the old marks are rightly gone.
-            if any(not has_work or tests & now.cells for tests in _tests_run(folder)):
-                found[folder.name] = folder
-        return found
+    def damaged(self, cause: object) -> CourseError:
+        """Return the error for a damaged gradebook, which names the copy to restore."""
+        return self._refusal(f"is damaged ({cause})", Contents())
+
+    def _graded_assignments(self) -> set[str]:
+        """Return the assignments that have folders in autograded/."""
+        root, names = self.layout.root, (path.name for path in self.layout.path("source").glob("*"))
+        patterns = {name: self.layout.path("autograded", name, "*") for name in names}
+        return {
+            name for name, path in patterns.items() if any(root.glob(os.path.relpath(path, root)))
+        }
 
     def _lost(self, what: str, now: Contents) -> CourseError:
         if not self.gradebook.exists():
@@ -111,8 +124,8 @@ class Backups:
         return self._refusal(f"has been emptied, replaced or made afresh: it lacks {what}", now)
 
     def _refusal(self, fault: str, now: Contents) -> CourseError:
-        ends = ("", "-journal", "-wal", "-shm")  # SQLite would apply these to a restored copy
-        files = [path for end in ends if (path := Path(f"{self.gradebook}{end}")).exists()]
+        endings = ("", "-journal", "-wal", "-shm")  # SQLite would apply these to a restored copy
+        files = [path for end in endings if (path := Path(f"{self.gradebook}{end}")).exists()]
         lines = [f"The gradebook could not be used: {self.gradebook} {fault}."]
         if newest := self.newest():
             lines.append("To restore the newest good copy, stop formgrader, and:")
@@ -124,25 +137,27 @@ class Backups:
             lines.append(f"There is no good copy in {self.folder}. If you have one, put it back.")
         aside = [] if now.ids else files
         aside += [self.folder] if newest else []
-        aside += self._graded_beyond(now).values()
+        if self._graded_assignments() - set(now.submitted.values()):
+            aside.append(self.layout.path("autograded"))
         lines.append(
             f"To go on without what it lacks, move {_listed(aside)} out of the course, and run "
-            "this again. Automatic marks can be rebuilt; manual marks and comments cannot."
+            "this again. Automatic marks can be rebuilt. Manual marks and comments cannot, and "
+            "the platform's downloads must be imported again for their times."
         )
         return CourseError("\n".join(lines))
 
-    # Copying
-
-    def _copy_if_changed(self) -> None:
-        if not (self.is_behind() or self._read(self.gradebook).is_copy):
+    def update(self, force: bool = False) -> None:
+        """Make a copy if the newest is behind, or with `force` in any case."""
+        is_restored = self._read(self.gradebook).is_copy
+        if not (force or is_restored or self.is_behind()):
             return
-        with filelock.FileLock(self.root / ".backups.lock", timeout=self.patience):
-            if self.is_behind():
+        with filelock.FileLock(self.layout.root / ".backups.lock", timeout=self.timeout):
+            if force or self.is_behind():
                 self._copy()
-                self._thin_out()
-            if self._read(self.gradebook).is_copy:  # it is now what later ones are compared with
-                with opened(self.gradebook, self.patience) as db:
-                    db.execute(f"drop table {NOTES}")
+                self._delete_old_copies()
+            if is_restored:  # the newest copy now matches it, so it can be checked again
+                with _connect(self.gradebook, self.timeout) as db:
+                    db.execute("pragma user_version = 0")
 
     def _copy(self) -> None:
         self.folder.mkdir(exist_ok=True)
@@ -150,36 +165,20 @@ class Backups:
         try:
             partial.write_bytes(b"")
             shutil.copymode(self.gradebook, partial)  # it holds the marks and the hidden tests
-            with opened(self.gradebook, self.patience) as db, opened(partial, 0) as copy:
+            with _connect(self.gradebook, self.timeout) as db, _connect(partial, 0) as copy:
                 db.execute("begin")
                 db.execute("select * from sqlite_master")  # `backup` would wait for ever for a lock
                 db.backup(copy)
                 copy.execute("pragma journal_mode = off")
-                self._write_notes(copy)
+                copy.execute("pragma user_version = 1")
             self._read(partial)
-            partial.replace(self.folder / self._next_time().strftime(NAME))
+            # Later than every other copy, even if the clock has been put back.
+            times = [datetime.now(), *(each.made + timedelta(seconds=1) for each in self._copies())]
+            partial.replace(self.folder / max(times).strftime(NAME))
         finally:
             partial.unlink(missing_ok=True)
 
-    def _write_notes(self, copy: sqlite3.Connection) -> None:
-        """Which releases its tests are from, and the results that its markers were looking at."""
-        names = [name for (name,) in copy.execute("select name from assignment")]
-        notes: list[Any] = [(name, None, self._release_stamp(name)) for name in names]
-        for assignment, student in copy.execute(MARKED).fetchall():
-            with contextlib.suppress(OSError):
-                result = self._result_path(assignment, student).read_bytes()
-                notes.append((assignment, student, zlib.compress(result, 1)))
-        copy.execute("begin")
-        copy.execute(f"drop table if exists {NOTES}")
-        copy.execute(f"create table {NOTES} (assignment, student, note)")
-        copy.executemany(f"insert into {NOTES} values (?, ?, ?)", notes)
-        copy.execute("commit")
-
-    def _next_time(self) -> datetime:
-        """Later than every copy, even if the clock has been put back."""
-        return max([datetime.now(), *(copy.made + timedelta(seconds=1) for copy in self._copies())])
-
-    def _thin_out(self) -> None:
+    def _delete_old_copies(self) -> None:
         """Keep the latest few, each day's last, and the one with the most that people entered."""
         copies = list(self._good_copies())
         last_of_day = {copy.made.date(): copy for copy in reversed(copies)}
@@ -188,64 +187,75 @@ class Backups:
         for copy in set(copies) - kept:
             copy.path.unlink()
 
-    def _copies(self) -> list[Copy]:
-        """The newest first. A file with any other name is not ours."""
+    def _copies(self) -> list[Backup]:
+        """List the copies, the newest first. A file with any other name is not ours."""
         found = []
         for path in self.folder.glob("gradebook-*.db"):
             with contextlib.suppress(ValueError):
-                found.append(Copy(path, datetime.strptime(path.name, NAME)))
+                found.append(Backup(path, datetime.strptime(path.name, NAME)))
         return sorted(found, reverse=True)
 
-    def _good_copies(self) -> Iterator[Copy]:
+    def _good_copies(self) -> Iterator[Backup]:
         for copy in self._copies():
-            with contextlib.suppress(OSError, sqlite3.Error, Damaged):
+            with contextlib.suppress(OSError, sqlite3.Error, DamagedGradebook):
                 if self._read(copy.path).ids:
                     yield copy
 
-    # Restoring
-
-    def _take_back(self) -> None:
-        """So that `grade` asks for a release that it lacks, and flags marks for earlier answers."""
-        stale = self._released_since(self._read(self.gradebook))
-        with opened(self.gradebook, self.patience) as db:
-            query = f"select * from {NOTES} where student is not null"
-            for assignment, student, packed in db.execute(query).fetchall():
-                path, result = self._result_path(assignment, student), zlib.decompress(packed)
-                if path.is_file() and path.read_bytes() != result:
-                    atomic_write(path, result)
-            try:
-                db.execute("begin immediate")
-                db.executemany(FORGET_TESTS, [(name,) for name in stale])
-                db.execute(f"delete from {NOTES}")
-                db.execute("commit")
-            except sqlite3.OperationalError as error:
-                if stale or error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_READONLY:
-                    raise
-
-    def _released_since(self, copy: Contents) -> list[str]:
-        return [name for name, then in copy.releases.items() if then != self._release_stamp(name)]
-
-    def _release_stamp(self, assignment: str) -> str:
-        """By time, since a change to a hidden test leaves the released notebook as it was."""
-        paths = sorted(self.release(assignment).glob("*.ipynb"))
-        return str([path.stat().st_mtime_ns for path in paths])
-
-    def _result_path(self, assignment: str, student: str) -> Path:
-        return self.root / "results" / Path(assignment).name / Path(f"{student}.json").name
-
     def _read(self, path: Path) -> Contents:
-        return read(path, self.patience)
+        if not path.exists():
+            return Contents()
+        stats = (file.stat() for file in (path, Path(f"{path}-wal")) if file.exists())
+        version = tuple((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats)
+        return _contents(path, version, self.timeout)
 
 
-def _tests_run(folder: Path) -> Iterator[set[tuple[str, str, str]]]:
-    """For each student's notebook that ran, the cells that it has automatic marks for."""
-    for path in folder.glob("*.json"):
-        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
-            for notebook, stored in json.loads(path.read_bytes())["notebooks"].items():
-                if stored["result"]["state"] == "ran":
-                    verdicts = stored["result"]["verdicts"].items()
-                    scored = [id for id, each in verdicts if each.get("state") != State.WITHHELD]
-                    yield {(folder.name, notebook, id) for id in scored}
+def is_damage(error: object) -> bool:
+    """Return whether an error means that the gradebook's file or one of its records is damaged."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # the rest of it is detail
+    is_undecodable = isinstance(error, sqlite3.OperationalError) and "decode" in str(error)
+    is_corrupt = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return is_corrupt or is_undecodable or isinstance(error, DamagedGradebook)
+
+
+def _connect(path: Path, timeout: float) -> contextlib.closing[sqlite3.Connection]:
+    """Open a database without ever creating its file."""
+    address = f"{path.absolute().as_uri()}?mode=rw"
+    return contextlib.closing(sqlite3.connect(address, timeout, uri=True, isolation_level=None))
+
+
+@functools.lru_cache(16)
+def _contents(path: Path, _version: object, timeout: float) -> Contents:
+    with _connect(path, timeout) as db:
+
+        def rows(*queries: str) -> list[Any]:
+            try:
+                return [row for query in queries for row in db.execute(query)]
+            except sqlite3.OperationalError as error:
+                if "no such table" in str(error):
+                    return []
+                raise
+
+        db.execute("begin")  # so that nobody writes between one query and the next
+        [(finding,), (page_size,)] = rows("pragma quick_check(1)", "pragma page_size")
+        if path.stat().st_size % page_size:  # SQLite would fill the last page out with zeros
+            raise DamagedGradebook("it is cut short")
+        if finding != "ok":
+            raise DamagedGradebook(finding.splitlines()[-1])
+        marks = rows(
+            "pragma user_version",
+            f"select count(*) from sqlite_master where name = '{FORMAT_2_COPY}'",
+        )
+        return Contents(
+            submitted=dict(rows(SUBMITTED)),
+            entered=frozenset(rows(*ENTERED)),
+            names=frozenset(rows(NAMES)),
+            records=sum(count for (count,) in rows(*RECORDS)),
+            revision=sum(
+                number for (number,) in rows("select cast(revision as int) from padgrade_store")
+            ),
+            ids=frozenset(id for (id,) in rows(*IDS)),
+            is_copy=any(mark for (mark,) in marks),
+        )
 
 
 def _listed(paths: list[Path]) -> str:

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import filelock
 import sqlalchemy
@@ -13,7 +12,6 @@ from traitlets.config.loader import Config
 from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Own, own_exercises
-from padgrade.course.backups import Backups
 from padgrade.course.config import CONFIG as CONFIG  # MOVED
 from padgrade.course.config import Layout, load_config
 from padgrade.course.database import Database
@@ -127,12 +125,6 @@ class Course:
     ) -> contextlib.AbstractContextManager[sqlalchemy.Connection]:
         """Give a connection to the gradebook, inside one transaction."""
         return self.database.transaction(write)
-
-    def backups(self) -> Backups | None:  # TEMPORARY
-        return self.database.backups()
-
-    def gradebook(self) -> contextlib.AbstractContextManager[Any]:  # TEMPORARY
-        return self.database.gradebook()
 
 
 def _is_lesson(name: str) -> bool:

@@ -1,161 +1,137 @@
-"""The class list: a CSV of ids and names, or a platform's own grade sheet."""
+"""Read the class list: a CSV of ids and names, or a platform's own grade sheet."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from padcourse.exercises.personal.rules import ids_in
 from padgrade.course.settings import Settings
 from padgrade.errors import CourseError
 from padgrade.formats.files import safe_name
-from padgrade.formats.table import Row, Table, loosely
+from padgrade.formats.table import Row, Table, match_key
 
 # Blackboard's downloads know students by "Username", and Canvas's by "ID".
-IDS = ["Username", "ID", "Student ID", "Student number", "User ID", "Login", "學號", "学号"]
-IDS.append("Student")  # last, since on Canvas it holds the name
-NAMES = ["Name", "Full name", "Student name", "姓名", "Student"]
-AN_ID = re.compile(r"(?i)(^|[ _]|student|user|net)id\b|login|username|number|e-?mail|[學学][號号]")
+ID_HEADINGS = ["Username", "ID", "Student ID", "Student number", "User ID", "Login", "學號", "学号"]
+ID_HEADINGS.append("Student")  # last, since on Canvas it holds the name
+NAME_HEADINGS = ["Name", "Full name", "Student name", "姓名", "Student"]
+ANY_ID = re.compile(r"(?i)(^|[ _]|student|user|net)id\b|login|username|number|e-?mail|[學学][號号]")
 NO_GROUP = {"", "-", "–", "—", "?", "none", "n/a", "na", "tbd", "無"}
 
 
-class Enrolled(NamedTuple):
+class RosterRow(NamedTuple):
+    """One student, as the roster lists them."""
+
     id: str  # the name of their folder
-    name: str
-    group: str
+    name: str = ""
+    group: str = ""
+    other_ids: tuple[str, ...] = ()  # their login, student number, email address and so on
 
 
-class Groups:
-    """Who works with whom, by the roster's `group` column."""
+class NameIndex:
+    """Finds a name as it is written; or else, if just one fits, in other capitals or punctuation.
 
-    def __init__(self, students: Iterable[Enrolled] = (), are_standing: bool = True) -> None:
-        self.are_standing = are_standing  # and not those of one assignment, from its worksheet
-        titles: dict[str, str] = {}
-        own: dict[str, set[str]] = {}
-        for id, _name, group in students:
-            own.setdefault(id, set())
-            if group.casefold() not in NO_GROUP:
-                own[id].add(titles.setdefault(" ".join(group.casefold().split()), group))
-        self.torn = [id for id, groups in own.items() if len(groups) > 1]
-        self._groups = {id: min(groups) if len(groups) == 1 else "" for id, groups in own.items()}
-        self._by_student = _unambiguous(self._groups.items())
-        self._by_title = _unambiguous((title, title) for title in titles.values())
+    >>> index = NameIndex(["Doe, Jane", "a.b", "ab"])
+    >>> index.find("doe, jane"), index.find("Doe Jane", loose=True), index.find("a-b", loose=True)
+    ('Doe, Jane', 'Doe, Jane', '')
+    """
 
-    def of(self, aliases: set[str]) -> str:
-        """The group of the student who has these `spellings`, if any."""
-        return _look_up(self._by_student, aliases)
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = set(names)
+        self.by_case, self.by_letters = defaultdict(list), defaultdict(list)
+        for name in self.names:
+            self.by_case[name.casefold()].append(name)
+            self.by_letters[match_key(name)].append(name)
 
-    def named(self, *names: str) -> str:
-        """The group that a file or folder is named after: by its title, or by several members.
+    def find(self, name: str, loose: bool = False) -> str:
+        """Return the name as the index has it, or "". Only `loose` ignores punctuation."""
+        if name in self.names:
+            return name
+        found = self.by_case.get(name.casefold(), [])
+        if not found and loose and match_key(name):
+            found = self.by_letters.get(match_key(name), [])
+        return found[0] if len(found) == 1 else ""
 
-        >>> groups = Groups(Enrolled(id, "", group) for id, group in ["a1", "b1", "c2"])
-        >>> [groups.named(name) for name in ("Group 1", "a_b", "a_c", "a")]
+
+class Roster:
+    """The students and their groups. It is empty if the course names no roster."""
+
+    def __init__(self, rows: Iterable[RosterRow] = (), is_worksheet: bool = False) -> None:
+        rows = list(rows)
+        self.is_worksheet = is_worksheet  # Moodle's, whose groups are one assignment's
+        self.students = {row.id: row for row in rows}
+        self.ids = NameIndex(self.students)
+        listed = Counter(row.id for row in rows)
+        self.namesakes = {id for id in listed if listed[id] > 1 and is_worksheet}
+
+        titles: dict[str, str] = {}  # the first spelling of each group's name
+        memberships = defaultdict(set)
+        for row in (row for row in rows if row.group.casefold() not in NO_GROUP):
+            title = titles.setdefault(" ".join(row.group.casefold().split()), row.group)
+            memberships[row.id].add(title)
+        self.in_two_groups = [id for id, groups in memberships.items() if len(groups) > 1]
+        self.groups = {id: min(groups) for id, groups in memberships.items() if len(groups) == 1}
+        self.titles = NameIndex(titles.values())
+        self.members: dict[str, list[str]] = defaultdict(list)  # by group
+        for id, group in self.groups.items():
+            self.members[group].append(id)
+
+    def __len__(self) -> int:
+        return len(self.students)
+
+    def group_named(self, name: str) -> str:
+        """Return the group that a file or folder is named after, by its title or by its members.
+
+        >>> roster = Roster(RosterRow(id, "", group) for id, group in ["a1", "b1", "c2"])
+        >>> [roster.group_named(name) for name in ("Group 1", "a_b", "a_c", "a")]
         ['1', '1', '', '']
         """
-        for name in names:
-            if not self._by_title or name.casefold() in self._by_student:
-                continue
-            for title in (name, re.sub(r"(?i)^(group|team|pair)[ _-]*", "", name)):
-                if group := _look_up(self._by_title, spellings(title)):
-                    return group
-            theirs = [self._groups[id] for id in mentioned(self._groups, name)]
-            if len(theirs) > 1 and len(set(theirs)) == 1:
-                return theirs[0]
-        return ""
+        if not self.groups or self.ids.find(name):
+            return ""
+        for title in (name, re.sub(r"(?i)^(group|team|pair)[ _-]*", "", name)):
+            if group := self.titles.find(title, loose=True):
+                return group
+        groups = [self.groups.get(id, "") for id in self.mentioned_in(name)]
+        return groups[0] if len(groups) > 1 and len(set(groups)) == 1 else ""
+
+    def mentioned_in(self, text: str) -> list[str]:
+        """Return the ids that stand in the text as whole words."""
+        text = text.casefold()
+        return [
+            id
+            for id in self.students
+            if id.casefold() in text
+            and re.search(rf"(?<![^\W_]){re.escape(id.casefold())}(?![^\W_])", text)
+        ]
 
 
-def _unambiguous(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Each value by the spellings of its name. A spelling that has two values gets neither."""
-    found: dict[str, str] = {}
-    for name, value in pairs:
-        for way in spellings(name) - {"/"}:
-            found[way] = value if found.get(way, value) == value else ""
-    return found
-
-
-def _look_up(values: dict[str, str], ways: set[str]) -> str:
-    exact_first = sorted(ways & values.keys(), key=lambda way: way.startswith("/"))
-    return values[exact_first[0]] if exact_first else ""
-
-
-def read_roster(settings: Settings) -> dict[str, str]:
-    """Each student's name, by the name of their folder."""
-    table = _table(settings)
-    return {student.id: student.name for student in _enrolled(table)} if table else {}
-
-
-def read_namesakes(settings: Settings) -> set[str]:
-    """The names that Moodle's worksheet, as the roster, gives to more than one student."""
-    table = _table(settings)
-    if not table or table.column("Identifier") is None:
-        return set()
-    return {id for id, n in Counter(student.id for student in _enrolled(table)).items() if n > 1}
-
-
-def read_ids(settings: Settings) -> dict[str, set[str]]:
-    """Every id that the roster gives a student, by each of the `spellings` of their folder."""
-    if not (table := _table(settings)):
-        return {}
-    headings = table.rows[0]
-    columns = [i for i in range(len(headings)) if AN_ID.search(headings.text(i))]
-    found: dict[str, set[str]] = {}
-    for student, row in _with_rows(table):
-        texts = [student.id, *map(row.text, columns)]
-        ids = {id for text in texts for id in ids_in(text)}
-        for way in spellings(student.id) - {"/"}:
-            found.setdefault(way, set()).update(ids)
-    return found
-
-
-def read_groups(settings: Settings) -> Groups:
-    table = _table(settings)
-    return Groups(_enrolled(table), table.column("Identifier") is None) if table else Groups()
-
-
-def _table(settings: Settings) -> Table | None:
+def read_roster(settings: Settings) -> Roster:
+    """Read the roster that `course.toml` names."""
     if settings.roster is None:
-        return None
+        return Roster()
     path = settings.path.parent / settings.roster
     if not path.is_file():
         settings.refuse(("roster",), f"there is no file {path}. Put it there, or remove this line.")
     table = Table(path)
-    table.start_at(*IDS, "Identifier")
-    return table
+    table.start_at(*ID_HEADINGS, "Identifier")
 
-
-def _enrolled(table: Table) -> list[Enrolled]:
-    return [student for student, _row in _with_rows(table)]
-
-
-def _with_rows(table: Table) -> list[tuple[Enrolled, Row]]:
-    ids, names, rows = table.column(*IDS), table.column(*NAMES), table.rows[1:]
-    if table.column("Identifier") is not None:  # Moodle's downloads know students by name
-        ids = table.column("Full name")
+    headings, *rows = table.rows
+    is_worksheet = table.column("Identifier") is not None
+    # Moodle's downloads know students by name.
+    ids = table.column("Full name") if is_worksheet else table.column(*ID_HEADINGS)
+    names = table.column(*NAME_HEADINGS)
     if ids is None:
-        if not re.search(r"\d", table.rows[0].text(0)):
-            raise CourseError(f"{table.path} has no column of ids. Start it with the line: id,name")
+        if not re.search(r"\d", headings.text(0)):
+            raise CourseError(f"{path} has no column of ids. Start it with the line: id,name")
         ids, names, rows = 0, 1, table.rows  # it has no headings
-    parts = (
-        [names] if names is not None else [table.column("First name"), table.column("Last name")]
+    name_parts = (
+        [table.column("First name"), table.column("Last name")] if names is None else [names]
     )
+    other_ids = [index for index in range(len(headings)) if ANY_ID.search(headings.text(index))]
     group = table.column("Group")
 
-    def enrolled(row: Row) -> Enrolled:
-        name = " ".join(row.text(i) for i in parts if i != ids).strip()
-        return Enrolled(safe_name(row.text(ids)), name, row.text(group))
+    def read_row(row: Row) -> RosterRow:
+        name = " ".join(row.text(index) for index in name_parts if index != ids).strip()
+        others = tuple(filter(None, map(row.text, other_ids)))
+        return RosterRow(safe_name(row.text(ids)), name, row.text(group), others)
 
-    return [(enrolled(row), row) for row in rows if row.text(ids)]
-
-
-def mentioned(ids: Iterable[str], text: str) -> list[str]:
-    """The ids that stand in the text as whole words."""
-    text = text.casefold()
-    within = (id for id in ids if id.casefold() in text)
-    return [
-        s for s in within if re.search(rf"(?<![^\W_]){re.escape(s.casefold())}(?![^\W_])", text)
-    ]
-
-
-def spellings(name: str) -> set[str]:
-    """Moodle drops punctuation from the names in a download. No folder's name has the slash."""
-    return {name.casefold(), f"/{loosely(name)}"}
+    return Roster((read_row(row) for row in rows if row.text(ids)), is_worksheet)

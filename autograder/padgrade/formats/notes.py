@@ -251,30 +251,6 @@ class Note(NamedTuple):
         words = f"{self.about}: " * bool(self.about) + _(self.code.wording).format(*self.args)
         return _("resolved: {note}").format(note=words) if self.is_resolved else words
 
-    # TEMPORARY (to the end of the class)
-    @property
-    def weight(self) -> "Weight":
-        return (
-            Weight.RESOLVED
-            if self.is_resolved
-            else list(Weight)[list(Level).index(self.code.level)]
-        )
-
-    @property
-    def cause(self) -> Any:
-        return self.code if self.code.holds_marks or self.code is Cause.LIMIT else Cause.NONE
-
-    @property
-    def template(self) -> str:
-        return self.code
-
-    @property
-    def values(self) -> tuple[str, ...]:
-        return self.args
-
-    @property
-    def is_for_student(self) -> bool:
-        return self.code.is_for_student
 
 
 def note(code: Code, *args: object, about: str = "", holds: tuple[str, ...] = ()) -> Note:
@@ -287,58 +263,7 @@ class Unreadable(Exception):
     """What was handed in is not a notebook for this assignment. Its `note` says why."""
 
     def __init__(self, code: Code, *args: object) -> None:
-        self.note = (
-            note(code, *args) if isinstance(code, Code) else remark(code, *args)
-        )  # TEMPORARY: the else
+        self.note = note(code, *args)
         super().__init__(str(self.note))
 
 
-# TEMPORARY (to the end of the file)
-class Weight(StrEnum):
-    REMARK = auto()
-    REPAIR = auto()
-    DOUBT = auto()
-    RESOLVED = auto()
-
-
-class Cause:
-    NONE = ""
-    PACKAGE = Code.PACKAGE_MISSING
-    REFUSED = Code.SANDBOX_REFUSED
-    NOT_RECEIVED = Code.NOT_RECEIVED
-    NO_EXERCISE = Code.NO_SUCH_EXERCISE
-    SOLUTION_FAILS = Code.SOLUTION_FAILS
-    LIMIT = Code.CELL_STOPPED
-    NO_ID = Code.NO_STUDENT_ID
-
-
-_BY_WORDS = {code.wording: code for code in Code} | {
-    "{} may fail only because it calls {}": Code.CALLS_WRONG_ANSWER,
-    "a test checks {}, and there is no such exercise": Code.NO_SUCH_EXERCISE,
-    "{} calls the padlib function that it is meant to be": Code.CALLS_LIBRARY,
-    "{} is right on the visible cases and few others": Code.HARD_CODED,
-    "its code reaches into Python or the grader: {}": Code.USES_INTERNALS,
-    "the student id in it, {}, is not theirs on the roster": Code.ID_NOT_ON_ROSTER,
-    "the student id in it, {}, is another student's": Code.ID_OF_ANOTHER,
-    "wrong for the student id in it, {}, and right for their own: is it mistyped?": Code.ID_MISTYPED,  # noqa: E501
-    "wrong for their own rule, and right for that of {}: {}": Code.FITS_CLASSMATE,
-    "wrong for their own rule, and right for another, as copies would be: {}": Code.FITS_OTHER_RULE,
-    "the file or the tests have changed since; run padgrade grade": Code.OUT_OF_DATE,
-    "group {} has different work from each of {}": Code.GROUP_DIFFERS,
-    "{} was marked by hand before a cell or file that it rests on changed": Code.CONTEXT_CHANGED,
-}
-
-
-def remark(template: str, *values: object) -> Note:
-    if template == "{}, {}, is also in the work of {}":
-        is_own = values[0] == "their own student id"
-        return note(Code.OWN_ID_SHARED if is_own else Code.ID_SHARED, *values[1:])
-    return note(_BY_WORDS[template], *values)
-
-
-def _with_weight(self: Note, weight: Any = None, **changes: Any) -> Note:
-    return Note(**self._asdict() | changes | ({"is_resolved": True} if weight else {}))  # type: ignore[arg-type]
-
-
-repair = doubt = shared_doubt = remark
-Note._replace = _with_weight  # type: ignore[method-assign, assignment]

@@ -1,1 +1,1 @@
-"""Learning platforms: their downloads coming in, and their grade sheets going out."""
+"""Learning platforms: their downloads coming in, and grade sheets and feedback going out."""

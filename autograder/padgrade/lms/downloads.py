@@ -1,18 +1,24 @@
 """Tell from the names in a download which platform made it, and whose each file is."""
 
+import posixpath
 import re
+import statistics
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import takewhile
+from typing import NamedTuple
 
-from padgrade.course.handed_in import RECEIPT, Origin, Platform
-from padgrade.course.roster import Groups, mentioned
-from padgrade.lms.canvas_names import Reading, read_names
+from padgrade.course.roster import Roster
+from padgrade.marks.attempts import RECEIPT
+from padgrade.marks.records import ANONYMOUS_PREFIX, Attempt, Platform
 
 MOODLE = re.compile(r"(?:^|/)([^/]+)_(\d+)_assignsubmission_(?:file|onlinetext)(?:_?/|_)(.+)")
 BLACKBOARD = re.compile(r"([^/]+_[^/]+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt$)")
-
+CANVAS_END = r"(?:([1-9]\d*)_(.+)|(?:text|link)\.html)"  # an attachment, or what was typed in
+CANVAS_ANONYMOUS = re.compile(rf"(?i)(late_)?{ANONYMOUS_PREFIX}([a-z0-9]+)_{CANVAS_END}")
+CANVAS_USER = re.compile(rf"(?i)([1-9]\d*)_{CANVAS_END}")
 COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|-Copy\d+| copy(?: \d+)?)$", re.I)
 NOBODY = re.compile(
     r"(untitled|notebook|copy.of|submissions?|submitted|solutions?|hw|homework|final)?\d?", re.I
@@ -20,158 +26,205 @@ NOBODY = re.compile(
 
 
 @dataclass
-class Attempt:
-    origin: Origin
+class Upload:
+    """One attempt in a download, before it has a student. With no `platform_id`, it is nobody's."""
+
+    attempt: Attempt
     files: dict[str, str] = field(default_factory=dict)  # by its own name: its name in the download
 
 
 @dataclass
 class Download:
-    """What there is to go by."""
+    """The names in a download, and what else there is to go by."""
 
     names: list[str]
-    head: Callable[[str], str]  # the start of a file's text
+    head: Callable[[str], str]  # returns the start of a file's text
     notebooks: list[str]  # the assignment's name, then its notebooks'
-    roster: Collection[str]
-    groups: Groups = field(default_factory=Groups)
+    roster: Roster = field(default_factory=Roster)
 
 
-def attempts(download: Download) -> list[Attempt]:
-    """By the platform that accounts for the most files, or else as a plain folder.
+def find_uploads(download: Download) -> list[Upload]:
+    """Read a download as the platform that accounts for the most files, or as a plain folder."""
 
-    An attempt with no key has the files whose names could be read in more than one way.
-    """
-
-    def files(found: list[Attempt]) -> int:
-        return sum(len(attempt.files) for attempt in found)
+    def files(uploads: list[Upload]) -> int:
+        return sum(len(upload.files) for upload in uploads)
 
     best = max((read(download) for read in (_moodle, _blackboard, _canvas)), key=files)
     plain = _plain(download)
-    is_chance = (
-        best and best[0].origin.platform is Platform.CANVAS and 2 * files(best) < files(plain)
-    )
-    return plain if is_chance or not best else best
+    is_canvas = best and best[0].attempt.platform is Platform.CANVAS
+    return plain if not best or (is_canvas and 2 * files(best) < files(plain)) else best
 
 
-def _moodle(download: Download) -> list[Attempt]:
-    found: dict[str, Attempt] = {}
+def _moodle(download: Download) -> list[Upload]:
+    found: dict[str, Upload] = {}
     for name in download.names:
         if match := MOODLE.search(name):
-            attempt = Attempt(Origin(Platform.MOODLE, key=match[2], name=match[1]))
-            found.setdefault(match[2], attempt).files[match[3]] = name
+            attempt = Attempt(platform=Platform.MOODLE, platform_id=match[2], name=match[1])
+            found.setdefault(match[2], Upload(attempt)).files[match[3]] = name
     return list(found.values())
 
 
-def _blackboard(download: Download) -> list[Attempt]:
+def _blackboard(download: Download) -> list[Upload]:
     matches = {name: match for name in download.names if (match := BLACKBOARD.search(name))}
     # A name starts "title_username", and either may hold an underscore. A receipt settles it.
     people, titles = {}, set()
     for name, match in matches.items():
-        said = None if match[3] else re.search(r"[:：] *(.*) \((\S+)\)", download.head(name))
-        if said and match[1].endswith(f"_{said[2]}"):
-            people[said[2]] = said[1]
-            titles.add(match[1].removesuffix(f"_{said[2]}"))
+        receipt = None if match[3] else re.search(r"[:：] *(.*) \((\S+)\)", download.head(name))
+        if receipt and match[1].endswith(f"_{receipt[2]}"):
+            people[receipt[2]] = receipt[1]
+            titles.add(match[1].removesuffix(f"_{receipt[2]}"))
     columns = zip(*(match[1].split("_")[:-1] for match in matches.values()), strict=False)
     shared = "_".join(words[0] for words in takewhile(lambda words: len(set(words)) == 1, columns))
 
-    found: dict[tuple[str, str], Attempt] = {}
+    found: dict[tuple[str, str], Upload] = {}
     for name, match in matches.items():
-        fitting = (
-            t for t in [*titles, *download.notebooks, shared] if match[1].startswith(f"{t}_")
-        )
-        title = next(fitting, match[1].rpartition("_")[0])
-        user = match[1].removeprefix(f"{title}_")
+        start, when = match[1], match[2]
+        fitting = (t for t in [*titles, *download.notebooks, shared] if start.startswith(f"{t}_"))
+        title = next(fitting, start.rpartition("_")[0])
+        user = start.removeprefix(f"{title}_")
         try:
-            when = datetime.strptime(match[2], "%Y-%m-%d-%H-%M-%S")
+            time = datetime.strptime(when, "%Y-%m-%d-%H-%M-%S").isoformat()
         except ValueError:
             continue
-        order = int(match[2].replace("-", ""))
-        origin = Origin(
-            Platform.BLACKBOARD, user, people.get(user, ""), title, order, when.isoformat()
-        )
-        found.setdefault((user, match[2]), Attempt(origin)).files[match[3] or RECEIPT] = name
+        attempt = Attempt(platform=Platform.BLACKBOARD, platform_id=user, name=people.get(user, ""))
+        attempt = replace(attempt, title=title, order=int(when.replace("-", "")), time=time)
+        found.setdefault((user, when), Upload(attempt)).files[match[3] or RECEIPT] = name
     return list(found.values())
 
 
-def _canvas(download: Download) -> list[Attempt]:
-    def is_notebook(file: str) -> bool:
-        return file.lower().endswith(".ipynb")
+class CanvasName(NamedTuple):
+    """One way to read a name of the form name[_LATE]_user_attachment_file."""
 
-    uploads: dict[str, list[tuple[int, str, str, Reading]]] = {}
-    unclear = Attempt(Origin(Platform.CANVAS))
-    for name, way in read_names(download.names, download.notebooks, download.roster).items():
-        if way:
-            uploads.setdefault(way.user, []).append((way.attachment, way.file, name, way))
+    name: str | None  # None if it starts with the user
+    is_late: bool
+    user: str
+    attachment: int
+    file: str
+
+
+def read_canvas_names(
+    paths: list[str], notebooks: list[str], roster: Collection[str]
+) -> dict[str, CanvasName | None]:
+    """Return the reading of each path that is named as Canvas does, or None if it has several.
+
+    A group's name may end in a number, and a file's may start with one.
+    """
+    readings = {path: _readings(posixpath.basename(path), notebooks) for path in paths}
+    clues: list[Callable[[CanvasName], bool]] = [lambda r: r.is_late, lambda r: r.name is not None]
+
+    def only_fit(own: list[CanvasName]) -> CanvasName | None:
+        telling = [clue for clue in clues if any(map(clue, own))]
+        fitting = [reading for reading in own if all(clue(reading) for clue in telling)]
+        return fitting[0] if len(fitting) == 1 else None
+
+    if attachments := [
+        r.attachment for r in map(only_fit, readings.values()) if r and r.attachment
+    ]:
+        usual = statistics.median_high(attachments)  # Canvas numbers them as they come
+        clues.append(lambda reading: usual <= 2 * reading.attachment <= 4 * usual)
+    clues.append(lambda reading: reading.user in roster)
+    return {path: only_fit(own) for path, own in readings.items() if own}
+
+
+def _readings(name: str, notebooks: list[str]) -> list[CanvasName]:
+    if coded := CANVAS_ANONYMOUS.fullmatch(name):
+        user, file = ANONYMOUS_PREFIX + coded[2], coded[4] or "entry.html"
+        return [CanvasName("", bool(coded[1]), user, int(coded[3] or 0), file)]
+    readings = []
+    for start in [0, *(gap.end() for gap in re.finditer("_", name))]:
+        if not (match := CANVAS_USER.fullmatch(name, start)):
+            continue
+        attachment, file = int(match[2] or 0), match[3] or "entry.html"
+        if f"{attachment}_{file}".startswith(tuple(notebooks)):  # a notebook's name has a number
+            break
+        who, is_late = re.subn(r"(?i)(?:^|_)late_$", "", name[:start])
+        who = who.removesuffix("_")
+        readings.append(
+            CanvasName(who if start else None, bool(is_late), match[1], attachment, file)
+        )
+    return readings
+
+
+def _canvas(download: Download) -> list[Upload]:
+    by_user, unclear = defaultdict(list), Upload(Attempt(platform=Platform.CANVAS))
+    readings = read_canvas_names(download.names, download.notebooks, download.roster.students)
+    for path, reading in readings.items():
+        if reading:
+            by_user[reading.user].append((path, reading))
         else:
-            unclear.files[name] = name
-
-    found = []
-    for user, own in uploads.items():
-        attempt = Attempt(Origin(Platform.CANVAS, user))
-        plain_names = {file for _, file, _, _ in own}
-        for number, file, name, reading in sorted(own, key=lambda upload: upload[:3]):
-            first = re.sub(r"-\d+(\.\w+)$", r"\1", file)  # Canvas numbers a file that comes again
-            is_ours = first.removesuffix(".ipynb") in download.notebooks
-            if file.removesuffix(".ipynb") not in download.notebooks and (
-                is_ours or first in plain_names
-            ):
-                file = first
-            if file in attempt.files:
-                found.append(replace(attempt, files=dict(attempt.files)))
-            attempt.files[file] = name
-            if is_notebook(file) or not is_notebook(attempt.origin.attachment_name):
-                attempt.origin = replace(attempt.origin, attachment=number, attachment_name=file)
-            attempt.origin = replace(
-                attempt.origin, name=reading.name or "", order=number, flagged=reading.is_late
-            )
-        found.append(attempt)
+            unclear.files[path] = path
+    found = [each for own in by_user.values() for each in _canvas_uploads(own, download.notebooks)]
     return [*found, unclear] if unclear.files else found
 
 
-def _plain(download: Download) -> list[Attempt]:
-    """A folder for each student, or a file named after them, perhaps inside one folder for all."""
-    prefix, best = "", _by_name(download, "")
+def _canvas_uploads(files: list[tuple[str, CanvasName]], notebooks: list[str]) -> list[Upload]:
+    """Return one user's attempts. A file that comes again starts a new one."""
+    attempt = Attempt(platform=Platform.CANVAS, platform_id=files[0][1].user)
+    found, paths, all_names = [], dict[str, str](), {reading.file for _path, reading in files}
+    for path, reading in sorted(files, key=lambda f: (f[1].attachment, f[1].file, f[0])):
+        file = reading.file
+        first = re.sub(r"-\d+(\.\w+)$", r"\1", file)  # Canvas numbers a file that comes again
+        is_repeat = first.removesuffix(".ipynb") in notebooks or first in all_names
+        if is_repeat and file.removesuffix(".ipynb") not in notebooks:
+            file = first
+        if file in paths:
+            found.append(Upload(attempt, dict(paths)))
+        paths[file] = path
+        if file.lower().endswith(".ipynb") or not attempt.attachment_name.lower().endswith(
+            ".ipynb"
+        ):
+            attempt = replace(attempt, attachment=reading.attachment, attachment_name=file)
+        attempt = replace(
+            attempt,
+            name=reading.name or "",
+            order=reading.attachment,
+            is_flagged_late=reading.is_late,
+        )
+    return [*found, Upload(attempt, paths)]
+
+
+def _plain(download: Download) -> list[Upload]:
+    """Read a folder for each student, or a file named after each, perhaps inside one for all."""
+    prefix, best = "", _named_after_students(download, "")
     while len(tops := {name[len(prefix) :].partition("/")[0] for name in download.names}) == 1:
         prefix += f"{tops.pop()}/"
         if not all(name.startswith(prefix) for name in download.names):
             break
-        best = max(best, _by_name(download, prefix), key=len)
+        best = max(best, _named_after_students(download, prefix), key=len)
     return best
 
 
-def _by_name(download: Download, prefix: str) -> list[Attempt]:
-    found: dict[str, Attempt] = {}
+def _named_after_students(download: Download, prefix: str) -> list[Upload]:
+    found: dict[str, Upload] = {}
     for name in download.names:
         parts = name.removeprefix(prefix).split("/")
         # Only a roster can tell the folder of a section from that of a student.
         for depth, top in enumerate(parts if download.roster else parts[:1], start=1):
             inside = "/".join(parts[depth:])
             stem, is_work = re.subn(r"(?i)\.(ipynb(\.\w+)?|zip|py|pdf|html)$", "", top)
-            if (inside or is_work) and (
-                student := _whose(top if inside else stem, inside, download)
-            ):
-                attempt = found.setdefault(student, Attempt(Origin(Platform.FOLDER, key=student)))
+            student = _owner(top if inside else stem, inside, download) if inside or is_work else ""
+            if student:
+                attempt = Attempt(platform=Platform.FOLDER, platform_id=student)
+                files = found.setdefault(student, Upload(attempt)).files
                 own = inside.removeprefix(f"{download.notebooks[0]}/") or top  # nbgrader's layout
-                attempt.files[name if own in attempt.files else own] = name
+                files[name if own in files else own] = name
                 break
-    for attempt in found.values():  # to be named after its student is no fault in a notebook
-        [(own, name), *others] = attempt.files.items()
+    for upload in found.values():  # to be named after its student is no fault in a notebook
+        [(own, name), *others] = upload.files.items()
         if not others and len(download.notebooks) == 2 and own.endswith(".ipynb"):
-            attempt.files = {f"{download.notebooks[1]}.ipynb": name}
+            upload.files = {f"{download.notebooks[1]}.ipynb": name}
     return list(found.values())
 
 
-def _whose(stem: str, inside: str, download: Download) -> str:
-    """The student or group that it is named after, or nothing if that is not certain."""
-    stem = COPY_NUMBER.sub("", stem)
+def _owner(stem: str, inside: str, download: Download) -> str:
+    """Return the student or group that a file or folder is named after, or "" if that is unsure."""
+    stem, roster = COPY_NUMBER.sub("", stem), download.roster
     for notebook in sorted(download.notebooks, key=len, reverse=True):
-        stem = re.sub(re.escape(notebook).replace("_", "[ _-]?"), "", stem, flags=re.I).strip(
-            " _-."
-        )
-    if not download.roster:
+        pattern = re.escape(notebook).replace("_", "[ _-]?")
+        stem = re.sub(pattern, "", stem, flags=re.I).strip(" _-.")
+    if not roster:
         return "" if NOBODY.fullmatch(stem) else stem
-    if download.groups.named(stem) and not mentioned(download.roster, inside):
+    if roster.group_named(stem) and not roster.mentioned_in(inside):
         return stem  # and not a folder that holds each member's own
-    exact = [student for student in download.roster if student.casefold() == stem.casefold()]
-    named = exact or mentioned(download.roster, stem)
+    named = [exact] if (exact := roster.ids.find(stem)) else roster.mentioned_in(stem)
     return named[0] if len(named) == 1 else ""

@@ -1,85 +1,94 @@
-"""Put a download's files in `submitted/`. Nothing that was there, and nothing in it, is dropped."""
+"""Import a download: record each attempt in it, and decide which of a student's counts.
+
+Nothing that was in the course, and nothing in the download, is dropped.
+"""
 
 import contextlib
+import functools
 import itertools
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.handed_in import Origin, Platform
-from padgrade.course.roster import read_groups, read_roster
+from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError
 from padgrade.formats import archives
-from padgrade.formats.archives import Files
-from padgrade.formats.files import atomic_write, digest, paths_in, read_all, safe_name
-from padgrade.formats.notes import Note, Unreadable
-from padgrade.formats.text import as_text
-from padgrade.lms.downloads import Attempt, Download, attempts
-from padgrade.lms.placing import Arrival, Attempts
-from padgrade.submission.finding import ANOTHER_LESSON, Found, find
+from padgrade.formats.files import (
+    Files,
+    atomic_write,
+    digest,
+    paths_in,
+    read_all,
+    require_small,
+    safe_name,
+)
+from padgrade.formats.notes import Code, Note, Unreadable
+from padgrade.formats.text import decode_text
+from padgrade.lms.downloads import Download, Upload, find_uploads
+from padgrade.marks import attempts
+from padgrade.marks.attempts import RECEIPT, TIMESTAMP
+from padgrade.marks.records import Attempt, Facts, Platform, Substitute
+from padgrade.submission.finding import find
 
 MAX_ENTRIES = 200_000
 SAMPLE = 12  # attempts that are read to see which assignment a download is for
+# What the same attempt may say differently in a later download.
+RENEWED = ["platform", "platform_id", "name", "title", "downloaded_at", "is_flagged_late"]
+RENEWED += ["attachment", "attachment_name"]
 
 
-class Packed(NamedTuple):
-    size: int
-    read: Callable[[], bytes]
+class Arrival(StrEnum):
+    """What an import did for one student."""
 
-
-class Names(set[str]):
-    """In folded case, since some file systems take `Ann` and `ann` for one name."""
-
-    def has(self, name: str) -> bool:
-        return name.casefold() in self
+    NEW = auto()
+    RESUBMITTED = auto()
+    UNCHANGED = auto()
+    OLDER = "older than what is here"
+    SUBSTITUTED = "in place of an unreadable attempt"
 
 
 @dataclass
 class Imported:
+    """What to tell the instructor of an import."""
+
     platform: Platform
     arrivals: Counter[Arrival] = field(default_factory=Counter)  # how many students had each
     problems: list[str] = field(default_factory=list)
 
 
-def bring_in(assignment: Assignment, source: Path) -> Imported:
+class _Packed(NamedTuple):
+    size: int
+    read: Callable[[], bytes]
+
+
+def import_download(assignment: Assignment, facts: Facts, source: Path) -> Imported:
+    """Add a download's attempts to facts that are being recorded."""
     course = assignment.course
     if source.is_dir() and course.root.is_relative_to(source.resolve()):
         raise CourseError(f"{source} holds the course itself. Give --from the download alone.")
-    with _opened(source) as packed:
+    with _open_download(source) as packed:
         if not packed:
             raise CourseError(f"{source} has no files in it. Download it again.")
         names, roster = [assignment.name, *assignment.masters], read_roster(course.settings)
-        groups = read_groups(course.settings)
-        found = attempts(Download(list(packed), lambda n: _head(packed[n]), names, roster, groups))
-        _require_this_assignment(assignment, source, found, packed)
-        imported = Imported(found[0].origin.platform if found else Platform.FOLDER)
-        if unclear := [name for each in found if not each.origin.key for name in each.files]:
+        uploads = find_uploads(Download(list(packed), lambda n: _head(packed[n]), names, roster))
+        _require_this_assignment(assignment, source, uploads, packed)
+        imported = Imported(uploads[0].attempt.platform if uploads else Platform.FOLDER)
+        if unclear := [name for u in uploads if not u.attempt.platform_id for name in u.files]:
             imported.problems.append(
                 f"It is unclear which number is the user's in: {', '.join(unclear)}. Make Canvas's "
-                "grade sheet the roster in course.toml, and bring the download in again."
+                "grade sheet the roster in course.toml, and import the download again."
             )
-        found = sorted((each for each in found if each.origin.key), key=lambda a: a.origin.order)
+        uploads = sorted(
+            (u for u in uploads if u.attempt.platform_id), key=lambda u: u.attempt.order
+        )
+        imported.arrivals.update(_add_uploads(assignment, facts, uploads, packed).values())
 
-        now = datetime.now(UTC).isoformat()
-        students, arrivals = _students(assignment, found), dict[str, Arrival]()
-        last = {attempt.origin.key: attempt for attempt in found}
-        for attempt in found:
-            student = students[attempt.origin.key]
-            try:
-                files, problem = _unpack(attempt.files, packed), ""
-            except Unreadable as cause:
-                files, problem = {}, str(cause)
-            origin = replace(attempt.origin, digest=digest(files), problem=problem, fetched=now)
-            arrival = Attempts(assignment, student).add(files, origin, attempt is last[origin.key])
-            arrivals[student] = Arrival.NEW if arrivals.get(student) is Arrival.NEW else arrival
-        imported.arrivals.update(arrivals.values())
-
-        tied = {name for attempt in found for name in attempt.files.values()}
+        tied = {name for upload in uploads for name in upload.files.values()}
         for name in sorted(packed.keys() - tied):
             try:
                 for own, data in _unpack({safe_name(name): name}, packed).items():
@@ -89,25 +98,173 @@ def bring_in(assignment: Assignment, source: Path) -> Imported:
     return imported
 
 
+def _add_uploads(
+    assignment: Assignment, facts: Facts, uploads: list[Upload], packed: dict[str, _Packed]
+) -> dict[str, Arrival]:
+    students = _student_ids(facts, [upload.attempt for upload in uploads])
+    arrivals: dict[str, Arrival] = {}
+    last, now = {upload.attempt.platform_id: upload for upload in uploads}, attempts.now()
+    for upload in uploads:
+        try:
+            files, error = _unpack(upload.files, packed), ""
+        except Unreadable as cause:
+            files, error = {}, str(cause)
+        student, timestamp = students[upload.attempt.platform_id], attempts.timestamp_in(files)
+        attempt = replace(upload.attempt, student=student, digest=digest(files), unpack_error=error)
+        attempt = replace(attempt, imported_at=now, downloaded_at=now, timestamp=timestamp)
+        if attempt.platform is Platform.FOLDER:  # on a platform, that file is the student's own
+            attempt = attempts.with_timestamp(attempt, timestamp)
+        history = _History(assignment, facts, student)
+        arrival = history.add(attempt, files, is_last=upload is last[attempt.platform_id])
+        arrivals[student] = Arrival.NEW if arrivals.get(student) is Arrival.NEW else arrival
+    return arrivals
+
+
+@dataclass
+class _History:
+    """One student's attempts at one assignment."""
+
+    assignment: Assignment
+    facts: Facts
+    student: str
+
+    @property
+    def current(self) -> Attempt:
+        return self.facts.attempt(self.student)
+
+    @property
+    def earlier(self) -> list[Attempt]:
+        """Those that do not count, from the earliest."""
+        others = (each for each in self.facts.attempts[self.student] if each != self.current)
+        return sorted(others, key=lambda each: (each.order, each.number))
+
+    def add(self, new: Attempt, files: Files, is_last: bool) -> Arrival:
+        """Make an attempt count, unless a later one does. `is_last` is of its own download."""
+        current, is_plain = self.current, new.platform is Platform.FOLDER
+        if not attempts.has_folder(self.assignment, current):
+            self._store(
+                replace(new, worksheet=current.worksheet) if _is_same(current, new) else new, files
+            )
+            return Arrival.NEW
+        # In both of these the files stay, with any fix that staff have made to them.
+        if current.substitute and is_plain and _same_content(self._files(current), files):
+            return Arrival.UNCHANGED
+        if _is_same(current, new):
+            if current.is_anonymous or not new.is_anonymous:
+                seen = {field: getattr(new, field) for field in RENEWED}
+                self.facts.put(replace(current, **seen))
+            return Arrival.UNCHANGED
+
+        is_known = any(_is_same(each, new) for each in self.earlier)
+        is_older = is_known or (current.platform is new.platform and new.order < current.order)
+        may_substitute = (
+            is_last and (is_older or is_plain) and not self._is_readable(self._files(current))
+        )
+        if may_substitute and self._is_readable(files) and self._substitute(new, files, is_older):
+            return Arrival.SUBSTITUTED
+        if not is_known:
+            self._store(new, files, counts=not is_older)
+        return Arrival.OLDER if is_older else Arrival.RESUBMITTED
+
+    def _substitute(self, new: Attempt, files: Files, is_older: bool) -> bool:
+        """Put readable files in place of unreadable ones, with the right time. Return if it did."""
+        best = next((a for a in reversed(self.earlier) if self._is_readable(self._files(a))), None)
+        if best and (
+            _is_same(best, new) or (not new.order and _same_content(self._files(best), files))
+        ):
+            self._store(replace(best, substitute=Substitute.EARLIER), self._files(best))
+            return True
+        if is_older and not (best and new.order <= best.order):
+            self._store(replace(new, substitute=Substitute.EARLIER), files)
+            return True
+        current = self.current
+        is_dated = current.timestamp or current.platform not in (Platform.NONE, Platform.FOLDER)
+        if is_dated and not (is_older or new.timestamp):
+            # It came outside the platform, so it takes the other's time, and its row in the sheet.
+            attempt = replace(
+                current, digest=new.digest, unpack_error="", substitute=Substitute.REPLACEMENT
+            )
+            self._store(attempt, files)
+            return True
+        return False
+
+    def _store(self, attempt: Attempt, files: Files, counts: bool = True) -> None:
+        attempt = attempts.add_attempt(self.assignment, self.facts, attempt, counts)
+        folder = attempts.incoming_folder(self.assignment, attempt)
+        folder.mkdir(parents=True)
+        for name, data in files.items():
+            atomic_write(folder / name, data)
+
+    def _files(self, attempt: Attempt) -> Files:
+        return attempts.files_of(self.assignment, self.facts, attempt)
+
+    def _is_readable(self, files: Files) -> bool:
+        found = find(files, self.assignment.masters).values()
+        return any(found) and not any(isinstance(each, Note) for each in found)
+
+
+def _is_same(one: Attempt, other: Attempt) -> bool:
+    return (one.digest, one.order) == (other.digest, other.order)
+
+
+def _same_content(held: Files, files: Files) -> bool:
+    """Return whether they are the same under any names, apart from receipts and timestamps."""
+    records = {TIMESTAMP, RECEIPT} - files.keys()
+    return sorted(data for name, data in held.items() if name not in records) == sorted(
+        files.values()
+    )
+
+
+def _student_ids(facts: Facts, uploaded: list[Attempt]) -> dict[str, str]:
+    """Return each author's id in the course, by the platform's. Two people never share one."""
+    new = {attempt.platform_id: attempt for attempt in uploaded}
+    platform = uploaded[0].platform if uploaded else Platform.NONE
+    recorded = [a for own in facts.attempts.values() for a in own if a.platform is platform]
+    ids = {each.platform_id: each.student for each in recorded}
+
+    if platform is Platform.CANVAS:  # its attachment ties work that came anonymously and by name
+        by_attachment = {each.order: each for each in recorded if each.order}
+        for attempt in uploaded:
+            twin = by_attachment.get(attempt.order)
+            if twin and twin.is_anonymous != attempt.is_anonymous:
+                ids.setdefault(attempt.platform_id, twin.student)
+
+    # Moodle's participant number differs for each assignment, so only the name lasts the term.
+    wanted = {id: safe_name(a.name if platform is Platform.MOODLE else id) for id, a in new.items()}
+    claims = Counter(name.casefold() for name in wanted.values())
+    taken = {student.casefold() for student in ids.values()}  # some file systems ignore case
+    for id in sorted(new.keys() - ids.keys()):
+        name = wanted[id]
+        if platform is Platform.MOODLE and (
+            claims[name.casefold()] > 1 or name.casefold() in taken
+        ):
+            name = f"{name} ({id})"
+        ids[id] = _unused(name, lambda each: each.casefold() in taken)
+        taken.add(ids[id].casefold())
+    return ids
+
+
 def _require_this_assignment(
-    assignment: Assignment, source: Path, found: list[Attempt], packed: dict[str, Packed]
+    assignment: Assignment, source: Path, uploads: list[Upload], packed: dict[str, _Packed]
 ) -> None:
-    """Next week's download would count as everyone's latest attempt at this week's."""
+    """Refuse another assignment's download, which would count as everyone's latest attempt."""
     ours = others = 0
-    for attempt in found[:SAMPLE]:
+    for upload in uploads[:SAMPLE]:
         with contextlib.suppress(Unreadable):
-            results = find(_unpack(attempt.files, packed), assignment.masters).values()
-            ours += any(isinstance(result, Found) for result in results)
-            others += all(isinstance(r, Note) and r.template == ANOTHER_LESSON for r in results)
+            found = find(_unpack(upload.files, packed), assignment.masters).values()
+            ours += any(each and not isinstance(each, Note) for each in found)
+            others += all(
+                isinstance(each, Note) and each.code is Code.OTHER_LESSON for each in found
+            )
     if others > max(3 * ours, 1):
         raise CourseError(
-            f"The notebooks in {source} are not for {assignment.name}, so nothing was brought in. "
+            f"The notebooks in {source} are not for {assignment.name}, so nothing was imported. "
             "Check the download, and the assignment's name."
         )
 
 
 @contextlib.contextmanager
-def _opened(source: Path) -> Iterator[dict[str, Packed]]:
+def _open_download(source: Path) -> Iterator[dict[str, _Packed]]:
     if source.is_dir():
         yield {name: _on_disk(path) for name, path in paths_in(source).items()}
         return
@@ -123,40 +280,36 @@ def _opened(source: Path) -> Iterator[dict[str, Packed]]:
         ) from None
     with archive:
         if len(archive.infolist()) > MAX_ENTRIES:
-            raise CourseError(f"{source} has over {MAX_ENTRIES} files. Bring it in in parts.")
-        packed: dict[str, Packed] = {}
+            raise CourseError(f"{source} has over {MAX_ENTRIES} files. Import it in parts.")
+        packed: dict[str, _Packed] = {}
         for name, entry in archives.entries(archive):
-            packed[_unused(name, packed.__contains__)] = _in_zip(archive, entry)
+            read = functools.partial(archives.read_entry, archive, entry)
+            packed[_unused(name, packed.__contains__)] = _Packed(entry.file_size, read)
         yield packed
 
 
-def _in_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Packed:
-    return Packed(entry.file_size, lambda: archives.content(archive, entry))
+def _on_disk(path: Path) -> _Packed:
+    return _Packed(path.lstat().st_size, lambda: read_all({"": path})[""])
 
 
-def _on_disk(path: Path) -> Packed:
-    return Packed(path.lstat().st_size, lambda: read_all({"": path})[""])
-
-
-def _head(file: Packed) -> str:
+def _head(file: _Packed) -> str:
     with contextlib.suppress(Unreadable, *archives.DAMAGED_OR_LOCKED):
-        return as_text(file.read() if file.size < 2**20 else b"")[:500]
+        return decode_text(file.read() if file.size < 2**20 else b"")[:500]
     return ""
 
 
-def _unpack(names: dict[str, str], packed: dict[str, Packed]) -> Files:
-    """Under names that can be written, side by side, on any system."""
-    archives.require_small(len(names), sum(packed[name].size for name in names.values()))
-    files: Files = {}
-    taken = Names()
+def _unpack(names: dict[str, str], packed: dict[str, _Packed]) -> Files:
+    """Return these files, under names that can be written side by side on any system."""
+    require_small(len(names), sum(packed[name].size for name in names.values()))
+    files, taken = {}, set[str]()
     for own, name in sorted(names.items(), key=lambda item: -item[0].count("/")):
         parts = [safe_name(part) for part in own.split("/")][-6:]
-        safe = _unused("/".join(parts), taken.has)
-        taken |= {safe.casefold(), *(parent.as_posix().casefold() for parent in Path(safe).parents)}
+        safe = _unused("/".join(parts), lambda each: each.casefold() in taken)
+        taken.update(path.as_posix().casefold() for path in [Path(safe), *Path(safe).parents])
         try:
             files[safe] = packed[name].read()
         except archives.DAMAGED_OR_LOCKED:
-            raise Unreadable("the zip is damaged, or needs a password") from None
+            raise Unreadable(Code.ZIP_DAMAGED) from None
     return files
 
 
@@ -167,47 +320,10 @@ def _unused(name: str, is_taken: Callable[[str], bool]) -> str:
 
 
 def _keep(path: Path, data: bytes) -> None:
+    """Write a file, under another name if this one holds something else."""
+
     def holds_other(name: str) -> bool:
-        return Path(name).exists() and not (
-            Path(name).is_file() and Path(name).read_bytes() == data
-        )
+        other = Path(name)
+        return other.exists() and not (other.is_file() and other.read_bytes() == data)
 
     atomic_write(Path(_unused(str(path), holds_other)), data)
-
-
-def _students(assignment: Assignment, found: list[Attempt]) -> dict[str, str]:
-    """Each student's folder, by the platform's key. Two people never share one."""
-    origins = {attempt.origin.key: attempt.origin for attempt in found}
-    platform = found[0].origin.platform if found else Platform.NONE
-    earlier = {
-        s: Origin.load(assignment.path("submitted", s)) for s in assignment.course.students()
-    }
-    folders = {o.key: student for student, o in earlier.items() if o.platform == platform}
-    folders = _unmasked(found, earlier) | folders
-    taken = Names(student.casefold() for student in folders.values())
-    # Moodle's participant number differs for each assignment, so only the name lasts the term.
-    wanted = {
-        key: safe_name(o.name if platform is Platform.MOODLE else key) for key, o in origins.items()
-    }
-    claims = Counter(name.casefold() for name in wanted.values())
-    for key in sorted(origins.keys() - folders.keys()):
-        name = wanted[key]
-        if platform is Platform.MOODLE and (claims[name.casefold()] > 1 or taken.has(name)):
-            name = f"{name} ({key})"
-        folders[key] = _unused(name, taken.has)
-        taken.add(folders[key].casefold())
-    return folders
-
-
-def _unmasked(found: list[Attempt], earlier: dict[str, Origin]) -> dict[str, str]:
-    """Folders by key, for work that came both anonymously and by name. Its attachment tells."""
-    held = {
-        o.order: (s, o) for s, o in earlier.items() if o.platform is Platform.CANVAS and o.order
-    }
-    folders = {}
-    for origin in (attempt.origin for attempt in found):
-        if origin.platform is Platform.CANVAS and origin.order in held:
-            student, then = held[origin.order]
-            if origin.is_anonymous != then.is_anonymous:
-                folders[origin.key] = student
-    return folders

@@ -1,134 +1,224 @@
-"""Find whose marks go in each row of a grade sheet. A doubtful match is no match."""
+"""Match a grade sheet's rows to students, and record the times that Moodle's rows give.
+
+A doubtful match is no match.
+"""
 
 import re
 import unicodedata
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from padgrade.course.handed_in import Origin, Platform
+from padgrade.course.assignments import Assignment
 from padgrade.formats.files import safe_name
-from padgrade.formats.table import loosely
-from padgrade.lms.rows import Person
-from padgrade.marks.marks import StudentMarks
+from padgrade.formats.table import match_key
+from padgrade.lms.layouts import SheetRow
+from padgrade.marks.lateness import read_time
+from padgrade.marks.model import ClassMarks, StudentMarks
+from padgrade.marks.records import Attempt, Participant, Platform, Substitute, Worksheet
 
 
-class Pair(NamedTuple):
-    person: Person
+class Match(NamedTuple):
+    """A row, and the student whose marks go in it."""
+
+    row: SheetRow
     student: StudentMarks
-    by_group: bool = False  # by the sheet's own Group column
+    is_by_group: bool = False  # by the sheet's own Group column
 
     @property
     def label(self) -> str:
-        person = self.person
+        """Who it is, for a message."""
+        row = self.row
         return (
-            f"{person.name or person.key} ({person.group})" if self.by_group else self.student.label
+            f"{row.name or row.platform_id} ({row.group})"
+            if self.is_by_group
+            else self.student.label
         )
 
 
 @dataclass
 class Matches:
-    pairs: list[Pair] = field(default_factory=list)
-    rows_left: list[Person] = field(default_factory=list)
+    """The matched rows, and what is left over on each side."""
+
+    found: list[Match] = field(default_factory=list)
+    rows_left: list[SheetRow] = field(default_factory=list)
     work_left: list[StudentMarks] = field(default_factory=list)
 
 
-def match(platform: Platform, people: list[Person], everyone: list[StudentMarks]) -> Matches:
-    """A row goes to the one piece of work that claims it, or else to a student with none."""
-    index, claims = _Index(platform, people, everyone), defaultdict(list)
-    for student in everyone:
-        for pair in index.claims(student):
-            claims[id(pair.person)].append(pair)
+def match_rows(platform: Platform, rows: list[SheetRow], students: list[StudentMarks]) -> Matches:
+    """Give each row to the one piece of work that claims it, or else to a student with none."""
+    index, claims = _RowIndex(platform, rows, students), defaultdict(list)
+    for student in students:
+        for claim in index.claims(student):
+            claims[id(claim.row)].append(claim)
 
-    found, placed = Matches(), set[str]()
-    for person in people:
-        with_work = [pair for pair in claims[id(person)] if not pair.student.is_missing]
-        rivals = {
-            (p.student.group, "") if p.student.group else ("", p.student.id) for p in with_work
-        }
-        if claims[id(person)] and len(rivals) <= 1:
-            found.pairs.append((with_work or claims[id(person)])[0])
-            placed |= {pair.student.folder for pair in with_work}
+    matches, placed = Matches(), set[str]()
+    for row in rows:
+        with_work = [claim for claim in claims[id(row)] if not claim.student.is_missing]
+        rivals = {(s.team, "" if s.team else s.id) for s in (claim.student for claim in with_work)}
+        if claims[id(row)] and len(rivals) <= 1:
+            matches.found.append((with_work or claims[id(row)])[0])
+            placed |= {claim.student.id for claim in with_work}
         else:
-            found.rows_left.append(person)
-    found.work_left = [s for s in everyone if not s.is_missing and s.folder not in placed]
-    return found
+            matches.rows_left.append(row)
+    matches.work_left = [s for s in students if not s.is_missing and s.id not in placed]
+    return matches
 
 
-class _Index:
+class _RowIndex:
     def __init__(
-        self, platform: Platform, people: list[Person], everyone: list[StudentMarks]
+        self, platform: Platform, rows: list[SheetRow], students: list[StudentMarks]
     ) -> None:
-        self.platform, self.on_moodle = platform, platform is Platform.MOODLE
-        self.by_key: dict[str, list[Person]] = defaultdict(list)
-        self.by_name: dict[str, list[Person]] = defaultdict(list)
-        self.by_group: dict[str, list[Person]] = defaultdict(list)
-        for person in people:
-            self.by_key[person.key.casefold()].append(person)
-            # Moodle's key is a number that means nothing outside one assignment.
-            names = person.others if self.on_moodle else [*person.others, person.key]
+        self.platform, self.is_moodle = platform, platform is Platform.MOODLE
+        self.by_id: dict[str, list[SheetRow]] = defaultdict(list)
+        self.by_name: dict[str, list[SheetRow]] = defaultdict(list)
+        self.by_group: dict[str, list[SheetRow]] = defaultdict(list)
+        for row in rows:
+            self.by_id[row.platform_id.casefold()].append(row)
+            # Moodle's id is a number that means nothing outside one assignment.
+            names = row.other_ids if self.is_moodle else [*row.other_ids, row.platform_id]
             for name in {safe_name(name).casefold() for name in names if name}:
-                self.by_name[name].append(person)
-            if person.group:
-                self.by_group[_rough(person.group)].append(person)
+                self.by_name[name].append(row)
+            if row.group:
+                self.by_group[match_key(row.group) or row.group].append(row)
 
         # A Moodle download is all of groups or all of students, and most of its names say which.
-        origins = [s.origin for s in everyone if s.origin.platform is Platform.MOODLE]
-        agreeing = sum(any(_is_named(p, o) for p in self.by_key[o.key]) for o in origins)
-        self.numbers_hold = 2 * agreeing > len(origins) and not self.by_group
+        attempts = [s.attempt for s in students if s.attempt.platform is Platform.MOODLE]
+        agreeing = sum(any(_has_name(r, a) for r in self.by_id[a.platform_id]) for a in attempts)
+        self.ids_are_students = 2 * agreeing > len(attempts) and not self.by_group
 
-    def claims(self, student: StudentMarks) -> list[Pair]:
+    def claims(self, student: StudentMarks) -> list[Match]:
         own, group = self._own_rows(student), self._group_rows(student)
-        if group and (student.work.origin.platform is Platform.MOODLE or not own):
-            return [Pair(person, student, by_group=True) for person in group]
-        return [Pair(person, student) for person in own]
+        if group and (student.work.platform is Platform.MOODLE or not own):
+            return [Match(row, student, is_by_group=True) for row in group]
+        return [Match(row, student) for row in own]
 
-    def _own_rows(self, student: StudentMarks) -> list[Person]:
-        """By the platform's own key, if the work came from there."""
-        origin = student.origin
-        if origin.platform is self.platform:
-            people = [p for p in self.by_key[origin.key.casefold()] if self._owns(p, origin)]
+    def _own_rows(self, student: StudentMarks) -> list[SheetRow]:
+        attempt = student.attempt
+        if attempt.platform is self.platform:
+            rows = [r for r in self.by_id[attempt.platform_id.casefold()] if self._owns(r, attempt)]
         else:
-            people = self.by_name[safe_name(student.id).casefold()]
-            if not people and student.group and student.name:
-                people = self.by_name[safe_name(student.name).casefold()]
-        return people if len({person.key for person in people}) == 1 else []
+            rows = self.by_name[safe_name(student.id).casefold()]
+            if not rows and student.team and student.name:
+                rows = self.by_name[safe_name(student.name).casefold()]
+        return rows if len({row.platform_id for row in rows}) == 1 else []
 
-    def _owns(self, person: Person, origin: Origin) -> bool:
+    def _owns(self, row: SheetRow, attempt: Attempt) -> bool:
         """In Moodle's group work the number is the group's, and a student may have the same one."""
-        if not self.on_moodle or _is_named(person, origin):
-            return True
-        return self.numbers_hold and person.progress.has_work
+        return (
+            not self.is_moodle
+            or _has_name(row, attempt)
+            or (self.ids_are_students and row.has_work)
+        )
 
-    def _group_rows(self, student: StudentMarks) -> list[Person]:
+    def _group_rows(self, student: StudentMarks) -> list[SheetRow]:
         if student.is_missing:
             return []
-        folder, origin = student.work
-        name = origin.name if origin.platform is Platform.MOODLE else folder
-        people = self.by_group.get(_rough(name), [])
-        if len({person.group for person in people}) > 1:  # such as "1.1" and "11"
-            people = [person for person in people if person.group.replace("_", " ") == name]
+        name = (
+            student.work.name if student.work.platform is Platform.MOODLE else student.work.student
+        )
+        rows = self.by_group.get(match_key(name) or name, [])
+        if len({row.group for row in rows}) > 1:  # such as "1.1" and "11"
+            rows = [row for row in rows if row.group.replace("_", " ") == name]
         # Two groups may have one name. Every member's row shows a group's work.
-        return [person for person in people if person.progress.has_work] or people
+        return [row for row in rows if row.has_work] or rows
 
 
-def _rough(name: str) -> str:
-    return loosely(name) or name
-
-
-def _is_named(person: Person, origin: Origin) -> bool:
+def _has_name(row: SheetRow, attempt: Attempt) -> bool:
     """Moodle drops punctuation, and a site may turn a name round or put something before it."""
-    theirs, ours = _words(person.name), _words(origin.name)
-    if "".join(ours) in ("participant", "".join(_words(person.alias))):
+    theirs, ours = _words(row.name), _words(attempt.name)
+    if "".join(ours) in ("participant", "".join(_words(row.alias))):
         return True  # marking is anonymous
     is_within = len("".join(theirs)) > 1 and set(theirs) <= set(ours)
     return is_within or (bool(theirs) and sorted("".join(theirs)) == sorted("".join(ours)))
 
 
 def _words(name: str) -> list[str]:
-    """
+    """Return a name's words, without capitals or accents.
+
     >>> _words("Doe, Zoë")
     ['doe', 'zoe']
     """
     letters = unicodedata.normalize("NFKD", name.casefold())
     return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
+
+
+def import_worksheet(
+    marks: ClassMarks, rows: list[SheetRow]
+) -> tuple[list[Attempt], dict[str, list[str]]]:
+    """Add to each attempt what only Moodle's worksheet says of it: its times, and its authors.
+
+    Return the attempts that this changes, and what to tell the instructor, with whom it is about.
+    """
+    assignment, names = marks.assignment, Counter(row.name for row in rows)
+    by_work, news, changed = defaultdict(list), defaultdict(list), []
+    for match in match_rows(Platform.MOODLE, rows, marks.students).found:
+        if match.student.work.student in marks.facts.results:
+            by_work[match.student.work].append(match)
+
+    for attempt, matches in by_work.items():
+        student, sheet = matches[0].student, _merged(matches, names)
+        who = student.label if len(matches) == 1 else student.team or attempt.student
+        if attempt.substitute is Substitute.EARLIER:
+            sheet = replace(sheet, time="", later_time=sheet.time)
+        elif _is_after_download(assignment, sheet, attempt):
+            news["Handed in again after your download, so download again"].append(who)
+            sheet = replace(sheet, time="")
+        elif sheet.time and attempt.worksheet.time not in ("", sheet.time):
+            news["This sheet changed the time of handing in"].append(who)
+        has_extension = assignment.policy.extensions.keys() & {
+            *student.timing.names,
+            *sheet.members,
+        }
+        for heading, detail in _news(assignment, sheet, bool(has_extension)):
+            news[heading].append(f"{who}: {detail}" if detail else who)
+        sheet = replace(sheet, time=sheet.time or attempt.worksheet.time)
+        changed += [replace(attempt, worksheet=sheet)] if sheet != attempt.worksheet else []
+    return changed, news
+
+
+def _merged(matches: list[Match], names: Counter[str]) -> Worksheet:
+    """All who share the work lend it their due dates. Only its senders say when it came."""
+    senders = [
+        row
+        for row, student, is_by_group in matches
+        if student.work.platform is Platform.MOODLE
+        and (is_by_group or student.work.student == student.id)
+    ]
+    members = (match.row for match in matches if match.is_by_group)
+    return Worksheet(
+        time=max((row.times.time for row in senders), default=""),
+        unreadable_time=max((row.times.unreadable_time for row in senders), default=""),
+        due=max(match.row.times.due for match in matches),
+        unreadable_due=max(match.row.times.unreadable_due for match in matches),
+        is_draft=any(row.times.is_draft for row in senders),
+        members=tuple(name for row in members for name in (row.platform_id, row.name) if name),
+        authors=tuple(Participant(r.name, r.email, names[r.name] > 1) for r in senders if r.name),
+    )
+
+
+def _is_after_download(assignment: Assignment, sheet: Worksheet, attempt: Attempt) -> bool:
+    time = read_time(assignment.course.settings, assignment.policy, sheet.time)
+    return bool(time and datetime.fromisoformat(attempt.downloaded_at) < time <= datetime.now(UTC))
+
+
+def _news(
+    assignment: Assignment, sheet: Worksheet, has_extension: bool
+) -> Iterator[tuple[str, str]]:
+    if sheet.is_draft:
+        yield "Graded, though only a draft in Moodle", ""
+    if not (ours := assignment.policy.due):
+        return
+    if sheet.unreadable_time:
+        cure = "Download the worksheet again in English, and do not save it from a spreadsheet"
+        yield f"The time of handing in cannot be read. {cure}", sheet.unreadable_time
+    if sheet.unreadable_due and not has_extension:
+        cause = "Moodle shows an extension that course.toml lacks, and its date cannot be read"
+        yield f"Not penalised, since {cause}", sheet.unreadable_due
+    if theirs := read_time(assignment.course.settings, assignment.policy, sheet.due):
+        if theirs > ours:
+            yield "Given more time in Moodle", f"until {theirs:%Y-%m-%d %H:%M}"
+        elif theirs < ours.replace(second=0) and sheet.time > sheet.due:
+            yield "Late by Moodle's due date, but the later one in course.toml counts", ""

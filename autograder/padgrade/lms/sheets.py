@@ -1,27 +1,25 @@
-"""Fill in marks on the instructor's own grade sheet, and change nothing else."""
+"""Fill in marks and comments on the instructor's own grade sheet, and change nothing else."""
 
+import html
 import math
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from padgrade.course.assignments import Assignment
-from padgrade.course.handed_in import Platform
 from padgrade.errors import CourseError
-from padgrade.execution.task import Status
-from padgrade.formats.table import Table, loosely
-from padgrade.judge.verdict import State
-from padgrade.lms import times
-from padgrade.lms.comments import add_comments, comments_on, summary_of
-from padgrade.lms.layouts import LAYOUTS
-from padgrade.lms.matching import Matches, Pair, match
-from padgrade.lms.rows import Column, lines, number
-from padgrade.marks.marks import StudentMarks
-from padgrade.marks.register import Class
+from padgrade.formats.table import Row, Table, match_key
+from padgrade.lms.layouts import Column, read_layout, read_number
+from padgrade.lms.matching import Match, Matches, match_rows
+from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
+from padgrade.marks.records import Platform
+from padlib.language import _, use_locale
 
 EXCUSED = {"ex", "n/a", "exempt", "exempted", "excused"}
+SUMMARY = re.compile(r"\[padgrade: [^\[\]]*\]")  # the one part of a comment that is ever replaced
+MAX_NAMED = 5  # exercises, in a summary
+
 PENALISED = "Penalised as late"
-TWICE = (
+PENALISED_TWICE = (
     "If Canvas's own late policy is on, lateness will be taken off twice. Turn it off in the "
     "gradebook's settings, or remove [late] from course.toml and export again."
 )
@@ -29,76 +27,76 @@ UNMATCHED_ON_MOODLE = (
     "A Moodle folder must have a row's name and number, or the name in its Group column. If this "
     "is group work, download the worksheet again and keep that column."
 )
-NO_PLACE_FOR_COMMENTS = (
+NO_COMMENTS_COLUMN = (
     "The worksheet has no Feedback comments column. Tick that feedback type in the assignment's "
     "settings, and download it again."
 )
 
 
+def as_lines(groups: dict[str, list[str]]) -> list[str]:
+    """Return a sentence for each heading that has anyone under it.
+
+    >>> as_lines({"Late": ["ann", "bo"], "Missing": []})
+    ['Late: ann; bo.']
+    """
+    return [f"{heading}: {'; '.join(who)}." for heading, who in groups.items() if who]
+
+
 class GradeSheet:
+    """A platform's sheet. Its `table` has the changes."""
+
     def __init__(self, platform: Platform, path: Path, with_comments: bool = False) -> None:
-        self.platform, self.table = platform, Table(path)
-        self.with_comments = with_comments
-        self.layout = LAYOUTS[platform](self.table)
+        self.platform, self.table, self.with_comments = platform, Table(path), with_comments
+        self.layout = read_layout(platform, self.table)
         self.lists: dict[str, list[str]] = defaultdict(list)  # who, by what is to be said of them
 
-    def take_in_times(self, assignment: Assignment, everyone: list[StudentMarks]) -> list[str]:
-        """From Moodle's worksheet. Returns what the instructor should hear of them."""
-        people = self.layout.people
-        return times.take_in(assignment, match(self.platform, people, everyone).pairs, people)
+    def fill(self, marks: ClassMarks, wanted: str | None) -> list[str]:
+        """Fill an assignment's column. Return what the instructor should know before uploading."""
+        return self._fill(self._column(marks, wanted), marks.students, is_term=False)
 
-    def fill(
-        self, assignment: Assignment, everyone: list[StudentMarks], wanted: str | None
-    ) -> list[str]:
-        """Returns what the instructor should know before uploading it."""
-        return self._fill(self._column(assignment, everyone, wanted), everyone, is_term=False)
-
-    def fill_term(self, classes: list[Class]) -> dict[str, list[str]]:
-        """Every column that is named after one assignment. Returns what to know, by assignment."""
-        found = {each.name: self._named(each, everyone, None) for each, everyone in classes}
-        claims = Counter(column for columns in found.values() for column in set(columns))
-        said = {}
-        for assignment, everyone in classes:
-            columns = found[assignment.name]
-            if len(columns) == 1 and claims[columns[0]] == 1:
-                said[assignment.name] = self._fill(columns[0], everyone, is_term=True)
-                continue
-            why = "it is unclear which column is its own" if columns else "no column has its name"
-            said[assignment.name] = [f"Left out, because {why}. Export it alone, with --column."]
+    def fill_term(self, classes: list[ClassMarks]) -> dict[str, list[str]]:
+        """Fill every column that is named after one assignment. Return what to know of each."""
+        found = {marks.assignment.name: self._named_columns(marks, None) for marks in classes}
         if not any(found.values()):
             raise CourseError(
                 f"In {self.table.path}, no column is named after {', '.join(found)}. Export each "
-                f"assignment alone, and give one of these with --column:{self._listed([])}"
+                f"assignment alone, and give one of these with --column:{self._headings([])}"
             )
+        claims, said = Counter(column for own in found.values() for column in set(own)), {}
+        for marks, (name, columns) in zip(classes, found.items(), strict=True):
+            if len(columns) == 1 and claims[columns[0]] == 1:
+                said[name] = self._fill(columns[0], marks.students, is_term=True)
+            else:
+                why = (
+                    "it is unclear which column is its own" if columns else "no column has its name"
+                )
+                said[name] = [f"Left out, because {why}. Export it alone, with --column."]
         return said
 
-    def _fill(self, column: Column, everyone: list[StudentMarks], is_term: bool) -> list[str]:
+    def _fill(self, column: Column, students: list[StudentMarks], is_term: bool) -> list[str]:
         self.lists.clear()
-        matches = match(self.platform, self.layout.people, everyone)
-        ours = everyone[0].max_score if everyone else 0
+        matches = match_rows(self.platform, self.layout.rows, students)
+        ours = students[0].max_score if students else 0
         scale = column.out_of / ours if column.out_of and ours else 1
         decimal_mark, filled = self._decimal_mark(), []
-        for pair in matches.pairs:
-            student, who = pair.student, pair.label
-            if pair.person.row.text(column.place).casefold() in EXCUSED or pair.person.locked:
+        for match in matches.found:
+            student, who = match.student, match.label
+            if match.row.cells.text(column.position).casefold() in EXCUSED or match.row.is_locked:
                 self.lists["Excused or locked, so left as it was"].append(who)
             elif student.score is None:
                 self.lists["Not graded, so left as it was"].append(f"{who}: {student.status}")
-            elif is_term and student.unmarked:  # the platform would add it up as a low mark
+            elif is_term and student.waiting:  # the platform would add it up as a low mark
                 self.lists["Not fully marked yet, so left as it was"].append(who)
             else:
-                self._put_mark(pair, column, student.score * scale, decimal_mark)
-                self._put_comments(pair)
+                self._put_mark(match, column, student.score * scale, decimal_mark)
+                self._put_comments(match)
                 filled.append(student)
-        self.lists["In the sheet, with no work here"] = [p.label for p in matches.rows_left]
-        self.lists["Handed in work, but not matched to one row of the sheet"] = [
-            student.label for student in matches.work_left
-        ]
+        self.lists["In the sheet, with no work here"] = [row.label for row in matches.rows_left]
+        unmatched = [student.label for student in matches.work_left]
+        self.lists["Handed in work, but not matched to one row of the sheet"] = unmatched
 
-        said = [
-            f'Filled in {len(filled)} of {len(self.layout.people)} rows under "{column.title}".'
-        ]
-        if in_part := sum(bool(student.unmarked) for student in filled):
+        said = [f'Filled in {len(filled)} of {len(self.layout.rows)} rows under "{column.title}".']
+        if in_part := sum(bool(student.waiting) for student in filled):
             said.append(f"{in_part} of those still lack a marker's marks.")
         if not column.out_of:
             said.append(
@@ -106,10 +104,10 @@ class GradeSheet:
             )
         elif scale != 1:
             said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
-        return said + lines(self.lists) + self._warnings(matches)
+        return said + as_lines(self.lists) + self._warnings(matches)
 
-    def _put_mark(self, pair: Pair, column: Column, score: float, decimal_mark: str) -> None:
-        row, student, who = pair.person.row, pair.student, pair.label
+    def _put_mark(self, match: Match, column: Column, score: float, decimal_mark: str) -> None:
+        row, student, who = match.row.cells, match.student, match.label
         score = round(score, 2) or 0.0  # and not -0.0
         allowed = min(max(score, 0.0), column.out_of or math.inf)
         if allowed != score and self.platform is Platform.MOODLE:
@@ -119,70 +117,70 @@ class GradeSheet:
         elif allowed != score:
             self.lists["Filled in, but negative or over the maximum"].append(f"{who}: {score:g}")
 
-        held, text = row.text(column.place), f"{score:.2f}".rstrip("0").removesuffix(".")
-        self.table.put(row, column.place, text.replace(".", decimal_mark))
-        if number(held) not in (None, float(text)):
+        held, text = row.text(column.position), f"{score:.2f}".rstrip("0").removesuffix(".")
+        self.table.put(row, column.position, text.replace(".", decimal_mark))
+        if read_number(held) not in (None, float(text)):
             self.lists["Replaced a different mark"].append(f"{who}: {held} to {text}")
         if student.penalty:
-            self.lists[PENALISED].append(f"{who}: {student.late.percent:g}%")
-        unmarked = (mark.verdict for mark in student.marks.values() if mark.score is None)
-        if any(verdict and verdict.state is State.WITHHELD for verdict in unmarked):
-            self.lists["Filled in, but short of marks that are held back"].append(who)
+            self.lists[PENALISED].append(f"{who}: {student.timing.late.percent:g}%")
+        if any(mark.is_withheld for mark in student.waiting):
+            self.lists["Filled in, but short of marks that are pending"].append(who)
         elif student.status is Status.REVIEW:
             self.lists["Filled in, but needs a look"].append(who)
 
-    def _put_comments(self, pair: Pair) -> None:
-        row, place = pair.person.row, self.layout.comments
-        if self.with_comments and place is not None:
-            texts = summary_of(pair.student), comments_on(pair.student)
-            if add_comments(self.table, row, place, *texts) and row.text(place):
-                self.lists["Comments were added after the one in the sheet"].append(pair.label)
+    def _put_comments(self, match: Match) -> None:
+        row, column = match.row.cells, self.layout.comments
+        if self.with_comments and column is not None:
+            marks = match.student.marks.items()
+            comments = [
+                f"{name}: {m.entry.comment}" for name, m in marks if m.entry.comment.strip()
+            ]
+            is_added = add_comments(self.table, row, column, summary_of(match.student), comments)
+            if is_added and row.text(column):
+                self.lists["Comments were added after the one in the sheet"].append(match.label)
 
     def _warnings(self, matches: Matches) -> list[str]:
         if self.platform is not Platform.MOODLE:
-            return [TWICE] if self.platform is Platform.CANVAS and PENALISED in self.lists else []
-        left = {student.work.origin.platform for student in matches.work_left}
-        said = [UNMATCHED_ON_MOODLE] if Platform.MOODLE in left else []
+            is_penalised = self.platform is Platform.CANVAS and PENALISED in self.lists
+            return [PENALISED_TWICE] if is_penalised else []
+        platforms_left = {student.work.platform for student in matches.work_left}
+        said = [UNMATCHED_ON_MOODLE] if Platform.MOODLE in platforms_left else []
         if self.with_comments and self.layout.comments is None:
-            said.append(NO_PLACE_FOR_COMMENTS)
+            said.append(NO_COMMENTS_COLUMN)
         elif not self.with_comments and self.layout.comments is not None:
             said.append("To give each a summary and the markers' comments too, add --comments.")
         return said
 
-    def _column(
-        self, assignment: Assignment, everyone: list[StudentMarks], wanted: str | None
-    ) -> Column:
-        columns, found = self.layout.columns, self._named(assignment, everyone, wanted)
-        ours = {loosely(name) for name in assignment.course.assignments()}
+    def _column(self, marks: ClassMarks, wanted: str | None) -> Column:
+        columns, found = self.layout.columns, self._named_columns(marks, wanted)
+        ours = set(map(match_key, marks.assignment.course.assignments()))
         if not found and not wanted and len(columns) == 1 and not _mentions(columns[0].title, ours):
-            held = (number(person.row.text(columns[0].place)) for person in self.layout.people)
+            held = (read_number(row.cells.text(columns[0].position)) for row in self.layout.rows)
             found = columns if self.platform is Platform.MOODLE or not any(held) else []
         if len(found) != 1:
             raise CourseError(
                 f"In {self.table.path}, {'more than one' if found else 'no'} column is named after "
-                f"{wanted or assignment.name}. Give one of these with --column:"
-                + self._listed(found)
+                f"{wanted or marks.assignment.name}. Give one of these with --column:"
+                + self._headings(found)
             )
         return found[0]
 
-    def _named(
-        self, assignment: Assignment, everyone: list[StudentMarks], wanted: str | None
-    ) -> list[Column]:
-        """Those with just its name, or else with its name in theirs."""
-        titles = {loosely(student.origin.title) for student in everyone} - {""}
-        names = {loosely(wanted)} if wanted else {loosely(assignment.name), *titles}
-        others = {loosely(name) for name in assignment.course.assignments()} - names
-        headings = {c: self.table.rows[0].text(c.place) for c in self.layout.columns}
-        exact = [c for c in headings if {loosely(c.title), loosely(headings[c])} & names]
-        free = [c for c in headings if wanted or loosely(c.title) not in others]
+    def _named_columns(self, marks: ClassMarks, wanted: str | None) -> list[Column]:
+        """Return the columns with just the assignment's name, or else with its name in theirs."""
+        titles = {match_key(student.attempt.title) for student in marks.students} - {""}
+        names = {match_key(wanted)} if wanted else {match_key(marks.assignment.name), *titles}
+        others = set(map(match_key, marks.assignment.course.assignments())) - names
+        headings = {c: self.table.rows[0].text(c.position) for c in self.layout.columns}
+        exact = [c for c in headings if {match_key(c.title), match_key(headings[c])} & names]
+        free = [c for c in headings if wanted or match_key(c.title) not in others]
         return exact or [c for c in free if _mentions(headings[c] if wanted else c.title, names)]
 
-    def _listed(self, columns: list[Column]) -> str:
+    def _headings(self, columns: list[Column]) -> str:
         headings = self.table.rows[0]
-        return "".join(f"\n  {headings.text(c.place)}" for c in columns or self.layout.columns)
+        return "".join(f"\n  {headings.text(c.position)}" for c in columns or self.layout.columns)
 
     def _decimal_mark(self) -> str:
-        first = min(column.place for column in self.layout.columns)
+        first = min(column.position for column in self.layout.columns)
         texts = (field.text for row in self.table.rows[1:] for field in row[first:])
         marks = Counter(m[1] for text in texts if (m := re.fullmatch(r"\d+([.,])\d\d?", text)))
         usual = "," if self.table.separator == ";" else "."
@@ -190,4 +188,56 @@ class GradeSheet:
 
 
 def _mentions(title: str, words: set[str]) -> bool:
-    return any(re.search(rf"(?<!\d){re.escape(word)}(?!\d)", loosely(title)) for word in words)
+    return any(re.search(rf"(?<!\d){re.escape(word)}(?!\d)", match_key(title)) for word in words)
+
+
+def summary_of(student: StudentMarks) -> str:
+    """Return a student's total and where they lost marks, in their notebook's language."""
+    marks = student.marks.items()
+    lost = [(name, m) for name, m in marks if m.score is not None and m.score < m.max_score]
+    named = [f"{name} {show_score(m.score)}/{show_score(m.max_score)}" for name, m in lost]
+    with use_locale(student.notebooks[0].result.language):
+        score, most = show_score(student.score), show_score(student.max_score)
+        said = [_("You have {score} of {most}.").format(score=score, most=most)]
+        if named:
+            listed = ", ".join(named[:MAX_NAMED] + ["…"] * (len(named) > MAX_NAMED))
+            said.append(_("Short of full marks: {exercises}.").format(exercises=listed))
+        if points := sum(mark.max_score for mark in student.waiting):
+            said.append(
+                _("Points still to be marked by hand: {points}.").format(points=f"{points:g}")
+            )
+        said += [_("Note: {note}.").format(note=note) for note in student.late_notes]
+    return "[padgrade: {}]".format(re.sub(r"[\[\]]", "", " ".join(said)))
+
+
+def add_comments(table: Table, row: Row, column: int, summary: str, comments: list[str]) -> bool:
+    """Add, as Moodle's HTML, whatever a cell does not hold already. Return whether it added any."""
+
+    def encodable(text: str) -> str:
+        return text.encode(table.encoding, "xmlcharrefreplace").decode(table.encoding)
+
+    def squeezed(text: str) -> str:
+        return "".join(text.split())
+
+    held = row.text(column)
+    summary_html = _as_html(summary).removeprefix("<p>").removesuffix("</p>")
+    renewed = SUMMARY.sub(lambda _old: encodable(summary_html), held)
+    # A worksheet gives an earlier upload back either as HTML or as plain text.
+    seen = [squeezed(held), squeezed(html.unescape(re.sub(r"<[^<>]*>", "", held)))]
+    new = [comment for comment in comments if not any(squeezed(comment) in s for s in seen)]
+    new = new if SUMMARY.search(held) else [summary, *new]
+    if new or renewed != held:
+        kept = renewed.replace('"', '""' if table.is_quoted(row, column) else "&quot;")
+        table.put(row, column, kept + encodable("".join(map(_as_html, new))))
+    return bool(new)
+
+
+def _as_html(text: str) -> str:
+    r"""Return a paragraph on one line and with no quotation mark, so that it is safe in any CSV.
+
+    >>> _as_html('if a < b:\n  say("x")')
+    '<p>if a &lt; b:<br>&nbsp;&nbsp;say(&quot;x&quot;)</p>'
+    """
+    text = html.escape(text, quote=False).replace('"', "&quot;")
+    text = re.sub(r"(?m)^ +", lambda indent: "&nbsp;" * len(indent[0]), text)
+    return f"<p>{'<br>'.join(text.splitlines())}</p>"

@@ -1,1 +1,1 @@
-"""Grade a class, store the results, and say how each student's marks stand."""
+"""The store of facts about a class, and the one function that turns them into marks."""

@@ -1,102 +1,110 @@
-"""Doubts about what a marker entered, and the record of flags that staff have dealt with."""
+"""Flag what a marker entered if it looks wrong or outdated, and clear accepted flags."""
 
-from __future__ import annotations
-
-import json
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from padgrade.course.assignments import Assignment
-from padgrade.formats.files import digest
-from padgrade.formats.notes import Cause, Note, Weight, doubt
-from padgrade.formats.stored import store, stored
-from padgrade.marks import manual_marks
-from padgrade.marks.results import StoredResult
+from padgrade.formats.notes import Code, Note, note
+from padgrade.marks.model import Mark, Pending, StudentMarks
+from padgrade.marks.records import Basis, Decision, DecisionKind, Entry, Facts, StoredResult
 
-if TYPE_CHECKING:
-    from padgrade.marks.marks import Mark, StudentMarks
-
-SLIPPED_POINT = 5  # extra credit of this many times a question's points is likely a typing slip
-IN_PART = doubt("one of the notebooks has no mark")
+TYPING_SLIP = (
+    5  # extra credit of this many times a question's points is likely a lost decimal point
+)
+UNKNOWN_BASIS = Basis(answer=-1, context=None, share=None, points=0)  # it differs from any real one
 
 
-def stale(mark: Mark, result: StoredResult, points: float) -> Note | None:
-    """If what lay under a marker's entry has moved."""
-    is_reweighted = mark.entered.manual is not None and result.points.get(mark.id) != points
-    if not (is_reweighted or mark.is_outdated):
-        return None
-    then, now = result.marked_on.get(mark.id, manual_marks.UNKNOWN), result.basis(mark.id)
-    if is_reweighted or (then.answer, then.points) != (now.answer, now.points):
-        return doubt("{} was marked by hand before its answer or its points changed", mark.name)
-    if then.share == now.share:
-        return doubt(
-            "{} was marked by hand before a cell or file that it rests on changed", mark.name
-        )
-    autos = ("none" if s is None else f"{s * points:.4g}" for s in (then.share, now.share))
-    return doubt(
-        "{} was marked by hand before its test's mark went from {} to {}", mark.name, *autos
-    )
+def basis_of_entry(
+    entry: Entry, decision: Decision | None, stored: StoredResult, grade_id: str
+) -> Basis:
+    """Return what the marker of a cell had in front of them. `decision` is the latest on it.
+
+    Formgrader records no decision. So an entry that the latest one does not account for, or that
+    has been confirmed there since, was made on the stored result.
+    """
+    if not stored.result.ran:  # an unreadable attempt changes nothing that was marked
+        return Basis(*decision.basis) if decision else UNKNOWN_BASIS
+    if decision and entry.needs_marking and decision.value == entry.by_hand:
+        return Basis(*decision.basis)
+    return stored.basis(grade_id)
 
 
-def out_of_range(mark: Mark, is_total_over: bool) -> Note | None:
-    manual, extra = mark.entered.manual or 0, mark.entered.extra or 0
+def has_changed(seen: Basis, now: Basis, entry: Entry) -> bool:
+    """Return whether something that a marker's entry depends on has changed since they saw it."""
+    if seen.answer != now.answer:
+        return True
+    for then, today in [(seen.context, now.context), (seen.view, now.view)]:
+        if None not in (then, today) and then != today:  # format 1 kept neither
+            return True
+    if entry.manual is not None and seen.points != now.points:
+        return True
+    if entry.manual is None and not entry.extra:  # a comment is about the answer alone
+        return False
+    if seen.share is None or now.share is None:
+        return seen.share != now.share
+    return abs(seen.share - now.share) > 1e-3
+
+
+def changed_flag(mark: Mark, seen: Basis, now: Basis) -> Note:
+    """Return the flag that says what changed after a mark was entered."""
+    if (seen.answer, seen.points) != (now.answer, now.points):
+        return note(Code.ANSWER_CHANGED, mark.name, holds=(mark.id,))
+    if seen.share == now.share:
+        return note(Code.CONTEXT_CHANGED, mark.name, holds=(mark.id,))
+    autos = ("none" if s is None else f"{s * now.points:.4g}" for s in (seen.share, now.share))
+    return note(Code.AUTO_MARK_CHANGED, mark.name, *autos, holds=(mark.id,))
+
+
+def range_flag(mark: Mark, is_total_over: bool) -> Note | None:
+    """Return a flag if what a marker entered is too high, or makes the mark negative."""
+    manual, extra = mark.entry.manual or 0, mark.entry.extra or 0
     if manual > mark.max_score:
-        return doubt("the manual mark for {} is over its points", mark.name)
-    is_slip = 0 < SLIPPED_POINT * mark.max_score <= extra
-    if is_slip or (extra > mark.max_score and is_total_over):
-        return doubt("the extra credit of {} for {} is over its points", f"{extra:g}", mark.name)
+        return note(Code.MARK_TOO_HIGH, mark.name, holds=(mark.id,))
+    if 0 < TYPING_SLIP * mark.max_score <= extra or (extra > mark.max_score and is_total_over):
+        return note(Code.EXTRA_TOO_HIGH, f"{extra:g}", mark.name, holds=(mark.id,))
     if (mark.score or 0) < 0:
-        return doubt("the mark for {} is below zero", mark.name)
+        return note(Code.MARK_NEGATIVE, mark.name, holds=(mark.id,))
     return None
 
 
-def clear_resolved(assignment: Assignment, everyone: list[StudentMarks]) -> None:
-    """A flag that was resolved stays in the notes, but no longer asks for a look."""
-    resolved = stored(_path(assignment)).get("students", {})
-    for student in everyone:
-        keys = set(resolved.get(student.id, []))
-        for notes, marks in _lists(student):
-            for place, note in enumerate(notes):
-                held = [mark for mark in marks if mark.id in note.holds]
-                is_marked = note.cause and all(
-                    m.entered.manual is not None or not m.max_score for m in held
-                )
-                if note.weight is Weight.DOUBT and (is_marked or _key(student, note, held) in keys):
-                    notes[place] = note._replace(weight=Weight.RESOLVED)
-        student.may_be_in_part = _key(student, IN_PART, []) in keys
+def open_flags(student: StudentMarks) -> Iterator[tuple[list[Note], Note, list[Mark]]]:
+    """Yield each flag that could be accepted: the list that has it, itself, and its marks.
+
+    Work with no result has nothing to accept, so its notes are left out.
+    """
+    lists: list[tuple[list[Note], list[Mark]]] = [(student.remarks, [])]
+    lists += [(each.result.notes, each.marks) for each in student.notebooks if each.result.ran]
+    for notes, marks in lists:
+        for flag in [each for each in notes if each.is_open_flag]:
+            yield notes, flag, [mark for mark in marks if mark.id in flag.holds]
 
 
-def resolve(assignment: Assignment, student: StudentMarks) -> list[Note]:
-    """Returns the flags that it cleared. Each comes back if what it is about changes."""
-    cleared = {
-        _key(student, note, [mark for mark in marks if mark.id in note.holds]): note
-        for notes, marks in _lists(student)
-        for note in notes
-        if note.weight is Weight.DOUBT and note.cause is not Cause.NO_ID  # no mark to accept
-    }
-    if student.is_in_part and not student.may_be_in_part:
-        cleared[_key(student, IN_PART, [])] = IN_PART
-    resolved = stored(_path(assignment)).get("students", {})
-    resolved[student.id] = [*resolved.get(student.id, []), *cleared]
-    store(_path(assignment), {"students": resolved})
-    return list(cleared.values())
+def acceptance(student: StudentMarks, flag: Note, marks: list[Mark]) -> Decision:
+    """Return the decision that accepts a flag. It lapses if the work or those marks change."""
+    scored = [] if flag.code.holds_marks else marks
+    numbers = [[mark.auto, mark.entry.manual, mark.entry.extra, mark.max_score] for mark in scored]
+    return _accept(student, flag.code, [[*flag.args], [*flag.holds]], numbers)
 
 
-def _lists(student: StudentMarks) -> Iterator[tuple[list[Note], list[Mark]]]:
-    """Work with no result has nothing to accept, so its notes are left out."""
-    yield student.remarks, []
-    yield from ((each.result.notes, each.marks) for each in student.notebooks if each.result.ran)
+def acceptance_of_no_time(student: StudentMarks) -> Decision:
+    """Return the decision that work with no time of handing in is not penalised."""
+    return _accept(student, Pending.LATENESS_UNKNOWN, [], [])
 
 
-def _key(student: StudentMarks, note: Note, held: list[Mark]) -> str:
-    entries = held if note.cause is Cause.NONE else []
-    numbers = [[m.auto, m.entered.manual, m.entered.extra, m.max_score] for m in entries]
-    work = [notebook.work for notebook in student.notebooks]
-    return digest(
-        {"": json.dumps([note.template, note.values, note.holds, work, numbers]).encode()}
-    )
+def _accept(student: StudentMarks, subject: str, value: Any, numbers: Any) -> Decision:
+    basis = {"files": [notebook.files for notebook in student.notebooks], "marks": numbers}
+    return Decision(student.id, DecisionKind.ACCEPT, subject, value, basis)
 
 
-def _path(assignment: Assignment) -> Path:
-    return assignment.course.root / "resolved" / f"{assignment.name}.json"
+def clear_accepted(facts: Facts, student: StudentMarks) -> None:
+    """Resolve the flags that a person has accepted, or whose pending marks they have entered."""
+
+    def is_made(wanted: Decision) -> bool:
+        made = facts.decided(student.id, wanted.kind, wanted.subject)
+        return any((each.value, each.basis) == (wanted.value, wanted.basis) for each in made)
+
+    for notes, flag, marks in open_flags(student):
+        is_marked = all(mark.entry.manual is not None or not mark.max_score for mark in marks)
+        if (flag.code.holds_marks and is_marked) or is_made(acceptance(student, flag, marks)):
+            notes[notes.index(flag)] = flag._replace(is_resolved=True)
+    if student.timing.is_unknown and is_made(acceptance_of_no_time(student)):
+        student.timing.is_unknown = False

@@ -1,200 +1,225 @@
-"""nbgrader's gradebook, a class at a time. Its own methods make several commits for each mark."""
+"""nbgrader's own tables: read what markers entered, and mirror the automatic marks into them.
 
+Formgrader works from these. nbgrader's API would take a second to import, and commits every mark.
+"""
+
+import uuid
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from nbgrader import api
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import Boolean, Connection, DateTime, TableClause, bindparam, column, select, table
 
 from padgrade.course.assignments import Assignment
-from padgrade.formats.cells import Cell, answers
-from padgrade.marks.results import StoredResult
+from padgrade.formats.cells import answers
+from padgrade.marks.records import Entry, StoredResult
 
-STUDENT, SUBMISSION, NOTEBOOK, GRADE, COMMENT, CELL = (
-    table.__table__
-    for table in (
-        *(api.Student, api.SubmittedAssignment, api.SubmittedNotebook),
-        *(api.Grade, api.Comment, api.BaseCell),
-    )
+
+def _table(name: str, columns: str, *typed: Any) -> TableClause:
+    return table(name, *map(column, columns.split()), *typed)
+
+
+ASSIGNMENT = _table("assignment", "id name duedate")
+NOTEBOOK = _table("notebook", "id name assignment_id")
+CELL = _table("base_cell", "id name notebook_id type")
+STUDENT = _table("student", "id first_name last_name")
+SUBMISSION = _table(
+    "submitted_assignment", "id assignment_id student_id", column("timestamp", DateTime)
 )
-
-
-class Entered(NamedTuple):
-    """One graded cell's row, with the marker's comments on the answers that it is for."""
-
-    auto: float | None = None
-    manual: float | None = None
-    extra: float | None = None
-    unconfirmed: bool = False  # formgrader clears this when a mark is entered or confirmed
-    comment: str = ""
-
-    @property
-    def by_hand(self) -> list[Any]:
-        """What a person entered, to tell later whether they have been back to it."""
-        entered = [self.manual, self.extra, self.comment]
-        return entered if entered != [None, None, ""] else []
+SUBMITTED_NOTEBOOK = _table(
+    "submitted_notebook",
+    "id assignment_id notebook_id late_submission_penalty",
+    column("flagged", Boolean),
+)
+GRADE = _table(
+    "grade",
+    "id notebook_id cell_id auto_score manual_score extra_credit",
+    column("needs_manual_grade", Boolean),
+)
+COMMENT = _table("comment", "id notebook_id cell_id auto_comment manual_comment")
+POINTS = [_table("grade_cells", "id max_score"), _table("task_cells", "id max_score")]
 
 
 @dataclass
-class Rows:
-    """The rows for one student's notebook."""
+class NotebookRows:
+    """The rows for one student's notebook, with its grades and comments by grade id."""
 
-    id: str
-    penalty: float = 0  # from nbgrader's own late plug-in
-    grades: dict[str, Any] = field(default_factory=dict)  # by grade id
+    id: str = ""
+    penalty: float = 0  # from nbgrader's late plug-in
+    grades: dict[str, Any] = field(default_factory=dict)
     comments: dict[str, Any] = field(default_factory=dict)
 
-    def entered(self, master: list[Cell]) -> dict[str, Entered]:
-        found = {}
-        for grade_id, cells in answers(master).items():
-            if row := self.grades.get(grade_id):
-                notes = (self.comments.get(cell.grade_id) for cell in cells)
-                said = "\n\n".join(n.manual_comment for n in notes if n and n.manual_comment)
-                scores = row.auto_score, row.manual_score, row.extra_credit
-                found[grade_id] = Entered(*scores, row.needs_manual_grade, said)
-        return found
 
+class ManualMark(NamedTuple):
+    """A marker's mark and comment for one cell."""
 
-class ByHand(NamedTuple):
-    """A marker's mark and comment, on their way in."""
-
-    rows: Rows
+    student: str
+    notebook: str
     grade_id: str
     score: float
     comment: str
 
 
-def student_id(student: str) -> str:
-    """A folder's name may hold bytes that are not text."""
-    return student.encode(errors="backslashreplace").decode()
+class Graded(NamedTuple):
+    """What to mirror for one student."""
+
+    notebooks: dict[str, StoredResult]
+    handed_in: datetime | None
+    outdated: Collection[tuple[str, str]]  # the notebook and grade id of marks to look at again
 
 
-class Ledger:
-    """One assignment's part of the gradebook."""
+class Gradebook:
+    """One assignment's part of nbgrader's tables, inside a transaction."""
 
-    def __init__(self, book: Any, assignment: Assignment) -> None:
-        self.db, self.assignment = book.db, assignment
-        self.row = book.find_assignment(assignment.name)
-        self.id = self.row.id
-        self.notebooks = {notebook.id: notebook.name for notebook in self.row.notebooks}
-        self.cells = {  # by notebook and table: each cell's id, by grade id
-            (notebook.name, table): {cell.name: cell.id for cell in [*cells, *notebook.task_cells]}
-            for notebook in self.row.notebooks
-            for table, cells in [(GRADE, notebook.grade_cells), (COMMENT, notebook.solution_cells)]
-        }
+    def __init__(self, db: Connection, assignment: Assignment) -> None:
+        self.db, self.assignment = db, assignment
+        row = db.execute(select(ASSIGNMENT).where(ASSIGNMENT.c.name == assignment.name)).one()
+        self.id, self.has_due_date = row.id, row.duedate is not None
+        notebooks = db.execute(select(NOTEBOOK).where(NOTEBOOK.c.assignment_id == self.id))
+        self.notebooks = {row.id: row.name for row in notebooks}
+        self.cells = db.execute(select(CELL).where(CELL.c.notebook_id.in_(self.notebooks))).all()
 
-    def students(self) -> dict[str, str]:
-        """Everyone's name, by id."""
+    def student_names(self) -> dict[str, str]:
+        """Return the name of everyone in the gradebook, by id."""
         rows = self.db.execute(select(STUDENT))
         return {row.id: " ".join(filter(None, [row.first_name, row.last_name])) for row in rows}
 
-    def rows(self, students: list[str] | None = None) -> dict[str, dict[str, Rows]]:
-        """By student, then by notebook."""
-        ours = [SUBMISSION.c.assignment_id == self.id]
+    def rows(self, students: Collection[str] | None = None) -> dict[str, dict[str, NotebookRows]]:
+        """Return the rows of these students, or of all, by student and then by notebook."""
+        ours = [
+            SUBMITTED_NOTEBOOK.c.assignment_id == SUBMISSION.c.id,
+            SUBMISSION.c.assignment_id == self.id,
+        ]
         if students is not None:
-            ours.append(SUBMISSION.c.student_id.in_(list(map(student_id, students))))
-        found: dict[str, dict[str, Rows]] = defaultdict(dict)
-        by_id, joined = {}, NOTEBOOK.join(SUBMISSION)
-        query = select(NOTEBOOK, SUBMISSION.c.student_id).select_from(joined).where(*ours)
-        for row in self.db.execute(query):
-            by_id[row.id] = Rows(row.id, row.late_submission_penalty or 0)
+            ours.append(SUBMISSION.c.student_id.in_(students))
+        found: dict[str, dict[str, NotebookRows]] = defaultdict(dict)
+        by_id = {}
+        for row in self.db.execute(
+            select(SUBMITTED_NOTEBOOK, SUBMISSION.c.student_id).where(*ours)
+        ):
+            by_id[row.id] = NotebookRows(row.id, row.late_submission_penalty or 0)
             found[row.student_id][self.notebooks[row.notebook_id]] = by_id[row.id]
-        for table, kind in [(GRADE, "grades"), (COMMENT, "comments")]:
-            query = select(table, CELL.c.name).join(CELL, CELL.c.id == table.c.cell_id)
-            for row in self.db.execute(
-                query.where(
-                    table.c.notebook_id.in_(select(NOTEBOOK.c.id).select_from(joined).where(*ours))
-                )
-            ):
-                if row.notebook_id in by_id:
-                    getattr(by_id[row.notebook_id], kind)[row.name] = row
+
+        grade_ids = {cell.id: cell.name for cell in self.cells}
+        notebooks = select(SUBMITTED_NOTEBOOK.c.id).where(*ours)
+        for row in self.db.execute(select(GRADE).where(GRADE.c.notebook_id.in_(notebooks))):
+            by_id[row.notebook_id].grades[grade_ids.get(row.cell_id, "")] = row
+        for row in self.db.execute(select(COMMENT).where(COMMENT.c.notebook_id.in_(notebooks))):
+            by_id[row.notebook_id].comments[grade_ids.get(row.cell_id, "")] = row
         return found
 
-    def store_points(self) -> None:
-        for notebook in self.row.notebooks:
-            for cell in [*notebook.grade_cells, *notebook.task_cells]:
-                cell.max_score = self.assignment.points[notebook.name].get(
-                    cell.name, cell.max_score
-                )
-        self.db.commit()
+    def entries(
+        self, rows: dict[str, dict[str, NotebookRows]]
+    ) -> dict[str, dict[str, dict[str, Entry]]]:
+        """Return what `rows` hold, by student, notebook and grade id."""
+        answered_by = {name: answers(cells) for name, cells in self.assignment.masters.items()}
+
+        def entry(notebook: str, own: NotebookRows, grade_id: str) -> Entry:
+            comments = (own.comments.get(cell.grade_id) for cell in answered_by[notebook][grade_id])
+            text = "\n\n".join(row.manual_comment for row in comments if row and row.manual_comment)
+            row = own.grades[grade_id]
+            return Entry(
+                row.auto_score, row.manual_score, row.extra_credit, text, row.needs_manual_grade
+            )
+
+        return {
+            student: {
+                name: {id: entry(name, own, id) for id in answered_by[name] if id in own.grades}
+                for name, own in notebooks.items()
+            }
+            for student, notebooks in rows.items()
+        }
+
+    def write_points(self) -> None:
+        """Give each cell the points that `course.toml` gives it."""
+        points = [
+            {"row": cell.id, "max_score": own[cell.name]}
+            for cell in self.cells
+            if cell.name in (own := self.assignment.points[self.notebooks[cell.notebook_id]])
+        ]
+        for cells in POINTS:
+            self._update(cells, points)
 
     def confirm(self, student: str) -> None:
-        """As formgrader's Resolve button does, for each of their marks."""
-        own = GRADE.c.notebook_id.in_(rows.id for rows in self.rows([student])[student].values())
-        has_score = GRADE.c.manual_score.is_not(None) | GRADE.c.auto_score.is_not(None)
-        self.db.execute(update(GRADE).where(own, has_score).values(needs_manual_grade=False))
-        self.db.commit()
+        """Confirm each of a student's marks, as formgrader's Resolve button does."""
+        grades = (
+            row for own in self.rows([student])[student].values() for row in own.grades.values()
+        )
+        scored = (row for row in grades if (row.manual_score, row.auto_score) != (None, None))
+        self._update(GRADE, [{"row": row.id, "needs_manual_grade": False} for row in scored])
 
-    def enter_by_hand(self, marks: list[ByHand]) -> None:
-        """As typing each in formgrader does; all or none."""
-        scores = [
-            {
-                "row": m.rows.grades[m.grade_id].id,
-                "manual_score": m.score,
-                "needs_manual_grade": False,
-            }
-            for m in marks
-        ]
-        comments = [
-            {"row": m.rows.comments[m.grade_id].id, "manual_comment": m.comment or None}
-            for m in marks
-        ]
-        for table, values in [(GRADE, scores), (COMMENT, comments)]:
-            if values:
-                self.db.execute(update(table).where(table.c.id == bindparam("row")), values)
-        self.db.commit()
+    def write_manual_marks(self, marks: list[ManualMark]) -> None:
+        """Enter these marks, as typing each into formgrader does."""
+        rows, grades, comments = self.rows(), [], []
+        for student, notebook, id, score, comment in marks:
+            own = rows[student][notebook]
+            grades.append(
+                {"row": own.grades[id].id, "manual_score": score, "needs_manual_grade": False}
+            )
+            comments.append({"row": own.comments[id].id, "manual_comment": comment or None})
+        self._update(GRADE, grades)
+        self._update(COMMENT, comments)
 
-    def enter(
-        self, batch: dict[str, dict[str, StoredResult]], times: dict[str, datetime | None]
-    ) -> None:
-        """Store these students' automatic marks, all or none. What people entered is left alone."""
-        new: dict[Any, list[dict[str, Any]]] = defaultdict(list)
-        changed: dict[Any, list[dict[str, Any]]] = defaultdict(list)
+    def write_auto_marks(self, batch: dict[str, Graded]) -> None:
+        """Store these students' automatic marks, and leave alone what people entered."""
+        inserts: dict[TableClause, list[dict[str, Any]]] = defaultdict(list)
+        updates: dict[TableClause, list[dict[str, Any]]] = defaultdict(list)
 
-        def put(table: Any, id: str | None, values: dict[str, Any], **links: str) -> str:
-            if id is None:
-                new[table].append({"id": (id := api.new_uuid()), **values, **links})
+        def put(target: TableClause, id: str | None, values: dict[str, Any], **if_new: Any) -> str:
+            if not id:
+                id = uuid.uuid4().hex
+                inserts[target].append({"id": id, **values, **if_new})
             elif values:
-                changed[table].append({"row": id, **values})
+                updates[target].append({"row": id, **values})
             return id
 
-        ids = list(map(student_id, batch))
-        known = set(self.db.scalars(select(STUDENT.c.id).where(STUDENT.c.id.in_(ids))))
-        query = select(SUBMISSION.c.student_id, SUBMISSION.c.id)
-        query = query.where(SUBMISSION.c.assignment_id == self.id, SUBMISSION.c.student_id.in_(ids))
-        submissions, held = dict(self.db.execute(query).all()), self.rows(list(batch))
-
-        for student, (folder, notebooks) in zip(ids, batch.items(), strict=True):
+        known, held = self.student_names(), self.rows(batch)
+        query = select(SUBMISSION.c.student_id, SUBMISSION.c.id).where(
+            SUBMISSION.c.assignment_id == self.id
+        )
+        submissions = {row.student_id: row.id for row in self.db.execute(query)}
+        for student, (notebooks, handed_in, outdated) in batch.items():
             if student not in submissions and not any(r.result.ran for r in notebooks.values()):
-                continue  # nbgrader would show an entry with no marks as a zero
-            new[STUDENT] += [] if student in known else [{"id": student}]
-            when = times[folder]
-            time = {"timestamp": when and when.astimezone(UTC).replace(tzinfo=None)}
-            owner = {"assignment_id": self.id, "student_id": student}
-            submission = put(SUBMISSION, submissions.get(student), time, **owner)
-            for notebook_id, name in self.notebooks.items():
-                rows, stored = held[student].get(name, Rows("")), notebooks[name]
-                owner = {"assignment_id": submission, "notebook_id": notebook_id}
-                own = put(NOTEBOOK, rows.id or None, {}, **owner)
-                for grade_id, cell_id in self.cells[name, GRADE].items():
-                    row = rows.grades.get(grade_id)
-                    score = stored.auto_score(grade_id, stored.points.get(grade_id, 0))
-                    unmarked = score is None and (row is None or row.manual_score is None)
-                    waiting = unmarked or grade_id in stored.outdated
-                    values = {"auto_score": score, "needs_manual_grade": waiting}
-                    put(GRADE, row and row.id, values, notebook_id=own, cell_id=cell_id)
-                for grade_id, cell_id in self.cells[name, COMMENT].items():
-                    row = rows.comments.get(grade_id)
-                    said = {
-                        "auto_comment": "No response." if grade_id in stored.untouched else None
-                    }
-                    put(COMMENT, row and row.id, said, notebook_id=own, cell_id=cell_id)
+                continue  # nbgrader would show a submission with no marks as a zero
+            if student not in known:
+                inserts[STUDENT].append({"id": student})
+            time = {"timestamp": handed_in and handed_in.astimezone(UTC).replace(tzinfo=None)}
+            submission = put(
+                SUBMISSION,
+                submissions.get(student),
+                time,
+                assignment_id=self.id,
+                student_id=student,
+            )
 
-        for table in (STUDENT, SUBMISSION, NOTEBOOK, GRADE, COMMENT):
-            if new[table]:
-                self.db.execute(insert(table), new[table])
-            if changed[table]:
-                self.db.execute(update(table).where(table.c.id == bindparam("row")), changed[table])
-        self.db.commit()
+            for notebook_id, name in self.notebooks.items():
+                rows, stored = held[student].get(name, NotebookRows()), notebooks[name]
+                parents = {"assignment_id": submission, "notebook_id": notebook_id}
+                own = put(SUBMITTED_NOTEBOOK, rows.id, {}, flagged=False, **parents)
+                for cell in (cell for cell in self.cells if cell.notebook_id == notebook_id):
+                    if cell.type in ("GradeCell", "TaskCell"):
+                        row = rows.grades.get(cell.name)
+                        score = stored.auto_score(cell.name, stored.points.get(cell.name, 0))
+                        is_unmarked = score is None and (row is None or row.manual_score is None)
+                        needs_marking = is_unmarked or (name, cell.name) in outdated
+                        values = {"auto_score": score, "needs_manual_grade": needs_marking}
+                        put(GRADE, row and row.id, values, notebook_id=own, cell_id=cell.id)
+                    if cell.type in ("SolutionCell", "TaskCell"):
+                        row = rows.comments.get(cell.name)
+                        comment = {
+                            "auto_comment": "No response."
+                            if cell.name in stored.untouched
+                            else None
+                        }
+                        put(COMMENT, row and row.id, comment, notebook_id=own, cell_id=cell.id)
+
+        for target in (STUDENT, SUBMISSION, SUBMITTED_NOTEBOOK, GRADE, COMMENT):
+            if inserts[target]:
+                self.db.execute(target.insert(), inserts[target])
+            self._update(target, updates[target])
+
+    def _update(self, target: TableClause, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            self.db.execute(target.update().where(target.c.id == bindparam("row")), rows)

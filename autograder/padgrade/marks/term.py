@@ -1,19 +1,29 @@
-"""The term: each student's marks in every assignment that has had work, and their total."""
+"""The term: each student's marks in every assignment that has had work, and their total.
 
-from dataclasses import dataclass
+Work is joined only where it is surely one person's. Canvas and Blackboard keep a student's id all
+term. Moodle keeps only their name, which two may share, and which may be a group's or be hidden.
+Its worksheet has the names and email addresses.
+"""
+
+import functools
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.execution.task import Status
-from padgrade.marks import results
-from padgrade.marks.marks import StudentMarks, class_marks
-from padgrade.marks.register import Class, Register
+from padgrade.course.roster import Roster, read_roster
+from padgrade.formats.files import paths_in, safe_name
+from padgrade.formats.table import match_key
+from padgrade.marks.ledger import class_marks, graded_assignments
+from padgrade.marks.model import ClassMarks, Pending, Status, StudentMarks
+from padgrade.marks.records import Platform
 
 
 class Stage(StrEnum):
+    """How far one assignment of one student has got."""
+
     MARKED = "marked"
     TO_MARK = "not marked yet"
     NOT_GRADED = "not graded"
@@ -21,94 +31,232 @@ class Stage(StrEnum):
     UNMATCHED = "missing or unmatched"  # some work is tied to no student, and may be theirs
 
 
-class Entry(NamedTuple):
-    """One student's, for one assignment."""
+class TermMark(NamedTuple):
+    """One student's mark for one assignment."""
 
     state: Stage
     marks: StudentMarks | None = None
 
     @property
     def score(self) -> float | None:
+        """The mark, once all of it has been given."""
         return self.marks.score if self.marks and self.state is Stage.MARKED else None
 
     @property
     def is_in_review(self) -> bool:
+        """Whether it has an open flag."""
         return bool(self.marks and self.marks.status is Status.REVIEW)
+
+    @property
+    def pending(self) -> list[Pending]:
+        """Why it is not final."""
+        without_work = Pending.MISSING if self.state is Stage.MISSING else Pending.UNMATCHED
+        return self.marks.pending if self.marks else [without_work]
 
 
 @dataclass
-class Record:
+class Transcript:
     """One student's term."""
 
     id: str
     name: str
-    entries: dict[str, Entry]  # by assignment
+    marks: dict[str, TermMark] = field(default_factory=dict)  # by assignment
 
     @property
     def why_no_total(self) -> str:
         """Missing work earns nothing. Any other gap leaves the total unknown."""
-        states = {entry.state for entry in self.entries.values()}
+        states = {mark.state for mark in self.marks.values()}
         if states == {Stage.MISSING}:
             return "missing"
         return "" if states <= {Stage.MARKED, Stage.MISSING} else "incomplete"
 
     @property
     def total(self) -> float | None:
-        scores = (entry.score or 0.0 for entry in self.entries.values())
+        """The sum of the marks, unless there is a reason for none."""
+        scores = (mark.score or 0.0 for mark in self.marks.values())
         return None if self.why_no_total else round(sum(scores), 4)
 
     @property
+    def pending(self) -> list[Pending]:
+        """Why the total is not final. A missed assignment is no reason, unless all were missed."""
+        reasons = {reason for mark in self.marks.values() for reason in mark.pending}
+        reasons -= set() if self.why_no_total == "missing" else {Pending.MISSING}
+        return [reason for reason in Pending if reason in reasons]
+
+    @property
     def in_review(self) -> list[str]:
-        return [name for name, entry in self.entries.items() if entry.is_in_review]
+        """The assignments in which they have an open flag."""
+        return [name for name, mark in self.marks.items() if mark.is_in_review]
 
 
 @dataclass
 class Term:
-    classes: list[Class]
-    records: list[Record]
+    """The assignments that have had work, and everyone's transcript."""
+
+    classes: list[ClassMarks]
+    transcripts: list[Transcript]
     unmatched: dict[str, list[str]]  # by assignment: the work that is tied to no student
 
-    @cached_property
+    @functools.cached_property
     def maxima(self) -> dict[str, float]:
-        return {assignment.name: everyone[0].max_score for assignment, everyone in self.classes}
+        """Each assignment's points."""
+        return {each.assignment.name: each.students[0].max_score for each in self.classes}
 
     @property
-    def most(self) -> float:
+    def max_total(self) -> float:
+        """The points of all the assignments."""
         return round(sum(self.maxima.values()), 4)
 
 
 def term_marks(course: Course) -> Term:
-    classes = _classes(course)
-    register = Register(course.settings, classes)
-    records = []
-    for person in register.people.values():
-        entries = {}
-        for name in (each.assignment.name for each in classes):
-            if marks := person.work.get(name):
-                entries[name] = Entry(_stage(marks), marks)
-            else:
-                is_sure = register.surely_missed(person, name)
-                entries[name] = Entry(Stage.MISSING if is_sure else Stage.UNMATCHED)
-        records.append(Record(person.id, person.name, entries))
-    return Term(classes, sorted(records, key=lambda record: record.id), register.unmatched)
-
-
-def _classes(course: Course) -> list[Class]:
-    """In the order of their due dates, if all have one; or else of their names."""
-    students, found = course.students(), []
+    """Return the term, with its assignments in the order of their due dates if all have one."""
+    students, graded, classes = course.students(), graded_assignments(course), []
     for name in course.assignments():
-        has_work = any(course.path("submitted", name, student).is_dir() for student in students)
-        if has_work or any((course.root / results.FOLDER / name).glob("*.json")):
-            assignment = Assignment.open(course, name)
-            found.append(Class(assignment, class_marks(assignment)))
-    found = [each for each in found if not all(student.is_missing for student in each.everyone)]
-    dues = {assignment.name: due for assignment, _ in found if (due := assignment.policy.due)}
-    return (
-        sorted(found, key=lambda c: dues[c.assignment.name]) if len(dues) == len(found) else found
-    )
+        if name in graded or any(course.path("submitted", name, s).is_dir() for s in students):
+            classes.append(class_marks(Assignment.open(course, name)))
+    classes = [each for each in classes if not all(s.is_missing for s in each.students)]
+    dues = {each.assignment.name: due for each in classes if (due := each.assignment.policy.due)}
+    if len(dues) == len(classes):
+        classes.sort(key=lambda each: dues[each.assignment.name])
+    return _Joiner(read_roster(course.settings), classes).term()
 
 
-def _stage(student: StudentMarks) -> Stage:
-    if student.score is None:
-        return Stage.NOT_GRADED
-    return Stage.TO_MARK if student.unmarked else Stage.MARKED
+class _Author(NamedTuple):
+    """One author of one piece of work."""
+
+    assignment: str
+    marks: StudentMarks
+    id: str
+    name: str
+    is_on_moodle: bool
+    is_on_worksheet: bool = False
+    email: str = ""
+    has_namesake: bool = False
+
+
+def _authors(marks: ClassMarks) -> list[_Author]:
+    assignment, found = marks.assignment.name, []
+    for student in (student for student in marks.students if not student.is_missing):
+        is_on_moodle = student.attempt.platform is Platform.MOODLE
+        listed = student.attempt.worksheet.authors if is_on_moodle and not student.team else ()
+        for name, email, has_namesake in listed:
+            found.append(
+                _Author(assignment, student, safe_name(name), name, True, True, email, has_namesake)
+            )
+        if not listed:
+            name = student.attempt.name if is_on_moodle else student.name
+            found.append(_Author(assignment, student, student.id, name, is_on_moodle))
+    return found
+
+
+class _Joiner:
+    """Joins each person's work across the assignments."""
+
+    def __init__(self, roster: Roster, classes: list[ClassMarks]) -> None:
+        self.roster, self.classes = roster, classes
+        self.authors = [author for each in classes for author in _authors(each)]
+        self.people: dict[str, Transcript] = {}
+
+        on_moodle = [author for author in self.authors if author.is_on_moodle]
+        together = Counter((author.assignment, match_key(author.name)) for author in on_moodle)
+        self.shared_names = {name for (_assignment, name), uses in together.items() if uses > 1}
+        self.shared_names |= {match_key(author.name) for author in on_moodle if author.has_namesake}
+        self.shared_names |= set(map(match_key, roster.namesakes))
+
+    def term(self) -> Term:
+        """Return everyone's transcript, and the work that belongs in none for certain."""
+        strays = self._strays()  # which may be anyone's
+        ambiguous = defaultdict[str, list[str]](list)  # which is one of some namesakes'
+        for author in self.authors:
+            if label := self._add(author):
+                (ambiguous if self._is_ambiguous(author) else strays)[author.assignment].append(
+                    label
+                )
+        self._add_absent()
+
+        unsure = {match_key(author.name) for author in self.authors if self._is_ambiguous(author)}
+        by_namesake = {
+            (a.assignment, name) for a in self.authors if (name := match_key(a.name)) in unsure
+        }
+        names = [each.assignment.name for each in self.classes]
+        for person in self.people.values():
+            for name in (name for name in names if name not in person.marks):
+                may_be_theirs = strays[name] or (name, match_key(person.name)) in by_namesake
+                person.marks[name] = TermMark(Stage.UNMATCHED if may_be_theirs else Stage.MISSING)
+            person.marks = {name: person.marks[name] for name in names}
+
+        unmatched = {name: sorted({*strays[name], *ambiguous[name]}) for name in sorted(names)}
+        transcripts = sorted(self.people.values(), key=lambda person: person.id)
+        return Term(
+            self.classes, transcripts, {name: ids for name, ids in unmatched.items() if ids}
+        )
+
+    def _key(self, id: str, is_on_moodle: bool) -> str:
+        """Return the roster's id for someone, or else their own without its spelling."""
+        plain = (is_on_moodle and match_key(id)) or id.casefold().replace(" ", "")
+        return self.roster.ids.find(id, loose=is_on_moodle) or plain
+
+    def _has_shared_name(self, author: _Author) -> bool:
+        return author.is_on_moodle and match_key(author.name) in self.shared_names
+
+    def _is_ambiguous(self, author: _Author) -> bool:
+        return self._has_shared_name(author) and not author.email
+
+    def _add(self, author: _Author) -> str:
+        """Put work in its author's transcript. If it needs one of its own, return that one's id."""
+        key, id = self._key(author.id, author.is_on_moodle), author.id
+        if self._has_shared_name(author) and author.email:
+            key, id = author.email.casefold(), f"{author.name} ({author.email})"
+        is_second = key in self.people and author.assignment in self.people[key].marks
+        if is_apart := is_second or self._is_ambiguous(author):
+            while any(person.id == id for person in self.people.values()):
+                id = f"{id} in {author.assignment}"
+            key = f"/{id}"
+
+        person, marks = self.people.setdefault(key, Transcript(id, author.name)), author.marks
+        person.name = person.name or author.name
+        stage = Stage.TO_MARK if marks.waiting else Stage.MARKED
+        person.marks[author.assignment] = TermMark(
+            Stage.NOT_GRADED if marks.score is None else stage, marks
+        )
+        return id if is_apart else ""
+
+    def _add_absent(self) -> None:
+        seen = {
+            id for author in self.authors for id in (author.marks.id, author.marks.work.student)
+        }
+        for student in (student for each in self.classes for student in each.students):
+            if student.id not in seen and match_key(student.id) not in self.shared_names:
+                self.people.setdefault(
+                    self._key(student.id, False), Transcript(student.id, student.name)
+                )
+
+    def _strays(self) -> defaultdict[str, list[str]]:
+        """Return, by assignment, the work that is anonymous, unmatched or not on the roster."""
+        keys = defaultdict(set)
+        for author in self.authors:
+            keys[author.assignment].add(self._key(author.id, author.is_on_moodle))
+        # With no author in common, one of the two has groups' names, or hides them.
+        apart = {name for name in keys if any(map(keys[name].isdisjoint, keys.values()))}
+
+        def is_stray(author: _Author) -> bool:
+            if author.marks.attempt.is_anonymous:
+                return True
+            if not self.roster:
+                return (
+                    author.is_on_moodle
+                    and not author.is_on_worksheet
+                    and author.assignment in apart
+                )
+            names = [author.id, author.name] if author.is_on_moodle else [author.id]
+            is_listed = any(self.roster.ids.find(name, loose=author.is_on_moodle) for name in names)
+            return not (is_listed or author.marks.roster_id)
+
+        strays = defaultdict(list)
+        for author in filter(is_stray, self.authors):
+            strays[author.assignment].append(author.id)
+        for assignment in (each.assignment for each in self.classes):
+            strays[assignment.name] += paths_in(
+                assignment.course.root / "unmatched" / assignment.name
+            )
+        return strays

@@ -1,4 +1,4 @@
-"""Answers that are the same but for spacing and names. They are evidence, and change no mark."""
+"""Find answers that are the same but for spacing and names. They change no mark."""
 
 import functools
 import hashlib
@@ -6,11 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from padgrade.course.assignments import Assignment
 from padgrade.formats import likeness
 from padgrade.formats.cells import CellType, answers
-from padgrade.marks.marks import StudentMarks
-from padgrade.marks.results import Answer
+from padgrade.marks.model import ClassMarks, StudentMarks
+from padgrade.marks.records import Answer
 
 # Sizes, beyond what the cell held when it was handed out.
 LONG_PROSE = 60  # bytes of letters: about 15 English words, or 20 Chinese characters
@@ -21,21 +20,23 @@ MAX_SHOWN = 4
 
 
 class Copy(NamedTuple):
+    """One student's version of an answer."""
+
     student: StudentMarks
     answer: Answer
 
 
 @dataclass
-class Alike:
-    """Students with the same answer to one question."""
+class SameAnswer:
+    """The students who have the same answer to one question."""
 
     question: str
     copies: list[Copy]
 
     @property
     def authors(self) -> int:
-        """Those who share a group's mark count as one."""
-        return len({(each.group, "" if each.group else each.id) for each, _answer in self.copies})
+        """How many they are, with those who share a team's mark as one."""
+        return len({(each.team, "" if each.team else each.id) for each, _answer in self.copies})
 
     @property
     def shown(self) -> list[Copy]:
@@ -47,51 +48,47 @@ class Alike:
         return [*self.copies[:2], *others.values()][:MAX_SHOWN]
 
 
-@dataclass
-class Circle:
-    """The same students, with every answer that they all have alike."""
+class CopyGroup(NamedTuple):
+    """Some students, with every answer that they all have alike."""
 
-    answers: list[Alike]
-
-    @property
-    def students(self) -> list[StudentMarks]:
-        return [copy.student for copy in self.answers[0].copies]
+    students: list[StudentMarks]
+    answers: list[SameAnswer]
 
     @property
     def questions(self) -> list[str]:
+        """The names of those answers' questions."""
         return list(dict.fromkeys(each.question for each in self.answers))
 
 
-def find(assignment: Assignment, everyone: list[StudentMarks]) -> list[Circle]:
-    """Those with most in common first. Each answer is read once, and never compared in pairs."""
-    most_if_rare = max(2, RARE * sum(not student.is_missing for student in everyone))
-    cells = (cell for master in assignment.masters.values() for cell in master)
+def find_copies(marks: ClassMarks) -> list[CopyGroup]:
+    """Return the groups, those with most in common first. No answers are compared in pairs."""
+    most_if_rare = max(2, RARE * sum(not student.is_missing for student in marks.students))
+    cells = (cell for master in marks.assignment.masters.values() for cell in master)
     ours = likeness.of_prose(" ".join(text for c in cells for text in c.wordings)).text  # to paste
-    circles: dict[tuple[str, ...], Circle] = {}
-    for (question, _digest, is_long), copies in _by_essence(assignment, everyone).items():
-        alike = Alike(question, list(copies.values()))
-        is_telling = alike.authors > 1 and (is_long or alike.authors <= most_if_rare)
-        if is_telling and likeness.of_prose(alike.copies[0].answer.text).text not in ours:
-            circles.setdefault(tuple(copies), Circle([])).answers.append(alike)
-    return sorted(circles.values(), key=lambda each: (-len(each.answers), len(each.students)))
+    groups: dict[tuple[str, ...], CopyGroup] = {}
+    for (question, _digest, is_long), copies in _by_digest(marks).items():
+        same = SameAnswer(question, list(copies.values()))
+        is_telling = same.authors > 1 and (is_long or same.authors <= most_if_rare)
+        if is_telling and likeness.of_prose(same.copies[0].answer.text).text not in ours:
+            students = [copy.student for copy in same.copies]
+            groups.setdefault(tuple(copies), CopyGroup(students, [])).answers.append(same)
+    return sorted(groups.values(), key=lambda each: (-len(each.answers), len(each.students)))
 
 
-def _by_essence(
-    assignment: Assignment, everyone: list[StudentMarks]
-) -> dict[tuple[str, bytes, bool], dict[str, Copy]]:
-    """Each student's copy, by question, by its essence, and by whether it is long."""
+def _by_digest(marks: ClassMarks) -> dict[tuple[str, bytes, bool], dict[str, Copy]]:
+    """Return each student's copy, by question, by its digest, and by whether it is long."""
     given = {
-        (notebook, id): [_measured(Answer(cell.type, cell.released))[1] for cell in cells]
-        for notebook, master in assignment.masters.items()
+        (notebook, id): max((_measured(Answer(c.type, c.released))[1] for c in cells), default=0)
+        for notebook, master in marks.assignment.masters.items()
         for id, cells in answers(master).items()
     }
     found: dict[tuple[str, bytes, bool], dict[str, Copy]] = defaultdict(dict)
-    for student in everyone:
-        marks = ((each.name, mark) for each in student.notebooks for mark in each.marks)
-        for (notebook, mark), question in zip(marks, student.marks, strict=False):
+    for student in marks.students:
+        own = ((each.name, mark) for each in student.notebooks for mark in each.marks)
+        for (notebook, mark), question in zip(own, student.marks, strict=False):
             for answer in mark.answer:
                 digest, size = _measured(answer)
-                size -= max(given[notebook, mark.id], default=0)
+                size -= given[notebook, mark.id]
                 is_code = answer.type is CellType.CODE
                 if size >= (SHORT_CODE if is_code else LONG_PROSE):
                     is_long = not is_code or size >= LONG_CODE
@@ -101,6 +98,7 @@ def _by_essence(
 
 @functools.lru_cache(4096)
 def _measured(answer: Answer) -> tuple[bytes, int]:
-    read = likeness.of_code if answer.type is CellType.CODE else likeness.of_prose
-    text, size = read(answer.text)
+    """Return a digest of an answer without its spacing and names, and its size."""
+    normalize = likeness.of_code if answer.type is CellType.CODE else likeness.of_prose
+    text, size = normalize(answer.text)
     return hashlib.sha256(text.encode(errors="replace")).digest(), size

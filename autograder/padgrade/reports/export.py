@@ -3,54 +3,65 @@
 import csv
 import io
 import json
+from typing import Any
 
-from padgrade.judge.verdict import Verdict
-from padgrade.marks.marks import StudentMarks
+from padgrade.marks.model import Mark, Pending, StudentMarks
 from padgrade.marks.term import Term
 
 
-def as_json(everyone: list[StudentMarks]) -> str:
+def as_json(students: list[StudentMarks]) -> str:
+    """Return an object for each student, with every exercise."""
     rows = [
         {
             "student": student.id,
             "status": student.status,
             "score": student.score,
             "max_score": student.max_score,
+            **_finality(student.pending),
             "notes": student.notes,
-            "exercises": {
-                name: {
-                    "score": mark.score,
-                    "max_score": mark.max_score,
-                    "mistake": mark.verdict.mistake if mark.verdict else None,
-                    "diagnosis": _diagnosis(mark.verdict),
-                    "comment": mark.entered.comment or None,
-                }
-                for name, mark in student.marks.items()
-            },
+            "exercises": {name: _exercise(mark) for name, mark in student.marks.items()},
         }
-        for student in everyone
+        for student in students
     ]
     return _json(rows)
 
 
+def _finality(pending: list[Pending]) -> dict[str, Any]:
+    return {"final": not pending, "pending": pending}
+
+
+def _exercise(mark: Mark) -> dict[str, Any]:
+    diagnosis = mark.verdict and mark.verdict.diagnosis
+    return {
+        "score": mark.score,
+        "max_score": mark.max_score,
+        "mistake": mark.verdict and mark.verdict.mistake,
+        "diagnosis": diagnosis and diagnosis._asdict(),
+        "comment": mark.entry.comment or None,
+    }
+
+
 def term_as_json(term: Term) -> str:
+    """Return an object for each student, with every assignment and the total."""
     rows = [
         {
-            "student": record.id,
-            "name": record.name,
-            "total": record.total,
-            "max_total": term.most,
+            "student": transcript.id,
+            "name": transcript.name,
+            "total": transcript.total,
+            "max_total": term.max_total,
+            **_finality(transcript.pending),
             "assignments": {
                 name: {
-                    "state": entry.state,
-                    "score": entry.score,
+                    "state": mark.state,
+                    "score": mark.score,
                     "max_score": term.maxima[name],
-                    "in_review": entry.is_in_review,
+                    "in_review": mark.is_in_review,
+                    **_finality(mark.pending),
                 }
-                for name, entry in record.entries.items()
+                for name, mark in transcript.marks.items()
             },
         }
-        for record in term.records
+        for transcript in term.transcripts
     ]
     return _json(rows)
 
@@ -59,42 +70,37 @@ def _json(rows: object) -> str:
     return json.dumps(rows, indent=2, ensure_ascii=False) + "\n"
 
 
-def _diagnosis(verdict: Verdict | None) -> dict[str, object] | None:
-    return found._asdict() if (found := verdict and verdict.diagnosis) else None
-
-
-def as_csv(everyone: list[StudentMarks]) -> str:
-    """One column for each exercise. What has no mark is left empty."""
-    exercises = list(everyone[0].marks) if everyone else []
+def as_csv(students: list[StudentMarks]) -> str:
+    """Return a row for each student and a column for each exercise. No mark is an empty cell."""
+    exercises = list(students[0].marks) if students else []
     headings = ["student", "name", "status", "score", "max_score", "late_penalty"]
     table: list[list[object]] = [[*headings, *exercises, "notes", "comments"]]
-    for s in everyone:
+    for s in students:
         start = [s.id, s.name, s.status, s.score, s.max_score, s.penalty or None]
-        said = {name: mark.entered.comment for name, mark in s.marks.items()}
-        comments = "\n".join(f"{name}: {text}" for name, text in said.items() if text)
         scores = (mark.score for mark in s.marks.values())
-        table.append([*start, *scores, "; ".join(s.notes), comments])
+        comments = (f"{name}: {m.entry.comment}" for name, m in s.marks.items() if m.entry.comment)
+        table.append([*start, *scores, "; ".join(s.notes), "\n".join(comments)])
     return _csv(table)
 
 
 def term_as_csv(term: Term) -> str:
-    """What has no mark, or no total, says so in words."""
+    """Return a row for each student. What has no mark, or no total, says so in words."""
     table: list[list[object]] = [["student", "name", *term.maxima, "total", "max_total", "notes"]]
-    for record in term.records:
-        marks = (e.state if e.score is None else e.score for e in record.entries.values())
-        total = record.why_no_total if record.total is None else record.total
-        notes = "; ".join(f"{name} is in review" for name in record.in_review)
-        table.append([record.id, record.name, *marks, total, term.most, notes])
+    for each in term.transcripts:
+        marks = (mark.state if mark.score is None else mark.score for mark in each.marks.values())
+        total = each.why_no_total if each.total is None else each.total
+        notes = "; ".join(f"{name} is in review" for name in each.in_review)
+        table.append([each.id, each.name, *marks, total, term.max_total, notes])
     return _csv(table)
 
 
 def _csv(table: list[list[object]]) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows([_inert(cell) for cell in line] for line in table)
+    csv.writer(text).writerows([_as_text(cell) for cell in row] for row in table)
     return text.getvalue()
 
 
-def _inert(cell: object) -> object:
+def _as_text(cell: object) -> object:
     """A leading apostrophe stops a spreadsheet from running text as a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

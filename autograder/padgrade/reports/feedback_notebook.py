@@ -1,4 +1,4 @@
-"""A student's own notebook, with the feedback in it: for a platform that gives it that name."""
+"""Put a student's feedback into their own notebook, for a platform that gives it that name."""
 
 import base64
 import json
@@ -8,16 +8,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import nbformat
 from markupsafe import escape
 
-from padgrade.course.assignments import Assignment
-from padgrade.course.markers import Markers
-from padgrade.course.staff_material import require_fit_to_hand_out
+from padgrade.course.assignments import Assignment, read_notebook
+from padgrade.course.staff_material import Markers, require_fit_to_hand_out
 from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, as_notebook
-from padgrade.formats.text import read_text
-from padgrade.marks.marks import Mark, NotebookMarks, StudentMarks
-from padgrade.marks.their_cells import load_graded_cells
+from padgrade.marks.autograded import load_graded_cells
+from padgrade.marks.model import Mark, NotebookMarks, StudentMarks
 from padgrade.reports.pages import PAGES
 from padlib.language import use_locale
 
@@ -25,7 +22,7 @@ LATEX = "\0"  # stands for a dollar sign of ours, while those in text are escape
 
 
 class FeedbackNotebooks:
-    """They are built on the release, so no hidden test or output is ever in one."""
+    """Builds the notebooks on the release, so that no hidden test or output is ever in one."""
 
     def __init__(self, assignment: Assignment) -> None:
         require_fit_to_hand_out(assignment.course, assignment.name)
@@ -34,7 +31,7 @@ class FeedbackNotebooks:
         self.macros: Any = PAGES.get_template("feedback_cells.html").module
 
     def of(self, student: StudentMarks) -> bytes:
-        """An assignment's notebooks follow one another in one file."""
+        """Return a student's file, in which an assignment's notebooks follow one another."""
         cells = []
         for notebook in student.notebooks:
             with use_locale(notebook.result.language):
@@ -46,7 +43,7 @@ class FeedbackNotebooks:
 
     def _work(self, notebook: NotebookMarks) -> Iterator[Cell]:
         answers, added, above = {}, defaultdict(list), ""
-        for cell in load_graded_cells(self.assignment, notebook):
+        for cell in load_graded_cells(self.assignment, notebook.owner, notebook.name):
             if cell.is_students and not cell.is_spare:
                 added[above].append(Cell(cell.type, cell.source, attachments=cell.attachments))
             elif not cell.is_students:
@@ -67,23 +64,23 @@ class FeedbackNotebooks:
 
 
 def _released(assignment: Assignment, name: str) -> list[Cell]:
-    """With the examples that `check` needs, which `Cell.read` leaves out."""
+    """Return a release's cells with the examples for `check`, which `Cell.read` leaves out."""
     path = assignment.path("release", ".") / f"{name}.ipynb"
-    written = nbformat.reads(read_text(path), as_version=4).cells
-    return [replace(Cell.read(cell), source=cell.source) for cell in written]
+    written = read_notebook(path)["cells"]
+    return [replace(Cell.read(cell), source="".join(cell["source"])) for cell in written]
 
 
 def _with_unique_ids(cells: list[Cell]) -> Iterator[Cell]:
-    """They tell our feedback from their work, if this notebook is mended and handed in again."""
+    """Give each cell an id, which tells our feedback from their work if it is handed in again."""
     taken = {"", FEEDBACK}
-    for place, cell in enumerate(cells):
-        id = f"{cell.id[:50] or 'own'}-{place}" if cell.id in taken else cell.id
+    for index, cell in enumerate(cells):
+        id = f"{cell.id[:50] or 'own'}-{index}" if cell.id in taken else cell.id
         taken.add(id)
         yield replace(cell, id=id)
 
 
 def _with_plain_picture(mark: Mark) -> Mark:
-    """Jupyter drops SVG from Markdown, but shows it as an image."""
+    """Return the mark with its picture as an image, since Jupyter drops SVG from Markdown."""
     if not (mark.verdict and mark.verdict.picture):
         return mark
     label = re.search(r'aria-label="([^"]*)"', mark.verdict.picture)
@@ -101,7 +98,7 @@ def _latex(latex: str) -> str:
 
 
 def _prose(html: str) -> Cell:
-    """As one block of HTML, in which nothing is taken for Markdown or for mathematics."""
+    """Return one block of HTML, in which nothing is taken for Markdown or for mathematics."""
     tight = re.sub(r">\s*\n\s*<", "><", str(html).strip())
     text = tight.replace("\n", "&#10;").replace("$", "&#36;").replace(LATEX, "$")
     return Cell(CellType.MARKDOWN, text, id=FEEDBACK)

@@ -1,134 +1,275 @@
-"""Each student's answer to a question that a person marks, with no name on it."""
+"""The questions that a person marks, and each student's answer as a marker sees it.
 
+An answer has no name on it, and nothing to fetch or to run.
+"""
+
+import base64
+import contextlib
 import functools
 import hashlib
 import hmac
 import itertools
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
-from padcourse.exercises.personal.card import in_words
-from padgrade.course.assignments import Assignment
-from padgrade.course.handed_in import submission
-from padgrade.execution.task import is_named
+from padgrade.course.assignments import Assignment, read_cells
+from padgrade.course.staff_material import Markers
+from padgrade.execution.result import is_named
 from padgrade.formats import archives
-from padgrade.formats.archives import Files
-from padgrade.formats.cells import Cell, Role
-from padgrade.formats.notes import Weight
-from padgrade.marks.in_view import all_their_work, in_view
-from padgrade.marks.marks import Mark, NotebookMarks, StudentMarks
-from padgrade.marks.their_cells import load_graded_cells
-from padgrade.reports.marking.questions import Question
-from padgrade.reports.marking.showing import INLINE, shown
+from padgrade.formats.cells import Cell, Json, Role, language_of
+from padgrade.formats.files import Files
+from padgrade.formats.prose import illustrated
+from padgrade.marks.attempts import read_submission
+from padgrade.marks.autograded import cells_shown_with, load_graded_cells, students_cells
+from padgrade.marks.model import ClassMarks, Mark, NotebookMarks, StudentMarks
+from padgrade.marks.records import folder_name
 from padlib.language import use_locale
 
 MAX_TEXT = 100_000  # characters in one answer, besides its pictures
+MAX_PICTURE = 10 * 2**20  # bytes, in a file beside the notebook
+HEADING = re.compile(r"(?m)^#+ ")
+HOW_TO_TYPE = re.compile(r"\n\n.*`YOUR ANSWER HERE`.*\Z")  # what a lesson adds to its question
+IMAGE_TYPES = {"png": "png", "jpg": "jpeg", "jpeg": "jpeg", "gif": "gif", "svg": "svg+xml"}
+DATA_URL = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")  # as Colab pastes
+IMG_TAG = re.compile(r"""<img\s[^<>]*?src=["']([^"'<>]+)["'][^<>]*>""")
+
+
+@dataclass(frozen=True)
+class WrittenQuestion:
+    """A question that a person marks."""
+
+    name: str  # as in an export
+    notebook: str
+    grade_id: str
+    points: float
+    language: str
+    text: str  # from its heading down
+    asked: Markup  # the same, to show
+    above: Markup  # what comes before that, as far as the question before
+    model: Markup  # with any mark scheme
+
+
+def written_questions(assignment: Assignment) -> list[WrittenQuestion]:
+    """Return them in order, less any that is worth nothing."""
+
+    def as_html(cells: list[Cell]) -> Markup:
+        filled = (cell for cell in cells if cell.source.strip())
+        return Markup().join(cell_html(c, lambda: assignment.files, breaks=False) for c in filled)
+
+    names = [c.mark_name for cells in assignment.masters.values() for c in cells if c.is_graded]
+    found = []
+    for notebook, master in assignment.masters.items():
+        for index, cell in enumerate(master):
+            id, points = cell.grade_id, assignment.points[notebook].get(cell.grade_id, 0)
+            if cell.role not in (Role.WRITTEN, Role.TASK) or not points:
+                continue
+            above, asked = question_cells(master, index)
+            question = WrittenQuestion(
+                name=id if names.count(id) == 1 else f"{notebook}/{id}",
+                notebook=notebook,
+                grade_id=id,
+                points=round(points, 4),
+                language=language_of(master),
+                text="\n".join(each.source for each in asked),
+                asked=as_html(asked),
+                above=as_html(above),
+                model=as_html(_model_answer(assignment, notebook, id)),
+            )
+            found.append(question)
+    return found
+
+
+def question_cells(cells: list[Cell], index: int) -> tuple[list[Cell], list[Cell]]:
+    """Return what leads up to the question that is answered at `index`, and the question itself."""
+
+    def as_given(cell: Cell) -> Cell:
+        return replace(cell, source=HOW_TO_TYPE.sub("", cell.released or cell.source))
+
+    lead: list[Cell] = []
+    for cell in reversed(cells[:index]):
+        if (cell.is_graded or cell.is_answer) and any(not each.is_code for each in lead):
+            break
+        if not (cell.is_graded or cell.is_answer or cell.is_demo):
+            lead.insert(0, as_given(cell))
+    if cells[index].role is Role.TASK:
+        return lead, [as_given(cells[index])]
+    for start, cell in reversed(list(enumerate(lead))):
+        if not cell.is_code and (headings := list(HEADING.finditer(cell.source))):
+            cut = headings[-1].start()
+            before, after = (
+                replace(cell, source=cell.source[:cut]),
+                replace(cell, source=cell.source[cut:]),
+            )
+            return [*lead[:start], before], [after, *lead[start + 1 :]]
+    return [], lead
+
+
+def _model_answer(assignment: Assignment, notebook: str, grade_id: str) -> list[Cell]:
+    """Return the solution and the mark scheme from `source/`, if they are still there."""
+    markers, cells = Markers.of(assignment.course), []
+    with contextlib.suppress(OSError, ValueError):
+        cells = read_cells(assignment.path("source", ".") / f"{notebook}.ipynb")
+    for cell in (cell for cell in cells if cell.grade_id == grade_id):
+        answer = "" if cell.role is Role.TASK else markers.solution_in(cell.source)
+        scheme = markers.mark_scheme.within(cell.source)
+        return [replace(cell, source=answer), replace(cell, source=scheme)]
+    return []
 
 
 @dataclass
-class Written:
+class WrittenAnswer:
     """One student's answer to one question."""
 
-    assignment: Assignment
-    question: Question
+    marks: ClassMarks
+    question: WrittenQuestion
     student: StudentMarks
     notebook: NotebookMarks
     mark: Mark
 
     @property
     def needs_a_mark(self) -> bool:
-        is_for_other_work = self.mark.is_outdated and self.mark.entered.manual is not None
+        """Whether it has no mark, or one that was given to other work."""
+        is_for_other_work = self.mark.is_outdated and self.mark.entry.manual is not None
         return self.mark.score is None or is_for_other_work
 
     @functools.cached_property
     def parts(self) -> dict[str, list[Cell]]:
         """The cells to show, by their heading."""
-        cells = load_graded_cells(self.assignment, self.notebook)
-        for place, cell in enumerate(cells):
+        cells = load_graded_cells(self.marks.assignment, self.notebook.owner, self.notebook.name)
+        for index, cell in enumerate(cells):
             if cell.grade_id == self.mark.id and cell.role is Role.TASK:
-                work = set(map(id, all_their_work(cells)))
-                below = [each for each in cells[place:] if id(each) in work]
-                above = [each for each in cells[:place] if id(each) in work]
+                work = set(map(id, students_cells(cells)))
+                below = [each for each in cells[index:] if id(each) in work]
+                above = [each for each in cells[:index] if id(each) in work]
                 return {"Their work below the task": below, "Their work above it": above}
             if cell.grade_id == self.mark.id:
-                return {"": in_view(cell, cells)}
+                return {"": cells_shown_with(cell, cells)}
         return {}
 
     @property
     def cells(self) -> list[Cell]:
+        """All the cells to show."""
         return [cell for cells in self.parts.values() for cell in cells]
 
     @property
     def obstacle(self) -> str:
-        """Why a marker could not do it justice from a page, if so."""
-        master = self.assignment.masters[self.notebook.name]
-        stubs = {"", *(cell.source.strip() for cell in master if cell.is_answer)}
-        doubts = [note for note in self.notebook.result.notes if note.weight is Weight.DOUBT]
-        is_blank = all(cell.source.strip() in stubs for cell in self.cells)
+        """Why a marker could not do it justice from a page, or ""."""
         if not self.parts:
-            return "their files are gone"
-        if is_blank and any(not note.cause or self.mark.id in note.holds for note in doubts):
+            return "their graded notebook is gone (grade again)"
+        master = self.marks.assignment.masters[self.notebook.name]
+        stubs = {"", *(cell.source.strip() for cell in master if cell.is_answer)}
+        flags = (note for note in self.notebook.result.notes if note.is_open_flag)
+        is_explained = any(
+            not note.code.holds_marks or self.mark.id in note.holds for note in flags
+        )
+        if is_explained and all(cell.source.strip() in stubs for cell in self.cells):
             return "it is blank, and their notes in the report may say why"
         printed = (output.get("text", "") for cell in self.cells for output in cell.outputs)
-        if any("ModuleNotFoundError" in text for text in printed):
+        if any(ModuleNotFoundError.__name__ in text for text in printed):
             return "it imports what is not installed here (install that, and grade with --force)"
-        if sum(len(INLINE.sub("", cell.source)) for cell in self.cells) > MAX_TEXT:
+        if sum(len(DATA_URL.sub("", cell.source)) for cell in self.cells) > MAX_TEXT:
             return f"it has over {MAX_TEXT:,} characters"
         return ""
 
     @property
-    def whose(self) -> str:
-        return secret_name(self.assignment, self.student.work.folder)
+    def author(self) -> str:
+        """A pseudonym for whose it is."""
+        return pseudonym(self.marks.assignment, folder_name(self.student.work.student))
 
     @property
     def version(self) -> str:
-        """Changes with what they wrote, and not with how it is shown or what it prints."""
+        """A digest of what they wrote, and not of how it is shown or what it prints."""
         text, result = "\n".join(cell.source for cell in self.cells), self.notebook.result
         cells = [[cell.source.strip(), cell.attachments] for cell in self.cells]
-        files = sorted(crc for name, crc in result.beside.items() if is_named(name, text))
-        facts = json.dumps([cells, files, result.own and result.own.rule], sort_keys=True)
+        files = sorted(checksum for name, checksum in result.beside.items() if is_named(name, text))
+        facts = json.dumps(
+            [cells, files, result.variant and result.variant.identity], sort_keys=True
+        )
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
     @property
     def html(self) -> Markup:
+        """The answer, with its pictures and output."""
         files, html = functools.cache(self._files), Markup()
         for heading, cells in self.parts.items():
-            part = Markup().join(shown(cell, files) for cell in cells if cell.source.strip())
+            part = Markup().join(cell_html(cell, files) for cell in cells if cell.source.strip())
             html += Markup("<h3>{}</h3>").format(heading) + part if heading and part else part
         return html
 
     @property
     def as_typed(self) -> str:
         """Its prose, in case the mathematics or the Markdown comes out wrong."""
-        return "\n\n".join(INLINE.sub("…", c.source) for c in self.cells if not c.is_code).strip()
+        return "\n\n".join(DATA_URL.sub("…", c.source) for c in self.cells if not c.is_code).strip()
 
     @property
-    def rule(self) -> list[tuple[str, str]]:
-        """In lesson 11, the one that the answer is about."""
-        own = self.notebook.result.own
+    def variant(self) -> list[tuple[str, str]]:
+        """The student's own version of the exercises, if they have one."""
         with use_locale(self.question.language):
-            return in_words(own.rule) if own else []
+            return self.notebook.result.variant.rows() if self.notebook.result.variant else []
 
     def _files(self) -> Files:
-        theirs = submission(self.assignment, self.notebook.folder).files
-        return self.assignment.files | archives.unpack(theirs)[0]
+        assignment, attempt = self.marks.assignment, self.marks.facts.attempt(self.notebook.owner)
+        return assignment.files | archives.unpack(read_submission(assignment, attempt).files)[0]
 
 
-def written(
-    assignment: Assignment, questions: list[Question], everyone: list[StudentMarks]
-) -> Iterator[Written]:
-    """A question at a time. Work that is not graded as it stands is left out."""
-    for question, student in itertools.product(questions, everyone):
+def written_answers(marks: ClassMarks, questions: list[WrittenQuestion]) -> Iterator[WrittenAnswer]:
+    """Yield the answers, a question at a time. Work that is not graded as it stands is left out."""
+    for question, student in itertools.product(questions, marks.students):
         for notebook in student.notebooks:
             if notebook.name == question.notebook and notebook.result.ran:
                 [mark] = (mark for mark in notebook.marks if mark.id == question.grade_id)
-                yield Written(assignment, question, student, notebook, mark)
+                yield WrittenAnswer(marks, question, student, notebook, mark)
 
 
-def secret_name(assignment: Assignment, name: str) -> str:
-    """Only this course can tell what it stands for, and it gives nothing of the seed away."""
+def pseudonym(assignment: Assignment, name: str) -> str:
+    """Return a code for a name that only this course can read, and that hides the seed."""
     text = ascii(["marking", assignment.name, name])
     return hmac.new(assignment.course.seed.encode(), text.encode(), "sha256").hexdigest()[:16]
+
+
+def cell_html(cell: Cell, files: Callable[[], Files], breaks: bool = True) -> Markup:
+    """Return a cell's text, mathematics and pictures. `files` is called only if needed."""
+    if cell.is_code:
+        code = Markup("<pre>{}</pre>").format(cell.source.strip("\n"))
+        return code + Markup().join(map(_output_html, cell.outputs))
+    pasted = {f"attachment:{name}": _data_url(bundle) for name, bundle in cell.attachments.items()}
+
+    def find(address: str) -> str:
+        if DATA_URL.fullmatch(address):
+            return address
+        return pasted.get(address) or _picture_in(files(), address)
+
+    source = IMG_TAG.sub(lambda tag: f"![](<{tag[1]}>)" if find(tag[1]) else tag[0], cell.source)
+    text = illustrated(source, find, breaks)
+    named = (url for address, url in pasted.items() if address in cell.source)
+    return text + Markup().join(_image(url) for url in named if url not in text)
+
+
+def _picture_in(files: Files, address: str) -> str:
+    kind = IMAGE_TYPES.get(address.rpartition(".")[2].lower())
+    ending = f"/{posixpath.normpath(address)}"
+    found = [data for name, data in files.items() if f"/{name}".endswith(ending)]
+    if not kind or len(set(found)) != 1 or len(found[0]) > MAX_PICTURE:
+        return ""
+    return f"data:image/{kind};base64,{base64.b64encode(found[0]).decode()}"
+
+
+def _output_html(output: Json) -> Markup:
+    if "text" in output:
+        return Markup('<pre class="printed">{}</pre>').format(output["text"])
+    return _image(_data_url(output["data"]))
+
+
+def _data_url(bundle: Json) -> str:
+    """A notebook keeps a picture by its type, as one text or as a list of lines."""
+    urls = (f"data:{kind};base64,{''.join(data)}" for kind, data in bundle.items())
+    return next(urls, "").replace("\n", "")
+
+
+def _image(url: str) -> Markup:
+    return Markup('<p><img alt="A picture" src="{}"></p>').format(url)

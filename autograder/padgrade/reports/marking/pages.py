@@ -2,23 +2,21 @@
 
 import base64
 import hashlib
-import itertools
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from markupsafe import Markup
 
 from padgrade.course.assignments import Assignment
-from padgrade.formats.files import atomic_write
-from padgrade.formats.stored import store, stored
-from padgrade.marks.marks import StudentMarks
-from padgrade.reports.marking.answers import secret_name, written
-from padgrade.reports.marking.questions import Question
-from padgrade.reports.marking.returns import FORMAT
-from padgrade.reports.marking.rubrics import Rubric, rubrics
+from padgrade.formats.files import atomic_write, read_record, write_record
+from padgrade.marks.model import ClassMarks
+from padgrade.reports.marking.answers import WrittenQuestion, pseudonym, written_answers
+from padgrade.reports.marking.importing import FORMAT
+from padgrade.reports.marking.rubrics import Rubric, load_rubrics
 from padgrade.reports.pages import PAGES
 
 SHARES = ".shares.json"  # which page each answer is on, for each number of markers
@@ -29,105 +27,104 @@ class AnswerGroup:
     """Identical answers, which are marked once."""
 
     id: str
-    question: Question
+    question: WrittenQuestion
     html: Markup
     as_typed: str
-    rule: list[tuple[str, str]]
-    versions: dict[str, str] = field(default_factory=dict)  # by whose it is
+    variant: list[tuple[str, str]]
+    versions: dict[str, str] = field(default_factory=dict)  # by their authors' pseudonyms
 
 
-@dataclass
-class Sent:
+class MarkingPages(NamedTuple):
+    """The pages that were written."""
+
     pages: dict[Path, list[AnswerGroup]]
     left_out: dict[str, list[str]]  # whose answers, by why
 
 
-def folder(assignment: Assignment) -> Path:
-    return assignment.course.root / "marking" / assignment.name
-
-
 def write_marking_pages(
-    assignment: Assignment, questions: list[Question], everyone: list[StudentMarks], markers: int
-) -> Sent:
-    """They replace the earlier ones, whose marks can still be taken in."""
-    keys = rubrics(assignment, questions)
-    piles, left_out = _piles(assignment, questions, everyone)
+    marks: ClassMarks, questions: list[WrittenQuestion], markers: int
+) -> MarkingPages:
+    """Write the pages in place of the earlier ones, whose marks can still be imported."""
+    assignment = marks.assignment
+    folder = assignment.course.root / "marking" / assignment.name
+    rubrics, (groups, left_out) = (
+        load_rubrics(assignment, questions),
+        _group_answers(marks, questions),
+    )
     pages = {}
-    for number, own in enumerate(_shares(assignment, piles, markers), start=1):
-        path = folder(assignment) / f"marker-{number}.html"
-        atomic_write(path, _page(assignment, number, own, keys))
+    for number, own in enumerate(_share_out(folder / SHARES, groups, markers), start=1):
+        path = folder / f"marker-{number}.html"
+        atomic_write(path, _page(assignment, number, own, rubrics))
         pages[path] = own
-    for path in set(folder(assignment).glob("marker-*.html")) - pages.keys():
+    for path in set(folder.glob("marker-*.html")) - pages.keys():
         if path.stem.removeprefix("marker-").isdigit():
             path.unlink()
-    return Sent(pages, left_out)
+    return MarkingPages(pages, left_out)
 
 
-def _piles(
-    assignment: Assignment, questions: list[Question], everyone: list[StudentMarks]
+def _group_answers(
+    marks: ClassMarks, questions: list[WrittenQuestion]
 ) -> tuple[list[AnswerGroup], dict[str, list[str]]]:
-    """A question at a time, and then in an order that says nothing of the students."""
-    piles, left_out = dict[str, AnswerGroup](), defaultdict(list)
-    for each in (each for each in written(assignment, questions, everyone) if each.needs_a_mark):
-        question = each.question
-        if each.obstacle:
-            left_out[f"{question.name}, because {each.obstacle}"].append(each.student.id)
+    """Return the groups by question, and then in an order that says nothing of the students."""
+    groups, left_out = dict[str, AnswerGroup](), defaultdict(list)
+    for answer in (each for each in written_answers(marks, questions) if each.needs_a_mark):
+        question = answer.question
+        if obstacle := answer.obstacle:
+            left_out[f"{question.name}, because {obstacle}"].append(answer.student.id)
             continue
-        html, rule = each.html, each.rule
-        id = secret_name(assignment, repr([question.name, question.points, _essence(html), rule]))
-        pile = piles.setdefault(id, AnswerGroup(id, question, html, each.as_typed, rule))
-        pile.versions[each.whose] = each.version
-    return sorted(piles.values(), key=lambda p: (questions.index(p.question), p.id)), left_out
+        html, variant = answer.html, answer.variant
+        content = [question.name, question.points, _without_spacing(html), variant]
+        id = pseudonym(marks.assignment, repr(content))
+        group = groups.setdefault(id, AnswerGroup(id, question, html, answer.as_typed, variant))
+        group.versions[answer.author] = answer.version
+    return sorted(groups.values(), key=lambda g: (questions.index(g.question), g.id)), left_out
 
 
-def _essence(html: str) -> list[str]:
+def _without_spacing(html: str) -> list[str]:
     """Spacing counts for nothing, except at the start of a line of code."""
     if "<pre" in html:
         return [line.rstrip() for line in html.split("\n")]
     return re.sub("<br />|</?p>", " ", html).split()
 
 
-def _shares(
-    assignment: Assignment, piles: list[AnswerGroup], markers: int
-) -> list[list[AnswerGroup]]:
-    """An answer stays with the marker who had it, unless that would leave another with none."""
-    markers, file = min(markers, len(piles)), folder(assignment) / SHARES
-    if not markers:
+def _share_out(record: Path, groups: list[AnswerGroup], markers: int) -> list[list[AnswerGroup]]:
+    """Return each marker's answers. Each stays with its marker, unless one would have none."""
+    if not (markers := min(markers, len(groups))):
         return []
-    earlier = stored(file).get("markers", {})
-    then = earlier.get(str(markers), {})
-    places = {pile.id: then[pile.id] for pile in piles if pile.id in then}
-    is_under_way = bool(places)
-    loads = Counter(dict.fromkeys(range(markers), 0) | Counter(places.values()))
-    for pile in (pile for pile in piles if pile.id not in places):
-        places[pile.id] = min(loads, key=loads.__getitem__)
-        loads[places[pile.id]] += 1
+    earlier = read_record(record).get("markers", {})
+    last = earlier.get(str(markers), {})
+    owners = {group.id: last[group.id] for group in groups if group.id in last}
+    is_under_way = bool(owners)
+    loads = Counter(dict.fromkeys(range(markers), 0) | Counter(owners.values()))
+    for group in (group for group in groups if group.id not in owners):
+        owners[group.id] = min(loads, key=loads.__getitem__)
+        loads[owners[group.id]] += 1
     if not (is_under_way and all(loads.values())):  # in runs, so that each sees few questions
-        places = {pile.id: i * markers // len(piles) for i, pile in enumerate(piles)}
-    store(file, {"markers": earlier | {str(markers): places}})
-    return [[pile for pile in piles if places[pile.id] == place] for place in range(markers)]
+        owners = {group.id: i * markers // len(groups) for i, group in enumerate(groups)}
+    write_record(record, {"markers": earlier | {str(markers): owners}})
+    return [[group for group in groups if owners[group.id] == marker] for marker in range(markers)]
 
 
 def _page(
-    assignment: Assignment, number: int, piles: list[AnswerGroup], keys: dict[str, Rubric]
+    assignment: Assignment, number: int, groups: list[AnswerGroup], rubrics: dict[str, Rubric]
 ) -> str:
-    questions = [question for question, _ in itertools.groupby(pile.question for pile in piles)]
-    facts = {
+    questions = list(dict.fromkeys(group.question for group in groups))
+    data = {
         "file": f"{assignment.name}-marks-{number}.json",
         "head": {
             "format": FORMAT,
             "assignment": assignment.name,
-            "course": secret_name(assignment, ""),
+            "course": pseudonym(assignment, ""),
         },
-        "rubrics": {each.name: msgspec.to_builtins(keys[each.name]) for each in questions},
+        "rubrics": {each.name: msgspec.to_builtins(rubrics[each.name]) for each in questions},
         "answers": [
             {
-                "id": pile.id,
-                "question": pile.question.name,
-                "out_of": pile.question.points,
-                "versions": pile.versions,
+                "id": g.id,
+                "question": g.question.name,
+                "out_of": g.question.points,
+                "versions": g.versions,
             }
-            for pile in piles
+            for g in groups
         ],
     }
     script = PAGES.get_template("marking.js").render()
@@ -135,8 +132,8 @@ def _page(
         name=assignment.name,
         number=number,
         questions=questions,
-        piles=piles,
-        facts=facts,
+        groups=groups,
+        facts=data,
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

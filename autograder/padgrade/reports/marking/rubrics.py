@@ -1,19 +1,20 @@
-"""What each key of a marking page gives. A course keeps these in `rubrics/`, for staff to edit."""
+"""Read and write rubrics, which say what each key of a marking page gives."""
 
 import difflib
-import json
 import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import msgspec
+import tomli_w
 
+from padgrade.authoring import packages
 from padgrade.course.assignments import Assignment, read_cells
 from padgrade.errors import CourseError, suggestion
-from padgrade.formats.files import atomic_write, lessons_folder
+from padgrade.formats.files import atomic_write
 from padgrade.formats.text import read_text
-from padgrade.reports.marking.questions import Question, wording
+from padgrade.reports.marking.answers import WrittenQuestion, question_cells
 
 FORMAT = 1
 KEYS = list("0123456789")
@@ -28,27 +29,32 @@ format = {FORMAT}
 """
 
 
-class Level(msgspec.Struct, forbid_unknown_fields=True):
+class RubricLine(msgspec.Struct, forbid_unknown_fields=True):
+    """What one key gives."""
+
     mark: Annotated[float, msgspec.Meta(ge=0)]
     when: str = ""
     comment: str = ""
 
 
-Rubric = dict[str, Level]  # by key
+Rubric = dict[str, RubricLine]  # by key
 
 
-def path(assignment: Assignment) -> Path:
+def rubric_path(assignment: Assignment) -> Path:
+    """Return the file in which staff edit an assignment's rubrics."""
     return assignment.course.root / "rubrics" / f"{assignment.name}.toml"
 
 
-def rubrics(assignment: Assignment, questions: list[Question]) -> dict[str, Rubric]:
-    """By question, in its points of today. A question that the file lacks is added to it first."""
-    file = path(assignment)
+def load_rubrics(assignment: Assignment, questions: list[WrittenQuestion]) -> dict[str, Rubric]:
+    """Return each question's rubric in today's points, after adding any that the file lacks."""
+    file = rubric_path(assignment)
     text = read_text(file) if file.exists() else HEAD
     held = _parsed(file, text)
     names = [question.name for question in questions]
     if lacking := [question for question in questions if question.name not in held]:
-        text += "".join(_as_toml(each.name, _from_lesson(each) or _plain(each)) for each in lacking)
+        text += "\n" + tomli_w.dumps(
+            {each.name: _from_lesson(each) or _plain(each) for each in lacking}
+        )
         atomic_write(file, text)
         held = _parsed(file, text)
     graded = {cell.grade_id for cells in assignment.masters.values() for cell in cells}
@@ -72,7 +78,7 @@ def _parsed(file: Path, text: str) -> dict[str, Any]:
     return tables
 
 
-def _scaled(file: Path, question: Question, table: Any) -> Rubric:
+def _scaled(file: Path, question: WrittenQuestion, table: Any) -> Rubric:
     out_of = table.get("out_of", question.points) if isinstance(table, dict) else None
     if not (isinstance(out_of, int | float) and 0 < out_of < 1e6):
         _refuse(file, f"[{question.name}] must be a heading, with a line such as: out_of = 2")
@@ -82,50 +88,41 @@ def _scaled(file: Path, question: Question, table: Any) -> Rubric:
         if key not in KEYS:
             _refuse(file, f"{where} is no key. Give a digit, as in [{question.name}.4].")
         try:
-            level = rubric[key] = msgspec.convert(table[key], Level)
+            line = rubric[key] = msgspec.convert(table[key], RubricLine)
         except msgspec.ValidationError as error:
             _refuse(file, f"{where}: {error}. Give a number as mark, and text as when and comment.")
-        if not level.mark <= out_of:
+        if not line.mark <= out_of:
             _refuse(file, f"{where} has a mark over out_of, which is {out_of:g}. Lower it.")
-        if re.search(r"[\b\t\f\r]", level.when + level.comment):  # as \times and \frac start
+        if re.search(r"[\b\t\f\r]", line.when + line.comment):  # as \times and \frac start
             _refuse(file, f"{where} has a backslash in its text. Put that text in 'single quotes'.")
-        level.mark = round(level.mark / out_of * question.points, 4)
+        line.mark = round(line.mark / out_of * question.points, 4)
     return rubric
 
 
-def _from_lesson(question: Question) -> dict[str, Any]:
-    """Nothing if the instructor has rewritten the question, since the comments would not fit."""
-    lesson = lessons_folder(question.language) / f"{question.notebook}.ipynb"
-    cells = read_cells(lesson) if lesson.is_file() else []
-    for place in (i for i, cell in enumerate(cells) if cell.grade_id == question.grade_id):
-        ours = "\n".join(cell.source for cell in wording(cells, place)[1])
-        if difflib.SequenceMatcher(None, ours, question.text, False).ratio() >= SAME_QUESTION:
-            language = "" if question.language == "en" else question.language
-            file = lessons_folder() / "source" / language / "rubrics.toml"
+def _from_lesson(question: WrittenQuestion) -> dict[str, Any]:
+    """Return a lesson's rubric, or nothing if its question has been rewritten."""
+    if not (lesson := packages.lesson(question.notebook, question.language)):
+        return {}
+    cells, english = (
+        read_cells(lesson),
+        lesson.parent if question.language == "en" else lesson.parents[1],
+    )
+    file = english / "source" / lesson.parent.relative_to(english) / "rubrics.toml"
+    for index in (i for i, cell in enumerate(cells) if cell.grade_id == question.grade_id):
+        ours = "\n".join(cell.source for cell in question_cells(cells, index)[1])
+        likeness = difflib.SequenceMatcher(None, ours, question.text, False).ratio()
+        if likeness >= SAME_QUESTION and file.is_file():
             return dict(tomllib.loads(file.read_text("utf-8")).get(question.grade_id, {}))
     return {}
 
 
-def _plain(question: Question) -> dict[str, Any]:
-    """For an instructor's own question: marks, with no comments."""
+def _plain(question: WrittenQuestion) -> dict[str, Any]:
+    """Return a rubric with marks and no comments, for an instructor's own question."""
     points = question.points
     is_small = float(points).is_integer() and points <= MAX_WHOLE
     marks = range(int(points) + 1) if is_small else [0, points / 2, points]
-    levels = {str(key): {"mark": m, "when": "", "comment": ""} for key, m in enumerate(marks)}
-    return {"out_of": points, **levels}
-
-
-def _as_toml(name: str, table: dict[str, Any]) -> str:
-    """JSON writes a number or a text as TOML does."""
-
-    def value(content: object) -> str:
-        return json.dumps(content, ensure_ascii=False)
-
-    heading = name if re.fullmatch(r"[\w-]+", name, re.ASCII) else value(name)
-    lines = ["", f"[{heading}]", f"out_of = {table['out_of']:g}"]
-    for key in (key for key in KEYS if key in table):
-        lines += ["", f"[{heading}.{key}]", *(f"{k} = {value(v)}" for k, v in table[key].items())]
-    return "\n".join(lines) + "\n"
+    lines = {str(key): {"mark": m, "when": "", "comment": ""} for key, m in enumerate(marks)}
+    return {"out_of": points, **lines}
 
 
 def _refuse(file: Path, problem: str) -> NoReturn:

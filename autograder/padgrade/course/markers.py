@@ -1,1 +1,0 @@
-from padgrade.course.staff_material import Markers  # MOVED  # noqa

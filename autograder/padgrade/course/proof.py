@@ -1,1 +1,0 @@
-from padgrade.course.grading import unproven  # MOVED  # noqa

@@ -1,1 +1,0 @@
-from padgrade.course.generating import ClearAnswers  # MOVED  # noqa

@@ -1,0 +1,147 @@
+"""Decide where each student's feedback goes in a zip, so that their platform gives it to them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from padgrade.execution.result import Ending
+from padgrade.formats.files import safe_name
+from padgrade.formats.table import Table, match_key
+from padgrade.lms.layouts import read_layout
+from padgrade.lms.matching import match_rows
+from padgrade.marks.attempts import files_of
+from padgrade.marks.model import ClassMarks, StudentMarks
+from padgrade.marks.records import Attempt, Platform
+
+UPLOAD_STEPS = {
+    Platform.MOODLE: [
+        "In the assignment's settings, under Feedback types, tick Feedback comments, Feedback "
+        "files and Offline grading worksheet.",
+        "Upload the filled worksheet first: Submissions, Actions, Upload grading worksheet. After "
+        "the zip, Moodle would take its rows for stale, and skip them.",
+        "Then upload {output}: Submissions, Actions, Upload multiple feedback files in a zip. "
+        "Check the names that Moodle lists, and confirm. A second upload replaces the first.",
+    ],
+    Platform.CANVAS: [
+        "Upload the filled grade sheet: Grades, Import.",
+        "On the assignment's page, choose Re-Upload Submissions, which is there once you have "
+        "downloaded them. Give it {output}. Do this once: a second upload adds a second comment.",
+        "If the grades are hidden, post them. Students find the file among the comments, under the "
+        "name of their own, and open it in Jupyter.",
+    ],
+    Platform.FOLDER: ["{output} has a folder for each student. Send each only their own."],
+}
+
+
+class Delivery(NamedTuple):
+    """Feedback on one piece of work."""
+
+    student: StudentMarks  # named after the team, if all of it gets this one
+    prefix: str  # in the zip: a folder, or how a file's name starts
+    shown_as: str = ""  # the name that Canvas gives it
+
+
+@dataclass
+class Deliveries:
+    """What goes in the zip. The two dicts list students under a reason."""
+
+    planned: list[Delivery] = field(default_factory=list)
+    left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    warnings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+
+def plan_deliveries(platform: Platform, marks: ClassMarks, sheet: Path | None) -> Deliveries:
+    """Return who gets feedback through this platform and under what name, and who gets none."""
+    plan, by_work = Deliveries(), defaultdict(list)
+    # A Moodle group's folder reaches those whom the worksheet lists in it.
+    members = (s.work.worksheet.members for s in marks.students if platform is Platform.MOODLE)
+    in_groups = {match_key(name) for names in members for name in names if not name.isdigit()}
+    for student in marks.students:
+        if student.endings == {Ending.MISSING}:
+            if match_key(student.id) not in in_groups:
+                plan.left_out["No work is under their name"].append(student.label)
+        elif Ending.FAILED in student.endings:
+            plan.left_out["Their work is not graded; run padgrade grade"].append(student.label)
+        elif platform is Platform.FOLDER:
+            plan.planned.append(Delivery(student, safe_name(student.id)))
+        else:
+            by_work[student.work.student].append(student)
+
+    participants = _participants(sheet, marks.students) if sheet else None
+    for owner, sharing in by_work.items():
+        # The platform holds its own latest attempt, although another may be the one that counts.
+        attempts = (each for each in marks.facts.attempts[owner] if each.platform is platform)
+        latest = max(attempts, key=lambda each: (each.order, each.rank), default=None)
+        if platform is Platform.MOODLE:
+            _plan_for_moodle(plan, sharing, latest, participants)
+        elif latest and latest.order:
+            # Format 1 kept only the newest attachment's number.
+            names = (
+                [latest.attachment_name]
+                if latest.attachment_name
+                else files_of(marks.assignment, marks.facts, latest)
+            )
+            name = next((each for each in names if not each.endswith(".ipynb")), ".ipynb")
+            _plan_for_canvas(plan, sharing, latest, name)
+        else:
+            why = "Canvas attaches feedback to a file, and none came from there; use --format zip"
+            plan.left_out[why] += [student.label for student in sharing]
+    return plan
+
+
+def _plan_for_canvas(
+    plan: Deliveries, sharing: list[StudentMarks], attempt: Attempt, name: str
+) -> None:
+    user = attempt.platform_id if attempt.is_anonymous else f"x_{attempt.platform_id}"
+    plan.planned.append(
+        Delivery(_as_team(sharing), f"{user}_{attempt.attachment or attempt.order}_", name)
+    )
+    if not name.lower().endswith((".ipynb", ".zip")):
+        why = "Canvas may name it after a file that is no notebook, so tell them to add .ipynb"
+        plan.warnings[why].append(f"{sharing[0].label}: {name}")
+    if partners := [s.label for s in sharing if s.team and not s.has_files]:
+        why = "They get a partner's file only if this is a group assignment in Canvas"
+        plan.warnings[why] += partners
+
+
+def _plan_for_moodle(
+    plan: Deliveries,
+    sharing: list[StudentMarks],
+    attempt: Attempt | None,
+    participants: dict[str, str] | None,
+) -> None:
+    folder = _moodle_folder(attempt.name, attempt.platform_id) if attempt else ""
+    if folder and all(student.id != student.work.student for student in sharing):
+        plan.planned.append(Delivery(_as_team(sharing), folder))  # Moodle gives it to each member
+        return
+    for student in sharing:
+        is_sender = student.id == student.work.student
+        if own := folder if folder and is_sender else (participants or {}).get(student.id):
+            plan.planned.append(Delivery(student, own))
+        elif participants is None:
+            why = "No folder of their own came from Moodle; give the worksheet with --sheet"
+            plan.left_out[why].append(student.label)
+        else:
+            why = "The worksheet gives no number that is surely theirs; use --format zip"
+            plan.left_out[why].append(student.label)
+
+
+def _participants(sheet: Path, students: list[StudentMarks]) -> dict[str, str]:
+    """Return each student's folder. In a group assignment there is none: a number is a group's."""
+    rows = read_layout(Platform.MOODLE, Table(sheet)).rows
+    matches = match_rows(Platform.MOODLE, rows, students)
+    has_strays = any(student.work.platform is Platform.MOODLE for student in matches.work_left)
+    if has_strays or any(row.group for row in rows):
+        return {}
+    return {m.student.id: _moodle_folder(m.row.name, m.row.platform_id) for m in matches.found}
+
+
+def _moodle_folder(name: str, number: str) -> str:
+    """Moodle splits a folder's name at underscores, and goes by the number."""
+    name = safe_name(name).replace("_", " ").strip() or "Participant"
+    return f"{name}_{number}_assignsubmission_file_"
+
+
+def _as_team(sharing: list[StudentMarks]) -> StudentMarks:
+    return replace(sharing[0], id=sharing[0].team, name="") if sharing[1:] else sharing[0]

@@ -1,0 +1,207 @@
+"""The files of students' attempts: the one that counts in `submitted/`, the rest in `attempts/`.
+
+Imported files wait in a hidden folder until their attempts are recorded, and only then move into
+place. So a command that is killed leaves either nothing, or work that the next one finishes.
+"""
+
+import contextlib
+import itertools
+import re
+import shutil
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from padgrade.course.assignments import Assignment
+from padgrade.formats.files import Files, digest, paths_in, read_all
+from padgrade.formats.notes import Code, Note, Unreadable, note
+from padgrade.formats.text import decode_text
+from padgrade.marks.records import Attempt, Facts, Platform, folder_name, student_id
+
+TIMESTAMP = "timestamp.txt"  # from `nbgrader collect`
+RECEIPT = "receipt.txt"  # Blackboard's own record of an attempt
+TYPED_IN = re.compile(r"(?m)^Submission Field:\s*+(?!There is no student|Comments:|Files:)\S")
+INCOMING = ".incoming"
+
+
+@dataclass
+class Submission:
+    """What is in a student's folder for one assignment."""
+
+    files: Files = field(default_factory=dict)
+    problem: Note | None = None  # why there are no files, although something was handed in
+    receipt: Files = field(default_factory=dict)  # which is not the student's own
+    timestamp: str = ""
+
+    @property
+    def digest(self) -> str:
+        """A digest of the work, or "" if nothing was handed in."""
+        if self.problem:
+            return self.problem.code
+        return digest(self.files | self.receipt) if self.files else ""
+
+
+def read_submission(assignment: Assignment, attempt: Attempt) -> Submission:
+    """Read the folder in `submitted/` of the student whose counting attempt this is."""
+    student = folder_name(attempt.student)
+    folder = assignment.path("submitted", student)
+    try:
+        paths = paths_in(folder)
+        if not paths and attempt.unpack_error and folder.is_dir():
+            raise Unreadable(Code.CANNOT_UNPACK, attempt.unpack_error)
+        files = read_all(paths or _misfiled(assignment, student))
+    except Unreadable as cause:
+        return Submission(problem=cause.note)
+    except OSError as error:
+        return Submission(problem=note(Code.CANNOT_OPEN, error.strerror))
+
+    submission = Submission(files, timestamp=timestamp_in(files))
+    files.pop(TIMESTAMP, None)
+    # Blackboard also keeps in the receipt any text that the student typed, which may be an answer.
+    has_receipt = attempt.platform is Platform.BLACKBOARD and RECEIPT in files and len(files) > 1
+    if has_receipt and not TYPED_IN.search(decode_text(files[RECEIPT])):
+        submission.receipt = {RECEIPT: files.pop(RECEIPT)}
+    return submission
+
+
+def _misfiled(assignment: Assignment, student: str) -> dict[str, Path]:
+    """Return files named after this assignment that are in no assignment's folder."""
+    folder, ours = (
+        assignment.course.path("submitted", ".", student),
+        assignment.course.path("source"),
+    )
+    words = [name.lower() for name in (assignment.name, *assignment.masters)]
+    return {
+        f"{student}/{name}": path
+        for name, path in paths_in(folder).items()
+        if any(word in name.lower() for word in words)
+        and not ("/" in name and (ours / name.partition("/")[0]).is_dir())
+    }
+
+
+def timestamp_in(files: Files) -> str:
+    """Return the text of timestamp.txt, or "" if there is no such file."""
+    return (decode_text(files[TIMESTAMP][:200]).strip() or "(blank)") if TIMESTAMP in files else ""
+
+
+def with_timestamp(attempt: Attempt, timestamp: str) -> Attempt:
+    """Return the attempt, dated by the text of a timestamp.txt if there is one."""
+    if not timestamp:
+        return attempt
+    from nbgrader.utils import parse_utc  # slow to import, and needed only for new work
+
+    time = ""
+    with contextlib.suppress(ValueError, OverflowError):
+        time = parse_utc(timestamp).replace(tzinfo=UTC).isoformat()
+    return replace(attempt, timestamp=timestamp, time=time)
+
+
+def now() -> str:
+    """Return the time, as records store it."""
+    return datetime.now(UTC).isoformat()
+
+
+def add_attempt(assignment: Assignment, facts: Facts, attempt: Attempt, counts: bool) -> Attempt:
+    """Number a new attempt, and add it to the facts. It keeps the student's earlier team."""
+    current = facts.attempt(attempt.student)
+    used = [each.number for each in facts.attempts.get(attempt.student, [])]
+    used += [
+        int(path.name)
+        for path in _archive(assignment, attempt.student).glob("*")
+        if path.name.isdecimal()
+    ]
+    number, rank = max(used, default=0) + 1, current.rank + 1 if counts else 0
+    attempt = replace(attempt, number=number, rank=rank, team=current.team or attempt.team)
+    facts.put(attempt)
+    return attempt
+
+
+def scan_submitted(assignment: Assignment, facts: Facts) -> None:
+    """Add what `submitted/` holds to the facts, with an attempt for work put there by hand."""
+    folders = map(student_id, assignment.course.students())
+    found = {student: read_submission(assignment, facts.attempt(student)) for student in folders}
+    facts.files = {student: submission.digest for student, submission in found.items()}
+    gone = (facts.attempt(student) for student in facts.attempts if not facts.files.get(student))
+    moved_away = {attempt.digest: attempt for attempt in gone}
+
+    for student, submission in found.items():
+        if not (files := facts.files[student]):
+            continue
+        attempt = facts.attempt(student)
+        if not attempt.number and files in moved_away:  # its folder was renamed
+            attempt = add_attempt(
+                assignment, facts, replace(moved_away[files], student=student), True
+            )
+        elif attempt.platform is Platform.NONE and attempt.digest != files:
+            attempt = add_attempt(
+                assignment, facts, Attempt(student, digest=files, imported_at=now()), True
+            )
+        if submission.timestamp != attempt.timestamp:
+            facts.put(with_timestamp(attempt, submission.timestamp))
+
+
+def incoming_folder(assignment: Assignment, attempt: Attempt) -> Path:
+    """Return where an imported attempt's files wait until it is recorded."""
+    root = assignment.course.root / INCOMING / assignment.name
+    return root / folder_name(attempt.student) / str(attempt.number)
+
+
+def _archive(assignment: Assignment, student: str) -> Path:
+    return assignment.attempts(folder_name(student))
+
+
+def has_folder(assignment: Assignment, attempt: Attempt) -> bool:
+    """Return whether a counting attempt's folder is in `submitted/`, or on its way there."""
+    submitted = assignment.path("submitted", folder_name(attempt.student))
+    return bool(attempt.number) and (
+        submitted.exists() or incoming_folder(assignment, attempt).exists()
+    )
+
+
+def files_of(assignment: Assignment, facts: Facts, attempt: Attempt) -> Files:
+    """Return an attempt's files, wherever they are. If they are gone, there are none."""
+    folders = [
+        incoming_folder(assignment, attempt),
+        _archive(assignment, attempt.student) / str(attempt.number),
+    ]
+    if attempt.number == _last_placed(assignment, facts, attempt.student).number:
+        folders[1] = assignment.path("submitted", folder_name(attempt.student))
+    with contextlib.suppress(Unreadable, OSError):
+        return next((read_all(paths_in(folder)) for folder in folders if folder.is_dir()), {})
+    return {}
+
+
+def _last_placed(assignment: Assignment, facts: Facts, student: str) -> Attempt:
+    """Return the attempt whose files are in `submitted/`."""
+    attempts = facts.attempts.get(student, [])
+    placed = (each for each in attempts if not incoming_folder(assignment, each).exists())
+    return max(placed, key=lambda each: each.rank, default=Attempt(student))
+
+
+def place_incoming(assignment: Assignment, facts: Facts) -> None:
+    """Move recorded attempts' files into place, and delete any that were never recorded."""
+    root = assignment.course.root / INCOMING / assignment.name
+    for student in (student_id(path.name) for path in root.glob("*")):
+        submitted = assignment.path("submitted", folder_name(student))
+        # The one that counts goes first, since until then it tells whose files it displaces.
+        for attempt in sorted(facts.attempts.get(student, []), key=lambda each: -each.rank):
+            if not (incoming := incoming_folder(assignment, attempt)).exists():
+                continue
+            if attempt != facts.attempt(student):
+                _move_to_archive(assignment, attempt, incoming)
+                continue
+            if submitted.exists():
+                _move_to_archive(assignment, _last_placed(assignment, facts, student), submitted)
+            submitted.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(incoming, submitted)
+    if root.exists():
+        shutil.rmtree(root)
+
+
+def _move_to_archive(assignment: Assignment, attempt: Attempt, folder: Path) -> None:
+    """Move a folder to `attempts/`, under its attempt's number, and never over another."""
+    archive = _archive(assignment, attempt.student)
+    archive.mkdir(parents=True, exist_ok=True)
+    others = (f"{attempt.number}-{copy}" for copy in itertools.count(2))
+    names = itertools.chain([str(attempt.number)], others)
+    shutil.move(folder, next(archive / name for name in names if not (archive / name).exists()))

@@ -1,0 +1,120 @@
+"""The notebooks in `autograded/`: what formgrader shows, and the cells that markers go by."""
+
+import itertools
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from markupsafe import escape
+
+from padgrade.course.assignments import Assignment
+from padgrade.execution import variants
+from padgrade.formats import code
+from padgrade.formats.cells import Cell, CellType, Json, Role, answers, as_file
+from padgrade.formats.files import atomic_write
+from padgrade.formats.prose import typeset
+from padgrade.marks.records import StoredResult, folder_name
+from padlib.language import use_locale
+
+
+def notebook_path(assignment: Assignment, student: str, notebook: str) -> Path:
+    """Return the path of a student's graded notebook."""
+    return assignment.path("autograded", folder_name(student)) / f"{notebook}.ipynb"
+
+
+def write_notebook(path: Path, cells: list[Cell], stored: StoredResult) -> None:
+    """Write the cells as formgrader should show them, with each test's verdict as its output."""
+    with use_locale(stored.result.language):
+        atomic_write(path, as_file([_for_formgrader(replace(cell), stored) for cell in cells]))
+
+
+def remove_if_empty(assignment: Assignment, student: str) -> None:
+    """Remove a folder with no notebook in it, which formgrader would list as a zero."""
+    folder = assignment.path("autograded", folder_name(student))
+    if folder.is_dir() and not any(folder.glob("*.ipynb")):
+        shutil.rmtree(folder)
+
+
+def load_graded_cells(assignment: Assignment, student: str, notebook: str) -> list[Cell]:
+    """Return a graded notebook's cells as the student wrote them, with the hidden tests.
+
+    There are none if its file is gone or damaged, and `grade` then writes it again.
+    """
+    try:
+        written = json.loads(notebook_path(assignment, student, notebook).read_bytes())["cells"]
+        return list(map(_as_written, written))
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        return []
+
+
+def _as_written(shown: Json) -> Cell:
+    cell, kept = Cell.read(shown), shown["metadata"].get("padgrade", {})
+    cell.source, cell.is_spare = kept.get("source", cell.source), kept.get("is_spare", False)
+    cell.outputs = shown.get("outputs", [])
+    if shown["metadata"].get("tags") == ["student"]:
+        cell.role = Role.STUDENTS
+    return cell
+
+
+def _for_formgrader(cell: Cell, stored: StoredResult) -> Cell:
+    kept: Json = {"is_spare": True} if cell.is_spare else {}
+    if cell.type is CellType.MARKDOWN and (cell.is_answer or cell.is_students):
+        kept["source"] = cell.source
+        # Formgrader would run a <script>. With a space it is text, and mathematics is the same.
+        cell.source = re.sub(r"<(?=[A-Za-z/!?])", "< ", cell.source)
+        # And a link to anything else, such as javascript:, is no longer a link.
+        cell.source = re.sub(r"\](\(|:)(?!\s*(https?|attachment):)", r"] \1", cell.source)
+    cell.metadata = cell.metadata | ({"padgrade": kept} if kept else {})
+
+    if (variant := stored.result.variant) and variant.is_shown_by(cell):
+        cell.outputs = [variant.as_output()]
+    if (points := stored.points.get(cell.grade_id)) is None:
+        return cell
+    cell.metadata["nbgrader"] = cell.metadata["nbgrader"] | {"points": points}
+    if verdict := stored.result.verdicts.get(cell.grade_id):
+        page = f"<p><b>{escape(verdict.title)}</b></p>{verdict.html(typeset)}"
+        causes = (str(note) for note in stored.result.notes if cell.grade_id in note.holds)
+        page += "".join(f"<p>{escape(cause)}</p>" for cause in causes)
+        feedback = {"data": {"text/html": page, "text/plain": verdict.text()}}
+        score = {"data": {"text/plain": str(stored.auto_score(cell.grade_id, points))}}
+        cell.outputs = [  # nbgrader reads the second
+            {"output_type": "display_data", "metadata": {}, **feedback},
+            {"output_type": "execute_result", "metadata": {}, "execution_count": None, **score},
+        ]
+    return cell
+
+
+def cells_used_by(marked: Cell, cells: list[Cell]) -> list[Cell]:
+    """Return the student's cells under a task, or those whose variables some code uses."""
+    index = cells.index(marked)
+    if marked.role is Role.TASK:
+        below = itertools.takewhile(lambda cell: not cell.is_graded, cells[index + 1 :])
+        return [cell for cell in below if cell.is_students or cell.is_answer]
+    used, needed = code.names_read(marked.source) if marked.is_code else set(), []
+    for cell in reversed(cells[:index] if used else []):
+        is_theirs = cell.is_code and (cell.is_students or cell.is_answer)
+        if is_theirs and code.names_bound(cell.source) & used:
+            needed.append(cell)
+            used |= code.names_read(cell.source)
+    return needed
+
+
+def cells_shown_with(marked: Cell, cells: list[Cell]) -> list[Cell]:
+    """Return, in order, an answer and the student's own cells that it may continue in."""
+    index = cells.index(marked)
+    before, after = cells[:index], cells[index + 1 :]
+    sides = (itertools.takewhile(lambda cell: cell.is_students, s) for s in (before[::-1], after))
+    further = itertools.takewhile(lambda cell: not (cell.is_graded or cell.is_answer), after)
+    prose = (cell for cell in further if cell.is_students and not cell.is_code)
+    own = [*answers(cells)[marked.grade_id], *cells_used_by(marked, cells)]
+    wanted = set(map(id, itertools.chain(own, *sides, prose)))
+    return [cell for cell in cells if id(cell) in wanted and cell.role is not Role.TASK]
+
+
+def students_cells(cells: list[Cell]) -> list[Cell]:
+    """Return all their work, less prose above the first question, which is likely their name."""
+    first = next(i for i, cell in enumerate(cells) if cell.is_answer or cell.is_graded)
+    theirs = (cell for i, cell in enumerate(cells) if i >= first or cell.is_code)
+    return [c for c in theirs if (c.is_students or c.is_answer) and not variants.is_id_cell(c)]

@@ -1,0 +1,234 @@
+"""The one function that turns facts and settings into marks. It reads and writes nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from padgrade.course.assignments import Assignment
+from padgrade.execution import variants
+from padgrade.execution.result import Ending, Result, missing
+from padgrade.formats.cells import Role
+from padgrade.formats.notes import Code, note
+from padgrade.marks import flags
+from padgrade.marks.lateness import timing
+from padgrade.marks.model import ClassMarks, Mark, NotebookMarks, StudentMarks
+from padgrade.marks.records import DecisionKind, Facts, Substitute, Team
+
+# With this many different hand-ins beside a partner's, from most of a class, it is not group work.
+MIN_INDIVIDUAL = 6
+SUBSTITUTE_CODES = {
+    Substitute.EARLIER: Code.EARLIER_COUNTS,
+    Substitute.REPLACEMENT: Code.REPLACEMENT,
+}
+
+
+def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
+    """Return everyone's marks, each of which is final or pending with its reasons."""
+    students = {id: _student_marks(assignment, facts, id) for id in sorted(facts.students)}
+    _name_anonymous_work(students)
+    advice = _share_team_marks(assignment, facts, students)
+    advice += _review_variants(facts, list(students.values()))
+
+    unanswered = [
+        question
+        for question in facts.questions
+        if not facts.decided(question.student, DecisionKind.ANSWER, question.code)
+    ]
+    for student in students.values():
+        flags.clear_accepted(facts, student)
+        if len({notebook.earned is None for notebook in student.notebooks}) > 1:
+            student.remarks.append(note(Code.PARTLY_MARKED))
+            flags.clear_accepted(facts, student)
+        concerned = ("", student.id, student.work.student)
+        student.questions = [each for each in unanswered if each.student in concerned]
+    return ClassMarks(assignment, [students[id] for id in sorted(students)], advice, facts)
+
+
+def _student_marks(
+    assignment: Assignment, facts: Facts, id: str, partners: Iterable[str] = ()
+) -> StudentMarks:
+    """Return the marks for one student's own work, with any extra time that `partners` have."""
+    known, attempt = facts.students[id], facts.attempt(id)
+    notebooks = [_notebook_marks(assignment, facts, id, name) for name in assignment.masters]
+    student = StudentMarks(id, known.name or attempt.name, notebooks, attempt, attempt)
+    student.roster_id, student.has_files = known.roster_id, bool(facts.files.get(id))
+    if student.endings == {Ending.MISSING}:
+        return student
+
+    is_total_over = (student.earned or 0) > student.max_score
+    for notebook in notebooks:
+        found = (flags.range_flag(mark, is_total_over) for mark in notebook.marks)
+        notebook.result.notes += filter(None, found)
+
+    student.timing = timing(assignment.course.settings, assignment.policy, attempt, partners)
+    if not student.timing.has_due_time:
+        student.nbgrader_penalty = facts.nbgrader_penalties.get(id, 0)
+    student.remarks += student.timing.notes
+    if attempt.worksheet.is_draft:
+        student.remarks.append(note(Code.DRAFT))
+    if attempt.substitute:
+        student.remarks.append(note(SUBSTITUTE_CODES[attempt.substitute]))
+    attempts = facts.attempts[id]
+    has_earlier = len(attempts) > 1 and any(each.platform for each in attempts)
+    if has_earlier and student.endings & {Ending.UNREADABLE, Ending.MISSING}:
+        student.remarks.append(note(Code.EARLIER_KEPT, f"attempts/{id}/{assignment.name}"))
+    return student
+
+
+def _notebook_marks(assignment: Assignment, facts: Facts, student: str, name: str) -> NotebookMarks:
+    master, points = assignment.masters[name], assignment.points[name]
+    graded = (cell for cell in master if cell.is_graded)
+    marks = [Mark(c.grade_id, c.mark_name, round(points[c.grade_id], 4)) for c in graded]
+    stored, files = facts.results.get(student, {}).get(name), facts.files.get(student, "")
+    entries = facts.entries.get(student, {}).get(name)
+
+    if stored is None and not files:
+        return NotebookMarks(name, missing(), marks, student)
+    if stored is None or (stored.result.ran and entries is None):
+        return NotebookMarks(name, Result(Ending.FAILED, [note(Code.NOT_GRADED)]), marks, student)
+    # A result outlasts its files, if they are moved away.
+    is_same_work = stored.attempt == facts.attempt(student).number and files in (
+        "",
+        stored.stamp.files,
+    )
+    if not is_same_work or stored.stamp.tests != assignment.tests[name]:
+        return NotebookMarks(name, Result(Ending.FAILED, [note(Code.OUT_OF_DATE)]), marks, student)
+
+    result = replace(stored.result, notes=list(stored.result.notes))
+    tasks = {cell.source for cell in master if cell.role is Role.TASK}  # ours, and not an answer
+    unseen = {id for each in result.notes if each.code is Code.NOT_RECEIVED for id in each.holds}
+    for mark in marks:
+        if not (result.ran and entries and mark.id in entries):
+            continue
+        mark.auto, mark.entry = stored.auto_score(mark.id, points[mark.id]), entries[mark.id]
+        mark.verdict = result.verdicts.get(mark.id)
+        if mark.id not in unseen:
+            mark.answer = [a for a in stored.answers.get(mark.id, []) if a.text not in tasks]
+        if mark.entry.by_hand:
+            decision = facts.last_mark(student, name, mark.id)
+            seen = flags.basis_of_entry(mark.entry, decision, stored, mark.id)
+            now = stored.basis(mark.id)._replace(points=points[mark.id])
+            mark.is_outdated = flags.has_changed(seen, now, mark.entry)
+            result.notes += [flags.changed_flag(mark, seen, now)] if mark.is_outdated else []
+    return NotebookMarks(name, result, marks, student, stored.stamp.files)
+
+
+def _name_anonymous_work(students: dict[str, StudentMarks]) -> None:
+    """Give work that was marked under an anonymous id to its author, once Canvas says who."""
+    for code, student in list(students.items()):
+        author = student.attempt.revealed_id
+        if author and (author not in students or students[author].is_missing):
+            remarks = [*student.remarks, note(Code.FORMGRADER_ID, code)]
+            students[author] = replace(students.pop(code), id=author, remarks=remarks)
+
+
+@dataclass
+class _TeamWork:
+    """One team's members, and the folders that are named after it."""
+
+    members: list[StudentMarks] = field(default_factory=list)
+    joint: list[StudentMarks] = field(default_factory=list)
+
+    @property
+    def hand_ins(self) -> list[StudentMarks]:
+        """Those with work. A result whose files were moved away gives way to other files."""
+        found = [each for each in self.joint + self.members if not each.is_missing]
+        return [each for each in found if each.has_files] or found
+
+    @property
+    def differs(self) -> bool:
+        """Whether the hand-ins have different answers, or were marked differently."""
+        answers = {
+            repr([(m.answer, m.auto) for m in each.marks.values()]) for each in self.hand_ins
+        }
+        return len(answers) > 1 or len({_by_hand(each) for each in self.hand_ins} - {""}) > 1
+
+
+def _share_team_marks(
+    assignment: Assignment, facts: Facts, students: dict[str, StudentMarks]
+) -> list[str]:
+    """Give a team's members one mark, if they handed in one piece of work. Return any advice."""
+    teams = _teams(students.values())
+    apart = sum(len(work.hand_ins) for work in teams.values() if work.differs)
+    if apart >= MIN_INDIVIDUAL and 2 * apart > sum(len(work.members) for work in teams.values()):
+        return ["Most students handed in work of their own, so the roster's groups share no marks."]
+
+    for team, work in teams.items():
+        if work.differs:
+            flag = note(Code.GROUP_DIFFERS, team.name, ", ".join(each.id for each in work.hand_ins))
+            for each in work.joint + work.members:
+                each.remarks.append(flag)
+        elif work.hand_ins and work.members:
+            ids = [member.id for member in work.members]
+            copies = [
+                _student_marks(assignment, facts, each.work.student, ids) for each in work.hand_ins
+            ]
+            students |= {each.id: _member_marks(each, team, copies) for each in work.members}
+            for each in work.joint:
+                del students[each.id]
+    return []
+
+
+def _teams(students: Iterable[StudentMarks]) -> dict[Team, _TeamWork]:
+    recorded = {each.attempt.team: None for each in students if each.attempt.team}
+    membership = {id: team for team in recorded for id, _name in team.members}
+    teams: dict[Team, _TeamWork] = defaultdict(_TeamWork)
+    for student in students:
+        if student.roster_id in membership:
+            teams[membership[student.roster_id]].members.append(student)
+        elif student.attempt.team and not student.is_missing:
+            teams[student.attempt.team].joint.append(student)
+    return teams
+
+
+def _by_hand(student: StudentMarks) -> str:
+    entered = [mark.entry.by_hand for mark in student.marks.values()]
+    return repr(entered) if any(entered) else ""
+
+
+def _member_marks(member: StudentMarks, team: Team, copies: list[StudentMarks]) -> StudentMarks:
+    """Return the marks of the copy that a marker took up, with the time of the first to come."""
+    marked = max(copies, key=_by_hand)
+    first = min(
+        copies, key=lambda c: (c.penalty > 0, c.timing.late.percent, not c.timing.handed_in)
+    )
+    shared = note(Code.GROUP_WORK, team.name, marked.id)
+    notebooks = [
+        replace(each, result=replace(each.result, notes=[shared, *each.result.notes]))
+        for each in marked.notebooks
+    ]
+    return replace(
+        member,
+        notebooks=notebooks,
+        work=member.work if member.has_files else marked.work,
+        team=team.name,
+        timing=replace(first.timing),
+        nbgrader_penalty=first.nbgrader_penalty,
+        remarks=list(first.remarks),
+    )
+
+
+def _review_variants(facts: Facts, students: list[StudentMarks]) -> list[str]:
+    """Flag those whose variant of the exercises may not be theirs. Return any advice."""
+    sharing: dict[str, list[StudentMarks]] = defaultdict(list)
+    chosen: dict[str, variants.Variant] = {}
+    for student in students:
+        if found := [each.result.variant for each in student.notebooks if each.result.variant]:
+            name = f"group {student.team}" if student.team else student.id
+            sharing[name].append(student)
+            chosen.setdefault(name, found[0])
+
+    def author(name: str) -> variants.Author:
+        members = sharing[name]
+        known = [facts.students[each.attempt.student] for each in members]
+        listed = [
+            id for each in known if each.roster_id for id in (each.roster_id, *each.other_ids)
+        ]
+        ids, is_anonymous = [each.id for each in members], members[0].attempt.is_anonymous
+        return variants.Author(name, chosen[name], ids, listed, facts.has_roster, is_anonymous)
+
+    review = variants.review([author(name) for name in sorted(sharing)], [s.id for s in students])
+    for name, notes in review.notes.items():
+        for member in sharing[name]:
+            member.remarks += notes
+    return review.advice

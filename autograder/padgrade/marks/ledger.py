@@ -1,0 +1,154 @@
+"""What commands do with the store: read a class's marks, record what came in, and decide things."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from padgrade.course.assignments import Assignment
+from padgrade.course.folder import Course
+from padgrade.course.roster import read_roster
+from padgrade.errors import CourseError
+from padgrade.formats.notes import Code
+from padgrade.marks import flags, schema
+from padgrade.marks.attempts import now, place_incoming, scan_submitted
+from padgrade.marks.compute import compute_marks
+from padgrade.marks.gradebook import Gradebook, ManualMark
+from padgrade.marks.migration import migrate
+from padgrade.marks.model import ClassMarks, StudentMarks
+from padgrade.marks.records import Decision, DecisionKind, Facts, Question
+from padgrade.marks.store import Store, create_tables, has_tables
+from padgrade.marks.students import assign_teams, match_roster, regroup
+
+
+def load_facts(assignment: Assignment) -> Facts:
+    """Return what the store holds, after upgrading a course from an earlier release."""
+    migrate(assignment.course)
+    with assignment.course.transaction() as db:
+        return Store(db, assignment.name).load(assignment)
+
+
+def class_marks(assignment: Assignment) -> ClassMarks:
+    """Return everyone's marks as they stand. Work that is not recorded yet shows as not graded."""
+    facts = load_facts(assignment)
+    scan_submitted(assignment, facts)
+    match_roster(facts, read_roster(assignment.course.settings))
+    return compute_marks(assignment, facts)
+
+
+def graded_assignments(course: Course) -> set[str]:
+    """Return the names of the assignments that have results."""
+    migrate(course)
+    with course.transaction() as db:
+        query = select(schema.RESULTS.c.assignment).distinct()
+        return set(db.scalars(query)) if has_tables(db) else set()
+
+
+@contextlib.contextmanager
+def writing(assignment: Assignment) -> Iterator[Store]:
+    """Give the store in one transaction, which commits unless the block raises."""
+    migrate(assignment.course)
+    with assignment.course.transaction(write=True) as db:
+        if not has_tables(db):
+            create_tables(db)
+        yield Store(db, assignment.name)
+
+
+@contextlib.contextmanager
+def recording(assignment: Assignment, new_teams: bool = False) -> Iterator[Facts]:
+    """Give the facts, with what is new in `submitted/`. Then store them, with the block's attempts.
+
+    The caller holds the course's lock. With `new_teams`, all teams are taken from today's roster.
+    """
+    roster, facts = read_roster(assignment.course.settings), load_facts(assignment)
+    students, attempts = dict(facts.students), dict(facts.attempts)
+    place_incoming(assignment, facts)  # from a command that was killed
+    scan_submitted(assignment, facts)
+    yield facts
+
+    match_roster(facts, roster)
+    if new_teams:
+        regroup(facts, roster)
+    assign_teams(facts, roster, newcomers=facts.attempts.keys() - attempts.keys())
+    with writing(assignment) as store:
+        store.put_students(
+            facts.students[id] for id in facts.attempts if facts.students[id] != students.get(id)
+        )
+        for id, own in facts.attempts.items():
+            store.put_attempts(each for each in own if each not in attempts.get(id, []))
+    place_incoming(assignment, facts)
+
+
+def teams_have_changed(marks: ClassMarks) -> bool:
+    """Return whether today's roster would group this assignment's work differently."""
+    facts = marks.facts
+    today = replace(facts, attempts=dict(facts.attempts))
+    regroup(today, read_roster(marks.assignment.course.settings))
+
+    def members(facts: Facts, student: str) -> set[str]:
+        team = facts.attempt(student).team
+        return {id for id, _name in team.members} if team else set()
+
+    return any(members(facts, student) != members(today, student) for student in facts.attempts)
+
+
+def signed(decision: Decision, reason: str = "") -> Decision:
+    """Return a decision as made now, by whoever is running padgrade."""
+    user = os.getenv("USER") or os.getenv("USERNAME") or ""
+    return replace(decision, made_by=user, made_at=now(), reason=reason)
+
+
+def accept_flags(
+    assignment: Assignment, students: Collection[StudentMarks], reason: str
+) -> dict[str, list[str]]:
+    """Accept these students' marks as they are. Return, by student, what that cleared."""
+    decisions, cleared = [], {student.id: list[str]() for student in students}
+    for student in students:
+        for _notes, flag, marks in flags.open_flags(student):
+            if flag.code is not Code.NO_STUDENT_ID:  # which leaves no mark to accept
+                decisions.append(flags.acceptance(student, flag, marks))
+                cleared[student.id].append(str(flag))
+        if student.timing.is_unknown:
+            decisions.append(flags.acceptance_of_no_time(student))
+            cleared[student.id].append("no time of handing in is known, so there is no penalty")
+    with writing(assignment) as store:
+        store.add_decisions(signed(each, reason) for each in decisions)
+        book = Gradebook(store.db, assignment)
+        for student in students:
+            book.confirm(student.work.student)
+    return cleared
+
+
+def enter_marks(store: Store, assignment: Assignment, marks: dict[ManualMark, str]) -> None:
+    """Enter manual marks, each with its reason, as decisions and in nbgrader's tables."""
+    Gradebook(store.db, assignment).write_manual_marks(list(marks))
+    facts = store.load(assignment, {mark.student for mark in marks})
+    decisions = []
+    for (student, notebook, id, _score, _comment), reason in marks.items():
+        value, basis = (
+            facts.entries[student][notebook][id].by_hand,
+            facts.results[student][notebook].basis(id),
+        )
+        decisions.append(
+            signed(Decision(student, DecisionKind.MARK, f"{notebook}/{id}", value, basis), reason)
+        )
+    store.add_decisions(decisions)
+
+
+def ask(assignment: Assignment, question: Question) -> None:
+    """Store a question. The marks that it concerns are pending until it is answered."""
+    with writing(assignment) as store:
+        store.put_questions([question])
+
+
+def answer(assignment: Assignment, question: Question, choice: str, reason: str = "") -> None:
+    """Store the answer to a question."""
+    if choice not in question.choices:
+        raise CourseError(
+            f"{choice!r} is not an answer. Choose from: {', '.join(question.choices)}."
+        )
+    decision = Decision(question.student, DecisionKind.ANSWER, question.code, choice)
+    with writing(assignment) as store:
+        store.add_decisions([signed(decision, reason)])

@@ -1,0 +1,289 @@
+"""Move a course of format 1 or 2, which kept its facts in files, into the gradebook's tables.
+
+It takes a backup, and then stores everything in one transaction, so a kill leaves the course as it
+was. What the old release worked out at each command is recorded as it reads today: teams, times
+and cleared flags. The old files stay where they are, and are not read again.
+"""
+
+import contextlib
+import functools
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, inspect
+
+from padgrade.course import staging
+from padgrade.course.assignments import Assignment
+from padgrade.course.backups import FORMAT_2_COPY
+from padgrade.course.folder import Course
+from padgrade.course.roster import Roster, read_roster
+from padgrade.errors import CourseError
+from padgrade.formats.cells import Json
+from padgrade.formats.files import atomic_write, digest
+from padgrade.formats.notes import Code, Note
+from padgrade.marks import flags, schema
+from padgrade.marks.attempts import TIMESTAMP, now, timestamp_in, with_timestamp
+from padgrade.marks.compute import compute_marks
+from padgrade.marks.records import (
+    Attempt,
+    Decision,
+    DecisionKind,
+    Facts,
+    Stamp,
+    StoredResult,
+    folder_name,
+    student_id,
+)
+from padgrade.marks.store import Store, create_tables, has_tables
+from padgrade.marks.students import assign_teams, match_roster
+from padlib.language import _, use_locale
+
+ORIGIN, WORKSHEET = ".origin.json", ".worksheet.json"
+OLD_NOTES = Path(__file__).with_name("old_notes.json")  # each note's code, by its old sentence
+OLD_PACKAGE = "padding"  # the entry point of the only course package that had variants
+AUTHOR = "an earlier release"
+
+# What a field was, in a file from before it was added.
+OLD_ORIGIN: Json = dict.fromkeys(
+    ["platform", "key", "name", "title", "time", "fetched", "digest"], ""
+)
+OLD_ORIGIN |= {"order": 0, "flagged": False, "problem": "", "stand_in": ""}
+OLD_ORIGIN |= {"attachment": 0, "attachment_name": ""}
+OLD_WORKSHEET: Json = dict.fromkeys(["time", "unread_time", "later_time", "due", "unread_due"], "")
+OLD_WORKSHEET |= {"is_draft": False, "members": [], "authors": []}
+OLD_VERDICT: Json = {"state": "judged", "error": "", "to_draw": None, "findings": []}
+FORMAT_1_STATES = {"not attempted yet": "not_attempted", "did not finish": "did_not_finish"}
+
+
+def migrate(course: Course) -> None:
+    """Upgrade the course if it is from an earlier release."""
+    with course.transaction() as db:
+        if has_tables(db):
+            return
+    origins = course.path("submitted").rglob(ORIGIN)
+    if not (any(course.root.glob("results/*/")) or any(origins)):
+        return
+
+    if backups := course.database.backups:
+        backups.update(force=True)
+    roster = read_roster(course.settings)
+    names = sorted(
+        {*course.assignments(), *(p.name for p in course.root.glob("results/*") if p.is_dir())}
+    )
+    with_flags = [name for name in course.assignments() if _cleared_path(course, name).exists()]
+    assignments = [Assignment.open(course, name) for name in with_flags]
+    with course.transaction(write=True) as db:
+        if has_tables(db):  # another command got there first
+            return
+        create_tables(db)
+        for name in names:
+            _migrate_assignment(Store(db, name), course, roster)
+        for assignment in assignments:
+            store = Store(db, assignment.name)
+            store.add_decisions(_cleared_flags(store, assignment, roster))
+        if FORMAT_2_COPY in inspect(db).get_table_names():
+            db.exec_driver_sql(f"drop table {FORMAT_2_COPY}")
+        else:  # so that a backup with older tests is noticed, if one is restored
+            for name in names:
+                if (release := course.path("release", name)).is_dir() and not (
+                    release / staging.STAMP
+                ).exists():
+                    staging.write_stamp(release, staging.stored_cells(db, name))
+    course.database.back_up()
+
+
+def _migrate_assignment(store: Store, course: Course, roster: Roster) -> None:
+    name, facts = store.assignment, Facts()
+    results = _old_results(store.db, course, name)
+    for folder in sorted({*course.students(), *results}):
+        notebooks, student = results.get(folder, {}), student_id(folder)
+        for attempt in _old_attempts(course, name, folder, notebooks):
+            facts.put(attempt)
+        number = facts.attempt(student).number
+        try:
+            facts.results[student] = {n: _old_result(notebooks[n], number) for n in notebooks}
+            store.add_decisions(d for n in notebooks for d in _old_marks(student, n, notebooks[n]))
+        except schema.DAMAGE:
+            raise _damaged(course.root / "results" / name / f"{folder}.json") from None
+        for notebook in notebooks:
+            _keep_cells(course, name, folder, notebook)
+
+    match_roster(facts, roster)
+    assign_teams(facts, roster, newcomers=facts.attempts)
+    store.put_students(facts.students[id] for id in facts.attempts)
+    store.put_attempts(attempt for own in facts.attempts.values() for attempt in own)
+    store.put_results(facts.results)
+    if last := _read(course.root / "results" / f"{name}.last.json"):
+        store.put_last_run(last["students"])
+
+
+def _read(path: Path) -> Json:
+    """Return an old record, or nothing if there is no such file."""
+    if not path.is_file():
+        return {}
+    try:
+        content = dict(json.loads(path.read_bytes()))
+        if content["format"] <= 2:
+            return content
+    except schema.DAMAGE:
+        pass
+    raise _damaged(path)
+
+
+def _damaged(path: Path) -> CourseError:
+    return CourseError(
+        f"{path} is damaged, so this course could not be upgraded, and is as it was. Restore that "
+        "file from your own backup. Or delete it, and then import and grade that work again."
+    )
+
+
+def _old_attempts(course: Course, name: str, folder: str, results: Json) -> Iterator[Attempt]:
+    """Yield a student's earlier attempts, and then the one that counts."""
+    archive = (course.root / "attempts" / folder / name).glob("*")
+    earlier = {int(path.name): path for path in archive if path.name.isdecimal()}
+    for number, path in earlier.items():
+        yield replace(_old_attempt(path, folder), number=number)
+
+    submitted = course.path("submitted", name, folder)
+    if results or (submitted / ORIGIN).exists():
+        attempt = _old_attempt(submitted, folder)
+        graded = next((notebook["stamp"][0] for notebook in results.values()), "")
+        yield replace(
+            attempt, number=max(earlier, default=0) + 1, rank=1, digest=attempt.digest or graded
+        )
+
+
+def _old_attempt(path: Path, folder: str) -> Attempt:
+    origin = OLD_ORIGIN | _read(path / ORIGIN)
+    row = {
+        "student": student_id(folder),
+        "digest": origin["digest"],
+        "imported_at": origin["fetched"] or now(),
+        "downloaded_at": origin["fetched"],
+        "unpack_error": origin["problem"],
+        "substitute": origin["stand_in"],
+        "team": None,
+        "platform": origin["platform"],
+        "platform_id": origin["key"],
+        "name": origin["name"],
+        "title": origin["title"],
+        "order": origin["order"],
+        "attachment": origin["attachment"],
+        "attachment_name": origin["attachment_name"],
+        "is_flagged_late": origin["flagged"],
+        "worksheet": OLD_WORKSHEET | _read(path / WORKSHEET),
+    }
+    try:
+        attempt = schema.from_row(row, Attempt)
+    except schema.DAMAGE:
+        raise _damaged(path / ORIGIN) from None
+    if (path / TIMESTAMP).is_file():
+        attempt = with_timestamp(
+            attempt, timestamp_in({TIMESTAMP: (path / TIMESTAMP).read_bytes()})
+        )
+    return replace(attempt, time=origin["time"] or attempt.time)
+
+
+def _old_results(db: Connection, course: Course, name: str) -> dict[str, Json]:
+    """Return each student's results by notebook, under the name of their folder."""
+    paths = (course.root / "results" / name).glob("[!.]*.json")
+    found = {path.stem: _read(path) for path in paths}
+    if FORMAT_2_COPY in inspect(db).get_table_names():  # a restored copy has what its markers saw
+        for assignment, student, packed in db.exec_driver_sql(f"select * from {FORMAT_2_COPY}"):
+            if assignment == name and student in found:
+                found[student] = json.loads(zlib.decompress(packed))
+    return {folder: content.get("notebooks", {}) for folder, content in found.items()}
+
+
+def _old_result(old: Json, attempt: int) -> StoredResult:
+    result, codes = old["result"], _old_codes()
+    notes: list[list[Any]] = []
+    for template, values, weight, about, *rest in result["notes"]:
+        code = Code(codes[template])
+        if code is Code.ANSWER_MISSING and weight == "doubt":
+            code = Code.MANUAL_ANSWER_MISSING
+        notes.append([code, values, about, rest[1] if rest else []])
+
+    verdicts = {id: OLD_VERDICT | verdict for id, verdict in result["verdicts"].items()}
+    with use_locale(result["language"]):  # format 1 kept two states as English headlines
+        for verdict in (v for v in verdicts.values() if v["headline"] in FORMAT_1_STATES):
+            verdict.update(
+                state=FORMAT_1_STATES[verdict["headline"]], headline=_(verdict["headline"])
+            )
+
+    variant = {"package": OLD_PACKAGE, "data": result["own"]} if result.get("own") else None
+    details: Json = {"contexts": {}, "views": {}} | old
+    details["result"] = (
+        {"beside": {}} | result | {"notes": notes, "verdicts": verdicts, "variant": variant}
+    )
+    files, tests, grader = old["stamp"][:3]
+    if not re.fullmatch(r"[0-9a-f]{64}", files):  # it held the reason why there were no files
+        files = notes[0][0]
+    return schema.result_from_details(details, attempt, Stamp(files, tests, grader))
+
+
+def _old_marks(student: str, notebook: str, old: Json) -> Iterator[Decision]:
+    """Yield a decision for each manual mark that was made on other work than this result's."""
+    marked_on, outdated = old.get("marked_on", {}), old.get("outdated", {})
+    for id in outdated if old["result"]["state"] == "ran" else marked_on:
+        value, basis = outdated.get(id, []), marked_on.get(id, flags.UNKNOWN_BASIS)
+        yield Decision(student, DecisionKind.MARK, f"{notebook}/{id}", value, basis, AUTHOR, now())
+
+
+def _keep_cells(course: Course, name: str, folder: str, notebook: str) -> None:
+    """Add to a graded notebook's metadata what only format 2's second copy of its cells had."""
+    cells = _read(course.root / "results" / name / "cells" / notebook / f"{folder}.json")
+    path = course.path("autograded", name, folder) / f"{notebook}.ipynb"
+    with contextlib.suppress(FileNotFoundError, *schema.DAMAGE):  # `grade` writes it again
+        graded, is_changed = json.loads(path.read_bytes()), False
+        for shown, cell in zip(graded["cells"], cells["cells"], strict=True):
+            if cell["is_spare"] or cell["source"] != shown["source"]:
+                shown["metadata"]["padgrade"] = {key: cell[key] for key in ("source", "is_spare")}
+                is_changed = True
+        if is_changed:
+            atomic_write(path, json.dumps(graded))
+
+
+def _cleared_path(course: Course, name: str) -> Path:
+    return course.root / "resolved" / f"{name}.json"
+
+
+def _cleared_flags(store: Store, assignment: Assignment, roster: Roster) -> Iterator[Decision]:
+    """Yield a decision for each flag that was cleared. Only a digest of each was kept."""
+    cleared = _read(_cleared_path(assignment.course, assignment.name)).get("students", {})
+    facts = store.load(assignment)
+    match_roster(facts, roster)
+    for student, notebooks in facts.results.items():  # as if nothing had changed since grading
+        for name, stored in notebooks.items():
+            stamp = stored.stamp._replace(tests=assignment.tests.get(name, ""))
+            notebooks[name] = replace(stored, stamp=stamp)
+            if assignment.path("submitted", folder_name(student)).is_dir():
+                facts.files[student] = stamp.files
+
+    for marks in compute_marks(assignment, facts).students:
+        for _notes, flag, held in flags.open_flags(marks):
+            decision = flags.acceptance(marks, flag, held)
+            if any(key in cleared.get(marks.id, []) for key in _old_keys(flag, decision.basis)):
+                yield replace(decision, made_by=AUTHOR, made_at=now())
+
+
+def _old_keys(flag: Note, basis: Json) -> Iterator[str]:
+    """Yield each digest by which format 2 may have known a flag."""
+    code = Code.ANSWER_MISSING if flag.code is Code.MANUAL_ANSWER_MISSING else flag.code
+    for template in (template for template, its_code in _old_codes().items() if its_code == code):
+        values = flag.args
+        if code in (Code.ID_SHARED, Code.OWN_ID_SHARED):  # its first words were an argument
+            whose, rest = template.split(",", 1)
+            template, values = f"{{}},{rest}", (whose, *values)
+        facts = [template, values, flag.holds, basis["files"], basis["marks"]]
+        yield digest({"": json.dumps(facts).encode()})
+
+
+@functools.cache
+def _old_codes() -> dict[str, str]:
+    return dict(json.loads(OLD_NOTES.read_bytes()))

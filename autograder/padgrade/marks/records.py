@@ -1,0 +1,262 @@
+"""The facts that marks are computed from. `schema` says how each is stored."""
+
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Any, NamedTuple
+
+from padgrade.execution.result import Result
+from padgrade.formats.cells import CellType, fingerprint
+from padgrade.judge.verdict import State
+
+ANONYMOUS_PREFIX = "anon_"  # of an id with which Canvas hides a student
+
+
+def student_id(folder: str) -> str:
+    """Return the id for a folder's name, which may hold bytes that are not text."""
+    return folder.encode(errors="backslashreplace").decode()
+
+
+def folder_name(student: str) -> str:
+    r"""Return the name of a student's folder: the reverse of `student_id`.
+
+    >>> folder_name(student_id("caf\udce9")) == "caf\udce9"
+    True
+    """
+    return re.sub(r"\\u(dc[0-9a-f]{2})", lambda escape: chr(int(escape[1], 16)), student)
+
+
+@dataclass(frozen=True)
+class Student:
+    """One id, and the names that the roster knows its owner by."""
+
+    id: str  # their folder in submitted/
+    name: str = ""
+    roster_id: str = ""  # empty if they have never been on the roster
+    other_ids: tuple[str, ...] = ()  # logins, student numbers and email addresses
+
+
+class Platform(StrEnum):
+    """Where an attempt came from."""
+
+    NONE = ""  # it was put in submitted/ by hand, or by `nbgrader collect`
+    FOLDER = auto()
+    CANVAS = auto()
+    MOODLE = auto()
+    BLACKBOARD = auto()
+
+
+class Substitute(StrEnum):
+    """How an attempt came to count in place of one that could not be read."""
+
+    NONE = ""
+    EARLIER = auto()  # it was handed in before that one
+    REPLACEMENT = auto()  # it came outside the platform, and has that one's time
+
+
+class Participant(NamedTuple):
+    """An author as Moodle's worksheet lists them. A download has only a name, or a group's."""
+
+    name: str
+    email: str
+    has_namesake: bool
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """What Moodle's worksheet says of an attempt. Times are ISO text, on the course's clock."""
+
+    time: str = ""
+    unreadable_time: str = ""  # as the worksheet has it
+    later_time: str = ""  # of the unreadable attempt that this one is a substitute for
+    due: str = ""  # with any override or extension
+    unreadable_due: str = ""
+    is_draft: bool = False
+    members: tuple[str, ...] = ()  # a Moodle group's names and participant numbers
+    authors: tuple[Participant, ...] = ()
+
+
+@dataclass(frozen=True)
+class Team:
+    """A group as the roster had it when its work came in."""
+
+    name: str
+    members: tuple[tuple[str, str], ...]  # each one's roster id and name
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One hand-in. Of a student's attempts, the one with the highest `rank` counts."""
+
+    student: str = ""
+    number: int = 0  # from 1; it names the folder in attempts/
+    rank: int = 0  # 0 if it has never counted
+    digest: str = ""  # of the files as they came
+    imported_at: str = ""  # when padgrade first saw it, in ISO form
+    downloaded_at: str = ""  # when it was last in a download
+    unpack_error: str = ""
+    substitute: Substitute = Substitute.NONE
+    team: Team | None = None
+
+    platform: Platform = Platform.NONE
+    platform_id: str = ""  # what the platform's grade sheet knows the student by
+    name: str = ""  # the student's or the group's, on the platform
+    title: str = ""  # the assignment's, on the platform
+    order: int = 0  # larger for a later attempt; 0 if the platform does not say
+    attachment: int = 0  # on Canvas: the newest notebook, or else the newest file
+    attachment_name: str = ""
+
+    time: str = ""  # in ISO form, on the course's clock unless it has a zone; "" if unknown
+    timestamp: str = ""  # the text of the timestamp.txt that was with it
+    is_flagged_late: bool = False
+    worksheet: Worksheet = Worksheet()
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether Canvas is hiding whose it is."""
+        return self.platform is Platform.CANVAS and self.platform_id.startswith(ANONYMOUS_PREFIX)
+
+    @property
+    def revealed_id(self) -> str:
+        """The id of its author, if it first came anonymously and Canvas has since named them."""
+        is_named = self.platform is Platform.CANVAS and not self.is_anonymous
+        return self.platform_id if is_named and self.student.startswith(ANONYMOUS_PREFIX) else ""
+
+
+class Stamp(NamedTuple):
+    """What a result was made from. While this stays the same, it is not graded again."""
+
+    files: str  # a digest
+    tests: str  # a digest
+    grader: str  # its version, its limits, and whatever else could change a verdict
+
+
+class Answer(NamedTuple):
+    """The text of one answer cell."""
+
+    type: CellType
+    text: str
+
+
+class Basis(NamedTuple):
+    """What a marker had in front of them. If it changes, their mark is flagged."""
+
+    answer: int  # a fingerprint
+    context: int | None  # a fingerprint of the cells and files that the answer uses
+    share: float | None  # of the points, from the test
+    points: float
+    view: int | None = None  # a fingerprint of the cells and pictures that they were shown
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    """The verdicts and notes for one notebook of one attempt. Each dict is by grade id."""
+
+    result: Result
+    attempt: int
+    stamp: Stamp
+    points: dict[str, float]  # as they were at the last `grade`
+    answers: dict[str, list[Answer]] = field(default_factory=dict)
+    untouched: list[str] = field(default_factory=list)  # answer cells left as they were given
+    contexts: dict[str, int] = field(default_factory=dict)  # see `Basis`
+    views: dict[str, int] = field(default_factory=dict)
+
+    def basis(self, grade_id: str) -> Basis:
+        """Return what a marker of this cell is shown."""
+        answer = fingerprint("\0".join(each.text for each in self.answers.get(grade_id, [])))
+        verdict = self.result.verdicts.get(grade_id)
+        share = verdict.share if verdict and verdict.state is not State.WITHHELD else None
+        context, points = self.contexts.get(grade_id), self.points.get(grade_id, 0)
+        return Basis(answer, context, share, points, self.views.get(grade_id))
+
+    def auto_score(self, grade_id: str, points: float) -> float | None:
+        """Return the automatic mark, or None if a person must give one. No response earns 0."""
+        if verdict := self.result.verdicts.get(grade_id):
+            if verdict.state is State.WITHHELD:
+                return None if points else 0.0
+            return points if verdict.share == 1 else round(points * verdict.share, 4)
+        return 0.0 if grade_id in self.untouched else None
+
+
+class DecisionKind(StrEnum):
+    """What a person did. The comments give a decision's `subject`, `value` and `basis`."""
+
+    MARK = auto()  # "notebook/grade id"; `Entry.by_hand`; a `Basis`
+    ACCEPT = auto()  # a flag's code; its arguments; the work and the marks that it was about
+    ANSWER = auto()  # a question's code; one of its choices; nothing
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Something that a person decided. Decisions are only ever added, and the latest counts."""
+
+    student: str  # "" for the whole class
+    kind: DecisionKind
+    subject: str
+    value: Any
+    basis: Any = None
+    made_by: str = ""
+    made_at: str = ""  # in ISO form
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Question:
+    """An input that has two readings. Marks are pending until a decision answers it."""
+
+    student: str  # "" for the whole class
+    code: str
+    args: tuple[str, ...]
+    choices: tuple[str, ...]
+
+
+class Entry(NamedTuple):
+    """One graded cell in nbgrader's own tables, which formgrader writes to."""
+
+    auto: float | None = None
+    manual: float | None = None
+    extra: float | None = None
+    comment: str = ""  # on all the answers that the cell gives marks for
+    needs_marking: bool = False  # formgrader clears this when a mark is entered or confirmed
+
+    @property
+    def by_hand(self) -> list[Any]:
+        """What a person entered, or an empty list."""
+        entered = [self.manual, self.extra, self.comment]
+        return entered if entered != [None, None, ""] else []
+
+
+@dataclass
+class Facts:
+    """All that is known about one assignment's class. Each dict is by student."""
+
+    students: dict[str, Student] = field(default_factory=dict)
+    attempts: dict[str, list[Attempt]] = field(default_factory=dict)
+    results: dict[str, dict[str, StoredResult]] = field(default_factory=dict)  # then by notebook
+    decisions: dict[str, list[Decision]] = field(default_factory=dict)  # from the earliest
+    questions: list[Question] = field(default_factory=list)
+    entries: dict[str, dict[str, dict[str, Entry]]] = field(default_factory=dict)  # notebook, cell
+    nbgrader_penalties: dict[str, float] = field(default_factory=dict)  # from its late plug-in
+    files: dict[str, str] = field(default_factory=dict)  # a digest of what is in submitted/ now
+    has_roster: bool = False
+
+    def attempt(self, student: str) -> Attempt:
+        """Return the attempt that counts, or a blank one with the number 0."""
+        attempts = self.attempts.get(student)
+        return max(attempts, key=lambda each: each.rank) if attempts else Attempt(student)
+
+    def put(self, attempt: Attempt) -> None:
+        """Add an attempt, or replace the one that has its number."""
+        earlier = self.attempts.get(attempt.student, [])
+        self.attempts[attempt.student] = [a for a in earlier if a.number != attempt.number]
+        self.attempts[attempt.student].append(attempt)
+
+    def decided(self, student: str, kind: DecisionKind, subject: str) -> list[Decision]:
+        """Return the decisions on one subject, from the earliest."""
+        decisions = self.decisions.get(student, [])
+        return [each for each in decisions if each.kind is kind and each.subject == subject]
+
+    def last_mark(self, student: str, notebook: str, grade_id: str) -> Decision | None:
+        """Return the latest decision on one cell's mark."""
+        decisions = self.decided(student, DecisionKind.MARK, f"{notebook}/{grade_id}")
+        return decisions[-1] if decisions else None

@@ -1,0 +1,250 @@
+"""Sum up a class for the instructor: its mistakes, flags, moved marks and to-do list."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from padgrade.authoring import packages
+from padgrade.course.roster import read_roster
+from padgrade.errors import suggestion
+from padgrade.formats.files import paths_in
+from padgrade.formats.notes import Code, Note
+from padgrade.judge.verdict import Found, State, Verdict
+from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
+from padgrade.marks.records import Platform
+from padlib.drawing.canvas import count
+
+CURES = {
+    Code.PACKAGE_MISSING: (
+        "Install it where padgrade runs, and grade again. If it is a file of theirs or a typing "
+        "slip, ask for the file or enter a mark in formgrader."
+    ),
+    Code.SANDBOX_REFUSED: (
+        "Read the code, and enter a mark in formgrader. If it only fetches data, put that file in "
+        "source/, then release and grade again."
+    ),
+    Code.NOT_RECEIVED: (
+        "Send them the new release, or enter a mark in formgrader, or give the question 0 points "
+        "in course.toml."
+    ),
+    Code.NO_SUCH_EXERCISE: "Declare it or fix the name, then release and grade again.",
+    Code.SOLUTION_FAILS: (
+        "padgrade release says why. Fix the test or the solution, then release and grade again."
+    ),
+    Code.NO_STUDENT_ID: (
+        "It may be blank, lack its quotes, or be the source's. Ask which id they worked with, type "
+        "it into their notebook in submitted/, and grade again."
+    ),
+}
+
+
+def listed(names: list[str], most: int = 20, between: str = ", ") -> str:
+    """Return the first few names, and how many more there are.
+
+    >>> listed(["a", "b", "c"], most=2)
+    'a, b and 1 more'
+    """
+    return between.join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+@dataclass
+class CommonMistake:
+    """The students who made one mistake, or of whose answers one thing was found."""
+
+    id: str
+    taught_in: str
+    students: list[StudentMarks] = field(default_factory=list)
+    examples: list[tuple[Verdict, str]] = field(default_factory=list)  # each with its language
+
+    @property
+    def example(self) -> Verdict:
+        """One with a picture, in English if there is one."""
+        return min(
+            self.examples, key=lambda e: (not e[0].picture, e[1] != "en", len(e[0].evidence))
+        )[0]
+
+    @property
+    def feedback(self) -> list[str]:
+        """What the example's feedback says of this."""
+        if self.example.mistake:
+            return [self.example.advice]
+        return [finding.text for finding in self.example.findings if finding.topic == self.id]
+
+
+def common_mistakes(students: list[StudentMarks]) -> list[CommonMistake]:
+    """Return the mistakes, the commonest first. A student who makes one twice counts once."""
+    found: dict[tuple[str, str], CommonMistake] = {}
+    for student in students:
+        made: dict[tuple[str, str], tuple[Verdict, str]] = {}
+        for notebook in student.notebooks:
+            for verdict in filter(None, (mark.verdict for mark in notebook.marks)):
+                for id in _causes(verdict):
+                    lesson = packages.taught_in(verdict.mistake) if verdict.mistake else ""
+                    made.setdefault(
+                        (id, lesson or f"exercise {verdict.name}"),
+                        (verdict, notebook.result.language),
+                    )
+        for key, example in made.items():
+            found.setdefault(key, CommonMistake(*key)).students.append(student)
+            found[key].examples.append(example)
+    return sorted(found.values(), key=lambda m: (-len(m.students), not m.example.mistake, m.id))
+
+
+def _causes(verdict: Verdict) -> list[str]:
+    """Return its mistake; or all that was measured; or else the one finding that says most."""
+    if verdict.mistake:
+        return [verdict.mistake]
+    order = [Found.MEASURED, Found.LINE, Found.ERROR, Found.PATTERN]
+    findings = sorted(verdict.findings, key=lambda finding: order.index(finding.kind))
+    measured = [finding for finding in findings if finding.kind is Found.MEASURED]
+    return [finding.topic for finding in measured or findings[:1]]
+
+
+def need_a_look(students: list[StudentMarks]) -> list[StudentMarks]:
+    """Return those who are in review, or whose work is unreadable."""
+    return [each for each in students if each.status in (Status.REVIEW, Status.UNREADABLE)]
+
+
+@dataclass
+class SharedCause:
+    """The students whose marks are pending for one reason, which is told once with its cure."""
+
+    cause: str
+    cure: str
+    students: list[StudentMarks] = field(default_factory=list)
+
+
+def shared_causes(students: list[StudentMarks]) -> list[SharedCause]:
+    """Return the causes that are no fault of the students', the one with the most first."""
+    found: dict[str, SharedCause] = {}
+    for student in students:
+        for words, note in {str(n): n for n in student.all_notes if _has_cure(n)}.items():
+            found.setdefault(words, SharedCause(words, CURES[note.code])).students.append(student)
+    return sorted(found.values(), key=lambda each: -len(each.students))
+
+
+def other_notes(student: StudentMarks) -> list[str]:
+    """Return what is left to say of one who needs a look, after `shared_causes`."""
+    flags = [note for note in student.all_notes if note.is_open_flag]
+    if flags and all(map(_has_cure, flags)):
+        return []
+    return [words for words, note in student.worded_notes if not _has_cure(note)]
+
+
+def _has_cure(note: Note) -> bool:
+    return note.is_open_flag and note.code in CURES
+
+
+def snapshot(students: list[StudentMarks]) -> dict[str, Any]:
+    """Return, for `moved_marks`, whether each has a mark, their lateness and automatic marks."""
+    return {
+        s.id: [
+            s.score is not None,
+            s.timing.late.percent,
+            {name: m.auto for name, m in s.marks.items()},
+        ]
+        for s in students
+    }
+
+
+def moved_marks(students: list[StudentMarks], last: dict[str, Any]) -> Iterator[str]:
+    """Yield how marks differ from an earlier `snapshot`, apart from what markers have entered."""
+    for student in (student for student in students if student.id in last):
+        was_graded, old_percent, old = last[student.id]
+        marks, percent = student.marks, student.timing.late.percent
+        new = {name: mark.auto for name, mark in marks.items()}
+        changes = [
+            f"{name} {show_score(old.get(name))} to {show_score(new.get(name))}"
+            for name in new | old
+            if old.get(name) != new.get(name)
+        ]
+        if old_percent != percent:
+            changes.append(f"late penalty {old_percent:g}% to {percent:g}%")
+        if was_graded and changes:
+            scores = (replace(marks[n], auto=old[n]).score if n in marks else old[n] for n in old)
+            before = sum(filter(None, scores)) * (1 - old_percent / 100) - student.nbgrader_penalty
+            total = f"{show_score(before)} to {show_score(student.score)}"
+            yield f"{student.label}: {total} ({', '.join(changes)})"
+
+
+def to_do(marks: ClassMarks) -> list[str]:
+    """Return what is left for the instructor to do or to know, a sentence or two each."""
+    return [*_about_files(marks), *_about_students(marks), *marks.advice, *_about_marks(marks)]
+
+
+def _about_files(marks: ClassMarks) -> Iterator[str]:
+    assignment, course = marks.assignment, marks.assignment.course
+    if edited := assignment.unreleased():
+        yield (
+            f"The tests of {listed(edited)} were edited in source/ after the release, and the "
+            f"edits are not in use. To use them: padgrade release {assignment.name}"
+        )
+    if files := list(paths_in(course.root / "unmatched" / assignment.name)):
+        yield (
+            f"Tied to no student, and kept in unmatched/{assignment.name}/: {listed(files)}. "
+            f"Move each to submitted/STUDENT/{assignment.name}/, or delete it."
+        )
+    if files := [p.name for p in sorted(course.path("submitted").glob("[!.]*.*")) if p.is_file()]:
+        yield f"Not graded, because they are in no student's folder in submitted/: {listed(files)}."
+
+
+def _about_students(marks: ClassMarks) -> Iterator[str]:
+    roster = read_roster(marks.assignment.course.settings)
+    handed_in = [student for student in marks.students if not student.is_missing]
+    if anonymous := [s.id for s in handed_in if s.attempt.is_anonymous]:
+        yield (
+            f"Anonymous, so tied to no row of a grade sheet: {listed(anonymous, 5)}. Post the "
+            "grades in Canvas first, which shows the names. Then download the submissions again, "
+            "and give them to grade --from: the marks and comments stay."
+        )
+    strangers = [
+        s.id for s in handed_in if s.roster_id not in roster.students and s.id not in anonymous
+    ]
+    if roster and strangers:
+        yield f"Graded, but not on the roster: {listed(strangers)}."
+    if sharing := [f"{s.id} ({s.team})" for s in marks.students if s.team and not s.has_files]:
+        yield f"Given the mark of their group on the roster: {listed(sharing)}."
+    if roster.in_two_groups:
+        torn = listed(roster.in_two_groups)
+        yield f"In two of the roster's groups, so counted in neither: {torn}."
+    names = [n for s in marks.students for n in (s.id, s.attempt.platform_id, *s.timing.names) if n]
+    for name in sorted(marks.assignment.policy.extensions.keys() - names):
+        advice = suggestion(name, names)
+        yield f"course.toml gives {name} an extension, but there is no such student. {advice}"
+
+
+def _about_marks(marks: ClassMarks) -> Iterator[str]:
+    if untimed := [student for student in marks.students if student.timing.is_unknown]:
+        cure = f"To accept that: padgrade resolve {marks.assignment.name} STUDENT..."
+        if any(student.work.platform is Platform.MOODLE for student in untimed):
+            cure = "Export reads it from Moodle's worksheet."
+        ids = listed([student.id for student in untimed], 5)
+        yield f"No hand-in time is known, so no late penalty, for: {ids}. {cure}"
+    if stopped := [student.id for student in marks.students if _was_stopped(student)]:
+        yield (
+            f"Lost marks to code that hung, crashed or passed a limit: {listed(stopped)}. If right "
+            "answers need more, raise timeout or memory_gb in course.toml, and grade again."
+        )
+    answers = {
+        (n.owner, n.name, m.id) for s in marks.students for n in s.notebooks for m in n.waiting
+    }
+    if answers:
+        yield f"Still to mark by hand, and not in the totals: {count(len(answers), 'answer')}."
+
+
+def _was_stopped(student: StudentMarks) -> bool:
+    states = {mark.verdict.state for mark in student.marks.values() if mark.verdict}
+    return State.DID_NOT_FINISH in states or any(
+        n.code is Code.CELL_STOPPED for n in student.all_notes
+    )
+
+
+def marks_digest(marks: ClassMarks) -> str:
+    """Return a digest that changes whenever the feedback or the report would show other marks."""
+    shown = [
+        [s.id, s.name, s.score, s.notes, s.pending, [n.files for n in s.notebooks]]
+        + [[mark.score, mark.max_score, mark.entry.comment] for mark in s.marks.values()]
+        for s in marks.students
+    ]
+    return hashlib.sha256(ascii([shown, marks.assignment.tests]).encode()).hexdigest()
