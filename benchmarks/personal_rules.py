@@ -12,12 +12,11 @@ from pathlib import Path
 import nbformat
 from grading import hand_in, ours, run
 
-from padcourse.building import solutions
+from padcourse import ID_CELL
+from padcourse.building import courses, solutions
 from padcourse.building.lessons import CAPSTONE
 from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule, rule_for
 from padgrade.formats.cells import Cell
-from padgrade.formats.identity import ID_CELL
-from padgrade.publish import new_course
 
 CODE, AUTOMATIC = "benchmark", 15
 PEER = "06_convolution"
@@ -105,7 +104,7 @@ def main() -> None:
         "their own, with slips": with_slips,
     }
     with tempfile.TemporaryDirectory() as scratch:
-        new = new_course.create(Path(scratch, "new"), course_code=CODE).root
+        new = courses.create(Path(scratch, "new"), course_code=CODE).root
         for lesson in (CAPSTONE, PEER):
             run(new, "padgrade", "release", lesson)
 

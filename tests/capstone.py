@@ -2,9 +2,10 @@
 
 import nbformat
 
+from padcourse import ID_CELL
 from padcourse.building import solutions
 from padcourse.exercises.personal.rules import PUBLIC_CODE, rule_for
-from padgrade.formats import identity
+from padcourse.variants import course_code
 from padgrade.formats.cells import Cell
 from support import blank, cell
 
@@ -32,7 +33,7 @@ def handed_out(course=None):
 
 
 def code_in(notebook):
-    return identity.course_code(map(Cell.read, notebook.cells))
+    return course_code(map(Cell.read, notebook.cells))
 
 
 def with_code(course, code):
@@ -47,7 +48,7 @@ def worked(id, course=None, rule=None, **answers):
     """With this id, and the right answers for its rule or for `rule`, but for `answers`."""
     notebook = handed_out(course)
     rule = rule or rule_for(id, code_in(notebook) or PUBLIC_CODE)
-    texts = solutions.answer_cells(rule) | {identity.ID_CELL: f"student_id = {id!r}"}
+    texts = solutions.answer_cells(rule) | {ID_CELL: f"student_id = {id!r}"}
     for grade_id, text in (texts | {f"{n}_answer": text for n, text in answers.items()}).items():
         cell(notebook, grade_id).source = text
     return notebook

@@ -1,12 +1,14 @@
 """The padding course: its exercises, their diagnosis, and the building of its notebooks."""
 
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
-from padgrade.authoring.model import Exercise
-from padgrade.authoring.packages import CoursePackage
+from padgrade.authoring.model import Exercise, resolved
+from padgrade.authoring.packages import CoursePackage, Personalised
 
 ID_CELL = "rule_id_answer"  # the grade id of the cell in which a student types their id
 _PACKAGED = Path(__file__).resolve().with_name("notebooks")  # in a wheel
@@ -26,7 +28,7 @@ class PaddingCourse(CoursePackage):
     called_often = ("padlib.geometry",)
     only_shown = ("padcourse.building", "padlib.practice", "padlib.sheet", "padlib.widgets")
     exports = MappingProxyType(
-        {name: f"padgrade.student.own_rule:{name}" for name in ("rule_widget", "show_rule")}
+        {name: f"padcourse.exercises.personal.card:{name}" for name in ("rule_widget", "show_rule")}
     )
     notebooks = NOTEBOOKS
     variants = "padcourse.variants:RULES"
@@ -35,6 +37,19 @@ class PaddingCourse(CoursePackage):
         from padcourse.exercises.built_in import BUILT_IN
 
         return BUILT_IN
+
+    def personalised(self, variables: Mapping[str, Any], is_graded: bool) -> Personalised:
+        from padcourse.exercises.personal.card import personalised
+
+        return personalised(variables, is_graded)
+
+    def is_always_allowed(self, module: str, function: str) -> bool:
+        """Allow drawing: it is a good way to look for a fault, and works out no answer."""
+        if not module.startswith("padlib.drawing."):
+            return False
+        return (
+            module == "padlib.drawing.figure" or function in sys.modules["padlib.drawing"].__all__
+        )
 
     def taught_in(self, mistake: str) -> str:
         from padcourse.exercises.catalogue import CATALOGUE
@@ -45,9 +60,9 @@ class PaddingCourse(CoursePackage):
         return "lesson {}, {}".format(*CATALOGUE[mistake]) if mistake in CATALOGUE else ""
 
     def stub(self, grade_id: str, source: str) -> str:
-        """A formula or an id becomes an empty string, which does not raise."""
+        """Make a formula or an id an empty string, which does not raise."""
         for name in re.findall(r"^(\w+) = ", source, re.MULTILINE):
-            if name in self.exercises() and self.exercises()[name].formula:
+            if name in self.exercises() and resolved(self.exercises()[name].judge).is_typed:
                 return f'{name} = ""  # YOUR FORMULA, between the quotes'
         is_id = grade_id == ID_CELL
         return 'student_id = ""  # YOUR STUDENT ID, between the quotes' if is_id else ""

@@ -1,4 +1,4 @@
-"""Whether wrong answers to lesson 11 are right for some other rule, and how unlikely that is."""
+"""Find whether wrong answers to lesson 11 are right for another rule, and how unlikely that is."""
 
 import itertools
 import math
@@ -8,8 +8,9 @@ from typing import Any
 
 from padcourse.exercises.personal.exercises import PARTS, Personal
 from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule
+from padgrade.authoring.model import resolved
 from padgrade.authoring.values import agree, plain, shape_of
-from padgrade.execution.variants import WrongAnswer
+from padgrade.execution.variants import JudgedAnswer
 from padgrade.judge.outcome import Kind
 
 # The chances that an honest student misreads a part of their rule throughout: as a value that one
@@ -30,18 +31,19 @@ class Lookalike:
     chance: float  # of coming to the nearest of these by honest slips
 
     def is_beyond_chance(self, others: int | None = None) -> bool:
-        """`others` is the number of classmates, if the rule is one of theirs."""
+        """Return whether this is too unlikely. `others` counts classmates, if one has the rule."""
         kinds = math.prod(len(CHOICES[part]) for part in self.parts)
         coincidence = 1 if others is None else min(others * len(self.rules) / kinds, 1)
         return coincidence * self.chance <= UNLIKELY
 
 
-def _fitting(answer: WrongAnswer, exercise: Personal) -> list[Choice]:
+def _fitting(answer: JudgedAnswer, exercise: Personal) -> list[Choice]:
     """Return each choice of the exercise's parts for which this answer would be right."""
-    from padgrade.judge.steps import outcomes_of
+    from padcourse.judges import StepJudge  # late: reading stored results needs no judge
 
     key, outcomes, text = answer
-    outcomes = outcomes_of(key, key.formula, text) if key.formula else outcomes
+    if isinstance(judge := resolved(exercise.judge), StepJudge):
+        outcomes = judge.outcomes(key, text)
     if any(each.kind is not Kind.VALUE or shape_of(each.value) is None for each in outcomes):
         return []
     tried = list(zip(key.cases, (each.value for each in outcomes), strict=True))
@@ -55,7 +57,7 @@ def _fitting(answer: WrongAnswer, exercise: Personal) -> list[Choice]:
 
 
 def _candidates(exercise: Personal, case: Sequence[Any], value: Any) -> Iterator[Choice]:
-    """The two functions have thousands, so one cheap sign thins them out first."""
+    """Yield the choices worth trying. A function has thousands, so a cheap sign thins them out."""
 
     def may_fit(rule: Rule) -> bool:
         if exercise.name == "rule_conv":
@@ -76,12 +78,12 @@ def _choices(parts: Sequence[str]) -> Iterator[Choice]:
         yield dict(zip(parts, values, strict=True))
 
 
-def lookalike(own: Rule, wrong: Sequence[WrongAnswer]) -> Lookalike | None:
+def lookalike(own: Rule, wrong: Sequence[JudgedAnswer]) -> Lookalike | None:
     """Return the other rule that explains most of the wrong answers, if one explains any."""
     fits = {
-        answer.key.name: _fitting(answer, answer.key.lesson)
+        answer.key.name: _fitting(answer, answer.key.exercise)
         for answer in wrong
-        if isinstance(answer.key.lesson, Personal)
+        if isinstance(answer.key.exercise, Personal)
     }
     found: dict[tuple[str, ...], set[Rule]] = {}
     for start in (choice for choices in fits.values() for choice in choices):
@@ -112,7 +114,7 @@ def _chance_of_slip(part: str, own: Any, other: Any) -> float:
 def _extended(
     start: Choice, fits: Mapping[str, list[Choice]]
 ) -> list[tuple[tuple[str, ...], Choice]]:
-    """One answer's choice, joined with that of each other answer that does not contradict it."""
+    """Join one answer's choice with that of each other answer that does not contradict it."""
     found: list[tuple[tuple[str, ...], Choice]] = [((), start)]
     for name, choices in fits.items():
         found = [

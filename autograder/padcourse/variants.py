@@ -16,12 +16,11 @@ from padcourse.exercises.personal.exercises import PARTS, exercises_for
 from padcourse.exercises.personal.rules import PUBLIC_CODE, SAMPLE_ID, Rule, plain_id, rule_for
 from padcourse.lookalikes import Lookalike, lookalike
 from padgrade.authoring.model import Exercise
-from padgrade.execution.variants import Author, Review, Variant, Variants, WrongAnswer
+from padgrade.execution.variants import Author, JudgedAnswer, Review, Variant, Variants
 from padgrade.formats import code
 from padgrade.formats.cells import Cell
 from padgrade.formats.notes import Code, Note, note
 from padgrade.formats.text import writable
-from padlib.language import LANGUAGES
 
 PACKAGE = "padding"  # the name of our entry point
 MAX_ID = 100  # characters that are kept for showing
@@ -78,7 +77,7 @@ class PersonalRules(Variants):
     def exercises(self, variant: Variant) -> Mapping[str, Exercise]:
         return exercises_for(ChosenRule.read(variant).rule)
 
-    def examine(self, variant: Variant, wrong: Sequence[WrongAnswer]) -> Variant:
+    def examine(self, variant: Variant, wrong: Sequence[JudgedAnswer]) -> Variant:
         chosen = ChosenRule.read(variant)
         return replace(chosen, lookalike=lookalike(chosen.rule, wrong)).as_variant()
 
@@ -110,17 +109,6 @@ class PersonalRules(Variants):
             'In its first code cell, set course_code = "any text", and release again.'
         )
         return [warning] if course_code(master) in ("", PUBLIC_CODE) else []
-
-    def translated(self, master: list[Cell], lesson: str) -> dict[str, bytes]:
-        from padcourse.building import lessons  # late: it loads nbgrader
-
-        ours = course_code(master)
-        return {
-            language: lessons.as_text(lessons.student_notebook(source, language, ours)).encode()
-            for source in lessons.sources()
-            for language in LANGUAGES
-            if source.stem == lesson
-        }
 
 
 RULES = PersonalRules()

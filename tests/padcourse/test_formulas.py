@@ -7,17 +7,16 @@ from hypothesis import strategies as st
 from latex2mathml.converter import convert
 
 from padcourse.exercises.built_in import BUILT_IN
-from padgrade.authoring.keys import lesson_key
-from padcourse.formulas import read_line
-from padcourse.formulas import FormulaError, parse
-from padgrade.judge.steps import judge_step
+from padcourse.formulas import FormulaError, parse, read_line
+from padgrade.authoring.keys import packaged_key
+from padgrade.judge.judging import judge_of
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 
 
 def judged(name, formula):
-    key = lesson_key(BUILT_IN[name], "seed")
-    return judge_step(key, key.formula, formula)
+    key = packaged_key(BUILT_IN[name], "seed")
+    return judge_of(key.exercise).judge_text(key, formula)
 
 
 @pytest.mark.parametrize(

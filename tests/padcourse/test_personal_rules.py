@@ -18,11 +18,10 @@ from padcourse.exercises.personal.exercises import PARTS, exercises_for
 from padcourse.exercises.personal.explanations import WORDS
 from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule, Split, rule_for
 from padgrade import check, progress, rule_widget, show_rule
-from padgrade.authoring.keys import lesson_key
+from padgrade.authoring.keys import packaged_key
 from padgrade.authoring.model import Mistake
-from padgrade.judge.judging import judge
+from padgrade.judge.judging import judge, judge_of
 from padgrade.judge.outcome import returned
-from padgrade.judge.steps import judge_step
 from padgrade.publish.handout import student_wheel
 from padlib.language import LANGUAGES, use_locale
 from support import blank, cell, solved
@@ -106,9 +105,9 @@ def test_every_step_is_answerable_is_not_trivial_and_has_both_cases():
         kinds = {tuple(getattr(rule, part) for part in PARTS[name]): rule for rule in SPREAD}
         assert len(kinds) == math.prod(len(CHOICES[part]) for part in PARTS[name])
         for rule in kinds.values():
-            key = lesson_key(exercises_for(rule)[name], "seed")
-            assert judge_step(key, key.formula, solutions.formulas(rule)[name]).share == 1
-            public = judge_step(key, key.formula, run(TENSORFLOWS[name])[name])
+            key = packaged_key(exercises_for(rule)[name], "seed")
+            assert judge_of(key.exercise).judge_text(key, solutions.formulas(rule)[name]).share == 1
+            public = judge_of(key.exercise).judge_text(key, run(TENSORFLOWS[name])[name])
             assert (public.share, public.mistake) == (0, "rule-is-tensorflows")
             assert len(set(key.expected[: key.examples])) > 3
             if name in ("rule_total", "rule_if_divisible", "rule_if_remainder"):
@@ -120,9 +119,9 @@ def test_every_step_is_answerable_is_not_trivial_and_has_both_cases():
 @pytest.mark.parametrize("rule", SPREAD[::49], ids=str)
 def test_each_mistake_is_wrong_and_is_named(rule):
     for name, exercise in exercises_for(rule).items():
-        key = lesson_key(exercise, "seed")
+        key = packaged_key(exercise, "seed")
         results = {
-            each.mistake: list(map(each.gives, range(len(key.cases)))) for each in key.foreseen
+            each.mistake: list(map(each.gives, range(len(key.cases)))) for each in key.mistakes
         }
         for mistake, given in results.items():
             if given != list(key.expected):  # as "edge" is, for a rule that fills with the edge
@@ -156,8 +155,8 @@ def test_each_mistake_is_wrong_and_is_named(rule):
     ],
 )
 def test_steps_as_students_type_them(name, typed, mistake):
-    key = lesson_key(exercises_for(Rule(5, 2, 3, True, Split(2, 5, True), 7))[name], "seed")
-    verdict = judge_step(key, key.formula, typed)
+    key = packaged_key(exercises_for(Rule(5, 2, 3, True, Split(2, 5, True), 7))[name], "seed")
+    verdict = judge_of(key.exercise).judge_text(key, typed)
     assert (verdict.share, verdict.mistake) == (int(not mistake), mistake)
     assert not verdict.findings
 

@@ -1,6 +1,6 @@
 """Every exercise of the lessons, by name, in the order in which they are taught.
 
-Lesson 11's are here for its sample rule. `lessons_for` puts a student's own in their place.
+Lesson 11's are here for its sample rule. A student's variant takes their place.
 """
 
 from padcourse.exercises import (
@@ -14,7 +14,7 @@ from padcourse.exercises import (
     totals,
 )
 from padcourse.exercises.personal.exercises import exercises_for
-from padcourse.exercises.personal.rules import SAMPLE, Rule
+from padcourse.exercises.personal.rules import SAMPLE
 from padgrade.authoring.model import Exercise
 
 BUILT_IN: dict[str, Exercise] = {
@@ -23,7 +23,3 @@ BUILT_IN: dict[str, Exercise] = {
     for value in vars(module).values()
     if isinstance(value, Exercise)
 } | exercises_for(SAMPLE)
-
-
-def lessons_for(rule: Rule) -> dict[str, Exercise]:
-    return BUILT_IN | exercises_for(rule)

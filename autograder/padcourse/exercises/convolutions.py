@@ -10,10 +10,11 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
+from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
 from padcourse.exercises.inputs import ROUGH, Inputs, counting, noise, only, small_windows
 from padcourse.exercises.padding import GEOMETRY, Pair, draw_plane, small_planes
-from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake, Roles, Work
+from padgrade.authoring import Group
+from padgrade.authoring.model import Case, Mistake
 from padlib.arrays.arguments import Array
 from padlib.language import N_
 from padlib.mistakes import WRONG_COUNTS
@@ -124,8 +125,8 @@ GROUPS = [
 
 
 def _small_signals() -> list[Case]:
-    windows = small_windows(8, 5, 4)
-    return [(counting(n), counting(k), s, p) for n, k, s in windows for p in PADDINGS[::-1]]
+    sizes = small_windows(8, 5, 4)
+    return [(counting(n), counting(k), s, p) for n, k, s in sizes for p in PADDINGS[::-1]]
 
 
 def _draw_signal(rng: random.Random) -> Case:
@@ -163,52 +164,49 @@ IMAGES = only(has_output, Inputs(_small_images, _draw_image))
 BATCHES = only(has_output, Inputs(_small_batches, _draw_batch))
 
 
-@exercise(
-    examples=FORWARD.examples,
-    draw=FORWARD.draw,
+@lesson_exercise(
+    FORWARD,
     groups=GROUPS,
     tolerance=ROUGH,
     picture=pictures.convolution,
     may_call=[*GEOMETRY, "pad"],
+    judge=reimplements(padlib.conv),
+    diagnoser=windows("sums", cells="x", taps="w"),
 )
 def conv1d(x: Array, w: Array, s: int, padding: str) -> Array:
     return padlib.conv(x, w, s, padding)
 
 
-conv1d.twin = padlib.conv
-conv1d.roles = Roles(Work.SUMS, "x", "w")
 conv1d.mistakes += MISTAKES
 
 
-@exercise(
-    examples=IMAGES.examples,
-    draw=IMAGES.draw,
+@lesson_exercise(
+    IMAGES,
     groups=GROUPS,
     tolerance=ROUGH,
     picture=pictures.convolution,
     may_call=[*GEOMETRY, "pad"],
+    judge=reimplements(padlib.conv),
+    diagnoser=windows("sums", cells="image", taps="kernel"),
 )
 def conv2d(image: Array, kernel: Array, strides: Pair, padding: str) -> Array:
     return padlib.conv(image, kernel, strides, padding)
 
 
-conv2d.twin = padlib.conv
-conv2d.roles = Roles(Work.SUMS, "image", "kernel")
 conv2d.mistakes += MISTAKES
 
 
-@exercise(
-    examples=BATCHES.examples,
-    draw=BATCHES.draw,
+@lesson_exercise(
+    BATCHES,
     groups=GROUPS,
     tolerance=ROUGH,
     picture=pictures.convolution,
     may_call=[*GEOMETRY, "pad"],
+    judge=reimplements(padlib.conv),
+    diagnoser=windows("sums", cells="x", taps="w"),
 )
 def conv2d_batch(x: Array, w: Array, strides: Pair, padding: str) -> Array:
     return padlib.conv(x, w, strides, padding)
 
 
-conv2d_batch.twin = padlib.conv
-conv2d_batch.roles = Roles(Work.SUMS, "x", "w")
 conv2d_batch.mistakes += MISTAKES

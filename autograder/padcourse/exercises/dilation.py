@@ -9,10 +9,11 @@ import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known, pads_for, wrong_paddings
 from padcourse.exercises.convolutions import GROUPS, PADDINGS, SIGNALS
+from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
 from padcourse.exercises.inputs import ROUGH, Inputs, draw_window, either, integers, small_windows
 from padcourse.exercises.padding import GEOMETRY, Pair
-from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake, Roles, Work
+from padgrade.authoring import Group
+from padgrade.authoring.model import Case, Mistake
 from padgrade.authoring.pictures import values
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered, span
@@ -72,12 +73,11 @@ def _overwritten(x: Array, w: Array, s: int, padding: str) -> Array:
 OVERWRITES = N_("Where two stamps overlap, you keep only the later one. They should add up.")
 
 
-@exercise(examples=TAPS.examples, draw=TAPS.draw, picture=pictures.number_line)
+@lesson_exercise(TAPS, picture=pictures.number_line, judge=reimplements(span))
 def dilated_span(k: int, d: int) -> int:
     return span(k, d)
 
 
-dilated_span.twin = span
 dilated_span.mistakes += [
     known("total-span-k-times-d", lambda k, d: k * d),
     known("valid-ignores-dilation", lambda k, d: k),
@@ -89,15 +89,16 @@ dilated_span.mistakes += [
 ]
 
 
-@exercise(
-    examples=DILATED.examples, draw=DILATED.draw, groups=BY_DILATION, picture=pictures.dilated_count
+@lesson_exercise(
+    DILATED,
+    groups=BY_DILATION,
+    picture=pictures.dilated_count,
+    judge=reimplements(padlib.valid_output_size),
 )
 def dilated_output_size(n: int, k: int, s: int, d: int) -> int:
     return padlib.valid_output_size(n, k, s, d)
 
 
-dilated_output_size.twin = padlib.valid_output_size
-dilated_output_size.everyday = DILATED.everyday
 dilated_output_size.mistakes += [
     known("valid-ignores-dilation", lambda n, k, s, d: padlib.valid_output_size(n, k, s)),
     known("valid-ignores-dilation", lambda n, k, s, d: (n - k) // s + 1),
@@ -106,19 +107,17 @@ dilated_output_size.mistakes += [
 ]
 
 
-@exercise(
-    examples=DILATED.examples,
-    draw=DILATED.draw,
+@lesson_exercise(
+    DILATED,
     groups=BY_DILATION,
     picture=pictures.padding,
     may_call=["same_output_size", "split_padding"],
+    judge=reimplements(padlib.same_padding),
 )
 def dilated_same_padding(n: int, k: int, s: int, d: int) -> Pair:
     return padlib.same_padding(n, k, s, d)
 
 
-dilated_same_padding.twin = padlib.same_padding
-dilated_same_padding.everyday = DILATED.everyday
 dilated_same_padding.mistakes += [
     known("total-ignores-dilation", lambda n, k, s, d: padlib.same_padding(n, k, s)),
     known("total-span-k-times-d", lambda n, k, s, d: padlib.same_padding(n, k * d, s)),
@@ -126,9 +125,8 @@ dilated_same_padding.mistakes += [
 ]
 
 
-@exercise(
-    examples=TAPS.examples,
-    draw=TAPS.draw,
+@lesson_exercise(
+    TAPS,
     groups=BY_DILATION,
     picture=lambda case, yours, right: pictures.padding((4, case[0], 1, case[1]), yours, right),
 )
@@ -153,9 +151,11 @@ causal_padding.mistakes += [
 ]
 
 
-@exercise(
-    examples=lambda: [(*case, padding) for case in small_windows(8, 5, 4) for padding in PADDINGS],
-    draw=_draw_sizes,
+@lesson_exercise(
+    Inputs(
+        lambda: [(*case, padding) for case in small_windows(8, 5, 4) for padding in PADDINGS],
+        _draw_sizes,
+    ),
     groups=either("VALID", "SAME", lambda m, k, s, padding: padding == "VALID"),
     picture=pictures.number_line,
     may_call=GEOMETRY,
@@ -179,21 +179,19 @@ transposed_size.mistakes += [
 ]
 
 
-@exercise(
-    examples=SIGNALS.examples,
-    draw=SIGNALS.draw,
+@lesson_exercise(
+    Inputs(SIGNALS.examples, SIGNALS.draw, [lambda x, w, s, padding: s <= len(w)]),
     groups=GROUPS,
     tolerance=ROUGH,
     picture=values,
     may_call=[*GEOMETRY, "pad"],
+    judge=reimplements(padlib.conv_transpose),
+    diagnoser=windows("stamps", cells="y", taps="w", windows="x"),
 )
 def conv_transpose1d(x: Array, w: Array, s: int, padding: str) -> Array:
     return padlib.conv_transpose(x, w, s, padding)
 
 
-conv_transpose1d.twin = padlib.conv_transpose
-conv_transpose1d.everyday = [lambda x, w, s, padding: s <= len(w)]
-conv_transpose1d.roles = Roles(Work.STAMPS, cells="y", taps="w", windows="x")
 conv_transpose1d.mistakes += [
     known("transposed-not-cropped", lambda x, w, s, padding: padlib.conv_transpose(x, w, s)),
     known("kernel-flipped", lambda x, w, *rest: padlib.conv_transpose(x, w[::-1], *rest)),

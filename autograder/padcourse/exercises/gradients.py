@@ -9,10 +9,11 @@ import padlib
 from padcourse.exercises.catalogue import known, pads_for
 from padcourse.exercises.convolutions import FORWARD, GROUPS
 from padcourse.exercises.dilation import CROPS, OVERWRITES, overwritten
+from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
 from padcourse.exercises.inputs import ROUGH, Inputs, counting, either, noise
 from padcourse.exercises.padding import GEOMETRY
-from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake, Roles, Work
+from padgrade.authoring import Group
+from padgrade.authoring.model import Case, Mistake
 from padgrade.authoring.pictures import values
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered
@@ -60,20 +61,19 @@ def _wrong_splits(gradient: Callable[..., Array]) -> list[Mistake]:
     return [known(id, by(WRONG_SPLITS[id]), also) for id, also in CROPS.items()]
 
 
-@exercise(
-    examples=_small_padded,
-    draw=_draw_padded,
+@lesson_exercise(
+    Inputs(_small_padded, _draw_padded),
     groups=either(
         N_("padding on both sides"), N_("a side with none"), lambda d, a, b: a > 0 and b > 0
     ),
     tolerance=ROUGH,
     picture=values,
+    diagnoser=windows("crops", cells="d_padded"),
 )
 def pad_grad(d_padded: Array, before: int, after: int) -> Array:
     return d_padded[before : len(d_padded) - after]
 
 
-pad_grad.roles = Roles(Work.CROPS, "d_padded")
 pad_grad.mistakes += [
     Mistake(
         "grad-slice-minus-zero",
@@ -89,20 +89,19 @@ pad_grad.mistakes += [
 ]
 
 
-@exercise(
-    examples=BACKWARD.examples,
-    draw=BACKWARD.draw,
+@lesson_exercise(
+    BACKWARD,
     groups=BACKWARD_GROUPS,
     tolerance=ROUGH,
     picture=values,
     may_call=[*GEOMETRY, "pad"],
+    judge=reimplements(padlib.conv_grad_w),
+    diagnoser=windows("sums", cells="x", taps="dw", windows="dy"),
 )
 def conv1d_grad_w(x: Array, w: Array, dy: Array, s: int, padding: str) -> Array:
     return padlib.conv_grad_w(x, w, dy, s, padding)
 
 
-conv1d_grad_w.twin = padlib.conv_grad_w
-conv1d_grad_w.roles = Roles(Work.SUMS, "x", "dw", "dy")
 conv1d_grad_w.mistakes += [
     known("kernel-flipped", lambda *case: padlib.conv_grad_w(*case)[::-1]),
     *_wrong_splits(padlib.conv_grad_w),
@@ -124,20 +123,19 @@ conv1d_grad_w.mistakes += [
 ]
 
 
-@exercise(
-    examples=BACKWARD.examples,
-    draw=BACKWARD.draw,
+@lesson_exercise(
+    BACKWARD,
     groups=BACKWARD_GROUPS,
     tolerance=ROUGH,
     picture=values,
     may_call=[*GEOMETRY, "pad"],
+    judge=reimplements(padlib.conv_grad_x),
+    diagnoser=windows("stamps", cells="dx", taps="w", windows="dy"),
 )
 def conv1d_grad_x(x: Array, w: Array, dy: Array, s: int, padding: str) -> Array:
     return padlib.conv_grad_x(x, w, dy, s, padding)
 
 
-conv1d_grad_x.twin = padlib.conv_grad_x
-conv1d_grad_x.roles = Roles(Work.STAMPS, "dx", "w", "dy")
 conv1d_grad_x.mistakes += [
     known("kernel-flipped", lambda x, w, *rest: padlib.conv_grad_x(x, w[::-1], *rest)),
     *_wrong_splits(padlib.conv_grad_x),

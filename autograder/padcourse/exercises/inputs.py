@@ -20,7 +20,7 @@ class Inputs:
 
     examples: Callable[[], Iterable[Case]]  # the same for everyone, smallest first
     draw: Draw  # one larger case
-    everyday: Sequence[Test] = ()
+    typical: Sequence[Test] = ()  # as in `Order`
 
 
 def integers(**ranges: tuple[int, int, int]) -> Inputs:
@@ -49,7 +49,7 @@ def draw_window(rng: random.Random) -> Case:
 WINDOWS = Inputs(
     small_windows,
     draw_window,
-    everyday=[lambda n, k, s: k <= n, lambda n, k, s: s <= k <= n],
+    typical=[lambda n, k, s: k <= n, lambda n, k, s: s <= k <= n],
 )
 PER_SIDE = Inputs(
     lambda: sorted(
@@ -72,7 +72,7 @@ def only(where: Test, inputs: Inputs = WINDOWS) -> Inputs:
     def examples() -> list[Case]:
         return [case for case in inputs.examples() if where(*case)]
 
-    return Inputs(examples, draw, inputs.everyday)
+    return Inputs(examples, draw, inputs.typical)
 
 
 def either(yes: str, no: str, where: Callable[..., bool]) -> list[Group]:

@@ -10,9 +10,10 @@ import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, wrong_paddings
 from padcourse.exercises.convolutions import PADDINGS
+from padcourse.exercises.hooks import lesson_exercise
 from padcourse.exercises.inputs import ROUGH, Inputs, counting, either, noise, only
 from padcourse.exercises.padding import GEOMETRY, Pair, axes_alike, draw_plane, small_planes
-from padgrade.authoring import Group, exercise
+from padgrade.authoring import Group
 from padgrade.authoring.model import Case, Mistake
 from padgrade.authoring.pictures import values
 from padlib.arrays.arguments import Array
@@ -109,9 +110,8 @@ def _square(image: Array, parity: int) -> bool:
 FITTING = only(_fits, Inputs(_small_inputs, lambda rng: (rng.randint(8, 600), _draw_network(rng))))
 
 
-@exercise(
-    examples=FITTING.examples,
-    draw=FITTING.draw,
+@lesson_exercise(
+    FITTING,
     groups=either(
         N_("stride 1 throughout"),
         N_("with strides"),
@@ -140,9 +140,8 @@ layer_sizes.mistakes += [
 ]
 
 
-@exercise(
-    examples=lambda: [(layers,) for layers in _small_networks()],
-    draw=lambda rng: (_draw_network(rng),),
+@lesson_exercise(
+    Inputs(lambda: [(layers,) for layers in _small_networks()], lambda rng: (_draw_network(rng),)),
     groups=either(
         N_("stride 1 throughout"), N_("with strides"), lambda layers: max(_strides(layers)) == 1
     ),
@@ -179,9 +178,8 @@ receptive_field.mistakes += [
 ]
 
 
-@exercise(
-    examples=small_planes,
-    draw=draw_plane,
+@lesson_exercise(
+    Inputs(small_planes, draw_plane),
     groups=either(N_("both axes alike"), N_("rows and columns that differ"), axes_alike),
     picture=values,
     may_call=GEOMETRY,
@@ -203,9 +201,8 @@ torch_padding.mistakes += [
 ]
 
 
-@exercise(
-    examples=_small_stems,
-    draw=_draw_stem,
+@lesson_exercise(
+    Inputs(_small_stems, _draw_stem),
     groups=[
         Group(N_("odd squares"), 1, lambda image, w: _square(image, 1)),
         Group(N_("even squares"), 1, lambda image, w: _square(image, 0)),

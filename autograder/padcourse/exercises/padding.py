@@ -8,17 +8,19 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, wrong_paddings
+from padcourse.exercises.hooks import lesson_exercise, windows
 from padcourse.exercises.inputs import (
     ROUGH,
     WINDOWS,
+    Inputs,
     counting,
     either,
     integers,
     noise,
     small_windows,
 )
-from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake, Roles, Work
+from padgrade.authoring import Group
+from padgrade.authoring.model import Case, Mistake
 from padlib.arrays.arguments import Array
 from padlib.language import N_
 from padlib.mistakes import WRONG_SPLITS
@@ -79,9 +81,8 @@ ONE_AXIS = N_('You pad both axes by one axis\'s amounts. Each has its own. See "
 TOTALS = integers(total=(0, 12, 400))
 
 
-@exercise(
-    examples=TOTALS.examples,
-    draw=TOTALS.draw,
+@lesson_exercise(
+    TOTALS,
     groups=either(N_("even totals"), N_("odd totals"), lambda total: total % 2 == 0),
     picture=pictures.split,
     may_call=EARLIER,
@@ -112,9 +113,8 @@ split_padding.mistakes += [
 ]
 
 
-@exercise(
-    examples=WINDOWS.examples,
-    draw=WINDOWS.draw,
+@lesson_exercise(
+    WINDOWS,
     groups=[
         Group(N_("even totals"), 1, lambda n, k, s: s <= k <= n and not _odd(n, k, s)),
         Group(N_("odd totals"), 1, lambda n, k, s: s <= k <= n and _odd(n, k, s)),
@@ -127,13 +127,11 @@ def same_padding(n: int, k: int, s: int) -> Pair:
     return padlib.same_padding(n, k, s)
 
 
-same_padding.everyday = WINDOWS.everyday
 same_padding.mistakes += wrong_paddings(lambda rule: rule)
 
 
-@exercise(
-    examples=lambda: [(counting(*shape), k, s) for shape, k, s in small_planes()],
-    draw=_draw_image,
+@lesson_exercise(
+    Inputs(lambda: [(counting(*shape), k, s) for shape, k, s in small_planes()], _draw_image),
     groups=[
         Group(
             N_("squares with an even total"),
@@ -150,12 +148,12 @@ same_padding.mistakes += wrong_paddings(lambda rule: rule)
     tolerance=ROUGH,
     picture=pictures.padded_image,
     may_call=[*GEOMETRY, "pad"],
+    diagnoser=windows("pads", cells="image"),
 )
 def pad_same(image: Array, kernel_size: Pair, strides: Pair) -> Array:
     return padlib.pad(image, list(map(padlib.same_padding, image.shape, kernel_size, strides)))
 
 
-pad_same.roles = Roles(Work.PADS, "image")
 pad_same.mistakes += [
     *wrong_paddings(pad_by),
     Mistake("pad-one-axis-for-both", ONE_AXIS, _pad_axes(0, 0)),

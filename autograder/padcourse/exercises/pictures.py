@@ -1,12 +1,14 @@
 """Draw a student's result beside the right one. Each returns "" for what it cannot draw."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from padgrade.authoring import pictures
 from padgrade.authoring.model import Case, Picture
-from padgrade.authoring.pictures import MOST, TITLES, in_words, tables
+from padgrade.authoring.pictures import MOST, TITLES, in_words
 from padlib import pad
 from padlib.arrays.arguments import padding_pairs, per_axis
 from padlib.drawing import stairs
@@ -14,7 +16,9 @@ from padlib.drawing.canvas import Canvas
 from padlib.drawing.grids import grid, input_or_padding
 from padlib.drawing.strips import KEY, Strip
 from padlib.geometry import span
-from padlib.language import _, ngettext
+from padlib.language import N_, _, ngettext
+
+tables = functools.partial(pictures.tables, padding=N_("padding"))
 
 
 def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:

@@ -9,6 +9,7 @@ import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
 from padcourse.exercises.convolutions import PADDINGS
+from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
 from padcourse.exercises.inputs import (
     PER_SIDE,
     ROUGH,
@@ -20,8 +21,8 @@ from padcourse.exercises.inputs import (
     small_windows,
 )
 from padcourse.exercises.padding import GEOMETRY
-from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Mistake, Roles, Work
+from padgrade.authoring import Group
+from padgrade.authoring.model import Case, Mistake
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div, output_size
 from padlib.language import N_
@@ -35,9 +36,9 @@ VERY_LOW = -(2.0**60)  # below any finite number that a student is likely to pad
 
 def _signals(*signs: int, last: Sequence[Case] = ()) -> Inputs:
     def small() -> list[Case]:
-        windows = small_windows(8, 5, 4)
+        sizes = small_windows(8, 5, 4)
         return [
-            (sign * counting(n), k, s, p) for n, k, s in windows for sign in signs for p in PADDINGS
+            (sign * counting(n), k, s, p) for n, k, s in sizes for sign in signs for p in PADDINGS
         ]
 
     def draw(rng: random.Random) -> Case:
@@ -98,9 +99,8 @@ def _same(x: Array, k: int, s: int, padding: str) -> bool:
 SIGNED = _signals(-1, 1, last=[(np.array([VERY_LOW]), 2, 1, "SAME")])
 
 
-@exercise(
-    examples=SIGNED.examples,
-    draw=SIGNED.draw,
+@lesson_exercise(
+    SIGNED,
     groups=[
         Group("VALID", 1, lambda *case: not _same(*case)),
         Group(N_("SAME on positive values"), 1, lambda x, *rest: _same(x, *rest) and x.min() > 0),
@@ -109,13 +109,13 @@ SIGNED = _signals(-1, 1, last=[(np.array([VERY_LOW]), 2, 1, "SAME")])
     tolerance=ROUGH,
     picture=pictures.pool,
     may_call=[*GEOMETRY, "pad"],
+    judge=reimplements(padlib.max_pool),
+    diagnoser=windows("takes_maxima", cells="x"),
 )
 def max_pool1d(x: Array, k: int, s: int, padding: str) -> Array:
     return padlib.max_pool(x, k, s, padding)
 
 
-max_pool1d.twin = padlib.max_pool
-max_pool1d.roles = Roles(Work.TAKES_MAXIMA, "x")
 max_pool1d.mistakes += [
     known("max-pads-zero", _with_zeros(padlib.max_pool)),
     known("max-pads-zero", lambda *case: padlib.max_pool(*case).clip(min=0)),
@@ -131,9 +131,8 @@ max_pool1d.mistakes += [
 RISING = _signals(1)
 
 
-@exercise(
-    examples=RISING.examples,
-    draw=RISING.draw,
+@lesson_exercise(
+    RISING,
     groups=[
         Group("VALID", 1, lambda *case: not _same(*case)),
         Group(N_("SAME at stride 1"), 1, lambda x, k, s, padding: padding == "SAME" and s == 1),
@@ -142,13 +141,13 @@ RISING = _signals(1)
     tolerance=ROUGH,
     picture=pictures.pool,
     may_call=[*GEOMETRY, "pad"],
+    judge=reimplements(padlib.avg_pool),
+    diagnoser=windows("averages", cells="x"),
 )
 def avg_pool1d(x: Array, k: int, s: int, padding: str) -> Array:
     return padlib.avg_pool(x, k, s, padding)
 
 
-avg_pool1d.twin = padlib.avg_pool
-avg_pool1d.roles = Roles(Work.AVERAGES, "x")
 avg_pool1d.mistakes += [
     known("average-counts-pads", _with_zeros(padlib.avg_pool)),
     Mistake(
@@ -168,9 +167,8 @@ avg_pool1d.mistakes += [
 TORCH_POOLS = only(lambda n, k, s, p: p <= k // 2 and k <= n + 2 * p, PER_SIDE)
 
 
-@exercise(
-    examples=TORCH_POOLS.examples,
-    draw=TORCH_POOLS.draw,
+@lesson_exercise(
+    TORCH_POOLS,
     groups=either(
         N_("short strides"),
         N_("strides that can jump past the input"),
@@ -183,7 +181,6 @@ def ceil_mode_size(n: int, k: int, s: int, p: int) -> int:
     return output_size(n, k, s, 1, p, p, ceil_mode=True)
 
 
-ceil_mode_size.everyday = TORCH_POOLS.everyday
 ceil_mode_size.mistakes += [
     known("ceil-keeps-empty-window", lambda n, k, s, p: _rounded_up(n, k, s, p, np.inf)),
     known("pad-counted-once", lambda n, k, s, p: _rounded_up(n - p, k, s, p, n + p)),

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known
-from padcourse.exercises.inputs import PER_SIDE, WINDOWS, either, integers
-from padgrade.authoring import Group, exercise
+from padcourse.exercises.hooks import lesson_exercise
+from padcourse.exercises.inputs import PER_SIDE, WINDOWS, Inputs, either, integers
+from padgrade.authoring import Group
 from padgrade.authoring.model import Case, Mistake
 from padlib.language import N_
 from padlib.mistakes import WRONG_COUNTS
@@ -33,14 +34,11 @@ def _small_fractions() -> list[Case]:
     return [*sorted(small, key=lambda case: (case[0] < 1, abs(case[0]) + case[1])), (10**17 + 1, 1)]
 
 
-@exercise(
-    examples=WINDOWS.examples, draw=WINDOWS.draw, groups=VALID_GROUPS, picture=pictures.starts
-)
+@lesson_exercise(WINDOWS, groups=VALID_GROUPS, picture=pictures.starts)
 def window_starts(n: int, k: int, s: int) -> list[int]:
     return [j * s for j in range(padlib.valid_output_size(n, k, s))]
 
 
-window_starts.everyday = WINDOWS.everyday
 window_starts.mistakes += [
     *(known(id, _starts(count)) for id, count in WRONG_COUNTS.items() if "neg" not in id),
     Mistake(
@@ -85,14 +83,11 @@ window_starts.mistakes += [
 ]
 
 
-@exercise(
-    examples=WINDOWS.examples, draw=WINDOWS.draw, groups=VALID_GROUPS, picture=pictures.window_count
-)
+@lesson_exercise(WINDOWS, groups=VALID_GROUPS, picture=pictures.window_count)
 def valid_output_size(n: int, k: int, s: int) -> int:
     return padlib.valid_output_size(n, k, s)
 
 
-valid_output_size.everyday = WINDOWS.everyday
 valid_output_size.mistakes += [
     *(known(id, count) for id, count in WRONG_COUNTS.items()),
     known("valid-truncates", lambda n, k, s: max(int((n - k) / s) + 1, 0)),
@@ -110,9 +105,8 @@ valid_output_size.mistakes += [
 ]
 
 
-@exercise(
-    examples=_small_fractions,
-    draw=_draw_fraction,
+@lesson_exercise(
+    Inputs(_small_fractions, _draw_fraction, [lambda a, b: 0 < a < 2**53]),
     groups=either(
         N_("everyday numbers"), N_("negative or huge numbers"), lambda a, b: 0 <= a < 2**53
     ),
@@ -122,7 +116,6 @@ def ceil_div(a: int, b: int) -> int:
     return padlib.geometry.ceil_div(a, b)
 
 
-ceil_div.everyday = [lambda a, b: 0 < a < 2**53]
 ceil_div.mistakes += [
     known("same-floor", lambda a, b: a // b),
     known("same-floor-plus-one", lambda a, b: a // b + 1),
@@ -158,9 +151,8 @@ ceil_div.mistakes += [
 BLOCKS = integers(n=(1, 14, 400), s=(1, 5, 13))
 
 
-@exercise(
-    examples=BLOCKS.examples,
-    draw=BLOCKS.draw,
+@lesson_exercise(
+    BLOCKS,
     groups=either(N_("the stride divides n"), N_("there is a remainder"), lambda n, s: n % s == 0),
     picture=pictures.block_count,
     may_call=["valid_output_size"],
@@ -181,9 +173,8 @@ same_output_size.mistakes += [
 ]
 
 
-@exercise(
-    examples=PER_SIDE.examples,
-    draw=PER_SIDE.draw,
+@lesson_exercise(
+    PER_SIDE,
     groups=either(N_("stride 1"), N_("longer strides"), lambda n, k, s, p: s == 1),
     picture=pictures.window_count,
     may_call=["valid_output_size"],
@@ -192,7 +183,6 @@ def padded_output_size(n: int, k: int, s: int, p: int) -> int:
     return padlib.valid_output_size(n + 2 * p, k, s)
 
 
-padded_output_size.everyday = PER_SIDE.everyday
 padded_output_size.mistakes += [
     known("pad-counted-once", lambda n, k, s, p: (n + p - k) // s + 1),
     Mistake(

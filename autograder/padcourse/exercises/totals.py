@@ -5,9 +5,10 @@ import random
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known
+from padcourse.exercises.hooks import lesson_exercise, step
 from padcourse.exercises.inputs import WINDOWS, Inputs, either, integers, only, small_windows
-from padgrade.authoring import Group, exercise
-from padgrade.authoring.model import Case, Formula, Mistake
+from padgrade.authoring import Group
+from padgrade.authoring.model import Case, Mistake
 from padlib.geometry import ceil_div
 from padlib.language import N_
 from padlib.mistakes import WRONG_COUNTS, WRONG_TOTALS
@@ -51,7 +52,7 @@ def _draw_large(rng: random.Random) -> Case:
     return (n if rng.random() < 0.5 else n * s), k, s
 
 
-GRID = Inputs(lambda: small_windows(24, 9, 8), _draw_large, WINDOWS.everyday)
+GRID = Inputs(lambda: small_windows(24, 9, 8), _draw_large, WINDOWS.typical)
 PADDED_GRID = Inputs(
     lambda: sorted([(*case, p) for case in small_windows(10, 6, 5) for p in range(6)], key=sum),
     lambda rng: (*_draw_large(rng), _draw_large(rng)[1]),
@@ -74,14 +75,17 @@ def _totals(*ids: str) -> list[Mistake]:
     return [mistake for mistake in TOTAL_MISTAKES if mistake.id in ids]
 
 
-@exercise(examples=FITTING.examples, draw=FITTING.draw, picture=pictures.number_line)
+@lesson_exercise(
+    FITTING,
+    picture=pictures.number_line,
+    judge=step(
+        N_(r"\text{windows}"), ["n", "p", "k", "s"], _derived, assumption=N_("Assume k ≤ n + p.")
+    ),
+)
 def windows_after_padding(n: int, k: int, s: int, p: int) -> int:
     return padlib.valid_output_size(n + p, k, s)
 
 
-windows_after_padding.formula = Formula(
-    N_(r"\text{windows}"), ["n", "p", "k", "s"], _derived, N_("Assume k ≤ n + p.")
-)
 windows_after_padding.mistakes += [
     Mistake(
         "pad-counted-twice",
@@ -118,9 +122,8 @@ windows_after_padding.mistakes += [
 ]
 
 
-@exercise(
-    examples=TREADS.examples,
-    draw=TREADS.draw,
+@lesson_exercise(
+    TREADS,
     groups=either(N_("the first tread, or the second"), N_("higher treads"), lambda a, b: b <= 2),
     picture=pictures.number_line,
 )
@@ -150,14 +153,15 @@ smallest_numerator.mistakes += [
 ]
 
 
-@exercise(examples=NO_GAPS.examples, draw=NO_GAPS.draw, picture=pictures.total)
+@lesson_exercise(
+    NO_GAPS,
+    picture=pictures.total,
+    judge=step("p_i", ["n", "k", "s", "n_o"], _derived, assumption=N_("Assume k ≥ s.")),
+)
 def least_total(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
 
-least_total.formula = Formula("p_i", ["n", "k", "s", "n_o"], _derived, N_("Assume k ≥ s."))
-least_total.twin = padlib.same_total_padding
-least_total.everyday = NO_GAPS.everyday
 least_total.mistakes += [
     *_totals("total-ignores-stride", "total-restores-input-size"),
     Mistake(
@@ -191,20 +195,16 @@ least_total.mistakes += [
 ]
 
 
-@exercise(examples=GRID.examples, draw=GRID.draw, picture=pictures.total)
+@lesson_exercise(GRID, picture=pictures.total, judge=step("p_i", ["n", "k", "s", "n_o"], _derived))
 def clamped_total(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
 
-clamped_total.formula = Formula("p_i", ["n", "k", "s", "n_o"], _derived)
-clamped_total.twin = padlib.same_total_padding
-clamped_total.everyday = GRID.everyday
 clamped_total.mistakes += TOTAL_MISTAKES
 
 
-@exercise(
-    examples=WINDOWS.examples,
-    draw=WINDOWS.draw,
+@lesson_exercise(
+    WINDOWS,
     groups=[
         Group(N_("the stride divides n"), 1, lambda n, k, s: s <= k and n % s == 0),
         Group(N_("there is a remainder"), 1, lambda n, k, s: s <= k and n % s != 0),
@@ -217,26 +217,25 @@ def same_total_padding(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
 
-same_total_padding.everyday = WINDOWS.everyday
 same_total_padding.mistakes += TOTAL_MISTAKES
 
 
-@exercise(examples=DIVISIBLE.examples, draw=DIVISIBLE.draw, picture=pictures.total)
+@lesson_exercise(
+    DIVISIBLE,
+    picture=pictures.total,
+    judge=step("p_i", ["k", "s"], _derived, assumption=N_("Assume r = 0.")),
+)
 def total_if_divisible(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
 
-total_if_divisible.formula = Formula("p_i", ["k", "s"], _derived, N_("Assume r = 0."))
-total_if_divisible.twin = padlib.same_total_padding
-total_if_divisible.everyday = DIVISIBLE.everyday
 total_if_divisible.mistakes += _totals(
     "total-no-clamp", "total-ignores-stride", "total-remainder-case-only"
 )
 
 
-@exercise(
-    examples=KERNEL_AND_STRIDE.examples,
-    draw=KERNEL_AND_STRIDE.draw,
+@lesson_exercise(
+    KERNEL_AND_STRIDE,
     groups=either(
         N_("a kernel well past the stride"), N_("a shorter kernel"), lambda k, s: k > s + 1
     ),
@@ -253,15 +252,15 @@ padding_when_divisible.mistakes += [
 ]
 
 
-@exercise(examples=WITH_REMAINDER.examples, draw=WITH_REMAINDER.draw, picture=pictures.number_line)
+@lesson_exercise(
+    WITH_REMAINDER,
+    picture=pictures.number_line,
+    judge=step("n_i", ["s", "n_o", "r"], _derived, assumption=N_("Assume that r is not 0.")),
+)
 def n_from_remainder(n: int, k: int, s: int) -> int:
     return n
 
 
-n_from_remainder.formula = Formula(
-    "n_i", ["s", "n_o", "r"], _derived, N_("Assume that r is not 0.")
-)
-n_from_remainder.everyday = WITH_REMAINDER.everyday
 n_from_remainder.mistakes += [
     Mistake(
         "remainder-extra-block",
@@ -279,20 +278,20 @@ n_from_remainder.mistakes += [
 ]
 
 
-@exercise(examples=WITH_REMAINDER.examples, draw=WITH_REMAINDER.draw, picture=pictures.total)
+@lesson_exercise(
+    WITH_REMAINDER,
+    picture=pictures.total,
+    judge=step("p_i", ["k", "r"], _derived, assumption=N_("Assume that r is not 0.")),
+)
 def total_if_remainder(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
 
-total_if_remainder.formula = Formula("p_i", ["k", "r"], _derived, N_("Assume that r is not 0."))
-total_if_remainder.twin = padlib.same_total_padding
-total_if_remainder.everyday = WITH_REMAINDER.everyday
 total_if_remainder.mistakes += _totals("total-no-clamp", "total-ignores-stride")
 
 
-@exercise(
-    examples=KERNEL_AND_REMAINDER.examples,
-    draw=KERNEL_AND_REMAINDER.draw,
+@lesson_exercise(
+    KERNEL_AND_REMAINDER,
     groups=either(
         N_("a kernel well past the remainder"), N_("a shorter kernel"), lambda k, r: k > r + 1
     ),
@@ -308,9 +307,8 @@ padding_with_remainder.mistakes += [
 ]
 
 
-@exercise(
-    examples=EITHER_CASE.examples,
-    draw=EITHER_CASE.draw,
+@lesson_exercise(
+    EITHER_CASE,
     groups=[
         Group(N_("the stride divides n"), 1, lambda k, s, r: s <= k and r == 0),
         Group(N_("there is a remainder"), 1, lambda k, s, r: s <= k and r != 0),
@@ -336,14 +334,13 @@ padding_by_case.mistakes += [
 ]
 
 
-@exercise(examples=GRID.examples, draw=GRID.draw, picture=pictures.total)
+@lesson_exercise(
+    GRID, picture=pictures.total, judge=step("p_i", ["n", "k", "s"], _derived, may_round=False)
+)
 def total_either_case(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
 
-total_either_case.formula = Formula("p_i", ["n", "k", "s"], _derived, may_round=False)
-total_either_case.twin = padlib.same_total_padding
-total_either_case.everyday = GRID.everyday
 total_either_case.mistakes += [
     *TOTAL_MISTAKES,
     Mistake(

@@ -10,7 +10,8 @@
 [8, 10]
 """
 
-from padgrade.authoring.model import Group, exercise
+from padgrade.authoring.model import Group, Lazy, Order, exercise
+from padgrade.authoring.packages import CoursePackage
 from padgrade.authoring.values import Tolerance
 
-__all__ = ["Group", "Tolerance", "exercise"]
+__all__ = ["CoursePackage", "Group", "Lazy", "Order", "Tolerance", "exercise"]

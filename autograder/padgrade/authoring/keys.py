@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from padgrade.authoring.model import Case, Draw, Exercise, Formula, Group, Mistake, Test
+from padgrade.authoring.model import Case, Draw, Exercise, Group, Mistake, Order, Test, resolved
 from padgrade.authoring.values import Packed, Tolerance, plain, unpack
 from padgrade.errors import CourseError
 
@@ -31,7 +31,7 @@ class Raised(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A group, with the places of its cases."""
+    """A group, with the indices of its cases."""
 
     name: str
     points: float
@@ -39,46 +39,61 @@ class Part(NamedTuple):
 
 
 class KnownMistake(NamedTuple):
-    """A mistake, with what it gives on the case at each place."""
+    """A mistake, with what it gives on the case at each index."""
 
     mistake: Mistake
     gives: Callable[[int], Any]
-    pictures: Mapping[int, str] = {}  # drawn ahead, by place
+    pictures: Mapping[int, str] = {}  # drawn ahead, by index
 
 
 @dataclass(frozen=True, eq=False)
 class Key:
+    """An exercise's cases for one seed, with their right results."""
+
     name: str
     parameters: Sequence[str]
     cases: Sequence[Case]  # the examples, then the hidden ones
     examples: int  # how many
     expected: Sequence[Any]
     parts: Sequence[Part]
-    foreseen: Sequence[KnownMistake]
+    mistakes: Sequence[KnownMistake]
     tolerance: Tolerance
     may_call: Sequence[str]
     points: float
-    lesson: Exercise | None = None  # the declaration, if it is a lesson's and so is public
+    exercise: Exercise | None = None  # the declaration, if a package has it and so it is at hand
     has_picture: bool = False  # that the instructor's code can draw later
     hides_cases: bool = False  # whether grading has cases that this key lacks
     # For follow-through: what other exercises return, by arguments, where the reference calls them.
     helpers: Mapping[str, Mapping[str, Packed]] = field(default_factory=dict)
+    order: Order | None = None
+    small_cases: bool = False
 
     @property
-    def formula(self) -> Formula | None:
-        return self.lesson.formula if self.lesson else None
+    def formula(self) -> Any:  # TEMPORARY
+        return self.exercise.formula if self.exercise else None
+
+    @property
+    def diagnosers(self) -> list[Any]:
+        """The exercise's own diagnosers, imported."""
+        return list(map(resolved, self.exercise.diagnosers)) if self.exercise else []
 
     @functools.cached_property
-    def everyday(self) -> list[list[int]]:
-        return [places(self.cases, where) for where in self.lesson.everyday] if self.lesson else []
+    def typical(self) -> list[list[int]]:
+        """The indices of the cases in each of `Order.typical`."""
+        return [indices(self.cases, where) for where in self.order.typical] if self.order else []
+
+    def arguments(self, index: int) -> dict[str, Any]:
+        """Return a case's arguments by name."""
+        return dict(zip(self.parameters, self.cases[index], strict=False))
 
 
-def places(cases: Sequence[Case], where: Test) -> list[int]:
-    return [place for place, case in enumerate(cases) if where(*case)]
+def indices(cases: Sequence[Case], where: Test) -> list[int]:
+    """Return the indices of the cases for which `where` holds."""
+    return [index for index, case in enumerate(cases) if where(*case)]
 
 
 def hidden_cases(name: str, draw: Draw, groups: Sequence[Group], seed: str) -> list[Case]:
-    """Cases for each group that only the holder of `seed` can foresee."""
+    """Return cases for each group, which only the holder of `seed` can predict."""
     rng, drawn = random.Random(f"{seed} {name}"), list[Case]()
     for group in groups:
         candidates = (draw(rng) for _try in range(MAX_TRIES))
@@ -87,15 +102,15 @@ def hidden_cases(name: str, draw: Draw, groups: Sequence[Group], seed: str) -> l
 
 
 @functools.lru_cache(MAX_KEPT)
-def lesson_key(exercise: Exercise, seed: str) -> Key:
-    """The lessons have too many mistakes to work out ahead, so each is tried as it is needed."""
+def packaged_key(exercise: Exercise, seed: str) -> Key:
+    """Return a packaged exercise's key. It may have many mistakes, so each is run when needed."""
     examples, draw = exercise.listed_examples(), exercise.draw
     cases = examples + (hidden_cases(exercise.name, draw, exercise.groups, seed) if draw else [])
 
-    def gives(mistake: Mistake, place: int) -> Any:
+    def gives(mistake: Mistake, index: int) -> Any:
         try:
-            return plain(mistake.wrong(*copy.deepcopy(cases[place])))
-        except (ValueError, IndexError) as error:
+            return plain(mistake.wrong(*copy.deepcopy(cases[index])))
+        except Exception as error:
             return Raised(type(error).__name__)
 
     return Key(
@@ -104,18 +119,20 @@ def lesson_key(exercise: Exercise, seed: str) -> Key:
         cases,
         len(examples),
         [plain(exercise.reference(*case)) for case in cases],
-        [Part(group.name, group.points, places(cases, group.where)) for group in exercise.groups],
+        [Part(group.name, group.points, indices(cases, group.where)) for group in exercise.groups],
         [KnownMistake(m, functools.cache(functools.partial(gives, m))) for m in exercise.mistakes],
         exercise.tolerance,
         exercise.may_call,
         exercise.points,
-        lesson=exercise,
+        exercise=exercise,
+        order=exercise.order,
+        small_cases=exercise.small_cases,
     )
 
 
 @functools.lru_cache(MAX_KEPT)
 def read_key(text: str) -> Key:
-    """From the JSON that `working_out` writes. Released notebooks hold it, so it is a promise."""
+    """Return the key in JSON that `compiling` wrote. Released notebooks hold it: keep its form."""
     data = json.loads(text)
     if data["format"] > FORMAT:
         raise CourseError(
@@ -150,7 +167,7 @@ def _read_mistake(
 
 
 def for_students(text: str, points: float | None = None) -> str:
-    """A key with its examples alone, worth `points` if they are given."""
+    """Return a key's JSON with its examples alone, worth `points` if they are given."""
     data = json.loads(text)
     shown = data["examples"]
     for mistake in data["mistakes"]:
@@ -170,7 +187,7 @@ def for_students(text: str, points: float | None = None) -> str:
 
 
 def call_text(arguments: Sequence[Any]) -> str:
-    """The same text for arguments that differ only as a list does from a tuple or an array.
+    """Return text for arguments, which is the same for a list, a tuple and an array.
 
     >>> call_text([(1, 2.0)]) == call_text([[1.0, 2]])
     True
@@ -189,15 +206,19 @@ def call_text(arguments: Sequence[Any]) -> str:
 
 @dataclass(frozen=True)
 class Registry:
-    """Exercises by name: the lessons' as they are declared, and a course's own as their keys."""
+    """Exercises by name: the packages' as they are declared, and a course's own as their keys."""
 
-    lessons: Mapping[str, Exercise]
+    packaged: Mapping[str, Exercise]
     own: Mapping[str, str] = field(default_factory=dict)
 
     def __contains__(self, name: object) -> bool:
-        return name in self.lessons or name in self.own
+        return name in self.packaged or name in self.own
 
     def key(self, name: str, seed: str) -> Key:
-        return (
-            read_key(self.own[name]) if name in self.own else lesson_key(self.lessons[name], seed)
-        )
+        """Return an exercise's key. A course's own has its hidden cases already."""
+        if name in self.own:
+            return read_key(self.own[name])
+        return packaged_key(self.packaged[name], seed)
+
+
+from padgrade.authoring.keys import packaged_key as lesson_key  # MOVED  # noqa

@@ -1,4 +1,4 @@
-"""A course's own exercises. Their code runs in a Python of its own, and only plain data comes back.
+"""Load a course's own exercises. Their code runs in a separate Python, which returns plain data.
 
 That Python orders sets as a student's does in grading, so a key is the same from run to run.
 """
@@ -13,11 +13,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from padgrade.authoring.declarations import Broken, Declarations, Place, python_files
+from padgrade.authoring.compiling import (
+    DeclarationError,
+    Declarations,
+    KeyCompiler,
+    Location,
+    python_files,
+)
 from padgrade.authoring.keys import read_key
 from padgrade.authoring.model import Case
 from padgrade.authoring.values import EXACT, agree, pack, unpack
-from padgrade.authoring.working_out import Working
 from padgrade.errors import CourseError
 
 FOLDER = "exercises"
@@ -27,19 +32,21 @@ RESERVED = ("check", "progress", "use_examples")
 Reply = TypeVar("Reply")
 
 
-class Own(NamedTuple):
+class OwnExercises(NamedTuple):
+    """What a course's `exercises/` declares."""
+
     keys: dict[str, str]  # as JSON, by name, for those that are sound
-    places: dict[str, Place]
+    locations: dict[str, Location]
     problems: list[str]
 
     def needing(self, names: Collection[str]) -> dict[str, str]:
-        """The keys. A broken declaration matters only if it may be one of these."""
+        """Return the keys. A broken declaration matters only if it may be one of these."""
         if self.problems and not self.keys.keys() >= set(names):
             raise CourseError("\n".join(self.problems))
         return self.keys
 
 
-class Failure(NamedTuple):
+class WrongResult(NamedTuple):
     """A wrong result, to be drawn."""
 
     name: str
@@ -48,31 +55,31 @@ class Failure(NamedTuple):
     right: Any
 
 
-def own_exercises(course: Path, seed: str, taken: Collection[str]) -> Own:
-    """Each is worked out twice, with sets in another order, to see that chance plays no part."""
+def own_exercises(course: Path, seed: str, taken: Collection[str]) -> OwnExercises:
+    """Return the exercises, compiled twice with sets in two orders to rule out chance."""
     folder = course / FOLDER
     if not any(map(_has_code, python_files(folder))):
-        return Own({}, {}, [])
+        return OwnExercises({}, {}, [])
     stats = {path: path.stat() for path in folder.rglob("*") if path.is_file()}
     state = frozenset(
         (path, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns) for path, stat in stats.items()
     )
-    return _worked_out(folder, (seed, tuple(taken)), state)
+    return _compiled(folder, (seed, tuple(taken)), state)
 
 
 @functools.lru_cache(1)
-def _worked_out(folder: Path, arguments: tuple[Any, ...], _state_of_files: object) -> Own:
+def _compiled(folder: Path, arguments: tuple[Any, ...], _state_of_files: object) -> OwnExercises:
     with ThreadPoolExecutor() as threads:
         own, again = threads.map(lambda order: _ask(folder, order, _keys, arguments), ("0", "1"))
     for name in sorted(own.keys.keys() & again.keys.keys()):
         if problem := _by_chance(own.keys[name], again.keys[name]):
-            own.problems.append(f"{own.places[name]}: {problem}")
+            own.problems.append(f"{own.locations[name]}: {problem}")
             del own.keys[name]
     return own
 
 
-def pictures(course: Path, failures: list[Failure]) -> list[str]:
-    """The instructor's picture of each, or "" where it cannot be drawn."""
+def pictures(course: Path, failures: list[WrongResult]) -> list[str]:
+    """Return the instructor's picture of each, or "" where it cannot be drawn."""
     return _ask(course / FOLDER, "0", _pictures, (failures,)) if failures else []
 
 
@@ -111,14 +118,14 @@ def _ask(
         last_words = "".join(done.stderr.decode(errors="replace").strip().splitlines()[-1:])
         raise CourseError(
             f"A file in {folder} crashed Python, or made it exit. Run each with python to find "
-            f"which, and mend it. {last_words}"
+            f"which, and fix it. {last_words}"
         )
     reply: Reply = pickle.loads(done.stdout)
     return reply
 
 
 def serve() -> None:
-    """The other end of `_ask`."""
+    """Answer one request from `_ask`, in the separate Python."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # for the instructor's prints
     function, files, arguments = pickle.load(sys.stdin.buffer)
@@ -128,29 +135,35 @@ def serve() -> None:
     os._exit(0)  # without waiting for a thread that they started
 
 
-def _keys(files: Declarations, seed: str, taken: Collection[str]) -> Own:
-    own = Own({}, {}, files.problems)
-    for exercise, place in files.places.items():
+def _keys(files: Declarations, seed: str, taken: Collection[str]) -> OwnExercises:
+    own = OwnExercises({}, {}, files.problems)
+    for exercise, location in files.locations.items():
         name = exercise.name
         try:
-            if name in (*taken, *RESERVED, *own.places):
+            if name in (*taken, *RESERVED, *own.locations):
                 own.keys.pop(name, None)
-                other = own.places.get(name, "padgrade or one of its lessons")
-                raise Broken(place, f"the name {name} is taken, by {other}. Rename the function.")
-            own.places[name] = place
-            own.keys[name] = Working(exercise, files).key(seed)
-        except Broken as broken:
+                other = own.locations.get(name, "padgrade or a course package")
+                raise DeclarationError(
+                    location, f"the name {name} is taken, by {other}. Rename the function."
+                )
+            own.locations[name] = location
+            own.keys[name] = KeyCompiler(exercise, files).key(seed)
+        except DeclarationError as broken:
             own.problems.append(str(broken))
     return own
 
 
-def _pictures(files: Declarations, failures: list[Failure]) -> list[str]:
-    declared = {exercise.name: Working(exercise, files) for exercise in files.places}
+def _pictures(files: Declarations, failures: list[WrongResult]) -> list[str]:
+    declared = {exercise.name: KeyCompiler(exercise, files) for exercise in files.locations}
 
-    def drawn(failure: Failure) -> str:
+    def drawn(failure: WrongResult) -> str:
         try:
             return declared[failure.name].picture(failure.case, failure.yours, failure.right)
-        except (Broken, KeyError):  # it was not written for a result of that shape
+        except (DeclarationError, KeyError):  # it was not written for a result of that shape
             return ""
 
     return list(map(drawn, failures))
+
+
+from padgrade.authoring.loading import OwnExercises as Own  # MOVED  # noqa
+from padgrade.authoring.loading import WrongResult as Failure  # MOVED  # noqa

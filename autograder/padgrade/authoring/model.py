@@ -1,16 +1,16 @@
 """What an exercise declares. `check`, the judge, the lessons and the tests all read this.
 
-The lessons' words are kept in English, marked with `N_`, and translated when they are shown.
+Its words are kept in English, marked with `N_`, and translated when they are shown.
 """
 
 import functools
 import inspect
+import pkgutil
 import random
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
 
 from padgrade.authoring.values import CLOSE, Tolerance
@@ -41,7 +41,8 @@ class Group(NamedTuple):
 
 
 def show_points(points: float) -> str:
-    """
+    """Return points as text, with at most two decimals.
+
     >>> show_points(2.0), show_points(1 / 3)
     ('2', '0.33')
     """
@@ -65,6 +66,7 @@ class Mistake:
     sign: str = ""  # a pattern in the error that it leads to, if it never gives a wrong result
 
     def advice(self, code: str = "") -> str:
+        """Return what to tell the student whose answer, with this source code, has made it."""
         pattern, of_the_code = self.if_written
         is_written = re.search(pattern, re.sub("#.*", "", code))
         sentences = [_(self.explanation), _(of_the_code) if is_written else "", _(self.also)]
@@ -75,42 +77,48 @@ class Mistake:
         return " ".join(filter(None, sentences))
 
 
-@dataclass(frozen=True)
-class Formula:
-    """The rules for a line of the derivation, which the student types as text."""
+class Order(NamedTuple):
+    """Which failing case a student is shown, and which cases identify a mistake.
 
-    subject: str  # the left-hand side, in LaTeX: one of `SUBJECTS` in judge/steps.py
-    symbols: Sequence[str]
-    derived: Callable[..., dict[str, int]]  # from a case, the symbols that are not its arguments
-    assumption: str = ""  # a sentence; the cases all satisfy it
-    may_round: bool = True
-
-
-class Work(Enum):
-    """What an exercise does with its windows."""
-
-    SUMS = auto()  # reads their cells, and adds them up
-    STAMPS = auto()  # adds to their cells
-    AVERAGES = auto()
-    TAKES_MAXIMA = auto()
-    PADS = auto()
-    CROPS = auto()
-
-
-class Roles(NamedTuple):
-    """What a diagnosis needs to measure an answer's windows: the names of the arrays that hold
-    the cells, the taps, and one value for each window. The result is the one that is no argument.
+    rank      Given a case's arguments by name and whether it is hidden; the least is shown first.
+    typical   Ever narrower sets of ordinary cases. People write one wrong rule with many different
+              guards round it, so a mistake is also recognised from each of these sets alone.
+    shows     Given a mistake and a case's arguments by name: can a reader see its cause there?
     """
 
-    work: Work
-    cells: str
-    taps: str = ""
-    windows: str = "y"
+    rank: Callable[[dict[str, Any], bool], Any] = lambda arguments, is_hidden: 0
+    typical: Sequence[Test] = ()
+    shows: Callable[[Mistake, dict[str, Any]], bool] = lambda mistake, arguments: True
+
+
+class Lazy:
+    """Names a judge or a diagnoser, which is imported only when it is used.
+
+    Every command imports a package's declarations, and a student's process may. A class or a
+    function that is given keywords is called with them.
+
+    >>> Lazy("fractions:Fraction", numerator=1, denominator=2).value
+    Fraction(1, 2)
+    """
+
+    def __init__(self, target: str, /, **keywords: Any) -> None:
+        self.target, self.keywords = target, keywords
+
+    @functools.cached_property
+    def value(self) -> Any:
+        """The hook itself."""
+        found = pkgutil.resolve_name(self.target)
+        return found(**self.keywords) if self.keywords or isinstance(found, type) else found
+
+
+def resolved(hook: Any) -> Any:
+    """Return the hook that a `Lazy` names, or any other value as it is."""
+    return hook.value if isinstance(hook, Lazy) else hook
 
 
 @dataclass(eq=False)
 class Exercise:
-    """A function for the student to write. Calling it calls the reference."""
+    """A function for the student to write. Calling it calls the reference. See `exercise`."""
 
     reference: Callable[..., Any]
     examples: Examples
@@ -118,34 +126,39 @@ class Exercise:
     groups: Sequence[Group]
     tolerance: Tolerance
     picture: Picture | None
-    may_call: Sequence[str]
+    may_call: Sequence[str] = ()
+    judge: object = None  # its type, like a diagnoser's, is defined in a layer above this one
+    diagnosers: Sequence[Callable[..., Any] | Lazy] = ()
+    order: Order | None = None
+    small_cases: bool = False
     mistakes: list[Mistake] = field(default_factory=list)
 
-    # The lessons set these four after declaring.
-    # Ever narrower sets of everyday cases. People write one wrong rule with many different
-    # guards round it, so a mistake is also recognised from these alone.
-    everyday: Sequence[Test] = ()
-    twin: Callable[..., Any] | None = None  # padlib's function that does the same, if not namesake
-    formula: Formula | None = None
-    roles: Roles | None = None
+    @property
+    def formula(self) -> Any:  # TEMPORARY
+        return resolved(self.judge) if getattr(resolved(self.judge), "is_typed", False) else None
 
     @property
     def name(self) -> str:
+        """The name that a student's answer must have."""
         return self.reference.__name__
 
     @property
     def points(self) -> float:
+        """The sum of its groups' points."""
         return sum(group.points for group in self.groups)
 
     @property
     def parameters(self) -> list[str]:
-        """Their names, or none if they cannot all be given by name."""
+        """The parameters' names, or none if they cannot all be given by name."""
         found = inspect.signature(self.reference).parameters.values()
         named = [each.name for each in found if each.kind is each.POSITIONAL_OR_KEYWORD]
-        by_place = any(each.kind in (each.POSITIONAL_ONLY, each.VAR_POSITIONAL) for each in found)
-        return [] if by_place else named
+        is_positional = any(
+            each.kind in (each.POSITIONAL_ONLY, each.VAR_POSITIONAL) for each in found
+        )
+        return [] if is_positional else named
 
     def listed_examples(self) -> list[Case]:
+        """Return the examples as a list."""
         return list(self.examples() if callable(self.examples) else self.examples)
 
     def mistake(self, explanation: str) -> Callable[[Function], Function]:
@@ -167,7 +180,7 @@ class Exercise:
         return self.reference(*arguments, **keywords)
 
     def __reduce__(self) -> str:
-        """Like a function, it goes to another process by its name, and never by its code."""
+        """Pickle it by name, like a function, so that its code is never sent."""
         return self.name
 
 
@@ -179,6 +192,10 @@ def exercise(
     tolerance: float | Tolerance = CLOSE,
     picture: Picture | None = None,
     may_call: Sequence[str] = (),
+    judge: object = None,
+    diagnosers: Sequence[Callable[..., Any] | Lazy] = (),
+    order: Order | None = None,
+    small_cases: bool = False,
 ) -> Callable[[Callable[..., Any]], Exercise]:
     """Make the decorated function the reference of an exercise that has its name.
 
@@ -187,7 +204,14 @@ def exercise(
     groups      Share the points among the cases.
     tolerance   How far off a number may be: an amount, or a `Tolerance`.
     picture     Draws `(arguments, their result, the right one)`, for results that are numbers.
-    may_call    The padlib functions that an answer may call.
+    may_call    The functions of a protected library, such as padlib, that an answer may call.
+
+    The rest need the exercise's code where the answer is judged, so only a course package has them.
+
+    judge       A `padgrade.judge.judging.Judge`, or a `Lazy` that names one.
+    diagnosers  Each a `padgrade.diagnosis.diagnoser.Diagnoser`, or a `Lazy` that names one.
+    order       An `Order`.
+    small_cases Promises that no `for` loop can be long on these cases, so a diagnosis is quicker.
 
     >>> @exercise(examples=[(0,), (5,)], draw=lambda rng: (rng.randint(6, 99),), tolerance=0)
     ... def half(n):
@@ -199,7 +223,8 @@ def exercise(
     listed = examples if callable(examples) else list(examples)  # a generator can be read once
 
     def declare(reference: Callable[..., Any]) -> Exercise:
-        made = Exercise(reference, listed, draw, groups, allowed, picture, may_call)
+        hooks = (judge, diagnosers, order, small_cases)
+        made = Exercise(reference, listed, draw, groups, allowed, picture, may_call, *hooks)
         functools.update_wrapper(made, reference, updated=())
         if listener := on_declaring.get(None):
             listener(made)

@@ -5,8 +5,10 @@ that object, and so does a student's process. So its module must be light, and h
 methods import what they need.
 """
 
+import contextlib
 import functools
 import importlib.metadata
+import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,8 +43,12 @@ class CoursePackage:
         return {}
 
     def personalised(self, variables: Mapping[str, Any], is_graded: bool) -> Personalised:
-        """Return the variant that a running notebook's variables choose."""
+        """Return its exercises for the variant that a running notebook's variables choose."""
         return Personalised()
+
+    def is_always_allowed(self, module: str, function: str) -> bool:
+        """Return whether any answer may call this function of a protected module."""
+        return False
 
     def taught_in(self, mistake: str) -> str:
         """Return where the mistake with this id is taught, or "" if that is not known."""
@@ -117,3 +123,12 @@ def student_modules() -> list[str]:
 def protected_modules() -> tuple[str, ...]:
     """Return the modules whose functions an answer may call only if `may_call` lists them."""
     return tuple(name for package in installed().values() for name in package.protected)
+
+
+def library_of(function: str) -> str:
+    """Return the first protected module that has a function of this dotted name, or ""."""
+    for module in protected_modules():
+        with contextlib.suppress(AttributeError, ValueError):
+            if callable(pkgutil.resolve_name(f"{module}:{function}")):
+                return module
+    return ""

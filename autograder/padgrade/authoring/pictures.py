@@ -16,11 +16,13 @@ TITLES = (N_("Yours"), N_("Expected"))
 
 
 def values(case: Case, yours: Any, right: Any) -> str:
-    """The two results alone."""
+    """Draw the two results alone."""
     return tables(Canvas(), yours, right, lambda value: "output")
 
 
-def tables(canvas: Canvas, yours: Any, right: Any, style: Callable[[float], str]) -> str:
+def tables(
+    canvas: Canvas, yours: Any, right: Any, style: Callable[[float], str], **legend: str
+) -> str:
     """Add the two results side by side, with the cells that differ framed."""
     if not (np.ndim(yours) == np.ndim(right) in (1, 2) and np.size(yours) and np.size(right)):
         return ""
@@ -39,9 +41,10 @@ def tables(canvas: Canvas, yours: Any, right: Any, style: Callable[[float], str]
         left = grid(canvas, (left, top), _(title), table, styles, frames)
     if canvas.right > WIDEST:
         return ""
-    canvas.legend(padding=N_("padding"), chosen=N_("differs"))
+    canvas.legend(**legend, chosen=N_("differs"))
     return canvas.figure(in_words(both[0].tolist(), both[1].tolist()))
 
 
 def in_words(yours: object, right: object) -> str:
+    """Return the text that describes a picture of two results."""
     return _("Yours: {yours}. Expected: {right}.").format(yours=yours, right=right)

@@ -28,7 +28,7 @@ ALARM = """
 def time_limit(
     seconds: float, timed_out: threading.Event
 ) -> contextlib.AbstractContextManager[None]:
-    """Press the stop button for the user: an endless loop that appends soon fills the memory."""
+    """Raise KeyboardInterrupt after `seconds`: an endless loop that appends soon fills memory."""
     return (_by_alarm if sys.platform == "emscripten" else _by_timer)(seconds, timed_out)
 
 

@@ -119,7 +119,7 @@ _CONTAINERS = {"tuple": tuple, "set": set, "frozenset": frozenset, "dict": dict}
 
 
 def unpack(packed: Packed, has_arrays: bool = True) -> Any:
-    """The value again. Raises ValueError or TypeError for what `pack` cannot have made.
+    """Return the value again. Raises ValueError or TypeError for what `pack` cannot have made.
 
     >>> unpack(pack({(0, 1): np.eye(1, dtype=int)}, keep_arrays=True))
     {(0, 1): array([[1]])}
@@ -146,12 +146,12 @@ def unpack(packed: Packed, has_arrays: bool = True) -> Any:
 
 
 def plain(result: object) -> Any:
-    """A result as the judge sees it: with its arrays, ranges and generators as lists."""
+    """Return a result as the judge sees it, with its arrays, ranges and generators as lists."""
     return unpack(pack(result))
 
 
 def agree(yours: Any, right: Any, tolerance: Tolerance) -> bool:
-    """Whether two plain results are the same. A list will do for a tuple; nothing is broadcast.
+    """Return whether two plain results match. A list will do for a tuple; nothing is broadcast.
 
     >>> agree([[0.1 + 0.2, "a"]], [(0.3, "a")], CLOSE), agree([1, 1], 1, CLOSE)
     (True, False)
@@ -191,7 +191,7 @@ def _close(yours: Any, right: Any, tolerance: Tolerance) -> bool:
 
 
 def shape_of(value: Any) -> Shape | None:
-    """The shape of a number, or of evenly nested lists of numbers; None for anything else.
+    """Return the shape of a number, or of evenly nested lists of numbers; None for anything else.
 
     >>> shape_of([(1, 2.5)]), shape_of(3), shape_of([[1], []]), shape_of("3")
     ((1, 2), (), None, None)

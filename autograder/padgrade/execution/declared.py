@@ -1,4 +1,4 @@
-"""Declared exercises: the answer is called in the student's process, and judged here."""
+"""Grade declared exercises: call each answer in the student's process, and judge it here."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -6,45 +6,45 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from padgrade.authoring.keys import Key
-from padgrade.diagnosis.explaining import explain, needs_explaining
-from padgrade.diagnosis.lab import Lab
+from padgrade.diagnosis.diagnoser import WrongAnswer
+from padgrade.diagnosis.explain import explain, needs_explaining
 from padgrade.execution.experiments import RemoteBench
 from padgrade.execution.marked import Marked, Outputs
 from padgrade.execution.process import StudentProcess
-from padgrade.execution.protocol import Call, Called, EnvironmentFailure, GoOn, Ran
-from padgrade.execution.variants import WrongAnswer
-from padgrade.formats import code, names
+from padgrade.execution.protocol import Call, CallResult, CellResult, EnvironmentFailure, GoOn
+from padgrade.execution.variants import JudgedAnswer
+from padgrade.formats import code
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Code, Note, note
-from padgrade.judge.judging import judge
+from padgrade.judge.calling import Recorded
+from padgrade.judge.judging import judge, judge_of
 from padgrade.judge.outcome import Kind, Outcome
-from padgrade.judge.stand_ins import Recorded
-from padgrade.judge.steps import judge_step
 from padgrade.judge.verdict import State, Trick, Verdict, not_attempted
 from padlib.language import _
 
 
-class Attempt(NamedTuple):
+class Judgement(NamedTuple):
     """A verdict, with what it was made from."""
 
     verdict: Verdict
-    trouble: EnvironmentFailure | None = None
+    env_failure: EnvironmentFailure | None = None
     outcomes: Sequence[Outcome] = ()
-    setting: Call | None = None
-    typed: str = ""  # a step's text
+    request: Call | None = None
+    typed: str = ""  # the answer, if it is text
 
 
-class Exercises:
-    """An answer is judged by what it returns, so no stray line round it costs anything."""
+class ExerciseRun:
+    """One run of a notebook. An answer is judged by what it returns, so no stray line costs it."""
 
     def __init__(self, process: StudentProcess, keys: dict[str, Key], outputs: Outputs) -> None:
         self.process, self.keys, self.outputs, self.marked = process, keys, outputs, Marked()
-        self.failed: list[tuple[str, Ran]] = []  # some code, and the error that it gave
+        self.failed: list[tuple[str, CellResult]] = []  # some code, and the error that it gave
         self.lent: set[str] = set()  # the exercises whose stand-ins this process has been sent
-        self.unmended: dict[str, list[str]] = {}  # wrong answers that each one still relies on
-        self.attempts: dict[str, Attempt] = {}  # those that count, by the test's grade id
+        self.unfixed: dict[str, list[str]] = {}  # wrong answers that each one still relies on
+        self.judgements: dict[str, Judgement] = {}  # those that count, by the test's grade id
 
     def run(self, every_cell: list[Cell]) -> Marked:
+        """Run the cells in order, and judge each exercise where its test stands."""
         cells = [cell for cell in every_cell if not cell.is_demo]
         for cell in cells:
             if not cell.is_test:
@@ -53,42 +53,42 @@ class Exercises:
                 self._enter(cell, self._judge(cell))
 
         # An answer, a second try or a helper may be in a cell below its test.
-        for place, cell in enumerate(cells):
+        for index, cell in enumerate(cells):
             first = self.marked.verdicts.get(cell.grade_id)
-            below = [other for other in cells[place:] if other.is_students]
-            if first and below and _may_be_mended(first, below):
+            below = [other for other in cells[index:] if other.is_students]
+            if first and below and _may_be_fixed(first, below):
                 self._retry(cell, first)
-        self.marked.notes += self._doubts()
+        self.marked.notes += self._flags()
         self.marked.wrong = [
-            WrongAnswer(self.keys[each.verdict.name], each.outcomes, each.typed)
-            for each in self.attempts.values()
+            JudgedAnswer(self.keys[each.verdict.name], each.outcomes, each.typed)
+            for each in self.judgements.values()
             if each.verdict.groups and each.verdict.share < 1
         ]
         self._diagnose(cells, [cell for cell in every_cell if cell.is_demo])
         return self.marked
 
-    def _enter(self, test: Cell, attempt: Attempt) -> None:
-        self.attempts[test.grade_id] = attempt
-        self.marked.enter(test, attempt.verdict, attempt.trouble)
+    def _enter(self, test: Cell, judgement: Judgement) -> None:
+        self.judgements[test.grade_id] = judgement
+        self.marked.enter(test, judgement.verdict, judgement.env_failure)
 
     def _diagnose(self, cells: list[Cell], demos: list[Cell]) -> None:
-        """This comes last, so that nothing that it does can reach a mark."""
+        """Add findings to the verdicts. This comes last, so that it cannot change a mark."""
         own, sources = answers(cells), [cell.source for cell in reversed(cells) if not cell.is_test]
         sound = [each.name for each in self.marked.verdicts.values() if each.share == 1]
-        for test, (verdict, trouble, outcomes, setting, _typed) in self.attempts.items():
-            if setting and not trouble and needs_explaining(verdict):
+        for test, (verdict, env_failure, outcomes, request, _typed) in self.judgements.items():
+            if request and not env_failure and needs_explaining(verdict):
                 naming = [c.source for c in own.get(test, []) if c.defines(verdict.name)]
-                bench, key = RemoteBench(self.process, setting), self.keys[verdict.name]
+                bench, key = RemoteBench(self.process, request), self.keys[verdict.name]
                 shown = [naming[-1] if naming else "", *sources]
-                unset = {name for cell in demos for name in names.bound(cell.source)}
-                lab = Lab(key, outcomes, bench, shown, sound, unset)
-                self.marked.verdicts[test] = explain(verdict, lab)
+                unset = {name for cell in demos for name in code.names_bound(cell.source)}
+                answer = WrongAnswer(key, outcomes, bench, shown, sound, unset)
+                self.marked.verdicts[test] = explain(verdict, answer)
 
-    def _run(self, source: str) -> Iterator[Ran]:
-        """If one statement spoils the whole cell, the others are run one at a time."""
+    def _run(self, source: str) -> Iterator[CellResult]:
+        """Run a cell. If one statement stops all of it, run its statements one at a time."""
         ran = self.process.run(source, go_on=GoOn.EVERYTHING)
-        spoilt = ran.stopped or (ran.error and code.parse(source) is None)
-        if spoilt and code.defined(source) and len(blocks := code.blocks(source)) > 1:
+        is_lost = ran.stopped or (ran.error and code.parse(source) is None)
+        if is_lost and code.defined(source) and len(blocks := code.blocks(source)) > 1:
             for block in blocks:
                 yield from self._run(block)
             return
@@ -103,15 +103,16 @@ class Exercises:
         if (again := self._judge(cell)).verdict.share >= first.share:
             self._enter(cell, again)
 
-    def _judge(self, cell: Cell) -> Attempt:
+    def _judge(self, cell: Cell) -> Judgement:
         key, found = self.keys[cell.exercise], self.process.look_up(cell.exercise)
         if not found.defined:
-            return Attempt(self._undefined(key.name), found.trouble)
-        if key.formula:
-            verdict = judge_step(key, key.formula, found.text)
-            return Attempt(verdict, found.trouble, typed=found.text or "")
-        attempt = self._following_through(key, self._before(cell))
-        return attempt._replace(trouble=attempt.trouble or found.trouble)
+            return Judgement(self._undefined(key.name), found.env_failure)
+        if (own := judge_of(key.exercise)).is_typed:
+            return Judgement(
+                own.judge_text(key, found.text), found.env_failure, typed=found.text or ""
+            )
+        judgement = self._following_through(key, self._before(cell))
+        return judgement._replace(env_failure=judgement.env_failure or found.env_failure)
 
     def _undefined(self, name: str) -> Verdict:
         for source, ran in self.failed:
@@ -120,11 +121,11 @@ class Exercises:
                 return Verdict(name, words, evidence=ran.described, error=ran.error)
         return not_attempted(name)
 
-    def _following_through(self, key: Key, earlier: dict[str, Verdict]) -> Attempt:
+    def _following_through(self, key: Key, earlier: dict[str, Verdict]) -> Judgement:
         wrong = [name for name in earlier if earlier[name].share < 1]
         first, called = self._call(key, wrong)
         used = [name for name in wrong if name in called.used and name not in called.unrecorded]
-        self.unmended[key.name] = [name for name in wrong if name in called.unrecorded]
+        self.unfixed[key.name] = [name for name in wrong if name in called.unrecorded]
         tries = [(first, used)]
         is_short = first.verdict.share < 1
         finished = all(earlier[name].state is not State.DID_NOT_FINISH for name in used)
@@ -138,35 +139,43 @@ class Exercises:
         if is_short and called.shadowed:
             tries.append((self._call(key, wrong, restore=True)[0], used))
         best, follows = max(tries, key=lambda each: each[0].verdict.share)
-        return best._replace(verdict=replace(best.verdict, follows=follows), trouble=called.trouble)
+        return best._replace(
+            verdict=replace(best.verdict, follows=follows), env_failure=called.env_failure
+        )
 
-    def _call(self, key: Key, mended: list[str], restore: bool = False) -> tuple[Attempt, Called]:
+    def _call(
+        self, key: Key, wrong: list[str], restore: bool = False
+    ) -> tuple[Judgement, CallResult]:
         stand_ins = [
-            right.lesson or Recorded(right.name, right.parameters, key.helpers.get(right.name, {}))
-            for right in map(self.keys.__getitem__, mended)
+            right.exercise
+            or Recorded(right.name, right.parameters, key.helpers.get(right.name, {}))
+            for right in map(self.keys.__getitem__, wrong)
         ]
-        self.lent.update(mended)
-        setting = Call(key.name, [], key.may_call, stand_ins, restore)
-        outcomes, called = self.process.call(key, setting)
-        return Attempt(judge(key, outcomes), None, outcomes, setting), called
+        self.lent.update(wrong)
+        request = Call(key.name, [], key.may_call, stand_ins, restore)
+        outcomes, called = self.process.call(key, request)
+        return Judgement(judge(key, outcomes), None, outcomes, request), called
 
     def _before(self, cell: Cell) -> dict[str, Verdict]:
-        """The verdicts on the other functions above this test, by name."""
+        """Return the verdicts on the other functions above this test, by name."""
         judged = self.marked.verdicts.items()
         above = itertools.takewhile(lambda item: item[0] != cell.grade_id, judged)
         others = (verdict for _id, verdict in above if verdict.name != cell.exercise)
-        return {v.name: v for v in others if not self.keys[v.name].formula}
+        return {v.name: v for v in others if not judge_of(self.keys[v.name].exercise).is_typed}
 
-    def _doubts(self) -> Iterator[Note]:
+    def _flags(self) -> Iterator[Note]:
         for verdict in self.marked.verdicts.values():
             if verdict.trick is Trick.LIBRARY:
                 yield note(Code.CALLS_LIBRARY, verdict.name)
             elif verdict.trick is Trick.TABLE:
                 yield note(Code.HARD_CODED, verdict.name)
-            if verdict.share < 1 and (wrong := ", ".join(self.unmended.get(verdict.name, []))):
+            if verdict.share < 1 and (wrong := ", ".join(self.unfixed.get(verdict.name, []))):
                 yield note(Code.CALLS_WRONG_ANSWER, verdict.name, wrong)
 
 
-def _may_be_mended(first: Verdict, below: list[Cell]) -> bool:
+def _may_be_fixed(first: Verdict, below: list[Cell]) -> bool:
     is_waiting = first.state is State.NOT_ATTEMPTED or first.error == NameError.__name__
     return is_waiting or bool(first.follows) or any(cell.defines(first.name) for cell in below)
+
+
+from padgrade.execution.declared import ExerciseRun as Exercises  # MOVED  # noqa

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from padgrade.execution.protocol import EnvironmentFailure, Ran
+from padgrade.execution.protocol import CellResult, EnvironmentFailure
 from padgrade.execution.result import Verdicts
-from padgrade.execution.variants import WrongAnswer
+from padgrade.execution.variants import JudgedAnswer
 from padgrade.formats.cells import Cell, Json
 from padgrade.formats.notes import Note
 from padgrade.judge.verdict import Verdict
@@ -20,7 +20,7 @@ class Marked:
     troubles: dict[str, EnvironmentFailure] = field(
         default_factory=dict
     )  # that reached a test which failed
-    wrong: list[WrongAnswer] = field(default_factory=list)
+    wrong: list[JudgedAnswer] = field(default_factory=list)
 
     def enter(self, test: Cell, verdict: Verdict, trouble: EnvironmentFailure | None) -> None:
         self.verdicts[test.grade_id] = verdict
@@ -35,7 +35,7 @@ class Outputs:
     def __init__(self) -> None:
         self.room = MAX_PICTURES
 
-    def keep(self, cell: Cell, runs: list[Ran]) -> None:
+    def keep(self, cell: Cell, runs: list[CellResult]) -> None:
         if cell.outputs:  # from an earlier run
             return
         outputs: list[Json] = []

@@ -13,7 +13,7 @@ from pathvalidate import is_valid_filepath
 from padgrade.authoring.keys import Key, Registry
 from padgrade.execution import result, variants
 from padgrade.execution.assertions import judge_assertions
-from padgrade.execution.declared import Exercises
+from padgrade.execution.declared import ExerciseRun
 from padgrade.execution.marked import Marked, Outputs
 from padgrade.execution.process import CannotRun, StudentProcess
 from padgrade.execution.result import Ending as Ending  # MOVED
@@ -27,10 +27,10 @@ from padgrade.execution.result import version as version  # MOVED
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.withholding import withhold, withhold_without_id
-from padgrade.formats.archives import Files
 from padgrade.formats.cells import Cell, Notebooks, language_of
+from padgrade.formats.files import Files
 from padgrade.formats.notes import Note
-from padgrade.submission.finding import Found, find
+from padgrade.submission.finding import FoundNotebook, find
 from padgrade.submission.suspicion import suspicions
 from padlib.language import use_locale
 
@@ -71,7 +71,7 @@ def grade_files(files: Files, task: Task, notebooks: Collection[str]) -> dict[st
         return {name: result.not_graded(repr(error)) for name in notebooks}
 
 
-def _grade(found: Found | Note | None, task: Task, name: str) -> result.Result:
+def _grade(found: FoundNotebook | Note | None, task: Task, name: str) -> result.Result:
     master = task.masters[name]
     if found is None:
         return result.missing()
@@ -80,10 +80,9 @@ def _grade(found: Found | Note | None, task: Task, name: str) -> result.Result:
 
     cells, files = found.rebuilt.cells, _placeable(found.beside, task.files)
     scheme, known = variants.scheme_of(master), task.exercises
-    handed_in = found.handed_in
-    variant, notes = scheme.choose(master, cells, handed_in) if scheme else (None, [])
+    variant, notes = scheme.choose(master, cells, found.handed_in) if scheme else (None, [])
     if variant:
-        known = replace(known, lessons={**known.lessons, **variant.scheme.exercises(variant)})
+        known = replace(known, packaged={**known.packaged, **variant.scheme.exercises(variant)})
     skipped = [] if variant else variants.personal_tests(cells)
     tested = [cell.exercise for cell in cells if cell.exercise and cell not in skipped]
     keys = {each: known.key(each, task.seed) for each in tested}
@@ -95,7 +94,7 @@ def _grade(found: Found | Note | None, task: Task, name: str) -> result.Result:
         except CannotRun as cause:
             return result.not_graded(cause)
         unproven = task.unproven.get(name, [])
-        notes += withhold(marked, cells, found.rebuilt.not_received, unproven, known.lessons)
+        notes += withhold(marked, cells, found.rebuilt.not_received, unproven, known.packaged)
         notes += [withhold_without_id(marked, skipped)] if skipped else []
     notes += [*found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside), *marked.notes]
     text = "\n".join(cell.source for cell in cells)
@@ -112,7 +111,7 @@ def _run_tests(cells: list[Cell], process: StudentProcess, keys: dict[str, Key])
     none of the instructor's own tests in it: no hidden line can leak.
     """
     cells, outputs = [cell for cell in cells if cell.is_code], Outputs()
-    marked = Exercises(process, keys, outputs).run(cells) if keys else Marked()
+    marked = ExerciseRun(process, keys, outputs).run(cells) if keys else Marked()
     if not keys or any(cell.assertions for cell in cells):
         asserted = judge_assertions(cells, process, outputs)
         marked.notes += asserted.notes

@@ -73,7 +73,7 @@ class Card(Protocol):
     def html(self) -> str: ...
 
 
-class WrongAnswer(NamedTuple):
+class JudgedAnswer(NamedTuple):
     """An answer that was compared with its key, and lost marks."""
 
     key: Key
@@ -113,7 +113,7 @@ class Variants(Protocol):
     def exercises(self, variant: Variant) -> Mapping[str, Exercise]:
         """Return the exercises in `names`, as they are for this variant."""
 
-    def examine(self, variant: Variant, wrong: Sequence[WrongAnswer]) -> Variant:
+    def examine(self, variant: Variant, wrong: Sequence[JudgedAnswer]) -> Variant:
         """Return the variant with whatever `review` will need to know of the wrong answers."""
 
     def review(self, authors: Sequence[Author], everyone: Collection[str]) -> Review:
@@ -133,9 +133,6 @@ class Variants(Protocol):
 
     def warnings(self, master: list[Cell]) -> list[str]:
         """Return what to warn of at release, each in words that follow the notebook's path."""
-
-    def translated(self, master: list[Cell], lesson: str) -> dict[str, bytes]:
-        """Return the package's lesson in each language, with the variants that `master` has."""
 
 
 @functools.cache
@@ -168,11 +165,6 @@ def solved(master: list[Cell], student_id: str) -> tuple[Variant, dict[str, str]
 def release_warnings(master: list[Cell]) -> list[str]:
     """Return what to warn of at release, each in words that follow the notebook's path."""
     return scheme.warnings(master) if (scheme := scheme_of(master)) else []
-
-
-def translated(master: list[Cell], lesson: str) -> dict[str, bytes]:
-    """Return a lesson in each language with this notebook's variants, or {} if it has none."""
-    return scheme.translated(master, lesson) if (scheme := scheme_of(master)) else {}
 
 
 def is_id_cell(cell: Cell) -> bool:

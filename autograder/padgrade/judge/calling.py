@@ -1,19 +1,25 @@
-"""Call a student's function and record what happens. This is the only part that runs beside it."""
+"""Call a student's function and record what happens. This is the only part that runs beside it.
+
+For follow-through, right functions stand in for their wrong earlier ones during the call.
+"""
 
 import contextlib
+import functools
+import inspect
 import io
 import itertools
 import linecache
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from padgrade.authoring.model import Case
-from padgrade.authoring.values import MAX_VALUES
+from padgrade.authoring.keys import call_text
+from padgrade.authoring.model import Case, Exercise
+from padgrade.authoring.values import MAX_VALUES, NotPlain, Packed, unpack
 from padgrade.judge import guard
 from padgrade.judge.outcome import MAX_TEXT, Kind, Outcome, returned
 from padlib.language import _
@@ -32,6 +38,7 @@ class Printed(io.StringIO):
 
     @contextlib.contextmanager
     def capturing(self) -> Iterator[None]:
+        """Take the place of stdout and stderr."""
         with contextlib.redirect_stdout(self), contextlib.redirect_stderr(self):
             yield
 
@@ -44,7 +51,7 @@ def call(
 ) -> Outcome:
     """Call `answer` on arguments that it may change. Only an interrupt gets out of here.
 
-    The caller has `guard.doors_fitted`, once for all the cases.
+    The caller has `guard.hooks_installed`, once for all the cases.
     """
     if not callable(answer):
         words = _("could not be called: that name now holds a {type}")
@@ -68,27 +75,28 @@ def call(
             outcome = Outcome(Kind.BLANK, text=code.co_name)
         else:
             text = _("raised {error}").format(error=describe(error))
-            outcome = Outcome(Kind.OTHER, None, text, printed.getvalue(), type_of(error))
+            line, _code = _own_line(error) or (None, "")
+            outcome = Outcome(Kind.OTHER, None, text, printed.getvalue(), type_of(error), line)
     return Outcome(Kind.FORBIDDEN, text=own.caught) if own.caught else outcome
 
 
 def finished(result: Any) -> Any:
-    """A generator does its work as it is read."""
+    """Return a result with any generator read, since that does its work as it is read."""
     is_lazy = isinstance(result, Iterator)
     return list(itertools.islice(result, MAX_VALUES + 1)) if is_lazy else result
 
 
 def changed_arguments(before: Case, after: Case) -> Iterator[int]:
-    """The places of the arrays and lists that a call has written into."""
-    for place, (old, new) in enumerate(zip(before, after, strict=True)):
+    """Yield the indices of the arrays and lists that a call has written into."""
+    for index, (old, new) in enumerate(zip(before, after, strict=True)):
         if (
             isinstance(old, np.ndarray) and (old.shape, old.tobytes()) != (new.shape, new.tobytes())
         ) or (isinstance(old, list) and repr(old) != repr(new)):
-            yield place
+            yield index
 
 
 def _is_blank(code: CodeType) -> bool:
-    """Whether a function only raises. If it does more, its author forgot to delete that line."""
+    """Return whether a function only raises. If it does more, that line was just left in."""
     return code.co_names == ("NotImplementedError",) and code.co_nlocals == code.co_argcount
 
 
@@ -97,27 +105,103 @@ def _frames(error: BaseException) -> list[tuple[FrameType, int]]:
 
 
 def type_of(error: BaseException) -> str:
+    """Return the name of an error's type, with NumPy's MemoryError and the like as the usual."""
     usual = (kind for kind in (MemoryError, SyntaxError) if isinstance(error, kind))
     return next(usual, type(error)).__name__
 
 
 def describe(error: BaseException) -> str:
-    """An error's type and message, and the student's own line that led to it."""
-    if isinstance(error, SyntaxError):
-        return _at_line(f"SyntaxError: {error.msg}", error.lineno, error.text or "")
+    """Return an error's type and message, and the student's own line that led to it."""
     try:
-        message = str(error).strip()[: MAX_TEXT // 2]
+        message = error.msg if isinstance(error, SyntaxError) else str(error).strip()
     except Exception:
         message = ""
-    text = f"{type_of(error)}: {message}" if message else type_of(error)
+    text = f"{type_of(error)}: {str(message)[: MAX_TEXT // 2]}" if message else type_of(error)
+    if not (found := _own_line(error)):
+        return text
+    where = _("at line {number}: {code}").format(number=found[0], code=found[1].strip()[:120])
+    return f"{text}\n{where}"
+
+
+def _own_line(error: BaseException) -> tuple[int | None, str] | None:
+    """Return the number and the text of the student's last line before an error."""
+    if isinstance(error, SyntaxError):
+        return error.lineno, error.text or ""
     for frame, number in reversed(_frames(error)):
         if frame.f_globals.get("__name__") == "__main__":
             line = linecache.getline(frame.f_code.co_filename, number)
             if line.strip():
-                return _at_line(text, number, line)
-    return text
+                return number, line
+    return None
 
 
-def _at_line(error: str, number: int | None, line: str) -> str:
-    where = _("at line {number}: {code}").format(number=number, code=line.strip()[:120])
-    return f"{error}\n{where}"
+class Recorded(NamedTuple):
+    """Stands in for an instructor's function, whose code is never sent."""
+
+    name: str
+    parameters: Sequence[str]
+    results: Mapping[str, Packed]  # by `call_text`
+
+
+@contextlib.contextmanager
+def replacing(variables: dict[str, Any], ours: dict[str, Any]) -> Iterator[None]:
+    """Put `ours` among the variables, and afterwards put back what was there."""
+    theirs = {name: variables[name] for name in ours if name in variables}
+    variables.update(ours)
+    try:
+        yield
+    finally:
+        for name in ours:
+            variables.pop(name, None)
+        variables.update(theirs)
+
+
+class StandIn:
+    """The right function where it knows the result, and the student's own elsewhere."""
+
+    def __init__(self, right: Exercise | Recorded, theirs: Any) -> None:
+        self.right, self.theirs = right, theirs
+        self.was_used = self.was_short = False
+        self.parameters: Sequence[str] = right.parameters
+        ours = [
+            inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in self.parameters
+        ]
+        self.signatures = [inspect.Signature(ours)]
+        with contextlib.suppress(TypeError, ValueError):
+            self.signatures.insert(0, inspect.signature(theirs))  # it may have other parameters
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        for signature in self.signatures:
+            try:
+                bound = signature.bind(*arguments, **keywords)
+            except TypeError:
+                continue
+            bound.apply_defaults()
+            if result := self._result(bound.args[: len(self.parameters) or None]):
+                self.was_used = True
+                with guard.unguarded():
+                    return result()
+        self.was_short = isinstance(self.right, Recorded)
+        return self.theirs(*arguments, **keywords)
+
+    def _result(self, case: Case) -> Callable[[], Any] | None:
+        right = self.right
+        if isinstance(right, Exercise):  # or a stand-in for one axis would do the work for two
+            return (lambda: right.reference(*case)) if _axes(case) == _usual_axes(right) else None
+        with contextlib.suppress(NotPlain), guard.unguarded():
+            if (call := call_text(case)) in right.results:
+                return lambda: unpack(right.results[call])
+        return None
+
+
+@functools.cache
+def _usual_axes(exercise: Exercise) -> list[int]:
+    with guard.unguarded():
+        return _axes(exercise.listed_examples()[0])
+
+
+def _axes(arguments: Case) -> list[int]:
+    return [
+        each.ndim if isinstance(each, np.ndarray) else np.array(each, dtype=object).ndim
+        for each in arguments
+    ]

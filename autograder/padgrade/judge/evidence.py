@@ -1,24 +1,36 @@
-"""The failing call, and what it did, in words."""
+"""Put a failure into words: the call, what it did, and the usual cause of that."""
 
+import math
 import re
-import reprlib
 from typing import Any
 
 import numpy as np
 
+from padgrade.authoring import packages
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case
 from padgrade.authoring.values import Tolerance, agree, shape_of
 from padgrade.judge.outcome import Kind, Outcome
-from padlib.language import _, ngettext
+from padlib.language import N_, _, ngettext
 
 SHORT, LONG = 120, 1_000  # characters: of a result that is shown whole, and of a part of one
 PASTED = 10_000  # of an argument; every case of the lessons is well within it
 NOT_FINITE = ("inf", "-inf", "nan")
 
+# A pattern in Python's own error, and its usual cause.
+USUAL_CAUSES = {
+    "NotImplementedError": N_(
+        "The line raise NotImplementedError() is still there. Delete it, and return your result."
+    ),
+    "'(int|float)' object is not callable": N_(
+        "A number is called as if it were a function. Python needs a * to multiply: a * (b), "
+        "not a(b)."
+    ),
+}
+
 
 def show_call(key: Key, case: Case) -> str:
-    """The call as Python, for the student to paste into a cell."""
+    """Return the call as Python, for the student to paste into a cell."""
     names = [f"{name}=" for name in key.parameters] or [""] * len(case)
     shown = (name + _argument(value) for name, value in zip(names, case, strict=False))
     return f"{key.name}({', '.join(shown)})"
@@ -51,7 +63,7 @@ def _cut(text: str, most: int = SHORT) -> str:
 
 
 def tidied(value: Any) -> Any:
-    """For showing.
+    """Return a result for showing, with its whole floats as integers.
 
     >>> tidied([(2.0, 2.5)])
     [(2, 2.5)]
@@ -62,13 +74,14 @@ def tidied(value: Any) -> Any:
     return int(value) if is_whole else value
 
 
-def failing_call(key: Key, place: int, outcome: Outcome) -> str:
-    call, right = show_call(key, key.cases[place]), tidied(key.expected[place])
+def failing_call(key: Key, index: int, outcome: Outcome, by_shape: bool = False) -> str:
+    """Return the call and what it did. `by_shape` names even a small table's wrong shape."""
+    call, right = show_call(key, key.cases[index]), tidied(key.expected[index])
     if outcome.kind is Kind.BLANK:
         words = _("{call} reached a raise NotImplementedError() in {function}.")
         return words.format(call=call, function=outcome.text)
     yours = tidied(outcome.value)
-    if text := outcome.text or (key.lesson and _not_numbers(yours)):
+    if text := outcome.text:
         if "\n" in text or text.endswith("."):
             return f"{call} {text}"
         return _("{call} {what_it_did}.").format(call=call, what_it_did=text)
@@ -76,7 +89,7 @@ def failing_call(key: Key, place: int, outcome: Outcome) -> str:
     your_shape, right_shape = shape_of(yours), shape_of(right)
     if your_shape is not None and right_shape is not None and your_shape != right_shape:
         is_table = max(len(your_shape), len(right_shape)) > 1
-        if is_table and (key.lesson or not is_short):
+        if is_table and (by_shape or not is_short):
             words = _("{call} returned shape {yours}; expected shape {right}.")
             return words.format(call=call, yours=your_shape, right=right_shape)
     if not is_short:
@@ -89,10 +102,10 @@ def failing_call(key: Key, place: int, outcome: Outcome) -> str:
 
 def _first_difference(call: str, yours: Any, right: Any, tolerance: Tolerance) -> str:
     path = []
-    while places := _shared_places(yours, right):
-        place = next((p for p in places if not agree(yours[p], right[p], tolerance)), places[0])
-        yours, right = yours[place], right[place]
-        path.append(place)
+    while indices := _shared_indices(yours, right):
+        index = next((i for i in indices if not agree(yours[i], right[i], tolerance)), indices[0])
+        yours, right = yours[index], right[index]
+        path.append(index)
     if path:
         words = _("{call} returned {yours} at {place}; expected {right}.")
     elif isinstance(yours, list | tuple) and isinstance(right, list | tuple):
@@ -108,26 +121,59 @@ def _first_difference(call: str, yours: Any, right: Any, tolerance: Tolerance) -
     return words.format(call=call, yours=yours, right=right, place=path)
 
 
-def _shared_places(yours: Any, right: Any) -> list[Any]:
-    """The indices or keys of two containers, if they have the same ones."""
+def _shared_indices(yours: Any, right: Any) -> list[Any]:
+    """Return the indices or keys of two containers, if they have the same ones."""
     if isinstance(yours, dict) and isinstance(right, dict):
         return list(right) if yours.keys() == right.keys() else []
     are_rows = isinstance(yours, list | tuple) and isinstance(right, list | tuple)
     return list(range(len(right))) if are_rows and len(yours) == len(right) else []
 
 
-def _not_numbers(value: Any) -> str:
-    """Every lesson asks for numbers. What was returned in their place, if anything."""
-    found, in_list = value, False
-    if shape_of(value) is not None:
-        return ""
-    while isinstance(found, list | tuple):
-        if not (odd := [item for item in found if shape_of(item) is None]):
-            return _("returned rows of unequal length")
-        found, in_list = odd[0], True
-    if isinstance(found, str):
-        what = _("the text {text}").format(text=reprlib.repr(found))
+def usual_advice(key: Key, outcome: Outcome) -> str:
+    """Return what to say of a failure, from the error or the result alone."""
+    if outcome.kind is Kind.VALUE and outcome.value is None:
+        return _("Is a return missing? Printing a value does not return it.")
+    if outcome.kind is Kind.VALUE:
+        return _(
+            "Work this case by hand. Then follow your answer through it, until the two differ."
+        )
+    if name := unknown_name(outcome):
+        return _unknown_name_advice(key, name).format(name=name, library=packages.library_of(name))
+    if key.parameters and re.search(rf"TypeError: {key.name}\(\) (missing|takes) ", outcome.text):
+        words = _("It is called with these arguments, in this order: {names}.")
+        return words.format(names=", ".join(key.parameters))
+    return cause_of(outcome, USUAL_CAUSES)
+
+
+def cause_of(outcome: Outcome, causes: dict[str, str]) -> str:
+    """Return the first of `causes` whose pattern is in the outcome's error, or ""."""
+    return next((_(cause) for sign, cause in causes.items() if re.search(sign, outcome.text)), "")
+
+
+def unknown_name(outcome: Outcome) -> str:
+    """Return the name in the outcome's NameError, or ""."""
+    return found[1] if (found := re.search(r"NameError: name '(\w+)'", outcome.text)) else ""
+
+
+def _unknown_name_advice(key: Key, name: str) -> str:
+    if name in key.may_call:
+        return _("Functions from other notebooks are not here, but you may write {library}.{name}.")
+    if hasattr(math, name) and len(name) > 1:
+        return _("In Python that is math.{name}.")
+    return _("Check the spelling of {name}, and that the cell that defines it has been run.")
+
+
+def off_limits(key: Key, function: str) -> str:
+    """Return the advice for an answer that calls a protected function."""
+    if key.may_call:
+        words = _(
+            "Your answer calls {library}'s {function}, which does the work for you. "
+            "From {library}, this exercise may call {allowed}. Your own functions are fine."
+        )
     else:
-        what = _("a value of type {type}").format(type=type(found).__name__)
-    words = _("returned a list that holds {what}") if in_list else _("returned {what}")
-    return words.format(what="None" if found is None else what)
+        words = _(
+            "Your answer calls {library}'s {function}, which does the work for you. "
+            "This exercise may call nothing from {library}. Your own functions are fine."
+        )
+    library = packages.library_of(function) or next(iter(packages.protected_modules()), "")
+    return words.format(library=library, function=function, allowed=", ".join(key.may_call))

@@ -1,79 +1,188 @@
-"""Compare an answer's outcomes with its key, for a mark and the case to show."""
+"""Compare an answer's outcomes with its key: for a mark, a known mistake, and the case to show."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 from padgrade.authoring import pictures
-from padgrade.authoring.keys import Key
-from padgrade.authoring.values import shape_of
-from padgrade.judge.advice import general_advice, off_limits
-from padgrade.judge.evidence import failing_call, show_call, tidied
+from padgrade.authoring.keys import Key, KnownMistake, Raised
+from padgrade.authoring.model import Exercise, Mistake, resolved
+from padgrade.authoring.values import agree, shape_of
+from padgrade.judge.evidence import failing_call, off_limits, show_call, tidied, usual_advice
 from padgrade.judge.outcome import Kind, Outcome
-from padgrade.judge.recognising import clearest_first, passes, recognise
 from padgrade.judge.verdict import Trick, Verdict, did_not_finish, not_attempted
-from padlib.language import _, ngettext
+from padlib.language import N_, _, ngettext
 
-LEAST_TABLE = 8  # with fewer examples, an honest answer may well be right on them alone
+MIN_MEMORISED = 8  # with fewer examples, an honest answer may well be right on them alone
 
 Evidence = Callable[[Key, int, Outcome], str]
 
 
-def judge(key: Key, outcomes: Sequence[Outcome], evidence: Evidence = failing_call) -> Verdict:
-    """The verdict on the outcomes of the key's cases. A case without one has failed."""
+class Judge:
+    """Decides whether a result is right, and words the verdict. Subclass it for `judge=`.
+
+    It runs outside the student's process, and is given only plain data. `index` is a case's.
+    """
+
+    is_typed = False  # the answer is text for `judge_text`, and is never called
+    reimplements = ""  # the library function that does the same, if it has another name
+    if_wrong = N_("Next: go back to {name}. Its check shows what fails.")  # from `progress`
+    if_done = ""  # from `progress`, once every answer is right
+
+    def judge_text(self, key: Key, text: object) -> Verdict:
+        """Return the verdict on a typed answer, which may turn out not to be text."""
+        raise NotImplementedError(f"the judge of {key.name} is_typed, so it needs judge_text")
+
+    def accepts(self, key: Key, index: int, result: Any) -> bool:
+        """Return whether a result is right."""
+        return agree(result, key.expected[index], key.tolerance)
+
+    def evidence(self, key: Key, index: int, outcome: Outcome) -> str:
+        """Return the failing call, and what it did."""
+        return failing_call(key, index, outcome)
+
+    def advice(self, key: Key, index: int, outcome: Outcome) -> str:
+        """Return what to say of a failure that matches no known mistake."""
+        return usual_advice(key, outcome)
+
+    def proofs(self, known: KnownMistake, failed: dict[int, Outcome]) -> list[int]:
+        """Return the failed cases that prove a mistake which agrees with every result."""
+        wrong = ((known.gives(index), outcome) for index, outcome in failed.items())
+        is_alike = all(w.error == outcome.error for w, outcome in wrong if isinstance(w, Raised))
+        return list(failed) if is_alike else []
+
+
+def judge_of(exercise: Exercise | None) -> Judge:
+    """Return an exercise's own judge, or the usual one."""
+    found: Judge = resolved(exercise and exercise.judge) or _USUAL
+    return found
+
+
+_USUAL = Judge()
+
+
+def judge(key: Key, outcomes: Sequence[Outcome], evidence: Evidence | None = None) -> Verdict:
+    """Return the verdict on the outcomes of the key's cases. A case without one has failed."""
     if ended := _ended_early(key, outcomes):
         return ended
     passed = passes(key, outcomes)
-    won = [part for part in key.parts if all(passed[place] for place in part.cases)]
+    won = [part for part in key.parts if all(passed[index] for index in part.cases)]
     groups = {_(part.name): part in won for part in key.parts}
     if all(passed):
         words = ngettext("right on the {count} case", "right on all {count} cases", len(passed))
         advice = _("Grading also tries cases that you cannot see.") if key.hides_cases else ""
         return Verdict(key.name, words.format(count=len(passed)), 1.0, advice=advice, groups=groups)
 
-    known = recognise(key, outcomes)
+    match = recognise(key, outcomes)
     words = ngettext("{right} of {all} group right", "{right} of {all} groups right", len(groups))
     verdict = Verdict(
         key.name,
         words.format(right=len(won), all=len(groups)) if len(groups) > 1 else _("not right yet"),
         share=sum(part.points for part in won) / sum(part.points for part in key.parts),
         groups=groups,
-        trick=Trick.TABLE if not known and _is_memorised(key, passed) else Trick.NONE,
+        trick=Trick.TABLE if not match and _is_memorised(key, passed) else Trick.NONE,
     )
-    if not known:
-        place = failures(key, outcomes)[0]
-        return shown_on(verdict, key, place, outcomes[place], evidence)
-    foreseen, place = known
-    verdict = shown_on(verdict, key, place, outcomes[place], evidence)
+    index = match.index_shown if match else failures(key, outcomes)[0]
+    verdict = shown_on(verdict, key, index, outcomes[index], evidence)
+    if not match:
+        return verdict
+    picture = (_is_numbers(outcomes[index]) and match.picture) or verdict.picture
     return replace(
-        verdict,
-        mistake=foreseen.mistake.id,
-        advice=foreseen.mistake.advice(),
-        picture=foreseen.pictures.get(place, verdict.picture)
-        if _is_numbers(outcomes[place])
-        else "",
+        verdict, mistake=match.mistake.id, advice=match.mistake.advice(), picture=picture
     )
+
+
+def passes(key: Key, outcomes: Sequence[Outcome]) -> list[bool]:
+    """Return whether each outcome is right."""
+    accepts = judge_of(key.exercise).accepts
+    return [o.kind is Kind.VALUE and accepts(key, i, o.value) for i, o in enumerate(outcomes)]
 
 
 def failures(key: Key, outcomes: Sequence[Outcome]) -> list[int]:
-    """The places of the cases that fail, the clearest first."""
-    return clearest_first(key, [place for place, ok in enumerate(passes(key, outcomes)) if not ok])
+    """Return the indices of the cases that fail, the clearest first."""
+    return clearest_first(key, [index for index, ok in enumerate(passes(key, outcomes)) if not ok])
+
+
+def clearest_first(key: Key, indices: Sequence[int]) -> list[int]:
+    """Sort cases by the exercise's `order`. Examples, which come smallest first, stay in front."""
+    if (order := key.order) is None:
+        return list(indices)
+
+    def rank(index: int) -> tuple[bool, Any]:
+        is_hidden = index >= key.examples
+        return is_hidden, order.rank(key.arguments(index), is_hidden)
+
+    return sorted(indices, key=rank)
 
 
 def shown_on(
-    verdict: Verdict, key: Key, place: int, outcome: Outcome, evidence: Evidence = failing_call
+    verdict: Verdict, key: Key, index: int, outcome: Outcome, evidence: Evidence | None = None
 ) -> Verdict:
-    """The verdict, with this case as its evidence."""
-    shown = evidence(key, place, outcome)
+    """Return the verdict with this case as its evidence."""
+    own = judge_of(key.exercise)
+    shown = (evidence or own.evidence)(key, index, outcome)
     if outcome.printed.strip():
         shown = "\n".join([shown, _("It printed:"), outcome.printed.rstrip()])
     return replace(
         verdict,
         evidence=shown,
-        advice=general_advice(key, place, outcome),
-        picture=_picture(key, place, outcome) if _is_numbers(outcome) else "",
+        advice=own.advice(key, index, outcome),
+        picture=_picture(key, index, outcome) if _is_numbers(outcome) else "",
         error=outcome.error,
-        to_draw=(place, outcome.packed) if _is_numbers(outcome) and key.has_picture else None,
+        to_draw=(index, outcome.packed) if _is_numbers(outcome) and key.has_picture else None,
     )
+
+
+class Match(NamedTuple):
+    """A known mistake that an answer has made, and the case that shows it best."""
+
+    mistake: Mistake
+    index_shown: int
+    picture: str  # of that case, if it was drawn ahead
+
+    # TEMPORARY (to the end of the class)
+    @property
+    def foreseen(self) -> "Match":
+        return self
+
+    @property
+    def place(self) -> int:
+        return self.index_shown
+
+
+def recognise(key: Key, outcomes: Sequence[Outcome]) -> Match | None:
+    """Return the known mistake that behaves just as the answer does, if there is one."""
+    passed, proofs = passes(key, outcomes), judge_of(key.exercise).proofs
+
+    def explains(known: KnownMistake, index: int) -> bool:
+        wrong, outcome = known.gives(index), outcomes[index]
+        if isinstance(wrong, Raised):  # `proofs` decides whether it is the same failure
+            return not passed[index]
+        return outcome.kind is Kind.VALUE and agree(outcome.value, wrong, key.tolerance)
+
+    for among in (range(len(passed)), *key.typical):
+        if not (failed := {index: outcomes[index] for index in among if not passed[index]}):
+            break
+        chosen = sorted(among, key=passed.__getitem__)  # failures rule a mistake out soonest
+        for known in key.mistakes:
+            if all(explains(known, i) for i in chosen) and (found := proofs(known, failed)):
+                index = _most_telling(key, known.mistake, found)
+                return Match(known.mistake, index, known.pictures.get(index, ""))
+    return None
+
+
+def _most_telling(key: Key, mistake: Mistake, indices: list[int]) -> int:
+    if (order := key.order) is None:
+        return indices[0]
+    # Where a mistake is listed again with a second fault, it is shown where the first one acts.
+    alone = next(each for each in key.mistakes if each.mistake.id == mistake.id)
+
+    def is_telling(index: int) -> bool:
+        acts = not agree(alone.gives(index), key.expected[index], key.tolerance)
+        return acts and order.shows(mistake, key.arguments(index))
+
+    ordered = clearest_first(key, indices)
+    return next(filter(is_telling, ordered), ordered[0])
 
 
 def _is_numbers(outcome: Outcome) -> bool:
@@ -81,11 +190,10 @@ def _is_numbers(outcome: Outcome) -> bool:
 
 
 def _ended_early(key: Key, outcomes: Sequence[Outcome]) -> Verdict | None:
-    """The verdict on an answer that is missing, is not the student's own or did not finish."""
+    """Return the verdict on an answer that is missing, is not their own or did not finish."""
     for case, outcome in zip(key.cases, outcomes, strict=False):
         if outcome.kind is Kind.FORBIDDEN:
-            twin = key.lesson and key.lesson.twin
-            is_under_test = outcome.text in (key.name, twin and twin.__name__)
+            is_under_test = outcome.text in (key.name, judge_of(key.exercise).reimplements)
             trick = Trick.LIBRARY if is_under_test else Trick.NONE
             advice = off_limits(key, outcome.text)
             return Verdict(key.name, _("not your own answer"), advice=advice, trick=trick)
@@ -105,11 +213,11 @@ def _ended_early(key: Key, outcomes: Sequence[Outcome]) -> Verdict | None:
 
 def _is_memorised(key: Key, passed: Sequence[bool]) -> bool:
     seen, hidden = passed[: key.examples], passed[key.examples :]
-    return len(seen) >= LEAST_TABLE and all(seen) and sum(hidden) < len(hidden) / 2
+    return len(seen) >= MIN_MEMORISED and all(seen) and sum(hidden) < len(hidden) / 2
 
 
-def _picture(key: Key, place: int, outcome: Outcome) -> str:
-    if shape_of(right := key.expected[place]) is None:
+def _picture(key: Key, index: int, outcome: Outcome) -> str:
+    if shape_of(right := key.expected[index]) is None:
         return ""
-    draw = (key.lesson and key.lesson.picture) or pictures.values
-    return str(draw(key.cases[place], tidied(outcome.value), tidied(right)))
+    draw = (key.exercise and key.exercise.picture) or pictures.values
+    return str(draw(key.cases[index], tidied(outcome.value), tidied(right)))

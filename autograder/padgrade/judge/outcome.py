@@ -14,6 +14,8 @@ LAST_RESORT = 5.0  # seconds for an experiment, which only one that is stuck in 
 
 
 class Kind(StrEnum):
+    """How a call ended."""
+
     VALUE = auto()  # it returned `packed`
     OTHER = auto()  # it returned something else, or raised; `text` says what
     BLANK = auto()  # the function named in `text` is not written yet
@@ -23,19 +25,24 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Outcome:
+    """What one call did."""
+
     kind: Kind
     packed: Packed = None
     text: str = ""
     printed: str = ""
     error: str = ""  # the type of what it raised
+    line: int | None = None  # the number of their line in `text`, if it has one
 
     @functools.cached_property
     def value(self) -> Any:
+        """What it returned."""
         return unpack(self.packed)
 
 
 def returned(result: object, printed: str = "") -> Outcome:
-    """
+    """Return the outcome of a call that gave this result.
+
     >>> returned(range(2)).value, returned(print).text
     ([0, 1], 'returned a value of type builtin_function_or_method')
     """

@@ -12,6 +12,8 @@ from padlib.language import _
 
 
 class State(StrEnum):
+    """How far the judging of an answer got."""
+
     JUDGED = auto()
     NOT_ATTEMPTED = auto()
     DID_NOT_FINISH = auto()
@@ -58,7 +60,7 @@ class Diagnosis(NamedTuple):
 
 @dataclass(frozen=True)
 class Verdict:
-    """Plain data, so that it can be stored and shown again, in the language it was made in."""
+    """What an answer earned, and why. It is plain data, in the language that it was made in."""
 
     name: str
     headline: str
@@ -69,7 +71,7 @@ class Verdict:
     groups: dict[str, bool] = field(default_factory=dict)
     latex: str = ""  # the student's formula
     picture: str = ""  # our own SVG, the only field that is not escaped
-    follows: list[str] = field(default_factory=list)  # wrong earlier answers, mended for it
+    follows: list[str] = field(default_factory=list)  # wrong earlier answers, fixed for it
     trick: Trick = Trick.NONE
     state: State = State.JUDGED
     error: str = ""  # the type of the error in the evidence
@@ -78,7 +80,7 @@ class Verdict:
 
     @property
     def diagnosis(self) -> Diagnosis | None:
-        """None unless a cause was established. Advice alone is a stock sentence."""
+        """The cause, if one was established. Advice alone is a stock sentence."""
         if not (self.mistake or self.findings):
             return None
         said = [self.advice] * bool(self.mistake) + [finding.text for finding in self.findings]
@@ -92,24 +94,26 @@ class Verdict:
 
     @property
     def title(self) -> str:
+        """The exercise's name, and the headline."""
         return f"{self.name}: {self.headline}"
 
     def text(self) -> str:
+        """Return it all as plain text."""
         named = _("Mistake: {mistake}").format(mistake=self.mistake) if self.mistake else ""
         found = (finding.text for finding in self.findings)
         return "\n".join(filter(None, [self.title, self.evidence, self.advice, *found, named]))
 
     def html(self, typeset: Callable[[str], str]) -> str:
-        """Everything but the title. `typeset` turns LaTeX into HTML."""
+        """Return everything but the title. `typeset` turns LaTeX into HTML."""
         parts = [f'<p style="padding-top:.5em">{typeset(self.latex)}</p>'] if self.latex else []
         if len(self.groups) > 1:
             marks = (f"{'✓' if ok else '✗'}&nbsp;{html.escape(g)}" for g, ok in self.groups.items())
             parts.append(f"<p>{' &emsp; '.join(marks)}</p>")
         if self.follows:
-            mended = _(
+            as_if = _(
                 "Marked as if your {names} were right, so that one mistake costs marks only once."
             ).format(names=", ".join(self.follows))
-            parts.append(f"<p>{html.escape(mended)}</p>")
+            parts.append(f"<p>{html.escape(as_if)}</p>")
         if self.evidence:
             style = "white-space:pre-wrap;word-break:normal"
             parts.append(f'<pre style="{style}">{html.escape(self.evidence)}</pre>')
@@ -123,7 +127,7 @@ class Verdict:
 
 
 def with_code(text: str) -> str:
-    """As HTML. Jupyter looks for mathematics between dollar signs, but not inside `<code>`.
+    """Return text as HTML. Jupyter takes dollar signs for mathematics, but not inside `<code>`.
 
     >>> with_code("Look at `a < b`.")
     'Look at <code>a &lt; b</code>.'
@@ -132,8 +136,10 @@ def with_code(text: str) -> str:
 
 
 def not_attempted(name: str, advice: str = "") -> Verdict:
+    """Return the verdict on an answer that is not written yet."""
     return Verdict(name, _("not attempted yet"), advice=advice, state=State.NOT_ATTEMPTED)
 
 
 def did_not_finish(name: str, evidence: str = "") -> Verdict:
+    """Return the verdict on an answer that hung or crashed."""
     return Verdict(name, _("did not finish"), evidence=evidence, state=State.DID_NOT_FINISH)

@@ -1,56 +1,40 @@
 """`check` and `progress`: try answers inside the student's own notebook, and show how they did."""
 
 import copy
-import functools
-import html
 import os
 import sys
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from padcourse.exercises.built_in import BUILT_IN, lessons_for
-from padcourse.exercises.personal.exercises import Personal
-from padcourse.exercises.personal.rules import SAMPLE, Rule, plain_id
-from padgrade.authoring.keys import PUBLIC_SEED, Key, Registry, read_key
+from padgrade.authoring import packages
+from padgrade.authoring.keys import PUBLIC_SEED, Key, Registry, packaged_key, read_key
+from padgrade.authoring.model import Exercise
+from padgrade.authoring.packages import Personalised
 from padgrade.authoring.timing import time_limit
-from padgrade.diagnosis.explaining import needs_explaining
-from padgrade.diagnosis.outside import overwriting
+from padgrade.diagnosis.diagnoser import WrongAnswer
+from padgrade.diagnosis.explain import (
+    changed_argument_findings,
+    explain,
+    needs_explaining,
+    start_in,
+)
+from padgrade.diagnosis.workbench.bench import Workbench
 from padgrade.errors import CourseError
-from padgrade.judge.calling import call, changed_arguments
+from padgrade.judge.calling import StandIn, call, changed_arguments, replacing
 from padgrade.judge.evidence import show_call
-from padgrade.judge.guard import doors_fitted
-from padgrade.judge.judging import judge
-from padgrade.judge.outcome import TIME_LIMIT, Kind, Outcome
-from padgrade.judge.steps import judge_step
-from padgrade.judge.verdict import Verdict, did_not_finish, not_attempted
-from padgrade.student import history, own_rule, progress_table, running_on, untried
-from padgrade.student.diagnosing import diagnosed
-from padgrade.student.flood import limit_printing
+from padgrade.judge.guard import hooks_installed
+from padgrade.judge.judging import judge, judge_of
+from padgrade.judge.outcome import LAST_RESORT, TIME_LIMIT, Kind, Outcome
+from padgrade.judge.verdict import State, Verdict, did_not_finish, not_attempted
+from padgrade.student import history, notebook, progress_table
+from padgrade.student.notebook import CheckFailed, CheckInterrupted, ipython
 from padlib.language import _
 
 _given: dict[str, str] = {}  # the keys of a course's own exercises, from its released notebooks
 _UNSET: Any = object()
-
-
-class _Brief(BaseException):
-    """An exception that IPython shows as one plain message, in place of a traceback."""
-
-    def __init__(self, message: str, shown: str | None = None) -> None:
-        super().__init__(message)
-        self.shown = shown or message
-
-    def _render_traceback_(self) -> list[str]:
-        return self.shown.splitlines()
-
-
-class CheckFailed(_Brief, AssertionError):
-    """The answer is not right yet. Raising is what makes plain nbgrader withhold the marks."""
-
-
-class CheckInterrupted(_Brief, KeyboardInterrupt):
-    """The student stopped the kernel while their answer was running."""
 
 
 @dataclass
@@ -58,7 +42,7 @@ class _Calls:
     """What an answer's calls have done so far."""
 
     outcomes: list[Outcome] = field(default_factory=list)
-    changed: set[int] = field(default_factory=set)  # the places of arguments that it wrote into
+    changed: set[int] = field(default_factory=set)  # the indices of arguments that it wrote into
 
 
 def check(exercise: Any, answer: Any = _UNSET) -> None:
@@ -72,33 +56,42 @@ def check(exercise: Any, answer: Any = _UNSET) -> None:
     ✓ total_if_remainder: right on all 1164 cases
     """
     name, variables = exercise, _callers_variables()
-    names = [*BUILT_IN, *_given]
+    names = [*packages.exercises(), *_given]
     if not (isinstance(name, str) and name in names):  # it may be the answer itself
         named = (each for each in names if variables.get(each, _UNSET) is exercise)
         name = next(named, getattr(exercise, "__name__", exercise))
         answer = answer if name is exercise else exercise
-    rule = _rule(variables)
-    key = _key(name, rule or SAMPLE)
+    variant = _personalised(variables, name)
+    key = _key(name, variant)
     answer = variables.get(name, _UNSET) if answer is _UNSET else answer
-    verdict = _lacking_rule(key, rule) or checked(key, answer)
-    if verdict.groups and isinstance(key.lesson, Personal):  # the id may have been changed since
-        words, id = _("{result}, by the rule for {id}"), plain_id(variables["student_id"])
-        verdict = replace(verdict, headline=words.format(result=verdict.headline, id=id))
-    _report(verdict)
+    verdict = _waiting(key, variant) or checked(key, answer, variant.exercises)
+    if verdict.groups:  # say whose variant it was, since the id may have been changed since
+        verdict = replace(verdict, headline=variant.label(verdict.headline))
+    notebook.report(verdict)
 
 
-def checked(key: Key, answer: Any) -> Verdict:
-    """The verdict that `check` shows, with its diagnosis."""
+def checked(key: Key, answer: Any, personal: Mapping[str, Exercise] | None = None) -> Verdict:
+    """Return the verdict that `check` shows, with its diagnosis. `personal` is their variant's."""
     calls = _Calls()
     verdict = _try(key, answer, calls)
     if verdict.share == 1:
-        return replace(verdict, findings=list(overwriting(key, calls.changed)))
-    if not (calls.outcomes and needs_explaining(verdict) and _is_read()):
+        return replace(verdict, findings=list(changed_argument_findings(key, calls.changed)))
+    if not (calls.outcomes and needs_explaining(verdict) and notebook.has_reader()):
         return verdict
-    cells = _shell().history_manager.input_hist_raw[::-1] if _shell() else []
-    rule = key.lesson.rule if isinstance(key.lesson, Personal) else SAMPLE
-    is_right = functools.partial(_is_right, rule)
-    return diagnosed(verdict, key, answer, calls.outcomes, cells, lessons_for(rule), is_right)
+
+    bench, known = Workbench(answer, key.may_call), {**packages.exercises(), **(personal or {})}
+    cells = ipython().history_manager.input_hist_raw[::-1] if ipython() else []
+    if bench.definitions:
+        cells = sorted(cells, key=lambda cell: not start_in(cell, bench.definitions[0].code.source))
+    called = [each.code.name for each in bench.definitions[1:] if verdict.groups]
+    earlier = [known[n] for n in called if n in known and not judge_of(known[n]).is_typed]
+    sound = [
+        e.name for e in earlier if _is_right(packaged_key(e, PUBLIC_SEED), bench.variables[e.name])
+    ]
+    at_fault = _at_fault([each for each in earlier if each.name not in sound], key, bench)
+    with time_limit(LAST_RESORT, threading.Event()):
+        wrong = WrongAnswer(key, calls.outcomes, bench, cells, sound)
+        return explain(verdict, wrong, at_fault, stop=KeyboardInterrupt)
 
 
 def progress(*names: str) -> None:
@@ -112,22 +105,18 @@ def progress(*names: str) -> None:
     Next: go back to total_if_remainder. Its check shows what fails, and it has hints.
     """
     variables, tried = _callers_variables(), []
-    rule = _rule(variables)
     try:
-        keys = [_key(name, rule or SAMPLE) for name in names or [""]]
+        keys = [_key(name, _personalised(variables, name)) for name in names or [""]]
     except CheckFailed as unknown:
         print(unknown)
         return
     for key in keys:
-        answer = variables.get(key.name, _UNSET)
+        answer, variant = variables.get(key.name, _UNSET), _personalised(variables, key.name)
         try:
-            tried.append((key, _lacking_rule(key, rule) or _try(key, answer, _Calls())))
+            tried.append((key, _waiting(key, variant) or _try(key, answer, _Calls())))
         except KeyboardInterrupt:
             tried.append((key, did_not_finish(key.name)))
-    if _in_notebook():
-        _display(progress_table.as_html(tried), progress_table.as_text(tried))
-    else:
-        print(progress_table.as_text(tried))
+    notebook.show(progress_table.as_html(tried), progress_table.as_text(tried))
 
 
 def use_examples(key: str) -> None:
@@ -142,67 +131,79 @@ def use_examples(key: str) -> None:
 
 
 def _callers_variables() -> dict[str, Any]:
-    """The variables of the code that called `check` or `progress`."""
+    """Return the variables of the code that called `check` or `progress`."""
     caller = sys._getframe(2)
     return {**caller.f_globals, **caller.f_locals}
 
 
-def _rule(variables: dict[str, Any]) -> Rule | None:
-    """The sample's answers are public, so it is no rule to be graded by."""
-    rule = own_rule.rule_in(variables)
-    return None if rule == SAMPLE and not _is_read() else rule
+def _personalised(variables: dict[str, Any], name: object) -> Personalised:
+    """Return the student's variant, if the exercise of this name has variants."""
+    for package in packages.installed().values():
+        found = package.personalised(variables, is_graded=not notebook.has_reader())
+        if isinstance(name, str) and name in found.exercises:
+            return found
+    return Personalised()
 
 
-def _lacking_rule(key: Key, rule: Rule | None) -> Verdict | None:
-    if rule or not isinstance(key.lesson, Personal):
+def _waiting(key: Key, variant: Personalised) -> Verdict | None:
+    if not variant.waiting:
         return None
-    return untried.no_rule(key.name, own_rule.type_your_id())
+    headline, advice = variant.waiting
+    return progress_table.NoVariant(key.name, headline, advice=advice, state=State.NOT_ATTEMPTED)
 
 
-def _key(name: object, rule: Rule) -> Key:
-    known = Registry(lessons_for(rule), _given)
+def _key(name: object, variant: Personalised) -> Key:
+    known = Registry({**packages.exercises(), **variant.exercises}, _given)
     if isinstance(name, str) and name not in known:
-        known = Registry(BUILT_IN, _given | _in_this_course(name))
+        known = replace(known, own=_given | _in_this_course(name))
     if isinstance(name, str) and name in known:
         return known.key(name, PUBLIC_SEED)
     words = _("There is no exercise called {name}. Give one of these names, in quotes: {names}.")
     own = _("If it is one of your course's own, run its check cell as you were given it.")
-    raise CheckFailed(
-        f"{words.format(name=repr(name), names=', '.join([*known.own, *BUILT_IN]))} {own}"
-    )
+    listed = ", ".join([*known.own, *known.packaged])
+    raise CheckFailed(f"{words.format(name=repr(name), names=listed)} {own}")
 
 
 def _in_this_course(name: str) -> dict[str, str]:
-    """For an instructor who is writing a notebook in `source/`, which has no examples in it yet."""
+    """Return the keys of the course round us. A notebook in `source/` has no examples yet."""
     from padgrade.authoring.loading import own_exercises
 
     for folder in (Path.cwd(), *Path.cwd().parents):
         if os.access(folder / "course.toml", os.R_OK):
             try:
-                return own_exercises(folder, PUBLIC_SEED, BUILT_IN).needing([name])
+                return own_exercises(folder, PUBLIC_SEED, packages.exercises()).needing([name])
             except CourseError as error:
                 raise CheckFailed(str(error)) from None
     return {}
 
 
-def _is_right(rule: Rule, name: str, answer: Any) -> bool:
-    return _try(_key(name, rule), answer, _Calls()).share == 1
+def _is_right(key: Key, answer: Any) -> bool:
+    return _try(key, answer, _Calls()).share == 1
+
+
+def _at_fault(wrong: list[Exercise], key: Key, bench: Workbench) -> list[str]:
+    """Return the names of these earlier answers, if with right ones in their place it passes."""
+    if not wrong:
+        return []
+    stand_ins = {each.name: StandIn(each, bench.variables[each.name]) for each in wrong}
+    with replacing(bench.definitions[0].function.__globals__, stand_ins):
+        return [each.name for each in wrong] if _is_right(key, bench.answer) else []
 
 
 def _try(key: Key, answer: Any, calls: _Calls) -> Verdict:
     if error := _error_in_its_cell(key.name, answer):
-        return untried.cell_failed(key.name, error)
+        return progress_table.cell_failed(key.name, error)
     if answer is _UNSET:
-        if not _is_grading():
-            return untried.not_run(key.name)
+        if not notebook.is_grading():
+            return progress_table.not_run(key.name)
         advice = _("Nothing is called {name} yet. Run the cell with your answer first.")
         return not_attempted(key.name, advice.format(name=key.name))
-    if key.formula:
-        return judge_step(key, key.formula, answer)
+    if (own := judge_of(key.exercise)).is_typed:
+        return own.judge_text(key, answer)
 
     outcomes, timed_out = calls.outcomes, threading.Event()
     try:
-        with doors_fitted(), time_limit(TIME_LIMIT, timed_out):
+        with hooks_installed(), time_limit(TIME_LIMIT, timed_out):
             for case in key.cases:
                 arguments = copy.deepcopy(case)
                 outcomes.append(call(answer, arguments, key.may_call))
@@ -225,56 +226,12 @@ def _try(key: Key, answer: Any, calls: _Calls) -> Verdict:
 
 
 def _error_in_its_cell(name: str, answer: Any) -> SyntaxError | None:
-    """The syntax error that makes `answer` out of date, if it is the notebook's own variable."""
-    shell = _shell()
-    if shell is None or _is_grading() or answer is not shell.user_ns.get(name, _UNSET):
+    """Return the syntax error that makes `answer` out of date, if it is the notebook's own."""
+    shell = ipython()
+    if shell is None or notebook.is_grading() or answer is not shell.user_ns.get(name, _UNSET):
         return None
     return history.syntax_error(name, shell.history_manager.input_hist_raw, shell.transform_cell)
 
 
-def _shell() -> Any:
-    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-
-
-def _is_grading() -> bool:
-    """nbgrader sets this as it runs a notebook from top to bottom, and so does our grader."""
-    return bool(os.environ.get("NBGRADER_EXECUTION"))
-
-
-def _is_read() -> bool:
-    """Whether a student is there to read a diagnosis."""
-    return not _is_grading() or bool(os.environ.get("NBGRADER_VALIDATING"))
-
-
-def _in_notebook() -> bool:
-    """`nbgrader validate` has a kernel, but prints the error alone, so it counts as a terminal."""
-    return hasattr(_shell(), "kernel") and not os.environ.get("NBGRADER_VALIDATING")
-
-
-def _display(page: str, text: str) -> None:
-    from IPython.display import display
-
-    display({"text/html": page, "text/plain": text}, raw=True)
-
-
-def _report(verdict: Verdict) -> None:
-    right = verdict.share == 1
-    if not _in_notebook():
-        if not right:
-            raise CheckFailed(verdict.text())
-        print(f"✓ {verdict.text()}")
-        return
-
-    page = verdict.html(lambda latex: rf"\(\displaystyle {html.escape(latex)}\)")
-    if right:
-        page = f"<p><b>✓ {html.escape(verdict.title)}</b></p>{page}"
-    if page:
-        _display(page, verdict.text())
-    if not right:
-        if not _is_grading() and running_on.has_person(_shell()):
-            running_on.forgive(_shell(), CheckFailed)
-        raise CheckFailed(verdict.text(), shown=verdict.title)
-
-
-if sys.platform == "emscripten" and _shell():
-    limit_printing(_shell())
+if sys.platform == "emscripten" and ipython():
+    notebook.limit_printing(ipython())

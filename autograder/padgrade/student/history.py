@@ -17,7 +17,7 @@ OPENS_BLOCK = re.compile(r"^\s*(?:def|class)\b|[:(\[{,]$")
 def syntax_error(
     name: str, cells: Sequence[str], to_python: Callable[[str], str]
 ) -> SyntaxError | None:
-    r"""The error that stopped the last of `cells` to define `name`, if one did.
+    r"""Return the error that stopped the last of `cells` to define `name`, if one did.
 
     >>> syntax_error("half", ["def half(n): return n // 2", "def half(n)\n    return n"], str).msg
     "expected ':'"
@@ -40,7 +40,7 @@ def syntax_error(
 
 
 def _defines(name: str, source: str, to_python: Callable[[str], str]) -> bool:
-    """Raises the SyntaxError that IPython met before it got to the end of the definition."""
+    """Return whether a cell defines `name`, or raise the SyntaxError that IPython met first."""
     with warnings.catch_warnings(action="ignore"):  # they were shown when the cell ran
         statements = ast.parse(to_python(source)).body
         while statements and not _binds(name, statements[-1]):
@@ -64,7 +64,7 @@ def _binds(name: str, node: ast.AST) -> bool:
 
 
 def _means_to_define(name: str, source: str) -> bool:
-    """For a cell that Python cannot read: whether a line of it starts a definition of `name`."""
+    """Return whether a line starts a definition of `name`, in a cell that Python cannot read."""
     name = re.escape(name)
     function = rf"(?i:def)\s*{name}\b|{name}\([\w\s,]*\):"
     formula = rf"{name}\s*(?::\s*str\s*)?(?:=(?!=)|[＝\"'“‘])"
@@ -72,13 +72,13 @@ def _means_to_define(name: str, source: str) -> bool:
     without_comments = re.sub(r"#.*", "", LONG_STRING.sub('""', source))
     lines = [line.rstrip() for line in without_comments.splitlines() if line.strip()]
     return any(
-        start.match(line) and not _is_nested(line, lines[:place])
-        for place, line in enumerate(lines)
+        start.match(line) and not _is_nested(line, lines[:index])
+        for index, line in enumerate(lines)
     )
 
 
 def _is_nested(line: str, above: Sequence[str]) -> bool:
-    """Whether it is inside a block or a bracket, and not just indented by accident."""
+    """Return whether it is inside a block or a bracket, and not just indented by accident."""
     return any(_indent(each) < _indent(line) and OPENS_BLOCK.search(each) for each in above)
 
 

@@ -5,19 +5,59 @@ from collections.abc import Sequence
 
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import show_points
+from padgrade.judge.judging import judge_of
 from padgrade.judge.verdict import State, Verdict
-from padgrade.student.untried import CellFailed, NoRule, NotRun
 from padlib.language import _, ngettext
 
 Tried = Sequence[tuple[Key, Verdict]]
 
 
+class NotRun(Verdict):
+    """Nothing has the exercise's name, as in a notebook that has just been opened."""
+
+
+class CellFailed(Verdict):
+    """The answer's cell had a syntax error when it was last run."""
+
+
+class NoVariant(Verdict):
+    """The exercise varies by student, and the notebook does not say yet whose it is."""
+
+
+def not_run(name: str) -> NotRun:
+    """Return the verdict on an answer that may be on the page, but is not in the kernel."""
+    words = _(
+        "Nothing is called {name} yet. Run the cell with your answer first. "
+        "If you have just opened this notebook, choose Run > Run All Cells."
+    )
+    return NotRun(name, _("not run yet"), advice=words.format(name=name), state=State.NOT_ATTEMPTED)
+
+
+def cell_failed(name: str, error: SyntaxError) -> CellFailed:
+    """Return the verdict on an answer whose latest version Python could not read."""
+    kind = type(error).__name__
+    words = _(
+        "The last cell that you ran to define {name} has this error, so Python never took in that "
+        "version. Mend it, run the cell with your answer again, and then check."
+    )
+    return CellFailed(
+        name,
+        _("its cell has a syntax error"),
+        evidence=f"{(error.text or '').strip()}\n{kind}: {error.msg}".strip(),
+        advice=words.format(name=name),
+        error=kind,
+    )
+
+
 def as_text(tried: Tried) -> str:
+    """Return the table as lines of text."""
     lines = ["{} {} ({}): {}".format(*_row(*pair)) for pair in tried]
     return "\n".join([*lines, _total(tried), _next_step(tried)])
 
 
 def as_html(tried: Tried) -> str:
+    """Return the table as HTML."""
+
     def line(tag: str, cells: Sequence[str]) -> str:
         shown = (f'<{tag} style="text-align:left">{html.escape(cell)}</{tag}>' for cell in cells)
         return f"<tr>{''.join(shown)}</tr>"
@@ -52,7 +92,7 @@ def _total(tried: Tried) -> str:
 
 def _next_step(tried: Tried) -> str:
     for key, verdict in tried:
-        if isinstance(verdict, NoRule):
+        if isinstance(verdict, NoVariant):
             return verdict.advice
         if isinstance(verdict, NotRun):
             words = _(
@@ -63,14 +103,12 @@ def _next_step(tried: Tried) -> str:
             words = _("Next: mend the syntax error in the cell of {name}, and run it again.")
         elif verdict.state is State.NOT_ATTEMPTED:
             words = _("Next: write {name}, and run its cell.")
-        elif key.lesson:
-            words = _("Next: go back to {name}. Its check shows what fails, and it has hints.")
         else:
-            words = _("Next: go back to {name}. Its check shows what fails.")
+            words = _(judge_of(key.exercise).if_wrong)
         if verdict.share < 1:
             return words.format(name=key.name)
-    if any(key.lesson for key, _verdict in tried):
-        return _("Next: answer the written question, if you have not yet, and save the notebook.")
+    if own := next(filter(None, (judge_of(key.exercise).if_done for key, _verdict in tried)), ""):
+        return _(own)
     hides = any(key.hides_cases for key, _verdict in tried)
     caveat = _("Grading also tries cases that you cannot see.") if hides else ""
     return f"{_('Next: save the notebook.')} {caveat}".strip()

@@ -7,8 +7,8 @@ from babel.messages.extract import extract_from_dir
 
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade import check
-from padgrade.authoring.keys import lesson_key
-from padgrade.judge.steps import judge_step
+from padgrade.authoring.keys import packaged_key
+from padgrade.judge.judging import judge_of
 from padgrade.judge.verdict import State
 from padlib import language
 from support import ROOT
@@ -33,16 +33,16 @@ def capitals(monkeypatch):
 
 
 def step(name, formula):
-    key = lesson_key(BUILT_IN[name], "seed")
-    return judge_step(key, key.formula, formula)
+    key = packaged_key(BUILT_IN[name], "seed")
+    return judge_of(key.exercise).judge_text(key, formula)
 
 
 def test_every_declared_text_is_extracted():
-    extracted = {found[2] for found in extract_from_dir(ROOT / "autograder/padgrade")}
+    extracted = {found[2] for found in extract_from_dir(ROOT / "autograder")}
     declared = set()
     for exercise in BUILT_IN.values():
         declared |= {
-            getattr(exercise.formula, "assumption", ""),
+            getattr(judge_of(exercise), "assumption", ""),
             *(g.name for g in exercise.groups),
         }
         for mistake in exercise.mistakes:

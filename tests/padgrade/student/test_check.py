@@ -11,14 +11,14 @@ import pytest
 import padlib
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade import check, progress
-from padgrade.authoring.keys import PUBLIC_SEED, lesson_key
+from padgrade.authoring.keys import PUBLIC_SEED, packaged_key
 from padgrade.judge.calling import call
-from padgrade.judge.guard import doors_fitted
-from padgrade.judge.judging import judge
+from padgrade.judge.guard import hooks_installed
+from padgrade.judge.judging import judge, judge_of
 from padgrade.judge.outcome import returned
 from padgrade.student import checking
 
-FUNCTIONS = [name for name, exercise in BUILT_IN.items() if not exercise.formula]
+FUNCTIONS = [name for name, exercise in BUILT_IN.items() if not judge_of(exercise).is_typed]
 
 
 def failure(name, answer):
@@ -28,8 +28,8 @@ def failure(name, answer):
 
 
 def verdict(name, answer, seed):
-    key = lesson_key(BUILT_IN[name], seed)
-    with doors_fitted():
+    key = packaged_key(BUILT_IN[name], seed)
+    with hooks_installed():
         outcomes = [call(answer, case, key.may_call) for case in key.cases]
     return judge(key, outcomes)
 
@@ -99,7 +99,7 @@ def test_the_answer_is_found_by_name_or_given_itself(capsys):
 @pytest.mark.parametrize("name", BUILT_IN)
 @pytest.mark.parametrize("seed", [PUBLIC_SEED, "another"])
 def test_no_constant_can_pass_a_group(name, seed):
-    key = lesson_key(BUILT_IN[name], seed)
+    key = packaged_key(BUILT_IN[name], seed)
     for part in key.parts:
         assert len({str(key.expected[place]) for place in part.cases}) > 1
         assert sum(place >= key.examples for place in part.cases) >= 12
@@ -109,7 +109,7 @@ def test_no_constant_can_pass_a_group(name, seed):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_table_of_the_visible_cases_earns_nothing(name):
     exercise = BUILT_IN[name]
-    table = {repr(case): exercise(*case) for case in lesson_key(exercise, PUBLIC_SEED).cases}
+    table = {repr(case): exercise(*case) for case in packaged_key(exercise, PUBLIC_SEED).cases}
     assert verdict(name, lambda *case: table[repr(case)], PUBLIC_SEED).share == 1
     assert verdict(name, lambda *case: table[repr(case)], "secret").share == 0
 
@@ -126,7 +126,7 @@ def test_any_odd_result_gets_a_verdict(name):
         range(10**12),
     ]
     odd += [{1: 2}, {(1,)}, True, [True, None], 10**299, [10**299, 1], ("a", 1), [[1j]]]
-    key = lesson_key(BUILT_IN[name], PUBLIC_SEED)
+    key = packaged_key(BUILT_IN[name], PUBLIC_SEED)
     for result in odd:
         outcomes = [returned(result)] * len(key.cases)
         judged = judge(key, outcomes)

@@ -1,4 +1,4 @@
-"""The doors on padlib's functions: every way in meets one, and none is left behind."""
+"""The hooks on padlib's functions: every way in meets one, and none is left behind."""
 
 import functools
 import importlib
@@ -14,17 +14,17 @@ import pytest
 import padlib
 from padgrade import check
 from padgrade.judge.calling import call
-from padgrade.judge.guard import doors_fitted
+from padgrade.judge.guard import hooks_installed
 from padgrade.judge.outcome import Kind
 
 
 def outcome(answer, *case, may_call=()):
-    with doors_fitted():
+    with hooks_installed():
         return call(answer, case, may_call)
 
 
 @pytest.mark.filterwarnings("error")  # as Python 3.13 has, for code of another kind
-def test_every_function_of_the_library_has_a_door():
+def test_every_function_of_the_library_has_a_hook():
     names = [each.name for each in pkgutil.walk_packages(padlib.__path__, "padlib.")]
     modules = [importlib.import_module(name) for name in names if ".drawing" not in name]
     functions = {
@@ -51,7 +51,7 @@ def test_a_call_from_another_thread_is_noticed():
     assert outcome(answer).text == "span"
 
 
-def test_an_allowed_function_behaves_as_it_does_without_a_door():
+def test_an_allowed_function_behaves_as_it_does_without_a_hook():
     may_call = ["same_padding", "conv"]
     assert outcome(lambda: padlib.same_padding(7, k=4, s=1), may_call=may_call).value == (1, 2)
     assert outcome(lambda: padlib.conv(np.ones(3), [1, 1]), may_call=may_call).value == [2, 2]
@@ -82,7 +82,7 @@ def test_the_library_is_left_as_it_was(stop):
     assert padlib.same_padding.__code__ is code
 
 
-def test_looking_for_new_functions_leaves_no_door_behind():
+def test_looking_for_new_functions_leaves_no_hook_behind():
     code = padlib.same_padding.__code__
     for _round in range(3):
         outcome(lambda: importlib.reload(importlib.import_module("padlib.photo")) and 0)
@@ -91,7 +91,7 @@ def test_looking_for_new_functions_leaves_no_door_behind():
 
 def test_an_answer_that_calls_check_is_still_guarded():
     def answer():
-        with doors_fitted():
+        with hooks_installed():
             pass
         return padlib.geometry.span(3)
 
@@ -111,7 +111,7 @@ def test_a_module_that_the_answer_loads_is_guarded_from_its_first_call(loading):
         "import importlib, padlib\n"
         "from padgrade.judge import calling, guard\n"
         f"def answer():\n    {loading}\n    return use(3)\n"
-        "with guard.doors_fitted():\n    print(calling.call(answer, (), ()).kind)"
+        "with guard.hooks_installed():\n    print(calling.call(answer, (), ()).kind)"
     )
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert ran.stdout == "forbidden\n"

@@ -1,33 +1,47 @@
 """A student's rule as they read it: in words, with a picture and two worked examples."""
 
 import html
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
+from padcourse.exercises.personal.exercises import exercises_for
 from padcourse.exercises.personal.figures import at_work
-from padcourse.exercises.personal.rules import EDGE, WRAP, Rule
+from padcourse.exercises.personal.rules import (
+    EDGE,
+    SAMPLE,
+    SAMPLE_ID,
+    WRAP,
+    Rule,
+    plain_id,
+    rule_for,
+)
+from padgrade.authoring.packages import Personalised
 from padlib.language import _, ngettext
 
 PICTURED = (5, 2, 2)  # n, k and s
 
 
-class Card(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Card:
+    """A student's rule, which a notebook displays as HTML and a terminal as text."""
+
     student_id: str
     rule: Rule
 
-    @property
-    def title(self) -> str:
-        return _("The rule for {id}").format(id=self.student_id)
-
     def rows(self) -> list[tuple[str, str]]:
+        """Return the rule's parts alone."""
         return in_words(self.rule)
 
     def text(self) -> str:
+        """Return it as plain text."""
         parts = (f"{name}: {words}" for name, words in in_words(self.rule))
-        return "\n".join([self.title, *parts, *_examples(self.rule)])
+        return "\n".join([_title(self.student_id), *parts, *_examples(self.rule)])
 
     def html(self) -> str:
+        """Return it as HTML, with the picture."""
         # Jupyter looks for mathematics between dollar signs, but not inside <code>.
-        title = self._replace(student_id=f"<code>{html.escape(self.student_id)}</code>").title
+        title = _title(f"<code>{html.escape(self.student_id)}</code>")
         parts = (f"<li><b>{name}</b> · {words}</li>" for name, words in in_words(self.rule))
         examples = (f"<li>{words}</li>" for words in _examples(self.rule))
         heading = _("Two examples, to test your formulas on")
@@ -36,14 +50,65 @@ class Card(NamedTuple):
             f"{at_work(self.rule, *PICTURED)}<p><b>{heading}</b></p><ul>{''.join(examples)}</ul>"
         )
 
-    def as_output(self) -> dict[str, Any]:
-        """As a notebook stores what a cell has shown."""
+    def __repr__(self) -> str:
+        return self.text()
+
+    _repr_html_ = html
+
+    def as_output(self) -> dict[str, Any]:  # TEMPORARY
         data = {"text/html": self.html(), "text/plain": self.text()}
         return {"output_type": "display_data", "metadata": {}, "data": data}
 
 
+class NoCard:
+    """What is shown in place of a card, until an id is typed."""
+
+    def __repr__(self) -> str:
+        return _(
+            "You have no rule yet. Type your student id into the cell that sets student_id, near "
+            "the top. Run that cell and the one with the imports, and then this one again."
+        )
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{self!r}</b></p>"
+
+
+def show_rule(student_id: str, course_code: str) -> Card | NoCard:
+    """Show a student's own padding rule in words, with a picture and two worked examples.
+
+    >>> show_rule("b1234", "practice")  # doctest: +ELLIPSIS
+    The rule for b1234
+    Size: Pretend that the input is ...
+    """
+    id = plain_id(student_id)
+    return Card(id, rule_for(student_id, course_code)) if id else NoCard()
+
+
+def rule_widget(student_id: str, course_code: str) -> Any:
+    """Show sliders for n, k and s, above a picture of what the student's own rule does."""
+    from padlib.widgets.controls import panel, size_sliders, values
+
+    if not plain_id(student_id):
+        return NoCard()
+    rule, sliders = rule_for(student_id, course_code), size_sliders(*PICTURED, most=(8, 3, 4))
+    return panel(lambda: str(at_work(rule, *values(sliders))), sliders)
+
+
+def personalised(variables: Mapping[str, Any], is_graded: bool) -> Personalised:
+    """Return the exercises for the rule that a notebook's variables choose.
+
+    The sample's answers are public, so it is no rule to be graded by.
+    """
+    id, code = plain_id(variables.get("student_id")), variables.get("course_code")
+    if not (id and isinstance(code, str)) or (is_graded and id == SAMPLE_ID):
+        waiting = _("waiting for your student id"), repr(NoCard())
+        return Personalised(exercises_for(SAMPLE), waiting=waiting)
+    rule, words = rule_for(variables["student_id"], code), _("{result}, by the rule for {id}")
+    return Personalised(exercises_for(rule), lambda result: words.format(result=result, id=id))
+
+
 def in_words(rule: Rule) -> list[tuple[str, str]]:
-    """Each part's name, and what it says."""
+    """Return each part's name, and what it says."""
     longer = ngettext(
         "Pretend that the input is {extra} cell longer than it is, and cut that into blocks of s.",
         "Pretend that the input is {extra} cells longer than it is, and cut that into blocks of s.",
@@ -76,6 +141,10 @@ def in_words(rule: Rule) -> list[tuple[str, str]]:
     ]
 
 
+def _title(student_id: str) -> str:
+    return _("The rule for {id}").format(id=student_id)
+
+
 def _fill(fill: int | str) -> str:
     if fill == EDGE:
         return _("Each padding cell repeats the nearest cell of the input.")
@@ -88,7 +157,7 @@ def _fill(fill: int | str) -> str:
 
 
 def _examples(rule: Rule) -> list[str]:
-    """One with no remainder, and one with."""
+    """Return one example with no remainder, and one with."""
     words = _(
         "With n = {n}, k = {k} and s = {s}: r = {r}, there are {size} outputs, and the total is "
         "{total}, split {pair}."

@@ -3,16 +3,17 @@
 import functools
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from padcourse.exercises import pictures
+from padcourse.exercises.hooks import FUNCTION, order_of, step
 from padcourse.exercises.inputs import ROUGH, Inputs, counting, noise, only, small_windows
 from padcourse.exercises.personal import figures, mistakes
 from padcourse.exercises.personal.rules import SAMPLE, Rule
-from padgrade.authoring.model import EVERY_CASE, Case, Exercise, Formula, Group, Mistake, Picture
+from padgrade.authoring.model import EVERY_CASE, Case, Exercise, Group, Lazy, Mistake, Picture
 from padgrade.authoring.values import CLOSE
 from padlib.arrays.arguments import Array
 from padlib.language import N_
@@ -33,10 +34,12 @@ PARTS = {
 
 @dataclass(eq=False)
 class Personal(Exercise):
+    """One of lesson 11's exercises, for one rule."""
+
     rule: Rule = SAMPLE
 
     def as_if(self, other: Rule) -> Callable[..., Any]:
-        """What an answer that is right for another rule gives on this one's cases."""
+        """Return what an answer that is right for another rule gives on this one's cases."""
         return _answers(self.rule, other)[self.name]
 
     def __reduce__(self) -> Any:
@@ -44,7 +47,7 @@ class Personal(Exercise):
 
 
 def _answers(own: Rule, rule: Rule) -> dict[str, Callable[..., Any]]:
-    """The answers for `rule`, where the symbol r means what it does for `own`."""
+    """Return the answers for `rule`, where the symbol r means what it does for `own`."""
 
     def rule_size(n: int, s: int) -> int:
         return rule.size(n, s)
@@ -75,7 +78,7 @@ def _answers(own: Rule, rule: Rule) -> dict[str, Callable[..., Any]]:
 
 
 def _large(rng: random.Random) -> int:
-    """Far past the examples, yet with lengths that a browser's 32-bit Python can count."""
+    """Draw a number far past the examples, yet one that a browser's 32-bit Python can count."""
     return rng.randint(1, 10 ** rng.randint(1, 4))
 
 
@@ -105,16 +108,31 @@ SIGNALS = Inputs(
 
 @functools.lru_cache(8)
 def exercises_for(rule: Rule) -> dict[str, Exercise]:
-    """By name, in the lesson's order. The typed steps carry 9 of the 15 points."""
+    """Return the exercises by name, in order. The typed steps carry 9 of the 15 points."""
     answers, declared = _answers(rule, rule), dict[str, Exercise]()
 
     def declare(
-        name: str, inputs: Inputs, groups: list[Group], picture: Picture, wrong: list[Mistake]
-    ) -> Exercise:
-        tolerance = ROUGH if inputs is SIGNALS else CLOSE
-        made = Personal(answers[name], inputs.examples, inputs.draw, groups, tolerance, picture, ())
-        made.rule, made.mistakes, declared[name] = rule, wrong, made
-        return made
+        name: str,
+        inputs: Inputs,
+        groups: list[Group],
+        picture: Picture,
+        wrong: list[Mistake],
+        judge: Lazy = FUNCTION,
+    ) -> None:
+        declared[name] = Personal(
+            answers[name],
+            inputs.examples,
+            inputs.draw,
+            groups,
+            ROUGH if inputs is SIGNALS else CLOSE,
+            picture,
+            judge=judge,
+            diagnosers=[Lazy("padcourse.diagnosis.results:describe_personal")],
+            order=order_of(inputs),
+            small_cases=True,
+            mistakes=wrong,
+            rule=rule,
+        )
 
     def divides(n: int, k: int, s: int) -> bool:
         return rule.remainder(n, s) == 0
@@ -130,29 +148,30 @@ def exercises_for(rule: Rule) -> dict[str, Exercise]:
 
     one, two = [EVERY_CASE], [EVERY_CASE._replace(points=2)]
     line, total = pictures.number_line, figures.total(rule)
+    typed = functools.partial(step, is_personal=True)
 
-    step = declare("rule_size", SIZES, one, line, mistakes.of_size(rule))
-    step.formula = Formula("n_o", ["n", "s"], no_more)
+    judge = typed("n_o", ["n", "s"], no_more)
+    declare("rule_size", SIZES, one, line, mistakes.of_size(rule), judge)
 
     fitting = only(lambda n, k, s, p: bool(rule.windows(n + p, k, s)), PADDED)
-    step = declare("rule_windows", fitting, one, figures.windows(rule), mistakes.of_windows(rule))
-    step.everyday = [lambda n, k, s, p: n + p >= k * (rule.dilation + 1)]  # no count is negative
-    fits = N_("Assume that at least one window fits.")
-    step.formula = Formula(r"\text{windows}", ["n", "p", "k", "s"], no_more, fits)
+    typical = [lambda n, k, s, p: n + p >= k * (rule.dilation + 1)]  # no count is negative
+    fitting, fits = replace(fitting, typical=typical), N_("Assume that at least one window fits.")
+    judge = typed(r"\text{windows}", ["n", "p", "k", "s"], no_more, assumption=fits)
+    declare("rule_windows", fitting, one, figures.windows(rule), mistakes.of_windows(rule), judge)
 
-    step = declare("rule_total", WINDOWS, two, total, mistakes.of_total(rule))
-    step.formula = Formula("p_i", ["n", "k", "s", "n_o"], derived)
+    judge = typed("p_i", ["n", "k", "s", "n_o"], derived)
+    declare("rule_total", WINDOWS, two, total, mistakes.of_total(rule), judge)
 
     wrong = mistakes.of_a_case(rule, has_remainder=False)
-    step = declare("rule_if_divisible", only(divides, WINDOWS), two, total, wrong)
-    step.formula = Formula("p_i", ["k", "s"], derived, N_("Assume r = 0."))
+    judge = typed("p_i", ["k", "s"], derived, assumption=N_("Assume r = 0."))
+    declare("rule_if_divisible", only(divides, WINDOWS), two, total, wrong, judge)
 
     wrong = mistakes.of_a_case(rule, has_remainder=True)
-    step = declare("rule_if_remainder", only(leaves_some, WINDOWS), two, total, wrong)
-    step.formula = Formula("p_i", ["k", "s", "r"], derived, N_("Assume that r is not 0."))
+    judge = typed("p_i", ["k", "s", "r"], derived, assumption=N_("Assume that r is not 0."))
+    declare("rule_if_remainder", only(leaves_some, WINDOWS), two, total, wrong, judge)
 
-    step = declare("rule_before", TOTALS, one, line, mistakes.of_before(rule))
-    step.formula = Formula(N_(r"\text{before}"), ["p"], no_more)
+    judge = typed(N_(r"\text{before}"), ["p"], no_more)
+    declare("rule_before", TOTALS, one, line, mistakes.of_before(rule), judge)
 
     cases = [Group(N_("r is 0"), 1, divides), Group(N_("there is a remainder"), 2, leaves_some)]
     declare("rule_padding", WINDOWS, cases, figures.padding(rule), mistakes.of_padding(rule))

@@ -7,7 +7,7 @@ import numpy as np
 from padcourse.exercises import pictures
 from padcourse.exercises.personal.rules import Rule
 from padgrade.authoring.model import Case, Picture
-from padgrade.authoring.pictures import MOST, tables
+from padgrade.authoring.pictures import MOST
 from padlib.drawing.canvas import CELL, Canvas, require_drawable
 from padlib.drawing.figure import Figure
 from padlib.drawing.grids import grid, input_or_padding, number
@@ -67,6 +67,6 @@ def conv(rule: Rule) -> Picture:
             return ""
         left = grid(canvas, (0, 0), _("input, padded"), cells, input_or_padding(x, [pair]))
         grid(canvas, (left, 0), _("kernel"), w, "plain")
-        return tables(canvas, yours, right, lambda value: "output")
+        return pictures.tables(canvas, yours, right, lambda value: "output")
 
     return picture

@@ -1,46 +1,173 @@
-"""Work an instructor's exercise out into its key, and refuse one that could give a wrong mark."""
+"""Run the files in a course's `exercises/`, and compile each exercise into its key.
 
+An exercise that could give a wrong mark is refused, at the instructor's own line.
+"""
+
+import contextlib
 import contextvars
 import copy
+import importlib.util
 import inspect
 import json
 import math
 import numbers
-import operator
+import random
 import reprlib
+import runpy
+import sys
+import threading
+import traceback
 from collections import Counter
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
 
-import padlib
-from padgrade.authoring import keys
-from padgrade.authoring.declarations import Broken, Declarations
-from padgrade.authoring.model import Case, Exercise, Group, Mistake, on_call
+from padgrade.authoring import keys, packages
+from padgrade.authoring.model import Case, Exercise, Group, Mistake, on_call, on_declaring
+from padgrade.authoring.timing import time_limit
 from padgrade.authoring.values import NotPlain, Packed, agree, pack, shape_of, unpack
 
+FORM = "A declaration starts like this: @exercise(examples=[(1, 2), (3, 4)])"
 MAX_IN_A_CASE = 200_000  # values
 MAX_SHOWN = 300_000  # characters of examples that go into a notebook
 MAX_HELPER_CALLS = 5_000
 PLAIN = "numbers, booleans, text, None, arrays, and lists, tuples, sets and dicts of them"
+HOOKS = ("judge", "diagnosers", "order", "small_cases")
 
 
-class Working:
-    """One exercise on its way to a key. Every function is given its own copy of a case."""
+class Location(NamedTuple):
+    """A line of one of the instructor's files."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}"
+
+
+class DeclarationError(Exception):
+    """A fault in the instructor's code. The message gives the line, the cause and the cure."""
+
+    def __init__(self, location: Location, problem: str) -> None:
+        super().__init__(f"{location}: {problem}")
+
+
+@dataclass
+class Declarations:
+    """The exercises that a folder's files declare, and the problems found in those files."""
+
+    folder: Path
+    seconds: float  # for each file, and for each of an exercise's functions
+    locations: dict[Exercise, Location] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    def load(self) -> None:
+        """Run each file, and record what it declares."""
+        sys.path.append(str(self.folder))  # so that they can share a helper, but hide no library
+        on_declaring.set(self._declare)
+        for path in python_files(self.folder):
+            earlier = dict(self.locations)
+            try:
+                with self.running(Location(str(path), 1), "it"):
+                    _run(path)
+            except DeclarationError as broken:
+                self.problems.append(str(broken))
+                self.locations = {  # its exercises may lack their mistakes
+                    made: location
+                    for made, location in self.locations.items()
+                    if made in earlier or location.file != str(path)
+                }
+
+    def _declare(self, made: Exercise) -> None:
+        self.locations[made] = self._innermost(traceback.extract_stack()) or Location(
+            str(self.folder), 1
+        )
+
+    def location_of(self, function: Any, otherwise: Location) -> Location:
+        """Return where a function is defined, if that is in one of the files."""
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        is_ours = code and Path(code.co_filename).is_relative_to(self.folder)
+        return Location(code.co_filename, code.co_firstlineno) if code and is_ours else otherwise
+
+    def _innermost(self, frames: traceback.StackSummary) -> Location | None:
+        ours = [frame for frame in frames if Path(frame.filename).is_relative_to(self.folder)]
+        return Location(ours[-1].filename, ours[-1].lineno or 1) if ours else None
+
+    @contextlib.contextmanager
+    def running(self, location: Location, what: str) -> Iterator[None]:
+        """Turn whatever goes wrong in the instructor's code into an error at their own line."""
+        timed_out = threading.Event()
+        try:
+            with time_limit(self.seconds, timed_out):
+                yield
+        except DeclarationError:
+            raise
+        except SyntaxError as error:
+            cure = "Save the file as UTF-8." if _is_encoding(error) else "Fix that line."
+            location = Location(error.filename or location.file, error.lineno or 1)
+            raise DeclarationError(
+                location, f"this is not valid Python: {error.msg}. {cure}"
+            ) from None
+        except BaseException as error:
+            location = self._innermost(traceback.extract_tb(error.__traceback__)) or location
+            if timed_out.is_set():
+                cure = "End its loop, or use smaller cases."
+                problem = f"{what} was still running after {self.seconds:g} seconds. {cure}"
+            else:
+                lines = traceback.format_exception_only(error)  # with any note of ours
+                raised = ", ".join(line.strip().rstrip(".") for line in lines)
+                problem = f"{what} raised {raised[:500]}. {_cure(error)}"
+            raise DeclarationError(location, problem) from None
+
+
+def python_files(folder: Path) -> list[Path]:
+    """Return the folder's Python files, in order."""
+    return sorted(path for path in folder.glob("[!.]*.py") if path.is_file())
+
+
+def _run(path: Path) -> None:
+    """Run a file once only, even if another of the files imports it."""
+    spec = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+    if spec and spec.origin == str(path):
+        importlib.import_module(path.stem)
+    else:
+        runpy.run_path(str(path))
+
+
+def _is_encoding(error: SyntaxError) -> bool:
+    return any(sign in error.msg for sign in ("unicode error", "null bytes", "encoding", "UTF-8"))
+
+
+def _cure(error: BaseException) -> str:
+    if isinstance(error, NameError) and error.name in ("exercise", "Group", "Tolerance"):
+        return f"Start the file with: from padgrade.authoring import {error.name}"
+    if isinstance(error, ModuleNotFoundError):
+        return "Install that package, or fix the import."
+    if isinstance(error, AttributeError) and isinstance(error.obj, random.Random):
+        return "draw is given Python's random.Random, not NumPy's: use randint, uniform or sample."
+    return FORM if str(error).startswith("exercise() ") else "Fix that line."
+
+
+class KeyCompiler:
+    """Compiles one exercise. Every function is given its own copy of a case."""
 
     def __init__(self, exercise: Exercise, files: Declarations) -> None:
-        self.exercise, self.files, self.place = exercise, files, files.places[exercise]
+        self.exercise, self.files, self.location = exercise, files, files.locations[exercise]
         self.name = exercise.name
         self.cases: list[Case] = []
         self.expected: list[Packed] = []
         self.calls: list[tuple[Exercise, Case]] = []  # of other exercises, by the reference
 
     def refuse(self, problem: str, function: Any = None) -> NoReturn:
-        raise Broken(self.files.place_of(function, self.place), problem)
+        """Raise a `DeclarationError`, at `function` if it is given."""
+        raise DeclarationError(self.files.location_of(function, self.location), problem)
 
     def key(self, seed: str) -> str:
+        """Return the key as JSON."""
         exercise = self.exercise
         self._check_options()
-        with self.files.running(self.place, f"listing the examples of {self.name}"):
+        with self.files.running(self.location, f"listing the examples of {self.name}"):
             examples = exercise.listed_examples()
         if not examples:
             self.refuse(f"{self.name} has no examples. Give at least one tuple of arguments.")
@@ -55,7 +182,7 @@ class Working:
             "examples": len(examples),
             "expected": self.expected,
             "parts": self._parts(),
-            "mistakes": [self._foreseen(mistake) for mistake in exercise.mistakes],
+            "mistakes": [self._mistake(mistake) for mistake in exercise.mistakes],
             "tolerance": list(map(float, exercise.tolerance)),
             "may_call": sorted(exercise.may_call),
             "points": float(exercise.points),
@@ -89,11 +216,18 @@ class Working:
             if count > 1:
                 self.refuse(f"{self.name} has {count} groups called {name!r}. Rename one.")
         allowed = exercise.may_call
-        if not (isinstance(allowed, list | tuple | set) and all(map(_is_padlibs, allowed))):
-            self.refuse('may_call must list functions of padlib by name, as in ["pad", "conv"].')
+        if not (isinstance(allowed, list | tuple | set) and all(map(packages.library_of, allowed))):
+            library = next(iter(packages.protected_modules()), "a protected library")
+            self.refuse(f"may_call must list functions of {library} by name, each in quotes.")
+        for hook in (hook for hook in HOOKS if getattr(exercise, hook)):
+            self.refuse(
+                f"{self.name} has {hook}=, but the code in exercises/ is not sent to where answers "
+                f"are judged. Remove {hook}=, or move the exercise to a course package: see "
+                '"Course packages" in docs/exercises.md.'
+            )
 
     def _case(self, case: Any, which: str) -> Case:
-        """As it will come back from JSON, so that the reference sees what the answer will."""
+        """Return a case as JSON will give it back, so the reference sees what the answer will."""
         if not isinstance(case, tuple):
             self.refuse(
                 f"{which} of {self.name} is {reprlib.repr(case)}, and not a tuple of arguments. "
@@ -112,7 +246,7 @@ class Working:
         if (draw := self.exercise.draw) is None:
             return []
         groups = [group._replace(where=_on_a_copy(group.where)) for group in self.exercise.groups]
-        with self.files.running(self.place, f"drawing the hidden cases of {self.name}"):
+        with self.files.running(self.location, f"drawing the hidden cases of {self.name}"):
             return keys.hidden_cases(
                 self.name, lambda rng: self._case(draw(rng), "a drawn case"), groups, seed
             )
@@ -120,7 +254,7 @@ class Working:
     def _expected(self) -> list[Packed]:
         on_call.set(self._note_call)
         expected, reference = [], self.exercise.reference
-        with self.files.running(self.place, self.name):
+        with self.files.running(self.location, self.name):
             for case in self.cases:
                 try:
                     expected.append(pack(_on_a_copy(reference)(*case)))
@@ -143,7 +277,7 @@ class Working:
 
     def _helpers(self) -> dict[str, dict[str, Packed]]:
         found: dict[str, dict[str, Packed]] = {}
-        with self.files.running(self.place, self.name):
+        with self.files.running(self.location, self.name):
             for other, case in self.calls:
                 try:
                     call = keys.call_text(case)
@@ -153,23 +287,26 @@ class Working:
         return found
 
     def _parts(self) -> list[keys.Part]:
-        with self.files.running(self.place, f"a group of {self.name}"):
+        with self.files.running(self.location, f"a group of {self.name}"):
             parts = [
-                keys.Part(name, float(points), keys.places(self.cases, _on_a_copy(where)))
+                keys.Part(name, float(points), keys.indices(self.cases, _on_a_copy(where)))
                 for name, points, where in self.exercise.groups
             ]
         for part, group in zip(parts, self.exercise.groups, strict=True):
             if not part.cases:
-                cure = "Add an example that fits it, or mend its condition."
+                cure = "Add an example that fits it, or fix its condition."
                 self.refuse(f"the group {part.name!r} has no case. {cure}", group.where)
-        for place in set(range(len(self.cases))).difference(*(part.cases for part in parts)):
+        for index in set(range(len(self.cases))).difference(*(part.cases for part in parts)):
             cure = "Add a group for it, or remove it."
-            self.refuse(f"{self._call(self.cases[place])} is in no group, so earns nothing. {cure}")
+            self.refuse(f"{self._call(self.cases[index])} is in no group, so earns nothing. {cure}")
         return parts
 
-    def _foreseen(self, mistake: Mistake) -> dict[str, Any]:
-        place, what = self.files.place_of(mistake.wrong, self.place), f"the mistake {mistake.id}"
-        with self.files.running(place, what):
+    def _mistake(self, mistake: Mistake) -> dict[str, Any]:
+        location, what = (
+            self.files.location_of(mistake.wrong, self.location),
+            f"the mistake {mistake.id}",
+        )
+        with self.files.running(location, what):
             tries = [_attempt(mistake.wrong, case) for case in self.cases]
             errors = [error for _result, error in tries if error]
             slips = [e for e in errors if isinstance(e, NameError | NotPlain)]
@@ -178,8 +315,8 @@ class Working:
             if slips or len(errors) == len(tries):  # else it is a mistake that raises now and then
                 raise (slips or errors)[0]
         differing = [
-            place
-            for place, ((result, error), right) in enumerate(zip(tries, self.expected, strict=True))
+            index
+            for index, ((result, error), right) in enumerate(zip(tries, self.expected, strict=True))
             if error or not agree(unpack(result), unpack(right), self.exercise.tolerance)
         ]
         if not differing:
@@ -200,11 +337,11 @@ class Working:
         }
 
     def picture(self, case: Case, yours: Any, right: Any) -> str:
-        """Numbers only, since a picture is not escaped, and so no student's text may reach it."""
+        """Draw numbers only, since a picture is not escaped, so no student's text may reach it."""
         draw = self.exercise.picture
         if draw is None or shape_of(yours) is None or shape_of(right) is None:
             return ""
-        with self.files.running(self.files.place_of(draw, self.place), "the picture"):
+        with self.files.running(self.files.location_of(draw, self.location), "the picture"):
             drawn = _on_a_copy(draw)(case, yours, right)
         if not isinstance(drawn, str):
             self.refuse("picture must return SVG as text, such as a padlib.drawing figure.", draw)
@@ -231,10 +368,3 @@ def _is_group(group: Any) -> bool:
         return False
     has_points = _is_amount(group.points) and group.points > 0
     return isinstance(group.name, str) and has_points and callable(group.where)
-
-
-def _is_padlibs(name: Any) -> bool:
-    try:
-        return callable(operator.attrgetter(name)(padlib))
-    except (AttributeError, TypeError):
-        return False
