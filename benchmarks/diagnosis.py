@@ -29,7 +29,7 @@ from traitlets.config import Config
 
 from padcourse.building import lessons
 from padcourse.exercises.built_in import BUILT_IN
-from padgrade.authoring.keys import PUBLIC_SEED, Registry, lesson_key
+from padgrade.authoring.keys import PUBLIC_SEED, Registry, packaged_key
 from padgrade.course.assignments import with_exercises
 from padgrade.diagnosis import explain
 from padgrade.execution import declared
@@ -97,7 +97,7 @@ def tried(some: list[Answer]) -> Iterator[Tried]:
         for answer in own:
             shell.user_ns.update(solved)
             shell.run_cell(answer.source, store_history=True)
-            key = lesson_key(BUILT_IN[answer.function], PUBLIC_SEED)
+            key = packaged_key(BUILT_IN[answer.function], PUBLIC_SEED)
             began = time.process_time()
             verdict = checking.checked(key, shell.user_ns[answer.function])
             if verdict.share < 1 and (verdict.groups or verdict.state is State.DID_NOT_FINISH):

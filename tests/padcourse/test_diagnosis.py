@@ -10,10 +10,10 @@ import pytest
 import padlib
 from cells import CONV1D, CONV2D, changed, run_cells, verdict_on
 from padcourse.exercises.built_in import BUILT_IN
-from padgrade.authoring.keys import PUBLIC_SEED, lesson_key
+from padgrade.authoring.keys import PUBLIC_SEED, packaged_key
 from padgrade.diagnosis import explain
 from padgrade.judge.evidence import show_call
-from padgrade.judge.steps import judge_step
+from padgrade.judge.judging import judge_of
 from padgrade.student import checking
 from padlib.language import use_locale
 from support import ROOT
@@ -212,7 +212,7 @@ def test_a_right_answer_is_called_once_for_each_case():
     variables = run_cells(
         "calls = []", changed(COUNT, "    return", "    calls.append(n)\n    return")
     )
-    key = lesson_key(BUILT_IN["valid_output_size"], PUBLIC_SEED)
+    key = packaged_key(BUILT_IN["valid_output_size"], PUBLIC_SEED)
     assert checking.checked(key, variables["valid_output_size"]).share == 1
     assert len(variables["calls"]) == len(key.cases)
 
@@ -225,7 +225,7 @@ def test_an_endless_loop(monkeypatch):
 
 
 def test_no_edit_reaches_the_notebook_or_a_file(tmp_path):
-    key = lesson_key(BUILT_IN["valid_output_size"], PUBLIC_SEED)
+    key = packaged_key(BUILT_IN["valid_output_size"], PUBLIC_SEED)
     wrong = changed(COUNT, "0, k", "1, k")
     variables = run_cells("seen = [0]", changed(wrong, "    return", "    seen[0] = 7\n    return"))
     assert checking.checked(key, variables["valid_output_size"]).diagnosis.line == 2
@@ -323,7 +323,7 @@ def test_a_mistake_is_shown_on_a_case_that_shows_it(no_edits):
 
 @pytest.mark.parametrize("name", ["pad_same", "conv2d_batch", "max_pool1d", "mended_port"])
 def test_every_drawn_case_can_be_pasted(name):
-    key = lesson_key(BUILT_IN[name], "any seed")
+    key = packaged_key(BUILT_IN[name], "any seed")
     for case in key.cases[key.examples - 1 :]:
         pasted = eval(show_call(key, case), {"np": np, name: dict})
         np.testing.assert_equal(tuple(pasted.values()), case)
@@ -344,8 +344,8 @@ def test_a_long_result_is_not_drawn_too_small(no_edits):
     ],
 )
 def test_a_wrong_formula(name, formula, words):
-    key = lesson_key(BUILT_IN[name], "seed")
-    verdict = judge_step(key, key.formula, formula)
+    key = packaged_key(BUILT_IN[name], "seed")
+    verdict = judge_of(key.exercise).judge_text(key, formula)
     assert verdict.share == 0 and words in verdict.diagnosis.text
 
 

@@ -7,9 +7,8 @@ from padcourse.diagnosis import results
 from padcourse.formulas import SYMBOLS, Node, Side
 from padgrade.authoring.keys import Key
 from padgrade.diagnosis.explain import with_findings
-from padgrade.judge.judging import failures
+from padgrade.judge.judging import failures, recognise
 from padgrade.judge.outcome import Outcome
-from padgrade.judge.recognising import recognise
 from padgrade.judge.verdict import Finding, Found, Verdict
 from padlib.language import _
 
@@ -30,7 +29,7 @@ def explain_formula(
     """Return the same verdict, with findings."""
     found: list[Finding] = []
     if known := recognise(key, outcomes):
-        verdict = replace(verdict, advice=known.foreseen.mistake.advice(side.text))
+        verdict = replace(verdict, advice=known.mistake.advice(side.text))
     else:
         found += results.findings(key, outcomes, failures(key, outcomes), symbols, is_personal)
     # A personal formula is a long sum, which an edit of a term that is right may also fix.

@@ -12,9 +12,8 @@ from padgrade.diagnosis.diagnoser import Diagnoser, Explanation, WrongAnswer
 from padgrade.diagnosis.repairs import Repair, find_repairs
 from padgrade.diagnosis.workbench.records import Location, Stopped, Trace
 from padgrade.judge.evidence import show_call
-from padgrade.judge.judging import shown_on
+from padgrade.judge.judging import recognise, shown_on
 from padgrade.judge.outcome import Kind
-from padgrade.judge.recognising import recognise
 from padgrade.judge.verdict import Finding, Found, State, Verdict
 from padlib.language import _, ngettext
 
@@ -115,13 +114,13 @@ class _Explainer:
     def explain_results(self) -> None:
         """Name the mistake or ask the diagnosers, follow one call, and look for the line."""
         answer, known = self.answer, recognise(self.answer.key, self.answer.outcomes)
-        index, others = known.place if known else answer.failing[0], list[Explanation]()
+        index, others = known.index_shown if known else answer.failing[0], list[Explanation]()
         if unstable := self._unstable(index):
             self.verdict = replace(self.verdict, mistake=None, advice="")
             self.found.append(unstable)
             return
         if known:
-            advice = known.foreseen.mistake.advice(answer.code.text)
+            advice = known.mistake.advice(answer.code.text)
             self.verdict = replace(self.verdict, advice=advice)
             self._follow(index)
         else:

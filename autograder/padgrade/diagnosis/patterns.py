@@ -126,7 +126,7 @@ def wrong_results(
         yours, right = outcomes[index].value, key.expected[index]
         if shape_of(yours) is None or shape_of(right) is None or _holds_booleans(right):
             return []
-        given = dict(zip(key.parameters, key.cases[index], strict=False))
+        given = key.arguments(index)
         found.append(WrongResult(np.array(yours, dtype=float), np.array(right, dtype=float), given))
     return found if len(found) >= MIN_CASES else []
 

@@ -25,7 +25,7 @@ class RemoteBench:
     setting: Call  # the answer, and what stood in for others while it was judged
     function_count: int = 0
 
-    def read_reply(self) -> AnswerCode:
+    def read(self) -> AnswerCode:
         """Return the answer's code."""
         [line] = self._ask(1, Method.READ)
         found = _required(read_reply(line, AnswerCode))

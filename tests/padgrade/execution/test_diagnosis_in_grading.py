@@ -7,8 +7,6 @@ from cells import CONV1D, CONV2D, changed
 from padgrade.execution import declared
 from support import export, feedback, graded, hand_in, padgrade, shares, solved
 
-pytestmark = pytest.mark.slow
-
 LESSON = "06_convolution"
 LATE = changed(CONV1D, "range(m)", "range(1, m)")
 ONE_STRIDE = changed(CONV2D, "j * sw : j * sw", "j * sh : j * sh")
@@ -16,7 +14,9 @@ BOLD = changed(CONV1D, "    k = len(w)", "    k = len(w) + ['<b>'].index(padding
 HALF = "def split_padding(total):\n    before = total // 3\n    return before, total - before"
 
 
-def test_the_export_the_feedback_and_the_report(course):
+@pytest.mark.slow
+def test_the_export_the_feedback_and_the_report(course_with):
+    course = course_with(LESSON)
     work = {
         "ann": {"conv1d": f"\n\n# mine\n{LATE}", "conv2d": ONE_STRIDE},
         "bob": {"conv1d": BOLD, "conv2d": ONE_STRIDE.replace("kernel", "weights")},
@@ -41,7 +41,9 @@ def test_the_export_the_feedback_and_the_report(course):
     assert "1. the windows move by the wrong step" in report.read_text(encoding="utf-8")
 
 
-def test_an_instructors_own_exercise(course):
+@pytest.mark.slow
+def test_an_instructors_own_exercise(small_course):
+    course = small_course
     own.declare(course, own.CIRCULAR)
     own.set_assignment(course, "conv1d_circular")
     right = (
@@ -60,6 +62,7 @@ def test_an_instructors_own_exercise(course):
     assert "`x` is [1, 2]; `i` is 1" in bob["text"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "on_a_probe",
     ["os._exit(0)", "globals().update(same_padding=None)", "sys.modules['json'].dumps = None"],
@@ -71,7 +74,7 @@ def test_an_answer_that_misbehaves_under_study_keeps_every_mark(on_a_probe, monk
         f"    seen.append(total)\n    if seen[-2:] == [2, 2]:\n        {on_a_probe}\n    before =",
     )
     result = graded(solved(split_padding=source))
-    monkeypatch.setattr(declared.Exercises, "_diagnose", lambda *_: None)
+    monkeypatch.setattr(declared.ExerciseRun, "_diagnose", lambda *_: None)
     assert result.ran and shares(result) == shares(graded(solved(split_padding=source)))
     assert shares(result) == {"split_padding": 0, "same_padding": 1, "pad_same": 1}
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from padgrade.authoring import packages
 from padgrade.authoring.model import Case
 from padgrade.diagnosis.workbench import reading, records
 from padgrade.diagnosis.workbench.records import EditedCode, Location, Trace, Trial, VarType
@@ -22,8 +23,8 @@ from padgrade.judge.guard import is_off_limits, module_of, unguarded
 from padgrade.judge.outcome import Kind, Outcome, returned
 
 # A step is about a microsecond's work. A line counts for one, and a library's function for more.
-CALL_STEPS = {"numpy": 6, "padlib.geometry": 10, "padlib": 250, "padgrade": 250, "padcourse": 250}
-NUMPY_PAD_STEPS = 60
+NUMPY_STEPS, NUMPY_PAD_STEPS = 6, 60
+COURSE_STEPS, CALLED_OFTEN_STEPS = 250, 10  # see `CoursePackage.called_often`
 STEPS_BETWEEN_SIZE_CHECKS = 16
 MAX_BYTES, MAX_INT_BYTES = 1_000_000, 1_000  # in one variable
 EDITED_FILE = "<edited {}>"
@@ -85,9 +86,11 @@ class StepCounter:
 
 @functools.cache
 def _cost(module: str, function: str) -> int:
-    if function == "pad" and module.startswith("numpy"):
-        return NUMPY_PAD_STEPS
-    return next((steps for name, steps in CALL_STEPS.items() if module.startswith(name)), 0)
+    if module.startswith("numpy"):
+        return NUMPY_PAD_STEPS if function == "pad" else NUMPY_STEPS
+    if any(module in package.called_often for package in packages.installed().values()):
+        return CALLED_OFTEN_STEPS
+    return COURSE_STEPS if reading.is_course_code(module) else 0
 
 
 def _call(
@@ -128,7 +131,6 @@ class Workbench:
         self.answer, self.may_call = answer, tuple(may_call)
         self.definitions = reading.definitions_behind(answer)
         self.variables = {n: v for each in self.definitions for n, v in each.variables.items()}
-        self.written, self.around = self.definitions, self.variables  # TEMPORARY
 
     def read(self) -> records.AnswerCode:
         """Return the answer's code."""

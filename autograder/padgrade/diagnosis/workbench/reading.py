@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from padgrade.authoring import packages
 from padgrade.diagnosis.workbench import records
 from padgrade.diagnosis.workbench.records import MAX_SOURCE, AnswerCode, FunctionCode
 from padlib.language import _
@@ -22,8 +23,8 @@ DATA = (str, list, tuple, range, set, dict, np.ndarray, np.generic, numbers.Numb
 HARMLESS_CALLS = ("len", "min", "max", "int")
 COMPUTING_PACKAGES = {
     *("builtins", "collections", "copy", "fractions", "functools", "itertools", "math", "numpy"),
-    *("operator", "padcourse", "padgrade", "padlib", "re", "scipy", "statistics", "string"),
-    *("typing", "bisect", "cmath", "heapq", "_bisect", "_functools", "_heapq", "_operator"),
+    *("operator", "re", "scipy", "statistics", "string", "typing", "bisect", "cmath", "heapq"),
+    *("_bisect", "_functools", "_heapq", "_operator"),
 }
 SIDE_EFFECTS = {
     *("open", "input", "exec", "eval", "exit", "quit", "globals", "breakpoint", "__import__"),
@@ -38,7 +39,6 @@ class Definition(NamedTuple):
     code: FunctionCode
     statement: ast.stmt
     cell: ast.Module
-    piece = property(lambda self: self.code)  # TEMPORARY
 
     @property
     def variables(self) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def definitions_behind(answer: Any) -> list[Definition]:
         for name, value in each.variables.items():
             if len(found) == records.MAX_FUNCTIONS or name in (other.code.name for other in found):
                 continue
-            helper = _definition(value) if _package(value) not in COMPUTING_PACKAGES else None
+            helper = None if _is_computing(_module(value)) else _definition(value)
             if helper and helper.code.name == name:
                 found.append(helper)
     return found
@@ -73,7 +73,7 @@ def code_of(answer: Any, definitions: list[Definition]) -> AnswerCode:
         only_computes &= all(map(_only_computes, ast.walk(each.statement)))
         set_nearby = _bound_names(each.cell) | _bound_names(each.statement)
         for name, value in each.variables.items():
-            only_computes &= name in defined or _package(value) in COMPUTING_PACKAGES
+            only_computes &= name in defined or _is_computing(_module(value))
             if isinstance(value, DATA) and name not in set_nearby:
                 leftovers[name] = describe_value(name, value)
     return AnswerCode(functions, leftovers, only_computes, "\n".join(f.source for f in functions))
@@ -130,12 +130,22 @@ def _bound_names(tree: ast.AST) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
-def _package(value: Any) -> str:
+def _module(value: Any) -> str:
     if isinstance(value, ModuleType):
-        return value.__name__.partition(".")[0]
+        return value.__name__
     if any(value is vars(builtins).get(name) for name in SIDE_EFFECTS & vars(builtins).keys()):
         return ""
-    return str(getattr(value, "__module__", None) or type(value).__module__).partition(".")[0]
+    return str(getattr(value, "__module__", None) or type(value).__module__)
+
+
+def is_course_code(module: str) -> bool:
+    """Return whether a module is the grader's, or in the package of a course's library."""
+    libraries = (name.partition(".")[0] for name in packages.protected_modules())
+    return module.partition(".")[0] in ("padgrade", *libraries)
+
+
+def _is_computing(module: str) -> bool:
+    return module.partition(".")[0] in COMPUTING_PACKAGES or is_course_code(module)
 
 
 def _only_computes(node: ast.AST) -> bool:
@@ -143,9 +153,9 @@ def _only_computes(node: ast.AST) -> bool:
         case ast.Name(name) | ast.Attribute(attr=name):
             return name not in SIDE_EFFECTS
         case ast.Import(aliases):
-            return all(alias.name.partition(".")[0] in COMPUTING_PACKAGES for alias in aliases)
+            return all(_is_computing(alias.name) for alias in aliases)
         case ast.ImportFrom(module):
-            return str(module).partition(".")[0] in COMPUTING_PACKAGES
+            return _is_computing(str(module))
     return True
 
 

@@ -95,7 +95,3 @@ class Bench(Protocol):
 
     def watch(self, version: EditedCode | None, case: bytes, steps: int) -> Trace:
         """Follow one call line by line, for at most `steps`."""
-
-
-from padgrade.diagnosis.workbench.records import AnswerCode as Code  # MOVED  # noqa
-from padgrade.diagnosis.workbench.records import Trace as Watched  # MOVED  # noqa

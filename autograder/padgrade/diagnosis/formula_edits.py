@@ -1,2 +1,0 @@
-def part_at_fault(*arguments):  # TEMPORARY
-    return arguments
