@@ -8,7 +8,7 @@ import numpy as np
 
 import padlib
 from padcourse.exercises.built_in import BUILT_IN
-from padgrade.authoring.keys import PUBLIC_SEED, lesson_key
+from padgrade.authoring.keys import PUBLIC_SEED, packaged_key
 from padgrade.student.checking import checked
 from padlib.frameworks import like_torch
 
@@ -26,7 +26,7 @@ def run_cells(*sources):
 
 def verdict_on(name, *sources):
     """What `check` would show, after these cells."""
-    return checked(lesson_key(BUILT_IN[name], PUBLIC_SEED), run_cells(*sources)[name])
+    return checked(packaged_key(BUILT_IN[name], PUBLIC_SEED), run_cells(*sources)[name])
 
 
 def changed(source, *pairs):

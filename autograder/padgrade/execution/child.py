@@ -37,10 +37,9 @@ from padgrade.execution.protocol import (
     Request,
     Run,
 )
-from padgrade.judge.calling import call
-from padgrade.judge.guard import doors_fitted
+from padgrade.judge.calling import StandIn, call, replacing
+from padgrade.judge.guard import hooks_installed
 from padgrade.judge.outcome import MAX_TEXT, Outcome
-from padgrade.judge.stand_ins import StandIn, replacing
 from padlib.language import use_locale
 
 Reply = CellResult | LookUpResult | Outcome | CallResult | AnswerCode | Trial | Trace
@@ -105,7 +104,7 @@ class Shell(Kernel):
 
     def _call(self, request: Call) -> Iterator[Reply]:
         failures: list[EnvironmentFailure | None] = []
-        with self._with_stand_ins(request) as (ours, shadowed), doors_fitted():
+        with self._with_stand_ins(request) as (ours, shadowed), hooks_installed():
             for case in list(map(pickle.loads, request.cases)):
                 yield call(
                     self.user_ns[request.name],

@@ -78,7 +78,7 @@ def _warm_shell() -> child.Shell:
     shell.run("def _(): pass\n_()\ndel _", is_test=False)  # IPython loads more on first use
     if seccomp.available():
         seccomp.common_rules()
-    guard.make_doors()
+    guard.prepare_hooks()
     gc.freeze()  # so that a child's collector does not copy the pages that it shares
     return shell
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from padgrade.authoring.model import Exercise
 from padgrade.formats.notes import Code
-from padgrade.judge.stand_ins import Recorded
+from padgrade.judge.calling import Recorded
 
 READY = b"{}\n"
 NO_MEMORY = b"no memory\n"  # in place of a reply: the process may be holding on to what it got
@@ -115,9 +115,6 @@ class CallResult:
     shadowed: bool = False
     env_failure: EnvironmentFailure | None = None
 
-
-for _reply in (CellResult, LookUpResult, CallResult):  # TEMPORARY
-    _reply.trouble = property(lambda self: self.env_failure)  # type: ignore[union-attr]
 
 from padgrade.execution.protocol import CellResult as Ran  # MOVED  # noqa
 from padgrade.execution.protocol import LookUpResult as LookedUp  # MOVED  # noqa

@@ -28,7 +28,7 @@ class Workers(NamedTuple):
 
 
 @contextlib.contextmanager
-def local(jobs: int, _course: object = None) -> Iterator[Workers]:  # TEMPORARY: `_course`
+def local(jobs: int) -> Iterator[Workers]:
     """Start a pool here. The first few workers start at once, and the rest when needed."""
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker)

@@ -132,18 +132,3 @@ def safe_name(name: str) -> str:
         name, "_", max_len=200, fs_encoding="utf-8", reserved_name_handler=reserved
     )
     return safe.strip(". ") or "_"
-
-
-# TEMPORARY (to the end of the file)
-def lessons_folder(language: str = "en") -> Path:
-    """The student notebooks: inside the package in a wheel, and beside it in a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    inside = package / "notebooks"
-    english = inside if inside.is_dir() else package.parents[1] / "notebooks"
-    return english if language == "en" else english / language
-
-
-def lesson_files(language: str) -> Files:
-    """The start page, the lessons and the formula sheet, in order."""
-    paths = sorted(lessons_folder(language).glob("[!.]*.*"))
-    return {path.name: path.read_bytes() for path in paths}

@@ -17,7 +17,6 @@ from padgrade.submission.rebuilding import RebuiltNotebook, rebuild, similarity
 
 MAX_CANDIDATES = 50
 SECRET = "submission_secret.txt"  # `nbgrader submit` adds it, and it is no work of theirs
-ANOTHER_LESSON = Code.OTHER_LESSON  # TEMPORARY
 RUN = re.compile(r"(?m)^[ \t]*%run(?: +-\w+)* +(.+)")
 DOCUMENT = re.compile(r"(?i).*\.(pdf|docx?|odt|rtf|pages|txt|md|html?|png|jpe?g|heic)")
 

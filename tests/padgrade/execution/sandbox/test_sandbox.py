@@ -235,7 +235,11 @@ def test_an_old_kernel_grades_and_says_what_is_not_enforced(course):
         return process.communicate()[0], process.returncode
 
     said, code = run("grade", LESSON, "--require-sandbox")
-    assert (code, "Nothing was graded" in said, (course / "results").exists()) == (1, True, False)
+    assert (code, "Nothing was graded" in said, (course / "autograded").exists()) == (
+        1,
+        True,
+        False,
+    )
     for said, code in (run("grade", LESSON), run("doctor")):
         assert (code, "read the course" in said, "network connections" in said) == (0, True, False)
     assert scores(export(course)["s1"]) == [1, 3, 3, None]
@@ -266,7 +270,7 @@ def test_as_a_user_who_is_not_root(new_course):
         process = start("grade", LESSON, "--require-sandbox", **options)
         said = process.communicate()[0]
         assert process.returncode == 0, said
-        assert (course / "results").stat().st_uid != 0
+        assert (course / "autograded").stat().st_uid != 0
         assert scores(export(course)["s1"]) == [1, 3, 3, None]
         assert not saw_the_seed(course)
 
