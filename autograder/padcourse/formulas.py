@@ -102,14 +102,17 @@ class Node(NamedTuple):
     operands: tuple["Node", ...] = ()
 
     def heads(self) -> set[str]:
+        """Return every operation, symbol and number in it."""
         return {self.head}.union(*(operand.heads() for operand in self.operands))
 
     def evaluate(self, values: Mapping[str, int]) -> Any:
+        """Return its exact value, as an integer or a Fraction."""
         if not self.operands:
             return values[self.head] if self.head in SYMBOLS else _number(self.head)
         return OPERATIONS[self.head](*[operand.evaluate(values) for operand in self.operands])
 
     def latex(self) -> str:
+        """Return it as LaTeX."""
         parts = [operand.latex() for operand in self.operands]
 
         def bracketed(i: int, *loose: str) -> str:
@@ -167,7 +170,7 @@ def check_size(text: str) -> None:
 
 
 def respelled(text: str) -> str:
-    """In the usual spelling.
+    """Return the text in the usual spelling.
 
     >>> respelled("S × [n_{o} − 1]")
     's * (n_o - 1)'
@@ -282,6 +285,8 @@ class _Reader:
 
 
 class Side(NamedTuple):
+    """One side of an equation."""
+
     text: str
     tree: Node
 
@@ -294,7 +299,7 @@ class Line(NamedTuple):
 
 
 def read_line(typed: str, subject: str) -> Line:
-    """`subject` is the symbol that the step asks for.
+    """Read a formula, or several with `=` between them. The step asks for the symbol `subject`.
 
     >>> line = read_line("p = k - (s - 0) = k - s.", "p")
     >>> [side.text for side in line.sides], line.names_subject
@@ -308,9 +313,9 @@ def read_line(typed: str, subject: str) -> Line:
     if all(names):
         return Line([_side(pieces[-1], is_last=True)], names_subject=True)
     sides = [
-        _side(piece, is_last=place == len(pieces) - 1)
-        for place, piece in enumerate(pieces)
-        if not names[place]
+        _side(piece, is_last=index == len(pieces) - 1)
+        for index, piece in enumerate(pieces)
+        if not names[index]
     ]
     return Line(sides, any(names))
 
@@ -321,7 +326,7 @@ def _side(piece: str, is_last: bool) -> Side:
 
 
 def _is_name(piece: str, subject: str) -> bool:
-    """Whether a side is the subject's symbol, or words that mean nothing else."""
+    """Return whether a side is the subject's symbol, or words that mean nothing else."""
     if piece.strip() == "N" and subject == "n_o":  # the usual letter for a count
         return True
     text = respelled(piece)

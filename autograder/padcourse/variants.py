@@ -45,10 +45,6 @@ class ChosenRule:
         """Return it as plain JSON data."""
         return Variant(PACKAGE, msgspec.json.decode(msgspec.json.encode(self)))
 
-    @property
-    def card(self) -> Card:  # TEMPORARY
-        return Card(self.student_id, self.rule)
-
 
 class PersonalRules(Variants):
     """Each student has the rule that their id and the course's code choose."""

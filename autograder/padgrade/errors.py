@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 
 class CourseError(Exception):
-    """Something that the user can mend. The message names the cause and the cure."""
+    """Something that the user can fix. The message names the cause and the cure."""
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """
+    """Return a sentence that offers the nearest choice, or else lists them.
+
     >>> suggestion("grase", ["grace", "cap"]), suggestion("x", ["grace", "cap"])
     ('Did you mean grace?', 'Choose from: grace, cap.')
     """

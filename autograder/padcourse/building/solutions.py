@@ -4,7 +4,7 @@ from padcourse.exercises.personal.rules import Rule
 
 
 def formulas(rule: Rule) -> dict[str, str]:
-    """Each typed step, left unsimplified so that it shows where its numbers come from."""
+    """Return each typed step, left unsimplified so that it shows where its numbers come from."""
     a, b, (top, bottom, rounds_up) = rule.extra, rule.more, rule.split
     span, slack = f"{rule.dilation} * (k - 1) + 1", " + s - 1" if rule.greatest else ""
     return {
@@ -18,7 +18,7 @@ def formulas(rule: Rule) -> dict[str, str]:
 
 
 def answer_cells(rule: Rule) -> dict[str, str]:
-    """The text of each answer cell, by its grade id."""
+    """Return the text of each answer cell, by its grade id."""
     steps, d = formulas(rule), rule.dilation
     fill = f'mode="{rule.fill}"' if isinstance(rule.fill, str) else f"constant_values={rule.fill}"
     padding = f'''\

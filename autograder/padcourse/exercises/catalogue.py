@@ -13,218 +13,152 @@ from padlib import same_padding, same_total_padding
 from padlib.language import N_
 from padlib.mistakes import WRONG_SPLITS, WRONG_TOTALS, half_kernel
 
-# id: (lesson, section, explanation)
-CATALOGUE = {
-    "valid-no-plus-one": (
-        "01",
-        N_("Counting the windows"),
-        N_(
+# By the lesson and the section to read again, and then by id.
+BY_SECTION = {
+    ("01", N_("Counting the windows")): {
+        "valid-no-plus-one": N_(
             "You are one window short. You counted the moves, but the window already sits "
             "somewhere before its first move."
         ),
-    ),
-    "valid-floor": (
-        "01",
-        N_("Counting the windows"),
-        N_(
+        "valid-floor": N_(
             "You rounded down. When the places left over do not fill a whole stride, the first of "
             "them still starts a window."
         ),
-    ),
-    "valid-partial-window": (
-        "01",
-        N_("Counting the windows"),
-        N_(
+        "valid-partial-window": N_(
             "You kept a last window that hangs over the end. That is how Caffe's pooling and "
             "PyTorch's ceil_mode round; VALID keeps whole windows only."
         ),
-    ),
-    "valid-negative-size": (
-        "01",
-        N_("When no window fits"),
-        N_(
+    },
+    ("01", N_("When no window fits")): {
+        "valid-negative-size": N_(
             "Your count goes negative when the kernel is too wide to fit, and a count cannot be. "
             "A group earns nothing if one of its cases fails, so this alone can cost every mark."
         ),
-    ),
-    "valid-truncates": (
-        "01",
-        N_("When no window fits"),
-        N_("A window appears although the kernel does not fit."),
-    ),
-    "same-keeps-size": (
-        "02",
-        N_("What SAME promises"),
-        N_(
+        "valid-truncates": N_("A window appears although the kernel does not fit."),
+    },
+    ("02", N_("What SAME promises")): {
+        "same-keeps-size": N_(
             "You kept the input's size whatever the stride. That is what SAME means at stride 1 "
             "only."
         ),
-    ),
-    "same-floor": (
-        "02",
-        N_("What SAME promises"),
-        N_(
+        "same-floor": N_(
             "You rounded down, so a last block that is not full counts for nothing. It should "
             "count."
         ),
-    ),
-    "same-floor-plus-one": (
-        "02",
-        N_("A ceiling from integers"),
-        N_(
-            "Rounding down and adding 1 is not rounding up: it gives one too many when the "
-            "division is exact."
-        ),
-    ),
-    "same-uses-valid": (
-        "02",
-        N_("What SAME promises"),
-        N_(
+        "same-uses-valid": N_(
             "That is what VALID gives, with no padding. Under SAME the kernel has no say in the "
             "size."
         ),
-    ),
-    "pad-counted-once": (
-        "02",
-        N_("Making room with padding"),
-        N_("You added p once, but here it is the padding on each side, and there are two sides."),
-    ),
-    "total-ignores-stride": (
-        "03",
-        N_("Solving for the padding"),
-        N_(
+    },
+    ("02", N_("A ceiling from integers")): {
+        "same-floor-plus-one": N_(
+            "Rounding down and adding 1 is not rounding up: it gives one too many when the "
+            "division is exact."
+        ),
+    },
+    ("02", N_("Making room with padding")): {
+        "pad-counted-once": N_(
+            "You added p once, but here it is the padding on each side, and there are two sides."
+        ),
+    },
+    ("03", N_("Solving for the padding")): {
+        "total-ignores-stride": N_(
             "You pad k - 1 cells whatever the stride. That reaches the SAME size, and the ResNet "
             "models of TF-Slim follow that convention, but SAME takes the least total that does."
         ),
-    ),
-    "total-no-clamp": (
-        "03",
-        N_("The clamp"),
-        N_(
-            "Your total goes negative when the last window ends before the input does. Padding can "
-            "add cells, but it cannot take any away."
-        ),
-    ),
-    "total-restores-input-size": (
-        "03",
-        N_("Solving for the padding"),
-        N_(
+        "total-restores-input-size": N_(
             "You pad until the output is as long as the input. With a stride above 1, SAME asks "
             "for fewer outputs than that."
         ),
-    ),
-    "total-divisible-case-only": (
-        "04",
-        N_("When there is a remainder"),
-        N_(
+    },
+    ("03", N_("The clamp")): {
+        "total-no-clamp": N_(
+            "Your total goes negative when the last window ends before the input does. Padding can "
+            "add cells, but it cannot take any away."
+        ),
+    },
+    ("04", N_("When there is a remainder")): {
+        "total-divisible-case-only": N_(
             "You treat n / s as if it came out even, as happens when the ceiling is left out. With "
             "a remainder, the last window starts with fewer real cells left."
         ),
-    ),
-    "total-remainder-case-only": (
-        "04",
-        N_("When the stride divides the input"),
-        N_(
+    },
+    ("04", N_("When the stride divides the input")): {
+        "total-remainder-case-only": N_(
             "You use the rule for a remainder even when n mod s is 0. The last window then starts "
             "with a whole block of real cells left, not with none."
         ),
-    ),
-    "split-extra-first": (
-        "05",
-        N_("Splitting the total"),
-        N_(
+    },
+    ("05", N_("Splitting the total")): {
+        "split-extra-first": N_(
             "Your total is right, but the odd cell went to the left. That is ONNX's SAME_LOWER; "
             "TensorFlow puts it on the right."
         ),
-    ),
-    "split-drops-odd-cell": (
-        "05",
-        N_("Splitting the total"),
-        N_(
+        "split-drops-odd-cell": N_(
             "You gave each side half, rounded down, so an odd total loses a cell. The two sides "
             "must add up to the total."
         ),
-    ),
-    "split-half-kernel": (
-        "05",
-        N_("Same shape, different windows"),
-        N_(
-            "You put half the kernel on each side. That is PyTorch's usual padding=k//2; "
-            "TensorFlow's SAME works out the least total first, and may split it unevenly."
-        ),
-    ),
-    "split-all-at-end": (
-        "05",
-        N_("Splitting the total"),
-        N_(
+        "split-all-at-end": N_(
             "Your total is right, but all of it went after the input. The two sides share it as "
             "evenly as they can."
         ),
-    ),
-    "kernel-flipped": (
-        "06",
-        N_("One window, one number"),
-        N_(
+    },
+    ("05", N_("Same shape, different windows")): {
+        "split-half-kernel": N_(
+            "You put half the kernel on each side. That is PyTorch's usual padding=k//2; "
+            "TensorFlow's SAME works out the least total first, and may split it unevenly."
+        ),
+    },
+    ("06", N_("One window, one number")): {
+        "kernel-flipped": N_(
             "You reversed the kernel. That is the convolution of signal processing, as in "
             "np.convolve and scipy.signal.convolve; neural networks use the kernel as it stands."
         ),
-    ),
-    "max-pads-zero": (
-        "07",
-        N_("A maximum must not see zeros"),
-        N_(
+    },
+    ("07", N_("A maximum must not see zeros")): {
+        "max-pads-zero": N_(
             "A zero wins wherever all of a window's real cells are negative. Only a real cell may "
             "win."
         ),
-    ),
-    "average-counts-pads": (
-        "07",
-        N_("What an average divides by"),
-        N_(
+    },
+    ("07", N_("What an average divides by")): {
+        "average-counts-pads": N_(
             "You divide by k even where part of the window is padding. That is PyTorch's default, "
             "count_include_pad=True; TensorFlow averages the real cells alone."
         ),
-    ),
-    "ceil-keeps-empty-window": (
-        "07",
-        N_("Rounding up with ceil_mode"),
-        N_(
+    },
+    ("07", N_("Rounding up with ceil_mode")): {
+        "ceil-keeps-empty-window": N_(
             "You rounded up, but kept a last window that starts past the input. It has nothing to "
             "pool, so PyTorch drops it."
         ),
-    ),
-    "valid-ignores-dilation": (
-        "08",
-        N_("The span of a dilated kernel"),
-        N_("You treat the window as k cells wide. The gaps between its taps take up room too."),
-    ),
-    "total-ignores-dilation": (
-        "08",
-        N_("The span of a dilated kernel"),
-        N_("You pad for a window k cells wide. The gaps between its taps take up room too."),
-    ),
-    "total-span-k-times-d": (
-        "08",
-        N_("The span of a dilated kernel"),
-        N_(
+    },
+    ("08", N_("The span of a dilated kernel")): {
+        "valid-ignores-dilation": N_(
+            "You treat the window as k cells wide. The gaps between its taps take up room too."
+        ),
+        "total-ignores-dilation": N_(
+            "You pad for a window k cells wide. The gaps between its taps take up room too."
+        ),
+        "total-span-k-times-d": N_(
             "You take the window to be k * d cells wide, which counts a gap after the last tap. "
             "The window ends at that tap."
         ),
-    ),
-    "causal-centred": (
-        "08",
-        N_("Causal padding"),
-        N_("You split the padding as SAME does, so outputs read inputs that come after them."),
-    ),
-    "transposed-not-cropped": (
-        "08",
-        N_("Cropping to SAME"),
-        N_(
+    },
+    ("08", N_("Causal padding")): {
+        "causal-centred": N_(
+            "You split the padding as SAME does, so outputs read inputs that come after them."
+        ),
+    },
+    ("08", N_("Cropping to SAME")): {
+        "transposed-not-cropped": N_(
             "That is the full length of the stamps, which is right for VALID. Running SAME "
             "backwards crops off what it padded."
         ),
-    ),
+    },
 }
+# id: (lesson, section, explanation)
+CATALOGUE = {id: (*at, text) for at, texts in BY_SECTION.items() for id, text in texts.items()}
 
 
 IF_WRITTEN = {
@@ -240,14 +174,14 @@ SIGNS = {
 
 
 def known(id: str, wrong: Callable[..., Any], also: str = "") -> Mistake:
-    """The catalogue's mistake `id`, as it shows in one exercise."""
+    """Return the catalogue's mistake `id`, as it shows in one exercise."""
     lesson, section, explanation = CATALOGUE[id]
     if_written, sign = IF_WRITTEN.get(id, ("", "")), SIGNS.get(id, "")
     return Mistake(id, explanation, wrong, also, (lesson, section), if_written, sign)
 
 
 def shows_the_cause(mistake: Mistake, sizes: Sizes) -> bool:
-    """Whether a reader could see on this case what the explanation says."""
+    """Return whether a reader could see on this case what the explanation says."""
     if not sizes.s:
         return True
     if mistake.id == "transposed-not-cropped":  # with a longer stride, SAME lengthens it
@@ -260,12 +194,12 @@ PadRule = Callable[[int, int, int], tuple[int, int]]
 
 
 def pads_for(padding: str, n: int, k: int, s: int, rule: PadRule = same_padding) -> tuple[int, int]:
-    """What `rule` adds under SAME; nothing under VALID."""
+    """Return what `rule` adds under SAME, and nothing under VALID."""
     return rule(n, k, s) if padding == "SAME" else (0, 0)
 
 
 def wrong_paddings(use: Callable[[PadRule], Callable[..., Any]]) -> list[Mistake]:
-    """Every wrong way to find `(before, after)`, as it shows in the function that `use` makes."""
+    """Return every wrong `(before, after)`, as it shows in the function that `use` makes."""
 
     def rule(total: Callable[..., int], split: Callable[[int], tuple[int, int]]) -> PadRule:
         return lambda n, k, s: split(total(n, k, s))

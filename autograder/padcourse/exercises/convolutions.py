@@ -1,5 +1,6 @@
 """Lesson 06: convolution of a signal, of an image and of a batch."""
 
+import functools
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,9 +11,9 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
-from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
-from padcourse.exercises.inputs import ROUGH, Inputs, counting, noise, only, small_windows
-from padcourse.exercises.padding import GEOMETRY, Pair, draw_plane, small_planes
+from padcourse.exercises.hooks import reimplements, windows
+from padcourse.exercises.inputs import Inputs, counting, noise, only, small_windows
+from padcourse.exercises.padding import Pair, array_exercise, draw_plane, small_planes
 from padgrade.authoring import Group
 from padgrade.authoring.model import Case, Mistake
 from padlib.arrays.arguments import Array
@@ -23,12 +24,13 @@ PADDINGS = ["VALID", "SAME"]
 
 
 def _axes(x: Array, w: Array, strides: Any) -> list[tuple[int, int, int]]:
-    """(n, k, s) for each spatial axis."""
+    """Return (n, k, s) for each spatial axis."""
     sizes = x.shape[1:3] if x.ndim == 4 else x.shape
     return list(zip(sizes, w.shape, np.atleast_1d(strides).tolist(), strict=False))
 
 
 def has_output(x: Array, w: Array, strides: Any, padding: str) -> bool:
+    """Return whether at least one window fits."""
     return padding == "SAME" or all(k <= n for n, k, _ in _axes(x, w, strides))
 
 
@@ -144,7 +146,7 @@ def _draw_image(rng: random.Random) -> Case:
 
 
 def _small_batches() -> list[Case]:
-    """One image with one channel first, where a slip in the windows shows most plainly."""
+    """Return small batches. One image with one channel is first, as a slip shows best there."""
     return [
         (counting(batch, *n, inward), counting(*k, inward, outward), s, padding)
         for batch, inward, outward, every in [(1, 1, 1, 2), (1, 2, 1, 24), (2, 2, 3, 8)]
@@ -162,17 +164,12 @@ SIGNALS = Inputs(_small_signals, _draw_signal)
 FORWARD = only(has_output, SIGNALS)
 IMAGES = only(has_output, Inputs(_small_images, _draw_image))
 BATCHES = only(has_output, Inputs(_small_batches, _draw_batch))
-
-
-@lesson_exercise(
-    FORWARD,
-    groups=GROUPS,
-    tolerance=ROUGH,
-    picture=pictures.convolution,
-    may_call=[*GEOMETRY, "pad"],
-    judge=reimplements(padlib.conv),
-    diagnoser=windows("sums", cells="x", taps="w"),
+_convolution = functools.partial(
+    array_exercise, groups=GROUPS, picture=pictures.convolution, judge=reimplements(padlib.conv)
 )
+
+
+@_convolution(FORWARD, diagnoser=windows("sums", cells="x", taps="w"))
 def conv1d(x: Array, w: Array, s: int, padding: str) -> Array:
     return padlib.conv(x, w, s, padding)
 
@@ -180,15 +177,7 @@ def conv1d(x: Array, w: Array, s: int, padding: str) -> Array:
 conv1d.mistakes += MISTAKES
 
 
-@lesson_exercise(
-    IMAGES,
-    groups=GROUPS,
-    tolerance=ROUGH,
-    picture=pictures.convolution,
-    may_call=[*GEOMETRY, "pad"],
-    judge=reimplements(padlib.conv),
-    diagnoser=windows("sums", cells="image", taps="kernel"),
-)
+@_convolution(IMAGES, diagnoser=windows("sums", cells="image", taps="kernel"))
 def conv2d(image: Array, kernel: Array, strides: Pair, padding: str) -> Array:
     return padlib.conv(image, kernel, strides, padding)
 
@@ -196,15 +185,7 @@ def conv2d(image: Array, kernel: Array, strides: Pair, padding: str) -> Array:
 conv2d.mistakes += MISTAKES
 
 
-@lesson_exercise(
-    BATCHES,
-    groups=GROUPS,
-    tolerance=ROUGH,
-    picture=pictures.convolution,
-    may_call=[*GEOMETRY, "pad"],
-    judge=reimplements(padlib.conv),
-    diagnoser=windows("sums", cells="x", taps="w"),
-)
+@_convolution(BATCHES, diagnoser=windows("sums", cells="x", taps="w"))
 def conv2d_batch(x: Array, w: Array, strides: Pair, padding: str) -> Array:
     return padlib.conv(x, w, strides, padding)
 

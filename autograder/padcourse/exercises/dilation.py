@@ -10,11 +10,10 @@ from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known, pads_for, wrong_paddings
 from padcourse.exercises.convolutions import GROUPS, PADDINGS, SIGNALS
 from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
-from padcourse.exercises.inputs import ROUGH, Inputs, draw_window, either, integers, small_windows
-from padcourse.exercises.padding import GEOMETRY, Pair
+from padcourse.exercises.inputs import Inputs, draw_window, either, integers, small_windows
+from padcourse.exercises.padding import GEOMETRY, Pair, array_exercise
 from padgrade.authoring import Group
 from padgrade.authoring.model import Case, Mistake
-from padgrade.authoring.pictures import values
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered, span
 from padlib.language import N_
@@ -58,7 +57,7 @@ def _cropped_by(split: Callable[[int], tuple[int, int]]) -> Callable[..., Array]
 
 
 def overwritten(x: Array, w: Array, s: int, before: int, size: int) -> Array:
-    """Stamps that replace one another where they should add up."""
+    """Return the result of stamps that replace one another where they should add up."""
     y = np.zeros(max(covered(len(x), len(w), s), before + size))
     for j, value in enumerate(x):
         y[j * s : j * s + len(w)] = value * w
@@ -179,12 +178,9 @@ transposed_size.mistakes += [
 ]
 
 
-@lesson_exercise(
+@array_exercise(
     Inputs(SIGNALS.examples, SIGNALS.draw, [lambda x, w, s, padding: s <= len(w)]),
     groups=GROUPS,
-    tolerance=ROUGH,
-    picture=values,
-    may_call=[*GEOMETRY, "pad"],
     judge=reimplements(padlib.conv_transpose),
     diagnoser=windows("stamps", cells="y", taps="w", windows="x"),
 )

@@ -11,10 +11,9 @@ from padcourse.exercises.convolutions import FORWARD, GROUPS
 from padcourse.exercises.dilation import CROPS, OVERWRITES, overwritten
 from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
 from padcourse.exercises.inputs import ROUGH, Inputs, counting, either, noise
-from padcourse.exercises.padding import GEOMETRY
+from padcourse.exercises.padding import array_exercise
 from padgrade.authoring import Group
 from padgrade.authoring.model import Case, Mistake
-from padgrade.authoring.pictures import values
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered
 from padlib.language import N_
@@ -67,7 +66,6 @@ def _wrong_splits(gradient: Callable[..., Array]) -> list[Mistake]:
         N_("padding on both sides"), N_("a side with none"), lambda d, a, b: a > 0 and b > 0
     ),
     tolerance=ROUGH,
-    picture=values,
     diagnoser=windows("crops", cells="d_padded"),
 )
 def pad_grad(d_padded: Array, before: int, after: int) -> Array:
@@ -89,12 +87,9 @@ pad_grad.mistakes += [
 ]
 
 
-@lesson_exercise(
+@array_exercise(
     BACKWARD,
     groups=BACKWARD_GROUPS,
-    tolerance=ROUGH,
-    picture=values,
-    may_call=[*GEOMETRY, "pad"],
     judge=reimplements(padlib.conv_grad_w),
     diagnoser=windows("sums", cells="x", taps="dw", windows="dy"),
 )
@@ -123,12 +118,9 @@ conv1d_grad_w.mistakes += [
 ]
 
 
-@lesson_exercise(
+@array_exercise(
     BACKWARD,
     groups=BACKWARD_GROUPS,
-    tolerance=ROUGH,
-    picture=values,
-    may_call=[*GEOMETRY, "pad"],
     judge=reimplements(padlib.conv_grad_x),
     diagnoser=windows("stamps", cells="dx", taps="w", windows="dy"),
 )

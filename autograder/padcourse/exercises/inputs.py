@@ -24,7 +24,7 @@ class Inputs:
 
 
 def integers(**ranges: tuple[int, int, int]) -> Inputs:
-    """Whole-number arguments, each given as (least, most in small cases, most in drawn ones)."""
+    """Return whole-number inputs, each given as (least, most in examples, most in drawn cases)."""
 
     def examples() -> list[Case]:
         grid = itertools.product(*(range(least, most + 1) for least, most, _ in ranges.values()))
@@ -37,12 +37,13 @@ def integers(**ranges: tuple[int, int, int]) -> Inputs:
 
 
 def small_windows(n: int = 12, k: int = 6, s: int = 5) -> list[Case]:
-    """Every (n, k, s) up to these, smallest first, and kernels that fit before the rest."""
+    """Return every (n, k, s) up to these, smallest first, and kernels that fit before the rest."""
     grid = itertools.product(range(1, n + 1), range(1, k + 1), range(1, s + 1))
     return sorted(grid, key=lambda case: (case[1] > case[0], sum(case)))
 
 
 def draw_window(rng: random.Random) -> Case:
+    """Draw one (n, k, s)."""
     return rng.randint(1, rng.choice([20, 400])), rng.randint(1, 24), rng.randint(1, 13)
 
 
@@ -62,7 +63,7 @@ PER_SIDE = Inputs(
 
 
 def only(where: Test, inputs: Inputs = WINDOWS) -> Inputs:
-    """Those of `inputs` for which `where` holds."""
+    """Return those of `inputs` for which `where` holds."""
 
     def draw(rng: random.Random) -> Case:
         while not where(*(case := inputs.draw(rng))):
@@ -76,15 +77,15 @@ def only(where: Test, inputs: Inputs = WINDOWS) -> Inputs:
 
 
 def either(yes: str, no: str, where: Callable[..., bool]) -> list[Group]:
-    """Two groups of one point each: where `where` holds, and where it does not."""
+    """Return two groups of one point each: where `where` holds, and where it does not."""
     return [Group(yes, 1, where), Group(no, 1, lambda *case: not where(*case))]
 
 
 def counting(*shape: int) -> Array:
-    """1, 2, 3, ... in this shape: easy to follow by hand."""
+    """Return 1, 2, 3, ... in this shape, which is easy to follow by hand."""
     return np.arange(1.0, np.prod(shape) + 1).reshape(shape)
 
 
 def noise(rng: random.Random, *shape: int) -> Array:
-    """Quarters from -5 to 5: negative and fractional, yet exact even in float32."""
+    """Draw quarters from -5 to 5: negative and fractional, yet exact even in float32."""
     return np.array([rng.randint(-20, 20) / 4 for _ in np.ndindex(shape)]).reshape(shape)

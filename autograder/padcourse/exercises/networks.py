@@ -15,7 +15,6 @@ from padcourse.exercises.inputs import ROUGH, Inputs, counting, either, noise, o
 from padcourse.exercises.padding import GEOMETRY, Pair, axes_alike, draw_plane, small_planes
 from padgrade.authoring import Group
 from padgrade.authoring.model import Case, Mistake
-from padgrade.authoring.pictures import values
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div
 from padlib.language import N_
@@ -74,7 +73,7 @@ def _f_pad(rule: PadRule, order: int = -1) -> Callable[[Pair, Pair, Pair], list[
 def _stem(
     conv: PadRule = padlib.same_padding, pool: PadRule = padlib.same_padding, zeros: bool = False
 ) -> Callable[[Array, Array], Array]:
-    """The lesson's two layers, each with a padding rule of its own."""
+    """Return the lesson's two layers, each with a padding rule of its own."""
 
     def stem(image: Array, w: Array) -> Array:
         x = padlib.conv(image, w, 2, [conv(n, len(w), 2) for n in image.shape])
@@ -117,7 +116,6 @@ FITTING = only(_fits, Inputs(_small_inputs, lambda rng: (rng.randint(8, 600), _d
         N_("with strides"),
         lambda n, layers: max(_strides(layers)) == 1,
     ),
-    picture=values,
     may_call=GEOMETRY,
 )
 def layer_sizes(n: int, layers: Layers) -> list[int]:
@@ -181,7 +179,6 @@ receptive_field.mistakes += [
 @lesson_exercise(
     Inputs(small_planes, draw_plane),
     groups=either(N_("both axes alike"), N_("rows and columns that differ"), axes_alike),
-    picture=values,
     may_call=GEOMETRY,
 )
 def torch_padding(shape: Pair, kernel_size: Pair, strides: Pair) -> list[int]:
@@ -209,7 +206,6 @@ torch_padding.mistakes += [
         Group(N_("other shapes"), 1, lambda image, w: image.shape[0] != image.shape[1]),
     ],
     tolerance=ROUGH,
-    picture=values,
     may_call=[
         *GEOMETRY,
         *(f"frameworks.like_torch.{f}" for f in ("conv2d", "max_pool2d", "pad")),

@@ -1,5 +1,6 @@
 """Lesson 05: splitting the total, and padding an image."""
 
+import functools
 import random
 from collections.abc import Callable
 
@@ -28,10 +29,11 @@ from padlib.mistakes import WRONG_SPLITS
 Pair = tuple[int, int]
 EARLIER = ["valid_output_size", "same_output_size", "same_total_padding"]
 GEOMETRY = [*EARLIER, "split_padding", "same_padding"]
+array_exercise = functools.partial(lesson_exercise, tolerance=ROUGH, may_call=[*GEOMETRY, "pad"])
 
 
 def small_planes() -> list[tuple[Pair, Pair, Pair]]:
-    """(shape, kernel size, strides): the same on both axes, and then different on each."""
+    """Return (shape, kernel size, strides): the same on both axes, and then different on each."""
     axes = small_windows(5, 4, 3)
     pairs = [(axis, axis) for axis in axes]
     pairs += [(axis, axes[(7 * i + 3) % len(axes)]) for i, axis in enumerate(axes)]
@@ -40,6 +42,8 @@ def small_planes() -> list[tuple[Pair, Pair, Pair]]:
 
 
 def draw_plane(rng: random.Random) -> tuple[Pair, Pair, Pair]:
+    """Draw one (shape, kernel size, strides)."""
+
     def pair(most: int) -> Pair:
         first = rng.randint(1, most)
         return first, first if square else rng.randint(1, most)
@@ -54,20 +58,21 @@ def _draw_image(rng: random.Random) -> Case:
 
 
 def pad_by(rule: PadRule) -> Callable[[Array, Pair, Pair], Array]:
-    """`pad_same`, with `rule` for each axis."""
+    """Return a `pad_same` that uses `rule` for each axis."""
     return lambda image, kernel_size, strides: np.pad(
         image, [rule(*axis) for axis in zip(image.shape, kernel_size, strides, strict=True)]
     )
 
 
 def _pad_axes(rows: int, columns: int) -> Callable[[Array, Pair, Pair], Array]:
-    """`pad_same`, with the rows and the columns padded as these axes should be."""
+    """Return a `pad_same` that pads the rows and the columns as these axes should be."""
     return lambda image, k, s: np.pad(
         image, [padlib.same_padding(image.shape[a], k[a], s[a]) for a in (rows, columns)]
     )
 
 
 def axes_alike(shape: Pair, k: Pair, s: Pair) -> bool:
+    """Return whether the rows and the columns have the same n, k and s."""
     return (shape[0], k[0], s[0]) == (shape[1], k[1], s[1])
 
 
@@ -130,7 +135,7 @@ def same_padding(n: int, k: int, s: int) -> Pair:
 same_padding.mistakes += wrong_paddings(lambda rule: rule)
 
 
-@lesson_exercise(
+@array_exercise(
     Inputs(lambda: [(counting(*shape), k, s) for shape, k, s in small_planes()], _draw_image),
     groups=[
         Group(
@@ -145,9 +150,7 @@ same_padding.mistakes += wrong_paddings(lambda rule: rule)
         ),
         Group(N_("rows and columns that differ"), 1, lambda x, k, s: not axes_alike(x.shape, k, s)),
     ],
-    tolerance=ROUGH,
     picture=pictures.padded_image,
-    may_call=[*GEOMETRY, "pad"],
     diagnoser=windows("pads", cells="image"),
 )
 def pad_same(image: Array, kernel_size: Pair, strides: Pair) -> Array:

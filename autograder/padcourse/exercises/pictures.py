@@ -22,7 +22,7 @@ tables = functools.partial(pictures.tables, padding=N_("padding"))
 
 
 def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:
-    """A picture of two strips, each made by `make(result, *case)`, one above the other."""
+    """Return a picture of two strips, each made by `make(result, *case)`, one above the other."""
 
     def picture(case: Case, yours: Any, right: Any) -> str:
         numbers = [*case, *_flat(yours), *_flat(right)]
@@ -44,17 +44,20 @@ def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:
 
 @strips
 def starts(result: Sequence[int], n: int, k: int, s: int) -> tuple[str, Strip]:
+    """Draw windows at these starts."""
     listed = list(result)
     return _("starts {starts}").format(starts=listed), Strip(n, k=k, starts=listed[:MOST])
 
 
 @strips
 def window_count(result: int, n: int, k: int, s: int, p: int = 0) -> tuple[str, Strip]:
+    """Draw this many windows on an input with `p` on each side."""
     return window_words(result), Strip(n, p, p, k, range(-p, result * s - p, s))
 
 
 @strips
 def block_count(result: int, n: int, s: int) -> tuple[str, Strip]:
+    """Draw this many outputs, one for each block."""
     words = ngettext(
         "{count} output, marked where its window starts",
         "{count} outputs, each marked where its window starts",
@@ -65,13 +68,14 @@ def block_count(result: int, n: int, s: int) -> tuple[str, Strip]:
 
 @strips
 def dilated_count(result: int, n: int, k: int, s: int, d: int) -> tuple[str, Strip]:
+    """Draw this many dilated windows."""
     return window_words(result), Strip(n, k=k, starts=range(0, result * s, s), d=d)
 
 
 def _padded(
     padding: str, n: int, k: int, s: int, before: int, after: int, d: int = 1
 ) -> tuple[str, Strip]:
-    """A padded strip, and what `padding`, which names its amounts, leads to."""
+    """Return a padded strip, and words for what `padding`, which names its amounts, leads to."""
     strip = Strip(n, before, after, k, range(-before, n + after - span(k, d) + 1, s), d=d)
     if min(before, after) < 0:
         return _("{padding}, which would cut cells off").format(padding=padding), strip
@@ -84,35 +88,38 @@ def _padded(
 
 @strips
 def total(result: int, n: int, k: int, s: int, d: int = 1) -> tuple[str, Strip]:
+    """Draw this total, all after the input."""
     return _padded(_("a total of {total}").format(total=result), n, k, s, 0, result, d)
 
 
 @strips
 def split(result: Sequence[int], total: int) -> tuple[str, Strip]:
+    """Draw this pair round a short input."""
     before, after = result
     return f"({before}, {after})", Strip(4, max(before, 0), max(after, 0), marks_unread=False)
 
 
 @strips
 def padding(result: Sequence[int], n: int, k: int, s: int, d: int = 1) -> tuple[str, Strip]:
+    """Draw this pair, and the windows that it gives."""
     before, after = result
     return _padded(f"({before}, {after})", n, k, s, before, after, d)
 
 
 def number_line(case: Case, yours: Any, right: Any) -> str:
-    """Two whole numbers, each marked on the same stretch of the integers."""
+    """Draw two whole numbers, each marked on the same stretch of the integers."""
     if not isinstance(yours, int) or abs(yours - right) > MOST - 5 or abs(right) > 99:
         return ""
     return stairs.number_line({_(TITLES[0]): yours, _(TITLES[1]): right}, in_words(yours, right))
 
 
 def padded_image(case: Case, yours: Any, right: Any) -> str:
-    """The two padded images. The small images hold no zeros, so a zero there is padding."""
+    """Draw the two padded images. The small images hold no zeros, so a zero there is padding."""
     return tables(Canvas(), yours, right, lambda value: "input" if value else "padding")
 
 
 def convolution(case: Case, yours: Any, right: Any) -> str:
-    """The padded input and the kernel, then the two outputs. Of a batch, one image and channel."""
+    """Draw the padded input, the kernel and the two outputs: of a batch, one image and channel."""
     (x, w, strides, name), canvas = case, Canvas()
     if x.ndim < 4:
         ones = [1] * x.ndim
@@ -130,7 +137,7 @@ def convolution(case: Case, yours: Any, right: Any) -> str:
 
 
 def pool(case: Case, yours: Any, right: Any) -> str:
-    """The padded input, then the two outputs."""
+    """Draw the padded input, then the two outputs."""
     (x, k, s, name), canvas = case, Canvas()
     pairs = padding_pairs(name, x.shape, [k], [s], [1])
     cells = np.pad(x, pairs, constant_values=np.nan)
@@ -144,6 +151,7 @@ def total_at(window: Callable[..., Case]) -> Picture:
 
 
 def window_words(count: int) -> str:
+    """Return a count of windows in words."""
     return ngettext("{count} window", "{count} windows", count).format(count=count)
 
 

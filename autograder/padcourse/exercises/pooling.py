@@ -12,7 +12,6 @@ from padcourse.exercises.convolutions import PADDINGS
 from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
 from padcourse.exercises.inputs import (
     PER_SIDE,
-    ROUGH,
     Inputs,
     counting,
     either,
@@ -20,7 +19,7 @@ from padcourse.exercises.inputs import (
     only,
     small_windows,
 )
-from padcourse.exercises.padding import GEOMETRY
+from padcourse.exercises.padding import array_exercise
 from padgrade.authoring import Group
 from padgrade.authoring.model import Case, Mistake
 from padlib.arrays.arguments import Array
@@ -55,7 +54,7 @@ def _with_zeros(pool: Pool) -> Pool:
 
 
 def _slips(pool: Pool) -> list[Mistake]:
-    """The mistakes of the earlier lessons, as they show in a pool."""
+    """Return the mistakes of the earlier lessons, as they show in a pool."""
 
     def padded_by(rule: PadRule) -> Pool:
         return lambda x, k, s, name: pool(x, k, s, pads_for(name, len(x), k, s, rule))
@@ -74,7 +73,7 @@ def _finite_padding(x: Array, k: int, s: int, padding: str) -> Array:
 
 
 def _average_from(start: Callable[[int], int], stop: Callable[[int, int], int]) -> Pool:
-    """An average of `x[start(t) : stop(t, k)]`, where `t` is where the window really starts."""
+    """Return a pool that averages `x[start(t) : stop(t, k)]`, for a window that starts at `t`."""
 
     def wrong(x: Array, k: int, s: int, padding: str) -> Array:
         before, after = pads_for(padding, len(x), k, s)
@@ -87,7 +86,7 @@ def _average_from(start: Callable[[int], int], stop: Callable[[int, int], int]) 
 
 
 def _rounded_up(n: int, k: int, s: int, p: int, end: float) -> int:
-    """`ceil_mode`, dropping a last window that starts at or after `end`."""
+    """Return `ceil_mode`'s size, dropping a last window that starts at or after `end`."""
     out = ceil_div(n + 2 * p - k, s) + 1
     return out - (s * (out - 1) >= end)
 
@@ -99,16 +98,14 @@ def _same(x: Array, k: int, s: int, padding: str) -> bool:
 SIGNED = _signals(-1, 1, last=[(np.array([VERY_LOW]), 2, 1, "SAME")])
 
 
-@lesson_exercise(
+@array_exercise(
     SIGNED,
     groups=[
         Group("VALID", 1, lambda *case: not _same(*case)),
         Group(N_("SAME on positive values"), 1, lambda x, *rest: _same(x, *rest) and x.min() > 0),
         Group(N_("SAME on any values"), 1, lambda x, *rest: _same(x, *rest) and x.min() <= 0),
     ],
-    tolerance=ROUGH,
     picture=pictures.pool,
-    may_call=[*GEOMETRY, "pad"],
     judge=reimplements(padlib.max_pool),
     diagnoser=windows("takes_maxima", cells="x"),
 )
@@ -131,16 +128,14 @@ max_pool1d.mistakes += [
 RISING = _signals(1)
 
 
-@lesson_exercise(
+@array_exercise(
     RISING,
     groups=[
         Group("VALID", 1, lambda *case: not _same(*case)),
         Group(N_("SAME at stride 1"), 1, lambda x, k, s, padding: padding == "SAME" and s == 1),
         Group(N_("SAME with a stride"), 1, lambda x, k, s, padding: padding == "SAME" and s > 1),
     ],
-    tolerance=ROUGH,
     picture=pictures.pool,
-    may_call=[*GEOMETRY, "pad"],
     judge=reimplements(padlib.avg_pool),
     diagnoser=windows("averages", cells="x"),
 )

@@ -23,7 +23,8 @@ class Sizes(NamedTuple):
 
 
 def sizes_in(parameters: Sequence[str], case: Case) -> Sizes:
-    """
+    """Return the sizes in a case.
+
     >>> sizes_in(["x", "w", "s"], (np.ones(5), np.ones(3), 2))[:3]
     ((5,), (3,), (2,))
     """

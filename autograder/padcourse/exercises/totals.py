@@ -47,7 +47,7 @@ TOTAL_MISTAKES = [
 
 
 def _draw_large(rng: random.Random) -> Case:
-    """Formulas cost nothing to evaluate, so try them far past any number that they may contain."""
+    """Draw a case far past any number that a formula may contain; it costs nothing to evaluate."""
     n, k, s = (rng.randint(1, 10 ** rng.randint(1, 9)) for _ in range(3))
     return (n if rng.random() < 0.5 else n * s), k, s
 

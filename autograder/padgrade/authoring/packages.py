@@ -30,13 +30,18 @@ class Personalised(NamedTuple):
 class CoursePackage:
     """What a package gives the grader. Subclass it; only `exercises` is needed."""
 
-    for_students: Sequence[str] = ()  # the modules that go in the student's wheel
-    protected: Sequence[str] = ()  # the modules whose functions an answer may not call
-    called_often: Sequence[str] = ()  # those with no state, which the guard keeps quick
-    only_shown: Sequence[str] = ()  # its or those modules that decide no result
+    for_students: Sequence[str] = ()  # the modules in the student's wheel; by default, all
+    protected: Sequence[str] = ()  # the modules that an answer may not call; by default, all
+    called_often: Sequence[str] = ()  # protected modules with no state, which the guard keeps quick
+    only_shown: Sequence[str] = ()  # modules that decide no result, so an edit regrades nothing
     exports: Mapping[str, str] = {}  # names to import from padgrade, each as "module:name"
     notebooks: Path | None = None  # the students' notebooks; translations are in subfolders
     variants: str = ""  # its `padgrade.execution.variants.Variants`, as "module:name"
+
+    @property
+    def root(self) -> str:
+        """The name of its top-level Python package."""
+        return type(self).__module__.partition(".")[0]
 
     def exercises(self) -> Mapping[str, Exercise]:
         """Return its exercises by name."""
@@ -116,13 +121,13 @@ def stub(grade_id: str, source: str) -> str:
 
 def student_modules() -> list[str]:
     """Return the packages' modules that go in the student's wheel, with all that is inside them."""
-    return [name for package in installed().values() for name in package.for_students]
+    return [name for each in installed().values() for name in each.for_students or [each.root]]
 
 
 @functools.cache
 def protected_modules() -> tuple[str, ...]:
     """Return the modules whose functions an answer may call only if `may_call` lists them."""
-    return tuple(name for package in installed().values() for name in package.protected)
+    return tuple(name for each in installed().values() for name in each.protected or [each.root])
 
 
 def library_of(function: str) -> str:

@@ -1,4 +1,4 @@
-"""A time limit for code in this very process."""
+"""Limit the time of code in this very process."""
 
 import _thread
 import contextlib

@@ -108,9 +108,8 @@ class ExerciseRun:
         if not found.defined:
             return Judgement(self._undefined(key.name), found.env_failure)
         if (own := judge_of(key.exercise)).is_typed:
-            return Judgement(
-                own.judge_text(key, found.text), found.env_failure, typed=found.text or ""
-            )
+            verdict = own.judge_text(key, found.text)
+            return Judgement(verdict, found.env_failure, typed=found.text or "")
         judgement = self._following_through(key, self._before(cell))
         return judgement._replace(env_failure=judgement.env_failure or found.env_failure)
 
@@ -139,9 +138,8 @@ class ExerciseRun:
         if is_short and called.shadowed:
             tries.append((self._call(key, wrong, restore=True)[0], used))
         best, follows = max(tries, key=lambda each: each[0].verdict.share)
-        return best._replace(
-            verdict=replace(best.verdict, follows=follows), env_failure=called.env_failure
-        )
+        verdict = replace(best.verdict, follows=follows)
+        return best._replace(verdict=verdict, env_failure=called.env_failure)
 
     def _call(
         self, key: Key, wrong: list[str], restore: bool = False

@@ -1,4 +1,4 @@
-"""What running a notebook finds."""
+"""Collect what one run of a notebook gives: its verdicts, and its cells' outputs."""
 
 from dataclasses import dataclass, field
 
@@ -15,18 +15,19 @@ MAX_PICTURES = 5 * 2**20  # characters, in one notebook
 
 @dataclass
 class Marked:
+    """The verdicts on a notebook's tests, with what else was noticed as they ran."""
+
     verdicts: Verdicts = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
-    troubles: dict[str, EnvironmentFailure] = field(
-        default_factory=dict
-    )  # that reached a test which failed
+    env_failures: dict[str, EnvironmentFailure] = field(default_factory=dict)  # of failed tests
     wrong: list[JudgedAnswer] = field(default_factory=list)
 
-    def enter(self, test: Cell, verdict: Verdict, trouble: EnvironmentFailure | None) -> None:
+    def enter(self, test: Cell, verdict: Verdict, failure: EnvironmentFailure | None) -> None:
+        """Record a test's verdict, in place of any earlier one."""
         self.verdicts[test.grade_id] = verdict
-        self.troubles.pop(test.grade_id, None)
-        if trouble and verdict.share < 1:
-            self.troubles[test.grade_id] = trouble
+        self.env_failures.pop(test.grade_id, None)
+        if failure and verdict.share < 1:
+            self.env_failures[test.grade_id] = failure
 
 
 class Outputs:
@@ -36,6 +37,7 @@ class Outputs:
         self.room = MAX_PICTURES
 
     def keep(self, cell: Cell, runs: list[CellResult]) -> None:
+        """Store what the runs printed and plotted as the cell's outputs."""
         if cell.outputs:  # from an earlier run
             return
         outputs: list[Json] = []

@@ -100,8 +100,7 @@ def version() -> str:
     """Return a digest of the code that decides a result: the engine's, and the course packages'."""
     paths = {path for part in DECIDING for path in _sources(f"padgrade.{part}")}
     for package in packages.installed().values():
-        own = type(package).__module__.partition(".")[0]
-        used = {path for module in (own, *package.protected) for path in _sources(module)}
+        used = {path for module in (package.root, *package.protected) for path in _sources(module)}
         paths |= used.difference(*map(_sources, package.only_shown))
     digests = (hashlib.sha256(p.read_bytes().replace(b"\r\n", b"\n")).digest() for p in paths)
     return hashlib.sha256(b"".join(sorted(digests))).hexdigest()

@@ -99,7 +99,8 @@ def _grade(found: FoundNotebook | Note | None, task: Task, name: str) -> result.
     notes += [*found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside), *marked.notes]
     text = "\n".join(cell.source for cell in cells)
     named = {path: zlib.crc32(data) for path, data in files.items() if result.is_named(path, text)}
-    variant = variant and variant.scheme.examine(variant, marked.wrong)
+    if scheme and variant:
+        variant = scheme.examine(variant, [a for a in marked.wrong if a.key.name in scheme.names])
     state = result.Ending.RAN
     return result.Result(state, notes, marked.verdicts, cells, found.language, named, variant)
 
@@ -115,7 +116,7 @@ def _run_tests(cells: list[Cell], process: StudentProcess, keys: dict[str, Key])
     if not keys or any(cell.assertions for cell in cells):
         asserted = judge_assertions(cells, process, outputs)
         marked.notes += asserted.notes
-        marked.troubles = asserted.troubles | marked.troubles
+        marked.env_failures = asserted.env_failures | marked.env_failures
         for test, verdict in asserted.verdicts.items():
             if test not in marked.verdicts or verdict.share < marked.verdicts[test].share:
                 marked.verdicts[test] = verdict

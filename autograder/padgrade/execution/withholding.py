@@ -1,4 +1,4 @@
-"""The grader's trouble is not the student's: a test that it may have failed gets no mark yet."""
+"""Withhold the mark for a test that may have failed through no fault of the student's."""
 
 from collections.abc import Collection, Container
 from dataclasses import replace
@@ -26,14 +26,14 @@ ADVICE = {
 }
 
 
-def checks_of_nothing(master: list[Cell], lessons: Container[str]) -> list[tuple[Cell, str]]:
-    """Each test that leaves `check` to look for an exercise that a student's process lacks."""
+def checks_of_nothing(master: list[Cell], packaged: Container[str]) -> list[tuple[Cell, str]]:
+    """Return each test that asks `check` for an exercise that a student's process lacks."""
     if any(cell.defines("check") for cell in master):  # the instructor's own function
         return []
     named = (
         (cell, checks.named(cell.assertions, in_quotes=True)) for cell in master if cell.is_test
     )
-    return [(cell, name) for cell, names in named for name in names if name not in lessons]
+    return [(cell, name) for cell, names in named for name in names if name not in packaged]
 
 
 def withhold(
@@ -41,26 +41,26 @@ def withhold(
     cells: list[Cell],
     not_received: Collection[str],
     unproven: Collection[str],
-    lessons: Container[str],
+    packaged: Container[str],
 ) -> list[Note]:
-    """Replace each verdict that is in doubt. Returns a note for each trouble."""
+    """Replace each verdict that is in doubt. Return a note for each cause."""
     graded = {cell.grade_id: cell for cell in cells if cell.is_graded}
     # Of two causes, the later one here is the nearer to the cure.
-    troubles = {
+    env_failures = {
         id: EnvironmentFailure(Code.SOLUTION_FAILS, graded[id].mark_name) for id in unproven
     }
-    for test, name in checks_of_nothing(cells, lessons):
-        troubles[test.grade_id] = EnvironmentFailure(Code.NO_SUCH_EXERCISE, name)
-    troubles |= marked.troubles
+    for test, name in checks_of_nothing(cells, packaged):
+        env_failures[test.grade_id] = EnvironmentFailure(Code.NO_SUCH_EXERCISE, name)
+    env_failures |= marked.env_failures
     for id, own in answers(cells).items():
         if any(cell.grade_id in not_received for cell in own):
-            troubles[id] = EnvironmentFailure(Code.NOT_RECEIVED, graded[id].mark_name)
+            env_failures[id] = EnvironmentFailure(Code.NOT_RECEIVED, graded[id].mark_name)
 
     held: dict[EnvironmentFailure, list[str]] = {}
-    for id, trouble in troubles.items():
+    for id, failure in env_failures.items():
         if id not in marked.verdicts or marked.verdicts[id].share < 1:
-            held.setdefault(trouble, []).append(id)
-            marked.verdicts[id] = _in_doubt(graded[id], marked.verdicts.get(id), trouble.code)
+            held.setdefault(failure, []).append(id)
+            marked.verdicts[id] = _in_doubt(graded[id], marked.verdicts.get(id), failure.code)
     return [note(cause, what, holds=tuple(ids)) for (cause, what), ids in held.items()]
 
 
@@ -72,7 +72,7 @@ def withhold_without_id(marked: Marked, tests: list[Cell]) -> Note:
 
 
 def _in_doubt(test: Cell, verdict: Verdict | None, cause: Code) -> Verdict:
-    """A test that the solution fails did run, and may be right. So its mark stands, flagged."""
+    """Return the verdict to show. A test that the solution fails did run, so its mark stands."""
     advice = " ".join([_(ADVICE[cause]), _("The course staff will look at it.")])
     if verdict and cause is Code.SOLUTION_FAILS:
         return replace(verdict, advice=f"{verdict.advice} {advice}".strip())

@@ -33,6 +33,7 @@ class Printed(io.StringIO):
         self.most = most
 
     def write(self, text: str) -> int:
+        """Keep as much of the text as there is room for."""
         super().write(text[: max(self.most - self.tell(), 0)])
         return len(text)
 

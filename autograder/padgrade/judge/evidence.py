@@ -14,7 +14,7 @@ from padgrade.judge.outcome import Kind, Outcome
 from padlib.language import N_, _, ngettext
 
 SHORT, LONG = 120, 1_000  # characters: of a result that is shown whole, and of a part of one
-PASTED = 10_000  # of an argument; every case of the lessons is well within it
+PASTED = 10_000  # of an argument, which is shown whole so that the call can be pasted
 NOT_FINITE = ("inf", "-inf", "nan")
 
 # A pattern in Python's own error, and its usual cause.

@@ -72,7 +72,8 @@ def module_of(frame: FrameType | None) -> str:
 def is_off_limits(module: str, name: str, may_call: tuple[str, ...]) -> bool:
     """Return whether an answer is forbidden to call this function."""
     is_listed = name == "<module>" or any(name == each.rpartition(".")[2] for each in may_call)
-    is_free = any(each.is_always_allowed(module, name) for each in packages.installed().values())
+    with unguarded():  # the method that we ask may itself be hooked
+        is_free = any(p.is_always_allowed(module, name) for p in packages.installed().values())
     return is_library(module) and not (is_listed or is_free)
 
 

@@ -28,7 +28,7 @@ class Trick(StrEnum):
     TABLE = auto()  # it knows the examples by heart
 
 
-class Found(StrEnum):
+class FindingKind(StrEnum):
     """How a cause was established."""
 
     MISTAKE = auto()  # the answer behaves as a listed mistake does
@@ -42,7 +42,7 @@ class Found(StrEnum):
 class Finding:
     """One thing that an experiment showed."""
 
-    kind: Found
+    kind: FindingKind
     topic: str  # in English, for staff: the class report groups students by it
     text: str  # with code between backticks
     line: int | None = None  # in the answer's cell
@@ -53,7 +53,7 @@ class Finding:
 class Diagnosis(NamedTuple):
     """All the findings as one, for an export."""
 
-    kind: Found
+    kind: FindingKind
     text: str
     line: int | None
 
@@ -86,11 +86,13 @@ class Verdict:
         said = [self.advice] * bool(self.mistake) + [finding.text for finding in self.findings]
         located = [f for f in self.findings if f.mends] or [f for f in self.findings if f.line]
         line = next(filter(None, (finding.line for finding in located)), None)
-        kind = Found.MISTAKE if self.mistake else self.findings[0].kind
-        is_elsewhere = kind is Found.ERROR and self.findings[0].line != line
-        if is_elsewhere or (kind is Found.PATTERN and located):
+        kind = FindingKind.MISTAKE if self.mistake else self.findings[0].kind
+        is_elsewhere = kind is FindingKind.ERROR and self.findings[0].line != line
+        if is_elsewhere or (kind is FindingKind.PATTERN and located):
             kind = located[0].kind
-        return Diagnosis(Found.MEASURED if kind is Found.PATTERN else kind, " ".join(said), line)
+        return Diagnosis(
+            FindingKind.MEASURED if kind is FindingKind.PATTERN else kind, " ".join(said), line
+        )
 
     @property
     def title(self) -> str:
@@ -143,3 +145,6 @@ def not_attempted(name: str, advice: str = "") -> Verdict:
 def did_not_finish(name: str, evidence: str = "") -> Verdict:
     """Return the verdict on an answer that hung or crashed."""
     return Verdict(name, _("did not finish"), evidence=evidence, state=State.DID_NOT_FINISH)
+
+
+from padgrade.judge.verdict import FindingKind as Found  # MOVED  # noqa

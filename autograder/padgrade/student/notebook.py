@@ -121,6 +121,7 @@ class LimitedStream:
         self.writes = self.characters = 0
 
     def write(self, text: str) -> Any:
+        """Pass the text on, unless the cell has written too much."""
         self.writes, self.characters = self.writes + 1, self.characters + len(text)
         if self.writes > MAX_WRITES or self.characters > MAX_CHARACTERS:
             words = _("This cell printed too much for the page. Is there a loop that never ends?")

@@ -1,10 +1,14 @@
 """A broken declaration stops a release, with its file, its line and a cure."""
 
+import contextvars
+import sys
+
 import pytest
 
 from own import CIRCULAR, HEAD, OWN, declare, set_assignment
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring import loading
+from padgrade.authoring.compiling import Declarations
 from support import LESSON, grade, hand_in, padgrade, solved
 
 ONE = "@exercise(examples=[(1,), (2,)])\n"
@@ -62,15 +66,38 @@ BROKEN = [
     (mistake("return n if n == 1 else m"), 5, "NameError"),
     (mistake("return n[0]"), 5, "TypeError"),
     (mistake("return print"), 3, "slip returned a value of type"),
+    (options("may_call=[3]"), 1, "may_call must list"),
+    (options("judge=object()"), 1, "Remove judge=, or move the exercise to a course package"),
+    (options("diagnosers=[print]"), 1, "Remove diagnosers="),
+    (f"from padgrade.authoring import Order\n{options('order=Order()')}", 2, "Remove order="),
+    (options("small_cases=True"), 1, "Remove small_cases="),
 ]
+NEED_THEIR_OWN_PYTHON = {
+    "still running",
+    "differ from run to run",
+    "sort a set",
+    "use only the rng",
+}
+
+
+def compiled_here(folder):
+    """What the separate Python would reply, without the cost of starting it twice."""
+    files = Declarations(folder, loading.SECONDS)
+    contextvars.copy_context().run(files.load)
+    sys.modules.pop("mine", None)
+    return loading._keys(files, "seed", BUILT_IN)
 
 
 @pytest.mark.parametrize(("text", "line", "words"), BROKEN, ids=[row[2] for row in BROKEN])
 def test_the_file_the_line_and_the_cure(tmp_path, monkeypatch, text, line, words):
-    monkeypatch.setattr(loading, "SECONDS", 1 if "while" in text else 60)
+    monkeypatch.setattr(loading, "SECONDS", 0.5 if "while" in text else 60)
+    monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "exercises").mkdir()
     declare(tmp_path, text)
-    own = loading.own_exercises(tmp_path, "seed", BUILT_IN)
+    if words in NEED_THEIR_OWN_PYTHON:
+        own = loading.own_exercises(tmp_path, "seed", BUILT_IN)
+    else:
+        own = compiled_here(tmp_path / "exercises")
     [problem] = own.problems
     assert problem.startswith(
         f"{tmp_path / 'exercises/mine.py'}, line {line + HEAD.count(chr(10))}: "

@@ -28,6 +28,11 @@ NAME = "conv1d_circular"
 
 
 @pytest.fixture
+def course(small_course):
+    return small_course
+
+
+@pytest.fixture
 def circular(course):
     declare(course, CIRCULAR)
     set_assignment(course, NAME)
@@ -110,7 +115,7 @@ def test_editing_a_declaration_regrades_what_it_touches(circular):
     assert "no such exercise" in padgrade("release", OWN, "--course", circular)
     row = grade(circular, lesson=OWN)["zeros"]
     assert (row["status"], row["score"], scores(row)) == ("review", None, [None])
-    assert row["notes"] == [f"a test checks {NAME}, and there is no such exercise"]
+    assert row["notes"] == [f"a test checks {NAME}, but there is no such exercise"]
 
 
 KINDS = """
@@ -213,7 +218,9 @@ def test_a_mistake_costs_marks_once_or_is_flagged(course):
         hand_in(course, student, notebook, OWN)
     rows = grade(course, lesson=OWN)
     assert marks(rows) == {"once": ("graded", 0, 3, 3), "unsure": ("review", 0, 3, 0)}
-    assert rows["unsure"]["notes"] == ["quadruple may fail only because it calls double"]
+    assert rows["unsure"]["notes"] == [
+        "quadruple may fail only because it calls their wrong answer to double"
+    ]
 
 
 def test_an_earlier_answer_that_is_right_but_rounded_costs_nothing_later(course):
@@ -256,7 +263,8 @@ def test_a_check_that_would_run_beside_the_student_is_refused(circular):
     assert "a test cell of its own" in padgrade("release", OWN, "--course", circular, fails=True)
 
 
-def test_the_example_that_init_leaves(course):
+def test_the_example_that_init_leaves(course, new_course):
+    shutil.copy(new_course / "exercises/example.py", course / "exercises")
     path = course / "exercises/example.py"
     path.write_text(re.sub(r"(?m)^# ", "", path.read_text().partition("\n\n")[2]))
     assert "no draw" not in set_assignment(course, "pad_circular")

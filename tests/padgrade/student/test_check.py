@@ -288,8 +288,8 @@ def test_an_endless_loop_is_stopped(monkeypatch, interrupt_handler):
             pass
         return pads(n, k, s)
 
-    monkeypatch.setattr(checking, "TIME_LIMIT", 1)
-    code = "same_padding(n=2, k=2, s=1) was still running after 1 seconds"
+    monkeypatch.setattr(checking, "TIME_LIMIT", 0.4)
+    code = "same_padding(n=2, k=2, s=1) was still running after 0.4 seconds"
     assert code in failure("same_padding", endless)
     assert signal.getsignal(signal.SIGINT) is interrupt_handler
 

@@ -55,10 +55,6 @@ class Card:
 
     _repr_html_ = html
 
-    def as_output(self) -> dict[str, Any]:  # TEMPORARY
-        data = {"text/html": self.html(), "text/plain": self.text()}
-        return {"output_type": "display_data", "metadata": {}, "data": data}
-
 
 class NoCard:
     """What is shown in place of a card, until an id is typed."""

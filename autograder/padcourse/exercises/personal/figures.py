@@ -16,7 +16,7 @@ from padlib.language import N_, _
 
 
 def at_work(rule: Rule, n: int, k: int, s: int) -> Figure:
-    """The blocks that decide the size, and then the input 1, 2, 3, ... as the rule pads it."""
+    """Draw the blocks that decide the size, and then the input 1, 2, 3, ... as it is padded."""
     before, after = rule.padding(n, k, s)
     require_drawable(n=n, k=k, padding=before + after)
     canvas, blocks, size = Canvas(), rule.blocks(n, s), rule.size(n, s)
@@ -29,9 +29,9 @@ def at_work(rule: Rule, n: int, k: int, s: int) -> Figure:
         end = min(start + s, blocks.stop)
         canvas.bracket(start * CELL, end * CELL, top, "s" if end - start == s else "r")
     top = canvas.bottom + 4
-    for place in range(blocks.stop):
-        style, label = ("input", str(place + 1)) if place < n else ("plain", "")
-        canvas.cell(place * CELL, top, style, label)
+    for index in range(blocks.stop):
+        style, label = ("input", str(index + 1)) if index < n else ("plain", "")
+        canvas.cell(index * CELL, top, style, label)
 
     padded = _("A total of {total}: {before} before and {after} after.")
     padded = padded.format(total=before + after, before=before, after=after)
@@ -44,6 +44,8 @@ def at_work(rule: Rule, n: int, k: int, s: int) -> Figure:
 
 
 def windows(rule: Rule) -> Picture:
+    """Return the picture for a count of windows."""
+
     def strip(result: int, n: int, k: int, s: int, p: int) -> tuple[str, Strip]:
         drawn = Strip(n, 0, p, k, range(0, result * s, s), d=rule.dilation)
         return pictures.window_words(result), drawn
@@ -52,14 +54,18 @@ def windows(rule: Rule) -> Picture:
 
 
 def total(rule: Rule) -> Picture:
+    """Return the picture for a total."""
     return lambda case, yours, right: pictures.total((*case, rule.dilation), yours, right)
 
 
 def padding(rule: Rule) -> Picture:
+    """Return the picture for a pair, (before, after)."""
     return lambda case, yours, right: pictures.padding((*case, rule.dilation), yours, right)
 
 
 def conv(rule: Rule) -> Picture:
+    """Return the picture for a convolution."""
+
     def picture(case: Case, yours: Any, right: Any) -> str:
         (x, w, s), canvas = case, Canvas()
         cells, pair = np.array(rule.padded(x, len(w), s)), rule.padding(len(x), len(w), s)

@@ -25,6 +25,7 @@ def _listed(*pairs: tuple[str, Wrong]) -> list[Mistake]:
 
 
 def of_size(rule: Rule) -> list[Mistake]:
+    """Return the mistakes in `rule_size`."""
     both = rule.extra + rule.more
     short_block = "rule-short-or-inside" if rule.more == 1 else "rule-short-block-dropped"
     return _listed(
@@ -39,6 +40,8 @@ def of_size(rule: Rule) -> list[Mistake]:
 
 
 def of_windows(rule: Rule) -> list[Mistake]:
+    """Return the mistakes in `rule_windows`."""
+
     def counted(dilation: int = rule.dilation, longer: int = 0, times: int = 1) -> Wrong:
         """With windows that are `longer` by some cells, and the padding added several `times`."""
         other = rule._replace(dilation=dilation)
@@ -57,14 +60,14 @@ def of_windows(rule: Rule) -> list[Mistake]:
 
 
 def of_total(rule: Rule) -> list[Mistake]:
-    """TensorFlow's formula is given the student's own n_o, as it would be if they typed it."""
+    """Return the mistakes in `rule_total`. TensorFlow's formula gets the student's own n_o."""
     tensorflows = rule._replace(dilation=1, greatest=False).total
     as_real = ("rule-pretend-as-real", _off_by(rule, -rule.extra))
     return _listed(("rule-is-tensorflows", tensorflows), *_wrong_totals(rule), as_real)
 
 
 def of_a_case(rule: Rule, has_remainder: bool) -> list[Mistake]:
-    """For the two steps that may use r but not n."""
+    """Return the mistakes in the two steps that may use r but not n."""
     tensorflows = rule._replace(extra=0, more=0, dilation=1, greatest=False)
     unclamped = with_same_remainder(rule, tensorflows)
     return _listed(
@@ -77,10 +80,13 @@ def of_a_case(rule: Rule, has_remainder: bool) -> list[Mistake]:
 
 
 def of_before(rule: Rule) -> list[Mistake]:
+    """Return the mistakes in `rule_before`."""
     return _listed(("rule-is-tensorflows", lambda p: p // 2), *_wrong_shares(rule))
 
 
 def of_padding(rule: Rule) -> list[Mistake]:
+    """Return the mistakes in `rule_padding`."""
+
     def with_total(total: Total) -> Wrong:
         return lambda *case: rule.shared_out(total(*case))
 
@@ -116,6 +122,8 @@ def of_padding(rule: Rule) -> list[Mistake]:
 
 
 def of_conv(rule: Rule) -> list[Mistake]:
+    """Return the mistakes in `rule_conv`."""
+
     def side_by_side(x: Any, w: Any, s: int) -> list[Any]:
         return rule._replace(dilation=1).slide(rule.padded(x, len(w), s), w, s)
 
@@ -136,7 +144,7 @@ def of_conv(rule: Rule) -> list[Mistake]:
 
 
 def with_same_remainder(rule: Rule, other: Rule) -> Total:
-    """The other rule's total, on an input that leaves it the r that `n` leaves this one."""
+    """Return the other rule's total, on an input that leaves it the r that `n` leaves this one."""
     return lambda n, k, s: other.total(n + rule.extra + other.extra * (s - 1), k, s)
 
 
