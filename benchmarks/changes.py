@@ -12,13 +12,15 @@ CALLS = {"max": "min", "min": "max", "ceil": "floor", "sum": "mean", "mean": "su
 
 
 class Change(NamedTuple):
+    """A changed source, and the line that was changed."""
+
     kind: str
     source: str
     line: int | None  # None if the line is gone
 
 
 def changes(source: str, count: int, rng: random.Random) -> list[Change]:
-    """Up to `count` of each kind, so that the kinds with most places do not crowd the rest out."""
+    """Return up to `count` changes of each kind, so that no kind crowds the rest out."""
     tree, by_kind = ast.parse(source), dict[str, list[Change]]()
     names = sorted(
         {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)}

@@ -40,13 +40,15 @@ from padgrade.student import checking
 
 DATA = Path(__file__).parent.parent / "tests/data/answers"
 SETS = ["first_slips", "slips", "held_back", "formulas", "changes"]
-LEAST_EXPLAINED, LEAST_LOCATED = 0.9, 0.75
+MIN_EXPLAINED, MIN_LOCATED = 0.9, 0.75
 MAX_SECONDS, MAX_ADDED = 2.0, 1.0  # for a check; by a diagnosis, in grading
 MAX_MEMORY = 4 * 2**30  # bytes: a changed answer may fill a list for ever
 EXERCISES = Registry(BUILT_IN)
 
 
 class Answer(NamedTuple):
+    """A wrong answer, and the slip in it."""
+
     function: str
     source: str
     slip: str
@@ -54,20 +56,25 @@ class Answer(NamedTuple):
 
 
 class Tried(NamedTuple):
+    """An answer's verdict, and the CPU time that it took."""
+
     answer: Answer
     verdict: Verdict
     seconds: float
 
     @property
     def is_located(self) -> bool:
+        """Whether the diagnosis names the line that holds the fault."""
         return bool(self.verdict.diagnosis and self.verdict.diagnosis.line in self.answer.lines)
 
 
 def rows(name: str) -> list[dict[str, Any]]:
+    """Return the rows of one data file."""
     return list(map(json.loads, (DATA / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()))
 
 
 def answers(name: str, seed: int, share: float) -> Iterator[Answer]:
+    """Yield the answers in one set."""
     rng = random.Random(seed)
     for row in rows("right" if name == "changes" else name):
         function = row["function"]
@@ -82,7 +89,7 @@ def answers(name: str, seed: int, share: float) -> Iterator[Answer]:
 
 
 def tried(some: list[Answer]) -> Iterator[Tried]:
-    """Those that are wrong by their results. One that calls the library is told just that."""
+    """Check each answer, and yield those that are wrong by their results or do not finish."""
     shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
     for lesson in lessons.sources():
         cells = [
@@ -105,7 +112,7 @@ def tried(some: list[Answer]) -> Iterator[Tried]:
 
 
 def report(name: str, results: list[Tried]) -> bool:
-    """Whether the targets are met."""
+    """Print one set's figures, and return whether they meet the targets."""
     found = [each.verdict.diagnosis for each in results]
     kinds = collections.Counter(str(each.kind) for each in found if each)
     only_patterns = sum(
@@ -119,8 +126,8 @@ def report(name: str, results: list[Tried]) -> bool:
     print(f"  by a pattern alone: {only_patterns}; the line named: {located} of {len(one_line)}")
     print(f"  seconds: median {statistics.median(seconds):.2f}, most {max(seconds):.2f}; ", end="")
     print(f"{len(results) - len(seconds)} more ran to the time limit")
-    is_explained = kinds.total() >= LEAST_EXPLAINED * len(results)
-    return is_explained and located >= LEAST_LOCATED * len(one_line) and max(seconds) < MAX_SECONDS
+    is_explained = kinds.total() >= MIN_EXPLAINED * len(results)
+    return is_explained and located >= MIN_LOCATED * len(one_line) and max(seconds) < MAX_SECONDS
 
 
 def cost_in_grading(results: list[Tried]) -> bool:
@@ -151,11 +158,13 @@ def cost_in_grading(results: list[Tried]) -> bool:
 
 
 def show(each: Tried) -> None:
+    """Print an answer beside its diagnosis."""
     numbered = (f"{n:3} {line}" for n, line in enumerate(each.answer.source.splitlines(), 1))
     print(f"\n--- {each.answer.slip} {each.answer.lines}", *numbered, each.verdict.text(), sep="\n")
 
 
 def main() -> None:
+    """Run the benchmark."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=SETS, help=", ".join(SETS))
     parser.add_argument("--seed", type=int, default=0, help="for the changes, and for --show")
