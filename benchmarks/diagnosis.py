@@ -35,7 +35,7 @@ from padgrade.diagnosis import explain
 from padgrade.execution import declared
 from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import Cell
-from padgrade.judge.verdict import Found, State, Verdict
+from padgrade.judge.verdict import FindingKind, State, Verdict
 from padgrade.student import checking
 
 DATA = Path(__file__).parent.parent / "tests/data/answers"
@@ -116,7 +116,7 @@ def report(name: str, results: list[Tried]) -> bool:
     found = [each.verdict.diagnosis for each in results]
     kinds = collections.Counter(str(each.kind) for each in found if each)
     only_patterns = sum(
-        not r.verdict.mistake and {f.kind for f in r.verdict.findings} == {Found.PATTERN}
+        not r.verdict.mistake and {f.kind for f in r.verdict.findings} == {FindingKind.PATTERN}
         for r in results
     )
     one_line = [each for each in results if each.answer.lines]

@@ -14,7 +14,7 @@ from padgrade.authoring.model import Case
 from padgrade.authoring.pictures import in_words
 from padgrade.authoring.values import shape_of
 from padgrade.diagnosis.diagnoser import WrongAnswer
-from padgrade.judge.verdict import Finding, Found
+from padgrade.judge.verdict import Finding, FindingKind
 from padlib import same_padding
 from padlib.arrays.arguments import Array
 from padlib.drawing.canvas import CELL, Canvas
@@ -39,7 +39,7 @@ class Topic(StrEnum):
 
 def measured(topic: str, words: str, **values: object) -> Finding:
     """Return a finding from a probe, with the values put into its words."""
-    return Finding(Found.MEASURED, str(topic), words.format(**values))
+    return Finding(FindingKind.MEASURED, str(topic), words.format(**values))
 
 
 class Operation(StrEnum):

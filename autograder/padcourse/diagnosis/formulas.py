@@ -9,7 +9,7 @@ from padgrade.authoring.keys import Key
 from padgrade.diagnosis.explain import with_findings
 from padgrade.judge.judging import failures, recognise
 from padgrade.judge.outcome import Outcome
-from padgrade.judge.verdict import Finding, Found, Verdict
+from padgrade.judge.verdict import Finding, FindingKind, Verdict
 from padlib.language import _
 
 RELATIVES = [("+", "-", "*", "//", "/", "%"), ("max", "min"), ("ceil", "floor", "int", "abs")]
@@ -36,7 +36,7 @@ def explain_formula(
     if not is_personal and (part := _part_at_fault(side.tree, symbols, is_right)):
         words = _("Look at `{part}`. One small change there makes the step true.")
         text = words.format(part=as_typed(part))
-        found.append(Finding(Found.LINE, "a slip in a formula", text, mends=True))
+        found.append(Finding(FindingKind.LINE, "a slip in a formula", text, mends=True))
     return with_findings(verdict, found)
 
 

@@ -15,7 +15,7 @@ from padgrade.diagnosis.diagnoser import Explanation, WrongAnswer
 from padgrade.diagnosis.patterns import WrongResult
 from padgrade.judge.evidence import tidied
 from padgrade.judge.outcome import Outcome
-from padgrade.judge.verdict import Finding, Found
+from padgrade.judge.verdict import Finding, FindingKind
 from padlib import same_total_padding
 from padlib.language import N_, _
 
@@ -162,7 +162,7 @@ def _dependences(
     results = [outcome.value for outcome in outcomes]
     if all(each == results[0] for each in results) and len(shown := repr(tidied(results[0]))) < 40:
         words = _("Your result is {result} on every case, whatever the arguments are.")
-        yield Finding(Found.PATTERN, "the result never changes", words.format(result=shown))
+        yield Finding(FindingKind.PATTERN, "the result never changes", words.format(result=shown))
     for argument, name in enumerate(key.parameters):
         pairs = list(_neighbours(key, argument))
         yours = {_move(results[a], results[b]) for a, b in pairs} - {0}
@@ -174,13 +174,17 @@ def _dependences(
                 "On the cases tried, changing `{name}` alone never changes your result. "
                 "It does change the right one."
             )
-            yield Finding(Found.PATTERN, f"{name} makes no difference", words.format(name=name))
+            yield Finding(
+                FindingKind.PATTERN, f"{name} makes no difference", words.format(name=name)
+            )
         elif type(key.cases[0][argument]) is int and (yours, right) in [({1}, {-1}), ({-1}, {1})]:
             if yours == {1}:
                 words = _("As `{name}` grows, your result goes up. The right one goes down.")
             else:
                 words = _("As `{name}` grows, your result goes down. The right one goes up.")
-            yield Finding(Found.PATTERN, f"{name} acts the wrong way", words.format(name=name))
+            yield Finding(
+                FindingKind.PATTERN, f"{name} acts the wrong way", words.format(name=name)
+            )
 
 
 def _neighbours(key: Key, argument: int) -> Iterator[tuple[int, int]]:
@@ -229,7 +233,7 @@ def _where_it_fails(key: Key, wrong: set[int], is_personal: bool) -> Iterator[Fi
         words = _("Of the cases tried, it goes wrong only where {condition}.")
     english, shown = zip(*said, strict=True)
     text = words.format(condition=_(" and ").join(shown))
-    yield Finding(Found.PATTERN, f"wrong only where {' and '.join(english)}", text)
+    yield Finding(FindingKind.PATTERN, f"wrong only where {' and '.join(english)}", text)
 
 
 def _conditions(sizes: list[Sizes], is_personal: bool) -> Iterator[tuple[set[int], str, str]]:

@@ -14,7 +14,7 @@ from padgrade.diagnosis.workbench.records import Location, Stopped, Trace
 from padgrade.judge.evidence import show_call
 from padgrade.judge.judging import recognise, shown_on
 from padgrade.judge.outcome import Kind
-from padgrade.judge.verdict import Finding, Found, State, Verdict
+from padgrade.judge.verdict import Finding, FindingKind, State, Verdict
 from padlib.language import _, ngettext
 
 FROM_ANOTHER_CELL = "a variable from another cell"
@@ -70,7 +70,7 @@ def changed_argument_findings(key: Key, changed: Iterable[int]) -> Iterator[Find
     )
     for index in sorted(set(changed) & set(range(len(key.parameters)))):
         text = words.format(name=key.parameters[index])
-        yield Finding(Found.MEASURED, "it changes an argument", text)
+        yield Finding(FindingKind.MEASURED, "it changes an argument", text)
 
 
 def start_in(cell: str, source: str) -> int | None:
@@ -106,7 +106,7 @@ class _Explainer:
             "The fault is outside this answer. With a right {names} in place of yours, it passes "
             "every case. Mend that first, and run its cell."
         ).format(names=", ".join(f"`{name}`" for name in names))
-        self.found.append(Finding(Found.MEASURED, "an earlier answer is wrong", text))
+        self.found.append(Finding(FindingKind.MEASURED, "an earlier answer is wrong", text))
         answer.budget /= 3  # to find that took steps too
         answer.right_helpers = [*answer.right_helpers, *(f.name for f in answer.code.functions[:1])]
         self.found += self._lines_to_edit(find_repairs(answer, answer.failing))
@@ -165,7 +165,7 @@ class _Explainer:
             "The very same call, made twice, gives two different results. "
             "So your result depends on something besides the arguments."
         )
-        return Finding(Found.MEASURED, "the result changes from call to call", words)
+        return Finding(FindingKind.MEASURED, "the result changes from call to call", words)
 
     def _follow(self, index: int) -> None:
         """Add what one call shows when it is followed line by line."""
@@ -182,12 +182,12 @@ class _Explainer:
                 "`{name}` is set in one of the notebook's demonstration cells, and grading skips "
                 "those. An answer has to work from its own arguments."
             ).format(name=trace.undefined)
-            self.found.append(Finding(Found.MEASURED, FROM_ANOTHER_CELL, text))
+            self.found.append(Finding(FindingKind.MEASURED, FROM_ANOTHER_CELL, text))
         self.found += changed_argument_findings(self.answer.key, trace.changed)
 
     def _ending(self, trace: Trace) -> Iterator[Finding]:
         """Yield where a call looped, raised or ended, if it gave no result."""
-        outcome, at, kind, values = trace.outcome, trace.last, Found.ERROR, trace.values
+        outcome, at, kind, values = trace.outcome, trace.last, FindingKind.ERROR, trace.values
         if at is None:
             return
         if trace.ran_out:
@@ -196,7 +196,7 @@ class _Explainer:
         elif outcome.error:
             topic, words = outcome.error, _("It raises {error} at {line}, `{code}`.")
         elif outcome.kind is Kind.VALUE and outcome.packed is None:
-            kind, topic, values = Found.LINE, "it returns nothing", ()
+            kind, topic, values = FindingKind.LINE, "it returns nothing", ()
             ran = (self._text_at(each) for each in trace.visited if each.function == at.function)
             if any(re.search(r"\b(return|lambda)\b", line) for line in ran):
                 words = _("Your function gives None. The last line to run is {line}, `{code}`.")
@@ -240,7 +240,7 @@ class _Explainer:
                     "At {line}, `{name}` is not an argument, and the function never sets it. It is "
                     "left over from another cell: {described}."
                 ).format(line=where, name=name, described=described)
-                yield Finding(Found.LINE, FROM_ANOTHER_CELL, text, number)
+                yield Finding(FindingKind.LINE, FROM_ANOTHER_CELL, text, number)
 
     def _lines_to_edit(self, repairs: list[Repair]) -> Iterator[Finding]:
         count, parts = len(self.answer.key.cases), list(map(self._part, repairs))
@@ -261,7 +261,7 @@ class _Explainer:
         for part, repair, words in zip(parts, repairs, [first, second], strict=False):
             where, number = self._line(repair.location)
             text = words.format(line=where, part=part, count=count)
-            yield Finding(Found.LINE, repair.edit.topic, text, number, True)
+            yield Finding(FindingKind.LINE, repair.edit.topic, text, number, True)
 
     def _part(self, repair: Repair) -> str:
         """Quote only the student's own text: a second edit's part may give the first edit away."""

@@ -13,7 +13,7 @@ from padgrade.authoring.values import shape_of
 from padgrade.diagnosis.diagnoser import Explanation, WrongAnswer
 from padgrade.judge.evidence import tidied
 from padgrade.judge.outcome import Outcome
-from padgrade.judge.verdict import Finding, Found
+from padgrade.judge.verdict import Finding, FindingKind
 from padlib.arrays.arguments import Array
 from padlib.language import N_, _
 
@@ -153,7 +153,7 @@ def first_fitting(patterns: list[Pattern], wrongs: list[WrongResult]) -> list[Fi
 
 def _finding(topic: str, pattern: str) -> Finding:
     text = _("Wherever your result is wrong, {pattern}.").format(pattern=pattern)
-    return Finding(Found.PATTERN, str(topic), text)
+    return Finding(FindingKind.PATTERN, str(topic), text)
 
 
 def _multiple(wrongs: list[WrongResult]) -> list[Finding]:

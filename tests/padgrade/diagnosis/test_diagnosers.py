@@ -12,7 +12,7 @@ from padgrade.diagnosis.explain import explain
 from padgrade.diagnosis.workbench.bench import Workbench
 from padgrade.judge.calling import call
 from padgrade.judge.judging import judge
-from padgrade.judge.verdict import Finding, Found
+from padgrade.judge.verdict import Finding, FindingKind
 from padgrade.student.checking import checked
 from support import ROOT
 
@@ -32,7 +32,7 @@ def saying(*explanations):
 
 
 def about(topic, index=None, picture=""):
-    return Explanation([Finding(Found.MEASURED, topic, "Some words.")], index, picture)
+    return Explanation([Finding(FindingKind.MEASURED, topic, "Some words.")], index, picture)
 
 
 def topics(verdict):
