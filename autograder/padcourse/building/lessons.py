@@ -37,13 +37,14 @@ from padcourse import ID_CELL
 from padcourse.building import lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padcourse.exercises.personal.rules import PUBLIC_CODE
+from padcourse.judges import StepJudge
 from padgrade.authoring.model import Exercise
 from padgrade.course.generating import ClearAnswers
 from padgrade.course.releasing import worth
 from padgrade.errors import CourseError
 from padgrade.formats.cells import FORMAT, KERNEL, mark_as_released
 from padgrade.formats.files import atomic_write
-from padgrade.judge.steps import rules
+from padgrade.judge.judging import judge_of
 from padlib import sheet
 from padlib.language import LANGUAGES, _, use_locale
 
@@ -184,8 +185,8 @@ def _if_padlib_is_missing() -> str:
 
 def _terms(exercise: Exercise) -> str:
     """Say what an exercise is worth, and what its answer may use."""
-    if exercise.formula:
-        terms = rules(exercise.formula)
+    if isinstance(judge := judge_of(exercise), StepJudge):
+        terms = judge.rules()
     elif exercise.may_call:
         names = ", ".join(f"`padlib.{function}`" for function in exercise.may_call)
         terms = _(

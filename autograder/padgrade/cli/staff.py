@@ -13,7 +13,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from padcourse.building import lesson_files
 from padgrade.authoring.keys import PUBLIC_SEED
@@ -25,6 +25,9 @@ from padgrade.errors import CourseError
 from padgrade.execution.variants import Variant
 from padgrade.publish import handout as handouts
 from padlib.language import LANGUAGES
+
+if TYPE_CHECKING:
+    from padgrade.marks.model import StudentMarks
 
 
 def learn(folder: Path | None, language: str, no_open: bool) -> None:
@@ -63,15 +66,13 @@ def demo(folder: Path, jobs: int) -> None:
     from padcourse.building.demo import ASSIGNMENT, SHOWN, make_demo
     from padgrade.cli.grading import GradeOptions, grade_assignment
     from padgrade.execution import workers
-    from padgrade.reports.summary import common_mistakes
 
     course = make_demo(folder)
     with workers.local(jobs) as pool, course.lock(say_waiting):
         for name, shown in SHOWN.items():
             if any(course.path("submitted", name, each).is_dir() for each in course.students()):
                 run = grade_assignment(Assignment.open(course, name), pool, GradeOptions())
-                students = run.marks.students
-                _say_marks(name, students, common_mistakes(students), shown)
+                _say_marks(name, run.marks.students, shown)
     if pool.gaps:
         say("Part of the sandbox is missing on this machine. To see which, run: padgrade doctor")
     say("This class is generated. Open these in a browser:", bold=True)
@@ -81,7 +82,9 @@ def demo(folder: Path, jobs: int) -> None:
     say(f"  padgrade mark {ASSIGNMENT} --course {shlex.quote(str(folder))}")
 
 
-def _say_marks(name: str, everyone: list[Any], mistakes: list[Any], shown: list[str]) -> None:
+def _say_marks(name: str, everyone: "list[StudentMarks]", shown: list[str]) -> None:
+    from padgrade.reports.summary import common_mistakes
+
     statuses = Counter(student.status for student in everyone).most_common()
     tally = ", ".join(f"{number} {status}" for status, number in statuses)
     say(f"{name}: {len(everyone)} students: {tally}. For example:", bold=True)
@@ -90,7 +93,7 @@ def _say_marks(name: str, everyone: list[Any], mistakes: list[Any], shown: list[
         row = f"  {student.id}  {student.status:10} {score:>8}  {'; '.join(student.notes)}"
         for line in textwrap.wrap(row, 100, subsequent_indent=" " * 29, max_lines=2):
             say(line)
-    for first in (each for each in mistakes[:1] if len(each.students) > 1):
+    for first in (each for each in common_mistakes(everyone)[:1] if len(each.students) > 1):
         say(f"  Commonest mistake: {first.id}, {len(first.students)} students ({first.taught_in})")
     say("")
 
