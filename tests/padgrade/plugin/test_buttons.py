@@ -10,8 +10,8 @@ import pytest
 
 from buttons import Student, exchange_of, exchange_settings, formgrader, make_old, press
 from padgrade.course.folder import Course
-from padgrade.execution.task import not_graded
-from padgrade.marks import scheduling
+from padgrade.execution.result import not_graded
+from padgrade.marks import grading
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -46,9 +46,9 @@ due = 2001-01-01
 
 
 @pytest.fixture
-def course(course):
-    make_old(course)
-    return course
+def course(small_course):
+    make_old(small_course)
+    return small_course
 
 
 def released(course):
@@ -104,7 +104,7 @@ def test_autograde_that_fails_keeps_the_marks_and_shows_no_zero(course, monkeypa
     hand_in(course, "s1", solved())
     press(course, "autograde", LESSON, "s1")
     before = export(course)
-    monkeypatch.setattr(scheduling, "grade_files", lambda *_: {LESSON: not_graded("no Python")})
+    monkeypatch.setattr(grading, "grade_files", lambda *_: {LESSON: not_graded("no Python")})
     press(course, "autograde", LESSON, "s1", force=False)  # there is nothing to run
     assert "no Python. The earlier marks" in press(course, "autograde", LESSON, "s1", fails=True)
     assert export(course) == before and (course / "autograded/s1" / LESSON / NAME).is_file()
@@ -184,7 +184,8 @@ def test_everyone_who_can_fetch_feedback_does(course, route):
     assert got["pdf"] == got["again"] == {}
 
 
-def test_each_renamed_notebook_gets_its_own_page(course):
+def test_each_renamed_notebook_gets_its_own_page(course_with):
+    make_old(course := course_with(LESSON, "01_valid"))
     settle(course, f'[assignments.week]\nlessons = ["{LESSON}", "01_valid"]')
     press(course, "generate_assignment", "week")
     press(course, "release_assignment", "week")

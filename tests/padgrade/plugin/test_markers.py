@@ -22,7 +22,7 @@ MARKERS = {
     "picture": PICTURE,
     "hidden test": "HIDDEN_MARKER",
     "mark scheme": "SCHEME_MARKER",
-    "staff note": "reaches into Python or the grader",
+    "staff note": "uses the internals of Python or the grader",
 }
 SOLUTION = "### BEGIN SOLUTION\nSOLUTION_MARKER = 1\n### END SOLUTION"
 HIDDEN = "### BEGIN HIDDEN TESTS\nassert double(2) == 4, 'HIDDEN_MARKER'\n### END HIDDEN TESTS"
@@ -100,11 +100,16 @@ def seen_on_gradescope(course, submitted, root):
     return everything_in(root / "results")
 
 
+@pytest.fixture
+def course(small_course):
+    return small_course
+
+
 @pytest.fixture(scope="module")
-def received(new_course, tmp_path_factory):
+def received(course_with):
     """By route, the text of each file that reaches a student."""
-    top = tmp_path_factory.mktemp("markers")
-    course = shutil.copytree(new_course, top / "course")
+    course = course_with(LESSON)
+    top = course.parent
     make_old(course)
     plant(course)
     log = press(course, "generate_assignment", QUIZ)

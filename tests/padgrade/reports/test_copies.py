@@ -33,6 +33,11 @@ WORDS = (
 )
 
 
+@pytest.fixture
+def course(small_course):
+    return small_course
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [("rows[0], j", "rows[1], j"), ("zeros", "ones"), ("i + rows", "j + rows"), ("sum(r", "max(r")],

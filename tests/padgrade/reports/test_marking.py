@@ -39,9 +39,14 @@ WORDS = {"ann": "Alpha", "bo": "Beta", "cy": "Gamma  ray", "di": " Gamma\nray \n
 GIVEN = {"Alpha": (2, "Good."), "Beta": (1, ""), "Gamma": (0.5, "a < b"), "Delta": (0, "No.")}
 
 
+@pytest.fixture
+def course(small_course):
+    return small_course
+
+
 @pytest.fixture(scope="module")
-def graded_class(new_course, tmp_path_factory):
-    course = shutil.copytree(new_course, tmp_path_factory.mktemp("marking") / "course")
+def graded_class(course_with):
+    course = course_with(LESSON)
     for student, words in WORDS.items():
         hand_in(course, student, writing(words))
     hand_in(course, "untouched", blank())
@@ -267,8 +272,8 @@ def test_an_instructors_own_questions(course):
 
 
 @pytest.mark.slow
-def test_the_same_words_about_two_rules_are_two_answers(course):
-    lesson = "11_your_rule"
+def test_the_same_words_about_two_rules_are_two_answers(course_with):
+    course = course_with(lesson := "11_your_rule")
     for student in ("b09901001", "b09901002"):
         path = course / "key.ipynb"
         padgrade("key", lesson, "--course", course, "--student", student, "--output", path)

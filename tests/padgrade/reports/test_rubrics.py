@@ -6,8 +6,13 @@ import tomllib
 import pytest
 
 from markers import QUESTION, facts_of, mark, page_of, writing
-from padgrade.formats.files import lessons_folder
+from padcourse.building import lessons_folder
 from support import LESSON, SOURCES, cell, editing, grade, hand_in, padgrade
+
+
+@pytest.fixture
+def course(small_course):
+    return small_course
 
 
 def test_the_rubric_is_the_instructors_to_edit(course):

@@ -46,9 +46,14 @@ def rows(course, *columns):
     return {row["student"]: tuple(row[column] for column in columns) for row in table}
 
 
+@pytest.fixture
+def course(course_with):
+    return course_with(*WRITTEN)
+
+
 @pytest.fixture(scope="module")
-def three_weeks(new_course, tmp_path_factory):
-    course = shutil.copytree(new_course, tmp_path_factory.mktemp("term") / "course")
+def three_weeks(course_with):
+    course = course_with(*WRITTEN)
     points = "".join(f"[assignments.{name}]\npoints = 10\n" for name in WRITTEN)
     again = f'[assignments.again]\nlessons = ["{LESSON}"]\n'
     settle(course, f'roster = "roster.csv"\n{points}{again}')
@@ -95,7 +100,8 @@ def test_a_gap_is_never_a_low_total(ours):
     students = json.loads(term(ours, "json")[1])
     assert [each["total"] for each in students] == [30, 24, None, None, 10, None]
     assert students[2]["assignments"][FIRST] == {
-        "state": "not marked yet", "score": None, "max_score": 10, "in_review": False
+        "state": "not marked yet", "score": None, "max_score": 10, "in_review": False,
+        "final": False, "pending": ["unmarked"],
     }  # fmt: skip
 
     hand_in(ours, "1", solved(SECOND), SECOND)  # and never graded
@@ -104,6 +110,31 @@ def test_a_gap_is_never_a_low_total(ours):
     found = rows(ours, SECOND, LESSON, "total")
     assert found["1"] == ("not graded", "10.0", "incomplete")
     assert found["5"] == ("missing", "missing or unmatched", "incomplete")
+
+
+def test_the_terms_json_says_what_is_final_and_why_the_rest_is_pending(ours):
+    def pending():
+        found = {}
+        for row in json.loads(term(ours, "json")[1]):
+            parts = [row, row["assignments"][LESSON]]
+            assert all(part["final"] == (not part["pending"]) for part in parts)
+            found[row["student"]] = [part["pending"] for part in parts]
+        return found
+
+    assert pending() == {
+        "1": [[], []],
+        "2": [[], []],
+        "3": [["unmarked"], ["unmarked"]],
+        "4": [["unreadable"], ["unreadable"]],
+        "5": [[], ["missing"]],
+        "6": [["missing"], ["missing"]],
+    }
+    hand_in(ours, "1", blank())
+    (ours / f"unmatched/{LESSON}").mkdir(parents=True)
+    (ours / f"unmatched/{LESSON}/Untitled.ipynb").write_text("{}")
+    found = pending()
+    assert found["1"] == [["not-graded"]] * 2 and found["2"] == [[], []]
+    assert found["5"] == found["6"] == [["unmatched"]] * 2
 
 
 def test_every_matching_column_of_a_sheet_is_filled(ours):

@@ -1,0 +1,67 @@
+"""The commands that only read marks leave the gradebook alone, and keep the pages up to date."""
+
+import shutil
+
+import pytest
+
+from support import LESSON, export, feedback, grade, hand_in, mark_by_hand, padgrade, solved
+
+SHEETS = {
+    "canvas": f"Student,ID,SIS Login ID,{LESSON} (8)\nPoints Possible,,,10\nAnn,1,ann,\n",
+    "blackboard": f"Last Name,First Name,Username,{LESSON} [Total Pts: 10 Score] |1\nA,A,ann,\n",
+}
+
+
+@pytest.fixture(scope="module")
+def graded_class(course_with):
+    course = course_with(LESSON)
+    for student in ("ann", "bo"):
+        hand_in(course, student, solved())
+    grade(course)
+    return course
+
+
+@pytest.fixture
+def course(graded_class, tmp_path):
+    return shutil.copytree(graded_class, tmp_path / "a course")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"export {LESSON} --format {form}" for form in ("json", "csv")),
+        *(f"export {LESSON} --format {form} --sheet {form}.csv" for form in SHEETS),
+        "export --format json",
+        "export --format canvas --sheet canvas.csv",
+        f"feedback {LESSON} --format zip --output feedback.zip",
+        f"mark {LESSON}",
+    ],
+)
+def test_a_command_that_reads_leaves_the_gradebook_as_it_was(course, monkeypatch, command):
+    mark_by_hand(course, "ann", 2)
+    hand_in(course, "not graded yet", solved())
+    for form, text in SHEETS.items():
+        (course / f"{form}.csv").write_text(text)
+    monkeypatch.chdir(course)
+    before = (course / "gradebook.db").read_bytes()
+    padgrade(*command.split())
+    assert [path.read_bytes() for path in course.glob("gradebook.db*")] == [before]
+
+
+def test_export_writes_the_pages_again_only_if_they_show_other_marks(course):
+    report = course / f"reports/{LESSON}.html"
+    pages = [report, *course.glob("feedback/*/*/*.html")]
+
+    def rewrites():
+        for page in pages:
+            page.write_bytes(page.read_bytes() + b"untouched")
+        export(course)
+        return {not page.read_bytes().endswith(b"untouched") for page in pages}
+
+    assert len(pages) == 3 and rewrites() == {False}
+    mark_by_hand(course, "ann", 1.5)
+    assert rewrites() == {True}
+    assert "9.5 of 10" in feedback(course, "ann") and ">9.5<" in report.read_text()
+    assert rewrites() == {False}
+    mark_by_hand(course, "ann", 1.5, "Nearly.")
+    assert rewrites() == {True} and "Nearly." in feedback(course, "ann")
