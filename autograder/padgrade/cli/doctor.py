@@ -175,6 +175,7 @@ def _gradebook(course: Course) -> Checks:
     """Read every record, and check the backups. Raises CourseError if it is lost or damaged."""
     for name in graded_assignments(course) & set(course.assignments()):
         load_facts(Assignment.open(course, name))
+    course.database.back_up()
     backups = course.database.backups
     if backups is None:
         yield Health.NOTE, "The gradebook is not a plain SQLite file. Back it up yourself."

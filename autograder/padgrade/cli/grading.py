@@ -102,8 +102,8 @@ def grade_assignment(assignment: Assignment, pool: Workers, options: GradeOption
         )
 
     marks = ledger.class_marks(assignment)
+    moved = list(summary.moved_marks(marks.students, marks.facts.last_run))
     with ledger.writing(assignment) as store:
-        moved = list(summary.moved_marks(marks.students, store.last_run()))
         store.put_last_run(summary.snapshot(marks.students))
     assignment.course.database.back_up()
     has_work = not all(student.is_missing for student in marks.students)

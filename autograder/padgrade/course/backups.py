@@ -7,15 +7,17 @@ set, which tells a restored one from a gradebook that has lost rows.
 import contextlib
 import functools
 import os
+import re
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import filelock
+from sqlalchemy import URL, Connection, NullPool, create_engine
 
 from padgrade.course.config import Layout
 from padgrade.errors import CourseError
@@ -37,11 +39,20 @@ NAMES = """select id, first_name, last_name, email, lms_user_id from student
     where coalesce(first_name, last_name, email, lms_user_id) is not null"""
 SUBMITTED = """select distinct a.id, a.name
     from assignment a join submitted_assignment s on s.assignment_id = a.id"""
+SCORED = """select distinct a.name from assignment a join notebook n on n.assignment_id = a.id
+    where n.id in (select notebook_id from source_cell)
+    and a.id in (select assignment_id from submitted_assignment)
+    and n.id in (select notebook_id from base_cell where id in (select cell_id from grade))"""
 RECORDS = [f"select count(*) from padgrade_{t}" for t in ("attempt", "decision", "question")]
 
 
 class DamagedGradebook(Exception):
     """The gradebook is not a whole database, or one of its records cannot be read."""
+
+    def __init__(self, problem: str, read: Callable[[Connection], object] | None = None) -> None:
+        """`read` repeats the reading that failed, to tell which copies have the same damage."""
+        super().__init__(problem)
+        self.read = read
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,7 @@ class Contents:
     records: int = 0  # attempts, decisions and questions, which are never deleted
     revision: int = 0
     ids: frozenset[str] = field(default=frozenset(), compare=False)  # of rows that people may fill
+    scored: frozenset[str] = field(default=frozenset(), compare=False)  # assignments with marks
     is_copy: bool = field(default=False, compare=False)
 
 
@@ -98,7 +110,7 @@ class Backups:
             return
         then = self._read(newest) if newest else Contents()
         gone = {name for id, name in then.submitted.items() if id not in now.submitted}
-        if gone := gone | (graded - set(now.submitted.values())):
+        if gone := gone | (graded - now.scored):
             raise self._lost(f"the marks of {', '.join(sorted(gone))}", now)
         # A marker who clears a mark leaves its row, so a row that is gone has been lost.
         if rows := {row[0] for row in then.entered} - now.ids:
@@ -108,7 +120,8 @@ class Backups:
 
     def damaged(self, cause: object) -> CourseError:
         """Return the error for a damaged gradebook, which names the copy to restore."""
-        return self._refusal(f"is damaged ({cause})", Contents())
+        copies = (copy.path for copy in self._good_copies() if not _shares(copy.path, cause))
+        return self._refusal(f"is damaged ({cause})", Contents(), next(copies, None))
 
     def _graded_assignments(self) -> set[str]:
         """Return the assignments that have folders in autograded/."""
@@ -120,14 +133,15 @@ class Backups:
 
     def _lost(self, what: str, now: Contents) -> CourseError:
         if not self.gradebook.exists():
-            return self._refusal(f"is missing, and with it {what}", now)
-        return self._refusal(f"has been emptied, replaced or made afresh: it lacks {what}", now)
+            return self._refusal(f"is missing, and with it {what}", now, self.newest())
+        fault = f"has been emptied, replaced or made afresh: it lacks {what}"
+        return self._refusal(fault, now, self.newest())
 
-    def _refusal(self, fault: str, now: Contents) -> CourseError:
+    def _refusal(self, fault: str, now: Contents, newest: Path | None) -> CourseError:
         endings = ("", "-journal", "-wal", "-shm")  # SQLite would apply these to a restored copy
         files = [path for end in endings if (path := Path(f"{self.gradebook}{end}")).exists()]
         lines = [f"The gradebook could not be used: {self.gradebook} {fault}."]
-        if newest := self.newest():
+        if newest:
             lines.append("To restore the newest good copy, stop formgrader, and:")
             lines += [f"  move {_listed(files)} out of the course"] if files else []
             lines.append(f"  copy {newest} to {self.gradebook}")
@@ -136,8 +150,8 @@ class Backups:
         else:
             lines.append(f"There is no good copy in {self.folder}. If you have one, put it back.")
         aside = [] if now.ids else files
-        aside += [self.folder] if newest else []
-        if self._graded_assignments() - set(now.submitted.values()):
+        aside += [self.folder] if self.newest() else []
+        if self._graded_assignments() - now.scored:
             aside.append(self.layout.path("autograded"))
         lines.append(
             f"To go on without what it lacks, move {_listed(aside)} out of the course, and run "
@@ -212,9 +226,22 @@ class Backups:
 def is_damage(error: object) -> bool:
     """Return whether an error means that the gradebook's file or one of its records is damaged."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # the rest of it is detail
-    is_undecodable = isinstance(error, sqlite3.OperationalError) and "decode" in str(error)
     is_corrupt = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-    return is_corrupt or is_undecodable or isinstance(error, DamagedGradebook)
+    # SQLite has no codes of its own for these.
+    is_altered = re.match("no such (table|column)|Could not decode", str(error))
+    return is_corrupt or bool(is_altered) or isinstance(error, DamagedGradebook)
+
+
+def _shares(copy: Path, damage: object) -> bool:
+    """Return whether a copy was made after one of the gradebook's records was damaged."""
+    if isinstance(damage, DamagedGradebook) and damage.read:
+        engine = create_engine(URL.create("sqlite", database=str(copy)), poolclass=NullPool)
+        try:
+            with engine.connect() as db:
+                damage.read(db)
+        except DamagedGradebook:
+            return True
+    return False
 
 
 def _connect(path: Path, timeout: float) -> contextlib.closing[sqlite3.Connection]:
@@ -254,6 +281,7 @@ def _contents(path: Path, _version: object, timeout: float) -> Contents:
                 number for (number,) in rows("select cast(revision as int) from padgrade_store")
             ),
             ids=frozenset(id for (id,) in rows(*IDS)),
+            scored=frozenset(name for (name,) in rows(SCORED)),
             is_copy=any(mark for (mark,) in marks),
         )
 

@@ -19,7 +19,7 @@ class Database:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.is_checked = False
+        self.is_checked = self.is_backed_up = False
 
     @property
     def url(self) -> sqlalchemy.URL:
@@ -42,15 +42,16 @@ class Database:
     def transaction(self, write: bool = False) -> Iterator[sqlalchemy.Connection]:
         """Give a connection in one transaction, which commits unless the block raises.
 
-        A command's first transaction checks for lost marks, and backs up any new ones.
+        A command's first transaction checks for lost marks, and its first write takes a backup.
         Without `write`, a missing file is not created: it reads as a database with no tables.
         """
         backups = self.backups
         try:
             if backups and not self.is_checked:
                 backups.check()
-                self.back_up()
                 self.is_checked = True
+            if write and not self.is_backed_up:
+                self.back_up()
             is_missing = not write and backups and not backups.gradebook.exists()
             url = "sqlite://" if is_missing else self.url
             with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).begin() as db:
@@ -72,6 +73,7 @@ class Database:
 
     def back_up(self) -> None:
         """Copy the gradebook if it has new facts. A read-only course goes without."""
+        self.is_backed_up = True
         if backups := self.backups:
             with contextlib.suppress(OSError, sqlite3.Error):
                 backups.update()

@@ -27,7 +27,9 @@ def load_facts(assignment: Assignment) -> Facts:
     """Return what the store holds, after upgrading a course from an earlier release."""
     migrate(assignment.course)
     with assignment.course.transaction() as db:
-        return Store(db, assignment.name).load(assignment)
+        facts = Store(db, assignment.name).load(assignment)
+    assignment.course.database.back_up()  # of what was entered in formgrader
+    return facts
 
 
 def class_marks(assignment: Assignment) -> ClassMarks:
@@ -64,6 +66,7 @@ def recording(assignment: Assignment, new_teams: bool = False) -> Iterator[Facts
     """
     roster, facts = read_roster(assignment.course.settings), load_facts(assignment)
     students, attempts = dict(facts.students), dict(facts.attempts)
+    settled = {id for id in attempts if not facts.attempt(id).is_anonymous}  # in a team or not
     place_incoming(assignment, facts)  # from a command that was killed
     scan_submitted(assignment, facts)
     yield facts
@@ -71,7 +74,7 @@ def recording(assignment: Assignment, new_teams: bool = False) -> Iterator[Facts
     match_roster(facts, roster)
     if new_teams:
         regroup(facts, roster)
-    assign_teams(facts, roster, newcomers=facts.attempts.keys() - attempts.keys())
+    assign_teams(facts, roster, newcomers=facts.attempts.keys() - settled)
     with writing(assignment) as store:
         store.put_students(
             facts.students[id] for id in facts.attempts if facts.students[id] != students.get(id)

@@ -46,6 +46,7 @@ from padlib.language import _, use_locale
 ORIGIN, WORKSHEET = ".origin.json", ".worksheet.json"
 OLD_NOTES = Path(__file__).with_name("old_notes.json")  # each note's code, by its old sentence
 OLD_PACKAGE = "padding"  # the entry point of the only course package that had variants
+DAMAGE = (ValueError, KeyError, TypeError, AttributeError)
 AUTHOR = "an earlier release"
 
 # What a field was, in a file from before it was added.
@@ -108,7 +109,7 @@ def _migrate_assignment(store: Store, course: Course, roster: Roster) -> None:
         try:
             facts.results[student] = {n: _old_result(notebooks[n], number) for n in notebooks}
             store.add_decisions(d for n in notebooks for d in _old_marks(student, n, notebooks[n]))
-        except schema.DAMAGE:
+        except DAMAGE:
             raise _damaged(course.root / "results" / name / f"{folder}.json") from None
         for notebook in notebooks:
             _keep_cells(course, name, folder, notebook)
@@ -130,7 +131,7 @@ def _read(path: Path) -> Json:
         content = dict(json.loads(path.read_bytes()))
         if content["format"] <= 2:
             return content
-    except schema.DAMAGE:
+    except DAMAGE:
         pass
     raise _damaged(path)
 
@@ -180,7 +181,7 @@ def _old_attempt(path: Path, folder: str) -> Attempt:
     }
     try:
         attempt = schema.from_row(row, Attempt)
-    except schema.DAMAGE:
+    except DAMAGE:
         raise _damaged(path / ORIGIN) from None
     if (path / TIMESTAMP).is_file():
         attempt = with_timestamp(
@@ -239,7 +240,7 @@ def _keep_cells(course: Course, name: str, folder: str, notebook: str) -> None:
     """Add to a graded notebook's metadata what only format 2's second copy of its cells had."""
     cells = _read(course.root / "results" / name / "cells" / notebook / f"{folder}.json")
     path = course.path("autograded", name, folder) / f"{notebook}.ipynb"
-    with contextlib.suppress(FileNotFoundError, *schema.DAMAGE):  # `grade` writes it again
+    with contextlib.suppress(FileNotFoundError, *DAMAGE):  # `grade` writes it again
         graded, is_changed = json.loads(path.read_bytes()), False
         for shown, cell in zip(graded["cells"], cells["cells"], strict=True):
             if cell["is_spare"] or cell["source"] != shown["source"]:

@@ -239,6 +239,7 @@ class Facts:
     nbgrader_penalties: dict[str, float] = field(default_factory=dict)  # from its late plug-in
     files: dict[str, str] = field(default_factory=dict)  # a digest of what is in submitted/ now
     has_roster: bool = False
+    last_run: dict[str, Any] = field(default_factory=dict)  # the marks that `grade` last reported
 
     def attempt(self, student: str) -> Attempt:
         """Return the attempt that counts, or a blank one with the number 0."""

@@ -5,31 +5,22 @@ right-hand side of a dict here, is the record's field, which may be renamed free
 needs a new `VERSION`, and a step in `migration`.
 """
 
+import functools
 import json
 import zlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    Integer,
-    LargeBinary,
-    MetaData,
-    String,
-    Table,
-    Text,
-)
+import sqlalchemy as sa
+from sqlalchemy import JSON, BigInteger, Column, Integer, Table, Text
 
 from padgrade.formats.text import writable
 from padgrade.marks.records import Attempt, Stamp, StoredResult
 
 VERSION = 3  # versions 1 and 2 kept these facts in files beside the gradebook
-NAME = String(255)
-TABLES = MetaData()
+NAME = sa.String(255)
+TABLES = sa.MetaData()
 Row = dict[str, Any]  # by the columns' keys
 Record = TypeVar("Record")
 
@@ -38,23 +29,26 @@ def _column(name: str, kind: Any, field: str = "", is_key: bool = False) -> Colu
     return Column(name, kind, key=field or name, primary_key=is_key, nullable=False)
 
 
+def _records(name: str, *columns: Column[Any]) -> Table:
+    """Declare a table whose rows each have a checksum, so that damage never reads as a value."""
+    return Table(name, TABLES, *columns, _column("checksum", BigInteger))
+
+
 STORE = Table(
     "padgrade_store",
     TABLES,
     _column("version", Integer),
     _column("revision", Integer),  # counts the writes of facts that grading cannot rebuild
 )
-STUDENTS = Table(
+STUDENTS = _records(
     "padgrade_student",
-    TABLES,
     _column("id", NAME, is_key=True),
     _column("name", Text),
     _column("roster_id", Text),
     _column("aliases", JSON, "other_ids"),
 )
-ATTEMPTS = Table(
+ATTEMPTS = _records(
     "padgrade_attempt",
-    TABLES,
     _column("assignment", NAME, is_key=True),
     _column("student", NAME, is_key=True),
     _column("number", Integer, is_key=True),
@@ -74,12 +68,11 @@ ATTEMPTS = Table(
     _column("attachment_name", Text),
     _column("handed_in_at", Text, "time"),
     _column("timestamp_text", Text, "timestamp"),
-    _column("flagged_late", Boolean, "is_flagged_late"),
+    _column("flagged_late", sa.Boolean, "is_flagged_late"),
     _column("worksheet", JSON),
 )
-RESULTS = Table(
+RESULTS = _records(
     "padgrade_result",
-    TABLES,
     _column("assignment", NAME, is_key=True),
     _column("student", NAME, is_key=True),
     _column("notebook", NAME, is_key=True),
@@ -87,11 +80,10 @@ RESULTS = Table(
     _column("files_digest", Text, "files"),
     _column("tests_digest", Text, "tests"),
     _column("grader", Text),
-    _column("details", LargeBinary(2**28)),  # compressed JSON, whose checksum shows any damage
+    _column("details", sa.LargeBinary(2**28)),  # compressed JSON
 )
-DECISIONS = Table(
+DECISIONS = _records(
     "padgrade_decision",
-    TABLES,
     Column("id", Integer, primary_key=True),
     _column("assignment", NAME),
     _column("student", NAME),
@@ -103,18 +95,16 @@ DECISIONS = Table(
     _column("made_at", Text),
     _column("reason", Text),
 )
-QUESTIONS = Table(
+QUESTIONS = _records(
     "padgrade_question",
-    TABLES,
     _column("assignment", NAME, is_key=True),
     _column("student", NAME, is_key=True),
     _column("code", NAME, is_key=True),
     _column("arguments", JSON, "args"),
     _column("choices", JSON),
 )
-LAST_RUNS = Table(  # the marks at the last `grade`, to say which have moved since
+LAST_RUNS = _records(  # the marks at the last `grade`, to say which have moved since
     "padgrade_last_run",
-    TABLES,
     _column("assignment", NAME, is_key=True),
     _column("marks", JSON),
 )
@@ -174,20 +164,24 @@ FINDING = {
 }
 
 
+@functools.cache
+def fields(table: Table) -> list[str]:
+    """Return the keys of the columns that hold a record."""
+    return [str(c.key) for c in table.columns if c is not DECISIONS.c.id and c.key != "checksum"]
+
+
 def to_row(table: Table, record: object, assignment: str) -> Row:
     """Return the row for a student, an attempt, a decision or a question."""
     values = msgspec.to_builtins(record) | {"assignment": assignment}
     if table is ATTEMPTS:
         values["team"] = _stored(values["team"], TEAM)
         values["worksheet"] = _stored(values["worksheet"], WORKSHEET)
-    row = {
-        column.key: values[column.key] for column in table.columns if column is not DECISIONS.c.id
-    }
+    row = {key: values[key] for key in fields(table)}
     return {key: writable(value) if isinstance(value, str) else value for key, value in row.items()}
 
 
 def from_row(row: Row, kind: type[Record]) -> Record:
-    """Return the record in a row. If it is damaged, raise one of `DAMAGE`."""
+    """Return the record in a row."""
     if kind is Attempt:
         row["team"] = _loaded(row["team"], TEAM)
         row["worksheet"] = _loaded(row["worksheet"], WORKSHEET)
@@ -215,7 +209,7 @@ def result_to_row(stored: StoredResult) -> Row:
 
 
 def result_from_row(row: Row) -> StoredResult:
-    """Return the result in a row. If it is damaged, raise one of `DAMAGE`."""
+    """Return the result in a row."""
     details = json.loads(zlib.decompress(row["details"]))
     return result_from_details(
         details, row["attempt"], Stamp(row["files"], row["tests"], row["grader"])
@@ -232,9 +226,6 @@ def result_from_details(details: Row, attempt: int, stamp: Stamp) -> StoredResul
         stored["verdicts"][grade_id] = _loaded(verdict, VERDICT)
     details["result"] = _loaded(stored, RESULT)
     return msgspec.convert(details | {"attempt": attempt, "stamp": stamp}, StoredResult)
-
-
-DAMAGE = (ValueError, KeyError, TypeError, AttributeError, zlib.error)
 
 
 def _stored(fields: Any, names: Mapping[str, str]) -> Any:

@@ -1,6 +1,9 @@
 """Read and write one assignment's records, inside a transaction on the gradebook."""
 
+import json
+import zlib
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy
@@ -18,18 +21,14 @@ from padgrade.marks.schema import Row
 def has_tables(db: Connection) -> bool:
     """Return whether the gradebook has our tables. Some but not all of them is damage."""
     ours = schema.TABLES.tables.keys()
-    present = ours & sqlalchemy.inspect(db).get_table_names()
-    if not present:
+    if not (present := ours & sqlalchemy.inspect(db).get_table_names()):
         return False
-    versions = (
-        db.scalars(select(schema.STORE.c.version)).all() if schema.STORE.name in present else []
-    )
-    if any(isinstance(version, int) and version > schema.VERSION for version in versions):
+    version = db.scalar(select(schema.STORE.c.version)) if schema.STORE.name in present else None
+    if isinstance(version, int) and version > schema.VERSION:
         raise CourseError("This course's gradebook is from a later padgrade. Upgrade to read it.")
-    if present != ours:
-        raise DamagedGradebook(f"it lacks the table {min(ours - present)}")
-    if versions != [schema.VERSION]:
-        raise DamagedGradebook(f"the table {schema.STORE.name} gives no version")
+    if present != ours or version != schema.VERSION:
+        problem = f"it lacks {min(ours - present, default='a version')}"
+        raise DamagedGradebook(problem, has_tables)
     return True
 
 
@@ -47,50 +46,36 @@ class Store:
 
     def load(self, assignment: Assignment, students: Collection[str] | None = None) -> Facts:
         """Return the facts about these students, or about all, nbgrader's tables included."""
-        facts, book = Facts(), Gradebook(self.db, assignment)
-        if has_tables(self.db):
-            try:
-                self._load_records(facts, students)
-            except schema.DAMAGE as error:
-                raise DamagedGradebook(
-                    f"a record of {self.assignment} is unreadable: {error}"
-                ) from None
+        facts = self._records(students) if has_tables(self.db) else Facts()
+        book = Gradebook(self.db, assignment)
         for id, name in book.student_names().items():
             known = facts.students.get(id, Student(id))
-            facts.students[id] = Student(id, name or known.name, known.roster_id, known.other_ids)
+            facts.students[id] = replace(known, name=name or known.name)
         rows = book.rows(students)
         facts.entries = book.entries(rows)
         facts.nbgrader_penalties = {id: sum(n.penalty for n in rows[id].values()) for id in rows}
-        if students is None and _has_lost_every_entry(assignment, facts):
-            raise DamagedGradebook(f"nbgrader's tables have lost the marks of {self.assignment}")
         return facts
 
-    def _load_records(self, facts: Facts, students: Collection[str] | None) -> None:
+    def _records(self, students: Collection[str] | None) -> Facts:
+        facts = Facts()
         for row in self._select(schema.STUDENTS):
             facts.students[row["id"]] = schema.from_row(row, Student)
         for row in self._select(schema.ATTEMPTS, students):
             facts.put(schema.from_row(row, Attempt))
         for row in self._select(schema.RESULTS, students):
-            result = schema.result_from_row(row)
-            if not any(a.number == result.attempt for a in facts.attempts.get(row["student"], [])):
-                raise ValueError(f"the attempt of {row['student']} is missing")
-            facts.results.setdefault(row["student"], {})[row["notebook"]] = result
+            student = row["student"]
+            if row["attempt"] not in (each.number for each in facts.attempts.get(student, [])):
+                raise self._damage(f"an attempt of {student} is missing")
+            facts.results.setdefault(student, {})[row["notebook"]] = schema.result_from_row(row)
         for row in self._select(schema.DECISIONS, students):
             facts.decisions.setdefault(row["student"], []).append(schema.from_row(row, Decision))
         facts.questions = [schema.from_row(row, Question) for row in self._select(schema.QUESTIONS)]
-
-    def last_run(self) -> dict[str, Any]:
-        """Return the marks that `put_last_run` stored."""
-        try:
-            return next((dict(row["marks"]) for row in self._select(schema.LAST_RUNS)), {})
-        except schema.DAMAGE as error:
-            raise DamagedGradebook(
-                f"the last marks of {self.assignment} are unreadable: {error}"
-            ) from None
+        facts.last_run = next((row["marks"] for row in self._select(schema.LAST_RUNS)), {})
+        return facts
 
     def put_last_run(self, marks: dict[str, Any]) -> None:
         """Store the marks that this `grade` reported."""
-        self._replace(schema.LAST_RUNS, [{"assignment": self.assignment, "marks": marks}])
+        self._write(schema.LAST_RUNS, [{"assignment": self.assignment, "marks": marks}])
 
     def put_results(self, results: dict[str, dict[str, StoredResult]]) -> None:
         """Store results, given by student and then by notebook, in place of the earlier ones."""
@@ -100,7 +85,7 @@ class Store:
             for student, notebooks in results.items()
             for name, result in notebooks.items()
         ]
-        self._replace(schema.RESULTS, rows)
+        self._write(schema.RESULTS, rows)
 
     def put_students(self, students: Iterable[Student]) -> None:
         """Store students, in place of any with the same id."""
@@ -111,28 +96,25 @@ class Store:
         self._put(schema.ATTEMPTS, attempts)
 
     def put_questions(self, questions: Iterable[Question]) -> None:
-        """Store questions. Asking one again changes nothing, and keeps its answer."""
+        """Store questions. Asking one again keeps its answer."""
         self._put(schema.QUESTIONS, questions)
 
     def add_decisions(self, decisions: Iterable[Decision]) -> None:
         """Store decisions, after the earlier ones."""
-        if rows := [schema.to_row(schema.DECISIONS, each, self.assignment) for each in decisions]:
-            self.db.execute(schema.DECISIONS.insert(), rows)
-            self._count_revision()
+        self._put(schema.DECISIONS, decisions)
 
     def _put(self, table: Table, records: Iterable[object]) -> None:
         if rows := [schema.to_row(table, record, self.assignment) for record in records]:
-            self._replace(table, rows)
-            self._count_revision()
+            self._write(table, rows)
+            self.db.execute(schema.STORE.update().values(revision=schema.STORE.c.revision + 1))
 
-    def _replace(self, table: Table, rows: list[Row]) -> None:
-        if rows:
+    def _write(self, table: Table, rows: list[Row]) -> None:
+        if not rows:
+            return
+        if table is not schema.DECISIONS:
             same_key = (column == bindparam(column.key) for column in table.primary_key)
             self.db.execute(table.delete().where(*same_key), rows)
-            self.db.execute(table.insert(), rows)
-
-    def _count_revision(self) -> None:
-        self.db.execute(schema.STORE.update().values(revision=schema.STORE.c.revision + 1))
+        self.db.execute(table.insert(), [row | {"checksum": _checksum(table, row)} for row in rows])
 
     def _select(self, table: Table, students: Collection[str] | None = None) -> list[Row]:
         query = select(table).order_by(*table.primary_key)
@@ -141,14 +123,21 @@ class Store:
         if students is not None:
             query = query.where(table.c.student.in_(students))
         keys = [str(column.key) for column in table.columns]
-        return [dict(zip(keys, row, strict=True)) for row in self.db.execute(query)]
+        try:
+            rows = [dict(zip(keys, row, strict=True)) for row in self.db.execute(query)]
+        except (ValueError, TypeError):  # a column that is no longer JSON, or no longer bytes
+            raise self._damage(f"a row of {table.name} is unreadable") from None
+        if any(row["checksum"] != _checksum(table, row) for row in rows):
+            raise self._damage(f"a row of {table.name} has been altered")
+        return rows
+
+    def _damage(self, problem: str) -> DamagedGradebook:
+        def read_again(db: Connection) -> object:
+            return has_tables(db) and Store(db, self.assignment)._records(None)
+
+        return DamagedGradebook(f"in {self.assignment}, {problem}", read_again)
 
 
-def _has_lost_every_entry(assignment: Assignment, facts: Facts) -> bool:
-    """Return whether there are results for today's tests, and yet no grade rows at all."""
-    is_graded = any(
-        stored.result.verdicts and stored.stamp.tests == assignment.tests.get(name)
-        for notebooks in facts.results.values()
-        for name, stored in notebooks.items()
-    )
-    return is_graded and not any(any(own.values()) for own in facts.entries.values())
+def _checksum(table: Table, row: Row) -> int:
+    values = [row[key] for key in schema.fields(table)]
+    return zlib.crc32(json.dumps(values, sort_keys=True, default=zlib.crc32).encode())

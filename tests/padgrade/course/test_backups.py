@@ -37,11 +37,9 @@ def work(words):
 
 
 @pytest.fixture(scope="module")
-def marked(new_course, tmp_path_factory):
+def marked(course_with):
     """One lesson, and two students with 8 automatic points. s1 has 1.5 more from a marker."""
-    course = shutil.copytree(new_course, tmp_path_factory.mktemp("marked") / "course")
-    for other in (path for path in course.glob("source/*") if path.name != LESSON):
-        shutil.rmtree(other)
+    course = course_with(LESSON)
     for student in ("s1", "s2"):
         hand_in(course, student, work("The total is odd."))
     grade(course)
@@ -60,8 +58,7 @@ def copies(course):
 
 
 def look(course):
-    with Course.open(course).gradebook():
-        pass
+    Course.open(course).database.back_up()
 
 
 def sql(course, script):
@@ -143,7 +140,6 @@ def test_each_command_notices(course, command):
     assert files(course) == before
 
 
-@pytest.mark.slow
 def test_going_on_without_it(course):
     LOSSES["halved"](course)
     go_on(course, refusal(course))
@@ -171,7 +167,6 @@ def test_a_release_that_replaces_every_test_is_no_loss(course):
     assert export(course)["s1"]["status"] == "review"
 
 
-@pytest.mark.slow
 def test_a_course_with_nothing_graded_is_just_released_again(new_course, tmp_path):
     course = shutil.copytree(new_course, tmp_path / "course")
     (course / "gradebook.db").unlink()
@@ -179,10 +174,10 @@ def test_a_course_with_nothing_graded_is_just_released_again(new_course, tmp_pat
     assert export(course) == {} and not copies(course)
 
 
-def test_a_copy_is_made_only_when_people_have_entered_something(course):
-    before = copies(course)
-    hand_in(course, "s3", solved())
+def test_a_copy_is_made_only_when_there_is_a_new_fact(course):
     grade(course)
+    before = copies(course)
+    grade(course, "--force")
     assert copies(course) == before
     mark_by_hand(course, "s2", 2)
     export(course)
@@ -213,7 +208,6 @@ def test_many_runs_push_out_neither_earlier_days_nor_the_fullest_copy(course):
     assert len(kept) <= backups.KEPT_LATEST + backups.KEPT_DAYS + 1
 
 
-@pytest.mark.slow
 def test_a_copy_with_older_tests_asks_for_a_release(course):
     def release(hidden):
         with editing(course) as source:
@@ -256,4 +250,4 @@ def test_a_course_that_cannot_be_written_to_still_exports(course, monkeypatch):
 def test_another_kind_of_database_is_left_alone(course, url):
     with (course / "nbgrader_config.py").open("a") as config:
         config.write(f"c.CourseDirectory.db_url = {url!r}\n")
-    assert Course.open(course).backups() is None
+    assert Course.open(course).database.backups is None

@@ -120,7 +120,8 @@ def test_nbgraders_own_due_date_and_penalty_still_work(course):
 def test_a_roster_as_people_save_it(tmp_path, data):
     settle(tmp_path, 'roster = "r.csv"')
     (tmp_path / "r.csv").write_bytes(data)
-    assert read_roster(Settings(tmp_path / "course.toml")) == {"007": "陳大文"}
+    students = read_roster(Settings(tmp_path / "course.toml")).students
+    assert {id: row.name for id, row in students.items()} == {"007": "陳大文"}
 
 
 @pytest.mark.parametrize(

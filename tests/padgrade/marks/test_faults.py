@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import json
+import os
 import signal
 import socket
 import sqlite3
@@ -18,8 +19,9 @@ from nbformat.v4 import new_code_cell
 from capstone import CAPSTONE, with_code, worked
 from own import CIRCULAR, OWN, RIGHT, ZEROS, answered, declare, set_assignment
 from padcourse.exercises.personal.rules import rule_for
-from padgrade.course import folder
+from padgrade.course import database
 from padgrade.execution import workers
+from padgrade.marks.gradebook import Gradebook
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -52,7 +54,7 @@ def totals(course):
 
 
 def stored(course):
-    return list(course.glob(f"results/{LESSON}/s*.json"))
+    return list(course.glob(f"autograded/s*/{LESSON}/*.ipynb"))
 
 
 def is_gone(process):
@@ -76,7 +78,8 @@ def test_a_rerun_finishes_what_a_killed_grader_left(course, expected, how, tmp_p
 
     left = [student for student, score in totals(course).items() if score is None]
     assert left and all(score in (None, expected[s]) for s, score in totals(course).items())
-    assert f"Run just now: {len(left)}." in padgrade("grade", LESSON, "--course", course)
+    unwritten = len(expected) - len(stored(course))
+    assert f"Run just now: {unwritten}." in padgrade("grade", LESSON, "--course", course)
     assert totals(course) == expected
     with gradebook(course) as book:
         assert {
@@ -98,39 +101,42 @@ def test_a_locked_gradebook_is_waited_for_or_named(course, monkeypatch):
     other = sqlite3.connect(course / "gradebook.db", check_same_thread=False)
     other.execute("begin immediate")
     with monkeypatch.context() as patch:
-        patch.setattr(folder, "PATIENCE", 0.1)
+        patch.setattr(database, "LOCK_TIMEOUT", 0.1)
         assert "database is locked" in padgrade("grade", LESSON, "--course", course, fails=True)
     assert totals(course) == {"s1": None}
-    threading.Timer(3, other.close).start()
+    threading.Timer(0.5, other.close).start()
     assert grade(course)["s1"]["score"] == 8
 
 
-@pytest.mark.parametrize("place", ["autograded", "results", "feedback"])
-def test_a_full_disk_is_named_and_loses_nothing(course, monkeypatch, place):
+@pytest.mark.parametrize("folder", ["autograded", "feedback"])
+def test_a_full_disk_is_named_and_loses_nothing(course, monkeypatch, folder):
     hand_in(course, "s1", solved())
-    write = Path.write_bytes
+    replace = os.replace
 
-    def fill_up(path, data):
-        write(path, data[:100] if place in path.parts else data)
-        if place in path.parts:
+    def fill_up(source, target):
+        if folder in Path(target).parts:
             raise OSError(errno.ENOSPC, "No space left on device")
+        replace(source, target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", fill_up)
+        patch.setattr(os, "replace", fill_up)
         assert "No space left" in padgrade("grade", LESSON, "--course", course, fails=True)
-    assert totals(course) == {"s1": 8 if place == "feedback" else None}
+    assert not list(course.glob(f"{folder}/s1/{LESSON}/*"))
     assert grade(course)["s1"]["score"] == 8
+    assert list(course.glob(f"{folder}/s1/{LESSON}/*"))
 
 
-def test_a_damaged_result_is_graded_again_and_a_later_one_is_left(course):
+def test_a_gradebook_that_fills_up_stores_nothing_of_that_batch(course, monkeypatch):
     hand_in(course, "s1", solved())
-    grade(course)
-    [path] = stored(course)
-    path.write_text(path.read_text()[:200])
-    assert totals(course) == {"s1": None}
+
+    def fill_up(*_arguments):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Gradebook, "write_auto_marks", fill_up)
+        assert "disk is full" in padgrade("grade", LESSON, "--course", course, fails=True)
+    assert export(course)["s1"]["pending"] == ["not-graded"]
     assert grade(course)["s1"]["score"] == 8
-    path.write_text('{"format": 99}')
-    assert "Upgrade" in padgrade("grade", LESSON, "--course", course, fails=True)
 
 
 @pytest.fixture

@@ -21,9 +21,9 @@ from homework import (
     submit,
     task,
 )
-from padgrade.marks.gradebook import Entered
-from padgrade.marks.manual_marks import compare
-from padgrade.marks.results import Stamp, StoredResult
+from padgrade.marks.flags import has_changed
+from padgrade.marks.grading import with_answers
+from padgrade.marks.records import Entry, Stamp, StoredResult
 from support import cell, export, feedback, grade, gradebook, hand_in, padgrade, scores
 
 RIGHT, WRONG = "def f(): return 1", "def f(): return 0"
@@ -49,6 +49,7 @@ def enter(course, student, name, **fields):
 
 
 @pytest.mark.slow
+@pytest.mark.uncached
 def test_a_missing_package_is_named_once_and_redone_when_it_is_there(course, run, tmp_path):
     release(course, notebook(*QUESTION))
     for student in ("ann", "bo", "cy"):
@@ -110,7 +111,7 @@ def test_release_proves_the_assignment(course, run):
 def test_a_release_from_before_proofs_is_proved_by_grade(course):
     said = release(course, notebook(given("1/0\nv = 1"), answer("pass"), asserting("assert v")))
     assert "NameError" in said and "before that, ZeroDivisionError" in said
-    (course / "results/hw.proof.json").unlink()
+    (course / "release/hw/.padgrade-proof").unlink()
     submit(course, "ann", answer="pass")
     assert grade(course, lesson="hw")["ann"]["status"] == "review"
 
@@ -211,10 +212,9 @@ def test_a_mark_by_hand_rests_on_the_cells_that_the_marker_went_by(changed, mark
         work = answered(handed_out(source), **texts)
         work.cells.append({"cell_type": "markdown", "source": under})
         result = result_of(source, work, beside={"mine.py": module})
-        return StoredResult.of(result, Stamp("", "", "", 1), [], {marked: 2})
+        return with_answers(StoredResult(result, 1, Stamp("", "", ""), {marked: 2}), [])
 
     first = {"other": "unused = 1", "answer": RIGHT, "under": "Mine.", "module": b"v = 1"}
     first["by_hand"] = "from mine import v\nprint(f(), v)"
-    now = stored(**first | changed)
-    compare(stored(**first), now, {marked: Entered(manual=1)})
-    assert (marked in now.outdated) == is_flagged
+    then, now = stored(**first), stored(**first | changed)
+    assert has_changed(then.basis(marked), now.basis(marked), Entry(manual=1)) == is_flagged
