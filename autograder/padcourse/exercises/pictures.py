@@ -8,7 +8,7 @@ import numpy as np
 
 from padgrade.authoring import pictures
 from padgrade.authoring.model import Case, Picture
-from padgrade.authoring.pictures import MOST, TITLES, in_words
+from padgrade.authoring.pictures import MAX_CELLS, TITLES, in_words
 from padlib import pad
 from padlib.arrays.arguments import padding_pairs, per_axis
 from padlib.drawing import stairs
@@ -26,7 +26,7 @@ def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:
 
     def picture(case: Case, yours: Any, right: Any) -> str:
         numbers = [*case, *_flat(yours), *_flat(right)]
-        if not all(isinstance(x, int) and abs(x) <= MOST for x in numbers):
+        if not all(isinstance(x, int) and abs(x) <= MAX_CELLS for x in numbers):
             return ""
         if np.ndim(yours) != np.ndim(right) or (isinstance(right, tuple) and len(yours) != 2):
             return ""
@@ -46,7 +46,7 @@ def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:
 def starts(result: Sequence[int], n: int, k: int, s: int) -> tuple[str, Strip]:
     """Draw windows at these starts."""
     listed = list(result)
-    return _("starts {starts}").format(starts=listed), Strip(n, k=k, starts=listed[:MOST])
+    return _("starts {starts}").format(starts=listed), Strip(n, k=k, starts=listed[:MAX_CELLS])
 
 
 @strips
@@ -108,7 +108,7 @@ def padding(result: Sequence[int], n: int, k: int, s: int, d: int = 1) -> tuple[
 
 def number_line(case: Case, yours: Any, right: Any) -> str:
     """Draw two whole numbers, each marked on the same stretch of the integers."""
-    if not isinstance(yours, int) or abs(yours - right) > MOST - 5 or abs(right) > 99:
+    if not isinstance(yours, int) or abs(yours - right) > MAX_CELLS - 5 or abs(right) > 99:
         return ""
     return stairs.number_line({_(TITLES[0]): yours, _(TITLES[1]): right}, in_words(yours, right))
 

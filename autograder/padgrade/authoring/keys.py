@@ -69,10 +69,6 @@ class Key:
     small_cases: bool = False
 
     @property
-    def formula(self) -> Any:  # TEMPORARY
-        return self.exercise.formula if self.exercise else None
-
-    @property
     def diagnosers(self) -> list[Any]:
         """The exercise's own diagnosers, imported."""
         return list(map(resolved, self.exercise.diagnosers)) if self.exercise else []
@@ -81,6 +77,12 @@ class Key:
     def typical(self) -> list[list[int]]:
         """The indices of the cases in each of `Order.typical`."""
         return [indices(self.cases, where) for where in self.order.typical] if self.order else []
+
+    @functools.cached_property
+    def ranks(self) -> list[tuple[bool, Any]]:
+        """Each case's `Order.rank`, after whether it is hidden, so that examples come first."""
+        rank, hidden = (self.order or Order()).rank, range(self.examples, len(self.cases))
+        return [(i in hidden, rank(self.arguments(i), i in hidden)) for i in range(len(self.cases))]
 
     def arguments(self, index: int) -> dict[str, Any]:
         """Return a case's arguments by name."""

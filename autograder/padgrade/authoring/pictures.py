@@ -10,8 +10,8 @@ from padlib.drawing.canvas import Canvas
 from padlib.drawing.grids import grid
 from padlib.language import N_, _
 
-MOST = 24  # cells in a row; a longer picture would not help
-WIDEST = 880  # units of a drawing; any wider, and its type would be too small on a page
+MAX_CELLS = 24  # cells in a row; a longer picture would not help
+MAX_WIDTH = 880  # units of a drawing; any wider, and its type would be too small on a page
 TITLES = (N_("Yours"), N_("Expected"))
 
 
@@ -26,7 +26,7 @@ def tables(
     """Add the two results side by side, with the cells that differ framed."""
     if not (np.ndim(yours) == np.ndim(right) in (1, 2) and np.size(yours) and np.size(right)):
         return ""
-    if max(np.shape(yours) + np.shape(right)) > MOST:
+    if max(np.shape(yours) + np.shape(right)) > MAX_CELLS:
         return ""
     both = [np.array(result, dtype=float, ndmin=2) for result in (yours, right)]
     frames = []
@@ -36,10 +36,10 @@ def tables(
     left, top = 0.0, canvas.bottom + 8
     for title, table in zip(TITLES, both, strict=True):
         styles = [[style(value) for value in row] for row in table]
-        if left > WIDEST / 2:  # side by side they would shrink to fit the page
+        if left > MAX_WIDTH / 2:  # side by side they would shrink to fit the page
             left, top = 0.0, canvas.bottom + 8
         left = grid(canvas, (left, top), _(title), table, styles, frames)
-    if canvas.right > WIDEST:
+    if canvas.right > MAX_WIDTH:
         return ""
     canvas.legend(**legend, chosen=N_("differs"))
     return canvas.figure(in_words(both[0].tolist(), both[1].tolist()))

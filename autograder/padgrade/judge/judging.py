@@ -104,15 +104,8 @@ def failures(key: Key, outcomes: Sequence[Outcome]) -> list[int]:
 
 
 def clearest_first(key: Key, indices: Sequence[int]) -> list[int]:
-    """Sort cases by the exercise's `order`. Examples, which come smallest first, stay in front."""
-    if (order := key.order) is None:
-        return list(indices)
-
-    def rank(index: int) -> tuple[bool, Any]:
-        is_hidden = index >= key.examples
-        return is_hidden, order.rank(key.arguments(index), is_hidden)
-
-    return sorted(indices, key=rank)
+    """Sort cases by the exercise's `order`."""
+    return sorted(indices, key=key.ranks.__getitem__) if key.order else list(indices)
 
 
 def shown_on(
@@ -139,15 +132,6 @@ class Match(NamedTuple):
     mistake: Mistake
     index_shown: int
     picture: str  # of that case, if it was drawn ahead
-
-    # TEMPORARY (to the end of the class)
-    @property
-    def foreseen(self) -> "Match":
-        return self
-
-    @property
-    def place(self) -> int:
-        return self.index_shown
 
 
 def recognise(key: Key, outcomes: Sequence[Outcome]) -> Match | None:

@@ -86,10 +86,12 @@ def test_the_notebook_holds_the_examples_and_nothing_more(circular, tmp_path):
     assert "right on all 2 cases\nGrading also tries" in checked and "3 of 3 points" in progress
 
 
-def test_check_works_in_the_instructors_own_notebook(circular):
+def test_check_works_in_the_instructors_own_notebook(circular, monkeypatch, capsys):
     source = nbformat.read(circular / "source" / OWN / f"{OWN}.ipynb", as_version=4)
     cell(source, f"{NAME}_answer").source = RIGHT
-    assert "right on all 14 cases" in run(source, circular / "source" / OWN)[0]
+    monkeypatch.chdir(circular / "source" / OWN)
+    exec("\n".join(each.source for each in source.cells), {})
+    assert "right on all 14 cases" in capsys.readouterr().out
 
 
 @pytest.mark.slow

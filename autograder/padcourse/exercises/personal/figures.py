@@ -7,7 +7,7 @@ import numpy as np
 from padcourse.exercises import pictures
 from padcourse.exercises.personal.rules import Rule
 from padgrade.authoring.model import Case, Picture
-from padgrade.authoring.pictures import MOST
+from padgrade.authoring.pictures import MAX_CELLS
 from padlib.drawing.canvas import CELL, Canvas, require_drawable
 from padlib.drawing.figure import Figure
 from padlib.drawing.grids import grid, input_or_padding, number
@@ -69,7 +69,7 @@ def conv(rule: Rule) -> Picture:
     def picture(case: Case, yours: Any, right: Any) -> str:
         (x, w, s), canvas = case, Canvas()
         cells, pair = np.array(rule.padded(x, len(w), s)), rule.padding(len(x), len(w), s)
-        if len(cells) > MOST:
+        if len(cells) > MAX_CELLS:
             return ""
         left = grid(canvas, (0, 0), _("input, padded"), cells, input_or_padding(x, [pair]))
         grid(canvas, (left, 0), _("kernel"), w, "plain")
