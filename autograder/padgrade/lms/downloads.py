@@ -41,6 +41,7 @@ class Download:
     head: Callable[[str], str]  # returns the start of a file's text
     notebooks: list[str]  # the assignment's name, then its notebooks'
     roster: Roster = field(default_factory=Roster)
+    folders: Collection[str] = ()  # that have work already, whatever the roster says now
 
 
 def find_uploads(download: Download) -> list[Upload]:
@@ -117,9 +118,8 @@ def read_canvas_names(
         fitting = [reading for reading in own if all(clue(reading) for clue in telling)]
         return fitting[0] if len(fitting) == 1 else None
 
-    if attachments := [
-        r.attachment for r in map(only_fit, readings.values()) if r and r.attachment
-    ]:
+    certain = filter(None, map(only_fit, readings.values()))
+    if attachments := [reading.attachment for reading in certain if reading.attachment]:
         usual = statistics.median_high(attachments)  # Canvas numbers them as they come
         clues.append(lambda reading: usual <= 2 * reading.attachment <= 4 * usual)
     clues.append(lambda reading: reading.user in roster)
@@ -138,10 +138,8 @@ def _readings(name: str, notebooks: list[str]) -> list[CanvasName]:
         if f"{attachment}_{file}".startswith(tuple(notebooks)):  # a notebook's name has a number
             break
         who, is_late = re.subn(r"(?i)(?:^|_)late_$", "", name[:start])
-        who = who.removesuffix("_")
-        readings.append(
-            CanvasName(who if start else None, bool(is_late), match[1], attachment, file)
-        )
+        author = who.removesuffix("_") if start else None
+        readings.append(CanvasName(author, bool(is_late), match[1], attachment, file))
     return readings
 
 
@@ -170,9 +168,8 @@ def _canvas_uploads(files: list[tuple[str, CanvasName]], notebooks: list[str]) -
         if file in paths:
             found.append(Upload(attempt, dict(paths)))
         paths[file] = path
-        if file.lower().endswith(".ipynb") or not attempt.attachment_name.lower().endswith(
-            ".ipynb"
-        ):
+        has_notebook = attempt.attachment_name.lower().endswith(".ipynb")
+        if file.lower().endswith(".ipynb") or not has_notebook:
             attempt = replace(attempt, attachment=reading.attachment, attachment_name=file)
         attempt = replace(
             attempt,
@@ -224,7 +221,7 @@ def _owner(stem: str, inside: str, download: Download) -> str:
         stem = re.sub(pattern, "", stem, flags=re.I).strip(" _-.")
     if not roster:
         return "" if NOBODY.fullmatch(stem) else stem
-    if roster.group_named(stem) and not roster.mentioned_in(inside):
+    if (stem in download.folders or roster.group_named(stem)) and not roster.mentioned_in(inside):
         return stem  # and not a folder that holds each member's own
     named = [exact] if (exact := roster.ids.find(stem)) else roster.mentioned_in(stem)
     return named[0] if len(named) == 1 else ""

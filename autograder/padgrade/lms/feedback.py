@@ -76,18 +76,19 @@ def plan_deliveries(platform: Platform, marks: ClassMarks, sheet: Path | None) -
         if platform is Platform.MOODLE:
             _plan_for_moodle(plan, sharing, latest, participants)
         elif latest and latest.order:
-            # Format 1 kept only the newest attachment's number.
-            names = (
-                [latest.attachment_name]
-                if latest.attachment_name
-                else files_of(marks.assignment, marks.facts, latest)
-            )
-            name = next((each for each in names if not each.endswith(".ipynb")), ".ipynb")
-            _plan_for_canvas(plan, sharing, latest, name)
+            _plan_for_canvas(plan, sharing, latest, _canvas_name(marks, latest))
         else:
             why = "Canvas attaches feedback to a file, and none came from there; use --format zip"
             plan.left_out[why] += [student.label for student in sharing]
     return plan
+
+
+def _canvas_name(marks: ClassMarks, attempt: Attempt) -> str:
+    """Return the name of the file that feedback is attached to. Format 1 did not keep it."""
+    if attempt.attachment_name:
+        return attempt.attachment_name
+    names = files_of(marks.assignment, marks.facts, attempt)
+    return next((name for name in names if not name.endswith(".ipynb")), ".ipynb")
 
 
 def _plan_for_canvas(

@@ -33,7 +33,7 @@ from padgrade.lms.downloads import Download, Upload, find_uploads
 from padgrade.marks import attempts
 from padgrade.marks.attempts import RECEIPT, TIMESTAMP
 from padgrade.marks.records import Attempt, Facts, Platform, Substitute
-from padgrade.submission.finding import find
+from padgrade.submission.finding import FoundNotebook, find
 
 MAX_ENTRIES = 200_000
 SAMPLE = 12  # attempts that are read to see which assignment a download is for
@@ -75,7 +75,8 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> Impor
         if not packed:
             raise CourseError(f"{source} has no files in it. Download it again.")
         names, roster = [assignment.name, *assignment.masters], read_roster(course.settings)
-        uploads = find_uploads(Download(list(packed), lambda n: _head(packed[n]), names, roster))
+        download = Download(list(packed), lambda n: _head(packed[n]), names, roster, facts.attempts)
+        uploads = find_uploads(download)
         _require_this_assignment(assignment, source, uploads, packed)
         imported = Imported(uploads[0].attempt.platform if uploads else Platform.FOLDER)
         if unclear := [name for u in uploads if not u.attempt.platform_id for name in u.files]:
@@ -83,9 +84,8 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> Impor
                 f"It is unclear which number is the user's in: {', '.join(unclear)}. Make Canvas's "
                 "grade sheet the roster in course.toml, and import the download again."
             )
-        uploads = sorted(
-            (u for u in uploads if u.attempt.platform_id), key=lambda u: u.attempt.order
-        )
+        uploads = [upload for upload in uploads if upload.attempt.platform_id]
+        uploads.sort(key=lambda upload: upload.attempt.order)
         imported.arrivals.update(_add_uploads(assignment, facts, uploads, packed).values())
 
         tied = {name for upload in uploads for name in upload.files.values()}
@@ -122,7 +122,10 @@ def _add_uploads(
 
 @dataclass
 class _History:
-    """One student's attempts at one assignment."""
+    """One student's attempts at one assignment.
+
+    The latest counts. If it cannot be read, a later import may bring a substitute for it.
+    """
 
     assignment: Assignment
     facts: Facts
@@ -133,60 +136,61 @@ class _History:
         return self.facts.attempt(self.student)
 
     @property
-    def earlier(self) -> list[Attempt]:
-        """Those that do not count, from the earliest."""
+    def others(self) -> list[Attempt]:
+        """Those that do not count, from the latest."""
         others = (each for each in self.facts.attempts[self.student] if each != self.current)
-        return sorted(others, key=lambda each: (each.order, each.number))
+        return sorted(others, key=lambda each: (each.order, each.number), reverse=True)
 
     def add(self, new: Attempt, files: Files, is_last: bool) -> Arrival:
-        """Make an attempt count, unless a later one does. `is_last` is of its own download."""
+        """Record an attempt. `is_last` says that its download has no later one of theirs."""
         current, is_plain = self.current, new.platform is Platform.FOLDER
         if not attempts.has_folder(self.assignment, current):
-            self._store(
-                replace(new, worksheet=current.worksheet) if _is_same(current, new) else new, files
-            )
+            is_restored = _is_same(current, new)
+            self._store(replace(new, worksheet=current.worksheet) if is_restored else new, files)
             return Arrival.NEW
-        # In both of these the files stay, with any fix that staff have made to them.
+
+        # When the same work comes again, its folder stays, with any fix that staff made in it.
         if current.substitute and is_plain and _same_content(self._files(current), files):
             return Arrival.UNCHANGED
         if _is_same(current, new):
-            if current.is_anonymous or not new.is_anonymous:
-                seen = {field: getattr(new, field) for field in RENEWED}
-                self.facts.put(replace(current, **seen))
+            if current.is_anonymous or not new.is_anonymous:  # a known author stays known
+                self.facts.put(replace(current, **{name: getattr(new, name) for name in RENEWED}))
             return Arrival.UNCHANGED
 
-        is_known = any(_is_same(each, new) for each in self.earlier)
+        is_known = any(_is_same(each, new) for each in self.others)
         is_older = is_known or (current.platform is new.platform and new.order < current.order)
-        may_substitute = (
-            is_last and (is_older or is_plain) and not self._is_readable(self._files(current))
-        )
-        if may_substitute and self._is_readable(files) and self._substitute(new, files, is_older):
+        if is_last and (is_older or is_plain) and (found := self._substitute(new, files, is_older)):
+            self._store(*found)
             return Arrival.SUBSTITUTED
         if not is_known:
             self._store(new, files, counts=not is_older)
         return Arrival.OLDER if is_older else Arrival.RESUBMITTED
 
-    def _substitute(self, new: Attempt, files: Files, is_older: bool) -> bool:
-        """Put readable files in place of unreadable ones, with the right time. Return if it did."""
-        best = next((a for a in reversed(self.earlier) if self._is_readable(self._files(a))), None)
-        if best and (
-            _is_same(best, new) or (not new.order and _same_content(self._files(best), files))
-        ):
-            self._store(replace(best, substitute=Substitute.EARLIER), self._files(best))
-            return True
-        if is_older and not (best and new.order <= best.order):
-            self._store(replace(new, substitute=Substitute.EARLIER), files)
-            return True
+    def _substitute(
+        self, new: Attempt, files: Files, is_older: bool
+    ) -> tuple[Attempt, Files] | None:
+        """Return what counts in place of an unreadable attempt, if `new` is fit for that."""
         current = self.current
+        if self._is_readable(self._files(current)) or not self._is_readable(files):
+            return None
+
+        # Their latest readable attempt counts at its own time, by whichever route it comes again.
+        best = next((each for each in self.others if self._is_readable(self._files(each))), None)
+        if best:
+            held = self._files(best)
+            if _is_same(best, new) or (not new.order and _same_content(held, files)):
+                return replace(best, substitute=Substitute.EARLIER), held
+        if is_older:
+            is_latest = not best or new.order > best.order
+            return (replace(new, substitute=Substitute.EARLIER), files) if is_latest else None
+
+        # A new file from outside the platform takes the other's time, and its row in the sheet.
         is_dated = current.timestamp or current.platform not in (Platform.NONE, Platform.FOLDER)
-        if is_dated and not (is_older or new.timestamp):
-            # It came outside the platform, so it takes the other's time, and its row in the sheet.
-            attempt = replace(
-                current, digest=new.digest, unpack_error="", substitute=Substitute.REPLACEMENT
-            )
-            self._store(attempt, files)
-            return True
-        return False
+        if new.timestamp or not is_dated:
+            return None  # it is a resubmission like any other
+        timestamp = {TIMESTAMP: current.timestamp.encode()} if current.timestamp else {}
+        new = replace(current, digest=new.digest, unpack_error="")
+        return replace(new, substitute=Substitute.REPLACEMENT), files | timestamp
 
     def _store(self, attempt: Attempt, files: Files, counts: bool = True) -> None:
         attempt = attempts.add_attempt(self.assignment, self.facts, attempt, counts)
@@ -210,9 +214,8 @@ def _is_same(one: Attempt, other: Attempt) -> bool:
 def _same_content(held: Files, files: Files) -> bool:
     """Return whether they are the same under any names, apart from receipts and timestamps."""
     records = {TIMESTAMP, RECEIPT} - files.keys()
-    return sorted(data for name, data in held.items() if name not in records) == sorted(
-        files.values()
-    )
+    work = (data for name, data in held.items() if name not in records)
+    return sorted(work) == sorted(files.values())
 
 
 def _student_ids(facts: Facts, uploaded: list[Attempt]) -> dict[str, str]:
@@ -220,6 +223,7 @@ def _student_ids(facts: Facts, uploaded: list[Attempt]) -> dict[str, str]:
     new = {attempt.platform_id: attempt for attempt in uploaded}
     platform = uploaded[0].platform if uploaded else Platform.NONE
     recorded = [a for own in facts.attempts.values() for a in own if a.platform is platform]
+    recorded.sort(key=lambda each: bool(facts.files.get(each.student)))  # renamed folders win
     ids = {each.platform_id: each.student for each in recorded}
 
     if platform is Platform.CANVAS:  # its attachment ties work that came anonymously and by name
@@ -235,9 +239,8 @@ def _student_ids(facts: Facts, uploaded: list[Attempt]) -> dict[str, str]:
     taken = {student.casefold() for student in ids.values()}  # some file systems ignore case
     for id in sorted(new.keys() - ids.keys()):
         name = wanted[id]
-        if platform is Platform.MOODLE and (
-            claims[name.casefold()] > 1 or name.casefold() in taken
-        ):
+        is_shared = claims[name.casefold()] > 1 or name.casefold() in taken
+        if platform is Platform.MOODLE and is_shared:
             name = f"{name} ({id})"
         ids[id] = _unused(name, lambda each: each.casefold() in taken)
         taken.add(ids[id].casefold())
@@ -252,10 +255,8 @@ def _require_this_assignment(
     for upload in uploads[:SAMPLE]:
         with contextlib.suppress(Unreadable):
             found = find(_unpack(upload.files, packed), assignment.masters).values()
-            ours += any(each and not isinstance(each, Note) for each in found)
-            others += all(
-                isinstance(each, Note) and each.code is Code.OTHER_LESSON for each in found
-            )
+            ours += any(isinstance(each, FoundNotebook) for each in found)
+            others += all(isinstance(f, Note) and f.code is Code.OTHER_LESSON for f in found)
     if others > max(3 * ours, 1):
         raise CourseError(
             f"The notebooks in {source} are not for {assignment.name}, so nothing was imported. "

@@ -167,9 +167,8 @@ def _moodle(table: Table) -> SheetLayout:
         columns = _MoodleColumns(*map(table.column, ENGLISH_HEADINGS))
     out_of = read_number(rows[0].text(table.column("Maximum Grade") or grade + 1))
     students = [_moodle_row(row, row.text(ids), columns) for row in rows]
-    return SheetLayout(
-        [Column(grade, table.rows[0].text(grade), out_of)], students, columns.comments
-    )
+    column = Column(grade, table.rows[0].text(grade), out_of)
+    return SheetLayout([column], students, columns.comments)
 
 
 def _texts(rows: list[Row], column: int) -> set[str]:
@@ -204,10 +203,8 @@ def _columns_by_order(table: Table, rows: list[Row], grade: int) -> _MoodleColum
     status = table.column(*STATUS) or (email + 1 if email else min(2, grade - 1))
     has_overrides = grade - status > 3 and all(holds_dates(status + i) for i in (1, 2, 3))
     after_status, due = status + (4 if has_overrides else 1), table.column(*DUE)
-    modified, last = (
-        next(filter(holds_times, (grade + 3, grade + 4)), grade + 3),
-        len(table.rows[0]) - 1,
-    )
+    modified = next(filter(holds_times, (grade + 3, grade + 4)), grade + 3)
+    last = len(table.rows[0]) - 1
     has_comments = last > modified + 1 and holds_times(last - 1) and "-" not in _texts(rows, last)
     return _MoodleColumns(
         name=1 if status > 1 else None,

@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
+from padgrade.course.roster import NameIndex
 from padgrade.formats.files import safe_name
-from padgrade.formats.table import match_key
 from padgrade.lms.layouts import SheetRow
 from padgrade.marks.lateness import read_time
 from padgrade.marks.model import ClassMarks, StudentMarks
@@ -30,12 +30,9 @@ class Match(NamedTuple):
     @property
     def label(self) -> str:
         """Who it is, for a message."""
-        row = self.row
-        return (
-            f"{row.name or row.platform_id} ({row.group})"
-            if self.is_by_group
-            else self.student.label
-        )
+        if self.is_by_group:
+            return f"{self.row.name or self.row.platform_id} ({self.row.group})"
+        return self.student.label
 
 
 @dataclass
@@ -57,6 +54,8 @@ def match_rows(platform: Platform, rows: list[SheetRow], students: list[StudentM
     matches, placed = Matches(), set[str]()
     for row in rows:
         with_work = [claim for claim in claims[id(row)] if not claim.student.is_missing]
+        # The result of a folder that was renamed or moved away gives way to files that are there.
+        with_work = [c for c in with_work if c.student.has_files or c.student.team] or with_work
         rivals = {(s.team, "" if s.team else s.id) for s in (claim.student for claim in with_work)}
         if claims[id(row)] and len(rivals) <= 1:
             matches.found.append((with_work or claims[id(row)])[0])
@@ -68,6 +67,8 @@ def match_rows(platform: Platform, rows: list[SheetRow], students: list[StudentM
 
 
 class _RowIndex:
+    """Finds the rows that a student's work may belong in."""
+
     def __init__(
         self, platform: Platform, rows: list[SheetRow], students: list[StudentMarks]
     ) -> None:
@@ -82,7 +83,8 @@ class _RowIndex:
             for name in {safe_name(name).casefold() for name in names if name}:
                 self.by_name[name].append(row)
             if row.group:
-                self.by_group[match_key(row.group) or row.group].append(row)
+                self.by_group[row.group.replace("_", " ")].append(row)  # as in a folder's name
+        self.groups = NameIndex(self.by_group)
 
         # A Moodle download is all of groups or all of students, and most of its names say which.
         attempts = [s.attempt for s in students if s.attempt.platform is Platform.MOODLE]
@@ -116,12 +118,9 @@ class _RowIndex:
     def _group_rows(self, student: StudentMarks) -> list[SheetRow]:
         if student.is_missing:
             return []
-        name = (
-            student.work.name if student.work.platform is Platform.MOODLE else student.work.student
-        )
-        rows = self.by_group.get(match_key(name) or name, [])
-        if len({row.group for row in rows}) > 1:  # such as "1.1" and "11"
-            rows = [row for row in rows if row.group.replace("_", " ") == name]
+        work = student.work
+        name = work.name if work.platform is Platform.MOODLE else work.student
+        rows = self.by_group.get(self.groups.find(name, loose=True), [])
         # Two groups may have one name. Every member's row shows a group's work.
         return [row for row in rows if row.has_work] or rows
 
@@ -168,11 +167,9 @@ def import_worksheet(
             sheet = replace(sheet, time="")
         elif sheet.time and attempt.worksheet.time not in ("", sheet.time):
             news["This sheet changed the time of handing in"].append(who)
-        has_extension = assignment.policy.extensions.keys() & {
-            *student.timing.names,
-            *sheet.members,
-        }
-        for heading, detail in _news(assignment, sheet, bool(has_extension)):
+        known_as = {*student.timing.names, *sheet.members}
+        has_extension = not known_as.isdisjoint(assignment.policy.extensions)
+        for heading, detail in _news(assignment, sheet, has_extension):
             news[heading].append(f"{who}: {detail}" if detail else who)
         sheet = replace(sheet, time=sheet.time or attempt.worksheet.time)
         changed += [replace(attempt, worksheet=sheet)] if sheet != attempt.worksheet else []

@@ -66,11 +66,9 @@ class GradeSheet:
         for marks, (name, columns) in zip(classes, found.items(), strict=True):
             if len(columns) == 1 and claims[columns[0]] == 1:
                 said[name] = self._fill(columns[0], marks.students, is_term=True)
-            else:
-                why = (
-                    "it is unclear which column is its own" if columns else "no column has its name"
-                )
-                said[name] = [f"Left out, because {why}. Export it alone, with --column."]
+                continue
+            why = "it is unclear which column is its own" if columns else "no column has its name"
+            said[name] = [f"Left out, because {why}. Export it alone, with --column."]
         return said
 
     def _fill(self, column: Column, students: list[StudentMarks], is_term: bool) -> list[str]:
@@ -131,10 +129,8 @@ class GradeSheet:
     def _put_comments(self, match: Match) -> None:
         row, column = match.row.cells, self.layout.comments
         if self.with_comments and column is not None:
-            marks = match.student.marks.items()
-            comments = [
-                f"{name}: {m.entry.comment}" for name, m in marks if m.entry.comment.strip()
-            ]
+            entered = {name: mark.entry.comment for name, mark in match.student.marks.items()}
+            comments = [f"{name}: {text}" for name, text in entered.items() if text.strip()]
             is_added = add_comments(self.table, row, column, summary_of(match.student), comments)
             if is_added and row.text(column):
                 self.lists["Comments were added after the one in the sheet"].append(match.label)

@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import re
 import shutil
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -42,9 +43,9 @@ class Submission:
 
 
 def read_submission(assignment: Assignment, attempt: Attempt) -> Submission:
-    """Read the folder in `submitted/` of the student whose counting attempt this is."""
-    student = folder_name(attempt.student)
-    folder = assignment.path("submitted", student)
+    """Read the files of an attempt that counts, even if a killed import left them waiting."""
+    student, incoming = folder_name(attempt.student), incoming_folder(assignment, attempt)
+    folder = incoming if incoming.is_dir() else assignment.path("submitted", student)
     try:
         paths = paths_in(folder)
         if not paths and attempt.unpack_error and folder.is_dir():
@@ -85,14 +86,15 @@ def timestamp_in(files: Files) -> str:
 
 
 def with_timestamp(attempt: Attempt, timestamp: str) -> Attempt:
-    """Return the attempt, dated by the text of a timestamp.txt if there is one."""
-    if not timestamp:
+    """Return the attempt, dated by the text of its timestamp.txt, which is "" if it has none."""
+    if attempt.platform is Platform.BLACKBOARD:  # whose own time is in the file's name
         return attempt
-    from nbgrader.utils import parse_utc  # slow to import, and needed only for new work
-
     time = ""
-    with contextlib.suppress(ValueError, OverflowError):
-        time = parse_utc(timestamp).replace(tzinfo=UTC).isoformat()
+    if timestamp:
+        from nbgrader.utils import parse_utc  # slow to import, and needed only for new work
+
+        with contextlib.suppress(ValueError, OverflowError):
+            time = parse_utc(timestamp).replace(tzinfo=UTC).isoformat()
     return replace(attempt, timestamp=timestamp, time=time)
 
 
@@ -101,43 +103,54 @@ def now() -> str:
     return datetime.now(UTC).isoformat()
 
 
-def add_attempt(assignment: Assignment, facts: Facts, attempt: Attempt, counts: bool) -> Attempt:
+def add_attempt(
+    assignment: Assignment, facts: Facts, attempt: Attempt, counts: bool = True
+) -> Attempt:
     """Number a new attempt, and add it to the facts. It keeps the student's earlier team."""
-    current = facts.attempt(attempt.student)
-    used = [each.number for each in facts.attempts.get(attempt.student, [])]
-    used += [
-        int(path.name)
-        for path in _archive(assignment, attempt.student).glob("*")
-        if path.name.isdecimal()
-    ]
+    student, current = attempt.student, facts.attempt(attempt.student)
+    folders = _archive(assignment, student), incoming_folder(assignment, attempt).parent
+    used = [each.number for each in facts.attempts.get(student, [])]
+    used += [int(p.name) for folder in folders for p in folder.glob("*") if p.name.isdecimal()]
     number, rank = max(used, default=0) + 1, current.rank + 1 if counts else 0
-    attempt = replace(attempt, number=number, rank=rank, team=current.team or attempt.team)
+    attempt = replace(attempt, number=number, rank=rank, team=current.team)
     facts.put(attempt)
     return attempt
 
 
 def scan_submitted(assignment: Assignment, facts: Facts) -> None:
     """Add what `submitted/` holds to the facts, with an attempt for work put there by hand."""
-    folders = map(student_id, assignment.course.students())
-    found = {student: read_submission(assignment, facts.attempt(student)) for student in folders}
+    students = sorted({*map(student_id, assignment.course.students()), *facts.attempts})
+    found = {student: read_submission(assignment, facts.attempt(student)) for student in students}
     facts.files = {student: submission.digest for student, submission in found.items()}
-    gone = (facts.attempt(student) for student in facts.attempts if not facts.files.get(student))
-    moved_away = {attempt.digest: attempt for attempt in gone}
+    moved_away = _moved_away(facts)
 
     for student, submission in found.items():
         if not (files := facts.files[student]):
             continue
         attempt = facts.attempt(student)
         if not attempt.number and files in moved_away:  # its folder was renamed
-            attempt = add_attempt(
-                assignment, facts, replace(moved_away[files], student=student), True
-            )
+            attempt = add_attempt(assignment, facts, replace(moved_away[files], student=student))
         elif attempt.platform is Platform.NONE and attempt.digest != files:
-            attempt = add_attempt(
-                assignment, facts, Attempt(student, digest=files, imported_at=now()), True
-            )
+            new = Attempt(student, digest=files, imported_at=now(), worksheet=attempt.worksheet)
+            attempt = add_attempt(assignment, facts, new)
         if submission.timestamp != attempt.timestamp:
             facts.put(with_timestamp(attempt, submission.timestamp))
+
+
+def _moved_away(facts: Facts) -> dict[str, Attempt]:
+    """Return the attempts whose folders are gone, by their files' digest if no other has that."""
+
+    def origin(student: str) -> tuple[str, str]:  # which renaming does not change
+        return facts.attempt(student).platform_id, facts.attempt(student).imported_at
+
+    present = {origin(student) for student in facts.attempts if facts.files[student]}
+    gone: dict[str, dict[tuple[str, str], Attempt]] = defaultdict(dict)
+    for student in (student for student in facts.attempts if origin(student) not in present):
+        attempt, results = facts.attempt(student), facts.results.get(student, {}).values()
+        as_graded = (each.stamp.files for each in results if each.attempt == attempt.number)
+        for files in {attempt.digest, *as_graded}:  # staff may have fixed them since they came
+            gone[files][origin(student)] = attempt
+    return {files: each for files, own in gone.items() for each in own.values() if len(own) == 1}
 
 
 def incoming_folder(assignment: Assignment, attempt: Attempt) -> Path:

@@ -1,5 +1,6 @@
 """Match students to the roster, and fix each one's team when their work first comes in."""
 
+import itertools
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -47,27 +48,33 @@ def assign_teams(facts: Facts, roster: Roster, newcomers: Collection[str]) -> No
     teams = {id: each.team for each in earlier if each.team for id, _name in each.team.members}
     settled = teams.keys() | {facts.students[each.student].roster_id for each in earlier}
 
-    def team_of(group: str) -> Team | None:
+    def new_team(group: str) -> Team:
         members = sorted(set(roster.members.get(group, [])) - settled)
-        names = tuple((id, roster.students[id].name) for id in members)
-        return (
-            Team(group, names)
-            if members
-            else next((t for t in teams.values() if t.name == group), None)
-        )
+        taken = {team.name for team in teams.values()}  # by other pairs, on an earlier roster
+        names = itertools.chain([group], (f"{group} ({n})" for n in itertools.count(2)))
+        name = next(name for name in names if name not in taken)
+        return Team(name, tuple((id, roster.students[id].name) for id in members))
+
+    def team_of_student(id: str) -> Team | None:
+        # On Moodle's worksheet, a group hands in under its own name or not at all.
+        if id in settled or roster.is_worksheet:
+            return teams.get(id)
+        team = new_team(roster.groups.get(id, ""))
+        return team if len(team.members) > 1 else None
+
+    def team_of_folder(attempt: Attempt) -> Team | None:
+        group = roster.group_named(attempt.name) or roster.group_named(attempt.student)
+        theirs = {teams.get(id) for id in roster.members.get(group, [])}
+        if any(theirs):  # if they are in different ones, it is unclear whose work this is
+            return theirs.pop() if len(theirs) == 1 else None
+        team = new_team(group)
+        return team if team.members else None
 
     for student in facts.attempts:
         attempt, roster_id = facts.attempt(student), facts.students[student].roster_id
-        if attempt.team or (roster_id and student not in newcomers):
-            continue
-        if not roster_id:
-            team = team_of(roster.group_named(attempt.name) or roster.group_named(student))
-        elif roster_id in teams:
-            team = teams[roster_id]
-        else:  # on Moodle's worksheet, a group hands in under its own name or not at all
-            team = None if roster.is_worksheet else team_of(roster.groups.get(roster_id, ""))
-            team = team if team and len(team.members) > 1 else None
-        facts.put(replace(attempt, team=team))
+        if not attempt.team and (student in newcomers or not roster_id):
+            team = team_of_student(roster_id) if roster_id else team_of_folder(attempt)
+            facts.put(replace(attempt, team=team))
 
 
 def regroup(facts: Facts, roster: Roster) -> None:

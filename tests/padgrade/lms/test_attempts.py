@@ -4,14 +4,16 @@ import pytest
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.handed_in import submission
-from padgrade.lms.importing import bring_in
-from padgrade.marks.deadlines import timing
+from padgrade.lms.importing import import_download
+from padgrade.marks import ledger
+from padgrade.marks.attempts import read_submission
+from padgrade.marks.lateness import timing
 from support import (
     EXTRA_FIRST,
     LESSON,
     NAME,
     blank,
+    export,
     grade,
     padgrade,
     saved,
@@ -71,14 +73,15 @@ def test_an_unreadable_attempt_gives_way(course, downloads, counts, percent):
     settle(course, POLICY)
     assignment = Assignment.open(Course.open(course), LESSON)
     for files in [*downloads, downloads[-1]]:  # a second time changes nothing
-        bring_in(assignment, packed(course, files))
-    assert list(submission(assignment, "11").files.values()) == [counts]
-    assert timing(assignment, "11").late.percent == percent
+        with ledger.recording(assignment) as facts:
+            import_download(assignment, facts, packed(course, files))
+    attempt = ledger.load_facts(assignment).attempt("11")
+    assert list(read_submission(assignment, attempt).files.values()) == [counts]
+    assert timing(assignment.course.settings, assignment.policy, attempt).late.percent == percent
     kept = {path.read_bytes() for path in course.glob(f"*/11/{LESSON}/**/*.ipynb")}
     assert kept == {work for files in downloads for name, work in files.items() if "ipynb" in name}
 
 
-@pytest.mark.slow
 def test_moodles_time_for_a_later_attempt_is_not_held_against_an_earlier_one(course):
     def fill(*days):
         sheet = "Identifier,Full name,Grade,Maximum Grade,Last modified (submission)\n"
@@ -99,6 +102,8 @@ def test_moodles_time_for_a_later_attempt_is_not_held_against_an_earlier_one(cou
     assert "this earlier one counts" in bring(GOOD)["Ann"]["notes"][0]
     said = fill(9, 9)
     assert "Ann,7.2," in said and "Bo,8," in said and "needs a look: Bo." in said
+    unknown = [id for id, row in export(course).items() if "lateness-unknown" in row["pending"]]
+    assert unknown == ["Bo"]
 
 
 def test_a_receipt_is_no_document_unless_the_student_typed_in_it(course):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from padgrade.lms.canvas_names import read_names
+from padgrade.lms.downloads import read_canvas_names
 from support import LESSON, NAME, export, mark_by_hand, padgrade, settle, solved, zipped
 
 
@@ -21,8 +21,8 @@ from support import LESSON, NAME, export, mark_by_hand, padgrade, settle, solved
     ],
 )
 def test_which_number_is_the_users(names, roster, users):
-    found = read_names([f"{name}.ipynb" for name in names], ["10_networks"], roster)
-    assert [way and way.user for way in found.values()] == users
+    found = read_canvas_names([f"{name}.ipynb" for name in names], ["10_networks"], roster)
+    assert [each and each.user for each in found.values()] == users
 
 
 def test_anonymous_work_keeps_its_marks_when_the_names_come(course):

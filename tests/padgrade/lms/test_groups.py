@@ -2,8 +2,8 @@
 
 import shutil
 
-from padgrade.course.roster import Enrolled, Groups
-from padgrade.lms.downloads import Download, attempts
+from padgrade.course.roster import Roster, RosterRow
+from padgrade.lms.downloads import Download, find_uploads
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -78,7 +78,7 @@ def test_groups_share_nothing_when_most_hand_in_their_own_work(course):
 
 
 def test_a_file_may_be_named_after_a_group_or_its_members():
-    students = [Enrolled(id, "", f"Pair {id[0]}") for id in ("a1", "a2", "b1", "b2", "c1", "c2")]
+    students = [RosterRow(id, "", f"Pair {id[0]}") for id in ("a1", "a2", "b1", "b2", "c1", "c2")]
     names = [
         "a1_a2.ipynb",
         "pair_b/work.ipynb",
@@ -86,5 +86,5 @@ def test_a_file_may_be_named_after_a_group_or_its_members():
         "Pair c/c1.ipynb",
         "Pair c/c2.ipynb",
     ]
-    download = Download(names, str, [LESSON], [s.id for s in students], Groups(students))
-    assert [attempt.origin.key for attempt in attempts(download)] == ["a1_a2", "pair_b", "c1", "c2"]
+    uploads = find_uploads(Download(names, str, [LESSON], Roster(students)))
+    assert [upload.attempt.platform_id for upload in uploads] == ["a1_a2", "pair_b", "c1", "c2"]

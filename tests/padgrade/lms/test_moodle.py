@@ -8,15 +8,14 @@ from pathlib import Path
 import pytest
 
 from padgrade.cli.exporting import export_marks
-from padgrade.course.handed_in import Origin, Platform, Work
 from padgrade.errors import CourseError
-from padgrade.execution.task import Ending, Result
+from padgrade.execution.result import Ending, Result
 from padgrade.formats.table import Table
-from padgrade.lms.comments import add_comments, summary_of
-from padgrade.lms.dates import read_time
-from padgrade.lms.matching import match
-from padgrade.lms.worksheets import moodle
-from padgrade.marks.marks import Mark, NotebookMarks, StudentMarks
+from padgrade.lms.layouts import read_date, read_layout
+from padgrade.lms.matching import match_rows
+from padgrade.lms.sheets import add_comments, summary_of
+from padgrade.marks.model import Mark, NotebookMarks, StudentMarks
+from padgrade.marks.records import Attempt, Platform
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -67,6 +66,10 @@ def table(tmp_path, sheet, encoding="utf-8"):
     return Table(tmp_path / "sheet.csv")
 
 
+def worksheet(tmp_path, sheet):
+    return read_layout(Platform.MOODLE, table(tmp_path, sheet))
+
+
 def test_each_member_gets_their_groups_mark(course):
     bring_folders(course, {"Team A_12": solved(), "Team B_13": solved(split_padding=EXTRA_FIRST)})
     sheet = SHEETS["group"]
@@ -84,6 +87,7 @@ def test_each_member_gets_their_groups_mark(course):
     assert grades == ["8", "", "8", "5.6"] and "Team A: until 2026-12-11 23:59" in said
 
     settle(course, 'roster = "sheet.csv"\n' + POLICY)
+    padgrade("grade", LESSON, "--course", course)
     assert fill(course, sheet)[1] == ["8", "", "8", "7"]
     assert {student: row["score"] for student, row in export(course).items()} == {
         "Student A": 8, "Student B": 8, "Student C": None, "Student D": 7,
@@ -172,7 +176,7 @@ def test_comments_and_marks_out_of_range(course, capsys):
 def test_a_notebook_that_never_came_is_not_said_to_wait_for_a_marker():
     came = NotebookMarks("a", Result(Ending.RAN, []), [Mark("x", "x", 3, 3), Mark("y", "y", 2)])
     missing = NotebookMarks("b", Result(Ending.MISSING, []), [Mark("z", "z", 5)])
-    assert summary_of(StudentMarks("ann", "", Origin(), [came, missing])) == (
+    assert summary_of(StudentMarks("ann", "", [came, missing])) == (
         "[padgrade: You have 3 of 10. Points still to be marked by hand: 2.]"
     )
 
@@ -189,7 +193,7 @@ def test_a_scale_is_refused(tmp_path, headings):
     for english, other in headings.items():
         sheet = sheet.replace(english, other)
     with pytest.raises(CourseError, match="graded on a scale"):
-        moodle(table(tmp_path, sheet))
+        worksheet(tmp_path, sheet)
 
 
 @pytest.mark.parametrize(
@@ -207,9 +211,9 @@ def test_a_scale_is_refused(tmp_path, headings):
 )  # fmt: skip
 def test_a_status(tmp_path, status, due, is_unread, is_draft):
     sheet = f'Identifier,Status,Grade,Maximum Grade\nParticipant 1,"{status}",,10'
-    progress = moodle(table(tmp_path, sheet)).people[0].progress
-    assert progress.due == (due and f"2026-12-{due}T23:59:00")
-    assert (bool(progress.unread_due), progress.is_draft) == (is_unread, is_draft)
+    times = worksheet(tmp_path, sheet).rows[0].times
+    assert times.due == (due and f"2026-12-{due}T23:59:00")
+    assert (bool(times.unreadable_due), times.is_draft) == (is_unread, is_draft)
 
 
 @pytest.mark.parametrize(
@@ -221,18 +225,18 @@ def test_a_status(tmp_path, status, due, is_unread, is_draft):
     ],
 )
 def test_other_ways_to_write_a_time(text):
-    assert read_time(text) == "2026-12-07T14:15:00"
+    assert read_date(text) == "2026-12-07T14:15:00"
 
 
 def test_a_sheet_in_an_unknown_language_is_read_by_its_order(tmp_path):
     sheet = ",".join("abcdefghijklmnopq")
     sheet += f'\nX 1,Ann,a@b,Zo,,"{MONDAY}",,Team 1,Prof,,10,Open,No,"{FRIDAY}",An essay,-,'
-    layout = moodle(table(tmp_path, sheet))
-    [ann] = layout.people
-    assert (ann.name, ann.group, ann.locked, layout.comments) == ("Ann", "Team 1", True, 16)
-    assert (ann.progress.time[:10], ann.progress.due[:10]) == ("2026-12-04", "2026-12-07")
+    layout = worksheet(tmp_path, sheet)
+    [ann] = layout.rows
+    assert (ann.name, ann.group, ann.is_locked, layout.comments) == ("Ann", "Team 1", True, 16)
+    assert (ann.times.time[:10], ann.times.due[:10]) == ("2026-12-04", "2026-12-07")
     without_comments = sheet.replace(",q", "").removesuffix(",")
-    assert moodle(table(tmp_path, without_comments)).comments is None
+    assert worksheet(tmp_path, without_comments).comments is None
 
 
 @pytest.mark.parametrize(
@@ -252,13 +256,11 @@ def test_a_sheet_in_an_unknown_language_is_read_by_its_order(tmp_path):
 def test_whose_row_is_whose(tmp_path, folders, rows, owners):
     sheet = "Identifier,Full name,Group,Grade,Maximum Grade,Last modified (submission)\n"
     sheet += "".join(f'Participant {i},{row},,10,"{FRIDAY}"\n' for i, row in enumerate(rows, 1))
-    everyone = []
-    for name, key in (folder.split("_") for folder in folders):
-        origin, ran = (
-            Origin(Platform.MOODLE, key, name),
-            NotebookMarks("", Result(Ending.RAN, []), []),
-        )
-        everyone.append(StudentMarks(key, name, origin, [ran], work=Work(key, origin)))
-    people = moodle(table(tmp_path, sheet)).people
-    found = {p.person.key: p.student.id for p in match(Platform.MOODLE, people, everyone).pairs}
-    assert "".join(found.get(person.key, "-") for person in people) == owners
+    students, ran = [], NotebookMarks("", Result(Ending.RAN, []), [])
+    for name, id in (folder.split("_") for folder in folders):
+        attempt = Attempt(id, platform=Platform.MOODLE, platform_id=id, name=name)
+        students.append(StudentMarks(id, name, [ran], attempt, attempt, has_files=True))
+    rows = worksheet(tmp_path, sheet).rows
+    matches = match_rows(Platform.MOODLE, rows, students).found
+    found = {match.row.platform_id: match.student.id for match in matches}
+    assert "".join(found.get(row.platform_id, "-") for row in rows) == owners

@@ -6,8 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from padgrade.course.handed_in import Origin
-from padgrade.lms.downloads import Download, attempts
+from padgrade.course.assignments import Assignment
+from padgrade.course.folder import Course
+from padgrade.course.roster import Roster, RosterRow
+from padgrade.lms.downloads import Download, find_uploads
+from padgrade.marks import ledger
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -30,7 +33,7 @@ roster = "sheet.csv"
 [late]
 percent_per_day = 10
 [assignments.{LESSON}]
-due = 2027-03-05 23:59:00
+due = 2021-03-05 23:59:00
 """
 RIGHT, WRONG = saved(solved()), saved(solved(split_padding=EXTRA_FIRST))
 CUT = RIGHT[:999]
@@ -83,6 +86,7 @@ def test_canvas(course):
     }  # fmt: skip
 
     mark_by_hand(course, "12", 2)
+    assert [id for id, row in export(course).items() if row["final"]] == ["12"]
     said, filled = fill(course, "canvas")
     assert filled == sheet.format("8", "9", "8").encode()
     assert "9 of 10" in feedback(course, "12") and "flagged late" in feedback(course, "12")
@@ -107,9 +111,9 @@ def test_moodle(course):
         '"Grade can be changed",'
         '"Last modified (submission)","Last modified (grade)","Feedback comments"\n'
         '"Participant 1","陳 甲",a@example.org,Submitted,{},100.00,Yes,'
-        '"Friday, 5 March 2027, 11:59 PM",-,"a\nb"\n'
+        '"Friday, 5 March 2021, 11:59 PM",-,"a\nb"\n'
         '"Participant 2","B Late",b@example.org,Submitted,{},100.00,Yes,'
-        '"Sunday, 7 March 2027, 9:00 AM",-,\n'
+        '"Sunday, 7 March 2021, 9:00 AM",-,\n'
         '"Participant 3","C-Cut",c@example.org,Submitted,,100.00,Yes,-,-,\n'
         '"Participant 4","D Twin",d@example.org,Submitted,{},100.00,Yes,-,-,\n'
         '"Participant 5","D Twin",e@example.org,Submitted,{},100.00,Yes,-,-,\n'
@@ -125,6 +129,7 @@ def test_moodle(course):
         f"D Twin_5_assignsubmission_file/{NAME}": WRONG,
     }
     assert "Export reads it from Moodle" in bring(course, first)
+    assert export(course)["B Late"]["pending"] == ["unmarked", "lateness-unknown"]
     said = bring(course, first | {f"陳 甲_1_assignsubmission_file/{NAME}": RIGHT})
     assert "1 resubmitted, 4 unchanged" in said and "Run just now: 1." in said
     assert "1 older than what is here" in bring(course, first)
@@ -132,6 +137,7 @@ def test_moodle(course):
     said, filled = fill(course, "moodle")
     assert filled == sheet.format("80", "64", "80", "70").encode()
     assert "scaled to the sheet's 100" in said
+    assert export(course)["B Late"]["pending"] == ["unmarked"]
     assert statuses(course) == {
         "陳 甲": ("graded", 8), "B Late": ("graded", 6.4), "C Cut": ("unreadable", None),
         "D Twin (4)": ("graded", 8), "D Twin (5)": ("graded", 7), "F Absent": ("missing", None),
@@ -139,7 +145,7 @@ def test_moodle(course):
 
 
 def test_moodles_times_follow_the_sheet_but_never_a_file_that_is_not_here(course):
-    settle(course, POLICY.replace('roster = "sheet.csv"', "").replace("2027", "2021"))
+    settle(course, POLICY.replace('roster = "sheet.csv"', ""))
     bring(course, {f"A_1_assignsubmission_file/{NAME}": RIGHT})
 
     def filled(day, status="Submitted"):
@@ -156,8 +162,9 @@ def test_moodles_times_follow_the_sheet_but_never_a_file_that_is_not_here(course
     ]:
         said, mark = filled(day, status)
         assert (words in said, mark) == (True, score), said
-    folder = course / "submitted/A" / LESSON
-    replace(Origin.load(folder), fetched="2021-03-06T00:00Z").save(folder)
+    assignment = Assignment.open(Course.open(course), LESSON)
+    with ledger.recording(assignment) as facts:
+        facts.put(replace(facts.attempt("A"), downloaded_at="2021-03-06T00:00Z"))
     said, mark = filled("09")
     assert ("so download again: A" in said, mark) == (True, 8)
 
@@ -169,7 +176,7 @@ def test_another_weeks_download_is_refused_and_one_notebook_is_not(course):
     other, one = course.parent / "other.zip", course.parent / "bo.ipynb"
     other.write_bytes(zipped(dict.fromkeys(["ann.ipynb", "bo.ipynb"], solved("01_valid"))))
     options = ["grade", LESSON, "--course", course, "--from"]
-    assert "nothing was brought in" in padgrade(*options, other, fails=True)
+    assert "nothing was imported" in padgrade(*options, other, fails=True)
     assert statuses(course) == before
     one.write_bytes(RIGHT)
     assert "bo: 7 to 8" in padgrade(*options, one)
@@ -199,8 +206,8 @@ def test_blackboard(course):
         ("a_1", "05-23-59-00", RIGHT), ("b", "05-23-59-01", RIGHT), ("c", "01-09-00-00", RIGHT),
         ("c", "02-09-00-00", CUT), ("d", "04-09-00-00", RIGHT), ("d", "03-09-00-00", WRONG),
     ]:  # fmt: skip
-        files[f"Week_5_{user}_attempt_2027-03-{time}_{NAME}"] = work
-        files[f"Week_5_{user}_attempt_2027-03-{time}.txt"] = f"Name: 陳 ({user})\r\n".encode()
+        files[f"Week_5_{user}_attempt_2021-03-{time}_{NAME}"] = work
+        files[f"Week_5_{user}_attempt_2021-03-{time}.txt"] = f"Name: 陳 ({user})\r\n".encode()
     unpacked = course.parent / "unpacked"
     (course.parent / "a.zip").write_bytes(zipped(files))
     shutil.unpack_archive(course.parent / "a.zip", unpacked / "gradebook_5")
@@ -298,8 +305,9 @@ def test_a_damaged_download(course):
     ],
 )
 def test_whose_file_is_whose(names, roster, students):
-    found = attempts(Download(names, lambda name: "", [LESSON, "10_networks"], roster))
-    assert sorted(attempt.origin.key for attempt in found) == students
+    roster = Roster(map(RosterRow, roster))
+    uploads = find_uploads(Download(names, lambda name: "", [LESSON, "10_networks"], roster))
+    assert sorted(upload.attempt.platform_id for upload in uploads) == students
 
 
 def test_the_choice_of_a_column(course):

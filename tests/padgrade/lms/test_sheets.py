@@ -3,17 +3,18 @@
 import pytest
 
 from padgrade.formats.table import Table
-from padgrade.lms.layouts import LAYOUTS
+from padgrade.lms.layouts import read_layout
+from padgrade.marks.records import Platform
 
 
 @pytest.mark.parametrize("most", ["1000", "1000.000", '"1,000.00"', "１０００", "1.0E+03"])
 def test_a_sheet_that_has_been_through_other_programs(tmp_path, most):
     text = f"Autumn marks\n\nStudent,id,Quiz（7）\nPoints Possible,,{most}\nA\xa0B,12.0\n"
     (tmp_path / "sheet").write_bytes(text.encode())
-    layout = LAYOUTS["canvas"](table := Table(tmp_path / "sheet"))
-    [person] = layout.people
-    assert (layout.columns, person.key, person.name) == ([(2, "Quiz", 1000)], "12", "A B")
-    table.put(person.row, 2, "8")
+    layout = read_layout(Platform.CANVAS, table := Table(tmp_path / "sheet"))
+    [row] = layout.rows
+    assert (layout.columns, row.platform_id, row.name) == ([(2, "Quiz", 1000)], "12", "A B")
+    table.put(row.cells, 2, "8")
     assert table.as_bytes() == text.replace("12.0", "12.0,8").encode()
 
 
@@ -31,7 +32,7 @@ def test_a_translated_sheet_keeps_every_other_byte(tmp_path, encoding, lead, sep
     ]
     sheet = lead + ending.join(lines).replace("|", separator)
     (tmp_path / "sheet").write_bytes(sheet.format("").encode(encoding))
-    layout = LAYOUTS["moodle"](table := Table(tmp_path / "sheet"))
-    table.put(layout.people[0].row, layout.columns[0].place, "8")
+    layout = read_layout(Platform.MOODLE, table := Table(tmp_path / "sheet"))
+    table.put(layout.rows[0].cells, layout.columns[0].position, "8")
     assert table.as_bytes() == sheet.format("8").encode(encoding)
-    assert [person.key for person in layout.people] == ["7", "8"]
+    assert [row.platform_id for row in layout.rows] == ["7", "8"]

@@ -132,7 +132,7 @@ def test_canvas(course):
     assert "use --format zip: 107 (flo)." in said and "Re-Upload Submissions" in said
 
 
-def test_a_feedback_notebook_can_be_mended_and_handed_in(course):
+def test_a_feedback_notebook_can_be_fixed_and_handed_in(course):
     bring(course, {f"ann_101_5001_{NAME}": writing("Mine", split_padding=EXTRA_FIRST)})
     data = as_canvas_reads(pack(course, "canvas")[1])["101", 5001]
     notebook = nbformat.reads(data.decode(), as_version=4)
