@@ -8,7 +8,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from grading import SCRIPTS, hand_in, run
+from grading import ACTIVATED, SCRIPTS, hand_in, run
 
 LESSON, WRITTEN = "05_padding", "why_ports_differ"
 # In the order in which they are run.
@@ -53,6 +53,8 @@ def main() -> None:
     installs = {"ours": Path(SCRIPTS, "padgrade"), "peer": options.peer.absolute()}
     seconds: dict[tuple[str, str], list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
+        # Both get compiled modules, as any install has. A checkout might compile them every time.
+        ACTIVATED.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=f"{scratch}/compiled")
         courses = {install: Path(scratch, install) for install in installs}
         for number in range(options.rounds):
             for course in courses.values():

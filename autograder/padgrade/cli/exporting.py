@@ -22,7 +22,8 @@ from padgrade.marks.model import ClassMarks, Status
 from padgrade.marks.records import Platform
 from padgrade.marks.term import Term, term_marks
 from padgrade.reports import export
-from padgrade.reports.summary import listed, marks_digest, to_do
+from padgrade.reports.saved_pages import current_pages
+from padgrade.reports.summary import listed, to_do
 from padlib.drawing.canvas import count
 
 
@@ -115,8 +116,7 @@ def _write(data: bytes, output: Path | None) -> None:
 
 def _refresh_pages(marks: ClassMarks) -> None:
     """Write the pages again if they show other marks than were exported, as after formgrader."""
-    report = marks.assignment.report
-    if not report.exists() or marks_digest(marks).encode() in report.read_bytes():
+    if not marks.assignment.report.exists() or current_pages(marks) is not None:
         return
     from padgrade.reports.pages import write_pages
 
@@ -132,21 +132,16 @@ def _refresh_pages(marks: ClassMarks) -> None:
 
 def feedback(root: Path, name: str, form: str, sheet: Path | None, output: Path) -> None:
     """Pack everyone's feedback in a zip for their platform, and say how to upload it."""
-    from padgrade.reports.pages import prepare_feedback
-
-    assignment = Assignment.open(Course.open(root), name)
+    marks = class_marks(Assignment.open(Course.open(root), name))
     platform = Platform.FOLDER if form == "zip" else Platform(form)
-    plan = plan_deliveries(platform, class_marks(assignment), sheet)
+    plan = plan_deliveries(platform, marks, sheet)
     left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
     if not students:
         problem = "Nobody has feedback to get in this way, so nothing was written."
         raise CourseError("\n".join([problem, *(left_out or [f"Run: padgrade grade {name}"])]))
 
-    prepare_feedback(assignment, students)
-    is_canvas = platform is Platform.CANVAS
-    atomic_write(
-        output, pack(_notebooks(assignment, plan.planned) if is_canvas else _pages(plan.planned))
-    )
+    as_files = _notebooks if platform is Platform.CANVAS else _pages
+    atomic_write(output, pack(as_files(marks, plan.planned)))
     say(f"Wrote {output}, with feedback on {count(len(students), 'piece')} of work.")
 
     unfinished = {
@@ -170,21 +165,27 @@ def feedback(root: Path, name: str, form: str, sheet: Path | None, output: Path)
     section("To send it", (f"{n}. {step.format(output=output.name)}" for n, step in steps))
 
 
-def _pages(deliveries: list[Delivery]) -> Files:
-    from padgrade.reports.pages import feedback_page
+def _pages(marks: ClassMarks, deliveries: list[Delivery]) -> Files:
+    """Take each page from the disk if it is current. A team's, under its name, is never there."""
+    pages = current_pages(marks) or {}
+    if lacking := [each.student for each in deliveries if id(each.student) not in pages]:
+        from padgrade.reports.pages import feedback_pages
 
+        pages |= feedback_pages(marks.assignment, lacking)
     return {
-        f"{prefix}/{notebook.name}.html": feedback_page(student, notebook).encode(errors="replace")
+        f"{prefix}/{notebook}.html": page
         for student, prefix, _shown_as in deliveries
-        for notebook in student.notebooks
+        for notebook, page in pages[id(student)].items()
     }
 
 
-def _notebooks(assignment: Assignment, deliveries: list[Delivery]) -> Files:
+def _notebooks(marks: ClassMarks, deliveries: list[Delivery]) -> Files:
     """One who sent a zip gets a zip, since Canvas will call it one."""
     from padgrade.reports.feedback_notebook import FeedbackNotebooks
+    from padgrade.reports.pages import prepare_feedback
 
-    notebooks, files = FeedbackNotebooks(assignment), {}
+    prepare_feedback(marks.assignment, [each.student for each in deliveries])
+    notebooks, files = FeedbackNotebooks(marks.assignment), {}
     for student, prefix, shown_as in deliveries:
         if shown_as.lower().endswith(".zip"):
             files[f"{prefix}feedback.zip"] = pack({"feedback.ipynb": notebooks.of(student)})

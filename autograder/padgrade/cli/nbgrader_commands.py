@@ -24,6 +24,7 @@ from padgrade.marks.ledger import class_marks, load_facts, recording
 from padgrade.marks.model import NotebookMarks, StudentMarks, show_score
 from padgrade.marks.records import student_id
 from padgrade.reports import pages, summary
+from padgrade.reports.saved_pages import page_path
 from padgrade.submission.finding import SECRET
 
 
@@ -159,7 +160,7 @@ def _send(action: Any, assignment: Assignment, student: StudentMarks) -> None:
         action.log.warning("%s %s, so cannot fetch %s. Send it.", student.label, why, folder)
         return
     for file in files:
-        page = pages.page_path(assignment, student, _notebook_in(file, student).name)
+        page = page_path(assignment, student, _notebook_in(file, student).name)
         key = notebook_hash(secret=secret, notebook_id=file.removesuffix(".ipynb"))
         target = Path(action.dest_path, f"{key}.html")
         atomic_write(target, page.read_bytes())

@@ -50,6 +50,8 @@ def load_graded_cells(assignment: Assignment, student: str, notebook: str) -> li
 
 
 def _as_written(shown: Json) -> Cell:
+    if not (shown["metadata"] or "outputs" in shown or "attachments" in shown):  # a lesson's prose
+        return Cell(CellType(shown["cell_type"]), "".join(shown["source"]), shown.get("id", ""))
     cell, kept = Cell.read(shown), shown["metadata"].get("padgrade", {})
     cell.source, cell.is_spare = kept.get("source", cell.source), kept.get("is_spare", False)
     cell.outputs = shown.get("outputs", [])

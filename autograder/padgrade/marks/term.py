@@ -169,9 +169,8 @@ class _Joiner:
         ambiguous = defaultdict[str, list[str]](list)  # which is one of some namesakes'
         for author in self.authors:
             if label := self._add(author):
-                (ambiguous if self._is_ambiguous(author) else strays)[author.assignment].append(
-                    label
-                )
+                apart = ambiguous if self._is_ambiguous(author) else strays
+                apart[author.assignment].append(label)
         self._add_absent()
 
         unsure = {match_key(author.name) for author in self.authors if self._is_ambiguous(author)}

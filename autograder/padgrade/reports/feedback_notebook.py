@@ -39,7 +39,7 @@ class FeedbackNotebooks:
                 cells += self._work(notebook) if notebook.earned is not None else []
         written = as_notebook(list(_with_unique_ids(cells)))
         written["metadata"]["padgrade"] = {"format": FORMAT}
-        return json.dumps(written, indent=1).encode()
+        return json.dumps(written).encode()
 
     def _work(self, notebook: NotebookMarks) -> Iterator[Cell]:
         answers, added, above = {}, defaultdict(list), ""
@@ -84,12 +84,9 @@ def _with_plain_picture(mark: Mark) -> Mark:
     if not (mark.verdict and mark.verdict.picture):
         return mark
     label = re.search(r'aria-label="([^"]*)"', mark.verdict.picture)
-    address = (
-        f"data:image/svg+xml;base64,{base64.b64encode(mark.verdict.picture.encode()).decode()}"
-    )
-    image = (
-        f'<img alt="{label[1] if label else ""}" style="background-color: white" src="{address}">'
-    )
+    data = base64.b64encode(mark.verdict.picture.encode()).decode()
+    alt, address = label[1] if label else "", f"data:image/svg+xml;base64,{data}"
+    image = f'<img alt="{alt}" style="background-color: white" src="{address}">'
     return replace(mark, verdict=replace(mark.verdict, picture=image))
 
 

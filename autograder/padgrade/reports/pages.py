@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from padgrade.authoring.loading import Failure, pictures
+from padgrade.authoring.loading import WrongResult, pictures
 from padgrade.authoring.values import unpack
 from padgrade.course.assignments import Assignment
 from padgrade.course.staff_material import Markers
@@ -17,13 +17,15 @@ from padgrade.formats.cells import Role
 from padgrade.formats.files import atomic_write
 from padgrade.formats.prose import markdown, typeset
 from padgrade.judge.verdict import with_code
-from padgrade.marks.model import ClassMarks, Mark, NotebookMarks, Status, StudentMarks, show_score
+from padgrade.marks.model import ClassMarks, Mark, Status, StudentMarks, show_score
 from padgrade.reports import summary
 from padgrade.reports.copies import CopyGroup, find_copies
+from padgrade.reports.saved_pages import Pages, page_path, pages_digest
 from padlib.language import use_locale
 
 BARS = 10  # in the histogram, and one more for full marks
 PAGES = templates.beside(__name__)
+PAGES.auto_reload = False  # which would look at the files again for each page
 PAGES.globals |= {"typeset": typeset, "with_code": with_code}
 PAGES.filters |= {"markdown": markdown, "show": show_score, "listed": summary.listed}
 
@@ -32,20 +34,17 @@ def write_pages(marks: ClassMarks) -> list[CopyGroup]:
     """Write the feedback and the report. Return the copies that it lists, for reuse."""
     assignment = marks.assignment
     handed_in = [student for student in marks.students if not student.is_missing]
-    write_feedback(assignment, handed_in)
+    digest = pages_digest(marks, write_feedback(assignment, handed_in))
 
     def page_to_read(student: StudentMarks) -> Path:
-        troubled = [
-            n for n in student.notebooks if n.status not in (Status.GRADED, Status.REPAIRED)
-        ]
+        fine = (Status.GRADED, Status.REPAIRED)
+        troubled = [each for each in student.notebooks if each.status not in fine]
         return page_path(assignment, student, (troubled or student.notebooks[:1])[-1].name)
 
     links = {student.id: link(assignment.report, page_to_read(student)) for student in handed_in}
     copies = find_copies(marks)
-    report = PAGES.get_template("report.html").render(
-        _report_context(marks), copies=copies, links=links
-    )
-    atomic_write(assignment.report, report)
+    context = _report_context(marks) | {"copies": copies, "links": links, "digest": digest}
+    atomic_write(assignment.report, PAGES.get_template("report.html").render(context))
     return copies
 
 
@@ -54,18 +53,26 @@ def link(page: Path, target: Path) -> str:
     return quote(os.fsencode(Path(os.path.relpath(target, page.parent)).as_posix()))
 
 
-def page_path(assignment: Assignment, student: StudentMarks, notebook: str) -> Path:
-    """Return the path of a student's feedback on one notebook."""
-    return assignment.path("feedback", student.folder) / f"{notebook}.html"
+def write_feedback(assignment: Assignment, students: list[StudentMarks]) -> Pages:
+    """Write these students' pages, and return them."""
+    pages = feedback_pages(assignment, students)
+    for student in students:
+        for notebook, page in pages[id(student)].items():
+            atomic_write(page_path(assignment, student, notebook), page)
+    return pages
 
 
-def write_feedback(assignment: Assignment, students: list[StudentMarks]) -> None:
-    """Write these students' pages."""
+def feedback_pages(assignment: Assignment, students: list[StudentMarks]) -> Pages:
+    """Return these students' pages, each in its notebook's language."""
     prepare_feedback(assignment, students)
+    template = PAGES.get_template("feedback.html")
+    pages: Pages = {id(student): {} for student in students}
     for student in students:
         for notebook in student.notebooks:
-            page = feedback_page(student, notebook)
-            atomic_write(page_path(assignment, student, notebook.name), page)
+            with use_locale(notebook.result.language):
+                page = template.render(student=student, notebook=notebook)
+            pages[id(student)][notebook.name] = page.encode(errors="replace")
+    return pages
 
 
 def prepare_feedback(assignment: Assignment, students: list[StudentMarks]) -> None:
@@ -80,16 +87,12 @@ def prepare_feedback(assignment: Assignment, students: list[StudentMarks]) -> No
             index, yours = mark.verdict.to_draw
             key = assignment.exercises.key(mark.verdict.name, "")
             to_draw.append((mark, mark.verdict))
-            failures.append(Failure(key.name, key.cases[index], unpack(yours), key.expected[index]))
+            failures.append(
+                WrongResult(key.name, key.cases[index], unpack(yours), key.expected[index])
+            )
     drawn = pictures(assignment.course.root, failures)
     for (mark, verdict), picture in zip(to_draw, drawn, strict=True):
         mark.verdict = replace(verdict, picture=picture or verdict.picture)
-
-
-def feedback_page(student: StudentMarks, notebook: NotebookMarks) -> str:
-    """Return one page, in the notebook's language. Call `prepare_feedback` first."""
-    with use_locale(notebook.result.language):
-        return PAGES.get_template("feedback.html").render(student=student, notebook=notebook)
 
 
 class Rates(NamedTuple):
@@ -117,16 +120,13 @@ def _report_context(marks: ClassMarks) -> dict[str, Any]:
     steps = int(most) if most.is_integer() and 0 < most <= 2 * BARS else BARS
     bins = [min(int(max(score, 0) / (most or 1) * steps + 1e-9), steps) for score in scores]
 
-    tasks = {
-        cell.grade_id for cells in masters.values() for cell in cells if cell.role is Role.TASK
-    }
+    tasks = {c.grade_id for cells in masters.values() for c in cells if c.role is Role.TASK}
     by_exercise: dict[str, list[Mark]] = defaultdict(list)
     for name, mark in (item for student in graded for item in student.marks.items()):
         by_exercise[name] += [mark] if mark.answer or mark.verdict or mark.id in tasks else []
     doubtful = summary.need_a_look(students)
     return {
         "name": marks.assignment.name,
-        "digest": summary.marks_digest(marks),
         "everyone": students,
         "graded": graded,
         "most": most,

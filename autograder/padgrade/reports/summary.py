@@ -1,6 +1,5 @@
 """Sum up a class for the instructor: its mistakes, flags, moved marks and to-do list."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +9,7 @@ from padgrade.course.roster import read_roster
 from padgrade.errors import suggestion
 from padgrade.formats.files import paths_in
 from padgrade.formats.notes import Code, Note
-from padgrade.judge.verdict import Found, State, Verdict
+from padgrade.judge.verdict import FindingKind, State, Verdict
 from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
 from padgrade.marks.records import Platform
 from padlib.drawing.canvas import count
@@ -81,10 +80,8 @@ def common_mistakes(students: list[StudentMarks]) -> list[CommonMistake]:
             for verdict in filter(None, (mark.verdict for mark in notebook.marks)):
                 for id in _causes(verdict):
                     lesson = packages.taught_in(verdict.mistake) if verdict.mistake else ""
-                    made.setdefault(
-                        (id, lesson or f"exercise {verdict.name}"),
-                        (verdict, notebook.result.language),
-                    )
+                    key = (id, lesson or f"exercise {verdict.name}")
+                    made.setdefault(key, (verdict, notebook.result.language))
         for key, example in made.items():
             found.setdefault(key, CommonMistake(*key)).students.append(student)
             found[key].examples.append(example)
@@ -95,9 +92,9 @@ def _causes(verdict: Verdict) -> list[str]:
     """Return its mistake; or all that was measured; or else the one finding that says most."""
     if verdict.mistake:
         return [verdict.mistake]
-    order = [Found.MEASURED, Found.LINE, Found.ERROR, Found.PATTERN]
+    order = [FindingKind.MEASURED, FindingKind.LINE, FindingKind.ERROR, FindingKind.PATTERN]
     findings = sorted(verdict.findings, key=lambda finding: order.index(finding.kind))
-    measured = [finding for finding in findings if finding.kind is Found.MEASURED]
+    measured = [finding for finding in findings if finding.kind is FindingKind.MEASURED]
     return [finding.topic for finding in measured or findings[:1]]
 
 
@@ -235,16 +232,5 @@ def _about_marks(marks: ClassMarks) -> Iterator[str]:
 
 def _was_stopped(student: StudentMarks) -> bool:
     states = {mark.verdict.state for mark in student.marks.values() if mark.verdict}
-    return State.DID_NOT_FINISH in states or any(
-        n.code is Code.CELL_STOPPED for n in student.all_notes
-    )
-
-
-def marks_digest(marks: ClassMarks) -> str:
-    """Return a digest that changes whenever the feedback or the report would show other marks."""
-    shown = [
-        [s.id, s.name, s.score, s.notes, s.pending, [n.files for n in s.notebooks]]
-        + [[mark.score, mark.max_score, mark.entry.comment] for mark in s.marks.values()]
-        for s in marks.students
-    ]
-    return hashlib.sha256(ascii([shown, marks.assignment.tests]).encode()).hexdigest()
+    codes = {note.code for note in student.all_notes}
+    return State.DID_NOT_FINISH in states or Code.CELL_STOPPED in codes

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from padgrade.formats.files import atomic_write
-from padgrade.judge.verdict import Found
+from padgrade.judge.verdict import FindingKind
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.term import Stage, Term, TermMark, Transcript
-from padgrade.reports.pages import PAGES, link, page_path
+from padgrade.reports.pages import PAGES, link
+from padgrade.reports.saved_pages import page_path
 from padgrade.reports.summary import CommonMistake, common_mistakes
 
 RECENT = 3  # assignments
@@ -85,9 +86,7 @@ def lasting_mistakes(term: Term) -> list[LastingMistake]:
             makers[name].update(students)
 
     for name, each in found.items():
-        each.again = [
-            transcript for transcript in term.transcripts if makers[name][transcript.id] > 1
-        ]
+        each.again = [maker for maker in term.transcripts if makers[name][maker.id] > 1]
     lasting = (each for each in found.values() if len(each.counts) > 1)
     return sorted(lasting, key=lambda each: (-len(each.again), -sum(each.counts.values())))
 
@@ -95,7 +94,7 @@ def lasting_mistakes(term: Term) -> list[LastingMistake]:
 def _is_same_in_any_exercise(mistake: CommonMistake) -> bool:
     """A line or an error means something else in each."""
     kinds = {finding.kind for finding in mistake.example.findings if finding.topic == mistake.id}
-    return bool(mistake.example.mistake) or Found.MEASURED in kinds
+    return bool(mistake.example.mistake) or FindingKind.MEASURED in kinds
 
 
 def falling_behind(term: Term) -> list[tuple[Transcript, str]]:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import shutil
-import tarfile
 
 import nbformat
 import pytest
@@ -12,11 +11,11 @@ from buttons import Student, exchange_of, exchange_settings, formgrader, make_ol
 from padgrade.course.folder import Course
 from padgrade.execution.result import not_graded
 from padgrade.marks import grading
+from stored_courses import exported_then, marks, unpack
 from support import (
     EXTRA_FIRST,
     LESSON,
     NAME,
-    ROOT,
     blank,
     cell,
     editing,
@@ -268,12 +267,32 @@ def test_another_course_in_the_same_process_is_left_to_nbgrader(course, tmp_path
 
 @pytest.mark.slow
 def test_the_first_command_in_a_stored_course_may_be_nbgraders(tmp_path):
-    with tarfile.open(ROOT / "tests/data/course_v1.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)
-        archive.extractall(tmp_path)
-    course = tmp_path / "course"
+    course = unpack("v1", tmp_path) / "course"
     nbgrader(tmp_path, "generate_feedback", LESSON, f"--course-dir={course}")
     pages = {path: path.read_bytes() for path in (course / "feedback").rglob("*.*")}
     assert "Clear, and with an example." in feedback(course, "s001")
     export(course)
     assert pages == {path: path.read_bytes() for path in (course / "feedback").rglob("*.*")}
+
+
+@pytest.mark.slow
+def test_the_buttons_keep_working_in_a_course_that_they_migrate(tmp_path):
+    course, keys = unpack("v2", tmp_path) / "course", ("score", "max_score", "comment")
+    then = exported_then(tmp_path, LESSON)
+    with (course / "nbgrader_config.py").open("a") as config:
+        config.write(exchange_settings(course))
+
+    def in_formgrader():
+        return {row["student"]: row["score"] for row in formgrader(course).get_submissions(LESSON)}
+
+    before = in_formgrader()
+    press(course, "autograde", LESSON, "*")
+    assert in_formgrader() == before and marks(export(course), keys) == marks(then, keys)
+
+    mark_by_hand(course, "101", 0.25, "Seen again.")
+    press(course, "generate_feedback", LESSON)
+    assert "Seen again." in feedback(course, "101")
+    assert export(course)["101"]["score"] == 8.75  # with their extra credit
+    hand_in(course, "109", solved(split_padding=EXTRA_FIRST))
+    press(course, "autograde", LESSON, "109")
+    assert in_formgrader()["109"] == export(course)["109"]["score"] == 7

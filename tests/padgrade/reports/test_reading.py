@@ -1,9 +1,12 @@
 """The commands that only read marks leave the gradebook alone, and keep the pages up to date."""
 
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
+from markers import entries
 from support import LESSON, export, feedback, grade, hand_in, mark_by_hand, padgrade, solved
 
 SHEETS = {
@@ -54,9 +57,9 @@ def test_export_writes_the_pages_again_only_if_they_show_other_marks(course):
 
     def rewrites():
         for page in pages:
-            page.write_bytes(page.read_bytes() + b"untouched")
+            os.utime(page, (0, 0))
         export(course)
-        return {not page.read_bytes().endswith(b"untouched") for page in pages}
+        return {page.stat().st_mtime > 0 for page in pages}
 
     assert len(pages) == 3 and rewrites() == {False}
     mark_by_hand(course, "ann", 1.5)
@@ -65,3 +68,26 @@ def test_export_writes_the_pages_again_only_if_they_show_other_marks(course):
     assert rewrites() == {False}
     mark_by_hand(course, "ann", 1.5, "Nearly.")
     assert rewrites() == {True} and "Nearly." in feedback(course, "ann")
+
+
+def packed(course):
+    output = course / "feedback.zip"
+    padgrade("feedback", LESSON, "--course", course, "--format", "zip", "--output", output)
+    return entries(output)
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda page: page.write_text("nbgrader's")])
+def test_a_page_that_is_gone_or_not_ours_is_never_sent_and_export_writes_it_again(course, spoil):
+    before = packed(course)
+    spoil(course / f"feedback/ann/{LESSON}/{LESSON}.html")
+    assert packed(course) == before
+    export(course)
+    assert feedback(course, "ann").encode() == before[f"ann/{LESSON}.html"]
+
+
+def test_feedback_reuses_the_pages_until_a_mark_changes(course, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr("padgrade.reports.pages.feedback_pages")
+        assert b"8 of 10" in packed(course)[f"ann/{LESSON}.html"]
+    mark_by_hand(course, "ann", 1.5)
+    assert b"9.5 of 10" in packed(course)[f"ann/{LESSON}.html"]

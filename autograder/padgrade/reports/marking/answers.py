@@ -101,10 +101,8 @@ def question_cells(cells: list[Cell], index: int) -> tuple[list[Cell], list[Cell
     for start, cell in reversed(list(enumerate(lead))):
         if not cell.is_code and (headings := list(HEADING.finditer(cell.source))):
             cut = headings[-1].start()
-            before, after = (
-                replace(cell, source=cell.source[:cut]),
-                replace(cell, source=cell.source[cut:]),
-            )
+            before = replace(cell, source=cell.source[:cut])
+            after = replace(cell, source=cell.source[cut:])
             return [*lead[:start], before], [after, *lead[start + 1 :]]
     return [], lead
 
@@ -161,14 +159,12 @@ class WrittenAnswer:
         """Why a marker could not do it justice from a page, or ""."""
         if not self.parts:
             return "their graded notebook is gone (grade again)"
-        master = self.marks.assignment.masters[self.notebook.name]
-        stubs = {"", *(cell.source.strip() for cell in master if cell.is_answer)}
         flags = (note for note in self.notebook.result.notes if note.is_open_flag)
-        is_explained = any(
-            not note.code.holds_marks or self.mark.id in note.holds for note in flags
-        )
-        if is_explained and all(cell.source.strip() in stubs for cell in self.cells):
-            return "it is blank, and their notes in the report may say why"
+        if any(not note.code.holds_marks or self.mark.id in note.holds for note in flags):
+            master = self.marks.assignment.masters[self.notebook.name]
+            stubs = {"", *(cell.source.strip() for cell in master if cell.is_answer)}
+            if all(cell.source.strip() in stubs for cell in self.cells):
+                return "it is blank, and their notes in the report may say why"
         printed = (output.get("text", "") for cell in self.cells for output in cell.outputs)
         if any(ModuleNotFoundError.__name__ in text for text in printed):
             return "it imports what is not installed here (install that, and grade with --force)"
@@ -187,9 +183,8 @@ class WrittenAnswer:
         text, result = "\n".join(cell.source for cell in self.cells), self.notebook.result
         cells = [[cell.source.strip(), cell.attachments] for cell in self.cells]
         files = sorted(checksum for name, checksum in result.beside.items() if is_named(name, text))
-        facts = json.dumps(
-            [cells, files, result.variant and result.variant.identity], sort_keys=True
-        )
+        variant = result.variant and result.variant.identity
+        facts = json.dumps([cells, files, variant], sort_keys=True)
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
     @property

@@ -68,22 +68,19 @@ def import_marks(
     answers: dict[tuple[str, str], tuple[WrittenAnswer, list[_Offer]]] = {}  # a team's is one
     for answer in written_answers(marks, written_questions(assignment)):
         if own := offers.pop((answer.question.name, answer.author), None):
-            answers.setdefault((answer.question.name, answer.notebook.owner), (answer, []))[
-                1
-            ].extend(own)
+            key = (answer.question.name, answer.notebook.owner)
+            answers.setdefault(key, (answer, []))[1].extend(own)
     outcomes, entering = defaultdict(list), {}
     ids = {pseudonym(assignment, folder_name(s.work.student)): s.id for s in marks.students}
     for question, author in offers:
-        outcomes[ImportStatus.UNGRADED].append(
-            f"{ids.get(author, 'a student who is gone')}, {question}"
-        )
+        who = ids.get(author, "a student who is gone")
+        outcomes[ImportStatus.UNGRADED].append(f"{who}, {question}")
 
     with writing(assignment) as store:
         rows = Gradebook(store.db, assignment).rows()  # as of now: formgrader may be in use
         for answer, own in answers.values():
-            status, detail, new = _decide(
-                answer, own, rows[answer.notebook.owner][answer.notebook.name], replace
-            )
+            held = rows[answer.notebook.owner][answer.notebook.name]
+            status, detail, new = _decide(answer, own, held, replace)
             outcomes[status].append(f"{answer.student.id}, {answer.question.name}: {detail}")
             if new:
                 entering[new] = f"from {own[0].file}"
@@ -118,9 +115,7 @@ def _decide(
 
 
 def _describe(offers: list[_Offer]) -> str:
-    each_file = (
-        f"{each.file} has {_in_words(each.saved.mark, each.saved.comment)}" for each in offers
-    )
+    each_file = (f"{file} has {_in_words(saved.mark, saved.comment)}" for file, saved, _ in offers)
     return "; ".join(dict.fromkeys(each_file))
 
 

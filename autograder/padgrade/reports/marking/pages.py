@@ -6,7 +6,6 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 from markupsafe import Markup
@@ -34,23 +33,17 @@ class AnswerGroup:
     versions: dict[str, str] = field(default_factory=dict)  # by their authors' pseudonyms
 
 
-class MarkingPages(NamedTuple):
-    """The pages that were written."""
-
-    pages: dict[Path, list[AnswerGroup]]
-    left_out: dict[str, list[str]]  # whose answers, by why
-
-
 def write_marking_pages(
     marks: ClassMarks, questions: list[WrittenQuestion], markers: int
-) -> MarkingPages:
-    """Write the pages in place of the earlier ones, whose marks can still be imported."""
+) -> tuple[dict[Path, list[AnswerGroup]], dict[str, list[str]]]:
+    """Write the pages in place of the earlier ones, whose marks can still be imported.
+
+    Return each page's answers, and whose answers were left out, by why.
+    """
     assignment = marks.assignment
     folder = assignment.course.root / "marking" / assignment.name
-    rubrics, (groups, left_out) = (
-        load_rubrics(assignment, questions),
-        _group_answers(marks, questions),
-    )
+    rubrics = load_rubrics(assignment, questions)
+    groups, left_out = _group_answers(marks, questions)
     pages = {}
     for number, own in enumerate(_share_out(folder / SHARES, groups, markers), start=1):
         path = folder / f"marker-{number}.html"
@@ -59,7 +52,7 @@ def write_marking_pages(
     for path in set(folder.glob("marker-*.html")) - pages.keys():
         if path.stem.removeprefix("marker-").isdigit():
             path.unlink()
-    return MarkingPages(pages, left_out)
+    return pages, left_out
 
 
 def _group_answers(

@@ -52,9 +52,8 @@ def load_rubrics(assignment: Assignment, questions: list[WrittenQuestion]) -> di
     held = _parsed(file, text)
     names = [question.name for question in questions]
     if lacking := [question for question in questions if question.name not in held]:
-        text += "\n" + tomli_w.dumps(
-            {each.name: _from_lesson(each) or _plain(each) for each in lacking}
-        )
+        added = {each.name: _from_lesson(each) or _plain(each) for each in lacking}
+        text += "\n" + tomli_w.dumps(added)
         atomic_write(file, text)
         held = _parsed(file, text)
     graded = {cell.grade_id for cells in assignment.masters.values() for cell in cells}
@@ -103,10 +102,8 @@ def _from_lesson(question: WrittenQuestion) -> dict[str, Any]:
     """Return a lesson's rubric, or nothing if its question has been rewritten."""
     if not (lesson := packages.lesson(question.notebook, question.language)):
         return {}
-    cells, english = (
-        read_cells(lesson),
-        lesson.parent if question.language == "en" else lesson.parents[1],
-    )
+    cells = read_cells(lesson)
+    english = lesson.parent if question.language == "en" else lesson.parents[1]
     file = english / "source" / lesson.parent.relative_to(english) / "rubrics.toml"
     for index in (i for i, cell in enumerate(cells) if cell.grade_id == question.grade_id):
         ours = "\n".join(cell.source for cell in question_cells(cells, index)[1])
