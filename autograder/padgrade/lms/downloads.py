@@ -215,7 +215,9 @@ def _named_after_students(download: Download, prefix: str) -> list[Upload]:
 
 def _owner(stem: str, inside: str, download: Download) -> str:
     """Return the student or group that a file or folder is named after, or "" if that is unsure."""
-    stem, roster = COPY_NUMBER.sub("", stem), download.roster
+    roster = download.roster
+    if stem not in download.folders:  # a namesake's ends in a number too
+        stem = COPY_NUMBER.sub("", stem)
     for notebook in sorted(download.notebooks, key=len, reverse=True):
         pattern = re.escape(notebook).replace("_", "[ _-]?")
         stem = re.sub(pattern, "", stem, flags=re.I).strip(" _-.")

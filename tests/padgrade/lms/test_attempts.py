@@ -106,6 +106,16 @@ def test_moodles_time_for_a_later_attempt_is_not_held_against_an_earlier_one(cou
     assert unknown == ["Bo"]
 
 
+def test_a_namesakes_replacement_is_named_after_their_folder(course):
+    files = {
+        f"Ann_1_assignsubmission_file/{NAME}": OTHER,
+        f"Ann_2_assignsubmission_file/{NAME}": CUT,
+    }
+    grade(course, "--from", packed(course, files))
+    rows = grade(course, "--from", packed(course, {"Ann (2).ipynb": GOOD}))
+    assert {id: row["score"] for id, row in rows.items()} == {"Ann (1)": 7, "Ann (2)": 8}
+
+
 def test_a_receipt_is_no_document_unless_the_student_typed_in_it(course):
     field = "Submission Field:\n{}\n\nComments:\nThere are no student comments.\n".format
     files = blackboard(blank(), 4, "ann", field("There is no student submission text data."))

@@ -46,15 +46,15 @@ def from_moodle(folders):
 def test_moodle(course):
     settle(course, 'roster = "roster.csv"')
     (course / "roster.csv").write_text("id\nAbsent One\n")
-    works = {"Ann_van_Lee_11": writing("Of Ann"), "陳 甲_12": writing("Of Chen"), "Cut_13": CUT}
-    bring(course, from_moodle(works | {"Twin_14": writing("Of 14"), "Twin_15": writing("Of 15")}))
-    hand_in(course, "emailed", writing("By email"))
+    works = {"Ann_van_Lee_11": writing("First"), "陳 甲_12": writing("Good"), "Cut_13": CUT}
+    bring(course, from_moodle(works | {"Twin_14": writing("Ours"), "Twin_15": writing("By email")}))
+    hand_in(course, "emailed", solved())
     grade(course)
     hand_in(course, "new", solved())
     mark_by_hand(course, "陳 甲", 2, "Well put.")
     said, output = pack(course, "moodle")
     got = {number: files[f"{LESSON}.html"] for number, files in as_moodle_reads(output).items()}
-    expected = {11: "Of Ann", 12: "Well put.", 13: "cut short", 14: "Of 14", 15: "Of 15"}
+    expected = {11: "First", 12: "Well put.", 13: "cut short", 14: "Ours", 15: "By email"}
     assert {n: [w for w in expected.values() if w in page] for n, page in got.items()} == {
         number: [words] for number, words in expected.items()
     }
@@ -113,7 +113,7 @@ def test_canvas(course):
             f"di_105_5015_{LESSON}-1.ipynb": CUT,
             "ed_106_5016_work.py": script.encode(),
             "flo_107_text.html": b"<p>Sorry</p>",
-            f"anon_Zz9Qx_5017_{NAME}": writing("Nameless"),
+            f"anon_Zz9Qx_5017_{NAME}": writing("Ours"),
         },
     )
     bring(course, {"105.ipynb": writing("Good")})  # her earlier attempt counts
@@ -133,7 +133,7 @@ def test_canvas(course):
 
 
 def test_a_feedback_notebook_can_be_fixed_and_handed_in(course):
-    bring(course, {f"ann_101_5001_{NAME}": writing("Mine", split_padding=EXTRA_FIRST)})
+    bring(course, {f"ann_101_5001_{NAME}": writing("Second", split_padding=EXTRA_FIRST)})
     data = as_canvas_reads(pack(course, "canvas")[1])["101", 5001]
     notebook = nbformat.reads(data.decode(), as_version=4)
     cell(notebook, "split_padding_answer").source = cell(solved(), "split_padding_answer").source
@@ -141,7 +141,7 @@ def test_a_feedback_notebook_can_be_fixed_and_handed_in(course):
     row = export(course)["101"]
     assert (row["status"], row["score"], row["notes"]) == ("graded", 8, [])
     mark(course)
-    assert "Mine" in (answer := shown(pages(course)[0])[0]) and "not marked yet" not in answer
+    assert "Second" in (answer := shown(pages(course)[0])[0]) and "not marked yet" not in answer
 
 
 def test_nothing_hidden_is_in_any_feedback(course):

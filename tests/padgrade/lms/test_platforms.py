@@ -148,9 +148,9 @@ def test_moodles_times_follow_the_sheet_but_never_a_file_that_is_not_here(course
     settle(course, POLICY.replace('roster = "sheet.csv"', ""))
     bring(course, {f"A_1_assignsubmission_file/{NAME}": RIGHT})
 
-    def filled(day, status="Submitted"):
+    def filled(day, status="Submitted", year=2021):
         heading = "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (submission)"
-        row = f"Participant 1,A,{status},,10,2021-03-{day} 12:00"
+        row = f"Participant 1,A,{status},,10,{year}-03-{day} 12:00"
         (course / "sheet.csv").write_text(f"{heading}\n{row}")
         return fill(course, "moodle")[0], export(course)["A"]["score"]
 
@@ -167,6 +167,8 @@ def test_moodles_times_follow_the_sheet_but_never_a_file_that_is_not_here(course
         facts.put(replace(facts.attempt("A"), downloaded_at="2021-03-06T00:00Z"))
     said, mark = filled("09")
     assert ("so download again: A" in said, mark) == (True, 8)
+    said, mark = filled("09", year=2999)  # no download could have that either
+    assert ("download again" in said, mark) == (False, 0)
 
 
 def test_another_weeks_download_is_refused_and_one_notebook_is_not(course):
