@@ -134,10 +134,6 @@ class Exercise:
     mistakes: list[Mistake] = field(default_factory=list)
 
     @property
-    def formula(self) -> Any:  # TEMPORARY
-        return resolved(self.judge) if getattr(resolved(self.judge), "is_typed", False) else None
-
-    @property
     def name(self) -> str:
         """The name that a student's answer must have."""
         return self.reference.__name__

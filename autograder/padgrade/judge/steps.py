@@ -1,6 +1,0 @@
-# TEMPORARY
-from typing import Any
-
-
-def rules(formula: Any) -> str:
-    return str(formula.rules())
