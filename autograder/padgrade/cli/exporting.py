@@ -40,8 +40,10 @@ def export_marks(
     assignment, said = Assignment.open(Course.open(root), name), []
     if sheet:
         filled = GradeSheet(Platform(form), sheet, comments)
-        said = _import_worksheet(assignment, filled) if form == Platform.MOODLE else []
-        marks = class_marks(assignment)
+        if form == Platform.MOODLE:
+            marks, said = _import_worksheet(assignment, filled)
+        else:
+            marks = class_marks(assignment)
         said = filled.fill(marks, column) + said
         _write(filled.table.as_bytes(), output)
     else:
@@ -53,15 +55,17 @@ def export_marks(
         say(line, err=True)
 
 
-def _import_worksheet(assignment: Assignment, sheet: GradeSheet) -> list[str]:
-    """Record the times that only Moodle's worksheet has. Return what to say of them."""
+def _import_worksheet(assignment: Assignment, sheet: GradeSheet) -> tuple[ClassMarks, list[str]]:
+    """Record the times that only Moodle's worksheet has. Return the marks, and what to say."""
     with assignment.course.lock(say_waiting):
-        attempts, news = import_worksheet(class_marks(assignment), sheet.layout.rows)
+        marks = class_marks(assignment)
+        attempts, news = import_worksheet(marks, sheet.layout.rows)
         if attempts:
             with writing(assignment) as store:
                 store.put_attempts(attempts)
             assignment.course.database.back_up()
-    return as_lines(news)
+            marks = class_marks(assignment)
+    return marks, as_lines(news)
 
 
 def export_term(root: Path, form: str, sheet: Path | None, output: Path | None) -> None:

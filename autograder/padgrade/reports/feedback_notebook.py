@@ -74,9 +74,10 @@ def _with_unique_ids(cells: list[Cell]) -> Iterator[Cell]:
     """Give each cell an id, which tells our feedback from their work if it is handed in again."""
     taken = {"", FEEDBACK}
     for index, cell in enumerate(cells):
-        id = f"{cell.id[:50] or 'own'}-{index}" if cell.id in taken else cell.id
-        taken.add(id)
-        yield replace(cell, id=id)
+        if cell.id in taken:
+            cell = replace(cell, id=f"{cell.id[:50] or 'own'}-{index}")
+        taken.add(cell.id)
+        yield cell
 
 
 def _with_plain_picture(mark: Mark) -> Mark:
