@@ -12,8 +12,8 @@ from pathlib import Path
 import nbformat
 from grading import hand_in, ours, run
 
-from padcourse import ID_CELL
-from padcourse.building import courses, solutions
+from padcourse import ID_CELL, solutions
+from padcourse.building import courses
 from padcourse.building.lessons import CAPSTONE
 from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule, rule_for
 from padgrade.formats.cells import Cell

@@ -2,8 +2,7 @@
 
 import nbformat
 
-from padcourse import ID_CELL
-from padcourse.building import solutions
+from padcourse import ID_CELL, solutions
 from padcourse.exercises.personal.rules import PUBLIC_CODE, rule_for
 from padcourse.variants import course_code
 from padgrade.formats.cells import Cell

@@ -50,7 +50,6 @@ class PersonalRules(Variants):
     """Each student has the rule that their id and the course's code choose."""
 
     names, id_cell = PARTS.keys(), ID_CELL
-    read = staticmethod(ChosenRule.read)  # TEMPORARY
 
     def choose(
         self, master: list[Cell], rebuilt: list[Cell], handed_in: list[Cell]
@@ -92,7 +91,7 @@ class PersonalRules(Variants):
         return cell.is_demo and cell.source.startswith("show_rule(")
 
     def solve(self, master: list[Cell], student_id: str) -> tuple[Variant, dict[str, str]]:
-        from padcourse.building.solutions import answer_cells  # late: grading has no use for it
+        from padcourse.solutions import answer_cells  # late: grading has no use for it
 
         ours, typed = course_code(master), json.dumps(writable(student_id), ensure_ascii=False)
         rule = rule_for(student_id, ours)

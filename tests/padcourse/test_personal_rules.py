@@ -12,7 +12,7 @@ import pytest
 
 from capstone import CAPSTONE, TENSORFLOWS
 from cells import run_cells
-from padcourse.building import solutions
+from padcourse import solutions
 from padcourse.exercises.personal import card
 from padcourse.exercises.personal.exercises import PARTS, exercises_for
 from padcourse.exercises.personal.explanations import WORDS

@@ -8,7 +8,9 @@ import nbformat
 import pytest
 
 from capstone import CAPSTONE, TENSORFLOWS
-from padcourse.building import lessons, lessons_folder, messages, solutions
+from homework import status
+from padcourse import solutions
+from padcourse.building import lessons, lessons_folder, messages
 from padcourse.exercises.catalogue import CATALOGUE
 from padcourse.exercises.personal.rules import PUBLIC_CODE, rule_for
 from padgrade.errors import CourseError
@@ -107,7 +109,7 @@ def test_a_chinese_submission_earns_what_its_english_twin_does(lesson):
     english, chinese = (
         graded(solved(lesson, language, **wrong), lesson) for language in ("en", ZH)
     )
-    assert (chinese.status, chinese.language, shares(chinese)) == ("graded", ZH, shares(english))
+    assert (status(chinese), chinese.language, shares(chinese)) == ("graded", ZH, shares(english))
     for ours, theirs in zip(english.verdicts.values(), chinese.verdicts.values(), strict=True):
         assert ours.mistake == theirs.mistake and ours.headline != theirs.headline
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import nbformat
 
-from padcourse import ID_CELL
-from padcourse.building import courses, lessons, solutions
+from padcourse import ID_CELL, solutions
+from padcourse.building import courses, lessons
 from padcourse.building.lessons import CAPSTONE
 from padcourse.exercises.personal.rules import rule_for
 from padgrade.course.assignments import read_cells

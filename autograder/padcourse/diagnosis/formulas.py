@@ -36,7 +36,7 @@ def explain_formula(
     if not is_personal and (part := _part_at_fault(side.tree, symbols, is_right)):
         words = _("Look at `{part}`. One small change there makes the step true.")
         text = words.format(part=as_typed(part))
-        found.append(Finding(FindingKind.LINE, "a slip in a formula", text, mends=True))
+        found.append(Finding(FindingKind.LINE, "a slip in a formula", text, is_fix=True))
     return with_findings(verdict, found)
 
 

@@ -221,6 +221,3 @@ class Registry:
         if name in self.own:
             return read_key(self.own[name])
         return packaged_key(self.packaged[name], seed)
-
-
-from padgrade.authoring.keys import packaged_key as lesson_key  # MOVED  # noqa

@@ -163,7 +163,3 @@ def _pictures(files: Declarations, failures: list[WrongResult]) -> list[str]:
             return ""
 
     return list(map(drawn, failures))
-
-
-from padgrade.authoring.loading import OwnExercises as Own  # MOVED  # noqa
-from padgrade.authoring.loading import WrongResult as Failure  # MOVED  # noqa

@@ -213,7 +213,11 @@ def gradescope(root: Path, name: str, output: Path | None) -> None:
 
     assignment = Assignment.open(Course.open(root), name)
     target = output or assignment.course.root / "gradescope" / f"{name}.zip"
-    automatic = write_zip(assignment, target, ("padcourse/notebooks/", "padcourse/building/"))
+    automatic = write_zip(
+        assignment,
+        target,
+        ("padcourse/notebooks/", "padcourse/building/", "padcourse/solutions.py"),
+    )
     say(f"Wrote {target}")
     say(f"Upload it as the autograder, worth {automatic:g} points. It holds the secret seed.")
     minutes, gigabytes = required_limits(assignment)

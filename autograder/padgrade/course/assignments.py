@@ -4,7 +4,6 @@ import contextlib
 import functools
 import json
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -73,17 +72,6 @@ class Assignment:
     def attempts(self, student: str) -> Path:
         """Return the folder of a student's earlier attempts."""
         return self.course.root / "attempts" / student / self.name
-
-    def on_the_clock(self, time: str) -> datetime:
-        """Read a platform's time, which has no zone, in the course's time zone."""
-        due = self.policy.due
-        zone = self.course.settings.zone or (due.tzinfo if due else UTC)
-        return datetime.fromisoformat(time).replace(tzinfo=zone)
-
-    def task(self, timeout: float | None = None, must_confine: bool = False) -> Any:  # TEMPORARY
-        from padgrade.course.grading import grading_task
-
-        return grading_task(self, timeout, must_confine)
 
     @functools.cached_property
     def demos(self) -> str:

@@ -11,8 +11,7 @@ from traitlets.config.loader import Config
 
 from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
-from padgrade.authoring.loading import Own, own_exercises
-from padgrade.course.config import CONFIG as CONFIG  # MOVED
+from padgrade.authoring.loading import OwnExercises, own_exercises
 from padgrade.course.config import Layout, load_config
 from padgrade.course.database import Database
 from padgrade.course.settings import Settings
@@ -90,7 +89,7 @@ class Course:
                 + (adding if _is_lesson(assignment) else suggestion(assignment, known))
             )
 
-    def own_exercises(self) -> Own:
+    def own_exercises(self) -> OwnExercises:
         """Load the exercises that the instructor has declared."""
         return own_exercises(self.root, self.seed, packages.exercises())
 

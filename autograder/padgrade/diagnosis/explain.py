@@ -104,7 +104,7 @@ class _Explainer:
         answer, self.verdict = self.answer, replace(self.verdict, mistake=None, advice="")
         text = _(
             "The fault is outside this answer. With a right {names} in place of yours, it passes "
-            "every case. Mend that first, and run its cell."
+            "every case. Fix that first, and run its cell."
         ).format(names=", ".join(f"`{name}`" for name in names))
         self.found.append(Finding(FindingKind.MEASURED, "an earlier answer is wrong", text))
         answer.budget /= 3  # to find that took steps too

@@ -174,6 +174,3 @@ class ExerciseRun:
 def _may_be_fixed(first: Verdict, below: list[Cell]) -> bool:
     is_waiting = first.state is State.NOT_ATTEMPTED or first.error == NameError.__name__
     return is_waiting or bool(first.follows) or any(cell.defines(first.name) for cell in below)
-
-
-from padgrade.execution.declared import ExerciseRun as Exercises  # MOVED  # noqa

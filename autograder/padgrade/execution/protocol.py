@@ -114,8 +114,3 @@ class CallResult:
     unrecorded: tuple[str, ...] = ()  # those that it called with arguments that they lack
     shadowed: bool = False
     env_failure: EnvironmentFailure | None = None
-
-
-from padgrade.execution.protocol import CellResult as Ran  # MOVED  # noqa
-from padgrade.execution.protocol import LookUpResult as LookedUp  # MOVED  # noqa
-from padgrade.execution.protocol import CallResult as Called  # MOVED  # noqa

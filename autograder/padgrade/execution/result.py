@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import Any
 
 from padgrade.authoring import packages
 from padgrade.execution.variants import Variant
 from padgrade.formats.cells import Cell
-from padgrade.formats.notes import Code, Level, Note, note
+from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.verdict import Verdict
 
 # The parts of the engine that decide a result.
@@ -29,14 +28,6 @@ class Ending(StrEnum):
     FAILED = auto()  # through no fault that we can name
     UNREADABLE = auto()
     MISSING = auto()
-
-
-class Status(StrEnum):  # TEMPORARY
-    REVIEW = auto()
-    UNREADABLE = auto()
-    MISSING = auto()
-    REPAIRED = auto()
-    GRADED = auto()
 
 
 @dataclass
@@ -55,20 +46,6 @@ class Result:
     def ran(self) -> bool:
         """Whether the notebook was run, and so has verdicts."""
         return self.state is Ending.RAN
-
-    # TEMPORARY (to the end of the class)
-    @property
-    def status(self) -> Status:
-        if self.state in (Ending.UNREADABLE, Ending.MISSING):
-            return Status(self.state)
-        if self.state is Ending.FAILED or any(each.is_open_flag for each in self.notes):
-            return Status.REVIEW
-        is_repaired = any(each.code.level is Level.REPAIR for each in self.notes)
-        return Status.REPAIRED if is_repaired else Status.GRADED
-
-    @property
-    def own(self) -> Any:
-        return self.variant and self.variant.scheme.read(self.variant)  # type: ignore[attr-defined]
 
 
 def unreadable(cause: Note, language: str = "en") -> Result:

@@ -16,14 +16,6 @@ from padgrade.execution.assertions import judge_assertions
 from padgrade.execution.declared import ExerciseRun
 from padgrade.execution.marked import Marked, Outputs
 from padgrade.execution.process import CannotRun, StudentProcess
-from padgrade.execution.result import Ending as Ending  # MOVED
-from padgrade.execution.result import Result as Result  # MOVED
-from padgrade.execution.result import Status as Status  # MOVED
-from padgrade.execution.result import is_named as is_named  # MOVED
-from padgrade.execution.result import missing as missing  # MOVED
-from padgrade.execution.result import not_graded as not_graded  # MOVED
-from padgrade.execution.result import unreadable as unreadable  # MOVED
-from padgrade.execution.result import version as version  # MOVED
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.withholding import withhold, withhold_without_id

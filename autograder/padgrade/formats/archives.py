@@ -77,12 +77,3 @@ def entries(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
         parts = [part for part in PurePosixPath(name).parts if part.strip("./")]
         if parts and not name.endswith("/") and not is_clutter("/".join(parts)):
             yield "/".join(parts), entry
-
-
-from padgrade.formats.archives import read_entry as content  # MOVED  # noqa
-
-from padgrade.formats.files import Files as Files  # MOVED  # noqa
-from padgrade.formats.files import is_clutter as is_clutter  # MOVED  # noqa
-from padgrade.formats.files import require_small as require_small  # MOVED  # noqa
-from padgrade.formats.files import MAX_BYTES as MAX_BYTES  # MOVED  # noqa
-from padgrade.formats.files import MAX_FILES as MAX_FILES  # MOVED  # noqa

@@ -252,7 +252,6 @@ class Note(NamedTuple):
         return _("resolved: {note}").format(note=words) if self.is_resolved else words
 
 
-
 def note(code: Code, *args: object, about: str = "", holds: tuple[str, ...] = ()) -> Note:
     """Make a note, with its arguments cut to short text that any file can hold."""
     about, *texts = (writable(each)[:MAX_ARGUMENT] for each in (about, *args))
@@ -265,5 +264,3 @@ class Unreadable(Exception):
     def __init__(self, code: Code, *args: object) -> None:
         self.note = note(code, *args)
         super().__init__(str(self.note))
-
-

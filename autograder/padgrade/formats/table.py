@@ -130,6 +130,3 @@ def match_key(text: str) -> str:
     True
     """
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
-
-
-from padgrade.formats.table import match_key as loosely  # MOVED  # noqa

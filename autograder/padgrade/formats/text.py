@@ -56,7 +56,3 @@ def writable(value: object) -> str:
 def is_base64(value: object) -> bool:
     """Whether a value is text with only the characters of base 64."""
     return isinstance(value, str) and bool(re.fullmatch(r"[A-Za-z0-9+/=\n]+", value))
-
-
-from padgrade.formats.text import decode_text as as_text  # MOVED  # noqa
-from padgrade.formats.text import normalize_newlines as tidy  # MOVED  # noqa

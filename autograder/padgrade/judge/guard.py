@@ -204,7 +204,3 @@ def unguarded() -> Iterator[None]:
     finally:
         sys.settrace(counter)
         active_guard = guard
-
-
-from padgrade.judge.guard import hooks_installed as doors_fitted  # MOVED  # noqa
-from padgrade.judge.guard import prepare_hooks as make_doors  # MOVED  # noqa

@@ -46,7 +46,7 @@ class Finding:
     topic: str  # in English, for staff: the class report groups students by it
     text: str  # with code between backticks
     line: int | None = None  # in the answer's cell
-    mends: bool = False  # an edit of that line helps
+    is_fix: bool = False  # an edit of that line helps
     has_own_case: bool = False  # and so is not about the case in the picture
 
 
@@ -84,7 +84,7 @@ class Verdict:
         if not (self.mistake or self.findings):
             return None
         said = [self.advice] * bool(self.mistake) + [finding.text for finding in self.findings]
-        located = [f for f in self.findings if f.mends] or [f for f in self.findings if f.line]
+        located = [f for f in self.findings if f.is_fix] or [f for f in self.findings if f.line]
         line = next(filter(None, (finding.line for finding in located)), None)
         kind = FindingKind.MISTAKE if self.mistake else self.findings[0].kind
         is_elsewhere = kind is FindingKind.ERROR and self.findings[0].line != line
@@ -145,6 +145,3 @@ def not_attempted(name: str, advice: str = "") -> Verdict:
 def did_not_finish(name: str, evidence: str = "") -> Verdict:
     """Return the verdict on an answer that hung or crashed."""
     return Verdict(name, _("did not finish"), evidence=evidence, state=State.DID_NOT_FINISH)
-
-
-from padgrade.judge.verdict import FindingKind as Found  # MOVED  # noqa

@@ -159,7 +159,7 @@ FINDING = {
     "topic": "topic",
     "text": "text",
     "line": "line",
-    "mends": "mends",
+    "mends": "is_fix",
     "has_own_case": "has_own_case",
 }
 

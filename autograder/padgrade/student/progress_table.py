@@ -38,7 +38,7 @@ def cell_failed(name: str, error: SyntaxError) -> CellFailed:
     kind = type(error).__name__
     words = _(
         "The last cell that you ran to define {name} has this error, so Python never took in that "
-        "version. Mend it, run the cell with your answer again, and then check."
+        "version. Fix it, run the cell with your answer again, and then check."
     )
     return CellFailed(
         name,
@@ -100,7 +100,7 @@ def _next_step(tried: Tried) -> str:
                 "has been run. If you have just opened this notebook, choose Run > Run All Cells."
             )
         elif isinstance(verdict, CellFailed):
-            words = _("Next: mend the syntax error in the cell of {name}, and run it again.")
+            words = _("Next: fix the syntax error in the cell of {name}, and run it again.")
         elif verdict.state is State.NOT_ATTEMPTED:
             words = _("Next: write {name}, and run its cell.")
         else:

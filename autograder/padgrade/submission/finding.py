@@ -143,6 +143,3 @@ def _choose(
     }
     cells = candidates[path].cells
     return FoundNotebook(rebuilt[path], notes, beside, language_of(cells), cells)
-
-
-from padgrade.submission.finding import FoundNotebook as Found  # MOVED  # noqa

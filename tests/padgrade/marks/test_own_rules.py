@@ -7,7 +7,8 @@ import nbformat
 import pytest
 
 from capstone import CAPSTONE, POINTS, TENSORFLOWS, code_in, handed_out, with_code, worked
-from padcourse.building import solutions
+from homework import status
+from padcourse import solutions
 from padcourse.exercises.personal.card import in_words
 from padcourse.exercises.personal.rules import PUBLIC_CODE, SAMPLE, rule_for
 from padgrade.publish.gradescope import running
@@ -69,7 +70,7 @@ def flagged(rows):
 )
 def test_an_id_as_people_type_it(typed):
     result = graded(worked("b09123", rule_id=typed), CAPSTONE)
-    assert set(shares(result).values()) == {1} and result.status == "graded"
+    assert set(shares(result).values()) == {1} and status(result) == "graded"
 
 
 def test_an_id_that_is_a_number_or_is_in_a_cell_of_their_own():
@@ -82,7 +83,7 @@ def test_an_id_that_is_a_number_or_is_in_a_cell_of_their_own():
 def test_tensorflows_answers_earn_nothing_and_are_told_why():
     result = graded(worked("b1", **TENSORFLOWS), CAPSTONE)
     told = {(verdict.share, verdict.mistake) for verdict in result.verdicts.values()}
-    assert told == {(0, "rule-is-tensorflows")} and result.own.lookalike is None
+    assert told == {(0, "rule-is-tensorflows")} and result.variant.data["lookalike"] is None
 
 
 @pytest.mark.parametrize("change", [{"dilation": 5}, {"fill": 0}])
@@ -264,5 +265,5 @@ def test_what_is_not_a_number_fits_no_rule():
         name: f"def {name}(*case):\n    return [[1], 'a']" for name in ("rule_padding", "rule_conv")
     }
     result = graded(worked("b1", rule_size='rule_size = "n / (s - s)"', **odd), CAPSTONE)
-    assert result.own.lookalike is None and not notes(result)
+    assert result.variant.data["lookalike"] is None and not notes(result)
     assert cell(handed_out(), "rule_id_answer").source.startswith('student_id = ""')
