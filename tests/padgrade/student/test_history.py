@@ -91,7 +91,7 @@ def test_progress_gives_a_failed_cell_no_points(run):
     assert run(RIGHT, BROKEN, 'progress("ceil_div")').splitlines() == [
         "✗ ceil_div (0 / 2): its cell has a syntax error",
         "0 of 2 points.",
-        "Next: mend the syntax error in the cell of ceil_div, and run it again.",
+        "Next: fix the syntax error in the cell of ceil_div, and run it again.",
     ]
 
 
