@@ -62,7 +62,7 @@ def _import_worksheet(assignment: Assignment, sheet: GradeSheet) -> tuple[ClassM
         attempts, news = import_worksheet(marks, sheet.layout.rows)
         if attempts:
             with writing(assignment) as store:
-                store.put_attempts(attempts)
+                store.put(attempts)
             assignment.course.database.back_up()
             marks = class_marks(assignment)
     return marks, as_lines(news)

@@ -67,16 +67,14 @@ def read_submission(assignment: Assignment, attempt: Attempt) -> Submission:
 
 def _misfiled(assignment: Assignment, student: str) -> dict[str, Path]:
     """Return files named after this assignment that are in no assignment's folder."""
-    folder, ours = (
-        assignment.course.path("submitted", ".", student),
-        assignment.course.path("source"),
-    )
+    folder = assignment.course.path("submitted", ".", student)
+    source = assignment.course.path("source")
     words = [name.lower() for name in (assignment.name, *assignment.masters)]
     return {
         f"{student}/{name}": path
         for name, path in paths_in(folder).items()
         if any(word in name.lower() for word in words)
-        and not ("/" in name and (ours / name.partition("/")[0]).is_dir())
+        and not ("/" in name and (source / name.partition("/")[0]).is_dir())
     }
 
 
@@ -166,21 +164,18 @@ def _archive(assignment: Assignment, student: str) -> Path:
 def has_folder(assignment: Assignment, attempt: Attempt) -> bool:
     """Return whether a counting attempt's folder is in `submitted/`, or on its way there."""
     submitted = assignment.path("submitted", folder_name(attempt.student))
-    return bool(attempt.number) and (
-        submitted.exists() or incoming_folder(assignment, attempt).exists()
-    )
+    folders = submitted, incoming_folder(assignment, attempt)
+    return bool(attempt.number) and any(map(Path.exists, folders))
 
 
 def files_of(assignment: Assignment, facts: Facts, attempt: Attempt) -> Files:
     """Return an attempt's files, wherever they are. If they are gone, there are none."""
-    folders = [
-        incoming_folder(assignment, attempt),
-        _archive(assignment, attempt.student) / str(attempt.number),
-    ]
+    home = _archive(assignment, attempt.student) / str(attempt.number)
     if attempt.number == _last_placed(assignment, facts, attempt.student).number:
-        folders[1] = assignment.path("submitted", folder_name(attempt.student))
+        home = assignment.path("submitted", folder_name(attempt.student))
+    incoming = incoming_folder(assignment, attempt)
     with contextlib.suppress(Unreadable, OSError):
-        return next((read_all(paths_in(folder)) for folder in folders if folder.is_dir()), {})
+        return read_all(paths_in(incoming if incoming.is_dir() else home))
     return {}
 
 

@@ -86,12 +86,9 @@ def _notebook_marks(assignment: Assignment, facts: Facts, student: str, name: st
         return NotebookMarks(name, missing(), marks, student)
     if stored is None or (stored.result.ran and entries is None):
         return NotebookMarks(name, Result(Ending.FAILED, [note(Code.NOT_GRADED)]), marks, student)
-    # A result outlasts its files, if they are moved away.
-    is_same_work = stored.attempt == facts.attempt(student).number and files in (
-        "",
-        stored.stamp.files,
-    )
-    if not is_same_work or stored.stamp.tests != assignment.tests[name]:
+    is_same_attempt = stored.attempt == facts.attempt(student).number
+    has_same_files = files in ("", stored.stamp.files)  # a result outlasts files that are removed
+    if not (is_same_attempt and has_same_files and stored.stamp.tests == assignment.tests[name]):
         return NotebookMarks(name, Result(Ending.FAILED, [note(Code.OUT_OF_DATE)]), marks, student)
 
     result = replace(stored.result, notes=list(stored.result.notes))

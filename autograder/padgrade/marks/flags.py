@@ -7,9 +7,7 @@ from padgrade.formats.notes import Code, Note, note
 from padgrade.marks.model import Mark, Pending, StudentMarks
 from padgrade.marks.records import Basis, Decision, DecisionKind, Entry, Facts, StoredResult
 
-TYPING_SLIP = (
-    5  # extra credit of this many times a question's points is likely a lost decimal point
-)
+TYPING_SLIP = 5  # extra credit of this many times the points has likely lost its decimal point
 UNKNOWN_BASIS = Basis(answer=-1, context=None, share=None, points=0)  # it differs from any real one
 
 
@@ -26,6 +24,11 @@ def basis_of_entry(
     if decision and entry.needs_marking and decision.value == entry.by_hand:
         return Basis(*decision.basis)
     return stored.basis(grade_id)
+
+
+def marking(student: str, notebook: str, grade_id: str, entry: Entry, basis: Basis) -> Decision:
+    """Return the decision that records what a marker entered, and on what."""
+    return Decision(student, DecisionKind.MARK, f"{notebook}/{grade_id}", entry.by_hand, [*basis])
 
 
 def has_changed(seen: Basis, now: Basis, entry: Entry) -> bool:

@@ -67,7 +67,7 @@ class Graded(NamedTuple):
 
     notebooks: dict[str, StoredResult]
     handed_in: datetime | None
-    outdated: Collection[tuple[str, str]]  # the notebook and grade id of marks to look at again
+    outdated: list[tuple[str, str]]  # the notebook and grade id of marks to look at again
 
 
 class Gradebook:
@@ -88,17 +88,14 @@ class Gradebook:
 
     def rows(self, students: Collection[str] | None = None) -> dict[str, dict[str, NotebookRows]]:
         """Return the rows of these students, or of all, by student and then by notebook."""
-        ours = [
-            SUBMITTED_NOTEBOOK.c.assignment_id == SUBMISSION.c.id,
-            SUBMISSION.c.assignment_id == self.id,
-        ]
+        ours = [SUBMITTED_NOTEBOOK.c.assignment_id == SUBMISSION.c.id]
+        ours.append(SUBMISSION.c.assignment_id == self.id)
         if students is not None:
             ours.append(SUBMISSION.c.student_id.in_(students))
         found: dict[str, dict[str, NotebookRows]] = defaultdict(dict)
         by_id = {}
-        for row in self.db.execute(
-            select(SUBMITTED_NOTEBOOK, SUBMISSION.c.student_id).where(*ours)
-        ):
+        query = select(SUBMITTED_NOTEBOOK, SUBMISSION.c.student_id).where(*ours)
+        for row in self.db.execute(query):
             by_id[row.id] = NotebookRows(row.id, row.late_submission_penalty or 0)
             found[row.student_id][self.notebooks[row.notebook_id]] = by_id[row.id]
 
@@ -120,9 +117,8 @@ class Gradebook:
             comments = (own.comments.get(cell.grade_id) for cell in answered_by[notebook][grade_id])
             text = "\n\n".join(row.manual_comment for row in comments if row and row.manual_comment)
             row = own.grades[grade_id]
-            return Entry(
-                row.auto_score, row.manual_score, row.extra_credit, text, row.needs_manual_grade
-            )
+            scores = row.auto_score, row.manual_score, row.extra_credit
+            return Entry(*scores, text, row.needs_manual_grade)
 
         return {
             student: {
@@ -144,9 +140,8 @@ class Gradebook:
 
     def confirm(self, student: str) -> None:
         """Confirm each of a student's marks, as formgrader's Resolve button does."""
-        grades = (
-            row for own in self.rows([student])[student].values() for row in own.grades.values()
-        )
+        notebooks = self.rows([student])[student].values()
+        grades = (row for own in notebooks for row in own.grades.values())
         scored = (row for row in grades if (row.manual_score, row.auto_score) != (None, None))
         self._update(GRADE, [{"row": row.id, "needs_manual_grade": False} for row in scored])
 
@@ -176,9 +171,7 @@ class Gradebook:
             return id
 
         known, held = self.student_names(), self.rows(batch)
-        query = select(SUBMISSION.c.student_id, SUBMISSION.c.id).where(
-            SUBMISSION.c.assignment_id == self.id
-        )
+        query = select(SUBMISSION).where(SUBMISSION.c.assignment_id == self.id)
         submissions = {row.student_id: row.id for row in self.db.execute(query)}
         for student, (notebooks, handed_in, outdated) in batch.items():
             if student not in submissions and not any(r.result.ran for r in notebooks.values()):
@@ -186,13 +179,8 @@ class Gradebook:
             if student not in known:
                 inserts[STUDENT].append({"id": student})
             time = {"timestamp": handed_in and handed_in.astimezone(UTC).replace(tzinfo=None)}
-            submission = put(
-                SUBMISSION,
-                submissions.get(student),
-                time,
-                assignment_id=self.id,
-                student_id=student,
-            )
+            owner = {"assignment_id": self.id, "student_id": student}
+            submission = put(SUBMISSION, submissions.get(student), time, **owner)
 
             for notebook_id, name in self.notebooks.items():
                 rows, stored = held[student].get(name, NotebookRows()), notebooks[name]

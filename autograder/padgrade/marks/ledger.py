@@ -10,7 +10,7 @@ from sqlalchemy import select
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.roster import read_roster
-from padgrade.errors import CourseError
+from padgrade.errors import CourseError, suggestion
 from padgrade.formats.notes import Code
 from padgrade.marks import flags, schema
 from padgrade.marks.attempts import now, place_incoming, scan_submitted
@@ -18,7 +18,7 @@ from padgrade.marks.compute import compute_marks
 from padgrade.marks.gradebook import Gradebook, ManualMark
 from padgrade.marks.migration import migrate
 from padgrade.marks.model import ClassMarks, StudentMarks
-from padgrade.marks.records import Decision, DecisionKind, Facts, Question
+from padgrade.marks.records import Decision, DecisionKind, Facts, Question, student_id
 from padgrade.marks.store import Store, create_tables, has_tables
 from padgrade.marks.students import assign_teams, match_roster, regroup
 
@@ -36,8 +36,17 @@ def class_marks(assignment: Assignment) -> ClassMarks:
     """Return everyone's marks as they stand. Work that is not recorded yet shows as not graded."""
     facts = load_facts(assignment)
     scan_submitted(assignment, facts)
+    _forget_removed(facts, set(map(student_id, assignment.course.students())))
     match_roster(facts, read_roster(assignment.course.settings))
     return compute_marks(assignment, facts)
+
+
+def _forget_removed(facts: Facts, folders: set[str]) -> None:
+    """Leave out whoever is neither in `submitted/` nor one of nbgrader's students any more."""
+    present = folders | facts.in_gradebook.keys() | {id for id in facts.files if facts.files[id]}
+    for records in (facts.students, facts.attempts, facts.results, facts.files):
+        for id in records.keys() - present:
+            del records[id]
 
 
 def graded_assignments(course: Course) -> set[str]:
@@ -75,12 +84,12 @@ def recording(assignment: Assignment, new_teams: bool = False) -> Iterator[Facts
     if new_teams:
         regroup(facts, roster)
     assign_teams(facts, roster, newcomers=facts.attempts.keys() - settled)
+    authors = (facts.students[id] for id in facts.attempts)
     with writing(assignment) as store:
-        store.put_students(
-            facts.students[id] for id in facts.attempts if facts.students[id] != students.get(id)
+        store.put(student for student in authors if student != students.get(student.id))
+        store.put(
+            a for id, own in facts.attempts.items() for a in own if a not in attempts.get(id, [])
         )
-        for id, own in facts.attempts.items():
-            store.put_attempts(each for each in own if each not in attempts.get(id, []))
     place_incoming(assignment, facts)
 
 
@@ -117,7 +126,7 @@ def accept_flags(
             decisions.append(flags.acceptance_of_no_time(student))
             cleared[student.id].append("no time of handing in is known, so there is no penalty")
     with writing(assignment) as store:
-        store.add_decisions(signed(each, reason) for each in decisions)
+        store.put(signed(each, reason) for each in decisions)
         book = Gradebook(store.db, assignment)
         for student in students:
             book.confirm(student.work.student)
@@ -128,30 +137,24 @@ def enter_marks(store: Store, assignment: Assignment, marks: dict[ManualMark, st
     """Enter manual marks, each with its reason, as decisions and in nbgrader's tables."""
     Gradebook(store.db, assignment).write_manual_marks(list(marks))
     facts = store.load(assignment, {mark.student for mark in marks})
-    decisions = []
     for (student, notebook, id, _score, _comment), reason in marks.items():
-        value, basis = (
-            facts.entries[student][notebook][id].by_hand,
+        entry, basis = (
+            facts.entries[student][notebook][id],
             facts.results[student][notebook].basis(id),
         )
-        decisions.append(
-            signed(Decision(student, DecisionKind.MARK, f"{notebook}/{id}", value, basis), reason)
-        )
-    store.add_decisions(decisions)
+        store.put([signed(flags.marking(student, notebook, id, entry, basis), reason)])
 
 
 def ask(assignment: Assignment, question: Question) -> None:
     """Store a question. The marks that it concerns are pending until it is answered."""
     with writing(assignment) as store:
-        store.put_questions([question])
+        store.put([question])
 
 
 def answer(assignment: Assignment, question: Question, choice: str, reason: str = "") -> None:
     """Store the answer to a question."""
     if choice not in question.choices:
-        raise CourseError(
-            f"{choice!r} is not an answer. Choose from: {', '.join(question.choices)}."
-        )
+        raise CourseError(f"{choice!r} is no answer. {suggestion(choice, question.choices)}")
     decision = Decision(question.student, DecisionKind.ANSWER, question.code, choice)
     with writing(assignment) as store:
-        store.add_decisions([signed(decision, reason)])
+        store.put([signed(decision, reason)])

@@ -50,11 +50,9 @@ DAMAGE = (ValueError, KeyError, TypeError, AttributeError)
 AUTHOR = "an earlier release"
 
 # What a field was, in a file from before it was added.
-OLD_ORIGIN: Json = dict.fromkeys(
-    ["platform", "key", "name", "title", "time", "fetched", "digest"], ""
-)
-OLD_ORIGIN |= {"order": 0, "flagged": False, "problem": "", "stand_in": ""}
-OLD_ORIGIN |= {"attachment": 0, "attachment_name": ""}
+OLD_ORIGIN: Json = dict.fromkeys(["platform", "key", "name", "title", "time", "fetched"], "")
+OLD_ORIGIN |= dict.fromkeys(["digest", "problem", "stand_in", "attachment_name"], "")
+OLD_ORIGIN |= {"order": 0, "flagged": False, "attachment": 0}
 OLD_WORKSHEET: Json = dict.fromkeys(["time", "unread_time", "later_time", "due", "unread_due"], "")
 OLD_WORKSHEET |= {"is_draft": False, "members": [], "authors": []}
 OLD_VERDICT: Json = {"state": "judged", "error": "", "to_draw": None, "findings": []}
@@ -73,9 +71,8 @@ def migrate(course: Course) -> None:
     if backups := course.database.backups:
         backups.update(force=True)
     roster = read_roster(course.settings)
-    names = sorted(
-        {*course.assignments(), *(p.name for p in course.root.glob("results/*") if p.is_dir())}
-    )
+    graded = (path.name for path in course.root.glob("results/*") if path.is_dir())
+    names = sorted({*course.assignments(), *graded})
     with_flags = [name for name in course.assignments() if _cleared_path(course, name).exists()]
     assignments = [Assignment.open(course, name) for name in with_flags]
     with course.transaction(write=True) as db:
@@ -86,14 +83,13 @@ def migrate(course: Course) -> None:
             _migrate_assignment(Store(db, name), course, roster)
         for assignment in assignments:
             store = Store(db, assignment.name)
-            store.add_decisions(_cleared_flags(store, assignment, roster))
+            store.put(_cleared_flags(store, assignment, roster))
         if FORMAT_2_COPY in inspect(db).get_table_names():
             db.exec_driver_sql(f"drop table {FORMAT_2_COPY}")
         else:  # so that a backup with older tests is noticed, if one is restored
             for name in names:
-                if (release := course.path("release", name)).is_dir() and not (
-                    release / staging.STAMP
-                ).exists():
+                release = course.path("release", name)
+                if release.is_dir() and not (release / staging.STAMP).exists():
                     staging.write_stamp(release, staging.stored_cells(db, name))
     course.database.back_up()
 
@@ -108,7 +104,7 @@ def _migrate_assignment(store: Store, course: Course, roster: Roster) -> None:
         number = facts.attempt(student).number
         try:
             facts.results[student] = {n: _old_result(notebooks[n], number) for n in notebooks}
-            store.add_decisions(d for n in notebooks for d in _old_marks(student, n, notebooks[n]))
+            store.put(d for n in notebooks for d in _old_marks(student, n, notebooks[n]))
         except DAMAGE:
             raise _damaged(course.root / "results" / name / f"{folder}.json") from None
         for notebook in notebooks:
@@ -116,8 +112,8 @@ def _migrate_assignment(store: Store, course: Course, roster: Roster) -> None:
 
     match_roster(facts, roster)
     assign_teams(facts, roster, newcomers=facts.attempts)
-    store.put_students(facts.students[id] for id in facts.attempts)
-    store.put_attempts(attempt for own in facts.attempts.values() for attempt in own)
+    store.put(facts.students[id] for id in facts.attempts)
+    store.put(attempt for own in facts.attempts.values() for attempt in own)
     store.put_results(facts.results)
     if last := _read(course.root / "results" / f"{name}.last.json"):
         store.put_last_run(last["students"])
@@ -154,9 +150,8 @@ def _old_attempts(course: Course, name: str, folder: str, results: Json) -> Iter
     if results or (submitted / ORIGIN).exists():
         attempt = _old_attempt(submitted, folder)
         graded = next((notebook["stamp"][0] for notebook in results.values()), "")
-        yield replace(
-            attempt, number=max(earlier, default=0) + 1, rank=1, digest=attempt.digest or graded
-        )
+        number = max(earlier, default=0) + 1
+        yield replace(attempt, number=number, rank=1, digest=attempt.digest or graded)
 
 
 def _old_attempt(path: Path, folder: str) -> Attempt:
@@ -184,9 +179,8 @@ def _old_attempt(path: Path, folder: str) -> Attempt:
     except DAMAGE:
         raise _damaged(path / ORIGIN) from None
     if (path / TIMESTAMP).is_file():
-        attempt = with_timestamp(
-            attempt, timestamp_in({TIMESTAMP: (path / TIMESTAMP).read_bytes()})
-        )
+        timestamp = timestamp_in({TIMESTAMP: (path / TIMESTAMP).read_bytes()})
+        attempt = with_timestamp(attempt, timestamp)
     return replace(attempt, time=origin["time"] or attempt.time)
 
 
@@ -213,15 +207,12 @@ def _old_result(old: Json, attempt: int) -> StoredResult:
     verdicts = {id: OLD_VERDICT | verdict for id, verdict in result["verdicts"].items()}
     with use_locale(result["language"]):  # format 1 kept two states as English headlines
         for verdict in (v for v in verdicts.values() if v["headline"] in FORMAT_1_STATES):
-            verdict.update(
-                state=FORMAT_1_STATES[verdict["headline"]], headline=_(verdict["headline"])
-            )
+            headline = verdict["headline"]
+            verdict.update(state=FORMAT_1_STATES[headline], headline=_(headline))
 
     variant = {"package": OLD_PACKAGE, "data": result["own"]} if result.get("own") else None
-    details: Json = {"contexts": {}, "views": {}} | old
-    details["result"] = (
-        {"beside": {}} | result | {"notes": notes, "verdicts": verdicts, "variant": variant}
-    )
+    result = {"beside": {}, **result, "notes": notes, "verdicts": verdicts, "variant": variant}
+    details = {"contexts": {}, "views": {}, **old, "result": result}
     files, tests, grader = old["stamp"][:3]
     if not re.fullmatch(r"[0-9a-f]{64}", files):  # it held the reason why there were no files
         files = notes[0][0]

@@ -166,9 +166,8 @@ class StudentMarks:
     def penalty(self) -> float:
         """The marks that are taken off for lateness."""
         earned = max(self.earned or 0.0, 0.0)
-        return round(
-            min(earned * self.timing.late.percent / 100 or self.nbgrader_penalty, earned), 4
-        )
+        penalty = earned * self.timing.late.percent / 100 or self.nbgrader_penalty
+        return round(min(penalty, earned), 4)
 
     @property
     def score(self) -> float | None:
@@ -223,9 +222,8 @@ class StudentMarks:
     @property
     def all_notes(self) -> list[Note]:
         """The notes on their notebooks and on them, but not on lateness."""
-        return [
-            each for notebook in self.notebooks for each in notebook.result.notes
-        ] + self.remarks
+        own = [each for notebook in self.notebooks for each in notebook.result.notes]
+        return own + self.remarks
 
     @property
     def worded_notes(self) -> list[tuple[str, Note]]:

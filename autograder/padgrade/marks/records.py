@@ -1,6 +1,7 @@
 """The facts that marks are computed from. `schema` says how each is stored."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
@@ -236,6 +237,7 @@ class Facts:
     decisions: dict[str, list[Decision]] = field(default_factory=dict)  # from the earliest
     questions: list[Question] = field(default_factory=list)
     entries: dict[str, dict[str, dict[str, Entry]]] = field(default_factory=dict)  # notebook, cell
+    in_gradebook: dict[str, str] = field(default_factory=dict)  # nbgrader's name for each
     nbgrader_penalties: dict[str, float] = field(default_factory=dict)  # from its late plug-in
     files: dict[str, str] = field(default_factory=dict)  # a digest of what is in submitted/ now
     has_roster: bool = False
@@ -256,6 +258,14 @@ class Facts:
         """Return the decisions on one subject, from the earliest."""
         decisions = self.decisions.get(student, [])
         return [each for each in decisions if each.kind is kind and each.subject == subject]
+
+    def manual_entries(self) -> Iterator[tuple[str, str, str, Entry]]:
+        """Yield each entry that a person has made, after its student, notebook and grade id."""
+        for student, notebooks in self.entries.items():
+            for name, entries in notebooks.items():
+                yield from (
+                    (student, name, id, each) for id, each in entries.items() if each.by_hand
+                )
 
     def last_mark(self, student: str, notebook: str, grade_id: str) -> Decision | None:
         """Return the latest decision on one cell's mark."""

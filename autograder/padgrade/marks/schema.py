@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Column, Integer, Table, Text
 
 from padgrade.formats.text import writable
-from padgrade.marks.records import Attempt, Stamp, StoredResult
+from padgrade.marks.records import Attempt, Decision, Question, Stamp, StoredResult, Student
 
 VERSION = 3  # versions 1 and 2 kept these facts in files beside the gradebook
 NAME = sa.String(255)
@@ -108,6 +108,8 @@ LAST_RUNS = _records(  # the marks at the last `grade`, to say which have moved 
     _column("assignment", NAME, is_key=True),
     _column("marks", JSON),
 )
+
+TABLE_OF = {Student: STUDENTS, Attempt: ATTEMPTS, Decision: DECISIONS, Question: QUESTIONS}
 
 TEAM = {"name": "name", "members": "members"}
 WORKSHEET = {
@@ -211,9 +213,8 @@ def result_to_row(stored: StoredResult) -> Row:
 def result_from_row(row: Row) -> StoredResult:
     """Return the result in a row."""
     details = json.loads(zlib.decompress(row["details"]))
-    return result_from_details(
-        details, row["attempt"], Stamp(row["files"], row["tests"], row["grader"])
-    )
+    stamp = Stamp(row["files"], row["tests"], row["grader"])
+    return result_from_details(details, row["attempt"], stamp)
 
 
 def result_from_details(details: Row, attempt: int, stamp: Stamp) -> StoredResult:

@@ -1,5 +1,6 @@
 """Read and write one assignment's records, inside a transaction on the gradebook."""
 
+import itertools
 import json
 import zlib
 from collections.abc import Collection, Iterable
@@ -48,7 +49,8 @@ class Store:
         """Return the facts about these students, or about all, nbgrader's tables included."""
         facts = self._records(students) if has_tables(self.db) else Facts()
         book = Gradebook(self.db, assignment)
-        for id, name in book.student_names().items():
+        facts.in_gradebook = book.student_names()
+        for id, name in facts.in_gradebook.items():
             known = facts.students.get(id, Student(id))
             facts.students[id] = replace(known, name=name or known.name)
         rows = book.rows(students)
@@ -87,25 +89,11 @@ class Store:
         ]
         self._write(schema.RESULTS, rows)
 
-    def put_students(self, students: Iterable[Student]) -> None:
-        """Store students, in place of any with the same id."""
-        self._put(schema.STUDENTS, students)
-
-    def put_attempts(self, attempts: Iterable[Attempt]) -> None:
-        """Store attempts, in place of any with the same student and number."""
-        self._put(schema.ATTEMPTS, attempts)
-
-    def put_questions(self, questions: Iterable[Question]) -> None:
-        """Store questions. Asking one again keeps its answer."""
-        self._put(schema.QUESTIONS, questions)
-
-    def add_decisions(self, decisions: Iterable[Decision]) -> None:
-        """Store decisions, after the earlier ones."""
-        self._put(schema.DECISIONS, decisions)
-
-    def _put(self, table: Table, records: Iterable[object]) -> None:
-        if rows := [schema.to_row(table, record, self.assignment) for record in records]:
-            self._write(table, rows)
+    def put(self, records: Iterable[Student | Attempt | Decision | Question]) -> None:
+        """Store records. Decisions add up, and any other replaces the one with its key."""
+        for kind, run in itertools.groupby(records, type):
+            table = schema.TABLE_OF[kind]
+            self._write(table, [schema.to_row(table, record, self.assignment) for record in run])
             self.db.execute(schema.STORE.update().values(revision=schema.STORE.c.revision + 1))
 
     def _write(self, table: Table, rows: list[Row]) -> None:

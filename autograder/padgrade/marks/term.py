@@ -121,8 +121,8 @@ def term_marks(course: Course) -> Term:
     return _Joiner(read_roster(course.settings), classes).term()
 
 
-class _Author(NamedTuple):
-    """One author of one piece of work."""
+class _Claim(NamedTuple):
+    """One author's claim to one piece of work."""
 
     assignment: str
     marks: StudentMarks
@@ -134,18 +134,18 @@ class _Author(NamedTuple):
     has_namesake: bool = False
 
 
-def _authors(marks: ClassMarks) -> list[_Author]:
+def _authors(marks: ClassMarks) -> list[_Claim]:
     assignment, found = marks.assignment.name, []
     for student in (student for student in marks.students if not student.is_missing):
         is_on_moodle = student.attempt.platform is Platform.MOODLE
         listed = student.attempt.worksheet.authors if is_on_moodle and not student.team else ()
         for name, email, has_namesake in listed:
             found.append(
-                _Author(assignment, student, safe_name(name), name, True, True, email, has_namesake)
+                _Claim(assignment, student, safe_name(name), name, True, True, email, has_namesake)
             )
         if not listed:
             name = student.attempt.name if is_on_moodle else student.name
-            found.append(_Author(assignment, student, student.id, name, is_on_moodle))
+            found.append(_Claim(assignment, student, student.id, name, is_on_moodle))
     return found
 
 
@@ -195,13 +195,13 @@ class _Joiner:
         plain = (is_on_moodle and match_key(id)) or id.casefold().replace(" ", "")
         return self.roster.ids.find(id, loose=is_on_moodle) or plain
 
-    def _has_shared_name(self, author: _Author) -> bool:
+    def _has_shared_name(self, author: _Claim) -> bool:
         return author.is_on_moodle and match_key(author.name) in self.shared_names
 
-    def _is_ambiguous(self, author: _Author) -> bool:
+    def _is_ambiguous(self, author: _Claim) -> bool:
         return self._has_shared_name(author) and not author.email
 
-    def _add(self, author: _Author) -> str:
+    def _add(self, author: _Claim) -> str:
         """Put work in its author's transcript. If it needs one of its own, return that one's id."""
         key, id = self._key(author.id, author.is_on_moodle), author.id
         if self._has_shared_name(author) and author.email:
@@ -238,7 +238,7 @@ class _Joiner:
         # With no author in common, one of the two has groups' names, or hides them.
         apart = {name for name in keys if any(map(keys[name].isdisjoint, keys.values()))}
 
-        def is_stray(author: _Author) -> bool:
+        def is_stray(author: _Claim) -> bool:
             if author.marks.attempt.is_anonymous:
                 return True
             if not self.roster:

@@ -22,12 +22,17 @@ from homework import (
     task,
 )
 from padgrade.marks.flags import has_changed
-from padgrade.marks.grading import with_answers
 from padgrade.marks.records import Entry, Stamp, StoredResult
+from padgrade.marks.saving import with_answers
 from support import cell, export, feedback, grade, gradebook, hand_in, padgrade, scores
 
 RIGHT, WRONG = "def f(): return 1", "def f(): return 0"
 QUESTION = [answer(RIGHT), asserting("assert f() == 1")]
+
+
+@pytest.fixture
+def course(small_course):
+    return small_course
 
 
 @pytest.fixture

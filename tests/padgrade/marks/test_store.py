@@ -32,6 +32,7 @@ from support import (
     blank,
     export,
     grade,
+    gradebook,
     hand_in,
     mark_by_hand,
     padgrade,
@@ -245,3 +246,13 @@ def test_a_later_version_is_refused_and_left_alone(course):
 )
 def test_the_schema_stores_every_field(record, stored):
     assert {field.name for field in dataclasses.fields(record)} == set(stored) - {"assignment"}
+
+
+def test_a_student_who_is_removed_from_the_folders_and_the_gradebook_is_gone(course):
+    settle(course, "")
+    for student in ("cut", "unmarked"):
+        shutil.rmtree(course / "submitted" / student)
+    assert "cut" not in export(course) and export(course)["unmarked"]["score"] == 7
+    with gradebook(course) as book:
+        book.remove_student("unmarked")
+    assert "unmarked" not in grade(course)

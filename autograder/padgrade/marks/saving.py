@@ -1,0 +1,134 @@
+"""Save results: in our tables, in nbgrader's, and as the notebooks that formgrader shows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from padgrade.course.assignments import Assignment
+from padgrade.execution.result import Result, is_named
+from padgrade.formats.cells import Cell, Role, answers, fingerprint
+from padgrade.marks import autograded, flags
+from padgrade.marks.attempts import now
+from padgrade.marks.gradebook import Gradebook, Graded
+from padgrade.marks.lateness import timing
+from padgrade.marks.ledger import writing
+from padgrade.marks.records import Answer, Basis, Decision, Facts, StoredResult
+
+MAX_ANSWER = 20_000  # characters of one cell that are kept for feedback
+Results = dict[str, dict[str, StoredResult]]  # by student, then by notebook
+
+
+def save_results(assignment: Assignment, results: Results) -> None:
+    """Store some students' results in one transaction.
+
+    Their graded notebooks are deleted before it and written after it, so none is ever another
+    result's. If a kill leaves one missing, the next run grades that student again.
+    """
+    notebooks = {
+        autograded.notebook_path(assignment, student, name): stored
+        for student in results
+        for name, stored in results[student].items()
+    }
+    with writing(assignment) as store:
+        for path in notebooks:
+            path.unlink(missing_ok=True)
+        facts = store.load(assignment, results)  # as of now, since markers may be at work
+        decisions = list(unrecorded_marks(facts, results))
+        for decision in decisions:
+            facts.decisions.setdefault(decision.student, []).append(decision)
+        store.put(decisions)
+        store.put_results(results)
+        book, graded = Gradebook(store.db, assignment), _to_mirror(assignment, facts, results)
+        book.write_auto_marks(graded)
+
+    if book.has_due_date and not assignment.policy.due:
+        _apply_nbgrader_penalties(assignment, graded)
+    for path, stored in notebooks.items():
+        if stored.result.cells:
+            autograded.write_notebook(path, stored.result.cells, stored)
+    for student in results:
+        autograded.remove_if_empty(assignment, student)
+
+
+def unrecorded_marks(facts: Facts, new: Results) -> Iterator[Decision]:
+    """Yield a decision for each entry made in formgrader, while it is known what it was made on."""
+    for student, name, id, entry in facts.manual_entries():
+        last = facts.last_mark(student, name, id)
+        if stored := facts.results.get(student, {}).get(name):
+            basis = flags.basis_of_entry(entry, last, stored, id)
+        elif (stored := new.get(student, {}).get(name)) and not last:
+            basis = stored.basis(id)  # stock nbgrader graded it, and left only its mark
+            if entry.auto is not None and basis.share is not None and basis.points:
+                basis = basis._replace(share=entry.auto / basis.points)
+        else:
+            continue
+        decision = flags.marking(student, name, id, entry, basis)
+        if not last or (last.value, last.basis) != (decision.value, decision.basis):
+            yield replace(decision, made_by="formgrader", made_at=now())
+
+
+def _to_mirror(assignment: Assignment, facts: Facts, results: Results) -> dict[str, Graded]:
+    graded = {}
+    for student, new in results.items():
+        stored, attempt = facts.results.get(student, {}) | new, facts.attempt(student)
+        handed_in = timing(assignment.course.settings, assignment.policy, attempt).handed_in
+        graded[student] = Graded({name: stored[name] for name in assignment.masters}, handed_in, [])
+    for student, name, id, entry in facts.manual_entries():
+        last, result = facts.last_mark(student, name, id), graded[student].notebooks[name]
+        if (
+            last
+            and result.result.ran
+            and flags.has_changed(Basis(*last.basis), result.basis(id), entry)
+        ):
+            graded[student].outdated.append((name, id))
+    return graded
+
+
+def _apply_nbgrader_penalties(assignment: Assignment, graded: dict[str, Graded]) -> None:
+    """Run nbgrader's late plug-in, for a course that keeps its due dates in the gradebook."""
+    from nbformat.v4 import new_notebook  # these take a second to import
+    from nbgrader.preprocessors import AssignLatePenalties
+
+    for student, (notebooks, _time, _outdated) in graded.items():
+        for name in (name for name in notebooks if notebooks[name].result.ran):
+            names = {"assignment": assignment.name, "student": student, "notebook": name}
+            resources = {"nbgrader": names | {"db_url": assignment.course.layout.db_url}}
+            step = AssignLatePenalties(config=assignment.course.config)
+            step.preprocess(new_notebook(), resources)
+
+
+def with_answers(stored: StoredResult, master: list[Cell]) -> StoredResult:
+    """Return the record with what it keeps of the cells: the answers, and what markers go by."""
+    result = stored.result
+    stubs = {cell.grade_id: cell.source for cell in master if cell.is_answer}
+    untouched = [cell for cell in result.cells if stubs.get(cell.grade_id) == cell.source]
+    if any(note.is_open_flag and not note.code.holds_marks for note in result.notes):
+        untouched = [cell for cell in untouched if not cell.is_graded]  # it may be elsewhere
+    by_hand = [cell for cell in result.cells if cell.role in (Role.WRITTEN, Role.TASK)]
+    return replace(
+        stored,
+        answers={
+            grade_id: [Answer(cell.type, _shortened(cell.source)) for cell in cells]
+            for grade_id, cells in answers(result.cells).items()
+        },
+        untouched=[cell.grade_id for cell in untouched],
+        contexts={cell.grade_id: _context(cell, result) for cell in by_hand},
+        views={cell.grade_id: _view(cell, result) for cell in by_hand},
+    )
+
+
+def _context(marked: Cell, result: Result) -> int:
+    text = "\n".join(cell.source for cell in autograded.cells_used_by(marked, result.cells))
+    everything = f"{text}\n{marked.source}"
+    files = [checksum for name, checksum in result.beside.items() if is_named(name, everything)]
+    return fingerprint(f"{text}{sorted(files)}")
+
+
+def _view(marked: Cell, result: Result) -> int:
+    shown = [c for c in autograded.cells_shown_with(marked, result.cells) if c.source.strip()]
+    pictures = [sorted(map(str, cell.attachments.values())) for cell in shown]
+    return fingerprint(f"{[cell.source.strip() for cell in shown]}{pictures}")
+
+
+def _shortened(text: str) -> str:
+    is_long = len(text) > MAX_ANSWER
+    return f"{text[:MAX_ANSWER]}\n… [{fingerprint(text):08x}]" if is_long else text
