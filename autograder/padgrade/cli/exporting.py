@@ -37,7 +37,7 @@ def export_marks(
     comments: bool,
 ) -> None:
     """Write one assignment's marks as JSON or CSV, or into a platform's sheet."""
-    assignment, said = Assignment.open(Course.open(root), name), []
+    assignment, said = Assignment.open(Course.open(root), name), list[str]()
     if sheet:
         filled = GradeSheet(Platform(form), sheet, comments)
         if form == Platform.MOODLE:
