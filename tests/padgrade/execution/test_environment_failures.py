@@ -90,12 +90,14 @@ def test_a_failure_that_costs_nothing_needs_no_look(text, share):
         ("import multiprocessing as m; m.Pool(2).map(abs, [1])", "starting another process"),
         ("import subprocess; subprocess.run(['true'])", "starting another process"),
         ("import socket; socket.socket()", "using the network"),
-        ("open('/etc/passwd')", "using /etc/passwd"),
+        ("open('{outside}')", "using {outside}"),
         ("import os; os.system('touch made'); open('made')", "a shell command"),
         ("!touch made\n    open('made')", "a shell command"),
     ],
 )
-def test_a_refusal_is_named(line, what):
+def test_a_refusal_is_named(line, what, tmp_path):
+    (outside := tmp_path / "outside").touch()
+    line, what = line.format(outside=outside), what.format(outside=outside)
     result = result_for(f"def f():\n    {line}\n    return 1")
     assert (status(result), withheld(result)) == ("review", ["test"])
     assert (Code.SANDBOX_REFUSED, what) in noted(result)

@@ -120,6 +120,6 @@ def test_a_link_opens_nothing_and_clearing_up_does_not_follow_it(student, tmp_pa
     for code in ("open('out/secret')", "open('out/new', 'w')", "os.chmod('out/secret', 0)"):
         assert student.run(code).error == "PermissionError"
     assert student.run("posix.link('out/secret', 'mine')").error
-    assert student.run("posix.link(os.__file__, 'mine')").error
+    assert student.run("import padlib; posix.link(padlib.__file__, 'mine')").error
     student.close()
     assert secret.read_text() == "hush"

@@ -155,7 +155,7 @@ def memory_of(pid):
 def test_the_seed_and_the_reference_are_nowhere_in_a_students_memory(course, monkeypatch):
     declare(course, CIRCULAR)
     set_assignment(course, "conv1d_circular")
-    task = Assignment.open(Course.open(course), OWN).task(60)
+    task = grading_task(Assignment.open(Course.open(course), OWN), 60)
     sought = [task.seed, "REFERENCE-MARKER", "You padded with", "THEIR-OWN-WORDS"]
     found, close = set(), StudentProcess.close
 
