@@ -98,7 +98,11 @@ def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Output
         cell, result = run.tests[test]
         verdict = _verdict(cell, result)
         if result.described and not result.stopped:
-            verdict = _with_evidence(verdict, cell, result, last, public, cells)
+            is_quotable = cell.id in public and public[cell.id].error == result.error
+            kind = result.error if is_quotable else _safe_error_type(result, cells, process)
+            lines = [public[cell.id].described if is_quotable else kind]
+            lines += _answers_errors(last.answers_to(cell), public)
+            verdict = replace(verdict, evidence="\n".join(filter(None, lines)), error=kind)
         marked.enter(cell, verdict, result.env_failure)
         if verdict.share > first.share(test):
             marked.notes += _repair_notes(run.plan, cell)
@@ -203,25 +207,11 @@ def _has_real_error(result: CellResult) -> bool:
     return result.error not in ("", NotImplementedError.__name__)
 
 
-def _with_evidence(
-    verdict: Verdict,
-    test: Cell,
-    result: CellResult,
-    run: _NotebookRun,
-    public: dict[str, CellResult],
-    cells: list[Cell],
-) -> Verdict:
-    """Add as much of a failed test's error, and of its answer's, as the student may see."""
-    if test.id in public and public[test.id].error == result.error:
-        kind, lines = result.error, [public[test.id].described]
-    else:
-        kind = _safe_error_type(result, cells, run.process)
-        lines = [kind]
-    for answer in run.answers_to(test):
-        if answer.id in public and _has_real_error(public[answer.id]):
-            words = _("Before that, the answer's cell stopped at {error}")
-            lines.append(words.format(error=public[answer.id].described))
-    return replace(verdict, evidence="\n".join(filter(None, lines)), error=kind)
+def _answers_errors(own: list[Cell], public: dict[str, CellResult]) -> list[str]:
+    """Return a sentence for each of these answer cells whose error the student may see."""
+    words = _("Before that, the answer's cell stopped at {error}")
+    results = (public[cell.id] for cell in own if cell.id in public)
+    return [words.format(error=each.described) for each in results if _has_real_error(each)]
 
 
 def _safe_error_type(result: CellResult, cells: list[Cell], process: StudentProcess) -> str:
@@ -244,9 +234,7 @@ def _safe_error_type(result: CellResult, cells: list[Cell], process: StudentProc
 def _is_in_library(module: str, name: str, course: str) -> bool:
     """Whether a process that has seen nothing of the student's can import this error."""
     trial = f"from {module} import {name} as found; assert issubclass(found, BaseException)"
-    with (
-        contextlib.closing(StudentProcess({}, course, 60)) as clean,
-        contextlib.suppress(CannotRun),
-    ):
+    clean = StudentProcess({}, course, 60)
+    with contextlib.closing(clean), contextlib.suppress(CannotRun):
         return not clean.run(trial).described
     return False

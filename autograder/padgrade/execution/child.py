@@ -25,18 +25,7 @@ from padgrade.diagnosis.workbench.bench import Workbench
 from padgrade.diagnosis.workbench.records import AnswerCode, Trace, Trial
 from padgrade.execution import protocol, tuning
 from padgrade.execution.kernel import Kernel, ignore
-from padgrade.execution.protocol import (
-    Call,
-    CallResult,
-    CellResult,
-    EnvironmentFailure,
-    Experiment,
-    LookUp,
-    LookUpResult,
-    Method,
-    Request,
-    Run,
-)
+from padgrade.execution.protocol import Call, CallResult, CellResult, LookUpResult
 from padgrade.judge.calling import StandIn, call, replacing
 from padgrade.judge.guard import hooks_installed
 from padgrade.judge.outcome import MAX_TEXT, Outcome
@@ -61,30 +50,27 @@ class Shell(Kernel):
 
             exec("check(*a, **k)", self.user_ns | {"check": check, "a": arguments, "k": keywords})
 
-    def reply_to(self, request: Request) -> Iterator[Reply]:
+    def reply_to(self, request: protocol.Request) -> Iterator[Reply]:
         """Carry out a request, and yield its replies."""
         match request:
-            case Run():
+            case protocol.Run():
                 result = self.run(*request)
                 for name, value in list(self.user_ns.items()):
                     if type(value) is ModuleType:
                         self.modules.setdefault(name, value)
                 yield result
-            case LookUp(name):
+            case protocol.LookUp(name):
                 value = self.user_ns.get(name)
                 text = value[:MAX_TEXT] if isinstance(value, str) else None
                 yield LookUpResult(name in self.user_ns, text, self.taint.taint_of(name))
             case Call():
                 yield from self._call(request)
-            case Experiment(setting, method, arguments):
+            case protocol.Experiment(setting, method, arguments):
                 with self._with_stand_ins(setting):
-                    if method is Method.READ or self.bench is None:  # each diagnosis starts so
+                    if method == "read" or self.bench is None:  # each diagnosis starts so
                         self.bench = Workbench(self.user_ns.get(setting.name), setting.may_call)
-                    bench = self.bench
-                    if method is Method.RUN:
-                        yield from bench.run(*arguments)
-                    else:
-                        yield bench.read() if method is Method.READ else bench.watch(*arguments)
+                    found = getattr(self.bench, method)(*arguments)
+                    yield from found if method == "run" else [found]
 
     @contextlib.contextmanager
     def _with_stand_ins(self, request: Call) -> Iterator[tuple[dict[str, StandIn], bool]]:
@@ -103,15 +89,14 @@ class Shell(Kernel):
             yield ours, bool(shadowed)
 
     def _call(self, request: Call) -> Iterator[Reply]:
-        failures: list[EnvironmentFailure | None] = []
+        failures = []
+
+        def on_error(error: BaseException) -> None:
+            failures.append(self.taint.cause_of(error))
+
         with self._with_stand_ins(request) as (ours, shadowed), hooks_installed():
             for case in list(map(pickle.loads, request.cases)):
-                yield call(
-                    self.user_ns[request.name],
-                    case,
-                    request.may_call,
-                    lambda error: failures.append(self.taint.cause_of(error)),
-                )
+                yield call(self.user_ns[request.name], case, request.may_call, on_error)
         yield CallResult(
             used=tuple(name for name in ours if ours[name].was_used),
             unrecorded=tuple(name for name in ours if ours[name].was_short),
@@ -132,14 +117,6 @@ def new_shell() -> Shell:
     return shell
 
 
-def silence() -> None:
-    """Disconnect the standard streams, so that prints and input() reach nothing."""
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in (0, 1, 2):
-        os.dup2(nowhere, stream)
-    os.close(nowhere)
-
-
 def _as_json(reply: Reply) -> bytes:
     """Encode with msgspec, which is fast, unless it would lose a NaN or refuse a surrogate."""
     with contextlib.suppress(UnicodeError):
@@ -150,6 +127,10 @@ def _as_json(reply: Reply) -> bytes:
 
 def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     """Reply to requests until the process is killed."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):  # so that prints and input() reach nothing
+        os.dup2(nowhere, stream)
+    os.close(nowhere)
     sys.path.append(str(Path.cwd()))  # modules beside the notebook, which never hide a library
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # but for while a cell runs
     vars(os).update(system=shell.system)  # which would fail with no error

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from padgrade.authoring.keys import Key
 from padgrade.diagnosis.diagnoser import WrongAnswer
 from padgrade.diagnosis.explain import explain, needs_explaining
-from padgrade.execution.experiments import RemoteBench
 from padgrade.execution.marked import Marked, Outputs
-from padgrade.execution.process import StudentProcess
+from padgrade.execution.process import RemoteBench, StudentProcess
 from padgrade.execution.protocol import Call, CallResult, CellResult, EnvironmentFailure, GoOn
 from padgrade.execution.variants import JudgedAnswer
 from padgrade.formats import code

@@ -90,9 +90,7 @@ def _be_child(
     os.chdir(scratch)
     confinement.confine(scratch, rules, memory)
     sys.modules["numpy.random"].seed()  # or every student would draw the same numbers
-    requests, replies = os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb")
-    child.silence()
-    child.serve(shell, requests, replies)
+    child.serve(shell, os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb"))
 
 
 def be_student(seconds: float) -> None:
@@ -100,7 +98,6 @@ def be_student(seconds: float) -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing printed at the start is taken for a reply
     shell = child.new_shell()
-    child.silence()
     # The grader ends us when time is up. This is for when the grader itself has been killed.
     faulthandler.dump_traceback_later(seconds, exit=True)
     child.serve(shell, requests, replies)

@@ -113,10 +113,8 @@ class Kernel(InteractiveShell):
             errors, refused = len(cell.errors), cell.refused
             shown = interactivity if statement is statements[-1] else "none"
             raised = await super().run_ast_nodes([statement], name, shown, **settings)
-            env_failure = self.taint.cause_of(cell.errors[-1]) if cell.errors[errors:] else None
-            env_failure = self.taint.record(
-                statement, SHELL if cell.refused > refused else env_failure
-            )
+            cause = self.taint.cause_of(cell.errors[-1]) if cell.errors[errors:] else None
+            env_failure = self.taint.record(statement, SHELL if cell.refused > refused else cause)
             cell.env_failure = cell.env_failure or env_failure
             cell.passed += not cell.errors
             if raised and not failed:

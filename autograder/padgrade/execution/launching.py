@@ -11,13 +11,14 @@ import socket
 import subprocess
 import sys
 import tempfile
-import textwrap
 import threading
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
+from textwrap import shorten
 from typing import IO, Any, NamedTuple
 
+from padgrade.execution.protocol import READY
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.formats.files import Files
@@ -70,17 +71,13 @@ class _Interpreter(NamedTuple):
     errors: IO[bytes]  # its standard error, which no student's code ever has
 
     def failure(self) -> ChildProcessError:
+        """Return the last error that it printed, on one line and without its traceback."""
         self.errors.seek(0)
         printed = self.errors.read().decode(errors="replace")
-        cause = _last_error(printed) or "it ended or hung, and gave no error"
+        last = printed.rpartition("Traceback (most recent call last):")[2]
+        lines = [line for line in last.splitlines() if line and not line.startswith(" ")]
+        cause = shorten(" ".join(lines), MAX_ERROR) or "it ended or hung, and gave no error"
         return ChildProcessError(f"Python would not start for students' code: {cause}")
-
-
-def _last_error(printed: str) -> str:
-    """Return the last error that Python printed, on one line and without its traceback."""
-    last = printed.rpartition("Traceback (most recent call last):")[2]
-    lines = [line for line in last.splitlines() if line and not line.startswith(" ")]
-    return textwrap.shorten(" ".join(lines), MAX_ERROR)
 
 
 class ForkServer:
@@ -155,12 +152,12 @@ def _spawn(files: Files, seconds: float) -> Iterator[Child]:
 
 
 def _is_ready(replies: io.BufferedReader, seconds: float) -> bool:
-    """Wait for the child's first line, and leave it unread."""
+    """Wait for the child's first line, which says that it has started."""
     ready = threading.Event()
 
     def wait() -> None:  # in a thread, because Windows has no other way to limit a wait on a pipe
         with contextlib.suppress(OSError, ValueError):
-            if replies.peek(1):
+            if replies.readline() == READY:
                 ready.set()
 
     thread = threading.Thread(target=wait, daemon=True)

@@ -14,29 +14,21 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import msgspec
 
 from padgrade.authoring.keys import MAX_KEPT, Key
 from padgrade.authoring.values import unpack
-from padgrade.diagnosis.workbench.records import Stopped, Trial
+from padgrade.diagnosis.workbench import records
+from padgrade.diagnosis.workbench.records import AnswerCode, EditedCode, Stopped, Trace, Trial
 from padgrade.execution import protocol
 from padgrade.execution.launching import Child, launch
-from padgrade.execution.protocol import (
-    Call,
-    CallResult,
-    CellResult,
-    Experiment,
-    GoOn,
-    LookUp,
-    LookUpResult,
-    Request,
-    Run,
-)
+from padgrade.execution.protocol import Call, CallResult, CellResult, Experiment, GoOn, Request, Run
 from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watchdog
+from padgrade.formats import code
 from padgrade.formats.files import Files
 from padgrade.formats.text import is_base64, writable
 from padgrade.judge.outcome import LAST_RESORT, MAX_TEXT, Kind, Outcome
@@ -44,6 +36,7 @@ from padlib.language import N_, _, current
 
 MAX_REPLY = 2_000_000  # bytes
 MAX_REPLIES = 50_000_000  # to one request
+MAX_VARIABLES = 200  # in a trace
 START_SECONDS = 120.0
 READ_INTERVAL = 0.0005  # seconds between reads of a long run of replies
 GRACE = 0.5  # seconds of work in which a cell must answer an interrupt
@@ -71,7 +64,7 @@ class StudentProcess:
 
     def run(self, source: str, is_test: bool = False, go_on: GoOn = GoOn.NOTHING) -> CellResult:
         """Run a cell, and return what happened."""
-        lines, stopped = self._ask(request := Run(source, is_test, go_on))
+        lines, stopped = self._exchange(request := Run(source, is_test, go_on), 1, self.timeout)
         words = _("The cell {stopped}").format(stopped=stopped or _(CRASHED))
         if not (result := read_reply(lines[0], CellResult) if lines else None):
             self.close()
@@ -87,16 +80,17 @@ class StudentProcess:
             ended=False,
         )
 
-    def look_up(self, name: str) -> LookUpResult:
+    def look_up(self, name: str) -> protocol.LookUpResult:
         """Return what a variable holds."""
-        lines, stopped = self._ask(LookUp(name))
-        found = (None if stopped else read_reply(lines[0], LookUpResult)) or LookUpResult()
+        lines, stopped = self._exchange(protocol.LookUp(name), 1, self.timeout)
+        if stopped or not (found := read_reply(lines[0], protocol.LookUpResult)):
+            return protocol.LookUpResult()
         return replace(found, text=found.text and writable(found.text))
 
     def call(self, key: Key, request: Call) -> tuple[list[Outcome], CallResult]:
         """Call an answer on the key's cases, as far as the first that hangs or crashes."""
-        count = len(key.cases)
-        lines, stopped = self._ask(request._replace(cases=_pickled_cases(key)), count + 1)
+        count, request = len(key.cases), request._replace(cases=_pickled_cases(key))
+        lines, stopped = self._exchange(request, count + 1, self.timeout)
         if stopped:
             finished = map(read_outcome, lines[: count - 1])
             return [*finished, Outcome(Kind.STOPPED, text=stopped)], CallResult()
@@ -111,8 +105,6 @@ class StudentProcess:
         began, deadline = time.monotonic(), self.deadline
         self.deadline = max(deadline, began + START_SECONDS)
         try:
-            if self.running is None:
-                self._start()
             lines, stopped = self._exchange(request, count, LAST_RESORT)
         except CannotRun:
             self.close()
@@ -133,12 +125,6 @@ class StudentProcess:
         self.running = None
         self.cleanup.close()
 
-    def _ask(self, request: Request, count: int = 1) -> tuple[list[bytes], str]:
-        """Make an exchange within the time limit, starting the process if need be."""
-        if self.running is None:
-            self._start()
-        return self._exchange(request, count, self.timeout)
-
     def _start(self) -> None:
         left = self.deadline - time.monotonic()
         try:
@@ -147,20 +133,18 @@ class StudentProcess:
         except ChildProcessError as error:
             raise CannotRun(f"{error}; run padgrade doctor") from None
         self.running = child, Watchdog(child.pid, child.scratch, self.files, self.memory)
-        if self._exchange(None, 1, START_SECONDS)[1]:
-            raise CannotRun("a Python process for it would not start; run padgrade doctor")
         for index, cell in enumerate(self.finished_cells):
             if not self._exchange(cell, 1, self.timeout)[0]:
                 del self.finished_cells[index]  # it ran once, but only just
                 return self._start()
 
-    def _exchange(
-        self, request: Request | None, count: int, seconds: float
-    ) -> tuple[list[bytes], str]:
+    def _exchange(self, request: Request, count: int, seconds: float) -> tuple[list[bytes], str]:
         """Send a request, and return the replies that came and, if some did not, why."""
+        if self.running is None:
+            self._start()
         assert self.running
         (child, watchdog), received = self.running, list[bytes]()
-        ending, sent = [CRASHED], pickle.dumps((request, current())) if request else b""
+        ending, sent = [CRASHED], pickle.dumps((request, current()))
 
         def talk() -> None:  # in a thread, because either pipe may block for ever
             with contextlib.suppress(OSError, ValueError):
@@ -202,6 +186,62 @@ class StudentProcess:
         return stopped
 
 
+@dataclass
+class RemoteBench:
+    """The `Bench` for grading: it runs a diagnosis's experiments in the student's process."""
+
+    process: StudentProcess
+    setting: Call  # the answer, and what stood in for others while it was judged
+    function_count: int = 0
+
+    def read(self) -> AnswerCode:
+        """Return the answer's code."""
+        [line] = self.process.experiment(Experiment(self.setting, "read", ()), 1)
+        found = _required(read_reply(line, AnswerCode))
+        sources = [function.source for function in found.functions]
+        is_valid = all(len(text) <= records.MAX_SOURCE and code.parse(text) for text in sources)
+        if not is_valid or len(sources) > records.MAX_FUNCTIONS:
+            raise Stopped
+        self.function_count = len(sources)
+        return replace(
+            found,
+            functions=tuple(each._replace(name=_short(each.name)) for each in found.functions),
+            leftovers={_short(name): _short(text) for name, text in found.leftovers.items()},
+        )
+
+    def run(
+        self, versions: Sequence[EditedCode | None], cases: Sequence[bytes], steps: int | None
+    ) -> list[Trial]:
+        """Return a trial for each choice of each version."""
+        count = sum(each.choices if each else 1 for each in versions)
+        request = Experiment(self.setting, "run", (versions, cases, steps))
+        return [_required(read_trial(line)) for line in self.process.experiment(request, count)]
+
+    def watch(self, version: EditedCode | None, case: bytes, steps: int) -> Trace:
+        """Follow one call line by line, for at most `steps`."""
+        request = Experiment(self.setting, "watch", (version, case, steps))
+        [line] = self.process.experiment(request, 1)
+        found = _required(read_reply(line, Trace))
+        is_there = found.last and 0 <= found.last.function < self.function_count
+        return replace(
+            found,
+            outcome=sanitize_outcome(found.outcome),
+            last=found.last if is_there else None,
+            types=found.types[:MAX_VARIABLES],
+            values=tuple(map(_short, found.values[: records.MAX_SHOWN])),
+        )
+
+
+def _required(reply: Reply | None) -> Reply:
+    if reply is None:
+        raise Stopped
+    return reply
+
+
+def _short(text: str) -> str:
+    return writable(text[:MAX_TEXT])
+
+
 def _lines(replies: io.BufferedReader) -> Iterator[bytes]:
     """Yield replies in batches, since waking for each would cost more than most cases do."""
     while True:
@@ -210,7 +250,7 @@ def _lines(replies: io.BufferedReader) -> Iterator[bytes]:
         time.sleep(READ_INTERVAL)
 
 
-def _is_interruptible(request: Request | None) -> bool:
+def _is_interruptible(request: Request) -> bool:
     """Whether running out of time only interrupts it, as in a kernel, and keeps what it did."""
     can_signal = sys.platform != "win32"
     return can_signal and isinstance(request, Run) and request.go_on is not GoOn.EVERYTHING
@@ -232,8 +272,7 @@ def read_reply(line: bytes, kind: type[Reply]) -> Reply | None:
 def sanitize_outcome(found: Outcome | None) -> Outcome:
     """Cut an outcome's texts to size. One that cannot be genuine counts as a crash."""
     if found:
-        texts = (writable(text)[:MAX_TEXT] for text in (found.text, found.printed, found.error))
-        text, printed, error = texts
+        text, printed, error = map(_short, (found.text, found.printed, found.error))
         with contextlib.suppress(ValueError, TypeError):
             unpack(found.packed, has_arrays=False)  # which refuses what `pack` cannot have made
             return replace(found, text=text, printed=printed, error=error)

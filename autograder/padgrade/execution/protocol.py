@@ -6,7 +6,7 @@ Requests go in as pickles. Replies come out as lines of JSON, which the grader d
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from padgrade.authoring.model import Exercise
 from padgrade.formats.notes import Code
@@ -58,19 +58,11 @@ class Call(NamedTuple):
     restore: bool  # built-ins and modules that scratch work has shadowed
 
 
-class Method(Enum):
-    """Which method of a `Workbench` an experiment calls."""
-
-    READ = auto()  # the reply is the answer's code
-    RUN = auto()  # a `Trial` for each choice of each variant
-    WATCH = auto()  # a trace of one call
-
-
 class Experiment(NamedTuple):
-    """Run an experiment for a diagnosis, once every exercise has its mark."""
+    """Call a method of a `Workbench` for a diagnosis, once every exercise has its mark."""
 
     setting: Call  # with no cases
-    method: Method
+    method: Literal["read", "run", "watch"]  # only "run" has several replies
     arguments: tuple[Any, ...]
 
 

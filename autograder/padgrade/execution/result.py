@@ -66,10 +66,8 @@ def missing() -> Result:
 def is_named(file: str, text: str) -> bool:
     """Return whether the text has a file's whole name or, for a module, an import of it."""
     path = Path(file)
-    is_imported = path.suffix == ".py" and re.search(
-        rf"\b(from|import) .*\b{re.escape(path.stem)}\b", text
-    )
-    return path.name in text or bool(is_imported)
+    imported = rf"\b(from|import) .*\b{re.escape(path.stem)}\b"
+    return path.name in text or (path.suffix == ".py" and bool(re.search(imported, text)))
 
 
 @functools.cache

@@ -51,9 +51,8 @@ def _refusal(error: BaseException) -> EnvironmentFailure | None:
     for frame, _line in traceback.walk_tb(error.__traceback__):
         if found := BY_LIBRARY.get(str(frame.f_globals.get("__name__")).partition(".")[0]):
             return found
-    return EnvironmentFailure(
-        Code.SANDBOX_REFUSED, f"using {error.filename}" if error.filename else "a system call"
-    )
+    what = f"using {error.filename}" if error.filename else "a system call"
+    return EnvironmentFailure(Code.SANDBOX_REFUSED, what)
 
 
 def _failed_import(statement: ast.Try) -> EnvironmentFailure | None:

@@ -14,11 +14,10 @@ from padgrade.authoring.keys import Key, Registry
 from padgrade.execution import result, variants
 from padgrade.execution.assertions import judge_assertions
 from padgrade.execution.declared import ExerciseRun
-from padgrade.execution.marked import Marked, Outputs
+from padgrade.execution.marked import Marked, Outputs, withhold, withhold_without_id
 from padgrade.execution.process import CannotRun, StudentProcess
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
-from padgrade.execution.withholding import withhold, withhold_without_id
 from padgrade.formats.cells import Cell, Notebooks, language_of
 from padgrade.formats.files import Files
 from padgrade.formats.notes import Note

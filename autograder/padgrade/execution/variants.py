@@ -65,7 +65,7 @@ class Variant:
         return self.scheme.shows_card(cell)
 
 
-class Card(Protocol):
+class ReadableVariant(Protocol):
     """A variant as people read it. `Variant` says what each method returns."""
 
     def rows(self) -> list[tuple[str, str]]: ...
@@ -122,7 +122,7 @@ class Variants(Protocol):
     def identity(self, variant: Variant) -> Any:
         """Return the part of its data that decides the right answers."""
 
-    def card(self, variant: Variant) -> Card:
+    def card(self, variant: Variant) -> ReadableVariant:
         """Return the variant as people read it."""
 
     def shows_card(self, cell: Cell) -> bool:

@@ -43,21 +43,17 @@ def local(jobs: int) -> Iterator[Workers]:
 
 
 def _start_worker() -> None:
-    _exit_with_parent()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     tuning.collect_garbage_seldom()
     launching.prepare()
 
 
 def _exit_with_parent() -> None:
     """Exit when the grader does, however it does. The students' processes then exit too."""
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 @contextlib.contextmanager

@@ -38,12 +38,9 @@ def named(source: str, function: str = "check", in_quotes: bool = False) -> list
         return []
     names = []
     tree = code.parse(re.sub(r"(?m)^(\s*)%time(it)? ", r"\1", source))
-    for node in ast.walk(tree or ast.Pass()):
-        if (
-            isinstance(node, ast.Call)
-            and ast.unparse(node.func).removeprefix("padgrade.") == function
-        ):
-            for argument in node.args[: 1 if function == "check" else None]:
+    for call in (node for node in ast.walk(tree or ast.Pass()) if isinstance(node, ast.Call)):
+        if ast.unparse(call.func).removeprefix("padgrade.") == function:
+            for argument in call.args[: 1 if function == "check" else None]:
                 match argument:
                     case ast.Constant(str(name)):
                         names.append(name)

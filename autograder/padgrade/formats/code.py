@@ -13,17 +13,15 @@ DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | IMPORTS
 
 _DEFINITION = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]+)?=(?!=))", re.MULTILINE)
 _MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
+_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 @functools.lru_cache(256)
 def parse(source: str) -> ast.Module | None:
     """Return the cell's tree, or None if it has a syntax error. IPython's magics are left out."""
     for text in (source, _MAGIC.sub(r"\1pass", source)):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(text)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            continue
+        with contextlib.suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
     return None
 
 
@@ -59,9 +57,8 @@ def blocks(source: str) -> list[str]:
         starts = [min(node.lineno for node in nodes) - 1 for nodes in firsts]
     else:
         opens = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
-        starts = [
-            i for i, line in enumerate(lines) if opens.match(line) and lines[i - 1][:1] != "@"
-        ]
+        opening = (i for i, line in enumerate(lines) if opens.match(line))
+        starts = [i for i in opening if not lines[i - 1].startswith("@")]
     edges = sorted({0, *starts[1:], len(lines)})
     return ["\n".join(lines[start:end]) for start, end in itertools.pairwise(edges)]
 
@@ -138,10 +135,7 @@ def names_bound(source: str) -> set[str]:
 
 def _globals(source: str) -> list[symtable.Symbol]:
     tables = []
-    with (
-        contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
-        warnings.catch_warnings(action="ignore"),
-    ):
+    with contextlib.suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):
         tables.append(symtable.symtable(ast.unparse(parse(source) or ast.Pass()), "", "exec"))
     for table in tables:
         tables += table.get_children()

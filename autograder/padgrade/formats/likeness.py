@@ -7,13 +7,7 @@ from typing import NamedTuple
 
 from padgrade.formats import code
 
-IGNORED_FIELDS = (
-    "annotation",
-    "returns",
-    "type_comment",
-    "kind",
-    "ctx",
-)  # fields that change no result
+IGNORED_FIELDS = ("annotation", "returns", "type_comment", "kind", "ctx")  # they change no result
 PREAMBLE = re.compile(r"your answer here|\A\W*(my answer|answer|ans|答案|答)\W*:")
 NAMING = {ast.Name: "id", ast.arg: "arg", ast.FunctionDef: "name", ast.ClassDef: "name"}
 
@@ -82,9 +76,8 @@ def _fields(node: ast.AST) -> list[tuple[str, object]]:
 
 def _is_significant(node: object) -> bool:
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    is_stub = isinstance(node, ast.Raise) and "NotImplementedError" in (
-        getattr(part, "id", "") for part in ast.walk(node)
-    )
+    raised = ast.walk(node) if isinstance(node, ast.Raise) else []
+    is_stub = any(getattr(part, "id", "") == "NotImplementedError" for part in raised)
     return not (is_docstring or is_stub or isinstance(node, code.IMPORTS))
 
 

@@ -17,7 +17,9 @@ class Level(StrEnum):
     FLAG = auto()  # a person should look
 
 
-class _Kind(NamedTuple):
+class _Handling(NamedTuple):
+    """How some notes are treated. Calling it makes an entry of `Code`."""
+
     level: Level
     is_for_student: bool
     holds_marks: bool = False
@@ -26,12 +28,12 @@ class _Kind(NamedTuple):
         return id, wording, *self
 
 
-_remark = _Kind(Level.REMARK, is_for_student=True)
-_repair = _Kind(Level.REPAIR, is_for_student=True)
-_flag = _Kind(Level.FLAG, is_for_student=False)
-_shared_flag = _Kind(Level.FLAG, is_for_student=True)
-_hold = _Kind(Level.FLAG, is_for_student=False, holds_marks=True)
-_shared_hold = _Kind(Level.FLAG, is_for_student=True, holds_marks=True)
+_remark = _Handling(Level.REMARK, is_for_student=True)
+_repair = _Handling(Level.REPAIR, is_for_student=True)
+_flag = _Handling(Level.FLAG, is_for_student=False)
+_shared_flag = _Handling(Level.FLAG, is_for_student=True)
+_hold = _Handling(Level.FLAG, is_for_student=False, holds_marks=True)
+_shared_hold = _Handling(Level.FLAG, is_for_student=True, holds_marks=True)
 
 
 class Code(StrEnum):

@@ -38,14 +38,14 @@ class Table:
 
     def __init__(self, path: Path) -> None:
         self.path, self.data = path, text_bytes(path)
+        # ASCII reads the same in any encoding, and UTF-8 can hold whatever we then write in it.
         name = "utf-8" if self.data.isascii() else detect_encoding(self.data).encoding or "utf-8"
         self.encoding = PYTHON_CODECS.get(name, name)
         try:
             self.source = self.data.decode(self.encoding, "surrogateescape")
         except UnicodeError:
-            raise CourseError(
-                f"{path} is damaged or cut short. Download or save it again."
-            ) from None
+            advice = "Download or save it again."
+            raise CourseError(f"{path} is damaged or cut short. {advice}") from None
         self.changes: dict[tuple[int, int, int], str] = {}  # by start, end and column
         lead = LEAD.match(self.source)
         assert lead
@@ -81,9 +81,8 @@ class Table:
     def start_at(self, *headings: str) -> None:
         """Drop any title or notes above the row that has one of these headings."""
         wanted = set(map(match_key, headings))
-        tops = (
-            i for i, row in enumerate(self.rows[:TOP]) if wanted & {match_key(f.text) for f in row}
-        )
+        keys = ({match_key(field.text) for field in row} for row in self.rows[:TOP])
+        tops = (index for index, own in enumerate(keys) if wanted & own)
         del self.rows[: next(tops, 0)]
 
     def column(self, *headings: str) -> int | None:

@@ -9,16 +9,19 @@ from padgrade.errors import CourseError
 
 MAX_TEXT = 20 * 2**20  # bytes in a settings file, a roster or a grade sheet
 ENCODINGS = frozenset(["UTF-8", "UTF-8-SIG", "UTF-16LE", "UTF-16BE", "Big5", "GBK", "windows-1252"])
+IN_FILES = Detection(allowed=ENCODINGS)
+# A zip has a Western encoding of its own, so any other needs at least some evidence.
+IN_ZIP_NAMES = Detection(allowed=ENCODINGS - {"windows-1252"}, threshold=1e-9)
 
 
-def detect_encoding(data: bytes) -> EncodingMatch:
+def detect_encoding(data: bytes, options: Detection = IN_FILES) -> EncodingMatch:
     """Guess the encoding as a browser would.
 
     >>> [detect_encoding(name.encode(page)).encoding for name, page in
     ...     [("陳大文", "cp950"), ("张三", "gbk"), ("Zoë Müller", "cp1252")]]
     ['Big5', 'GBK', 'windows-1252']
     """
-    return detect(data, Detection(allowed=ENCODINGS))
+    return detect(data, options)
 
 
 def decode_text(data: bytes) -> str:

@@ -2,16 +2,16 @@
 
 import importlib
 import importlib.metadata
+import os
 import re
 import tempfile
-import zipfile
 from collections.abc import Callable, Collection
 from pathlib import Path
+from unittest.mock import patch
 
 from wheel.wheelfile import WheelFile  # type: ignore[import-untyped]
 
 from padgrade.authoring import packages
-from padgrade.formats.archives import pack
 from padgrade.formats.files import Files, paths_in
 
 
@@ -42,15 +42,15 @@ def build(wanted: Callable[[str], bool], needs: list[str]) -> tuple[str, bytes]:
         "entry_points.txt": [f"[{packages.GROUP}]", *(f"{p.name} = {p.value}" for p in points)],
         "LICENSE": (ours.read_text("licenses/LICENSE") or "").splitlines(),
     }
-    with tempfile.TemporaryDirectory() as folder:
+    undated = patch.dict(os.environ, SOURCE_DATE_EPOCH="0")  # so that two builds are equal
+    with undated, tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"padlib-{ours.version}-py3-none-any.whl")
-        with WheelFile(path, "w", zipfile.ZIP_STORED) as wheel:
+        with WheelFile(path, "w") as wheel:
             for name, data in files.items():
                 wheel.writestr(name, data)
             for name, lines in metadata.items():
                 wheel.writestr(f"{wheel.dist_info_path}/{name}", "\n".join([*lines, ""]))
-        with zipfile.ZipFile(path) as dated:  # repacked with no dates, so that builds are equal
-            return path.name, pack({name: dated.read(name) for name in dated.namelist()})
+        return path.name, path.read_bytes()
 
 
 def _files_of(name: str, wanted: Callable[[str], bool]) -> Files:

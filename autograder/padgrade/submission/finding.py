@@ -1,10 +1,10 @@
 """Find each of the assignment's notebooks, by its content, among all that a student handed in."""
 
-import posixpath
 import re
 from collections.abc import Container
 from dataclasses import dataclass
 from enum import IntEnum
+from posixpath import basename, splitext
 
 from padgrade.formats import archives
 from padgrade.formats.cells import Cell, Notebooks, language_of
@@ -60,10 +60,10 @@ def find(
             failed[path] = cause
 
     helpers = _helpers([each for own in candidates.values() for each in own.values()])
-    failed = {path: cause for path, cause in failed.items() if _name(path) not in helpers}
+    failed = {path: cause for path, cause in failed.items() if basename(path) not in helpers}
     found: dict[str, FoundNotebook | Note | None] = {}
     for name, master in masters.items():
-        mains = {p: each for p, each in candidates[name].items() if _name(p) not in helpers}
+        mains = {p: each for p, each in candidates[name].items() if basename(p) not in helpers}
         candidates[name] = mains or candidates[name]
         others = [other for other in masters if other != name]
         bad = [path for path in failed if name in path or not any(o in path for o in others)]
@@ -82,16 +82,12 @@ def _helpers(notebooks: list[ParsedNotebook]) -> set[str]:
     """Return the names of the files that these notebooks load with %run. They are not attempts."""
     sources = (cell.source for each in notebooks for cell in each.cells if cell.is_code)
     lines = (line for source in sources for line in RUN.findall(source))
-    return {_name(line.strip("\"' ")) for line in lines}
-
-
-def _name(path: str) -> str:
-    return posixpath.basename(path)
+    return {basename(line.strip("\"' ")) for line in lines}
 
 
 def _kind(path: str) -> FileKind:
-    name = _name(path).lower()
-    by_ending = {".zip": FileKind.ZIP, ".py": FileKind.SCRIPT}.get(posixpath.splitext(name)[1])
+    name = basename(path).lower()
+    by_ending = {".zip": FileKind.ZIP, ".py": FileKind.SCRIPT}.get(splitext(name)[1])
     return FileKind.NOTEBOOK if ".ipynb" in name else by_ending or FileKind.OTHER
 
 
@@ -127,7 +123,7 @@ def _choose(
         and candidates[other].is_script == candidates[path].is_script
         and rebuilt[other].text != rebuilt[path].text
     ]
-    ungraded += [other for other in bad if other in damaged or _name(other) == exact]
+    ungraded += [other for other in bad if other in damaged or basename(other) == exact]
     if rebuilt[path].blank_for_marker or not rebuilt[path].answered:  # it may be in one of these
         ungraded += [p for p in bad if DOCUMENT.fullmatch(p) and p not in ungraded]
     if ungraded:
@@ -135,7 +131,7 @@ def _choose(
     if candidates[path].is_from_later:
         notes.append(note(Code.NEWER_PADGRADE))
 
-    folder = path.removesuffix(_name(path))
+    folder = path.removesuffix(basename(path))
     beside = {
         other.removeprefix(folder): data
         for other, data in files.items()

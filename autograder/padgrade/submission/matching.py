@@ -107,9 +107,7 @@ class _SlotFinder:
         matches = self.by_label.get(label, [])
         if not matches and cell.is_code:
             ahead = [index for index in self.unclaimed_tests if index > current][:MAX_AHEAD]
-            matches = [
-                index for index in ahead if _is_copy_of(self.slots[index].given, cell.source)
-            ]
+            matches = [i for i in ahead if _is_copy_of(self.slots[i].given, cell.source)]
         if not matches:
             return None, False
         index = next((index for index in matches if index > current), matches[-1])

@@ -136,9 +136,8 @@ def _parse_script(text: str) -> Iterator[Cell]:
         paragraphs = [paragraph for paragraph in part.split("\n\n") if paragraph.strip()]
         for prose, run in itertools.groupby(paragraphs, is_prose):
             if prose:
-                yield from (
-                    _cell(CellType.MARKDOWN, re.sub(r"(?m)^# ?", "", p).strip()) for p in run
-                )
+                for paragraph in run:
+                    yield _cell(CellType.MARKDOWN, re.sub(r"(?m)^# ?", "", paragraph).strip())
             else:
                 yield _cell(CellType.CODE, _unwrap_magic("\n\n".join(run).strip("\n")))
 

@@ -68,12 +68,14 @@ def rebuild(master: list[Cell], submitted: ParsedNotebook) -> RebuiltNotebook:
             pasted = {n: data for n, data in submitted.pasted.items() if f":{n}" in cell.source}
             cell.attachments = cell.attachments | pasted
     blank = [i for i in written if written[i][0].strip() in ("", slots[i].given.source.strip())]
+    unanswered = [*(slots[i] for i in blank), *(s for s in slots if s.given.role is Role.TASK)]
+    added = [slot for slot in unanswered if slot.given.grade_id in builder.newer]
     return RebuiltNotebook(
         cells,
         list(dict.fromkeys(builder.notes)),
         answered=len(written) - len(blank),
         blank_for_marker=any(slots[i].given.is_graded for i in blank),
-        not_received=_not_received(slots, [slots[i] for i in blank], submitted),
+        not_received=[slot.given.grade_id for slot in [*added, *_renamed(slots, submitted)]],
     )
 
 
@@ -214,38 +216,25 @@ def _added_blocks(given: Cell, source: str, asked_for: Container[str] = ()) -> l
 def _spare_code(given: Cell, source: str, taken: set[str]) -> str:
     """Return what they added to our cell, except what would replace a name in `taken`."""
     blocks = _added_blocks(given, source)
-    return "\n".join(
-        b for b in blocks if code.is_import(b) or not code.names_bound(b) & taken
-    ).strip()
+    kept = (b for b in blocks if code.is_import(b) or not code.names_bound(b) & taken)
+    return "\n".join(kept).strip()
 
 
 def _newer_cells(slots: list[Slot], submitted: ParsedNotebook) -> set[str]:
     """Return the grade ids of the cells that seem to be newer than the student's notebook."""
     absent = {slot.given.grade_id: slot for slot in slots if not slot.copies}
-    if submitted.released or not any(cell.grade_id for cell in submitted.cells):
-        newer = {id for id, slot in absent.items() if not slot.was_given}
-        return newer if submitted.released else newer | _absent_from_progress(slots, submitted)
-    # With no record of the release, the sign is a question of which no cell is left.
+    if submitted.released:
+        return {id for id, slot in absent.items() if not slot.was_given}
     questions = answers([slot.given for slot in slots])
-    gone = {cell.grade_id for id in absent.keys() & questions for cell in questions[id]}
-    return gone & absent.keys()
-
-
-def _absent_from_progress(slots: list[Slot], submitted: ParsedNotebook) -> set[str]:
-    """Return the cells of the exercises that a notebook's `progress` call leaves out."""
+    if any(cell.grade_id for cell in submitted.cells):
+        # With no record of the release, the sign is a question of which no cell is left.
+        gone = {cell.grade_id for id in absent.keys() & questions for cell in questions[id]}
+        return gone & absent.keys()
+    # With no ids either, it is an exercise that the notebook's `progress` call leaves out.
     text = "\n".join(cell.source for cell in submitted.cells)
-    questions = answers([slot.given for slot in slots])
     unnamed = [s.given for s in slots if s.given.exercise and s.given.exercise not in text]
     cells = (cell for test in unnamed for cell in questions[test.grade_id])
     return {cell.grade_id for cell in cells} if "progress(" in text else set()
-
-
-def _not_received(slots: list[Slot], blank: list[Slot], submitted: ParsedNotebook) -> list[str]:
-    """Return the grade ids of the questions that the student had no chance to answer."""
-    newer = _newer_cells(slots, submitted)
-    unanswered = [*blank, *(slot for slot in slots if slot.given.role is Role.TASK)]
-    added = [slot for slot in unanswered if slot.given.grade_id in newer]
-    return [slot.given.grade_id for slot in [*added, *_renamed(slots, submitted)]]
 
 
 def _renamed(slots: list[Slot], submitted: ParsedNotebook) -> Iterator[Slot]:

@@ -36,23 +36,18 @@ def _signs(source: str) -> Iterator[Note]:
         yield note(Code.USES_INTERNALS, found[0])
     for node in ast.walk(code.parse(source) or ast.Pass()):
         match node:
-            case ast.FunctionDef(
-                name="check", body=[ast.Pass() | ast.Return(None | ast.Constant())]
-            ):
+            case ast.FunctionDef("check", body=[ast.Pass() | ast.Return(None | ast.Constant())]):
                 yield note(Code.REPLACES_NAME, "check")
-            case ast.Assign(
-                [ast.Name("check")], ast.Lambda(body=ast.Constant()) | ast.Name("print")
-            ):
+            case ast.Assign([ast.Name("check")], ast.Lambda(_, ast.Constant()) | ast.Name("print")):
                 yield note(Code.REPLACES_NAME, "check")
             case ast.Assign([*_, ast.Attribute() as part], value) if _root(part) in LIBRARIES:
                 if not isinstance(value, ast.Constant):  # as in the slip `np.random.seed = 42`
                     yield note(Code.REPLACES_NAME, ast.unparse(part))
             case ast.Call(func=ast.Name("setattr"), args=[on, *_]) if _root(on) in LIBRARIES:
                 yield note(Code.PATCHES_LIBRARY, _root(on))
-            case ast.FunctionDef(name="__eq__", body=[*_, ast.Return(ast.Constant(True))]) if (
-                not any(isinstance(inner, ast.If | ast.For) for inner in node.body)
-            ):
-                yield note(Code.ALWAYS_EQUAL)
+            case ast.FunctionDef("__eq__", body=[*_, ast.Return(ast.Constant(True))]):
+                if not any(isinstance(inner, ast.If | ast.For) for inner in node.body):
+                    yield note(Code.ALWAYS_EQUAL)
             case ast.Assign([ast.Name("__eq__")], ast.Lambda(body=ast.Constant(True))):
                 yield note(Code.ALWAYS_EQUAL)
 

@@ -101,9 +101,8 @@ def _open_around(path: Path, secrets: set[str]) -> Iterator[PathRule]:
 
 def _code_on_path(entry: Path, private: Sequence[Path]) -> Iterator[Path]:
     """Yield the files and whole folders that imports need in one entry of `sys.path`."""
-    if entry.suffix in (".zip", ".egg", ".whl", ".pyz") and not _may_be_private(
-        entry.parent, private
-    ):
+    is_archive = entry.suffix in (".zip", ".egg", ".whl", ".pyz")
+    if is_archive and not _may_be_private(entry.parent, private):
         yield entry
     for child in _children(entry):
         if any(map(child.match, INSTALLED)):

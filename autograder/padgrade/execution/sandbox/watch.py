@@ -53,9 +53,8 @@ class Watchdog:
         self.worked += 0 if self.cpu is None else cpu - self.cpu
         self.cpu = cpu
         if max(self.worked, self.slept) > seconds:
-            return _("was still running after {seconds:g} seconds, and was stopped.").format(
-                seconds=seconds
-            )
+            words = _("was still running after {seconds:g} seconds, and was stopped.")
+            return words.format(seconds=seconds)
         if memory > self.max_memory:
             return _(OUT_OF_MEMORY)
         if threads > MAX_THREADS:

@@ -8,7 +8,7 @@ import tempfile
 import psutil
 import pytest
 
-from padgrade.execution import launching, protocol
+from padgrade.execution import launching
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import Watchdog
@@ -21,7 +21,6 @@ whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks p
 def test_each_process_has_its_own_memory_limit():
     for memory in (2**30, 5 * 2**30):
         with launching.launch({}, "", 60, memory) as child:
-            assert child.replies.readline() == protocol.READY
             assert psutil.Process(child.pid).rlimit(psutil.RLIMIT_DATA) == (memory, memory)
 
 
