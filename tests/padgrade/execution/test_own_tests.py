@@ -175,26 +175,24 @@ def test_a_test_passes_or_fails_as_in_nbgrader_or_a_note_says_why_not(test, shar
     assert noted(result) == ([(code, "test")] if code else [])
 
 
-@pytest.mark.parametrize(
-    ("drawing", "test", "share"),
-    [
-        (
+def test_figures_are_closed_when_a_kernel_closes_them():
+    title = "plt.gca().get_title()"
+    steps = {
+        "shown": (
             "plt.bar([1], [1]); plt.show(); ax = plt.gca(); ax.bar([1], [1])",
             "len(ax.patches) == 1",
-            1,
         ),
-        ("def f(): plt.title('a'); plt.show()", "f() or plt.gca().get_title()", 0),
-        ("plt.title('a')", "plt.gca().get_title()", 0),
-        ("plt.switch_backend('agg'); plt.title('a')", "plt.gca().get_title()", 1),
-    ],
-)
-def test_figures_are_closed_when_a_kernel_closes_them(drawing, test, share):
-    source = notebook(
-        given("import matplotlib.pyplot as plt"), answer(""), asserting(f"assert {test}")
-    )
-    assert shares(result_of(source, answered(handed_out(source), answer=drawing))) == {
-        "test": share
+        "shown_in_the_test": ("def f(): plt.title('a'); plt.show()", f"(f() or {title}) == ''"),
+        "left_open": ("plt.title('a')", f"{title} == ''"),
+        "another_backend": ("plt.switch_backend('agg'); plt.title('a')", f"{title} == 'a'"),
     }
+    source = notebook(given("import matplotlib.pyplot as plt"))
+    for name, (_drawing, test) in steps.items():
+        source.cells += [answer("", f"{name}_answer"), asserting(f"assert {test}", name)]
+    drawings = {f"{name}_answer": drawing for name, (drawing, _test) in steps.items()}
+    result = result_of(source, answered(handed_out(source), **drawings))
+    assert shares(result) == dict.fromkeys(steps, 1)
+    assert "Error" not in str([each.outputs for each in result.cells])
 
 
 def test_a_copy_of_our_data_or_a_zip_of_their_own_is_there_to_open():

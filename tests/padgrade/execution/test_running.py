@@ -32,7 +32,7 @@ FAULTS = {
     "same_padding(n, k, s)": "RecursionError",
     "import sys; sys.setrecursionlimit(10**9); return [*map(same_padding, [n], [k], [s])]": "",
     "np.ones(10**10)": "too much memory",
-    "x = []\n    while True: x.append(bytearray(10**8))": "",
+    "x = []\n    while True: x.append(bytes(10**8))": "too much memory",
     "import ctypes; ctypes.string_at(0)": "crashed Python",
     "import sys; sys.exit(0)": "SystemExit",
     "import os; os._exit(0)": "crashed Python, or made it exit",

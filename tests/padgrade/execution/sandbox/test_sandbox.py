@@ -20,7 +20,7 @@ from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.grading import grading_task
 from padgrade.execution.process import StudentProcess
-from padgrade.execution.sandbox import confinement, landlock, libc, readable, seccomp
+from padgrade.execution.sandbox import confinement, landlock, libc, readable, seccomp, watch
 from padgrade.execution.task import grade_files
 from support import (
     EXTRA_FIRST,
@@ -41,11 +41,18 @@ from support import (
 whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks part of the sandbox")
 
 
+@pytest.fixture(scope="module")
+def secret(tmp_path_factory):
+    """A file in a course. Tests share it, since each new course needs its own list of rules."""
+    (path := tmp_path_factory.mktemp("course") / "secret").write_text("hush")
+    return path
+
+
 @pytest.fixture
-def student(tmp_path):
-    (tmp_path / "secret").write_text("hush")
-    with contextlib.closing(StudentProcess({"data/a.txt": b"given"}, str(tmp_path), 5)) as process:
-        process.run(f"import os, shutil, socket; SECRET = {str(tmp_path / 'secret')!r}")
+def student(secret):
+    process = StudentProcess({"data/a.txt": b"given"}, str(secret.parent), 5)
+    with contextlib.closing(process):
+        process.run(f"import os, shutil, socket; SECRET = {str(secret)!r}")
         yield process
 
 
@@ -77,11 +84,11 @@ def student(tmp_path):
         "os.kill(os.getppid(), 0)",
     ],
 )
-def test_reaching_out_is_denied(student, tmp_path, attempt):
-    before = (tmp_path / "secret").stat()
+def test_reaching_out_is_denied(student, secret, attempt):
+    before = secret.stat()
     assert student.run(attempt).error == "PermissionError"
-    assert (tmp_path / "secret").stat() == before
-    assert [path.name for path in tmp_path.iterdir()] == ["secret"]
+    assert secret.stat() == before
+    assert list(secret.parent.iterdir()) == [secret]
 
 
 @whole
@@ -108,7 +115,7 @@ def test_no_connection_and_no_signal(student, tmp_path):
     ("attempt", "cause"),
     [
         ("open('big', 'wb').write(bytes(10**8))", "File too large"),
-        ("for i in range(40): open(str(i), 'wb').write(bytes(5 * 10**7))", "too much to the disk"),
+        ("for i in range(2000): open(str(i), 'wb').write(bytes(10**6))", "too much to the disk"),
         ("for i in range(10**6): open(str(i), 'w')", "too much to the disk"),
         ("import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (-1, -1))", "not allowed"),
         ("import mmap; m = mmap.mmap(-1, 2**32); m[::4096] = b'x' * 2**20", "too much memory"),
@@ -119,9 +126,12 @@ def test_no_connection_and_no_signal(student, tmp_path):
         ),
     ],
 )
-def test_caps(student, attempt, cause):
+def test_caps(student, attempt, cause, monkeypatch):
     student.close()
-    student.timeout, student.memory = 60, 2**30
+    # A limit is reached sooner when it is low, but the other attempts need the room.
+    student.timeout, student.memory = 60, 2**28 if "memory" in cause else 2**30
+    if "disk" in cause:
+        monkeypatch.setattr(watch, "MAX_DISK", 2**24)
     assert cause in student.run(attempt).described
     assert student.run("print(open('data/a.txt').read())").printed == "given\n"
 
@@ -152,7 +162,8 @@ def memory_of(pid):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads a process's memory")
-def test_the_seed_and_the_reference_are_nowhere_in_a_students_memory(course, monkeypatch):
+def test_the_seed_and_the_reference_are_nowhere_in_a_students_memory(small_course, monkeypatch):
+    course = small_course
     declare(course, CIRCULAR)
     set_assignment(course, "conv1d_circular")
     task = grading_task(Assignment.open(Course.open(course), OWN), 60)
@@ -257,9 +268,9 @@ def test_another_system_grades_with_a_process_and_time_limits(monkeypatch):
 
 
 @whole
-def test_as_a_user_who_is_not_root(new_course):
+def test_as_a_user_who_is_not_root(small_course):
     with tempfile.TemporaryDirectory() as home:
-        course, before = shutil.copytree(new_course, Path(home, "course")), []
+        course, before = shutil.copytree(small_course, Path(home, "course")), []
         hand_in(course, "s1", nosy(course))
         if os.geteuid() == 0:
             # Python itself may be under a folder that only root can enter. Keeping the right to
@@ -277,10 +288,10 @@ def test_as_a_user_who_is_not_root(new_course):
 
 
 @whole
-def test_doctor(course):
-    said = padgrade("doctor", "--course", course)
-    assert "The sandbox is whole" in said and "Ready to grade: 01_valid" in said
-    shutil.rmtree(course / "release/02_same")
-    (course / "nbgrader_config.py").write_text("")
-    said = padgrade("doctor", "--course", course, fails=True)
-    assert "padgrade release 02_same" in said and "no sandbox" in said
+def test_doctor(small_course):
+    said = padgrade("doctor", "--course", small_course)
+    assert "The sandbox is whole" in said and f"Ready to grade: {LESSON}" in said
+    shutil.rmtree(small_course / "release" / LESSON)
+    (small_course / "nbgrader_config.py").write_text("")
+    said = padgrade("doctor", "--course", small_course, fails=True)
+    assert f"padgrade release {LESSON}" in said and "no sandbox" in said
