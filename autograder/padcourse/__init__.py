@@ -53,10 +53,7 @@ class PaddingCourse(CoursePackage):
 
     def taught_in(self, mistake: str) -> str:
         from padcourse.exercises.catalogue import CATALOGUE
-        from padcourse.exercises.personal.explanations import WORDS
 
-        if mistake in WORDS:
-            return f"lesson 11, {WORDS[mistake][0]}"
         return "lesson {}, {}".format(*CATALOGUE[mistake]) if mistake in CATALOGUE else ""
 
     def stub(self, grade_id: str, source: str) -> str:

@@ -70,9 +70,8 @@ SPELLINGS = {
     r"n0\b": "n_o",
     r"\(\s*mod\s+(\w+)\s*\)": r" mod \1 ",
 }
-ALIASES = {"n_i": "n", "n_in": "n", "ni": "n", "p_i": "p", "pi": "p"} | dict.fromkeys(
-    ["no", "n_out", "n_0"], "n_o"
-)
+ALIASES = {"n_i": "n", "n_in": "n", "ni": "n", "p_i": "p", "pi": "p"}
+ALIASES |= {"no": "n_o", "n_out": "n_o", "n_0": "n_o"}
 _WORDS = sorted([*FUNCTIONS, "frac", "x", *SYMBOLS, *ALIASES], key=len, reverse=True)
 _WORD = re.compile("|".join(_WORDS))
 
@@ -189,9 +188,8 @@ def _tokens(text: str) -> Iterator[str]:
                 raise FormulaError(too_long.format(most=MAX_DIGITS))
             yield token
         elif token in ("if", "else"):
-            raise FormulaError(
-                _("Write one expression, without if and else. max(a, b) is allowed.")
-            )
+            advice = _("Write one expression, without if and else. max(a, b) is allowed.")
+            raise FormulaError(advice)
         elif token[0].isalpha() or token[0] == "_":
             words = _WORD.findall(token)  # "sn_o" is s times n_o
             if "".join(words) != token:

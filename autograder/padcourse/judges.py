@@ -74,7 +74,7 @@ SUBJECTS = {
 
 @dataclass(kw_only=True)
 class FunctionJudge(Judge):
-    """Knows that every lesson asks for numbers, and that every exercise has hints."""
+    """Judges a lesson's function, which always returns numbers and always has hints."""
 
     reimplements: str = ""
     if_wrong = N_("Next: go back to {name}. Its check shows what fails, and it has hints.")
@@ -188,9 +188,8 @@ class StepJudge(FunctionJudge):
         except FormulaError as error:
             advice = f"{error} {self.rules()}"
             if self.is_personal:
-                advice += " " + _(
-                    "Write your rule's numbers as numbers, and keep q for your paper."
-                )
+                hint = _("Write your rule's numbers as numbers, and keep q for your paper.")
+                advice += f" {hint}"
             return Verdict(key.name, _("could not be read"), advice=advice)
         if len(line.sides) > 1 and (fault := self._fault_in_equation(key, line)):
             return fault
@@ -226,9 +225,7 @@ class StepJudge(FunctionJudge):
                     return Verdict(key.name, headline, evidence=evidence, advice=asked, latex=latex)
 
         answer = line.sides[-1].tree
-        if line.names_subject or all(
-            answer.evaluate(case) == case[subject.symbol] for case in cases
-        ):
+        if line.names_subject or all(answer.evaluate(c) == c[subject.symbol] for c in cases):
             return None
         true = _("Your equation is true, but its sides are not what is asked for.")
         return replace(unsolved, advice=f"{true} {asked}")
@@ -257,12 +254,9 @@ class StepJudge(FunctionJudge):
         verdict = judge(key, outcomes, counterexample)
 
         def is_right(other: Node) -> bool:
-            pairs = zip(
-                key.cases[::-1], key.expected[::-1], strict=True
-            )  # the large ones tell soonest
-            return not other.heads() & banned and all(
-                _evaluate(other, values(c)) == r for c, r in pairs
-            )
+            pairs = zip(key.cases[::-1], key.expected[::-1], strict=True)  # large ones tell soonest
+            agrees = (_evaluate(other, values(case)) == right for case, right in pairs)
+            return not other.heads() & banned and all(agrees)
 
         if verdict.share < 1:
             if None in results and not verdict.mistake:

@@ -2,7 +2,9 @@
 
 import ast
 import functools
+import itertools
 import json
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,20 +13,45 @@ from typing import Any
 import msgspec
 
 from padcourse import ID_CELL
-from padcourse.exercises.personal.card import Card
-from padcourse.exercises.personal.exercises import PARTS, exercises_for
-from padcourse.exercises.personal.rules import PUBLIC_CODE, SAMPLE_ID, Rule, plain_id, rule_for
-from padcourse.lookalikes import Lookalike, lookalike
-from padgrade.authoring.model import Exercise
+from padcourse.exercises.personal import rules
+from padcourse.exercises.personal.card import RuleCard
+from padcourse.exercises.personal.exercises import PARTS, Personal, exercises_for
+from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule, plain_id, rule_for
+from padgrade.authoring.model import Exercise, resolved
+from padgrade.authoring.values import agree, plain, shape_of
 from padgrade.execution.variants import Author, JudgedAnswer, Review, Variant, Variants
 from padgrade.formats import code
 from padgrade.formats.cells import Cell
 from padgrade.formats.notes import Code, Note, note
 from padgrade.formats.text import writable
+from padgrade.judge.outcome import Kind
 
 PACKAGE = "padding"  # the name of our entry point
 MAX_ID = 100  # characters that are kept for showing
 MAX_NAMED = 4  # classmates, in one note
+
+# The chances that an honest student misreads a part of their rule throughout: as a value that one
+# slip leads to, or as a given other one.
+NEAR, FAR = 0.2, 0.02
+UNLIKELY = 0.002
+
+Choice = dict[str, Any]  # some of a rule's parts
+
+
+@dataclass(frozen=True)
+class Lookalike:
+    """Wrong answers that are all right for one other rule."""
+
+    answers: list[str]
+    parts: list[str]  # of a rule, that they spell out
+    rules: list[Rule]  # that they fit, in those parts; two rules can share a formula
+    chance: float  # of coming to the nearest of these by honest slips
+
+    def is_beyond_chance(self, others: int | None = None) -> bool:
+        """Return whether this is too unlikely. `others` counts classmates, if one has the rule."""
+        kinds = math.prod(len(CHOICES[part]) for part in self.parts)
+        coincidence = 1 if others is None else min(others * len(self.rules) / kinds, 1)
+        return coincidence * self.chance <= UNLIKELY
 
 
 @dataclass(frozen=True)
@@ -47,7 +74,7 @@ class ChosenRule:
 
 
 class PersonalRules(Variants):
-    """Each student has the rule that their id and the course's code choose."""
+    """Gives each student the rule that their id and the course's code choose."""
 
     names, id_cell = PARTS.keys(), ID_CELL
 
@@ -58,8 +85,8 @@ class PersonalRules(Variants):
 
         The sample's answers are public, so its id counts as none.
         """
-        typed = dict.fromkeys(map(plain_id, typed_ids(rebuilt)))
-        if not (ids := [id for id in typed if id not in ("", SAMPLE_ID)]):
+        typed = dict.fromkeys(map(plain_id, _typed_ids(rebuilt)))
+        if not (ids := [id for id in typed if id not in ("", rules.SAMPLE_ID)]):
             return None, []
         ours = course_code(master)
         theirs = course_code(handed_in) or ours
@@ -74,7 +101,7 @@ class PersonalRules(Variants):
 
     def examine(self, variant: Variant, wrong: Sequence[JudgedAnswer]) -> Variant:
         chosen = ChosenRule.read(variant)
-        return replace(chosen, lookalike=lookalike(chosen.rule, wrong)).as_variant()
+        return replace(chosen, lookalike=_lookalike(chosen.rule, wrong)).as_variant()
 
     def review(self, authors: Sequence[Author], everyone: Collection[str]) -> Review:
         checked = _ClassCheck(sorted(authors, key=lambda author: author.name), everyone)
@@ -84,8 +111,8 @@ class PersonalRules(Variants):
     def identity(self, variant: Variant) -> Any:
         return variant.data["rule"]
 
-    def card(self, variant: Variant) -> Card:
-        return Card(variant.student_id, ChosenRule.read(variant).rule)
+    def card(self, variant: Variant) -> RuleCard:
+        return RuleCard(variant.student_id, ChosenRule.read(variant).rule)
 
     def shows_card(self, cell: Cell) -> bool:
         return cell.is_demo and cell.source.startswith("show_rule(")
@@ -103,13 +130,13 @@ class PersonalRules(Variants):
             "has no course code of its own, so its rules are the same as in the public lesson. "
             'In its first code cell, set course_code = "any text", and release again.'
         )
-        return [warning] if course_code(master) in ("", PUBLIC_CODE) else []
+        return [warning] if course_code(master) in ("", rules.PUBLIC_CODE) else []
 
 
 RULES = PersonalRules()
 
 
-def typed_ids(cells: Iterable[Cell]) -> list[str]:
+def _typed_ids(cells: Iterable[Cell]) -> list[str]:
     """Return the id in each cell that sets one: its own cell's first, and then from the last up."""
     in_order = sorted(cells, key=lambda cell: cell.grade_id == ID_CELL)[::-1]
     return list(filter(None, (_last_value("student_id", [cell]) for cell in in_order)))
@@ -120,7 +147,7 @@ def course_code(cells: Iterable[Cell]) -> str:
     return _last_value("course_code", cells)
 
 
-def ids_in(listed: str) -> set[str]:
+def _ids_in(listed: str) -> set[str]:
     """Return what a student may type for an entry of a roster: of an address, its start too."""
     return {plain_id(listed), plain_id(listed.partition("@")[0])} - {""}
 
@@ -141,7 +168,7 @@ def _last_value(name: str, cells: Iterable[Cell]) -> str:
 
 
 class _ClassCheck:
-    """Everything is looked up in a table, so that the cost grows in step with the class."""
+    """Flags ids and answers across a class. Tables keep the cost in step with its size."""
 
     def __init__(self, authors: Sequence[Author], everyone: Collection[str]) -> None:
         self.authors, self.folders = authors, set(map(plain_id, everyone))
@@ -201,7 +228,7 @@ class _ClassCheck:
 
 
 def _is_theirs(author: Author) -> bool:
-    ids = set(map(plain_id, author.folders)).union(*map(ids_in, author.listed))
+    ids = set(map(plain_id, author.folders)).union(*map(_ids_in, author.listed))
     return author.variant.student_id in ids
 
 
@@ -212,3 +239,92 @@ def _values(rule: Rule, parts: tuple[str, ...]) -> tuple[Any, ...]:
 def _named(names: list[str], but: str) -> str:
     others = [name for name in names[: MAX_NAMED + 2] if name != but]
     return ", ".join(others[:MAX_NAMED]) + " and others" * (len(others) > MAX_NAMED)
+
+
+def _fitting(answer: JudgedAnswer, exercise: Personal) -> list[Choice]:
+    """Return each choice of the exercise's parts for which this answer would be right."""
+    from padcourse.judges import StepJudge  # late: reading stored results needs no judge
+
+    key, outcomes, text = answer
+    if isinstance(judge := resolved(exercise.judge), StepJudge):
+        outcomes = judge.outcomes(key, text)
+    if any(each.kind is not Kind.VALUE or shape_of(each.value) is None for each in outcomes):
+        return []
+    tried = list(zip(key.cases, (each.value for each in outcomes), strict=True))
+    tried.insert(0, tried[key.examples - 1])  # it is cheap, and rules most out
+
+    def is_right(choice: Choice) -> bool:
+        right = exercise.as_if(exercise.rule._replace(**choice))
+        return all(agree(value, plain(right(*case)), key.tolerance) for case, value in tried)
+
+    return list(filter(is_right, _candidates(exercise, *tried[0])))
+
+
+def _candidates(exercise: Personal, case: Sequence[Any], value: Any) -> Iterator[Choice]:
+    """Yield the choices worth trying. A function has thousands, so a cheap sign thins them out."""
+
+    def may_fit(rule: Rule) -> bool:
+        if exercise.name == "rule_conv":
+            return shape_of(value) == (rule.size(len(case[0]), case[2]),)
+        if exercise.name == "rule_padding":
+            return shape_of(value) == (2,) and sum(value) == rule.total(*case)
+        return True
+
+    first, rest = PARTS[exercise.name][:4], PARTS[exercise.name][4:]
+    for start in _choices(first):
+        if may_fit(exercise.rule._replace(**start)):
+            yield from (start | end for end in _choices(rest))
+    yield {part: getattr(SAMPLE, part) for part in PARTS[exercise.name]}  # the public answers
+
+
+def _choices(parts: Sequence[str]) -> Iterator[Choice]:
+    for values in itertools.product(*(CHOICES[part] for part in parts)):
+        yield dict(zip(parts, values, strict=True))
+
+
+def _lookalike(own: Rule, wrong: Sequence[JudgedAnswer]) -> Lookalike | None:
+    """Return the other rule that explains most of the wrong answers, if one explains any."""
+    fits = {
+        answer.key.name: _fitting(answer, answer.key.exercise)
+        for answer in wrong
+        if isinstance(answer.key.exercise, Personal)
+    }
+    found: dict[tuple[str, ...], set[Rule]] = {}
+    for start in (choice for choices in fits.values() for choice in choices):
+        for names, choice in _extended(start, fits):
+            found.setdefault(names, set()).add(own._replace(**choice))
+    lookalikes = [
+        Lookalike(
+            list(names),
+            [part for part in Rule._fields if any(part in PARTS[name] for name in names)],
+            sorted(fitted, key=repr),
+            max(math.prod(map(_chance_of_slip, Rule._fields, own, rule)) for rule in fitted),
+        )
+        for names, fitted in found.items()
+    ]
+    return max(lookalikes, key=lambda each: (len(each.answers), -each.chance), default=None)
+
+
+def _chance_of_slip(part: str, own: Any, other: Any) -> float:
+    if own == other:
+        return 1
+    if part == "split":  # rounded the other way, or with the sides swapped
+        is_near = other.bottom == own.bottom and other.top in (own.top, own.bottom - own.top)
+    else:
+        is_near = part != "fill" and abs(own - other) == 1
+    return NEAR if is_near else FAR
+
+
+def _extended(
+    start: Choice, fits: Mapping[str, list[Choice]]
+) -> list[tuple[tuple[str, ...], Choice]]:
+    """Join one answer's choice with that of each other answer that does not contradict it."""
+    found: list[tuple[tuple[str, ...], Choice]] = [((), start)]
+    for name, choices in fits.items():
+        found = [
+            ((*names, name), so_far | choice)
+            for names, so_far in found
+            for choice in choices
+            if so_far | choice == choice | so_far
+        ] or found
+    return found

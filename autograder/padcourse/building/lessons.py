@@ -240,9 +240,8 @@ def check_metadata(name: str, points: float) -> dict[str, Any]:
 def roles(grade_id: str, points: float | None = None, solution: bool = True) -> dict[str, Any]:
     """Return nbgrader's metadata for a cell."""
     flags = {"grade": points is not None, "solution": solution, "locked": not solution}
-    flags |= {"task": False}
     graded = {} if points is None else {"points": points}
-    return {**flags, **graded, "grade_id": grade_id, "schema_version": 3}
+    return {**flags, "task": False, **graded, "grade_id": grade_id, "schema_version": 3}
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Lesson 08: dilated, causal and transposed convolution."""
 
-import random
 from collections.abc import Callable
 
 import numpy as np
@@ -8,12 +7,18 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known, pads_for, wrong_paddings
-from padcourse.exercises.convolutions import GROUPS, PADDINGS, SIGNALS
-from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
-from padcourse.exercises.inputs import Inputs, draw_window, either, integers, small_windows
-from padcourse.exercises.padding import GEOMETRY, Pair, array_exercise
-from padgrade.authoring import Group
-from padgrade.authoring.model import Case, Mistake
+from padcourse.exercises.hooks import (
+    GEOMETRY,
+    array_exercise,
+    either,
+    lesson_exercise,
+    reimplements,
+    windows,
+)
+from padcourse.exercises.inputs import PADDINGS, Inputs, draw_window, integers, small_windows
+from padcourse.exercises.layers import BY_PADDING, SIGNALS
+from padcourse.exercises.padding import Pair
+from padgrade.authoring.model import Mistake
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered, span
 from padlib.language import N_
@@ -28,10 +33,7 @@ DILATED = Inputs(
     lambda rng: (*draw_window(rng), rng.randint(1, 6)),
     [lambda n, k, s, d: span(k, d) <= n],
 )
-BY_DILATION = [
-    Group(N_("no dilation"), 1, lambda *case: case[-1] == 1),
-    Group(N_("with dilation"), 1, lambda *case: case[-1] > 1),
-]
+BY_DILATION = either(N_("no dilation"), N_("with dilation"), lambda *case: case[-1] == 1)
 CROPS = {  # wrong splits that keep the total, and what each means going backwards
     "split-extra-first": N_("Or you have before and after the wrong way round."),
     "split-all-at-end": N_("Or you do not skip the padding in front."),
@@ -40,10 +42,6 @@ CROPS = {  # wrong splits that keep the total, and what each means going backwar
 
 def _on_span(rule: Callable[[int, int, int], object]) -> Callable[..., object]:
     return lambda n, k, s, d: rule(n, span(k, d), s)
-
-
-def _draw_sizes(rng: random.Random) -> Case:
-    return *draw_window(rng), rng.choice(PADDINGS)
 
 
 def _cropped_by(split: Callable[[int], tuple[int, int]]) -> Callable[..., Array]:
@@ -127,7 +125,7 @@ dilated_same_padding.mistakes += [
 @lesson_exercise(
     TAPS,
     groups=BY_DILATION,
-    picture=lambda case, yours, right: pictures.padding((4, case[0], 1, case[1]), yours, right),
+    picture=pictures.drawn_at(pictures.padding, lambda k, d: (4, k, 1, d)),
 )
 def causal_padding(k: int, d: int) -> Pair:
     return span(k, d) - 1, 0
@@ -153,7 +151,7 @@ causal_padding.mistakes += [
 @lesson_exercise(
     Inputs(
         lambda: [(*case, padding) for case in small_windows(8, 5, 4) for padding in PADDINGS],
-        _draw_sizes,
+        lambda rng: (*draw_window(rng), rng.choice(PADDINGS)),
     ),
     groups=either("VALID", "SAME", lambda m, k, s, padding: padding == "VALID"),
     picture=pictures.number_line,
@@ -180,7 +178,7 @@ transposed_size.mistakes += [
 
 @array_exercise(
     Inputs(SIGNALS.examples, SIGNALS.draw, [lambda x, w, s, padding: s <= len(w)]),
-    groups=GROUPS,
+    groups=BY_PADDING,
     judge=reimplements(padlib.conv_transpose),
     diagnoser=windows("stamps", cells="y", taps="w", windows="x"),
 )
@@ -199,8 +197,6 @@ conv_transpose1d.mistakes += [
             "When the stride is longer than the kernel, the stamps stop short of SAME's "
             "size. The cells that they do not reach are still there, and hold 0."
         ),
-        lambda x, w, s, padding: padlib.conv_transpose(x, w, s, padding)[
-            : covered(len(x), len(w), s)
-        ],
+        lambda x, w, s, name: padlib.conv_transpose(x, w, s, name)[: covered(len(x), len(w), s)],
     ),
 ]

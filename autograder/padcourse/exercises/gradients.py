@@ -7,12 +7,17 @@ import numpy as np
 
 import padlib
 from padcourse.exercises.catalogue import known, pads_for
-from padcourse.exercises.convolutions import FORWARD, GROUPS
 from padcourse.exercises.dilation import CROPS, OVERWRITES, overwritten
-from padcourse.exercises.hooks import lesson_exercise, reimplements, windows
-from padcourse.exercises.inputs import ROUGH, Inputs, counting, either, noise
-from padcourse.exercises.padding import array_exercise
-from padgrade.authoring import Group
+from padcourse.exercises.hooks import (
+    ROUGH,
+    array_exercise,
+    either,
+    lesson_exercise,
+    reimplements,
+    windows,
+)
+from padcourse.exercises.inputs import Inputs, counting, noise
+from padcourse.exercises.layers import BY_PADDING, FORWARD
 from padgrade.authoring.model import Case, Mistake
 from padlib.arrays.arguments import Array
 from padlib.geometry import covered
@@ -29,10 +34,6 @@ BACKWARD = Inputs(
     lambda: [_with_dy(case, counting) for case in FORWARD.examples()],
     lambda rng: _with_dy(FORWARD.draw(rng), lambda size: noise(rng, size)),
 )
-BACKWARD_GROUPS = [
-    Group(g.name, g.points, lambda x, w, dy, s, padding, g=g: g.where(x, w, s, padding))
-    for g in GROUPS
-]
 
 
 def _small_padded() -> list[Case]:
@@ -89,7 +90,7 @@ pad_grad.mistakes += [
 
 @array_exercise(
     BACKWARD,
-    groups=BACKWARD_GROUPS,
+    groups=BY_PADDING,
     judge=reimplements(padlib.conv_grad_w),
     diagnoser=windows("sums", cells="x", taps="dw", windows="dy"),
 )
@@ -120,7 +121,7 @@ conv1d_grad_w.mistakes += [
 
 @array_exercise(
     BACKWARD,
-    groups=BACKWARD_GROUPS,
+    groups=BY_PADDING,
     judge=reimplements(padlib.conv_grad_x),
     diagnoser=windows("stamps", cells="dx", taps="w", windows="dy"),
 )
@@ -150,8 +151,6 @@ conv1d_grad_x.mistakes += [
             "Your result stops at the last cell that a window reads. The unread cells have "
             "a gradient too: it is 0."
         ),
-        lambda x, w, dy, s, name: padlib.conv_grad_x(x, w, dy, s, name)[
-            : covered(len(dy), len(w), s)
-        ],
+        lambda x, w, dy, s, p: padlib.conv_grad_x(x, w, dy, s, p)[: covered(len(dy), len(w), s)],
     ),
 ]

@@ -1,33 +1,40 @@
-"""Declare a lesson's exercise: `exercise`, with the hooks that the lessons have in common."""
+"""Declare a lesson's exercise: `exercise`, with the options that the lessons have in common."""
 
-import math
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable
 from typing import Any
 
-from padcourse.exercises.catalogue import shows_the_cause
 from padcourse.exercises.inputs import Inputs
-from padcourse.exercises.sizes_in import Sizes, sizes_in
-from padgrade.authoring import Lazy, Order, exercise
-from padgrade.authoring.model import Exercise
+from padgrade.authoring.model import Exercise, Group, Lazy, Test, exercise
+from padgrade.authoring.values import Tolerance
+
+ROUGH = Tolerance(absolute=1e-3, relative=1e-5)  # for arrays, which an answer may keep in float32
+SIZES = ["valid_output_size", "same_output_size"]  # what an answer may call, as the lessons go on
+UP_TO_TOTAL = [*SIZES, "same_total_padding"]
+GEOMETRY = [*UP_TO_TOTAL, "split_padding", "same_padding"]
 
 FUNCTION = Lazy("padcourse.judges:FunctionJudge")
 RESULTS = Lazy("padcourse.diagnosis.results:describe")
-STEP = "padcourse.judges:StepJudge"
+
+Declare = Callable[[Callable[..., Any]], Exercise]
 
 
 def lesson_exercise(
     inputs: Inputs, *, judge: Lazy = FUNCTION, diagnoser: Lazy | None = None, **options: Any
-) -> Callable[[Callable[..., Any]], Exercise]:
+) -> Declare:
     """Return `exercise` for these inputs. `diagnoser` is asked before the lessons' usual one."""
     return exercise(
         examples=inputs.examples,
         draw=inputs.draw,
         judge=judge,
         diagnosers=[diagnoser, RESULTS] if diagnoser else [RESULTS],
-        order=order_of(inputs),
+        order=inputs.order(),
         small_cases=True,
         **options,
     )
+
+
+array_exercise = functools.partial(lesson_exercise, tolerance=ROUGH, may_call=[*GEOMETRY, "pad"])
 
 
 def reimplements(function: Callable[..., Any]) -> Lazy:
@@ -35,11 +42,9 @@ def reimplements(function: Callable[..., Any]) -> Lazy:
     return Lazy(FUNCTION.target, reimplements=function.__name__)
 
 
-def step(
-    subject: str, symbols: Sequence[str], derived: Callable[..., dict[str, int]], **options: Any
-) -> Lazy:
+def step(subject: str, symbols: list[str], **options: Any) -> Lazy:
     """Return the judge of a line of the derivation. `StepJudge` explains the arguments."""
-    return Lazy(STEP, subject=subject, symbols=symbols, derived=derived, **options)
+    return Lazy("padcourse.judges:StepJudge", subject=subject, symbols=symbols, **options)
 
 
 def windows(work: str, cells: str, **arrays: str) -> Lazy:
@@ -47,15 +52,6 @@ def windows(work: str, cells: str, **arrays: str) -> Lazy:
     return Lazy("padcourse.diagnosis.windows:Windows", work=work, cells=cells, **arrays)
 
 
-def order_of(inputs: Inputs) -> Order:
-    """Return the lessons' order of cases: those of one cell or one tap show too little."""
-    return Order(_rank, inputs.typical, lambda m, arguments: shows_the_cause(m, _sizes(arguments)))
-
-
-def _rank(arguments: dict[str, Any], is_hidden: bool) -> tuple[bool, int]:
-    sizes = _sizes(arguments)
-    return not sizes.is_plain, math.prod([*sizes.n, *sizes.k]) if is_hidden else 0
-
-
-def _sizes(arguments: dict[str, Any]) -> Sizes:
-    return sizes_in(list(arguments), tuple(arguments.values()))
+def either(yes: str, no: str, where: Test) -> list[Group]:
+    """Return two groups of one point each: where `where` holds, and where it does not."""
+    return [Group(yes, 1, where), Group(no, 1, lambda *case: not where(*case))]

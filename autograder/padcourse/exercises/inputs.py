@@ -1,17 +1,19 @@
-"""Inputs and groups that several exercises share."""
+"""The cases that the lessons' exercises share, their sizes, and which to show a student."""
 
 import itertools
+import math
 import random
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from padgrade.authoring import Group, Tolerance
-from padgrade.authoring.model import Case, Draw, Test
+from padgrade.authoring.model import Case, Draw, Mistake, Order, Test
 from padlib.arrays.arguments import Array
 
-ROUGH = Tolerance(absolute=1e-3, relative=1e-5)  # for arrays, which an answer may keep in float32
+PADDINGS = ["VALID", "SAME"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,20 @@ class Inputs:
     examples: Callable[[], Iterable[Case]]  # the same for everyone, smallest first
     draw: Draw  # one larger case
     typical: Sequence[Test] = ()  # as in `Order`
+
+    def only(self, where: Test) -> "Inputs":
+        """Return those for which `where` holds."""
+
+        def draw(rng: random.Random) -> Case:
+            while not where(*(case := self.draw(rng))):
+                pass
+            return case
+
+        return Inputs(lambda: [c for c in self.examples() if where(*c)], draw, self.typical)
+
+    def order(self) -> Order:
+        """Return the order in which to show them. One cell or one tap shows too little."""
+        return Order(_rank, self.typical, _shows_the_cause)
 
 
 def integers(**ranges: tuple[int, int, int]) -> Inputs:
@@ -38,8 +54,11 @@ def integers(**ranges: tuple[int, int, int]) -> Inputs:
 
 def small_windows(n: int = 12, k: int = 6, s: int = 5) -> list[Case]:
     """Return every (n, k, s) up to these, smallest first, and kernels that fit before the rest."""
-    grid = itertools.product(range(1, n + 1), range(1, k + 1), range(1, s + 1))
-    return sorted(grid, key=lambda case: (case[1] > case[0], sum(case)))
+    return _fitting_first(itertools.product(range(1, n + 1), range(1, k + 1), range(1, s + 1)))
+
+
+def _fitting_first(cases: Iterable[Case]) -> list[Case]:
+    return sorted(cases, key=lambda case: (case[1] > case[0], sum(case)))
 
 
 def draw_window(rng: random.Random) -> Case:
@@ -47,38 +66,12 @@ def draw_window(rng: random.Random) -> Case:
     return rng.randint(1, rng.choice([20, 400])), rng.randint(1, 24), rng.randint(1, 13)
 
 
-WINDOWS = Inputs(
-    small_windows,
-    draw_window,
-    typical=[lambda n, k, s: k <= n, lambda n, k, s: s <= k <= n],
-)
+WINDOWS = Inputs(small_windows, draw_window, [lambda n, k, s: k <= n, lambda n, k, s: s <= k <= n])
 PER_SIDE = Inputs(
-    lambda: sorted(
-        [(*case, p) for case in small_windows(8, 6, 3) for p in range(3)],
-        key=lambda case: (case[1] > case[0], sum(case)),
-    ),
+    lambda: _fitting_first((*case, p) for case in small_windows(8, 6, 3) for p in range(3)),
     lambda rng: (*draw_window(rng), rng.randint(0, 9)),
     [lambda n, k, s, p: k <= n],
 )
-
-
-def only(where: Test, inputs: Inputs = WINDOWS) -> Inputs:
-    """Return those of `inputs` for which `where` holds."""
-
-    def draw(rng: random.Random) -> Case:
-        while not where(*(case := inputs.draw(rng))):
-            pass
-        return case
-
-    def examples() -> list[Case]:
-        return [case for case in inputs.examples() if where(*case)]
-
-    return Inputs(examples, draw, inputs.typical)
-
-
-def either(yes: str, no: str, where: Callable[..., bool]) -> list[Group]:
-    """Return two groups of one point each: where `where` holds, and where it does not."""
-    return [Group(yes, 1, where), Group(no, 1, lambda *case: not where(*case))]
 
 
 def counting(*shape: int) -> Array:
@@ -89,3 +82,55 @@ def counting(*shape: int) -> Array:
 def noise(rng: random.Random, *shape: int) -> Array:
     """Draw quarters from -5 to 5: negative and fractional, yet exact even in float32."""
     return np.array([rng.randint(-20, 20) / 4 for _ in np.ndindex(shape)]).reshape(shape)
+
+
+class Sizes(NamedTuple):
+    """A case's n, k and s: one of each for each spatial axis, or none if the case lacks it."""
+
+    n: tuple[int, ...]
+    k: tuple[int, ...]
+    s: tuple[int, ...]
+    given: dict[str, Any]  # the arguments, by name
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has several cells and taps. With one of either, most faults look alike."""
+        return 1 not in (*self.n, *self.k)
+
+
+def sizes_in(parameters: Sequence[str], case: Case) -> Sizes:
+    """Return the sizes in a case of any lesson's exercise, whatever its arguments are called.
+
+    >>> sizes_in(["x", "w", "s"], (np.ones(5), np.ones(3), 2))[:3]
+    ((5,), (3,), (2,))
+    """
+    given = dict(zip(parameters, case, strict=True))
+
+    def first(*names: str, spatial: slice = slice(None)) -> tuple[int, ...]:
+        value = next((given[name] for name in names if name in given), ())
+        if isinstance(value, np.ndarray):
+            return tuple(value.shape[spatial] if value.ndim == 4 else value.shape)
+        return value if isinstance(value, tuple) else (value,)
+
+    if layers := given.get("layers"):
+        kernels, strides, _paddings = zip(*layers, strict=True)
+        return Sizes(first("n"), (max(kernels),), (max(strides),), given)
+    n = first("n", "m", "x", "image", "shape", "d_padded", spatial=slice(1, 3))
+    k = first("k", "w", "kernel", "kernel_size", spatial=slice(2))
+    return Sizes(n, k, first("s", "strides"), given)
+
+
+def _rank(arguments: dict[str, Any], is_hidden: bool) -> tuple[bool, int]:
+    sizes = sizes_in(list(arguments), tuple(arguments.values()))
+    return not sizes.is_plain, math.prod([*sizes.n, *sizes.k]) if is_hidden else 0
+
+
+def _shows_the_cause(mistake: Mistake, arguments: dict[str, Any]) -> bool:
+    """Return whether a reader could see on this case what the explanation says."""
+    sizes = sizes_in(list(arguments), tuple(arguments.values()))
+    if not sizes.s:
+        return True
+    if mistake.id == "transposed-not-cropped":  # with a longer stride, SAME lengthens it
+        return max(sizes.k) > max(sizes.s)
+    is_about_strides = re.search("stride|move|block|n / s|n mod s", mistake.explanation)
+    return max(sizes.s) > 1 or not is_about_strides

@@ -9,12 +9,10 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, wrong_paddings
-from padcourse.exercises.convolutions import PADDINGS
-from padcourse.exercises.hooks import lesson_exercise
-from padcourse.exercises.inputs import ROUGH, Inputs, counting, either, noise, only
-from padcourse.exercises.padding import GEOMETRY, Pair, axes_alike, draw_plane, small_planes
-from padgrade.authoring import Group
-from padgrade.authoring.model import Case, Mistake
+from padcourse.exercises.hooks import GEOMETRY, ROUGH, either, lesson_exercise
+from padcourse.exercises.inputs import PADDINGS, Inputs, counting, noise
+from padcourse.exercises.padding import Pair, axes_alike, draw_plane, small_planes
+from padgrade.authoring.model import Case, Group, Mistake
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div
 from padlib.language import N_
@@ -27,9 +25,7 @@ Count = Callable[[int, int, int], int]
 
 def _small_networks() -> list[Layers]:
     layers = list(itertools.product((1, 2, 3), (1, 2), PADDINGS))
-    return [
-        list(network) for depth in (1, 2) for network in itertools.product(layers, repeat=depth)
-    ]
+    return [list(each) for depth in (1, 2) for each in itertools.product(layers, repeat=depth)]
 
 
 def _small_inputs() -> list[Case]:
@@ -45,8 +41,7 @@ def _draw_network(rng: random.Random) -> Layers:
 
 
 def _sizes(
-    valid: Count = padlib.valid_output_size,
-    same: Count = lambda n, k, s: ceil_div(n, s),
+    valid: Count = padlib.valid_output_size, same: Count = lambda n, k, s: ceil_div(n, s)
 ) -> Callable[[int, Layers], list[int]]:
     def sizes(n: int, layers: Layers) -> list[int]:
         return [n := (same if name == "SAME" else valid)(n, k, s) for k, s, name in layers]
@@ -92,6 +87,11 @@ def _as_if_even(n: int, k: int, s: int) -> Pair:
     return padlib.same_padding(2, k, s)
 
 
+def _pool_padded_for_image(image: Array, w: Array) -> Array:
+    pairs = [padlib.same_padding(n, 3, 2) for n in image.shape]
+    return padlib.max_pool(padlib.conv(image, w, 2, "SAME"), 3, 2, pairs)
+
+
 def _draw_stem(rng: random.Random) -> Case:
     rows, k = rng.randint(3, 16), rng.choice([3, 5])
     return noise(rng, rows, rng.choice([rows, rng.randint(3, 16)])), noise(rng, k, k)
@@ -106,18 +106,16 @@ def _square(image: Array, parity: int) -> bool:
     return image.shape[0] == image.shape[1] and len(image) % 2 == parity
 
 
-FITTING = only(_fits, Inputs(_small_inputs, lambda rng: (rng.randint(8, 600), _draw_network(rng))))
-
-
-@lesson_exercise(
-    FITTING,
-    groups=either(
-        N_("stride 1 throughout"),
-        N_("with strides"),
-        lambda n, layers: max(_strides(layers)) == 1,
-    ),
-    may_call=GEOMETRY,
+NETWORKS = Inputs(
+    lambda: [(each,) for each in _small_networks()], lambda rng: (_draw_network(rng),)
 )
+FITTING = Inputs(_small_inputs, lambda rng: (rng.randint(8, 600), _draw_network(rng))).only(_fits)
+BY_STRIDES = either(
+    N_("stride 1 throughout"), N_("with strides"), lambda *case: max(_strides(case[-1])) == 1
+)
+
+
+@lesson_exercise(FITTING, groups=BY_STRIDES, may_call=GEOMETRY)
 def layer_sizes(n: int, layers: Layers) -> list[int]:
     return [row.size for row in trace(n, layers)]
 
@@ -138,13 +136,7 @@ layer_sizes.mistakes += [
 ]
 
 
-@lesson_exercise(
-    Inputs(lambda: [(layers,) for layers in _small_networks()], lambda rng: (_draw_network(rng),)),
-    groups=either(
-        N_("stride 1 throughout"), N_("with strides"), lambda layers: max(_strides(layers)) == 1
-    ),
-    picture=pictures.number_line,
-)
+@lesson_exercise(NETWORKS, groups=BY_STRIDES, picture=pictures.number_line)
 def receptive_field(layers: Layers) -> int | None:
     return trace(10**6, layers)[-1].receptive_field
 
@@ -206,10 +198,7 @@ torch_padding.mistakes += [
         Group(N_("other shapes"), 1, lambda image, w: image.shape[0] != image.shape[1]),
     ],
     tolerance=ROUGH,
-    may_call=[
-        *GEOMETRY,
-        *(f"frameworks.like_torch.{f}" for f in ("conv2d", "max_pool2d", "pad")),
-    ],
+    may_call=GEOMETRY + [f"frameworks.like_torch.{f}" for f in ("conv2d", "max_pool2d", "pad")],
 )
 def mended_port(image: Array, w: Array) -> Array:
     return _stem()(image, w)
@@ -228,22 +217,13 @@ mended_port.mistakes += [
     known(
         "split-half-kernel",
         _stem(conv=half_kernel),
-        also=N_("The pool is mended; the convolution is not."),
+        N_("The pool is mended; the convolution is not."),
     ),
-    known(
-        "max-pads-zero",
-        _stem(zeros=True),
-        also=N_("F.pad adds zeros unless you give it a value."),
-    ),
+    known("max-pads-zero", _stem(zeros=True), N_("F.pad adds zeros unless you give it a value.")),
     Mistake(
         "port-pool-padded-for-image",
         N_("The convolution is mended, but you pad the pool as if the image were its input."),
-        lambda image, w: padlib.max_pool(
-            padlib.conv(image, w, 2, "SAME"),
-            3,
-            2,
-            [padlib.same_padding(n, 3, 2) for n in image.shape],
-        ),
+        _pool_padded_for_image,
     ),
     Mistake(
         "port-pads-twice",

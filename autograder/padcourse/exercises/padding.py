@@ -1,6 +1,5 @@
 """Lesson 05: splitting the total, and padding an image."""
 
-import functools
 import random
 from collections.abc import Callable
 
@@ -9,27 +8,14 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, wrong_paddings
-from padcourse.exercises.hooks import lesson_exercise, windows
-from padcourse.exercises.inputs import (
-    ROUGH,
-    WINDOWS,
-    Inputs,
-    counting,
-    either,
-    integers,
-    noise,
-    small_windows,
-)
-from padgrade.authoring import Group
-from padgrade.authoring.model import Case, Mistake
+from padcourse.exercises.hooks import UP_TO_TOTAL, array_exercise, either, lesson_exercise, windows
+from padcourse.exercises.inputs import WINDOWS, Inputs, counting, integers, noise, small_windows
+from padgrade.authoring.model import Case, Group, Mistake
 from padlib.arrays.arguments import Array
 from padlib.language import N_
 from padlib.mistakes import WRONG_SPLITS
 
 Pair = tuple[int, int]
-EARLIER = ["valid_output_size", "same_output_size", "same_total_padding"]
-GEOMETRY = [*EARLIER, "split_padding", "same_padding"]
-array_exercise = functools.partial(lesson_exercise, tolerance=ROUGH, may_call=[*GEOMETRY, "pad"])
 
 
 def small_planes() -> list[tuple[Pair, Pair, Pair]]:
@@ -57,7 +43,7 @@ def _draw_image(rng: random.Random) -> Case:
     return noise(rng, *shape), kernel_size, strides
 
 
-def pad_by(rule: PadRule) -> Callable[[Array, Pair, Pair], Array]:
+def _pad_by(rule: PadRule) -> Callable[[Array, Pair, Pair], Array]:
     """Return a `pad_same` that uses `rule` for each axis."""
     return lambda image, kernel_size, strides: np.pad(
         image, [rule(*axis) for axis in zip(image.shape, kernel_size, strides, strict=True)]
@@ -80,17 +66,18 @@ def _odd(n: int, k: int, s: int) -> bool:
     return padlib.same_total_padding(n, k, s) % 2 == 1
 
 
+def _squares(is_odd: bool) -> Callable[..., bool]:
+    return lambda x, k, s: axes_alike(x.shape, k, s) and _odd(len(x), k[0], s[0]) == is_odd
+
+
 ONE_AXIS = N_('You pad both axes by one axis\'s amounts. Each has its own. See "Padding an image".')
 
 
-TOTALS = integers(total=(0, 12, 400))
-
-
 @lesson_exercise(
-    TOTALS,
+    integers(total=(0, 12, 400)),
     groups=either(N_("even totals"), N_("odd totals"), lambda total: total % 2 == 0),
     picture=pictures.split,
-    may_call=EARLIER,
+    may_call=UP_TO_TOTAL,
 )
 def split_padding(total: int) -> Pair:
     return padlib.split_padding(total)
@@ -126,7 +113,7 @@ split_padding.mistakes += [
         Group(N_("a long stride or a wide kernel"), 1, lambda n, k, s: not s <= k <= n),
     ],
     picture=pictures.padding,
-    may_call=[*EARLIER, "split_padding"],
+    may_call=[*UP_TO_TOTAL, "split_padding"],
 )
 def same_padding(n: int, k: int, s: int) -> Pair:
     return padlib.same_padding(n, k, s)
@@ -138,16 +125,8 @@ same_padding.mistakes += wrong_paddings(lambda rule: rule)
 @array_exercise(
     Inputs(lambda: [(counting(*shape), k, s) for shape, k, s in small_planes()], _draw_image),
     groups=[
-        Group(
-            N_("squares with an even total"),
-            1,
-            lambda x, k, s: axes_alike(x.shape, k, s) and not _odd(len(x), k[0], s[0]),
-        ),
-        Group(
-            N_("squares with an odd total"),
-            1,
-            lambda x, k, s: axes_alike(x.shape, k, s) and _odd(len(x), k[0], s[0]),
-        ),
+        Group(N_("squares with an even total"), 1, _squares(is_odd=False)),
+        Group(N_("squares with an odd total"), 1, _squares(is_odd=True)),
         Group(N_("rows and columns that differ"), 1, lambda x, k, s: not axes_alike(x.shape, k, s)),
     ],
     picture=pictures.padded_image,
@@ -158,7 +137,7 @@ def pad_same(image: Array, kernel_size: Pair, strides: Pair) -> Array:
 
 
 pad_same.mistakes += [
-    *wrong_paddings(pad_by),
+    *wrong_paddings(_pad_by),
     Mistake("pad-one-axis-for-both", ONE_AXIS, _pad_axes(0, 0)),
     Mistake("pad-one-axis-for-both", ONE_AXIS, _pad_axes(1, 1)),
     Mistake(

@@ -1,24 +1,20 @@
 """Draw a student's result beside the right one. Each returns "" for what it cannot draw."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from padgrade.authoring import pictures
 from padgrade.authoring.model import Case, Picture
-from padgrade.authoring.pictures import MAX_CELLS, TITLES, in_words
+from padgrade.authoring.pictures import MAX_CELLS, TITLES, in_words, tables
 from padlib import pad
-from padlib.arrays.arguments import padding_pairs, per_axis
+from padlib.arrays.arguments import Array, padding_pairs, per_axis
 from padlib.drawing import stairs
 from padlib.drawing.canvas import Canvas
 from padlib.drawing.grids import grid, input_or_padding
 from padlib.drawing.strips import KEY, Strip
 from padlib.geometry import span
 from padlib.language import N_, _, ngettext
-
-tables = functools.partial(pictures.tables, padding=N_("padding"))
 
 
 def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:
@@ -34,7 +30,7 @@ def strips(make: Callable[..., tuple[str, Strip]]) -> Picture:
         canvas = Canvas()
         margin = max(strip.before for _words, strip in made)
         for title, (words, strip) in zip(TITLES, made, strict=True):
-            canvas.caption(_caption(title, words), bold=True)
+            canvas.caption(_("{whose}: {result}").format(whose=_(title), result=words), bold=True)
             strip.draw(canvas, margin=margin)
         canvas.legend(**KEY)
         return canvas.figure(in_words(made[0][0], made[1][0]))
@@ -52,7 +48,7 @@ def starts(result: Sequence[int], n: int, k: int, s: int) -> tuple[str, Strip]:
 @strips
 def window_count(result: int, n: int, k: int, s: int, p: int = 0) -> tuple[str, Strip]:
     """Draw this many windows on an input with `p` on each side."""
-    return window_words(result), Strip(n, p, p, k, range(-p, result * s - p, s))
+    return _window_words(result), Strip(n, p, p, k, range(-p, result * s - p, s))
 
 
 @strips
@@ -67,9 +63,9 @@ def block_count(result: int, n: int, s: int) -> tuple[str, Strip]:
 
 
 @strips
-def dilated_count(result: int, n: int, k: int, s: int, d: int) -> tuple[str, Strip]:
+def dilated_count(result: int, n: int, k: int, s: int, d: int, after: int = 0) -> tuple[str, Strip]:
     """Draw this many dilated windows."""
-    return window_words(result), Strip(n, k=k, starts=range(0, result * s, s), d=d)
+    return _window_words(result), Strip(n, 0, after, k, range(0, result * s, s), d=d)
 
 
 def _padded(
@@ -115,7 +111,7 @@ def number_line(case: Case, yours: Any, right: Any) -> str:
 
 def padded_image(case: Case, yours: Any, right: Any) -> str:
     """Draw the two padded images. The small images hold no zeros, so a zero there is padding."""
-    return tables(Canvas(), yours, right, lambda value: "input" if value else "padding")
+    return _tables(Canvas(), yours, right, lambda value: "input" if value else "padding")
 
 
 def convolution(case: Case, yours: Any, right: Any) -> str:
@@ -124,16 +120,22 @@ def convolution(case: Case, yours: Any, right: Any) -> str:
     if x.ndim < 4:
         ones = [1] * x.ndim
         pairs = padding_pairs(name, x.shape, w.shape, per_axis("strides", strides, x.ndim), ones)
-        title = _("input, padded") if np.any(pairs) else _("input")
-        left = grid(canvas, (0, 0), title, pad(x, pairs), input_or_padding(x, pairs))
-        grid(canvas, (left, 0), _("kernel"), w, "plain")
-    elif np.ndim(yours) == 4:
+        return convolved(x, pairs, pad(x, pairs), w, yours, right)
+    if np.ndim(yours) == 4:
         yours, right, b, c = np.array(yours), np.array(right), 0, 0
         if yours.shape == right.shape:
             b, c = np.argwhere(yours != right)[0, [0, 3]]
         canvas.caption(_("Showing {part}").format(part=f"y[{b}, :, :, {c}]"))
         yours, right = yours[b, :, :, c : c + 1].sum(2), right[b, :, :, c]
-    return tables(canvas, yours, right, lambda value: "output")
+    return _tables(canvas, yours, right)
+
+
+def convolved(x: Array, pairs: Any, padded: Array, w: Array, yours: Any, right: Any) -> str:
+    """Draw an input that has been padded by `pairs`, the kernel and the two outputs."""
+    canvas, title = Canvas(), _("input, padded") if np.any(pairs) else _("input")
+    left = grid(canvas, (0, 0), title, padded, input_or_padding(x, pairs))
+    grid(canvas, (left, 0), _("kernel"), w, "plain")
+    return _tables(canvas, yours, right)
 
 
 def pool(case: Case, yours: Any, right: Any) -> str:
@@ -142,21 +144,20 @@ def pool(case: Case, yours: Any, right: Any) -> str:
     pairs = padding_pairs(name, x.shape, [k], [s], [1])
     cells = np.pad(x, pairs, constant_values=np.nan)
     grid(canvas, (0, 0), _("input"), cells, input_or_padding(x, pairs))
-    return tables(canvas, yours, right, lambda value: "output")
+    return _tables(canvas, yours, right)
 
 
-def total_at(window: Callable[..., Case]) -> Picture:
-    """Draw a total on the input that `window` makes from the case."""
-    return lambda case, yours, right: total(window(*case), yours, right)
+def drawn_at(picture: Picture, other_case: Callable[..., Case]) -> Picture:
+    """Return `picture`, drawn on the case that `other_case` makes from the exercise's own."""
+    return lambda case, yours, right: picture(other_case(*case), yours, right)
 
 
-def window_words(count: int) -> str:
-    """Return a count of windows in words."""
+def _tables(canvas: Canvas, yours: Any, right: Any, style: Any = lambda value: "output") -> str:
+    return tables(canvas, yours, right, style, padding=N_("padding"))
+
+
+def _window_words(count: int) -> str:
     return ngettext("{count} window", "{count} windows", count).format(count=count)
-
-
-def _caption(title: str, result: object) -> str:
-    return _("{whose}: {result}").format(whose=_(title), result=result)
 
 
 def _flat(result: Any) -> list[Any]:

@@ -6,10 +6,9 @@ from collections.abc import Callable
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known
-from padcourse.exercises.hooks import lesson_exercise
-from padcourse.exercises.inputs import PER_SIDE, WINDOWS, Inputs, either, integers
-from padgrade.authoring import Group
-from padgrade.authoring.model import Case, Mistake
+from padcourse.exercises.hooks import either, lesson_exercise
+from padcourse.exercises.inputs import PER_SIDE, WINDOWS, Inputs, integers
+from padgrade.authoring.model import Case, Group, Mistake
 from padlib.language import N_
 from padlib.mistakes import WRONG_COUNTS
 
@@ -148,11 +147,8 @@ ceil_div.mistakes += [
 ]
 
 
-BLOCKS = integers(n=(1, 14, 400), s=(1, 5, 13))
-
-
 @lesson_exercise(
-    BLOCKS,
+    integers(n=(1, 14, 400), s=(1, 5, 13)),
     groups=either(N_("the stride divides n"), N_("there is a remainder"), lambda n, s: n % s == 0),
     picture=pictures.block_count,
     may_call=["valid_output_size"],
@@ -203,8 +199,5 @@ padded_output_size.mistakes += [
         N_("You ask whether the kernel fits the bare input. It need only fit the padded one."),
         lambda n, k, s, p: 0 if k > n else padlib.valid_output_size(n + 2 * p, k, s),
     ),
-    *(
-        known(id, lambda n, k, s, p, count=count: count(n + 2 * p, k, s))
-        for id, count in WRONG_COUNTS.items()
-    ),
+    *(known(id, lambda n, k, s, p, f=f: f(n + 2 * p, k, s)) for id, f in WRONG_COUNTS.items()),
 ]

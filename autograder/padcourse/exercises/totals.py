@@ -1,19 +1,18 @@
 """Lessons 03 and 04: the total padding, as lines of the derivation and as code."""
 
 import random
+from typing import Any
 
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known
-from padcourse.exercises.hooks import lesson_exercise, step
-from padcourse.exercises.inputs import WINDOWS, Inputs, either, integers, only, small_windows
-from padgrade.authoring import Group
-from padgrade.authoring.model import Case, Mistake
+from padcourse.exercises.hooks import SIZES, Declare, either, lesson_exercise, step
+from padcourse.exercises.inputs import WINDOWS, Inputs, integers, small_windows
+from padgrade.authoring.model import Case, Group, Mistake
 from padlib.geometry import ceil_div
 from padlib.language import N_
 from padlib.mistakes import WRONG_COUNTS, WRONG_TOTALS
 
-SIZES = ["valid_output_size", "same_output_size"]
 TOTAL_MISTAKES = [
     *(known(id, total) for id, total in WRONG_TOTALS.items()),
     Mistake(
@@ -57,14 +56,17 @@ PADDED_GRID = Inputs(
     lambda: sorted([(*case, p) for case in small_windows(10, 6, 5) for p in range(6)], key=sum),
     lambda rng: (*_draw_large(rng), _draw_large(rng)[1]),
 )
-FITTING = only(lambda n, k, s, p: k <= n + p, PADDED_GRID)
-NO_GAPS = only(lambda n, k, s: k >= s, GRID)
-DIVISIBLE = only(lambda n, k, s: n % s == 0, GRID)
-WITH_REMAINDER = only(lambda n, k, s: n % s != 0, GRID)
-TREADS = integers(a=(1, 8, 300), b=(1, 8, 300))
-KERNEL_AND_STRIDE = integers(k=(1, 8, 40), s=(1, 8, 40))
-KERNEL_AND_REMAINDER = integers(k=(1, 8, 40), r=(1, 8, 40))
-EITHER_CASE = only(lambda k, s, r: r < s, integers(k=(1, 8, 40), s=(1, 6, 13), r=(0, 5, 12)))
+FITTING = PADDED_GRID.only(lambda n, k, s, p: k <= n + p)
+NO_GAPS = GRID.only(lambda n, k, s: k >= s)
+DIVISIBLE = GRID.only(lambda n, k, s: n % s == 0)
+WITH_REMAINDER = GRID.only(lambda n, k, s: n % s != 0)
+
+
+def _step(inputs: Inputs, subject: str, symbols: list[str], **rules: Any) -> Declare:
+    """Return `exercise` for a line of the derivation."""
+    judge = step(subject, symbols, derived=_derived, **rules)
+    picture = pictures.total if subject == "p_i" else pictures.number_line
+    return lesson_exercise(inputs, judge=judge, picture=picture)
 
 
 def _derived(n: int, k: int, s: int, p: int = 0) -> dict[str, int]:
@@ -75,13 +77,7 @@ def _totals(*ids: str) -> list[Mistake]:
     return [mistake for mistake in TOTAL_MISTAKES if mistake.id in ids]
 
 
-@lesson_exercise(
-    FITTING,
-    picture=pictures.number_line,
-    judge=step(
-        N_(r"\text{windows}"), ["n", "p", "k", "s"], _derived, assumption=N_("Assume k ≤ n + p.")
-    ),
-)
+@_step(FITTING, N_(r"\text{windows}"), ["n", "p", "k", "s"], assumption=N_("Assume k ≤ n + p."))
 def windows_after_padding(n: int, k: int, s: int, p: int) -> int:
     return padlib.valid_output_size(n + p, k, s)
 
@@ -123,7 +119,7 @@ windows_after_padding.mistakes += [
 
 
 @lesson_exercise(
-    TREADS,
+    integers(a=(1, 8, 300), b=(1, 8, 300)),
     groups=either(N_("the first tread, or the second"), N_("higher treads"), lambda a, b: b <= 2),
     picture=pictures.number_line,
 )
@@ -153,11 +149,7 @@ smallest_numerator.mistakes += [
 ]
 
 
-@lesson_exercise(
-    NO_GAPS,
-    picture=pictures.total,
-    judge=step("p_i", ["n", "k", "s", "n_o"], _derived, assumption=N_("Assume k ≥ s.")),
-)
+@_step(NO_GAPS, "p_i", ["n", "k", "s", "n_o"], assumption=N_("Assume k ≥ s."))
 def least_total(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
@@ -195,7 +187,7 @@ least_total.mistakes += [
 ]
 
 
-@lesson_exercise(GRID, picture=pictures.total, judge=step("p_i", ["n", "k", "s", "n_o"], _derived))
+@_step(GRID, "p_i", ["n", "k", "s", "n_o"])
 def clamped_total(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
@@ -220,11 +212,7 @@ def same_total_padding(n: int, k: int, s: int) -> int:
 same_total_padding.mistakes += TOTAL_MISTAKES
 
 
-@lesson_exercise(
-    DIVISIBLE,
-    picture=pictures.total,
-    judge=step("p_i", ["k", "s"], _derived, assumption=N_("Assume r = 0.")),
-)
+@_step(DIVISIBLE, "p_i", ["k", "s"], assumption=N_("Assume r = 0."))
 def total_if_divisible(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
@@ -235,11 +223,11 @@ total_if_divisible.mistakes += _totals(
 
 
 @lesson_exercise(
-    KERNEL_AND_STRIDE,
+    integers(k=(1, 8, 40), s=(1, 8, 40)),
     groups=either(
         N_("a kernel well past the stride"), N_("a shorter kernel"), lambda k, s: k > s + 1
     ),
-    picture=pictures.total_at(lambda k, s: (2 * s, k, s)),
+    picture=pictures.drawn_at(pictures.total, lambda k, s: (2 * s, k, s)),
 )
 def padding_when_divisible(k: int, s: int) -> int:
     return padlib.same_total_padding(s, k, s)
@@ -252,11 +240,7 @@ padding_when_divisible.mistakes += [
 ]
 
 
-@lesson_exercise(
-    WITH_REMAINDER,
-    picture=pictures.number_line,
-    judge=step("n_i", ["s", "n_o", "r"], _derived, assumption=N_("Assume that r is not 0.")),
-)
+@_step(WITH_REMAINDER, "n_i", ["s", "n_o", "r"], assumption=N_("Assume that r is not 0."))
 def n_from_remainder(n: int, k: int, s: int) -> int:
     return n
 
@@ -278,11 +262,7 @@ n_from_remainder.mistakes += [
 ]
 
 
-@lesson_exercise(
-    WITH_REMAINDER,
-    picture=pictures.total,
-    judge=step("p_i", ["k", "r"], _derived, assumption=N_("Assume that r is not 0.")),
-)
+@_step(WITH_REMAINDER, "p_i", ["k", "r"], assumption=N_("Assume that r is not 0."))
 def total_if_remainder(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 
@@ -291,11 +271,11 @@ total_if_remainder.mistakes += _totals("total-no-clamp", "total-ignores-stride")
 
 
 @lesson_exercise(
-    KERNEL_AND_REMAINDER,
+    integers(k=(1, 8, 40), r=(1, 8, 40)),
     groups=either(
         N_("a kernel well past the remainder"), N_("a shorter kernel"), lambda k, r: k > r + 1
     ),
-    picture=pictures.total_at(lambda k, r: (2 * r + 1, k, r + 1)),
+    picture=pictures.drawn_at(pictures.total, lambda k, r: (2 * r + 1, k, r + 1)),
 )
 def padding_with_remainder(k: int, r: int) -> int:
     return padlib.same_total_padding(r, k, r + 1)
@@ -308,13 +288,13 @@ padding_with_remainder.mistakes += [
 
 
 @lesson_exercise(
-    EITHER_CASE,
+    integers(k=(1, 8, 40), s=(1, 6, 13), r=(0, 5, 12)).only(lambda k, s, r: r < s),
     groups=[
         Group(N_("the stride divides n"), 1, lambda k, s, r: s <= k and r == 0),
         Group(N_("there is a remainder"), 1, lambda k, s, r: s <= k and r != 0),
         Group(N_("a stride longer than the kernel"), 1, lambda k, s, r: s > k),
     ],
-    picture=pictures.total_at(lambda k, s, r: (2 * s + r, k, s)),
+    picture=pictures.drawn_at(pictures.total, lambda k, s, r: (2 * s + r, k, s)),
 )
 def padding_by_case(k: int, s: int, r: int) -> int:
     return padlib.same_total_padding(s + r, k, s)
@@ -334,9 +314,7 @@ padding_by_case.mistakes += [
 ]
 
 
-@lesson_exercise(
-    GRID, picture=pictures.total, judge=step("p_i", ["n", "k", "s"], _derived, may_round=False)
-)
+@_step(GRID, "p_i", ["n", "k", "s"], may_round=False)
 def total_either_case(n: int, k: int, s: int) -> int:
     return padlib.same_total_padding(n, k, s)
 

@@ -5,25 +5,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from padcourse.exercises.personal import rules
 from padcourse.exercises.personal.exercises import exercises_for
-from padcourse.exercises.personal.figures import at_work
-from padcourse.exercises.personal.rules import (
-    EDGE,
-    SAMPLE,
-    SAMPLE_ID,
-    WRAP,
-    Rule,
-    plain_id,
-    rule_for,
-)
+from padcourse.exercises.personal.rules import SAMPLE, SAMPLE_ID, Rule, plain_id, rule_for
 from padgrade.authoring.packages import Personalised
-from padlib.language import _, ngettext
+from padlib.drawing.canvas import CELL, Canvas, require_drawable
+from padlib.drawing.figure import Figure
+from padlib.drawing.grids import number
+from padlib.drawing.strips import KEY, Strip
+from padlib.language import N_, _, ngettext
 
 PICTURED = (5, 2, 2)  # n, k and s
 
 
 @dataclass(frozen=True, repr=False)
-class Card:
+class RuleCard:
     """A student's rule, which a notebook displays as HTML and a terminal as text."""
 
     student_id: str
@@ -47,7 +43,7 @@ class Card:
         heading = _("Two examples, to test your formulas on")
         return (
             f'<p><b>{title}</b></p><ol style="max-width:48em">{"".join(parts)}</ol>'
-            f"{at_work(self.rule, *PICTURED)}<p><b>{heading}</b></p><ul>{''.join(examples)}</ul>"
+            f"{_picture(self.rule, *PICTURED)}<p><b>{heading}</b></p><ul>{''.join(examples)}</ul>"
         )
 
     def __repr__(self) -> str:
@@ -69,7 +65,7 @@ class NoCard:
         return f"<p><b>{self!r}</b></p>"
 
 
-def show_rule(student_id: str, course_code: str) -> Card | NoCard:
+def show_rule(student_id: str, course_code: str) -> RuleCard | NoCard:
     """Show a student's own padding rule in words, with a picture and two worked examples.
 
     >>> show_rule("b1234", "practice")  # doctest: +ELLIPSIS
@@ -77,7 +73,7 @@ def show_rule(student_id: str, course_code: str) -> Card | NoCard:
     Size: Pretend that the input is ...
     """
     id = plain_id(student_id)
-    return Card(id, rule_for(student_id, course_code)) if id else NoCard()
+    return RuleCard(id, rule_for(student_id, course_code)) if id else NoCard()
 
 
 def rule_widget(student_id: str, course_code: str) -> Any:
@@ -87,7 +83,7 @@ def rule_widget(student_id: str, course_code: str) -> Any:
     if not plain_id(student_id):
         return NoCard()
     rule, sliders = rule_for(student_id, course_code), size_sliders(*PICTURED, most=(8, 3, 4))
-    return panel(lambda: str(at_work(rule, *values(sliders))), sliders)
+    return panel(lambda: str(_picture(rule, *values(sliders))), sliders)
 
 
 def personalised(variables: Mapping[str, Any], is_graded: bool) -> Personalised:
@@ -137,14 +133,42 @@ def in_words(rule: Rule) -> list[tuple[str, str]]:
     ]
 
 
+def _picture(rule: Rule, n: int, k: int, s: int) -> Figure:
+    """Draw the blocks that decide the size, and then the input 1, 2, 3, ... as it is padded."""
+    before, after = rule.padding(n, k, s)
+    require_drawable(n=n, k=k, padding=before + after)
+    canvas, blocks, size = Canvas(), rule.blocks(n, s), rule.size(n, s)
+    canvas.caption(f"n = {n}, k = {k}, s = {s}")
+    counted = _("Outputs: {blocks} for the blocks (r = {r}) and {more} more, so {size}.")
+    counted = counted.format(blocks=len(blocks), r=rule.remainder(n, s), more=rule.more, size=size)
+    canvas.caption(counted, bold=True)
+    top = canvas.bottom + 28
+    for start in blocks:
+        end = min(start + s, blocks.stop)
+        canvas.bracket(start * CELL, end * CELL, top, "s" if end - start == s else "r")
+    top = canvas.bottom + 4
+    for index in range(blocks.stop):
+        style, label = ("input", str(index + 1)) if index < n else ("plain", "")
+        canvas.cell(index * CELL, top, style, label)
+
+    padded = _("A total of {total}: {before} before and {after} after.")
+    padded = padded.format(total=before + after, before=before, after=after)
+    canvas.caption(padded, bold=True)
+    labels = [number(value) for value in rule.padded(range(1, n + 1), k, s)]
+    starts = [start - before for start in rule.windows(len(labels), k, s)]
+    Strip(n, before, after, k, starts, False, rule.dilation, labels).draw(canvas)
+    canvas.legend(**KEY, plain=N_("pretend cell"))
+    return canvas.figure(f"n = {n}, k = {k}, s = {s}. {counted} {padded}")
+
+
 def _title(student_id: str) -> str:
     return _("The rule for {id}").format(id=student_id)
 
 
 def _fill(fill: int | str) -> str:
-    if fill == EDGE:
+    if fill == rules.EDGE:
         return _("Each padding cell repeats the nearest cell of the input.")
-    if fill == WRAP:
+    if fill == rules.WRAP:
         return _(
             "The input wraps round: its last cell comes just before its first, and its first "
             "just after its last, as many times over as the padding needs."

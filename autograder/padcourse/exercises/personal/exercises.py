@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from padcourse.exercises import pictures
-from padcourse.exercises.hooks import FUNCTION, order_of, step
-from padcourse.exercises.inputs import ROUGH, Inputs, counting, noise, only, small_windows
-from padcourse.exercises.personal import figures, mistakes
+from padcourse.exercises.hooks import FUNCTION, ROUGH, step
+from padcourse.exercises.inputs import Inputs, counting, noise, small_windows
+from padcourse.exercises.personal import mistakes
 from padcourse.exercises.personal.rules import SAMPLE, Rule
 from padgrade.authoring.model import EVERY_CASE, Case, Exercise, Group, Lazy, Mistake, Picture
+from padgrade.authoring.pictures import MAX_CELLS
 from padgrade.authoring.values import CLOSE
 from padlib.arrays.arguments import Array
 from padlib.language import N_
@@ -128,7 +129,7 @@ def exercises_for(rule: Rule) -> dict[str, Exercise]:
             picture,
             judge=judge,
             diagnosers=[Lazy("padcourse.diagnosis.results:describe_personal")],
-            order=order_of(inputs),
+            order=inputs.order(),
             small_cases=True,
             mistakes=wrong,
             rule=rule,
@@ -143,44 +144,51 @@ def exercises_for(rule: Rule) -> dict[str, Exercise]:
     def derived(n: int, k: int, s: int) -> dict[str, int]:
         return {"n_o": rule.size(n, s), "r": rule.remainder(n, s)}
 
-    def no_more(*case: int) -> dict[str, int]:
-        return {}
+    def dilated(picture: Picture) -> Picture:
+        return pictures.drawn_at(picture, lambda n, k, s, *p: (n, k, s, rule.dilation, *p))
 
+    def convolved(case: Case, yours: Any, right: Any) -> str:
+        x, w, s = case
+        cells, pair = np.array(rule.padded(x, len(w), s)), rule.padding(len(x), len(w), s)
+        is_small = len(cells) <= MAX_CELLS
+        return pictures.convolved(x, [pair], cells, w, yours, right) if is_small else ""
+
+    typed = functools.partial(step, derived=lambda *case: {}, is_personal=True)
+    typed_total = functools.partial(typed, "p_i", derived=derived)
     one, two = [EVERY_CASE], [EVERY_CASE._replace(points=2)]
-    line, total = pictures.number_line, figures.total(rule)
-    typed = functools.partial(step, is_personal=True)
+    line, total = pictures.number_line, dilated(pictures.total)
 
-    judge = typed("n_o", ["n", "s"], no_more)
-    declare("rule_size", SIZES, one, line, mistakes.of_size(rule), judge)
+    declare("rule_size", SIZES, one, line, mistakes.of_size(rule), typed("n_o", ["n", "s"]))
 
-    fitting = only(lambda n, k, s, p: bool(rule.windows(n + p, k, s)), PADDED)
+    fitting = PADDED.only(lambda n, k, s, p: bool(rule.windows(n + p, k, s)))
     typical = [lambda n, k, s, p: n + p >= k * (rule.dilation + 1)]  # no count is negative
     fitting, fits = replace(fitting, typical=typical), N_("Assume that at least one window fits.")
-    judge = typed(r"\text{windows}", ["n", "p", "k", "s"], no_more, assumption=fits)
-    declare("rule_windows", fitting, one, figures.windows(rule), mistakes.of_windows(rule), judge)
+    judge = typed(r"\text{windows}", ["n", "p", "k", "s"], assumption=fits)
+    picture = dilated(pictures.dilated_count)
+    declare("rule_windows", fitting, one, picture, mistakes.of_windows(rule), judge)
 
-    judge = typed("p_i", ["n", "k", "s", "n_o"], derived)
+    judge = typed_total(["n", "k", "s", "n_o"])
     declare("rule_total", WINDOWS, two, total, mistakes.of_total(rule), judge)
 
     wrong = mistakes.of_a_case(rule, has_remainder=False)
-    judge = typed("p_i", ["k", "s"], derived, assumption=N_("Assume r = 0."))
-    declare("rule_if_divisible", only(divides, WINDOWS), two, total, wrong, judge)
+    judge = typed_total(["k", "s"], assumption=N_("Assume r = 0."))
+    declare("rule_if_divisible", WINDOWS.only(divides), two, total, wrong, judge)
 
     wrong = mistakes.of_a_case(rule, has_remainder=True)
-    judge = typed("p_i", ["k", "s", "r"], derived, assumption=N_("Assume that r is not 0."))
-    declare("rule_if_remainder", only(leaves_some, WINDOWS), two, total, wrong, judge)
+    judge = typed_total(["k", "s", "r"], assumption=N_("Assume that r is not 0."))
+    declare("rule_if_remainder", WINDOWS.only(leaves_some), two, total, wrong, judge)
 
-    judge = typed(N_(r"\text{before}"), ["p"], no_more)
+    judge = typed(N_(r"\text{before}"), ["p"])
     declare("rule_before", TOTALS, one, line, mistakes.of_before(rule), judge)
 
     cases = [Group(N_("r is 0"), 1, divides), Group(N_("there is a remainder"), 2, leaves_some)]
-    declare("rule_padding", WINDOWS, cases, figures.padding(rule), mistakes.of_padding(rule))
+    declare("rule_padding", WINDOWS, cases, dilated(pictures.padding), mistakes.of_padding(rule))
 
     strides = [
         Group(N_("the stride is 1"), 1, lambda x, w, s: s == 1),
         Group(N_("the stride is more than 1"), 2, lambda x, w, s: s > 1),
     ]
-    declare("rule_conv", SIGNALS, strides, figures.conv(rule), mistakes.of_conv(rule))
+    declare("rule_conv", SIGNALS, strides, convolved, mistakes.of_conv(rule))
     return declared
 
 

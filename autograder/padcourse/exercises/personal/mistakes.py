@@ -1,13 +1,12 @@
 """The usual ways to get one's own rule wrong. Most are a rule that differs from it in one part."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 import padlib
-from padcourse.exercises.personal.explanations import WORDS
+from padcourse.exercises.catalogue import CATALOGUE, known
 from padcourse.exercises.personal.rules import Rule, Split
 from padgrade.authoring.model import Mistake
 
@@ -15,13 +14,8 @@ Wrong = Callable[..., Any]
 Total = Callable[[int, int, int], int]
 
 
-def _mistake(id: str, wrong: Wrong) -> Mistake:
-    section, explanation = WORDS[id]
-    return Mistake(id, explanation, wrong, see=("11", section))
-
-
 def _listed(*pairs: tuple[str, Wrong]) -> list[Mistake]:
-    return [_mistake(id, wrong) for id, wrong in pairs]
+    return [known(id, wrong) for id, wrong in pairs]
 
 
 def of_size(rule: Rule) -> list[Mistake]:
@@ -43,11 +37,11 @@ def of_windows(rule: Rule) -> list[Mistake]:
     """Return the mistakes in `rule_windows`."""
 
     def counted(dilation: int = rule.dilation, longer: int = 0, times: int = 1) -> Wrong:
-        """With windows that are `longer` by some cells, and the padding added several `times`."""
+        """Return a count of windows that are `longer`, with the padding added several `times`."""
         other = rule._replace(dilation=dilation)
         return lambda n, k, s, p: len(other.windows(n + times * p - longer, k, s))
 
-    tensorflows = _mistake("rule-is-tensorflows", counted(dilation=1))
+    _lesson, _section, undilated = CATALOGUE["rule-no-dilation"]
     others = _listed(
         ("rule-gaps-too-wide", counted(dilation=rule.dilation + 1)),
         ("rule-gap-after-last-tap", counted(longer=rule.dilation - 1)),
@@ -56,7 +50,7 @@ def of_windows(rule: Rule) -> list[Mistake]:
         ("rule-padding-twice", counted(times=2)),
         ("rule-one-window-short", lambda *case: counted()(*case) - 1),
     )
-    return [replace(tensorflows, also=WORDS["rule-no-dilation"][1]), *others]
+    return [known("rule-is-tensorflows", counted(dilation=1), also=undilated), *others]
 
 
 def of_total(rule: Rule) -> list[Mistake]:
