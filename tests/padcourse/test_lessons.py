@@ -134,7 +134,8 @@ def test_lessons_exercises_and_mistakes_match_up():
     notebooks = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
     assert notebooks == [lessons.START_PAGE, *SOURCES]
     assert sorted(name for lesson in SOURCES for name in exercises(lesson)) == sorted(BUILT_IN)
-    assert {id for answers in WRONG.values() for id in answers} == set(CATALOGUE)
+    shared = {id for id, (number, *_) in CATALOGUE.items() if number != "11"}
+    assert {id for answers in WRONG.values() for id in answers} == shared
     texts = {lesson[:2]: path.read_text(encoding="utf-8") for lesson, path in SOURCES.items()}
     for number, section, _ in CATALOGUE.values():
         assert f"\n## {section}\n" in texts[number]

@@ -55,7 +55,9 @@ def test_each_paper_has_other_numbers_the_same_mix_and_a_true_key():
     assert list(papers("seed", 3)) == dealt[:3] != list(papers("another", 3))
 
 
-def test_a_second_run_gives_the_same_papers_and_a_course_its_own(course, tmp_path):
+def test_a_second_run_gives_the_same_papers_and_a_course_its_own(small_course, tmp_path):
+    course = small_course
+
     def written(name, *options):
         padgrade("papers", tmp_path / name, "--count", 3, *options)
         return [(tmp_path / name / file).read_bytes() for file in ("papers.html", "key.html")]

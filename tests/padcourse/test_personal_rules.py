@@ -15,16 +15,14 @@ from cells import run_cells
 from padcourse import solutions
 from padcourse.exercises.personal import card
 from padcourse.exercises.personal.exercises import PARTS, exercises_for
-from padcourse.exercises.personal.explanations import WORDS
 from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule, Split, rule_for
 from padgrade import check, progress, rule_widget, show_rule
 from padgrade.authoring.keys import packaged_key
-from padgrade.authoring.model import Mistake
 from padgrade.judge.judging import judge, judge_of
 from padgrade.judge.outcome import returned
 from padgrade.publish.handout import student_wheel
 from padlib.language import LANGUAGES, use_locale
-from support import blank, cell, solved
+from support import cell, solved
 
 EVERY_RULE = [Rule(*parts) for parts in itertools.product(*CHOICES.values())]
 # One for each set of formulas for the total. Between them they have every split and every fill.
@@ -175,16 +173,10 @@ def test_ids_are_spread_evenly_and_the_course_code_matters():
     assert all(getattr(SAMPLE, part) not in CHOICES[part] for part in CHOICES if part != "greatest")
 
 
-def test_the_source_is_solved_for_the_sample_and_its_sections_are_those_cited():
+def test_the_source_is_solved_for_the_sample():
     for grade_id, text in solutions.answer_cells(SAMPLE).items():
         lines = cell(solved(CAPSTONE), grade_id).source.split("\n")
         assert [line for line in lines if "SOLUTION" not in line] == text.split("\n")
-    for language in LANGUAGES:
-        prose = "\n".join(each.source for each in blank(CAPSTONE, language).cells)
-        with use_locale(language):
-            for id, (section, _explanation) in WORDS.items():
-                advice = Mistake(id, "", print, see=("11", section)).advice()
-                assert any(line[3:] in advice for line in prose.split("\n") if line[:3] == "## ")
 
 
 def test_the_students_wheel_has_the_rules_and_not_their_solutions():
@@ -205,7 +197,7 @@ def test_the_card_tells_rules_apart_and_its_examples_are_true(language):
     with use_locale(language):
         assert len({str(card.in_words(rule)) for rule in EVERY_RULE}) == len(EVERY_RULE)
         for rule in SPREAD:
-            told = card.Card("a", rule).text().split("\n")[-2:]
+            told = card.RuleCard("a", rule).text().split("\n")[-2:]
             for line, (k, s, r) in zip(told, [(3, 4, 0), (4, 5, 2)], strict=True):
                 n = int(line.split("n = ")[1][:2])
                 assert (n + rule.extra) % s == r and str(

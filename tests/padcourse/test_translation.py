@@ -43,7 +43,8 @@ def fields(text):
 
 
 def test_every_message_is_translated_and_compiled():
-    for message in filter(lambda message: message.id, messages.catalogue(ZH)):
+    catalogue = [message for message in messages.catalogue(ZH) if message.id]
+    for message in catalogue:
         english, chinese = (
             (message.id[-1], message.string[0])
             if message.pluralizable
@@ -52,9 +53,7 @@ def test_every_message_is_translated_and_compiled():
         assert chinese and not message.fuzzy, english
         assert fields(chinese) == fields(english), english
     with use_locale(ZH):
-        for message in filter(
-            lambda message: message.id and not message.pluralizable, messages.catalogue(ZH)
-        ):
+        for message in (each for each in catalogue if not each.pluralizable):
             assert _(message.id) == message.string, "make notebooks"
 
 

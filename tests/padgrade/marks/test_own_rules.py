@@ -9,8 +9,11 @@ import pytest
 from capstone import CAPSTONE, POINTS, TENSORFLOWS, code_in, handed_out, with_code, worked
 from homework import status
 from padcourse import solutions
+from padcourse.building.courses import add_lesson
 from padcourse.exercises.personal.card import in_words
 from padcourse.exercises.personal.rules import PUBLIC_CODE, SAMPLE, rule_for
+from padcourse.variants import ChosenRule
+from padgrade.course.folder import Course
 from padgrade.publish.gradescope import running
 from support import (
     LESSON,
@@ -36,12 +39,18 @@ NAME = f"{CAPSTONE}.ipynb"
 
 
 @pytest.fixture
-def course(course):
-    return with_code(course, CODE)
+def course(course_with):
+    return with_code(course_with(CAPSTONE), CODE)
 
 
 def rule(id):
     return rule_for(id, CODE)
+
+
+def only_an_id(id, course):
+    notebook = handed_out(course)
+    cell(notebook, "rule_id_answer").source = f"student_id = {id!r}"
+    return notebook
 
 
 def graded_class(course, work, *options):
@@ -69,8 +78,11 @@ def flagged(rows):
     ],
 )
 def test_an_id_as_people_type_it(typed):
-    result = graded(worked("b09123", rule_id=typed), CAPSTONE)
-    assert set(shares(result).values()) == {1} and status(result) == "graded"
+    notebook = handed_out()
+    cell(notebook, "rule_id_answer").source = typed
+    result = graded(notebook, CAPSTONE)
+    assert ChosenRule.read(result.variant).rule == rule_for("b09123", PUBLIC_CODE)
+    assert (result.variant.student_id, status(result)) == ("b09123", "graded")
 
 
 def test_an_id_that_is_a_number_or_is_in_a_cell_of_their_own():
@@ -86,13 +98,13 @@ def test_tensorflows_answers_earn_nothing_and_are_told_why():
     assert told == {(0, "rule-is-tensorflows")} and result.variant.data["lookalike"] is None
 
 
-@pytest.mark.parametrize("change", [{"dilation": 5}, {"fill": 0}])
-def test_follow_through_pays_for_ones_own_convolution_and_not_for_anothers(change):
+def test_follow_through_pays_for_ones_own_convolution_and_not_for_anothers():
     own = rule_for("b1", PUBLIC_CODE)
-    mended = graded(worked("b1", rule_padding=TENSORFLOWS["rule_padding"]), CAPSTONE).verdicts
-    assert (mended["rule_conv"].share, mended["rule_conv"].follows) == (1, ["rule_padding"])
-    copied = graded(worked("b1", rule=own._replace(extra=9, **change)), CAPSTONE)
-    assert shares(copied)["rule_padding"] == shares(copied)["rule_conv"] == 0
+    fixed = graded(worked("b1", rule_padding=TENSORFLOWS["rule_padding"]), CAPSTONE).verdicts
+    assert (fixed["rule_conv"].share, fixed["rule_conv"].follows) == (1, ["rule_padding"])
+    for change in [{"dilation": 5}, {"fill": 0}]:
+        copied = graded(worked("b1", rule=own._replace(extra=9, **change)), CAPSTONE)
+        assert shares(copied)["rule_padding"] == shares(copied)["rule_conv"] == 0
 
 
 def test_a_class_with_copies_and_ids_that_are_not_right(course):
@@ -114,13 +126,13 @@ def test_a_class_with_copies_and_ids_that_are_not_right(course):
             "sample": worked("sample", course, SAMPLE),
             "typo": worked("tpyo", course, rule("typo")),
             "curious": curious,
-            "twin": worked("twin", course),
-            "twin2": worked("twin", course),
+            "twin": only_an_id("twin", course),
+            "twin2": only_an_id("twin", course),
             "blank": worked("", course, rule("blank")),
             "source": solved(CAPSTONE),
             "practice": worked("practice"),
-            "borrower": worked("slip2", course),
-            "slip2": worked("elsewho", course),
+            "borrower": only_an_id("slip2", course),
+            "slip2": only_an_id("elsewho", course),
         },
     )
     flags = flagged(rows)
@@ -159,7 +171,7 @@ def test_any_of_a_students_ids_on_the_roster_is_theirs(course):
         "D,14,B004,d@example.edu,90\nE,15,B005,e@example.edu,91\n",
     )
     typed = {"11": "b001", "12": "B", "13": "13", "14": "B005", "15": "91"}
-    flags = flagged(graded_class(course, {s: worked(id, course) for s, id in typed.items()}))
+    flags = flagged(graded_class(course, {s: only_an_id(id, course) for s, id in typed.items()}))
     assert set(flags) == {"14", "15"} and all(
         "not theirs on the roster" in f for f in flags.values()
     )
@@ -167,12 +179,16 @@ def test_any_of_a_students_ids_on_the_roster_is_theirs(course):
 
 def test_a_group_may_use_the_id_of_any_member(course):
     with_roster(course, "id,group\na,1\nb,1\nc,2\nd,2\n")
-    work = {"a": worked("b", course), "b": worked("b", course), "c": worked("a", course)}
+    work = {
+        "a": only_an_id("b", course),
+        "b": only_an_id("b", course),
+        "c": only_an_id("a", course),
+    }
     assert set(flagged(graded_class(course, work))) == {"c", "d"}
 
 
 def test_with_no_roster_staff_are_told_that_ids_were_not_checked(course):
-    hand_in(course, "4711", worked("b001", course), CAPSTONE)
+    hand_in(course, "4711", only_an_id("b001", course), CAPSTONE)
     assert "could not be checked for 1 of 1" in padgrade("grade", CAPSTONE, "--course", course)
 
 
@@ -184,7 +200,8 @@ def test_each_course_has_its_own_code_in_every_language(new_course, tmp_path):
     assert code not in (new_course / "secret_seed").read_text()
 
 
-def test_a_course_that_holds_the_lesson_back_keeps_its_start_page(course, tmp_path):
+def test_a_course_that_holds_the_lesson_back_keeps_its_start_page(new_course, tmp_path):
+    course = shutil.copytree(new_course, tmp_path / "course")
     shutil.rmtree(course / "release" / CAPSTONE)
     padgrade("handout", tmp_path / "out", "--course", course)
     start = (tmp_path / "out/00_start_here.ipynb").read_text(encoding="utf-8")
@@ -198,7 +215,8 @@ def test_release_warns_only_of_the_public_code(course):
     assert "no course code of its own" in padgrade("release", CAPSTONE, "--course", course)
 
 
-def test_a_key_earns_full_marks_for_its_student(course, tmp_path):
+def test_a_key_earns_full_marks_for_its_student(course_with, tmp_path):
+    course = with_code(course_with(CAPSTONE, LESSON), CODE)
     for lesson, most in [(CAPSTONE, 15), (LESSON, 8)]:
         path = tmp_path / f"{lesson}-key.ipynb"
         padgrade("key", lesson, "--student", 'a"b', "--output", path, "--course", course)
@@ -220,6 +238,8 @@ def test_a_key_is_refused_where_it_would_do_harm(course, tmp_path):
     assert "is in release/" in key("a", course / "release" / CAPSTONE / NAME)
     assert "left as it is" in key("a", course / "secret_seed")
     assert "--student is empty" in key(" ", tmp_path / "key.ipynb")
+    for lesson in ("01_valid", "02_same"):
+        add_lesson(Course.open(course), lesson)
     settle(course, '[assignments.both]\nlessons = ["01_valid", "02_same"]')
     padgrade("release", "both", "--course", course)
     assert "01_valid.ipynb, 02_same.ipynb" in key("a", tmp_path / "key.ipynb", "both")
@@ -243,7 +263,7 @@ def test_on_gradescope(course, tmp_path):
 
     score, doubts, results = run(worked("b001", course))
     assert (score, doubts) == (15, "") and in_words(rule("b001"))[0][1] in results["output"]
-    assert "not theirs" in run(worked("b002", course))[1]
+    assert "not theirs" in run(only_an_id("b002", course))[1]
     assert "right for another" in run(worked("ann", course, rule("b002")))[1]
     assert all("Not graded" in test["name"] for test in run(worked("", course))[2]["tests"])
 
