@@ -57,31 +57,31 @@ def test_a_failing_answer_costs_one_exercise(body, impatient):
     assert verdict.evidence and FAULTS[body] in verdict.evidence
 
 
-@pytest.mark.parametrize("in_the_answer_cell", [False, True])
+SCRATCH = [
+    "1 / 0",
+    "print(",
+    "import os; os._exit(1)",
+    "exit()",
+    "raise SystemExit",
+    "import ctypes; ctypes.string_at(0)",
+    "hog = np.ones(10**10)",
+    "name = input('Your name?')",
+    "%pip install something\n!pip install it",
+    "print('x' * 50_000_000)",
+    "import os; os.write(1, b'x' * 10**7); os.write(2, b'y')",
+]
+ENDLESS = "while True: pass"
+
+
 @pytest.mark.parametrize(
-    "scratch",
-    [
-        "1 / 0",
-        "print(",
-        "while True: pass",
-        "import os; os._exit(1)",
-        "exit()",
-        "raise SystemExit",
-        "import ctypes; ctypes.string_at(0)",
-        "hog = np.ones(10**10)",
-        "name = input('Your name?')",
-        "%pip install something\n!pip install it",
-        "print('x' * 50_000_000)",
-        "import os; os.write(1, b'x' * 10**7); os.write(2, b'y')",
-    ],
+    ("own_cells", "in_the_answer_cell"),
+    [(SCRATCH, ""), ([ENDLESS], ""), *(([], line) for line in [*SCRATCH, ENDLESS])],
 )
-def test_scratch_work_costs_nothing(scratch, in_the_answer_cell):
+def test_scratch_work_costs_nothing(own_cells, in_the_answer_cell):
     notebook = solved()
-    if in_the_answer_cell:
-        cell(notebook, "same_padding_answer").source += f"\n{scratch}"
-    else:
-        notebook.cells.insert(3, new_code_cell(scratch))
-    result = graded(notebook, timeout=0.3 if "while" in scratch else 60)
+    notebook.cells[3:3] = map(new_code_cell, own_cells)
+    cell(notebook, "same_padding_answer").source += f"\n{in_the_answer_cell}"
+    result = graded(notebook, timeout=0.3 if ENDLESS in [*own_cells, in_the_answer_cell] else 60)
     assert (status(result), shares(result)) == ("graded", FULL)
     assert len(as_file(result.cells)) < 60_000
 

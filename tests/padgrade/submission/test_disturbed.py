@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from homework import noted, status
+from padgrade.execution.declared import ExerciseRun
 from padgrade.formats import files
 from padgrade.formats.cells import as_notebook, mark_as_released
 from padgrade.formats.notes import Code, Note
@@ -34,6 +35,12 @@ from support import (
 )
 
 WRITTEN = "Because 224 is even."
+
+
+@pytest.fixture(autouse=True)
+def no_diagnosis(monkeypatch):
+    """Skip explaining the same wrong answer in every test. That changes no mark and no note."""
+    monkeypatch.setattr(ExerciseRun, "_diagnose", lambda *_: None)
 
 
 def clean():
