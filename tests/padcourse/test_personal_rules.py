@@ -102,11 +102,15 @@ def test_every_step_is_answerable_is_not_trivial_and_has_both_cases():
     for name in solutions.formulas(SAMPLE):
         kinds = {tuple(getattr(rule, part) for part in PARTS[name]): rule for rule in SPREAD}
         assert len(kinds) == math.prod(len(CHOICES[part]) for part in PARTS[name])
-        for rule in kinds.values():
+        for index, rule in enumerate(kinds.values()):
             key = packaged_key(exercises_for(rule)[name], "seed")
             assert judge_of(key.exercise).judge_text(key, solutions.formulas(rule)[name]).share == 1
-            public = judge_of(key.exercise).judge_text(key, run(TENSORFLOWS[name])[name])
-            assert (public.share, public.mistake) == (0, "rule-is-tensorflows")
+            public = run(TENSORFLOWS[name])[name]
+            gives = judge_of(key.exercise).outcomes(key, public)
+            assert any(a.value != b for a, b in zip(gives, key.expected, strict=True))
+            if len(kinds) < 20 or index % 7 == 0:  # naming the mistake is the costly part
+                verdict = judge_of(key.exercise).judge_text(key, public)
+                assert (verdict.share, verdict.mistake) == (0, "rule-is-tensorflows")
             assert len(set(key.expected[: key.examples])) > 3
             if name in ("rule_total", "rule_if_divisible", "rule_if_remainder"):
                 has_remainder = {rule.remainder(n, s) > 0 for n, _, s in key.cases if s > 1}

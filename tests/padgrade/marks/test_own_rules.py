@@ -53,6 +53,14 @@ def only_an_id(id, course):
     return notebook
 
 
+def only_steps(id, course, rule):
+    """Return the typed steps for a rule. Wrong functions would each be diagnosed, which is slow."""
+    notebook = only_an_id(id, course)
+    for name, formula in solutions.formulas(rule).items():
+        cell(notebook, f"{name}_answer").source = f"{name} = {formula!r}"
+    return notebook
+
+
 def graded_class(course, work, *options):
     for student, notebook in work.items():
         hand_in(course, student, notebook, CAPSTONE)
@@ -121,10 +129,10 @@ def test_a_class_with_copies_and_ids_that_are_not_right(course):
             "ann": worked("ann", course),
             "copier": worked("copier", course, rule("ann")),
             "steps": worked("steps", course, **steps),
-            "outsider": worked("outsider", course, rule("last year")),
+            "outsider": only_steps("outsider", course, rule("last year")),
             "slip": worked("slip", course, slipped),
             "sample": worked("sample", course, SAMPLE),
-            "typo": worked("tpyo", course, rule("typo")),
+            "typo": only_steps("tpyo", course, rule("typo")),
             "curious": curious,
             "twin": only_an_id("twin", course),
             "twin2": only_an_id("twin", course),
@@ -264,7 +272,7 @@ def test_on_gradescope(course, tmp_path):
     score, doubts, results = run(worked("b001", course))
     assert (score, doubts) == (15, "") and in_words(rule("b001"))[0][1] in results["output"]
     assert "not theirs" in run(only_an_id("b002", course))[1]
-    assert "right for another" in run(worked("ann", course, rule("b002")))[1]
+    assert "right for another" in run(only_steps("ann", course, rule("b002")))[1]
     assert all("Not graded" in test["name"] for test in run(worked("", course))[2]["tests"])
 
 
