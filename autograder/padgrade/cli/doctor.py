@@ -15,10 +15,10 @@ from pathlib import Path
 from padcourse.building import lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
-from padgrade.course import imports
 from padgrade.course.assignments import Assignment, read_cells, with_exercises
 from padgrade.course.config import CONFIG
 from padgrade.course.folder import SEED, SETTINGS, Course
+from padgrade.course.imports import imports_in
 from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError
 from padgrade.execution.launching import launch
@@ -125,8 +125,8 @@ def _try_the_sandbox(course: Course | None) -> Checks:
 
 def _try_the_imports(course: Course) -> Checks:
     found: dict[str, str] = {}
-    for each in imports.in_course(course, "source"):
-        found.setdefault(each.statement, each.assignment)
+    for _package, statement, assignment in imports_in(course, "source"):
+        found.setdefault(statement, assignment)
     with contextlib.closing(StudentProcess({}, str(course.root), IMPORT_SECONDS)) as process:
         for statement, assignment in found.items():
             if not (error := " ".join(process.run(statement).described.split())):

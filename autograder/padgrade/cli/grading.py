@@ -1,5 +1,6 @@
 """`padgrade grade`: import, grade, write the pages, and print how the class did."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,11 +19,10 @@ from padgrade.course.folder import Course
 from padgrade.course.grading import grading_task
 from padgrade.errors import CourseError
 from padgrade.execution.workers import Workers
-from padgrade.lms.importing import Imported, import_download
+from padgrade.lms.importing import import_download
 from padgrade.marks import ledger
 from padgrade.marks.grading import Grader
 from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
-from padgrade.marks.records import Platform
 from padgrade.reports import summary
 from padgrade.reports.copies import CopyGroup
 from padgrade.reports.pages import write_pages
@@ -87,19 +87,18 @@ def grade(root: Path, name: str, pool: Workers, options: GradeOptions) -> None:
 def grade_assignment(assignment: Assignment, pool: Workers, options: GradeOptions) -> GradingRun:
     """Record what has come in, grade it, and write the pages. The caller holds the lock."""
     with ledger.recording(assignment, options.regroup) as facts:
-        imported = options.download and import_download(assignment, facts, options.download)
-    if imported:
-        _say_imported(imported)
+        said = options.download and import_download(assignment, facts, options.download)
+    if said:
+        for line in [*said, ""]:
+            say(line)
 
     task = grading_task(assignment, options.timeout, options.require_sandbox)
     console, columns = Console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with bar:
         bar_id = bar.add_task("Grading", total=len(facts.attempts))
-        ran = Grader(assignment, task, facts).grade_class(
-            pool, options.force, lambda: bar.advance(bar_id)
-        )
+        grader = Grader(assignment, task, facts)
+        ran = grader.grade_class(pool, options.force, lambda: bar.advance(bar_id))
 
     marks = ledger.class_marks(assignment)
     moved = list(summary.moved_marks(marks.students, marks.facts.last_run))
@@ -110,19 +109,29 @@ def grade_assignment(assignment: Assignment, pool: Workers, options: GradeOption
     return GradingRun(marks, ran, moved, write_pages(marks) if has_work else [])
 
 
-def _say_imported(imported: Imported) -> None:
-    tally = ", ".join(f"{n} {what}" for what, n in imported.arrivals.items()) or "nobody's work"
-    is_plain = imported.platform is Platform.FOLDER
-    kind = "plain folder" if is_plain else f"{imported.platform.title()} download"
-    for line in [f"Read as a {kind}: {tally}.", *imported.problems, ""]:
-        say(line)
+def _tally(marks: ClassMarks) -> str:
+    statuses = Counter(student.status for student in marks.students).most_common()
+    tally = ", ".join(f"{number} {status}" for status, number in statuses)
+    return f"{marks.assignment.name}: {count(len(marks.students), 'student')}: {tally}."
+
+
+def say_examples(marks: ClassMarks, shown: list[str]) -> None:
+    """Sum up a class in a few lines, with these students' marks as examples."""
+    say(f"{_tally(marks)} For example:", bold=True)
+    for student in (student for student in marks.students if student.id in shown):
+        score = "" if student.score is None else f"{student.score:g} of {student.max_score:g}"
+        row = f"  {student.id}  {student.status:10} {score:>8}  {'; '.join(student.notes)}"
+        for line in textwrap.wrap(row, 100, subsequent_indent=" " * 29, max_lines=2):
+            say(line)
+    for top in summary.common_mistakes(marks.students)[:1]:
+        if len(top.students) > 1:
+            say(f"  Commonest mistake: {top.id}, {len(top.students)} students ({top.taught_in})")
+    say("")
 
 
 def _say_class(run: GradingRun) -> None:
-    name, students = run.marks.assignment.name, run.marks.students
-    statuses = Counter(student.status for student in students).most_common()
-    tally = ", ".join(f"{number} {status}" for status, number in statuses)
-    say(f"{name}: {count(len(students), 'student')}: {tally}. Run just now: {run.ran}.", bold=True)
+    students = run.marks.students
+    say(f"{_tally(run.marks)} Run just now: {run.ran}.", bold=True)
     if is_small := len(students) <= MAX_ROWS:
         _say_table(students)
     section("Marks that moved", run.moved)

@@ -1,8 +1,29 @@
-"""Print text that may come from students, and say when a command has to wait."""
+"""What the commands share: their parameters, and printing text that may come from students."""
 
+import os
+import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 import click
+
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else min(os.cpu_count() or 1, 60)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING_PATH = click.Path(exists=True, path_type=Path)
+
+
+def _name(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    """Return an assignment's name without the slash that a shell's completion adds."""
+    return value and value.rstrip("/\\")
+
+
+assignment_argument = click.argument("assignment", callback=_name)
+optional_assignment = click.argument("assignment", required=False, callback=_name)
+course_option = click.option(
+    "--course", "root", type=FOLDER, default=".", help="The course folder; by default, this one."
+)
 
 
 def printable(text: str) -> str:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import filelock
 from sqlalchemy import URL, Connection, NullPool, create_engine
@@ -43,6 +43,7 @@ SCORED = """select distinct a.name from assignment a join notebook n on n.assign
     where n.id in (select notebook_id from source_cell)
     and a.id in (select assignment_id from submitted_assignment)
     and n.id in (select notebook_id from base_cell where id in (select cell_id from grade))"""
+REVISION = "select cast(revision as int) from padgrade_store"
 RECORDS = [f"select count(*) from padgrade_{t}" for t in ("attempt", "decision", "question")]
 
 
@@ -69,13 +70,6 @@ class Contents:
     is_copy: bool = field(default=False, compare=False)
 
 
-class Backup(NamedTuple):
-    """One dated copy."""
-
-    path: Path
-    made: datetime
-
-
 @dataclass(frozen=True)
 class Backups:
     """The copies of one gradebook."""
@@ -91,7 +85,7 @@ class Backups:
 
     def newest(self) -> Path | None:
         """Return the newest copy that is whole."""
-        return next((copy.path for copy in self._good_copies()), None)
+        return next(self._good_copies(), None)
 
     def is_behind(self) -> bool:
         """Return whether the gradebook has something that matters, and that no copy has."""
@@ -120,16 +114,14 @@ class Backups:
 
     def damaged(self, cause: object) -> CourseError:
         """Return the error for a damaged gradebook, which names the copy to restore."""
-        copies = (copy.path for copy in self._good_copies() if not _shares(copy.path, cause))
+        copies = (copy for copy in self._good_copies() if not _shares(copy, cause))
         return self._refusal(f"is damaged ({cause})", Contents(), next(copies, None))
 
     def _graded_assignments(self) -> set[str]:
         """Return the assignments that have folders in autograded/."""
         root, names = self.layout.root, (path.name for path in self.layout.path("source").glob("*"))
-        patterns = {name: self.layout.path("autograded", name, "*") for name in names}
-        return {
-            name for name, path in patterns.items() if any(root.glob(os.path.relpath(path, root)))
-        }
+        globs = {n: os.path.relpath(self.layout.path("autograded", n, "*"), root) for n in names}
+        return {name for name, pattern in globs.items() if any(root.glob(pattern))}
 
     def _lost(self, what: str, now: Contents) -> CourseError:
         if not self.gradebook.exists():
@@ -187,32 +179,32 @@ class Backups:
                 copy.execute("pragma user_version = 1")
             self._read(partial)
             # Later than every other copy, even if the clock has been put back.
-            times = [datetime.now(), *(each.made + timedelta(seconds=1) for each in self._copies())]
-            partial.replace(self.folder / max(times).strftime(NAME))
+            later = (made + timedelta(seconds=1) for made in self._copies().values())
+            partial.replace(self.folder / max([datetime.now(), *later]).strftime(NAME))
         finally:
             partial.unlink(missing_ok=True)
 
     def _delete_old_copies(self) -> None:
         """Keep the latest few, each day's last, and the one with the most that people entered."""
-        copies = list(self._good_copies())
-        last_of_day = {copy.made.date(): copy for copy in reversed(copies)}
-        fullest = max(copies, key=lambda copy: len(self._read(copy.path).entered))
+        copies, made = list(self._good_copies()), self._copies()
+        last_of_day = {made[copy].date(): copy for copy in reversed(copies)}
+        fullest = max(copies, key=lambda copy: len(self._read(copy).entered))
         kept = {*copies[:KEPT_LATEST], *list(last_of_day.values())[-KEPT_DAYS:], fullest}
         for copy in set(copies) - kept:
-            copy.path.unlink()
+            copy.unlink()
 
-    def _copies(self) -> list[Backup]:
-        """List the copies, the newest first. A file with any other name is not ours."""
-        found = []
-        for path in self.folder.glob("gradebook-*.db"):
+    def _copies(self) -> dict[Path, datetime]:
+        """Return when each copy was made, the newest first. A file of another name is not ours."""
+        found = {}
+        for path in sorted(self.folder.glob("gradebook-*.db"), reverse=True):
             with contextlib.suppress(ValueError):
-                found.append(Backup(path, datetime.strptime(path.name, NAME)))
-        return sorted(found, reverse=True)
+                found[path] = datetime.strptime(path.name, NAME)
+        return found
 
-    def _good_copies(self) -> Iterator[Backup]:
+    def _good_copies(self) -> Iterator[Path]:
         for copy in self._copies():
             with contextlib.suppress(OSError, sqlite3.Error, DamagedGradebook):
-                if self._read(copy.path).ids:
+                if self._read(copy).ids:
                     yield copy
 
     def _read(self, path: Path) -> Contents:
@@ -268,21 +260,17 @@ def _contents(path: Path, _version: object, timeout: float) -> Contents:
             raise DamagedGradebook("it is cut short")
         if finding != "ok":
             raise DamagedGradebook(finding.splitlines()[-1])
-        marks = rows(
-            "pragma user_version",
-            f"select count(*) from sqlite_master where name = '{FORMAT_2_COPY}'",
-        )
+        [(is_copy,)] = rows("pragma user_version")
+        is_old_copy = rows(f"select 1 from sqlite_master where name = '{FORMAT_2_COPY}'")
         return Contents(
             submitted=dict(rows(SUBMITTED)),
             entered=frozenset(rows(*ENTERED)),
             names=frozenset(rows(NAMES)),
             records=sum(count for (count,) in rows(*RECORDS)),
-            revision=sum(
-                number for (number,) in rows("select cast(revision as int) from padgrade_store")
-            ),
+            revision=sum(number for (number,) in rows(REVISION)),
             ids=frozenset(id for (id,) in rows(*IDS)),
             scored=frozenset(name for (name,) in rows(SCORED)),
-            is_copy=any(mark for (mark,) in marks),
+            is_copy=bool(is_copy or is_old_copy),
         )
 
 

@@ -16,6 +16,22 @@ from padgrade.errors import CourseError
 
 CONFIG = "nbgrader_config.py"
 
+CONFIG_TEXT = """\
+# nbgrader's settings for this course. With these, nbgrader's commands and formgrader's buttons do
+# what padgrade's commands do. Add your own settings below them.
+from padgrade import plugin
+
+c = get_config()
+c.GenerateAssignment.preprocessors = plugin.RELEASE
+c.Autograde.sanitize_preprocessors = plugin.SANITIZE
+c.Autograde.autograde_preprocessors = plugin.AUTOGRADE
+
+# To hand out and collect through nbgrader's exchange, as on JupyterHub, remove the "# " from these.
+# Students need the same two lines. See docs/jupyterhub.md in padlib's repository.
+# c.CourseDirectory.course_id = "padding101"
+# c.Exchange.root = "/srv/nbgrader/exchange"
+"""
+
 # nbgrader's steps for making a release, with one replaced and one added by padgrade.
 RELEASE_STEPS = (
     "nbgrader.preprocessors.IncludeHeaderFooter",

@@ -1,6 +1,7 @@
 """Connect to the gradebook, keep it backed up, and explain its errors."""
 
 import contextlib
+import functools
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,25 +19,14 @@ class Database:
     """A course's gradebook, at any URL that SQLAlchemy takes."""
 
     def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+        self.layout, self.url = layout, sqlalchemy.make_url(layout.db_url)
         self.is_checked = self.is_backed_up = False
-
-    @property
-    def url(self) -> sqlalchemy.URL:
-        """The gradebook's URL, with SQLite's lock timeout in it."""
-        url = sqlalchemy.make_url(self.layout.db_url)
-        if url.get_backend_name() == "sqlite" and "timeout" not in url.query:
-            return url.update_query_dict({"timeout": str(LOCK_TIMEOUT)})
-        return url
-
-    @property
-    def backups(self) -> Backups | None:
-        """The gradebook's backups, or None if it is not a plain SQLite file."""
-        url = self.url
-        is_file = url.database not in (None, "", ":memory:") and "uri" not in url.query
-        if url.get_backend_name() != "sqlite" or not is_file:
-            return None
-        return Backups(Path(str(url.database)).absolute(), self.layout, LOCK_TIMEOUT)
+        self.backups: Backups | None = None  # only a plain SQLite file has any
+        if self.url.get_backend_name() == "sqlite":
+            self.url = self.url.update_query_dict({"timeout": str(LOCK_TIMEOUT), **self.url.query})
+            if self.url.database not in (None, "", ":memory:") and "uri" not in self.url.query:
+                self.backups = Backups(Path(self.url.database).absolute(), layout, LOCK_TIMEOUT)
+                self.url = self.url.set(database=str(self.backups.gradebook))
 
     @contextlib.contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlalchemy.Connection]:
@@ -53,8 +43,7 @@ class Database:
             if write and not self.is_backed_up:
                 self.back_up()
             is_missing = not write and backups and not backups.gradebook.exists()
-            url = "sqlite://" if is_missing else self.url
-            with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).begin() as db:
+            with _engine("sqlite://" if is_missing else self.url).begin() as db:
                 if db.dialect.name == "sqlite":  # sqlite3 itself begins only at the first write
                     db.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield db
@@ -63,9 +52,8 @@ class Database:
             if backups and is_damage(cause):
                 raise backups.damaged(cause) from None
             if is_damage(cause):
-                raise CourseError(
-                    f"The gradebook is damaged: {cause}. Restore your backup."
-                ) from None
+                problem = f"The gradebook is damaged: {cause}. Restore your backup."
+                raise CourseError(problem) from None
             raise CourseError(
                 f"The gradebook could not be used: {cause}. Nothing is lost. "
                 "Close other programs that have it open, check the disk, and run this again."
@@ -74,6 +62,12 @@ class Database:
     def back_up(self) -> None:
         """Copy the gradebook if it has new facts. A read-only course goes without."""
         self.is_backed_up = True
-        if backups := self.backups:
+        if self.backups:
             with contextlib.suppress(OSError, sqlite3.Error):
-                backups.update()
+                self.backups.update()
+
+
+@functools.lru_cache(4)
+def _engine(url: sqlalchemy.URL | str) -> sqlalchemy.Engine:
+    """Return an engine that holds no connection. It is kept, since it compiles each query once."""
+    return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)

@@ -1,7 +1,8 @@
 """A course: an ordinary nbgrader folder, with a settings file and a secret seed."""
 
-import contextlib
-from collections.abc import Callable, Iterable, Iterator
+import secrets
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,14 +13,14 @@ from traitlets.config.loader import Config
 from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import OwnExercises, own_exercises
-from padgrade.course.config import Layout, load_config
+from padgrade.course import staging
+from padgrade.course.config import CONFIG, CONFIG_TEXT, Layout, load_config
 from padgrade.course.database import Database
-from padgrade.course.settings import Settings
-from padgrade.course.staging import Staging
+from padgrade.course.settings import TEMPLATE, Settings
 from padgrade.errors import CourseError, suggestion
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell
-from padgrade.formats.files import is_clutter
+from padgrade.formats.files import atomic_write, is_clutter
 from padgrade.formats.text import read_text
 
 SETTINGS, SEED = "course.toml", "secret_seed"
@@ -52,7 +53,7 @@ class Course:
         config, layout = load_config(root)
         course = cls(root, ascii(seed)[1:-1], settings, config, layout, Database(layout))
         course._check_names()
-        course.staging.recover()
+        staging.recover(course.database)
         return course
 
     def _check_names(self) -> None:
@@ -66,11 +67,6 @@ class Course:
                 advice = _how_to_add(lesson) or suggestion(lesson, known)
                 problem = f"there is no lesson {lesson}. {advice}"
                 self.settings.refuse(("assignments", name, "lessons"), problem)
-
-    @property
-    def staging(self) -> Staging:
-        """Return the hidden folders in which releases are built."""
-        return Staging(self.layout, self.database)
 
     def path(self, step: str, assignment: str = ".", student: str = ".") -> Path:
         """Return the folder for one of nbgrader's steps: source, release, submitted and so on."""
@@ -105,25 +101,44 @@ class Course:
         """List the folders in `submitted/`."""
         return _folders(self.path("submitted"))
 
-    @contextlib.contextmanager
-    def lock(self, if_busy: Callable[[], object]) -> Iterator[None]:
-        """Hold the lock that lets in one writer at a time. It is freed if its holder is killed."""
+    def lock(self, if_busy: Callable[[], object]) -> AbstractContextManager[object]:
+        """Take the lock that lets in one writer at a time. It is freed if its holder is killed."""
         lock = filelock.FileLock(self.root / ".padgrade.lock")
         try:
-            lock.acquire(blocking=False)
+            return lock.acquire(blocking=False)
         except filelock.Timeout:
             if_busy()
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+            return lock.acquire()
 
-    def transaction(
-        self, write: bool = False
-    ) -> contextlib.AbstractContextManager[sqlalchemy.Connection]:
+    def transaction(self, write: bool = False) -> AbstractContextManager[sqlalchemy.Connection]:
         """Give a connection to the gradebook, inside one transaction."""
         return self.database.transaction(write)
+
+
+def create(root: Path, files: dict[str, str]) -> Course:
+    """Make a course that starts with these files, by their paths in it. Nothing is released."""
+    require_plain_path(root)
+    for name in (SETTINGS, SEED, CONFIG, "source", "release", "gradebook.db"):
+        if (root / name).exists():
+            raise CourseError(
+                f"{root} already has {name}, which is left as it is. Use a new folder."
+            )
+    (root / "submitted").mkdir(parents=True, exist_ok=True)
+    (root / SEED).touch(mode=0o600)
+    (root / SEED).write_text(secrets.token_hex(32) + "\n", encoding="ascii")
+    for name, text in (files | {CONFIG: CONFIG_TEXT, SETTINGS: TEMPLATE}).items():
+        if not (root / name).exists():
+            atomic_write(root / name, text)
+    return Course.open(root)
+
+
+def require_plain_path(root: Path) -> None:
+    """Refuse a course folder whose path nbgrader would read as a pattern."""
+    if signs := set(str(root.resolve())) & set("[*?"):
+        raise CourseError(
+            f"{root.resolve()} has {min(signs)!r} in it, which nbgrader takes for a file pattern. "
+            "Use a folder without that character."
+        )
 
 
 def _is_lesson(name: str) -> bool:

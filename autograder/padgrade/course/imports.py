@@ -4,7 +4,6 @@ import ast
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
@@ -13,24 +12,19 @@ from padgrade.formats.files import paths_in
 from padgrade.formats.text import read_text
 
 
-class Import(NamedTuple):
-    """An import statement in one of an assignment's files."""
+def imports_in(course: Course, step: str) -> Iterator[tuple[str, str, str]]:
+    """Yield the package, the statement and the assignment of each import in `source` or `release`.
 
-    package: str
-    statement: str
-    assignment: str
-
-
-def in_course(course: Course, step: str) -> Iterator[Import]:
-    """Yield each import in `source` or `release` of something that is not beside the notebook."""
+    A module that is beside the notebook is left out.
+    """
     for assignment in course.assignments():
         files = paths_in(course.path(step, assignment))
         modules = (Path(name).with_suffix("") for name in files if name.endswith(".py"))
         beside = {part for module in modules for part in module.parts}
         for source in (source for path in files.values() for source in _code_in(path)):
-            for module, statement in _imports_in(source):
+            for module, statement in _statements_in(source):
                 if (package := module.partition(".")[0]) not in beside:
-                    yield Import(package, statement, assignment)
+                    yield package, statement, assignment
 
 
 def _code_in(path: Path) -> list[str]:
@@ -42,7 +36,7 @@ def _code_in(path: Path) -> list[str]:
     return []
 
 
-def _imports_in(source: str) -> Iterator[tuple[str, str]]:
+def _statements_in(source: str) -> Iterator[tuple[str, str]]:
     tree = code.parse(source)
     for node in ast.walk(tree) if tree else ():
         if isinstance(node, ast.Import):

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import nbformat
-from nbformat import NotebookNode
 
 from padgrade.authoring import packages
 from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.model import show_points
 from padgrade.authoring.values import CLOSE, agree
-from padgrade.course import assignments, grading, staff_material
-from padgrade.course.folder import Course
+from padgrade.course import assignments, grading, staff_material, staging
+from padgrade.course.folder import Course, require_plain_path
 from padgrade.course.generating import Generator, store_tests
 from padgrade.course.staff_material import Markers
 from padgrade.errors import CourseError, suggestion
@@ -35,7 +34,7 @@ def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
         raise CourseError("\n".join(problems))
     try:
         _gather_lessons(course, assignment)
-        with course.staging.folder(assignment) as staged:
+        with staging.hidden_folder(course.database, assignment) as staged:
             warnings = _release(course, assignment, staged, prove)
     except OSError as error:
         raise CourseError(
@@ -55,7 +54,10 @@ def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list
     for name, whole in generator.whole.items():
         released = assignments.read_cells(staged / f"{name}.ipynb")
         staff_material.require_sound_markers(markers, source / f"{name}.ipynb", released)
-        notebooks[name] = _with_whole_tests(course, released, whole)
+        tests = {cell.grade_id: cell.source for cell in map(Cell.read, whole.cells) if cell.is_test}
+        for cell in released:
+            cell.source = tests.get(cell.grade_id, cell.source)
+        notebooks[name] = assignments.with_exercises(released, course.registry(released))
     points = assignments.points(course.settings, assignment, notebooks)
     warnings = list(staff_material.leave_out_files(markers, staged, source))
     warnings += _warnings(course, assignment, notebooks)
@@ -67,17 +69,10 @@ def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list
         atomic_write(staged / grading.PROOF, grading.SKIPPED)
     with course.transaction(write=True) as db:
         store_tests(db, course.layout.course_id, assignment, generator.whole, points)
-        course.staging.swap(staged, db)
+        staging.swap(course.layout, staged, db)
     with contextlib.chdir(course.root):
         generator.run_post_convert_hook()
     return warnings
-
-
-def _with_whole_tests(course: Course, released: list[Cell], whole: NotebookNode) -> list[Cell]:
-    tests = {cell.grade_id: cell.source for cell in map(Cell.read, whole.cells) if cell.is_test}
-    for cell in released:
-        cell.source = tests.get(cell.grade_id, cell.source)
-    return assignments.with_exercises(released, course.registry(released))
 
 
 def _warnings(course: Course, assignment: str, notebooks: Notebooks) -> Iterator[str]:
@@ -148,12 +143,3 @@ def _finish(path: Path, cells: list[Cell], points: dict[str, float]) -> None:
     staff_material.clear_remains(notebook)
     mark_as_released(notebook)
     path.write_bytes(f"{nbformat.v4.writes(notebook)}\n".encode(errors="replace"))
-
-
-def require_plain_path(root: Path) -> None:
-    """Refuse a course folder whose path nbgrader would read as a pattern."""
-    if signs := set(str(root.resolve())) & set("[*?"):
-        raise CourseError(
-            f"{root.resolve()} has {min(signs)!r} in it, which nbgrader takes for a file pattern. "
-            "Use a folder without that character."
-        )

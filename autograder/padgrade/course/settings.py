@@ -45,7 +45,7 @@ Setting = tuple[str, ...]  # the keys that lead to it
 
 Amount = Annotated[float, Meta(ge=0, le=100_000)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
-Table = Annotated[dict[str, Any], Meta(description="a table, under the heading [{}]")]
+TomlTable = Annotated[dict[str, Any], Meta(description="a table, under the heading [{}]")]
 
 
 class LateRule(NamedTuple):
@@ -62,14 +62,14 @@ _TOP = {
     "format": Any,
     "timezone": Any,
     "roster": Annotated[str, Meta(description='a file name in quotes, such as "roster.csv"')],
-    "late": Table,
-    "assignments": Table,
+    "late": TomlTable,
+    "assignments": TomlTable,
 }
 _POLICY = {
     "lessons": Annotated[list[str], Meta(description='a list, such as ["05_padding"]')],
     "points": Any,
     "due": Any,
-    "extensions": Table,
+    "extensions": TomlTable,
     "timeout": Annotated[float, Meta(ge=0.1, le=3600)],
     "memory_gb": Annotated[float, Meta(ge=0.5, le=512)],
 }
@@ -146,7 +146,7 @@ class Settings:
         self.refuse(key, f"{key[-1]} is {value!r}. {advice}")
 
     def _table(self, key: Setting, table: Any, kinds: Mapping[str, Any]) -> dict[str, Any]:
-        for name in self._convert(key, table, Table):
+        for name in self._convert(key, table, TomlTable):
             if name not in kinds:
                 advice = _HOMES.get(name) or suggestion(name, kinds)
                 self.refuse((*key, name), f"there is no setting {name} here. {advice}")

@@ -8,7 +8,6 @@ import contextlib
 import json
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
@@ -51,52 +50,48 @@ def _digest(cells: StoredCells) -> bytes:
     return digest({"": json.dumps(cells).encode()}).encode()
 
 
-@dataclass(frozen=True)
-class Staging:
-    """The hidden folders in which a course's releases are built."""
+@contextlib.contextmanager
+def hidden_folder(database: Database, assignment: str) -> Iterator[Path]:
+    """Give a path to build a release at. Nothing changes unless `swap` is committed."""
+    with filelock.FileLock(database.layout.root / LOCK):
+        _clean_up(database)
+        staged = database.layout.root / f"{PREFIX}{assignment}" / assignment
+        staged.parent.mkdir()
+        try:
+            yield staged
+        finally:
+            _clean_up(database)
 
-    layout: Layout
-    database: Database
 
-    @contextlib.contextmanager
-    def folder(self, assignment: str) -> Iterator[Path]:
-        """Give a path to build a release at. Nothing changes unless `swap` is committed."""
-        with filelock.FileLock(self.layout.root / LOCK):
-            self._clean_up()
-            staged = self.layout.root / f"{PREFIX}{assignment}" / assignment
-            staged.parent.mkdir()
-            try:
-                yield staged
-            finally:
-                self._clean_up()
+def swap(layout: Layout, staged: Path, db: sqlalchemy.Connection) -> None:
+    """Put a release in place, inside the transaction that has stored its tests."""
+    write_stamp(staged, stored_cells(db, staged.name))
+    target = layout.path("release", staged.name)
+    target.parent.mkdir(exist_ok=True)
+    if target.exists():
+        target.rename(staged.with_name(EARLIER))
+    else:
+        staged.with_name(EARLIER).touch()  # a file stands for "there was none"
+    staged.rename(target)
 
-    def swap(self, staged: Path, db: sqlalchemy.Connection) -> None:
-        """Put a release in place, inside the transaction that has stored its tests."""
-        write_stamp(staged, stored_cells(db, staged.name))
-        target = self.layout.path("release", staged.name)
-        target.parent.mkdir(exist_ok=True)
-        if target.exists():
-            target.rename(staged.with_name(EARLIER))
-        else:
-            staged.with_name(EARLIER).touch()  # a file stands for "there was none"
-        staged.rename(target)
 
-    def recover(self) -> None:
-        """Undo a release that was killed, and delete what it left."""
-        if any(self.layout.root.glob(f"{PREFIX}*")):
-            lock = filelock.FileLock(self.layout.root / LOCK)
-            with contextlib.suppress(filelock.Timeout), lock.acquire(blocking=False):
-                self._clean_up()
+def recover(database: Database) -> None:
+    """Undo a release that was killed, and delete what it left."""
+    if any(database.layout.root.glob(f"{PREFIX}*")):
+        lock = filelock.FileLock(database.layout.root / LOCK)
+        with contextlib.suppress(filelock.Timeout), lock.acquire(blocking=False):
+            _clean_up(database)
 
-    def _clean_up(self) -> None:
-        """Undo any swap that was not committed. This too may be killed, and run again."""
-        for folder in filter(Path.is_dir, sorted(self.layout.root.glob(f"{PREFIX}*"))):
-            staged = next(folder.glob("[!.]*"), folder / folder.name.removeprefix(PREFIX))
-            earlier, target = folder / EARLIER, self.layout.path("release", staged.name)
-            if earlier.exists() and not staged.exists():
-                with self.database.transaction() as db:
-                    if not matches_stamp(target, stored_cells(db, staged.name)):
-                        target.rename(staged)
-            if earlier.is_dir() and staged.exists() and not target.exists():
-                earlier.rename(target)
-            shutil.rmtree(folder)
+
+def _clean_up(database: Database) -> None:
+    """Undo any swap that was not committed. This too may be killed, and run again."""
+    for folder in filter(Path.is_dir, sorted(database.layout.root.glob(f"{PREFIX}*"))):
+        staged = next(folder.glob("[!.]*"), folder / folder.name.removeprefix(PREFIX))
+        earlier, target = folder / EARLIER, database.layout.path("release", staged.name)
+        if earlier.exists() and not staged.exists():
+            with database.transaction() as db:
+                if not matches_stamp(target, stored_cells(db, staged.name)):
+                    target.rename(staged)
+        if earlier.is_dir() and staged.exists() and not target.exists():
+            earlier.rename(target)
+        shutil.rmtree(folder)

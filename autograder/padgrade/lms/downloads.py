@@ -171,12 +171,8 @@ def _canvas_uploads(files: list[tuple[str, CanvasName]], notebooks: list[str]) -
         has_notebook = attempt.attachment_name.lower().endswith(".ipynb")
         if file.lower().endswith(".ipynb") or not has_notebook:
             attempt = replace(attempt, attachment=reading.attachment, attachment_name=file)
-        attempt = replace(
-            attempt,
-            name=reading.name or "",
-            order=reading.attachment,
-            is_flagged_late=reading.is_late,
-        )
+        attempt = replace(attempt, name=reading.name or "", is_flagged_late=reading.is_late)
+        attempt = replace(attempt, order=reading.attachment)
     return [*found, Upload(attempt, paths)]
 
 

@@ -76,28 +76,22 @@ def plan_deliveries(platform: Platform, marks: ClassMarks, sheet: Path | None) -
         if platform is Platform.MOODLE:
             _plan_for_moodle(plan, sharing, latest, participants)
         elif latest and latest.order:
-            _plan_for_canvas(plan, sharing, latest, _canvas_name(marks, latest))
+            _plan_for_canvas(plan, sharing, latest, marks)
         else:
             why = "Canvas attaches feedback to a file, and none came from there; use --format zip"
             plan.left_out[why] += [student.label for student in sharing]
     return plan
 
 
-def _canvas_name(marks: ClassMarks, attempt: Attempt) -> str:
-    """Return the name of the file that feedback is attached to. Format 1 did not keep it."""
-    if attempt.attachment_name:
-        return attempt.attachment_name
-    names = files_of(marks.assignment, marks.facts, attempt)
-    return next((name for name in names if not name.endswith(".ipynb")), ".ipynb")
-
-
 def _plan_for_canvas(
-    plan: Deliveries, sharing: list[StudentMarks], attempt: Attempt, name: str
+    plan: Deliveries, sharing: list[StudentMarks], attempt: Attempt, marks: ClassMarks
 ) -> None:
+    if not (name := attempt.attachment_name):  # format 1 did not keep it
+        names = files_of(marks.assignment, marks.facts, attempt)
+        name = next((name for name in names if not name.endswith(".ipynb")), ".ipynb")
     user = attempt.platform_id if attempt.is_anonymous else f"x_{attempt.platform_id}"
-    plan.planned.append(
-        Delivery(_as_team(sharing), f"{user}_{attempt.attachment or attempt.order}_", name)
-    )
+    prefix = f"{user}_{attempt.attachment or attempt.order}_"
+    plan.planned.append(Delivery(_as_team(sharing), prefix, name))
     if not name.lower().endswith((".ipynb", ".zip")):
         why = "Canvas may name it after a file that is no notebook, so tell them to add .ipynb"
         plan.warnings[why].append(f"{sharing[0].label}: {name}")

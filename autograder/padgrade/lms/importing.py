@@ -9,7 +9,7 @@ import itertools
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import NamedTuple
@@ -52,22 +52,13 @@ class Arrival(StrEnum):
     SUBSTITUTED = "in place of an unreadable attempt"
 
 
-@dataclass
-class Imported:
-    """What to tell the instructor of an import."""
-
-    platform: Platform
-    arrivals: Counter[Arrival] = field(default_factory=Counter)  # how many students had each
-    problems: list[str] = field(default_factory=list)
-
-
 class _Packed(NamedTuple):
     size: int
     read: Callable[[], bytes]
 
 
-def import_download(assignment: Assignment, facts: Facts, source: Path) -> Imported:
-    """Add a download's attempts to facts that are being recorded."""
+def import_download(assignment: Assignment, facts: Facts, source: Path) -> list[str]:
+    """Add a download's attempts to facts that are being recorded. Return what to tell staff."""
     course = assignment.course
     if source.is_dir() and course.root.is_relative_to(source.resolve()):
         raise CourseError(f"{source} holds the course itself. Give --from the download alone.")
@@ -78,24 +69,28 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> Impor
         download = Download(list(packed), lambda n: _head(packed[n]), names, roster, facts.attempts)
         uploads = find_uploads(download)
         _require_this_assignment(assignment, source, uploads, packed)
-        imported = Imported(uploads[0].attempt.platform if uploads else Platform.FOLDER)
-        if unclear := [name for u in uploads if not u.attempt.platform_id for name in u.files]:
-            imported.problems.append(
+        platform = uploads[0].attempt.platform if uploads else Platform.FOLDER
+        unclear = [name for u in uploads if not u.attempt.platform_id for name in u.files]
+        uploads = [upload for upload in uploads if upload.attempt.platform_id]
+        uploads.sort(key=lambda upload: upload.attempt.order)
+        arrivals = Counter(_add_uploads(assignment, facts, uploads, packed).values())
+
+        kind = "plain folder" if platform is Platform.FOLDER else f"{platform.title()} download"
+        tally = ", ".join(f"{n} {what}" for what, n in arrivals.items()) or "nobody's work"
+        said = [f"Read as a {kind}: {tally}."]
+        if unclear:
+            said.append(
                 f"It is unclear which number is the user's in: {', '.join(unclear)}. Make Canvas's "
                 "grade sheet the roster in course.toml, and import the download again."
             )
-        uploads = [upload for upload in uploads if upload.attempt.platform_id]
-        uploads.sort(key=lambda upload: upload.attempt.order)
-        imported.arrivals.update(_add_uploads(assignment, facts, uploads, packed).values())
-
         tied = {name for upload in uploads for name in upload.files.values()}
         for name in sorted(packed.keys() - tied):
             try:
                 for own, data in _unpack({safe_name(name): name}, packed).items():
                     _keep(course.root / "unmatched" / assignment.name / own, data)
             except Unreadable as cause:
-                imported.problems.append(f"{name} is tied to no student, and was left: {cause}.")
-    return imported
+                said.append(f"{name} is tied to no student, and was left: {cause}.")
+    return said
 
 
 def _add_uploads(

@@ -20,7 +20,7 @@ from padgrade.marks.model import ClassMarks, StudentMarks
 from padgrade.marks.records import Attempt, Participant, Platform, Substitute, Worksheet
 
 
-class Match(NamedTuple):
+class RowMatch(NamedTuple):
     """A row, and the student whose marks go in it."""
 
     row: SheetRow
@@ -39,7 +39,7 @@ class Match(NamedTuple):
 class Matches:
     """The matched rows, and what is left over on each side."""
 
-    found: list[Match] = field(default_factory=list)
+    found: list[RowMatch] = field(default_factory=list)
     rows_left: list[SheetRow] = field(default_factory=list)
     work_left: list[StudentMarks] = field(default_factory=list)
 
@@ -91,11 +91,11 @@ class _RowIndex:
         agreeing = sum(any(_has_name(r, a) for r in self.by_id[a.platform_id]) for a in attempts)
         self.ids_are_students = 2 * agreeing > len(attempts) and not self.by_group
 
-    def claims(self, student: StudentMarks) -> list[Match]:
+    def claims(self, student: StudentMarks) -> list[RowMatch]:
         own, group = self._own_rows(student), self._group_rows(student)
         if group and (student.work.platform is Platform.MOODLE or not own):
-            return [Match(row, student, is_by_group=True) for row in group]
-        return [Match(row, student) for row in own]
+            return [RowMatch(row, student, is_by_group=True) for row in group]
+        return [RowMatch(row, student) for row in own]
 
     def _own_rows(self, student: StudentMarks) -> list[SheetRow]:
         attempt = student.attempt
@@ -176,7 +176,7 @@ def import_worksheet(
     return changed, news
 
 
-def _merged(matches: list[Match], names: Counter[str]) -> Worksheet:
+def _merged(matches: list[RowMatch], names: Counter[str]) -> Worksheet:
     """All who share the work lend it their due dates. Only its senders say when it came."""
     senders = [
         row

@@ -9,7 +9,7 @@ from pathlib import Path
 from padgrade.errors import CourseError
 from padgrade.formats.table import Row, Table, match_key
 from padgrade.lms.layouts import Column, read_layout, read_number
-from padgrade.lms.matching import Match, Matches, match_rows
+from padgrade.lms.matching import Matches, RowMatch, match_rows
 from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
 from padgrade.marks.records import Platform
 from padlib.language import _, use_locale
@@ -104,7 +104,7 @@ class GradeSheet:
             said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
         return said + as_lines(self.lists) + self._warnings(matches)
 
-    def _put_mark(self, match: Match, column: Column, score: float, decimal_mark: str) -> None:
+    def _put_mark(self, match: RowMatch, column: Column, score: float, decimal_mark: str) -> None:
         row, student, who = match.row.cells, match.student, match.label
         score = round(score, 2) or 0.0  # and not -0.0
         allowed = min(max(score, 0.0), column.out_of or math.inf)
@@ -126,7 +126,7 @@ class GradeSheet:
         elif student.status is Status.REVIEW:
             self.lists["Filled in, but needs a look"].append(who)
 
-    def _put_comments(self, match: Match) -> None:
+    def _put_comments(self, match: RowMatch) -> None:
         row, column = match.row.cells, self.layout.comments
         if self.with_comments and column is not None:
             entered = {name: mark.entry.comment for name, mark in match.student.marks.items()}
@@ -199,9 +199,8 @@ def summary_of(student: StudentMarks) -> str:
             listed = ", ".join(named[:MAX_NAMED] + ["…"] * (len(named) > MAX_NAMED))
             said.append(_("Short of full marks: {exercises}.").format(exercises=listed))
         if points := sum(mark.max_score for mark in student.waiting):
-            said.append(
-                _("Points still to be marked by hand: {points}.").format(points=f"{points:g}")
-            )
+            words = _("Points still to be marked by hand: {points}.")
+            said.append(words.format(points=f"{points:g}"))
         said += [_("Note: {note}.").format(note=note) for note in student.late_notes]
     return "[padgrade: {}]".format(re.sub(r"[\[\]]", "", " ".join(said)))
 

@@ -1,13 +1,14 @@
 """The handout: the released notebooks, a wheel to run them with, and a note on installing it."""
 
+import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.metadata import entry_points
 from pathlib import Path
 
 from padgrade.authoring import packages
 from padgrade.course.assignments import read_cells
-from padgrade.course.folder import Course
+from padgrade.course.folder import SETTINGS, Course
 from padgrade.course.staff_material import require_fit_to_hand_out
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
@@ -20,6 +21,22 @@ STUDENT_PARTS = ("authoring", "diagnosis", "errors", "judge", "student")  # of p
 HANDOUT_MANIFEST, SITE_MANIFEST = ".handout.json", ".site.json"
 
 Say = Callable[[str], None]  # gives the instructor a warning or news of progress
+
+
+@contextlib.contextmanager
+def publishing(
+    folder: Path, root: Path | None, language: str | None, if_busy: Callable[[], object]
+) -> Iterator[tuple[Course | None, str]]:
+    """Give the course, locked, if one is named or this folder is one; and the language to use."""
+    if not root and not Path(SETTINGS).exists():
+        yield None, language or "en"
+        return
+    course, folder = Course.open(root or Path()), folder.resolve()
+    own = [course.path(step) for step in ("source", "release", "submitted", "autograded")]
+    if course.root.is_relative_to(folder) or any(map(folder.is_relative_to, own)):
+        raise CourseError(f"{folder} holds the course's own files. Give a new folder.")
+    with course.lock(if_busy):
+        yield course, language or course_language(course)
 
 
 def write_handout(folder: Path, files: Files, language: str, say: Say) -> None:
@@ -68,14 +85,6 @@ def student_wheel() -> tuple[str, bytes]:
     return wheel.build(is_wanted, [WIDGETS, *wheel.requirements(["numpy"])])
 
 
-def require_separate(folder: Path, course: Course) -> None:
-    """Refuse an output folder that contains the course, or is inside one of its own folders."""
-    folder = folder.resolve()
-    own = [course.path(step) for step in ("source", "release", "submitted", "autograded")]
-    if course.root.is_relative_to(folder) or any(map(folder.is_relative_to, own)):
-        raise CourseError(f"{folder} holds the course's own files. Give a new folder.")
-
-
 def update_folder(folder: Path, files: Files, manifest: str, say: Say) -> None:
     """Write `files` in place of those that the last run listed in `manifest`.
 
@@ -87,9 +96,8 @@ def update_folder(folder: Path, files: Files, manifest: str, say: Say) -> None:
             path.unlink()
         elif path.is_symlink() or path.read_bytes() != files.get(name):
             kept.append(name)
-    write_record(
-        folder / manifest, {"files": {name: digest({name: files[name]}) for name in files}}
-    )
+    digests = {name: digest({name: data}) for name, data in files.items()}
+    write_record(folder / manifest, {"files": digests})
     for name in files.keys() - kept:
         atomic_write(folder / name, files[name])
     if changed := [name for name in kept if name in files or name in earlier]:

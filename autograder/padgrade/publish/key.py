@@ -12,16 +12,15 @@ from padgrade.execution import variants
 from padgrade.formats.cells import FORMAT, Cell, language_of
 from padgrade.formats.files import atomic_write
 from padgrade.formats.text import read_text
+from padgrade.marks.ledger import load_facts
+from padgrade.publish.handout import Say
 from padlib.language import use_locale
 
 IS_KEY = "is_key"  # in its metadata, so that only a key is ever overwritten
 
 
-def write_key(assignment: Assignment, student_id: str, output: Path) -> variants.Variant | None:
-    """Write the solved notebook, and return the student's variant if it has variants.
-
-    A student may see the key, so it has no mark scheme.
-    """
+def write_key(assignment: Assignment, student_id: str, output: Path, say: Say) -> None:
+    """Write the solved notebook. A student may see it, so it has no mark scheme."""
     course, name = assignment.course, _choose_notebook(assignment, output)
     variant, own_answers = variants.solved(assignment.masters[name], student_id) or (None, {})
     if not (variant.student_id if variant else student_id.strip()):
@@ -47,7 +46,14 @@ def write_key(assignment: Assignment, student_id: str, output: Path) -> variants
                 written.outputs = [nbformat.from_dict(variant.as_output())]
     notebook.metadata.setdefault("padgrade", {"format": FORMAT})[IS_KEY] = True
     atomic_write(output, f"{nbformat.writes(notebook)}\n")
-    return variant
+    if not variant:
+        say(f"Wrote {output}. This notebook's answers are the same for every student.")
+        return
+    for line in [f"Wrote {output}", *variant.text().split("\n")]:
+        say(line)
+    for graded in load_facts(assignment).results.get(student_id, {}).values():
+        if (used := graded.result.variant) and used.identity != variant.identity:
+            say(f"Their work was graded by another rule, that of the id in it: {used.student_id}")
 
 
 def _is_a_key(path: Path) -> bool:

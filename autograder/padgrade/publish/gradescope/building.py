@@ -53,15 +53,8 @@ exec "$root/venv/bin/python" -P -m {running.__name__} "$root"
 """
 
 
-def required_limits(assignment: Assignment) -> tuple[int, int]:
-    """Return the minutes and gigabytes that Gradescope must allow: ours, and one more of each."""
-    task = grading_task(assignment)
-    seconds = len(task.masters) * (START_SECONDS + LIMITS_IN_ALL * task.timeout)
-    return math.ceil(seconds / 60) + 1, math.ceil(task.memory / 2**30) + 1
-
-
-def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -> float:
-    """Write the autograder, and return the points that it can give.
+def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -> list[str]:
+    """Write the autograder, and return what to tell the instructor about setting it up.
 
     Its wheel lacks the folders in `left_out`: those of a course package that have its solutions.
     """
@@ -88,4 +81,17 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     }
     atomic_write(target, pack(files))
     tests = ((name, cell) for name, cells in task.masters.items() for cell in cells if cell.is_test)
-    return sum(assignment.points[name][cell.grade_id] for name, cell in tests)
+    automatic = sum(assignment.points[name][cell.grade_id] for name, cell in tests)
+    # Gradescope must allow our own limits, and one more minute and gigabyte.
+    seconds = len(task.masters) * (START_SECONDS + LIMITS_IN_ALL * task.timeout)
+    minutes, gigabytes = math.ceil(seconds / 60) + 1, math.ceil(task.memory / 2**30) + 1
+    said = [
+        f"Wrote {target}",
+        f"Upload it as the autograder, worth {automatic:g} points. It holds the secret seed.",
+        f"In the assignment's settings there, allow at least {minutes} minutes and {gigabytes} GB. "
+        "With Gradescope's defaults, 10 minutes and 768 MB, one runaway answer can leave a whole "
+        "submission ungraded.",
+    ]
+    if by_hand := sum(sum(each.values()) for each in assignment.points.values()) - automatic:
+        said.append(f"Add the written answers there as manual questions, worth {by_hand:g} in all.")
+    return said

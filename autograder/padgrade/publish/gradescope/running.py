@@ -3,10 +3,9 @@
 import json
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -16,7 +15,7 @@ from padgrade.course.settings import LateRule
 from padgrade.execution import variants
 from padgrade.execution.result import Ending, Result, unreadable
 from padgrade.execution.task import Task, grade_files
-from padgrade.formats.cells import Cell, Notebooks
+from padgrade.formats.cells import Cell, Json, Notebooks
 from padgrade.formats.files import atomic_write, paths_in, read_all
 from padgrade.formats.notes import Code, Unreadable, note
 from padgrade.judge.verdict import State
@@ -38,18 +37,14 @@ class Autograder:
     unproven: dict[str, list[str]]
 
 
-Json = dict[str, Any]
-
-
 def run(root: Path) -> None:
     """Grade the submission under `root`, and write its results.
 
     All that decides the mark is read first: without Landlock, a student could change it.
     """
     started = time.monotonic()
-    autograder = msgspec.convert(
-        json.loads((root / "source/assignment.json").read_bytes()), Autograder
-    )
+    stored = json.loads((root / "source/assignment.json").read_bytes())
+    autograder = msgspec.convert(stored, Autograder)
     late, listed = _lateness(root, autograder.late), _listed_ids(root)
 
     def write(found: Json) -> None:
@@ -70,16 +65,8 @@ def run(root: Path) -> None:
 def _grade(root: Path, autograder: Autograder) -> dict[str, Result]:
     masters, data = autograder.masters, read_all(paths_in(root / "source/files"))
     exercises = Registry(packages.exercises(), autograder.keys)
-    task = Task(
-        masters,
-        exercises,
-        data,
-        autograder.seed,
-        autograder.timeout,
-        str(root),
-        memory=autograder.memory,
-        unproven=autograder.unproven,
-    )
+    task = Task(masters, exercises, data, autograder.seed, autograder.timeout, str(root))
+    task = replace(task, memory=autograder.memory, unproven=autograder.unproven)
     try:
         return grade_files(read_all(paths_in(root / "submission")), task, masters)
     except Unreadable as cause:

@@ -11,6 +11,8 @@ from typing import Any
 
 from jupyter_core.paths import jupyter_path
 
+from padgrade.course.folder import Course
+from padgrade.course.imports import imports_in
 from padgrade.errors import CourseError
 from padgrade.formats.files import Files, atomic_write, paths_in
 from padgrade.publish.handout import SITE_MANIFEST, Say, student_wheel, update_folder
@@ -51,11 +53,13 @@ def write_site(
     update_folder(folder, files, SITE_MANIFEST, say)
 
 
-def browser_python(given: Path | None, imports: dict[str, str], say: Say) -> Files:
+def browser_python(given: Path | None, course: Course | None, say: Say) -> Files:
     """Return Pyodide's files, with the kernel, the student's wheel and what the course imports.
 
-    `given` is a distribution to use in place of npm's. `imports` maps a module to an assignment.
+    `given` is a distribution to use in place of npm's.
     """
+    found = imports_in(course, "release") if course else []
+    imports = {package: assignment for package, _statement, assignment in found}
     with tempfile.TemporaryDirectory() as scratch:
         python = Distribution(runtime_folder(given, Path(scratch), say), say)
         python.add(KERNEL_NEEDS)
