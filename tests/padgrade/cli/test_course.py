@@ -33,7 +33,13 @@ from support import (
 )
 
 
-def test_the_release_is_the_committed_notebook(course):
+@pytest.fixture
+def course(small_course):
+    return small_course
+
+
+def test_the_release_is_the_committed_notebook(new_course, tmp_path):
+    course = shutil.copytree(new_course, tmp_path / "course")
     with_code(course, PUBLIC_CODE)
     for lesson in SOURCES:
         released = nbformat.read(course / "release" / lesson / f"{lesson}.ipynb", as_version=4)
@@ -91,6 +97,7 @@ def test_what_could_not_be_graded_is_never_a_zero(course):
 
 
 def test_no_file_is_passed_over_in_silence(course):
+    shutil.copytree(course / "source" / LESSON, course / "source/01_valid")
     hand_in(course, "two", solved(split_padding=EXTRA_FIRST))
     hand_in(course, "two", solved(), name="05_padding-Copy1.ipynb")
     hand_in(course, "flat", solved(), lesson=".", name=f"{LESSON}.ipynb")
@@ -161,7 +168,7 @@ def test_a_damaged_course_gets_a_cause_and_a_cure(course, file, content, words):
 
 
 def test_other_mistakes_at_the_command_line(course):
-    assert "Choose from: 01_valid" in padgrade("grade", "../x", "--course", course, fails=True)
+    assert f"Choose from: {LESSON}" in padgrade("grade", "../x", "--course", course, fails=True)
     assert "Nothing has been handed in" in padgrade("grade", LESSON, "--course", course)
     assert "left as it is" in padgrade("init", course, fails=True)
     assert "file pattern" in padgrade("init", course / "[2026]", fails=True)

@@ -167,8 +167,8 @@ def test_a_release_that_replaces_every_test_is_no_loss(course):
     assert export(course)["s1"]["status"] == "review"
 
 
-def test_a_course_with_nothing_graded_is_just_released_again(new_course, tmp_path):
-    course = shutil.copytree(new_course, tmp_path / "course")
+def test_a_course_with_nothing_graded_is_just_released_again(course_with):
+    course = course_with(LESSON)
     (course / "gradebook.db").unlink()
     padgrade("release", LESSON, "--course", course)
     assert export(course) == {} and not copies(course)

@@ -33,13 +33,24 @@ assert split_padding(int(open('total.txt').read())) == {}, 'hush'
 
 
 @pytest.fixture
-def marked(course):
-    """Two students graded, and one written answer marked."""
+def course(small_course):
+    return small_course
+
+
+@pytest.fixture(scope="module")
+def first_marks(course_with):
+    course = course_with(LESSON)
     hand_in(course, "right", solved())
     hand_in(course, "wrong", solved(split_padding=EXTRA_FIRST))
     grade(course)
     mark_by_hand(course, "wrong", 1.5, "Say <why>.")
     return course
+
+
+@pytest.fixture
+def marked(first_marks, tmp_path):
+    """Two students graded, and one written answer marked."""
+    return shutil.copytree(first_marks, tmp_path / "a course")
 
 
 def regrade(course, *options):
@@ -193,7 +204,8 @@ def test_a_file_that_students_edit_is_theirs_if_nbgrader_is_told_so(course):
 
 
 @pytest.mark.slow
-def test_lessons_grouped_into_one_assignment(course):
+def test_lessons_grouped_into_one_assignment(course_with):
+    course = course_with(LESSON, "01_valid")
     settle(course, '[assignments.week]\nlessons = ["05_padding"]')
     assert "padgrade release week" in padgrade("grade", "week", "--course", course, fails=True)
     padgrade("release", "week", "--course", course)

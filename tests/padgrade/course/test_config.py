@@ -98,6 +98,11 @@ assert assignment.tests and Markers.of(course) and not assignment.unreleased()
 slow = {"nbgrader", "nbformat", "nbconvert", "sqlalchemy.orm", "IPython", "padgrade.execution"}
 assert not slow & sys.modules.keys(), slow & sys.modules.keys()
 
+from padgrade.execution import tuning
+
+tuning.skip_unused_parser()
+tuning.collect_garbage_seldom()
+
 from nbgrader.converters import Autograde
 from nbgrader.preprocessors import LockCells
 from traitlets.config import PyFileConfigLoader
@@ -109,8 +114,9 @@ assert LockCells in config.GenerateAssignment.preprocessors
 """
 
 
-def test_padgrade_opens_a_course_without_nbgrader_which_still_gets_the_hooks(course):
-    subprocess.run([sys.executable, "-c", BOTH_IN_ONE_PROCESS, LESSON], cwd=course, check=True)
+def test_padgrade_opens_a_course_without_nbgrader_which_still_gets_the_hooks(small_course):
+    command = [sys.executable, "-c", BOTH_IN_ONE_PROCESS, LESSON]
+    subprocess.run(command, cwd=small_course, check=True)
 
 
 def test_a_transaction_is_whole_and_reading_changes_nothing(tmp_path):

@@ -13,6 +13,11 @@ TABLE = f"[assignments.{LESSON}]\n"
 ZONE = 'timezone = "Europe/Berlin"\n'
 
 
+@pytest.fixture
+def course(small_course):
+    return small_course
+
+
 @pytest.mark.parametrize(
     ("text", "line", "advice"),
     [
@@ -32,7 +37,7 @@ ZONE = 'timezone = "Europe/Berlin"\n'
         ('roster = "a.csv"', 2, "there is no file"),
         ("[assignments.05_pading]", 2, "Did you mean 05_padding?"),
         ('[assignments."../x"]\nlessons = ["01_valid"]', 2, "cannot name a folder"),
-        ('[assignments.w]\nlessons = [\n"01_valid",\n"02"]', 3, "Did you mean 02_same?"),
+        ('[assignments.w]\nlessons = [\n"05_padding",\n"05"]', 3, "Did you mean 05_padding?"),
         ('[assignments.w]\nlessons = "01_valid"', 3, "must be a list"),
         (f"{TABLE}due = 2027-03-05", 3, "no time zone"),
         (f'{ZONE}{TABLE}due = "5 March"', 4, "2027-03-05 23:59:00"),

@@ -17,6 +17,13 @@ from support import LESSON, NAME, editing, gradebook, own_test, padgrade
 
 
 @pytest.fixture
+def course(new_course, tmp_path):
+    """What `init` made, without the lessons that these tests leave alone."""
+    others = shutil.ignore_patterns("0[2-46-9]_*", "1?_*")
+    return shutil.copytree(new_course, tmp_path / "a course", ignore=others)
+
+
+@pytest.fixture
 def edited(course):
     with editing(course) as source:
         source.cells.append(own_test("assert True", "added"))
@@ -91,7 +98,7 @@ def test_the_next_command_finds_the_earlier_release(course, command):
 
 
 def test_a_release_that_is_under_way_is_left_alone(course):
-    with Course.open(course).staging.folder(LESSON) as staged:
+    with staging.hidden_folder(Course.open(course).database, LESSON) as staged:
         Course.open(course)
         assert staged.parent.is_dir()
 

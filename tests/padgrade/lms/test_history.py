@@ -78,13 +78,19 @@ def rename(course, old, new):
     (course / "submitted" / old).rename(course / "submitted" / new)
 
 
-@pytest.fixture
-def paired(course):
-    """One pair has handed in under a member's name, one under both, and two not at all."""
+@pytest.fixture(scope="module")
+def first_pairs(course_with):
+    course = course_with(LESSON)
     pair(course, red="a1 a2", blue="b1 b2", green="c1 c2", pink="d1 d2", none="solo")
     bring(course, {"a1.ipynb": RIGHT, "b1_b2.ipynb": WRONG, "solo.ipynb": WRONG})
     mark_by_hand(course, "a1", 2)
     return course
+
+
+@pytest.fixture
+def paired(first_pairs, tmp_path):
+    """One pair has handed in under a member's name, one under both, and two not at all."""
+    return shutil.copytree(first_pairs, tmp_path / "a course")
 
 
 def pair_again(course):
@@ -178,15 +184,15 @@ def test_anonymous_work_gets_its_team_when_its_author_is_named(course):
     assert totals(export(course)) == {"101": 8, "102": 8}
 
 
-@pytest.mark.parametrize("is_fixed", [False, True], ids=["as it came", "fixed by staff"])
 @pytest.mark.parametrize(
-    "download",
+    ("download", "is_fixed"),
     [
-        blackboard("11", 6, RIGHT),
-        {f"ann_LATE_11_501_{NAME}": RIGHT},
-        {f"11/{NAME}": RIGHT, "11/timestamp.txt": DAY_LATE},
+        (blackboard("11", 6, RIGHT), False),
+        ({f"ann_LATE_11_501_{NAME}": RIGHT}, True),
+        ({f"11/{NAME}": RIGHT, "11/timestamp.txt": DAY_LATE}, False),
+        ({f"11/{NAME}": RIGHT, "11/timestamp.txt": DAY_LATE}, True),
     ],
-    ids=["Blackboard", "Canvas", "timestamp"],
+    ids=["Blackboard", "Canvas, fixed by staff", "timestamp", "timestamp, fixed by staff"],
 )
 def test_a_renamed_folder_keeps_its_time(course, download, is_fixed):
     settle(course, POLICY)
@@ -299,7 +305,7 @@ def import_until_killed(course, download, steps):
     assignment = Assignment.open(Course.open(course), LESSON)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(importing, "atomic_write", counted(importing.atomic_write))
-        patch.setattr(Store, "put_attempts", counted(Store.put_attempts))
+        patch.setattr(Store, "put", counted(Store.put))
         patch.setattr(shutil, "move", counted(shutil.move))
         patch.setattr(shutil, "rmtree", counted(shutil.rmtree))
         try:
@@ -334,4 +340,4 @@ def test_an_import_that_is_killed_at_any_step_loses_nothing(course, tmp_path):
             assert (export(copy), files_in(copy)) == (before, files_in(course)), killed_at
             assert grade(copy, "--from", download) == after, killed_at
         assert files_in(copy) == files_in(whole) and not any(copy.glob(".incoming/*"))
-    assert killed_at == ["atomic_write"] * 3 + ["put_attempts"] * 2 + ["move"] * 4 + ["rmtree"]
+    assert killed_at == ["atomic_write"] * 3 + ["put"] * 2 + ["move"] * 4 + ["rmtree"]

@@ -61,5 +61,6 @@ def test_an_archive_is_opened_and_a_wheel_that_cannot_be_had_is_named(tmp_path):
     assert "Could not fetch micropip" in said and "Check the connection" in said
 
 
-def test_it_is_never_written_among_the_courses_own_files(course):
-    assert "Give a new folder" in padgrade("site", course, "--course", course, fails=True)
+def test_it_is_never_written_among_the_courses_own_files(small_course):
+    said = padgrade("site", small_course, "--course", small_course, fails=True)
+    assert "Give a new folder" in said
