@@ -28,7 +28,8 @@ def explain_formula(
 ) -> Verdict:
     """Return the same verdict, with findings."""
     found: list[Finding] = []
-    if known := recognise(key, outcomes):
+    known, _index = recognise(key, outcomes) or (None, None)
+    if known:
         verdict = replace(verdict, advice=known.mistake.advice(side.text))
     else:
         found += results.findings(key, outcomes, failures(key, outcomes), symbols, is_personal)

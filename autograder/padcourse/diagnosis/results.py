@@ -1,10 +1,11 @@
 """Say in the lessons' words how an answer's results are off, and on which cases."""
 
+import functools
+import inspect
 import itertools
-import operator
 import pickle
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from padcourse.exercises.sizes_in import Sizes, sizes_in
 from padgrade.authoring.keys import Key
 from padgrade.diagnosis import patterns
 from padgrade.diagnosis.diagnoser import Explanation, WrongAnswer
-from padgrade.diagnosis.patterns import WrongResult
+from padgrade.diagnosis.patterns import Mismatch
 from padgrade.judge.evidence import tidied
 from padgrade.judge.outcome import Outcome
 from padgrade.judge.verdict import Finding, FindingKind
@@ -23,75 +24,55 @@ MAX_SHARE = 0.7  # of all the cases; a condition that holds on more says too lit
 MIN_WRONG = 12  # cases that fail; fewer may all meet a wide condition by chance
 MIN_RIGHT = 5  # cases that must lie outside it
 
+_pattern = functools.partial(Finding, FindingKind.PATTERN)
 
-class Condition(NamedTuple):
-    """A test of one axis's sizes, or other arguments, with words for when it holds and fails."""
-
-    names: str  # of what the test is given
-    test: Callable[..., Any]
-    holds: str
-    fails: str = ""
-
-
-def _has_layer(padding: str) -> Callable[..., bool]:
-    return lambda layers: any(padding in layer for layer in layers)
-
-
-CONDITIONS = [
-    Condition("padding", "SAME".__eq__, N_("the padding is SAME"), N_("the padding is VALID")),
-    Condition("s", lambda s: s > 1, N_("the stride is more than 1"), N_("the stride is 1")),
-    Condition(
-        "k n",
-        operator.gt,
-        N_("the kernel is wider than the input"),
-        N_("the kernel fits the input"),
-    ),
-    Condition("k n", operator.eq, N_("the kernel is exactly as wide as the input")),
-    Condition("n s", operator.mod, N_("the stride does not divide n"), N_("the stride divides n")),
-    Condition(
-        "k", lambda k: k % 2 == 0, N_("the kernel's size is even"), N_("the kernel's size is odd")
-    ),
-    Condition(
-        "k", lambda k: k > 1, N_("the kernel is wider than 1"), N_("the kernel is 1 cell wide")
-    ),
-    Condition("k", lambda k: k > 3, N_("the kernel is wider than 3")),
-    Condition("n", lambda n: n % 2, N_("the input's size is odd"), N_("the input's size is even")),
-    Condition(
-        "s k",
-        operator.gt,
+# A test, the words for when it holds, and perhaps those for when it does not. The test's parameters
+# name what it is given: an argument, or n, k or s on one axis.
+CONDITIONS: list[tuple[Any, ...]] = [
+    (lambda padding: padding == "SAME", N_("the padding is SAME"), N_("the padding is VALID")),
+    (lambda s: s > 1, N_("the stride is more than 1"), N_("the stride is 1")),
+    (lambda k, n: k > n, N_("the kernel is wider than the input"), N_("the kernel fits the input")),
+    (lambda k, n: k == n, N_("the kernel is exactly as wide as the input")),
+    (lambda n, s: n % s, N_("the stride does not divide n"), N_("the stride divides n")),
+    (lambda k: k % 2 == 0, N_("the kernel's size is even"), N_("the kernel's size is odd")),
+    (lambda k: k > 1, N_("the kernel is wider than 1"), N_("the kernel is 1 cell wide")),
+    (lambda k: k > 3, N_("the kernel is wider than 3")),
+    (lambda n: n % 2, N_("the input's size is odd"), N_("the input's size is even")),
+    (
+        lambda s, k: s > k,
         N_("the stride is longer than the kernel"),
         N_("the stride is no longer than the kernel"),
     ),
-    Condition(
-        "n k s",
+    (
         lambda n, k, s: (n - k) % s,
         N_("the stride does not divide n - k"),
         N_("the stride divides n - k"),
     ),
-    Condition(
-        "n k s",
-        lambda *axis: same_total_padding(*axis) % 2,
+    (
+        lambda n, k, s: same_total_padding(n, k, s) % 2,
         N_("SAME's total is odd"),
         N_("SAME's total is even"),
     ),
-    Condition(
-        "n k s", same_total_padding, N_("SAME's total is more than 0"), N_("SAME's total is 0")
+    (
+        lambda n, k, s: same_total_padding(n, k, s) > 0,
+        N_("SAME's total is more than 0"),
+        N_("SAME's total is 0"),
     ),
-    Condition("d", lambda d: d > 1, N_("the dilation is more than 1"), N_("the dilation is 1")),
-    Condition("p", bool, N_("p is more than 0"), N_("p is 0")),
-    Condition("before", bool, N_("there is padding before"), N_("there is no padding before")),
-    Condition("after", bool, N_("there is padding after"), N_("there is no padding after")),
-    Condition("total", lambda total: total % 2, N_("the total is odd"), N_("the total is even")),
-    Condition("a b", operator.mod, N_("b does not divide a"), N_("b divides a")),
-    Condition("a", lambda a: a < 0, N_("a is negative")),
-    Condition("r k", operator.gt, N_("r is more than k"), N_("r is at most k")),
-    Condition("layers", lambda layers: len(layers) > 1, N_("there is more than one layer")),
-    Condition("layers", _has_layer("SAME"), N_("a layer is SAME")),
-    Condition("layers", _has_layer("VALID"), N_("a layer is VALID")),
-    Condition("x", lambda x: np.min(x) < 0, N_("the input has a negative cell")),
-    Condition("x", lambda x: not x.all(), N_("the input has a cell that is 0")),
-    Condition("x", lambda x: x.ndim == 4 and len(x) > 1, N_("the batch has more than one image")),
-    Condition("w", lambda w: w.ndim == 4 and w[0, 0].size > 1, N_("there are several channels")),
+    (lambda d: d > 1, N_("the dilation is more than 1"), N_("the dilation is 1")),
+    (lambda p: p, N_("p is more than 0"), N_("p is 0")),
+    (lambda before: before, N_("there is padding before"), N_("there is no padding before")),
+    (lambda after: after, N_("there is padding after"), N_("there is no padding after")),
+    (lambda total: total % 2, N_("the total is odd"), N_("the total is even")),
+    (lambda a, b: a % b, N_("b does not divide a"), N_("b divides a")),
+    (lambda a: a < 0, N_("a is negative")),
+    (lambda r, k: r > k, N_("r is more than k"), N_("r is at most k")),
+    (lambda layers: len(layers) > 1, N_("there is more than one layer")),
+    (lambda layers: any("SAME" in layer for layer in layers), N_("a layer is SAME")),
+    (lambda layers: any("VALID" in layer for layer in layers), N_("a layer is VALID")),
+    (lambda x: np.min(x) < 0, N_("the input has a negative cell")),
+    (lambda x: not x.all(), N_("the input has a cell that is 0")),
+    (lambda x: x.ndim == 4 and len(x) > 1, N_("the batch has more than one image")),
+    (lambda w: w.ndim == 4 and w[0, 0].size > 1, N_("there are several channels")),
 ]
 # With one of these arguments, or a personal rule, n and k are not all that sizes depend on.
 OTHER_SIZES = ("d", "p", "m", "layers")
@@ -101,16 +82,14 @@ UNLIKE_AXES = {
     "s": N_("the two strides differ"),
     "nks": N_("the two axes differ"),
 }
-PAIRS: list[patterns.Pattern] = [
-    (
-        lambda yours, right: patterns.same(yours, right.sum()),
-        N_("it is the total, as one number, and it should be a pair"),
+PAIRS: patterns.Patterns = {
+    N_("it is the total, as one number, and it should be a pair"): (
+        lambda yours, right: patterns.same(yours, right.sum())
     ),
-    (
-        lambda yours, right: yours.shape == (2,) and yours.sum() == right.sum(),
-        N_("the total is right, but not its split between the two sides"),
+    N_("the total is right, but not its split between the two sides"): (
+        lambda yours, right: yours.shape == (2,) and yours.sum() == right.sum()
     ),
-]
+}
 
 
 def describe(answer: WrongAnswer, is_personal: bool = False) -> list[Explanation]:
@@ -138,7 +117,7 @@ def findings(
     yield from _where_it_fails(key, set(failing), is_personal)
 
 
-def _compare_pairs(wrongs: list[WrongResult]) -> Iterator[Finding]:
+def _compare_pairs(wrongs: list[Mismatch]) -> Iterator[Finding]:
     """Yield how the paddings (before, after) are off."""
     yield from patterns.first_fitting(PAIRS, wrongs)
     if any(each.yours.shape != each.right.shape for each in wrongs):
@@ -149,7 +128,7 @@ def _compare_pairs(wrongs: list[WrongResult]) -> Iterator[Finding]:
         sides, subject = [0], _("the padding after is right, but the padding before is")
     else:
         sides, subject = [0, 1], _("the total of its two sides is")
-    totals = [WrongResult(e.yours[sides].sum(), e.right[sides].sum(), e.given) for e in wrongs]
+    totals = [Mismatch(e.yours[sides].sum(), e.right[sides].sum(), e.given) for e in wrongs]
     yield from patterns.differences(totals, subject)
 
 
@@ -162,7 +141,7 @@ def _dependences(
     results = [outcome.value for outcome in outcomes]
     if all(each == results[0] for each in results) and len(shown := repr(tidied(results[0]))) < 40:
         words = _("Your result is {result} on every case, whatever the arguments are.")
-        yield Finding(FindingKind.PATTERN, "the result never changes", words.format(result=shown))
+        yield _pattern("the result never changes", words.format(result=shown))
     for argument, name in enumerate(key.parameters):
         pairs = list(_neighbours(key, argument))
         yours = {_move(results[a], results[b]) for a, b in pairs} - {0}
@@ -174,17 +153,13 @@ def _dependences(
                 "On the cases tried, changing `{name}` alone never changes your result. "
                 "It does change the right one."
             )
-            yield Finding(
-                FindingKind.PATTERN, f"{name} makes no difference", words.format(name=name)
-            )
+            yield _pattern(f"{name} makes no difference", words.format(name=name))
         elif type(key.cases[0][argument]) is int and (yours, right) in [({1}, {-1}), ({-1}, {1})]:
             if yours == {1}:
                 words = _("As `{name}` grows, your result goes up. The right one goes down.")
             else:
                 words = _("As `{name}` grows, your result goes down. The right one goes up.")
-            yield Finding(
-                FindingKind.PATTERN, f"{name} acts the wrong way", words.format(name=name)
-            )
+            yield _pattern(f"{name} acts the wrong way", words.format(name=name))
 
 
 def _neighbours(key: Key, argument: int) -> Iterator[tuple[int, int]]:
@@ -233,7 +208,7 @@ def _where_it_fails(key: Key, wrong: set[int], is_personal: bool) -> Iterator[Fi
         words = _("Of the cases tried, it goes wrong only where {condition}.")
     english, shown = zip(*said, strict=True)
     text = words.format(condition=_(" and ").join(shown))
-    yield Finding(FindingKind.PATTERN, f"wrong only where {' and '.join(english)}", text)
+    yield _pattern(f"wrong only where {' and '.join(english)}", text)
 
 
 def _conditions(sizes: list[Sizes], is_personal: bool) -> Iterator[tuple[set[int], str, str]]:
@@ -242,16 +217,15 @@ def _conditions(sizes: list[Sizes], is_personal: bool) -> Iterator[tuple[set[int
     has_other_sizes = is_personal or not sizes[0].given.keys().isdisjoint(OTHER_SIZES)
     # For each case, each name's value on each axis.
     values = [{name: (v,) for name, v in each.given.items()} | each._asdict() for each in sizes]
-    for listed, test, holds, fails in CONDITIONS:
-        names = listed.split()
+    for test, holds, *fails in CONDITIONS:
+        names = list(inspect.signature(test).parameters)
         is_misleading = len(names) > 1 and has_other_sizes
         if all(map(values[0].get, names)) and not is_misleading:
             some = {i for i, own in enumerate(values) if any(map(test, *(own[n] for n in names)))}
             is_per_axis = has_axes and set(names) <= {"n", "k", "s"}
             on_one = _("{condition} on an axis") if is_per_axis else "{condition}"
             yield some, holds, on_one.format(condition=_(holds))
-            if fails:
-                yield everywhere - some, fails, _(fails)
+            yield from ((everywhere - some, words, _(words)) for words in fails)
     for listed, words in UNLIKE_AXES.items() if has_axes else ():
         some = {i for i, own in enumerate(values) if any(len(set(own[n])) > 1 for n in listed)}
         yield some, words, _(words)

@@ -12,7 +12,7 @@ from padcourse.diagnosis.axes import AXES, ArrayNames, Operation, Probe, Topic, 
 from padcourse.exercises.sizes_in import sizes_in
 from padgrade.authoring.values import shape_of
 from padgrade.diagnosis.diagnoser import Explanation, WrongAnswer
-from padgrade.diagnosis.patterns import rearrangement, wrong_results
+from padgrade.diagnosis.patterns import mismatches, rearrangement
 from padgrade.judge.evidence import tidied
 from padgrade.judge.verdict import Finding
 from padlib.arrays.arguments import Array
@@ -38,7 +38,7 @@ class Windows:
 
     def __call__(self, answer: WrongAnswer) -> list[Explanation]:
         """Return what is off on each case that shows anything, the case that shows most first."""
-        if rearrangement(wrong_results(answer.key, answer.outcomes, answer.failing)):
+        if rearrangement(mismatches(answer.key, answer.outcomes, answer.failing)):
             return []  # a pattern says that better
         found, calls = [], MAX_CALLS
         for index in _worth_measuring(answer)[:MAX_CASES]:
@@ -140,13 +140,10 @@ def _cropping(name: str, whole: Array, yours: Array, right: Array) -> Iterator[F
         words = _("You keep none of the cells of `{name}`. You should keep {right} of them.")
         yield measured("nothing is kept", words, name=name, right=len(right))
     elif own and wanted:
-        cuts = [
-            (at, len(whole) - at - len(kept)) for (at,), kept in [(own, yours), (wanted, right)]
-        ]
+        cut = own[0], len(whole) - own[0] - len(yours)
+        right_cut = wanted[0], len(whole) - wanted[0] - len(right)
         words = _("You cut {yours} cells off `{name}`, as (before, after); it should be {right}.")
-        yield measured(
-            "the wrong cells are cut off", words, name=name, yours=cuts[0], right=cuts[1]
-        )
+        yield measured("the wrong cells are cut off", words, name=name, yours=cut, right=right_cut)
 
 
 def _average_pool(probe: Probe, totals: sums.Sums) -> list[Finding]:
@@ -173,9 +170,7 @@ def _any_pool(probe: Probe) -> list[Finding]:
     for j, moves in enumerate((differs[:n] | differs[n:]).T):
         # The cells count as found only if they also account for that output on other values.
         reductions = REDUCTIONS if moves.any() else ()
-        fitting.append(
-            {each for each in reductions if np.isclose(each(uneven[moves]), on_uneven[j])}
-        )
+        fitting.append({f for f in reductions if np.isclose(f(uneven[moves]), on_uneven[j])})
         cells[j] = np.flatnonzero(moves).tolist() if fitting[j] else []
     found, others = _pool_windows(probe, cells), list(_other_reduction(probe, fitting))
     if all(finding.topic == Topic.WRONG_COUNT for finding in found):

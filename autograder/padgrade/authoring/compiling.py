@@ -21,7 +21,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from padgrade.authoring import keys, packages
 from padgrade.authoring.model import Case, Exercise, Group, Mistake, on_call, on_declaring
@@ -36,21 +36,8 @@ PLAIN = "numbers, booleans, text, None, arrays, and lists, tuples, sets and dict
 HOOKS = ("judge", "diagnosers", "order", "small_cases")
 
 
-class Location(NamedTuple):
-    """A line of one of the instructor's files."""
-
-    file: str
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.file}, line {self.line}"
-
-
 class DeclarationError(Exception):
     """A fault in the instructor's code. The message gives the line, the cause and the cure."""
-
-    def __init__(self, location: Location, problem: str) -> None:
-        super().__init__(f"{location}: {problem}")
 
 
 @dataclass
@@ -59,7 +46,7 @@ class Declarations:
 
     folder: Path
     seconds: float  # for each file, and for each of an exercise's functions
-    locations: dict[Exercise, Location] = field(default_factory=dict)
+    locations: dict[Exercise, str] = field(default_factory=dict)  # as in "a.py, line 3"
     problems: list[str] = field(default_factory=list)
 
     def load(self) -> None:
@@ -67,35 +54,32 @@ class Declarations:
         sys.path.append(str(self.folder))  # so that they can share a helper, but hide no library
         on_declaring.set(self._declare)
         for path in python_files(self.folder):
-            earlier = dict(self.locations)
+            earlier = set(self.locations)
             try:
-                with self.running(Location(str(path), 1), "it"):
+                with self.running(f"{path}, line 1", "it"):
                     _run(path)
             except DeclarationError as broken:
                 self.problems.append(str(broken))
-                self.locations = {  # its exercises may lack their mistakes
-                    made: location
-                    for made, location in self.locations.items()
-                    if made in earlier or location.file != str(path)
-                }
+                for made in self.locations.keys() - earlier:
+                    if self.locations[made].startswith(f"{path}, "):
+                        del self.locations[made]  # it may lack its mistakes
 
     def _declare(self, made: Exercise) -> None:
-        self.locations[made] = self._innermost(traceback.extract_stack()) or Location(
-            str(self.folder), 1
-        )
+        location = self._innermost(traceback.extract_stack())
+        self.locations[made] = location or f"{self.folder}, line 1"
 
-    def location_of(self, function: Any, otherwise: Location) -> Location:
+    def location_of(self, function: Any, otherwise: str) -> str:
         """Return where a function is defined, if that is in one of the files."""
         code = getattr(inspect.unwrap(function), "__code__", None)
         is_ours = code and Path(code.co_filename).is_relative_to(self.folder)
-        return Location(code.co_filename, code.co_firstlineno) if code and is_ours else otherwise
+        return f"{code.co_filename}, line {code.co_firstlineno}" if code and is_ours else otherwise
 
-    def _innermost(self, frames: traceback.StackSummary) -> Location | None:
+    def _innermost(self, frames: traceback.StackSummary) -> str:
         ours = [frame for frame in frames if Path(frame.filename).is_relative_to(self.folder)]
-        return Location(ours[-1].filename, ours[-1].lineno or 1) if ours else None
+        return f"{ours[-1].filename}, line {ours[-1].lineno or 1}" if ours else ""
 
     @contextlib.contextmanager
-    def running(self, location: Location, what: str) -> Iterator[None]:
+    def running(self, location: str, what: str) -> Iterator[None]:
         """Turn whatever goes wrong in the instructor's code into an error at their own line."""
         timed_out = threading.Event()
         try:
@@ -105,10 +89,8 @@ class Declarations:
             raise
         except SyntaxError as error:
             cure = "Save the file as UTF-8." if _is_encoding(error) else "Fix that line."
-            location = Location(error.filename or location.file, error.lineno or 1)
-            raise DeclarationError(
-                location, f"this is not valid Python: {error.msg}. {cure}"
-            ) from None
+            location = f"{error.filename}, line {error.lineno or 1}" if error.filename else location
+            problem = f"this is not valid Python: {error.msg}. {cure}"
         except BaseException as error:
             location = self._innermost(traceback.extract_tb(error.__traceback__)) or location
             if timed_out.is_set():
@@ -118,7 +100,9 @@ class Declarations:
                 lines = traceback.format_exception_only(error)  # with any note of ours
                 raised = ", ".join(line.strip().rstrip(".") for line in lines)
                 problem = f"{what} raised {raised[:500]}. {_cure(error)}"
-            raise DeclarationError(location, problem) from None
+        else:
+            return
+        raise DeclarationError(f"{location}: {problem}")
 
 
 def python_files(folder: Path) -> list[Path]:
@@ -161,7 +145,7 @@ class KeyCompiler:
 
     def refuse(self, problem: str, function: Any = None) -> NoReturn:
         """Raise a `DeclarationError`, at `function` if it is given."""
-        raise DeclarationError(self.files.location_of(function, self.location), problem)
+        raise DeclarationError(f"{self.files.location_of(function, self.location)}: {problem}")
 
     def key(self, seed: str) -> str:
         """Return the key as JSON."""
@@ -276,14 +260,13 @@ class KeyCompiler:
             self.calls.append((other, copy.deepcopy(case)))
 
     def _helpers(self) -> dict[str, dict[str, Packed]]:
+        """Return what the other exercises that the reference calls gave it."""
         found: dict[str, dict[str, Packed]] = {}
         with self.files.running(self.location, self.name):
             for other, case in self.calls:
-                try:
+                with contextlib.suppress(Exception):  # not plain data, or the reference catches it
                     call = keys.call_text(case)
                     found.setdefault(other.name, {})[call] = pack(other(*case), keep_arrays=True)
-                except Exception:  # not plain data, or an error that the reference catches
-                    continue
         return found
 
     def _parts(self) -> list[keys.Part]:
@@ -302,16 +285,13 @@ class KeyCompiler:
         return parts
 
     def _mistake(self, mistake: Mistake) -> dict[str, Any]:
-        location, what = (
-            self.files.location_of(mistake.wrong, self.location),
-            f"the mistake {mistake.id}",
-        )
-        with self.files.running(location, what):
-            tries = [_attempt(mistake.wrong, case) for case in self.cases]
+        what, wrong = f"the mistake {mistake.id}", mistake.wrong
+        with self.files.running(self.files.location_of(wrong, self.location), what):
+            tries = [_attempt(wrong, case) for case in self.cases]
             errors = [error for _result, error in tries if error]
             slips = [e for e in errors if isinstance(e, NameError | NotPlain)]
             if slips and isinstance(slips[0], NotPlain):
-                self.refuse(f"{what} returned {slips[0]}. Return {PLAIN}.", mistake.wrong)
+                self.refuse(f"{what} returned {slips[0]}. Return {PLAIN}.", wrong)
             if slips or len(errors) == len(tries):  # else it is a mistake that raises now and then
                 raise (slips or errors)[0]
         differing = [
@@ -321,13 +301,10 @@ class KeyCompiler:
         ]
         if not differing:
             cure = "Add an example on which they differ, or remove it."
-            self.refuse(
-                f"{what} gives the same as {self.name} on every case. {cure}", mistake.wrong
-            )
+            self.refuse(f"{what} gives the same as {self.name} on every case. {cure}", wrong)
         first = differing[0]
-        shown = self.picture(
-            self.cases[first], unpack(tries[first][0]), unpack(self.expected[first])
-        )
+        yours, right = unpack(tries[first][0]), unpack(self.expected[first])
+        shown = self.picture(self.cases[first], yours, right)
         return {
             "id": mistake.id,
             "explanation": mistake.explanation,
@@ -337,7 +314,7 @@ class KeyCompiler:
         }
 
     def picture(self, case: Case, yours: Any, right: Any) -> str:
-        """Draw numbers only, since a picture is not escaped, so no student's text may reach it."""
+        """Draw two results, if they are numbers. A student's text would not be escaped."""
         draw = self.exercise.picture
         if draw is None or shape_of(yours) is None or shape_of(right) is None:
             return ""

@@ -1,4 +1,4 @@
-"""An answer key: an exercise worked out, which is all that the judge needs.
+"""An answer key: an exercise's cases and results, which is all that the judge needs.
 
 An instructor's code stays in their course. Only its key travels, as JSON: to the graders with the
 hidden cases, and into the released notebook without them.
@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from padgrade.authoring.model import Case, Draw, Exercise, Group, Mistake, Order, Test, resolved
+from padgrade.authoring.model import Case, Draw, Exercise, Group, Mistake, Order, Test
 from padgrade.authoring.values import Packed, Tolerance, plain, unpack
 from padgrade.errors import CourseError
 
@@ -65,13 +65,11 @@ class Key:
     hides_cases: bool = False  # whether grading has cases that this key lacks
     # For follow-through: what other exercises return, by arguments, where the reference calls them.
     helpers: Mapping[str, Mapping[str, Packed]] = field(default_factory=dict)
-    order: Order | None = None
-    small_cases: bool = False
 
     @property
-    def diagnosers(self) -> list[Any]:
-        """The exercise's own diagnosers, imported."""
-        return list(map(resolved, self.exercise.diagnosers)) if self.exercise else []
+    def order(self) -> Order | None:
+        """The exercise's `order`, if it has one."""
+        return self.exercise.order if self.exercise else None
 
     @functools.cached_property
     def typical(self) -> list[list[int]]:
@@ -127,8 +125,6 @@ def packaged_key(exercise: Exercise, seed: str) -> Key:
         exercise.may_call,
         exercise.points,
         exercise=exercise,
-        order=exercise.order,
-        small_cases=exercise.small_cases,
     )
 
 
@@ -137,9 +133,8 @@ def read_key(text: str) -> Key:
     """Return the key in JSON that `compiling` wrote. Released notebooks hold it: keep its form."""
     data = json.loads(text)
     if data["format"] > FORMAT:
-        raise CourseError(
-            "This notebook is from a later padlib. Install the one that came with it."
-        )
+        problem = "This notebook is from a later padlib. Install the one that came with it."
+        raise CourseError(problem)
     return Key(
         data["name"],
         data["parameters"],
@@ -160,12 +155,9 @@ def read_key(text: str) -> Key:
 def _read_mistake(
     id: str, explanation: str, results: list[Packed], errors: list[str], pictures: list[Any]
 ) -> KnownMistake:
-    given = [
-        Raised(error) if error else unpack(r) for r, error in zip(results, errors, strict=True)
-    ]
-    return KnownMistake(
-        Mistake(id, explanation, given.__getitem__), given.__getitem__, dict(pictures)
-    )
+    pairs = zip(results, errors, strict=True)
+    gives = [Raised(error) if error else unpack(result) for result, error in pairs].__getitem__
+    return KnownMistake(Mistake(id, explanation, gives), gives, dict(pictures))
 
 
 def for_students(text: str, points: float | None = None) -> str:

@@ -13,13 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from padgrade.authoring.compiling import (
-    DeclarationError,
-    Declarations,
-    KeyCompiler,
-    Location,
-    python_files,
-)
+from padgrade.authoring.compiling import DeclarationError, Declarations, KeyCompiler, python_files
 from padgrade.authoring.keys import read_key
 from padgrade.authoring.model import Case
 from padgrade.authoring.values import EXACT, agree, pack, unpack
@@ -36,7 +30,7 @@ class OwnExercises(NamedTuple):
     """What a course's `exercises/` declares."""
 
     keys: dict[str, str]  # as JSON, by name, for those that are sound
-    locations: dict[str, Location]
+    locations: dict[str, str]
     problems: list[str]
 
     def needing(self, names: Collection[str]) -> dict[str, str]:
@@ -88,6 +82,7 @@ def _has_code(path: Path) -> bool:
 
 
 def _by_chance(text: str, again: str) -> str:
+    """Return the problem if two keys of one exercise differ, or else ""."""
     one, other = read_key(text), read_key(again)
     cases = [unpack(pack(key.cases, most=sys.maxsize)) for key in (one, other)]
     if not agree(cases[0], cases[1], EXACT):
@@ -143,9 +138,8 @@ def _keys(files: Declarations, seed: str, taken: Collection[str]) -> OwnExercise
             if name in (*taken, *RESERVED, *own.locations):
                 own.keys.pop(name, None)
                 other = own.locations.get(name, "padgrade or a course package")
-                raise DeclarationError(
-                    location, f"the name {name} is taken, by {other}. Rename the function."
-                )
+                problem = f"the name {name} is taken, by {other}. Rename the function."
+                raise DeclarationError(f"{location}: {problem}")
             own.locations[name] = location
             own.keys[name] = KeyCompiler(exercise, files).key(seed)
         except DeclarationError as broken:

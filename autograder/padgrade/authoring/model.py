@@ -23,7 +23,7 @@ Test = Callable[..., bool]  # is given a case's arguments
 Picture = Callable[[Case, Any, Any], str]  # draws (case, their result, the right one) as SVG
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# While a course's files are worked out, these hear of each declaration and of each call of one.
+# While a course's files are compiled, these are told of each declaration and each call of one.
 on_declaring: ContextVar[Callable[["Exercise"], None]] = ContextVar("on_declaring")
 on_call: ContextVar[Callable[["Exercise", Case], None]] = ContextVar("on_call")
 
@@ -148,10 +148,8 @@ class Exercise:
         """The parameters' names, or none if they cannot all be given by name."""
         found = inspect.signature(self.reference).parameters.values()
         named = [each.name for each in found if each.kind is each.POSITIONAL_OR_KEYWORD]
-        is_positional = any(
-            each.kind in (each.POSITIONAL_ONLY, each.VAR_POSITIONAL) for each in found
-        )
-        return [] if is_positional else named
+        unnamed = [p for p in found if p.kind in (p.POSITIONAL_ONLY, p.VAR_POSITIONAL)]
+        return [] if unnamed else named
 
     def listed_examples(self) -> list[Case]:
         """Return the examples as a list."""

@@ -25,13 +25,6 @@ ALARM = """
 """
 
 
-def time_limit(
-    seconds: float, timed_out: threading.Event
-) -> contextlib.AbstractContextManager[None]:
-    """Raise KeyboardInterrupt after `seconds`: an endless loop that appends soon fills memory."""
-    return (_by_alarm if sys.platform == "emscripten" else _by_timer)(seconds, timed_out)
-
-
 @contextlib.contextmanager
 def _by_alarm(seconds: float, timed_out: threading.Event) -> Iterator[None]:
     from pyodide.code import run_js
@@ -68,3 +61,7 @@ def _by_timer(seconds: float, timed_out: threading.Event) -> Iterator[None]:
         timer.cancel()
         if is_ignored:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+# Raises KeyboardInterrupt after `seconds`: an endless loop that appends soon fills memory.
+time_limit = _by_alarm if sys.platform == "emscripten" else _by_timer

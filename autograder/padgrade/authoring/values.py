@@ -102,9 +102,8 @@ class _Packer:
         if max([array.size, *array.shape]) > self.room:
             raise NotPlain(_("far too many values, in shape {shape}").format(shape=array.shape))
         if self.keep_arrays and array.ndim:
-            return {
-                "array": [self.each(array.ravel().tolist(), depth), array.dtype.str, [*array.shape]]
-            }
+            cells = self.each(array.ravel().tolist(), depth)
+            return {"array": [cells, array.dtype.str, [*array.shape]]}
         if array.dtype.kind in "biuf" and array.itemsize <= 8:
             self.spend(array.size)
             return array.tolist()

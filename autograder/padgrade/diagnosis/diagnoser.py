@@ -70,7 +70,8 @@ class WrongAnswer:
     @functools.cached_property
     def _may_not_end(self) -> bool:
         """Whether an edit could make a loop endless. Small cases keep any other loop short."""
-        text, is_unknown = self.code.text, not (self.code.functions and self.key.small_cases)
+        text, exercise = self.code.text, self.key.exercise
+        is_unknown = not (self.code.functions and exercise and exercise.small_cases)
         has_open_loop = re.search(r"\bfor\b.*\bin\b(?!\s*(range|np.ndindex)\()", text)
         may_grow = re.search(r"append|extend|insert|\+=", text)
         may_recur = any(f.source.count(f"{f.name}(") > 1 for f in self.code.functions)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from padgrade.authoring.keys import Key
+from padgrade.authoring.model import resolved
 from padgrade.authoring.values import shape_of
 from padgrade.diagnosis import patterns
 from padgrade.diagnosis.diagnoser import Diagnoser, Explanation, WrongAnswer
@@ -62,7 +63,7 @@ def with_findings(verdict: Verdict, found: list[Finding]) -> Verdict:
     return replace(verdict, findings=found, advice=verdict.advice if is_kept else "")
 
 
-def changed_argument_findings(key: Key, changed: Iterable[int]) -> Iterator[Finding]:
+def argument_findings(key: Key, changed: Iterable[int]) -> Iterator[Finding]:
     """Yield a finding for each argument that an answer wrote into, given their indices."""
     words = _(
         "Your function writes into its argument `{name}`, so the caller's own `{name}` is "
@@ -113,19 +114,18 @@ class _Explainer:
 
     def explain_results(self) -> None:
         """Name the mistake or ask the diagnosers, follow one call, and look for the line."""
-        answer, known = self.answer, recognise(self.answer.key, self.answer.outcomes)
-        index, others = known.index_shown if known else answer.failing[0], list[Explanation]()
+        answer, exercise, others = self.answer, self.answer.key.exercise, list[Explanation]()
+        known, index = recognise(answer.key, answer.outcomes) or (None, answer.failing[0])
         if unstable := self._unstable(index):
             self.verdict = replace(self.verdict, mistake=None, advice="")
             self.found.append(unstable)
             return
         if known:
-            advice = known.mistake.advice(answer.code.text)
-            self.verdict = replace(self.verdict, advice=advice)
+            self.verdict = replace(self.verdict, advice=known.mistake.advice(answer.code.text))
             self._follow(index)
         else:
-            diagnosers: list[Diagnoser] = [*answer.key.diagnosers, patterns.describe]
-            first, *others = next(filter(None, (diagnose(answer) for diagnose in diagnosers)))
+            own: list[Diagnoser] = list(map(resolved, exercise.diagnosers)) if exercise else []
+            first, *others = next(filter(None, (ask(answer) for ask in [*own, patterns.describe])))
             index = self._present(first)
 
         # The search for two edits is long, and adds little once the mistake has a name.
@@ -183,7 +183,7 @@ class _Explainer:
                 "those. An answer has to work from its own arguments."
             ).format(name=trace.undefined)
             self.found.append(Finding(FindingKind.MEASURED, FROM_ANOTHER_CELL, text))
-        self.found += changed_argument_findings(self.answer.key, trace.changed)
+        self.found += argument_findings(self.answer.key, trace.changed)
 
     def _ending(self, trace: Trace) -> Iterator[Finding]:
         """Yield where a call looped, raised or ended, if it gave no result."""
@@ -215,9 +215,8 @@ class _Explainer:
         answer, topics = self.answer, {finding.topic for finding in self.found}
         new = [(e.index or 0, f) for e in others for f in e.findings if f.topic not in topics][:1]
         seen = ("", answer.outcomes[shown].error)
-        for index in [each for each in answer.failing if answer.outcomes[each].error not in seen][
-            :1
-        ]:
+        raising = [each for each in answer.failing if answer.outcomes[each].error not in seen]
+        for index in raising[:1]:
             if (trace := answer.watch(index)).outcome.error == answer.outcomes[index].error:
                 new += [(index, ending) for ending in self._ending(trace)]
         for index, finding in new:

@@ -143,9 +143,8 @@ class ExpressionEdits:
                 return VarType.INT
             case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
                 both = (self.type_of(left), self.type_of(right))
-                return next(
-                    (s for s in (VarType.ARRAY, VarType.SEQUENCE) if s in both), VarType.INT
-                )
+                wider = [each for each in (VarType.ARRAY, VarType.SEQUENCE) if each in both]
+                return wider[0] if wider else VarType.INT
             case ast.UnaryOp(ast.USub(), inner):
                 return self.type_of(inner)
             case ast.Subscript(whole, index):

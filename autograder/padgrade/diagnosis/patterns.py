@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,16 +17,10 @@ from padlib.arrays.arguments import Array
 from padlib.language import N_, _
 
 MIN_CASES = 3  # one or two would fit many a pattern by chance
+VAGUE = TOO_HIGH, TOO_LOW = "too high", "too low"  # reported only if nothing more exact is found
 
 
-class VagueTopic(StrEnum):
-    """The topics that are reported only if nothing more exact is found."""
-
-    TOO_HIGH = "too high"
-    TOO_LOW = "too low"
-
-
-class WrongResult(NamedTuple):
+class Mismatch(NamedTuple):
     """One wrong result, with the right one and the arguments."""
 
     yours: Array
@@ -35,7 +28,7 @@ class WrongResult(NamedTuple):
     given: dict[str, Any]
 
 
-Pattern = tuple[Callable[[Array, Array], Any], str]  # a test of yours and the right one; words
+Patterns = dict[str, Callable[[Array, Array], Any]]  # words, and a test of yours and the right one
 
 
 def same(one: Array, other: Any) -> bool:
@@ -43,52 +36,45 @@ def same(one: Array, other: Any) -> bool:
     return one.shape == np.shape(other) and bool((np.abs(one - other) <= 1e-4).all())
 
 
-REARRANGED: list[Pattern] = [
-    (
-        lambda y, r: y.ndim != r.ndim and same(y.ravel(), r.ravel()),
-        N_("it has the right values in the right order, but not in the right shape"),
+REARRANGED: Patterns = {
+    N_("it has the right values in the right order, but not in the right shape"): (
+        lambda y, r: y.ndim != r.ndim and same(y.ravel(), r.ravel())
     ),
-    (
-        lambda y, r: r.ndim in (2, 4) and same(y, r.swapaxes(r.ndim // 2 - 1, r.ndim // 2)),
-        N_("it is the transpose of the right array: its rows and columns are exchanged"),
+    N_("it is the transpose of the right array: its rows and columns are exchanged"): (
+        lambda y, r: r.ndim in (2, 4) and same(y, r.swapaxes(r.ndim // 2 - 1, r.ndim // 2))
     ),
-    (
-        lambda y, r: r.ndim == 4 and same(y, r.transpose(0, 3, 1, 2)),
-        N_("it has the right values, but with the channels before the rows and the columns"),
+    N_("it has the right values, but with the channels before the rows and the columns"): (
+        lambda y, r: r.ndim == 4 and same(y, r.transpose(0, 3, 1, 2))
     ),
-    (
-        lambda y, r: same(y, np.trunc(r)),
-        N_("it is the right result with its fractions cut off, as an array of integers does"),
+    N_("it is the right result with its fractions cut off, as an array of integers does"): (
+        lambda y, r: same(y, np.trunc(r))
     ),
-    (lambda y, r: same(y, np.flip(r)), N_("it is the right result in reverse order")),
-    (
-        lambda y, r: y.shape == r.shape and same(np.sort(y, axis=None), np.sort(r, axis=None)),
-        N_("it has the right values in another order"),
+    N_("it is the right result in reverse order"): lambda y, r: same(y, np.flip(r)),
+    N_("it has the right values in another order"): (
+        lambda y, r: y.shape == r.shape and same(np.sort(y, axis=None), np.sort(r, axis=None))
     ),
-    (lambda y, r: same(y, -r), N_("it is the right result with the opposite sign")),
-]
-EMPTY: Pattern = (lambda y, r: y.size == 0, N_("it is empty"))
-NOT_FINITE: Pattern = (lambda y, r: not np.isfinite(y).all(), N_("it holds nan or inf"))
-ROWS: list[Pattern] = [
-    (lambda y, r: same(y, r[:-1]), N_("it is right but for the last value, which it lacks")),
-    (lambda y, r: same(y, r[1:]), N_("it is right but for the first value, which it lacks")),
-    (lambda y, r: same(y.ravel(), r[:1]), N_("it has only the first of the right values")),
-    (lambda y, r: same(y.ravel(), r[-1:]), N_("it has only the last of the right values")),
-    (lambda y, r: same(y, r[: y.size]), N_("it starts with the right values, but stops too soon")),
-    (
-        lambda y, r: y.ndim == 1 and same(y[: r.size], r),
-        N_("it has all of the right values, and then goes on too long"),
+    N_("it is the right result with the opposite sign"): lambda y, r: same(y, -r),
+}
+EMPTY: Patterns = {N_("it is empty"): lambda y, r: y.size == 0}
+NOT_FINITE: Patterns = {N_("it holds nan or inf"): lambda y, r: not np.isfinite(y).all()}
+ROWS: Patterns = {
+    N_("it is right but for the last value, which it lacks"): lambda y, r: same(y, r[:-1]),
+    N_("it is right but for the first value, which it lacks"): lambda y, r: same(y, r[1:]),
+    N_("it has only the first of the right values"): lambda y, r: same(y.ravel(), r[:1]),
+    N_("it has only the last of the right values"): lambda y, r: same(y.ravel(), r[-1:]),
+    N_("it starts with the right values, but stops too soon"): lambda y, r: same(y, r[: y.size]),
+    N_("it has all of the right values, and then goes on too long"): (
+        lambda y, r: y.ndim == 1 and same(y[: r.size], r)
     ),
-    (
-        lambda y, r: y.ndim == 1 and same(y[-r.size :], r),
-        N_("it ends with the right values, but has others before them"),
+    N_("it ends with the right values, but has others before them"): (
+        lambda y, r: y.ndim == 1 and same(y[-r.size :], r)
     ),
-]
-NUMBERS: list[Pattern] = [
-    (lambda y, r: y < 0 <= r, N_("it is negative")),
-    (lambda y, r: y % 1 > 0 and r % 1 == 0, N_("it is not a whole number")),
-    (lambda y, r: y == 0, N_("it is 0")),
-]
+}
+NUMBERS: Patterns = {
+    N_("it is negative"): lambda y, r: y < 0 <= r,
+    N_("it is not a whole number"): lambda y, r: y % 1 > 0 and r % 1 == 0,
+    N_("it is 0"): lambda y, r: y == 0,
+}
 
 
 def describe(answer: WrongAnswer) -> list[Explanation]:
@@ -100,7 +86,7 @@ def best_pattern(
     key: Key,
     outcomes: Sequence[Outcome],
     failing: Sequence[int],
-    compare: Callable[[list[WrongResult]], Iterable[Finding]] | None = None,
+    compare: Callable[[list[Mismatch]], Iterable[Finding]] | None = None,
     otherwise: Iterable[Finding] = (),
 ) -> Iterator[Finding]:
     """Yield the pattern that says most, if there is one.
@@ -108,18 +94,16 @@ def best_pattern(
     `compare` takes the place of `differences`. `otherwise` come just before the vague patterns.
     """
     found = []
-    if wrongs := wrong_results(key, outcomes, failing):
+    if wrongs := mismatches(key, outcomes, failing):
         found = [*rearrangement(wrongs), *(compare or differences)(wrongs), *_forms(wrongs)]
-    exact = (finding for finding in found if finding.topic not in set(VagueTopic))
+    exact = (finding for finding in found if finding.topic not in VAGUE)
     if best := next(itertools.chain(exact, otherwise, found), None):
         some_raise = any(outcomes[index].error for index in failing)
         words = _("Some cases raise no error. {finding}") if some_raise else "{finding}"
         yield Finding(best.kind, best.topic, words.format(finding=best.text))
 
 
-def wrong_results(
-    key: Key, outcomes: Sequence[Outcome], failing: Sequence[int]
-) -> list[WrongResult]:
+def mismatches(key: Key, outcomes: Sequence[Outcome], failing: Sequence[int]) -> list[Mismatch]:
     """Return the wrong results, if there are enough and all are numbers. Errors are left out."""
     found = []
     for index in (each for each in failing if not outcomes[each].text):
@@ -127,7 +111,7 @@ def wrong_results(
         if shape_of(yours) is None or shape_of(right) is None or _holds_booleans(right):
             return []
         given = key.arguments(index)
-        found.append(WrongResult(np.array(yours, dtype=float), np.array(right, dtype=float), given))
+        found.append(Mismatch(np.array(yours, dtype=float), np.array(right, dtype=float), given))
     return found if len(found) >= MIN_CASES else []
 
 
@@ -137,15 +121,15 @@ def _holds_booleans(value: Any) -> bool:
     return isinstance(value, bool)
 
 
-def rearrangement(wrongs: list[WrongResult]) -> list[Finding]:
+def rearrangement(wrongs: list[Mismatch]) -> list[Finding]:
     """Return a finding if the results are the right values in some other form."""
     return (first_fitting(REARRANGED, wrongs) or _multiple(wrongs)) if wrongs else []
 
 
-def first_fitting(patterns: list[Pattern], wrongs: list[WrongResult]) -> list[Finding]:
+def first_fitting(patterns: Patterns, wrongs: list[Mismatch]) -> list[Finding]:
     """Return a finding for the first of the patterns that fits every result, if any does."""
     with np.errstate(all="ignore"):
-        for test, words in patterns:
+        for words, test in patterns.items():
             if all(test(each.yours, each.right) for each in wrongs):
                 return [_finding(words, _(words))]
     return []
@@ -153,10 +137,10 @@ def first_fitting(patterns: list[Pattern], wrongs: list[WrongResult]) -> list[Fi
 
 def _finding(topic: str, pattern: str) -> Finding:
     text = _("Wherever your result is wrong, {pattern}.").format(pattern=pattern)
-    return Finding(FindingKind.PATTERN, str(topic), text)
+    return Finding(FindingKind.PATTERN, topic, text)
 
 
-def _multiple(wrongs: list[WrongResult]) -> list[Finding]:
+def _multiple(wrongs: list[Mismatch]) -> list[Finding]:
     telling = [each for each in wrongs if each.yours.shape == each.right.shape and each.right.any()]
     if len({each.right.tobytes() for each in telling}) < MIN_CASES:
         return []
@@ -168,12 +152,12 @@ def _multiple(wrongs: list[WrongResult]) -> list[Finding]:
     return []
 
 
-def _forms(wrongs: list[WrongResult]) -> Iterator[Finding]:
+def _forms(wrongs: list[Mismatch]) -> Iterator[Finding]:
     """Yield what is missing or extra in the results, and how their shapes are off."""
     [(yours, right), *others] = {(each.yours.ndim, each.right.ndim) for each in wrongs}
     if all(each.right.ndim for each in wrongs):
         are_rows = all(each.right.ndim == 1 for each in wrongs)
-        yield from first_fitting([EMPTY, *(ROWS if are_rows else []), NOT_FINITE], wrongs)
+        yield from first_fitting(EMPTY | (ROWS if are_rows else {}) | NOT_FINITE, wrongs)
     if others:
         return
     if yours != right:
@@ -186,7 +170,7 @@ def _forms(wrongs: list[WrongResult]) -> Iterator[Finding]:
     subjects = {1: {0: _("its length is")}, 2: {0: rows, 1: columns}, 4: {1: rows, 2: columns}}
     for axis, subject in subjects.get(right, {}).items():
         sizes = [(np.array(y.shape[axis]), np.array(r.shape[axis]), g) for y, r, g in wrongs]
-        yield from differences(list(map(WrongResult._make, sizes)), subject)
+        yield from differences(list(map(Mismatch._make, sizes)), subject)
 
 
 def _dimensions(axes: int) -> str:
@@ -195,16 +179,16 @@ def _dimensions(axes: int) -> str:
     return _("an array with {axes} axes").format(axes=axes)
 
 
-def differences(wrongs: list[WrongResult], subject: str = "") -> Iterator[Finding]:
+def differences(wrongs: list[Mismatch], subject: str = "") -> Iterator[Finding]:
     """Yield by how much every value is too high or too low: a constant, or an argument."""
     if not all(y.shape == r.shape and r.size and np.isfinite(y).all() for y, r, _given in wrongs):
         return
     gaps, subject = [np.asarray(e.yours - e.right, float) for e in wrongs], subject or _("it is")
     if all((gap > 0).all() for gap in gaps):
-        topic = VagueTopic.TOO_HIGH
+        topic = TOO_HIGH
         exactly, merely = _("{subject} too high by exactly {amount}"), _("{subject} too high")
     elif all((gap < 0).all() for gap in gaps):
-        topic = VagueTopic.TOO_LOW
+        topic = TOO_LOW
         exactly, merely = _("{subject} too low by exactly {amount}"), _("{subject} too low")
     else:
         return
@@ -215,7 +199,7 @@ def differences(wrongs: list[WrongResult], subject: str = "") -> Iterator[Findin
     yield _finding(topic, merely.format(subject=subject))
 
 
-def _amounts(wrongs: list[WrongResult], constant: float) -> Iterator[tuple[str, list[float]]]:
+def _amounts(wrongs: list[Mismatch], constant: float) -> Iterator[tuple[str, list[float]]]:
     """Yield each amount that the results might be off by, with its value on each case."""
     yield f"{tidied(round(constant, 4))}", [constant] * len(wrongs)
     names = [name for name in wrongs[0].given if all(type(e.given[name]) is int for e in wrongs)]

@@ -5,14 +5,14 @@ For follow-through, right functions stand in for their wrong earlier ones during
 
 import contextlib
 import functools
-import inspect
 import io
 import itertools
 import linecache
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from types import CodeType, FrameType
+from inspect import Parameter, Signature, signature
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,7 +71,7 @@ def call(
         raise
     except BaseException as error:
         on_error(error)
-        code = _frames(error)[-1][0].f_code
+        code = [frame for frame, _line in traceback.walk_tb(error.__traceback__)][-1].f_code
         if isinstance(error, NotImplementedError) and _is_blank(code):
             outcome = Outcome(Kind.BLANK, text=code.co_name)
         else:
@@ -90,19 +90,15 @@ def finished(result: Any) -> Any:
 def changed_arguments(before: Case, after: Case) -> Iterator[int]:
     """Yield the indices of the arrays and lists that a call has written into."""
     for index, (old, new) in enumerate(zip(before, after, strict=True)):
-        if (
-            isinstance(old, np.ndarray) and (old.shape, old.tobytes()) != (new.shape, new.tobytes())
-        ) or (isinstance(old, list) and repr(old) != repr(new)):
+        if isinstance(old, np.ndarray) and (old.shape, old.tobytes()) != (new.shape, new.tobytes()):
+            yield index
+        if isinstance(old, list) and repr(old) != repr(new):
             yield index
 
 
 def _is_blank(code: CodeType) -> bool:
     """Return whether a function only raises. If it does more, that line was just left in."""
     return code.co_names == ("NotImplementedError",) and code.co_nlocals == code.co_argcount
-
-
-def _frames(error: BaseException) -> list[tuple[FrameType, int]]:
-    return list(traceback.walk_tb(error.__traceback__))
 
 
 def type_of(error: BaseException) -> str:
@@ -128,7 +124,7 @@ def _own_line(error: BaseException) -> tuple[int | None, str] | None:
     """Return the number and the text of the student's last line before an error."""
     if isinstance(error, SyntaxError):
         return error.lineno, error.text or ""
-    for frame, number in reversed(_frames(error)):
+    for frame, number in reversed(list(traceback.walk_tb(error.__traceback__))):
         if frame.f_globals.get("__name__") == "__main__":
             line = linecache.getline(frame.f_code.co_filename, number)
             if line.strip():
@@ -163,22 +159,20 @@ class StandIn:
     def __init__(self, right: Exercise | Recorded, theirs: Any) -> None:
         self.right, self.theirs = right, theirs
         self.was_used = self.was_short = False
-        self.parameters: Sequence[str] = right.parameters
-        ours = [
-            inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in self.parameters
-        ]
-        self.signatures = [inspect.Signature(ours)]
+        ours = [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in right.parameters]
+        self.count = len(ours) or None  # of the arguments that the right function is given
+        self.signatures = [Signature(ours)]
         with contextlib.suppress(TypeError, ValueError):
-            self.signatures.insert(0, inspect.signature(theirs))  # it may have other parameters
+            self.signatures.insert(0, signature(theirs))  # it may have other parameters
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        for signature in self.signatures:
+        for each in self.signatures:
             try:
-                bound = signature.bind(*arguments, **keywords)
+                bound = each.bind(*arguments, **keywords)
             except TypeError:
                 continue
             bound.apply_defaults()
-            if result := self._result(bound.args[: len(self.parameters) or None]):
+            if result := self._result(bound.args[: self.count]):
                 self.was_used = True
                 with guard.unguarded():
                     return result()
@@ -202,7 +196,4 @@ def _usual_axes(exercise: Exercise) -> list[int]:
 
 
 def _axes(arguments: Case) -> list[int]:
-    return [
-        each.ndim if isinstance(each, np.ndarray) else np.array(each, dtype=object).ndim
-        for each in arguments
-    ]
+    return [(a if isinstance(a, np.ndarray) else np.array(a, dtype=object)).ndim for a in arguments]

@@ -19,7 +19,7 @@ from typing import Any
 
 from padgrade.authoring import packages
 
-GO_BETWEENS = sys.stdlib_module_names - {"__main__"}  # a decorator, say, calls for someone else
+FORWARDERS = sys.stdlib_module_names - {"__main__"}  # a decorator, say, calls for someone else
 
 # Code fits a function only if it has as many enclosed variables, and is a generator if that is.
 # A `CallHook` takes the place of the text "hook".
@@ -38,7 +38,7 @@ class Forbidden(BaseException):
 
 @dataclass
 class Guard:
-    """The hooks ask this, for as long as it is `active_guard`."""
+    """What one call of an answer may use. The hooks consult it while it is `active_guard`."""
 
     may_call: Sequence[str]
     caught: str = ""  # the first such function, even if the answer goes on after the error
@@ -100,7 +100,7 @@ class CallHook:
 def _caller_of(hook: FrameType) -> str:
     """Return the module on whose behalf it was called."""
     caller = hook.f_back
-    while (module := module_of(caller)) in GO_BETWEENS and caller:
+    while (module := module_of(caller)) in FORWARDERS and caller:
         caller = caller.f_back
     return module
 
@@ -117,7 +117,7 @@ def _hook_code(enclosed: int, is_generator: bool) -> CodeType:
 
 
 class _Hooks:
-    """One for each function that is loaded. As an import hook, it hears when there are more."""
+    """The `CallHook` of each loaded function. It is also an import hook, to notice new ones."""
 
     def __init__(self) -> None:
         self.made: dict[FunctionType, CallHook] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from padgrade.authoring import pictures
 from padgrade.authoring.keys import Key, KnownMistake, Raised
@@ -54,11 +54,8 @@ class Judge:
 
 def judge_of(exercise: Exercise | None) -> Judge:
     """Return an exercise's own judge, or the usual one."""
-    found: Judge = resolved(exercise and exercise.judge) or _USUAL
+    found: Judge = resolved(exercise and exercise.judge) or Judge()
     return found
-
-
-_USUAL = Judge()
 
 
 def judge(key: Key, outcomes: Sequence[Outcome], evidence: Evidence | None = None) -> Verdict:
@@ -82,14 +79,13 @@ def judge(key: Key, outcomes: Sequence[Outcome], evidence: Evidence | None = Non
         groups=groups,
         trick=Trick.TABLE if not match and _is_memorised(key, passed) else Trick.NONE,
     )
-    index = match.index_shown if match else failures(key, outcomes)[0]
+    known, index = match or (None, failures(key, outcomes)[0])
     verdict = shown_on(verdict, key, index, outcomes[index], evidence)
-    if not match:
+    if not known:
         return verdict
-    picture = (_is_numbers(outcomes[index]) and match.picture) or verdict.picture
-    return replace(
-        verdict, mistake=match.mistake.id, advice=match.mistake.advice(), picture=picture
-    )
+    mistake, drawn = known.mistake, known.pictures.get(index)
+    picture = drawn if drawn and _is_numbers(outcomes[index]) else verdict.picture
+    return replace(verdict, mistake=mistake.id, advice=mistake.advice(), picture=picture)
 
 
 def passes(key: Key, outcomes: Sequence[Outcome]) -> list[bool]:
@@ -126,16 +122,8 @@ def shown_on(
     )
 
 
-class Match(NamedTuple):
-    """A known mistake that an answer has made, and the case that shows it best."""
-
-    mistake: Mistake
-    index_shown: int
-    picture: str  # of that case, if it was drawn ahead
-
-
-def recognise(key: Key, outcomes: Sequence[Outcome]) -> Match | None:
-    """Return the known mistake that behaves just as the answer does, if there is one."""
+def recognise(key: Key, outcomes: Sequence[Outcome]) -> tuple[KnownMistake, int] | None:
+    """Return the mistake that behaves as the answer does, and the case that shows it best."""
     passed, proofs = passes(key, outcomes), judge_of(key.exercise).proofs
 
     def explains(known: KnownMistake, index: int) -> bool:
@@ -150,8 +138,7 @@ def recognise(key: Key, outcomes: Sequence[Outcome]) -> Match | None:
         chosen = sorted(among, key=passed.__getitem__)  # failures rule a mistake out soonest
         for known in key.mistakes:
             if all(explains(known, i) for i in chosen) and (found := proofs(known, failed)):
-                index = _most_telling(key, known.mistake, found)
-                return Match(known.mistake, index, known.pictures.get(index, ""))
+                return known, _most_telling(key, known.mistake, found)
     return None
 
 

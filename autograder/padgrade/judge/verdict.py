@@ -21,11 +21,11 @@ class State(StrEnum):
 
 
 class Trick(StrEnum):
-    """How an answer looks meant to pass without being one."""
+    """A way of passing the cases without solving the exercise."""
 
     NONE = ""
-    LIBRARY = auto()  # it calls the function that it is meant to be
-    TABLE = auto()  # it knows the examples by heart
+    LIBRARY = auto()  # it calls the library's version of the function to be written
+    TABLE = auto()  # it looks up the examples' results
 
 
 class FindingKind(StrEnum):
@@ -90,9 +90,8 @@ class Verdict:
         is_elsewhere = kind is FindingKind.ERROR and self.findings[0].line != line
         if is_elsewhere or (kind is FindingKind.PATTERN and located):
             kind = located[0].kind
-        return Diagnosis(
-            FindingKind.MEASURED if kind is FindingKind.PATTERN else kind, " ".join(said), line
-        )
+        kind = FindingKind.MEASURED if kind is FindingKind.PATTERN else kind
+        return Diagnosis(kind, " ".join(said), line)
 
     @property
     def title(self) -> str:

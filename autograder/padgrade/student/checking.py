@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,7 @@ from padgrade.authoring.model import Exercise
 from padgrade.authoring.packages import Personalised
 from padgrade.authoring.timing import time_limit
 from padgrade.diagnosis.diagnoser import WrongAnswer
-from padgrade.diagnosis.explain import (
-    changed_argument_findings,
-    explain,
-    needs_explaining,
-    start_in,
-)
+from padgrade.diagnosis.explain import argument_findings, explain, needs_explaining, start_in
 from padgrade.diagnosis.workbench.bench import Workbench
 from padgrade.errors import CourseError
 from padgrade.judge.calling import StandIn, call, changed_arguments, replacing
@@ -31,18 +26,11 @@ from padgrade.judge.outcome import LAST_RESORT, TIME_LIMIT, Kind, Outcome
 from padgrade.judge.verdict import State, Verdict, did_not_finish, not_attempted
 from padgrade.student import history, notebook, progress_table
 from padgrade.student.notebook import CheckFailed, CheckInterrupted, ipython
+from padgrade.student.progress_table import Untried
 from padlib.language import _
 
 _given: dict[str, str] = {}  # the keys of a course's own exercises, from its released notebooks
 _UNSET: Any = object()
-
-
-@dataclass
-class _Calls:
-    """What an answer's calls have done so far."""
-
-    outcomes: list[Outcome] = field(default_factory=list)
-    changed: set[int] = field(default_factory=set)  # the indices of arguments that it wrote into
 
 
 def check(exercise: Any, answer: Any = _UNSET) -> None:
@@ -72,11 +60,11 @@ def check(exercise: Any, answer: Any = _UNSET) -> None:
 
 def checked(key: Key, answer: Any, personal: Mapping[str, Exercise] | None = None) -> Verdict:
     """Return the verdict that `check` shows, with its diagnosis. `personal` is their variant's."""
-    calls = _Calls()
-    verdict = _try(key, answer, calls)
+    outcomes, changed = list[Outcome](), set[int]()
+    verdict = _try(key, answer, outcomes, changed)
     if verdict.share == 1:
-        return replace(verdict, findings=list(changed_argument_findings(key, calls.changed)))
-    if not (calls.outcomes and needs_explaining(verdict) and notebook.has_reader()):
+        return replace(verdict, findings=list(argument_findings(key, changed)))
+    if not (outcomes and needs_explaining(verdict) and notebook.has_reader()):
         return verdict
 
     bench, known = Workbench(answer, key.may_call), {**packages.exercises(), **(personal or {})}
@@ -85,12 +73,11 @@ def checked(key: Key, answer: Any, personal: Mapping[str, Exercise] | None = Non
         cells = sorted(cells, key=lambda cell: not start_in(cell, bench.definitions[0].code.source))
     called = [each.code.name for each in bench.definitions[1:] if verdict.groups]
     earlier = [known[n] for n in called if n in known and not judge_of(known[n]).is_typed]
-    sound = [
-        e.name for e in earlier if _is_right(packaged_key(e, PUBLIC_SEED), bench.variables[e.name])
-    ]
+    keys = {each.name: packaged_key(each, PUBLIC_SEED) for each in earlier}
+    sound = [name for name in keys if _is_right(keys[name], bench.variables[name])]
     at_fault = _at_fault([each for each in earlier if each.name not in sound], key, bench)
     with time_limit(LAST_RESORT, threading.Event()):
-        wrong = WrongAnswer(key, calls.outcomes, bench, cells, sound)
+        wrong = WrongAnswer(key, outcomes, bench, cells, sound)
         return explain(verdict, wrong, at_fault, stop=KeyboardInterrupt)
 
 
@@ -113,7 +100,7 @@ def progress(*names: str) -> None:
     for key in keys:
         answer, variant = variables.get(key.name, _UNSET), _personalised(variables, key.name)
         try:
-            tried.append((key, _waiting(key, variant) or _try(key, answer, _Calls())))
+            tried.append((key, _waiting(key, variant) or _try(key, answer, [], set())))
         except KeyboardInterrupt:
             tried.append((key, did_not_finish(key.name)))
     notebook.show(progress_table.as_html(tried), progress_table.as_text(tried))
@@ -149,7 +136,7 @@ def _waiting(key: Key, variant: Personalised) -> Verdict | None:
     if not variant.waiting:
         return None
     headline, advice = variant.waiting
-    return progress_table.NoVariant(key.name, headline, advice=advice, state=State.NOT_ATTEMPTED)
+    return Untried(key.name, headline, advice=advice, state=State.NOT_ATTEMPTED, next_step=advice)
 
 
 def _key(name: object, variant: Personalised) -> Key:
@@ -165,7 +152,7 @@ def _key(name: object, variant: Personalised) -> Key:
 
 
 def _in_this_course(name: str) -> dict[str, str]:
-    """Return the keys of the course round us. A notebook in `source/` has no examples yet."""
+    """Return the enclosing course's keys, since a notebook in `source/` has no examples yet."""
     from padgrade.authoring.loading import own_exercises
 
     for folder in (Path.cwd(), *Path.cwd().parents):
@@ -178,7 +165,7 @@ def _in_this_course(name: str) -> dict[str, str]:
 
 
 def _is_right(key: Key, answer: Any) -> bool:
-    return _try(key, answer, _Calls()).share == 1
+    return _try(key, answer, [], set()).share == 1
 
 
 def _at_fault(wrong: list[Exercise], key: Key, bench: Workbench) -> list[str]:
@@ -190,7 +177,8 @@ def _at_fault(wrong: list[Exercise], key: Key, bench: Workbench) -> list[str]:
         return [each.name for each in wrong] if _is_right(key, bench.answer) else []
 
 
-def _try(key: Key, answer: Any, calls: _Calls) -> Verdict:
+def _try(key: Key, answer: Any, outcomes: list[Outcome], changed: set[int]) -> Verdict:
+    """Judge an answer. Fills in its outcomes, and the indices of arguments that it wrote into."""
     if error := _error_in_its_cell(key.name, answer):
         return progress_table.cell_failed(key.name, error)
     if answer is _UNSET:
@@ -201,13 +189,13 @@ def _try(key: Key, answer: Any, calls: _Calls) -> Verdict:
     if (own := judge_of(key.exercise)).is_typed:
         return own.judge_text(key, answer)
 
-    outcomes, timed_out = calls.outcomes, threading.Event()
+    timed_out = threading.Event()
     try:
         with hooks_installed(), time_limit(TIME_LIMIT, timed_out):
             for case in key.cases:
                 arguments = copy.deepcopy(case)
                 outcomes.append(call(answer, arguments, key.may_call))
-                calls.changed.update(changed_arguments(case, arguments))
+                changed.update(changed_arguments(case, arguments))
     except KeyboardInterrupt:
         del outcomes[len(key.cases) - 1 :]
         if not timed_out.is_set():

@@ -1,4 +1,4 @@
-"""From the cells that IPython has run, find whether an answer's latest version never took.
+"""From the cells that IPython has run, find whether an answer's latest cell failed to compile.
 
 A cell with a syntax error defines nothing, so the name keeps whatever it held before.
 """

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import show_points
@@ -12,41 +13,37 @@ from padlib.language import _, ngettext
 Tried = Sequence[tuple[Key, Verdict]]
 
 
-class NotRun(Verdict):
-    """Nothing has the exercise's name, as in a notebook that has just been opened."""
+@dataclass(frozen=True)
+class Untried(Verdict):
+    """The verdict on an answer that cannot be tried until the student does something else."""
+
+    next_step: str = ""
 
 
-class CellFailed(Verdict):
-    """The answer's cell had a syntax error when it was last run."""
-
-
-class NoVariant(Verdict):
-    """The exercise varies by student, and the notebook does not say yet whose it is."""
-
-
-def not_run(name: str) -> NotRun:
+def not_run(name: str) -> Untried:
     """Return the verdict on an answer that may be on the page, but is not in the kernel."""
-    words = _(
+    advice = _(
         "Nothing is called {name} yet. Run the cell with your answer first. "
         "If you have just opened this notebook, choose Run > Run All Cells."
-    )
-    return NotRun(name, _("not run yet"), advice=words.format(name=name), state=State.NOT_ATTEMPTED)
+    ).format(name=name)
+    step = _(
+        "Next: run the cell with your answer to {name}. An answer counts here only once it "
+        "has been run. If you have just opened this notebook, choose Run > Run All Cells."
+    ).format(name=name)
+    return Untried(name, _("not run yet"), advice=advice, state=State.NOT_ATTEMPTED, next_step=step)
 
 
-def cell_failed(name: str, error: SyntaxError) -> CellFailed:
+def cell_failed(name: str, error: SyntaxError) -> Untried:
     """Return the verdict on an answer whose latest version Python could not read."""
-    kind = type(error).__name__
-    words = _(
+    headline, kind = _("its cell has a syntax error"), type(error).__name__
+    evidence = f"{(error.text or '').strip()}\n{kind}: {error.msg}".strip()
+    advice = _(
         "The last cell that you ran to define {name} has this error, so Python never took in that "
         "version. Fix it, run the cell with your answer again, and then check."
-    )
-    return CellFailed(
-        name,
-        _("its cell has a syntax error"),
-        evidence=f"{(error.text or '').strip()}\n{kind}: {error.msg}".strip(),
-        advice=words.format(name=name),
-        error=kind,
-    )
+    ).format(name=name)
+    words = _("Next: fix the syntax error in the cell of {name}, and run it again.")
+    step = words.format(name=name)
+    return Untried(name, headline, evidence=evidence, advice=advice, error=kind, next_step=step)
 
 
 def as_text(tried: Tried) -> str:
@@ -92,21 +89,12 @@ def _total(tried: Tried) -> str:
 
 def _next_step(tried: Tried) -> str:
     for key, verdict in tried:
-        if isinstance(verdict, NoVariant):
-            return verdict.advice
-        if isinstance(verdict, NotRun):
-            words = _(
-                "Next: run the cell with your answer to {name}. An answer counts here only once it "
-                "has been run. If you have just opened this notebook, choose Run > Run All Cells."
-            )
-        elif isinstance(verdict, CellFailed):
-            words = _("Next: fix the syntax error in the cell of {name}, and run it again.")
-        elif verdict.state is State.NOT_ATTEMPTED:
-            words = _("Next: write {name}, and run its cell.")
-        else:
-            words = _(judge_of(key.exercise).if_wrong)
+        if isinstance(verdict, Untried):
+            return verdict.next_step
+        if verdict.state is State.NOT_ATTEMPTED:
+            return _("Next: write {name}, and run its cell.").format(name=key.name)
         if verdict.share < 1:
-            return words.format(name=key.name)
+            return _(judge_of(key.exercise).if_wrong).format(name=key.name)
     if own := next(filter(None, (judge_of(key.exercise).if_done for key, _verdict in tried)), ""):
         return _(own)
     hides = any(key.hides_cases for key, _verdict in tried)
