@@ -1,8 +1,15 @@
 """Ways to act as an instructor who declares exercises, and as their student."""
 
+import contextlib
+import contextvars
+import sys
+from unittest import mock
+
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
+from padgrade.authoring import loading
+from padgrade.authoring.compiling import Declarations, python_files
 from padgrade.formats.cells import KERNEL
 from support import cell, own_test, padgrade
 
@@ -28,6 +35,16 @@ TABLE = "def conv1d_circular(x, w): return [3, 3] if len(x) == 2 else [21, 32, 1
 
 def declare(course, text, file="mine.py"):
     (course / "exercises" / file).write_text(HEAD + text, encoding="utf-8")
+
+
+def compiled_here(folder, arguments, _state_of_files=None):
+    """What the separate Python would reply, without the cost of starting it twice."""
+    files, earlier = Declarations(folder, loading.SECONDS), set(sys.modules)
+    with mock.patch.object(sys, "path", list(sys.path)), contextlib.chdir(folder):
+        contextvars.copy_context().run(files.load)
+        for name in {path.stem for path in python_files(folder)} - earlier:
+            sys.modules.pop(name, None)
+        return loading._keys(files, *arguments)
 
 
 def set_assignment(course, *names, fails=False):

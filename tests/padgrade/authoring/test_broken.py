@@ -1,14 +1,10 @@
 """A broken declaration stops a release, with its file, its line and a cure."""
 
-import contextvars
-import sys
-
 import pytest
 
-from own import CIRCULAR, HEAD, OWN, declare, set_assignment
+from own import CIRCULAR, HEAD, OWN, compiled_here, declare, set_assignment
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring import loading
-from padgrade.authoring.compiling import Declarations
 from support import LESSON, grade, hand_in, padgrade, solved
 
 ONE = "@exercise(examples=[(1,), (2,)])\n"
@@ -38,14 +34,11 @@ BROKEN = [
     (f"{ONE}def f(n): return [object()]", 1, "f(1) returned a value of type object"),
     (f"{ONE}def f(n): return np.zeros(10**6)", 1, "far too many values"),
     (f"{ONE}def f(n): print(n)", 1, "returns None on every case"),
-    (f"{ONE}def f(n): return np.random.rand()", 1, "differ from run to run"),
-    (f"{ONE}def f(n): return list(set('abcdefghij'))", 1, "sort a set"),
     (f"{ONE}def conv1d(n): return n", 1, "conv1d is taken"),
     (f"{ONE}def check(n): return n", 1, "check is taken"),
     (f"{ONE}{F}{ONE}{F}", 3, "f is taken, by"),
     ("exercise(examples=[(1,)])(lambda n: n)", 1, "Write it with def"),
     (options("draw=lambda rng: rng.randint(1, 9)"), 1, "needs a comma"),
-    (options("draw=lambda rng: (np.random.rand(),)"), 1, "use only the rng"),
     (options("\n    draw=lambda rng: rng.integers(9)"), 2, "not NumPy"),
     (options("draw=(3,)"), 1, "draw must be a function"),
     (options("tolerance=-1"), 1, "tolerance must be"),
@@ -72,37 +65,36 @@ BROKEN = [
     (f"from padgrade.authoring import Order\n{options('order=Order()')}", 2, "Remove order="),
     (options("small_cases=True"), 1, "Remove small_cases="),
 ]
-NEED_THEIR_OWN_PYTHON = {
-    "still running",
-    "differ from run to run",
-    "sort a set",
-    "use only the rng",
-}
 
 
-def compiled_here(folder):
-    """What the separate Python would reply, without the cost of starting it twice."""
-    files = Declarations(folder, loading.SECONDS)
-    contextvars.copy_context().run(files.load)
-    sys.modules.pop("mine", None)
-    return loading._keys(files, "seed", BUILT_IN)
+def assert_problem(problem, course, line, words):
+    line += HEAD.count("\n")
+    assert problem.startswith(f"{course / 'exercises/mine.py'}, line {line}: ") and words in problem
 
 
 @pytest.mark.parametrize(("text", "line", "words"), BROKEN, ids=[row[2] for row in BROKEN])
 def test_the_file_the_line_and_the_cure(tmp_path, monkeypatch, text, line, words):
-    monkeypatch.setattr(loading, "SECONDS", 0.5 if "while" in text else 60)
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(loading, "SECONDS", 0.3 if "while" in text else 60)
     (tmp_path / "exercises").mkdir()
     declare(tmp_path, text)
-    if words in NEED_THEIR_OWN_PYTHON:
-        own = loading.own_exercises(tmp_path, "seed", BUILT_IN)
-    else:
-        own = compiled_here(tmp_path / "exercises")
+    own = compiled_here(tmp_path / "exercises", ("seed", BUILT_IN))
     [problem] = own.problems
-    assert problem.startswith(
-        f"{tmp_path / 'exercises/mine.py'}, line {line + HEAD.count(chr(10))}: "
-    )
-    assert words in problem and not own.keys
+    assert_problem(problem, tmp_path, line, words)
+    assert not own.keys
+
+
+def test_what_differs_from_run_to_run(tmp_path):
+    by_chance = {
+        "the results of a differ from run to run": f"{ONE}def a(n): return np.random.rand()\n",
+        "sort a set": f"{ONE}def b(n): return list(set('abcdefghij'))\n",
+        "use only the rng": options("draw=lambda rng: (np.random.rand(),)"),
+    }
+    (tmp_path / "exercises").mkdir()
+    declare(tmp_path, "".join(by_chance.values()))
+    own = loading.own_exercises(tmp_path, "seed", BUILT_IN)
+    for problem, line, words in zip(own.problems, (1, 3, 5), by_chance, strict=True):
+        assert_problem(problem, tmp_path, line, words)
+    assert not own.keys
 
 
 def test_files_as_people_write_and_save_them(tmp_path):
@@ -117,7 +109,7 @@ def test_files_as_people_write_and_save_them(tmp_path):
     own = loading.own_exercises(tmp_path, "seed", BUILT_IN)
     assert (sorted(own.keys), own.problems) == (["f", "g", "一"], [])
     (folder / "wide.py").write_bytes(HEAD.encode("utf-16"))
-    [problem] = loading.own_exercises(tmp_path, "seed", BUILT_IN).problems
+    [problem] = compiled_here(folder, ("seed", BUILT_IN)).problems
     assert "wide.py, line 1" in problem and "Save the file as UTF-8" in problem
 
 

@@ -1,5 +1,6 @@
 """An instructor's own exercises, from the declaration to the marks."""
 
+import functools
 import json
 import re
 import shutil
@@ -8,7 +9,9 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from own import CIRCULAR, OWN, RIGHT, TABLE, ZEROS, answered, declare, set_assignment
+from buttons import press
+from own import CIRCULAR, OWN, RIGHT, TABLE, ZEROS, answered, compiled_here, declare, set_assignment
+from padgrade.authoring import loading
 from support import (
     LESSON,
     ROOT,
@@ -28,7 +31,10 @@ NAME = "conv1d_circular"
 
 
 @pytest.fixture
-def course(small_course):
+def course(small_course, request, monkeypatch):
+    """Quick tests compile its exercises in this process. test_broken.py tries the separate one."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(loading, "_compiled", functools.cache(compiled_here))
     return small_course
 
 
@@ -67,7 +73,7 @@ def test_marks_feedback_and_the_report(circular, tmp_path):
     assert "You padded with &lt;zeros&gt;." in page and "MARKER" not in page
     report = (circular / "reports" / f"{OWN}.html").read_text(encoding="utf-8")
     assert "1. zero_padded" in report and f"exercise {NAME}" in report
-    nbgrader(twin, "autograde", OWN)
+    press(twin, "autograde", OWN, "*")
     assert export(twin, OWN) == rows
 
 

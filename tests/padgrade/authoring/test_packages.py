@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from homework import answer, answered, asserting, handed_out, notebook
 from padgrade.authoring import CoursePackage, packages
 from padgrade.errors import CourseError
 from support import ROOT
@@ -50,8 +51,8 @@ class Words(CoursePackage):
 COURSE, SCHEME = Words(), Scheme()
 """
 TRY_IT = """
-import io, json, pathlib, zipfile
-from homework import answer, answered, asserting, handed_out, notebook
+import io, json, pathlib, sys, zipfile
+import nbformat
 from padgrade import check
 from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
@@ -60,25 +61,13 @@ from padgrade.execution.result import version
 from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import Cell
 from padgrade.publish.handout import student_wheel
-from support import saved
 
-source = notebook(
-    answer("me = ''", "me"),
-    answer("def factor(n): pass", "factor_answer"),
-    asserting('check("factor")', "factor"),
-    answer("backwards = ''", "backwards_answer"),
-    asserting('check("backwards")', "backwards"),
-)
+released, works = json.load(sys.stdin)
 known = Registry(packages.exercises())
-master = with_exercises(list(map(Cell.read, handed_out(source).cells)), known)
+master = with_exercises(list(map(Cell.read, nbformat.from_dict(released).cells)), known)
 found = {}
-for student, body in {
-    "ann": "return max(d for d in range(2, n) if n % d == 0)",
-    "bo": "return n",
-    "cy": "import primes.exercises; return primes.exercises.factor(n)",
-}.items():
-    texts = {"factor_answer": f"def factor(n): {body}", "backwards_answer": "backwards = 'nna'"}
-    work = saved(answered(handed_out(source), me=f"me = {student!r}", **texts))
+for student, work in works.items():
+    work = json.dumps(work).encode()
     result = grade_files({"hw.ipynb": work}, Task({"hw": master}, known, {}, "s", 60), ["hw"])["hw"]
     found[student] = {
         "shares": [verdict.share for verdict in result.verdicts.values()],
@@ -99,6 +88,30 @@ print(json.dumps(found))
 """
 
 
+def notebooks():
+    """The released notebook, and each student's."""
+    source = notebook(
+        answer("me = ''", "me"),
+        answer("def factor(n): pass", "factor_answer"),
+        asserting('check("factor")', "factor"),
+        answer("backwards = ''", "backwards_answer"),
+        asserting('check("backwards")', "backwards"),
+    )
+    works = {}
+    for student, body in {
+        "ann": "return max(d for d in range(2, n) if n % d == 0)",
+        "bo": "return n",
+        "cy": "import primes.exercises; return primes.exercises.factor(n)",
+    }.items():
+        works[student] = answered(
+            handed_out(source),
+            me=f"me = {student!r}",
+            factor_answer=f"def factor(n): {body}",
+            backwards_answer="backwards = 'nna'",
+        )
+    return handed_out(source), works
+
+
 @pytest.fixture(scope="module")
 def found(tmp_path_factory):
     """What a Python finds that has the two packages installed."""
@@ -112,8 +125,9 @@ def found(tmp_path_factory):
     for name, text in files.items():
         (site / name).parent.mkdir(exist_ok=True)
         (site / name).write_text(text, encoding="utf-8")
-    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), str(ROOT / "tests")])}
-    done = subprocess.run([sys.executable, "-c", TRY_IT], env=env, capture_output=True, text=True)
+    env, given = os.environ | {"PYTHONPATH": str(site)}, json.dumps(notebooks())
+    command = [sys.executable, "-c", TRY_IT]
+    done = subprocess.run(command, input=given, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 

@@ -1,5 +1,6 @@
 import functools
 import math
+import pickle
 import signal
 import subprocess
 import sys
@@ -21,6 +22,11 @@ from padgrade.student import checking
 FUNCTIONS = [name for name, exercise in BUILT_IN.items() if not judge_of(exercise).is_typed]
 
 
+@functools.cache  # since `packaged_key` keeps fewer keys than these tests use
+def key_of(name, seed):
+    return packaged_key(BUILT_IN[name], seed)
+
+
 def failure(name, answer):
     with pytest.raises(AssertionError) as caught:
         check(name, answer)
@@ -28,7 +34,7 @@ def failure(name, answer):
 
 
 def verdict(name, answer, seed):
-    key = packaged_key(BUILT_IN[name], seed)
+    key = key_of(name, seed)
     with hooks_installed():
         outcomes = [call(answer, case, key.may_call) for case in key.cases]
     return judge(key, outcomes)
@@ -97,9 +103,9 @@ def test_the_answer_is_found_by_name_or_given_itself(capsys):
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
-@pytest.mark.parametrize("seed", [PUBLIC_SEED, "another"])
+@pytest.mark.parametrize("seed", [PUBLIC_SEED, "secret"])
 def test_no_constant_can_pass_a_group(name, seed):
-    key = packaged_key(BUILT_IN[name], seed)
+    key = key_of(name, seed)
     for part in key.parts:
         assert len({str(key.expected[place]) for place in part.cases}) > 1
         assert sum(place >= key.examples for place in part.cases) >= 12
@@ -109,9 +115,9 @@ def test_no_constant_can_pass_a_group(name, seed):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_table_of_the_visible_cases_earns_nothing(name):
     exercise = BUILT_IN[name]
-    table = {repr(case): exercise(*case) for case in packaged_key(exercise, PUBLIC_SEED).cases}
-    assert verdict(name, lambda *case: table[repr(case)], PUBLIC_SEED).share == 1
-    assert verdict(name, lambda *case: table[repr(case)], "secret").share == 0
+    table = {pickle.dumps(case): exercise(*case) for case in key_of(name, PUBLIC_SEED).cases}
+    assert verdict(name, lambda *case: table[pickle.dumps(case)], PUBLIC_SEED).share == 1
+    assert verdict(name, lambda *case: table[pickle.dumps(case)], "secret").share == 0
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -126,7 +132,7 @@ def test_any_odd_result_gets_a_verdict(name):
         range(10**12),
     ]
     odd += [{1: 2}, {(1,)}, True, [True, None], 10**299, [10**299, 1], ("a", 1), [[1j]]]
-    key = packaged_key(BUILT_IN[name], PUBLIC_SEED)
+    key = key_of(name, PUBLIC_SEED)
     for result in odd:
         outcomes = [returned(result)] * len(key.cases)
         judged = judge(key, outcomes)
@@ -288,8 +294,8 @@ def test_an_endless_loop_is_stopped(monkeypatch, interrupt_handler):
             pass
         return pads(n, k, s)
 
-    monkeypatch.setattr(checking, "TIME_LIMIT", 0.4)
-    code = "same_padding(n=2, k=2, s=1) was still running after 0.4 seconds"
+    monkeypatch.setattr(checking, "TIME_LIMIT", 0.2)
+    code = "same_padding(n=2, k=2, s=1) was still running after 0.2 seconds"
     assert code in failure("same_padding", endless)
     assert signal.getsignal(signal.SIGINT) is interrupt_handler
 

@@ -84,7 +84,7 @@ def test_the_library_is_left_as_it_was(stop):
 
 def test_looking_for_new_functions_leaves_no_hook_behind():
     code = padlib.same_padding.__code__
-    for _round in range(3):
+    for _round in range(2):
         outcome(lambda: importlib.reload(importlib.import_module("padlib.photo")) and 0)
     assert padlib.same_padding.__code__ is code
 

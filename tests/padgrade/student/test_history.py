@@ -75,11 +75,11 @@ def test_the_old_formula_is_not_ticked(run, rest):
         ["dict(\n    ceil_div=1"],
     ],
 )
-def test_a_mended_cell_or_scratch_work_is_no_obstacle(run, cells):
+def test_a_fixed_cell_or_scratch_work_is_no_obstacle(run, cells):
     assert run(RIGHT, *cells, 'check("ceil_div")').startswith("✓ ceil_div")
 
 
-def test_a_local_variable_mends_nothing(run):
+def test_a_local_variable_fixes_nothing(run):
     assert "syntax error" in run(RIGHT, BROKEN, "def f():\n    ceil_div = 1", "check(ceil_div)")
 
 
