@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from padcourse.exercises.sizes_in import sizes_in
+from padcourse.exercises.inputs import sizes_in
 from padgrade.authoring.model import Case
 from padgrade.authoring.pictures import in_words
 from padgrade.authoring.values import shape_of

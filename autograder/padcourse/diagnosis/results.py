@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from padcourse.exercises.sizes_in import Sizes, sizes_in
+from padcourse.exercises.inputs import Sizes, sizes_in
 from padgrade.authoring.keys import Key
 from padgrade.diagnosis import patterns
 from padgrade.diagnosis.diagnoser import Explanation, WrongAnswer

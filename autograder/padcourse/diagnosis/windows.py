@@ -9,7 +9,7 @@ import numpy as np
 
 from padcourse.diagnosis import axes, sums
 from padcourse.diagnosis.axes import AXES, ArrayNames, Operation, Probe, Topic, measured
-from padcourse.exercises.sizes_in import sizes_in
+from padcourse.exercises.inputs import sizes_in
 from padgrade.authoring.values import shape_of
 from padgrade.diagnosis.diagnoser import Explanation, WrongAnswer
 from padgrade.diagnosis.patterns import mismatches, rearrangement
