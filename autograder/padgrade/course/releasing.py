@@ -16,7 +16,7 @@ from padgrade.course.generating import Generator, store_tests
 from padgrade.course.staff_material import Markers
 from padgrade.errors import CourseError, suggestion
 from padgrade.execution import variants
-from padgrade.execution.withholding import checks_of_nothing
+from padgrade.execution.marked import checks_of_nothing
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, Notebooks, language_of, mark_as_released
 from padgrade.formats.files import atomic_write, paths_in
