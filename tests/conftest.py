@@ -7,8 +7,8 @@ import filelock
 import pytest
 
 from inline_pool import InlinePool
+from padgrade.course.folder import create_course
 from padgrade.execution import workers
-from padgrade.publish.new_course import create
 from support import LESSON, ROOT, padgrade
 
 REAL_POOL = workers.ProcessPoolExecutor
@@ -81,7 +81,7 @@ def course_with(made_once, tmp_path_factory):
 
     def copy(*lessons):
         def make(folder):
-            create(folder, {})
+            create_course(folder, {})
             (folder / "exercises").mkdir()
             for lesson in lessons:
                 padgrade("release", lesson, "--course", folder)

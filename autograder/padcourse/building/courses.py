@@ -10,10 +10,10 @@ from padcourse import variants
 from padcourse.building import lesson_files, lessons
 from padcourse.building.lessons import CAPSTONE, START_PAGE
 from padgrade.authoring.loading import FOLDER
-from padgrade.course.folder import Course
+from padgrade.course.folder import Course, create_course
 from padgrade.formats.cells import Cell, language_of
 from padgrade.formats.files import Files, atomic_write
-from padgrade.publish import handout, new_course
+from padgrade.publish import handout
 from padgrade.publish.site.pages import Introduction
 from padlib import drawing
 from padlib.language import LANGUAGES, _
@@ -52,7 +52,7 @@ def create(root: Path, language: str = "en", course_code: str = "") -> Course:
         f"source/{source.stem}/{source.stem}.ipynb": _source_text(source, language, course_code)
         for source in lessons.sources()
     }
-    return new_course.create(root, files | {EXAMPLE_FILE: f"{EXAMPLE_HELP}\n{commented}"})
+    return create_course(root, files | {EXAMPLE_FILE: f"{EXAMPLE_HELP}\n{commented}"})
 
 
 def add_lesson(course: Course, name: str) -> bool:

@@ -115,7 +115,7 @@ class Course:
         return self.database.transaction(write)
 
 
-def create(root: Path, files: dict[str, str]) -> Course:
+def create_course(root: Path, files: dict[str, str]) -> Course:
     """Make a course that starts with these files, by their paths in it. Nothing is released."""
     require_plain_path(root)
     for name in (SETTINGS, SEED, CONFIG, "source", "release", "gradebook.db"):

@@ -71,7 +71,7 @@ class Markers(NamedTuple):
 
     def taken_from(self, answer: str) -> str:
         """Return an answer without any hidden tests or mark scheme from the instructor's cell."""
-        for region in (self.hidden_tests, self.mark_scheme):
+        for region in (r for r in (self.hidden_tests, self.mark_scheme) if r.begin in answer):
             begin, end = map(re.escape, region)
             answer = re.sub(rf"(?m)^.*{begin}(?s:.*?)(?:{end}.*\n?|\Z)", "", answer)
         return answer

@@ -1,3 +1,0 @@
-"""Make a course folder."""
-
-from padgrade.course.folder import create  # MOVED  # noqa
