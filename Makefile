@@ -6,7 +6,7 @@ REAL := .venv-frameworks
 .PHONY: demo lab site test test-slow lint notebooks recordings benchmarks
 
 demo: .venv/.installed
-	$(BIN)/padgrade demo
+	@$(BIN)/padgrade demo
 
 lab: .venv/.installed
 	$(BIN)/padgrade learn
@@ -51,9 +51,10 @@ $(REAL)/.installed: pyproject.toml
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "padlib needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
-	touch $@
+	@echo "Installing padlib in .venv, once."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
 
 .venv/.installed-site: .venv/.installed
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[site]'

@@ -7,7 +7,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import replace
 from typing import ClassVar
 
-from padgrade.execution.task import grade_sent
+from padgrade.execution.task import grade_in_worker
 
 
 class InlinePool(Executor):
@@ -28,7 +28,7 @@ class InlinePool(Executor):
         return future
 
     def _run(self, function, arguments):
-        if function is not grade_sent or self.results is None:
+        if function is not grade_in_worker or self.results is None:
             return pickle.dumps(function(*arguments))
         key = _job_key(*arguments)
         if key not in self.results:

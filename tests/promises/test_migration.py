@@ -10,8 +10,9 @@ import sys
 
 import pytest
 
+from padgrade.course import backups
 from stored_courses import exported_then, handed_in, marks, unpack
-from support import LESSON, export
+from support import LESSON, export, mark_by_hand, padgrade
 
 # Runs padgrade, lists each write to a database and each rename or deletion in a log, and kills
 # itself just before the one whose index it is given. Pages are no records, so they do not count.
@@ -115,8 +116,18 @@ def test_the_next_command_finishes_a_killed_migration(stored, tmp_path, version,
 
     if kill_at >= writes[0]:
         old = tables(stored / "course/gradebook.db")
-        backups = [tables(path) for path in course.glob("backups/gradebook-*.db")]
-        assert any(old.items() <= backup.items() for backup in backups)
+        copies = [tables(path) for path in course.glob("backups/*-before-upgrade.db")]
+        assert any(old.items() <= backup.items() for backup in copies)
     for name in sorted(path.name for path in course.glob("release/*")):
         assert marks(export(course, name)) == marks(exported_then(stored, name))
     assert handed_in(course) == handed_in(stored / "course")
+
+
+def test_the_copy_from_before_the_upgrade_outlasts_later_ones(stored, tmp_path):
+    course = shutil.copytree(stored("v2") / "course", tmp_path / "course")
+    padgrade("doctor", "--course", course)
+    [kept] = course.glob("backups/*-before-upgrade.db")
+    for score in range(backups.KEPT_LATEST + 2):
+        mark_by_hand(course, "101", score / 4)
+        export(course)
+    assert tables(kept) == tables(stored("v2") / "course/gradebook.db")

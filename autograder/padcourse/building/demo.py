@@ -25,8 +25,8 @@ MARKER = "GENERATED.txt"
 DUE, LATE = "2027-03-05 23:59:00", "2027-03-06 09:30:00 UTC"
 COURSE_CODE = "demo"  # fixed, so that each student's rule in lesson 11 is always the same
 SHOWN = {  # the students whose marks the demo prints
-    ASSIGNMENT: ["s001", "s002", "s010", "s018", "s019"],
-    CAPSTONE: ["s001", "s004", "s006"],
+    ASSIGNMENT: ["s002", "s010", "s018", "s019"],
+    CAPSTONE: ["s001", "s004"],
 }
 
 OWN_TASK = """### This course's own exercise: `pad_circular`

@@ -7,7 +7,7 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known, pads_for, wrong_paddings
-from padcourse.exercises.hooks import (
+from padcourse.exercises.declaring import (
     GEOMETRY,
     array_exercise,
     either,

@@ -7,8 +7,7 @@ import numpy as np
 
 import padlib
 from padcourse.exercises.catalogue import known, pads_for
-from padcourse.exercises.dilation import CROPS, OVERWRITES, overwritten
-from padcourse.exercises.hooks import (
+from padcourse.exercises.declaring import (
     ROUGH,
     array_exercise,
     either,
@@ -16,6 +15,7 @@ from padcourse.exercises.hooks import (
     reimplements,
     windows,
 )
+from padcourse.exercises.dilation import CROPS, OVERWRITES, overwritten
 from padcourse.exercises.inputs import Inputs, counting, noise
 from padcourse.exercises.layers import BY_PADDING, FORWARD
 from padgrade.authoring.model import Case, Mistake

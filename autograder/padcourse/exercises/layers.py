@@ -11,7 +11,13 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, pads_for, wrong_paddings
-from padcourse.exercises.hooks import array_exercise, either, lesson_exercise, reimplements, windows
+from padcourse.exercises.declaring import (
+    array_exercise,
+    either,
+    lesson_exercise,
+    reimplements,
+    windows,
+)
 from padcourse.exercises.inputs import PADDINGS, PER_SIDE, Inputs, counting, noise, small_windows
 from padcourse.exercises.padding import Pair, draw_plane, small_planes
 from padgrade.authoring.model import Case, Group, Mistake

@@ -9,7 +9,7 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, wrong_paddings
-from padcourse.exercises.hooks import GEOMETRY, ROUGH, either, lesson_exercise
+from padcourse.exercises.declaring import GEOMETRY, ROUGH, either, lesson_exercise
 from padcourse.exercises.inputs import PADDINGS, Inputs, counting, noise
 from padcourse.exercises.padding import Pair, axes_alike, draw_plane, small_planes
 from padgrade.authoring.model import Case, Group, Mistake

@@ -8,7 +8,13 @@ import numpy as np
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import PadRule, known, wrong_paddings
-from padcourse.exercises.hooks import UP_TO_TOTAL, array_exercise, either, lesson_exercise, windows
+from padcourse.exercises.declaring import (
+    UP_TO_TOTAL,
+    array_exercise,
+    either,
+    lesson_exercise,
+    windows,
+)
 from padcourse.exercises.inputs import WINDOWS, Inputs, counting, integers, noise, small_windows
 from padgrade.authoring.model import Case, Group, Mistake
 from padlib.arrays.arguments import Array

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known
-from padcourse.exercises.hooks import either, lesson_exercise
+from padcourse.exercises.declaring import either, lesson_exercise
 from padcourse.exercises.inputs import PER_SIDE, WINDOWS, Inputs, integers
 from padgrade.authoring.model import Case, Group, Mistake
 from padlib.language import N_

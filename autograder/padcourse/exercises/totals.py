@@ -6,7 +6,7 @@ from typing import Any
 import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.catalogue import known
-from padcourse.exercises.hooks import SIZES, Declare, either, lesson_exercise, step
+from padcourse.exercises.declaring import SIZES, Declare, either, lesson_exercise, step
 from padcourse.exercises.inputs import WINDOWS, Inputs, integers, small_windows
 from padgrade.authoring.model import Case, Group, Mistake
 from padlib.geometry import ceil_div

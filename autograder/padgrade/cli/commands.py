@@ -5,9 +5,7 @@ Each imports its work late, so that it loads only what it needs.
 
 import io
 import math
-import os
 import sys
-import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +45,6 @@ class Commands(click.Group):
 @click.version_option(package_name="padlib")
 def main() -> None:
     """Learn convolution padding in JupyterLab, and grade the lessons with nbgrader."""
-    # nbgrader runs `alembic` to make a gradebook, and the venv that holds it may not be active.
-    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.getenv("PATH", "")])
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script, on any terminal
         sys.stdout.reconfigure(errors="backslashreplace")
     tuning.skip_unused_parser()

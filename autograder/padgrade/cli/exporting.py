@@ -17,7 +17,7 @@ from padgrade.formats.files import Files, atomic_write
 from padgrade.lms.feedback import UPLOAD_STEPS, Delivery, plan_deliveries
 from padgrade.lms.matching import import_worksheet
 from padgrade.lms.sheets import GradeSheet, as_lines
-from padgrade.marks.ledger import class_marks, writing
+from padgrade.marks.ledger import class_marks, write_transaction
 from padgrade.marks.model import ClassMarks, Status
 from padgrade.marks.records import Platform
 from padgrade.marks.term import Term, term_marks
@@ -61,7 +61,7 @@ def _import_worksheet(assignment: Assignment, sheet: GradeSheet) -> tuple[ClassM
         marks = class_marks(assignment)
         attempts, news = import_worksheet(marks, sheet.layout.rows)
         if attempts:
-            with writing(assignment) as store:
+            with write_transaction(assignment) as store:
                 store.put(attempts)
             assignment.course.database.back_up()
             marks = class_marks(assignment)
@@ -184,7 +184,7 @@ def _pages(marks: ClassMarks, deliveries: list[Delivery]) -> Files:
 
 
 def _notebooks(marks: ClassMarks, deliveries: list[Delivery]) -> Files:
-    """One who sent a zip gets a zip, since Canvas will call it one."""
+    """Return Canvas's feedback files, zipped for those whose own upload was a zip."""
     from padgrade.reports.feedback_notebook import FeedbackNotebooks
     from padgrade.reports.pages import prepare_feedback
 

@@ -16,7 +16,7 @@ from padgrade.cli.marking import say_next_steps
 from padgrade.cli.terminal import printable, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.grading import grading_task
+from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
 from padgrade.execution.workers import Workers
 from padgrade.lms.importing import import_download
@@ -72,8 +72,8 @@ def grade(root: Path, name: str, pool: Workers, options: GradeOptions) -> None:
     to_do = summary.to_do(marks)
     if ledger.teams_have_changed(marks):
         to_do.append(
-            "The roster's groups are not those that this work came in with, which still count. "
-            f"To use the roster's: padgrade grade {name} --regroup"
+            "The roster's groups have changed since this work came in. Marks use the old ones. "
+            f"To use the new: padgrade grade {name} --regroup"
         )
     section("To do", to_do)
     section("Not enforced here: students' code can", pool.gaps)
@@ -86,7 +86,7 @@ def grade(root: Path, name: str, pool: Workers, options: GradeOptions) -> None:
 
 def grade_assignment(assignment: Assignment, pool: Workers, options: GradeOptions) -> GradingRun:
     """Record what has come in, grade it, and write the pages. The caller holds the lock."""
-    with ledger.recording(assignment, options.regroup) as facts:
+    with ledger.recording_attempts(assignment, options.regroup) as facts:
         said = options.download and import_download(assignment, facts, options.download)
     if said:
         for line in [*said, ""]:
@@ -102,7 +102,7 @@ def grade_assignment(assignment: Assignment, pool: Workers, options: GradeOption
 
     marks = ledger.class_marks(assignment)
     moved = list(summary.moved_marks(marks.students, marks.facts.last_run))
-    with ledger.writing(assignment) as store:
+    with ledger.write_transaction(assignment) as store:
         store.put_last_run(summary.snapshot(marks.students))
     assignment.course.database.back_up()
     has_work = not all(student.is_missing for student in marks.students)
@@ -117,15 +117,19 @@ def _tally(marks: ClassMarks) -> str:
 
 def say_examples(marks: ClassMarks, shown: list[str]) -> None:
     """Sum up a class in a few lines, with these students' marks as examples."""
-    say(f"{_tally(marks)} For example:", bold=True)
-    for student in (student for student in marks.students if student.id in shown):
+    handed_in = [student for student in marks.students if not student.is_missing]
+    say(_tally(marks._replace(students=handed_in)), bold=True)
+    for student in (student for student in handed_in if student.id in shown):
         score = "" if student.score is None else f"{student.score:g} of {student.max_score:g}"
-        row = f"  {student.id}  {student.status:10} {score:>8}  {'; '.join(student.notes)}"
-        for line in textwrap.wrap(row, 100, subsequent_indent=" " * 29, max_lines=2):
+        notes = "; ".join(student.notes) or "a written answer waits for a marker" * bool(
+            student.waiting
+        )
+        row = f"  {student.id}  {student.status:10} {score:>8}  {notes}"
+        for line in textwrap.wrap(row, 80, subsequent_indent=" " * 29, max_lines=2):
             say(line)
     for top in summary.common_mistakes(marks.students)[:1]:
         if len(top.students) > 1:
-            say(f"  Commonest mistake: {top.id}, {len(top.students)} students ({top.taught_in})")
+            say(f"  Commonest mistake, by {len(top.students)} students: {top.taught_in}")
     say("")
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from padgrade.cli.terminal import say, say_waiting, section
+from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError, suggestion
@@ -32,9 +32,9 @@ def write_marking(root: Path, name: str, markers: int) -> None:
         pages, left_out = write_marking_pages(marks, questions, markers)
 
     for path, groups in pages.items():
-        copies = sum(len(group.versions) for group in groups)
-        alike = f", or {copies} with their identical copies" * (copies > len(groups))
-        say(f"Wrote {path}: {count(len(groups), 'answer')}{alike}.")
+        answers = sum(len(group.versions) for group in groups)
+        distinct = f", {len(groups)} of them distinct" * (answers > len(groups))
+        say(f"Wrote {path}: {count(answers, 'answer')}{distinct}.")
     if not pages:
         say(f"No written answer of {name} is waiting for a marker, so no page was written.")
     elif len(pages) < markers:
@@ -50,7 +50,7 @@ def write_marking(root: Path, name: str, markers: int) -> None:
         say("")
         say("A page opens in any browser, offline. It has the model answer, so it is for staff.")
         say("Each marker presses S at the end, and sends you the file that is saved. Then run:")
-        say(f"  padgrade mark {name} --from FILE...")
+        say("  " + command_line(f"mark {name} --from FILE...", course.root))
 
 
 def import_marking(root: Path, name: str, files: list[Path], replace: bool) -> None:

@@ -13,14 +13,14 @@ from nbgrader.utils import notebook_hash, temp_attrs
 from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.grading import grading_task
 from padgrade.course.staff_material import require_fit_to_hand_out
+from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
 from padgrade.execution.result import Ending
 from padgrade.formats.files import atomic_write
 from padgrade.marks.attempts import read_submission
 from padgrade.marks.grading import Grader
-from padgrade.marks.ledger import class_marks, load_facts, recording
+from padgrade.marks.ledger import class_marks, load_facts, recording_attempts
 from padgrade.marks.model import NotebookMarks, StudentMarks, show_score
 from padgrade.marks.records import student_id
 from padgrade.reports import pages, summary
@@ -47,7 +47,7 @@ def autograde(converter: Any, course: Course, _stock: Callable[[], None]) -> Non
     """Grade the students one at a time, and log each one's mark."""
     failures = []
     for assignment, students in _classes(converter, course):
-        with recording(assignment) as facts:
+        with recording_attempts(assignment) as facts:
             task = grading_task(assignment)
         grader = Grader(assignment, task, facts)
         for student in students:

@@ -97,7 +97,7 @@ def demo(folder: Path) -> None:
     say(f"  the class report        {folder / 'reports' / ASSIGNMENT}.html")
     say(f"  one student's feedback  {folder / 'feedback/s002' / ASSIGNMENT / ASSIGNMENT}.html")
     say("Then mark the written answers:", bold=True)
-    say(f"  padgrade mark {ASSIGNMENT} --course {shlex.quote(str(folder))}")
+    say("  " + terminal.command_line(f"mark {ASSIGNMENT}", folder))
 
 
 @click.command()

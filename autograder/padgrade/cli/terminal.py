@@ -1,7 +1,10 @@
 """What the commands share: their parameters, and printing text that may come from students."""
 
 import os
+import shlex
+import shutil
 import sys
+import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -43,6 +46,18 @@ def section(heading: str, lines: Iterable[str]) -> None:
             say("")
             say(heading, bold=True)
         say(f"  {line}")
+
+
+def command_line(arguments: str, root: Path) -> str:
+    """Return a padgrade command that can be pasted into this terminal, wherever it is."""
+    script = Path(sysconfig.get_path("scripts"), "padgrade")
+    program = "padgrade" if shutil.which("padgrade") else _from_here(script)
+    course = [] if root.resolve() == Path.cwd() else ["--course", _from_here(root)]
+    return " ".join([shlex.quote(program), arguments, *map(shlex.quote, course)])
+
+
+def _from_here(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def say_waiting() -> None:

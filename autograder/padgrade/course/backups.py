@@ -152,20 +152,28 @@ class Backups:
         )
         return CourseError("\n".join(lines))
 
-    def update(self, force: bool = False) -> None:
-        """Make a copy if the newest is behind, or with `force` in any case."""
+    def update(self) -> None:
+        """Make a copy if the newest is behind."""
         is_restored = self._read(self.gradebook).is_copy
-        if not (force or is_restored or self.is_behind()):
+        if not (is_restored or self.is_behind()):
             return
-        with filelock.FileLock(self.layout.root / ".backups.lock", timeout=self.timeout):
-            if force or self.is_behind():
-                self._copy()
+        with self._lock():
+            if self.is_behind():
+                self._copy(NAME)
                 self._delete_old_copies()
             if is_restored:  # the newest copy now matches it, so it can be checked again
                 with _connect(self.gradebook, self.timeout) as db:
                     db.execute("pragma user_version = 0")
 
-    def _copy(self) -> None:
+    def keep_before_upgrade(self) -> None:
+        """Make a copy under a name of its own, so that it is never deleted."""
+        with self._lock():
+            self._copy(NAME.replace(".db", "-before-upgrade.db"))
+
+    def _lock(self) -> filelock.BaseFileLock:
+        return filelock.FileLock(self.layout.root / ".backups.lock", timeout=self.timeout)
+
+    def _copy(self, name: str) -> None:
         self.folder.mkdir(exist_ok=True)
         partial = self.folder / ".partial"
         try:
@@ -180,7 +188,7 @@ class Backups:
             self._read(partial)
             # Later than every other copy, even if the clock has been put back.
             later = (made + timedelta(seconds=1) for made in self._copies().values())
-            partial.replace(self.folder / max([datetime.now(), *later]).strftime(NAME))
+            partial.replace(self.folder / max([datetime.now(), *later]).strftime(name))
         finally:
             partial.unlink(missing_ok=True)
 

@@ -10,13 +10,13 @@ from padgrade.authoring import packages
 from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.model import show_points
 from padgrade.authoring.values import CLOSE, agree
-from padgrade.course import assignments, grading, staff_material, staging
+from padgrade.course import assignments, staff_material, staging, tasks
 from padgrade.course.folder import Course, require_plain_path
 from padgrade.course.generating import Generator, store_tests
-from padgrade.course.staff_material import Markers
+from padgrade.course.staff_material import Delimiters
 from padgrade.errors import CourseError, suggestion
 from padgrade.execution import variants
-from padgrade.execution.marked import checks_of_nothing
+from padgrade.execution.verdicts import tests_of_unknown_exercises
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, Notebooks, language_of, mark_as_released
 from padgrade.formats.files import atomic_write, paths_in
@@ -42,31 +42,31 @@ def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
             "Check the path, its permissions and the free space, and release it again."
         ) from None
     if prove:
-        warnings += grading.prove(assignments.Assignment.open(course, assignment))
+        warnings += tasks.prove(assignments.Assignment.open(course, assignment))
     return warnings
 
 
 def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list[str]:
     generator = Generator(course, staged)
     generator.start()
-    source, markers = course.path("source", assignment), Markers.of(course)
+    source, delimiters = course.path("source", assignment), Delimiters.of(course)
     notebooks = {}
     for name, whole in generator.whole.items():
         released = assignments.read_cells(staged / f"{name}.ipynb")
-        staff_material.require_sound_markers(markers, source / f"{name}.ipynb", released)
+        staff_material.require_sound_delimiters(delimiters, source / f"{name}.ipynb", released)
         tests = {cell.grade_id: cell.source for cell in map(Cell.read, whole.cells) if cell.is_test}
         for cell in released:
             cell.source = tests.get(cell.grade_id, cell.source)
         notebooks[name] = assignments.with_exercises(released, course.registry(released))
     points = assignments.points(course.settings, assignment, notebooks)
-    warnings = list(staff_material.leave_out_files(markers, staged, source))
+    warnings = list(staff_material.leave_out_files(delimiters, staged, source))
     warnings += _warnings(course, assignment, notebooks)
     for name in notebooks:
         path = staged / f"{name}.ipynb"
         _finish(path, notebooks[name], points[name])
-        staff_material.require_cleared(markers, path, source / path.name)
+        staff_material.require_cleared(delimiters, path, source / path.name)
     if not prove:
-        atomic_write(staged / grading.PROOF, grading.SKIPPED)
+        atomic_write(staged / tasks.PROOF, tasks.SKIPPED)
     with course.transaction(write=True) as db:
         store_tests(db, course.layout.course_id, assignment, generator.whole, points)
         staging.swap(course.layout, staged, db)
@@ -92,7 +92,7 @@ def _warnings(course: Course, assignment: str, notebooks: Notebooks) -> Iterator
         checked = {name for cell in cells if cell.is_code for name in checks.named(cell.source)}
         for name in sorted(checked & own.keys() - tested):
             yield f"{path}: {name} earns no marks. Set its check's cell to Autograder tests."
-        for test, name in checks_of_nothing(cells, packages.exercises()):
+        for test, name in tests_of_unknown_exercises(cells, packages.exercises()):
             yield (
                 f"{path}: the test {test.grade_id} checks {name}, and there is no such exercise, "
                 "so those who fail it will be in review. Declare it with @exercise, or fix the "

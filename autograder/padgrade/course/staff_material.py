@@ -36,7 +36,7 @@ class Region(NamedTuple):
         return "".join(re.findall(rf"(?m){begin}.*\n((?s:.*?))^.*{end}", text))
 
 
-class Markers(NamedTuple):
+class Delimiters(NamedTuple):
     """The three kinds of region, as a course spells them."""
 
     solution: Region
@@ -44,8 +44,8 @@ class Markers(NamedTuple):
     mark_scheme: Region
 
     @classmethod
-    def of(cls, course: Course) -> "Markers":
-        """Return the markers that a course's configuration sets, or else nbgrader's."""
+    def of(cls, course: Course) -> "Delimiters":
+        """Return the delimiters that a course's configuration sets, or else nbgrader's."""
 
         def region(step: str, kind: str, words: str) -> Region:
             def marker(end: str) -> str:
@@ -82,12 +82,12 @@ class Markers(NamedTuple):
         return "\n".join(line for line in lines if not any(m in line for m in self.solution))
 
 
-def require_sound_markers(markers: Markers, source: Path, released: list[Cell]) -> None:
+def require_sound_delimiters(delimiters: Delimiters, source: Path, released: list[Cell]) -> None:
     """Refuse a region whose first line is misspelt or missing, which nbgrader would hand out."""
     for number, cell in enumerate(read_cells(source), start=1):
-        if cell.is_answer and markers.solution.begin not in cell.source:
+        if cell.is_answer and delimiters.solution.begin not in cell.source:
             continue  # the whole cell is cleared
-        for begin, end in markers:
+        for begin, end in delimiters:
             if cell.source.count(end) > cell.source.count(begin):
                 raise CourseError(
                     f"{source}: cell {number} has {end} with no {begin} above it, so students "
@@ -95,7 +95,7 @@ def require_sound_markers(markers: Markers, source: Path, released: list[Cell]) 
                 )
     for cell in released:
         if found := _LIKE_A_START.search(cell.source):
-            exact = ", ".join(region.begin for region in markers)
+            exact = ", ".join(region.begin for region in delimiters)
             raise CourseError(
                 f"{source}: the line {found[0].strip()!r} hides nothing, so students would get "
                 f"what is under it. Spell it as one of these, or reword it: {exact}."
@@ -113,22 +113,22 @@ def clear_remains(notebook: Json) -> bool:
     return found
 
 
-def require_cleared(markers: Markers, finished: Path, source: Path) -> None:
+def require_cleared(delimiters: Delimiters, finished: Path, source: Path) -> None:
     """Refuse a region that is left in the metadata, where an editor may keep earlier text."""
-    if markers.are_in(finished.read_bytes()):
+    if delimiters.are_in(finished.read_bytes()):
         raise CourseError(
             f"{source} has a solution, hidden tests or a mark scheme in its metadata, which "
             "students would get. Open it in a text editor, delete that, and release it again."
         )
 
 
-def leave_out_files(markers: Markers, staged: Path, source: Path) -> Iterator[str]:
+def leave_out_files(delimiters: Delimiters, staged: Path, source: Path) -> Iterator[str]:
     """Remove hidden files; and, with a warning, copies or exports of a solved notebook."""
     for path in sorted(staged.rglob("*"), reverse=True):
         if is_clutter(path.relative_to(staged).as_posix()):
             path.rmdir() if path.is_dir() else path.unlink()
     for name, path in paths_in(staged).items():
-        if path.suffix != ".ipynb" and markers.are_in(path.read_bytes()):
+        if path.suffix != ".ipynb" and delimiters.are_in(path.read_bytes()):
             path.unlink()
             yield (
                 f"{source / name} is left out, because it has a solution, hidden tests or a mark "
@@ -138,9 +138,9 @@ def leave_out_files(markers: Markers, staged: Path, source: Path) -> Iterator[st
 
 def require_fit_to_hand_out(course: Course, assignment: str) -> None:
     """Refuse a release with answers in it: an earlier padgrade's, or one that staff tried out."""
-    markers = Markers.of(course)
+    delimiters = Delimiters.of(course)
     for path in paths_in(course.path("release", assignment)).values():
-        if markers.are_in(path.read_bytes()) or (path.suffix == ".ipynb" and _gives_away(path)):
+        if delimiters.are_in(path.read_bytes()) or (path.suffix == ".ipynb" and _gives_away(path)):
             raise CourseError(
                 f"{path} has answers or staff's material in it, so nothing was handed out. "
                 f"To make it again from source/, run: padgrade release {assignment}"

@@ -136,7 +136,7 @@ class _Explainer:
         self.found += self._lines_to_edit(repairs)
 
     def _present(self, explanation: Explanation) -> int:
-        """Show it on its own case, or else on an error if there is one. Return the case's index."""
+        """Choose the case that shows an explanation, or else an error, and return its index."""
         if (index := explanation.index) is not None:
             self._show(index, explanation.picture)
             self.found += explanation.findings

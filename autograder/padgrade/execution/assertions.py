@@ -13,9 +13,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from padgrade.execution.marked import Marked, Outputs
 from padgrade.execution.process import CannotRun, StudentProcess
 from padgrade.execution.protocol import CellResult, GoOn
+from padgrade.execution.verdicts import Outputs, RunVerdicts
 from padgrade.formats import checks, code
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Code, Note, note
@@ -78,7 +78,7 @@ class _NotebookRun:
         return [cell for cell in answers(self.plan.cells)[test.grade_id] if cell.is_answer]
 
 
-def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Outputs) -> Marked:
+def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Outputs) -> RunVerdicts:
     """Run the notebook, and return each test's verdict from the run in which it did best."""
     first = last = _NotebookRun(process, _Plan([cell for cell in cells if not cell.is_spare]))
     best = dict.fromkeys(first.tests, first)
@@ -91,7 +91,7 @@ def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Output
     for cell, results in last.others + first.others:
         outputs.keep(cell, results)
 
-    marked = Marked()
+    marked = RunVerdicts()
     failed = [run.tests[test][0] for test, run in best.items() if run.share(test) < 1]
     public = _public_results(last, failed)
     for test, run in best.items():

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from padgrade.authoring.keys import Key
 from padgrade.diagnosis.diagnoser import WrongAnswer
 from padgrade.diagnosis.explain import explain, needs_explaining
-from padgrade.execution.marked import Marked, Outputs
 from padgrade.execution.process import RemoteBench, StudentProcess
 from padgrade.execution.protocol import Call, CallResult, CellResult, EnvironmentFailure, GoOn
 from padgrade.execution.variants import JudgedAnswer
+from padgrade.execution.verdicts import Outputs, RunVerdicts
 from padgrade.formats import code
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Code, Note, note
@@ -33,16 +33,16 @@ class Judgement(NamedTuple):
 
 
 class ExerciseRun:
-    """One run of a notebook. An answer is judged by what it returns, so no stray line costs it."""
+    """Runs a notebook's cells, and judges each declared exercise by what it returns."""
 
     def __init__(self, process: StudentProcess, keys: dict[str, Key], outputs: Outputs) -> None:
-        self.process, self.keys, self.outputs, self.marked = process, keys, outputs, Marked()
+        self.process, self.keys, self.outputs, self.marked = process, keys, outputs, RunVerdicts()
         self.failed: list[tuple[str, CellResult]] = []  # some code, and the error that it gave
         self.lent: set[str] = set()  # the exercises whose stand-ins this process has been sent
         self.unfixed: dict[str, list[str]] = {}  # wrong answers that each one still relies on
         self.judgements: dict[str, Judgement] = {}  # those that count, by the test's grade id
 
-    def run(self, every_cell: list[Cell]) -> Marked:
+    def run(self, every_cell: list[Cell]) -> RunVerdicts:
         """Run the cells in order, and judge each exercise where its test stands."""
         cells = [cell for cell in every_cell if not cell.is_demo]
         for cell in cells:

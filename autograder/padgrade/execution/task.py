@@ -14,10 +14,10 @@ from padgrade.authoring.keys import Key, Registry
 from padgrade.execution import result, variants
 from padgrade.execution.assertions import judge_assertions
 from padgrade.execution.declared import ExerciseRun
-from padgrade.execution.marked import Marked, Outputs, withhold, withhold_without_id
 from padgrade.execution.process import CannotRun, StudentProcess
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
+from padgrade.execution.verdicts import Outputs, RunVerdicts, withhold, withhold_without_id
 from padgrade.formats.cells import Cell, Notebooks, language_of
 from padgrade.formats.files import Files
 from padgrade.formats.notes import Note
@@ -43,7 +43,7 @@ class Task:
     grader: str = field(default_factory=result.version)
 
 
-def grade_sent(files: Files, task: bytes, notebooks: list[str]) -> dict[str, result.Result]:
+def grade_in_worker(files: Files, task: bytes, notebooks: list[str]) -> dict[str, result.Result]:
     """Run `grade_files` in a pool or on a cluster. The task seldom changes, so it is cached."""
     return grade_files(files, _unpickled(task), notebooks)
 
@@ -69,7 +69,7 @@ def _grade(found: FoundNotebook | Note | None, task: Task, name: str) -> result.
     if isinstance(found, Note):
         return result.unreadable(found, language_of(master))
 
-    cells, files = found.rebuilt.cells, _placeable(found.beside, task.files)
+    cells, files = found.rebuilt.cells, _merge_files(found.beside, task.files)
     scheme, known = variants.scheme_of(master), task.exercises
     variant, notes = scheme.choose(master, cells, found.handed_in) if scheme else (None, [])
     if variant:
@@ -96,14 +96,14 @@ def _grade(found: FoundNotebook | Note | None, task: Task, name: str) -> result.
     return result.Result(state, notes, marked.verdicts, cells, found.language, named, variant)
 
 
-def _run_tests(cells: list[Cell], process: StudentProcess, keys: dict[str, Key]) -> Marked:
+def _run_tests(cells: list[Cell], process: StudentProcess, keys: dict[str, Key]) -> RunVerdicts:
     """Judge each test. One with both an exercise and assertions earns the lesser of their shares.
 
     What an answer returns and prints goes into feedback. So exercises get a run to themselves, with
     none of the instructor's own tests in it: no hidden line can leak.
     """
     cells, outputs = [cell for cell in cells if cell.is_code], Outputs()
-    marked = ExerciseRun(process, keys, outputs).run(cells) if keys else Marked()
+    marked = ExerciseRun(process, keys, outputs).run(cells) if keys else RunVerdicts()
     if not keys or any(cell.assertions for cell in cells):
         asserted = judge_assertions(cells, process, outputs)
         marked.notes += asserted.notes
@@ -114,7 +114,7 @@ def _run_tests(cells: list[Cell], process: StudentProcess, keys: dict[str, Key])
     return marked
 
 
-def _placeable(theirs: Files, ours: Files) -> Files:
+def _merge_files(theirs: Files, ours: Files) -> Files:
     """Return our files, and those of theirs that can be written beside them."""
     files = dict(ours)
     folders = {folder.as_posix() for name in files for folder in Path(name).parents}

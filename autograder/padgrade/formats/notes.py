@@ -165,18 +165,18 @@ class Code(StrEnum):
         "id-not-on-roster", "the student id typed in it, {}, is not theirs on the roster"
     )
     ID_OF_ANOTHER = _flag("id-of-another", "the student id typed in it, {}, is another student's")
-    ID_SHARED = _flag("id-shared", "the student id typed in it, {}, is also in the work of {}")
+    ID_SHARED = _flag("id-shared", "typed the student id {}, which is also in the work of {}")
     OWN_ID_SHARED = _flag("own-id-shared", "their own student id, {}, is also in the work of {}")
     ID_MISTYPED = _flag(
         "id-mistyped",
         "the answers fit their real student id but not the one typed, {}; is it mistyped?",
     )
     FITS_CLASSMATE = _flag(
-        "fits-classmate", "these answers are wrong for their own rule but right for that of {}: {}"
+        "fits-classmate", "may be copied from {}, whose variant these answers fit: {}"
     )
     FITS_OTHER_RULE = _flag(
         "fits-other-rule",
-        "these answers are wrong for their own rule but right for another, so may be copied: {}",
+        "may be copied, since these answers fit another variant than their own: {}",
     )
 
     # Attempts and groups.

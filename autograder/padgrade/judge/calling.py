@@ -63,7 +63,7 @@ def call(
     try:
         try:
             sys.stdout, sys.stderr, guard.active_guard = printed, printed, own
-            result = finished(answer(*case))
+            result = consume_iterator(answer(*case))
         finally:
             sys.stdout, sys.stderr, guard.active_guard = earlier
         outcome = returned(result, printed.getvalue())
@@ -81,7 +81,7 @@ def call(
     return Outcome(Kind.FORBIDDEN, text=own.caught) if own.caught else outcome
 
 
-def finished(result: Any) -> Any:
+def consume_iterator(result: Any) -> Any:
     """Return a result with any generator read, since that does its work as it is read."""
     is_lazy = isinstance(result, Iterator)
     return list(itertools.islice(result, MAX_VALUES + 1)) if is_lazy else result

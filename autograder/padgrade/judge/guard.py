@@ -43,7 +43,7 @@ class Guard:
     may_call: Sequence[str]
     caught: str = ""  # the first such function, even if the answer goes on after the error
 
-    def challenge(self, module: str, name: str) -> None:
+    def require_allowed(self, module: str, name: str) -> None:
         """Raise `Forbidden` if the answer may not call this function."""
         if is_off_limits(module, name, tuple(self.may_call)):
             self.caught = self.caught or name
@@ -93,7 +93,7 @@ class CallHook:
     def target(self) -> Callable[..., Any]:
         """Return the real function, unless the active guard forbids the call."""
         if active_guard and _caller_of(sys._getframe(1)) not in _hooks.modules:
-            active_guard.challenge(self.module, self.name)
+            active_guard.require_allowed(self.module, self.name)
         return self.real
 
 

@@ -48,7 +48,7 @@ class GradeSheet:
     def __init__(self, platform: Platform, path: Path, with_comments: bool = False) -> None:
         self.platform, self.table, self.with_comments = platform, Table(path), with_comments
         self.layout = read_layout(platform, self.table)
-        self.lists: dict[str, list[str]] = defaultdict(list)  # who, by what is to be said of them
+        self.notices: dict[str, list[str]] = defaultdict(list)  # who, by what is to be said of them
 
     def fill(self, marks: ClassMarks, wanted: str | None) -> list[str]:
         """Fill an assignment's column. Return what the instructor should know before uploading."""
@@ -72,7 +72,7 @@ class GradeSheet:
         return said
 
     def _fill(self, column: Column, students: list[StudentMarks], is_term: bool) -> list[str]:
-        self.lists.clear()
+        self.notices.clear()
         matches = match_rows(self.platform, self.layout.rows, students)
         ours = students[0].max_score if students else 0
         scale = column.out_of / ours if column.out_of and ours else 1
@@ -80,18 +80,18 @@ class GradeSheet:
         for match in matches.found:
             student, who = match.student, match.label
             if match.row.cells.text(column.position).casefold() in EXCUSED or match.row.is_locked:
-                self.lists["Excused or locked, so left as it was"].append(who)
+                self.notices["Excused or locked, so left as it was"].append(who)
             elif student.score is None:
-                self.lists["Not graded, so left as it was"].append(f"{who}: {student.status}")
+                self.notices["Not graded, so left as it was"].append(f"{who}: {student.status}")
             elif is_term and student.waiting:  # the platform would add it up as a low mark
-                self.lists["Not fully marked yet, so left as it was"].append(who)
+                self.notices["Not fully marked yet, so left as it was"].append(who)
             else:
                 self._put_mark(match, column, student.score * scale, decimal_mark)
                 self._put_comments(match)
                 filled.append(student)
-        self.lists["In the sheet, with no work here"] = [row.label for row in matches.rows_left]
+        self.notices["In the sheet, with no work here"] = [row.label for row in matches.rows_left]
         unmatched = [student.label for student in matches.work_left]
-        self.lists["Handed in work, but not matched to one row of the sheet"] = unmatched
+        self.notices["Handed in work, but not matched to one row of the sheet"] = unmatched
 
         said = [f'Filled in {len(filled)} of {len(self.layout.rows)} rows under "{column.title}".']
         if in_part := sum(bool(student.waiting) for student in filled):
@@ -102,7 +102,7 @@ class GradeSheet:
             )
         elif scale != 1:
             said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
-        return said + as_lines(self.lists) + self._warnings(matches)
+        return said + as_lines(self.notices) + self._warnings(matches)
 
     def _put_mark(self, match: RowMatch, column: Column, score: float, decimal_mark: str) -> None:
         row, student, who = match.row.cells, match.student, match.label
@@ -110,21 +110,21 @@ class GradeSheet:
         allowed = min(max(score, 0.0), column.out_of or math.inf)
         if allowed != score and self.platform is Platform.MOODLE:
             why = "Capped, since Moodle skips a mark that is negative or over the maximum"
-            self.lists[why].append(f"{who}: {score:g} to {allowed:g}")
+            self.notices[why].append(f"{who}: {score:g} to {allowed:g}")
             score = allowed
         elif allowed != score:
-            self.lists["Filled in, but negative or over the maximum"].append(f"{who}: {score:g}")
+            self.notices["Filled in, but negative or over the maximum"].append(f"{who}: {score:g}")
 
         held, text = row.text(column.position), f"{score:.2f}".rstrip("0").removesuffix(".")
         self.table.put(row, column.position, text.replace(".", decimal_mark))
         if read_number(held) not in (None, float(text)):
-            self.lists["Replaced a different mark"].append(f"{who}: {held} to {text}")
+            self.notices["Replaced a different mark"].append(f"{who}: {held} to {text}")
         if student.penalty:
-            self.lists[PENALISED].append(f"{who}: {student.timing.late.percent:g}%")
+            self.notices[PENALISED].append(f"{who}: {student.timing.late.percent:g}%")
         if any(mark.is_withheld for mark in student.waiting):
-            self.lists["Filled in, but short of marks that are pending"].append(who)
+            self.notices["Filled in, but too low until withheld tests are marked"].append(who)
         elif student.status is Status.REVIEW:
-            self.lists["Filled in, but needs a look"].append(who)
+            self.notices["Filled in, but needs a look"].append(who)
 
     def _put_comments(self, match: RowMatch) -> None:
         row, column = match.row.cells, self.layout.comments
@@ -133,11 +133,11 @@ class GradeSheet:
             comments = [f"{name}: {text}" for name, text in entered.items() if text.strip()]
             is_added = add_comments(self.table, row, column, summary_of(match.student), comments)
             if is_added and row.text(column):
-                self.lists["Comments were added after the one in the sheet"].append(match.label)
+                self.notices["Comments were added after the one in the sheet"].append(match.label)
 
     def _warnings(self, matches: Matches) -> list[str]:
         if self.platform is not Platform.MOODLE:
-            is_penalised = self.platform is Platform.CANVAS and PENALISED in self.lists
+            is_penalised = self.platform is Platform.CANVAS and PENALISED in self.notices
             return [PENALISED_TWICE] if is_penalised else []
         platforms_left = {student.work.platform for student in matches.work_left}
         said = [UNMATCHED_ON_MOODLE] if Platform.MOODLE in platforms_left else []

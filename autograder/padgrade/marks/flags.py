@@ -26,7 +26,9 @@ def basis_of_entry(
     return stored.basis(grade_id)
 
 
-def marking(student: str, notebook: str, grade_id: str, entry: Entry, basis: Basis) -> Decision:
+def mark_decision(
+    student: str, notebook: str, grade_id: str, entry: Entry, basis: Basis
+) -> Decision:
     """Return the decision that records what a marker entered, and on what."""
     return Decision(student, DecisionKind.MARK, f"{notebook}/{grade_id}", entry.by_hand, [*basis])
 

@@ -8,17 +8,17 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, 
 from dataclasses import dataclass, field, replace
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.grading import unproven
+from padgrade.course.tasks import unproven
 from padgrade.errors import CourseError
 from padgrade.execution.result import Ending, Result, not_graded, unreadable
-from padgrade.execution.task import Task, grade_files, grade_sent
+from padgrade.execution.task import Task, grade_files, grade_in_worker
 from padgrade.execution.workers import Workers
 from padgrade.formats.files import Files
 from padgrade.formats.notes import Code
 from padgrade.marks import autograded
 from padgrade.marks.attempts import read_submission
 from padgrade.marks.gradebook import Gradebook
-from padgrade.marks.ledger import writing
+from padgrade.marks.ledger import write_transaction
 from padgrade.marks.records import Attempt, Facts, Stamp, StoredResult
 from padgrade.marks.saving import save_results, unrecorded_marks, with_answers
 
@@ -44,7 +44,7 @@ class Grader:
     def __init__(self, assignment: Assignment, task: Task, facts: Facts) -> None:
         self.assignment, self.facts = assignment, facts
         self.task = replace(task, unproven=unproven(assignment, task))
-        with writing(assignment) as store:
+        with write_transaction(assignment) as store:
             Gradebook(store.db, assignment).write_points()
             store.put(unrecorded_marks(facts, {}))
 
@@ -81,7 +81,12 @@ class Grader:
         job = Job(attempt, submission.files, stamps)
         for name, stamp in job.stamps.items():
             stored = self.facts.results.get(student, {}).get(name)
-            if force or not stored or stored.stamp != stamp or _may_be_fixed(stored.result):
+            if (
+                force
+                or not stored
+                or stored.stamp != stamp
+                or _failed_on_environment(stored.result)
+            ):
                 job.to_run.append(name)
                 continue
             cells = autograded.load_graded_cells(assignment, student, name)
@@ -120,7 +125,7 @@ class Grader:
 
         def submit(job: Job) -> Future[dict[str, Result]]:
             try:
-                return workers.executor.submit(grade_sent, job.files, task, job.to_run)
+                return workers.executor.submit(grade_in_worker, job.files, task, job.to_run)
             except Exception as error:  # Dask has errors of its own for a closed connection
                 raise BrokenExecutor from error
 
@@ -176,6 +181,6 @@ class Grader:
                 raise CourseError(f"{cause}. The earlier marks are kept. Run: padgrade doctor")
 
 
-def _may_be_fixed(result: Result) -> bool:
+def _failed_on_environment(result: Result) -> bool:
     """Return whether the cure for this result is made on the machine, where no stamp can see it."""
     return result.state is Ending.FAILED or any(n.code in MACHINE_CODES for n in result.notes)

@@ -58,7 +58,7 @@ def graded_assignments(course: Course) -> set[str]:
 
 
 @contextlib.contextmanager
-def writing(assignment: Assignment) -> Iterator[Store]:
+def write_transaction(assignment: Assignment) -> Iterator[Store]:
     """Give the store in one transaction, which commits unless the block raises."""
     migrate(assignment.course)
     with assignment.course.transaction(write=True) as db:
@@ -68,10 +68,11 @@ def writing(assignment: Assignment) -> Iterator[Store]:
 
 
 @contextlib.contextmanager
-def recording(assignment: Assignment, new_teams: bool = False) -> Iterator[Facts]:
-    """Give the facts, with what is new in `submitted/`. Then store them, with the block's attempts.
+def recording_attempts(assignment: Assignment, new_teams: bool = False) -> Iterator[Facts]:
+    """Yield the facts. On exit, store new attempts and move their files to `submitted/`.
 
-    The caller holds the course's lock. With `new_teams`, all teams are taken from today's roster.
+    New attempts are those found in `submitted/`, and those that the block imports. The caller
+    holds the course's lock. With `new_teams`, all teams are taken from today's roster.
     """
     roster, facts = read_roster(assignment.course.settings), load_facts(assignment)
     students, attempts = dict(facts.students), dict(facts.attempts)
@@ -85,7 +86,7 @@ def recording(assignment: Assignment, new_teams: bool = False) -> Iterator[Facts
         regroup(facts, roster)
     assign_teams(facts, roster, newcomers=facts.attempts.keys() - settled)
     authors = (facts.students[id] for id in facts.attempts)
-    with writing(assignment) as store:
+    with write_transaction(assignment) as store:
         store.put(student for student in authors if student != students.get(student.id))
         store.put(
             a for id, own in facts.attempts.items() for a in own if a not in attempts.get(id, [])
@@ -125,7 +126,7 @@ def accept_flags(
         if student.timing.is_unknown:
             decisions.append(flags.acceptance_of_no_time(student))
             cleared[student.id].append("no time of handing in is known, so there is no penalty")
-    with writing(assignment) as store:
+    with write_transaction(assignment) as store:
         store.put(signed(each, reason) for each in decisions)
         book = Gradebook(store.db, assignment)
         for student in students:
@@ -142,12 +143,12 @@ def enter_marks(store: Store, assignment: Assignment, marks: dict[ManualMark, st
             facts.entries[student][notebook][id],
             facts.results[student][notebook].basis(id),
         )
-        store.put([signed(flags.marking(student, notebook, id, entry, basis), reason)])
+        store.put([signed(flags.mark_decision(student, notebook, id, entry, basis), reason)])
 
 
 def ask(assignment: Assignment, question: Question) -> None:
     """Store a question. The marks that it concerns are pending until it is answered."""
-    with writing(assignment) as store:
+    with write_transaction(assignment) as store:
         store.put([question])
 
 
@@ -156,5 +157,5 @@ def answer(assignment: Assignment, question: Question, choice: str, reason: str 
     if choice not in question.choices:
         raise CourseError(f"{choice!r} is no answer. {suggestion(choice, question.choices)}")
     decision = Decision(question.student, DecisionKind.ANSWER, question.code, choice)
-    with writing(assignment) as store:
+    with write_transaction(assignment) as store:
         store.put([signed(decision, reason)])

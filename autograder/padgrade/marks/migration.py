@@ -9,6 +9,7 @@ import contextlib
 import functools
 import json
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -68,8 +69,8 @@ def migrate(course: Course) -> None:
     if not (any(course.root.glob("results/*/")) or any(origins)):
         return
 
-    if backups := course.database.backups:
-        backups.update(force=True)
+    if (backups := course.database.backups) and backups.gradebook.exists():
+        backups.keep_before_upgrade()
     roster = read_roster(course.settings)
     graded = (path.name for path in course.root.glob("results/*") if path.is_dir())
     names = sorted({*course.assignments(), *graded})
@@ -92,6 +93,7 @@ def migrate(course: Course) -> None:
                 if release.is_dir() and not (release / staging.STAMP).exists():
                     staging.write_stamp(release, staging.stored_cells(db, name))
     course.database.back_up()
+    print(f"Upgraded {course.root}, with no mark changed.", file=sys.stderr)
 
 
 def _migrate_assignment(store: Store, course: Course, roster: Roster) -> None:

@@ -83,7 +83,7 @@ class NotebookMarks:
 
     @property
     def earned(self) -> float | None:
-        """The sum of the marks so far, or None if it would pass for a zero that was earned."""
+        """The sum of the marks so far, or None if it would be mistaken for a real zero."""
         scores = [mark.score for mark in self.marks if mark.score is not None]
         flags = {each.code for each in self.result.notes if each.is_open_flag}
         if not self.result.ran or (Code.NO_STUDENT_ID in flags and not any(scores)):

@@ -10,7 +10,7 @@ from padgrade.marks import autograded, flags
 from padgrade.marks.attempts import now
 from padgrade.marks.gradebook import Gradebook, Graded
 from padgrade.marks.lateness import timing
-from padgrade.marks.ledger import writing
+from padgrade.marks.ledger import write_transaction
 from padgrade.marks.records import Answer, Basis, Decision, Facts, StoredResult
 
 MAX_ANSWER = 20_000  # characters of one cell that are kept for feedback
@@ -28,7 +28,7 @@ def save_results(assignment: Assignment, results: Results) -> None:
         for student in results
         for name, stored in results[student].items()
     }
-    with writing(assignment) as store:
+    with write_transaction(assignment) as store:
         for path in notebooks:
             path.unlink(missing_ok=True)
         facts = store.load(assignment, results)  # as of now, since markers may be at work
@@ -61,7 +61,7 @@ def unrecorded_marks(facts: Facts, new: Results) -> Iterator[Decision]:
                 basis = basis._replace(share=entry.auto / basis.points)
         else:
             continue
-        decision = flags.marking(student, name, id, entry, basis)
+        decision = flags.mark_decision(student, name, id, entry, basis)
         if not last or (last.value, last.basis) != (decision.value, decision.basis):
             yield replace(decision, made_by="formgrader", made_at=now())
 
@@ -111,19 +111,19 @@ def with_answers(stored: StoredResult, master: list[Cell]) -> StoredResult:
             for grade_id, cells in answers(result.cells).items()
         },
         untouched=[cell.grade_id for cell in untouched],
-        contexts={cell.grade_id: _context(cell, result) for cell in by_hand},
-        views={cell.grade_id: _view(cell, result) for cell in by_hand},
+        contexts={cell.grade_id: _dependency_fingerprint(cell, result) for cell in by_hand},
+        views={cell.grade_id: _shown_fingerprint(cell, result) for cell in by_hand},
     )
 
 
-def _context(marked: Cell, result: Result) -> int:
+def _dependency_fingerprint(marked: Cell, result: Result) -> int:
     text = "\n".join(cell.source for cell in autograded.cells_used_by(marked, result.cells))
     everything = f"{text}\n{marked.source}"
     files = [checksum for name, checksum in result.beside.items() if is_named(name, everything)]
     return fingerprint(f"{text}{sorted(files)}")
 
 
-def _view(marked: Cell, result: Result) -> int:
+def _shown_fingerprint(marked: Cell, result: Result) -> int:
     shown = [c for c in autograded.cells_shown_with(marked, result.cells) if c.source.strip()]
     pictures = [sorted(map(str, cell.attachments.values())) for cell in shown]
     return fingerprint(f"{[cell.source.strip() for cell in shown]}{pictures}")

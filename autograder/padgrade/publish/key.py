@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 
 from padgrade.course.assignments import Assignment, read_cells
-from padgrade.course.staff_material import Markers
+from padgrade.course.staff_material import Delimiters
 from padgrade.errors import CourseError
 from padgrade.execution import variants
 from padgrade.formats.cells import FORMAT, Cell, language_of
@@ -36,8 +36,10 @@ def write_key(assignment: Assignment, student_id: str, output: Path, say: Say) -
 
     folders = (course.path(step, assignment.name) for step in ("source", "release"))
     source, released = (folder / f"{name}.ipynb" for folder in folders)
-    markers, notebook = Markers.of(course), nbformat.reads(read_text(released), 4)
-    answers = {c.grade_id: markers.solution_in(c.source) for c in read_cells(source) if c.is_answer}
+    delimiters, notebook = Delimiters.of(course), nbformat.reads(read_text(released), 4)
+    answers = {
+        c.grade_id: delimiters.solution_in(c.source) for c in read_cells(source) if c.is_answer
+    }
     for written in notebook.cells:
         if (cell := Cell.read(written)).is_answer:
             written.source = (answers | own_answers).get(cell.grade_id, cell.source)
@@ -53,7 +55,7 @@ def write_key(assignment: Assignment, student_id: str, output: Path, say: Say) -
         say(line)
     for graded in load_facts(assignment).results.get(student_id, {}).values():
         if (used := graded.result.variant) and used.identity != variant.identity:
-            say(f"Their work was graded by another rule, that of the id in it: {used.student_id}")
+            say(f"Their work was graded by the variant of the id in it: {used.student_id}")
 
 
 def _is_a_key(path: Path) -> bool:

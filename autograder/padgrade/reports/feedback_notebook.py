@@ -11,7 +11,7 @@ from typing import Any
 from markupsafe import escape
 
 from padgrade.course.assignments import Assignment, read_notebook
-from padgrade.course.staff_material import Markers, require_fit_to_hand_out
+from padgrade.course.staff_material import Delimiters, require_fit_to_hand_out
 from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, as_notebook
 from padgrade.marks.autograded import load_graded_cells
 from padgrade.marks.model import Mark, NotebookMarks, StudentMarks
@@ -26,7 +26,7 @@ class FeedbackNotebooks:
 
     def __init__(self, assignment: Assignment) -> None:
         require_fit_to_hand_out(assignment.course, assignment.name)
-        self.assignment, self.markers = assignment, Markers.of(assignment.course)
+        self.assignment, self.delimiters = assignment, Delimiters.of(assignment.course)
         self.released = {name: _released(assignment, name) for name in assignment.masters}
         self.macros: Any = PAGES.get_template("feedback_cells.html").module
 
@@ -53,7 +53,7 @@ class FeedbackNotebooks:
         yield from added.pop("", [])
         for cell in self.released[notebook.name]:
             if cell.is_answer and (theirs := answers.get(cell.grade_id)):
-                text = self.markers.taken_from(theirs.source)
+                text = self.delimiters.taken_from(theirs.source)
                 cell = replace(cell, source=text, attachments=theirs.attachments)
             yield cell
             yield from added.pop(cell.release_key, [])

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from padgrade.authoring.loading import WrongResult, pictures
 from padgrade.authoring.values import unpack
 from padgrade.course.assignments import Assignment
-from padgrade.course.staff_material import Markers
+from padgrade.course.staff_material import Delimiters
 from padgrade.formats import templates
 from padgrade.formats.cells import Role
 from padgrade.formats.files import atomic_write
@@ -80,9 +80,9 @@ def prepare_feedback(assignment: Assignment, students: list[StudentMarks]) -> No
 
     A picture is the instructor's code, so it is drawn here and not where work is graded.
     """
-    markers, to_draw, failures = Markers.of(assignment.course), [], []
+    delimiters, to_draw, failures = Delimiters.of(assignment.course), [], []
     for mark in (mark for student in students for mark in student.marks.values()):
-        mark.answer = [each._replace(text=markers.taken_from(each.text)) for each in mark.answer]
+        mark.answer = [each._replace(text=delimiters.taken_from(each.text)) for each in mark.answer]
         if mark.verdict and mark.verdict.to_draw:
             index, yours = mark.verdict.to_draw
             key = assignment.exercises.key(mark.verdict.name, "")

@@ -215,7 +215,7 @@ def _about_marks(marks: ClassMarks) -> Iterator[str]:
     if untimed := [student for student in marks.students if student.timing.is_unknown]:
         cure = f"To accept that: padgrade resolve {marks.assignment.name} STUDENT..."
         if any(student.work.platform is Platform.MOODLE for student in untimed):
-            cure = "Export reads it from Moodle's worksheet."
+            cure = "Moodle's worksheet has the times: give it to padgrade export, with --sheet."
         ids = listed([student.id for student in untimed], 5)
         yield f"No hand-in time is known, so no late penalty, for: {ids}. {cure}"
     if stopped := [student.id for student in marks.students if _was_stopped(student)]:

@@ -189,10 +189,10 @@ def test_the_demo(tmp_path, new_course, monkeypatch):
     monkeypatch.chdir(tmp_path)
     said, tmp_path = padgrade("demo"), tmp_path / "padgrade-demo"
     lines = said.splitlines()
-    assert len(lines) <= 24 and max(map(len, lines)) <= 100
-    assert "split-extra-first, 3 students" in said
-    assert "14 graded, 3 repaired, 1 review, 1 unreadable, 1 missing" in said
-    assert re.search(r"s004 +review .* right for that of\s+s001", said)
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80
+    assert "3 students: lesson 05, Splitting the total" in said
+    assert "14 graded, 3 repaired, 1 review, 1 unreadable" in said
+    assert re.search(r"s004 +review .* copied from s001", said)
     assert all(Path(line.split()[-1]).is_file() for line in lines[-4:-2])
     assert padgrade("demo") == said
     again = [padgrade("grade", name, "--course", tmp_path) for name in (LESSON, CAPSTONE)]

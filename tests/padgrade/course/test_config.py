@@ -17,7 +17,7 @@ from padgrade.course import database
 from padgrade.course.assignments import read_cells
 from padgrade.course.config import CONFIG, RELEASE_STEPS, load_config
 from padgrade.course.folder import SEED, SETTINGS, Course
-from padgrade.course.staff_material import Markers
+from padgrade.course.staff_material import Delimiters
 from padgrade.errors import CourseError
 from padgrade.formats.cells import Cell
 from support import LESSON
@@ -54,7 +54,7 @@ def test_the_settings_are_those_that_nbgrader_reads(tmp_path, config):
 
     steps = {"ClearSolutions": "solution", "ClearHiddenTests": "test"}
     steps["ClearMarkScheme"] = "mark_scheme"
-    for region, (name, kind) in zip(Markers.of(course), steps.items(), strict=True):
+    for region, (name, kind) in zip(Delimiters.of(course), steps.items(), strict=True):
         step = getattr(preprocessors, name)(config=course.config)
         assert region == tuple(getattr(step, f"{end}_{kind}_delimeter") for end in ("begin", "end"))
 
@@ -90,11 +90,11 @@ import sys
 from pathlib import Path
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.staff_material import Markers
+from padgrade.course.staff_material import Delimiters
 
 course = Course.open(Path.cwd())
 assignment = Assignment.open(course, sys.argv[1])
-assert assignment.tests and Markers.of(course) and not assignment.unreleased()
+assert assignment.tests and Delimiters.of(course) and not assignment.unreleased()
 slow = {"nbgrader", "nbformat", "nbconvert", "sqlalchemy.orm", "IPython", "padgrade.execution"}
 assert not slow & sys.modules.keys(), slow & sys.modules.keys()
 

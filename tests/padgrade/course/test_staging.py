@@ -9,7 +9,7 @@ import pytest
 from nbconvert.writers import FilesWriter
 from sqlalchemy.dialects.sqlite.base import SQLiteDialect
 
-from padgrade.course import grading, releasing, staging
+from padgrade.course import releasing, staging, tasks
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
@@ -121,7 +121,7 @@ def test_a_release_with_no_record_of_its_proof_is_proved_again(course):
         answer = next(cell for cell in source.cells if "def split_padding" in cell.source)
         answer.source = "def split_padding(total):\n    return -1, -1"
     assignment = Assignment.open(Course.open(course), LESSON)
-    task = grading.grading_task(assignment)
-    assert grading.unproven(assignment, task) == {}
-    (course / "release" / LESSON / grading.PROOF).unlink()
-    assert "split_padding" in grading.unproven(assignment, task)[LESSON]
+    task = tasks.grading_task(assignment)
+    assert tasks.unproven(assignment, task) == {}
+    (course / "release" / LESSON / tasks.PROOF).unlink()
+    assert "split_padding" in tasks.unproven(assignment, task)[LESSON]

@@ -73,7 +73,7 @@ def test_an_unreadable_attempt_gives_way(course, downloads, counts, percent):
     settle(course, POLICY)
     assignment = Assignment.open(Course.open(course), LESSON)
     for files in [*downloads, downloads[-1]]:  # a second time changes nothing
-        with ledger.recording(assignment) as facts:
+        with ledger.recording_attempts(assignment) as facts:
             import_download(assignment, facts, packed(course, files))
     attempt = ledger.load_facts(assignment).attempt("11")
     assert list(read_submission(assignment, attempt).files.values()) == [counts]

@@ -309,7 +309,7 @@ def import_until_killed(course, download, steps):
         patch.setattr(shutil, "move", counted(shutil.move))
         patch.setattr(shutil, "rmtree", counted(shutil.rmtree))
         try:
-            with ledger.recording(assignment) as facts:
+            with ledger.recording_attempts(assignment) as facts:
                 importing.import_download(assignment, facts, download)
         except Killed as killed:
             return str(killed)

@@ -128,7 +128,7 @@ def test_moodle(course):
         f"D Twin_4_assignsubmission_file/{NAME}": RIGHT,
         f"D Twin_5_assignsubmission_file/{NAME}": WRONG,
     }
-    assert "Export reads it from Moodle" in bring(course, first)
+    assert "worksheet has the times" in bring(course, first)
     assert export(course)["B Late"]["pending"] == ["unmarked", "lateness-unknown"]
     said = bring(course, first | {f"陳 甲_1_assignsubmission_file/{NAME}": RIGHT})
     assert "1 resubmitted, 4 unchanged" in said and "Run just now: 1." in said
@@ -163,7 +163,7 @@ def test_moodles_times_follow_the_sheet_but_never_a_file_that_is_not_here(course
         said, mark = filled(day, status)
         assert (words in said, mark) == (True, score), said
     assignment = Assignment.open(Course.open(course), LESSON)
-    with ledger.recording(assignment) as facts:
+    with ledger.recording_attempts(assignment) as facts:
         facts.put(replace(facts.attempt("A"), downloaded_at="2021-03-06T00:00Z"))
     said, mark = filled("09")
     assert ("so download again: A" in said, mark) == (True, 8)

@@ -187,7 +187,7 @@ def test_a_cluster_grades_each_student_by_their_own_rule(course, cluster):
     for student in ("ann", "copier"):
         hand_in(course, student, worked(student, course, rule_for("ann", "tests")), CAPSTONE)
     ann, copier = grade(course, "--scheduler", cluster[0], lesson=CAPSTONE).values()
-    assert (ann["score"], ann["status"]) == (15, "graded") and "that of ann" in copier["notes"][0]
+    assert (ann["score"], ann["status"]) == (15, "graded") and "from ann" in copier["notes"][0]
 
 
 @pytest.mark.slow

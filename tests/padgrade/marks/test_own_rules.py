@@ -146,9 +146,9 @@ def test_a_class_with_copies_and_ids_that_are_not_right(course):
     flags = flagged(rows)
     assert set(rows) - set(flags) == {"ann", "slip", "slip2"}
     assert scores(rows["ann"])[:-1] == scores(rows["practice"])[:-1] == POINTS
-    assert "right for that of ann" in flags["copier"] and rows["copier"]["score"] <= 15 / 4
-    assert "right for that of ann" in flags["steps"] and "rule_padding" not in flags["steps"]
-    assert all("right for another" in flags[student] for student in ("outsider", "sample"))
+    assert "copied from ann" in flags["copier"] and rows["copier"]["score"] <= 15 / 4
+    assert "copied from ann" in flags["steps"] and "rule_padding" not in flags["steps"]
+    assert all("fit another variant" in flags[student] for student in ("outsider", "sample"))
     assert "is it mistyped?" in flags["typo"] and "also has the student id pal" in flags["curious"]
     assert rows["curious"]["score"] == 15 and flags["twin"].startswith("their own")
     assert "also in the work of twin2" in flags["twin"] and "of twin" in flags["twin2"]
@@ -164,7 +164,7 @@ def test_a_class_with_copies_and_ids_that_are_not_right(course):
     marked = (course / "autograded/copier" / CAPSTONE / NAME).read_text(encoding="utf-8")
     for _part, words in in_words(rule("copier")):
         assert words in page and words in marked
-    assert "that of ann" not in page + marked
+    assert "from ann" not in page + marked
     padgrade("resolve", CAPSTONE, "copier", "blank", "--course", course)
     assert set(flags) - set(flagged(export(course, CAPSTONE))) == {"copier"}
     hand_in(course, "blank", worked("blank", course), CAPSTONE)
@@ -234,7 +234,7 @@ def test_a_key_earns_full_marks_for_its_student(course_with, tmp_path):
         row = grade(course, lesson=lesson)["s"]
         assert (row["status"], row["score"]) == ("graded", most)
     said = padgrade("key", CAPSTONE, "--student", "s", "--output", path, "--course", course)
-    assert in_words(rule("s"))[0][1] in said and 'that of the id in it: a"b' in said
+    assert in_words(rule("s"))[0][1] in said and 'variant of the id in it: a"b' in said
     assert in_words(rule("s"))[0][1] in path.read_text(encoding="utf-8")
 
 
@@ -272,7 +272,7 @@ def test_on_gradescope(course, tmp_path):
     score, doubts, results = run(worked("b001", course))
     assert (score, doubts) == (15, "") and in_words(rule("b001"))[0][1] in results["output"]
     assert "not theirs" in run(only_an_id("b002", course))[1]
-    assert "right for another" in run(only_steps("ann", course, rule("b002")))[1]
+    assert "fit another variant" in run(only_steps("ann", course, rule("b002")))[1]
     assert all("Not graded" in test["name"] for test in run(worked("", course))[2]["tests"])
 
 

@@ -65,7 +65,7 @@ def marks(course, lesson=LESSON, name=QUESTION):
 
 
 def test_identical_answers_are_marked_once_and_the_marks_reach_nbgrader(ours):
-    assert "2 answers, or 3 with their identical" in mark(ours, "--markers", 2)
+    assert "3 answers, 2 of them distinct" in mark(ours, "--markers", 2)
     assert [len(shown(page)) for page in pages(ours)] == [2, 2]
     text = "".join(page.read_text() for page in pages(ours))
     seed = (ours / "secret_seed").read_text().strip()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from padcourse.exercises import pictures
-from padcourse.exercises.hooks import FUNCTION, ROUGH, step
+from padcourse.exercises.declaring import FUNCTION, ROUGH, step
 from padcourse.exercises.inputs import Inputs, counting, noise, small_windows
 from padcourse.exercises.personal import mistakes
 from padcourse.exercises.personal.rules import SAMPLE, Rule

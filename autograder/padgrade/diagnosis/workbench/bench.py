@@ -18,7 +18,7 @@ from padgrade.authoring import packages
 from padgrade.authoring.model import Case
 from padgrade.diagnosis.workbench import reading, records
 from padgrade.diagnosis.workbench.records import EditedCode, Location, Trace, Trial, VarType
-from padgrade.judge.calling import Printed, changed_arguments, finished, type_of
+from padgrade.judge.calling import Printed, changed_arguments, consume_iterator, type_of
 from padgrade.judge.guard import is_off_limits, module_of, unguarded
 from padgrade.judge.outcome import Kind, Outcome, returned
 
@@ -100,7 +100,7 @@ def _call(
     try:
         sys.settrace(counter.on_call if counter else None)
         try:
-            result = finished(function(*case))
+            result = consume_iterator(function(*case))
         finally:
             sys.settrace(None)
         return returned(result)

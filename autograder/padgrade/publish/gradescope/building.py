@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.grading import grading_task, unproven
+from padgrade.course.tasks import grading_task, unproven
 from padgrade.execution.process import LIMITS_IN_ALL, START_SECONDS
 from padgrade.formats import wheel
 from padgrade.formats.archives import pack

@@ -18,7 +18,7 @@ from dataclasses import dataclass, replace
 from markupsafe import Markup
 
 from padgrade.course.assignments import Assignment, read_cells
-from padgrade.course.staff_material import Markers
+from padgrade.course.staff_material import Delimiters
 from padgrade.execution.result import is_named
 from padgrade.formats import archives
 from padgrade.formats.cells import Cell, Json, Role, language_of
@@ -109,12 +109,12 @@ def question_cells(cells: list[Cell], index: int) -> tuple[list[Cell], list[Cell
 
 def _model_answer(assignment: Assignment, notebook: str, grade_id: str) -> list[Cell]:
     """Return the solution and the mark scheme from `source/`, if they are still there."""
-    markers, cells = Markers.of(assignment.course), []
+    delimiters, cells = Delimiters.of(assignment.course), []
     with contextlib.suppress(OSError, ValueError):
         cells = read_cells(assignment.path("source", ".") / f"{notebook}.ipynb")
     for cell in (cell for cell in cells if cell.grade_id == grade_id):
-        answer = "" if cell.role is Role.TASK else markers.solution_in(cell.source)
-        scheme = markers.mark_scheme.within(cell.source)
+        answer = "" if cell.role is Role.TASK else delimiters.solution_in(cell.source)
+        scheme = delimiters.mark_scheme.within(cell.source)
         return [replace(cell, source=answer), replace(cell, source=scheme)]
     return []
 

@@ -12,7 +12,7 @@ from padgrade.course.assignments import Assignment
 from padgrade.errors import CourseError
 from padgrade.formats.text import normalize_newlines, read_text
 from padgrade.marks.gradebook import Gradebook, ManualMark, NotebookRows
-from padgrade.marks.ledger import enter_marks, writing
+from padgrade.marks.ledger import enter_marks, write_transaction
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import folder_name
 from padgrade.reports.marking.answers import (
@@ -76,7 +76,7 @@ def import_marks(
         who = ids.get(author, "a student who is gone")
         outcomes[ImportStatus.UNGRADED].append(f"{who}, {question}")
 
-    with writing(assignment) as store:
+    with write_transaction(assignment) as store:
         rows = Gradebook(store.db, assignment).rows()  # as of now: formgrader may be in use
         for answer, own in answers.values():
             held = rows[answer.notebook.owner][answer.notebook.name]

@@ -18,7 +18,7 @@ from nbformat.v4 import new_code_cell
 from own import CIRCULAR, OWN, ZEROS, answered, declare, set_assignment
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.grading import grading_task
+from padgrade.course.tasks import grading_task
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.sandbox import confinement, landlock, libc, readable, seccomp, watch
 from padgrade.execution.task import grade_files

@@ -31,7 +31,7 @@ ADVICE = {
 
 
 @dataclass
-class Marked:
+class RunVerdicts:
     """The verdicts on a notebook's tests, with what else was noticed as they ran."""
 
     verdicts: Verdicts = field(default_factory=dict)
@@ -68,7 +68,9 @@ class Outputs:
         cell.outputs = outputs
 
 
-def checks_of_nothing(master: list[Cell], packaged: Container[str]) -> list[tuple[Cell, str]]:
+def tests_of_unknown_exercises(
+    master: list[Cell], packaged: Container[str]
+) -> list[tuple[Cell, str]]:
     """Return each test that asks `check` for an exercise that a student's process lacks."""
     if any(cell.defines("check") for cell in master):  # the instructor's own function
         return []
@@ -77,7 +79,7 @@ def checks_of_nothing(master: list[Cell], packaged: Container[str]) -> list[tupl
 
 
 def withhold(
-    marked: Marked,
+    marked: RunVerdicts,
     cells: list[Cell],
     not_received: Collection[str],
     unproven: Collection[str],
@@ -87,7 +89,7 @@ def withhold(
     graded = {cell.grade_id: cell for cell in cells if cell.is_graded}
     # Of two causes for one test, the later one here is kept: it says better what to fix.
     causes = {id: EnvironmentFailure(Code.SOLUTION_FAILS, graded[id].mark_name) for id in unproven}
-    for test, name in checks_of_nothing(cells, packaged):
+    for test, name in tests_of_unknown_exercises(cells, packaged):
         causes[test.grade_id] = EnvironmentFailure(Code.NO_SUCH_EXERCISE, name)
     causes |= marked.env_failures
     for id, own in answers(cells).items():
@@ -102,7 +104,7 @@ def withhold(
     return [note(cause, what, holds=tuple(ids)) for (cause, what), ids in held.items()]
 
 
-def withhold_without_id(marked: Marked, tests: list[Cell]) -> Note:
+def withhold_without_id(marked: RunVerdicts, tests: list[Cell]) -> Note:
     """Withhold the tests that vary by student, since no variant was chosen. Return the note."""
     marked.verdicts |= {test.grade_id: _in_doubt(test, None, Code.NO_STUDENT_ID) for test in tests}
     return note(Code.NO_STUDENT_ID, holds=tuple(test.grade_id for test in tests))

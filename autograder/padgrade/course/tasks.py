@@ -9,7 +9,7 @@ from pathlib import Path
 
 from padgrade.authoring import packages
 from padgrade.course.assignments import Assignment
-from padgrade.course.staff_material import Markers
+from padgrade.course.staff_material import Delimiters
 from padgrade.execution.result import Result
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.task import Task, grade_files
@@ -33,11 +33,11 @@ def grading_task(
     course, policy = assignment.course, assignment.policy
     timeout = timeout or policy.timeout or TIME_LIMIT
     memory = int(policy.memory_gb * 2**30) if policy.memory_gb else MAX_MEMORY
-    markers, released = Markers.of(course), course.path("release", assignment.name)
+    delimiters, released = Delimiters.of(course), course.path("release", assignment.name)
     files = {  # students' code can read these, so not the solutions that a release left out
         name: data
         for name, data in assignment.files.items()
-        if (released / name).exists() or not markers.are_in(data)
+        if (released / name).exists() or not delimiters.are_in(data)
     }
     masters, exercises, root = assignment.masters, assignment.exercises, str(course.root)
     return Task(masters, exercises, files, course.seed, timeout, root, must_confine, memory)
