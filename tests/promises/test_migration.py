@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import shutil
 import signal
 import sqlite3
@@ -11,6 +12,8 @@ import sys
 import pytest
 
 from padgrade.course import backups
+from padgrade.formats.notes import Code, note
+from padgrade.marks import migration
 from stored_courses import exported_then, handed_in, marks, unpack
 from support import LESSON, export, mark_by_hand, padgrade
 
@@ -131,3 +134,29 @@ def test_the_copy_from_before_the_upgrade_outlasts_later_ones(stored, tmp_path):
         mark_by_hand(course, "101", score / 4)
         export(course)
     assert tables(kept) == tables(stored("v2") / "course/gradebook.db")
+
+
+@pytest.mark.parametrize("name", ["03_ceiling", LESSON])
+def test_folders_that_were_away_during_the_upgrade_keep_their_times(stored, tmp_path, name):
+    course = shutil.copytree(stored("v2") / "course", tmp_path / "course")
+    (course / "submitted").rename(tmp_path / "away")
+    (course / "submitted").mkdir()
+    padgrade("doctor", "--course", course)
+    shutil.copytree(tmp_path / "away", course / "submitted", dirs_exist_ok=True)
+    then = marks(exported_then(stored("v2"), name))
+    assert marks(export(course, name)) == then
+
+
+def test_a_read_only_course_is_refused_with_the_cure(stored, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode, **options: mode != os.W_OK)
+    course = stored("v2") / "course"
+    assert "Copy it" in padgrade("grade", LESSON, "--course", course, fails=True)
+    assert not (course / "backups").exists()
+
+
+def test_a_groups_cleared_flag_is_known_whatever_order_its_members_were_in():
+    def keys(members):
+        flag = note(Code.GROUP_DIFFERS, "red", members)
+        return set(migration._old_keys(flag, {"files": [], "marks": []}))
+
+    assert keys("a, b, c") == keys("c, a, b") and not keys("a, b, c") & keys("a, b, d")

@@ -44,7 +44,10 @@ SCORED = """select distinct a.name from assignment a join notebook n on n.assign
     and a.id in (select assignment_id from submitted_assignment)
     and n.id in (select notebook_id from base_cell where id in (select cell_id from grade))"""
 REVISION = "select cast(revision as int) from padgrade_store"
-RECORDS = [f"select count(*) from padgrade_{t}" for t in ("attempt", "decision", "question")]
+RECORDS = [
+    f"select count(*) from padgrade_{table}"
+    for table in ("student", "attempt", "result", "decision", "question")
+]
 
 
 class DamagedGradebook(Exception):
@@ -63,7 +66,7 @@ class Contents:
     submitted: dict[str, str] = field(default_factory=dict)  # the assignments with work, by id
     entered: frozenset[Any] = frozenset()  # the rows that people have filled in
     names: frozenset[Any] = frozenset()
-    records: int = 0  # attempts, decisions and questions, which are never deleted
+    records: int = 0  # the rows of our own tables, which are never deleted
     revision: int = 0
     ids: frozenset[str] = field(default=frozenset(), compare=False)  # of rows that people may fill
     scored: frozenset[str] = field(default=frozenset(), compare=False)  # assignments with marks
@@ -110,7 +113,7 @@ class Backups:
         if rows := {row[0] for row in then.entered} - now.ids:
             raise self._lost(f"{len(rows)} of the marks, comments and dates that were entered", now)
         if now.records < then.records or now.revision < then.revision:
-            raise self._lost("attempts or decisions that its newest copy has", now)
+            raise self._lost("attempts, results or decisions that its newest copy has", now)
 
     def damaged(self, cause: object) -> CourseError:
         """Return the error for a damaged gradebook, which names the copy to restore."""

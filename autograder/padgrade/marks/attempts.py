@@ -128,6 +128,10 @@ def scan_submitted(assignment: Assignment, facts: Facts) -> None:
         attempt = facts.attempt(student)
         if not attempt.number and files in moved_away:  # its folder was renamed
             attempt = add_attempt(assignment, facts, replace(moved_away[files], student=student))
+        elif (_archive(assignment, student) / str(attempt.number)).exists():
+            # A later import has displaced it, which a restored gradebook knows nothing of.
+            new = Attempt(student, digest=files, imported_at=now())
+            attempt = add_attempt(assignment, facts, new)
         elif attempt.platform is Platform.NONE and attempt.digest != files:
             new = Attempt(student, digest=files, imported_at=now(), worksheet=attempt.worksheet)
             attempt = add_attempt(assignment, facts, new)

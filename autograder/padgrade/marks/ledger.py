@@ -16,7 +16,7 @@ from padgrade.marks import flags, schema
 from padgrade.marks.attempts import now, place_incoming, scan_submitted
 from padgrade.marks.compute import compute_marks
 from padgrade.marks.gradebook import Gradebook, ManualMark
-from padgrade.marks.migration import migrate
+from padgrade.marks.migration import migrate, migrate_returned_folders
 from padgrade.marks.model import ClassMarks, StudentMarks
 from padgrade.marks.records import Decision, DecisionKind, Facts, Question, student_id
 from padgrade.marks.store import Store, create_tables, has_tables
@@ -36,6 +36,7 @@ def class_marks(assignment: Assignment) -> ClassMarks:
     """Return everyone's marks as they stand. Work that is not recorded yet shows as not graded."""
     facts = load_facts(assignment)
     scan_submitted(assignment, facts)
+    migrate_returned_folders(assignment, facts)
     _forget_removed(facts, set(map(student_id, assignment.course.students())))
     match_roster(facts, read_roster(assignment.course.settings))
     return compute_marks(assignment, facts)
@@ -79,6 +80,7 @@ def recording_attempts(assignment: Assignment, new_teams: bool = False) -> Itera
     settled = {id for id in attempts if not facts.attempt(id).is_anonymous}  # in a team or not
     place_incoming(assignment, facts)  # from a command that was killed
     scan_submitted(assignment, facts)
+    migrate_returned_folders(assignment, facts)
     yield facts
 
     match_roster(facts, roster)

@@ -2,12 +2,14 @@
 
 It takes a backup, and then stores everything in one transaction, so a kill leaves the course as it
 was. What the old release worked out at each command is recorded as it reads today: teams, times
-and cleared flags. The old files stay where they are, and are not read again.
+and cleared flags. The old files stay where they are.
 """
 
 import contextlib
 import functools
+import itertools
 import json
+import os
 import re
 import sys
 import zlib
@@ -35,6 +37,7 @@ from padgrade.marks.records import (
     Decision,
     DecisionKind,
     Facts,
+    Platform,
     Stamp,
     StoredResult,
     folder_name,
@@ -49,6 +52,7 @@ OLD_NOTES = Path(__file__).with_name("old_notes.json")  # each note's code, by i
 OLD_PACKAGE = "padding"  # the entry point of the only course package that had variants
 DAMAGE = (ValueError, KeyError, TypeError, AttributeError)
 AUTHOR = "an earlier release"
+MOST_ORDERS = 720  # of a group's members: all of them, for up to six
 
 # What a field was, in a file from before it was added.
 OLD_ORIGIN: Json = dict.fromkeys(["platform", "key", "name", "title", "time", "fetched"], "")
@@ -68,6 +72,11 @@ def migrate(course: Course) -> None:
     origins = course.path("submitted").rglob(ORIGIN)
     if not (any(course.root.glob("results/*/")) or any(origins)):
         return
+    if not os.access(course.root, os.W_OK):
+        raise CourseError(
+            f"{course.root} is from an earlier release, and is read-only, so it cannot be "
+            "upgraded. Copy it to a folder that you can write to, and use the copy."
+        )
 
     if (backups := course.database.backups) and backups.gradebook.exists():
         backups.keep_before_upgrade()
@@ -94,6 +103,18 @@ def migrate(course: Course) -> None:
                     staging.write_stamp(release, staging.stored_cells(db, name))
     course.database.back_up()
     print(f"Upgraded {course.root}, with no mark changed.", file=sys.stderr)
+
+
+def migrate_returned_folders(assignment: Assignment, facts: Facts) -> None:
+    """Add what an old release knew of work that was out of `submitted/` during the upgrade."""
+    for attempt in map(facts.attempt, list(facts.attempts)):
+        if attempt.platform is not Platform.NONE:
+            continue
+        folder = folder_name(attempt.student)
+        path = assignment.path("submitted", folder)
+        if any(path.glob(ORIGIN)):  # which, unlike `exists`, gets past a folder it may not open
+            old = _old_attempt(path, folder)
+            facts.put(replace(old, number=attempt.number, rank=attempt.rank, team=attempt.team))
 
 
 def _migrate_assignment(store: Store, course: Course, roster: Roster) -> None:
@@ -270,12 +291,17 @@ def _old_keys(flag: Note, basis: Json) -> Iterator[str]:
     """Yield each digest by which format 2 may have known a flag."""
     code = Code.ANSWER_MISSING if flag.code is Code.MANUAL_ANSWER_MISSING else flag.code
     for template in (template for template, its_code in _old_codes().items() if its_code == code):
-        values = flag.args
+        wordings = [(template, flag.args)]
         if code in (Code.ID_SHARED, Code.OWN_ID_SHARED):  # its first words were an argument
             whose, rest = template.split(",", 1)
-            template, values = f"{{}},{rest}", (whose, *values)
-        facts = [template, values, flag.holds, basis["files"], basis["marks"]]
-        yield digest({"": json.dumps(facts).encode()})
+            wordings = [(f"{{}},{rest}", (whose, *flag.args))]
+        elif code is Code.GROUP_DIFFERS:  # its members were in no fixed order
+            group, members = flag.args
+            orders = itertools.islice(itertools.permutations(members.split(", ")), MOST_ORDERS)
+            wordings = [(template, (group, ", ".join(order))) for order in orders]
+        for wording in wordings:
+            facts = [*wording, flag.holds, basis["files"], basis["marks"]]
+            yield digest({"": json.dumps(facts).encode()})
 
 
 @functools.cache

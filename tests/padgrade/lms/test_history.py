@@ -218,6 +218,26 @@ def test_a_renamed_folder_keeps_its_row_and_gets_the_next_attempt(course, name):
     assert moodle_marks(course, (1, "Lee", 7)) == ["6.4"]
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (blackboard("11", 4, WRONG), blackboard("11", 6, RIGHT)),
+        ({f"ann_11_501_{NAME}": WRONG}, {f"ann_LATE_11_502_{NAME}": RIGHT}),
+    ],
+    ids=["Blackboard", "Canvas"],
+)
+def test_later_work_does_not_get_the_time_that_an_older_backup_has(course, first, second):
+    settle(course, POLICY)
+    bring(course, first)
+    backup = max(course.glob("backups/*")).read_bytes()
+    bring(course, second)
+    before = export(course)["11"]
+    (course / "gradebook.db").write_bytes(backup)
+    assert "lateness-unknown" in grade(course)["11"]["pending"]
+    bring(course, second)
+    assert before["score"] == 7.2 and export(course)["11"] == before
+
+
 def test_the_same_files_do_not_get_another_students_time(course):
     settle(course, POLICY)
     bring(course, blackboard("a", 4, RIGHT) | blackboard("b", 7, RIGHT) | blackboard("c", 7, WRONG))

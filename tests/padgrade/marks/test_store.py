@@ -188,6 +188,8 @@ DAMAGE = [
     "update padgrade_result set details = 'text'",
     "update padgrade_decision set basis = '[]'",
     "delete from padgrade_decision",
+    "delete from padgrade_result where student = 'final'",
+    "delete from padgrade_student where id = 'final'",
     "update padgrade_question set choices = '[]'",
     "update padgrade_student set roster_id = ''",
     "update padgrade_last_run set marks = '{}'",
