@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 REAL := .venv-frameworks
+# Where this is set, every process that the tests start would compile padlib again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo lab site test test-slow lint notebooks recordings benchmarks
 

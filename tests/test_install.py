@@ -28,5 +28,5 @@ padgrade.cli.main(["demo"])
 """
     variables = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=variables)
-    assert b"split-extra-first" in said
+    assert b"Splitting the total" in said
     assert {path.stem for path in (tmp_path / "padlib-lessons").iterdir()} > set(SOURCES)

@@ -13,6 +13,7 @@ from padgrade.execution.result import not_graded
 from padgrade.marks import grading
 from stored_courses import exported_then, marks, unpack
 from support import (
+    ACTIVATED,
     EXTRA_FIRST,
     LESSON,
     NAME,
@@ -243,7 +244,8 @@ def test_the_courses_hooks_are_still_called(course):
 
 
 @pytest.mark.slow
-def test_another_course_in_the_same_process_is_left_to_nbgrader(course, tmp_path):
+def test_another_course_in_the_same_process_is_left_to_nbgrader(course, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", ACTIVATED["PATH"])  # nbgrader runs `alembic` for a new gradebook
     formgrader(course)
     stock = tmp_path / "stock"
     (stock / "source/ps1").mkdir(parents=True)
