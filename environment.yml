@@ -9,7 +9,7 @@ dependencies:
   - jupyterlab>=4.2,<5
   - nbgrader>=0.9.5,<0.10
   - numpy>=1.26
-  - pytest
+  - pytest>=8.4
   - pip
   - pip:
       - --editable .[dev]  # this checkout, and the rest of what it and its tests need
