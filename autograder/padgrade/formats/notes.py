@@ -139,6 +139,12 @@ class Code(StrEnum):
     NOT_RECEIVED = _hold("not-received", "their notebook is from before the question {} was added")
     NO_SUCH_EXERCISE = _hold("no-such-exercise", "a test checks {}, but there is no such exercise")
     SOLUTION_FAILS = _hold("solution-fails", "the instructor's own solution fails the test {}")
+    DISK_FULL = _hold("disk-full", "the grader's disk was full; free some space and grade again")
+    MACHINE_BUSY = _hold("machine-busy", "the machine was too busy to time it; grade again")
+    DEPENDS_ON_LUCK = _hold(
+        "depends-on-luck", "{} gets another verdict when its random numbers are drawn again"
+    )
+    DOUBTFUL_PASS = _hold("doubtful-pass", "the test {} may pass only because of {}")
     NO_STUDENT_ID = _shared_hold(
         "no-student-id", N_("no student id can be read in it, so it has no rule to be graded by")
     )

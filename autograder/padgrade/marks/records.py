@@ -185,6 +185,7 @@ class DecisionKind(StrEnum):
     MARK = auto()  # "notebook/grade id"; `Entry.by_hand`; a `Basis`
     ACCEPT = auto()  # a flag's code; its arguments; the work and the marks that it was about
     ANSWER = auto()  # a question's code; one of its choices; nothing
+    SEND = auto()  # a platform; the mark that was written into its sheet; nothing
 
 
 @dataclass(frozen=True)
