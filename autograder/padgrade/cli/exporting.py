@@ -18,7 +18,8 @@ from padgrade.lms.feedback import UPLOAD_STEPS, Delivery, plan_deliveries
 from padgrade.lms.matching import import_worksheet
 from padgrade.lms.sheets import GradeSheet, as_lines
 from padgrade.marks.ledger import class_marks, write_transaction
-from padgrade.marks.model import ClassMarks, Status
+from padgrade.marks.model import ClassMarks
+from padgrade.marks.outgoing import has_mark, outgoing
 from padgrade.marks.records import Platform
 from padgrade.marks.term import Term, term_marks
 from padgrade.reports import export
@@ -35,11 +36,12 @@ def export_marks(
     column: str | None,
     output: Path | None,
     comments: bool,
+    provisional: bool = False,
 ) -> None:
     """Write one assignment's marks as JSON or CSV, or into a platform's sheet."""
     assignment, said = Assignment.open(Course.open(root), name), list[str]()
     if sheet:
-        filled = GradeSheet(Platform(form), sheet, comments)
+        filled = GradeSheet(Platform(form), sheet, comments, provisional)
         if form == Platform.MOODLE:
             marks, said = _import_worksheet(assignment, filled)
         else:
@@ -68,14 +70,16 @@ def _import_worksheet(assignment: Assignment, sheet: GradeSheet) -> tuple[ClassM
     return marks, as_lines(news)
 
 
-def export_term(root: Path, form: str, sheet: Path | None, output: Path | None) -> None:
+def export_term(
+    root: Path, form: str, sheet: Path | None, output: Path | None, provisional: bool = False
+) -> None:
     """Write every assignment's marks and the totals, and the term's report."""
     term = term_marks(Course.open(root))
     if not term.classes:
         raise CourseError("No work has been graded yet. Run: padgrade grade ASSIGNMENT")
     said: dict[str, list[str]] = {}
     if sheet:
-        filled = GradeSheet(Platform(form), sheet)
+        filled = GradeSheet(Platform(form), sheet, provisional=provisional)
         said = filled.fill_term(term.classes)
         _write(filled.table.as_bytes(), output)
     else:
@@ -134,32 +138,27 @@ def _refresh_pages(marks: ClassMarks) -> None:
         write_pages(marks)
 
 
-def feedback(root: Path, name: str, form: str, sheet: Path | None, output: Path) -> None:
+def feedback(
+    root: Path, name: str, form: str, sheet: Path | None, output: Path, provisional: bool = False
+) -> None:
     """Pack everyone's feedback in a zip for their platform, and say how to upload it."""
     marks = class_marks(Assignment.open(Course.open(root), name))
     platform = Platform.FOLDER if form == "zip" else Platform(form)
-    plan = plan_deliveries(platform, marks, sheet)
+    leaving = outgoing(marks, provisional)
+    plan = plan_deliveries(platform, marks, leaving.sent, sheet)
     left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
     if not students:
         problem = "Nobody has feedback to get in this way, so nothing was written."
-        raise CourseError("\n".join([problem, *(left_out or [f"Run: padgrade grade {name}"])]))
+        why = [*leaving.said, *left_out] or [f"Run: padgrade grade {name}"]
+        raise CourseError("\n".join([problem, *why]))
 
     as_files = _notebooks if platform is Platform.CANVAS else _pages
     atomic_write(output, pack(as_files(marks, plan.planned)))
     say(f"Wrote {output}, with feedback on {count(len(students), 'piece')} of work.")
 
-    unfinished = {
-        "Their feedback says that some points are not marked yet": [
-            s.label for s in students if s.waiting
-        ],
-        "Their feedback has no mark, and tells them why": [
-            s.label for s in students if s.score is None
-        ],
-        "Still in review, so their marks may change": [
-            s.label for s in students if s.status is Status.REVIEW
-        ],
-    }
-    warnings = (unfinished | plan.warnings).items()
+    unmarked = [student.label for student in students if not has_mark(student)]
+    warnings = {"Their feedback has no mark, and tells them why": unmarked, **plan.warnings}.items()
+    section("Pending", leaving.said)
     section("Who gets nothing", left_out)
     section(
         "Before you send it",

@@ -51,18 +51,20 @@ class Deliveries:
     warnings: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
 
-def plan_deliveries(platform: Platform, marks: ClassMarks, sheet: Path | None) -> Deliveries:
-    """Return who gets feedback through this platform and under what name, and who gets none."""
+def plan_deliveries(
+    platform: Platform, marks: ClassMarks, sent: list[StudentMarks], sheet: Path | None
+) -> Deliveries:
+    """Return which of `sent` this platform can reach and under what name, and who gets nothing."""
     plan, by_work = Deliveries(), defaultdict(list)
     # A Moodle group's folder reaches those whom the worksheet lists in it.
     members = (s.work.worksheet.members for s in marks.students if platform is Platform.MOODLE)
     in_groups = {match_key(name) for names in members for name in names if not name.isdigit()}
     for student in marks.students:
+        if student.is_missing and match_key(student.id) not in in_groups:
+            plan.left_out["No work is under their name"].append(student.label)
+    for student in sent:
         if student.endings == {Ending.MISSING}:
-            if match_key(student.id) not in in_groups:
-                plan.left_out["No work is under their name"].append(student.label)
-        elif Ending.FAILED in student.endings:
-            plan.left_out["Their work is not graded; run padgrade grade"].append(student.label)
+            plan.left_out["No work is under their name"].append(student.label)
         elif platform is Platform.FOLDER:
             plan.planned.append(Delivery(student, safe_name(student.id)))
         else:

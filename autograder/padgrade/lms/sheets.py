@@ -10,7 +10,8 @@ from padgrade.errors import CourseError
 from padgrade.formats.table import Row, Table, match_key
 from padgrade.lms.layouts import Column, read_layout, read_number
 from padgrade.lms.matching import Matches, RowMatch, match_rows
-from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
+from padgrade.marks.model import ClassMarks, StudentMarks, show_score
+from padgrade.marks.outgoing import outgoing
 from padgrade.marks.records import Platform
 from padlib.language import _, use_locale
 
@@ -18,11 +19,6 @@ EXCUSED = {"ex", "n/a", "exempt", "exempted", "excused"}
 SUMMARY = re.compile(r"\[padgrade: [^\[\]]*\]")  # the one part of a comment that is ever replaced
 MAX_NAMED = 5  # exercises, in a summary
 
-PENALISED = "Penalised as late"
-PENALISED_TWICE = (
-    "If Canvas's own late policy is on, lateness will be taken off twice. Turn it off in the "
-    "gradebook's settings, or remove [late] from course.toml and export again."
-)
 UNMATCHED_ON_MOODLE = (
     "A Moodle folder must have a row's name and number, or the name in its Group column. If this "
     "is group work, download the worksheet again and keep that column."
@@ -45,14 +41,17 @@ def as_lines(groups: dict[str, list[str]]) -> list[str]:
 class GradeSheet:
     """A platform's sheet. Its `table` has the changes."""
 
-    def __init__(self, platform: Platform, path: Path, with_comments: bool = False) -> None:
+    def __init__(
+        self, platform: Platform, path: Path, with_comments: bool = False, provisional: bool = False
+    ) -> None:
         self.platform, self.table, self.with_comments = platform, Table(path), with_comments
+        self.provisional = provisional
         self.layout = read_layout(platform, self.table)
         self.notices: dict[str, list[str]] = defaultdict(list)  # who, by what is to be said of them
 
     def fill(self, marks: ClassMarks, wanted: str | None) -> list[str]:
         """Fill an assignment's column. Return what the instructor should know before uploading."""
-        return self._fill(self._column(marks, wanted), marks.students, is_term=False)
+        return self._fill(self._column(marks, wanted), marks)
 
     def fill_term(self, classes: list[ClassMarks]) -> dict[str, list[str]]:
         """Fill every column that is named after one assignment. Return what to know of each."""
@@ -65,13 +64,15 @@ class GradeSheet:
         claims, said = Counter(column for own in found.values() for column in set(own)), {}
         for marks, (name, columns) in zip(classes, found.items(), strict=True):
             if len(columns) == 1 and claims[columns[0]] == 1:
-                said[name] = self._fill(columns[0], marks.students, is_term=True)
+                said[name] = self._fill(columns[0], marks)
                 continue
             why = "it is unclear which column is its own" if columns else "no column has its name"
             said[name] = [f"Left out, because {why}. Export it alone, with --column."]
         return said
 
-    def _fill(self, column: Column, students: list[StudentMarks], is_term: bool) -> list[str]:
+    def _fill(self, column: Column, marks: ClassMarks) -> list[str]:
+        students, leaving = marks.students, outgoing(marks, self.provisional, is_sheet=True)
+        sent = {student.id for student in leaving.sent}
         self.notices.clear()
         matches = match_rows(self.platform, self.layout.rows, students)
         ours = students[0].max_score if students else 0
@@ -81,11 +82,9 @@ class GradeSheet:
             student, who = match.student, match.label
             if match.row.cells.text(column.position).casefold() in EXCUSED or match.row.is_locked:
                 self.notices["Excused or locked, so left as it was"].append(who)
-            elif student.score is None:
-                self.notices["Not graded, so left as it was"].append(f"{who}: {student.status}")
-            elif is_term and student.waiting:  # the platform would add it up as a low mark
-                self.notices["Not fully marked yet, so left as it was"].append(who)
-            else:
+            elif student.is_missing:
+                self.notices["Missing, so left as it was"].append(who)
+            elif student.id in sent and student.score is not None:
                 self._put_mark(match, column, student.score * scale, decimal_mark)
                 self._put_comments(match)
                 filled.append(student)
@@ -94,15 +93,13 @@ class GradeSheet:
         self.notices["Handed in work, but not matched to one row of the sheet"] = unmatched
 
         said = [f'Filled in {len(filled)} of {len(self.layout.rows)} rows under "{column.title}".']
-        if in_part := sum(bool(student.waiting) for student in filled):
-            said.append(f"{in_part} of those still lack a marker's marks.")
         if not column.out_of:
             said.append(
                 f"The sheet gives no maximum for that column. The marks are out of {ours:g}."
             )
         elif scale != 1:
             said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
-        return said + as_lines(self.notices) + self._warnings(matches)
+        return said + leaving.said + as_lines(self.notices) + self._warnings(matches)
 
     def _put_mark(self, match: RowMatch, column: Column, score: float, decimal_mark: str) -> None:
         row, student, who = match.row.cells, match.student, match.label
@@ -120,11 +117,7 @@ class GradeSheet:
         if read_number(held) not in (None, float(text)):
             self.notices["Replaced a different mark"].append(f"{who}: {held} to {text}")
         if student.penalty:
-            self.notices[PENALISED].append(f"{who}: {student.timing.late.percent:g}%")
-        if any(mark.is_withheld for mark in student.waiting):
-            self.notices["Filled in, but too low until withheld tests are marked"].append(who)
-        elif student.status is Status.REVIEW:
-            self.notices["Filled in, but needs a look"].append(who)
+            self.notices["Penalised as late"].append(f"{who}: {student.timing.late.percent:g}%")
 
     def _put_comments(self, match: RowMatch) -> None:
         row, column = match.row.cells, self.layout.comments
@@ -137,8 +130,7 @@ class GradeSheet:
 
     def _warnings(self, matches: Matches) -> list[str]:
         if self.platform is not Platform.MOODLE:
-            is_penalised = self.platform is Platform.CANVAS and PENALISED in self.notices
-            return [PENALISED_TWICE] if is_penalised else []
+            return []
         platforms_left = {student.work.platform for student in matches.work_left}
         said = [UNMATCHED_ON_MOODLE] if Platform.MOODLE in platforms_left else []
         if self.with_comments and self.layout.comments is None:
