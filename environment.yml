@@ -7,7 +7,7 @@ dependencies:
   - python>=3.11,<3.14
   - ipywidgets>=8.1
   - jupyterlab>=4.2,<5
-  - nbgrader>=0.9.5,<0.10
+  - nbgrader>=0.9.6,<0.10
   - numpy>=1.26
   - pytest>=8.4
   - pip

@@ -8,6 +8,7 @@ from turbohtml.detect import Detection, EncodingMatch, detect
 from padgrade.errors import CourseError
 
 MAX_TEXT = 20 * 2**20  # bytes in a settings file, a roster or a grade sheet
+ZIP, OLD_OFFICE = b"PK\3\4", b"\xd0\xcf\x11\xe0"  # how such files start
 ENCODINGS = frozenset(["UTF-8", "UTF-8-SIG", "UTF-16LE", "UTF-16BE", "Big5", "GBK", "windows-1252"])
 IN_FILES = Detection(allowed=ENCODINGS)
 # A zip has a Western encoding of its own, so any other needs at least some evidence.
@@ -15,13 +16,13 @@ IN_ZIP_NAMES = Detection(allowed=ENCODINGS - {"windows-1252"}, threshold=1e-9)
 
 
 def detect_encoding(data: bytes, options: Detection = IN_FILES) -> EncodingMatch:
-    """Guess the encoding as a browser would.
+    """Guess the encoding from the bytes alone.
 
     >>> [detect_encoding(name.encode(page)).encoding for name, page in
     ...     [("陳大文", "cp950"), ("张三", "gbk"), ("Zoë Müller", "cp1252")]]
     ['Big5', 'GBK', 'windows-1252']
     """
-    return detect(data, options)
+    return detect(data.replace(b"<", b" "), options)  # or it would obey any <meta charset>
 
 
 def decode_text(data: bytes) -> str:
@@ -31,18 +32,19 @@ def decode_text(data: bytes) -> str:
 
 
 def read_text(path: Path) -> str:
-    """Read a text file that a person saved."""
-    return decode_text(text_bytes(path))
+    """Read a text file that a person saved, and refuse a file that is clearly something else."""
+    data = read_bytes(path)
+    if data.startswith((ZIP, OLD_OFFICE)):
+        raise CourseError(f"{path} is an Office document or a zip. Save it as plain text.")
+    return decode_text(data)
 
 
-def text_bytes(path: Path) -> bytes:
-    """Read a text file's bytes, and refuse a file that is clearly something else."""
+def read_bytes(path: Path) -> bytes:
+    """Read a file that a person saved, unless it is too large to be what was asked for."""
     with path.open("rb") as file:
         data = file.read(MAX_TEXT + 1)
     if len(data) > MAX_TEXT:
         raise CourseError(f"{path} is over {MAX_TEXT >> 20} MB. Is it the right file?")
-    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        raise CourseError(f"{path} is a workbook or a zip, not text. Save it as CSV (UTF-8).")
     return data
 
 
