@@ -113,6 +113,7 @@ def _release(root: Path, name: str | None, prove: bool) -> None:
     from padcourse.building import courses
     from padgrade.course import releasing
     from padgrade.course.folder import Course
+    from padgrade.formats.files import paths_in
 
     course = Course.open(root)
     with course.lock(say_waiting):
@@ -120,7 +121,8 @@ def _release(root: Path, name: str | None, prove: bool) -> None:
             say(f"Added the lesson {name} to {course.path('source')}")
         for each in [name] if name else course.assignments():
             warnings = releasing.release(course, each, prove)
-            say(f"Released {course.path('release', each)}")
+            folder = course.path("release", each)
+            say(f"Released {folder}: {', '.join(paths_in(folder))}")
             for warning in warnings:
                 say(f"  {warning}")
 
@@ -181,11 +183,11 @@ def papers(folder: Path, count: int, root: Path | None, language: str | None) ->
     """Write a one-page quiz for each student in DIR, each with other numbers, and a key."""
     from padcourse.building.papers import KEY, PAPERS, printable_pages
     from padgrade.authoring.keys import PUBLIC_SEED
-    from padgrade.publish.handout import HANDOUT_MANIFEST, SITE_MANIFEST, publishing, update_folder
+    from padgrade.course.leaks import require_private
+    from padgrade.publish.handout import publishing, update_folder
 
-    if any((folder / manifest).exists() for manifest in (HANDOUT_MANIFEST, SITE_MANIFEST)):
-        raise CourseError(f"Students get everything in {folder}. Give the key a folder of its own.")
     with publishing(folder, root, language, say_waiting) as (course, language):
+        require_private(course, folder)
         pages = printable_pages(course.seed if course else PUBLIC_SEED, count, language)
         update_folder(folder, pages, ".papers.json", say)
     say(f"Wrote {folder / PAPERS}, with a page for each of {count}, and {folder / KEY}, for staff.")

@@ -19,9 +19,12 @@ from padgrade.authoring.keys import for_students
 from padgrade.course.assignments import Points, with_exercises
 from padgrade.course.config import CONFIG, RELEASE_STEPS
 from padgrade.course.folder import SETTINGS, Course
+from padgrade.course.staff_material import Delimiters, Region
 from padgrade.errors import CourseError
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell
+
+AUTOTESTS = "autotests.yml"
 
 _TABLES = {  # and whether a cell has a row there
     api.GradeCell: utils.is_grade,
@@ -39,10 +42,11 @@ class ClearAnswers(preprocessors.ClearSolutions):  # type: ignore[misc]
     def preprocess_cell(
         self, cell: NotebookNode, resources: Any, cell_index: int
     ) -> tuple[NotebookNode, Any]:
+        own = Region(self.begin_solution_delimeter, self.end_solution_delimeter)
+        cell.source = Delimiters(solution=own).respelt(cell.source)
         stub = packages.stub(Cell.read(cell).grade_id, cell.source)
-        cell, resources = super().preprocess_cell(cell, resources, cell_index)
-        if stub:
-            cell.source = cell.source.replace(self.code_stub["python"], stub)
+        with utils.temp_attrs(self, code_stub={"python": stub} if stub else self.code_stub):
+            cell, resources = super().preprocess_cell(cell, resources, cell_index)
         return cell, resources
 
 
@@ -69,7 +73,7 @@ class AddExamples(preprocessors.NbGraderPreprocessor):  # type: ignore[misc]
 class Generator(GenerateAssignment):  # type: ignore[misc]
     """Writes the students' files in `staged`, and changes neither `release/` nor the gradebook."""
 
-    def __init__(self, course: Course, staged: Path) -> None:
+    def __init__(self, course: Course, staged: Path, skipped: list[Path]) -> None:
         layout = CourseDirectory(config=course.config)
         layout.assignment_id, layout.student_id = staged.name, "."
         layout.release_directory = staged.parent.name
@@ -78,6 +82,7 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
         config.Exporter.setdefault("optimistic_validation", True)  # once, and not after each step
         super().__init__(layout, config=config, log=logging.Logger("release", logging.CRITICAL))
         self.source, self.no_database = course.path("source", staged.name), True
+        self.skipped = skipped  # notebooks in the source that are not part of the assignment
         self.whole: dict[str, NotebookNode] = {}  # with hidden tests and mark schemes, by name
         self.preprocessors: list[Any] = [
             self._keep if _saves_cells(step) else step for step in self.preprocessors
@@ -99,14 +104,21 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
     def convert_notebooks(self) -> None:
         """Convert as nbgrader does, but raise an error with its cause in place of logging it."""
         name = self.coursedir.assignment_id
-        self.notebooks = sorted(path for paths in self.assignments.values() for path in paths)
+        found = (path for paths in self.assignments.values() for path in paths)
+        self.notebooks = sorted(path for path in found if Path(path) not in self.skipped)
         self.run_pre_convert_hook()
         self.init_assignment(name, ".")
         for path in self.notebooks:
             try:
                 self.convert_single_notebook(path)
-            except (OSError, CourseError):
-                raise
+            except (OSError, CourseError) as error:
+                if getattr(error, "filename", "") != AUTOTESTS:
+                    raise
+                raise CourseError(
+                    f"{Path(path)} has an AUTOTEST line, and nbgrader makes those tests from the "
+                    f"templates in {AUTOTESTS}, which is missing. Put that file in the course's "
+                    "folder, and release it again. `nbgrader quickstart DIR --autotest` writes one."
+                ) from None
             except Exception as error:  # nbgrader's steps raise errors of every kind
                 raise CourseError(
                     f"{name} could not be released: {_first_cause(error)}\n"

@@ -10,16 +10,16 @@ from padgrade.authoring import packages
 from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.model import show_points
 from padgrade.authoring.values import CLOSE, agree
-from padgrade.course import assignments, staff_material, staging, tasks
+from padgrade.course import assignments, leaks, staging, tasks
 from padgrade.course.folder import Course, require_plain_path
 from padgrade.course.generating import Generator, store_tests
-from padgrade.course.staff_material import Delimiters
+from padgrade.course.staff_material import Delimiters, clear_remains, require_sound_delimiters
 from padgrade.errors import CourseError, suggestion
 from padgrade.execution import variants
 from padgrade.execution.verdicts import tests_of_unknown_exercises
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, Notebooks, language_of, mark_as_released
-from padgrade.formats.files import atomic_write, paths_in
+from padgrade.formats.files import atomic_write, is_clutter, paths_in
 from padlib.language import ngettext, use_locale
 
 
@@ -47,24 +47,27 @@ def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
 
 
 def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list[str]:
-    generator = Generator(course, staged)
+    source, secrets = course.path("source", assignment), leaks.Secrets.of(course, assignment)
+    copies = list(leaks.solved_copies(course, assignment, secrets))
+    generator = Generator(course, staged, copies)
     generator.start()
-    source, delimiters = course.path("source", assignment), Delimiters.of(course)
+    leaks.require_no_stray_answer(course, assignment)
     notebooks = {}
     for name, whole in generator.whole.items():
-        released = assignments.read_cells(staged / f"{name}.ipynb")
-        staff_material.require_sound_delimiters(delimiters, source / f"{name}.ipynb", released)
+        path, released = source / f"{name}.ipynb", assignments.read_cells(staged / f"{name}.ipynb")
+        require_sound_delimiters(Delimiters.of(course), path, assignments.read_cells(path))
         tests = {cell.grade_id: cell.source for cell in map(Cell.read, whole.cells) if cell.is_test}
         for cell in released:
             cell.source = tests.get(cell.grade_id, cell.source)
         notebooks[name] = assignments.with_exercises(released, course.registry(released))
     points = assignments.points(course.settings, assignment, notebooks)
-    warnings = list(staff_material.leave_out_files(delimiters, staged, source))
+    warnings = [
+        f"{path} is left out, because it is a solved copy of a notebook." for path in copies
+    ]
     warnings += _warnings(course, assignment, notebooks)
     for name in notebooks:
-        path = staged / f"{name}.ipynb"
-        _finish(path, notebooks[name], points[name])
-        staff_material.require_cleared(delimiters, path, source / path.name)
+        _finish(staged / f"{name}.ipynb", notebooks[name], points[name])
+    warnings += _leave_out_secrets(secrets, staged, source)
     if not prove:
         atomic_write(staged / tasks.PROOF, tasks.SKIPPED)
     with course.transaction(write=True) as db:
@@ -73,6 +76,23 @@ def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list
     with contextlib.chdir(course.root):
         generator.run_post_convert_hook()
     return warnings
+
+
+def _leave_out_secrets(secrets: leaks.Secrets, staged: Path, source: Path) -> Iterator[str]:
+    """Remove hidden files; and, saying so, those with a secret. A notebook with one is refused."""
+    for path in sorted(staged.rglob("*"), reverse=True):
+        if is_clutter(path.relative_to(staged).as_posix()):
+            path.rmdir() if path.is_dir() else path.unlink()
+    for name, path in paths_in(staged).items():
+        if not (kind := secrets.find(name, path.read_bytes())):
+            continue
+        if path.suffix == ".ipynb":
+            raise CourseError(
+                f"{source / name} has {kind} in its metadata or in an ordinary cell, which "
+                "students would get. Open it in a text editor, delete that, and release it again."
+            )
+        path.unlink()
+        yield f"{source / name} is left out, because it has {kind}. Tests cannot use it either."
 
 
 def _warnings(course: Course, assignment: str, notebooks: Notebooks) -> Iterator[str]:
@@ -140,6 +160,6 @@ def _finish(path: Path, cells: list[Cell], points: dict[str, float]) -> None:
             for usual in map(worth, {lessons[test.exercise].points, test.points}):
                 if line and line.source.startswith(usual):
                     line.source = worth(points[test.grade_id]) + line.source.removeprefix(usual)
-    staff_material.clear_remains(notebook)
+    clear_remains(notebook)
     mark_as_released(notebook)
     path.write_bytes(f"{nbformat.v4.writes(notebook)}\n".encode(errors="replace"))

@@ -9,7 +9,7 @@ from pathlib import Path
 from padgrade.authoring import packages
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import SETTINGS, Course
-from padgrade.course.staff_material import require_fit_to_hand_out
+from padgrade.course.leaks import HANDOUT_MANIFEST, require_fit_to_hand_out
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
 from padgrade.formats.cells import language_of
@@ -18,7 +18,6 @@ from padlib.language import _, use_locale
 
 WIDGETS = "ipywidgets>=7.7"  # Colab has 7.7, and shows no widgets if that is upgraded
 STUDENT_PARTS = ("authoring", "diagnosis", "errors", "judge", "student")  # of padgrade
-HANDOUT_MANIFEST, SITE_MANIFEST = ".handout.json", ".site.json"
 
 Say = Callable[[str], None]  # gives the instructor a warning or news of progress
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import nbformat
 
 from padgrade.course.assignments import Assignment, read_cells
+from padgrade.course.leaks import require_private
 from padgrade.course.staff_material import Delimiters
 from padgrade.errors import CourseError
 from padgrade.execution import variants
@@ -25,12 +26,7 @@ def write_key(assignment: Assignment, student_id: str, output: Path, say: Say) -
     variant, own_answers = variants.solved(assignment.masters[name], student_id) or (None, {})
     if not (variant.student_id if variant else student_id.strip()):
         raise CourseError("--student is empty. Give the id that the student types in the notebook.")
-    for step in ("source", "release", "submitted", "autograded", "feedback"):
-        if output.resolve().is_relative_to(course.path(step).resolve()):
-            raise CourseError(
-                f"{output} is in {step}/, where a solved notebook would be taken for a student's, "
-                "or be handed out. Give a file outside it."
-            )
+    require_private(course, output)
     if output.exists() and output.stat().st_size and not _is_a_key(output):
         raise CourseError(f"{output} is there already, and is left as it is. Give a new name.")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from padgrade.course.assignments import Assignment
+from padgrade.course.leaks import require_private
 from padgrade.course.tasks import grading_task, unproven
 from padgrade.execution.process import LIMITS_IN_ALL, START_SECONDS
 from padgrade.formats import wheel
@@ -58,6 +59,7 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
 
     Its wheel lacks the folders in `left_out`: those of a course package that have its solutions.
     """
+    require_private(assignment.course, target)
     task = grading_task(assignment)
     autograder = running.Autograder(
         task.masters,

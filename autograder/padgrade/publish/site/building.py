@@ -13,9 +13,10 @@ from jupyter_core.paths import jupyter_path
 
 from padgrade.course.folder import Course
 from padgrade.course.imports import imports_in
+from padgrade.course.leaks import SITE_MANIFEST
 from padgrade.errors import CourseError
 from padgrade.formats.files import Files, atomic_write, paths_in
-from padgrade.publish.handout import SITE_MANIFEST, Say, student_wheel, update_folder
+from padgrade.publish.handout import Say, student_wheel, update_folder
 from padgrade.publish.site.pages import Edition, Introduction, pages
 from padgrade.publish.site.pyodide import LOCK, Distribution, runtime_folder
 

@@ -1,0 +1,269 @@
+"""The one check that whatever goes to students has no solution, hidden test, mark scheme or seed.
+
+It also runs on Gradescope, which has none of the libraries that a `Course` needs.
+"""
+
+import ast
+import glob
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from padgrade.authoring.compiling import python_files
+from padgrade.authoring.loading import FOLDER
+from padgrade.course.file_text import squeeze, texts_in
+from padgrade.course.staff_material import Delimiters, is_answered, own_stubs
+from padgrade.errors import CourseError
+from padgrade.formats import checks, code
+from padgrade.formats.cells import Cell
+from padgrade.formats.files import Files, is_clutter
+from padgrade.formats.text import decode_text, read_text
+
+if TYPE_CHECKING:
+    from padgrade.course.folder import Course
+
+HANDOUT_MANIFEST, SITE_MANIFEST = ".handout.json", ".site.json"
+PUBLIC = "public"  # the tag of a cell that shows an answer on purpose
+
+# Lengths of squeezed text. Anything shorter turns up in honest files by chance.
+MIN_LINE, MIN_TEST, MIN_SOLUTION, MIN_IN_NOTEBOOK = 8, 16, 40, 80
+
+# Code or a document, but not data, that is called what it is. 7z and rar cannot be searched.
+_TELLING_NAME = re.compile(
+    r"(?i)(?<![a-z])(solutions?|solved|answers|answer.?key|hidden.?tests?|mark(ing)?.?scheme)"
+    r"(?![a-z])[^/]*\.(pyc?|ipynb|html?|md|pdf|docx?|tex|7z|rar)$"
+)
+
+
+class Kind(StrEnum):
+    """What a file gives away, in the words of a message."""
+
+    SOLUTION = "a solution"
+    HIDDEN_TESTS = "hidden tests"
+    MARK_SCHEME = "a mark scheme"
+    SEED = "the seed"
+    GRADEBOOK = "the gradebook"
+    BY_NAME = "staff's material, going by a file's name"
+
+
+class Passage(NamedTuple):
+    """One secret, as squeezed lines or sentences."""
+
+    kind: Kind
+    lines: list[bytes]
+    header: bytes = b""  # "def NAME(", if it is in a function
+
+    @classmethod
+    def of(cls, kind: Kind, text: str, is_code: bool, above: str = "") -> "Passage":
+        """Split a secret that follows the text `above`. A copy may well lack its comments."""
+        parts = re.split(r"(?:\s#.*|(?m:^)#.*)?\n" if is_code else r"\n|\. |。", f"{text}\n")
+        lines = [line for part in parts if len(line := squeeze(part).rstrip(b".")) >= MIN_LINE]
+        source = text if text.lstrip().startswith(("def ", "@")) else above
+        headers = re.findall(r"def \w+\(", source) if kind is Kind.SOLUTION else []
+        return cls(kind, list(dict.fromkeys(lines)), squeeze(headers[-1]) if headers else b"")
+
+    def found_in(self, text: bytes, own: bytes = b"") -> int:
+        """Return the length of its lines that `text` has, or 0 if that is under two thirds."""
+        whole, missing = sum(map(len, self.lines)), 0
+        for line in self.lines:
+            missing += 0 if line in text and line not in own else len(line)
+            if missing > whole / 3:
+                return 0
+        return whole - missing
+
+    def is_copied_in(self, cell: Cell) -> bool:
+        """Say whether a cell that students get has all of it. Given code often has a part."""
+        if cell.is_answer or cell.is_graded or PUBLIC in cell.metadata.get("tags", []):
+            return False
+        text = squeeze(cell.source)
+        is_named = bool(self.header and self.lines) and self.header in text
+        is_long = sum(map(len, self.lines)) >= MIN_IN_NOTEBOOK
+        return (is_named or is_long) and all(line in text for line in self.lines)
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """What students must not get with one assignment."""
+
+    seed: bytes
+    regions: list[tuple[Kind, bytes, bytes]]  # with the squeezed delimiters of each
+    passages: list[Passage]  # without the lines that the notebooks show anyway
+    shown: str = ""  # the notebooks' text, as students get it
+
+    @classmethod
+    def of(cls, course: "Course", assignment: str) -> "Secrets":
+        """Gather the secrets from the assignment's source, and from the exercises that it checks.
+
+        Another assignment's are not among them: last week's answer may be this week's helper.
+        """
+        delimiters = Delimiters.of(course)
+        notebooks = _with_questions(_notebooks(course.path("source", assignment)))
+        cells = [cell for each in notebooks.values() for cell in each]
+        passages = [*_passages(delimiters, cells), *_references(course, cells)]
+        given = (cell for cell in cells if not any(p.is_copied_in(cell) for p in passages))
+        shown = "\n".join(map(delimiters.shown_of, given))
+        public, stubs = squeeze(shown), squeeze(own_stubs(course))
+        passages = [p._replace(lines=[x for x in p.lines if x not in public]) for p in passages]
+        regions = [
+            (kind, begin, squeeze(region.end))
+            for spelling in dict.fromkeys([delimiters, Delimiters()])
+            for kind, region in zip(Kind, spelling, strict=False)
+            if len(begin := squeeze(region.begin)) >= MIN_LINE and begin not in stubs
+        ]
+        seed = squeeze(course.seed.encode().decode("unicode_escape"))
+        return cls(seed, regions, [passage for passage in passages if passage.lines], shown)
+
+    def find(self, name: str, data: bytes, own: str = "") -> str:
+        """Return what a file, or any file packed in it, gives away; or "" if it is fit to go out.
+
+        `own` is text that its reader may see whatever it equals, such as their own answers.
+        """
+        if len(self.seed) >= MIN_TEST and self.seed in data:  # even amid a big file
+            return Kind.SEED
+        theirs = squeeze(own)
+        for inner, text in texts_in(name, data):
+            if kind := self._find_in_text(text, theirs):
+                return kind
+            if not own and _TELLING_NAME.search(inner) and not self._is_asked_for(name):
+                return Kind.BY_NAME
+        return ""
+
+    def require_absent(self, files: Files, own: str = "") -> None:
+        """Raise CourseError if any of these files, which students would get, has a secret."""
+        for name, data in files.items():
+            if kind := self.find(name, data, own):
+                raise CourseError(
+                    f"{name} has {kind} in it, so students must not get it. Take that out, or "
+                    "move the file away, and run this again."
+                )
+
+    def _find_in_text(self, text: bytes, own: bytes) -> str:
+        if text == self.seed or (len(self.seed) >= MIN_TEST and self.seed in text):
+            return Kind.SEED
+        if text.startswith(b"SQLite") and squeeze("CREATE TABLE source_cell") in text:
+            return Kind.GRADEBOOK
+        for kind, begin, end in self.regions:
+            if begin in text and end in text and begin not in own:
+                return kind
+        total = 0  # short answers prove little one at a time, unless the file has little else
+        for passage in self.passages:
+            if found := passage.found_in(text, own):
+                total += found
+                is_named = passage.header and passage.header in text and passage.header not in own
+                enough = MIN_SOLUTION if passage.kind is Kind.SOLUTION else MIN_TEST
+                if is_named or total >= min(enough, len(text) / 2):
+                    return passage.kind
+        return ""
+
+    def _is_asked_for(self, name: str) -> bool:
+        """Say whether the notebooks show this file's name, or import it."""
+        path = Path(name)
+        importing = rf"(?m)^\s*(from|import)\b.*\b{re.escape(path.stem)}\b"
+        is_notebook = path.suffix == ".ipynb"  # which is released as one, with its answers cleared
+        return is_notebook or path.name in self.shown or bool(re.search(importing, self.shown))
+
+
+def _notebooks(folder: Path) -> dict[Path, list[Cell]]:
+    """Return each notebook's cells. A damaged one has none here: `release` says what is wrong."""
+    found = {}
+    for path in sorted(folder.glob("[!.]*.ipynb")):
+        try:
+            found[path] = list(map(Cell.read, json.loads(read_text(path))["cells"]))
+        except (OSError, CourseError, ValueError, KeyError, TypeError, AttributeError):
+            found[path] = []
+    return found
+
+
+def _with_questions(notebooks: dict[Path, list[Cell]]) -> dict[Path, list[Cell]]:
+    """Return the notebooks that have an answer or a test, and are not copies of another."""
+    asking = {p: cs for p, cs in notebooks.items() if any(c.is_answer or c.is_graded for c in cs)}
+
+    def is_copy(path: Path, original: Path) -> bool:
+        is_named_so = original.stem in path.stem or _TELLING_NAME.search(path.name)
+        if not is_named_so or (len(path.name), path) <= (len(original.name), original):
+            return False
+        ours, theirs = asking[path], asking[original]
+        ids, texts = {c.grade_id for c in theirs}, {c.source for c in theirs}
+        same = sum(c.grade_id in ids and (c.is_answer or c.source in texts) for c in ours)
+        return same > 0.8 * len(ours)
+
+    return {p: cells for p, cells in asking.items() if not any(is_copy(p, q) for q in asking)}
+
+
+def _passages(delimiters: Delimiters, cells: list[Cell]) -> Iterator[Passage]:
+    for cell in cells:
+        source = delimiters.respelt(cell.source)
+        for kind, region in zip(Kind, delimiters, strict=False):
+            for above, text in region.parts_of(source):
+                yield Passage.of(kind, text, cell.is_code, above)
+        if cell.is_answer and delimiters.solution.begin not in source:
+            yield Passage.of(Kind.SOLUTION, source, cell.is_code)
+
+
+def _references(course: "Course", cells: list[Cell]) -> Iterator[Passage]:
+    """Yield the right answers, in `exercises/`, to the exercises that these cells check."""
+    names = {name for cell in cells if cell.is_test for name in checks.named(cell.source)}
+    for path in python_files(course.root / FOLDER):
+        source = decode_text(path.read_bytes())
+        for node in ast.walk(code.parse(source) or ast.Pass()):
+            if isinstance(node, ast.FunctionDef) and node.name in names:
+                body = source.split("\n")[node.body[0].lineno - 1 : node.end_lineno]
+                yield Passage.of(Kind.SOLUTION, "\n".join(body), True, f"def {node.name}(")
+
+
+def solved_copies(course: "Course", assignment: str, secrets: Secrets) -> Iterator[Path]:
+    """Yield the notebooks in an assignment's source that are only copies of its questions."""
+    notebooks = _notebooks(course.path("source", assignment))
+    for path in sorted(notebooks.keys() - _with_questions(notebooks).keys()):
+        cells = notebooks[path]
+        text = "\n".join(cell.source for cell in cells).encode(errors="replace")
+        is_named_so = _TELLING_NAME.search(path.name) and len(notebooks) > 1
+        has_questions = any(cell.is_answer or cell.is_graded for cell in cells)
+        if has_questions or is_named_so or replace(secrets, regions=[]).find("", text):
+            yield path
+
+
+def require_no_stray_answer(course: "Course", assignment: str) -> None:
+    """Refuse a source in which an ordinary cell, such as a scratch one, repeats a secret."""
+    notebooks = _with_questions(_notebooks(course.path("source", assignment)))
+    every = [cell for cells in notebooks.values() for cell in cells]
+    passages = [*_passages(Delimiters.of(course), every), *_references(course, every)]
+    for path, cells in notebooks.items():
+        for number, cell in enumerate(cells, start=1):
+            for passage in (each for each in passages if each.is_copied_in(cell)):
+                raise CourseError(
+                    f"{path}: cell {number} repeats {passage.kind}, which students would get. "
+                    f"Delete it. If they are meant to see it, give that cell the tag {PUBLIC}."
+                )
+
+
+def require_fit_to_hand_out(course: "Course", assignment: str) -> None:
+    """Refuse a release with secrets in it: an earlier padgrade's, or one that staff changed."""
+    secrets, folder = Secrets.of(course, assignment), course.path("release", assignment)
+    # Unlike Path.glob, this follows links to folders, as nbgrader's exchange does.
+    for name in sorted(glob.glob("**", root_dir=folder, recursive=True)):  # noqa: PTH207
+        if (path := folder / name).is_file() and not is_clutter(name):
+            kind = secrets.find(name, path.read_bytes())
+            if kind or (path.suffix == ".ipynb" and is_answered(path)):
+                raise CourseError(
+                    f"{path} has {kind or 'answers'} in it, so nothing was handed out. "
+                    f"To make it again from source/, run: padgrade release {assignment}"
+                )
+
+
+def require_private(course: "Course | None", output: Path) -> None:
+    """Refuse to write something for staff alone in a folder whose files go to students."""
+    steps = ("source", "release", "submitted", "autograded", "feedback")
+    shared = [course.path(step).resolve() for step in steps] if course else []
+    for folder in (output.resolve(), *output.resolve().parents):
+        if folder in shared or any(
+            (folder / m).exists() for m in (HANDOUT_MANIFEST, SITE_MANIFEST)
+        ):
+            raise CourseError(
+                f"{output} is for staff alone, and what is in {folder} can reach students. "
+                "Give it a folder of its own."
+            )
