@@ -18,6 +18,9 @@ from padgrade.execution import tuning
 from padgrade.judge.outcome import TIME_LIMIT
 
 PLATFORMS = ["canvas", "moodle", "blackboard"]
+provisional_option = click.option(
+    "--provisional", is_flag=True, help="Send pending marks too, labelled as provisional."
+)
 
 
 class Commands(click.Group):
@@ -141,7 +144,8 @@ def mark(
 )
 @click.option("--sheet", type=EXISTING_FILE, help="The platform's grade sheet, as downloaded.")
 @click.option("--column", help="The sheet's column, if it is not named after the assignment.")
-@click.option("--comments", is_flag=True, help="For Moodle: add a summary and markers' comments.")
+@click.option("--comments", is_flag=True, help="For Moodle: add a summary to the comments.")
+@provisional_option
 @click.option("--output", type=FILE, help="The file to write; by default, standard output.")
 def export(
     assignment: str | None,
@@ -150,6 +154,7 @@ def export(
     sheet: Path | None,
     column: str | None,
     comments: bool,
+    provisional: bool,
     output: Path | None,
 ) -> None:
     """Give an assignment's marks as they stand; or with no ASSIGNMENT, the whole term's."""
@@ -164,14 +169,16 @@ def export(
         )
     if comments and form in ("canvas", "blackboard"):
         raise click.UsageError(f"{form.title()}'s grade sheet has no place for --comments.")
-    if form not in PLATFORMS and (sheet or column):
-        raise click.UsageError(f"--sheet and --column go with --format {', '.join(PLATFORMS)}.")
+    if form not in PLATFORMS and (sheet or column or provisional):
+        raise click.UsageError(
+            f"--sheet, --column and --provisional go with --format {', '.join(PLATFORMS)}."
+        )
     from padgrade.cli import exporting
 
     if assignment is None:
-        exporting.export_term(root, form, sheet, output)
+        exporting.export_term(root, form, sheet, output, provisional)
     else:
-        exporting.export_marks(root, assignment, form, sheet, column, output, comments)
+        exporting.export_marks(root, assignment, form, sheet, column, output, comments, provisional)
 
 
 @main.command()
@@ -187,14 +194,17 @@ def export(
 @click.option(
     "--sheet", type=EXISTING_FILE, help="Moodle's worksheet, to reach those with no folder there."
 )
+@provisional_option
 @click.option("--output", type=FILE, required=True, help="The zip to write.")
-def feedback(assignment: str, root: Path, form: str, sheet: Path | None, output: Path) -> None:
+def feedback(
+    assignment: str, root: Path, form: str, sheet: Path | None, provisional: bool, output: Path
+) -> None:
     """Pack everyone's feedback for one upload, and say how to send it."""
     if sheet and form != "moodle":
         raise click.UsageError("--sheet goes with --format moodle.")
     from padgrade.cli import exporting
 
-    exporting.feedback(root, assignment, form, sheet, output)
+    exporting.feedback(root, assignment, form, sheet, output, provisional)
 
 
 @main.command()

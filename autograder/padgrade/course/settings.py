@@ -5,7 +5,7 @@ import re
 import tomllib
 import zoneinfo
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta, tzinfo
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, NoReturn
@@ -24,11 +24,13 @@ format = {FORMAT}  # the version of this folder's layout; leave it as it is
 
 # timezone = "Asia/Taipei"  # of the times below, and of those in the platform's files
 # roster = "roster.csv"     # one student on each row, to show who is missing
+# mark_written = false      # if nobody marks the written answers: they are then worth no points
 
 # [late]
 # percent_per_day = 10      # of the marks earned, for each day or part of one
 # grace_minutes = 15        # work that is no later than this is on time
 # cap_percent = 50          # the most that lateness can cost
+# taken_by = "padgrade"     # or "platform", if its own late policy takes lateness off
 # flagged_days = 1          # Canvas says "late" but not how late: count it as this many days
 
 # Each lesson is an assignment already. A table like this one gives it a policy, or makes a new one.
@@ -37,6 +39,7 @@ format = {FORMAT}  # the version of this folder's layout; leave it as it is
 # due = 2027-03-05 23:59:00
 # points = {{ same_padding = 5, conv2d = 8 }}   # or a total to scale to, as in: points = 100
 # extensions = {{ s001 = 2027-03-08 12:00:00, s002 = 2 }}  # a new due date, or extra days
+# groups = true                                # each of the roster's groups shares one mark
 # timeout = 60                                 # seconds of work for each cell; by default 10
 # memory_gb = 4                                # for each student's notebook; by default 2
 """
@@ -45,6 +48,10 @@ Setting = tuple[str, ...]  # the keys that lead to it
 
 Amount = Annotated[float, Meta(ge=0, le=100_000)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
+Switch = Annotated[bool, Meta(description="true or false, without quotes")]
+TakenBy = Annotated[
+    str, Meta(pattern="^(padgrade|platform)$", description='"padgrade" or "platform"')
+]
 TomlTable = Annotated[dict[str, Any], Meta(description="a table, under the heading [{}]")]
 
 
@@ -55,6 +62,7 @@ class LateRule(NamedTuple):
     grace_minutes: Amount = 0
     cap_percent: Percent = 100
     flagged_days: Amount = 1
+    taken_by: TakenBy = ""
 
 
 # The settings that each table may have, with their types. `Any` is checked where it is read.
@@ -62,6 +70,7 @@ _TOP = {
     "format": Any,
     "timezone": Any,
     "roster": Annotated[str, Meta(description='a file name in quotes, such as "roster.csv"')],
+    "mark_written": Switch,
     "late": TomlTable,
     "assignments": TomlTable,
 }
@@ -72,11 +81,13 @@ _POLICY = {
     "extensions": TomlTable,
     "timeout": Annotated[float, Meta(ge=0.1, le=3600)],
     "memory_gb": Annotated[float, Meta(ge=0.5, le=512)],
+    "groups": Switch,
+    "mark_written": Switch,
 }
 _HOMES = {
-    **dict.fromkeys(["timezone", "roster"], "It belongs at the top, above every [heading]."),
-    **dict.fromkeys(LateRule._fields, "It belongs under the heading [late]."),
     **dict.fromkeys(_POLICY, "It belongs under [assignments.NAME]."),
+    **dict.fromkeys(LateRule._fields, "It belongs under the heading [late]."),
+    **dict.fromkeys(_TOP, "It belongs at the top, above every [heading]."),
 }
 
 
@@ -91,6 +102,8 @@ class Policy:
     extensions: dict[str, datetime] = field(default_factory=dict)
     timeout: float | None = None
     memory_gb: float | None = None
+    groups: bool | None = None  # whether the roster's groups share a mark; None if it does not say
+    mark_written: bool = True  # if not, the questions that a person marks are worth nothing
 
 
 class Settings:
@@ -108,6 +121,7 @@ class Settings:
         values = self._table((), values, _TOP)
         self.zone = self._zone(values["timezone"]) if "timezone" in values else None
         self.roster: str | None = values.get("roster")
+        self._usual = Policy(mark_written=values.get("mark_written", True))
         late = self._table(("late",), values.get("late", {}), LateRule.__annotations__)
         self.late = LateRule(**late)
         tables = values.get("assignments", {})
@@ -115,7 +129,7 @@ class Settings:
 
     def policy(self, assignment: str) -> Policy:
         """Return an assignment's policy, which is empty if it has no table."""
-        return self.policies.get(assignment, Policy())
+        return self.policies.get(assignment, self._usual)
 
     def refuse(self, key: Setting, problem: str) -> NoReturn:
         """Raise a CourseError that gives the setting's line."""
@@ -188,7 +202,7 @@ class Settings:
             student: self._extension((*key, "extensions", student), value, values.get("due"))
             for student, value in values.get("extensions", {}).items()
         }
-        return Policy(**values)
+        return replace(self._usual, **values)
 
     def _extension(self, key: Setting, value: Any, due: datetime | None) -> datetime:
         if isinstance(value, dict):

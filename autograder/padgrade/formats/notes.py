@@ -141,6 +141,8 @@ class Code(StrEnum):
     SOLUTION_FAILS = _hold("solution-fails", "the instructor's own solution fails the test {}")
     DISK_FULL = _hold("disk-full", "the grader's disk was full; free some space and grade again")
     MACHINE_BUSY = _hold("machine-busy", "the machine was too busy to time it; grade again")
+    MACHINE_SHORT = _hold("machine-short", "the machine ran short of {}; grade again")
+    PROCESS_KILLED = _hold("process-killed", "its process was killed from outside; grade again")
     DEPENDS_ON_LUCK = _hold(
         "depends-on-luck", "{} gets another verdict when its random numbers are drawn again"
     )

@@ -21,7 +21,11 @@ class Lateness(NamedTuple):
 
 
 def lateness(
-    rule: LateRule, handed_in: datetime | None, due: datetime | None, flagged: bool, extended: bool
+    rule: LateRule,
+    handed_in: datetime | None,
+    due: datetime | None,
+    flagged: bool = False,
+    extended: bool = False,
 ) -> Lateness:
     """Return the penalty by the time if that is known, and otherwise by the platform's flag."""
 

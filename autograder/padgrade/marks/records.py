@@ -147,6 +147,7 @@ class Basis(NamedTuple):
     share: float | None  # of the points, from the test
     points: float
     view: int | None = None  # a fingerprint of the cells and pictures that they were shown
+    work: int | None = None  # of the same with its files and variant; for a task, all their work
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,8 @@ class StoredResult:
         verdict = self.result.verdicts.get(grade_id)
         share = verdict.share if verdict and verdict.state is not State.WITHHELD else None
         context, points = self.contexts.get(grade_id), self.points.get(grade_id, 0)
-        return Basis(answer, context, share, points, self.views.get(grade_id))
+        view, work = self.views.get(grade_id), self.views.get(f"{grade_id}/work")
+        return Basis(answer, context, share, points, view, work)
 
     def auto_score(self, grade_id: str, points: float) -> float | None:
         """Return the automatic mark, or None if a person must give one. No response earns 0."""

@@ -23,6 +23,17 @@ CURES = {
         "Read the code, and enter a mark in formgrader. If it only fetches data, put that file in "
         "source/, then release and grade again."
     ),
+    Code.DISK_FULL: "Free some space in the temporary folder, or set TMPDIR to another.",
+    Code.MACHINE_BUSY: "Grade when the machine is quieter, or with fewer --jobs.",
+    Code.MACHINE_SHORT: (
+        "Use fewer --jobs, or raise the system's limit. If the machine has less memory than "
+        "memory_gb in course.toml, lower that."
+    ),
+    Code.PROCESS_KILLED: "If memory ran out, use fewer --jobs, or lower memory_gb in course.toml.",
+    Code.DEPENDS_ON_LUCK: (
+        "Read the code, and enter a mark in formgrader. If the test draws too few cases, or its "
+        "tolerance is too tight, fix it, then release and grade again."
+    ),
     Code.NOT_RECEIVED: (
         "Send them the new release, or enter a mark in formgrader, or give the question 0 points "
         "in course.toml."

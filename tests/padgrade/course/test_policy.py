@@ -61,7 +61,7 @@ def test_every_line_of_the_template_works(tmp_path, encoding):
     ]
     (tmp_path / "course.toml").write_bytes("\r\n".join([*lines, "# 作業"]).encode(encoding))
     settings = Settings(tmp_path / "course.toml")
-    assert settings.late == (10, 15, 50, 1)
+    assert settings.late == (10, 15, 50, 1, "padgrade")
     assert {
         student: str(due) for student, due in settings.policies["week3"].extensions.items()
     } == {
