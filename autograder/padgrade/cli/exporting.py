@@ -4,13 +4,16 @@ Pages are imported only where they are needed, since their libraries are slow to
 """
 
 import contextlib
+import sys
 from pathlib import Path
 
 import click
 
+from padgrade.cli.outputs import require_safe_output
 from padgrade.cli.terminal import say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
+from padgrade.course.leaks import Secrets
 from padgrade.errors import CourseError
 from padgrade.formats.archives import pack
 from padgrade.formats.files import Files, atomic_write
@@ -18,12 +21,12 @@ from padgrade.lms.feedback import UPLOAD_STEPS, Delivery, plan_deliveries
 from padgrade.lms.matching import import_worksheet
 from padgrade.lms.sheets import GradeSheet, as_lines
 from padgrade.marks.ledger import class_marks, write_transaction
-from padgrade.marks.model import ClassMarks
+from padgrade.marks.model import ClassMarks, Pending
 from padgrade.marks.outgoing import has_mark, outgoing
 from padgrade.marks.records import Platform
 from padgrade.marks.term import Term, term_marks
 from padgrade.reports import export
-from padgrade.reports.saved_pages import current_pages
+from padgrade.reports.saved_pages import current_pages, own_text
 from padgrade.reports.summary import listed, to_do
 from padlib.drawing.canvas import count
 
@@ -40,6 +43,7 @@ def export_marks(
 ) -> None:
     """Write one assignment's marks as JSON or CSV, or into a platform's sheet."""
     assignment, said = Assignment.open(Course.open(root), name), list[str]()
+    require_safe_output(assignment.course, output, sheet)
     if sheet:
         filled = GradeSheet(Platform(form), sheet, comments, provisional)
         if form == Platform.MOODLE:
@@ -47,7 +51,7 @@ def export_marks(
         else:
             marks = class_marks(assignment)
         said = filled.fill(marks, column) + said
-        _write(filled.table.as_bytes(), output)
+        _write_sheet(filled, output)
     else:
         marks = class_marks(assignment)
         convert = export.as_json if form == "json" else export.as_csv
@@ -74,14 +78,16 @@ def export_term(
     root: Path, form: str, sheet: Path | None, output: Path | None, provisional: bool = False
 ) -> None:
     """Write every assignment's marks and the totals, and the term's report."""
-    term = term_marks(Course.open(root))
+    course = Course.open(root)
+    require_safe_output(course, output, sheet)
+    term = term_marks(course)
     if not term.classes:
         raise CourseError("No work has been graded yet. Run: padgrade grade ASSIGNMENT")
     said: dict[str, list[str]] = {}
     if sheet:
         filled = GradeSheet(Platform(form), sheet, provisional=provisional)
         said = filled.fill_term(term.classes)
-        _write(filled.table.as_bytes(), output)
+        _write_sheet(filled, output)
     else:
         convert = export.term_as_json if form == "json" else export.term_as_csv
         _write(_encoded(convert(term), form), output)
@@ -97,15 +103,12 @@ def _report_term(term: Term) -> None:
 
     size = f"{count(len(term.transcripts), 'student')}, {count(len(term.classes), 'assignment')}"
     say(f"The term: {size}, {term.max_total:g} points.", err=True)
-    if lacking := [each.id for each in term.transcripts if each.why_no_total == "incomplete"]:
-        why = "some work is not graded, not marked or not matched"
-        say(f"No total yet, because {why}: {listed(lacking)}.", err=True)
+    if pending := [t.id for t in term.transcripts if t.pending not in ([], [Pending.MISSING])]:
+        say(f"The total is pending for {len(pending)}: {listed(pending)}.", err=True)
     for name, strays in term.unmatched.items():
         say(f"{name}: Not matched to one student: {listed(strays, 8)}.", err=True)
     if term.unmatched:
         say(HOW_TO_MATCH, err=True)
-    if flagged := [t.id for t in term.transcripts if t.in_review and t.total is not None]:
-        say(f"The total has a mark that is in review: {listed(flagged)}.", err=True)
     with contextlib.suppress(PermissionError):
         say(f"Report: {write_term_page(term)}", err=True)
 
@@ -113,6 +116,14 @@ def _report_term(term: Term) -> None:
 def _encoded(text: str, form: str) -> bytes:
     """Excel reads a CSV as UTF-8 only if it starts with a byte order mark."""
     return text.encode("utf-8-sig" if form == "csv" else "utf-8", "replace")
+
+
+def _write_sheet(sheet: GradeSheet, output: Path | None) -> None:
+    data = sheet.as_bytes()
+    if not output and sys.stdout.isatty():  # to be read, and not uploaded
+        data = export.escaped(data.decode(sheet.table.encoding, "replace")).encode()
+    _write(data, output)
+    sheet.record()
 
 
 def _write(data: bytes, output: Path | None) -> None:
@@ -142,7 +153,9 @@ def feedback(
     root: Path, name: str, form: str, sheet: Path | None, output: Path, provisional: bool = False
 ) -> None:
     """Pack everyone's feedback in a zip for their platform, and say how to upload it."""
-    marks = class_marks(Assignment.open(Course.open(root), name))
+    course = Course.open(root)
+    require_safe_output(course, output, sheet, is_feedback=True)
+    marks = class_marks(Assignment.open(course, name))
     platform = Platform.FOLDER if form == "zip" else Platform(form)
     leaving = outgoing(marks, provisional)
     plan = plan_deliveries(platform, marks, leaving.sent, sheet)
@@ -175,11 +188,12 @@ def _pages(marks: ClassMarks, deliveries: list[Delivery]) -> Files:
         from padgrade.reports.pages import feedback_pages
 
         pages |= feedback_pages(marks.assignment, lacking)
-    return {
-        f"{prefix}/{notebook}.html": page
-        for student, prefix, _shown_as in deliveries
-        for notebook, page in pages[id(student)].items()
-    }
+    secrets, files = Secrets.of(marks.assignment.course, marks.assignment.name), Files()
+    for student, prefix, _shown_as in deliveries:
+        theirs = {f"{prefix}/{name}.html": page for name, page in pages[id(student)].items()}
+        secrets.require_absent(theirs, own_text(student))
+        files |= theirs
+    return files
 
 
 def _notebooks(marks: ClassMarks, deliveries: list[Delivery]) -> Files:

@@ -10,6 +10,7 @@ from padgrade.formats.files import safe_name
 from padgrade.formats.table import Table, match_key
 from padgrade.lms.layouts import read_layout
 from padgrade.lms.matching import match_rows
+from padgrade.lms.sheets import ALLOW_UPDATING
 from padgrade.marks.attempts import files_of
 from padgrade.marks.model import ClassMarks, StudentMarks
 from padgrade.marks.records import Attempt, Platform
@@ -19,7 +20,7 @@ UPLOAD_STEPS = {
         "In the assignment's settings, under Feedback types, tick Feedback comments, Feedback "
         "files and Offline grading worksheet.",
         "Upload the filled worksheet first: Submissions, Actions, Upload grading worksheet. After "
-        "the zip, Moodle would take its rows for stale, and skip them.",
+        "the zip, Moodle would take its rows for stale, and skip them. " + ALLOW_UPDATING,
         "Then upload {output}: Submissions, Actions, Upload multiple feedback files in a zip. "
         "Check the names that Moodle lists, and confirm. A second upload replaces the first.",
     ],

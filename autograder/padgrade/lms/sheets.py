@@ -1,31 +1,37 @@
-"""Fill in marks and comments on the instructor's own grade sheet, and change nothing else."""
+"""Fill in marks on the instructor's own grade sheet, so that uploading it changes nothing else."""
 
-import html
 import math
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from padgrade.errors import CourseError
-from padgrade.formats.table import Row, Table, match_key
-from padgrade.lms.layouts import Column, read_layout, read_number
+from padgrade.formats.table import Table, match_key
+from padgrade.lms.comments import SUMMARY, add_comments, markers_comments, summary_of
+from padgrade.lms.layouts import Column, SheetRow, read_layout, read_number
 from padgrade.lms.matching import Matches, RowMatch, match_rows
-from padgrade.marks.model import ClassMarks, StudentMarks, show_score
+from padgrade.lms.sent import SentMarks, is_old
+from padgrade.marks.model import ClassMarks
 from padgrade.marks.outgoing import outgoing
 from padgrade.marks.records import Platform
-from padlib.language import _, use_locale
 
 EXCUSED = {"ex", "n/a", "exempt", "exempted", "excused"}
-SUMMARY = re.compile(r"\[padgrade: [^\[\]]*\]")  # the one part of a comment that is ever replaced
-MAX_NAMED = 5  # exercises, in a summary
 
+ALLOW_UPDATING = (
+    'If Moodle is not in English, tick "Allow updating records that have been modified more '
+    'recently" when you upload it, or rows that have a mark already are skipped.'
+)
+NEVER_ARRIVED = (
+    "The sheet lacks what the last export sent. If you have uploaded that, Moodle will skip these, "
+    "so download the worksheet again"
+)
 UNMATCHED_ON_MOODLE = (
     "A Moodle folder must have a row's name and number, or the name in its Group column. If this "
     "is group work, download the worksheet again and keep that column."
 )
 NO_COMMENTS_COLUMN = (
-    "The worksheet has no Feedback comments column. Tick that feedback type in the assignment's "
-    "settings, and download it again."
+    "The worksheet has no Feedback comments column, so no comment is in it. Tick that feedback "
+    "type in the assignment's settings, and download it again."
 )
 
 
@@ -42,12 +48,18 @@ class GradeSheet:
     """A platform's sheet. Its `table` has the changes."""
 
     def __init__(
-        self, platform: Platform, path: Path, with_comments: bool = False, provisional: bool = False
+        self, platform: Platform, path: Path, with_summary: bool = False, provisional: bool = False
     ) -> None:
-        self.platform, self.table, self.with_comments = platform, Table(path), with_comments
-        self.provisional = provisional
+        self.platform, self.table, self.saved_at = platform, Table(path), path.stat().st_mtime
+        self.with_summary, self.provisional = with_summary, provisional
         self.layout = read_layout(platform, self.table)
+        self.is_moodle = platform is Platform.MOODLE
+        # Moodle skips a row that has changed since the download, if it can read the row's date.
+        self.skips_stale_rows = self.is_moodle and self.table.column("Identifier") is not None
         self.notices: dict[str, list[str]] = defaultdict(list)  # who, by what is to be said of them
+        self.sent: dict[Column, SentMarks] = {}
+        self.filled: set[str] = set()  # the ids of the rows that are given a mark
+        self.stale: set[str] = set()  # and of those with a cell that could undo a newer one
 
     def fill(self, marks: ClassMarks, wanted: str | None) -> list[str]:
         """Fill an assignment's column. Return what the instructor should know before uploading."""
@@ -70,24 +82,57 @@ class GradeSheet:
             said[name] = [f"Left out, because {why}. Export it alone, with --column."]
         return said
 
+    def as_bytes(self) -> bytes:
+        """Return the sheet to upload, without what the platform would take for a change.
+
+        Canvas and Blackboard post every cell that differs from their own, even an empty one.
+        """
+        if self.stale & self.filled:
+            raise CourseError(
+                f"{self.table.path} is older than your latest work in this course, and its rows "
+                "have cells that are not filled in. Uploading those would undo any mark entered "
+                "since, so nothing was written. Download the sheet again."
+            )
+        stale = (row.cells for row in self.layout.rows if row.platform_id in self.stale)
+        self.table.leave_out(columns=[] if self.is_moodle else self._other_columns(), rows=stale)
+        return self.table.as_bytes()
+
+    def record(self) -> None:
+        """Store what was sent, once the sheet is written."""
+        for sent in self.sent.values():
+            sent.save()
+
+    def _other_columns(self) -> set[int]:
+        """Return all but our columns and those that say who a student is, which come first."""
+        section, first = self.table.column("Section"), self.layout.columns[0].position
+        start = first if section is None else section + 1
+        kept = {self.table.column(name) for name in ("ID", "Username")}
+        kept |= {column.position for column in self.sent}
+        return set(range(start, max(map(len, self.table.rows)))) - kept
+
     def _fill(self, column: Column, marks: ClassMarks) -> list[str]:
-        students, leaving = marks.students, outgoing(marks, self.provisional, is_sheet=True)
-        sent = {student.id for student in leaving.sent}
         self.notices.clear()
-        matches = match_rows(self.platform, self.layout.rows, students)
-        ours = students[0].max_score if students else 0
+        self.sent[column] = SentMarks(marks, self.platform, self.saved_at)
+        matches = match_rows(self.platform, self.layout.rows, marks.students)
+        leaving = outgoing(marks, self.provisional, is_sheet=True)
+        scores = {each.id: each.score for each in leaving.sent if each.score is not None}
+        ours = marks.students[0].max_score if marks.students else 0
         scale = column.out_of / ours if column.out_of and ours else 1
-        decimal_mark, filled = self._decimal_mark(), []
+        decimal_mark, filled = self._decimal_mark(), set()
         for match in matches.found:
-            student, who = match.student, match.label
-            if match.row.cells.text(column.position).casefold() in EXCUSED or match.row.is_locked:
-                self.notices["Excused or locked, so left as it was"].append(who)
+            row, student = match.row, match.student
+            if row.cells.text(column.position).casefold() in EXCUSED or row.is_locked:
+                self.notices["Excused or locked, so left as it was"].append(match.label)
             elif student.is_missing:
-                self.notices["Missing, so left as it was"].append(who)
-            elif student.id in sent and student.score is not None:
-                self._put_mark(match, column, student.score * scale, decimal_mark)
-                self._put_comments(match)
-                filled.append(student)
+                self.notices["Missing, so left as it was"].append(match.label)
+            elif student.id in scores:
+                mark = self._allowed(match, column, scores[student.id] * scale)
+                self._put(match, column, mark, decimal_mark)
+                filled.add(row.platform_id)
+        self.filled |= filled
+        self._leave_alone(
+            column, marks, [r for r in self.layout.rows if r.platform_id not in filled]
+        )
         self.notices["In the sheet, with no work here"] = [row.label for row in matches.rows_left]
         unmatched = [student.label for student in matches.work_left]
         self.notices["Handed in work, but not matched to one row of the sheet"] = unmatched
@@ -99,45 +144,79 @@ class GradeSheet:
             )
         elif scale != 1:
             said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
-        return said + leaving.said + as_lines(self.notices) + self._warnings(matches)
+        said += leaving.said + as_lines(self.notices)
+        return said + (self._about_moodle(matches) if self.is_moodle else [])
 
-    def _put_mark(self, match: RowMatch, column: Column, score: float, decimal_mark: str) -> None:
-        row, student, who = match.row.cells, match.student, match.label
-        score = round(score, 2) or 0.0  # and not -0.0
+    def _allowed(self, match: RowMatch, column: Column, score: float) -> float:
+        """Return a mark with two decimals, or with as many as the column's maximum needs."""
+        decimals = f"{column.out_of or 0:.5f}".rstrip("0").partition(".")[2]
+        score = round(score, max(2, len(decimals))) or 0.0  # and not -0.0
         allowed = min(max(score, 0.0), column.out_of or math.inf)
-        if allowed != score and self.platform is Platform.MOODLE:
+        if allowed != score and self.is_moodle:
             why = "Capped, since Moodle skips a mark that is negative or over the maximum"
-            self.notices[why].append(f"{who}: {score:g} to {allowed:g}")
-            score = allowed
-        elif allowed != score:
-            self.notices["Filled in, but negative or over the maximum"].append(f"{who}: {score:g}")
+            self.notices[why].append(f"{match.label}: {score:g} to {allowed:g}")
+            return allowed
+        if allowed != score:
+            why = "Filled in, but negative or over the maximum"
+            self.notices[why].append(f"{match.label}: {score:g}")
+        return score
 
-        held, text = row.text(column.position), f"{score:.2f}".rstrip("0").removesuffix(".")
-        self.table.put(row, column.position, text.replace(".", decimal_mark))
-        if read_number(held) not in (None, float(text)):
+    def _put(self, match: RowMatch, column: Column, mark: float, decimal_mark: str) -> None:
+        row, student, who = match.row, match.student, match.label
+        held, text = row.cells.text(column.position), f"{mark:.5f}".rstrip("0").removesuffix(".")
+        cell, comments = text.replace(".", decimal_mark), list[str]()
+        self.table.put(row.cells, column.position, cell)
+        if read_number(held) not in (None, read_number(cell)):
             self.notices["Replaced a different mark"].append(f"{who}: {held} to {text}")
         if student.penalty:
             self.notices["Penalised as late"].append(f"{who}: {student.timing.late.percent:g}%")
 
-    def _put_comments(self, match: RowMatch) -> None:
-        row, column = match.row.cells, self.layout.comments
-        if self.with_comments and column is not None:
-            entered = {name: mark.entry.comment for name, mark in match.student.marks.items()}
-            comments = [f"{name}: {text}" for name, text in entered.items() if text.strip()]
-            is_added = add_comments(self.table, row, column, summary_of(match.student), comments)
-            if is_added and row.text(column):
-                self.notices["Comments were added after the one in the sheet"].append(match.label)
+        if (place := self.layout.comments) is not None:
+            comments, earlier = markers_comments(student), row.cells.text(place)
+            has_summary = self.with_summary or student.pending or SUMMARY.search(earlier)
+            summary = summary_of(student) if has_summary else ""
+            if add_comments(self.table, row.cells, place, summary, comments) and earlier:
+                self.notices["Comments were added after the one in the sheet"].append(who)
 
-    def _warnings(self, matches: Matches) -> list[str]:
-        if self.platform is not Platform.MOODLE:
-            return []
+        value = [mark, bool(student.pending), *comments]
+        if self.is_moodle and self.sent[column].last(row.platform_id) not in (None, value):
+            self._require_fresh(match, column)
+        self.sent[column].add(student.id, row.platform_id, value, [held, cell])
+
+    def _require_fresh(self, match: RowMatch, column: Column) -> None:
+        """Refuse to correct a row in a worksheet from before the export that it corrects."""
+        held = match.row.cells.text(column.position)
+        if self.sent[column].is_newer_than(match.row.platform_id, held):
+            raise CourseError(
+                f"{self.table.path} is older than your last export, and the mark or comments of "
+                f"{match.label} have changed since. Moodle would skip the correction, so nothing "
+                "was written. Download the worksheet again, and give that with --sheet."
+            )
+        if not held:
+            self.notices[NEVER_ARRIVED].append(match.label)
+
+    def _leave_alone(self, column: Column, marks: ClassMarks, rows: list[SheetRow]) -> None:
+        """Keep each row as it is, or leave it out if the platform may have something newer."""
+        all_are_old = is_old(marks, self.saved_at)
+        for row in rows:
+            if self.layout.comments is not None:
+                add_comments(self.table, row.cells, self.layout.comments, "", [])
+            held = row.cells.text(column.position)
+            is_stale = all_are_old or self.sent[column].is_newer_than(row.platform_id, held)
+            if is_stale and not self.skips_stale_rows:
+                self.stale.add(row.platform_id)
+                why = "Left out, so that this older sheet cannot undo a mark entered since"
+                self.notices[why].append(row.label)
+
+    def _about_moodle(self, matches: Matches) -> list[str]:
         platforms_left = {student.work.platform for student in matches.work_left}
-        said = [UNMATCHED_ON_MOODLE] if Platform.MOODLE in platforms_left else []
-        if self.with_comments and self.layout.comments is None:
-            said.append(NO_COMMENTS_COLUMN)
-        elif not self.with_comments and self.layout.comments is not None:
-            said.append("To give each a summary and the markers' comments too, add --comments.")
-        return said
+        has_comments = self.with_summary or any(markers_comments(m.student) for m in matches.found)
+        applies = {
+            UNMATCHED_ON_MOODLE: Platform.MOODLE in platforms_left,
+            NO_COMMENTS_COLUMN: has_comments and self.layout.comments is None,
+            ALLOW_UPDATING: bool(self.filled),
+        }
+        return [words for words in applies if applies[words]]
 
     def _column(self, marks: ClassMarks, wanted: str | None) -> Column:
         columns, found = self.layout.columns, self._named_columns(marks, wanted)
@@ -177,54 +256,3 @@ class GradeSheet:
 
 def _mentions(title: str, words: set[str]) -> bool:
     return any(re.search(rf"(?<!\d){re.escape(word)}(?!\d)", match_key(title)) for word in words)
-
-
-def summary_of(student: StudentMarks) -> str:
-    """Return a student's total and where they lost marks, in their notebook's language."""
-    marks = student.marks.items()
-    lost = [(name, m) for name, m in marks if m.score is not None and m.score < m.max_score]
-    named = [f"{name} {show_score(m.score)}/{show_score(m.max_score)}" for name, m in lost]
-    with use_locale(student.notebooks[0].result.language):
-        score, most = show_score(student.score), show_score(student.max_score)
-        said = [_("You have {score} of {most}.").format(score=score, most=most)]
-        if named:
-            listed = ", ".join(named[:MAX_NAMED] + ["…"] * (len(named) > MAX_NAMED))
-            said.append(_("Short of full marks: {exercises}.").format(exercises=listed))
-        if points := sum(mark.max_score for mark in student.waiting):
-            words = _("Points still to be marked by hand: {points}.")
-            said.append(words.format(points=f"{points:g}"))
-        said += [_("Note: {note}.").format(note=note) for note in student.late_notes]
-    return "[padgrade: {}]".format(re.sub(r"[\[\]]", "", " ".join(said)))
-
-
-def add_comments(table: Table, row: Row, column: int, summary: str, comments: list[str]) -> bool:
-    """Add, as Moodle's HTML, whatever a cell does not hold already. Return whether it added any."""
-
-    def encodable(text: str) -> str:
-        return text.encode(table.encoding, "xmlcharrefreplace").decode(table.encoding)
-
-    def squeezed(text: str) -> str:
-        return "".join(text.split())
-
-    held = row.text(column)
-    summary_html = _as_html(summary).removeprefix("<p>").removesuffix("</p>")
-    renewed = SUMMARY.sub(lambda _old: encodable(summary_html), held)
-    # A worksheet gives an earlier upload back either as HTML or as plain text.
-    seen = [squeezed(held), squeezed(html.unescape(re.sub(r"<[^<>]*>", "", held)))]
-    new = [comment for comment in comments if not any(squeezed(comment) in s for s in seen)]
-    new = new if SUMMARY.search(held) else [summary, *new]
-    if new or renewed != held:
-        kept = renewed.replace('"', '""' if table.is_quoted(row, column) else "&quot;")
-        table.put(row, column, kept + encodable("".join(map(_as_html, new))))
-    return bool(new)
-
-
-def _as_html(text: str) -> str:
-    r"""Return a paragraph on one line and with no quotation mark, so that it is safe in any CSV.
-
-    >>> _as_html('if a < b:\n  say("x")')
-    '<p>if a &lt; b:<br>&nbsp;&nbsp;say(&quot;x&quot;)</p>'
-    """
-    text = html.escape(text, quote=False).replace('"', "&quot;")
-    text = re.sub(r"(?m)^ +", lambda indent: "&nbsp;" * len(indent[0]), text)
-    return f"<p>{'<br>'.join(text.splitlines())}</p>"

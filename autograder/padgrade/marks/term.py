@@ -18,6 +18,7 @@ from padgrade.formats.files import paths_in, safe_name
 from padgrade.formats.table import match_key
 from padgrade.marks.ledger import class_marks, graded_assignments
 from padgrade.marks.model import ClassMarks, Pending, Status, StudentMarks
+from padgrade.marks.outgoing import has_mark
 from padgrade.marks.records import Platform
 
 
@@ -41,6 +42,11 @@ class TermMark(NamedTuple):
     def score(self) -> float | None:
         """The mark, once all of it has been given."""
         return self.marks.score if self.marks and self.state is Stage.MARKED else None
+
+    @property
+    def score_so_far(self) -> float | None:
+        """The mark as it stands, if any of the work has one."""
+        return self.marks.score if self.marks and has_mark(self.marks) else None
 
     @property
     def is_in_review(self) -> bool:
@@ -77,16 +83,17 @@ class Transcript:
         return None if self.why_no_total else round(sum(scores), 4)
 
     @property
+    def total_so_far(self) -> float | None:
+        """The sum of the marks as they stand, if there are any."""
+        scores = [m.score_so_far for m in self.marks.values() if m.score_so_far is not None]
+        return round(sum(scores), 4) if scores else None
+
+    @property
     def pending(self) -> list[Pending]:
         """Why the total is not final. A missed assignment is no reason, unless all were missed."""
         reasons = {reason for mark in self.marks.values() for reason in mark.pending}
         reasons -= set() if self.why_no_total == "missing" else {Pending.MISSING}
         return [reason for reason in Pending if reason in reasons]
-
-    @property
-    def in_review(self) -> list[str]:
-        """The assignments in which they have an open flag."""
-        return [name for name, mark in self.marks.items() if mark.is_in_review]
 
 
 @dataclass

@@ -3,10 +3,23 @@
 import csv
 import io
 import json
+import re
 from typing import Any
 
-from padgrade.marks.model import Mark, Pending, StudentMarks
+from padgrade.marks.model import Mark, Pending, StudentMarks, show_score
 from padgrade.marks.term import Term
+
+# What could move a terminal's cursor, recolour it or turn its text round
+CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
+
+
+def escaped(text: str) -> str:
+    r"""Return text with its control characters spelt as in JSON, but for tabs and line breaks.
+
+    >>> escaped("\x1b[2J\n")
+    '\\u001b[2J\n'
+    """
+    return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def as_json(students: list[StudentMarks]) -> str:
@@ -48,12 +61,14 @@ def term_as_json(term: Term) -> str:
             "student": transcript.id,
             "name": transcript.name,
             "total": transcript.total,
+            "total_so_far": transcript.total_so_far,
             "max_total": term.max_total,
             **_finality(transcript.pending),
             "assignments": {
                 name: {
                     "state": mark.state,
                     "score": mark.score,
+                    "score_so_far": mark.score_so_far,
                     "max_score": term.maxima[name],
                     "in_review": mark.is_in_review,
                     **_finality(mark.pending),
@@ -67,37 +82,45 @@ def term_as_json(term: Term) -> str:
 
 
 def _json(rows: object) -> str:
-    return json.dumps(rows, indent=2, ensure_ascii=False) + "\n"
+    return escaped(json.dumps(rows, indent=2, ensure_ascii=False)) + "\n"
 
 
 def as_csv(students: list[StudentMarks]) -> str:
     """Return a row for each student and a column for each exercise. No mark is an empty cell."""
     exercises = list(students[0].marks) if students else []
     headings = ["student", "name", "status", "score", "max_score", "late_penalty"]
-    table: list[list[object]] = [[*headings, *exercises, "notes", "comments"]]
+    table: list[list[object]] = [[*headings, *exercises, "notes", "comments", "pending"]]
     for s in students:
         start = [s.id, s.name, s.status, s.score, s.max_score, s.penalty or None]
         scores = (mark.score for mark in s.marks.values())
         comments = (f"{name}: {m.entry.comment}" for name, m in s.marks.items() if m.entry.comment)
-        table.append([*start, *scores, "; ".join(s.notes), "\n".join(comments)])
+        table.append(
+            [*start, *scores, "; ".join(s.notes), "\n".join(comments), " ".join(s.pending)]
+        )
     return _csv(table)
 
 
 def term_as_csv(term: Term) -> str:
     """Return a row for each student. What has no mark, or no total, says so in words."""
-    table: list[list[object]] = [["student", "name", *term.maxima, "total", "max_total", "notes"]]
+    headings = ["total", "max_total", "notes", "total_so_far", "pending"]
+    table: list[list[object]] = [["student", "name", *term.maxima, *headings]]
     for each in term.transcripts:
         marks = (mark.state if mark.score is None else mark.score for mark in each.marks.values())
         total = each.why_no_total if each.total is None else each.total
-        notes = "; ".join(f"{name} is in review" for name in each.in_review)
-        table.append([each.id, each.name, *marks, total, term.max_total, notes])
+        notes = "; ".join(
+            f"{name} is pending at {show_score(mark.score_so_far)} ({', '.join(mark.pending)})"
+            for name, mark in each.marks.items()
+            if mark.pending and mark.score_so_far is not None
+        )
+        end = [notes, each.total_so_far, " ".join(each.pending)]
+        table.append([each.id, each.name, *marks, total, term.max_total, *end])
     return _csv(table)
 
 
 def _csv(table: list[list[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows([_as_text(cell) for cell in row] for row in table)
-    return text.getvalue()
+    return escaped(text.getvalue())
 
 
 def _as_text(cell: object) -> object:

@@ -11,11 +11,13 @@ from typing import Any
 from markupsafe import escape
 
 from padgrade.course.assignments import Assignment, read_notebook
-from padgrade.course.staff_material import Delimiters, require_fit_to_hand_out
+from padgrade.course.leaks import Secrets
+from padgrade.course.staff_material import Delimiters
 from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, as_notebook
 from padgrade.marks.autograded import load_graded_cells
 from padgrade.marks.model import Mark, NotebookMarks, StudentMarks
 from padgrade.reports.pages import PAGES
+from padgrade.reports.saved_pages import own_text
 from padlib.language import use_locale
 
 LATEX = "\0"  # stands for a dollar sign of ours, while those in text are escaped
@@ -25,25 +27,30 @@ class FeedbackNotebooks:
     """Builds the notebooks on the release, so that no hidden test or output is ever in one."""
 
     def __init__(self, assignment: Assignment) -> None:
-        require_fit_to_hand_out(assignment.course, assignment.name)
+        self.secrets = Secrets.of(assignment.course, assignment.name)
         self.assignment, self.delimiters = assignment, Delimiters.of(assignment.course)
         self.released = {name: _released(assignment, name) for name in assignment.masters}
         self.macros: Any = PAGES.get_template("feedback_cells.html").module
 
     def of(self, student: StudentMarks) -> bytes:
         """Return a student's file, in which an assignment's notebooks follow one another."""
-        cells = []
+        cells, own = [], [own_text(student)]
         for notebook in student.notebooks:
             with use_locale(notebook.result.language):
                 cells.append(_prose(self.macros.opening(student, notebook)))
-                cells += self._work(notebook) if notebook.earned is not None else []
+                if notebook.earned is not None:
+                    graded = load_graded_cells(self.assignment, notebook.owner, notebook.name)
+                    cells += self._work(notebook, graded)
+                    own += [cell.source for cell in graded if cell.is_students or cell.is_answer]
         written = as_notebook(list(_with_unique_ids(cells)))
         written["metadata"]["padgrade"] = {"format": FORMAT}
-        return json.dumps(written).encode()
+        data = json.dumps(written).encode()
+        self.secrets.require_absent({f"{student.id}/feedback.ipynb": data}, "\n".join(own))
+        return data
 
-    def _work(self, notebook: NotebookMarks) -> Iterator[Cell]:
+    def _work(self, notebook: NotebookMarks, graded: list[Cell]) -> Iterator[Cell]:
         answers, added, above = {}, defaultdict(list), ""
-        for cell in load_graded_cells(self.assignment, notebook.owner, notebook.name):
+        for cell in graded:
             if cell.is_students and not cell.is_spare:
                 added[above].append(Cell(cell.type, cell.source, attachments=cell.attachments))
             elif not cell.is_students:

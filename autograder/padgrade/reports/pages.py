@@ -18,6 +18,7 @@ from padgrade.formats.files import atomic_write
 from padgrade.formats.prose import markdown, typeset
 from padgrade.judge.verdict import with_code
 from padgrade.marks.model import ClassMarks, Mark, Status, StudentMarks, show_score
+from padgrade.marks.outgoing import has_mark
 from padgrade.reports import summary
 from padgrade.reports.copies import CopyGroup, find_copies
 from padgrade.reports.saved_pages import Pages, page_path, pages_digest
@@ -28,6 +29,7 @@ PAGES = templates.beside(__name__)
 PAGES.auto_reload = False  # which would look at the files again for each page
 PAGES.globals |= {"typeset": typeset, "with_code": with_code}
 PAGES.filters |= {"markdown": markdown, "show": show_score, "listed": summary.listed}
+PAGES.tests["marked"] = has_mark
 
 
 def write_pages(marks: ClassMarks) -> list[CopyGroup]:
@@ -115,7 +117,7 @@ class Rates(NamedTuple):
 def _report_context(marks: ClassMarks) -> dict[str, Any]:
     students, masters = marks.students, marks.assignment.masters
     graded = [student for student in students if student.score is not None]
-    scores = [student.score or 0.0 for student in graded]
+    scores = [student.score or 0.0 for student in graded if has_mark(student)]
     most = float(students[0].max_score if students else 0)
     steps = int(most) if most.is_integer() and 0 < most <= 2 * BARS else BARS
     bins = [min(int(max(score, 0) / (most or 1) * steps + 1e-9), steps) for score in scores]
@@ -129,6 +131,7 @@ def _report_context(marks: ClassMarks) -> dict[str, Any]:
         "name": marks.assignment.name,
         "everyone": students,
         "graded": graded,
+        "pending": [student for student in students if student.pending and not student.is_missing],
         "most": most,
         "median": statistics.median(scores) if scores else None,
         "mean": statistics.fmean(scores) if scores else None,

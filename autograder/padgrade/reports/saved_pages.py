@@ -20,6 +20,13 @@ def page_path(assignment: Assignment, student: StudentMarks, notebook: str) -> P
     return assignment.path("feedback", student.folder) / f"{notebook}.html"
 
 
+def own_text(student: StudentMarks) -> str:
+    """Return what a student may see even if it equals a secret: their answers and comments."""
+    marks = student.marks.values()
+    answers = [answer.text for mark in marks for answer in mark.answer]
+    return "\n".join([*answers, *(mark.entry.comment for mark in marks)])
+
+
 def current_pages(marks: ClassMarks) -> Pages | None:
     """Return everyone's pages from the disk, or None unless all are as written for these marks."""
     assignment, pages = marks.assignment, Pages()

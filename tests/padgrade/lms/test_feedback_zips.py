@@ -30,6 +30,7 @@ CUT = saved(solved())[:999]
 def pack(course, form, *options, lesson=LESSON, fails=False):
     output = course / "feedback.zip"
     arguments = [lesson, "--course", course, "--format", form, "--output", output, *options]
+    arguments.append("--provisional")  # most written answers are not marked
     return padgrade("feedback", *arguments, fails=fails), output
 
 
@@ -58,7 +59,7 @@ def test_moodle(course):
     assert {n: [w for w in expected.values() if w in page] for n, page in got.items()} == {
         number: [words] for number, words in expected.items()
     }
-    assert "under their name: Absent One." in said and "run padgrade grade: new." in said
+    assert "under their name: Absent One." in said and "not graded: 1 (new)." in said
     assert "with --sheet: emailed." in said and "no mark, and tells them why: Cut." in said
     assert said.index("Upload grading worksheet") < said.index("multiple feedback files in a zip")
 

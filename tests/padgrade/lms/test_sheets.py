@@ -15,7 +15,9 @@ def test_a_sheet_that_has_been_through_other_programs(tmp_path, most):
     [row] = layout.rows
     assert (layout.columns, row.platform_id, row.name) == ([(2, "Quiz", 1000)], "12", "A B")
     table.put(row.cells, 2, "8")
-    assert table.as_bytes() == text.replace("12.0", "12.0,8").encode()
+    assert (
+        table.as_bytes() == text.removeprefix("Autumn marks\n\n").replace("12.0", "12.0,8").encode()
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp950", "gbk"])

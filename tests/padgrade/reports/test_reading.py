@@ -9,11 +9,6 @@ import pytest
 from markers import entries
 from support import LESSON, export, feedback, grade, hand_in, mark_by_hand, padgrade, solved
 
-SHEETS = {
-    "canvas": f"Student,ID,SIS Login ID,{LESSON} (8)\nPoints Possible,,,10\nAnn,1,ann,\n",
-    "blackboard": f"Last Name,First Name,Username,{LESSON} [Total Pts: 10 Score] |1\nA,A,ann,\n",
-}
-
 
 @pytest.fixture(scope="module")
 def graded_class(course_with):
@@ -33,9 +28,7 @@ def course(graded_class, tmp_path):
     "command",
     [
         *(f"export {LESSON} --format {form}" for form in ("json", "csv")),
-        *(f"export {LESSON} --format {form} --sheet {form}.csv" for form in SHEETS),
         "export --format json",
-        "export --format canvas --sheet canvas.csv",
         f"feedback {LESSON} --format zip --output feedback.zip",
         f"mark {LESSON}",
     ],
@@ -43,8 +36,6 @@ def course(graded_class, tmp_path):
 def test_a_command_that_reads_leaves_the_gradebook_as_it_was(course, monkeypatch, command):
     mark_by_hand(course, "ann", 2)
     hand_in(course, "not graded yet", solved())
-    for form, text in SHEETS.items():
-        (course / f"{form}.csv").write_text(text)
     monkeypatch.chdir(course)
     before = (course / "gradebook.db").read_bytes()
     padgrade(*command.split())
@@ -72,7 +63,8 @@ def test_export_writes_the_pages_again_only_if_they_show_other_marks(course):
 
 def packed(course):
     output = course / "feedback.zip"
-    padgrade("feedback", LESSON, "--course", course, "--format", "zip", "--output", output)
+    options = ["--format", "zip", "--provisional", "--output", output]
+    padgrade("feedback", LESSON, "--course", course, *options)
     return entries(output)
 
 

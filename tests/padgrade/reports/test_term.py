@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import re
 import shutil
 
@@ -14,6 +15,7 @@ from support import (
     LESSON,
     blank,
     cell,
+    export,
     grade,
     gradebook,
     hand_in,
@@ -95,14 +97,20 @@ def test_a_gap_is_never_a_low_total(ours):
         "6": ("missing", "missing", "missing", "missing"),
     }
     said, text = term(ours)
-    assert text.startswith(f"student,name,{FIRST},{LESSON},again,total,max_total,notes\r\n1,'=Ann,")
-    assert "or not matched: 3, 4." in said
+    assert text.startswith(f"student,name,{FIRST},{LESSON},again,total,max_total,notes,")
+    assert "\r\n1,'=Ann," in text
+    assert "pending for 2: 3, 4." in said
     students = json.loads(term(ours, "json")[1])
+    first = export(ours, FIRST)["3"]["score"]
     assert [each["total"] for each in students] == [30, 24, None, None, 10, None]
     assert students[2]["assignments"][FIRST] == {
         "state": "not marked yet", "score": None, "max_score": 10, "in_review": False,
-        "final": False, "pending": ["unmarked"],
+        "score_so_far": first, "final": False, "pending": ["unmarked"],
     }  # fmt: skip
+    assert students[2]["total_so_far"] == pytest.approx(first + 16)
+    so_far = rows(ours, "total_so_far", "pending", "notes")
+    assert so_far["4"][:2] == ("20.0", "unreadable") and so_far["1"] == ("30.0", "", "")
+    assert f"{LESSON} is pending at 8 (unmarked)" in so_far["3"][2]
 
     hand_in(ours, "1", solved(SECOND), SECOND)  # and never graded
     (ours / f"unmatched/{LESSON}").mkdir(parents=True)
@@ -143,16 +151,25 @@ def test_every_matching_column_of_a_sheet_is_filled(ours):
     head += "    Points Possible,,100,5,10,(read only)\n"
     sheet.write_text(head + "A,1\nB,2,,4,EX,\nC,3,,,,\nD,4,55,,,\nE,5,,,,\n")
     said, filled = term(ours, "canvas", "--sheet", sheet)
-    assert filled == head + "A,1,100,,10\nB,2,70,4,EX,\nC,3,,,,\nD,4,55,,10,\nE,5,,,10,\n"
+    assert filled.splitlines() == [
+        "Student,ID,Lesson 05 padding (1),01_valid (3)", "    Points Possible,,100,10",
+        "A,1,100,10", "B,2,70,EX", "C,3,,", "D,4,55,10", "E,5,,10",
+    ]  # fmt: skip
     assert "again: Left out, because no column has its name" in said
-    assert f"{FIRST}: Not fully marked yet, so left as it was: 3 (Cy)." in said
+    assert "not marked: 1 (3)." in said
+    assert "\nC,3,80," in term(ours, "canvas", "--sheet", sheet, "--provisional")[1]
+    os.utime(sheet, (0, 0))  # its empty cells would erase marks, and their rows cannot go
+    assert "Download the sheet again" in term(ours, "canvas", "--sheet", sheet, fails=True)
 
     head = (
         "Last Name,First Name,Username,again [Total Pts: 10 Score] |1,01_valid and 05_padding |2\n"
     )
     sheet.write_text(head + "B,B,2,,\n")
     said, filled = term(ours, "blackboard", "--sheet", sheet)
-    assert filled == head + "B,B,2,7,\n" and said.count("unclear which column") == 2
+    assert (
+        filled == head.rpartition(",")[0] + "\nB,B,2,7\n"
+        and said.count("unclear which column") == 2
+    )
     sheet.write_text("Student,ID,Essay (2)\nA,1,\n")
     assert "no column is named after" in term(ours, "canvas", "--sheet", sheet, fails=True)
     assert "is for one assignment" in term(ours, "moodle", "--sheet", sheet, fails=True)

@@ -1,0 +1,51 @@
+"""Refuse an `--output` that would destroy an input, reach students, or have a false name."""
+
+import zipfile
+from pathlib import Path
+
+from padgrade.course.config import CONFIG
+from padgrade.course.folder import SEED, SETTINGS, Course
+from padgrade.course.leaks import require_private
+from padgrade.errors import CourseError
+
+OWN_FOLDERS = ("attempts", "backups", "exercises", "rubrics", "unmatched")
+FEEDBACK_NAMES = (".html", "_feedback.ipynb", "_feedback.zip")  # all that is in a zip of ours
+
+
+def require_safe_output(
+    course: Course, output: Path | None, sheet: Path | None, is_feedback: bool = False
+) -> None:
+    """Raise CourseError unless marks, or a zip of feedback, may be written to `output`."""
+    if output is None:
+        return
+    require_private(course, output)
+    if output.is_file() and (what := _input_at(course, output, sheet, is_feedback)):
+        raise CourseError(f"{output} is {what}, and would be lost. Give another name to --output.")
+    # Blackboard's own sheet is text that is named .xls.
+    workbooks = (".xlsx", ".xls") if sheet and zipfile.is_zipfile(sheet) else (".xlsx",)
+    if output.suffix.lower() in workbooks:
+        name = output.with_suffix(".zip" if is_feedback else ".csv")
+        raise CourseError(f"What is written is not a workbook. Give a name such as {name}.")
+
+
+def _input_at(course: Course, output: Path, sheet: Path | None, is_feedback: bool) -> str:
+    """Return what an existing file is, if it is an input by any path or link; otherwise ""."""
+    root, backups, roster = course.root, course.database.backups, course.settings.roster
+    inputs = {root / name: f"the course's {name}" for name in (SETTINGS, SEED, CONFIG)}
+    inputs |= {backups.gradebook: "the gradebook"} if backups else {}
+    inputs |= {root / roster: "the roster"} if roster else {}
+    inputs |= {sheet: "the sheet that you downloaded"} if sheet else {}
+    for path, what in inputs.items():
+        if path.exists() and output.samefile(path):
+            return what
+    folders = [course.path("autograded"), *(root / name for name in OWN_FOLDERS)]
+    if any(output.resolve().is_relative_to(folder.resolve()) for folder in folders):
+        return "one of the course's own files"
+    if output.suffix == ".ipynb":
+        return "a notebook"
+    try:
+        with zipfile.ZipFile(output) as archive:
+            is_ours = all(name.endswith(FEEDBACK_NAMES) for name in archive.namelist())
+    except zipfile.BadZipFile:
+        return ""
+    return "" if is_feedback and is_ours else "a download, or another zip"
