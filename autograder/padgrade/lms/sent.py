@@ -14,6 +14,7 @@ from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import Decision, DecisionKind, Platform
 
 SITTING = 3600  # seconds, in which someone downloads a sheet and finishes the work for it
+RECORDED_LATE = (AUTHOR, "formgrader")  # whose decisions are dated when padgrade notices them
 
 
 def is_old(marks: ClassMarks, saved_at: float) -> bool:
@@ -21,7 +22,9 @@ def is_old(marks: ClassMarks, saved_at: float) -> bool:
     times = [each.imported_at for own in marks.facts.attempts.values() for each in own]
     decisions = (each for own in marks.facts.decisions.values() for each in own)
     times += [
-        d.made_at for d in decisions if d.kind is not DecisionKind.SEND and d.made_by != AUTHOR
+        each.made_at
+        for each in decisions
+        if each.kind is not DecisionKind.SEND and each.made_by not in RECORDED_LATE
     ]
     return any(
         datetime.fromisoformat(time).timestamp() > saved_at + SITTING for time in times if time
@@ -55,10 +58,9 @@ class SentMarks:
         return is_known and self.saved_at <= datetime.fromisoformat(sent[-1].made_at).timestamp()
 
     def add(self, student: str, row: str, value: list[object], cells: list[str]) -> None:
-        """Note what a row is given, with its cell before and after, unless it is no news."""
-        if value != self.last(row):
-            subject = f"{self.platform}/{row}"
-            self.new.append(Decision(student, DecisionKind.SEND, subject, value, cells))
+        """Note what a row is given, with its cell before and after."""
+        subject = f"{self.platform}/{row}"
+        self.new.append(Decision(student, DecisionKind.SEND, subject, value, cells))
 
     def save(self) -> None:
         """Store what was added, once the sheet is written. A read-only course goes without."""

@@ -12,7 +12,11 @@ CAUSES = {
         "Get a new copy, and run: padgrade grade {name} --from FILE",
     ),
     Pending.NOT_GRADED: ("work that is not graded", "Run: padgrade grade {name}"),
-    Pending.UNMARKED: ("a written answer that is not marked", "Run: padgrade mark {name}"),
+    Pending.UNMARKED: (
+        "a written answer that is not marked",
+        "If nobody marks them, put mark_written = false at the top of course.toml. "
+        "Otherwise run: padgrade mark {name}",
+    ),
     Pending.WITHHELD: (
         "a test that gave no mark",
         "For its cause and cure, run: padgrade grade {name}",
@@ -23,15 +27,14 @@ CAUSES = {
     ),
     Pending.LATENESS_UNKNOWN: (
         "lateness that is not known",
-        "Export to Moodle's worksheet, which has the times. Or, to take nothing off, run: "
-        "padgrade resolve {name} STUDENT...",
+        "On Moodle, export to its worksheet. Otherwise run: padgrade answer {name}",
     ),
-    Pending.QUESTION: ("a question with no answer", "To see it, run: padgrade grade {name}"),
+    Pending.QUESTION: ("a question with no answer", "Run: padgrade answer {name}"),
 }
 
 
 class Outgoing(NamedTuple):
-    """Who leaves and who waits. One who handed nothing in does neither."""
+    """Who leaves and who waits. One who surely handed nothing in does neither."""
 
     sent: list[StudentMarks]
     held: list[StudentMarks]
@@ -48,11 +51,13 @@ def outgoing(marks: ClassMarks, provisional: bool = False, is_sheet: bool = Fals
     def leaves(student: StudentMarks) -> bool:
         if has_mark(student):
             return provisional or not student.pending
-        if is_sheet or Pending.NOT_GRADED in student.pending:
+        if is_sheet or student.is_missing or Pending.NOT_GRADED in student.pending:
             return False
         return provisional or not student.pending or _is_only_unreadable(student)
 
-    handed_in = [student for student in marks.students if not student.is_missing]
+    handed_in = [
+        student for student in marks.students if not student.is_missing or student.questions
+    ]
     sent = [student for student in handed_in if leaves(student)]
     held = [student for student in handed_in if not leaves(student)]
     said = []

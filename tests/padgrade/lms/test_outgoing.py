@@ -132,7 +132,6 @@ def test_a_sheet_has_only_final_marks_and_only_our_column(course, form, sheet, w
 
 def test_an_old_sheet_has_only_the_rows_that_are_filled(course):
     (course / "sheet.csv").write_text(CANVAS)
-    grade(course)
     os.utime(course / "sheet.csv", (time.time() - 86400,) * 2)
     assert send(course, "canvas")[1][2:] == [["Ann", "1", "ann", "A", "9.5"]]
 
