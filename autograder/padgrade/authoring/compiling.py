@@ -141,6 +141,7 @@ class KeyCompiler:
         self.name = exercise.name
         self.cases: list[Case] = []
         self.expected: list[Packed] = []
+        self.results: list[Any] = []  # the same, before they were packed
         self.calls: list[tuple[Exercise, Case]] = []  # of other exercises, by the reference
 
     def refuse(self, problem: str, function: Any = None) -> NoReturn:
@@ -158,6 +159,9 @@ class KeyCompiler:
         self.cases = [self._case(case, f"example {n}") for n, case in enumerate(examples, start=1)]
         self.cases += self._hidden_cases(seed)
         self.expected = contextvars.copy_context().run(self._expected)
+        with self.files.running(self.location, self.name):
+            expected = list(map(unpack, self.expected))
+            tolerances = keys.case_tolerances(exercise, self.cases, self.results, expected)
         data = {
             "format": keys.FORMAT,
             "name": self.name,
@@ -167,15 +171,17 @@ class KeyCompiler:
             "expected": self.expected,
             "parts": self._parts(),
             "mistakes": [self._mistake(mistake) for mistake in exercise.mistakes],
-            "tolerance": list(map(float, exercise.tolerance)),
+            "tolerance": list(map(float, exercise.tolerance[:2])),
             "may_call": sorted(exercise.may_call),
             "points": float(exercise.points),
             "has_picture": exercise.picture is not None,
             "hides_cases": False,
             "helpers": self._helpers(),
         }
-        right = unpack(self.expected[0])
-        self.picture(self.cases[0], right, right)  # to see that it can be drawn
+        # These are left out where they change nothing, so that a stored result stays current.
+        optional = {"exhaustive": bool(exercise.exhaustive), "tolerances": tolerances}
+        data |= {name: value for name, value in optional.items() if value}
+        self.picture(self.cases[0], expected[0], expected[0])  # to see that it can be drawn
         text = json.dumps(data)
         if len(keys.for_students(text)) > MAX_SHOWN:
             self.refuse(
@@ -241,7 +247,8 @@ class KeyCompiler:
         with self.files.running(self.location, self.name):
             for case in self.cases:
                 try:
-                    expected.append(pack(_on_a_copy(reference)(*case)))
+                    self.results.append(_on_a_copy(reference)(*case))
+                    expected.append(pack(self.results[-1]))
                 except NotPlain as found:
                     cure = f"Return plain data, and not too much: {PLAIN}."
                     self.refuse(f"{self._call(case)} returned {found}. {cure}")

@@ -10,11 +10,12 @@ import itertools
 import json
 import random
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from padgrade.authoring import precision
 from padgrade.authoring.model import Case, Draw, Exercise, Group, Mistake, Order, Test
-from padgrade.authoring.values import Packed, Tolerance, plain, unpack
+from padgrade.authoring.values import CLOSE, Packed, Tolerance, plain, unpack
 from padgrade.errors import CourseError
 
 FORMAT = 1
@@ -65,6 +66,12 @@ class Key:
     hides_cases: bool = False  # whether grading has cases that this key lacks
     # For follow-through: what other exercises return, by arguments, where the reference calls them.
     helpers: Mapping[str, Mapping[str, Packed]] = field(default_factory=dict)
+    is_exhaustive: bool = False
+    tolerances: Sequence[Tolerance] = ()  # for each case, where floats of few digits need their own
+
+    def tolerance_at(self, index: int) -> Tolerance:
+        """Return how far off a number may be in one case."""
+        return self.tolerances[index] if self.tolerances else self.tolerance
 
     @property
     def order(self) -> Order | None:
@@ -101,11 +108,30 @@ def hidden_cases(name: str, draw: Draw, groups: Sequence[Group], seed: str) -> l
     return drawn
 
 
+def case_tolerances(
+    exercise: Exercise, cases: list[Case], results: list[Any], expected: list[Any]
+) -> list[Tolerance]:
+    """Return a tolerance for each case, or none if the exercise's own suits them all."""
+    if exercise.tolerance is not CLOSE:
+        return []
+    for_case = functools.partial(precision.for_case, exercise.reference)
+    found = list(map(for_case, cases, results, expected))
+    return found if set(found) != {CLOSE} else []
+
+
+@functools.lru_cache(MAX_KEPT)
+def for_narrow_answers(key: Key, bits: int) -> Key:
+    """Return the key by which to judge an answer that works in floats of so many bits."""
+    return replace(key, tolerances=precision.for_answers(bits, key.cases, key.expected))
+
+
 @functools.lru_cache(MAX_KEPT)
 def packaged_key(exercise: Exercise, seed: str) -> Key:
     """Return a packaged exercise's key. It may have many mistakes, so each is run when needed."""
     examples, draw = exercise.listed_examples(), exercise.draw
     cases = examples + (hidden_cases(exercise.name, draw, exercise.groups, seed) if draw else [])
+    results = [exercise.reference(*case) for case in cases]
+    expected = list(map(plain, results))
 
     def gives(mistake: Mistake, index: int) -> Any:
         try:
@@ -118,13 +144,15 @@ def packaged_key(exercise: Exercise, seed: str) -> Key:
         exercise.parameters,
         cases,
         len(examples),
-        [plain(exercise.reference(*case)) for case in cases],
+        expected,
         [Part(group.name, group.points, indices(cases, group.where)) for group in exercise.groups],
         [KnownMistake(m, functools.cache(functools.partial(gives, m))) for m in exercise.mistakes],
         exercise.tolerance,
         exercise.may_call,
         exercise.points,
         exercise=exercise,
+        is_exhaustive=exercise.exhaustive,
+        tolerances=case_tolerances(exercise, cases, results, expected),
     )
 
 
@@ -149,6 +177,8 @@ def read_key(text: str) -> Key:
         has_picture=data["has_picture"],
         hides_cases=data["hides_cases"],
         helpers=data["helpers"],
+        is_exhaustive=data.get("exhaustive", False),
+        tolerances=[Tolerance(*each) for each in data.get("tolerances", [])],
     )
 
 
@@ -167,6 +197,7 @@ def for_students(text: str, points: float | None = None) -> str:
     for mistake in data["mistakes"]:
         del mistake["results"][shown:], mistake["errors"][shown:]
         mistake["pictures"] = [drawn for drawn in mistake["pictures"] if drawn[0] < shown]
+    del data.get("tolerances", [])[shown:]
     parts = [Part(n, p, [i for i in cases if i < shown]) for n, p, cases in data["parts"]]
     data |= {
         "hides_cases": len(data["cases"]) > shown,

@@ -4,6 +4,7 @@ That Python orders sets as a student's does in grading, so a key is the same fro
 """
 
 import functools
+import itertools
 import os
 import pickle
 import subprocess
@@ -90,7 +91,7 @@ def _by_chance(text: str, again: str) -> str:
             f"the cases of {one.name} differ from run to run. In draw, use only the rng that it "
             "is given; elsewhere, use a fixed seed; and sort a set before you choose from it."
         )
-    if not agree(one.expected, other.expected, one.tolerance):
+    if not all(map(agree, one.expected, other.expected, map(one.tolerance_at, itertools.count()))):
         return (
             f"the results of {one.name} differ from run to run, so no answer could match them. "
             "Use no chance or clock in it, and sort a set before you make a list of it."

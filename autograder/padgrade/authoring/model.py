@@ -131,6 +131,7 @@ class Exercise:
     diagnosers: Sequence[Callable[..., Any] | Lazy] = ()
     order: Order | None = None
     small_cases: bool = False
+    exhaustive: bool = False
     mistakes: list[Mistake] = field(default_factory=list)
 
     @property
@@ -182,6 +183,7 @@ def exercise(
     *,
     examples: Examples,
     draw: Draw | None = None,
+    exhaustive: bool = False,
     groups: Sequence[Group] = (EVERY_CASE,),
     tolerance: float | Tolerance = CLOSE,
     picture: Picture | None = None,
@@ -195,8 +197,9 @@ def exercise(
 
     examples    Tuples of arguments, smallest first. Students see them, and `check` tries them.
     draw        Makes one hidden case from a `random.Random`.
+    exhaustive  Says that the examples are all the cases there are, so it needs no `draw`.
     groups      Share the points among the cases.
-    tolerance   How far off a number may be: an amount, or a `Tolerance`.
+    tolerance   How far off a number may be: an amount, or a `Tolerance`. By default, by its type.
     picture     Draws `(arguments, their result, the right one)`, for results that are numbers.
     may_call    The functions of a protected library, such as padlib, that an answer may call.
 
@@ -217,8 +220,8 @@ def exercise(
     listed = examples if callable(examples) else list(examples)  # a generator can be read once
 
     def declare(reference: Callable[..., Any]) -> Exercise:
-        hooks = (judge, diagnosers, order, small_cases)
-        made = Exercise(reference, listed, draw, groups, allowed, picture, may_call, *hooks)
+        options = (may_call, judge, diagnosers, order, small_cases, exhaustive)
+        made = Exercise(reference, listed, draw, groups, allowed, picture, *options)
         functools.update_wrapper(made, reference, updated=())
         if listener := on_declaring.get(None):
             listener(made)

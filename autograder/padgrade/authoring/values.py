@@ -15,6 +15,7 @@ from padlib.language import _
 MAX_VALUES = 20_000  # in one result: numbers, containers and characters of text
 MAX_DEPTH = 20
 LARGEST = 10**300
+NARROW = {np.float16: 16, np.float32: 32, np.complex64: 32}  # the bits in each type's floats
 
 Packed = Any  # JSON, in which all but a list is tagged, as in {"tuple": [0, 1]}
 Shape = tuple[int, ...]
@@ -33,6 +34,7 @@ class Tolerance(NamedTuple):
 
     absolute: float = 0.0
     relative: float = 0.0
+    rounding: float = 0.0  # an amount, but only where a float is expected
 
 
 EXACT = Tolerance()
@@ -45,69 +47,73 @@ def pack(value: object, keep_arrays: bool = False, most: int = MAX_VALUES) -> Pa
     >>> pack((np.int64(1), np.ones(2), {"a"}))
     {'tuple': [1, [1.0, 1.0], {'set': ['a']}]}
     """
-    return _Packer(keep_arrays, most).pack(value, depth=0)
+    return Packer(keep_arrays, most).pack(value)
 
 
-class _Packer:
-    def __init__(self, keep_arrays: bool, room: int) -> None:
-        self.keep_arrays, self.room = keep_arrays, room
+class Packer:
+    """Does the work of `pack`, and notes the `bits` in the narrowest float that it meets."""
 
-    def spend(self, amount: int) -> None:
+    def __init__(self, keep_arrays: bool = False, most: int = MAX_VALUES) -> None:
+        self.keep_arrays, self.room, self.bits = keep_arrays, most, 64
+
+    def _spend(self, amount: int) -> None:
         self.room -= amount
         if self.room < 0:
             raise NotPlain(_("far too many values"))
 
-    def pack(self, value: Any, depth: int) -> Packed:
-        self.spend(1)
+    def pack(self, value: Any, depth: int = 0) -> Packed:
+        """Return the value in built-in types."""
+        self._spend(1)
         if value is None or type(value) in (bool, float):
             return value
         if type(value) is int or isinstance(value, numbers.Integral):
             if abs(int(value)) > LARGEST:
                 raise NotPlain(_("an enormous number"))
-            self.spend(int(value).bit_length() // 64)
+            self._spend(int(value).bit_length() // 64)
             return int(value)
         if isinstance(value, tuple):
-            return {"tuple": self.each(value, depth)}
-        if type(value) is np.ndarray:  # early, since the tests below are slow
-            return self.array(value, depth)
+            return {"tuple": self._each(value, depth)}
+        if type(value) in (np.ndarray, *NARROW):  # early, since the tests below are slow
+            return self._array(np.asarray(value), depth)
         if isinstance(value, list | range | deque | ValuesView | Iterator):
-            return self.each(value, depth)
+            return self._each(value, depth)
         if isinstance(value, str):
-            self.spend(len(value))
+            self._spend(len(value))
             return str.__str__(value)
         if isinstance(value, numbers.Real):
             return float(value)
         if isinstance(value, numbers.Complex):
             return {"complex": [float(value.real), float(value.imag)]}
         if hasattr(value, "__array__"):
-            return self.array(np.asarray(value), depth)
+            return self._array(np.asarray(value), depth)
         if isinstance(value, Mapping):
-            return {"dict": self.each(map(list, value.items()), depth)}
+            return {"dict": self._each(map(list, value.items()), depth)}
         if isinstance(value, Set):
             tag = "frozenset" if isinstance(value, frozenset) else "set"
-            return {tag: sorted(self.each(value, depth), key=repr)}
+            return {tag: sorted(self._each(value, depth), key=repr)}
         raise NotPlain(_("a value of type {type}").format(type=type(value).__name__))
 
-    def each(self, items: Iterable[Any], depth: int) -> list[Packed]:
+    def _each(self, items: Iterable[Any], depth: int) -> list[Packed]:
         if depth > MAX_DEPTH:
             raise NotPlain(_("values nested over {most} deep").format(most=MAX_DEPTH))
         # Packing counts against the answer's time, so a long list is not walked value by value.
         taken = list(itertools.islice(items, self.room + 1))
         if len(taken) > self.room or _are_small_numbers(taken):
-            self.spend(len(taken))
+            self._spend(len(taken))
             return taken
         return [self.pack(item, depth + 1) for item in taken]
 
-    def array(self, array: Any, depth: int) -> Packed:
+    def _array(self, array: Any, depth: int) -> Packed:
         if max([array.size, *array.shape]) > self.room:
             raise NotPlain(_("far too many values, in shape {shape}").format(shape=array.shape))
+        self.bits = min(self.bits, NARROW.get(array.dtype.type, 64))
         if self.keep_arrays and array.ndim:
-            cells = self.each(array.ravel().tolist(), depth)
+            cells = self._each(array.ravel().tolist(), depth)
             return {"array": [cells, array.dtype.str, [*array.shape]]}
         if array.dtype.kind in "biuf" and array.itemsize <= 8:
-            self.spend(array.size)
+            self._spend(array.size)
             return array.tolist()
-        return self.each([array.tolist()], depth)[0]
+        return self._each([array.tolist()], depth)[0]
 
 
 def _are_small_numbers(items: list[Any]) -> bool:
@@ -186,7 +192,8 @@ def _close(yours: Any, right: Any, tolerance: Tolerance) -> bool:
         return cmath.isnan(yours) and cmath.isnan(right)
     if type(right) is int:  # a float would lose a large integer's last digits
         return bool(abs(Fraction(yours) - right) <= tolerance.absolute)
-    return bool(abs(yours - right) <= tolerance.absolute + tolerance.relative * abs(right))
+    allowed = tolerance.absolute + tolerance.rounding + tolerance.relative * abs(right)
+    return bool(abs(yours - right) <= allowed)
 
 
 def shape_of(value: Any) -> Shape | None:

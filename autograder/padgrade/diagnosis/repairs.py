@@ -10,7 +10,7 @@ from padgrade.diagnosis.diagnoser import BUDGET, CALL, WrongAnswer
 from padgrade.diagnosis.edits import Edit, edits
 from padgrade.diagnosis.expression_edits import ExpressionEdits, Source
 from padgrade.diagnosis.workbench.records import CHOICE, EditedCode, Location, Trial
-from padgrade.judge.judging import judge_of
+from padgrade.judge.judging import is_right, judge_of
 from padgrade.judge.outcome import Kind, Outcome
 
 BATCH, MAX_CHOICES = 200, 80  # edits: between looks at the budget; in one version
@@ -78,7 +78,7 @@ class _Search:
 
     def __post_init__(self) -> None:
         self.trace = self.answer.watch(self.sample[0], EditedCode(self.texts))
-        self.accepts = judge_of(self.answer.key.exercise).accepts
+        self.judge = judge_of(self.answer.key.exercise)
         self.sources = [Source(text) for text in self.texts]
         is_endless = self.trace.ran_out or self.trace.outcome.error == RecursionError.__name__
         self.steps = 0 if is_endless else self.trace.steps
@@ -171,7 +171,7 @@ class _Search:
         return [r for r in promising if all(map(self._passes, indices, trials[r].outcomes))]
 
     def _passes(self, index: int, outcome: Outcome) -> bool:
-        return outcome.kind is Kind.VALUE and self.accepts(self.answer.key, index, outcome.value)
+        return is_right(self.judge, self.answer.key, index, outcome)
 
     def _nearness(self, index: int, outcomes: Sequence[Outcome]) -> float:
         """Score the first outcome: from 0 for an error, to 1 for the right result."""

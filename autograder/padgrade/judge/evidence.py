@@ -93,7 +93,7 @@ def failing_call(key: Key, index: int, outcome: Outcome, by_shape: bool = False)
             words = _("{call} returned shape {yours}; expected shape {right}.")
             return words.format(call=call, yours=your_shape, right=right_shape)
     if not is_short:
-        return _first_difference(call, yours, right, key.tolerance)
+        return _first_difference(call, yours, right, key.tolerance_at(index))
     if isinstance(right, tuple) and isinstance(yours, list):
         yours = tuple(yours)
     words = _("{call} returned {yours}; expected {right}.")

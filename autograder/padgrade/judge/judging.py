@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from padgrade.authoring import pictures
-from padgrade.authoring.keys import Key, KnownMistake, Raised
+from padgrade.authoring.keys import Key, KnownMistake, Raised, for_narrow_answers
 from padgrade.authoring.model import Exercise, Mistake, resolved
-from padgrade.authoring.values import agree, shape_of
+from padgrade.authoring.values import CLOSE, NARROW, agree, shape_of
 from padgrade.judge.evidence import failing_call, off_limits, show_call, tidied, usual_advice
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import Trick, Verdict, did_not_finish, not_attempted
@@ -35,7 +35,7 @@ class Judge:
 
     def accepts(self, key: Key, index: int, result: Any) -> bool:
         """Return whether a result is right."""
-        return agree(result, key.expected[index], key.tolerance)
+        return agree(result, key.expected[index], key.tolerance_at(index))
 
     def evidence(self, key: Key, index: int, outcome: Outcome) -> str:
         """Return the failing call, and what it did."""
@@ -90,8 +90,18 @@ def judge(key: Key, outcomes: Sequence[Outcome], evidence: Evidence | None = Non
 
 def passes(key: Key, outcomes: Sequence[Outcome]) -> list[bool]:
     """Return whether each outcome is right."""
-    accepts = judge_of(key.exercise).accepts
-    return [o.kind is Kind.VALUE and accepts(key, i, o.value) for i, o in enumerate(outcomes)]
+    own = judge_of(key.exercise)
+    return [is_right(own, key, index, outcome) for index, outcome in enumerate(outcomes)]
+
+
+def is_right(own: Judge, key: Key, index: int, outcome: Outcome) -> bool:
+    """Return whether one outcome is right, allowing for the floats that the answer works in."""
+    if outcome.kind is not Kind.VALUE:
+        return False
+    if own.accepts(key, index, outcome.value):
+        return True
+    is_narrow = outcome.bits in NARROW.values() and key.tolerance == CLOSE
+    return is_narrow and own.accepts(for_narrow_answers(key, outcome.bits), index, outcome.value)
 
 
 def failures(key: Key, outcomes: Sequence[Outcome]) -> list[int]:
@@ -130,7 +140,7 @@ def recognise(key: Key, outcomes: Sequence[Outcome]) -> tuple[KnownMistake, int]
         wrong, outcome = known.gives(index), outcomes[index]
         if isinstance(wrong, Raised):  # `proofs` decides whether it is the same failure
             return not passed[index]
-        return outcome.kind is Kind.VALUE and agree(outcome.value, wrong, key.tolerance)
+        return outcome.kind is Kind.VALUE and agree(outcome.value, wrong, key.tolerance_at(index))
 
     for among in (range(len(passed)), *key.typical):
         if not (failed := {index: outcomes[index] for index in among if not passed[index]}):
@@ -149,7 +159,7 @@ def _most_telling(key: Key, mistake: Mistake, indices: list[int]) -> int:
     alone = next(each for each in key.mistakes if each.mistake.id == mistake.id)
 
     def is_telling(index: int) -> bool:
-        acts = not agree(alone.gives(index), key.expected[index], key.tolerance)
+        acts = not agree(alone.gives(index), key.expected[index], key.tolerance_at(index))
         return acts and order.shows(mistake, key.arguments(index))
 
     ordered = clearest_first(key, indices)

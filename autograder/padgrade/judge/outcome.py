@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any
 
-from padgrade.authoring.values import NotPlain, Packed, pack, unpack
+from padgrade.authoring.values import NotPlain, Packed, Packer, unpack
 from padlib.language import _
 
 MAX_TEXT = 500
@@ -33,6 +33,7 @@ class Outcome:
     printed: str = ""
     error: str = ""  # the type of what it raised
     line: int | None = None  # the number of their line in `text`, if it has one
+    bits: int = 64  # in the narrowest float that it returned
 
     @functools.cached_property
     def value(self) -> Any:
@@ -47,7 +48,8 @@ def returned(result: object, printed: str = "") -> Outcome:
     ([0, 1], 'returned a value of type builtin_function_or_method')
     """
     try:
-        return Outcome(Kind.VALUE, pack(result), printed=printed)
+        packer = Packer()
+        return Outcome(Kind.VALUE, packer.pack(result), printed=printed, bits=packer.bits)
     except NotPlain as found:
         text = _("returned {what}").format(what=found)
         return Outcome(Kind.OTHER, text=text[:MAX_TEXT], printed=printed)
