@@ -10,9 +10,10 @@ import contextlib
 import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
+from padgrade.execution import doubts
 from padgrade.execution.process import CannotRun, StudentProcess
 from padgrade.execution.protocol import CellResult, GoOn
 from padgrade.execution.verdicts import Outputs, RunVerdicts
@@ -78,7 +79,35 @@ class _NotebookRun:
         return [cell for cell in answers(self.plan.cells)[test.grade_id] if cell.is_answer]
 
 
-def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Outputs) -> RunVerdicts:
+def judge_assertions(
+    cells: list[Cell], process: StudentProcess, outputs: Outputs, theirs: Collection[str] = ()
+) -> RunVerdicts:
+    """Return each test's verdict. `theirs` names the files that came with the notebook.
+
+    If the tests may reach one, the notebook is also run without it. A pass that needs it is held,
+    since their code did not write it. A test that it only spoils gets the better mark.
+    """
+    files, helpers = process.files, doubts.helper_code(process.files, theirs)
+    marked = _judge(cells, process, outputs, helpers)
+    if not (reached := doubts.reached_by_tests(theirs, cells, helpers)):
+        return marked
+    process.files = {name: data for name, data in files.items() if name not in reached}
+    try:
+        without = _judge(cells, process, outputs, helpers)
+    finally:
+        process.files = files
+    for test in (cell for cell in cells if cell.grade_id in marked.verdicts):
+        first, second = marked.verdicts[test.grade_id], without.verdicts[test.grade_id]
+        if second.share < first.share:
+            doubts.withhold_pass(marked, test, f"what they handed in as {', '.join(reached)}")
+        elif second.share > first.share and first.state is not State.WITHHELD:
+            marked.enter(test, second, without.env_failures.get(test.grade_id))
+    return marked
+
+
+def _judge(
+    cells: list[Cell], process: StudentProcess, outputs: Outputs, helpers: str
+) -> RunVerdicts:
     """Run the notebook, and return each test's verdict from the run in which it did best."""
     first = last = _NotebookRun(process, _Plan([cell for cell in cells if not cell.is_spare]))
     best = dict.fromkeys(first.tests, first)
@@ -107,6 +136,8 @@ def judge_assertions(cells: list[Cell], process: StudentProcess, outputs: Output
         if verdict.share > first.share(test):
             marked.notes += _repair_notes(run.plan, cell)
         marked.notes += _differences_from_nbgrader(cell, result, verdict)
+        if verdict.share and (trick := doubts.trick(cell, (), cells, helpers)):
+            doubts.withhold_pass(marked, cell, trick)
     stopped = [results[0] for _cell, results in first.others if results[0].stopped]
     if failed and stopped:  # a test that needed that cell would not say so
         marked.notes.append(note(Code.CELL_STOPPED, stopped[0].described.rstrip(".。")))

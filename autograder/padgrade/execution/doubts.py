@@ -1,0 +1,98 @@
+"""Find the passes that may not be the student's doing, and hold them for a person."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import PurePosixPath
+
+from padgrade.execution.verdicts import RunVerdicts
+from padgrade.formats import code
+from padgrade.formats.cells import Cell
+from padgrade.formats.files import Files
+from padgrade.formats.notes import Code, Note, note
+from padgrade.judge.verdict import State, Verdict
+from padlib.language import _
+
+LENIENT = "lenient"  # the tag of a test that its author knows a blank or wrong work may pass
+PYTEST_FILES = re.compile(r"conftest\.py|test_.*\.py|.*_test\.py|.*\.(ini|cfg|toml)")
+
+
+def is_lenient(test: Cell) -> bool:
+    """Whether the author has said that any pass of this test counts."""
+    return LENIENT in test.metadata.get("tags", [])
+
+
+def doubt_passes(marked: RunVerdicts, cells: list[Cell], lax: Mapping[str, str]) -> list[Note]:
+    """Return a note for each test in `lax` that earned marks. They stand, but are pending."""
+    doubted = (cell for cell in cells if cell.grade_id in lax.keys() & marked.verdicts.keys())
+    return [
+        note(Code.DOUBTFUL_PASS, test.mark_name, lax[test.grade_id], holds=(test.grade_id,))
+        for test in doubted
+        if marked.verdicts[test.grade_id].share > 0
+    ]
+
+
+def withhold_pass(marked: RunVerdicts, test: Cell, cause: str) -> None:
+    """Withhold what a test earned, since `cause` may have earned it."""
+    if marked.verdicts[test.grade_id].share > 0 and not is_lenient(test):
+        advice, name = _("The course staff will look at it."), test.mark_name
+        held = Verdict(name, _("not marked yet"), advice=advice, state=State.WITHHELD)
+        marked.enter(test, held, None)
+        marked.notes.append(note(Code.DOUBTFUL_PASS, name, cause, holds=(test.grade_id,)))
+
+
+def trick(test: Cell, agreeable: Iterable[str], cells: list[Cell], helpers: str) -> str:
+    """Return what of the student's may have fooled a test, or "".
+
+    `agreeable` has the types of the test's values that agree with anything. `helpers` is the code
+    of the instructor's modules.
+    """
+    given = [cell for cell in cells if not _is_theirs(cell)]
+    blocks = (b for c in given if c is test or not c.is_test for b in code.blocks(c.source))
+    ours = "\n".join([helpers, *(block for block in blocks if not code.is_import(block))])
+    for kind in agreeable:
+        # The instructor may use such a value too.
+        signs = {"ANY": r"\bANY\b", "Mock": r"Mock|patch\b", "Approx": "approx"}
+        sign = next((signs[word] for word in signs if word in kind), rf"class {re.escape(kind)}\b")
+        if not re.search(sign, ours):
+            return f"a value that agrees with anything ({kind[:40]})"
+    return _replaced_tool(test, cells)
+
+
+def _replaced_tool(test: Cell, cells: list[Cell]) -> str:
+    """Name a function that the test checks with, if the student's code has taken its place."""
+    tools = {name for name in code.names_read(test.assertions) if name.startswith("assert")}
+    tools -= code.names_bound(test.assertions)
+    ours = {code.canonical(b) for c in cells if not _is_theirs(c) for b in code.blocks(c.source)}
+    asked = {name for cell in cells if cell.is_answer for name in code.defined(cell.released)}
+    theirs = (block for cell in cells if _is_theirs(cell) for block in code.blocks(cell.source))
+    for block in theirs if tools else ():
+        if (names := tools & code.defined(block) - asked) and code.canonical(block) not in ours:
+            return f"their own {min(names)}"
+    return ""
+
+
+def _is_theirs(cell: Cell) -> bool:
+    return cell.is_answer or cell.is_students
+
+
+def helper_code(files: Files, theirs: Collection[str]) -> str:
+    """Return the code of the instructor's modules."""
+    ours = (files[name] for name in files if name.endswith(".py") and name not in theirs)
+    return b"\n".join(ours).decode(errors="replace")
+
+
+def reached_by_tests(theirs: Collection[str], cells: list[Cell], helpers: str) -> list[str]:
+    """Return the handed-in files that the instructor's code may read, import or be set up by."""
+    ours = "\n".join([helpers, *(cell.source for cell in cells if not _is_theirs(cell))])
+    own = "\n".join(cell.source for cell in cells if _is_theirs(cell))
+
+    def is_reached(path: PurePosixPath) -> bool:
+        module = re.escape(path.parts[0].partition(".")[0])
+        if path.name in ours or re.search(rf"\b(from|import) (.*, *)?{module}\b", ours):
+            return True
+        if path.suffix == ".pyc" or ("pytest" in ours and PYTEST_FILES.fullmatch(path.name)):
+            return True
+        pattern = rf"""[*}}'"sd]{re.escape(path.suffix)}['"]|listdir|scandir|iterdir|glob|walk\("""
+        return path.name not in own and bool(re.search(pattern, ours))
+
+    return sorted(name for name in theirs if is_reached(PurePosixPath(name)))
