@@ -19,8 +19,11 @@ _LISTS: dict[str, list[Any]] = {
 }
 
 
-def __getattr__(name: str) -> list[Any]:
+def __getattr__(name: str) -> Any:
     """Return one of the lists. It is a look-up, since both programs may run in one process."""
+    if name == "Exchange":  # nbgrader_config.json names it, so that nbgrader imports this module
+        _hook_into_nbgrader()
+        return import_item("nbgrader.exchange.default.Exchange")
     if name not in _LISTS:
         raise AttributeError(f"padgrade.plugin has no {name!r}")
     _hook_into_nbgrader()

@@ -1,31 +1,37 @@
 """padgrade's work behind nbgrader's commands and formgrader's buttons."""
 
 import contextlib
+import functools
 import glob
 import logging
+import shutil
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from nbgrader.utils import notebook_hash, temp_attrs
+from nbgrader.utils import notebook_hash, parse_utc, temp_attrs
 
 from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.staff_material import require_fit_to_hand_out
+from padgrade.course.leaks import Secrets, require_fit_to_hand_out
 from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
 from padgrade.execution.result import Ending
-from padgrade.formats.files import atomic_write
-from padgrade.marks.attempts import read_submission
+from padgrade.formats.files import atomic_write, paths_in
+from padgrade.marks.attempts import TIMESTAMP, read_submission
 from padgrade.marks.grading import Grader
 from padgrade.marks.ledger import class_marks, load_facts, recording_attempts
 from padgrade.marks.model import NotebookMarks, StudentMarks, show_score
+from padgrade.marks.outgoing import outgoing
 from padgrade.marks.records import student_id
 from padgrade.reports import pages, summary
 from padgrade.reports.saved_pages import page_path
 from padgrade.submission.finding import SECRET
+
+SUBMITTING = timedelta(minutes=5)  # that Submit may take to copy, with any drift of the clocks
 
 
 def generate_assignment(converter: Any, course: Course, _stock: Callable[[], None]) -> None:
@@ -38,7 +44,7 @@ def generate_assignment(converter: Any, course: Course, _stock: Callable[[], Non
             converter.log.warning("%s is left as it is. To make it again, add --force.", folder)
             continue
         warnings = releasing.release(course, name)
-        converter.log.info("Released %s", folder)
+        converter.log.info("Released %s: %s", folder, ", ".join(paths_in(folder)))
         for warning in warnings:
             converter.log.warning("%s", warning)
 
@@ -119,8 +125,10 @@ def release_assignment(action: Any, course: Course, stock: Callable[[], None]) -
         stock()
 
 
-def collect(action: Any, _course: Course, stock: Callable[[], None]) -> None:
-    """Collect work that has no link in it. nbgrader would follow one to the solutions."""
+def collect(action: Any, course: Course, stock: Callable[[], None]) -> None:
+    """Collect work that has no link in it, which nbgrader would follow to the solutions."""
+    if action.before_duedate:
+        action.src_records = [_in_time(action, course, each) for each in action.src_records]
     for record in list(action.src_records):
         folder = Path(action.inbound_path, record["filename"])
         if any(path.is_symlink() for path in [folder, *folder.rglob("*")]):
@@ -130,40 +138,92 @@ def collect(action: Any, _course: Course, stock: Callable[[], None]) -> None:
                 "Ask %s to submit again.",
                 *(folder, record["username"]),
             )
-    stock()
+    with temp_attrs(action, do_copy=functools.partial(_copy_and_date, action, action.do_copy)):
+        stock()
+
+
+def _in_time(action: Any, course: Course, record: Any) -> Any:
+    """Return a student's last attempt before their own due time, or else the one given."""
+    student, name = record["filename"].rsplit("+", 3)[:2]
+    policy = Assignment.open(course, name).policy
+    if not (due := max(filter(None, [policy.due, policy.extensions.get(student)]), default=None)):
+        return record
+    paths = Path(action.inbound_path).glob(glob.escape(f"{student}+{name}+") + "*")
+    attempts = action._sort_by_timestamp([action._path_to_record(str(path)) for path in paths])
+    return next((a for a in attempts if a["timestamp"].replace(tzinfo=UTC) <= due), attempts[0])
+
+
+def _copy_and_date(action: Any, copy: Callable[[str, str], None], source: str, target: str) -> None:
+    """Collect one attempt, and date it only if the exchange's disk bears its time out.
+
+    Submit runs as the student, who can name the folder and write timestamp.txt as they like, and
+    can edit the files afterwards. But they cannot put back the time of a file's last change.
+    """
+    copy(source, target)
+    folder, stamp = Path(source), Path(target, TIMESTAMP)
+    claim = folder.name.rsplit("+", 3)[2]
+    times = (path.stat().st_ctime for path in [folder, *folder.rglob("*")])
+    changed = datetime.fromtimestamp(max(times), UTC)
+    shutil.rmtree(stamp) if stamp.is_dir() else stamp.unlink(missing_ok=True)
+    if changed - SUBMITTING <= parse_utc(claim).replace(tzinfo=UTC):
+        atomic_write(stamp, claim)
+    else:
+        action.log.warning(
+            "%s was changed at %s, after the time in its name, so it has no time of handing in. "
+            "If you know that time, write it in %s.",
+            *(folder, f"{changed:%Y-%m-%d %H:%M} UTC", stamp),
+        )
 
 
 def release_feedback(action: Any, course: Course, _stock: Callable[[], None]) -> None:
-    """Write each page anew and send it. The one on disk may be nbgrader's, with hidden tests."""
+    """Send a new page to each student whose mark is final. The one on disk may be out of date."""
     failures = []
     for name in _chosen_assignments(action, course):
-        assignment = Assignment.open(course, name)
-        students = _chosen_marks(assignment, _chosen_students(action, assignment))
-        for student in _graded(action, students):
+        assignment, secrets = Assignment.open(course, name), Secrets.of(course, name)
+        chosen, marks = _chosen_students(action, assignment), class_marks(assignment)
+        students = [student for student in marks.students if student.folder in chosen]
+        sent, _held, said = outgoing(marks._replace(students=students))
+        for line in said:
+            action.log.warning("%s", line)
+        for student in sent:
             try:
-                _send(action, assignment, student)
+                _send(action, assignment, student, secrets)
             except OSError as error:
                 failures.append(f"{student.id}: {error}. Fix that, and try again.")
+            except CourseError as error:
+                failures.append(f"{student.id}: {error}")
     if failures:
         raise CourseError("\n".join(failures))
 
 
-def _send(action: Any, assignment: Assignment, student: StudentMarks) -> None:
+def _write_feedback(
+    assignment: Assignment, student: StudentMarks, secrets: Secrets
+) -> dict[str, bytes]:
+    """Write a student's pages, unless they give a secret away. Return them by notebook."""
+    own = pages.feedback_pages(assignment, [student])[id(student)]
+    marks = student.marks.values()
+    theirs = [text for m in marks for text in (m.entry.comment, *(a.text for a in m.answer))]
+    secrets.require_absent({f"{name}.html": own[name] for name in own}, "\n".join(["-", *theirs]))
+    for name, page in own.items():
+        atomic_write(page_path(assignment, student, name), page)
+    return own
+
+
+def _send(action: Any, assignment: Assignment, student: StudentMarks, secrets: Secrets) -> None:
     folder = assignment.path("feedback", student.folder)
     if not any(folder.glob("*.html")):
         action.log.warning("%s has no feedback to release. Generate it first.", student.label)
         return
-    pages.write_feedback(assignment, [student])
+    own = _write_feedback(assignment, student, secrets)
     secret, files = _secret(assignment, student), _handed_in(action, assignment, student)
     if not (secret and files):
         why = "handed in no .ipynb file" if secret else "did not submit through the exchange"
         action.log.warning("%s %s, so cannot fetch %s. Send it.", student.label, why, folder)
         return
     for file in files:
-        page = page_path(assignment, student, _notebook_in(file, student).name)
         key = notebook_hash(secret=secret, notebook_id=file.removesuffix(".ipynb"))
         target = Path(action.dest_path, f"{key}.html")
-        atomic_write(target, page.read_bytes())
+        atomic_write(target, own[_notebook_in(file, student).name])
         target.chmod(0o664 if action.coursedir.groupshared else 0o644)
     action.log.info("Released feedback for %s", student.label)
 

@@ -1,24 +1,34 @@
 """Put padgrade's work behind nbgrader's commands and buttons, in padgrade's courses only.
 
 nbgrader has no setting that replaces a whole command, so importing this module wraps the methods
-that are listed at its end. `ExchangeFactory` would need a line that released courses lack.
+that are listed at its end.
 """
 
 import asyncio
 import contextlib
+import contextvars
 import functools
+import inspect
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from nbgrader import converters
+import nbformat
+from markupsafe import Markup
+from nbgrader import apps, converters
 from nbgrader.exchange import ExchangeError, default
+from nbgrader.server_extensions.formgrader import apihandlers, base, handlers
 
+from padgrade.cli import formgrader, nbgrader_export
 from padgrade.cli import nbgrader_commands as commands
-from padgrade.course.config import CONFIG
+from padgrade.course.assignments import Assignment
+from padgrade.course.config import CONFIG, require_safe_nbgrader
 from padgrade.course.folder import SEED, SETTINGS, Course
 from padgrade.errors import CourseError
+from padgrade.marks.ledger import graded_assignments
 
 # It is given nbgrader's converter or exchange action, the course, and nbgrader's own method.
 Work = Callable[[Any, Course, Callable[[], None]], None]
@@ -26,6 +36,10 @@ Work = Callable[[Any, Course, Callable[[], None]], None]
 # padgrade reads these from the course's own file, so nbgrader must not have others from elsewhere.
 _SHARED = re.compile(r"\w+_delimeter|\w+_directory|directory_structure|db_url")
 _SECTIONS = ("CourseDirectory", "ClearSolutions", "ClearHiddenTests", "ClearMarkScheme")
+_ERROR_PAGE = Markup('<pre style="margin: 2em; white-space: pre-wrap">{}</pre>')
+
+# True inside a call of formgrader's API, whose methods call one another.
+_is_nested = contextvars.ContextVar("is_nested", default=False)
 
 
 def refuse_to_grade(_notebook: object, _resources: object) -> NoReturn:
@@ -35,27 +49,115 @@ def refuse_to_grade(_notebook: object, _resources: object) -> NoReturn:
     )
 
 
-def _take_over(owner: type, method: str, work: Work) -> None:
+def _wrap(owner: type, method: str, ours: Callable[..., Any]) -> None:
+    """In our courses, have `ours` called in a method's place, with that method and then `self`."""
     stock = getattr(owner, method)
 
     @functools.wraps(stock)
-    def either(action: Any) -> None:
-        root = Path(action.coursedir.root)
-        if not _is_a_course(root):
-            stock(action)
-            return
+    def either(action: Any, *args: Any, **options: Any) -> Any:
+        if _is_a_course(Path(action.coursedir.root)):
+            return ours(functools.partial(stock, action), action, *args, **options)
+        return stock(action, *args, **options)
+
+    setattr(owner, method, either)
+
+
+def _open(action: Any) -> Course:
+    """Return the course. Raises CourseError if nbgrader must not be used in it as it stands."""
+    require_safe_nbgrader()
+    course = Course.open(Path(action.coursedir.root))
+    course.database.check()
+    return course
+
+
+def _take_over(owner: type, method: str, work: Work) -> None:
+    def command(stock: Callable[[], None], action: Any) -> None:
         try:
-            course = Course.open(root)
+            course = _open(action)
             _require_same_settings(action.config, course)
             with course.lock(lambda: _wait_or_give_up(action)), contextlib.chdir(course.root):
-                work(action, course, lambda: stock(action))
+                work(action, course, stock)
         except CourseError as error:
             raise _failure(action, str(error)) from None
         except OSError as error:
             cure = "Check the path, its permissions and the free space, and try again."
             raise _failure(action, f"{error}. {cure}") from None
 
-    setattr(owner, method, either)
+    _wrap(owner, method, command)
+
+
+def _correct(method: str, correct: Callable[..., None]) -> None:
+    """Have each row that a method of formgrader's API returns corrected, or left out if emptied."""
+
+    def rows(stock: Callable[..., Any], api: Any, *args: Any, **options: Any) -> Any:
+        if _is_nested.get():
+            return stock(*args, **options)
+        corrector = formgrader.Rows(api, _open(api))
+        token = _is_nested.set(True)
+        try:
+            found = stock(*args, **options)
+        finally:
+            _is_nested.reset(token)
+        given = inspect.signature(stock).bind(*args, **options).arguments
+        for row in filter(None, found if isinstance(found, list) else [found]):
+            correct(corrector, row, given.get("assignment_id"))
+        return list(filter(None, found)) if isinstance(found, list) else found
+
+    _wrap(apps.NbGraderAPI, method, rows)
+
+
+def _render(stock: Callable[..., str], handler: Any, template: str, **values: Any) -> str:
+    """Return one of formgrader's pages, or in its place the reason that it would be wrong."""
+    try:
+        if handler.current_user:
+            course = _open(handler)
+            if (name := values.get("assignment_id")) in graded_assignments(course):
+                Assignment.open(course, name)
+    except CourseError as error:
+        return _ERROR_PAGE.format(error)
+    return stock(template, **values)
+
+
+def _exporter(handler: Any) -> Any:
+    """Return what turns a graded notebook into formgrader's page for marking it."""
+    stock = handler.settings["nbgrader_exporter"]
+
+    def from_filename(_path: str, resources: dict[str, Any]) -> Any:
+        which = (resources[key] for key in ("assignment_id", "student", "notebook_id"))
+        try:
+            page = formgrader.page_to_mark(_open(handler), *which)
+        except CourseError as error:
+            return _ERROR_PAGE.format(error), resources
+        return stock.from_notebook_node(nbformat.reads(json.dumps(page), 4), resources)
+
+    is_ours = _is_a_course(Path(handler.coursedir.root))
+    return SimpleNamespace(from_filename=from_filename) if is_ours else stock
+
+
+def _save(stock: Callable[..., None], handler: Any, *args: str) -> None:
+    """Back up each thing that is entered in formgrader, so that its loss would be noticed."""
+    stock(*args)
+    handler.finish()  # the marker need not wait for the copy
+    with contextlib.suppress(CourseError):  # which their next page shows
+        _open(handler).database.back_up()
+
+
+def _init_exporter(stock: Callable[[], None], app: Any) -> None:
+    """Have `nbgrader export` go through padgrade, whichever exporter it was given."""
+    stock()
+    plugin, theirs = app.plugin_inst, app.plugin_inst.export
+
+    def export(book: Any) -> None:
+        try:
+            nbgrader_export.export(plugin, book, course, lambda: theirs(book))
+        except (CourseError, OSError) as error:
+            app.fail("%s", error)
+
+    try:
+        course = _open(app)  # before nbgrader makes a missing gradebook afresh
+    except CourseError as error:
+        app.fail("%s", error)
+    plugin.export = export
 
 
 def _is_a_course(root: Path) -> bool:
@@ -99,3 +201,20 @@ _take_over(converters.GenerateFeedback, "start", commands.generate_feedback)
 _take_over(default.ExchangeReleaseAssignment, "start", commands.release_assignment)
 _take_over(default.ExchangeCollect, "copy_files", commands.collect)
 _take_over(default.ExchangeReleaseFeedback, "copy_files", commands.release_feedback)
+_wrap(apps.ExportApp, "init_plugin", _init_exporter)
+
+_correct("get_assignment", formgrader.Rows.assignment)
+_correct("get_assignments", formgrader.Rows.assignment)
+_correct("get_notebooks", formgrader.Rows.notebook)
+_correct("get_submission", formgrader.Rows.submission)
+_correct("get_submissions", formgrader.Rows.submission)
+_correct("get_student_submissions", formgrader.Rows.submission)
+_correct("get_notebook_submissions", formgrader.Rows.submitted_notebook)
+_correct("get_student_notebook_submissions", formgrader.Rows.submitted_notebook)
+_correct("get_student", formgrader.Rows.student)
+_correct("get_students", formgrader.Rows.student)
+_wrap(base.BaseHandler, "render", _render)
+_wrap(apihandlers.GradeHandler, "put", _save)
+_wrap(apihandlers.CommentHandler, "put", _save)
+_wrap(apihandlers.AssignmentHandler, "put", _save)
+handlers.SubmissionHandler.exporter = property(_exporter)

@@ -11,6 +11,7 @@ from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.course import staging
 from padgrade.course.config import setting
+from padgrade.course.due_dates import joint_policy
 from padgrade.course.folder import Course
 from padgrade.course.settings import Policy, Settings
 from padgrade.errors import CourseError, suggestion
@@ -33,18 +34,26 @@ class Assignment:
     exercises: Registry
     files: Files
     points: Points
+    policy: Policy  # from `course.toml`, with the dates that were set through nbgrader
 
     @classmethod
-    def open(cls, course: Course, name: str) -> "Assignment":
-        """Read a release. Raises CourseError if there is none that matches the gradebook."""
+    def open(cls, course: Course, name: str, masters: Notebooks | None = None) -> "Assignment":
+        """Read a release. Raises CourseError if there is none that matches the gradebook.
+
+        With `masters`, open one that is still staged, and so is not in the gradebook yet.
+        """
         course.require(name)
         source = course.path("source", name)
         data = course.layout.data_files(source)
         files = {path.relative_to(source).as_posix(): path.read_bytes() for path in data}
         for theirs in setting(course.config, "Autograde", "exclude_overwriting", {}).get(name, []):
             files.pop(theirs, None)  # nbgrader's setting for a file that students edit
-        masters = _masters(course, name)
-        if not masters or not set(course.settings.policy(name).lessons) <= set(masters):
+        policy = course.settings.policy(name)
+        if masters is None:
+            with course.transaction() as db:
+                masters = _masters(course, name, staging.stored_cells(db, name))
+                policy = joint_policy(course, name, db) if masters else policy
+        if not masters or not set(policy.lessons) <= set(masters):
             raise CourseError(
                 f"{name} is not released, or its release is damaged or out of date. "
                 f"Run: padgrade release {name}"
@@ -53,12 +62,8 @@ class Assignment:
         masters = {
             notebook: with_exercises(cells, exercises) for notebook, cells in masters.items()
         }
-        return cls(course, name, masters, exercises, files, points(course.settings, name, masters))
-
-    @property
-    def policy(self) -> Policy:
-        """Return what `course.toml` says about it."""
-        return self.course.settings.policy(self.name)
+        worth = points(course.settings, name, masters)
+        return cls(course, name, masters, exercises, files, worth, policy)
 
     @property
     def report(self) -> Path:
@@ -149,16 +154,17 @@ def points(settings: Settings, name: str, notebooks: Notebooks) -> Points:
         notebook: {c.grade_id: wanted.points.get(c.mark_name, float(c.points)) for c in cells}
         for notebook, cells in graded.items()
     }
+    if not wanted.mark_written:
+        for notebook, cells in graded.items():
+            found[notebook] |= {cell.grade_id: 0.0 for cell in cells if not cell.is_test}
     total = sum(sum(own.values()) for own in found.values())
     scale = wanted.total / total if wanted.total is not None and total else 1
     return {notebook: {id: p * scale for id, p in found[notebook].items()} for notebook in found}
 
 
-def _masters(course: Course, name: str) -> Notebooks:
+def _masters(course: Course, name: str, stored: staging.StoredCells) -> Notebooks:
     """Return each released notebook with its hidden tests put back; nothing if they disagree."""
     folder, masters = course.path("release", name), {}
-    with course.transaction() as db:
-        stored = staging.stored_cells(db, name)
     try:
         for notebook in sorted({row[0] for row in stored}):
             cells = read_cells(folder / f"{notebook}.ipynb")

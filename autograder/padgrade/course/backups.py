@@ -1,11 +1,13 @@
 """Notice a SQLite gradebook that is lost or damaged, and keep dated copies of a sound one.
 
 To restore a copy, a person puts it in the gradebook's place. Each copy has SQLite's `user_version`
-set, which tells a restored one from a gradebook that has lost rows.
+set, which tells a restored one from a gradebook that has lost rows. And before it is copied, the
+gradebook is given the copy's time as its `application_id`, so one with an earlier time is older.
 """
 
 import contextlib
 import functools
+import glob
 import os
 import re
 import shutil
@@ -23,6 +25,7 @@ from padgrade.course.config import Layout
 from padgrade.errors import CourseError
 
 NAME = "gradebook-%Y-%m-%d-%H%M%S.db"
+EPOCH = datetime(2020, 1, 1)  # from which seconds fit in `application_id` until 2088
 KEPT_LATEST, KEPT_DAYS = 3, 7
 FORMAT_2_COPY = "padgrade_copy"  # the table that marks a copy from before `user_version` did
 
@@ -68,6 +71,7 @@ class Contents:
     names: frozenset[Any] = frozenset()
     records: int = 0  # the rows of our own tables, which are never deleted
     revision: int = 0
+    copied_at: int = 0  # when it was last copied, in seconds from EPOCH
     ids: frozenset[str] = field(default=frozenset(), compare=False)  # of rows that people may fill
     scored: frozenset[str] = field(default=frozenset(), compare=False)  # assignments with marks
     is_copy: bool = field(default=False, compare=False)
@@ -114,6 +118,27 @@ class Backups:
             raise self._lost(f"{len(rows)} of the marks, comments and dates that were entered", now)
         if now.records < then.records or now.revision < then.revision:
             raise self._lost("attempts, results or decisions that its newest copy has", now)
+        if now.copied_at < then.copied_at and now.entered != then.entered:
+            fault = "is older than its newest copy, as when a sync tool puts an old file back"
+            raise self._refusal(f"{fault}, and lacks what was entered since", now, newest)
+        self._check_rivals(now)
+
+    def _check_rivals(self, now: Contents) -> None:
+        """Raise an error if a sync tool has set aside a version with other marks in it."""
+        filled, path = {row[0] for row in now.entered}, self.gradebook
+        for rival in sorted(path.parent.glob(f"{glob.escape(path.stem)}?*{path.suffix}")):
+            with contextlib.suppress(OSError, sqlite3.Error, DamagedGradebook):
+                theirs = self._read(rival)
+                differing = {row[0] for row in theirs.entered - now.entered} & now.ids
+                # A person's own older copy differs wherever a mark has been corrected since.
+                is_conflict = "conflict" in rival.name.lower() or theirs.copied_at > now.copied_at
+                if lost := differing if is_conflict else differing - filled:
+                    raise CourseError(
+                        f"The gradebook could not be used: {rival} is another version of it, with "
+                        f"{len(lost)} marks, comments or dates that {path.name} lacks. Stop "
+                        f"formgrader, keep the right one as {path.name}, move the other out of the "
+                        "course, and enter again what only that one has."
+                    )
 
     def damaged(self, cause: object) -> CourseError:
         """Return the error for a damaged gradebook, which names the copy to restore."""
@@ -182,16 +207,18 @@ class Backups:
         try:
             partial.write_bytes(b"")
             shutil.copymode(self.gradebook, partial)  # it holds the marks and the hidden tests
+            # Later than every other copy, even if the clock has been put back.
+            later = (made + timedelta(seconds=1) for made in self._copies().values())
+            time = max([datetime.now(), *later])
             with _connect(self.gradebook, self.timeout) as db, _connect(partial, 0) as copy:
+                db.execute(f"pragma application_id = {(time - EPOCH) // timedelta(seconds=1)}")
                 db.execute("begin")
                 db.execute("select * from sqlite_master")  # `backup` would wait for ever for a lock
                 db.backup(copy)
                 copy.execute("pragma journal_mode = off")
                 copy.execute("pragma user_version = 1")
             self._read(partial)
-            # Later than every other copy, even if the clock has been put back.
-            later = (made + timedelta(seconds=1) for made in self._copies().values())
-            partial.replace(self.folder / max([datetime.now(), *later]).strftime(name))
+            partial.replace(self.folder / time.strftime(name))
         finally:
             partial.unlink(missing_ok=True)
 
@@ -271,7 +298,7 @@ def _contents(path: Path, _version: object, timeout: float) -> Contents:
             raise DamagedGradebook("it is cut short")
         if finding != "ok":
             raise DamagedGradebook(finding.splitlines()[-1])
-        [(is_copy,)] = rows("pragma user_version")
+        [(is_copy,), (copied_at,)] = rows("pragma user_version", "pragma application_id")
         is_old_copy = rows(f"select 1 from sqlite_master where name = '{FORMAT_2_COPY}'")
         return Contents(
             submitted=dict(rows(SUBMITTED)),
@@ -279,6 +306,7 @@ def _contents(path: Path, _version: object, timeout: float) -> Contents:
             names=frozenset(rows(NAMES)),
             records=sum(count for (count,) in rows(*RECORDS)),
             revision=sum(number for (number,) in rows(REVISION)),
+            copied_at=copied_at,
             ids=frozenset(id for (id,) in rows(*IDS)),
             scored=frozenset(name for (name,) in rows(SCORED)),
             is_copy=bool(is_copy or is_old_copy),

@@ -59,10 +59,17 @@ class Database:
                 "Close other programs that have it open, check the disk, and run this again."
             ) from None
 
+    def check(self) -> None:
+        """Raise CourseError if the gradebook is damaged, or has lost marks."""
+        if not self.is_checked:
+            with self.transaction():
+                pass
+
     def back_up(self) -> None:
         """Copy the gradebook if it has new facts. A read-only course goes without."""
         self.is_backed_up = True
         if self.backups:
+            self.check()  # or a gradebook that has lost marks would become the newest copy
             with contextlib.suppress(OSError, sqlite3.Error):
                 self.backups.update()
 

@@ -1,5 +1,6 @@
 """A course: an ordinary nbgrader folder, with a settings file and a secret seed."""
 
+import contextlib
 import secrets
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
@@ -14,7 +15,7 @@ from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import OwnExercises, own_exercises
 from padgrade.course import staging
-from padgrade.course.config import CONFIG, CONFIG_TEXT, Layout, load_config
+from padgrade.course.config import CONFIG, CONFIG_TEXT, GUARD, GUARD_TEXT, Layout, load_config
 from padgrade.course.database import Database
 from padgrade.course.settings import TEMPLATE, Settings
 from padgrade.errors import CourseError, suggestion
@@ -50,6 +51,9 @@ class Course:
         settings, seed = Settings(root / SETTINGS), read_text(root / SEED).strip()
         if not seed:
             raise CourseError(f"{root / SEED} is empty. Put it back, or type any long text in it.")
+        if not (root / GUARD).exists():
+            with contextlib.suppress(OSError):  # in a read-only course, nbgrader can do no harm
+                atomic_write(root / GUARD, GUARD_TEXT)
         config, layout = load_config(root)
         course = cls(root, ascii(seed)[1:-1], settings, config, layout, Database(layout))
         course._check_names()

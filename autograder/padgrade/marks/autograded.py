@@ -1,5 +1,11 @@
-"""The notebooks in `autograded/`: what formgrader shows, and the cells that markers go by."""
+"""The graded notebooks: what formgrader shows, and the cells that markers go by.
 
+Stock nbgrader makes students' pages from `autograded/`. So a notebook with hidden tests or a mark
+scheme is kept whole in `.graded/`, and `autograded/` has it without those, and without outputs.
+"""
+
+import contextlib
+import hashlib
 import itertools
 import json
 import re
@@ -10,13 +16,19 @@ from pathlib import Path
 from markupsafe import escape
 
 from padgrade.course.assignments import Assignment
+from padgrade.course.staff_material import Delimiters
 from padgrade.execution import variants
+from padgrade.execution.result import Result, is_named
 from padgrade.formats import code
-from padgrade.formats.cells import Cell, CellType, Json, Role, answers, as_file
+from padgrade.formats.cells import Cell, CellType, Json, Role, answers, as_file, as_notebook
 from padgrade.formats.files import atomic_write
 from padgrade.formats.prose import typeset
 from padgrade.marks.records import StoredResult, folder_name
 from padlib.language import use_locale
+
+WHOLE = ".graded"
+WITHHELD = "padgrade_withheld"  # in the metadata of a notebook that is whole only in that folder
+DAMAGE = (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError)
 
 
 def notebook_path(assignment: Assignment, student: str, notebook: str) -> Path:
@@ -24,10 +36,64 @@ def notebook_path(assignment: Assignment, student: str, notebook: str) -> Path:
     return assignment.path("autograded", folder_name(student)) / f"{notebook}.ipynb"
 
 
-def write_notebook(path: Path, cells: list[Cell], stored: StoredResult) -> None:
+def _whole_path(assignment: Assignment, student: str, notebook: str) -> Path:
+    folder = assignment.course.root / WHOLE / assignment.name / folder_name(student)
+    return folder / f"{notebook}.ipynb"
+
+
+def write_notebook(assignment: Assignment, student: str, name: str, stored: StoredResult) -> None:
     """Write the cells as formgrader should show them, with each test's verdict as its output."""
     with use_locale(stored.result.language):
-        atomic_write(path, as_file([_for_formgrader(replace(cell), stored) for cell in cells]))
+        cells = [_for_formgrader(replace(cell), stored) for cell in stored.result.cells]
+    if _has_secrets(assignment.masters[name]):
+        _write_apart(assignment, student, name, cells)
+    else:
+        atomic_write(notebook_path(assignment, student, name), as_file(cells))
+
+
+def withhold_secrets(assignment: Assignment) -> None:
+    """Take the secrets out of notebooks that an earlier release or stock nbgrader wrote."""
+    names = [name for name, master in assignment.masters.items() if _has_secrets(master)]
+    students = (path.name for path in assignment.course.path("autograded").glob("*"))
+    for student, name in itertools.product(students, names):
+        with contextlib.suppress(NotADirectoryError, *DAMAGE):
+            notebook = json.loads(notebook_path(assignment, student, name).read_bytes())
+            if WITHHELD not in notebook["metadata"]:
+                cells = [
+                    replace(Cell.read(c), outputs=c.get("outputs", [])) for c in notebook["cells"]
+                ]
+                _write_apart(assignment, student, name, cells)
+
+
+def _has_secrets(master: list[Cell]) -> bool:
+    return any(cell.source.strip() != cell.released.strip() for cell in master)
+
+
+def _write_apart(assignment: Assignment, student: str, name: str, cells: list[Cell]) -> None:
+    delimiters = Delimiters.of(assignment.course)
+    released = {
+        c.grade_id: c.released for c in assignment.masters[name] if c.grade_id and not c.is_answer
+    }
+
+    def public(cell: Cell) -> Cell:
+        source = released.get(cell.grade_id) or delimiters.taken_from(cell.source)
+        metadata = {key: value for key, value in cell.metadata.items() if key != "padgrade"}
+        return replace(cell, source=source, outputs=[], metadata=metadata)
+
+    notebook = as_notebook(list(map(public, cells)))
+    notebook["metadata"][WITHHELD] = True
+    atomic_write(_whole_path(assignment, student, name), as_file(cells))
+    atomic_write(notebook_path(assignment, student, name), json.dumps(notebook))
+
+
+def load_notebook(assignment: Assignment, student: str, name: str) -> Json | None:
+    """Return a graded notebook as markers see it, or None if it is gone or damaged."""
+    with contextlib.suppress(*DAMAGE):
+        notebook: Json = json.loads(notebook_path(assignment, student, name).read_bytes())
+        if WITHHELD in notebook["metadata"]:
+            notebook = json.loads(_whole_path(assignment, student, name).read_bytes())
+        return notebook
+    return None
 
 
 def remove_if_empty(assignment: Assignment, student: str) -> None:
@@ -43,9 +109,9 @@ def load_graded_cells(assignment: Assignment, student: str, notebook: str) -> li
     There are none if its file is gone or damaged, and `grade` then writes it again.
     """
     try:
-        written = json.loads(notebook_path(assignment, student, notebook).read_bytes())["cells"]
-        return list(map(_as_written, written))
-    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        notebook_file = load_notebook(assignment, student, notebook) or {}
+        return list(map(_as_written, notebook_file["cells"]))
+    except DAMAGE:
         return []
 
 
@@ -113,6 +179,27 @@ def cells_shown_with(marked: Cell, cells: list[Cell]) -> list[Cell]:
     own = [*answers(cells)[marked.grade_id], *cells_used_by(marked, cells)]
     wanted = set(map(id, itertools.chain(own, *sides, prose)))
     return [cell for cell in cells if id(cell) in wanted and cell.role is not Role.TASK]
+
+
+def parts_shown(marked: Cell, cells: list[Cell]) -> dict[str, list[Cell]]:
+    """Return the cells that a marker goes by, under their headings. A task may be done anywhere."""
+    if marked.role is not Role.TASK:
+        return {"": cells_shown_with(marked, cells)}
+    index, work = cells.index(marked), set(map(id, students_cells(cells)))
+    return {
+        "Their work below the task": [cell for cell in cells[index:] if id(cell) in work],
+        "Their work above it": [cell for cell in cells[:index] if id(cell) in work],
+    }
+
+
+def work_digest(cells: list[Cell], result: Result) -> str:
+    """Return a digest of these cells, the files that they name and the variant, but not outputs."""
+    text = "\n".join(cell.source for cell in cells)
+    written = [[cell.source.strip(), cell.attachments] for cell in cells]
+    files = sorted(checksum for name, checksum in result.beside.items() if is_named(name, text))
+    variant = result.variant and result.variant.identity
+    facts = json.dumps([written, files, variant], sort_keys=True)
+    return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
 
 def students_cells(cells: list[Cell]) -> list[Cell]:

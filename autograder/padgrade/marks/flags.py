@@ -37,8 +37,8 @@ def has_changed(seen: Basis, now: Basis, entry: Entry) -> bool:
     """Return whether something that a marker's entry depends on has changed since they saw it."""
     if seen.answer != now.answer:
         return True
-    for then, today in [(seen.context, now.context), (seen.view, now.view)]:
-        if None not in (then, today) and then != today:  # format 1 kept neither
+    for then, today in [(seen.context, now.context), (seen.view, now.view), (seen.work, now.work)]:
+        if None not in (then, today) and then != today:  # earlier releases did not keep them all
             return True
     if entry.manual is not None and seen.points != now.points:
         return True

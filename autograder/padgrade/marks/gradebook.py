@@ -7,13 +7,25 @@ import uuid
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Boolean, Connection, DateTime, TableClause, bindparam, column, select, table
+from sqlalchemy import (
+    Boolean,
+    Connection,
+    DateTime,
+    Interval,
+    TableClause,
+    bindparam,
+    column,
+    select,
+    table,
+)
 
 from padgrade.course.assignments import Assignment
+from padgrade.course.due_dates import has_late_plugin
 from padgrade.formats.cells import answers
+from padgrade.marks.late_plugin import late_penalty
 from padgrade.marks.records import Entry, StoredResult
 
 
@@ -21,12 +33,15 @@ def _table(name: str, columns: str, *typed: Any) -> TableClause:
     return table(name, *map(column, columns.split()), *typed)
 
 
-ASSIGNMENT = _table("assignment", "id name duedate")
+ASSIGNMENT = _table("assignment", "id name", column("duedate", DateTime))
 NOTEBOOK = _table("notebook", "id name assignment_id")
 CELL = _table("base_cell", "id name notebook_id type")
 STUDENT = _table("student", "id first_name last_name")
 SUBMISSION = _table(
-    "submitted_assignment", "id assignment_id student_id", column("timestamp", DateTime)
+    "submitted_assignment",
+    "id assignment_id student_id",
+    column("timestamp", DateTime),
+    column("extension", Interval),
 )
 SUBMITTED_NOTEBOOK = _table(
     "submitted_notebook",
@@ -76,7 +91,9 @@ class Gradebook:
     def __init__(self, db: Connection, assignment: Assignment) -> None:
         self.db, self.assignment = db, assignment
         row = db.execute(select(ASSIGNMENT).where(ASSIGNMENT.c.name == assignment.name)).one()
-        self.id, self.has_due_date = row.id, row.duedate is not None
+        self.id = row.id
+        is_plugins = has_late_plugin(assignment.course) and not assignment.policy.due
+        self.plugins_due = row.duedate if is_plugins else None
         notebooks = db.execute(select(NOTEBOOK).where(NOTEBOOK.c.assignment_id == self.id))
         self.notebooks = {row.id: row.name for row in notebooks}
         self.cells = db.execute(select(CELL).where(CELL.c.notebook_id.in_(self.notebooks))).all()
@@ -94,9 +111,10 @@ class Gradebook:
             ours.append(SUBMISSION.c.student_id.in_(students))
         found: dict[str, dict[str, NotebookRows]] = defaultdict(dict)
         by_id = {}
-        query = select(SUBMITTED_NOTEBOOK, SUBMISSION.c.student_id).where(*ours)
-        for row in self.db.execute(query):
-            by_id[row.id] = NotebookRows(row.id, row.late_submission_penalty or 0)
+        about = SUBMISSION.c.student_id, SUBMISSION.c.timestamp, SUBMISSION.c.extension
+        submitted = self.db.execute(select(SUBMITTED_NOTEBOOK, *about).where(*ours)).all()
+        for row in submitted:
+            by_id[row.id] = NotebookRows(row.id)
             found[row.student_id][self.notebooks[row.notebook_id]] = by_id[row.id]
 
         grade_ids = {cell.id: cell.name for cell in self.cells}
@@ -105,6 +123,14 @@ class Gradebook:
             by_id[row.notebook_id].grades[grade_ids.get(row.cell_id, "")] = row
         for row in self.db.execute(select(COMMENT).where(COMMENT.c.notebook_id.in_(notebooks))):
             by_id[row.notebook_id].comments[grade_ids.get(row.cell_id, "")] = row
+
+        for row in (row for row in submitted if self.plugins_due and row.timestamp):
+            late = row.timestamp - self.plugins_due - (row.extension or timedelta())
+            if (seconds := late.total_seconds()) > 0:
+                own, applied = by_id[row.id], row.late_submission_penalty
+                own.penalty = late_penalty(
+                    self.assignment.course, row.student_id, seconds, own.grades.values(), applied
+                )
         return found
 
     def entries(

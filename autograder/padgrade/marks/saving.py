@@ -24,29 +24,34 @@ def save_results(assignment: Assignment, results: Results) -> None:
     result's. If a kill leaves one missing, the next run grades that student again.
     """
     notebooks = {
-        autograded.notebook_path(assignment, student, name): stored
-        for student in results
-        for name, stored in results[student].items()
+        (student, name): stored for student in results for name, stored in results[student].items()
     }
     with write_transaction(assignment) as store:
-        for path in notebooks:
-            path.unlink(missing_ok=True)
+        for student, name in notebooks:
+            autograded.notebook_path(assignment, student, name).unlink(missing_ok=True)
         facts = store.load(assignment, results)  # as of now, since markers may be at work
+        _doubt_older_tasks(assignment, facts, results)
         decisions = list(unrecorded_marks(facts, results))
         for decision in decisions:
             facts.decisions.setdefault(decision.student, []).append(decision)
         store.put(decisions)
         store.put_results(results)
-        book, graded = Gradebook(store.db, assignment), _to_mirror(assignment, facts, results)
-        book.write_auto_marks(graded)
+        Gradebook(store.db, assignment).write_auto_marks(_to_mirror(assignment, facts, results))
 
-    if book.has_due_date and not assignment.policy.due:
-        _apply_nbgrader_penalties(assignment, graded)
-    for path, stored in notebooks.items():
+    for (student, name), stored in notebooks.items():
         if stored.result.cells:
-            autograded.write_notebook(path, stored.result.cells, stored)
+            autograded.write_notebook(assignment, student, name, stored)
     for student in results:
         autograded.remove_if_empty(assignment, student)
+
+
+def _doubt_older_tasks(assignment: Assignment, facts: Facts, new: Results) -> None:
+    """Take new files for new work on a task, if the old result has no fingerprint to compare."""
+    for student, notebooks in facts.results.items():
+        for name in notebooks.keys() & new[student].keys():
+            if notebooks[name].stamp.files != new[student][name].stamp.files:
+                for task in (c for c in assignment.masters[name] if c.role is Role.TASK):
+                    notebooks[name].views.setdefault(f"{task.grade_id}/work", -1)
 
 
 def unrecorded_marks(facts: Facts, new: Results) -> Iterator[Decision]:
@@ -83,19 +88,6 @@ def _to_mirror(assignment: Assignment, facts: Facts, results: Results) -> dict[s
     return graded
 
 
-def _apply_nbgrader_penalties(assignment: Assignment, graded: dict[str, Graded]) -> None:
-    """Run nbgrader's late plug-in, for a course that keeps its due dates in the gradebook."""
-    from nbformat.v4 import new_notebook  # these take a second to import
-    from nbgrader.preprocessors import AssignLatePenalties
-
-    for student, (notebooks, _time, _outdated) in graded.items():
-        for name in (name for name in notebooks if notebooks[name].result.ran):
-            names = {"assignment": assignment.name, "student": student, "notebook": name}
-            resources = {"nbgrader": names | {"db_url": assignment.course.layout.db_url}}
-            step = AssignLatePenalties(config=assignment.course.config)
-            step.preprocess(new_notebook(), resources)
-
-
 def with_answers(stored: StoredResult, master: list[Cell]) -> StoredResult:
     """Return the record with what it keeps of the cells: the answers, and what markers go by."""
     result = stored.result
@@ -104,6 +96,8 @@ def with_answers(stored: StoredResult, master: list[Cell]) -> StoredResult:
     if any(note.is_open_flag and not note.code.holds_marks for note in result.notes):
         untouched = [cell for cell in untouched if not cell.is_graded]  # it may be elsewhere
     by_hand = [cell for cell in result.cells if cell.role in (Role.WRITTEN, Role.TASK)]
+    views = {cell.grade_id: _shown_fingerprint(cell, result) for cell in by_hand}
+    works = {f"{cell.grade_id}/work": _work_fingerprint(cell, result, stubs) for cell in by_hand}
     return replace(
         stored,
         answers={
@@ -112,7 +106,7 @@ def with_answers(stored: StoredResult, master: list[Cell]) -> StoredResult:
         },
         untouched=[cell.grade_id for cell in untouched],
         contexts={cell.grade_id: _dependency_fingerprint(cell, result) for cell in by_hand},
-        views={cell.grade_id: _shown_fingerprint(cell, result) for cell in by_hand},
+        views=views | works,
     )
 
 
@@ -127,6 +121,15 @@ def _shown_fingerprint(marked: Cell, result: Result) -> int:
     shown = [c for c in autograded.cells_shown_with(marked, result.cells) if c.source.strip()]
     pictures = [sorted(map(str, cell.attachments.values())) for cell in shown]
     return fingerprint(f"{[cell.source.strip() for cell in shown]}{pictures}")
+
+
+def _work_fingerprint(marked: Cell, result: Result, stubs: dict[str, str]) -> int:
+    """Fingerprint what the student wrote of all that a marking page shows for this cell."""
+    shown = [
+        cell for part in autograded.parts_shown(marked, result.cells).values() for cell in part
+    ]
+    written = [c for c in shown if c.source.strip() not in ("", stubs.get(c.grade_id, "").strip())]
+    return fingerprint(autograded.work_digest(written, result))
 
 
 def _shortened(text: str) -> str:

@@ -13,6 +13,7 @@ from nbgrader import api
 
 from padgrade.course import backups
 from padgrade.course.folder import Course
+from padgrade.errors import CourseError
 from support import (
     LESSON,
     cell,
@@ -130,6 +131,52 @@ def test_a_loss_is_noticed_with_no_copy(course, lose):
     shutil.rmtree(course / "backups")
     lose(course)
     assert "There is no good copy" in refusal(course) and not copies(course)
+
+
+def roll_back(course):
+    """Enter a mark, and then put back the file from before it, as a sync tool would."""
+    older = (course / "gradebook.db").read_bytes()
+    mark_by_hand(course, "s2", 2)
+    look(course)
+    (course / "gradebook.db").write_bytes(older)
+
+
+@pytest.mark.parametrize("is_written_to", [False, True])
+def test_an_older_gradebook_is_noticed(course, is_written_to):
+    roll_back(course)
+    if is_written_to:
+        mark_by_hand(course, "s2", 0.5)
+    with pytest.raises(CourseError):
+        look(course)
+    assert f"copy {copies(course)[-1]} to" in refusal(course)
+    restore(course, copies(course)[-1])
+    assert export(course)["s2"]["score"] == 10
+
+
+def test_a_restore_a_cleared_mark_and_a_moved_course_are_no_loss(course):
+    older = copies(course)[-1]
+    roll_back(course)
+    restore(course, older)
+    assert export(course)["s2"]["score"] == 8
+    mark_by_hand(course, "s1", None)
+    assert export(course.rename(course.with_name("moved")))["s1"]["score"] == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "student", "is_loss"),
+    [
+        ("gradebook (conflicted copy 2027-01-02).db", "s1", True),
+        ("gradebook-LAPTOP.db", "s2", True),
+        ("gradebook-old.db", "s1", False),  # their mark has been corrected since
+    ],
+)
+def test_a_conflicted_copy_with_other_marks_is_noticed(course, name, student, is_loss):
+    ours = (course / "gradebook.db").read_bytes()
+    mark_by_hand(course, student, 1)
+    (course / "gradebook.db").rename(course / name)
+    (course / "gradebook.db").write_bytes(ours)
+    said = padgrade("export", LESSON, "--format", "csv", "--course", course, fails=is_loss)
+    assert (name in said) == is_loss
 
 
 @pytest.mark.parametrize("command", ["release", "export --format csv", "gradescope"])

@@ -172,12 +172,14 @@ def test_everyone_who_can_fetch_feedback_does(course, route):
     press(course, "collect", LESSON)
     page_of(course, "right").write_text("nbgrader's page, from before the upgrade")
     mark_by_hand(course, "right", 2)
+    for name in ("renamed", "two", "by email"):
+        mark_by_hand(course, name, 0)
 
     press(course, "release_feedback", LESSON, "cut")
     assert students["right"].fetch_feedback() == {}
     log = press(course, "release_feedback", LESSON)
     assert "by email did not submit through the exchange" in log
-    assert "pdf handed in no .ipynb" in log and "No new feedback for again" in log
+    assert "pdf handed in no .ipynb" in log and "not graded: 1 (again)" in log
     got = {name: student.fetch_feedback() for name, student in students.items()}
     assert "10 of 10" in got["right"][PAGE] and "7 of 10" in got["renamed"]["my work.html"]
     assert "8 of 10" in got["two"][PAGE] and "not a mark of zero" in got["cut"][PAGE]
@@ -186,7 +188,7 @@ def test_everyone_who_can_fetch_feedback_does(course, route):
 
 def test_each_renamed_notebook_gets_its_own_page(course_with):
     make_old(course := course_with(LESSON, "01_valid"))
-    settle(course, f'[assignments.week]\nlessons = ["{LESSON}", "01_valid"]')
+    settle(course, f'mark_written = false\n[assignments.week]\nlessons = ["{LESSON}", "01_valid"]')
     press(course, "generate_assignment", "week")
     press(course, "release_assignment", "week")
     student = Student(course, "s1", "week")

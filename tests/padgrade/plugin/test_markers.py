@@ -9,11 +9,23 @@ import zipfile
 import nbformat
 import pytest
 from nbformat import v4
+from nbgrader.api import Grade
 
 from buttons import Student, exchange_of, make_old, press
 from padgrade.formats.cells import KERNEL
 from padgrade.publish.gradescope import running
-from support import LESSON, NAME, cell, editing, export, own_test, padgrade, saved, solved
+from support import (
+    LESSON,
+    NAME,
+    cell,
+    editing,
+    export,
+    gradebook,
+    own_test,
+    padgrade,
+    saved,
+    solved,
+)
 
 QUIZ = "quiz"
 PICTURE = base64.b64encode(b"a picture of the solution").decode()
@@ -28,6 +40,7 @@ SOLUTION = "### BEGIN SOLUTION\nSOLUTION_MARKER = 1\n### END SOLUTION"
 HIDDEN = "### BEGIN HIDDEN TESTS\nassert double(2) == 4, 'HIDDEN_MARKER'\n### END HIDDEN TESTS"
 SCHEME = "=== BEGIN MARK SCHEME ===\nSCHEME_MARKER\n=== END MARK SCHEME ==="
 ROUTES = ["release", "handout", "exchange", "grade", "buttons", "fetched", "gradescope"]
+ROUTES += ["autograded"]
 KINDS = {
     "answer": {"grade": False, "solution": True, "locked": False},
     "written": {"solution": True, "locked": False},
@@ -135,13 +148,19 @@ def received(course_with):
     shutil.rmtree(course / "feedback")
     padgrade("grade", QUIZ, "--course", course)
     got["grade"] = everything_in(course / "feedback")
+    with gradebook(course) as book:  # since only a final mark is released
+        for grade in book.db.query(Grade).filter_by(needs_manual_grade=True):
+            grade.manual_score, grade.needs_manual_grade = 0, False
+        book.db.commit()
+    padgrade("resolve", QUIZ, "blank", "wrong", "deleted", "--course", course)
     press(course, "release_feedback", QUIZ)
     assert all(student.fetch_feedback() for student in students)
     got["exchange"] = everything_in(exchange_of(course))
     got["fetched"] = everything_in(top / "homes")
     got["gradescope"] = seen_on_gradescope(course, course / "submitted/wrong" / QUIZ, top / "gs")
 
-    staffs = str([everything_in(course / "autograded"), export(course, QUIZ)])
+    got["autograded"] = everything_in(course / "autograded")  # stock nbgrader makes pages of it
+    staffs = str([everything_in(course / ".graded"), export(course, QUIZ)])
     assert all(MARKERS[kind] in staffs for kind in ("hidden test", "mark scheme", "staff note"))
     return got
 

@@ -6,10 +6,8 @@ An answer has no name on it, and nothing to fetch or to run.
 import base64
 import contextlib
 import functools
-import hashlib
 import hmac
 import itertools
-import json
 import posixpath
 import re
 from collections.abc import Callable, Iterator
@@ -19,13 +17,12 @@ from markupsafe import Markup
 
 from padgrade.course.assignments import Assignment, read_cells
 from padgrade.course.staff_material import Delimiters
-from padgrade.execution.result import is_named
 from padgrade.formats import archives
 from padgrade.formats.cells import Cell, Json, Role, language_of
 from padgrade.formats.files import Files
 from padgrade.formats.prose import illustrated
 from padgrade.marks.attempts import read_submission
-from padgrade.marks.autograded import cells_shown_with, load_graded_cells, students_cells
+from padgrade.marks.autograded import load_graded_cells, parts_shown, work_digest
 from padgrade.marks.model import ClassMarks, Mark, NotebookMarks, StudentMarks
 from padgrade.marks.records import folder_name
 from padlib.language import use_locale
@@ -139,15 +136,7 @@ class WrittenAnswer:
     def parts(self) -> dict[str, list[Cell]]:
         """The cells to show, by their heading."""
         cells = load_graded_cells(self.marks.assignment, self.notebook.owner, self.notebook.name)
-        for index, cell in enumerate(cells):
-            if cell.grade_id == self.mark.id and cell.role is Role.TASK:
-                work = set(map(id, students_cells(cells)))
-                below = [each for each in cells[index:] if id(each) in work]
-                above = [each for each in cells[:index] if id(each) in work]
-                return {"Their work below the task": below, "Their work above it": above}
-            if cell.grade_id == self.mark.id:
-                return {"": cells_shown_with(cell, cells)}
-        return {}
+        return next((parts_shown(c, cells) for c in cells if c.grade_id == self.mark.id), {})
 
     @property
     def cells(self) -> list[Cell]:
@@ -180,12 +169,7 @@ class WrittenAnswer:
     @property
     def version(self) -> str:
         """A digest of what they wrote, and not of how it is shown or what it prints."""
-        text, result = "\n".join(cell.source for cell in self.cells), self.notebook.result
-        cells = [[cell.source.strip(), cell.attachments] for cell in self.cells]
-        files = sorted(checksum for name, checksum in result.beside.items() if is_named(name, text))
-        variant = result.variant and result.variant.identity
-        facts = json.dumps([cells, files, variant], sort_keys=True)
-        return hashlib.sha256(facts.encode()).hexdigest()[:16]
+        return work_digest(self.cells, self.notebook.result)
 
     @property
     def html(self) -> Markup:
