@@ -76,6 +76,7 @@ _TOP = {
 }
 _POLICY = {
     "lessons": Annotated[list[str], Meta(description='a list, such as ["05_padding"]')],
+    "public": Annotated[list[str], Meta(description='a list of files, such as ["slides.pdf"]')],
     "points": Any,
     "due": Any,
     "extensions": TomlTable,
@@ -102,8 +103,12 @@ class Policy:
     extensions: dict[str, datetime] = field(default_factory=dict)
     timeout: float | None = None
     memory_gb: float | None = None
+<<<<<<< ours
     groups: bool | None = None  # whether the roster's groups share a mark; None if it does not say
     mark_written: bool = True  # if not, the questions that a person marks are worth nothing
+=======
+    public: list[str] = field(default_factory=list)  # files that show an answer on purpose
+>>>>>>> theirs
 
 
 class Settings:

@@ -143,13 +143,19 @@ class StudentMarks:
 
     @functools.cached_property
     def marks(self) -> dict[str, Mark]:
-        """Every mark by its name, with the notebook's as well where two would clash."""
+        """Every mark by its name, with the notebook's as well where two would clash.
+
+        Where they would clash within a notebook, as two tests of one exercise do, the grade ids
+        take the place of the names.
+        """
         uses = Counter(mark.name for notebook in self.notebooks for mark in notebook.marks)
-        return {
-            mark.name if uses[mark.name] == 1 else f"{notebook.name}/{mark.name}": mark
-            for notebook in self.notebooks
-            for mark in notebook.marks
-        }
+        found = {}
+        for notebook in self.notebooks:
+            are_distinct = len({mark.name for mark in notebook.marks}) == len(notebook.marks)
+            for mark in notebook.marks:
+                in_full = f"{notebook.name}/{mark.name if are_distinct else mark.id}"
+                found[mark.name if uses[mark.name] == 1 else in_full] = mark
+        return found
 
     @property
     def endings(self) -> set[Ending]:
