@@ -103,12 +103,9 @@ class Policy:
     extensions: dict[str, datetime] = field(default_factory=dict)
     timeout: float | None = None
     memory_gb: float | None = None
-<<<<<<< ours
     groups: bool | None = None  # whether the roster's groups share a mark; None if it does not say
     mark_written: bool = True  # if not, the questions that a person marks are worth nothing
-=======
     public: list[str] = field(default_factory=list)  # files that show an answer on purpose
->>>>>>> theirs
 
 
 class Settings:
