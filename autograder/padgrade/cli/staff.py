@@ -134,9 +134,11 @@ def _release(root: Path, name: str | None, prove: bool) -> None:
 def handout(folder: Path, root: Path | None, language: str | None) -> None:
     """Write what students get in DIR: the notebooks, and a wheel with no grader in it."""
     from padcourse.building.courses import student_files
-    from padgrade.publish.handout import publishing, write_handout
+    from padgrade.course.leaks import HANDOUT_MANIFEST
+    from padgrade.publish.handout import publishing, require_fit_folder, write_handout
 
     with publishing(folder, root, language, say_waiting) as (course, language):
+        require_fit_folder(course, folder, HANDOUT_MANIFEST)
         write_handout(folder, student_files(course, language, say), language, say)
     besides = "the student's wheel, and a note on installing it"
     _say_written(folder, course.root if course else None, besides)
@@ -160,10 +162,12 @@ def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | 
                 "padlib's folder, run: pip install '.[site]'"
             )
     from padcourse.building.courses import introduction, student_files
-    from padgrade.publish.handout import publishing
+    from padgrade.course.leaks import SITE_MANIFEST
+    from padgrade.publish.handout import publishing, require_fit_folder
     from padgrade.publish.site.building import browser_python, write_site
 
     with publishing(folder, root, language, say_waiting) as (course, language):
+        require_fit_folder(course, folder, SITE_MANIFEST)
         files = {language: student_files(course, language, say)}
         for other in (each for each in LANGUAGES if each != language):
             files[other] = student_files(course, other, lambda warning: None)
@@ -183,13 +187,13 @@ def papers(folder: Path, count: int, root: Path | None, language: str | None) ->
     """Write a one-page quiz for each student in DIR, each with other numbers, and a key."""
     from padcourse.building.papers import KEY, PAPERS, printable_pages
     from padgrade.authoring.keys import PUBLIC_SEED
-    from padgrade.course.leaks import require_private
+    from padgrade.course.leaks import PAPERS_MANIFEST, require_private
     from padgrade.publish.handout import publishing, update_folder
 
     with publishing(folder, root, language, say_waiting) as (course, language):
         require_private(course, folder)
         pages = printable_pages(course.seed if course else PUBLIC_SEED, count, language)
-        update_folder(folder, pages, ".papers.json", say)
+        update_folder(folder, pages, PAPERS_MANIFEST, say)
     say(f"Wrote {folder / PAPERS}, with a page for each of {count}, and {folder / KEY}, for staff.")
     say("Open each in a browser and print it, on A4 or Letter, with the papers single-sided.")
     if not course:

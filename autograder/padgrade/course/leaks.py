@@ -26,7 +26,7 @@ from padgrade.formats.text import decode_text, read_text
 if TYPE_CHECKING:
     from padgrade.course.folder import Course
 
-HANDOUT_MANIFEST, SITE_MANIFEST = ".handout.json", ".site.json"
+HANDOUT_MANIFEST, SITE_MANIFEST, PAPERS_MANIFEST = ".handout.json", ".site.json", ".papers.json"
 PUBLIC = "public"  # the tag of a cell that shows an answer on purpose
 
 # Lengths of squeezed text. Anything shorter turns up in honest files by chance.

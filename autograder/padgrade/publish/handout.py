@@ -9,7 +9,12 @@ from pathlib import Path
 from padgrade.authoring import packages
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import SETTINGS, Course
-from padgrade.course.leaks import HANDOUT_MANIFEST, require_fit_to_hand_out
+from padgrade.course.leaks import (
+    HANDOUT_MANIFEST,
+    PAPERS_MANIFEST,
+    Secrets,
+    require_fit_to_hand_out,
+)
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
 from padgrade.formats.cells import language_of
@@ -36,6 +41,18 @@ def publishing(
         raise CourseError(f"{folder} holds the course's own files. Give a new folder.")
     with course.lock(if_busy):
         yield course, language or course_language(course)
+
+
+def require_fit_folder(course: Course | None, folder: Path, manifest: str) -> None:
+    """Refuse a folder for students if a file in it, which this will not replace, has a secret."""
+    for papers in folder.rglob(PAPERS_MANIFEST):
+        raise CourseError(f"{papers.parent} has a quiz's key. Give students a folder of their own.")
+    earlier = read_record(folder / manifest).get("files", {})
+    found = ((name, path.read_bytes()) for name, path in paths_in(folder).items())
+    kept = {str(folder / n): data for n, data in found if digest({n: data}) != earlier.get(n)}
+    if course and kept:
+        for assignment in course.assignments():
+            Secrets.of(course, assignment).require_absent(kept)
 
 
 def write_handout(folder: Path, files: Files, language: str, say: Say) -> None:

@@ -1,5 +1,6 @@
 """The zip's own scripts, in a folder laid out as Gradescope's specification says."""
 
+import copy
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import zipfile
 import pytest
 
 from own import CIRCULAR, RIGHT, ZEROS, declare
+from padgrade.execution.task import grade_files
 from padgrade.publish.gradescope import running
 from support import (
     EXTRA_FIRST,
@@ -17,6 +19,7 @@ from support import (
     NAME,
     cell,
     editing,
+    graded,
     own_test,
     padgrade,
     saved,
@@ -75,41 +78,136 @@ def test_set_up_and_run(course, tmp_path):
     assert "zero_padded" in results["tests"][-1]["output"]
     assert run(solved(pad_same=right(RIGHT)), "07")["score"] == 9.6
     results = run(b"%PDF", "05")
-    assert "PDF" in results["output"] and results["tests"][0]["name"] == "Not graded"
+    assert "PDF" in results["output"] and is_pending(results)
+
+    stored = json.loads((root / "source/assignment.json").read_text())
+    (root / "source/assignment.json").write_text(json.dumps(stored | {"seconds": 1}))
+    results = run(solved(split_padding="while True: pass"), "05")
+    assert "stopped early" in results["output"] and is_pending(results)
 
 
-def test_every_result_is_within_the_specification(course, tmp_path, monkeypatch):
+def is_pending(results):
+    """No number at all, since Gradescope adds up the tests' scores when there is no total."""
+    parts = [results, *results["tests"]]
+    return parts[1]["name"] == "Not graded" and not any("score" in part for part in parts)
+
+
+class Gradescope:
+    """The autograder of one assignment, unpacked, and run in this process."""
+
+    def __init__(self, course, lesson=LESSON):
+        self.said, self.lesson = padgrade("gradescope", lesson, "--course", course), lesson
+        self.root = course.parent / "autograder"
+        shutil.unpack_archive(course / "gradescope" / f"{lesson}.zip", self.root / "source")
+        (self.root / "submission").mkdir(exist_ok=True)
+        self.metadata = self.root / "submission_metadata.json"
+
+    def run(self, work, day=1, users=({"sid": "s9"},), due=5):
+        facts = {"created_at": f"2027-03-{day:02}T12:00:00Z" if day else "?", "users": users}
+        self.metadata.write_text(json.dumps(facts | terms(due)))
+        (self.root / "submission" / f"{self.lesson}.ipynb").write_bytes(saved(work))
+        running.run(self.root)
+        return self.results()
+
+    def results(self):
+        return json.loads((self.root / "results/results.json").read_text())
+
+
+def terms(day):
+    return {"assignment": {"due_date": day and f"2027-03-{day:02}T23:59:00.000000+00:00"}}
+
+
+POLICY = f"""timezone = "UTC"
+roster = "roster.csv"
+[late]
+percent_per_day = 10
+[assignments.{LESSON}]
+due = 2027-03-05 23:59:00
+extensions = {{ s1 = 2027-03-08 23:59:00, s2 = 2027-03-02 23:59:00 }}
+"""
+
+
+def test_lateness_goes_by_the_latest_date_that_is_theirs(course, monkeypatch):
+    settle(course, POLICY)
+    (course / "roster.csv").write_text(
+        "id,name,email\ns1,A B,ab@x.test\ns2,C D,\ns3,E F,ef@x.test\n"
+    )
+    gradescope, result = Gradescope(course), graded(solved())
+    monkeypatch.setattr(running, "grade_files", lambda *_: {LESSON: copy.deepcopy(result)})
+    for day, users, due, score in [
+        (5, [{"sid": "s3"}], 5, 8),
+        (7, [{"sid": "s3"}], 5, 6.4),
+        (7, [{"sid": "s3"}], None, 6.4),  # course.toml's due date
+        (7, [{"sid": "s3"} | terms(6)], 5, 7.2),  # an extension that was given in Gradescope
+        (7, [{"sid": "s3"} | terms(2)], 5, 6.4),
+        (7, [{"sid": "S1"}], 5, 8),
+        (7, [{"sid": None, "email": "AB@x.test"}], 5, 8),
+        (7, [{"email": "other@x.test", "name": "A B"}], 5, 8),
+        (7, [{"sid": "s3"}, {"sid": "s1"}], 5, 8),
+        (9, [{"sid": "s1"}], 5, 7.2),
+        (11, [{"sid": "s1"}], 12, 8),  # the class's date has moved past the extension
+        (5, [{"sid": "s2"}], 5, 8),
+        (5, [{"email": "who@x.test"}], 5, 8),
+        (7, [{"email": "who@x.test"}], 5, None),  # the extension may be theirs
+        (None, [{"sid": "s3"}], 5, None),
+    ]:
+        results = gradescope.run(b"", day, users, due)
+        assert results.get("score") == score, (day, users, due)
+        assert is_pending(results) == (score is None)
+
+
+def test_what_could_not_be_graded_has_no_score(course, monkeypatch):
     settle(course, "[late]\npercent_per_day = 10")
-    assert "at least 13 minutes and 3 GB" in padgrade("gradescope", LESSON, "--course", course)
-    root = tmp_path / "autograder"
-    shutil.unpack_archive(course / "gradescope" / f"{LESSON}.zip", root / "source")
-    (root / "submission").mkdir()
-    metadata, grade_files = root / "submission_metadata.json", running.grade_files
-
-    def written():
-        return json.loads((root / "results/results.json").read_text())
-
-    def run(work):
-        (root / "submission" / NAME).write_bytes(saved(work))
-        running.run(root)
-        return written()
+    gradescope, so_far = Gradescope(course), []
+    assert "at least 13 minutes and 3 GB" in gradescope.said
 
     def meddling(*arguments):
         """As a student's code can, where there is no Landlock."""
-        so_far.append(written())
-        metadata.write_text("[]")
+        so_far.append(gradescope.results())
+        gradescope.metadata.write_text("[]")
         return grade_files(*arguments)
 
-    so_far = []
-    users = [{"assignment": {"due_date": due}} for due in (None, "2027-03-06T23:59:00Z")]
-    facts = {"created_at": "2027-03-07T12:00:00Z", "users": users}
-    metadata.write_text(json.dumps(facts | {"assignment": {"due_date": "2027-03-05T23:59:00Z"}}))
     monkeypatch.setattr(running, "grade_files", meddling)
-    assert run(solved())["score"] == 7.2
-    undated = run(solved())
-    assert undated["score"] == 8 and "dates cannot be read" in undated["output"]
+    assert gradescope.run(solved(), day=6)["score"] == 7.2
+    for results, cause in [(gradescope.run(b"%PDF"), "PDF"), (so_far[0], "stopped early")]:
+        assert is_pending(results) and cause in results["output"]
+    assert is_pending(gradescope.run(solved(pad_same="import no_such_package")))
 
-    for results, cause in [(run(b"%PDF"), "PDF"), (so_far[0], "stopped early")]:
-        [test] = results["tests"]
-        assert (results["score"], test["name"], test["visibility"]) == (0, "Not graded", "visible")
-        assert cause in results["output"] and "not a mark of zero" in results["output"]
+
+def test_the_time_is_within_gradescopes_most(course):
+    settle(course, f"[assignments.{LESSON}]\ntimeout = 60")
+    gradescope = Gradescope(course)
+    assert "40 minutes" in gradescope.said
+    assert json.loads((gradescope.root / "source/assignment.json").read_text())["seconds"] < 2400
+
+
+def test_the_seed_is_not_shown_even_if_an_answer_finds_it(course):
+    seed = (course / "secret_seed").read_text().strip()
+    work = solved(split_padding=f"def split_padding(total): raise OSError({seed[::-1]!r}[::-1])")
+    results = Gradescope(course).run(work)
+    assert results["score"] == 6 and seed not in str(results)
+
+
+def test_a_doubt_about_an_id_is_for_staff_alone_and_needs_a_sid(course_with, monkeypatch, capsys):
+    lesson = "11_your_rule"
+    course = course_with(lesson)
+    padgrade("key", lesson, "--course", course, "--student", "s1", "--output", course / "key.ipynb")
+    gradescope, work = Gradescope(course, lesson), (course / "key.ipynb").read_bytes()
+    views, once = [], {}
+
+    def grade_once(*arguments):
+        once.update(once or grade_files(*arguments))
+        return copy.deepcopy(once)
+
+    monkeypatch.setattr(running, "grade_files", grade_once)
+    for user, is_flagged in [
+        ({"sid": "s1", "email": "a@x.test"}, False),
+        ({"email": "a@x.test"}, False),
+        ({"sid": "", "email": "a@x.test"}, False),
+        ({"sid": "s2", "email": "a@x.test"}, True),
+    ]:
+        results = gradescope.run(work, users=[user])
+        assert ("Review" in capsys.readouterr().out) == is_flagged
+        views.append([results[key] for key in ("score", "tests", "output")])
+    assert views[0][0] > 0 and all(view == views[0] for view in views)
+    assert {test["visibility"] for test in views[0][1]} == {"visible"}

@@ -2,18 +2,24 @@
 
 import json
 import math
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.leaks import require_private
+from padgrade.course.leaks import Kind, Secrets, require_private
+from padgrade.course.roster import Roster, read_roster
 from padgrade.course.tasks import grading_task, unproven
 from padgrade.execution.process import LIMITS_IN_ALL, START_SECONDS
+from padgrade.execution.variants import is_personal
 from padgrade.formats import wheel
 from padgrade.formats.archives import pack
 from padgrade.formats.files import atomic_write
 from padgrade.publish.gradescope import running
+
+MAX_MINUTES = 40  # the longest run that Gradescope allows
 
 # What grading a notebook needs, out of all that padlib depends on.
 NEEDED = (
@@ -50,7 +56,7 @@ RUN = f"""\
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 [ -d "$root/venv" ] || root=$(dirname "$root")  # Gradescope moves this script up from source/
-exec "$root/venv/bin/python" -P -m {running.__name__} "$root"
+"$root/venv/bin/python" -P -m {running.__name__} "$root" || [ -f "$root/results/results.json" ]
 """
 
 
@@ -61,12 +67,25 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     """
     require_private(assignment.course, target)
     task = grading_task(assignment)
+    course, policy = assignment.course, assignment.policy
+    # Gradescope must allow our own limits, and one more minute and gigabyte.
+    seconds = len(task.masters) * (START_SECONDS + LIMITS_IN_ALL * task.timeout)
+    minutes = min(math.ceil(seconds / 60) + 1, MAX_MINUTES)
+    gigabytes = math.ceil(task.memory / 2**30) + 1
+    needs_roster = policy.extensions or any(map(is_personal, task.masters.values()))
+    secrets = Secrets.of(course, assignment.name)
+    tests_alone = [each for each in secrets.passages if each.kind is not Kind.SOLUTION]
     autograder = running.Autograder(
         task.masters,
         dict(task.exercises.own),
         task.seed,
         assignment.points,
-        assignment.course.settings.late,
+        course.settings.late,
+        policy.due,
+        {id.casefold(): due for id, due in policy.extensions.items()},
+        _ids_by_name(read_roster(course.settings)) if needs_roster else {},
+        replace(secrets, passages=tests_alone, shown=""),
+        minutes * 60 - 30,
         task.timeout,
         task.memory,
         unproven(assignment, task),
@@ -84,12 +103,10 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     atomic_write(target, pack(files))
     tests = ((name, cell) for name, cells in task.masters.items() for cell in cells if cell.is_test)
     automatic = sum(assignment.points[name][cell.grade_id] for name, cell in tests)
-    # Gradescope must allow our own limits, and one more minute and gigabyte.
-    seconds = len(task.masters) * (START_SECONDS + LIMITS_IN_ALL * task.timeout)
-    minutes, gigabytes = math.ceil(seconds / 60) + 1, math.ceil(task.memory / 2**30) + 1
     said = [
         f"Wrote {target}",
         f"Upload it as the autograder, worth {automatic:g} points. It holds the secret seed.",
+        f"It has: {', '.join(files)}",
         f"In the assignment's settings there, allow at least {minutes} minutes and {gigabytes} GB. "
         "With Gradescope's defaults, 10 minutes and 768 MB, one runaway answer can leave a whole "
         "submission ungraded.",
@@ -97,3 +114,12 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     if by_hand := sum(sum(each.values()) for each in assignment.points.values()) - automatic:
         said.append(f"Add the written answers there as manual questions, worth {by_hand:g} in all.")
     return said
+
+
+def _ids_by_name(roster: Roster) -> dict[str, list[str]]:
+    """Return each student's ids, under each id or name, in lower case, that is theirs alone."""
+    found = defaultdict(list)
+    for row in roster.students.values():
+        for name in {each.casefold() for each in (row.id, row.name, *row.other_ids) if each}:
+            found[name].append([row.id, *row.other_ids])
+    return {name: found[name][0] for name in sorted(found) if len(found[name]) == 1}

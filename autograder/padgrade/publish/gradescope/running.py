@@ -1,23 +1,29 @@
-"""What `run_autograder` runs: grade one submission, and write Gradescope's results.json."""
+"""What `run_autograder` runs: grade one submission, and write Gradescope's results.json.
 
+A pending mark is written with no score. No test is ever `hidden`: that would hide the total too.
+"""
+
+import faulthandler
 import json
 import sys
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from padgrade.authoring import packages
 from padgrade.authoring.keys import Registry
+from padgrade.course.leaks import Secrets
 from padgrade.course.settings import LateRule
 from padgrade.execution import variants
 from padgrade.execution.result import Ending, Result, unreadable
 from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import Cell, Json, Notebooks
 from padgrade.formats.files import atomic_write, paths_in, read_all
-from padgrade.formats.notes import Code, Unreadable, note
+from padgrade.formats.notes import Unreadable
 from padgrade.judge.verdict import State
 from padgrade.marks.lateness import Lateness, lateness
 from padlib.language import _, use_locale
@@ -32,9 +38,23 @@ class Autograder:
     seed: str
     points: dict[str, dict[str, float]]
     late: LateRule
+    due: datetime | None
+    extensions: dict[str, datetime]  # by id, in lower case
+    roster: dict[str, list[str]]  # a student's ids, under each name that is theirs alone
+    secrets: Secrets  # but not the solutions, which never leave the course
+    seconds: int  # that the whole run may take
     timeout: float
     memory: int
     unproven: dict[str, list[str]]
+
+
+class Submission(NamedTuple):
+    """What Gradescope's metadata says of the work."""
+
+    ids: list[str]  # of those who handed it in
+    is_identified: bool  # each of them has a SID, or is on the course's roster
+    handed_in: datetime | None
+    dues: list[datetime]  # the class's, and any extension that was given in Gradescope
 
 
 def run(root: Path) -> None:
@@ -42,24 +62,26 @@ def run(root: Path) -> None:
 
     All that decides the mark is read first: without Landlock, a student could change it.
     """
-    started = time.monotonic()
-    stored = json.loads((root / "source/assignment.json").read_bytes())
-    autograder = msgspec.convert(stored, Autograder)
-    late, listed = _lateness(root, autograder.late), _listed_ids(root)
+    started, autograder = time.monotonic(), _read_autograder(root)
+    submission = _read_submission(root, autograder.roster)
+    late = _lateness(submission, autograder)
 
     def write(found: Json) -> None:
         found |= {"stdout_visibility": "hidden", "output_format": "text"}
         found["execution_time"] = round(time.monotonic() - started)
         atomic_write(root / "results/results.json", json.dumps(found, indent=1))
 
-    # This stands if Gradescope ends the run.
-    write(_not_graded([_("The autograder stopped early. It may need more time or memory.")]))
+    # This stands if the run is ended.
+    write(_pending([_("The autograder stopped early. It may need more time or memory.")], []))
     graded = _grade(root, autograder)
-    found = _results(graded, autograder, late)
-    found["tests"] += _review(graded, listed)
-    write(found)
-    for name, result in graded.items():  # Gradescope shows what is printed to staff alone
-        print(*(f"{name}: {note}" for note in result.notes), sep="\n")
+    found, for_staff = _results(graded, autograder, late), _staff_notes(graded, submission, late)
+    _remove_secrets(found, graded, autograder.secrets)
+    write(found | {"extra_data": {"notes": for_staff}})
+    print(*for_staff, sep="\n")  # Gradescope shows neither of these to students
+
+
+def _read_autograder(root: Path) -> Autograder:
+    return msgspec.convert(json.loads((root / "source/assignment.json").read_bytes()), Autograder)
 
 
 def _grade(root: Path, autograder: Autograder) -> dict[str, Result]:
@@ -73,7 +95,7 @@ def _grade(root: Path, autograder: Autograder) -> dict[str, Result]:
         return {name: unreadable(cause.note) for name in masters}
 
 
-def _results(graded: dict[str, Result], autograder: Autograder, late: Lateness) -> Json:
+def _results(graded: dict[str, Result], autograder: Autograder, late: Lateness | None) -> Json:
     tests, said = list[Json](), list[str]()
     for name, result in graded.items():
         with use_locale(result.language):
@@ -82,81 +104,114 @@ def _results(graded: dict[str, Result], autograder: Autograder, late: Lateness) 
             cells = (cell for cell in autograder.masters[name] if cell.is_test and result.ran)
             tests += [_test(cell, result, autograder.points[name][cell.grade_id]) for cell in cells]
 
+    has_run = {result.state for result in graded.values()} - {Ending.MISSING} == {Ending.RAN}
+    is_held = any(note.code.holds_marks for result in graded.values() for note in result.notes)
     with use_locale(next(iter(graded.values())).language):
-        if {result.state for result in graded.values()} - {Ending.MISSING} != {Ending.RAN}:
-            return _not_graded(said)
+        if late is None:
+            return _pending([*said, _("It is not known whether this work is late.")], tests)
+        if is_held or not has_run or any("score" not in test for test in tests):
+            return _pending(said, tests)
         if late.note:
             said.append(f"{late.note} (-{late.percent:g}%)" if late.percent else str(late.note))
-    score = sum(test["score"] for test in tests) * (1 - late.percent / 100)
-    return {"score": round(score, 4), "tests": tests, "output": "\n".join(said)}
+    earned = round(sum(test["score"] for test in tests), 4)
+    score = round(earned - round(earned * late.percent / 100, 4), 4)
+    return {"score": score, "tests": tests, "output": "\n".join(said)}
 
 
 def _test(cell: Cell, result: Result, points: float) -> Json:
-    test = {"name": cell.mark_name, "max_score": points}
-    if (verdict := result.verdicts[cell.grade_id]).state is State.WITHHELD:
-        return _no_mark([verdict.advice]) | test | {"name": f"{cell.mark_name}: {_('Not graded')}"}
-    return test | {
-        "score": round(points * verdict.share, 4),
-        "output": verdict.text(),
-        # Resubmitting would otherwise be a way to probe the instructor's hidden tests.
-        "visibility": "visible" if cell.exercise else "after_published",
-    }
+    verdict = result.verdicts[cell.grade_id]
+    # Resubmitting would otherwise be a way to probe the instructor's hidden tests.
+    test = {"name": cell.mark_name, "visibility": "visible" if cell.exercise else "after_published"}
+    if verdict.state is State.WITHHELD:
+        return test | {"status": "failed", "output": f"{_('Not graded')}\n{verdict.advice}"}
+    marks = {"score": round(points * verdict.share, 4), "max_score": points}
+    status = "passed" if verdict.share >= 1 else "failed"
+    return test | marks | {"status": status, "output": verdict.text()}
 
 
-def _not_graded(causes: list[str]) -> Json:
-    """Return a 0 with a failed test that explains it: Gradescope cannot leave a score blank."""
-    test = _no_mark(causes)
-    return {"score": 0, "tests": [test], "output": f"{test['name']}\n{test['output']}"}
-
-
-def _no_mark(causes: list[str]) -> Json:
+def _pending(causes: list[str], tests: list[Json]) -> Json:
+    """Return a result with no score anywhere, since Gradescope would add up those of the tests."""
     advice = _("This is not a mark of zero. Please get in touch with the course staff.")
+    why = {"name": _("Not graded"), "status": "failed", "output": "\n".join([*causes, advice])}
+    unscored = [{key: test[key] for key in test if "score" not in key} for test in tests]
     return {
-        "name": _("Not graded"),
-        "score": 0,
-        "status": "failed",
-        "output": "\n".join([*causes, advice]),
-        "tags": ["not-graded"],
-        "visibility": "visible",
+        "tests": [why | {"tags": ["not-graded"], "visibility": "visible"}, *unscored],
+        "output": f"{why['name']}\n{why['output']}",
     }
 
 
-def _review(graded: dict[str, Result], listed: list[str]) -> list[Json]:
-    """Return a test that only staff see, if a notebook with variants has any flags.
+def _remove_secrets(found: Json, graded: dict[str, Result], secrets: Secrets) -> None:
+    """Blank any text that has a secret in it, as the message of a student's error may."""
+    cells = [cell for result in graded.values() for cell in result.cells]
+    own = "\n".join(cell.source for cell in cells if cell.is_answer or cell.is_students)
+    for part in (found, *found["tests"]):
+        if secrets.find("", part["output"].encode(errors="replace"), own):
+            part["output"] = ""
 
-    Gradescope runs each submission alone, so no flag names a classmate.
-    """
-    flags = []
+
+def _staff_notes(
+    graded: dict[str, Result], submission: Submission, late: Lateness | None
+) -> list[str]:
+    """Return what staff should know. Each submission is run alone, so none names a classmate."""
+    said = []
     for name, result in graded.items():
+        notes = list(result.notes)
         if result.variant:
-            author = variants.Author(name, result.variant, listed=listed, has_roster=bool(listed))
-            notes = result.notes + variants.review([author]).notes[name]
-            flags += [str(note) for note in notes if note.is_open_flag]
-    test = {"name": "Review", "status": "failed", "output": "\n".join(flags), "tags": ["review"]}
-    return [test | {"score": 0, "max_score": 0, "visibility": "hidden"}] if flags else []
+            ids, is_identified = submission.ids, submission.is_identified
+            author = variants.Author(name, result.variant, listed=ids, has_roster=is_identified)
+            notes += variants.review([author]).notes[name]
+        said += [f"{'Review: ' * note.is_open_flag}{name}: {note}" for note in notes]
+    if late is None:
+        said.append(
+            "Lateness is unknown: Gradescope's dates cannot be read, or an extension in "
+            "course.toml may be theirs. Add their SID to Gradescope's roster, and regrade."
+        )
+    elif late.percent:
+        said.append(f"Lateness costs {late.percent:g}% of any marks that you give by hand too.")
+    return said
 
 
-def _listed_ids(root: Path) -> list[str]:
-    """Return the ids and addresses that Gradescope's roster has for those who handed it in."""
-    try:
-        users = json.loads((root / "submission_metadata.json").read_bytes())["users"]
-        return [str(user[field]) for user in users for field in ("sid", "email") if user.get(field)]
-    except (OSError, AttributeError, KeyError, TypeError, ValueError):
-        return []
-
-
-def _lateness(root: Path, rule: LateRule) -> Lateness:
-    """Work out the penalty by the latest due date that Gradescope gives any of the submitters."""
-    if not rule.percent_per_day:
-        return Lateness()
+def _read_submission(root: Path, roster: dict[str, list[str]]) -> Submission:
     try:
         facts = json.loads((root / "submission_metadata.json").read_bytes())
-        terms = [each.get("assignment") or {} for each in [facts, *(facts.get("users") or [])]]
+        users, ids, is_identified = facts.get("users") or [], [], True
+        for user in users:
+            sid, email, name = (
+                str(user.get(key) or "").strip() for key in ("sid", "email", "name")
+            )
+            theirs = [each for each in (sid, email, email.partition("@")[0]) if each]
+            rows = (roster.get(each.casefold()) for each in (theirs if sid else [*theirs, name]))
+            listed = next(filter(None, rows), [])
+            ids += theirs + listed
+            is_identified &= bool(sid or listed)
+        terms = [each.get("assignment") or {} for each in [facts, *users]]
         dues = [datetime.fromisoformat(each["due_date"]) for each in terms if each.get("due_date")]
-        return lateness(rule, datetime.fromisoformat(facts["created_at"]), max(dues), False, False)
-    except (OSError, AttributeError, KeyError, TypeError, ValueError):
-        return Lateness(0, note(Code.BAD_GRADESCOPE_DATES))
+        handed_in = datetime.fromisoformat(facts["created_at"]) if "created_at" in facts else None
+        return Submission(ids, is_identified and bool(users), handed_in, dues)
+    except (OSError, AttributeError, TypeError, ValueError):
+        return Submission([], False, None, [])
+
+
+def _lateness(submission: Submission, autograder: Autograder) -> Lateness | None:
+    """Return the penalty by the latest due date or extension, or None if it is unknown."""
+    ids, extensions = {id.casefold() for id in submission.ids}, autograder.extensions
+    dues = [*submission.dues, *filter(None, [autograder.due])]
+    dues += [extensions[id] for id in ids & extensions.keys()]
+
+    def by(dates: list[datetime]) -> Lateness:
+        return lateness(autograder.late, submission.handed_in, max(dates), False, False)
+
+    if not autograder.late.percent_per_day or (submission.handed_in and not dues):
+        return Lateness()
+    if not submission.handed_in:
+        return None
+    is_sure = submission.is_identified or ids & extensions.keys()
+    might_cost_less = by([*dues, *extensions.values()]).percent < by(dues).percent
+    return None if might_cost_less and not is_sure else by(dues)
 
 
 if __name__ == "__main__":
-    run(Path(sys.argv[1]).resolve())
+    folder = Path(sys.argv[1]).resolve()
+    # Gradescope gives 0 to a run that it has to end, so end it first.
+    faulthandler.dump_traceback_later(_read_autograder(folder).seconds, exit=True)
+    run(folder)

@@ -1,0 +1,253 @@
+"""What a release leaves out, what it must still ship, and where staff's files may be written."""
+
+import gzip
+import io
+import json
+import random
+import shutil
+import tarfile
+import textwrap
+
+import nbformat
+import pytest
+from nbformat import v4
+from pygments import formatters, highlight, lexers
+
+from own import CIRCULAR, OWN, declare, set_assignment
+from padgrade.course import releasing
+from padgrade.course.folder import Course
+from padgrade.course.leaks import Secrets
+from padgrade.errors import CourseError
+from padgrade.formats.files import atomic_write, paths_in
+from support import (
+    LESSON,
+    NAME,
+    blank,
+    cell,
+    editing,
+    grade,
+    hand_in,
+    own_test,
+    padgrade,
+    saved,
+    solved,
+    zipped,
+)
+
+HIDDEN = "assert split_padding(101) == (50, 51)"
+SCHEME = "兩分：說明多出來的一格補在哪一邊，並舉出一個例子"
+PROSE = cell(solved(), "why_ports_differ").source
+
+
+def unmarked(text):
+    return "\n".join(line for line in text.split("\n") if " SOLUTION" not in line)
+
+
+def answer(name):
+    return unmarked(cell(solved(), f"{name}_answer").source)
+
+
+CODE = "\n\n".join(map(answer, ("split_padding", "same_padding", "pad_same")))
+
+
+def solved_by_hand():
+    notebook = solved()
+    for each in notebook.cells:
+        each.source = unmarked(each.source)
+    return notebook
+
+
+def tarred(files, mode="w:gz"):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode=mode) as tar:
+        for name, data in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(data)
+            tar.addfile(entry, io.BytesIO(data))
+    return packed.getvalue()
+
+
+def pdf(text):
+    """A page whose text is in hexadecimal, so that only a reader of PDFs finds it."""
+    lines = "".join(f"<{line.encode().hex()}> Tj T* " for line in text.split("\n"))
+    page = f"BT /F 8 Tf 9 TL 20 780 Td {lines}ET"
+    return f"""%PDF-1.4
+1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj
+2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj
+3 0 obj <</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R
+/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Courier>>>>>>>> endobj
+4 0 obj <</Length {len(page)}>> stream\n{page}\nendstream endobj
+trailer <</Root 1 0 R>>""".encode()
+
+
+NOISE = random.Random(0).randbytes(3 * 2**20)
+SECRET = {
+    "copy.py": CODE.encode(),
+    "one.py": answer("split_padding").encode(),
+    "windows.txt": CODE.replace("\n", "\r\n").replace("    ", "\t").encode("utf-16"),
+    "page.html": highlight(CODE, lexers.PythonLexer(), formatters.HtmlFormatter()).encode(),
+    "export.md": f"# Padding\n\n```python\n{CODE}\n```\n".encode(),
+    "print.pdf": pdf(CODE),
+    "essay.txt": textwrap.fill(unmarked(PROSE), 40).encode(),
+    "backup.zip": zipped({"old/a.ipynb": solved_by_hand()}),
+    "nested.zip": zipped({"data.csv": b"1,2", "inner.dat": zipped({"a.py": CODE.encode()})}),
+    "backup.tar.gz": tarred({"big.bin": NOISE, "a.py": CODE.encode()}),
+    "backup.tar.xz": tarred({"a.zip": zipped({"a.py": CODE.encode()})}, "w:xz"),
+    "a.py.gz": gzip.compress(CODE.encode()),
+    "work.py~": CODE.encode(),
+    "#work.py#": CODE.encode(),
+    "sub/folder/a.json": saved(solved_by_hand()),
+    "solutions.py": b"split_padding = lambda t: (t >> 1, t + 1 >> 1)",
+    "more_checks.py": f"from work import *\n\n\ndef test_it():\n    {HIDDEN}\n".encode(),
+    "marking.txt": f"給助教的說明\n{SCHEME}\n".encode("cp950"),
+    f"{LESSON}-Copy1.ipynb": None,  # of the source
+    f"{LESSON}_done.ipynb": saved(solved_by_hand()),
+    "scratch.ipynb": saved(v4.new_notebook(cells=[v4.new_code_cell(CODE)])),
+    "linked.txt": None,  # to the seed
+    "marks.sqlite": None,
+}
+ORDINARY = {
+    "data.csv": b"n,k,s\n" + b"5,3,2\n" * 500_000,
+    "answers.csv": b"respondent,answer\n1,yes\n",
+    "weights.bin": NOISE,
+    "pictures.zip": zipped({"a.png": NOISE[:999], "labels.txt": b"cat"}),
+    "damaged.zip": zipped({"a.txt": b"a"})[:-9],
+    "helpers.py": b"import numpy as np\n\ndef show(total):\n    print(total // 2)\n",
+    "starter.py": cell(blank(), "same_padding_answer").source.encode(),
+    "questions.json": saved(blank()),
+    "reading.pdf": pdf("Padding keeps the size."),
+    "resolution.md": b"Use a high one.",
+    "tour.ipynb": saved(v4.new_notebook(cells=[v4.new_code_cell("print(1)")])),
+    "empty.txt": b"",
+}
+
+
+@pytest.fixture
+def course(small_course):
+    return small_course
+
+
+def release(course, name=LESSON):
+    return releasing.release(Course.open(course), name, prove=False)
+
+
+@pytest.fixture(scope="module")
+def cluttered(course_with):
+    """A course with every file above in its source, and what `release` said."""
+    course = course_with(LESSON)
+    with editing(course) as notebook:
+        task = own_test(f"Explain.\n=== BEGIN MARK SCHEME ===\n{SCHEME}\n=== END MARK SCHEME ===")
+        task = v4.new_markdown_cell(task.source, metadata=task.metadata)
+        task.metadata.nbgrader.update(grade=False, task=True, grade_id="task")
+        hidden = own_test(f"### BEGIN HIDDEN TESTS\n{HIDDEN}\n### END HIDDEN TESTS")
+        notebook.cells += [hidden, task]
+    source = course / "source" / LESSON
+    for name, data in (SECRET | ORDINARY).items():
+        if data is not None:
+            atomic_write(source / name, data)
+    shutil.copy(source / NAME, source / f"{LESSON}-Copy1.ipynb")
+    shutil.copy(course / "gradebook.db", source / "marks.sqlite")
+    (source / "linked.txt").symlink_to(course / "secret_seed")
+    return course, padgrade("release", LESSON, "--course", course)
+
+
+def test_a_release_ships_the_ordinary_files_alone_and_lists_them(cluttered):
+    course, said = cluttered
+    shipped = paths_in(course / "release" / LESSON)
+    assert shipped.keys() == {NAME, *ORDINARY}
+    listed, *left_out = said.splitlines()
+    assert set(listed.rpartition(": ")[2].split(", ")) == shipped.keys()
+    assert [name for name in SECRET if f"{name} is left out" not in str(left_out)] == []
+
+
+@pytest.mark.parametrize("place", ["release", "release/linked", "handout"])
+def test_a_file_that_is_added_by_hand_stops_the_handout(course, tmp_path, place):
+    folder = course / "release" / LESSON if place == "release" else tmp_path / place
+    atomic_write(folder / "backup.zip", SECRET["backup.zip"])
+    if place == "release/linked":
+        (course / "release" / LESSON / "linked").symlink_to(folder)
+    said = padgrade("handout", tmp_path / "handout", "--course", course, fails=True)
+    assert "backup.zip has a solution" in said and not (tmp_path / "handout" / NAME).exists()
+
+
+def test_a_solution_in_a_scratch_cell_stops_the_release_unless_it_is_meant(course):
+    with editing(course) as notebook:
+        notebook.cells.insert(0, v4.new_code_cell(answer("split_padding")))
+    with pytest.raises(CourseError, match="cell 1 repeats a solution"):
+        release(course)
+    with editing(course) as notebook:
+        notebook.cells[0].metadata.tags = ["public"]
+    release(course)
+
+
+def test_the_code_of_a_declared_exercise_is_left_out(course):
+    declare(course, CIRCULAR)
+    atomic_write(course / "source" / OWN / "mine.py", CIRCULAR)
+    assert "mine.py is left out" in set_assignment(course, "conv1d_circular")
+
+
+def test_feedback_may_show_a_students_own_right_answer(cluttered):
+    secrets = Secrets.of(Course.open(cluttered[0]), LESSON)
+    for work in (solved(), solved_by_hand()):
+        own = "\n".join(each.source for each in work.cells)
+        assert secrets.find(NAME, saved(work)) and not secrets.find(NAME, saved(work), own)
+        work.cells.append(v4.new_code_cell(HIDDEN))
+        assert secrets.find(NAME, saved(work), own) == "hidden tests"
+
+
+def test_nothing_for_staff_is_written_where_students_files_come_from(course, tmp_path):
+    for manifest in ("handout/.handout.json", "site/.site.json"):
+        atomic_write(tmp_path / manifest, "{}")
+    (tmp_path / "link").symlink_to(course / "source" / LESSON)
+    folders = [course / step / LESSON for step in ("source", "release", "feedback")]
+    for folder in [*folders, tmp_path / "handout", tmp_path / "site/files", tmp_path / "link"]:
+        for command in (
+            ["gradescope", LESSON, "--output"],
+            ["key", LESSON, "--student", "s1", "--output"],
+            ["papers", "--count", 1],
+        ):
+            padgrade(*command, folder / "new", "--course", course, fails=True)
+            assert not (folder / "new").exists()
+    padgrade("papers", tmp_path / "out/quiz", "--count", 1, "--course", course)
+    assert "key" in padgrade("handout", tmp_path / "out", "--course", course, fails=True)
+
+
+def test_autotest_without_its_templates(course):
+    with editing(course) as notebook:
+        notebook.cells.append(own_test("### AUTOTEST split_padding(3)"))
+    with pytest.raises(CourseError, match=r"AUTOTEST.*autotests\.yml, which is missing"):
+        release(course)
+
+
+OWN_WORDS = """
+c.ClearSolutions.begin_solution_delimeter = "START CODE HERE"
+c.ClearSolutions.end_solution_delimeter = "END CODE HERE"
+c.ClearSolutions.code_stub = {"python": "# START CODE HERE\\npass\\n# END CODE HERE"}
+c.ClearSolutions.text_stub = "Write here."
+c.ClearHiddenTests.begin_test_delimeter = "<<"
+c.ClearHiddenTests.end_test_delimeter = ">>"
+"""
+
+
+def test_a_course_with_its_own_delimiters_and_stubs(course, tmp_path):
+    with (course / "nbgrader_config.py").open("a") as config:
+        config.write(OWN_WORDS)
+    with editing(course) as notebook:
+        notebook.cells.append(own_test(f"# <<\n{HIDDEN}\n# >>"))
+    atomic_write(course / "source" / LESSON / "weights.bin", NOISE)
+    release(course)
+    padgrade("handout", tmp_path / "out", "--course", course)
+    assert (tmp_path / "out" / LESSON / "weights.bin").exists()
+    released = nbformat.read(tmp_path / "out" / LESSON / NAME, as_version=4)
+    stub = "# START CODE HERE\n    pass\n    # END CODE HERE"
+    for name in ("split_padding_answer", "same_padding_answer", "pad_same_answer"):
+        usual = cell(blank(), name).source
+        assert cell(released, name).source == usual.partition("# YOUR CODE HERE")[0] + stub
+    assert cell(released, "why_ports_differ").source == "Write here."
+    assert HIDDEN not in json.dumps(released)
+
+    key = tmp_path / "key.ipynb"
+    padgrade("key", LESSON, "--course", course, "--student", "s1", "--output", key)
+    assert "SOLUTION" not in key.read_text()
+    hand_in(course, "s1", key.read_bytes())
+    assert grade(course)["s1"]["score"] == 11
