@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from padgrade.authoring.compiling import python_files
 from padgrade.authoring.loading import FOLDER
 from padgrade.course.file_text import squeeze, texts_in
-from padgrade.course.staff_material import Delimiters, is_answered, own_stubs
+from padgrade.course.staff_material import Delimiters, is_answered, stubs_of
 from padgrade.errors import CourseError
 from padgrade.formats import checks, code
-from padgrade.formats.cells import Cell
+from padgrade.formats.cells import Cell, Role
 from padgrade.formats.files import Files, is_clutter
 from padgrade.formats.text import decode_text, read_text
 
@@ -27,16 +27,17 @@ if TYPE_CHECKING:
     from padgrade.course.folder import Course
 
 HANDOUT_MANIFEST, SITE_MANIFEST, PAPERS_MANIFEST = ".handout.json", ".site.json", ".papers.json"
-PUBLIC = "public"  # the tag of a cell that shows an answer on purpose
 
 # Lengths of squeezed text. Anything shorter turns up in honest files by chance.
-MIN_LINE, MIN_TEST, MIN_SOLUTION, MIN_IN_NOTEBOOK = 8, 16, 40, 80
+MIN_LINE, MIN_PASSAGE, MIN_SOLUTION, MIN_IN_NOTEBOOK = 8, 16, 40, 80
 
 # Code or a document, but not data, that is called what it is. 7z and rar cannot be searched.
 _TELLING_NAME = re.compile(
     r"(?i)(?<![a-z])(solutions?|solved|answers|answer.?key|hidden.?tests?|mark(ing)?.?scheme)"
     r"(?![a-z])[^/]*\.(pyc?|ipynb|html?|md|pdf|docx?|tex|7z|rar)$"
 )
+_LIKE_A_COPY = re.compile(r"(?i)(?<![a-z])(copy|backup|old|untitled|solutions?|solved)(?![a-z])")
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) .*")
 
 
 class Kind(StrEnum):
@@ -48,6 +49,7 @@ class Kind(StrEnum):
     SEED = "the seed"
     GRADEBOOK = "the gradebook"
     BY_NAME = "staff's material, going by a file's name"
+    TEST_MODULE = "code that only hidden tests import"
 
 
 class Passage(NamedTuple):
@@ -61,6 +63,7 @@ class Passage(NamedTuple):
     def of(cls, kind: Kind, text: str, is_code: bool, above: str = "") -> "Passage":
         """Split a secret that follows the text `above`. A copy may well lack its comments."""
         parts = re.split(r"(?:\s#.*|(?m:^)#.*)?\n" if is_code else r"\n|\. |。", f"{text}\n")
+        parts = [part for part in parts if not _IMPORT.match(part)]
         lines = [line for part in parts if len(line := squeeze(part).rstrip(b".")) >= MIN_LINE]
         source = text if text.lstrip().startswith(("def ", "@")) else above
         headers = re.findall(r"def \w+\(", source) if kind is Kind.SOLUTION else []
@@ -76,8 +79,8 @@ class Passage(NamedTuple):
         return whole - missing
 
     def is_copied_in(self, cell: Cell) -> bool:
-        """Say whether a cell that students get has all of it. Given code often has a part."""
-        if cell.is_answer or cell.is_graded or PUBLIC in cell.metadata.get("tags", []):
+        """Say whether a plain cell has all of it. A read-only one shows it on purpose."""
+        if cell.role is not Role.PLAIN:
             return False
         text = squeeze(cell.source)
         is_named = bool(self.header and self.lines) and self.header in text
@@ -93,6 +96,8 @@ class Secrets:
     regions: list[tuple[Kind, bytes, bytes]]  # with the squeezed delimiters of each
     passages: list[Passage]  # without the lines that the notebooks show anyway
     shown: str = ""  # the notebooks' text, as students get it
+    test_modules: tuple[str, ...] = ()  # the files that hidden tests import, and nothing else does
+    public: tuple[str, ...] = ()  # the files that `course.toml` says students are meant to have
 
     @classmethod
     def of(cls, course: "Course", assignment: str) -> "Secrets":
@@ -101,13 +106,14 @@ class Secrets:
         Another assignment's are not among them: last week's answer may be this week's helper.
         """
         delimiters = Delimiters.of(course)
-        notebooks = _with_questions(_notebooks(course.path("source", assignment)))
-        cells = [cell for each in notebooks.values() for cell in each]
+        source = course.path("source", assignment)
+        cells = [cell for each in _with_questions(_notebooks(source)).values() for cell in each]
         passages = [*_passages(delimiters, cells), *_references(course, cells)]
         given = (cell for cell in cells if not any(p.is_copied_in(cell) for p in passages))
         shown = "\n".join(map(delimiters.shown_of, given))
-        public, stubs = squeeze(shown), squeeze(own_stubs(course))
-        passages = [p._replace(lines=[x for x in p.lines if x not in public]) for p in passages]
+        stubs = squeeze(stubs_of(course))
+        known = squeeze(shown) + stubs
+        passages = [p._replace(lines=[x for x in p.lines if x not in known]) for p in passages]
         regions = [
             (kind, begin, squeeze(region.end))
             for spelling in dict.fromkeys([delimiters, Delimiters()])
@@ -115,22 +121,34 @@ class Secrets:
             if len(begin := squeeze(region.begin)) >= MIN_LINE and begin not in stubs
         ]
         seed = squeeze(course.seed.encode().decode("unicode_escape"))
-        return cls(seed, regions, [passage for passage in passages if passage.lines], shown)
+        passages = list({(p.header, *p.lines): p for p in passages if p.lines}.values())
+        modules = tuple(_test_modules(delimiters, source, cells))
+        public = tuple(course.settings.policy(assignment).public)
+        return cls(seed, regions, passages, shown, modules, public)
 
     def find(self, name: str, data: bytes, own: str = "") -> str:
         """Return what a file, or any file packed in it, gives away; or "" if it is fit to go out.
 
         `own` is text that its reader may see whatever it equals, such as their own answers.
         """
-        if len(self.seed) >= MIN_TEST and self.seed in data:  # even amid a big file
-            return Kind.SEED
-        theirs = squeeze(own)
-        for inner, text in texts_in(name, data):
-            if kind := self._find_in_text(text, theirs):
-                return kind
-            if not own and _TELLING_NAME.search(inner) and not self._is_asked_for(name):
-                return Kind.BY_NAME
-        return ""
+        return self._find(name, data, squeeze(own), by_name=False)
+
+    def find_in_source(self, name: str, data: bytes) -> str:
+        """Do as `find` does for one of the assignment's own files, whose name may tell too."""
+        if name in self.public:
+            return replace(self, regions=[], passages=[]).find(name, data)
+        is_asked_for = name.endswith(".ipynb") or Path(name).name in self.shown
+        is_test_module = name in self.test_modules and "solution" not in name.lower()
+        by_name = not (is_asked_for or is_test_module or self.imports(name))
+        return self._find(name, data, b"", by_name) or (Kind.TEST_MODULE if is_test_module else "")
+
+    def may_be_tested_with(self, name: str, data: bytes) -> bool:
+        """Say whether one of the assignment's files may lie beside a student's code in grading."""
+        return self.find_in_source(name, data) in ("", Kind.TEST_MODULE)
+
+    def imports(self, name: str) -> bool:
+        """Say whether what students get of the notebooks imports this file."""
+        return name.endswith(".py") and Path(name).stem in _imported(self.shown)
 
     def require_absent(self, files: Files, own: str = "") -> None:
         """Raise CourseError if any of these files, which students would get, has a secret."""
@@ -141,8 +159,18 @@ class Secrets:
                     "move the file away, and run this again."
                 )
 
+    def _find(self, name: str, data: bytes, own: bytes, by_name: bool) -> str:
+        if len(self.seed) >= MIN_PASSAGE and self.seed in data:  # even amid a big file
+            return Kind.SEED
+        for inner, text in texts_in(name, data):
+            if kind := self._find_in_text(text, own):
+                return kind
+            if by_name and _TELLING_NAME.search(inner):
+                return Kind.BY_NAME
+        return ""
+
     def _find_in_text(self, text: bytes, own: bytes) -> str:
-        if text == self.seed or (len(self.seed) >= MIN_TEST and self.seed in text):
+        if text == self.seed or (len(self.seed) >= MIN_PASSAGE and self.seed in text):
             return Kind.SEED
         if text.startswith(b"SQLite") and squeeze("CREATE TABLE source_cell") in text:
             return Kind.GRADEBOOK
@@ -152,19 +180,27 @@ class Secrets:
         total = 0  # short answers prove little one at a time, unless the file has little else
         for passage in self.passages:
             if found := passage.found_in(text, own):
-                total += found
+                total += found if found >= MIN_PASSAGE else 0
                 is_named = passage.header and passage.header in text and passage.header not in own
-                enough = MIN_SOLUTION if passage.kind is Kind.SOLUTION else MIN_TEST
-                if is_named or total >= min(enough, len(text) / 2):
+                enough = MIN_SOLUTION if passage.kind is Kind.SOLUTION else MIN_PASSAGE
+                if is_named or total >= enough or max(total, found) >= len(text) / 2:
                     return passage.kind
         return ""
 
-    def _is_asked_for(self, name: str) -> bool:
-        """Say whether the notebooks show this file's name, or import it."""
-        path = Path(name)
-        importing = rf"(?m)^\s*(from|import)\b.*\b{re.escape(path.stem)}\b"
-        is_notebook = path.suffix == ".ipynb"  # which is released as one, with its answers cleared
-        return is_notebook or path.name in self.shown or bool(re.search(importing, self.shown))
+
+def _imported(source: str) -> set[str]:
+    return set(re.findall(r"\w+", "\n".join(_IMPORT.findall(source))))
+
+
+def _test_modules(delimiters: Delimiters, source: Path, cells: list[Cell]) -> list[str]:
+    """Return the modules that hidden tests import, and that no other text or module names."""
+    hidden = _imported("\n".join(delimiters.hidden_tests.within(cell.source) for cell in cells))
+    paths = [path for path in source.glob("*.py") if path.stem in hidden]
+    if not paths:
+        return []
+    others = [decode_text(p.read_bytes()) for p in source.rglob("*.py") if p not in paths]
+    text = "\n".join([*others, *(delimiters.taken_from(cell.source) for cell in cells)])
+    return [p.name for p in paths if p.stem not in _imported(text) and p.name not in text]
 
 
 def _notebooks(folder: Path) -> dict[Path, list[Cell]]:
@@ -182,14 +218,18 @@ def _with_questions(notebooks: dict[Path, list[Cell]]) -> dict[Path, list[Cell]]
     """Return the notebooks that have an answer or a test, and are not copies of another."""
     asking = {p: cs for p, cs in notebooks.items() if any(c.is_answer or c.is_graded for c in cs)}
 
+    def doubt(path: Path) -> tuple[bool, bool, int, Path]:
+        is_named_so = bool(_LIKE_A_COPY.search(path.stem))
+        return path.stem != path.parent.name, is_named_so, len(path.name), path
+
     def is_copy(path: Path, original: Path) -> bool:
-        is_named_so = original.stem in path.stem or _TELLING_NAME.search(path.name)
-        if not is_named_so or (len(path.name), path) <= (len(original.name), original):
-            return False
         ours, theirs = asking[path], asking[original]
         ids, texts = {c.grade_id for c in theirs}, {c.source for c in theirs}
         same = sum(c.grade_id in ids and (c.is_answer or c.source in texts) for c in ours)
-        return same > 0.8 * len(ours)
+        share = (
+            0.5 if _LIKE_A_COPY.search(path.stem) else 0.8 if original.stem in path.stem else 0.95
+        )
+        return doubt(path) > doubt(original) and same > share * len(ours)
 
     return {p: cells for p, cells in asking.items() if not any(is_copy(p, q) for q in asking)}
 
@@ -218,7 +258,8 @@ def _references(course: "Course", cells: list[Cell]) -> Iterator[Passage]:
 def solved_copies(course: "Course", assignment: str, secrets: Secrets) -> Iterator[Path]:
     """Yield the notebooks in an assignment's source that are only copies of its questions."""
     notebooks = _notebooks(course.path("source", assignment))
-    for path in sorted(notebooks.keys() - _with_questions(notebooks).keys()):
+    others = notebooks.keys() - _with_questions(notebooks).keys()
+    for path in sorted(path for path in others if path.name not in secrets.public):
         cells = notebooks[path]
         text = "\n".join(cell.source for cell in cells).encode(errors="replace")
         is_named_so = _TELLING_NAME.search(path.name) and len(notebooks) > 1
@@ -237,7 +278,7 @@ def require_no_stray_answer(course: "Course", assignment: str) -> None:
             for passage in (each for each in passages if each.is_copied_in(cell)):
                 raise CourseError(
                     f"{path}: cell {number} repeats {passage.kind}, which students would get. "
-                    f"Delete it. If they are meant to see it, give that cell the tag {PUBLIC}."
+                    "Delete it. If they are meant to see it, set that cell to Read-only."
                 )
 
 
@@ -247,7 +288,7 @@ def require_fit_to_hand_out(course: "Course", assignment: str) -> None:
     # Unlike Path.glob, this follows links to folders, as nbgrader's exchange does.
     for name in sorted(glob.glob("**", root_dir=folder, recursive=True)):  # noqa: PTH207
         if (path := folder / name).is_file() and not is_clutter(name):
-            kind = secrets.find(name, path.read_bytes())
+            kind = secrets.find_in_source(name, path.read_bytes())
             if kind or (path.suffix == ".ipynb" and is_answered(path)):
                 raise CourseError(
                     f"{path} has {kind or 'answers'} in it, so nothing was handed out. "

@@ -84,15 +84,22 @@ def _leave_out_secrets(secrets: leaks.Secrets, staged: Path, source: Path) -> It
         if is_clutter(path.relative_to(staged).as_posix()):
             path.rmdir() if path.is_dir() else path.unlink()
     for name, path in paths_in(staged).items():
-        if not (kind := secrets.find(name, path.read_bytes())):
+        if not (kind := secrets.find_in_source(name, path.read_bytes())):
             continue
         if path.suffix == ".ipynb":
             raise CourseError(
                 f"{source / name} has {kind} in its metadata or in an ordinary cell, which "
                 "students would get. Open it in a text editor, delete that, and release it again."
             )
+        if secrets.imports(name):
+            raise CourseError(
+                f"{source / name} has {kind} in it, and students need it, since the notebook "
+                f"imports it. Take that out. If they are meant to have it, put this line under "
+                f'[assignments.{source.name}] in course.toml: public = ["{name}"]'
+            )
         path.unlink()
-        yield f"{source / name} is left out, because it has {kind}. Tests cannot use it either."
+        unusable = "" if kind is leaks.Kind.TEST_MODULE else " Tests cannot use it either."
+        yield f"{source / name} is left out, because it has {kind}.{unusable}"
 
 
 def _warnings(course: Course, assignment: str, notebooks: Notebooks) -> Iterator[str]:

@@ -102,10 +102,11 @@ class Delimiters(NamedTuple):
         return any(begin.encode() in data and end.encode() in data for begin, end in self)
 
 
-def own_stubs(course: "Course") -> str:
-    """Return the text that a course's configuration puts in place of a solution, if it has any."""
+def stubs_of(course: "Course") -> str:
+    """Return the texts that may stand in place of a solution: nbgrader's, and the course's own."""
     settings = course.config.get("ClearSolutions", {})
-    return f"{settings.get('code_stub', '')}\n{settings.get('text_stub', '')}"
+    own = f"{settings.get('code_stub', '')}\n{settings.get('text_stub', '')}"
+    return f"YOUR ANSWER HERE\n# YOUR CODE HERE\nraise NotImplementedError()\n{own}"
 
 
 def require_sound_delimiters(delimiters: Delimiters, source: Path, cells: list[Cell]) -> None:
@@ -147,10 +148,3 @@ def is_answered(path: Path) -> bool:
         raise CourseError(f"{path} is damaged. Run: padgrade release {path.parent.name}") from None
     stubs = [(released.get(c.grade_id), fingerprint(c.source)) for c in cells if c.is_answer]
     return any(then not in (None, now) for then, now in stubs) or clear_remains(notebook)
-
-
-def require_fit_to_hand_out(course: "Course", assignment: str) -> None:
-    """Do as the function of this name in `leaks` does."""
-    import importlib
-
-    importlib.import_module("padgrade.course.leaks").require_fit_to_hand_out(course, assignment)

@@ -30,6 +30,7 @@ from support import (
     own_test,
     padgrade,
     saved,
+    settle,
     solved,
     zipped,
 )
@@ -102,6 +103,9 @@ SECRET = {
     "marking.txt": f"給助教的說明\n{SCHEME}\n".encode("cp950"),
     f"{LESSON}-Copy1.ipynb": None,  # of the source
     f"{LESSON}_done.ipynb": saved(solved_by_hand()),
+    "solved.ipynb": saved(solved()),
+    "b.ipynb": saved(solved_by_hand()),
+    "checks.py": b"def thorough(f):\n    assert f(7) == (3, 4)\n",  # the hidden test imports it
     "scratch.ipynb": saved(v4.new_notebook(cells=[v4.new_code_cell(CODE)])),
     "linked.txt": None,  # to the seed
     "marks.sqlite": None,
@@ -139,7 +143,7 @@ def cluttered(course_with):
         task = own_test(f"Explain.\n=== BEGIN MARK SCHEME ===\n{SCHEME}\n=== END MARK SCHEME ===")
         task = v4.new_markdown_cell(task.source, metadata=task.metadata)
         task.metadata.nbgrader.update(grade=False, task=True, grade_id="task")
-        hidden = own_test(f"### BEGIN HIDDEN TESTS\n{HIDDEN}\n### END HIDDEN TESTS")
+        hidden = own_test(f"### BEGIN HIDDEN TESTS\nimport checks\n{HIDDEN}\n### END HIDDEN TESTS")
         notebook.cells += [hidden, task]
     source = course / "source" / LESSON
     for name, data in (SECRET | ORDINARY).items():
@@ -176,7 +180,28 @@ def test_a_solution_in_a_scratch_cell_stops_the_release_unless_it_is_meant(cours
     with pytest.raises(CourseError, match="cell 1 repeats a solution"):
         release(course)
     with editing(course) as notebook:
-        notebook.cells[0].metadata.tags = ["public"]
+        notebook.cells[0].metadata = own_test("").metadata
+        notebook.cells[0].metadata.nbgrader.grade = False
+        del notebook.cells[0].metadata.nbgrader["points"]
+    release(course)
+
+
+def test_a_helper_with_a_solution_stops_the_release_unless_it_is_meant(course):
+    with editing(course) as notebook:
+        notebook.cells.insert(0, v4.new_code_cell("from helpers import *"))
+    atomic_write(course / "source" / LESSON / "helpers.py", CODE)
+    with pytest.raises(CourseError, match=r'public = \["helpers.py"\]'):
+        release(course)
+    settle(course, f'[assignments.{LESSON}]\npublic = ["helpers.py"]')
+    release(course)
+    assert (course / "release" / LESSON / "helpers.py").exists()
+
+
+def test_answers_that_the_instructor_left_blank_are_no_secret(course):
+    with editing(course) as notebook:
+        cell(notebook, "why_ports_differ").source = "YOUR ANSWER HERE"
+        region = ["### BEGIN SOLUTION", "raise NotImplementedError()", "### END SOLUTION"]
+        cell(notebook, "pad_same_answer").source = "\n    ".join(["def pad_same():", *region])
     release(course)
 
 

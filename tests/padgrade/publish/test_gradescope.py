@@ -171,7 +171,7 @@ def test_what_could_not_be_graded_has_no_score(course, monkeypatch):
     assert gradescope.run(solved(), day=6)["score"] == 7.2
     for results, cause in [(gradescope.run(b"%PDF"), "PDF"), (so_far[0], "stopped early")]:
         assert is_pending(results) and cause in results["output"]
-    assert is_pending(gradescope.run(solved(pad_same="import no_such_package")))
+    assert is_pending(gradescope.run(solved(pad_same="def pad_same(*_, **__): import absent")))
 
 
 def test_the_time_is_within_gradescopes_most(course):

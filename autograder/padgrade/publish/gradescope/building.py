@@ -3,7 +3,6 @@
 import json
 import math
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -80,11 +79,11 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
         dict(task.exercises.own),
         task.seed,
         assignment.points,
-        course.settings.late,
+        course.settings.late._replace(taken_by=course.settings.late.taken_by or "padgrade"),
         policy.due,
         {id.casefold(): due for id, due in policy.extensions.items()},
         _ids_by_name(read_roster(course.settings)) if needs_roster else {},
-        replace(secrets, passages=tests_alone, shown=""),
+        Secrets(secrets.seed, secrets.regions, tests_alone),
         minutes * 60 - 30,
         task.timeout,
         task.memory,

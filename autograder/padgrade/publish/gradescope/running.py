@@ -199,9 +199,10 @@ def _lateness(submission: Submission, autograder: Autograder) -> Lateness | None
     dues += [extensions[id] for id in ids & extensions.keys()]
 
     def by(dates: list[datetime]) -> Lateness:
-        return lateness(autograder.late, submission.handed_in, max(dates), False, False)
+        return lateness(autograder.late, submission.handed_in, max(dates))
 
-    if not autograder.late.percent_per_day or (submission.handed_in and not dues):
+    is_ours = autograder.late.percent_per_day and autograder.late.taken_by != "platform"
+    if not is_ours or (submission.handed_in and not dues):
         return Lateness()
     if not submission.handed_in:
         return None
