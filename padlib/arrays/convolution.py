@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from padlib.arrays.ambiguity import refuse_picture_kernel
 from padlib.arrays.arguments import Amounts, Array, PerAxis
 from padlib.arrays.kernels import read_kernel
 from padlib.arrays.layouts import Layout, read_input
@@ -34,6 +35,7 @@ def conv(
            [ 7,  4]])
     """
     x, layout = read_input(x, channels_first)
+    refuse_picture_kernel("conv", x, w, layout, strides, padding, dilations)
     x, w, windows = place_kernel(x, w, layout, strides, padding, dilations, groups)
     group_in, channels_out = w.shape[-2:]
     dtype = sum_type(w.size // channels_out, x, w)

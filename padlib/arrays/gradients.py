@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from padlib import geometry
-from padlib.arrays.arguments import Amounts, Array, PerAxis, keeps_size, padding_pairs, per_axis
+from padlib.arrays.ambiguity import refuse_picture_kernel
+from padlib.arrays.arguments import (
+    Amounts,
+    Array,
+    PerAxis,
+    entries,
+    keeps_size,
+    padding_pairs,
+    per_axis,
+)
 from padlib.arrays.convolution import place_kernel
 from padlib.arrays.kernels import read_kernel
 from padlib.arrays.layouts import read_input
@@ -32,6 +41,7 @@ def conv_grad_x(
     array([ 1,  2, 13, 20])
     """
     x, layout = read_input(x, channels_first)
+    refuse_picture_kernel("conv_grad_x", x, w, layout, strides, padding, dilations, dy)
     x, w, windows = place_kernel(x, w, layout, strides, padding, dilations, groups)
     dy = layout.upstream(dy, (len(x), *windows.out, w.shape[-1]))
     return layout.to_theirs(_stamp(windows, dy, w, int(groups)))
@@ -54,6 +64,7 @@ def conv_grad_w(
     array([31, 42,  3])
     """
     x, layout = read_input(x, channels_first)
+    refuse_picture_kernel("conv_grad_w", x, w, layout, strides, padding, dilations, dy)
     x, w, windows = place_kernel(x, w, layout, strides, padding, dilations, groups)
     dy = layout.upstream(dy, (len(x), *windows.out, w.shape[-1]))
     dw = np.empty(w.shape, sum_type(dy.size // dy.shape[-1], x, dy))
@@ -90,6 +101,9 @@ def conv_transpose(
     array([ 1,  2, 13, 20])
     """
     x, layout = read_input(x, channels_first)
+    if not any(len(entries(each) or []) == 1 for each in (padding, output_size, output_padding)):
+        # Its kernel fits a picture of any size, as one with FULL padding does.
+        refuse_picture_kernel("conv_transpose", x, w, layout, strides, "FULL", dilations)
     x, w = layout.to_ours(x), read_kernel(x, w, layout, groups, is_transposed=True)
     counts, kernel, axes = x.shape[1:-1], w.shape[:-2], x.ndim - 2
     strides, dilations = per_axis("strides", strides, axes), per_axis("dilations", dilations, axes)

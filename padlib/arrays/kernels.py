@@ -17,11 +17,11 @@ def read_kernel(
     """`w` in padlib's order. `x` and `w` come as the caller has them."""
     w = as_array("w", w)
     if x.ndim != w.ndim:
-        cure = (
-            "A single colour picture needs a batch axis: x[None]."
-            if x.ndim + 1 == w.ndim == 4
-            else ""
-        )
+        cure = {
+            (3, 4): "A single colour picture needs a batch axis: x[None].",
+            (3, 2): "For each channel of a colour picture, pass x[..., c]; for a batch of grey "
+            "ones, x[..., None] and w[..., None, None].",
+        }.get((x.ndim, w.ndim), "")
         raise PaddingError(
             f"x has shape {x.shape} and w has shape {w.shape}, but they need as many axes each: "
             f"two signals, two images, or a batch and a kernel with channels. {cure}".strip()

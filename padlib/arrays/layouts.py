@@ -6,7 +6,6 @@ channels first   (batch, channels, *spatial)  (out, in / groups, *kernel)
 bare             (*spatial)                   (*kernel)
 """
 
-from collections.abc import Sized
 from enum import Enum, auto
 
 import numpy as np
@@ -65,12 +64,3 @@ def read_input(x: ArrayLike, channels_first: bool) -> tuple[Array, Layout]:
     if x.ndim <= 2:
         return x, Layout.BARE
     return x, Layout.CHANNELS_FIRST if is_first else Layout.CHANNELS_LAST
-
-
-def refuse_lone_picture(x: Array, name: str, for_each_axis: Sized) -> None:
-    """Settings for two axes show that an `x` with three was not meant as a batch of signals."""
-    if x.ndim == 3 and len(for_each_axis) == 2:
-        raise PaddingError(
-            f"{name} is for two spatial axes, but x of shape {x.shape} is read as a batch of "
-            "signals, which have one. A single colour picture needs a batch axis: x[None]."
-        )

@@ -5,8 +5,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from padlib.arrays.arguments import Amounts, Array, entries, explicit_pairs
-from padlib.arrays.layouts import Layout, read_input, refuse_lone_picture
+from padlib.arrays.ambiguity import ambiguous, fits_picture
+from padlib.arrays.arguments import Amounts, Array, explicit_pairs
+from padlib.arrays.layouts import Layout, read_input
 from padlib.arrays.limits import require_room
 from padlib.errors import PaddingError, one_of
 
@@ -26,7 +27,8 @@ def pad(
     """Pad the spatial axes of a signal, an image or a (batch, *spatial, channels) array.
 
     `padding` is one number for every side, or a `(before, after)` pair for each spatial axis.
-    With `channels_first`, `x` is (batch, channels, *spatial).
+    With `channels_first`, `x` is (batch, channels, *spatial). A colour picture needs a batch
+    axis, and a batch of signals needs its pair in a list.
 
     >>> pad([1, 2, 3], (2, 1))
     array([0, 0, 1, 2, 3, 0])
@@ -40,7 +42,11 @@ def pad(
             f"padding is {padding!r}, but pad knows no kernel, so it needs amounts. "
             "For SAME, pass same_padding(n, k, s) for each axis."
         )
-    refuse_lone_picture(x, "padding", [pair for pair in entries(padding) or [] if entries(pair)])
+    if fits_picture(x, layout, padding=padding):
+        first, last = np.ravel(padding)[[0, -1] if np.ndim(padding) < 2 else [-2, -1]]
+        pairs = [(int(first), int(last))]
+        amounts = pairs * 2 if np.ndim(padding) == 1 else padding
+        raise ambiguous(x, f"pad(x[None], {amounts}, ...)[0]", f"pad(x, {pairs}, ...)")
     if layout is Layout.BARE:
         pairs = explicit_pairs(padding, x.ndim)
     elif layout is Layout.CHANNELS_FIRST:

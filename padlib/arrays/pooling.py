@@ -10,8 +10,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from padlib.arrays.arguments import Amounts, Array, PerAxis, entries, yes_or_no
-from padlib.arrays.layouts import Layout, read_input, refuse_lone_picture
+from padlib.arrays.ambiguity import ambiguous, fits_picture
+from padlib.arrays.arguments import Amounts, Array, PerAxis, yes_or_no
+from padlib.arrays.layouts import Layout, read_input
 from padlib.arrays.limits import require_room, sum_type
 from padlib.arrays.windows import Tap, Windows, few_images, under
 from padlib.errors import PaddingError
@@ -31,14 +32,15 @@ def max_pool(
 ) -> Array:
     """The largest real cell of each window: padding never wins. `strides` defaults to `kernel`.
 
-    `x` is a signal, a grey image or (batch, *spatial, channels): a colour image needs a batch axis.
-    With `channels_first` it is (batch, channels, *spatial).
+    `x` is a signal, a grey image or (batch, *spatial, channels): a colour image needs a batch axis,
+    and a batch of signals a `kernel` of `(k,)`. With `channels_first`, channels follow the batch.
     `ceil_mode` keeps a last window that hangs over the end, unless it starts past the input.
 
     >>> max_pool([-1, -2, -3], kernel=2, padding="same")
     array([-1, -3])
     """
-    layout, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode, channels_first)
+    settings = kernel, strides, padding, dilations, ceil_mode
+    layout, x, windows = _place("max_pool", x, *settings, channels_first)
     _real_cells(windows)
     return layout.to_theirs(_pool(np.maximum, windows, x, _lowest(x), x.dtype))
 
@@ -63,7 +65,8 @@ def avg_pool(
     >>> avg_pool([1, 2, 3], kernel=2, padding="same", count_include_pad=True)
     array([1.5, 1.5])
     """
-    layout, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode, channels_first)
+    settings = kernel, strides, padding, dilations, ceil_mode
+    layout, x, windows = _place("avg_pool", x, *settings, channels_first)
     dtype = x.dtype if x.dtype.kind == "f" else np.dtype(float)
     y = _pool(np.add, windows, x, 0, np.promote_types(dtype, np.float32))
     divisors = _divisors(windows, count_include_pad).astype(y.dtype)
@@ -87,7 +90,8 @@ def max_pool_grad(
     >>> max_pool_grad([1, 5, 2], dy=[10, 20], kernel=2, strides=1)
     array([ 0, 30,  0])
     """
-    layout, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode, channels_first)
+    settings = kernel, strides, padding, dilations, ceil_mode
+    layout, x, windows = _place("max_pool_grad", x, *settings, channels_first, dy)
     _real_cells(windows)
     dy = layout.upstream(dy, (len(x), *windows.out, x.shape[-1]))
     dtype = sum_type(math.prod(windows.kernel), dy)
@@ -132,7 +136,8 @@ def avg_pool_grad(
     >>> avg_pool_grad([1, 2, 3], dy=[10, 20], kernel=2, padding="same")
     array([ 5.,  5., 20.])
     """
-    layout, x, windows = _place(x, kernel, strides, padding, dilations, ceil_mode, channels_first)
+    settings = kernel, strides, padding, dilations, ceil_mode
+    layout, x, windows = _place("avg_pool_grad", x, *settings, channels_first, dy)
     dy = layout.upstream(dy, (len(x), *windows.out, x.shape[-1]))
     dtype = dy.dtype if dy.dtype.kind == "f" else np.dtype(float)
     dx = (dy / _divisors(windows, count_include_pad)).astype(dtype)
@@ -146,6 +151,7 @@ def _to_every_cell(stage: Windows, dy: Array) -> Array:
 
 
 def _place(
+    name: str,
     x: ArrayLike,
     kernel: PerAxis,
     strides: PerAxis | None,
@@ -153,11 +159,16 @@ def _place(
     dilations: PerAxis,
     ceil_mode: bool,
     channels_first: bool,
+    dy: ArrayLike | None = None,
 ) -> tuple[Layout, Array, Windows]:
     """The caller's layout, `x` in padlib's order, and its windows."""
     x, layout = read_input(x, channels_first)
-    refuse_lone_picture(x, "kernel", entries(kernel) or [])
-    x, strides = layout.to_ours(x), kernel if strides is None else strides
+    strides = kernel if strides is None else strides
+    if fits_picture(x, layout, kernel, strides, padding, dilations, ceil_mode, dy):
+        picture, signals = ("x[None]", "x") if dy is None else ("x[None], dy[None]", "x, dy")
+        as_signals = f"{name}({signals}, ({np.ravel(kernel)[-1]},), ...)"
+        raise ambiguous(x, f"{name}({picture}, {kernel}, ...)[0]", as_signals)
+    x = layout.to_ours(x)
     windows = Windows.place(x.shape[1:-1], kernel, strides, padding, dilations, ceil_mode)
     require_room("The output", (len(x), *windows.out, x.shape[-1]), x.dtype)
     return layout, x, windows
