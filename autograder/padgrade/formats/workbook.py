@@ -4,9 +4,10 @@ import io
 import re
 import warnings
 import zipfile
+from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from padgrade.errors import CourseError
 from padgrade.formats.archives import pack, read_entry
@@ -15,6 +16,7 @@ MAX_UNPACKED = 50 * 2**20  # bytes
 MAX_CELLS = 500_000
 MAX_EXACT = 1e15  # a spreadsheet keeps 15 digits of a number
 CELL_TAG = re.compile(rb"<(?:\w+:)?c[\s/>]")
+MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 FORMAT_PART = re.compile(r'[0#]|\\.|"[^"]*"|[- ]')  # of a format for ids, such as 000-0000
 
 
@@ -22,7 +24,7 @@ def read_workbook(path: Path, data: bytes) -> dict[str, list[list[str]]]:
     """Return the rows of each worksheet that is neither hidden nor blank, by its name."""
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles and features that it skips
-            return _read_worksheets(path, _unpack(path, data))
+            return _Reader(path, _unpack(path, data)).worksheets()
     except CourseError:
         raise
     except Exception as error:  # openpyxl raises errors of any type for a damaged file
@@ -51,40 +53,60 @@ def _require_small(path: Path, size: int = 0, cells: int = 0) -> None:
         raise CourseError(f"{path} {cause}. Copy only the table to a new file, and give that.")
 
 
-def _read_worksheets(path: Path, parts: dict[str, bytes]) -> dict[str, list[list[str]]]:
-    from openpyxl import load_workbook  # slow to import
+class _Reader:
+    """Reads one workbook, and counts all that its worksheets take."""
 
-    data = pack(parts)  # so that no part is larger than it said
-    values = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    formulas = load_workbook(io.BytesIO(data), read_only=True)
-    # A program that writes formulas cannot work them out, and may store 0 as their results.
-    is_calculated = b'fullCalcOnLoad="1"' not in parts["xl/workbook.xml"]
-    found, size, cells = {}, 0, 0
-    for sheet in (sheet for sheet in values.worksheets if sheet.sheet_state == "visible"):
-        rows, width = [], 0
-        for row, typed in zip(_rows(sheet), _rows(formulas[sheet.title]), strict=True):
+    def __init__(self, path: Path, parts: dict[str, bytes]) -> None:
+        self.path, self.parts, self.size, self.cells = path, parts, 0, 0
+
+    def worksheets(self) -> dict[str, list[list[str]]]:
+        from openpyxl import load_workbook  # slow to import
+
+        data = pack(self.parts)  # so that no part is larger than it said
+        values = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        formulas = load_workbook(io.BytesIO(data), read_only=True)
+        visible = (sheet for sheet in values.worksheets if sheet.sheet_state == "visible")
+        found = {sheet.title: self._table(sheet, formulas[sheet.title]) for sheet in visible}
+        return {name: rows for name, rows in found.items() if rows}
+
+    def _count(self, size: int = 0, cells: int = 0) -> None:
+        self.size, self.cells = self.size + size, self.cells + cells
+        _require_small(self.path, self.size, self.cells)
+
+    def _table(self, sheet: Any, formulas: Any) -> list[list[str]]:
+        """Return a worksheet's text, without its blank rows or its margins."""
+        from openpyxl.utils import range_boundaries
+
+        rows = {n: row for n, row in enumerate(self._rows(sheet, formulas), start=1) if row}
+        if not rows:
+            return []
+        columns = range(min(map(min, rows.values())), max(map(max, rows.values())) + 1)
+        self._count(cells=len(rows) * len(columns))
+        # A cell that spans several rows, such as a group's name, belongs to each of them.
+        for merged in MERGED.findall(self.parts[sheet._worksheet_path]):
+            column, top, _right, bottom = cast(tuple[int, ...], range_boundaries(merged.decode()))
+            text = rows.get(top, {}).get(column, "")
+            self._count(size=abs(bottom - top) * (10 + len(text)))
+            for number in filter(rows.__contains__, range(top, bottom + 1)):
+                rows[number][column] = text
+        return [[row.get(column, "") for column in columns] for row in rows.values()]
+
+    def _rows(self, sheet: Any, formulas: Any) -> Iterator[dict[int, str]]:
+        """Yield the text of each row's cells, by their columns."""
+        # A program that writes formulas cannot work them out, and may store 0 as their results.
+        is_calculated = b'fullCalcOnLoad="1"' not in self.parts["xl/workbook.xml"]
+        sheet.reset_dimensions()  # some programs state them wrongly
+        formulas.reset_dimensions()
+        for row, typed in zip(sheet.iter_rows(), formulas.iter_rows(), strict=True):
             for cell in (row[index] for index, own in enumerate(typed) if own.data_type == "f"):
                 if not is_calculated or (cell.value is None and cell.data_type == "n"):
                     raise CourseError(
-                        f"{path}, {sheet.title}, cell {cell.coordinate}: this formula has no saved "
-                        "result. Open the file in a spreadsheet, recalculate, and save it."
+                        f"{self.path}, {sheet.title}, cell {cell.coordinate}: this formula has no "
+                        "saved result. Open the file in a spreadsheet, recalculate, and save it."
                     )
-            texts = {i: _cell_text(cell) for i, cell in enumerate(row) if cell.value is not None}
-            if any(map(str.strip, texts.values())):
-                rows.append(texts)
-                width = max(width, max(texts) + 1)
-            size += 10 * (len(row) + 1) + sum(map(len, texts.values()))  # gaps and repeats too
-            _require_small(path, size, cells + len(rows) * width)
-        cells += len(rows) * width
-        if rows:
-            columns = range(min(map(min, rows)), width)
-            found[sheet.title] = [[row.get(column, "") for column in columns] for row in rows]
-    return found
-
-
-def _rows(sheet: Any) -> Any:
-    sheet.reset_dimensions()  # some programs state them wrongly
-    return sheet.iter_rows()
+            texts = {cell.column: _cell_text(cell) for cell in row if cell.value is not None}
+            self._count(size=10 * (len(row) + 1) + sum(map(len, texts.values())))  # with the gaps
+            yield {column: text for column, text in texts.items() if text.strip()}
 
 
 def _cell_text(cell: Any) -> str:

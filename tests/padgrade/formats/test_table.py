@@ -138,6 +138,12 @@ def test_the_worksheet_with_the_headings_is_read(read):
         read(xlsx(Notes=[["Hi"]], A=CELLS, B=CELLS))
 
 
+def test_a_cell_that_spans_rows_is_in_each(read):
+    merged = b'</sheetData><mergeCells><mergeCell ref="B2:B3"/></mergeCells>'
+    data = edited(xlsx(A=[["id", "group"], [1, "G"], [2], [3]]), (b"</sheetData>", merged))
+    assert cells(read(data))[1:] == [["1", "G"], ["2", "G"], ["3"]]
+
+
 def test_a_formula_gives_its_saved_result(read):
     data, saved = xlsx(A=[["id"], ["=1000+1"]]), (b'fullCalcOnLoad="1"', b"")
     assert cells(read(edited(data, saved, (b"<v />", b"<v>1001</v>")))) == [["id"], ["1001"]]
