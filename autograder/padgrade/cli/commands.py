@@ -18,6 +18,8 @@ from padgrade.execution import tuning
 from padgrade.judge.outcome import TIME_LIMIT
 
 PLATFORMS = ["canvas", "moodle", "blackboard"]
+QUESTIONS = ["whose", "groups", "attempt", "late", "days"]
+reason_option = click.option("--reason", default="", help="Why, to keep with the decision.")
 provisional_option = click.option(
     "--provisional", is_flag=True, help="Send pending marks too, labelled as provisional."
 )
@@ -90,12 +92,44 @@ def grade(assignment: str, root: Path, jobs: int, scheduler: str | None, **optio
 @assignment_argument
 @click.argument("students", metavar="STUDENT...", nargs=-1, required=True)
 @course_option
-@click.option("--reason", default="", help="Why, to keep with the decision.")
+@reason_option
 def resolve(assignment: str, students: tuple[str, ...], root: Path, reason: str) -> None:
     """Clear these students' flags, once you have looked. No mark changes."""
     from padgrade.cli import marking
 
     marking.resolve(root, assignment, students, reason)
+
+
+@main.command()
+@assignment_argument
+@click.argument("question", required=False, type=click.Choice(QUESTIONS), metavar="[QUESTION")
+@click.argument("choice", required=False, metavar="ANSWER]")
+@course_option
+@click.option(
+    "--for",
+    "about",
+    metavar="STUDENT|FILE",
+    multiple=True,
+    help="Answer for this one; by default, for all who wait. It may be given several times.",
+)
+@reason_option
+def answer(
+    assignment: str,
+    question: str | None,
+    choice: str | None,
+    root: Path,
+    about: tuple[str, ...],
+    reason: str,
+) -> None:
+    """Answer a question that marks are waiting on; or with no QUESTION, list them."""
+    from padgrade.cli import marking
+
+    if question is None:
+        marking.list_questions(root, assignment)
+    elif choice is None:
+        raise click.UsageError(f"Add the answer. To see them: padgrade answer {assignment}")
+    elif marking.answer(root, assignment, question, choice, about, reason):
+        click.get_current_context().invoke(grade, assignment=assignment, root=root)
 
 
 @main.command()

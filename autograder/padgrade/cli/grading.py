@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from padgrade.cli.doctor import FULL_SANDBOX
-from padgrade.cli.marking import say_next_steps
+from padgrade.cli.marking import say_next_steps, say_questions
 from padgrade.cli.terminal import printable, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
@@ -23,6 +23,7 @@ from padgrade.lms.importing import import_download
 from padgrade.marks import ledger
 from padgrade.marks.grading import Grader
 from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
+from padgrade.marks.records import Platform
 from padgrade.reports import summary
 from padgrade.reports.copies import CopyGroup
 from padgrade.reports.pages import write_pages
@@ -76,6 +77,7 @@ def grade(root: Path, name: str, pool: Workers, options: GradeOptions) -> None:
             f"To use the new: padgrade grade {name} --regroup"
         )
     section("To do", to_do)
+    say_questions(marks)
     section("Not enforced here: students' code can", pool.gaps)
     if has_work:
         say("")
@@ -152,14 +154,22 @@ def _say_class(run: GradingRun) -> None:
     section("In review, perhaps through no fault of their own", _causes_and_cures(students))
     doubtful = summary.need_a_look(students)
     section("Needs a look", _with_notes({s.label: summary.other_notes(s) for s in doubtful}))
-    missing = [student.label for student in students if student.is_missing]
-    section("Missing", [listed(missing)] if missing else [])
+    if missing := [student.label for student in students if student.is_missing]:
+        section(_missing_heading(students), [listed(missing)])
 
     copies = [
         f"{listed([s.id for s in c.students], 8)}: {listed(c.questions, 4)}" for c in run.copies
     ]
     more = [f"and {len(copies) - MAX_LISTED} more"] if len(copies) > MAX_LISTED else []
     section("Answers that are alike, side by side in the report", copies[:MAX_LISTED] + more)
+
+
+def _missing_heading(students: list[StudentMarks]) -> str:
+    """Moodle's download names a group's folder after the group, and not its members."""
+    moodles = [s for s in students if s.work.platform is Platform.MOODLE and not s.roster_id]
+    if any(not student.work.worksheet.authors for student in moodles):
+        return "No work under their own name; Moodle's worksheet will say if they are in a group"
+    return "Missing"
 
 
 def _with_notes(notes: dict[str, list[str]]) -> list[str]:

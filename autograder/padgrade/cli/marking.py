@@ -1,4 +1,4 @@
-"""`padgrade mark` and `padgrade resolve`: the commands by which people decide marks."""
+"""`padgrade mark`, `resolve` and `answer`: the commands by which people decide marks."""
 
 from pathlib import Path
 
@@ -6,14 +6,16 @@ from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError, suggestion
+from padgrade.lms import answering
 from padgrade.marks.ledger import accept_flags, class_marks
 from padgrade.marks.model import ClassMarks, Pending, Status, StudentMarks, show_score
-from padgrade.marks.records import Platform
+from padgrade.marks.records import Platform, Topic
 from padgrade.reports.marking.answers import written_questions
 from padgrade.reports.marking.importing import ImportStatus, import_marks
 from padgrade.reports.marking.pages import write_marking_pages
 from padgrade.reports.marking.rubrics import rubric_path
 from padgrade.reports.pages import write_pages
+from padgrade.reports.questions import question_lines
 from padgrade.reports.summary import listed, to_do
 from padlib.drawing.canvas import count
 
@@ -69,6 +71,7 @@ def import_marking(root: Path, name: str, files: list[Path], replace: bool) -> N
         if status not in (ImportStatus.ENTERED, ImportStatus.THERE):
             section(status, outcomes[status])
     section("To do", to_do(marks))
+    say_questions(marks)
     say("")
     say_next_steps(marks)
 
@@ -89,6 +92,40 @@ def resolve(root: Path, name: str, ids: tuple[str, ...], reason: str) -> None:
         say(_standing(student))
 
 
+def list_questions(root: Path, name: str) -> None:
+    """Print the open questions, each with the commands that answer it."""
+    marks = class_marks(Assignment.open(Course.open(root), name))
+    if not any(question_lines(marks)):
+        say(f"{name} has no open question.")
+    say_questions(marks)
+
+
+def answer(
+    root: Path, name: str, topic: str, choice: str, about: tuple[str, ...], reason: str
+) -> bool:
+    """Record an answer, and say whose marks it changed. Return whether work is left to grade."""
+    course = Course.open(root)
+    with course.lock(say_waiting):
+        before = class_marks(Assignment.open(course, name))
+        answering.answer(before, Topic(topic), choice, about, reason)
+        marks = _publish(before.assignment)
+    if any(Pending.NOT_GRADED in student.pending for student in marks.students):
+        return True
+    standings = {student.id: _standing(student) for student in before.students}
+    changed = [_standing(s) for s in marks.students if _standing(s) != standings.get(s.id)]
+    say(f"Recorded. Students whom it changes: {len(changed)}.", bold=True)
+    for line in changed:
+        say(f"  {line}")
+    say_questions(marks)
+    return False
+
+
+def say_questions(marks: ClassMarks) -> None:
+    """Print the open questions, with commands that can be pasted into this terminal."""
+    root = marks.assignment.course.root
+    section("Questions for you", question_lines(marks, lambda each: command_line(each, root)))
+
+
 def _publish(assignment: Assignment) -> ClassMarks:
     """Back up what was just decided, and show it in the pages. Return the new marks."""
     assignment.course.database.back_up()
@@ -105,6 +142,7 @@ def _standing(student: StudentMarks) -> str:
         facts.append(f"{len(student.waiting)} still to mark by hand")
     if student.status in (Status.REVIEW, Status.UNREADABLE):
         facts.append(f"with no result to accept: {'; '.join(student.notes)}")
+    facts.append(f"pending: {', '.join(student.pending)}" if student.pending else "final")
     return ", ".join(facts)
 
 
@@ -116,7 +154,6 @@ def say_next_steps(marks: ClassMarks) -> None:
         (each for each in platforms if each not in (Platform.NONE, Platform.FOLDER)), None
     )
     sheet = f"{platform} --sheet SHEET.csv" if platform else "csv"
-    sheet += " --comments" if platform is Platform.MOODLE else ""
     feedback = platform if platform in (Platform.MOODLE, Platform.CANVAS) else "zip"
 
     if any(student.status is Status.REVIEW for student in students):

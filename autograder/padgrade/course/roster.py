@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from padgrade.course.settings import Settings
@@ -10,8 +10,8 @@ from padgrade.errors import CourseError
 from padgrade.formats.files import safe_name
 from padgrade.formats.table import Row, Table, match_key
 
-# Blackboard's downloads know students by "Username", and Canvas's by "ID".
-ID_HEADINGS = ["Username", "ID", "Student ID", "Student number", "User ID", "Login", "學號", "学号"]
+# The first that a roster has names a student who has no folder. Any of their ids finds them.
+ID_HEADINGS = ["ID", "Username", "Student ID", "Student number", "User ID", "Login", "學號", "学号"]
 ID_HEADINGS.append("Student")  # last, since on Canvas it holds the name
 NAME_HEADINGS = ["Name", "Full name", "Student name", "姓名", "Student"]
 ANY_ID = re.compile(r"(?i)(^|[ _]|student|user|net)id\b|login|username|number|e-?mail|[學学][號号]")
@@ -35,8 +35,8 @@ class NameIndex:
     ('Doe, Jane', 'Doe, Jane', '')
     """
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self.names = set(names)
+    def __init__(self, names: Iterable[str], aliases: Mapping[str, str] | None = None) -> None:
+        self.names, self.aliases = set(names), aliases or {}  # which are in lower case
         self.by_case, self.by_letters = defaultdict(list), defaultdict(list)
         for name in self.names:
             self.by_case[name.casefold()].append(name)
@@ -49,7 +49,13 @@ class NameIndex:
         found = self.by_case.get(name.casefold(), [])
         if not found and loose and match_key(name):
             found = self.by_letters.get(match_key(name), [])
-        return found[0] if len(found) == 1 else ""
+        return found[0] if len(found) == 1 else self.aliases.get(name.casefold(), "")
+
+
+def is_mentioned(id: str, text: str) -> bool:
+    """Return whether an id stands in the text as a whole word, in any capitals."""
+    id, text = id.casefold(), text.casefold()
+    return id in text and bool(re.search(rf"(?<![^\W_]){re.escape(id)}(?![^\W_])", text))
 
 
 class Roster:
@@ -59,7 +65,12 @@ class Roster:
         rows = list(rows)
         self.is_worksheet = is_worksheet  # Moodle's, whose groups are one assignment's
         self.students = {row.id: row for row in rows}
-        self.ids = NameIndex(self.students)
+        owners = defaultdict(set)
+        for row in rows:
+            for id in row.other_ids:
+                owners[safe_name(id).casefold()].add(row.id)
+        aliases = {id: min(own) for id, own in owners.items() if len(own) == 1}
+        self.ids = NameIndex(self.students, aliases)
         listed = Counter(row.id for row in rows)
         self.namesakes = {id for id in listed if listed[id] > 1 and is_worksheet}
 
@@ -94,14 +105,9 @@ class Roster:
         return groups[0] if len(groups) > 1 and len(set(groups)) == 1 else ""
 
     def mentioned_in(self, text: str) -> list[str]:
-        """Return the ids that stand in the text as whole words."""
-        text = text.casefold()
-        return [
-            id
-            for id in self.students
-            if id.casefold() in text
-            and re.search(rf"(?<![^\W_]){re.escape(id.casefold())}(?![^\W_])", text)
-        ]
+        """Return the students whose id stands in the text, or else one of their other ids."""
+        by_alias = {id for alias, id in self.ids.aliases.items() if is_mentioned(alias, text)}
+        return [id for id in self.students if is_mentioned(id, text)] or sorted(by_alias)
 
 
 def read_roster(settings: Settings) -> Roster:
@@ -132,6 +138,6 @@ def read_roster(settings: Settings) -> Roster:
     def read_row(row: Row) -> RosterRow:
         name = " ".join(row.text(index) for index in name_parts if index != ids).strip()
         others = tuple(filter(None, map(row.text, other_ids)))
-        return RosterRow(safe_name(row.text(ids)), name, row.text(group), others)
+        return RosterRow(safe_name(table.id(row, ids)), name, row.text(group), others)
 
     return Roster((read_row(row) for row in rows if row.text(ids)), is_worksheet)

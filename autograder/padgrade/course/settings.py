@@ -61,7 +61,7 @@ class LateRule(NamedTuple):
     percent_per_day: Percent = 0
     grace_minutes: Amount = 0
     cap_percent: Percent = 100
-    flagged_days: Amount = 1
+    flagged_days: Amount | None = None
     taken_by: TakenBy = ""
 
 
@@ -74,6 +74,7 @@ _TOP = {
     "late": TomlTable,
     "assignments": TomlTable,
 }
+_LATE = LateRule.__annotations__ | {"flagged_days": Amount}
 _POLICY = {
     "lessons": Annotated[list[str], Meta(description='a list, such as ["05_padding"]')],
     "public": Annotated[list[str], Meta(description='a list of files, such as ["slides.pdf"]')],
@@ -124,7 +125,7 @@ class Settings:
         self.zone = self._zone(values["timezone"]) if "timezone" in values else None
         self.roster: str | None = values.get("roster")
         self._usual = Policy(mark_written=values.get("mark_written", True))
-        late = self._table(("late",), values.get("late", {}), LateRule.__annotations__)
+        late = self._table(("late",), values.get("late", {}), _LATE)
         self.late = LateRule(**late)
         tables = values.get("assignments", {})
         self.policies = {name: self._policy(("assignments", name), tables[name]) for name in tables}

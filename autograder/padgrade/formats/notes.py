@@ -200,6 +200,9 @@ class Code(StrEnum):
     REPLACEMENT = _remark(
         "replacement", N_("it replaces an attempt that could not be read, whose time counts")
     )
+    CHOSEN = _remark("chosen", N_("course staff chose this attempt as the one that counts"))
+    NEWER_ON_MOODLE = _flag("newer-on-moodle", "Moodle's worksheet shows a later hand-in, at {}")
+    NOT_ON_MOODLE = _flag("not-on-moodle", "Moodle's worksheet shows no submission any more")
     EARLIER_KEPT = _remark("earlier-kept", N_("an earlier attempt is kept in {}"))
     FORMGRADER_ID = _remark("formgrader-id", N_("it is in formgrader as {}"))
     GROUP_WORK = _remark("group-work", N_("the work of group {}, handed in as {}"))
@@ -209,8 +212,10 @@ class Code(StrEnum):
     DAY_LATE = _remark("day-late", N_("handed in at {}, 1 day late"))
     DAYS_LATE = _remark("days-late", N_("handed in at {}, {} days late"))
     FLAGGED_LATE = _remark("flagged-late", N_("flagged late, with no time; days counted: {}"))
-    FLAGGED_EXTENDED = _remark(
-        "flagged-extended", N_("flagged late, with no time; the extension is taken to cover it")
+    FLAGGED_BY_PLATFORM = _remark("flagged-by-platform", N_("flagged late, with no time"))
+    COUNTED_LATE = _remark("counted-late", N_("days counted as late: {}"))
+    PLATFORM_DEDUCTS = _remark(
+        "platform-deducts", N_("it was late, and the platform takes any penalty off this mark")
     )
     LATE_PENALTY = _remark("late-penalty", N_("{} taken off for lateness"))
     MOODLE_EXTENSION = _remark("moodle-extension", N_("Moodle gives until {}"))
@@ -220,9 +225,6 @@ class Code(StrEnum):
     )
     BAD_MOODLE_TIME = _flag(
         "bad-moodle-time", "no late penalty, since Moodle's time cannot be read: {}"
-    )
-    ONLY_LATER_TIME = _flag(
-        "only-later-time", "no late penalty, since Moodle has only the time of a later attempt"
     )
     BAD_GRADESCOPE_DATES = _remark(
         "bad-gradescope-dates", N_("no late penalty, since Gradescope's dates cannot be read")

@@ -10,11 +10,11 @@ from datetime import datetime
 from itertools import takewhile
 from typing import NamedTuple
 
-from padgrade.course.roster import Roster
+from padgrade.course.roster import Roster, is_mentioned
 from padgrade.marks.attempts import RECEIPT
 from padgrade.marks.records import ANONYMOUS_PREFIX, Attempt, Platform
 
-MOODLE = re.compile(r"(?:^|/)([^/]+)_(\d+)_assignsubmission_(?:file|onlinetext)(?:_?/|_)(.+)")
+MOODLE = re.compile(r"(?:^|/)([^/]+?)(?:_(\d+))?_assignsubmission_(?:file|onlinetext)(?:_?/|_)(.+)")
 BLACKBOARD = re.compile(r"([^/]+_[^/]+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt$)")
 CANVAS_END = r"(?:([1-9]\d*)_(.+)|(?:text|link)\.html)"  # an attachment, or what was typed in
 CANVAS_ANONYMOUS = re.compile(rf"(?i)(late_)?{ANONYMOUS_PREFIX}([a-z0-9]+)_{CANVAS_END}")
@@ -42,26 +42,64 @@ class Download:
     notebooks: list[str]  # the assignment's name, then its notebooks'
     roster: Roster = field(default_factory=Roster)
     folders: Collection[str] = ()  # that have work already, whatever the roster says now
+    reading: Platform = Platform.NONE  # what a person said of names that may or may not be Canvas's
+    owner: str = ""  # whose a person said that all these files are
 
 
 def find_uploads(download: Download) -> list[Upload]:
-    """Read a download as the platform that accounts for the most files, or as a plain folder."""
+    """Read a download as the platform that accounts for the most files, or as a plain folder.
+
+    Return nothing if that would be a guess.
+    """
 
     def files(uploads: list[Upload]) -> int:
         return sum(len(upload.files) for upload in uploads)
 
+    if download.owner:
+        return _owned(download)
     best = max((read(download) for read in (_moodle, _blackboard, _canvas)), key=files)
+    if best and best[0].attempt.platform is not Platform.CANVAS:
+        return best
     plain = _plain(download)
-    is_canvas = best and best[0].attempt.platform is Platform.CANVAS
-    return plain if not best or (is_canvas and 2 * files(best) < files(plain)) else best
+    if not best or 2 * files(best) < files(plain):
+        return plain
+    if download.reading:
+        return best if download.reading is Platform.CANVAS else plain
+    users = {upload.attempt.platform_id for upload in best}
+    if any(download.roster.ids.find(user) or user in download.folders for user in users):
+        return best
+    names_the_roster = download.roster and files(plain) >= files(best)
+    if _tells_apart(download, len(users)):
+        return [] if names_the_roster else best
+    return plain if names_the_roster else []
+
+
+def _tells_apart(download: Download, users: int) -> bool:
+    """Return whether Canvas's reading, with so many users, gives most notebooks their own.
+
+    In `cs101_2027_1001_x` and `cs101_2027_1002_x`, it would take the year for a user.
+    """
+    notebooks = sum(name.endswith(".ipynb") for name in download.names)
+    most = users * max(len(download.notebooks) - 1, 1)
+    return notebooks <= most or (users > 1 and notebooks <= 2 * most)
+
+
+def _owned(download: Download) -> list[Upload]:
+    """Return files whose owner a person has named, with Canvas's flag if they have one."""
+    found = _canvas(replace(download, roster=Roster(), folders=[download.owner]))
+    if found and all(upload.attempt.platform_id == download.owner for upload in found):
+        return found
+    attempt = Attempt(platform=Platform.FOLDER, platform_id=download.owner)
+    return [Upload(attempt, {name: name for name in download.names})]
 
 
 def _moodle(download: Download) -> list[Upload]:
     found: dict[str, Upload] = {}
     for name in download.names:
         if match := MOODLE.search(name):
-            attempt = Attempt(platform=Platform.MOODLE, platform_id=match[2], name=match[1])
-            found.setdefault(match[2], Upload(attempt)).files[match[3]] = name
+            number = match[2] or "0"  # the default group's is left out
+            attempt = Attempt(platform=Platform.MOODLE, platform_id=number, name=match[1])
+            found.setdefault(number, Upload(attempt)).files[match[3]] = name
     return list(found.values())
 
 
@@ -145,7 +183,8 @@ def _readings(name: str, notebooks: list[str]) -> list[CanvasName]:
 
 def _canvas(download: Download) -> list[Upload]:
     by_user, unclear = defaultdict(list), Upload(Attempt(platform=Platform.CANVAS))
-    readings = read_canvas_names(download.names, download.notebooks, download.roster.students)
+    known = {*download.roster.students, *download.folders}
+    readings = read_canvas_names(download.names, download.notebooks, known)
     for path, reading in readings.items():
         if reading:
             by_user[reading.user].append((path, reading))
@@ -212,13 +251,15 @@ def _named_after_students(download: Download, prefix: str) -> list[Upload]:
 def _owner(stem: str, inside: str, download: Download) -> str:
     """Return the student or group that a file or folder is named after, or "" if that is unsure."""
     roster = download.roster
-    if stem not in download.folders:  # a namesake's ends in a number too
+    if stem not in download.folders and not roster.ids.find(stem):  # which may look like anything
         stem = COPY_NUMBER.sub("", stem)
-    for notebook in sorted(download.notebooks, key=len, reverse=True):
-        pattern = re.escape(notebook).replace("_", "[ _-]?")
-        stem = re.sub(pattern, "", stem, flags=re.I).strip(" _-.")
+        for notebook in sorted(download.notebooks, key=len, reverse=True):
+            words = re.escape(notebook).replace("_", "[ _-]?")
+            stem = re.sub(rf"(?i)(?<![a-z0-9]){words}(?![a-z0-9])", "", stem).strip(" _-.")
     if not roster:
-        return "" if NOBODY.fullmatch(stem) else stem
+        may_be_known = any(is_mentioned(folder, stem) for folder in download.folders)
+        is_unsure = stem not in download.folders and (may_be_known or NOBODY.fullmatch(stem))
+        return "" if is_unsure else stem
     if (stem in download.folders or roster.group_named(stem)) and not roster.mentioned_in(inside):
         return stem  # and not a folder that holds each member's own
     named = [exact] if (exact := roster.ids.find(stem)) else roster.mentioned_in(stem)

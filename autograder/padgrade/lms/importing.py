@@ -1,21 +1,22 @@
-"""Import a download: record each attempt in it, and decide which of a student's counts.
+"""Import a download: find whose each file is, and record it as an attempt of theirs.
 
 Nothing that was in the course, and nothing in the download, is dropped.
 """
 
+import calendar
 import contextlib
 import functools
 import itertools
+import time
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from enum import StrEnum, auto
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.roster import read_roster
+from padgrade.course.roster import Roster, read_roster
 from padgrade.errors import CourseError
 from padgrade.formats import archives
 from padgrade.formats.files import (
@@ -30,31 +31,23 @@ from padgrade.formats.files import (
 from padgrade.formats.notes import Code, Note, Unreadable
 from padgrade.formats.text import decode_text
 from padgrade.lms.downloads import Download, Upload, find_uploads
+from padgrade.lms.history import Arrival, History
 from padgrade.marks import attempts
-from padgrade.marks.attempts import RECEIPT, TIMESTAMP
-from padgrade.marks.records import Attempt, Facts, Platform, Substitute
+from padgrade.marks.attempts import TIMESTAMP
+from padgrade.marks.ledger import is_placed, unmatched_folder
+from padgrade.marks.records import Attempt, Caveat, Facts, Platform, Topic, Worksheet
 from padgrade.submission.finding import FoundNotebook, find
 
 MAX_ENTRIES = 200_000
 SAMPLE = 12  # attempts that are read to see which assignment a download is for
-# What the same attempt may say differently in a later download.
-RENEWED = ["platform", "platform_id", "name", "title", "downloaded_at", "is_flagged_late"]
-RENEWED += ["attachment", "attachment_name"]
-
-
-class Arrival(StrEnum):
-    """What an import did for one student."""
-
-    NEW = auto()
-    RESUBMITTED = auto()
-    UNCHANGED = auto()
-    OLDER = "older than what is here"
-    SUBSTITUTED = "in place of an unreadable attempt"
+THEIR_TIMESTAMP = "their timestamp.txt"  # the name under which a student's own dates nothing
 
 
 class _Packed(NamedTuple):
     size: int
     read: Callable[[], bytes]
+    time: int  # when it was last written, in seconds on its writer's clock; 0 if unknown
+    is_copy: bool = False  # so that is only when it was written to this disk
 
 
 def import_download(assignment: Assignment, facts: Facts, source: Path) -> list[str]:
@@ -65,155 +58,88 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> list[
     with _open_download(source) as packed:
         if not packed:
             raise CourseError(f"{source} has no files in it. Download it again.")
-        names, roster = [assignment.name, *assignment.masters], read_roster(course.settings)
-        download = Download(list(packed), lambda n: _head(packed[n]), names, roster, facts.attempts)
-        uploads = find_uploads(download)
+        uploads = _find_uploads(assignment, facts, packed, facts.answer(Topic.WHOSE))
         _require_this_assignment(assignment, source, uploads, packed)
-        platform = uploads[0].attempt.platform if uploads else Platform.FOLDER
-        unclear = [name for u in uploads if not u.attempt.platform_id for name in u.files]
-        uploads = [upload for upload in uploads if upload.attempt.platform_id]
-        uploads.sort(key=lambda upload: upload.attempt.order)
         arrivals = Counter(_add_uploads(assignment, facts, uploads, packed).values())
 
+        platform = uploads[0].attempt.platform if uploads else Platform.FOLDER
         kind = "plain folder" if platform is Platform.FOLDER else f"{platform.title()} download"
-        tally = ", ".join(f"{n} {what}" for what, n in arrivals.items()) or "nobody's work"
-        said = [f"Read as a {kind}: {tally}."]
-        if unclear:
-            said.append(
-                f"It is unclear which number is the user's in: {', '.join(unclear)}. Make Canvas's "
-                "grade sheet the roster in course.toml, and import the download again."
-            )
+        tally = ", ".join(f"{n} {what}" for what, n in arrivals.items())
+        said = [f"Read as a {kind}: {tally}." if tally else "No file is surely one student's."]
         tied = {name for upload in uploads for name in upload.files.values()}
         for name in sorted(packed.keys() - tied):
             try:
                 for own, data in _unpack({safe_name(name): name}, packed).items():
-                    _keep(course.root / "unmatched" / assignment.name / own, data)
+                    if not is_placed(facts, own, data):
+                        keep(unmatched_folder(assignment) / own, data)
             except Unreadable as cause:
                 said.append(f"{name} is tied to no student, and was left: {cause}.")
     return said
 
 
+def import_unmatched(
+    assignment: Assignment, facts: Facts, names: Sequence[str], reading: Platform, owner: str
+) -> dict[str, str]:
+    """Import files from `unmatched/`, by a reading or as one owner's. Return each one's owner."""
+    packed = {name: _on_disk(unmatched_folder(assignment) / name) for name in names}
+    uploads = _find_uploads(assignment, facts, packed, reading, owner)
+    _add_uploads(assignment, facts, uploads, packed)
+    return {name: each.attempt.platform_id for each in uploads for name in each.files.values()}
+
+
+def _find_uploads(
+    assignment: Assignment,
+    facts: Facts,
+    packed: dict[str, _Packed],
+    reading: str | None,
+    owner: str = "",
+) -> list[Upload]:
+    """Return the attempts whose authors are known, from the earliest."""
+    names, roster = [assignment.name, *assignment.masters], read_roster(assignment.course.settings)
+    download = Download(list(packed), lambda n: _head(packed[n]), names, roster, [*facts.attempts])
+    download = replace(download, reading=Platform(reading or ""), owner=owner)
+    uploads = [upload for upload in find_uploads(download) if upload.attempt.platform_id]
+    for upload in uploads:
+        files = [packed[name] for name in upload.files.values()]
+        if upload.attempt.platform is Platform.FOLDER:
+            upload.attempt = replace(upload.attempt, order=max(file.time for file in files))
+        elif upload.attempt.platform is Platform.MOODLE:  # whose zip has the time of each upload
+            order = max(0 if file.is_copy else file.time for file in files)
+            sheet = Worksheet(uploads=(order,) if order else ())
+            upload.attempt = replace(upload.attempt, order=order, worksheet=sheet)
+    return sorted(uploads, key=lambda upload: upload.attempt.order)
+
+
 def _add_uploads(
     assignment: Assignment, facts: Facts, uploads: list[Upload], packed: dict[str, _Packed]
 ) -> dict[str, Arrival]:
-    students = _student_ids(facts, [upload.attempt for upload in uploads])
+    roster = read_roster(assignment.course.settings)
+    students = _student_ids(facts, roster, [upload.attempt for upload in uploads])
     arrivals: dict[str, Arrival] = {}
     last, now = {upload.attempt.platform_id: upload for upload in uploads}, attempts.now()
+    # No student can have put a timestamp.txt in every folder.
+    is_collected = len(uploads) > 1 and all(TIMESTAMP in upload.files for upload in uploads)
     for upload in uploads:
+        is_plain, names = upload.attempt.platform is Platform.FOLDER, dict(upload.files)
+        if TIMESTAMP in names and not is_plain:
+            names[_unused(THEIR_TIMESTAMP, names.__contains__)] = names.pop(TIMESTAMP)
         try:
-            files, error = _unpack(upload.files, packed), ""
+            files, error = _unpack(names, packed), ""
         except Unreadable as cause:
             files, error = {}, str(cause)
-        student, timestamp = students[upload.attempt.platform_id], attempts.timestamp_in(files)
+        student = students[upload.attempt.platform_id]
         attempt = replace(upload.attempt, student=student, digest=digest(files), unpack_error=error)
-        attempt = replace(attempt, imported_at=now, downloaded_at=now, timestamp=timestamp)
-        if attempt.platform is Platform.FOLDER:  # on a platform, that file is the student's own
+        attempt = replace(attempt, imported_at=now, downloaded_at=now)
+        if timestamp := attempts.timestamp_in(files):
             attempt = attempts.with_timestamp(attempt, timestamp)
-        history = _History(assignment, facts, student)
+            attempt = attempt if is_collected else replace(attempt, caveat=Caveat.UNVOUCHED)
+        history = History(assignment, facts, student)
         arrival = history.add(attempt, files, is_last=upload is last[attempt.platform_id])
         arrivals[student] = Arrival.NEW if arrivals.get(student) is Arrival.NEW else arrival
     return arrivals
 
 
-@dataclass
-class _History:
-    """One student's attempts at one assignment.
-
-    The latest counts. If it cannot be read, a later import may bring a substitute for it.
-    """
-
-    assignment: Assignment
-    facts: Facts
-    student: str
-
-    @property
-    def current(self) -> Attempt:
-        return self.facts.attempt(self.student)
-
-    @property
-    def others(self) -> list[Attempt]:
-        """Those that do not count, from the latest."""
-        others = (each for each in self.facts.attempts[self.student] if each != self.current)
-        return sorted(others, key=lambda each: (each.order, each.number), reverse=True)
-
-    def add(self, new: Attempt, files: Files, is_last: bool) -> Arrival:
-        """Record an attempt. `is_last` says that its download has no later one of theirs."""
-        current, is_plain = self.current, new.platform is Platform.FOLDER
-        if not attempts.has_folder(self.assignment, current):
-            is_restored = _is_same(current, new)
-            self._store(replace(new, worksheet=current.worksheet) if is_restored else new, files)
-            return Arrival.NEW
-
-        # When the same work comes again, its folder stays, with any fix that staff made in it.
-        if current.substitute and is_plain and _same_content(self._files(current), files):
-            return Arrival.UNCHANGED
-        if _is_same(current, new):
-            if current.is_anonymous or not new.is_anonymous:  # a known author stays known
-                self.facts.put(replace(current, **{name: getattr(new, name) for name in RENEWED}))
-            return Arrival.UNCHANGED
-
-        is_known = any(_is_same(each, new) for each in self.others)
-        is_older = is_known or (current.platform is new.platform and new.order < current.order)
-        if is_last and (is_older or is_plain) and (found := self._substitute(new, files, is_older)):
-            self._store(*found)
-            return Arrival.SUBSTITUTED
-        if not is_known:
-            self._store(new, files, counts=not is_older)
-        return Arrival.OLDER if is_older else Arrival.RESUBMITTED
-
-    def _substitute(
-        self, new: Attempt, files: Files, is_older: bool
-    ) -> tuple[Attempt, Files] | None:
-        """Return what counts in place of an unreadable attempt, if `new` is fit for that."""
-        current = self.current
-        if self._is_readable(self._files(current)) or not self._is_readable(files):
-            return None
-
-        # Their latest readable attempt counts at its own time, by whichever route it comes again.
-        best = next((each for each in self.others if self._is_readable(self._files(each))), None)
-        if best:
-            held = self._files(best)
-            if _is_same(best, new) or (not new.order and _same_content(held, files)):
-                return replace(best, substitute=Substitute.EARLIER), held
-        if is_older:
-            is_latest = not best or new.order > best.order
-            return (replace(new, substitute=Substitute.EARLIER), files) if is_latest else None
-
-        # A new file from outside the platform takes the other's time, and its row in the sheet.
-        is_dated = current.timestamp or current.platform not in (Platform.NONE, Platform.FOLDER)
-        if new.timestamp or not is_dated:
-            return None  # it is a resubmission like any other
-        timestamp = {TIMESTAMP: current.timestamp.encode()} if current.timestamp else {}
-        new = replace(current, digest=new.digest, unpack_error="")
-        return replace(new, substitute=Substitute.REPLACEMENT), files | timestamp
-
-    def _store(self, attempt: Attempt, files: Files, counts: bool = True) -> None:
-        attempt = attempts.add_attempt(self.assignment, self.facts, attempt, counts)
-        folder = attempts.incoming_folder(self.assignment, attempt)
-        folder.mkdir(parents=True)
-        for name, data in files.items():
-            atomic_write(folder / name, data)
-
-    def _files(self, attempt: Attempt) -> Files:
-        return attempts.files_of(self.assignment, self.facts, attempt)
-
-    def _is_readable(self, files: Files) -> bool:
-        found = find(files, self.assignment.masters).values()
-        return any(found) and not any(isinstance(each, Note) for each in found)
-
-
-def _is_same(one: Attempt, other: Attempt) -> bool:
-    return (one.digest, one.order) == (other.digest, other.order)
-
-
-def _same_content(held: Files, files: Files) -> bool:
-    """Return whether they are the same under any names, apart from receipts and timestamps."""
-    records = {TIMESTAMP, RECEIPT} - files.keys()
-    work = (data for name, data in held.items() if name not in records)
-    return sorted(work) == sorted(files.values())
-
-
-def _student_ids(facts: Facts, uploaded: list[Attempt]) -> dict[str, str]:
+def _student_ids(facts: Facts, roster: Roster, uploaded: list[Attempt]) -> dict[str, str]:
     """Return each author's id in the course, by the platform's. Two people never share one."""
     new = {attempt.platform_id: attempt for attempt in uploaded}
     platform = uploaded[0].platform if uploaded else Platform.NONE
@@ -231,6 +157,13 @@ def _student_ids(facts: Facts, uploaded: list[Attempt]) -> dict[str, str]:
     # Moodle's participant number differs for each assignment, so only the name lasts the term.
     wanted = {id: safe_name(a.name if platform is Platform.MOODLE else id) for id, a in new.items()}
     claims = Counter(name.casefold() for name in wanted.values())
+    # Work that came by another route, under another of a student's ids, is theirs too.
+    elsewhere = facts.attempts.keys() - set(ids.values())
+    folders = {facts.students[id].roster_id: id for id in sorted(elsewhere) if id in facts.students}
+    for id, name in wanted.items():
+        listed = roster.ids.find(name, loose=platform is Platform.MOODLE)
+        if listed in folders.keys() - {"", *roster.namesakes} and claims[name.casefold()] == 1:
+            ids.setdefault(id, folders.pop(listed))
     taken = {student.casefold() for student in ids.values()}  # some file systems ignore case
     for id in sorted(new.keys() - ids.keys()):
         name = wanted[id]
@@ -280,12 +213,17 @@ def _open_download(source: Path) -> Iterator[dict[str, _Packed]]:
         packed: dict[str, _Packed] = {}
         for name, entry in archives.entries(archive):
             read = functools.partial(archives.read_entry, archive, entry)
-            packed[_unused(name, packed.__contains__)] = _Packed(entry.file_size, read)
+            has_time = entry.date_time[0] > 1980 and 1 <= entry.date_time[1] <= 12
+            written = calendar.timegm(entry.date_time) if has_time else 0
+            packed[_unused(name, packed.__contains__)] = _Packed(entry.file_size, read, written)
         yield packed
 
 
 def _on_disk(path: Path) -> _Packed:
-    return _Packed(path.lstat().st_size, lambda: read_all({"": path})[""])
+    stat = path.lstat()
+    written = calendar.timegm(time.localtime(stat.st_mtime))  # as a zip has it
+    is_copy = abs(stat.st_ctime - stat.st_mtime) < 2  # unzipping that keeps the time sets it back
+    return _Packed(stat.st_size, lambda: read_all({"": path})[""], written, is_copy)
 
 
 def _head(file: _Packed) -> str:
@@ -315,7 +253,7 @@ def _unused(name: str, is_taken: Callable[[str], bool]) -> str:
     return next(name for name in itertools.chain([name], others) if not is_taken(name))
 
 
-def _keep(path: Path, data: bytes) -> None:
+def keep(path: Path, data: bytes) -> None:
     """Write a file, under another name if this one holds something else."""
 
     def holds_other(name: str) -> bool:

@@ -18,6 +18,9 @@ DUE += ["Fecha de entrega", "規定繳交時間", "截止日期"]
 SCALE = ["Scale", "Barème", "Bewertungsskala", "Skala", "Escala", "量尺"]
 NO = {"no", "non", "nein", "nee", "não", "否", "いいえ"}
 DRAFT = re.compile(r"(?i)draft|brouillon|entwurf|borrador|kladwerk|草稿|下書き")
+REOPENED = re.compile(r"(?i)reopen|r(é)?ouvert|erneut geöffnet|reabiert|重新?[開开]|再オープン")
+DURATION = re.compile(r"(\d+) (year|day|hour|min|sec)")
+HOURS = {"year": 365 * 24, "day": 24, "hour": 1, "min": 1 / 60, "sec": 1 / 3600}
 EXTENSION = re.compile(r"(?i)extensi[oó]n|prolong|verlänger|erweiter|ampliad|prórroga|寬延|延期")
 
 # A year, a time of day, or a date in figures. "3 days 2 hours late" has none of them.
@@ -47,6 +50,8 @@ class SheetRow(NamedTuple):
     group: str = ""
     email: str = ""
     times: Worksheet = Worksheet()
+    is_reopened: bool = False  # so its time is when that was done
+    graded_at: str = ""
 
     @property
     def label(self) -> str:
@@ -77,12 +82,13 @@ def read_layout(platform: Platform, table: Table) -> SheetLayout:
 def read_number(text: str) -> float | None:
     """Return the number in a cell, however its decimals and thousands are marked.
 
-    >>> [read_number(text) for text in ("7,5", "1,000.00", "1.000,00", "1,000", "EX")]
-    [7.5, 1000.0, 1000.0, 1000.0, None]
+    >>> [read_number(text) for text in ("7,5", "1,000.00", "1.000,00", "1,000", "3.125", "EX")]
+    [7.5, 1000.0, 1000.0, 1000.0, 3.125, None]
     """
     text = unicodedata.normalize("NFKC", text)
-    if re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+([.,]\d\d?)?", text):
-        text = re.sub(r"[.,](?=\d{3})", "", text)
+    # A third decimal is written only if it is not 0, so 1.250 is over a thousand.
+    if re.fullmatch(r"[1-9]\d{0,2}([.,]\d\d0|,\d{3}\.\d+|\.\d{3},\d+)", text):
+        text = re.sub(r"[.,]", "", text, count=1)
     is_number = re.fullmatch(r"\d+([.,]\d+)?(?i:e\+?\d\d?)?", text)
     return float(text.replace(",", ".")) if is_number else None
 
@@ -111,7 +117,7 @@ def _canvas(table: Table) -> SheetLayout:
     students = [
         SheetRow(row, id, [*map(row.text, others)], ", ".join(map(row.text, range(ids))))
         for row in rows
-        if (id := row.text(ids).removesuffix(".0"))  # as a data frame writes a column with gaps
+        if (id := table.id(row, ids))
     ]
     return SheetLayout(columns, students)
 
@@ -127,7 +133,8 @@ def _blackboard(table: Table) -> SheetLayout:
     ids, other = table.column("Username"), table.column("Student ID")
     ids = 2 if ids is None else ids  # in any language it follows the two names
     rows = (row for row in table.rows[1:] if row.text(ids))
-    return SheetLayout(columns, [SheetRow(r, r.text(ids), [r.text(other)], "") for r in rows])
+    students = [SheetRow(row, table.id(row, ids), [row.text(other)], "") for row in rows]
+    return SheetLayout(columns, students)
 
 
 class _MoodleColumns(NamedTuple):
@@ -138,11 +145,13 @@ class _MoodleColumns(NamedTuple):
     group: int | None
     changeable: int | None
     modified: int | None
+    graded: int | None
     comments: int | None
 
 
 ENGLISH_HEADINGS = ["Full name", "Email address", "Status", "Due date", "Group"]
-ENGLISH_HEADINGS += ["Grade can be changed", "Last modified (submission)", "Feedback comments"]
+ENGLISH_HEADINGS += ["Grade can be changed", "Last modified (submission)", "Last modified (grade)"]
+ENGLISH_HEADINGS += ["Feedback comments"]
 
 
 def _moodle(table: Table) -> SheetLayout:
@@ -165,7 +174,8 @@ def _moodle(table: Table) -> SheetLayout:
         columns = _columns_by_order(table, rows, grade)
     else:
         columns = _MoodleColumns(*map(table.column, ENGLISH_HEADINGS))
-    out_of = read_number(rows[0].text(table.column("Maximum Grade") or grade + 1))
+    maximum = rows[0].text(table.column("Maximum Grade") or grade + 1)
+    out_of = read_number(re.sub(r"(?<=[.,]\d\d)0$", "", maximum))  # Moodle groups no thousands
     students = [_moodle_row(row, row.text(ids), columns) for row in rows]
     column = Column(grade, table.rows[0].text(grade), out_of)
     return SheetLayout([column], students, columns.comments)
@@ -214,6 +224,7 @@ def _columns_by_order(table: Table, rows: list[Row], grade: int) -> _MoodleColum
         group=table.column(*GROUP) or (after_status if after_status < grade else None),
         changeable=modified - 1,
         modified=modified,
+        graded=last - has_comments,
         comments=last if has_comments else None,
     )
 
@@ -232,6 +243,8 @@ def _moodle_row(row: Row, identifier: str, columns: _MoodleColumns) -> SheetRow:
         due=max(dues.values(), default=""),
         unreadable_due=next((text for text, due in dues.items() if not due), ""),
         is_draft=bool(DRAFT.match(status)),
+        hours_late=_hours_late([part for part in parts if part and part not in dues]),
+        is_removed=row.text(columns.modified) == "-" and not re.match("Submitted|$", status),
     )
     return SheetRow(
         row,
@@ -243,7 +256,22 @@ def _moodle_row(row: Row, identifier: str, columns: _MoodleColumns) -> SheetRow:
         group=row.text(columns.group),
         email=email,
         times=times,
+        is_reopened=bool(REOPENED.match(status)),
+        graded_at=row.text(columns.graded),
     )
+
+
+def _hours_late(status: list[str]) -> float | None:
+    """Return how late the parts of a Status say it is: -1 if only in unknown words.
+
+    >>> [_hours_late(["Submitted", part]) for part in ("2 days 3 hours late", "Graded", "2 天")]
+    [51, 0, -1]
+    """
+    if not status or DRAFT.match(status[0]):  # a draft's lateness grows as time goes by
+        return None
+    durations = [part for part in status if re.search(r"\d|\blate$", part) and "early" not in part]
+    units = DURATION.findall(" ".join(durations))
+    return sum(int(number) * HOURS[unit] for number, unit in units) or -bool(durations)
 
 
 @functools.lru_cache(2_000)

@@ -1,23 +1,16 @@
-"""Match a grade sheet's rows to students, and record the times that Moodle's rows give.
-
-A doubtful match is no match.
-"""
+"""Match a grade sheet's rows to students. A doubtful match is no match."""
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from padgrade.course.assignments import Assignment
 from padgrade.course.roster import NameIndex
 from padgrade.formats.files import safe_name
 from padgrade.lms.layouts import SheetRow
-from padgrade.marks.lateness import read_time
-from padgrade.marks.model import ClassMarks, StudentMarks
-from padgrade.marks.records import Attempt, Participant, Platform, Substitute, Worksheet
+from padgrade.marks.model import StudentMarks
+from padgrade.marks.records import Attempt, Platform
 
 
 class RowMatch(NamedTuple):
@@ -98,13 +91,14 @@ class _RowIndex:
         return [RowMatch(row, student) for row in own]
 
     def _own_rows(self, student: StudentMarks) -> list[SheetRow]:
-        attempt = student.attempt
-        if attempt.platform is self.platform:
+        there = (a for a in (student.attempt, *student.attempts) if a.platform is self.platform)
+        if attempt := next(there, None):
             rows = [r for r in self.by_id[attempt.platform_id.casefold()] if self._owns(r, attempt)]
         else:
-            rows = self.by_name[safe_name(student.id).casefold()]
-            if not rows and student.team and student.name:
-                rows = self.by_name[safe_name(student.name).casefold()]
+            names = [student.id, student.roster_id, *student.other_ids]
+            names += [student.name] if student.team else []
+            found = (self.by_name[safe_name(name).casefold()] for name in names if name)
+            rows = next((rows for rows in found if len({r.platform_id for r in rows}) == 1), [])
         return rows if len({row.platform_id for row in rows}) == 1 else []
 
     def _owns(self, row: SheetRow, attempt: Attempt) -> bool:
@@ -119,6 +113,8 @@ class _RowIndex:
         if student.is_missing:
             return []
         work = student.work
+        if members := work.worksheet.members:  # as they were then, whatever the groups are now
+            return [row for id in members for row in self.by_id[id] if row.name in ("", *members)]
         name = work.name if work.platform is Platform.MOODLE else work.student
         rows = self.by_group.get(self.groups.find(name, loose=True), [])
         # Two groups may have one name. Every member's row shows a group's work.
@@ -144,78 +140,8 @@ def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
 
 
-def import_worksheet(
-    marks: ClassMarks, rows: list[SheetRow]
-) -> tuple[list[Attempt], dict[str, list[str]]]:
-    """Add to each attempt what only Moodle's worksheet says of it: its times, and its authors.
+def import_worksheet(marks, rows):  # type: ignore  # GOING
+    from padgrade.lms.worksheet import record_worksheet
 
-    Return the attempts that this changes, and what to tell the instructor, with whom it is about.
-    """
-    assignment, names = marks.assignment, Counter(row.name for row in rows)
-    by_work, news, changed = defaultdict(list), defaultdict(list), []
-    for match in match_rows(Platform.MOODLE, rows, marks.students).found:
-        if match.student.work.student in marks.facts.results:
-            by_work[match.student.work].append(match)
-
-    for attempt, matches in by_work.items():
-        student, sheet = matches[0].student, _merged(matches, names)
-        who = student.label if len(matches) == 1 else student.team or attempt.student
-        if attempt.substitute is Substitute.EARLIER:
-            sheet = replace(sheet, time="", later_time=sheet.time)
-        elif _is_after_download(assignment, sheet, attempt):
-            news["Handed in again after your download, so download again"].append(who)
-            sheet = replace(sheet, time="")
-        elif sheet.time and attempt.worksheet.time not in ("", sheet.time):
-            news["This sheet changed the time of handing in"].append(who)
-        known_as = {*student.timing.names, *sheet.members}
-        has_extension = not known_as.isdisjoint(assignment.policy.extensions)
-        for heading, detail in _news(assignment, sheet, has_extension):
-            news[heading].append(f"{who}: {detail}" if detail else who)
-        sheet = replace(sheet, time=sheet.time or attempt.worksheet.time)
-        changed += [replace(attempt, worksheet=sheet)] if sheet != attempt.worksheet else []
-    return changed, news
-
-
-def _merged(matches: list[RowMatch], names: Counter[str]) -> Worksheet:
-    """All who share the work lend it their due dates. Only its senders say when it came."""
-    senders = [
-        row
-        for row, student, is_by_group in matches
-        if student.work.platform is Platform.MOODLE
-        and (is_by_group or student.work.student == student.id)
-    ]
-    members = (match.row for match in matches if match.is_by_group)
-    return Worksheet(
-        time=max((row.times.time for row in senders), default=""),
-        unreadable_time=max((row.times.unreadable_time for row in senders), default=""),
-        due=max(match.row.times.due for match in matches),
-        unreadable_due=max(match.row.times.unreadable_due for match in matches),
-        is_draft=any(row.times.is_draft for row in senders),
-        members=tuple(name for row in members for name in (row.platform_id, row.name) if name),
-        authors=tuple(Participant(r.name, r.email, names[r.name] > 1) for r in senders if r.name),
-    )
-
-
-def _is_after_download(assignment: Assignment, sheet: Worksheet, attempt: Attempt) -> bool:
-    time = read_time(assignment.course.settings, assignment.policy, sheet.time)
-    return bool(time and datetime.fromisoformat(attempt.downloaded_at) < time <= datetime.now(UTC))
-
-
-def _news(
-    assignment: Assignment, sheet: Worksheet, has_extension: bool
-) -> Iterator[tuple[str, str]]:
-    if sheet.is_draft:
-        yield "Graded, though only a draft in Moodle", ""
-    if not (ours := assignment.policy.due):
-        return
-    if sheet.unreadable_time:
-        cure = "Download the worksheet again in English, and do not save it from a spreadsheet"
-        yield f"The time of handing in cannot be read. {cure}", sheet.unreadable_time
-    if sheet.unreadable_due and not has_extension:
-        cause = "Moodle shows an extension that course.toml lacks, and its date cannot be read"
-        yield f"Not penalised, since {cause}", sheet.unreadable_due
-    if theirs := read_time(assignment.course.settings, assignment.policy, sheet.due):
-        if theirs > ours:
-            yield "Given more time in Moodle", f"until {theirs:%Y-%m-%d %H:%M}"
-        elif theirs < ours.replace(second=0) and sheet.time > sheet.due:
-            yield "Late by Moodle's due date, but the later one in course.toml counts", ""
+    record_worksheet(marks.assignment, rows)
+    return [marks.students[0]][:0], {}

@@ -17,7 +17,7 @@ from padgrade.course.assignments import Assignment
 from padgrade.formats.files import Files, digest, paths_in, read_all
 from padgrade.formats.notes import Code, Note, Unreadable, note
 from padgrade.formats.text import decode_text
-from padgrade.marks.records import Attempt, Facts, Platform, folder_name, student_id
+from padgrade.marks.records import Attempt, Caveat, Facts, Platform, folder_name, student_id
 
 TIMESTAMP = "timestamp.txt"  # from `nbgrader collect`
 RECEIPT = "receipt.txt"  # Blackboard's own record of an attempt
@@ -33,6 +33,7 @@ class Submission:
     problem: Note | None = None  # why there are no files, although something was handed in
     receipt: Files = field(default_factory=dict)  # which is not the student's own
     timestamp: str = ""
+    whole: str = ""  # a digest of all the files, as an import takes it
 
     @property
     def digest(self) -> str:
@@ -57,6 +58,7 @@ def read_submission(assignment: Assignment, attempt: Attempt) -> Submission:
         return Submission(problem=note(Code.CANNOT_OPEN, error.strerror))
 
     submission = Submission(files, timestamp=timestamp_in(files))
+    submission.whole = digest(files) if submission.timestamp else ""
     files.pop(TIMESTAMP, None)
     # Blackboard also keeps in the receipt any text that the student typed, which may be an answer.
     has_receipt = attempt.platform is Platform.BLACKBOARD and RECEIPT in files and len(files) > 1
@@ -128,15 +130,34 @@ def scan_submitted(assignment: Assignment, facts: Facts) -> None:
         attempt = facts.attempt(student)
         if not attempt.number and files in moved_away:  # its folder was renamed
             attempt = add_attempt(assignment, facts, replace(moved_away[files], student=student))
-        elif (_archive(assignment, student) / str(attempt.number)).exists():
-            # A later import has displaced it, which a restored gradebook knows nothing of.
-            new = Attempt(student, digest=files, imported_at=now())
-            attempt = add_attempt(assignment, facts, new)
-        elif attempt.platform is Platform.NONE and attempt.digest != files:
-            new = Attempt(student, digest=files, imported_at=now(), worksheet=attempt.worksheet)
-            attempt = add_attempt(assignment, facts, new)
+        elif not attempt.number or _is_changed(facts, attempt, submission):
+            attempt = _record_change(assignment, facts, attempt, files)
         if submission.timestamp != attempt.timestamp:
-            facts.put(with_timestamp(attempt, submission.timestamp))
+            dated = with_timestamp(attempt, submission.timestamp)
+            is_dated_anew = dated.time and dated.time != attempt.time
+            facts.put(replace(dated, caveat=Caveat.NONE) if is_dated_anew else dated)
+
+
+def _is_changed(facts: Facts, attempt: Attempt, submission: Submission) -> bool:
+    """Return whether these are other files than were last graded, or else than came."""
+    if graded := _as_graded(facts, attempt):
+        return submission.digest not in graded
+    return not submission.problem and attempt.digest not in (submission.digest, submission.whole)
+
+
+def _as_graded(facts: Facts, attempt: Attempt) -> set[str]:
+    results = facts.results.get(attempt.student, {}).values()
+    return {each.stamp.files for each in results if each.attempt == attempt.number}
+
+
+def _record_change(assignment: Assignment, facts: Facts, attempt: Attempt, files: str) -> Attempt:
+    """Record files that were put in by hand. Only a person knows if the old time fits them."""
+    changed = replace(attempt, imported_at=now(), caveat=Caveat.EDITED)
+    if attempt.platform:
+        facts.put(changed)
+        return changed
+    caveat = Caveat.EDITED if attempt.time else Caveat.NONE
+    return add_attempt(assignment, facts, replace(changed, digest=files, caveat=caveat))
 
 
 def _moved_away(facts: Facts) -> dict[str, Attempt]:
@@ -148,9 +169,8 @@ def _moved_away(facts: Facts) -> dict[str, Attempt]:
     present = {origin(student) for student in facts.attempts if facts.files[student]}
     gone: dict[str, dict[tuple[str, str], Attempt]] = defaultdict(dict)
     for student in (student for student in facts.attempts if origin(student) not in present):
-        attempt, results = facts.attempt(student), facts.results.get(student, {}).values()
-        as_graded = (each.stamp.files for each in results if each.attempt == attempt.number)
-        for files in {attempt.digest, *as_graded}:  # staff may have fixed them since they came
+        attempt = facts.attempt(student)
+        for files in {attempt.digest, *_as_graded(facts, attempt)}:  # staff may have fixed them
             gone[files][origin(student)] = attempt
     return {files: each for files, own in gone.items() for each in own.values() if len(own) == 1}
 

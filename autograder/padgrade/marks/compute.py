@@ -1,24 +1,25 @@
 """The one function that turns facts and settings into marks. It reads and writes nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from padgrade.course.assignments import Assignment
+from padgrade.course.roster import is_mentioned
 from padgrade.execution import variants
 from padgrade.execution.result import Ending, Result, missing
 from padgrade.formats.cells import Role
-from padgrade.formats.notes import Code, note
+from padgrade.formats.notes import Code, Note, note
+from padgrade.formats.table import match_key
 from padgrade.marks import flags
-from padgrade.marks.lateness import timing
+from padgrade.marks.lateness import time_attempt
 from padgrade.marks.model import ClassMarks, Mark, NotebookMarks, StudentMarks
-from padgrade.marks.records import DecisionKind, Facts, Substitute, Team
+from padgrade.marks.records import Attempt, Caveat, Facts, Platform, Question, Team, Topic
 
-# With this many different hand-ins beside a partner's, from most of a class, it is not group work.
-MIN_INDIVIDUAL = 6
-SUBSTITUTE_CODES = {
-    Substitute.EARLIER: Code.EARLIER_COUNTS,
-    Substitute.REPLACEMENT: Code.REPLACEMENT,
+CAVEAT_CODES = {
+    Caveat.EARLIER: Code.EARLIER_COUNTS,
+    Caveat.REPLACEMENT: Code.REPLACEMENT,
+    Caveat.CHOSEN: Code.CHOSEN,
 }
 
 
@@ -26,22 +27,24 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
     """Return everyone's marks, each of which is final or pending with its reasons."""
     students = {id: _student_marks(assignment, facts, id) for id in sorted(facts.students)}
     _name_anonymous_work(students)
-    advice = _share_team_marks(assignment, facts, students)
-    advice += _review_variants(facts, list(students.values()))
+    _share_team_marks(assignment, facts, students)
+    advice = _review_variants(facts, list(students.values()))
 
-    unanswered = [
-        question
-        for question in facts.questions
-        if not facts.decided(question.student, DecisionKind.ANSWER, question.code)
-    ]
     for student in students.values():
         flags.clear_accepted(facts, student)
         if len({notebook.earned is None for notebook in student.notebooks}) > 1:
             student.remarks.append(note(Code.PARTLY_MARKED))
             flags.clear_accepted(facts, student)
-        concerned = ("", student.id, student.work.student)
-        student.questions = [each for each in unanswered if each.student in concerned]
+        student.questions += filter(None, [student.timing.question])
+        student.questions += _about_strays(facts, student)
     return ClassMarks(assignment, [students[id] for id in sorted(students)], advice, facts)
+
+
+def _about_strays(facts: Facts, student: StudentMarks) -> Iterator[Question]:
+    """Yield a question for each file that is tied to nobody, but has their id in its name."""
+    for name in facts.unmatched:
+        if any(is_mentioned(id, name) for id in (student.id, *student.other_ids)):
+            yield Question(Topic.WHOSE, name)
 
 
 def _student_marks(
@@ -52,6 +55,7 @@ def _student_marks(
     notebooks = [_notebook_marks(assignment, facts, id, name) for name in assignment.masters]
     student = StudentMarks(id, known.name or attempt.name, notebooks, attempt, attempt)
     student.roster_id, student.has_files = known.roster_id, bool(facts.files.get(id))
+    student.other_ids, student.attempts = known.other_ids, facts.attempts.get(id, [])
     if student.endings == {Ending.MISSING}:
         return student
 
@@ -60,19 +64,29 @@ def _student_marks(
         found = (flags.range_flag(mark, is_total_over) for mark in notebook.marks)
         notebook.result.notes += filter(None, found)
 
-    student.timing = timing(assignment.course.settings, assignment.policy, attempt, partners)
+    student.timing = time_attempt(assignment, facts, id, partners)
     if not student.timing.has_due_time:
         student.nbgrader_penalty = facts.nbgrader_penalties.get(id, 0)
-    student.remarks += student.timing.notes
-    if attempt.worksheet.is_draft:
-        student.remarks.append(note(Code.DRAFT))
-    if attempt.substitute:
-        student.remarks.append(note(SUBSTITUTE_CODES[attempt.substitute]))
-    attempts = facts.attempts[id]
+    student.remarks += [*student.timing.notes, *_attempt_notes(attempt)]
+    attempts = student.attempts
+    if any(each.caveat is Caveat.RIVAL for each in attempts):
+        student.questions.append(Question(Topic.ATTEMPT, id))
     has_earlier = len(attempts) > 1 and any(each.platform for each in attempts)
     if has_earlier and student.endings & {Ending.UNREADABLE, Ending.MISSING}:
         student.remarks.append(note(Code.EARLIER_KEPT, f"attempts/{id}/{assignment.name}"))
     return student
+
+
+def _attempt_notes(attempt: Attempt) -> Iterator[Note]:
+    sheet = attempt.worksheet
+    if sheet.is_draft:
+        yield note(Code.DRAFT)
+    if sheet.is_removed:
+        yield note(Code.NOT_ON_MOODLE)
+    if sheet.later_time and attempt.caveat not in (Caveat.EARLIER, Caveat.CHOSEN):
+        yield note(Code.NEWER_ON_MOODLE, sheet.later_time[:16].replace("T", " "))
+    if attempt.caveat in CAVEAT_CODES:
+        yield note(CAVEAT_CODES[attempt.caveat])
 
 
 def _notebook_marks(assignment: Assignment, facts: Facts, student: str, name: str) -> NotebookMarks:
@@ -143,19 +157,19 @@ class _TeamWork:
 
 def _share_team_marks(
     assignment: Assignment, facts: Facts, students: dict[str, StudentMarks]
-) -> list[str]:
-    """Give a team's members one mark, if they handed in one piece of work. Return any advice."""
-    teams = _teams(students.values())
-    apart = sum(len(work.hand_ins) for work in teams.values() if work.differs)
-    if apart >= MIN_INDIVIDUAL and 2 * apart > sum(len(work.members) for work in teams.values()):
-        return ["Most students handed in work of their own, so the roster's groups share no marks."]
+) -> None:
+    """Give a team's members one mark, if this is group work and they handed in one piece of it."""
+    is_group_work = assignment.policy.groups
+    if is_group_work is None and (answer := facts.answer(Topic.GROUPS)):
+        is_group_work = answer == "yes"
 
-    for team, work in teams.items():
-        if work.differs:
+    for team, work in _teams(students.values()).items():
+        is_shared = is_group_work or any(_is_from_group(each, team) for each in work.hand_ins)
+        if is_shared and work.differs:
             flag = note(Code.GROUP_DIFFERS, team.name, ", ".join(each.id for each in work.hand_ins))
             for each in work.joint + work.members:
                 each.remarks.append(flag)
-        elif work.hand_ins and work.members:
+        elif is_shared and work.hand_ins and work.members:
             ids = [member.id for member in work.members]
             copies = [
                 _student_marks(assignment, facts, each.work.student, ids) for each in work.hand_ins
@@ -163,7 +177,19 @@ def _share_team_marks(
             students |= {each.id: _member_marks(each, team, copies) for each in work.members}
             for each in work.joint:
                 del students[each.id]
-    return []
+        elif is_group_work is None and work.hand_ins and not work.differs:
+            # Sharing could bring a mark, a marker's marks, an earlier time or an extension.
+            for each in work.joint + work.members:
+                if each.is_missing or each.penalty or not each.roster_id or len(work.hand_ins) > 1:
+                    each.questions.append(Question(Topic.GROUPS))
+
+
+def _is_from_group(student: StudentMarks, team: Team) -> bool:
+    """Return whether the platform has this as a group's work, and not as a student's."""
+    attempt = student.attempt
+    if attempt.platform is Platform.MOODLE:
+        return bool(attempt.worksheet.members) or not student.roster_id
+    return attempt.platform is Platform.CANVAS and match_key(attempt.name) == match_key(team.name)
 
 
 def _teams(students: Iterable[StudentMarks]) -> dict[Team, _TeamWork]:
@@ -171,8 +197,8 @@ def _teams(students: Iterable[StudentMarks]) -> dict[Team, _TeamWork]:
     membership = {id: team for team in recorded for id, _name in team.members}
     teams: dict[Team, _TeamWork] = defaultdict(_TeamWork)
     for student in students:
-        if student.roster_id in membership:
-            teams[membership[student.roster_id]].members.append(student)
+        if (id := student.roster_id or student.id) in membership:
+            teams[membership[id]].members.append(student)
         elif student.attempt.team and not student.is_missing:
             teams[student.attempt.team].joint.append(student)
     return teams
@@ -183,12 +209,16 @@ def _by_hand(student: StudentMarks) -> str:
     return repr(entered) if any(entered) else ""
 
 
+def _lateness_order(copy: StudentMarks) -> tuple[bool, float, bool]:
+    """Put first a copy that is surely on time, and then one that may be."""
+    is_in_doubt = copy.penalty > 0 or copy.timing.is_unknown
+    return is_in_doubt, copy.timing.late.percent, not copy.timing.handed_in
+
+
 def _member_marks(member: StudentMarks, team: Team, copies: list[StudentMarks]) -> StudentMarks:
     """Return the marks of the copy that a marker took up, with the time of the first to come."""
     marked = max(copies, key=_by_hand)
-    first = min(
-        copies, key=lambda c: (c.penalty > 0, c.timing.late.percent, not c.timing.handed_in)
-    )
+    first = min(copies, key=_lateness_order)
     shared = note(Code.GROUP_WORK, team.name, marked.id)
     notebooks = [
         replace(each, result=replace(each.result, notes=[shared, *each.result.notes]))
@@ -202,6 +232,7 @@ def _member_marks(member: StudentMarks, team: Team, copies: list[StudentMarks]) 
         timing=replace(first.timing),
         nbgrader_penalty=first.nbgrader_penalty,
         remarks=list(first.remarks),
+        questions=[question for each in copies for question in each.questions],
     )
 
 

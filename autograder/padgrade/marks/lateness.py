@@ -1,50 +1,59 @@
-"""When an attempt came, when it was due, and what its lateness costs."""
+"""When an attempt came, when it was due, what its lateness costs, and when that is unknown."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from padgrade.course.assignments import Assignment
 from padgrade.course.settings import LateRule, Policy, Settings
 from padgrade.formats.notes import Code, Note, note
-from padgrade.marks.records import Attempt, Platform
+from padgrade.marks.records import (
+    PLATFORM,
+    Attempt,
+    Caveat,
+    Decision,
+    DecisionKind,
+    Doubt,
+    Facts,
+    Platform,
+    Question,
+    Topic,
+)
 
-DAY = 24 * 60 * 60
+DAY, HOUR = timedelta(days=1), timedelta(hours=1)
+DOUBTS = {Caveat.EDITED: Doubt.EDITED, Caveat.UNVOUCHED: Doubt.UNVOUCHED}
 
 
 class Lateness(NamedTuple):
-    """The share of the marks that is lost, and the note that says why."""
+    """The share of the marks that is lost, the note that says why, and the days counted."""
 
     percent: float = 0
     note: Note | None = None
+    days: float = 0
 
 
 def lateness(
-    rule: LateRule,
-    handed_in: datetime | None,
-    due: datetime | None,
-    flagged: bool = False,
-    extended: bool = False,
+    rule: LateRule, handed_in: datetime | None, due: datetime | None, *_going: bool
 ) -> Lateness:
-    """Return the penalty by the time if that is known, and otherwise by the platform's flag."""
-
-    def percent(days: float) -> float:
-        return min(days * rule.percent_per_day, rule.cap_percent)
-
-    if handed_in and due:
-        seconds = handed_in.timestamp() - due.timestamp()  # right even if the clocks changed
-        if seconds <= rule.grace_minutes * 60:
-            return Lateness()
-        days, when = math.ceil(seconds / DAY), f"{handed_in.astimezone(due.tzinfo):%Y-%m-%d %H:%M}"
-        if days == 1:
-            return Lateness(percent(1), note(Code.DAY_LATE, when))
-        return Lateness(percent(days), note(Code.DAYS_LATE, when, days))
-    if not flagged:
+    """Return the penalty for work that came at this time. Without both times there is none."""
+    if not (handed_in and due):
         return Lateness()
-    if extended:
-        return Lateness(0, note(Code.FLAGGED_EXTENDED))
-    return Lateness(percent(rule.flagged_days), note(Code.FLAGGED_LATE, f"{rule.flagged_days:g}"))
+    delay = _delay(handed_in, due)
+    if delay <= timedelta(minutes=rule.grace_minutes):
+        return Lateness()
+    days, when = math.ceil(delay / DAY), f"{handed_in.astimezone(due.tzinfo):%Y-%m-%d %H:%M}"
+    told = note(Code.DAY_LATE, when) if days == 1 else note(Code.DAYS_LATE, when, days)
+    return Lateness(_percent(rule, days), told, days)
+
+
+def _delay(time: datetime, due: datetime) -> timedelta:
+    return time.astimezone(UTC) - due.astimezone(UTC)  # right even if the clocks changed
+
+
+def _percent(rule: LateRule, days: float) -> float:
+    return min(days * rule.percent_per_day, rule.cap_percent)
 
 
 def read_time(settings: Settings, policy: Policy, text: str) -> datetime | None:
@@ -56,48 +65,173 @@ def read_time(settings: Settings, policy: Policy, text: str) -> datetime | None:
     return time.replace(tzinfo=zone)
 
 
+def handed_in(settings: Settings, policy: Policy, attempt: Attempt) -> datetime | None:
+    """Return when an attempt came, if that is known."""
+    return read_time(settings, policy, attempt.worksheet.time or attempt.time)
+
+
 @dataclass
 class Timing:
     """All that follows from an attempt's times."""
 
+    attempt: Attempt = field(default_factory=Attempt)
     names: list[str] = field(default_factory=list)  # that an extension may be given under
     handed_in: datetime | None = None
-    late: Lateness = field(default_factory=Lateness)
-    is_unknown: bool = False  # it has no time, and may be late enough to lose marks
+    due: datetime | None = None  # the latest that any of its authors was given
+    late: Lateness = field(default_factory=Lateness)  # as far as is known
+    question: Question | None = None  # whose answer could change that
     has_due_time: bool = False  # so nbgrader's own due date has no say
     notes: list[Note] = field(default_factory=list)
 
+    @property
+    def is_unknown(self) -> bool:
+        """Whether its lateness is unknown, and could matter."""
+        return self.question is not None
 
-def timing(
-    settings: Settings, policy: Policy, attempt: Attempt, partners: Iterable[str] = ()
+
+def days_answer(timing: Timing, days: float) -> Decision:
+    """Return the answer that this attempt is so many days late. It lapses if its time changes."""
+    basis = {"attempt": _as_dated(timing.attempt), "due": timing.due and timing.due.isoformat()}
+    return Decision(timing.attempt.student, DecisionKind.ANSWER, Topic.DAYS, days, basis)
+
+
+def _as_dated(attempt: Attempt) -> list[object]:
+    return [attempt.number, attempt.imported_at, attempt.worksheet.time or attempt.time]
+
+
+def time_attempt(
+    assignment: Assignment, facts: Facts, student: str, partners: Iterable[str] = ()
 ) -> Timing:
-    """Time an attempt against the latest due time of any of its authors. Doubt costs nothing."""
-    sheet, rule = attempt.worksheet, settings.late
-    found = Timing([attempt.student, *(sheet.members or [attempt.platform_id]), *partners])
-    found.handed_in = read_time(settings, policy, sheet.time or attempt.time)
+    """Time the attempt that counts. If it has no sure time, go by a person's answer, or ask."""
+    rule, attempt = assignment.course.settings.late, facts.attempt(student)
+    names = [name for id in (student, *partners) for name in facts.students[id].ids]
+    found = _by_the_clock(assignment, attempt, names)
+    if not rule.percent_per_day:
+        found.notes += [note(Code.FLAGGED_BY_PLATFORM)] if attempt.is_flagged_late else []
+        return found
+
+    class_answer = facts.answer(Topic.LATE)
+    if class_answer == PLATFORM or (class_answer is None and rule.taken_by == PLATFORM):
+        is_late = found.late.days or attempt.is_flagged_late
+        found.late = Lateness(0, note(Code.PLATFORM_DEDUCTS) if is_late else None)
+        found.notes = [each for each in found.notes if not each.is_open_flag]
+    elif (days := _answered_days(facts, found)) is not None:
+        found.late = found.late if days == found.late.days else _counted(rule, days)
+        found.notes = [each._replace(is_resolved=each.is_open_flag) for each in found.notes]
+    elif attempt.is_flagged_late and not found.handed_in:
+        _count_flag(assignment, found, class_answer)
+    elif doubt := _doubt(assignment, facts, found):
+        found.question = Question(Topic.DAYS, student, doubt)
+    return found
+
+
+def timing(settings: Settings, policy: Policy, attempt: Attempt) -> Timing:  # GOING
+    return Timing(handed_in=handed_in(settings, policy, attempt))
+
+
+def _by_the_clock(assignment: Assignment, attempt: Attempt, names: list[str]) -> Timing:
+    """Return what the recorded times say. An extension counts only where it gives more time."""
+    settings, policy, sheet = assignment.course.settings, assignment.policy, attempt.worksheet
+    found = Timing(attempt, [*names, *(sheet.members or [attempt.platform_id])])
+    found.handed_in = handed_in(settings, policy, attempt)
     is_ours = attempt.platform in (Platform.NONE, Platform.FOLDER)
     if attempt.timestamp and is_ours and not found.handed_in:
         found.notes.append(note(Code.BAD_TIMESTAMP))
 
     extensions = [policy.extensions[name] for name in found.names if name in policy.extensions]
-    due, moodles = max(extensions, default=policy.due), read_time(settings, policy, sheet.due)
+    due = policy.due and max([policy.due, *extensions])
+    moodles = read_time(settings, policy, sheet.due)
     if due and moodles and moodles > due:
         due = moodles
         found.notes.append(note(Code.MOODLE_EXTENSION, f"{due:%Y-%m-%d %H:%M}"))
-    found.has_due_time = bool(due or (moodles and found.handed_in and found.handed_in <= moodles))
+    in_moodles_time = moodles and found.handed_in and found.handed_in <= moodles
+    found.due, found.has_due_time = due, bool(due or extensions or in_moodles_time)
 
-    found.late = lateness(rule, found.handed_in, due, attempt.is_flagged_late, bool(extensions))
+    found.late = lateness(settings.late, found.handed_in, due)
     if found.late.percent and sheet.unreadable_due and not extensions:
         found.late = Lateness()
         found.notes.append(note(Code.BAD_MOODLE_DUE, sheet.unreadable_due))
-
-    if not found.handed_in and attempt.platform is not Platform.CANVAS:  # which flags late work
-        # It came before padgrade first saw it, and before any later attempt.
-        bounds = (read_time(settings, policy, t) for t in (attempt.imported_at, sheet.later_time))
-        latest = min(filter(None, bounds), default=None)
-        found.is_unknown = lateness(rule, latest, due, False, False).percent > 0
-    if due and rule.percent_per_day and not found.handed_in and sheet.unreadable_time:
+    if due and settings.late.percent_per_day and not found.handed_in and sheet.unreadable_time:
         found.notes.append(note(Code.BAD_MOODLE_TIME, sheet.unreadable_time))
-    elif found.is_unknown and sheet.later_time:
-        found.notes.append(note(Code.ONLY_LATER_TIME))
     return found
+
+
+def _answered_days(facts: Facts, found: Timing) -> float | None:
+    """Return the days that a person gave for this attempt, less any time that was granted since."""
+    answers = facts.decided(found.attempt.student, DecisionKind.ANSWER, Topic.DAYS)
+    answers = [each for each in answers if each.basis["attempt"] == _as_dated(found.attempt)]
+    if not answers:
+        return None
+    days, due_then = float(answers[-1].value), answers[-1].basis["due"]
+    if due_then and found.due:
+        granted = _delay(found.due, datetime.fromisoformat(due_then)) / DAY
+        days = min(days, max(math.ceil(days - granted), 0))
+    return days
+
+
+def _counted(rule: LateRule, days: float) -> Lateness:
+    told = note(Code.COUNTED_LATE, f"{days:g}") if days else None
+    return Lateness(_percent(rule, days), told, days)
+
+
+def _count_flag(assignment: Assignment, found: Timing, class_answer: float | None) -> None:
+    """Fill in the penalty for work that Canvas flags as late, which is all that it says."""
+    rule, student = assignment.course.settings.late, found.attempt.student
+    days = rule.flagged_days if class_answer is None else class_answer
+    policy = assignment.policy
+    extensions = (policy.extensions[name] for name in found.names if name in policy.extensions)
+    is_extended = any(not policy.due or each > policy.due for each in extensions)
+    if days is not None and not is_extended:
+        found.late = Lateness(_percent(rule, days), note(Code.FLAGGED_LATE, f"{days:g}"), days)
+    if class_answer is None and not (rule.taken_by and days is not None):
+        found.question = Question(Topic.LATE)
+    elif is_extended:
+        found.question = Question(Topic.DAYS, student, Doubt.EXTENDED)
+    elif found.attempt.caveat is Caveat.EDITED:
+        found.question = Question(Topic.DAYS, student, Doubt.EDITED)
+
+
+def _doubt(assignment: Assignment, facts: Facts, found: Timing) -> Doubt | None:
+    """Return why the penalty could be another than the clock gives, if it could."""
+    settings, policy, attempt = assignment.course.settings, assignment.policy, found.attempt
+
+    def percent_at(*times: str) -> float:
+        known = (read_time(settings, policy, time) for time in times if time)
+        return lateness(settings.late, min(filter(None, known), default=None), found.due).percent
+
+    # It came before padgrade first saw it, and before any later attempt.
+    most = percent_at(attempt.imported_at, attempt.worksheet.later_time)
+    if attempt.caveat in DOUBTS and most > found.late.percent:
+        return DOUBTS[attempt.caveat]
+    if found.handed_in:
+        return Doubt.STATUS if _status_disagrees(assignment, found) else None
+    if attempt.platform is Platform.CANVAS:  # which flags all late work
+        return None
+    replaced = [each for each in facts.attempts[attempt.student] if 0 < each.rank < attempt.rank]
+    if not attempt.caveat and any(
+        each.is_flagged_late or percent_at(each.worksheet.time or each.time) for each in replaced
+    ):
+        return Doubt.AFTER_LATE
+    if not most:
+        return None
+    return Doubt.NO_WORKSHEET if attempt.platform is Platform.MOODLE else Doubt.NO_TIME
+
+
+def _status_disagrees(assignment: Assignment, found: Timing) -> bool:
+    """Return whether Moodle's Status has it more or less late than the time beside it does.
+
+    That time is on the clock of the teacher's profile, which may not be the course's.
+    """
+    settings, policy, sheet = assignment.course.settings, assignment.policy, found.attempt.worksheet
+    if sheet.hours_late is None or not (found.handed_in and found.due and policy.due):
+        return False
+    if not sheet.hours_late:
+        return found.late.percent > 0
+    moodles_due = max(policy.due, read_time(settings, policy, sheet.due) or policy.due)
+    ours = _delay(found.handed_in, moodles_due)
+    theirs = sheet.hours_late * HOUR if sheet.hours_late > 0 else max(ours, HOUR)
+    # A Status is right to the hour. No zone is a day off, so then course.toml gives more time.
+    if theirs - ours > DAY - HOUR or abs(theirs - ours) < HOUR:
+        return False
+    by_status = lateness(settings.late, moodles_due + theirs, found.due)
+    return by_status.percent != found.late.percent

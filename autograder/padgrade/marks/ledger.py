@@ -4,21 +4,23 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from sqlalchemy import select
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.roster import read_roster
-from padgrade.errors import CourseError, suggestion
+from padgrade.formats.files import digest, paths_in
 from padgrade.formats.notes import Code
 from padgrade.marks import flags, schema
 from padgrade.marks.attempts import now, place_incoming, scan_submitted
 from padgrade.marks.compute import compute_marks
 from padgrade.marks.gradebook import Gradebook, ManualMark
+from padgrade.marks.lateness import days_answer
 from padgrade.marks.migration import migrate, migrate_returned_folders
 from padgrade.marks.model import ClassMarks, StudentMarks
-from padgrade.marks.records import Decision, DecisionKind, Facts, Question, student_id
+from padgrade.marks.records import Decision, DecisionKind, Facts, Topic, student_id
 from padgrade.marks.store import Store, create_tables, has_tables
 from padgrade.marks.students import assign_teams, match_roster, regroup
 
@@ -39,7 +41,23 @@ def class_marks(assignment: Assignment) -> ClassMarks:
     migrate_returned_folders(assignment, facts)
     _forget_removed(facts, set(map(student_id, assignment.course.students())))
     match_roster(facts, read_roster(assignment.course.settings))
+    facts.unmatched = list(paths_in(unmatched_folder(assignment)))
     return compute_marks(assignment, facts)
+
+
+def unmatched_folder(assignment: Assignment) -> Path:
+    """Return where files wait that are tied to no student."""
+    return assignment.course.root / "unmatched" / assignment.name
+
+
+def whose(name: str, data: bytes) -> str:
+    """Return the subject of the answer that says whose this file is."""
+    return f"{Topic.WHOSE}/{digest({name: data})}"
+
+
+def is_placed(facts: Facts, name: str, data: bytes) -> bool:
+    """Return whether a person has said whose this file is."""
+    return bool(facts.decided("", DecisionKind.ANSWER, whose(name, data)))
 
 
 def _forget_removed(facts: Facts, folders: set[str]) -> None:
@@ -70,7 +88,7 @@ def write_transaction(assignment: Assignment) -> Iterator[Store]:
 
 @contextlib.contextmanager
 def recording_attempts(assignment: Assignment, new_teams: bool = False) -> Iterator[Facts]:
-    """Yield the facts. On exit, store new attempts and move their files to `submitted/`.
+    """Yield the facts. On exit, store what is new, and move new files to `submitted/`.
 
     New attempts are those found in `submitted/`, and those that the block imports. The caller
     holds the course's lock. With `new_teams`, all teams are taken from today's roster.
@@ -81,6 +99,8 @@ def recording_attempts(assignment: Assignment, new_teams: bool = False) -> Itera
     place_incoming(assignment, facts)  # from a command that was killed
     scan_submitted(assignment, facts)
     migrate_returned_folders(assignment, facts)
+    match_roster(facts, roster)
+    decisions = {id: len(own) for id, own in facts.decisions.items()}
     yield facts
 
     match_roster(facts, roster)
@@ -93,6 +113,7 @@ def recording_attempts(assignment: Assignment, new_teams: bool = False) -> Itera
         store.put(
             a for id, own in facts.attempts.items() for a in own if a not in attempts.get(id, [])
         )
+        store.put(d for id, own in facts.decisions.items() for d in own[decisions.get(id, 0) :])
     place_incoming(assignment, facts)
 
 
@@ -125,9 +146,10 @@ def accept_flags(
             if flag.code is not Code.NO_STUDENT_ID:  # which leaves no mark to accept
                 decisions.append(flags.acceptance(student, flag, marks))
                 cleared[student.id].append(str(flag))
-        if student.timing.is_unknown:
-            decisions.append(flags.acceptance_of_no_time(student))
-            cleared[student.id].append("no time of handing in is known, so there is no penalty")
+        if student.timing.question and student.timing.question.topic is Topic.DAYS:
+            days = student.timing.late.days
+            decisions.append(days_answer(student.timing, days))
+            cleared[student.id].append(f"its time is not sure, and it counts as {days:g} days late")
     with write_transaction(assignment) as store:
         store.put(signed(each, reason) for each in decisions)
         book = Gradebook(store.db, assignment)
@@ -146,18 +168,3 @@ def enter_marks(store: Store, assignment: Assignment, marks: dict[ManualMark, st
             facts.results[student][notebook].basis(id),
         )
         store.put([signed(flags.mark_decision(student, notebook, id, entry, basis), reason)])
-
-
-def ask(assignment: Assignment, question: Question) -> None:
-    """Store a question. The marks that it concerns are pending until it is answered."""
-    with write_transaction(assignment) as store:
-        store.put([question])
-
-
-def answer(assignment: Assignment, question: Question, choice: str, reason: str = "") -> None:
-    """Store the answer to a question."""
-    if choice not in question.choices:
-        raise CourseError(f"{choice!r} is no answer. {suggestion(choice, question.choices)}")
-    decision = Decision(question.student, DecisionKind.ANSWER, question.code, choice)
-    with write_transaction(assignment) as store:
-        store.put([signed(decision, reason)])

@@ -13,6 +13,7 @@ import os
 import re
 import sys
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +33,7 @@ from padgrade.formats.notes import Code, Note
 from padgrade.marks import flags, schema
 from padgrade.marks.attempts import TIMESTAMP, now, timestamp_in, with_timestamp
 from padgrade.marks.compute import compute_marks
+from padgrade.marks.lateness import days_answer, time_attempt
 from padgrade.marks.records import (
     Attempt,
     Decision,
@@ -40,6 +42,7 @@ from padgrade.marks.records import (
     Platform,
     Stamp,
     StoredResult,
+    Topic,
     folder_name,
     student_id,
 )
@@ -52,14 +55,13 @@ OLD_NOTES = Path(__file__).with_name("old_notes.json")  # each note's code, by i
 OLD_PACKAGE = "padding"  # the entry point of the only course package that had variants
 DAMAGE = (ValueError, KeyError, TypeError, AttributeError)
 AUTHOR = "an earlier release"
+MIN_INDIVIDUAL = 6  # with so many hand-ins unlike a partner's, most of a class had no group work
 MOST_ORDERS = 720  # of a group's members: all of them, for up to six
 
 # What a field was, in a file from before it was added.
 OLD_ORIGIN: Json = dict.fromkeys(["platform", "key", "name", "title", "time", "fetched"], "")
 OLD_ORIGIN |= dict.fromkeys(["digest", "problem", "stand_in", "attachment_name"], "")
 OLD_ORIGIN |= {"order": 0, "flagged": False, "attachment": 0}
-OLD_WORKSHEET: Json = dict.fromkeys(["time", "unread_time", "later_time", "due", "unread_due"], "")
-OLD_WORKSHEET |= {"is_draft": False, "members": [], "authors": []}
 OLD_VERDICT: Json = {"state": "judged", "error": "", "to_draw": None, "findings": []}
 FORMAT_1_STATES = {"not attempted yet": "not_attempted", "did not finish": "did_not_finish"}
 
@@ -81,18 +83,19 @@ def migrate(course: Course) -> None:
     if (backups := course.database.backups) and backups.gradebook.exists():
         backups.keep_before_upgrade()
     roster = read_roster(course.settings)
-    graded = (path.name for path in course.root.glob("results/*") if path.is_dir())
+    graded = {path.name for path in course.root.glob("results/*") if path.is_dir()}
     names = sorted({*course.assignments(), *graded})
-    with_flags = [name for name in course.assignments() if _cleared_path(course, name).exists()]
-    assignments = [Assignment.open(course, name) for name in with_flags]
+    assignments = [_released(course, name) for name in names if name in graded]
     with course.transaction(write=True) as db:
         if has_tables(db):  # another command got there first
             return
         create_tables(db)
         for name in names:
             _migrate_assignment(Store(db, name), course, roster)
-        for assignment in assignments:
+        for assignment in filter(None, assignments):
             store = Store(db, assignment.name)
+            answers = _old_answers(store, assignment, roster)
+            store.put([replace(each, made_by=AUTHOR, made_at=now()) for each in answers])
             store.put(_cleared_flags(store, assignment, roster))
         if FORMAT_2_COPY in inspect(db).get_table_names():
             db.exec_driver_sql(f"drop table {FORMAT_2_COPY}")
@@ -103,6 +106,16 @@ def migrate(course: Course) -> None:
                     staging.write_stamp(release, staging.stored_cells(db, name))
     course.database.back_up()
     print(f"Upgraded {course.root}, with no mark changed.", file=sys.stderr)
+
+
+def _released(course: Course, name: str) -> Assignment | None:
+    """Return an assignment, or None if it cannot be opened and has no cleared flags to lose."""
+    try:
+        return Assignment.open(course, name)
+    except CourseError:
+        if _cleared_path(course, name).exists():
+            raise
+        return None
 
 
 def migrate_returned_folders(assignment: Assignment, facts: Facts) -> None:
@@ -185,7 +198,7 @@ def _old_attempt(path: Path, folder: str) -> Attempt:
         "imported_at": origin["fetched"] or now(),
         "downloaded_at": origin["fetched"],
         "unpack_error": origin["problem"],
-        "substitute": origin["stand_in"],
+        "caveat": origin["stand_in"],
         "team": None,
         "platform": origin["platform"],
         "platform_id": origin["key"],
@@ -195,7 +208,7 @@ def _old_attempt(path: Path, folder: str) -> Attempt:
         "attachment": origin["attachment"],
         "attachment_name": origin["attachment_name"],
         "is_flagged_late": origin["flagged"],
-        "worksheet": OLD_WORKSHEET | _read(path / WORKSHEET),
+        "worksheet": _read(path / WORKSHEET),
     }
     try:
         attempt = schema.from_row(row, Attempt)
@@ -264,6 +277,31 @@ def _keep_cells(course: Course, name: str, folder: str, notebook: str) -> None:
             atomic_write(path, json.dumps(graded))
 
 
+def _old_answers(store: Store, assignment: Assignment, roster: Roster) -> Iterator[Decision]:
+    """Yield, as answers, what the old release took for granted about groups and Canvas's flags."""
+    facts = store.load(assignment)
+    match_roster(facts, roster)
+    work = defaultdict(list)
+    for student, results in facts.results.items():
+        if team := facts.attempt(student).team:
+            work[team].append(repr([each.answers for each in results.values()]))
+    if work:
+        apart = sum(len(own) for own in work.values() if len(set(own)) > 1)
+        members = sum(len(team.members) for team in work)
+        is_individual = apart >= MIN_INDIVIDUAL and 2 * apart > members
+        yield Decision("", DecisionKind.ANSWER, Topic.GROUPS, "no" if is_individual else "yes")
+
+    if flagged := [id for id in facts.attempts if facts.attempt(id).is_flagged_late]:
+        days = assignment.course.settings.late.flagged_days
+        yield Decision("", DecisionKind.ANSWER, Topic.LATE, 1 if days is None else days)
+    for student in flagged:
+        team = facts.attempt(student).team
+        partners = [id for id, _name in team.members if id in facts.students] if team else []
+        found = time_attempt(assignment, facts, student, partners)
+        if not found.handed_in and assignment.policy.extensions.keys() & found.names:
+            yield days_answer(found, 0)
+
+
 def _cleared_path(course: Course, name: str) -> Path:
     return course.root / "resolved" / f"{name}.json"
 
@@ -271,6 +309,8 @@ def _cleared_path(course: Course, name: str) -> Path:
 def _cleared_flags(store: Store, assignment: Assignment, roster: Roster) -> Iterator[Decision]:
     """Yield a decision for each flag that was cleared. Only a digest of each was kept."""
     cleared = _read(_cleared_path(assignment.course, assignment.name)).get("students", {})
+    if not cleared:
+        return
     facts = store.load(assignment)
     match_roster(facts, roster)
     for student, notebooks in facts.results.items():  # as if nothing had changed since grading

@@ -12,7 +12,7 @@ from padgrade.execution.result import Ending, Result
 from padgrade.formats.notes import Code, Level, Note, note
 from padgrade.judge.verdict import State, Verdict
 from padgrade.marks.lateness import Timing
-from padgrade.marks.records import Answer, Attempt, Entry, Facts, Question, folder_name
+from padgrade.marks.records import Answer, Attempt, Entry, Facts, Question, Topic, folder_name
 
 NOT_GRADED_CODES = {Code.NOT_GRADED, Code.OUT_OF_DATE, Code.GRADING_FAILED}
 
@@ -124,6 +124,8 @@ class StudentMarks:
     attempt: Attempt = field(default_factory=Attempt)  # their own
     work: Attempt = field(default_factory=Attempt)  # the one that is marked; it may be a partner's
     roster_id: str = ""
+    other_ids: tuple[str, ...] = ()
+    attempts: list[Attempt] = field(default_factory=list)  # all of their own
     team: str = ""  # its name, if these are its marks
     has_files: bool = False  # of their own, in submitted/ today
     timing: Timing = field(default_factory=Timing)
@@ -215,7 +217,7 @@ class StudentMarks:
             Pending.WITHHELD: any(mark.is_withheld for mark in self.waiting),
             Pending.FLAGGED: any(each.code not in NOT_GRADED_CODES for each in flags),
             Pending.LATENESS_UNKNOWN: self.timing.is_unknown,
-            Pending.QUESTION: bool(self.questions),
+            Pending.QUESTION: any(each.topic is not Topic.DAYS for each in self.questions),
         }
         return [reason for reason in applies if applies[reason]]
 

@@ -11,6 +11,8 @@ from padgrade.formats.cells import CellType, fingerprint
 from padgrade.judge.verdict import State
 
 ANONYMOUS_PREFIX = "anon_"  # of an id with which Canvas hides a student
+GROUP = "/group"  # among the other ids of a folder that is a group's, and so no student's
+PLATFORM, AS_SHOWN, NOBODY = "platform", "shown", "nobody"  # answers to questions
 
 
 def student_id(folder: str) -> str:
@@ -36,6 +38,11 @@ class Student:
     roster_id: str = ""  # empty if they have never been on the roster
     other_ids: tuple[str, ...] = ()  # logins, student numbers and email addresses
 
+    @property
+    def ids(self) -> list[str]:
+        """All that they go by."""
+        return [id for id in (self.id, self.roster_id, *self.other_ids) if id]
+
 
 class Platform(StrEnum):
     """Where an attempt came from."""
@@ -47,12 +54,16 @@ class Platform(StrEnum):
     BLACKBOARD = auto()
 
 
-class Substitute(StrEnum):
-    """How an attempt came to count in place of one that could not be read."""
+class Caveat(StrEnum):
+    """What is unusual about an attempt's files or its time."""
 
     NONE = ""
-    EARLIER = auto()  # it was handed in before that one
-    REPLACEMENT = auto()  # it came outside the platform, and has that one's time
+    EARLIER = auto()  # it counts in place of a later one that could not be read
+    REPLACEMENT = auto()  # it came outside the platform for an unreadable one, and has its time
+    CHOSEN = auto()  # a person said that it counts
+    RIVAL = auto()  # it does not count, but perhaps it should
+    EDITED = auto()  # its files were changed in submitted/, so its time may not be theirs
+    UNVOUCHED = auto()  # its timestamp.txt may be the student's own
 
 
 class Participant(NamedTuple):
@@ -69,12 +80,16 @@ class Worksheet:
 
     time: str = ""
     unreadable_time: str = ""  # as the worksheet has it
-    later_time: str = ""  # of the unreadable attempt that this one is a substitute for
+    later_time: str = ""  # of a later hand-in than this one
     due: str = ""  # with any override or extension
     unreadable_due: str = ""
     is_draft: bool = False
     members: tuple[str, ...] = ()  # a Moodle group's names and participant numbers
     authors: tuple[Participant, ...] = ()
+    hours_late: float | None = None  # by its Status, if that says; -1 if it does not say how many
+    is_removed: bool = False
+    times: tuple[str, ...] = ()  # each that a worksheet gave while this attempt counted
+    uploads: tuple[int, ...] = ()  # each `order` that these files came with
 
 
 @dataclass(frozen=True)
@@ -96,7 +111,7 @@ class Attempt:
     imported_at: str = ""  # when padgrade first saw it, in ISO form
     downloaded_at: str = ""  # when it was last in a download
     unpack_error: str = ""
-    substitute: Substitute = Substitute.NONE
+    caveat: Caveat = Caveat.NONE
     team: Team | None = None
 
     platform: Platform = Platform.NONE
@@ -186,8 +201,8 @@ class DecisionKind(StrEnum):
 
     MARK = auto()  # "notebook/grade id"; `Entry.by_hand`; a `Basis`
     ACCEPT = auto()  # a flag's code; its arguments; the work and the marks that it was about
-    ANSWER = auto()  # a question's code; one of its choices; nothing
-    SEND = auto()  # a platform; the mark that was written into its sheet; nothing
+    ANSWER = auto()  # a `Topic`; the answer; what it was about
+    SEND = auto()  # "platform/row"; what was written into that row; its cells, and the time
 
 
 @dataclass(frozen=True)
@@ -204,14 +219,34 @@ class Decision:
     reason: str = ""
 
 
-@dataclass(frozen=True)
-class Question:
+class Topic(StrEnum):
+    """What a question is about. Its name is typed in `padgrade answer`, and stored."""
+
+    WHOSE = auto()  # a file in unmatched/
+    GROUPS = auto()  # whether the roster's groups share a mark
+    ATTEMPT = auto()  # which counts
+    LATE = auto()  # who takes lateness off when Canvas flags it, and for how many days
+    DAYS = auto()  # how late one attempt is
+
+
+class Doubt(StrEnum):
+    """Why an attempt's lateness is unknown."""
+
+    NO_TIME = auto()
+    NO_WORKSHEET = auto()
+    AFTER_LATE = auto()
+    EXTENDED = auto()
+    EDITED = auto()
+    UNVOUCHED = auto()
+    STATUS = auto()
+
+
+class Question(NamedTuple):
     """An input that has two readings. Marks are pending until a decision answers it."""
 
-    student: str  # "" for the whole class
-    code: str
-    args: tuple[str, ...]
-    choices: tuple[str, ...]
+    topic: Topic
+    about: str = ""  # a student, a file, or "" for the whole class
+    doubt: Doubt | None = None
 
 
 class Entry(NamedTuple):
@@ -238,7 +273,7 @@ class Facts:
     attempts: dict[str, list[Attempt]] = field(default_factory=dict)
     results: dict[str, dict[str, StoredResult]] = field(default_factory=dict)  # then by notebook
     decisions: dict[str, list[Decision]] = field(default_factory=dict)  # from the earliest
-    questions: list[Question] = field(default_factory=list)
+    unmatched: list[str] = field(default_factory=list)  # files that are tied to no student
     entries: dict[str, dict[str, dict[str, Entry]]] = field(default_factory=dict)  # notebook, cell
     in_gradebook: dict[str, str] = field(default_factory=dict)  # nbgrader's name for each
     nbgrader_penalties: dict[str, float] = field(default_factory=dict)  # from its late plug-in
@@ -261,6 +296,11 @@ class Facts:
         """Return the decisions on one subject, from the earliest."""
         decisions = self.decisions.get(student, [])
         return [each for each in decisions if each.kind is kind and each.subject == subject]
+
+    def answer(self, topic: Topic) -> Any:
+        """Return the latest answer for the whole class, or None."""
+        decisions = self.decided("", DecisionKind.ANSWER, topic)
+        return decisions[-1].value if decisions else None
 
     def manual_entries(self) -> Iterator[tuple[str, str, str, Entry]]:
         """Yield each entry that a person has made, after its student, notebook and grade id."""

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Column, Integer, Table, Text
 
 from padgrade.formats.text import writable
-from padgrade.marks.records import Attempt, Decision, Question, Stamp, StoredResult, Student
+from padgrade.marks.records import Attempt, Decision, Stamp, StoredResult, Student, Worksheet
 
 VERSION = 3  # versions 1 and 2 kept these facts in files beside the gradebook
 NAME = sa.String(255)
@@ -57,7 +57,7 @@ ATTEMPTS = _records(
     _column("imported_at", Text),
     _column("downloaded_at", Text),
     _column("unpack_error", Text),
-    _column("substitute", Text),
+    _column("substitute", Text, "caveat"),
     _column("team", JSON),
     _column("source", Text, "platform"),
     _column("source_id", Text, "platform_id"),
@@ -95,21 +95,13 @@ DECISIONS = _records(
     _column("made_at", Text),
     _column("reason", Text),
 )
-QUESTIONS = _records(
-    "padgrade_question",
-    _column("assignment", NAME, is_key=True),
-    _column("student", NAME, is_key=True),
-    _column("code", NAME, is_key=True),
-    _column("arguments", JSON, "args"),
-    _column("choices", JSON),
-)
 LAST_RUNS = _records(  # the marks at the last `grade`, to say which have moved since
     "padgrade_last_run",
     _column("assignment", NAME, is_key=True),
     _column("marks", JSON),
 )
 
-TABLE_OF = {Student: STUDENTS, Attempt: ATTEMPTS, Decision: DECISIONS, Question: QUESTIONS}
+TABLE_OF = {Student: STUDENTS, Attempt: ATTEMPTS, Decision: DECISIONS}
 
 TEAM = {"name": "name", "members": "members"}
 WORKSHEET = {
@@ -121,7 +113,12 @@ WORKSHEET = {
     "is_draft": "is_draft",
     "members": "members",
     "authors": "authors",  # each is [name, email, has a namesake]
+    "hours_late": "hours_late",
+    "is_removed": "is_removed",
+    "times": "times",
+    "uploads": "uploads",
 }
+NO_WORKSHEET = {key: getattr(Worksheet(), field) for key, field in WORKSHEET.items()}
 DETAILS = {
     "points": "points",
     "answers": "answers",  # each is [cell type, text]
@@ -173,7 +170,7 @@ def fields(table: Table) -> list[str]:
 
 
 def to_row(table: Table, record: object, assignment: str) -> Row:
-    """Return the row for a student, an attempt, a decision or a question."""
+    """Return the row for a student, an attempt or a decision."""
     values = msgspec.to_builtins(record) | {"assignment": assignment}
     if table is ATTEMPTS:
         values["team"] = _stored(values["team"], TEAM)
@@ -186,7 +183,7 @@ def from_row(row: Row, kind: type[Record]) -> Record:
     """Return the record in a row."""
     if kind is Attempt:
         row["team"] = _loaded(row["team"], TEAM)
-        row["worksheet"] = _loaded(row["worksheet"], WORKSHEET)
+        row["worksheet"] = _loaded(NO_WORKSHEET | row["worksheet"], WORKSHEET)
     return msgspec.convert(row, kind)
 
 

@@ -15,7 +15,7 @@ from padgrade.course.backups import DamagedGradebook
 from padgrade.errors import CourseError
 from padgrade.marks import schema
 from padgrade.marks.gradebook import Gradebook
-from padgrade.marks.records import Attempt, Decision, Facts, Question, StoredResult, Student
+from padgrade.marks.records import Attempt, Decision, Facts, StoredResult, Student
 from padgrade.marks.schema import Row
 
 
@@ -71,7 +71,6 @@ class Store:
             facts.results.setdefault(student, {})[row["notebook"]] = schema.result_from_row(row)
         for row in self._select(schema.DECISIONS, students):
             facts.decisions.setdefault(row["student"], []).append(schema.from_row(row, Decision))
-        facts.questions = [schema.from_row(row, Question) for row in self._select(schema.QUESTIONS)]
         facts.last_run = next((row["marks"] for row in self._select(schema.LAST_RUNS)), {})
         return facts
 
@@ -89,7 +88,7 @@ class Store:
         ]
         self._write(schema.RESULTS, rows)
 
-    def put(self, records: Iterable[Student | Attempt | Decision | Question]) -> None:
+    def put(self, records: Iterable[Student | Attempt | Decision]) -> None:
         """Store records. Decisions add up, and any other replaces the one with its key."""
         for kind, run in itertools.groupby(records, type):
             table = schema.TABLE_OF[kind]

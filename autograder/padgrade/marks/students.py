@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from padgrade.course.roster import Roster, RosterRow
-from padgrade.marks.records import ANONYMOUS_PREFIX, Attempt, Facts, Platform, Student, Team
+from padgrade.marks.records import ANONYMOUS_PREFIX, GROUP, Attempt, Facts, Platform, Student, Team
 
 
 def match_roster(facts: Facts, roster: Roster) -> None:
@@ -16,19 +16,37 @@ def match_roster(facts: Facts, roster: Roster) -> None:
     facts.has_roster = bool(roster)
     for id in {*facts.students, *facts.attempts, *facts.files}:
         known = facts.students.pop(id, Student(id))
-        if id.startswith(ANONYMOUS_PREFIX) and id not in facts.attempts:
-            continue  # that id means something in one assignment only
+        is_passing = id.startswith(ANONYMOUS_PREFIX) or GROUP in known.other_ids
+        if is_passing and id not in facts.attempts:
+            continue  # that id means something in some assignments only
         roster_id = _roster_id(roster, facts.attempt(id)) or known.roster_id
         row = roster.students.get(roster_id, RosterRow(roster_id))
         other_ids = tuple(sorted({*known.other_ids, *row.other_ids}))
         facts.students[id] = Student(id, row.name or known.name, roster_id, other_ids)
 
+    for id, row in roster.students.items():
+        facts.students.setdefault(id, Student(id, row.name, id, row.other_ids))
+    _drop_doubles(facts)
+    matched = {student.roster_id or student.id for student in facts.students.values()}
     teams = {team for id in facts.attempts if (team := facts.attempt(id).team)}
-    listed = {id: RosterRow(id, name) for team in teams for id, name in team.members}
-    matched = {student.roster_id for student in facts.students.values()}
-    for id, row in (listed | roster.students).items():
+    for id, name in (member for team in teams for member in team.members):
         if id not in matched:
-            facts.students[id] = Student(id, row.name, id, row.other_ids)
+            facts.students[id] = Student(id, name, id)
+
+
+def _drop_doubles(facts: Facts) -> None:
+    """Leave out an id with no work if its owner is here under another, as by another platform."""
+    seen: set[str] = set()
+
+    def precedence(student: Student) -> tuple[bool, bool, str]:
+        return student.id not in facts.attempts, student.id != student.roster_id, student.id
+
+    for student in sorted(facts.students.values(), key=precedence):
+        emails = {id.casefold() for id in student.other_ids if "@" in id}
+        own = {student.roster_id} - {""} or emails
+        if student.id not in facts.attempts and own & seen:
+            del facts.students[student.id]
+        seen |= own | emails
 
 
 def _roster_id(roster: Roster, attempt: Attempt) -> str:
@@ -78,7 +96,8 @@ def assign_teams(facts: Facts, roster: Roster, newcomers: Collection[str]) -> No
 
 
 def regroup(facts: Facts, roster: Roster) -> None:
-    """Replace every team with the one that today's roster gives."""
+    """Replace every team with the one that today's roster, or the next worksheet, gives."""
     for student in facts.attempts:
-        facts.put(replace(facts.attempt(student), team=None))
+        attempt = facts.attempt(student)
+        facts.put(replace(attempt, team=None, worksheet=replace(attempt.worksheet, members=())))
     assign_teams(facts, roster, newcomers=facts.attempts)

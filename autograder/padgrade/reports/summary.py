@@ -7,11 +7,10 @@ from typing import Any
 from padgrade.authoring import packages
 from padgrade.course.roster import read_roster
 from padgrade.errors import suggestion
-from padgrade.formats.files import paths_in
 from padgrade.formats.notes import Code, Note
 from padgrade.judge.verdict import FindingKind, State, Verdict
 from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
-from padgrade.marks.records import Platform
+from padgrade.marks.records import Doubt
 from padlib.drawing.canvas import count
 
 CURES = {
@@ -188,11 +187,6 @@ def _about_files(marks: ClassMarks) -> Iterator[str]:
             f"The tests of {listed(edited)} were edited in source/ after the release, and the "
             f"edits are not in use. To use them: padgrade release {assignment.name}"
         )
-    if files := list(paths_in(course.root / "unmatched" / assignment.name)):
-        yield (
-            f"Tied to no student, and kept in unmatched/{assignment.name}/: {listed(files)}. "
-            f"Move each to submitted/STUDENT/{assignment.name}/, or delete it."
-        )
     if files := [p.name for p in sorted(course.path("submitted").glob("[!.]*.*")) if p.is_file()]:
         yield f"Not graded, because they are in no student's folder in submitted/: {listed(files)}."
 
@@ -206,13 +200,12 @@ def _about_students(marks: ClassMarks) -> Iterator[str]:
             "grades in Canvas first, which shows the names. Then download the submissions again, "
             "and give them to grade --from: the marks and comments stay."
         )
-    strangers = [
-        s.id for s in handed_in if s.roster_id not in roster.students and s.id not in anonymous
-    ]
+    unlisted = (s for s in handed_in if not s.team and s.roster_id not in roster.students)
+    strangers = [student.id for student in unlisted if student.id not in anonymous]
     if roster and strangers:
         yield f"Graded, but not on the roster: {listed(strangers)}."
     if sharing := [f"{s.id} ({s.team})" for s in marks.students if s.team and not s.has_files]:
-        yield f"Given the mark of their group on the roster: {listed(sharing)}."
+        yield f"Given the mark of their group: {listed(sharing)}."
     if roster.in_two_groups:
         torn = listed(roster.in_two_groups)
         yield f"In two of the roster's groups, so counted in neither: {torn}."
@@ -223,12 +216,12 @@ def _about_students(marks: ClassMarks) -> Iterator[str]:
 
 
 def _about_marks(marks: ClassMarks) -> Iterator[str]:
-    if untimed := [student for student in marks.students if student.timing.is_unknown]:
-        cure = f"To accept that: padgrade resolve {marks.assignment.name} STUDENT..."
-        if any(student.work.platform is Platform.MOODLE for student in untimed):
-            cure = "Moodle's worksheet has the times: give it to padgrade export, with --sheet."
-        ids = listed([student.id for student in untimed], 5)
-        yield f"No hand-in time is known, so no late penalty, for: {ids}. {cure}"
+    doubts = {student.id: {each.doubt for each in student.questions} for student in marks.students}
+    if untimed := [id for id in doubts if Doubt.NO_WORKSHEET in doubts[id]]:
+        yield (
+            f"No hand-in time is known yet for: {listed(untimed, 5)}. Moodle's worksheet has the "
+            "times: give a new one to padgrade export, with --sheet."
+        )
     if stopped := [student.id for student in marks.students if _was_stopped(student)]:
         yield (
             f"Lost marks to code that hung, crashed or passed a limit: {listed(stopped)}. If right "
@@ -238,7 +231,10 @@ def _about_marks(marks: ClassMarks) -> Iterator[str]:
         (n.owner, n.name, m.id) for s in marks.students for n in s.notebooks for m in n.waiting
     }
     if answers:
-        yield f"Still to mark by hand, and not in the totals: {count(len(answers), 'answer')}."
+        yield (
+            f"Still to mark by hand, and not in the totals: {count(len(answers), 'answer')}. If "
+            "nobody marks them, put mark_written = false at the top of course.toml."
+        )
 
 
 def _was_stopped(student: StudentMarks) -> bool:

@@ -1,0 +1,127 @@
+"""Record a person's answer to a question, and do what follows from it."""
+
+import contextlib
+import math
+from collections.abc import Collection, Iterator, Sequence
+
+from padgrade.course.assignments import Assignment
+from padgrade.course.roster import read_roster
+from padgrade.errors import CourseError, suggestion
+from padgrade.formats.files import paths_in
+from padgrade.lms.history import History
+from padgrade.lms.importing import import_unmatched, keep
+from padgrade.marks import ledger
+from padgrade.marks.lateness import days_answer
+from padgrade.marks.model import ClassMarks, StudentMarks
+from padgrade.marks.records import (
+    AS_SHOWN,
+    NOBODY,
+    PLATFORM,
+    Decision,
+    DecisionKind,
+    Facts,
+    Platform,
+    Topic,
+)
+
+READINGS = {"names": Platform.FOLDER, "canvas": Platform.CANVAS}
+MAX_DAYS = 1_000
+
+
+def answer(marks: ClassMarks, topic: Topic, choice: str, about: Sequence[str], reason: str) -> None:
+    """Answer for these students or files, or with none for all. The caller holds the lock."""
+    assignment = marks.assignment
+    with ledger.recording_attempts(assignment) as facts:
+        for decision in list(_apply(marks, facts, topic, choice, about)):
+            facts.decisions.setdefault(decision.student, []).append(ledger.signed(decision, reason))
+    if topic is Topic.WHOSE:
+        _clear_unmatched(assignment, facts)
+
+
+def _apply(
+    marks: ClassMarks, facts: Facts, topic: Topic, choice: str, about: Sequence[str]
+) -> Iterator[Decision]:
+    if topic is Topic.WHOSE:
+        yield from _whose(marks, facts, choice, about)
+    elif topic is Topic.ATTEMPT:
+        _require(choice, ["keep", "other"])
+        for student in {each.work.student for each in _students(marks, topic, about)}:
+            History(marks.assignment, facts, student).choose(keep=choice == "keep")
+            yield Decision(student, DecisionKind.ANSWER, topic, choice)
+    elif topic is Topic.DAYS or (topic is Topic.LATE and about):
+        for each in _students(marks, topic, about):
+            days = each.timing.late.days if choice == AS_SHOWN else _days(choice, AS_SHOWN)
+            yield days_answer(each.timing, days)
+    elif about:
+        raise CourseError(f"The answer about {topic} is for the whole class. Leave out --for.")
+    elif topic is Topic.LATE:
+        days_or_who = choice if choice == PLATFORM else _days(choice, PLATFORM)
+        yield Decision("", DecisionKind.ANSWER, topic, days_or_who)
+    elif marks.assignment.policy.groups is not None:
+        raise CourseError("course.toml has groups for this assignment. Change it there.")
+    else:
+        yield Decision("", DecisionKind.ANSWER, topic, _require(choice, ["yes", "no"]))
+
+
+def _require(choice: str, choices: Collection[str]) -> str:
+    if choice not in choices:
+        raise CourseError(f"{choice!r} is no answer to that. Give one of: {', '.join(choices)}.")
+    return choice
+
+
+def _days(choice: str, other_choice: str) -> float:
+    days = math.nan
+    with contextlib.suppress(ValueError):
+        days = float(choice)
+    if not 0 <= days <= MAX_DAYS:
+        raise CourseError(f"{choice!r} is no answer to that. Give a number, or {other_choice}.")
+    return days
+
+
+def _students(marks: ClassMarks, topic: Topic, ids: Sequence[str]) -> list[StudentMarks]:
+    """Return the students with these ids, or with none all who wait on this question."""
+    with_work = {each.id: each for each in marks.students if not each.is_missing}
+    for id in (id for id in ids if id not in with_work):
+        raise CourseError(f"No student {id!r} has work here. {suggestion(id, with_work)}")
+    waiting = [s for s in with_work.values() if any(q.topic is topic for q in s.questions)]
+    if not (ids or waiting):
+        raise CourseError("Nobody waits on that. To change an answer, add: --for STUDENT")
+    return [with_work[id] for id in ids] or waiting
+
+
+def _whose(marks: ClassMarks, facts: Facts, choice: str, about: Sequence[str]) -> list[Decision]:
+    """Import files from unmatched/ as one student's, or by a way of reading all their names."""
+    strays = marks.facts.unmatched
+    if not strays:
+        raise CourseError("No file is waiting in unmatched/.")
+    for name in (name for name in about if name not in strays):
+        raise CourseError(f"There is no file {name!r} in unmatched/. {suggestion(name, strays)}")
+    roster = read_roster(marks.assignment.course.settings)
+    decisions, owner = [], ""
+    if choice in READINGS:
+        decisions.append(Decision("", DecisionKind.ANSWER, Topic.WHOSE, READINGS[choice]))
+    elif choice != NOBODY:
+        ids = [student.id for student in marks.students]
+        owner = choice if choice in ids or not roster else roster.ids.find(choice)
+        if not owner:
+            raise CourseError(f"{choice!r} is not on the roster. {suggestion(choice, ids)}")
+        if not about and len(strays) > 1:
+            raise CourseError("Several files wait. Say which is theirs, with: --for FILE")
+    names, owners = about or strays, {}
+    if choice != NOBODY:
+        reading = READINGS.get(choice, Platform.NONE)
+        owners = import_unmatched(marks.assignment, facts, names, reading, owner)
+    folder = ledger.unmatched_folder(marks.assignment)
+    for name in names if choice == NOBODY else owners:
+        subject = ledger.whose(name, (folder / name).read_bytes())
+        decisions.append(Decision("", DecisionKind.ANSWER, subject, owners.get(name, ""), name))
+    return decisions
+
+
+def _clear_unmatched(assignment: Assignment, facts: Facts) -> None:
+    """Move the files that have been answered for out of the way. None is deleted."""
+    folder = ledger.unmatched_folder(assignment)
+    for name, path in paths_in(folder).items():
+        if ledger.is_placed(facts, name, data := path.read_bytes()):
+            keep(folder.parent / ".answered" / folder.name / name, data)
+            path.unlink()

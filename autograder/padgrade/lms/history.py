@@ -1,0 +1,182 @@
+"""Decide which of a student's attempts counts, whatever order their downloads come in.
+
+A platform's own order decides. Where nothing does, the one that does not count is recorded as a
+rival, and the mark waits for a person to choose.
+"""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+
+from padgrade.course.assignments import Assignment
+from padgrade.errors import CourseError
+from padgrade.formats.files import Files, atomic_write
+from padgrade.formats.notes import Note
+from padgrade.marks import attempts
+from padgrade.marks.attempts import RECEIPT, TIMESTAMP
+from padgrade.marks.records import Attempt, Caveat, Facts, Platform
+from padgrade.submission.finding import find
+
+NUMBERED = (Platform.CANVAS, Platform.BLACKBOARD)  # which give each attempt an order of its own
+SAME_SITTING = 60  # seconds, within which the order of saving files means nothing
+# What the same attempt may say differently in a later download.
+RENEWED = ["platform_id", "name", "title", "downloaded_at", "attachment", "attachment_name"]
+
+
+class Arrival(StrEnum):
+    """What an import did for one student."""
+
+    NEW = auto()
+    RESUBMITTED = auto()
+    UNCHANGED = auto()
+    OLDER = "older than what is here"
+    UNSURE = "perhaps older than what is here"
+    SUBSTITUTED = "in place of an unreadable attempt"
+
+
+@dataclass
+class History:
+    """One student's attempts at one assignment, in facts that are being recorded."""
+
+    assignment: Assignment
+    facts: Facts
+    student: str
+
+    @property
+    def current(self) -> Attempt:
+        """The one that counts."""
+        return self.facts.attempt(self.student)
+
+    @property
+    def others(self) -> list[Attempt]:
+        """Those that do not count, from the latest."""
+        others = (each for each in self.facts.attempts[self.student] if each != self.current)
+        return sorted(others, key=lambda each: (each.order, each.number), reverse=True)
+
+    def add(self, new: Attempt, files: Files, is_last: bool) -> Arrival:
+        """Record an attempt. `is_last` says that its download has no later one of theirs."""
+        current, is_plain = self.current, new.platform is Platform.FOLDER
+        if not attempts.has_folder(self.assignment, current):
+            is_restored = (current.digest, current.order) == (new.digest, new.order)
+            self._store(replace(new, worksheet=current.worksheet) if is_restored else new, files)
+            return Arrival.NEW
+
+        alike = [each for each in (current, *self.others) if each.platform is new.platform]
+        latest = max((each.order for each in alike), default=0)
+        known = [each for each in alike if _is_same(each, new, latest)]
+        for each in known[:1]:
+            self.facts.put(_renewed(each, new))
+        # When the same work comes again, its folder stays, with any fix that staff made in it.
+        if current in known or (is_plain and _same_content(self._files(current), files)):
+            return Arrival.UNCHANGED
+
+        is_older = bool(known) or (not is_plain and 0 < new.order < latest)
+        if is_last and (is_older or is_plain) and (found := self._substitute(new, files, is_older)):
+            self._store(*found, has_rival=not is_plain)
+            return Arrival.SUBSTITUTED
+        if known:
+            return Arrival.OLDER
+        if self._may_be_either(new, files, is_older):
+            self._store(replace(new, caveat=Caveat.RIVAL), files, counts=False)
+            return Arrival.UNSURE
+        is_other_work = current.platform is not new.platform and current.digest != new.digest
+        self._store(new, files, counts=not is_older, has_rival=is_other_work and not is_plain)
+        return Arrival.OLDER if is_older else Arrival.RESUBMITTED
+
+    def choose(self, keep: bool) -> None:
+        """Keep the attempt that counts, or else make its rival, or the one before it, count."""
+        if keep:
+            self._clear_rivals()
+            return
+        held = [each for each in self.others if self._files(each)]
+        rivals = [each for each in held if each.caveat is Caveat.RIVAL]
+        if not (other := max(rivals or held, key=lambda a: (a.rank, a.order), default=None)):
+            raise CourseError(f"{self.student} has no other attempt in attempts/.")
+        self._store(replace(other, caveat=Caveat.CHOSEN), self._files(other))
+
+    def _may_be_either(self, new: Attempt, files: Files, is_older: bool) -> bool:
+        """Return whether new files, which came last, could be the earlier or the later work."""
+        current = self.current
+        if new.platform is not Platform.FOLDER:
+            # On Moodle, deleting a file leaves only older ones.
+            is_moodles = is_older and new.platform is Platform.MOODLE
+            return is_moodles and files.items() < self._files(current).items()
+        is_dated_before = 0 < new.order < current.order - SAME_SITTING
+        has_come_before = any(each.digest == new.digest for each in self.others)
+        return has_come_before or (is_dated_before and current.platform is Platform.FOLDER)
+
+    def _substitute(
+        self, new: Attempt, files: Files, is_older: bool
+    ) -> tuple[Attempt, Files] | None:
+        """Return what counts in place of an unreadable attempt, if `new` is fit for that."""
+        current = self.current
+        if self._is_readable(self._files(current)) or not self._is_readable(files):
+            return None
+
+        # Their latest readable attempt counts at its own time, by whichever route it comes again.
+        best = next((each for each in self.others if self._is_readable(self._files(each))), None)
+        if best and _same_content(held := self._files(best), files):
+            return replace(best, caveat=Caveat.EARLIER), held
+        if is_older:
+            is_latest = not best or new.order > best.order
+            return (replace(new, caveat=Caveat.EARLIER), files) if is_latest else None
+
+        # A new file from outside the platform takes the other's time, and its row in the sheet.
+        is_dated = current.timestamp or current.platform not in (Platform.NONE, Platform.FOLDER)
+        if new.timestamp or not is_dated:
+            return None  # it is a resubmission like any other
+        timestamp = {TIMESTAMP: current.timestamp.encode()} if current.timestamp else {}
+        new = replace(current, digest=new.digest, unpack_error="")
+        return replace(new, caveat=Caveat.REPLACEMENT), files | timestamp
+
+    def _store(
+        self, attempt: Attempt, files: Files, counts: bool = True, has_rival: bool = False
+    ) -> None:
+        """Add an attempt. With `has_rival`, the one that it displaces perhaps should count."""
+        if counts:
+            self._clear_rivals()
+        if counts and has_rival:
+            self.facts.put(replace(self.current, caveat=Caveat.RIVAL))
+        attempt = attempts.add_attempt(self.assignment, self.facts, attempt, counts)
+        folder = attempts.incoming_folder(self.assignment, attempt)
+        folder.mkdir(parents=True)
+        for name, data in files.items():
+            atomic_write(folder / name, data)
+
+    def _clear_rivals(self) -> None:
+        for each in self.facts.attempts.get(self.student, []):
+            if each.caveat is Caveat.RIVAL:
+                self.facts.put(replace(each, caveat=Caveat.NONE))
+
+    def _files(self, attempt: Attempt) -> Files:
+        return attempts.files_of(self.assignment, self.facts, attempt)
+
+    def _is_readable(self, files: Files) -> bool:
+        found = find(files, self.assignment.masters).values()
+        return any(found) and not any(isinstance(each, Note) for each in found)
+
+
+def _is_same(held: Attempt, new: Attempt, latest: int) -> bool:
+    """Return whether these are one hand-in. The same files after other ones are a new hand-in."""
+    if new.platform in NUMBERED:
+        return (held.digest, held.order) == (new.digest, new.order)
+    return held.digest == new.digest and (held.order in (0, latest) or new.order <= latest)
+
+
+def _renewed(held: Attempt, new: Attempt) -> Attempt:
+    """Return an attempt with what another download says of it, in whichever order they came."""
+    if held.is_anonymous or not new.is_anonymous:  # a known author stays known
+        held = replace(held, **{name: getattr(new, name) for name in RENEWED})
+    uploads = sorted({*held.worksheet.uploads, *new.worksheet.uploads})
+    return replace(
+        held,
+        order=max(held.order, new.order),
+        is_flagged_late=held.is_flagged_late and new.is_flagged_late,  # since more time was given
+        worksheet=replace(held.worksheet, uploads=tuple(uploads)),
+    )
+
+
+def _same_content(held: Files, files: Files) -> bool:
+    """Return whether they are the same under any names, apart from receipts and timestamps."""
+    records = {TIMESTAMP, RECEIPT} - files.keys()
+    work = (data for name, data in held.items() if name not in records)
+    return sorted(work) == sorted(files.values())

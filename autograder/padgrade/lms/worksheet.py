@@ -1,0 +1,191 @@
+"""Record what only Moodle's worksheet says of an attempt: its times, and its authors.
+
+A worksheet does not say which hand-in a time belongs to, nor when it was downloaded. So a time is
+taken only where it fits the files that are here, and an older worksheet undoes nothing.
+"""
+
+import calendar
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from padgrade.course.assignments import Assignment
+from padgrade.course.roster import NameIndex
+from padgrade.formats.files import safe_name
+from padgrade.lms.layouts import SheetRow, read_date
+from padgrade.lms.matching import RowMatch, match_rows
+from padgrade.marks.lateness import read_time
+from padgrade.marks.ledger import class_marks, write_transaction
+from padgrade.marks.model import ClassMarks
+from padgrade.marks.records import (
+    GROUP,
+    Attempt,
+    Caveat,
+    Facts,
+    Participant,
+    Platform,
+    Student,
+    Team,
+    Worksheet,
+)
+
+SAVING = 120  # seconds by which a worksheet's time, which has none, may precede its file's
+
+
+def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[ClassMarks, list[str]]:
+    """Record a worksheet. Return the marks, and what to say. The caller holds the lock."""
+    marks = class_marks(assignment)
+    facts, names = marks.facts, Counter(row.name for row in rows)
+    by_work: dict[Attempt, list[RowMatch]] = defaultdict(list)
+    for match in match_rows(Platform.MOODLE, rows, marks.students).found:
+        if match.student.work.student in facts.results:
+            by_work[match.student.work].append(match)
+
+    attempts, students, news = [], [], defaultdict(list)
+    for attempt, matches in by_work.items():
+        senders = _senders(matches)
+        sheet = _with_time(assignment, facts, attempt, senders, rows)
+        members = [match.row for match in matches if match.is_by_group]
+        listed = tuple(name for row in members for name in (row.platform_id, row.name) if name)
+        authors = (Participant(r.name, r.email, names[r.name] > 1) for r in senders if r.name)
+        sheet = replace(
+            sheet,
+            due=max(attempt.worksheet.due, *(match.row.times.due for match in matches)),
+            unreadable_due=max(match.row.times.unreadable_due for match in matches),
+            members=sheet.members or listed,
+            authors=tuple(authors),
+        )
+        team = attempt.team or _team(facts, members, names)
+        if (sheet, team) != (attempt.worksheet, attempt.team):
+            attempts.append(replace(attempt, worksheet=sheet, team=team))
+            known = facts.students[attempt.student]
+            learnt = [GROUP] if members else [row.email for row in senders if row.email]
+            students.append(replace(known, other_ids=tuple(sorted({*known.other_ids, *learnt}))))
+        for heading, detail in _news(assignment, attempt, sheet):
+            who = attempt.student if members else matches[0].student.label
+            news[heading].append(f"{who}: {detail}" if detail else who)
+
+    if attempts:
+        with write_transaction(assignment) as store:
+            store.put([*students, *attempts])
+        marks = class_marks(assignment)
+    return marks, [f"{heading}: {'; '.join(who)}." for heading, who in news.items()]
+
+
+def _senders(matches: list[RowMatch]) -> list[SheetRow]:
+    """All who share the work lend it their due dates. Only its senders say when it came."""
+    senders = (
+        row
+        for row, student, is_by_group in matches
+        if student.work.platform is Platform.MOODLE
+        and (is_by_group or student.work.student == student.id)
+    )
+    return list({row.platform_id: row for row in senders}.values())
+
+
+def _with_time(
+    assignment: Assignment,
+    facts: Facts,
+    attempt: Attempt,
+    senders: list[SheetRow],
+    rows: list[SheetRow],
+) -> Worksheet:
+    """Return an attempt's record, with what these rows say of the handing in."""
+    sheet = attempt.worksheet
+    said = [r.times for r in senders if not r.is_reopened and not _has_moved(r, attempt)]
+    if not said:
+        return sheet
+    own = [each for each in facts.attempts[attempt.student] if each.platform is Platform.MOODLE]
+    known = {time for each in own for time in (each.worksheet.time, *each.worksheet.times) if time}
+    time, latest = max(each.time for each in said), max(known, default="")
+    if all(each.is_removed for each in said):
+        return sheet if _is_from_before(rows, latest) else replace(sheet, is_removed=True)
+    if not time:
+        return replace(sheet, unreadable_time=max(each.unreadable_time for each in said))
+    if time < latest or (sheet.is_removed and time == latest):
+        return sheet
+
+    sheet = replace(sheet, times=tuple(sorted({*sheet.times, time})), is_removed=False)
+    spare = sum(len(each.worksheet.uploads) or 1 for each in own) - len(known | {time})
+    earlier = [each for each in own if each.number != attempt.number]
+    if attempt.caveat is Caveat.EARLIER or any(each.order > attempt.order for each in earlier):
+        return replace(sheet, later_time=time)
+    if time != sheet.time and (spare < 0 or _is_after_download(assignment, time, attempt)):
+        return replace(sheet, later_time=time)
+    if time != sheet.time and any(_is_time_of(each, attempt, time, spare) for each in earlier):
+        return sheet
+    hours = [each.hours_late for each in said if each.hours_late is not None]
+    if time != sheet.time or sheet.hours_late is not None:  # else it is settled, by a time alone
+        sheet = replace(sheet, hours_late=min(hours, key=abs, default=None))
+    is_draft = any(each.is_draft for each in said)
+    return replace(sheet, time=time, later_time="", unreadable_time="", is_draft=is_draft)
+
+
+def _has_moved(row: SheetRow, attempt: Attempt) -> bool:
+    """Return whether they are in another group now, whose time is the one beside them."""
+    is_in_it = NameIndex([attempt.name]).find(row.group, loose=True)
+    return bool(attempt.worksheet.members and row.group and not is_in_it)
+
+
+def _is_from_before(rows: list[SheetRow], time: str) -> bool:
+    """Return whether all that a worksheet shows happened before this time."""
+    graded = (read_date(row.graded_at) for row in rows)
+    return all(row.times.time < time for row in rows) and all(each < time for each in graded)
+
+
+def _is_after_download(assignment: Assignment, text: str, attempt: Attempt) -> bool:
+    time = read_time(assignment.course.settings, assignment.policy, text)
+    return bool(time and datetime.fromisoformat(attempt.downloaded_at) < time <= datetime.now(UTC))
+
+
+def _is_time_of(earlier: Attempt, attempt: Attempt, time: str, spare: int) -> bool:
+    """Return whether a time is an earlier attempt's. `spare` hand-ins have no time yet."""
+    if earlier.order == attempt.order and attempt.caveat:  # it stands in for that one
+        return False
+    if spare > 0 and time in (earlier.worksheet.time, *earlier.worksheet.times):
+        return True
+    seconds = calendar.timegm(datetime.fromisoformat(time).timetuple())
+    return 0 < earlier.order <= seconds + SAVING < attempt.order
+
+
+def _team(facts: Facts, members: list[SheetRow], names: Counter[str]) -> Team | None:
+    """Return a Moodle group as a team, if any of its members is known as a student."""
+    if not members:
+        return None
+    absent = [each for each in facts.students.values() if each.id not in facts.attempts]
+    by_email = {id.casefold(): each for each in absent for id in each.other_ids}
+    index = NameIndex(each.id for each in absent)
+
+    def known(row: SheetRow) -> Student | None:
+        by_name = index.find(row.name, loose=True) if names[row.name] == 1 else ""
+        return by_email.get(row.email.casefold()) or facts.students.get(by_name)
+
+    def member(row: SheetRow) -> tuple[str, str]:
+        if student := known(row):
+            return student.roster_id or student.id, row.name
+        is_shared = names[row.name] > 1
+        return safe_name(f"{row.name} ({row.platform_id})" if is_shared else row.name), row.name
+
+    rows = {row.platform_id: row for row in members}.values()
+    return Team(members[0].group, tuple(map(member, rows))) if any(map(known, rows)) else None
+
+
+def _news(assignment: Assignment, attempt: Attempt, sheet: Worksheet) -> Iterator[tuple[str, str]]:
+    if sheet.is_draft:
+        yield "Graded, though only a draft in Moodle", ""
+    if sheet.is_removed:
+        yield (
+            "Moodle shows no submission any more. To keep the mark, use padgrade resolve",
+            "",
+        )
+    if sheet.later_time and attempt.caveat not in (Caveat.EARLIER, Caveat.CHOSEN):
+        yield "Handed in again after your download, so download again", ""
+    if not (ours := assignment.policy.due):
+        return
+    if sheet.unreadable_time:
+        cure = "Download the worksheet again in English, and do not save it from a spreadsheet"
+        yield f"The time of handing in cannot be read. {cure}", sheet.unreadable_time
+    theirs = read_time(assignment.course.settings, assignment.policy, sheet.due)
+    if theirs and theirs > ours:
+        yield "Given more time in Moodle", f"until {theirs:%Y-%m-%d %H:%M}"

@@ -1,0 +1,98 @@
+"""Put the open questions into words, each once for the class, with a command for each answer."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from padgrade.marks.model import ClassMarks
+from padgrade.marks.records import AS_SHOWN, NOBODY, PLATFORM, Doubt, Topic
+from padgrade.reports.summary import listed
+
+MAX_NAMED = 8
+LIKE_CANVAS = re.compile(r"(^|_)\d+_\d+_")
+
+# Each answer is an example that can be copied, with what it means.
+WORDING = {
+    Topic.GROUPS: (
+        "The roster has groups. Is this group work, with one mark for each group? It concerns: {}.",
+        {"yes": "each group shares one mark", "no": "each student has their own"},
+    ),
+    Topic.ATTEMPT: (
+        "Nothing says which of two attempts should count, for: {}. One is in submitted/, and the "
+        "other in attempts/.",
+        {"keep": "the one in submitted/ counts", "other": "the one in attempts/ counts"},
+    ),
+    Topic.LATE: (
+        "Canvas flags this work as late, and does not say by how much: {}. Who takes lateness off?",
+        {
+            "1": "Canvas's late policy is off, and padgrade should count 1 day (or any number)",
+            PLATFORM: "Canvas's own late policy does",
+        },
+    ),
+}
+DOUBTS = {
+    Doubt.NO_TIME: "It has no time of handing in, and was first seen after it was due",
+    Doubt.AFTER_LATE: "It has no time of handing in, and replaces work that was late",
+    Doubt.EXTENDED: "Canvas flags it as late, but it has an extension, from which the days count",
+    Doubt.EDITED: "Its files were changed in submitted/ after it was due",
+    Doubt.UNVOUCHED: "Not every folder had a timestamp.txt, so a student may have written this one",
+    Doubt.STATUS: "Moodle's Status and its time disagree, as if your profile had another zone",
+}
+
+
+class OpenQuestion(NamedTuple):
+    """A question in words, and its answers: the arguments of a command, and what each means."""
+
+    text: str
+    answers: dict[str, str]
+
+
+def question_lines(
+    marks: ClassMarks, command: Callable[[str], str] = "padgrade {}".format
+) -> Iterator[str]:
+    """Yield each open question, and under it each answer's meaning and its command."""
+    for question in open_questions(marks):
+        yield question.text
+        for arguments, meaning in question.answers.items():
+            yield f"  If {meaning}:"
+            yield f"    {command(arguments)}"
+
+
+def open_questions(marks: ClassMarks) -> Iterator[OpenQuestion]:
+    """Yield each question that a mark waits on."""
+    start = f"answer {shlex.quote(marks.assignment.name)}"
+    waiting: dict[Topic, dict[Doubt | None, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for student in marks.students:
+        for question in dict.fromkeys(student.questions):
+            waiting[question.topic][question.doubt].append(student.id)
+
+    if marks.facts.unmatched:
+        yield _whose(marks, f"{start} {Topic.WHOSE}")
+    for topic, (text, choices) in WORDING.items():
+        if ids := waiting[topic][None]:
+            answers = {f"{start} {topic} {choice}": choices[choice] for choice in choices}
+            yield OpenQuestion(text.format(listed(ids, MAX_NAMED)), answers)
+    if doubts := {DOUBTS[each]: ids for each in DOUBTS if (ids := waiting[Topic.DAYS][each])}:
+        causes = (f"{cause}: {listed(ids, MAX_NAMED)}." for cause, ids in doubts.items())
+        one = shlex.quote(next(iter(doubts.values()))[0])
+        answers = {
+            f"{start} {Topic.DAYS} {AS_SHOWN}": "the report's penalty is right for them all",
+            f"{start} {Topic.DAYS} 0": "none of them is late",
+            f"{start} {Topic.DAYS} 2 --for {one}": "one of them is 2 days late (or any number)",
+        }
+        yield OpenQuestion(" ".join(["How many days late is this work?", *causes]), answers)
+
+
+def _whose(marks: ClassMarks, start: str) -> OpenQuestion:
+    files = marks.facts.unmatched
+    answers = {
+        f"{start} STUDENT --for {shlex.quote(files[0])}": "one is a student's, whose id you put in",
+        f"{start} {NOBODY}": "none of them is to be graded",
+    }
+    if any(map(LIKE_CANVAS.search, files)):
+        answers[f"{start} names"] = "each is named after its student, and is not from Canvas"
+        answers[f"{start} canvas"] = "they are from Canvas"
+    where = f"unmatched/{marks.assignment.name}/"
+    return OpenQuestion(f"Whose are these files, in {where}: {listed(files, MAX_NAMED)}?", answers)
