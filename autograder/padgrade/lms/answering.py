@@ -55,7 +55,7 @@ def _apply(
     elif about:
         raise CourseError(f"The answer about {topic} is for the whole class. Leave out --for.")
     elif topic is Topic.LATE:
-        days_or_who = choice if choice == PLATFORM else _days(choice, PLATFORM)
+        days_or_who = choice if choice == PLATFORM else f"{_days(choice, PLATFORM):g}"
         yield Decision("", DecisionKind.ANSWER, topic, days_or_who)
     elif marks.assignment.policy.groups is not None:
         raise CourseError("course.toml has groups for this assignment. Change it there.")

@@ -143,5 +143,6 @@ def _words(name: str) -> list[str]:
 def import_worksheet(marks, rows):  # type: ignore  # GOING
     from padgrade.lms.worksheet import record_worksheet
 
-    record_worksheet(marks.assignment, rows)
-    return [marks.students[0]][:0], {}
+    new, lines = record_worksheet(marks.assignment, rows)
+    marks.students[:] = new.students
+    return [], {line.partition(": ")[0]: [line.partition(": ")[2][:-1]] for line in lines}

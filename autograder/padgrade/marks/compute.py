@@ -170,7 +170,7 @@ def _share_team_marks(
             for each in work.joint + work.members:
                 each.remarks.append(flag)
         elif is_shared and work.hand_ins and work.members:
-            ids = [member.id for member in work.members]
+            ids = [id for m in work.members for id in (m.id, m.roster_id, *m.other_ids)]
             copies = [
                 _student_marks(assignment, facts, each.work.student, ids) for each in work.hand_ins
             ]

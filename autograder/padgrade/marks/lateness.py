@@ -92,7 +92,7 @@ class Timing:
 def days_answer(timing: Timing, days: float) -> Decision:
     """Return the answer that this attempt is so many days late. It lapses if its time changes."""
     basis = {"attempt": _as_dated(timing.attempt), "due": timing.due and timing.due.isoformat()}
-    return Decision(timing.attempt.student, DecisionKind.ANSWER, Topic.DAYS, days, basis)
+    return Decision(timing.attempt.student, DecisionKind.ANSWER, Topic.DAYS, f"{days:g}", basis)
 
 
 def _as_dated(attempt: Attempt) -> list[object]:
@@ -100,12 +100,14 @@ def _as_dated(attempt: Attempt) -> list[object]:
 
 
 def time_attempt(
-    assignment: Assignment, facts: Facts, student: str, partners: Iterable[str] = ()
+    assignment: Assignment, facts: Facts, student: str, other_names: Iterable[str] = ()
 ) -> Timing:
-    """Time the attempt that counts. If it has no sure time, go by a person's answer, or ask."""
+    """Time the attempt that counts. If it has no sure time, go by a person's answer, or ask.
+
+    `other_names` are partners', whose extensions count too.
+    """
     rule, attempt = assignment.course.settings.late, facts.attempt(student)
-    names = [name for id in (student, *partners) for name in facts.students[id].ids]
-    found = _by_the_clock(assignment, attempt, names)
+    found = _by_the_clock(assignment, attempt, [*facts.students[student].ids, *other_names])
     if not rule.percent_per_day:
         found.notes += [note(Code.FLAGGED_BY_PLATFORM)] if attempt.is_flagged_late else []
         return found
@@ -174,10 +176,10 @@ def _counted(rule: LateRule, days: float) -> Lateness:
     return Lateness(_percent(rule, days), told, days)
 
 
-def _count_flag(assignment: Assignment, found: Timing, class_answer: float | None) -> None:
+def _count_flag(assignment: Assignment, found: Timing, class_answer: str | None) -> None:
     """Fill in the penalty for work that Canvas flags as late, which is all that it says."""
     rule, student = assignment.course.settings.late, found.attempt.student
-    days = rule.flagged_days if class_answer is None else class_answer
+    days = rule.flagged_days if class_answer is None else float(class_answer)
     policy = assignment.policy
     extensions = (policy.extensions[name] for name in found.names if name in policy.extensions)
     is_extended = any(not policy.due or each > policy.due for each in extensions)

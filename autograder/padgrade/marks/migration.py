@@ -293,10 +293,10 @@ def _old_answers(store: Store, assignment: Assignment, roster: Roster) -> Iterat
 
     if flagged := [id for id in facts.attempts if facts.attempt(id).is_flagged_late]:
         days = assignment.course.settings.late.flagged_days
-        yield Decision("", DecisionKind.ANSWER, Topic.LATE, 1 if days is None else days)
+        yield Decision("", DecisionKind.ANSWER, Topic.LATE, "1" if days is None else f"{days:g}")
     for student in flagged:
         team = facts.attempt(student).team
-        partners = [id for id, _name in team.members if id in facts.students] if team else []
+        partners = [id for id, _name in team.members] if team else []
         found = time_attempt(assignment, facts, student, partners)
         if not found.handed_in and assignment.policy.extensions.keys() & found.names:
             yield days_answer(found, 0)

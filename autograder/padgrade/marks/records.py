@@ -201,7 +201,7 @@ class DecisionKind(StrEnum):
 
     MARK = auto()  # "notebook/grade id"; `Entry.by_hand`; a `Basis`
     ACCEPT = auto()  # a flag's code; its arguments; the work and the marks that it was about
-    ANSWER = auto()  # a `Topic`; the answer; what it was about
+    ANSWER = auto()  # a `Topic`; the answer, as text; what it was about
     SEND = auto()  # "platform/row"; what was written into that row; its cells, and the time
 
 
@@ -297,7 +297,7 @@ class Facts:
         decisions = self.decisions.get(student, [])
         return [each for each in decisions if each.kind is kind and each.subject == subject]
 
-    def answer(self, topic: Topic) -> Any:
+    def answer(self, topic: Topic) -> str | None:
         """Return the latest answer for the whole class, or None."""
         decisions = self.decided("", DecisionKind.ANSWER, topic)
         return decisions[-1].value if decisions else None

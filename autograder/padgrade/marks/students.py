@@ -24,24 +24,21 @@ def match_roster(facts: Facts, roster: Roster) -> None:
         other_ids = tuple(sorted({*known.other_ids, *row.other_ids}))
         facts.students[id] = Student(id, row.name or known.name, roster_id, other_ids)
 
-    for id, row in roster.students.items():
-        facts.students.setdefault(id, Student(id, row.name, id, row.other_ids))
     _drop_doubles(facts)
-    matched = {student.roster_id or student.id for student in facts.students.values()}
     teams = {team for id in facts.attempts if (team := facts.attempt(id).team)}
-    for id, name in (member for team in teams for member in team.members):
+    listed = {id: RosterRow(id, name) for team in teams for id, name in team.members}
+    matched = {student.roster_id for student in facts.students.values()}
+    for id, row in (listed | roster.students).items():
         if id not in matched:
-            facts.students[id] = Student(id, name, id)
+            facts.students[id] = Student(id, row.name, id, row.other_ids)
 
 
 def _drop_doubles(facts: Facts) -> None:
     """Leave out an id with no work if its owner is here under another, as by another platform."""
     seen: set[str] = set()
-
-    def precedence(student: Student) -> tuple[bool, bool, str]:
-        return student.id not in facts.attempts, student.id != student.roster_id, student.id
-
-    for student in sorted(facts.students.values(), key=precedence):
+    for student in sorted(
+        facts.students.values(), key=lambda s: (s.id not in facts.attempts, s.id)
+    ):
         emails = {id.casefold() for id in student.other_ids if "@" in id}
         own = {student.roster_id} - {""} or emails
         if student.id not in facts.attempts and own & seen:
