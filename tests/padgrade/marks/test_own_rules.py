@@ -243,7 +243,7 @@ def test_a_key_is_refused_where_it_would_do_harm(course, tmp_path):
         options = ["--student", student, "--output", output, "--course", course]
         return padgrade("key", name, *options, fails=True)
 
-    assert "is in release/" in key("a", course / "release" / CAPSTONE / NAME)
+    assert "for staff alone" in key("a", course / "release" / CAPSTONE / NAME)
     assert "left as it is" in key("a", course / "secret_seed")
     assert "--student is empty" in key(" ", tmp_path / "key.ipynb")
     for lesson in ("01_valid", "02_same"):
@@ -266,14 +266,14 @@ def test_on_gradescope(course, tmp_path):
         (root / "submission" / NAME).write_bytes(saved(work))
         running.run(root)
         results = json.loads((root / "results/results.json").read_text())
-        hidden = [test["output"] for test in results["tests"] if test["visibility"] == "hidden"]
-        return results["score"], "".join(hidden), results
+        return results.get("score"), "".join(results["extra_data"]["notes"]), results
 
     score, doubts, results = run(worked("b001", course))
     assert (score, doubts) == (15, "") and in_words(rule("b001"))[0][1] in results["output"]
     assert "not theirs" in run(only_an_id("b002", course))[1]
     assert "fit another variant" in run(only_steps("ann", course, rule("b002")))[1]
-    assert all("Not graded" in test["name"] for test in run(worked("", course))[2]["tests"])
+    score, _doubts, results = run(worked("", course))
+    assert score is None and not any("score" in test for test in results["tests"])
 
 
 @pytest.mark.slow
