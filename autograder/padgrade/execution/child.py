@@ -26,6 +26,7 @@ from padgrade.diagnosis.workbench.records import AnswerCode, Trace, Trial
 from padgrade.execution import protocol, tuning
 from padgrade.execution.kernel import Kernel, ignore
 from padgrade.execution.protocol import Call, CallResult, CellResult, LookUpResult
+from padgrade.execution.seeding import Draws
 from padgrade.judge.calling import StandIn, call, replacing
 from padgrade.judge.guard import hooks_installed
 from padgrade.judge.outcome import MAX_TEXT, Outcome
@@ -136,10 +137,14 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     vars(os).update(system=shell.system)  # which would fail with no error
     replies.write(protocol.READY)
     replies.flush()
+    draws = Draws(pickle.load(requests))
+    draws.install()
     while True:
         request, language = pickle.load(requests)
         with use_locale(language):
             for reply in shell.reply_to(request):
+                if isinstance(reply, CellResult | CallResult) and draws.has_drawn():
+                    replies.write(protocol.HAS_DRAWN)
                 is_full = getattr(reply, "error", "") == MemoryError.__name__
                 replies.write(protocol.NO_MEMORY if is_full else _as_json(reply) + b"\n")
                 if not isinstance(reply, Trial):  # so that the grader knows which case has hung

@@ -42,7 +42,7 @@ class ExerciseRun:
         self.unfixed: dict[str, list[str]] = {}  # wrong answers that each one still relies on
         self.judgements: dict[str, Judgement] = {}  # those that count, by the test's grade id
 
-    def run(self, every_cell: list[Cell]) -> RunVerdicts:
+    def run(self, every_cell: list[Cell], explains: bool) -> RunVerdicts:
         """Run the cells in order, and judge each exercise where its test stands."""
         cells = [cell for cell in every_cell if not cell.is_demo]
         for cell in cells:
@@ -63,7 +63,8 @@ class ExerciseRun:
             for each in self.judgements.values()
             if each.verdict.groups and each.verdict.share < 1
         ]
-        self._diagnose(cells, [cell for cell in every_cell if cell.is_demo])
+        if explains:
+            self._diagnose(cells, [cell for cell in every_cell if cell.is_demo])
         return self.marked
 
     def _enter(self, test: Cell, judgement: Judgement) -> None:

@@ -16,7 +16,6 @@ import pickle
 import shutil
 import signal
 import socket
-import sys
 import traceback
 from pathlib import Path
 
@@ -26,6 +25,7 @@ from padgrade.judge import guard
 
 # What every lesson's first cell imports, and what NumPy loads on first use.
 PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "numpy.random")
+DRAWS_AS_IT_LOADS = "rich.style"  # which would make any `import sklearn` look like a random draw
 MAX_ORDER = 2**16  # bytes
 
 
@@ -72,7 +72,7 @@ def fork_children() -> None:
 
 def _warm_shell() -> child.Shell:
     """Make a shell, and load all that every child would otherwise load for itself."""
-    for name in PRELOADED:
+    for name in (*PRELOADED, DRAWS_AS_IT_LOADS):
         importlib.import_module(name)
     shell = child.new_shell()
     shell.run("def _(): pass\n_()\ndel _", is_test=False)  # IPython loads more on first use
@@ -89,7 +89,6 @@ def _be_child(
     os.setsid()
     os.chdir(scratch)
     confinement.confine(scratch, rules, memory)
-    sys.modules["numpy.random"].seed()  # or every student would draw the same numbers
     child.serve(shell, os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb"))
 
 

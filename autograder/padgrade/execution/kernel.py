@@ -19,6 +19,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from padgrade.execution.protocol import CellResult, EnvironmentFailure, GoOn
 from padgrade.execution.taint import SHELL, TaintTracker
+from padgrade.execution.watching import watching
 from padgrade.formats.code import DEFINITIONS
 from padgrade.judge.calling import Printed, describe, type_of
 
@@ -76,7 +77,12 @@ class Kernel(InteractiveShell):
         assert self.history_manager  # it has `In`, and says whether a `;` hides the cell's value
         self.history_manager.store_inputs(len(self.history_manager.input_hist_raw), source)
         stderr = _Stderr(printed)
-        with printed.capturing(), contextlib.redirect_stderr(stderr), _interruptible():
+        with (
+            watching(self, source, is_test) as agreeable,
+            printed.capturing(),
+            contextlib.redirect_stderr(stderr),
+            _interruptible(),
+        ):
             result = self.run_cell(source)  # type: ignore[no-untyped-call]
         self._allow_plots(False)
         errors = [*cell.errors, result.error_before_exec, result.error_in_exec]
@@ -95,6 +101,7 @@ class Kernel(InteractiveShell):
             warned=stderr.was_used,
             is_plain_number=type(result.result) in (int, float),
             env_failure=cell.env_failure,
+            agreeable=tuple(agreeable),
         )
 
     async def run_ast_nodes(  # type: ignore[override]

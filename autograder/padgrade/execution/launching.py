@@ -1,6 +1,7 @@
 """Start a student's process in a new scratch folder, and end it."""
 
 import contextlib
+import functools
 import io
 import os
 import pickle
@@ -13,7 +14,7 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from textwrap import shorten
 from typing import IO, Any, NamedTuple
@@ -26,8 +27,10 @@ from padgrade.formats.files import Files
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 PIPE_SIZE = 2**16  # bytes
 MAX_ERROR = 1_000  # characters
+# With several threads, a library's CPU time would depend on how busy the machine is.
+THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
-_per_thread = threading.local()  # each thread that grades has a fork server of its own
+_per_thread = threading.local()  # each thread that grades has fork servers of its own
 
 
 class Child(NamedTuple):
@@ -37,32 +40,34 @@ class Child(NamedTuple):
     scratch: Path
     requests: IO[bytes]
     replies: io.BufferedReader
+    was_killed: Callable[[], bool]  # by SIGKILL, so far
 
 
 def launch(
-    files: Files, course: str, seconds: float, memory: int = MAX_MEMORY
+    files: Files, course: str, seconds: float, memory: int = MAX_MEMORY, hash_seed: int = 0
 ) -> contextlib.AbstractContextManager[Child]:
     """Start a process with `files` in its folder and no way into `course`, for `seconds` at most.
 
     `memory` is in bytes. If it cannot start, raises ChildProcessError with its own error.
     """
     if confinement.ON_LINUX:
-        return _forkserver().fork(files, course, seconds, memory)
-    return _spawn(files, seconds)
+        return _forkserver(hash_seed).fork(files, course, seconds, memory)
+    return _spawn(files, seconds, hash_seed)
 
 
 def prepare() -> None:
     """Start the fork server ahead of the first `launch`, which reports any failure."""
     if confinement.ON_LINUX:
         with contextlib.suppress(OSError):
-            _forkserver()
+            _forkserver(0)
 
 
-def _forkserver() -> "ForkServer":
+def _forkserver(hash_seed: int) -> "ForkServer":
     """Return this thread's fork server, which serves any course. Start one if need be."""
-    known: ForkServer | None = getattr(_per_thread, "forkserver", None)
+    servers: dict[int, ForkServer] = vars(_per_thread).setdefault("servers", {})
+    known = servers.get(hash_seed)
     if known is None or known.path != sys.path or known.python.process.poll() is not None:
-        known = _per_thread.forkserver = ForkServer()
+        known = servers[hash_seed] = ForkServer(hash_seed)
     return known
 
 
@@ -83,12 +88,13 @@ class _Interpreter(NamedTuple):
 class ForkServer:
     """The grader's end of `forkserver.fork_children`, which exits when this end closes."""
 
-    def __init__(self) -> None:
+    def __init__(self, hash_seed: int) -> None:
         self.path = list(sys.path)  # where its children import from
         self.home = Path(tempfile.mkdtemp(prefix="padgrade-")).resolve()
         self.control, theirs = socket.socketpair()
         with theirs:
-            self.python = _start_python("fork_children()", self.home, self.home / "scratch", theirs)
+            scratch = self.home / "scratch"
+            self.python = _start_python("fork_children()", self.home, scratch, theirs, hash_seed)
         self.close = weakref.finalize(self, _close, self.control, self.python, self.home)
 
     @contextlib.contextmanager
@@ -103,10 +109,11 @@ class ForkServer:
                     raise self._abandon()
                 pid = int.from_bytes(self.control.recv(4))
                 try:
-                    yield Child(pid, scratch, *pipes)
+                    yield Child(pid, scratch, *pipes, functools.partial(_was_killed, pid))
                 finally:
-                    self.control.send(b"-")
-                    self.control.recv(1)
+                    with contextlib.suppress(ConnectionError):  # it was killed, and the child too
+                        self.control.send(b"-")
+                        self.control.recv(1)
 
     def _order(self, pipes: list[int], order: bytes) -> None:
         try:
@@ -124,6 +131,15 @@ class ForkServer:
         return failure
 
 
+def _was_killed(pid: int) -> bool:
+    """Return whether SIGKILL has ended a forked child. It stays a zombie while its server lives."""
+    try:
+        status = Path(f"/proc/{pid}/stat").read_bytes().split()[-1]
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+    return int(status) == signal.SIGKILL
+
+
 def _close(control: socket.socket, python: _Interpreter, home: Path) -> None:
     control.close()
     python.process.wait()
@@ -132,16 +148,24 @@ def _close(control: socket.socket, python: _Interpreter, home: Path) -> None:
 
 
 @contextlib.contextmanager
-def _spawn(files: Files, seconds: float) -> Iterator[Child]:
+def _spawn(files: Files, seconds: float, hash_seed: int) -> Iterator[Child]:
     with _scratch(Path(tempfile.mkdtemp(prefix="padgrade-")), files) as scratch:
-        python = _start_python(f"be_student({seconds})", scratch, scratch, subprocess.PIPE)
+        python = _start_python(
+            f"be_student({seconds})", scratch, scratch, subprocess.PIPE, hash_seed
+        )
         process = python.process
         assert process.stdin and process.stdout
+
+        def was_killed() -> bool:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(1)
+            return process.returncode == -9  # SIGKILL, which Windows has no name for
+
         with python.errors, _closing(process.stdin, process.stdout) as pipes:
             try:
                 if not _is_ready(pipes[1], seconds):
                     raise python.failure()
-                yield Child(process.pid, scratch, *pipes)
+                yield Child(process.pid, scratch, *pipes, was_killed)
             finally:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     if sys.platform == "win32":
@@ -196,17 +220,20 @@ def _remove(folder: Path) -> None:
             subprocess.run([*command, folder], capture_output=True, check=False)
 
 
-def _start_python(call: str, folder: Path, scratch: Path, stdin: Any) -> _Interpreter:
+def _start_python(
+    call: str, folder: Path, scratch: Path, stdin: Any, hash_seed: int
+) -> _Interpreter:
     """Make a call to `forkserver` in a new Python that has none of our environment."""
     variables = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     variables |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(scratch))
-    variables |= dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "PYTHONUTF8"), "1")
+    variables |= dict.fromkeys((*THREAD_COUNTS, "PYTHONUTF8"), "1")
     variables |= {
         "PYTHONPATH": os.pathsep.join(path for path in sys.path if Path(path).is_absolute()),
         "PYTHONUSERBASE": site.getuserbase(),  # which would otherwise move with HOME
         "PYTHONNOUSERSITE": "" if site.ENABLE_USER_SITE else "1",
         "USER": "student",  # /etc/passwd is closed
-        "PYTHONHASHSEED": "0",
+        "PYTHONHASHSEED": str(hash_seed),
+        "OMP_WAIT_POLICY": "PASSIVE",  # if the code asks for threads, they do not spin as they wait
         "IPYTHONDIR": str(folder / ".ipython"),
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # as in a kernel
         "NBGRADER_EXECUTION": "autograde",

@@ -6,10 +6,10 @@ The student's code may have made up any reply, so each is checked and cut to siz
 import contextlib
 import functools
 import io
-import itertools
 import json
 import os
 import pickle
+import re
 import signal
 import sys
 import threading
@@ -24,12 +24,14 @@ from padgrade.authoring.keys import MAX_KEPT, Key
 from padgrade.authoring.values import unpack
 from padgrade.diagnosis.workbench import records
 from padgrade.diagnosis.workbench.records import AnswerCode, EditedCode, Stopped, Trace, Trial
-from padgrade.execution import protocol
+from padgrade.execution import protocol, shortages
 from padgrade.execution.launching import Child, launch
 from padgrade.execution.protocol import Call, CallResult, CellResult, Experiment, GoOn, Request, Run
+from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watchdog
 from padgrade.formats import code
 from padgrade.formats.files import Files
+from padgrade.formats.notes import Code
 from padgrade.formats.text import is_base64, writable
 from padgrade.judge.outcome import LAST_RESORT, MAX_TEXT, Kind, Outcome
 from padlib.language import N_, _, current
@@ -43,6 +45,9 @@ GRACE = 0.5  # seconds of work in which a cell must answer an interrupt
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
 
 CRASHED = N_("crashed Python, or made it exit.")
+BUSY = protocol.EnvironmentFailure(Code.MACHINE_BUSY, "")
+KILLED = protocol.EnvironmentFailure(Code.PROCESS_KILLED, "")
+TIMING = re.compile(r"perf_counter|monotonic|\btime\(|\bnow\(|timeit|time_?out|default_timer", re.I)
 MAX_CACHED, MAX_CACHED_LINE = 5_000, 5_000  # lines; bytes in one
 
 Reply = TypeVar("Reply")
@@ -52,15 +57,28 @@ class CannotRun(Exception):
     """The notebook could not be run to its end, so it has no marks at all."""
 
 
+class Starved(CannotRun):
+    """The notebook ran out of time while the machine was busy, or suspended."""
+
+
 class StudentProcess:
     """Runs one notebook. After a hang or a crash it restarts, without the cell at fault."""
 
     def __init__(self, files: Files, course: str, timeout: float, memory: int = MAX_MEMORY) -> None:
         self.files, self.course, self.timeout, self.memory = files, course, timeout, memory
-        self.deadline = time.monotonic() + START_SECONDS + LIMITS_IN_ALL * timeout
+        self.allowed, self.used = START_SECONDS + LIMITS_IN_ALL * timeout, 0.0  # seconds
+        self.deadline = time.monotonic() + self.allowed
         self.finished_cells: list[Run] = []
         self.running: tuple[Child, Watchdog] | None = None
         self.cleanup = contextlib.ExitStack()
+        self.reset()
+
+    def reset(self) -> None:
+        """Go back to the first random numbers, and forget what has been noticed."""
+        self.draws = self.hash_seed = 0  # which random numbers the next process gets
+        self.has_drawn = False
+        self.was_lost = False  # in a hang or a crash, before it could say whether it had drawn
+        self.fault: protocol.EnvironmentFailure | None = None  # the machine's, if it has had one
 
     def run(self, source: str, is_test: bool = False, go_on: GoOn = GoOn.NOTHING) -> CellResult:
         """Run a cell, and return what happened."""
@@ -70,12 +88,15 @@ class StudentProcess:
             self.close()
             return CellResult(described=words, stopped=True, ended=True)
         self.finished_cells.append(request)
+        if is_test and (result.error or result.number is not None) and TIMING.search(source):
+            self._blame_if_starved()
         return replace(
             result,
             error="" if stopped else writable(result.error),
             described=words if stopped else writable(result.described),
             printed=writable(result.printed),
             plots=tuple(filter(is_base64, result.plots)),
+            agreeable=tuple(map(_short, result.agreeable[:5])),
             stopped=bool(stopped),
             ended=False,
         )
@@ -103,6 +124,7 @@ class StudentProcess:
         It takes none of the notebook's own time, and cannot leave the notebook ungraded.
         """
         began, deadline = time.monotonic(), self.deadline
+        noticed = self.fault, self.was_lost
         self.deadline = max(deadline, began + START_SECONDS)
         try:
             lines, stopped = self._exchange(request, count, LAST_RESORT)
@@ -111,6 +133,7 @@ class StudentProcess:
             raise Stopped from None
         finally:
             self.deadline = deadline + time.monotonic() - began
+            self.fault, self.was_lost = noticed
         if stopped:
             raise Stopped
         return lines
@@ -122,17 +145,21 @@ class StudentProcess:
 
     def close(self) -> None:
         """Kill the process. The next request starts another, and reruns the cells in it."""
+        if self.running:  # the code may have caught an error, and so shown no symptom
+            self.fault = self.fault or shortages.shortage(self.running[1], is_suspected=False)
         self.running = None
         self.cleanup.close()
 
     def _start(self) -> None:
-        left = self.deadline - time.monotonic()
+        left = max(self.deadline - time.monotonic(), 0)
         try:
-            launched = launch(self.files, self.course, max(left, 0) + 5, self.memory)
+            launched = launch(self.files, self.course, left + 5, self.memory, self.hash_seed)
             child = self.cleanup.enter_context(launched)
         except ChildProcessError as error:
             raise CannotRun(f"{error}; run padgrade doctor") from None
-        self.running = child, Watchdog(child.pid, child.scratch, self.files, self.memory)
+        may_fork = confinement.allows_processes()
+        self.running = child, Watchdog(child.pid, child.scratch, self.memory, may_fork)
+        child.requests.write(pickle.dumps(self.draws))
         for index, cell in enumerate(self.finished_cells):
             if not self._exchange(cell, 1, self.timeout)[0]:
                 del self.finished_cells[index]  # it ran once, but only just
@@ -151,13 +178,18 @@ class StudentProcess:
                 child.requests.write(sent)
                 child.requests.flush()
                 room = MAX_REPLIES
-                for line in itertools.islice(_lines(child.replies), count):
+                for line in _lines(child.replies):
                     if (room := room - len(line)) < 0 or line == protocol.NO_MEMORY:
                         ending[0] = OUT_OF_MEMORY
                         return
-                    if not (line.startswith(b"{") and line.endswith(b"}\n")):
+                    if line == protocol.HAS_DRAWN:
+                        self.has_drawn = True
+                    elif line.startswith(b"{") and line.endswith(b"}\n"):
+                        received.append(line)
+                    else:
                         return
-                    received.append(line)
+                    if len(received) == count:
+                        return
 
         thread = threading.Thread(target=talk, daemon=True)
         thread.start()
@@ -168,8 +200,16 @@ class StudentProcess:
             os.kill(child.pid, signal.SIGINT)
             is_alive = not self._wait(thread, watchdog, GRACE)
         lines = list(received)
+        text = b"".join(lines)
+        if ending[0] == OUT_OF_MEMORY or shortages.has_symptom(text):
+            self.fault = self.fault or shortages.shortage(watchdog, is_suspected=True)
+        if b"TimeoutError" in text:
+            self._blame_if_starved()
         if is_alive and len(lines) == count:
             return lines, stopped
+        if is_alive and ending[0] == CRASHED and child.was_killed():
+            self.fault = self.fault or KILLED
+        self.was_lost = True
         self.close()
         thread.join(1)
         return lines[: count - 1], stopped or _(ending[0])
@@ -177,13 +217,22 @@ class StudentProcess:
     def _wait(self, thread: threading.Thread, watchdog: Watchdog, seconds: float) -> str:
         """Wait for the thread's replies. Return why the process must be stopped, if it must."""
         watchdog.restart_clock()
-        stopped = ""
-        while thread.is_alive() and not stopped:
+        while True:
             thread.join(max(watchdog.due - time.monotonic(), 0))
+            used = self.used + watchdog.worked + watchdog.slept
             if time.monotonic() > self.deadline:
-                raise CannotRun("the notebook as a whole ran out of time")
-            stopped = watchdog.check(seconds)
-        return stopped
+                kind = Starved if used < self.allowed / 2 else CannotRun
+                raise kind("the notebook as a whole ran out of time")
+            if watchdog.is_disk_full():
+                self.fault = self.fault or shortages.DISK_FULL
+            if (stopped := watchdog.check(seconds)) or not thread.is_alive():
+                self.used = used
+                return stopped
+
+    def _blame_if_starved(self) -> None:
+        """Blame the machine, if it held up a request that failed by a clock of its own."""
+        if self.running and self.running[1].was_starved():
+            self.fault = self.fault or BUSY
 
 
 @dataclass

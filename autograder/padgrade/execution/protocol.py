@@ -1,6 +1,7 @@
 """The requests that the grader sends to a student's process, and the replies.
 
-Requests go in as pickles. Replies come out as lines of JSON, which the grader does not trust.
+Requests go in as pickles, after one that numbers the process's random draws. Replies come out as
+lines of JSON, which the grader does not trust.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from padgrade.formats.notes import Code
 from padgrade.judge.calling import Recorded
 
 READY = b"{}\n"
+HAS_DRAWN = b"has drawn\n"  # ahead of a reply: the code has used a random number
 NO_MEMORY = b"no memory\n"  # in place of a reply: the process may be holding on to what it got
 
 
@@ -85,6 +87,7 @@ class CellResult:
     warned: bool = False  # it wrote to stderr
     is_plain_number: bool = False  # nbgrader takes no other value for points
     env_failure: EnvironmentFailure | None = None
+    agreeable: tuple[str, ...] = ()  # the types of a test's values that agree with anything
     stopped: bool = False  # by a limit or a crash
     ended: bool = False  # and the process with it
 

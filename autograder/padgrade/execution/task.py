@@ -4,7 +4,7 @@ import contextlib
 import functools
 import pickle
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,13 +14,15 @@ from padgrade.authoring.keys import Key, Registry
 from padgrade.execution import result, variants
 from padgrade.execution.assertions import judge_assertions
 from padgrade.execution.declared import ExerciseRun
-from padgrade.execution.process import CannotRun, StudentProcess
+from padgrade.execution.doubts import doubt_passes
+from padgrade.execution.process import CannotRun, Starved, StudentProcess
+from padgrade.execution.reruns import run_fairly
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.verdicts import Outputs, RunVerdicts, withhold, withhold_without_id
 from padgrade.formats.cells import Cell, Notebooks, language_of
 from padgrade.formats.files import Files
-from padgrade.formats.notes import Note
+from padgrade.formats.notes import Code, Note, note
 from padgrade.submission.finding import FoundNotebook, find
 from padgrade.submission.suspicion import suspicions
 from padlib.language import use_locale
@@ -40,6 +42,9 @@ class Task:
     memory: int = MAX_MEMORY  # bytes
     # By notebook, the grade ids of the tests that the instructor's own solution fails.
     unproven: Mapping[str, list[str]] = field(default_factory=dict)
+    # By notebook and grade id, why wrong work may pass a test.
+    lax: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    editable: Sequence[str] = ()  # our files that students edit and hand in
     grader: str = field(default_factory=result.version)
 
 
@@ -79,13 +84,18 @@ def _grade(found: FoundNotebook | Note | None, task: Task, name: str) -> result.
     keys = {each: known.key(each, task.seed) for each in tested}
 
     process = StudentProcess(files, task.course, task.timeout, task.memory)
+    theirs = files.keys() - task.files.keys() - set(task.editable)
+    run = functools.partial(_run_tests, process, keys, theirs)
     with contextlib.closing(process), use_locale(found.language):
         try:
-            marked = _run_tests(cells, process, keys)
+            marked = run_fairly(run, cells, process)
+        except Starved:
+            return result.Result(result.Ending.FAILED, [note(Code.MACHINE_BUSY)])
         except CannotRun as cause:
             return result.not_graded(cause)
         unproven = task.unproven.get(name, [])
         notes += withhold(marked, cells, found.rebuilt.not_received, unproven, known.packaged)
+        notes += doubt_passes(marked, cells, task.lax.get(name, {}))
         notes += [withhold_without_id(marked, skipped)] if skipped else []
     notes += [*found.notes, *found.rebuilt.notes, *suspicions(cells, found.beside), *marked.notes]
     text = "\n".join(cell.source for cell in cells)
@@ -96,21 +106,28 @@ def _grade(found: FoundNotebook | Note | None, task: Task, name: str) -> result.
     return result.Result(state, notes, marked.verdicts, cells, found.language, named, variant)
 
 
-def _run_tests(cells: list[Cell], process: StudentProcess, keys: dict[str, Key]) -> RunVerdicts:
+def _run_tests(
+    process: StudentProcess,
+    keys: dict[str, Key],
+    theirs: set[str],
+    cells: list[Cell],
+    explains: bool,
+) -> RunVerdicts:
     """Judge each test. One with both an exercise and assertions earns the lesser of their shares.
 
     What an answer returns and prints goes into feedback. So exercises get a run to themselves, with
     none of the instructor's own tests in it: no hidden line can leak.
     """
     cells, outputs = [cell for cell in cells if cell.is_code], Outputs()
-    marked = ExerciseRun(process, keys, outputs).run(cells) if keys else RunVerdicts()
+    marked = ExerciseRun(process, keys, outputs).run(cells, explains) if keys else RunVerdicts()
     if not keys or any(cell.assertions for cell in cells):
-        asserted = judge_assertions(cells, process, outputs)
+        asserted = judge_assertions(cells, process, outputs, theirs)
         marked.notes += asserted.notes
         marked.env_failures = asserted.env_failures | marked.env_failures
         for test, verdict in asserted.verdicts.items():
             if test not in marked.verdicts or verdict.share < marked.verdicts[test].share:
                 marked.verdicts[test] = verdict
+    process.forget()
     return marked
 
 

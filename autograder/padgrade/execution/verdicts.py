@@ -15,8 +15,13 @@ from padlib.language import N_, _
 MAX_SHOWN = 6_000  # characters of text, from one cell
 MAX_PICTURES = 5 * 2**20  # characters, in one notebook
 
+# The machine's own trouble. A result that met any of it is graded again.
+MACHINE_FAULTS = (Code.DISK_FULL, Code.MACHINE_BUSY, Code.MACHINE_SHORT, Code.PROCESS_KILLED)
+
 # For the student, with nothing that could be hidden.
 ADVICE = {
+    **dict.fromkeys(MACHINE_FAULTS, N_("The grader's computer had a fault while this was run.")),
+    Code.DEPENDS_ON_LUCK: N_("It passes with some random numbers, and fails with others."),
     Code.PACKAGE_MISSING: N_("It needs a package that the grader lacks."),
     Code.SANDBOX_REFUSED: N_(
         "It does something that the grader does not allow, such as starting a process."
@@ -45,6 +50,13 @@ class RunVerdicts:
         self.env_failures.pop(test.grade_id, None)
         if failure and verdict.share < 1:
             self.env_failures[test.grade_id] = failure
+
+    def blame(self, fault: EnvironmentFailure) -> None:
+        """Put down every lost mark to a fault of the machine's."""
+        lost = [test for test, verdict in self.verdicts.items() if verdict.share < 1]
+        self.env_failures |= dict.fromkeys(lost, fault)
+        if not lost:  # it holds no mark, but what a marker is shown may be spoilt
+            self.notes.append(note(*fault))
 
 
 class Outputs:
@@ -93,7 +105,7 @@ def withhold(
         causes[test.grade_id] = EnvironmentFailure(Code.NO_SUCH_EXERCISE, name)
     causes |= marked.env_failures
     for id, own in answers(cells).items():
-        if any(cell.grade_id in not_received for cell in own):
+        if id in not_received or any(cell.grade_id in not_received for cell in own):
             causes[id] = EnvironmentFailure(Code.NOT_RECEIVED, graded[id].mark_name)
 
     held: dict[EnvironmentFailure, list[str]] = {}

@@ -1,6 +1,7 @@
 """Start the workers that grade notebooks: on this machine's cores, or on a Dask cluster."""
 
 import contextlib
+import ipaddress
 import logging
 import multiprocessing
 import os
@@ -9,6 +10,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from padgrade.errors import CourseError
 from padgrade.execution import launching, tuning
@@ -64,6 +66,7 @@ def cluster(address: str) -> Iterator[Workers]:
     except ImportError:
         advice = "In padlib's folder, run: pip install '.[cluster]'"
         raise CourseError(f"--scheduler needs Dask. {advice}") from None
+    _require_private(address)
     with contextlib.ExitStack() as stack:
         logging.disable()  # Dask logs a traceback for each fault that we go on to explain
         stack.callback(logging.disable, logging.NOTSET)
@@ -76,9 +79,26 @@ def cluster(address: str) -> Iterator[Workers]:
                 f"No Dask scheduler with a worker answered at {address}: {error}. "
                 f"Start them with `dask scheduler` and `dask worker {address}`."
             ) from None
+        for each in (client.scheduler_info()["address"], *client.nthreads()):
+            _require_private(each)
         versions = client.run(version, on_error="return")
         if odd := [worker for worker, theirs in versions.items() if theirs != version()]:
             raise CourseError(f"The worker at {odd[0]} lacks this version of padlib. Install it.")
         gaps = [gap for own in client.run(confinement.gaps).values() for gap in own]
         count = sum(client.nthreads().values())
         yield Workers(client.get_executor(pure=False), count, list(dict.fromkeys(gaps)))
+
+
+def _require_private(address: str) -> None:
+    """Refuse a scheduler or a worker that others on the network could reach or overhear."""
+    with contextlib.suppress(ValueError):
+        url = urlsplit(address if "://" in address else f"tcp://{address}")
+        if url.scheme == "tls" or url.hostname == "localhost":
+            return
+        if ipaddress.ip_address(url.hostname or "").is_loopback:
+            return
+    raise CourseError(
+        f"Dask at {address} has no TLS, so the hidden tests and the seed would be open to the "
+        "network. Start the scheduler and its workers with TLS, and give a tls:// address: see "
+        "docs/grading.md. On one machine, start them with --host 127.0.0.1."
+    )

@@ -12,6 +12,7 @@ from padgrade.course.tasks import unproven
 from padgrade.errors import CourseError
 from padgrade.execution.result import Ending, Result, not_graded, unreadable
 from padgrade.execution.task import Task, grade_files, grade_in_worker
+from padgrade.execution.verdicts import MACHINE_FAULTS
 from padgrade.execution.workers import Workers
 from padgrade.formats.files import Files
 from padgrade.formats.notes import Code
@@ -24,7 +25,7 @@ from padgrade.marks.saving import save_results, unrecorded_marks, with_answers
 
 BATCH_SECONDS = 0.5  # results are committed together, this often
 MAX_WAITING = 32 * 2**20  # bytes of submissions that are read ahead of the workers
-MACHINE_CODES = {Code.PACKAGE_MISSING, Code.SANDBOX_REFUSED}
+MACHINE_CODES = {Code.PACKAGE_MISSING, Code.SANDBOX_REFUSED, *MACHINE_FAULTS}
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Grader:
         with write_transaction(assignment) as store:
             Gradebook(store.db, assignment).write_points()
             store.put(unrecorded_marks(facts, {}))
+        autograded.withhold_secrets(assignment)
 
     def grade_class(self, workers: Workers, force: bool, advance: Callable[[], object]) -> int:
         """Grade what is new or has changed, or with `force` all. Return how many were run."""
@@ -108,6 +110,7 @@ class Grader:
     def _stamp(self, files: str, notebook: str) -> Stamp:
         task, assignment = self.task, self.assignment
         settings = [task.timeout, task.memory, assignment.demos, task.unproven.get(notebook, [])]
+        settings += [task.lax.get(notebook, {}), task.editable]
         return Stamp(files, assignment.tests[notebook], json.dumps([task.grader, *settings]))
 
     def _is_mirrored(self, student: str, notebook: str, stored: StoredResult) -> bool:

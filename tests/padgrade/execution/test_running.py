@@ -1,9 +1,5 @@
 """What students' code does when it is run, and what that costs."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 from nbformat.v4 import new_code_cell
 
@@ -262,26 +258,3 @@ def test_a_process_that_will_not_start_is_not_a_zero(monkeypatch):
     monkeypatch.setattr(process, "START_SECONDS", 0.0)
     result = graded(solved(), timeout=0)
     assert (status(result), result.verdicts) == ("review", {})
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="pins processes to a core")
-@pytest.mark.slow
-def test_a_busy_machine_does_not_time_a_right_answer_out(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)  # so that a new fork server starts, on that core
-    core = {min(os.sched_getaffinity(0))}
-    work = "import time\nend = time.process_time() + 0.6\nwhile time.process_time() < end: pass"
-    notebook = solved(split_padding=f"{work}\nsplit_padding = lambda t: (t // 2, t - t // 2)")
-    spin = [sys.executable, "-c", "while True: pass"]
-    busy = [subprocess.Popen(spin, start_new_session=True) for _ in range(5)]
-    everywhere = os.sched_getaffinity(0)
-    try:
-        for pid in (0, *(each.pid for each in busy)):
-            os.sched_setaffinity(pid, core)
-        result = graded(notebook, timeout=1)
-    finally:
-        os.sched_setaffinity(0, everywhere)
-        for each in busy:
-            each.kill()
-            each.wait()
-    assert shares(result) == FULL
-    assert "stopped" not in str([each.outputs for each in result.cells])

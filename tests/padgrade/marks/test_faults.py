@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
@@ -20,6 +21,7 @@ from capstone import CAPSTONE, with_code, worked
 from own import CIRCULAR, OWN, RIGHT, ZEROS, answered, declare, set_assignment
 from padcourse.exercises.personal.rules import rule_for
 from padgrade.course import database
+from padgrade.errors import CourseError
 from padgrade.execution import workers
 from padgrade.marks.gradebook import Gradebook
 from support import (
@@ -201,6 +203,28 @@ def test_losing_the_scheduler_is_named_and_loses_nothing(course, expected, clust
     assert None in totals(course).values()
     grade(course)
     assert totals(course) == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "scheduler", "worker", "refused"),
+    [
+        ("tcp://192.0.2.1:8786", "", "", "192.0.2.1"),
+        ("grader.invalid:8786", "", "", "grader.invalid"),
+        ("localhost:8786", "tcp://192.0.2.1:8786", "tcp://127.0.0.1:1", "192.0.2.1"),
+        ("tcp://[::1]:8786", "tcp://[::1]:8786", "tcp://192.0.2.2:1", "192.0.2.2"),
+        ("tls://192.0.2.1:8786", "tls://192.0.2.1:8786", "tls://192.0.2.2:1", None),
+    ],
+)
+def test_a_cluster_beyond_this_machine_needs_tls(monkeypatch, given, scheduler, worker, refused):
+    dask = mock.MagicMock()  # so that nothing connects to any of these
+    client = dask.Client.return_value
+    client.scheduler_info.return_value = {"address": scheduler}
+    client.nthreads.return_value = {worker: 1}
+    monkeypatch.setitem(sys.modules, "distributed", dask)
+    expected = pytest.raises(CourseError, match=refused) if refused else contextlib.nullcontext()
+    with expected, workers.cluster(given):
+        pass
+    assert (dask.Client.called, client.run.called) == (bool(scheduler), not refused)
 
 
 def test_no_cluster(course, monkeypatch):

@@ -7,9 +7,8 @@ import sys
 from pathlib import Path
 
 from padgrade.execution.sandbox import allowances, landlock, libc, seccomp
+from padgrade.execution.sandbox.watch import MAX_FILE_SIZE, MAX_OPEN_FILES
 
-MAX_FILE_SIZE = 64 * 2**20
-MAX_OPEN_FILES = 128
 ABOUT_ITSELF = ("maps", "stat", "statm", "status")  # in /proc/self, for psutil and the like
 ON_LINUX = sys.platform == "linux"
 
@@ -17,7 +16,7 @@ ON_LINUX = sys.platform == "linux"
 def gaps() -> list[str]:
     """List what students' code can do on this system that it should not."""
     version = landlock.version() if ON_LINUX else 0
-    filtered = ON_LINUX and seccomp.available()
+    filtered = not allows_processes()
     found = []
     if not version:
         found.append("read the course, the solutions, your home folder and your environment")
@@ -30,6 +29,11 @@ def gaps() -> list[str]:
         found.append("signal or stop the grader")
         found.append("start other processes, which escape the caps and may outlive it")
     return found
+
+
+def allows_processes() -> bool:
+    """Return whether students' code can start other processes on this system."""
+    return not (ON_LINUX and seccomp.available())
 
 
 def confine(scratch: Path, readable: list[landlock.PathRule], memory: int) -> None:
@@ -47,6 +51,8 @@ def confine(scratch: Path, readable: list[landlock.PathRule], memory: int) -> No
         hard = resource.getrlimit(kind)[1]
         limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
         resource.setrlimit(kind, (limit, limit))
+    for polite in (signal.SIGTERM, signal.SIGHUP):  # dying of one would look like its own crash
+        signal.signal(polite, signal.SIG_IGN)
     libc.call("prctl", libc.SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     libc.call("prctl", libc.SET_NO_NEW_PRIVILEGES, 1)
     if landlock.version():

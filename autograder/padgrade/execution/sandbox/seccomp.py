@@ -9,6 +9,7 @@ import errno
 import functools
 import os
 import platform
+import signal
 import struct
 import sys
 
@@ -17,7 +18,7 @@ from padgrade.execution.sandbox import libc
 # The filter is a program for a tiny machine with one register.
 LOAD, AND, IF_EQUAL, RETURN = 0x20, 0x54, 0x15, 0x06
 NUMBER, PROCESSOR, ARGUMENTS = 0, 4, 16  # where it finds the facts of a call
-FAIL_WITH, ALLOW, FILTER_MODE = 0x0005_0000, 0x7FFF_0000, 2
+FAIL_WITH, ALLOW, CRASH, FILTER_MODE = 0x0005_0000, 0x7FFF_0000, 0x8000_0000, 2
 
 CLONE_THREAD, AF_UNIX, SOCK_STREAM = 0x10000, 1, 1
 # Duplicating, flags and locks; not F_SETOWN, which would aim a signal at another process.
@@ -117,11 +118,21 @@ def common_rules() -> bytes:
     return b"".join(when(number, conditions.get(name, YES)) for name, number in numbers.items())
 
 
+def _signal_to_itself(argument: int) -> bytes:
+    """Return instructions that let this process send only itself the signal in this argument.
+
+    To kill or stop itself is a crash, so that those signals are known to come from outside.
+    """
+    crashes = (when(each, step(RETURN, CRASH)) for each in (signal.SIGKILL, signal.SIGSTOP))
+    by_signal = step(LOAD, ARGUMENTS + 8 * argument) + b"".join(crashes) + YES
+    return step(LOAD, ARGUMENTS) + when(os.getpid(), by_signal) + NO
+
+
 def restrict() -> None:
     """Apply the filter to this process, for good."""
-    numbers, to_itself = syscall_numbers(platform.machine()), _only(0, [os.getpid()])
-    rules = step(LOAD, NUMBER) + when(numbers["kill"], to_itself)
-    rules += when(numbers["tgkill"], to_itself) + common_rules() + NO
+    numbers = syscall_numbers(platform.machine())
+    rules = step(LOAD, NUMBER) + when(numbers["kill"], _signal_to_itself(1))
+    rules += when(numbers["tgkill"], _signal_to_itself(2)) + common_rules() + NO
     ours = step(IF_EQUAL, PROCESSORS[platform.machine()][1], 1, 0)
     install(step(LOAD, PROCESSOR) + ours + NO + rules)
 

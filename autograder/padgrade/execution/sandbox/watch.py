@@ -1,6 +1,10 @@
 """Enforce limits from outside the student's process, on every system."""
 
+import contextlib
+import errno
+import math
 import os
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -10,9 +14,13 @@ import psutil
 from padlib.language import N_, _
 
 MAX_MEMORY = 2 * 2**30
-MAX_THREADS = 64
+MAX_THREADS, MAX_OPEN_FILES = 64, 128
 MAX_FILES, MAX_DISK = 2_000, 256 * 2**20  # that the code adds to its scratch folder
+MAX_FILE_SIZE = 64 * 2**20
+MIN_FREE = 2**16  # bytes: a disk with less is full, whoever writes to it
 INTERVAL = 0.05  # seconds between checks
+# A thread in one of these states is working, or would be if the machine let it.
+AWAKE = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP, psutil.STATUS_STOPPED)
 
 OUT_OF_MEMORY = N_("used too much memory, and was stopped.")
 
@@ -21,18 +29,23 @@ class Watchdog:
     """Checks a process now and then. Time spent waiting for a busy machine does not count."""
 
     def __init__(
-        self, pid: int, scratch: Path, given: dict[str, bytes], memory: int = MAX_MEMORY
+        self, pid: int, scratch: Path, memory: int = MAX_MEMORY, may_fork: bool = False
     ) -> None:
-        self.pid, self.scratch, self.max_memory = pid, scratch, memory
-        self.max_files = MAX_FILES + sum(name.count("/") + 1 for name in given)
-        self.max_disk = MAX_DISK + sum(map(len, given.values()))
+        self.pid, self.scratch, self.max_memory, self.may_fork = pid, scratch, memory, may_fork
+        os.utime(scratch, (0, 0))  # so that even a file that has come and gone leaves a trace
+        self.given = _usage(scratch)
         self.due = time.monotonic() + INTERVAL
         self.restart_clock()
 
     def restart_clock(self) -> None:
         """Start timing a new request."""
-        self.worked = self.slept = 0.0
+        self.began, self.worked, self.slept = time.monotonic(), 0.0, 0.0
         self.cpu: float | None = None
+
+    def was_starved(self) -> bool:
+        """Return whether the machine has kept this request waiting for much of its time."""
+        elapsed = time.monotonic() - self.began
+        return elapsed - self.worked - self.slept > max(elapsed / 4, 4 * INTERVAL)
 
     def check(self, seconds: float) -> str:
         """Return why the process must be stopped, or "". It may work, or sleep, for `seconds`."""
@@ -41,15 +54,14 @@ class Watchdog:
         self.due = time.monotonic() + INTERVAL
         try:
             process = psutil.Process(self.pid)
-            if sys.platform == "win32":  # a venv's python.exe only starts the real one
-                process = next(iter(process.children()), process)
-            with process.oneshot():
-                cpu, status = sum(process.cpu_times()[:2]), process.status()
-                memory, threads = process.memory_info().rss, process.num_threads()
+            family = [process, *(process.children(recursive=True) if self.may_fork else [])]
+            cpu = sum(sum(each.cpu_times()[:4]) for each in family)
+            memory = max(each.memory_info().rss for each in family)
+            threads = max(each.num_threads() for each in family)
+            is_awake = any(map(_is_awake, family)) if sys.platform == "linux" else cpu != self.cpu
         except psutil.NoSuchProcess:
             return ""  # its pipe has closed too, which says so
-        asleep = status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-        self.slept += INTERVAL * (asleep if sys.platform == "linux" else cpu == self.cpu)
+        self.slept += 0 if is_awake else INTERVAL
         self.worked += 0 if self.cpu is None else cpu - self.cpu
         self.cpu = cpu
         if max(self.worked, self.slept) > seconds:
@@ -59,18 +71,47 @@ class Watchdog:
             return _(OUT_OF_MEMORY)
         if threads > MAX_THREADS:
             return _("started too many threads, and was stopped.")
-        return _("wrote too much to the disk, and was stopped.") if self._too_full() else ""
+        return _("wrote too much to the disk, and was stopped.") if self._room() < 0 else ""
 
-    def _too_full(self) -> bool:
-        files, size, folders = 0, 0, [str(self.scratch)]
-        try:
-            while folders and files <= self.max_files:
-                for entry in os.scandir(folders.pop()):
-                    files, size = files + 1, size + entry.stat(follow_symlinks=False).st_size
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(entry.path)
-        except (FileNotFoundError, NotADirectoryError):
-            pass  # it changed as we looked
-        except OSError:
-            return True  # what cannot be measured cannot be allowed
-        return files > self.max_files or size > self.max_disk
+    def disk_needed(self) -> int:
+        """Return how many bytes must be free for the code to run as it would on an empty disk."""
+        room = self._room()
+        is_writing = room != MAX_DISK or self.scratch.stat().st_mtime != 0
+        return int(max(room, 0)) if is_writing else MIN_FREE
+
+    def is_disk_full(self) -> bool:
+        """Return whether the disk has less room than the code needs and is allowed."""
+        free = shutil.disk_usage(self.scratch.parent).free
+        return free < MAX_DISK and free < self.disk_needed()
+
+    def _room(self) -> float:
+        """Return the bytes that are left of its allowance: below 0 if it is over either limit."""
+        files, size = _usage(self.scratch, self.given[0] + MAX_FILES)
+        return MAX_DISK - (size - self.given[1]) if files - self.given[0] <= MAX_FILES else -1
+
+
+def _is_awake(process: psutil.Process) -> bool:
+    """Return whether any of its threads wants a processor. Linux shows each as a process."""
+    for thread in process.threads():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if psutil.Process(thread.id).status() in AWAKE:
+                return True
+    return False
+
+
+def _usage(folder: Path, most_files: float = math.inf) -> tuple[float, int]:
+    """Return how many files a folder holds, counting little past `most_files`, and their bytes."""
+    files, size, folders = 0, 0, [str(folder)]
+    try:
+        while folders and files <= most_files:
+            for entry in os.scandir(folders.pop()):
+                files, size = files + 1, size + entry.stat(follow_symlinks=False).st_size
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+    except (FileNotFoundError, NotADirectoryError):
+        pass  # it changed as we looked
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+            raise  # the machine's fault
+        return math.inf, size  # what cannot be measured cannot be allowed
+    return files, size

@@ -26,7 +26,7 @@ def test_each_process_has_its_own_memory_limit():
 
 @pytest.mark.parametrize(("memory", "stopped"), [(2**20, True), (2**40, False)])
 def test_the_watch_keeps_to_the_memory_that_it_is_given(tmp_path, memory, stopped):
-    watch = Watchdog(os.getpid(), tmp_path, {}, memory)
+    watch = Watchdog(os.getpid(), tmp_path, memory)
     watch.due = 0
     assert ("too much memory" in watch.check(60)) == stopped
 
