@@ -5,12 +5,13 @@ Pages are imported only where they are needed, since their libraries are slow to
 
 import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from padgrade.cli.outputs import require_safe_output
-from padgrade.cli.terminal import say, say_waiting, section
+from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.leaks import Secrets
@@ -18,14 +19,15 @@ from padgrade.errors import CourseError
 from padgrade.formats.archives import pack
 from padgrade.formats.files import Files, atomic_write
 from padgrade.lms.feedback import UPLOAD_STEPS, Delivery, plan_deliveries
-from padgrade.lms.matching import import_worksheet
 from padgrade.lms.sheets import GradeSheet, as_lines
-from padgrade.marks.ledger import class_marks, write_transaction
+from padgrade.lms.worksheet import record_worksheet
+from padgrade.marks.ledger import class_marks
 from padgrade.marks.model import ClassMarks, Pending
 from padgrade.marks.outgoing import has_mark, outgoing
 from padgrade.marks.records import Platform
 from padgrade.marks.term import Term, term_marks
 from padgrade.reports import export
+from padgrade.reports.questions import question_lines
 from padgrade.reports.saved_pages import current_pages, own_text
 from padgrade.reports.summary import listed, to_do
 from padlib.drawing.canvas import count
@@ -47,7 +49,9 @@ def export_marks(
     if sheet:
         filled = GradeSheet(Platform(form), sheet, comments, provisional)
         if form == Platform.MOODLE:
-            marks, said = _import_worksheet(assignment, filled)
+            with assignment.course.lock(say_waiting):
+                marks, said = record_worksheet(assignment, filled.layout.rows)
+                assignment.course.database.back_up()
         else:
             marks = class_marks(assignment)
         said = filled.fill(marks, column) + said
@@ -57,21 +61,8 @@ def export_marks(
         convert = export.as_json if form == "json" else export.as_csv
         _write(_encoded(convert(marks.students), form), output)
     _refresh_pages(marks)
-    for line in [*said, *to_do(marks)]:
+    for line in [*said, *to_do(marks), *_questions(marks)]:
         say(line, err=True)
-
-
-def _import_worksheet(assignment: Assignment, sheet: GradeSheet) -> tuple[ClassMarks, list[str]]:
-    """Record the times that only Moodle's worksheet has. Return the marks, and what to say."""
-    with assignment.course.lock(say_waiting):
-        marks = class_marks(assignment)
-        attempts, news = import_worksheet(marks, sheet.layout.rows)
-        if attempts:
-            with write_transaction(assignment) as store:
-                store.put(attempts)
-            assignment.course.database.back_up()
-            marks = class_marks(assignment)
-    return marks, as_lines(news)
 
 
 def export_term(
@@ -93,7 +84,7 @@ def export_term(
         _write(_encoded(convert(term), form), output)
     for marks in term.classes:
         _refresh_pages(marks)
-        for line in [*said.get(marks.assignment.name, []), *to_do(marks)]:
+        for line in [*said.get(marks.assignment.name, []), *to_do(marks), *_questions(marks)]:
             say(f"{marks.assignment.name}: {line}", err=True)
     _report_term(term)
 
@@ -111,6 +102,10 @@ def _report_term(term: Term) -> None:
         say(HOW_TO_MATCH, err=True)
     with contextlib.suppress(PermissionError):
         say(f"Report: {write_term_page(term)}", err=True)
+
+
+def _questions(marks: ClassMarks) -> Iterator[str]:
+    return question_lines(marks, lambda each: command_line(each, marks.assignment.course.root))
 
 
 def _encoded(text: str, form: str) -> bytes:
@@ -162,7 +157,7 @@ def feedback(
     left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
     if not students:
         problem = "Nobody has feedback to get in this way, so nothing was written."
-        why = [*leaving.said, *left_out] or [f"Run: padgrade grade {name}"]
+        why = [*leaving.said, *_questions(marks), *left_out] or [f"Run: padgrade grade {name}"]
         raise CourseError("\n".join([problem, *why]))
 
     as_files = _notebooks if platform is Platform.CANVAS else _pages
@@ -171,7 +166,7 @@ def feedback(
 
     unmarked = [student.label for student in students if not has_mark(student)]
     warnings = {"Their feedback has no mark, and tells them why": unmarked, **plan.warnings}.items()
-    section("Pending", leaving.said)
+    section("Pending", [*leaving.said, *_questions(marks)])
     section("Who gets nothing", left_out)
     section(
         "Before you send it",

@@ -57,12 +57,8 @@ def plan_deliveries(
 ) -> Deliveries:
     """Return which of `sent` this platform can reach and under what name, and who gets nothing."""
     plan, by_work = Deliveries(), defaultdict(list)
-    # A Moodle group's folder reaches those whom the worksheet lists in it.
-    members = (s.work.worksheet.members for s in marks.students if platform is Platform.MOODLE)
-    in_groups = {match_key(name) for names in members for name in names if not name.isdigit()}
-    for student in marks.students:
-        if student.is_missing and match_key(student.id) not in in_groups:
-            plan.left_out["No work is under their name"].append(student.label)
+    if absent := _absent(platform, marks.students):
+        plan.left_out[_why_absent(platform, sent)] += absent
     for student in sent:
         if student.endings == {Ending.MISSING}:
             plan.left_out["No work is under their name"].append(student.label)
@@ -76,7 +72,10 @@ def plan_deliveries(
         # The platform holds its own latest attempt, although another may be the one that counts.
         attempts = (each for each in marks.facts.attempts[owner] if each.platform is platform)
         latest = max(attempts, key=lambda each: (each.order, each.rank), default=None)
-        if platform is Platform.MOODLE:
+        if platform is Platform.MOODLE and latest and latest.platform_id == "0":
+            why = "Moodle takes no file for its Default group; use --format zip"
+            plan.left_out[why] += [student.label for student in sharing]
+        elif platform is Platform.MOODLE:
             _plan_for_moodle(plan, sharing, latest, participants)
         elif latest and latest.order:
             _plan_for_canvas(plan, sharing, latest, marks)
@@ -84,6 +83,24 @@ def plan_deliveries(
             why = "Canvas attaches feedback to a file, and none came from there; use --format zip"
             plan.left_out[why] += [student.label for student in sharing]
     return plan
+
+
+def _absent(platform: Platform, students: list[StudentMarks]) -> list[str]:
+    """Return those with no work, but for the members of a Moodle group, whom its folder reaches."""
+    authors = [a for s in students for a in s.work.worksheet.authors if platform is Platform.MOODLE]
+    reached = {a.email for a in authors} | {
+        match_key(a.name) for a in authors if not a.has_namesake
+    }
+    missing = (student for student in students if student.is_missing)
+    return [s.label for s in missing if reached.isdisjoint([match_key(s.id), *s.other_ids])]
+
+
+def _why_absent(platform: Platform, sent: list[StudentMarks]) -> str:
+    """Only Moodle's worksheet says whether a folder is a group's, and who is in it."""
+    unlisted = (s for s in sent if s.work.platform is platform and not s.work.worksheet.authors)
+    if platform is Platform.MOODLE and any(unlisted):
+        return "Unless they get their Moodle group's file, since no work is under their name"
+    return "No work is under their name"
 
 
 def _plan_for_canvas(

@@ -14,12 +14,12 @@ from typing import NamedTuple
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.roster import Roster, read_roster
-from padgrade.formats.files import paths_in, safe_name
+from padgrade.formats.files import safe_name
 from padgrade.formats.table import match_key
 from padgrade.marks.ledger import class_marks, graded_assignments
 from padgrade.marks.model import ClassMarks, Pending, Status, StudentMarks
 from padgrade.marks.outgoing import has_mark
-from padgrade.marks.records import Platform
+from padgrade.marks.records import Participant, Platform
 
 
 class Stage(StrEnum):
@@ -136,24 +136,21 @@ class _Claim(NamedTuple):
     id: str
     name: str
     is_on_moodle: bool
-    is_on_worksheet: bool = False
-    email: str = ""
-    has_namesake: bool = False
+    listed: Participant | None = None  # on its worksheet
 
 
-def _authors(marks: ClassMarks) -> list[_Claim]:
-    assignment, found = marks.assignment.name, []
-    for student in (student for student in marks.students if not student.is_missing):
-        is_on_moodle = student.attempt.platform is Platform.MOODLE
-        listed = student.attempt.worksheet.authors if is_on_moodle and not student.team else ()
-        for name, email, has_namesake in listed:
-            found.append(
-                _Claim(assignment, student, safe_name(name), name, True, True, email, has_namesake)
-            )
-        if not listed:
-            name = student.attempt.name if is_on_moodle else student.name
-            found.append(_Claim(assignment, student, student.id, name, is_on_moodle))
-    return found
+def _claims(assignment: str, student: StudentMarks) -> list[_Claim]:
+    """Return a claim for each author. A Moodle folder may have several, or hide who it is."""
+    is_on_moodle, authors = student.work.platform is Platform.MOODLE, student.work.worksheet.authors
+    if not is_on_moodle:
+        return [_Claim(assignment, student, student.id, student.name, False)]
+    if authors and not student.team:
+        return [_Claim(assignment, student, safe_name(a.name), a.name, True, a) for a in authors]
+    name = student.attempt.name or student.name
+    own = [a for a in authors if a.email in student.other_ids]
+    own = own or [a for a in authors if match_key(a.name) == match_key(name)]
+    listed = own[0] if len(own) == 1 else None
+    return [_Claim(assignment, student, student.id, name, True, listed)]
 
 
 class _Joiner:
@@ -161,108 +158,103 @@ class _Joiner:
 
     def __init__(self, roster: Roster, classes: list[ClassMarks]) -> None:
         self.roster, self.classes = roster, classes
-        self.authors = [author for each in classes for author in _authors(each)]
+        self.students = [(each.assignment.name, s) for each in classes for s in each.students]
+        self.claims = [c for name, s in self.students if not s.is_missing for c in _claims(name, s)]
         self.people: dict[str, Transcript] = {}
+        self.keys: dict[str, str] = {}  # by email address, which outlasts a change of name
 
-        on_moodle = [author for author in self.authors if author.is_on_moodle]
-        together = Counter((author.assignment, match_key(author.name)) for author in on_moodle)
+        on_moodle = [claim for claim in self.claims if claim.is_on_moodle]
+        together = Counter((claim.assignment, match_key(claim.name)) for claim in on_moodle)
         self.shared_names = {name for (_assignment, name), uses in together.items() if uses > 1}
-        self.shared_names |= {match_key(author.name) for author in on_moodle if author.has_namesake}
+        self.shared_names |= {
+            match_key(c.name) for c in on_moodle if c.listed and c.listed.has_namesake
+        }
         self.shared_names |= set(map(match_key, roster.namesakes))
 
     def term(self) -> Term:
         """Return everyone's transcript, and the work that belongs in none for certain."""
         strays = self._strays()  # which may be anyone's
-        ambiguous = defaultdict[str, list[str]](list)  # which is one of some namesakes'
-        for author in self.authors:
-            if label := self._add(author):
-                apart = ambiguous if self._is_ambiguous(author) else strays
-                apart[author.assignment].append(label)
+        unsure = set()  # the assignments and names of work that is one of some namesakes'
+        unmatched = {name: set(strays[name]) for name in sorted(strays)}
+        for claim in self.claims:
+            if label := self._add(claim):
+                unmatched[claim.assignment].add(label)
+                unsure.add((claim.assignment, match_key(claim.name)))
         self._add_absent()
 
-        unsure = {match_key(author.name) for author in self.authors if self._is_ambiguous(author)}
-        by_namesake = {
-            (a.assignment, name) for a in self.authors if (name := match_key(a.name)) in unsure
-        }
-        names = [each.assignment.name for each in self.classes]
-        for person in self.people.values():
-            for name in (name for name in names if name not in person.marks):
-                may_be_theirs = strays[name] or (name, match_key(person.name)) in by_namesake
+        for key, person in self.people.items():
+            is_apart = key.startswith("/")
+            for name in strays.keys() - person.marks.keys():
+                may_be_theirs = is_apart or strays[name] or (name, match_key(person.name)) in unsure
                 person.marks[name] = TermMark(Stage.UNMATCHED if may_be_theirs else Stage.MISSING)
-            person.marks = {name: person.marks[name] for name in names}
-
-        unmatched = {name: sorted({*strays[name], *ambiguous[name]}) for name in sorted(names)}
+            person.marks = {name: person.marks[name] for name in strays}
         transcripts = sorted(self.people.values(), key=lambda person: person.id)
         return Term(
-            self.classes, transcripts, {name: ids for name, ids in unmatched.items() if ids}
+            self.classes, transcripts, {n: sorted(ids) for n, ids in unmatched.items() if ids}
         )
+
+    def _identity(self, claim: _Claim) -> tuple[str, str]:
+        """Return a key for the author, or "" if it is one of some namesakes; and an id to show."""
+        email = claim.listed.email if claim.listed else ""
+        is_shared = claim.is_on_moodle and match_key(claim.name) in self.shared_names
+        if (id := self.roster.ids.find(email)) and id not in self.roster.namesakes:
+            return id, id
+        if is_shared:
+            return email.casefold(), f"{claim.name} ({email})" if email else claim.id
+        key = self._key(claim.id, claim.is_on_moodle)
+        return self.keys.setdefault(email.casefold(), key) if email else key, claim.id
 
     def _key(self, id: str, is_on_moodle: bool) -> str:
         """Return the roster's id for someone, or else their own without its spelling."""
         plain = (is_on_moodle and match_key(id)) or id.casefold().replace(" ", "")
         return self.roster.ids.find(id, loose=is_on_moodle) or plain
 
-    def _has_shared_name(self, author: _Claim) -> bool:
-        return author.is_on_moodle and match_key(author.name) in self.shared_names
-
-    def _is_ambiguous(self, author: _Claim) -> bool:
-        return self._has_shared_name(author) and not author.email
-
-    def _add(self, author: _Claim) -> str:
+    def _add(self, claim: _Claim) -> str:
         """Put work in its author's transcript. If it needs one of its own, return that one's id."""
-        key, id = self._key(author.id, author.is_on_moodle), author.id
-        if self._has_shared_name(author) and author.email:
-            key, id = author.email.casefold(), f"{author.name} ({author.email})"
-        is_second = key in self.people and author.assignment in self.people[key].marks
-        if is_apart := is_second or self._is_ambiguous(author):
+        key, id = self._identity(claim)
+        if is_apart := not key or (
+            key in self.people and claim.assignment in self.people[key].marks
+        ):
             while any(person.id == id for person in self.people.values()):
-                id = f"{id} in {author.assignment}"
+                id = f"{id} in {claim.assignment}"
             key = f"/{id}"
 
-        person, marks = self.people.setdefault(key, Transcript(id, author.name)), author.marks
-        person.name = person.name or author.name
+        person, marks = self.people.setdefault(key, Transcript(id, claim.name)), claim.marks
+        person.name = person.name or claim.name
         stage = Stage.TO_MARK if marks.waiting else Stage.MARKED
-        person.marks[author.assignment] = TermMark(
+        person.marks[claim.assignment] = TermMark(
             Stage.NOT_GRADED if marks.score is None else stage, marks
         )
         return id if is_apart else ""
 
     def _add_absent(self) -> None:
-        seen = {
-            id for author in self.authors for id in (author.marks.id, author.marks.work.student)
-        }
-        for student in (student for each in self.classes for student in each.students):
+        """Add those with no work, and note where an open question may yet give someone a mark."""
+        seen = {id for claim in self.claims for id in (claim.marks.id, claim.marks.work.student)}
+        for name, student in self.students:
+            key = self._key(student.id, False)
             if student.id not in seen and match_key(student.id) not in self.shared_names:
-                self.people.setdefault(
-                    self._key(student.id, False), Transcript(student.id, student.name)
-                )
+                self.people.setdefault(key, Transcript(student.id, student.name))
+            if student.is_missing and student.questions and key in self.people:
+                self.people[key].marks.setdefault(name, TermMark(Stage.UNMATCHED))
 
-    def _strays(self) -> defaultdict[str, list[str]]:
+    def _strays(self) -> dict[str, list[str]]:
         """Return, by assignment, the work that is anonymous, unmatched or not on the roster."""
         keys = defaultdict(set)
-        for author in self.authors:
-            keys[author.assignment].add(self._key(author.id, author.is_on_moodle))
+        for claim in self.claims:
+            keys[claim.assignment].add(self._key(claim.id, claim.is_on_moodle))
         # With no author in common, one of the two has groups' names, or hides them.
         apart = {name for name in keys if any(map(keys[name].isdisjoint, keys.values()))}
 
-        def is_stray(author: _Claim) -> bool:
-            if author.marks.attempt.is_anonymous:
+        def is_stray(claim: _Claim) -> bool:
+            if claim.marks.attempt.is_anonymous:
                 return True
-            if not self.roster:
-                return (
-                    author.is_on_moodle
-                    and not author.is_on_worksheet
-                    and author.assignment in apart
-                )
-            names = [author.id, author.name] if author.is_on_moodle else [author.id]
-            is_listed = any(self.roster.ids.find(name, loose=author.is_on_moodle) for name in names)
-            return not (is_listed or author.marks.roster_id)
+            if self.roster:
+                is_named = claim.is_on_moodle and self.roster.ids.find(claim.name, loose=True)
+                is_listed = self._identity(claim)[0] in self.roster.students
+                return not (claim.marks.roster_id or is_named or is_listed)
+            return claim.is_on_moodle and not claim.listed and claim.assignment in apart
 
-        strays = defaultdict(list)
-        for author in filter(is_stray, self.authors):
-            strays[author.assignment].append(author.id)
-        for assignment in (each.assignment for each in self.classes):
-            strays[assignment.name] += paths_in(
-                assignment.course.root / "unmatched" / assignment.name
-            )
+        strays = {each.assignment.name: list(each.facts.unmatched) for each in self.classes}
+        for claim in filter(is_stray, self.claims):
+            strays[claim.assignment].append(claim.id)
         return strays

@@ -21,6 +21,7 @@ from padgrade.marks.model import ClassMarks, Mark, Status, StudentMarks, show_sc
 from padgrade.marks.outgoing import has_mark
 from padgrade.reports import summary
 from padgrade.reports.copies import CopyGroup, find_copies
+from padgrade.reports.questions import open_questions
 from padgrade.reports.saved_pages import Pages, page_path, pages_digest
 from padlib.language import use_locale
 
@@ -142,5 +143,6 @@ def _report_context(marks: ClassMarks) -> dict[str, Any]:
         "doubtful": doubtful,
         "others": list(filter(summary.other_notes, doubtful)),
         "missing": [student for student in students if student.is_missing],
+        "questions": list(open_questions(marks)),
         "to_do": summary.to_do(marks),
     }

@@ -49,6 +49,8 @@ def pages_digest(marks: ClassMarks, pages: Pages) -> str:
     ]
     stamps = [each.stamp for own in marks.facts.results.values() for each in own.values()]
     version = importlib.metadata.version("padlib")
-    digest = hashlib.sha256(ascii([shown, stamps, marks.assignment.points, version]).encode())
+    digest = hashlib.sha256(
+        ascii([shown, stamps, marks.facts.unmatched, marks.assignment.points, version]).encode()
+    )
     digest.update(b"".join(page for own in pages.values() for page in own.values()))
     return digest.hexdigest()
