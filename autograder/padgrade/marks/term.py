@@ -146,7 +146,7 @@ def _claims(assignment: str, student: StudentMarks) -> list[_Claim]:
         return [_Claim(assignment, student, student.id, student.name, False)]
     if authors and not student.team:
         return [_Claim(assignment, student, safe_name(a.name), a.name, True, a) for a in authors]
-    name = student.attempt.name or student.name
+    name = student.attempt.name or student.name or student.id
     own = [a for a in authors if a.email in student.other_ids]
     own = own or [a for a in authors if match_key(a.name) == match_key(name)]
     listed = own[0] if len(own) == 1 else None

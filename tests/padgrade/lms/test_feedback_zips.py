@@ -83,6 +83,22 @@ def test_a_moodle_group_gets_one_folder_under_its_own_number(course):
     ]
 
 
+def test_a_moodle_groups_members_are_not_said_to_get_nothing(course):
+    settle(course, 'roster = "roster.csv"')
+    (course / "roster.csv").write_text("id\nAnn O'Neil\nBo\nCy\nDi\n")
+    rows = ["1,Ann O'Neil,Team_A", "2,Bo,Team_A", "3,Cy,Default group", "4,Di,Team D"]
+    (sheet := course / "sheet.csv").write_text(
+        "Identifier,Full name,Group,Grade,Maximum Grade\n"
+        + "".join(f"Participant {row},,10\n" for row in rows)
+    )
+    bring(course, from_moodle({"Team A_1": writing("Ours"), "Default group": writing("Ours")}))
+    assert "Unless they get their Moodle group's file" in pack(course, "moodle")[0]
+    padgrade("export", LESSON, "--course", course, "--format", "moodle", "--sheet", sheet)
+    said, output = pack(course, "moodle")
+    assert list(as_moodle_reads(output)) == [1]
+    assert "No work is under their name: Di." in said and "use --format zip: Cy." in said
+
+
 def test_the_worksheet_reaches_a_partner_with_no_folder(course):
     settle(course, 'roster = "roster.csv"')
     (course / "roster.csv").write_text("id,group\nAnn,a\nBo,a\n")

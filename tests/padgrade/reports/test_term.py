@@ -262,5 +262,14 @@ def test_namesakes_on_moodle_are_told_apart_by_email_or_not_at_all(course):
     }
 
 
+def test_a_total_waits_while_a_question_may_give_a_missing_student_a_mark(course):
+    settle(course, 'roster = "roster.csv"')
+    (course / "roster.csv").write_text("id,group\nann,a\nbo,a\ncy,b\n")
+    hand_in(course, "ann", code_only(LESSON))
+    grade(course)
+    assert rows(course, "total") == {"ann": ("8.0",), "bo": ("incomplete",), "cy": ("missing",)}
+    assert f"answer {LESSON} groups yes" in (course / f"reports/{LESSON}.html").read_text()
+
+
 def test_a_course_with_no_work(course):
     assert "Run: padgrade grade" in term(course, fails=True)
