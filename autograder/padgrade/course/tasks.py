@@ -1,119 +1,195 @@
-"""Prepare an assignment for grading, and prove it: grade the instructor's solution and a blank."""
+"""Prepare an assignment for grading, and prove its tests.
+
+A test that is worth points is sound if the instructor's solution earns all of them, a blank
+earns none, and nothing in it would let wrong work through.
+"""
 
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from padgrade.authoring import packages
-from padgrade.course.assignments import Assignment
-from padgrade.course.staff_material import Delimiters
+from padgrade.course.assignments import Assignment, read_cells
+from padgrade.course.folder import Course
+from padgrade.course.leaks import Secrets
+from padgrade.course.weak_tests import Weakness, weakness_of_code, weakness_of_key
+from padgrade.errors import CourseError
+from padgrade.execution.doubts import LENIENT, is_lenient
 from padgrade.execution.result import Result
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.task import Task, grade_files
 from padgrade.execution.variants import personal_tests
-from padgrade.formats.cells import Notebooks
+from padgrade.execution.verdicts import MACHINE_FAULTS
+from padgrade.formats.cells import Cell, Notebooks
 from padgrade.formats.files import atomic_write, digest
 from padgrade.judge.outcome import TIME_LIMIT
 from padgrade.judge.verdict import State, Verdict
 from padlib.language import use_locale
 
-Unproven = dict[str, list[str]]  # by notebook, the grade ids of the tests that the solution fails
-
-# A cache in the release's folder: a digest of what the solution last passed, or SKIPPED.
+# A cache in the release's folder: a digest of the tests that were last proved, or SKIPPED.
 PROOF, SKIPPED = ".padgrade-proof", b"skipped"
+
+BLANK_PASSES = Weakness(
+    "a fault in it, since a blank notebook earns marks from it",
+    "Use assert on what the answer makes, and delete any file in source/ that your solution wrote.",
+)
+
+
+class Fault(NamedTuple):
+    """What is wrong with one test."""
+
+    notebook: str
+    test: Cell
+    failure: str  # why the solution fails it, if it does
+    weakness: Weakness | None
+
+    def __str__(self) -> str:
+        said, name = [f"{self.notebook}.ipynb:"], self.test.mark_name
+        if self.failure:
+            said.append(f"your solution fails the test {name} ({self.failure}).")
+        if self.weakness:
+            said.append(f"the test {name} may pass only because of {self.weakness.cause}.")
+            said.append(self.weakness.cure)
+        return " ".join(said if self.weakness else [*said, "Fix the test or the solution."])
 
 
 def grading_task(
     assignment: Assignment, timeout: float | None = None, must_confine: bool = False
 ) -> Task:
     """Return all that grading needs. The limits are `course.toml`'s, unless `timeout` is given."""
-    course, policy = assignment.course, assignment.policy
-    timeout = timeout or policy.timeout or TIME_LIMIT
-    memory = int(policy.memory_gb * 2**30) if policy.memory_gb else MAX_MEMORY
-    delimiters, released = Delimiters.of(course), course.path("release", assignment.name)
-    files = {  # students' code can read these, so not the solutions that a release left out
-        name: data
-        for name, data in assignment.files.items()
-        if (released / name).exists() or not delimiters.are_in(data)
-    }
-    masters, exercises, root = assignment.masters, assignment.exercises, str(course.root)
-    return Task(masters, exercises, files, course.seed, timeout, root, must_confine, memory)
+    released = assignment.course.path("release", assignment.name)
+    task = _task(assignment, released)
+    return replace(task, timeout=timeout or task.timeout, must_confine=must_confine)
 
 
-def prove(assignment: Assignment) -> list[str]:
-    """Grade the solution and a blank, and return warnings for the instructor."""
-    task, warnings = grading_task(assignment), list[str]()
-    solved = _graded(assignment, task, "source")
-    _record(assignment, task, solved)
-    for name, blank in _graded(assignment, task, "release").items():
-        warnings += [f"{name}.ipynb: {fault}" for fault in _faults(solved[name])]
-        if passed := [v.name for v in blank.verdicts.values() if v.share > 0]:
-            warnings.append(f"{name}.ipynb: a blank notebook earns marks from {', '.join(passed)}.")
-    return warnings
+def _task(assignment: Assignment, released: Path) -> Task:
+    course, policy, files = assignment.course, assignment.policy, assignment.files
+    if left_out := [name for name in files if not (released / name).exists()]:
+        secrets = Secrets.of(course, assignment.name)  # students' code can read the rest
+        secret = {name for name in left_out if not secrets.may_be_tested_with(name, files[name])}
+        files = {name: data for name, data in files.items() if name not in secret}
+    source = course.path("source", assignment.name)
+    every = {path.relative_to(source).as_posix() for path in course.layout.data_files(source)}
+    return Task(
+        assignment.masters,
+        assignment.exercises,
+        files,
+        course.seed,
+        policy.timeout or TIME_LIMIT,
+        str(course.root),
+        memory=int(policy.memory_gb * 2**30) if policy.memory_gb else MAX_MEMORY,
+        editable=sorted(every - assignment.files.keys()),
+    )
 
 
-def unproven(assignment: Assignment, task: Task) -> Unproven:
-    """Return the tests that the instructor's solution fails.
+def require_sound(course: Course, name: str, staged: Path, whole: Mapping[str, Any]) -> None:
+    """Prove a release that is still in `staged`, or raise CourseError with each fault.
 
-    A failure is tried again each time, since its fix may lie outside the course.
+    `whole` has its notebooks with their hidden tests.
     """
-    path = _proof_file(assignment)
-    proof = path.read_bytes() if path.exists() else b""
+    masters = {notebook: read_cells(staged / f"{notebook}.ipynb") for notebook in sorted(whole)}
+    for notebook, cells in masters.items():
+        stored = {Cell.read(cell).grade_id: cell["source"] for cell in whole[notebook]["cells"]}
+        for cell in (cell for cell in cells if cell.grade_id):
+            cell.source = stored[cell.grade_id]
+    assignment = Assignment.open(course, name, masters)
+    task = _task(assignment, staged)
+    faults, troubles = _prove(assignment, task, staged)
+    problems = troubles or list(map(str, faults))
+    if not troubles and any(fault.weakness and not fault.failure for fault in faults):
+        problems.append(f'If a test is meant to be that easy, give its cell the tag "{LENIENT}".')
+    if problems:
+        raise CourseError("\n".join([f"{name} was not released.", *problems]))
+
+
+def proved(assignment: Assignment, task: Task) -> Task:
+    """Return the task with the tests that are unsound, whose marks are then pending.
+
+    A fault is tried again each time, since its fix may lie outside the course.
+    """
+    released = assignment.course.path("release", assignment.name)
+    proof = (released / PROOF).read_bytes() if (released / PROOF).exists() else b""
     cells = (cell for cells in assignment.masters.values() for cell in cells)
     has_own_tests = assignment.exercises.own or any(cell.assertions for cell in cells)
     if proof == _digest(assignment, task) or (proof == SKIPPED and not has_own_tests):
-        return {}  # a package's own tests prove its lessons
-    return _record(assignment, task, _graded(assignment, task, "source"))
+        return task  # a package's own tests prove its lessons
+    failed: dict[str, list[str]] = {}
+    lax: dict[str, dict[str, str]] = {}
+    for notebook, test, failure, weakness in _prove(assignment, task, released)[0]:
+        if failure:
+            failed.setdefault(notebook, []).append(test.grade_id)
+        if weakness:
+            lax.setdefault(notebook, {})[test.grade_id] = weakness.cause
+    return replace(task, unproven=failed, lax=lax)
 
 
-def _graded(assignment: Assignment, task: Task, step: str) -> dict[str, Result]:
-    """Grade each notebook in one of the course's folders. No test is hidden from the instructor."""
-    masters: Notebooks = {
-        name: [replace(cell, released=cell.source) for cell in cells]
-        for name, cells in task.masters.items()
-    }
-    files = {}
-    for name in (f"{notebook}.ipynb" for notebook in masters):
-        with contextlib.suppress(FileNotFoundError):
-            files[name] = (assignment.course.path(step, assignment.name) / name).read_bytes()
-    graded = grade_files(files, replace(task, masters=masters, unproven={}), masters)
-    for result in graded.values():  # variants have no one solution; their package proves them
-        for test in personal_tests(result.cells):
-            del result.verdicts[test.grade_id]
-    return graded
+def _prove(assignment: Assignment, task: Task, released: Path) -> tuple[list[Fault], list[str]]:
+    """Return the tests' faults, and any trouble that kept the machine from proving them."""
+    faults, troubles = list[Fault](), list[str]()
+    source = assignment.course.path("source", assignment.name)
+    for notebook, tests in _tests(assignment).items():
+        solved, blank = (_graded(task, folder, notebook) for folder in (source, released))
+        with use_locale("en"):
+            for result in (solved, blank):
+                notes = [n for n in result.notes if n.code in MACHINE_FAULTS or not result.ran]
+                cure = "Try again, or run: padgrade doctor"
+                troubles += [f"{notebook}.ipynb could not be graded: {n}. {cure}" for n in notes]
+            for test in tests:
+                failure, weakness = _failure(test, solved), _weakness(test, solved, blank, task)
+                faults += [Fault(notebook, test, failure, weakness)] * bool(failure or weakness)
+    with contextlib.suppress(OSError):  # the folder may be another instructor's
+        atomic_write(released / PROOF, b"" if faults or troubles else _digest(assignment, task))
+    return faults, list(dict.fromkeys(troubles))
 
 
-def _faults(solved: Result) -> Iterator[str]:
-    with use_locale("en"):
-        if not solved.ran:
-            yield f"your solution could not be graded: {solved.notes[0]}. Run: padgrade doctor"
-        failed = _failed(solved)
-        for id, verdict in solved.verdicts.items():
-            if id in failed:
-                causes = [str(note) for note in solved.notes if id in note.holds]
-                why = "; ".join(causes) or _why(verdict, solved)
-                yield (
-                    f"your solution fails the test {verdict.name} ({why}). Until it passes, "
-                    "students who fail that test are put in review."
-                )
-            elif verdict.share < 1:
-                yield f"your solution fails the test {verdict.name}, since it is not written."
+def _tests(assignment: Assignment) -> Notebooks:
+    """Return the tests to prove. Variants have no one solution, so their package proves them."""
+    found: Notebooks = {}
+    for notebook, cells in assignment.masters.items():
+        points, personal = assignment.points[notebook], personal_tests(cells)
+        for cell in cells:
+            if cell.is_test and points[cell.grade_id] and cell not in personal:
+                found.setdefault(notebook, []).append(cell)
+    return found
 
 
-def _failed(solved: Result) -> list[str]:
-    """List the failed tests. A declared exercise has a reference, so may be left unwritten."""
+def _graded(task: Task, folder: Path, notebook: str) -> Result:
+    """Grade a notebook in one of the course's folders. No test is hidden from the instructor."""
+    masters = {notebook: [replace(cell, released=cell.source) for cell in task.masters[notebook]]}
+    names = (name for name in [f"{notebook}.ipynb", *task.editable] if (folder / name).is_file())
+    files = {name: (folder / name).read_bytes() for name in names}
+    unproved = replace(task, masters=masters, unproven={}, lax={})
+    return grade_files(files, unproved, masters)[notebook]
 
-    def is_unwritten(name: str) -> bool:
-        sources = [cell.source for cell in solved.cells if cell.defines(name)]
-        is_empty = not any(re.search(rf"\b(return|yield|{name} *=)", text) for text in sources)
-        return is_empty and name not in packages.exercises()
 
-    tests = (cell for cell in solved.cells if cell.grade_id in solved.verdicts)
-    failed = (test for test in tests if solved.verdicts[test.grade_id].share < 1)
-    return [test.grade_id for test in failed if test.assertions or not is_unwritten(test.exercise)]
+def _failure(test: Cell, solved: Result) -> str:
+    """Return why the solution fails a test, or "". A declared exercise may be left unwritten."""
+    verdict, name = solved.verdicts.get(test.grade_id), test.exercise
+    holding = [note for note in solved.notes if test.grade_id in note.holds]
+    if not verdict or verdict.share == 1 or any(n.code in MACHINE_FAULTS for n in holding):
+        return ""
+    sources = [cell.source for cell in solved.cells if cell.defines(name)]
+    is_written = any(re.search(rf"\b(return|yield|{name} *=)", text) for text in sources)
+    if not (test.assertions or is_written or name in packages.exercises()):
+        return ""
+    return "; ".join(map(str, holding)) or _why(verdict, solved)
+
+
+def _weakness(test: Cell, solved: Result, blank: Result, task: Task) -> Weakness | None:
+    """Return why a test may give marks to wrong work, unless its author has accepted that."""
+    if is_lenient(test):
+        return None
+    verdict = blank.verdicts.get(test.grade_id)
+    key = task.exercises.key(test.exercise, task.seed) if test.exercise else None
+    return (
+        weakness_of_code(test, solved.cells)
+        or (weakness_of_key(key) if key else None)
+        or (BLANK_PASSES if verdict and verdict.share else None)
+    )
 
 
 def _why(verdict: Verdict, solved: Result) -> str:
@@ -129,18 +205,19 @@ def _why(verdict: Verdict, solved: Result) -> str:
     return "; ".join(said).replace("\n", ", ")
 
 
-def _proof_file(assignment: Assignment) -> Path:
-    return assignment.course.path("release", assignment.name) / PROOF
-
-
 def _digest(assignment: Assignment, task: Task) -> bytes:
+    tests = (test for tests in _tests(assignment).values() for test in tests)
     parts = [assignment.tests, assignment.demos, task.grader, task.timeout, task.memory]
+    parts += [[test.grade_id, is_lenient(test)] for test in tests]
     return digest({"": json.dumps(parts).encode()}).encode()
 
 
-def _record(assignment: Assignment, task: Task, solved: dict[str, Result]) -> Unproven:
-    failed = {name: ids for name, result in solved.items() if (ids := _failed(result))}
-    has_passed = not failed and all(result.ran for result in solved.values())
-    with contextlib.suppress(OSError):  # the folder may be another instructor's
-        atomic_write(_proof_file(assignment), _digest(assignment, task) if has_passed else b"")
-    return failed
+def unproven(assignment: Assignment, task: Task) -> dict[str, list[str]]:
+    """Return the tests that the instructor's solution fails."""
+    return dict(proved(assignment, task).unproven)
+
+
+def prove(assignment: Assignment) -> list[str]:
+    """Return the faults of a release."""
+    released = assignment.course.path("release", assignment.name)
+    return list(map(str, _prove(assignment, grading_task(assignment), released)[0]))

@@ -3,7 +3,7 @@
 import ast
 import builtins
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from padgrade.authoring.keys import Key, call_text
@@ -92,15 +92,18 @@ def _harmless_names(cells: list[Cell]) -> set[str]:
     names = {"", "display", *vars(builtins)}.union(*(code.names_bound(c.source) for c in cells))
     for cell in (cell for cell in cells if not cell.is_answer):
         for statement in getattr(code.parse(cell.source), "body", []):
-            if _can_fail(statement, names) or _imported(statement) - NOT_FOR_TESTING:
+            names -= set(_testing_imports(statement))
+            if _can_fail(statement, names):
                 names -= code.names_bound(ast.unparse(statement))
     return names
 
 
-def _imported(statement: ast.stmt) -> set[str]:
-    nodes = [node for node in ast.walk(statement) if isinstance(node, code.IMPORTS)]
-    modules = (getattr(node, "module", None) or each.name for node in nodes for each in node.names)
-    return {module.partition(".")[0] for module in modules}
+def _testing_imports(statement: ast.stmt) -> Iterator[str]:
+    """Yield the names that it imports from modules which could hold checks."""
+    for node in (node for node in ast.walk(statement) if isinstance(node, code.IMPORTS)):
+        for each in node.names:
+            if (getattr(node, "module", "") or each.name).split(".")[0] not in NOT_FOR_TESTING:
+                yield each.asname or each.name.split(".")[0]
 
 
 def _can_fail(node: ast.AST, harmless: Container[str]) -> bool:

@@ -136,7 +136,7 @@ def _judge(
         if verdict.share > first.share(test):
             marked.notes += _repair_notes(run.plan, cell)
         marked.notes += _differences_from_nbgrader(cell, result, verdict)
-        if verdict.share and (trick := doubts.trick(cell, (), cells, helpers)):
+        if verdict.share and (trick := doubts.trick(cell, result.agreeable, cells, helpers)):
             doubts.withhold_pass(marked, cell, trick)
     stopped = [results[0] for _cell, results in first.others if results[0].stopped]
     if failed and stopped:  # a test that needed that cell would not say so
