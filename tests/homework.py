@@ -6,6 +6,8 @@ import re
 import nbformat
 from nbformat import v4
 
+from padgrade.course import releasing
+from padgrade.course.folder import Course
 from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import KERNEL, mark_as_released
 from support import LESSONS, cell, hand_in, master_of, padgrade, saved
@@ -80,11 +82,13 @@ def result_of(source, work, timeout=60, beside=None, data=None):
     ]
 
 
-def release(course, source):
-    """Returns what `release` printed."""
+def release(course, source, prove=True, fails=False):
+    """Returns what `release` printed. Without `prove`, it is as an earlier version's release."""
     (course / "source/hw").mkdir(exist_ok=True)
     nbformat.write(source, course / "source/hw/hw.ipynb")
-    return padgrade("release", "hw", "--course", course)
+    if not prove:
+        return "\n".join(releasing.release(Course.open(course), "hw", prove=False))
+    return padgrade("release", "hw", "--course", course, fails=fails)
 
 
 def released(course):
