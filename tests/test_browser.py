@@ -23,6 +23,7 @@ from support import (
     hand_in,
     padgrade,
     scores,
+    settle,
     solved,
 )
 from wrong_answers import WRONG
@@ -120,13 +121,22 @@ def test_every_lesson_runs_and_every_widget_moves_and_fits(page, every_lesson, n
 
 
 def test_marking_a_written_answer_in_formgrader(page, course, tmp_path):
-    hand_in(course, "s1", solved(split_padding=WRONG["split_padding"]["split-extra-first"]))
+    path = hand_in(course, "s1", solved(split_padding=WRONG["split_padding"]["split-extra-first"]))
+    path.with_name("timestamp.txt").write_text("2020-03-07 11:00:00 UTC")
+    settle(course, "[late]\npercent_per_day = 10")
     assert scores(grade(course)["s1"]) == [1, 3, 3, None]
+    older = (course / "gradebook.db").read_bytes()
     with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as book:
         entry = book.find_submission_notebook(LESSON, LESSON, "s1").id
     with jupyterlab(course, tmp_path) as url:
         page.goto(f"{url}lab?token=test")  # logs in
+        page.goto(f"{url}formgrader/manage_assignments")
+        page.locator("tr", has_text=LESSON).locator(".edit a").click()
+        page.locator("input.modal-duedate").fill("2020-03-05T12:00")
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text("2020-03-05 12:00:00 UTC")).to_be_visible()
         page.goto(f"{url}formgrader/submissions/{entry}/", wait_until="networkidle")
+        expect(page.locator("#padgrade-mark")).to_contain_text("5.6 of 10")
         expect(page.get_by_text("That is ONNX's SAME_LOWER")).to_have_count(1)
         with page.expect_response(lambda response: response.request.method == "PUT"):
             page.locator("input#why_ports_differ").fill("1.5")
@@ -134,8 +144,17 @@ def test_marking_a_written_answer_in_formgrader(page, course, tmp_path):
         with page.expect_response(lambda response: response.request.method == "PUT"):
             page.locator("textarea#why_ports_differ-comment").fill("Say why $k - s$ is odd.")
             page.keyboard.press("Tab")
+        for view in ("manage_submissions/{0}", "gradebook/{0}/{0}", "manage_students/s1"):
+            page.goto(f"{url}formgrader/{view.format(LESSON)}")
+            expect(page.get_by_text("6.8 / 10")).to_be_visible()
+
+        newer = (course / "gradebook.db").read_bytes()
+        (course / "gradebook.db").write_bytes(older)  # as a sync tool would
+        page.reload()
+        expect(page.get_by_text("older than its newest copy")).to_be_visible()
+        (course / "gradebook.db").write_bytes(newer)
     assert scores(export(course)["s1"]) == [1, 3, 3, 1.5]
-    assert "8.5 of 10" in feedback(course, "s1") and "Say why" in feedback(course, "s1")
+    assert "6.8 of 10" in feedback(course, "s1") and "Say why" in feedback(course, "s1")
 
 
 def test_the_report_and_feedback_work_offline_on_a_phone_and_in_print(page, course):

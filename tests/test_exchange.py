@@ -73,7 +73,7 @@ def test_the_whole_exchange(page, course, tmp_path):
         lesson.locator("td.num-submissions a").click()
         work = staff.locator("tbody tr", has=staff.locator("td.autograde"))
         assert "read my work.ipynb" in press(work, "autograde")
-        expect(work.locator("td.score")).to_have_text("20 / 23")
+        expect(work.locator("td.score")).to_have_text("18 / 23")  # a day late
 
         staff.goto(f"{staff_url}formgrader/gradebook/{LESSON}/{LESSON}")
         staff.get_by_role("link", name="Submission #1").click()

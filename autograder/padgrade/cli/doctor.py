@@ -16,7 +16,7 @@ from padcourse.building import lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
 from padgrade.course.assignments import Assignment, read_cells, with_exercises
-from padgrade.course.config import CONFIG, require_safe_nbgrader
+from padgrade.course.config import CONFIG, GUARD, require_safe_nbgrader
 from padgrade.course.folder import SEED, SETTINGS, Course
 from padgrade.course.imports import imports_in
 from padgrade.course.roster import read_roster
@@ -158,7 +158,10 @@ def _course(course: Course) -> Checks:
         yield Health.OK, f"The roster has {count(len(roster), 'student')}."
     if "padgrade" not in str(course.config.Autograde.get("autograde_preprocessors")):
         advice = f"Put back the lines that `padgrade init` wrote in {CONFIG}."
-        yield Health.FAULT, f"nbgrader autograde would run code with no sandbox. {advice}"
+        yield Health.FAULT, f"nbgrader autograde could run code with no sandbox. {advice}"
+    if not (guard := course.root / GUARD).is_file() or b"padgrade" not in guard.read_bytes():
+        advice = f"Move any settings from {guard} to that file, delete it, and run this again."
+        yield Health.FAULT, f"If {CONFIG} broke, nbgrader would go on with no sandbox. {advice}"
     if shutil.disk_usage(course.root).free < MIN_DISK:
         yield Health.FAULT, f"Under {MIN_DISK >> 20} MB of the disk is free. Make room."
     yield from ((Health.FAULT, problem) for problem in course.own_exercises().problems)

@@ -22,6 +22,7 @@ from padgrade.marks.model import NotebookMarks, Pending, StudentMarks, show_scor
 from padgrade.marks.records import student_id
 
 PARTS = ("", "code_", "written_", "task_")  # the total, and what formgrader splits it into
+NO_POINTS = {f"max_{part}score": 0.0 for part in PARTS}  # how nbgrader shows ungraded work
 NOT_GRADED = {Pending.NOT_GRADED, Pending.MISSING}
 UNMARKED = {Pending.UNMARKED, Pending.WITHHELD}
 BANNER = Markup('<div class="alert alert-{}" id="padgrade-mark"><b>{}</b><ul>{}</ul></div>')
@@ -89,7 +90,7 @@ class Rows:
         """Give one student's work its mark and its time, or show that it needs autograding."""
         student = self._class(row["name"]).get(student_id(row["student"]))
         marks = self._marks(row["name"], student, None)
-        row |= marks or {f"{part}score": None for part in PARTS}
+        row |= marks or {f"{part}score": None for part in PARTS} | NO_POINTS
         row |= {"autograded": bool(marks), "submitted": row["submitted"] or bool(marks)}
         if student and (time := student.timing.handed_in):
             row["timestamp"] = as_stored(time).isoformat()

@@ -1,7 +1,6 @@
 """padgrade's work behind nbgrader's commands and formgrader's buttons."""
 
 import contextlib
-import functools
 import glob
 import logging
 import shutil
@@ -15,6 +14,7 @@ from nbgrader.utils import notebook_hash, parse_utc, temp_attrs
 
 from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
+from padgrade.course.due_dates import has_late_plugin
 from padgrade.course.folder import Course
 from padgrade.course.leaks import Secrets, require_fit_to_hand_out
 from padgrade.course.tasks import grading_task
@@ -28,7 +28,7 @@ from padgrade.marks.model import NotebookMarks, StudentMarks, show_score
 from padgrade.marks.outgoing import outgoing
 from padgrade.marks.records import student_id
 from padgrade.reports import pages, summary
-from padgrade.reports.saved_pages import page_path
+from padgrade.reports.saved_pages import own_text, page_path
 from padgrade.submission.finding import SECRET
 
 SUBMITTING = timedelta(minutes=5)  # that Submit may take to copy, with any drift of the clocks
@@ -76,12 +76,15 @@ def generate_feedback(converter: Any, course: Course, _stock: Callable[[], None]
     """Write the pages, with --force or without, since an old one may have yesterday's marks."""
     failures = []
     for assignment, students in _classes(converter, course):
+        secrets = Secrets.of(course, assignment.name)
         for student in _graded(converter, _chosen_marks(assignment, students)):
             try:
                 with _hooks(converter, assignment.path("autograded", student.folder)):
-                    pages.write_feedback(assignment, [student])
+                    _write_feedback(assignment, student, secrets)
             except OSError as error:
                 failures.append(f"{student.id}: {error}. Fix that, and try again.")
+            except CourseError as error:
+                failures.append(f"{student.id}: {error}")
             else:
                 converter.log.info("Wrote %s", assignment.path("feedback", student.folder))
     if failures:
@@ -138,7 +141,13 @@ def collect(action: Any, course: Course, stock: Callable[[], None]) -> None:
                 "Ask %s to submit again.",
                 *(folder, record["username"]),
             )
-    with temp_attrs(action, do_copy=functools.partial(_copy_and_date, action, action.do_copy)):
+    copy_files = action.do_copy
+
+    def copy(source: str, target: str) -> None:
+        copy_files(source, target)
+        _date(action, course, Path(source), Path(target, TIMESTAMP))
+
+    with temp_attrs(action, do_copy=copy):
         stock()
 
 
@@ -153,26 +162,28 @@ def _in_time(action: Any, course: Course, record: Any) -> Any:
     return next((a for a in attempts if a["timestamp"].replace(tzinfo=UTC) <= due), attempts[0])
 
 
-def _copy_and_date(action: Any, copy: Callable[[str, str], None], source: str, target: str) -> None:
-    """Collect one attempt, and date it only if the exchange's disk bears its time out.
+def _date(action: Any, course: Course, folder: Path, stamp: Path) -> None:
+    """Give a collected attempt the time in its name, if the exchange's disk bears that out.
 
     Submit runs as the student, who can name the folder and write timestamp.txt as they like, and
     can edit the files afterwards. But they cannot put back the time of a file's last change.
     """
-    copy(source, target)
-    folder, stamp = Path(source), Path(target, TIMESTAMP)
     claim = folder.name.rsplit("+", 3)[2]
     times = (path.stat().st_ctime for path in [folder, *folder.rglob("*")])
     changed = datetime.fromtimestamp(max(times), UTC)
     shutil.rmtree(stamp) if stamp.is_dir() else stamp.unlink(missing_ok=True)
     if changed - SUBMITTING <= parse_utc(claim).replace(tzinfo=UTC):
         atomic_write(stamp, claim)
-    else:
-        action.log.warning(
-            "%s was changed at %s, after the time in its name, so it has no time of handing in. "
-            "If you know that time, write it in %s.",
-            *(folder, f"{changed:%Y-%m-%d %H:%M} UTC", stamp),
-        )
+        return
+    seen, outcome = f"{changed:%Y-%m-%d %H:%M:%S} UTC", "has no time of handing in"
+    if has_late_plugin(course):  # to which work with no time is on time
+        atomic_write(stamp, seen)
+        outcome = "counts as handed in then"
+    action.log.warning(
+        "%s was changed at %s, after the time in its name, so it %s. "
+        "If you know the true time, write it in %s.",
+        *(folder, seen, outcome, stamp),
+    )
 
 
 def release_feedback(action: Any, course: Course, _stock: Callable[[], None]) -> None:
@@ -201,9 +212,7 @@ def _write_feedback(
 ) -> dict[str, bytes]:
     """Write a student's pages, unless they give a secret away. Return them by notebook."""
     own = pages.feedback_pages(assignment, [student])[id(student)]
-    marks = student.marks.values()
-    theirs = [text for m in marks for text in (m.entry.comment, *(a.text for a in m.answer))]
-    secrets.require_absent({f"{name}.html": own[name] for name in own}, "\n".join(["-", *theirs]))
+    secrets.require_absent({f"{name}.html": own[name] for name in own}, own_text(student))
     for name, page in own.items():
         atomic_write(page_path(assignment, student, name), page)
     return own

@@ -49,7 +49,7 @@ SCORED = """select distinct a.name from assignment a join notebook n on n.assign
 REVISION = "select cast(revision as int) from padgrade_store"
 RECORDS = [
     f"select count(*) from padgrade_{table}"
-    for table in ("student", "attempt", "result", "decision", "question")
+    for table in ("student", "attempt", "result", "decision")
 ]
 
 

@@ -1,10 +1,9 @@
 """Flag what a marker entered if it looks wrong or outdated, and clear accepted flags."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from padgrade.formats.notes import Code, Note, note
-from padgrade.marks.model import Mark, Pending, StudentMarks
+from padgrade.marks.model import Mark, StudentMarks
 from padgrade.marks.records import Basis, Decision, DecisionKind, Entry, Facts, StoredResult
 
 TYPING_SLIP = 5  # extra credit of this many times the points has likely lost its decimal point
@@ -87,17 +86,10 @@ def acceptance(student: StudentMarks, flag: Note, marks: list[Mark]) -> Decision
     """Return the decision that accepts a flag. It lapses if the work or those marks change."""
     scored = [] if flag.code.holds_marks else marks
     numbers = [[mark.auto, mark.entry.manual, mark.entry.extra, mark.max_score] for mark in scored]
-    return _accept(student, flag.code, [[*flag.args], [*flag.holds]], numbers)
-
-
-def acceptance_of_no_time(student: StudentMarks) -> Decision:
-    """Return the decision that work with no time of handing in is not penalised."""
-    return _accept(student, Pending.LATENESS_UNKNOWN, [], [])
-
-
-def _accept(student: StudentMarks, subject: str, value: Any, numbers: Any) -> Decision:
     basis = {"files": [notebook.files for notebook in student.notebooks], "marks": numbers}
-    return Decision(student.id, DecisionKind.ACCEPT, subject, value, basis)
+    return Decision(
+        student.id, DecisionKind.ACCEPT, flag.code, [[*flag.args], [*flag.holds]], basis
+    )
 
 
 def clear_accepted(facts: Facts, student: StudentMarks) -> None:
@@ -111,5 +103,3 @@ def clear_accepted(facts: Facts, student: StudentMarks) -> None:
         is_marked = all(mark.entry.manual is not None or not mark.max_score for mark in marks)
         if (flag.code.holds_marks and is_marked) or is_made(acceptance(student, flag, marks)):
             notes[notes.index(flag)] = flag._replace(is_resolved=True)
-    if student.timing.is_unknown and is_made(acceptance_of_no_time(student)):
-        student.timing.is_unknown = False

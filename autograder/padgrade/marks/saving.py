@@ -9,7 +9,7 @@ from padgrade.formats.cells import Cell, Role, answers, fingerprint
 from padgrade.marks import autograded, flags
 from padgrade.marks.attempts import now
 from padgrade.marks.gradebook import Gradebook, Graded
-from padgrade.marks.lateness import timing
+from padgrade.marks.lateness import handed_in
 from padgrade.marks.ledger import write_transaction
 from padgrade.marks.records import Answer, Basis, Decision, Facts, StoredResult
 
@@ -75,8 +75,8 @@ def _to_mirror(assignment: Assignment, facts: Facts, results: Results) -> dict[s
     graded = {}
     for student, new in results.items():
         stored, attempt = facts.results.get(student, {}) | new, facts.attempt(student)
-        handed_in = timing(assignment.course.settings, assignment.policy, attempt).handed_in
-        graded[student] = Graded({name: stored[name] for name in assignment.masters}, handed_in, [])
+        time = handed_in(assignment.course.settings, assignment.policy, attempt)
+        graded[student] = Graded({name: stored[name] for name in assignment.masters}, time, [])
     for student, name, id, entry in facts.manual_entries():
         last, result = facts.last_mark(student, name, id), graded[student].notebooks[name]
         if (

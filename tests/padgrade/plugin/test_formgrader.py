@@ -201,7 +201,7 @@ def test_a_student_cannot_date_their_own_work(course):
     assert press(course, "collect", LESSON).count("no time of handing in") == 1
     rows = grade(course)
     assert rows["honest"]["score"] == rows["edits"]["score"] == 7.2
-    assert "lateness-unknown" in rows["renames"]["pending"]
+    assert set(rows["renames"]["pending"]) > set(rows["honest"]["pending"])
 
 
 def test_collecting_before_the_due_date_goes_by_course_toml(course, monkeypatch):
@@ -220,4 +220,4 @@ def test_collecting_before_the_due_date_goes_by_course_toml(course, monkeypatch)
 
 def test_an_older_nbgrader_is_refused(course, monkeypatch):
     monkeypatch.setattr("importlib.metadata.version", lambda _name: "0.9.5")
-    assert "nbgrader>=0.9.6" in press(course, "collect", LESSON, fails=True)
+    assert "nbgrader>=0.9.6" in press(course, "release_assignment", LESSON, fails=True)

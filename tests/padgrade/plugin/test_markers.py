@@ -63,7 +63,7 @@ def new_cell(kind, source, grade_id="extra", is_prose=False):
 def plant(course):
     pasted = SOLUTION.replace("= 1", "![](attachment:key.png)")
     cells = [
-        new_cell("answer", f"{SOLUTION}\n", "double"),
+        new_cell("answer", SOLUTION.replace("= 1", "= 1\ndouble = lambda x: 2 * x"), "double"),
         new_cell("test", f"assert callable(double)\n{HIDDEN}", "double_test"),
         new_cell("written", f"![](attachment:the%20question.png)\n{pasted}", "why", is_prose=True),
         new_cell("written", f"{SOLUTION}\n{HIDDEN}", "plot"),
@@ -126,7 +126,7 @@ def received(course_with):
     make_old(course)
     plant(course)
     log = press(course, "generate_assignment", QUIZ)
-    assert "quiz.py is left out" in log and "data.txt" not in log
+    assert "quiz.py is left out" in log and ": data.txt, quiz.ipynb" in log
     got = {"release": everything_in(course / "release" / QUIZ)}
     assert "for students" in str(got) and "QUESTION" in str(got)
     padgrade("handout", top / "out", "--course", course)
