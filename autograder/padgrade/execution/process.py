@@ -146,7 +146,9 @@ class StudentProcess:
     def close(self) -> None:
         """Kill the process. The next request starts another, and reruns the cells in it."""
         if self.running:  # the code may have caught an error, and so shown no symptom
-            self.fault = self.fault or shortages.shortage(self.running[1], is_suspected=False)
+            sources = "".join(cell.source for cell in self.finished_cells)
+            suspected = shortages.suspects(sources.encode(errors="replace"))
+            self.fault = self.fault or shortages.shortage(self.running[1], suspected)
         self.running = None
         self.cleanup.close()
 
@@ -177,8 +179,9 @@ class StudentProcess:
             with contextlib.suppress(OSError, ValueError):
                 child.requests.write(sent)
                 child.requests.flush()
-                room = MAX_REPLIES
-                for line in _lines(child.replies):
+                room, replies = MAX_REPLIES, _lines(child.replies)
+                while len(received) < count:
+                    line = next(replies)
                     if (room := room - len(line)) < 0 or line == protocol.NO_MEMORY:
                         ending[0] = OUT_OF_MEMORY
                         return
@@ -187,8 +190,6 @@ class StudentProcess:
                     elif line.startswith(b"{") and line.endswith(b"}\n"):
                         received.append(line)
                     else:
-                        return
-                    if len(received) == count:
                         return
 
         thread = threading.Thread(target=talk, daemon=True)
@@ -200,11 +201,7 @@ class StudentProcess:
             os.kill(child.pid, signal.SIGINT)
             is_alive = not self._wait(thread, watchdog, GRACE)
         lines = list(received)
-        text = b"".join(lines)
-        if ending[0] == OUT_OF_MEMORY or shortages.has_symptom(text):
-            self.fault = self.fault or shortages.shortage(watchdog, is_suspected=True)
-        if b"TimeoutError" in text:
-            self._blame_if_starved()
+        self._follow_up(watchdog, b"".join(lines), ending[0] == OUT_OF_MEMORY)
         if is_alive and len(lines) == count:
             return lines, stopped
         if is_alive and ending[0] == CRASHED and child.was_killed():
@@ -228,6 +225,13 @@ class StudentProcess:
             if (stopped := watchdog.check(seconds)) or not thread.is_alive():
                 self.used = used
                 return stopped
+
+    def _follow_up(self, watchdog: Watchdog, replies: bytes, had_no_memory: bool) -> None:
+        """Look at the machine at once, if the errors in some replies may be its fault."""
+        if suspected := shortages.suspects(replies) + [shortages.MEMORY] * had_no_memory:
+            self.fault = self.fault or shortages.shortage(watchdog, suspected)
+        if b"TimeoutError" in replies:
+            self._blame_if_starved()
 
     def _blame_if_starved(self) -> None:
         """Blame the machine, if it held up a request that failed by a clock of its own."""

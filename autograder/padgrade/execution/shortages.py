@@ -21,27 +21,34 @@ OPEN_FILES = EnvironmentFailure(Code.MACHINE_SHORT, "open files")
 THREADS = EnvironmentFailure(Code.MACHINE_SHORT, "threads")
 BY_ERRNO = {errno.ENOMEM: MEMORY, errno.EMFILE: OPEN_FILES, errno.ENFILE: OPEN_FILES}
 
-# What Python and its libraries say when they are refused something.
-SYMPTOMS = (b"OSError", b"No usable temporary", b"start new thread", b"allocate", b"failed to map")
-ROUTINE_SHARE = 16  # with no symptom, the machine need only have this fraction of each allowance
+# What Python and its libraries say when they are refused something, or code that catches it.
+SYMPTOMS = {
+    DISK_FULL: (b"OSError",),
+    MEMORY: (b"MemoryError", b"allocate memory", b"failed to map"),
+    OPEN_FILES: (b"Too many open", b"No space left", b"No usable temporary", b"except OSError"),
+    THREADS: (b"start new thread",),
+}
+ROUTINE_SHARE = 16  # with no symptom, the machine need only have this fraction of an allowance
 
 
-def has_symptom(replies: bytes) -> bool:
-    """Return whether the process says that it was refused something."""
-    return any(symptom in replies for symptom in SYMPTOMS)
+def suspects(text: bytes) -> list[EnvironmentFailure]:
+    """Return the shortages that some replies, or some code, have symptoms of."""
+    return [each for each in SYMPTOMS if any(symptom in text for symptom in SYMPTOMS[each])]
 
 
-def shortage(watchdog: watch.Watchdog, is_suspected: bool) -> EnvironmentFailure | None:
+def shortage(
+    watchdog: watch.Watchdog, suspected: list[EnvironmentFailure]
+) -> EnvironmentFailure | None:
     """Return what the machine is short of, if anything."""
-    share = 1 if is_suspected else ROUTINE_SHARE
-    memory = watchdog.max_memory if is_suspected else watch.MAX_MEMORY // share
+    share = {each: 1 if each in suspected else ROUTINE_SHARE for each in SYMPTOMS}
+    memory = watchdog.max_memory if MEMORY in suspected else watch.MAX_MEMORY // ROUTINE_SHARE
     try:
         if watchdog.is_disk_full():
             return DISK_FULL
-        size = min(watchdog.disk_needed(), watch.MAX_FILE_SIZE // share)
-        _write_files(watchdog.scratch.parent, watch.MAX_OPEN_FILES // share, size)
+        size = min(watchdog.disk_needed(), watch.MAX_FILE_SIZE // share[DISK_FULL])
+        _write_files(watchdog.scratch.parent, watch.MAX_OPEN_FILES // share[OPEN_FILES], size)
         mmap.mmap(-1, memory, access=mmap.ACCESS_COPY).close()  # no page of it is touched
-        _start_threads(watch.MAX_THREADS // share)
+        _start_threads(watch.MAX_THREADS // share[THREADS])
     except OSError as error:
         return BY_ERRNO.get(error.errno or 0, DISK_FULL)
     except MemoryError:

@@ -14,11 +14,26 @@ from unittest import mock
 import psutil
 import pytest
 
+from buttons import press
 from homework import answer, answered, asserting, handed_out, notebook, noted, result_of
 from padgrade.execution import process, shortages
 from padgrade.execution.sandbox import confinement, watch
 from padgrade.formats.notes import Code
-from support import LESSON, export, grade, graded, hand_in, shares, solved, start
+from padgrade.publish.gradescope import running
+from support import (
+    LESSON,
+    NAME,
+    export,
+    grade,
+    gradebook,
+    graded,
+    hand_in,
+    padgrade,
+    saved,
+    shares,
+    solved,
+    start,
+)
 
 pytestmark = pytest.mark.skipif(bool(confinement.gaps()), reason="needs the whole sandbox")
 
@@ -71,6 +86,17 @@ def test_what_the_grader_is_refused_too(monkeypatch, module, name, error, body, 
     assert outcome(body) == (0, [])
     monkeypatch.setattr(module, name, mock.Mock(side_effect=OSError(error, "")))
     assert outcome(body) == (None, [failure.code])
+
+
+def test_a_machine_with_less_memory_than_the_allowance(monkeypatch):
+    def within_1_gb(_file, size, **_options):
+        if size > 2**30:
+            raise OSError(errno.ENOMEM, "")
+        return mock.Mock()
+
+    monkeypatch.setattr(mmap, "mmap", within_1_gb)
+    caught = "try: return len(bytes(2**40))\n    except MemoryError: return 0"
+    assert (outcome(caught), outcome(NO_SPACE)) == ((None, [Code.MACHINE_SHORT]), (0, []))
 
 
 @pytest.mark.parametrize(
@@ -150,13 +176,29 @@ def test_the_clock_runs_out_on_a_starved_process(monkeypatch):
     assert (result.ran, noted(result)) == (False, [(Code.MACHINE_BUSY,)])
 
 
-def test_the_next_grade_runs_it_again(small_course, monkeypatch):
+@pytest.mark.parametrize("run", [grade, lambda c: press(c, "autograde", LESSON, "s1", force=False)])
+def test_the_next_run_tries_it_again(small_course, monkeypatch, run):
     hand_in(small_course, "s1", solved(split_padding=f"def split_padding(t): {NO_SPACE}"))
-    with monkeypatch.context() as patch:
-        free_space(patch, 0)
-        row = grade(small_course)["s1"]
-    assert row["exercises"]["split_padding"]["score"] is None and "withheld" in row["pending"]
-    assert grade(small_course)["s1"]["exercises"]["split_padding"]["score"] == 0
+    for free, score in [(0, None), (2**30, 0)]:
+        free_space(monkeypatch, free)
+        run(small_course)
+        row = export(small_course)["s1"]
+        assert row["exercises"]["split_padding"]["score"] == score
+        assert ("withheld" in row["pending"]) == (score is None)
+        with gradebook(small_course) as book:
+            assert book.find_grade("split_padding", LESSON, LESSON, "s1").auto_score == score
+
+
+def test_gradescope_gets_no_score(small_course, tmp_path, monkeypatch):
+    padgrade("gradescope", LESSON, "--course", small_course)
+    root = tmp_path / "autograder"
+    shutil.unpack_archive(small_course / "gradescope" / f"{LESSON}.zip", root / "source")
+    (root / "submission").mkdir()
+    work = solved(split_padding=f"def split_padding(t): {NO_SPACE}")
+    (root / "submission" / NAME).write_bytes(saved(work))
+    free_space(monkeypatch, 0)
+    running.run(root)
+    assert '"score"' not in (root / "results/results.json").read_text()
 
 
 @pytest.mark.slow

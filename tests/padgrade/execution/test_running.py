@@ -1,11 +1,14 @@
 """What students' code does when it is run, and what that costs."""
 
+import contextlib
+
 import pytest
 from nbformat.v4 import new_code_cell
 
 from homework import noted, status
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.execution import process
+from padgrade.execution.protocol import Call
 from padgrade.formats.cells import as_file
 from padgrade.formats.notes import Code
 from support import (
@@ -92,6 +95,12 @@ def test_a_wrong_answer_is_tried_once_if_nothing_is_shadowed(monkeypatch):
     monkeypatch.setattr(process.StudentProcess, "call", call)
     graded(solved(split_padding=EXTRA_FIRST))
     assert tried == ["split_padding", "same_padding", "pad_same"]
+
+
+def test_an_experiment_with_nothing_to_try_waits_for_no_reply():
+    with contextlib.closing(process.StudentProcess({}, "", 60)) as student:
+        student.run("def f(): pass")
+        assert process.RemoteBench(student, Call("f", [], [], [], False)).run([], [], None) == []
 
 
 def test_harmless_noise():

@@ -7,6 +7,7 @@ folder may be someone's project, or hold a course, so only the code in it is ope
 import contextlib
 import fnmatch
 import os
+import re
 import site
 import sys
 import sysconfig
@@ -43,7 +44,8 @@ SYSTEM = [
 
 LIBRARY_NAMES = ("site-packages", "dist-packages", "lib-dynload")
 
-PRIVATE_NAMES = ("solution*", "tests", "test_*", "conftest")
+PRIVATE_NAMES = ("solution*", "answers", "tests", "test_*", "conftest")
+SOLVED = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS)|padgrade\.authoring")
 COURSE_SIGNS = [("secret_seed",), ("gradebook.db", "source")]  # of padgrade's; of nbgrader's
 COURSE_FOLDERS = ("exercises", "source", "submitted")
 INSTALLED = ("*.dist-info", "*.egg-info", "*.libs", "lib*.so", "lib*.so.*")
@@ -139,7 +141,12 @@ def _code_in(path: Path, private: Sequence[Path], depth: int = 0) -> Iterator[Pa
                 for child in _children(path):
                     yield from _code_in(child, private, depth + 1)
         elif path.name.removeprefix(name) in all_suffixes() and real.is_file():
-            yield from [] if _may_be_private(real.parent, private) else [path]
+            is_private = _may_be_private(real.parent, private) or _has_solutions(real)
+            yield from [] if is_private else [path]
+
+
+def _has_solutions(module: Path) -> bool:
+    return module.suffix == ".py" and bool(SOLVED.search(module.read_bytes()))
 
 
 def _is_package(path: Path) -> bool:

@@ -36,6 +36,8 @@ PRIVATE = [
     "lib/notes.txt",
     "lib/.env",
     "lib/solutions.py",
+    "lib/answers.py",
+    "lib/solved.py",
     "lib/solutions/week1.py",
     "lib/tests/hidden.py",
     "lib/space/marks.csv",
@@ -72,6 +74,7 @@ def root(tmp_path_factory):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
     (root / "lib/sitecustomize.py").write_text(HOOK.format(root / "project"))
+    (root / "lib/solved.py").write_text("### BEGIN SOLUTION")
     (root / "lib/linked.py").symlink_to(root / "project/far.py")
     with zipfile.ZipFile(root / "a.zip", "w") as archive:
         archive.writestr("zipped.py", "")
