@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, 
 from dataclasses import dataclass, field, replace
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.tasks import unproven
+from padgrade.course.tasks import proved
 from padgrade.errors import CourseError
 from padgrade.execution.result import Ending, Result, not_graded, unreadable
 from padgrade.execution.task import Task, grade_files, grade_in_worker
@@ -44,7 +44,7 @@ class Grader:
 
     def __init__(self, assignment: Assignment, task: Task, facts: Facts) -> None:
         self.assignment, self.facts = assignment, facts
-        self.task = replace(task, unproven=unproven(assignment, task))
+        self.task = proved(assignment, task)
         with write_transaction(assignment) as store:
             Gradebook(store.db, assignment).write_points()
             store.put(unrecorded_marks(facts, {}))
