@@ -20,6 +20,7 @@ _LIKE_A_START = re.compile(
     r"(?im)^[^\w\n]*(begin|start)[ \t\xa0_-]*"
     r"(solutions?|hidden[ \t\xa0_-]*tests?|mark(ing)?[ \t\xa0_-]*schemes?)[^\w\n]*$"
 )
+_USUAL_LINE = re.compile(r"(?m)^([^\w\n]*)((?:BEGIN|END) SOLUTION)(?=[^\w\n]*$)")
 
 
 class Region(NamedTuple):
@@ -77,10 +78,8 @@ class Delimiters(NamedTuple):
 
     def respelt(self, source: str) -> str:
         """Return a cell that has the usual solution lines, as lessons do, with the course's own."""
-        if self.solution.begin not in source:
-            for usual, own in zip(Delimiters().solution, self.solution, strict=True):
-                source = source.replace(usual, own)
-        return source
+        spellings = dict(zip(Delimiters().solution, self.solution, strict=True))
+        return _USUAL_LINE.sub(lambda line: line[1] + spellings[line[2]], source)
 
     def taken_from(self, answer: str) -> str:
         """Return an answer without any hidden tests or mark scheme from the instructor's cell."""

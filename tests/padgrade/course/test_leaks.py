@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import random
 import shutil
 import tarfile
@@ -15,8 +14,10 @@ from pygments import formatters, highlight, lexers
 
 from own import CIRCULAR, OWN, declare, set_assignment
 from padgrade.course import releasing
+from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.leaks import Secrets
+from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
 from padgrade.formats.files import atomic_write, paths_in
 from support import (
@@ -135,16 +136,19 @@ def release(course, name=LESSON):
     return releasing.release(Course.open(course), name, prove=False)
 
 
+def task(begin, end):
+    made = v4.new_markdown_cell(f"Explain.\n{begin}\n{SCHEME}\n{end}", metadata=own_test("").metadata)
+    made.metadata.nbgrader.update(grade=False, task=True, grade_id="task")
+    return made
+
+
 @pytest.fixture(scope="module")
 def cluttered(course_with):
     """A course with every file above in its source, and what `release` said."""
     course = course_with(LESSON)
     with editing(course) as notebook:
-        task = own_test(f"Explain.\n=== BEGIN MARK SCHEME ===\n{SCHEME}\n=== END MARK SCHEME ===")
-        task = v4.new_markdown_cell(task.source, metadata=task.metadata)
-        task.metadata.nbgrader.update(grade=False, task=True, grade_id="task")
         hidden = own_test(f"### BEGIN HIDDEN TESTS\nimport checks\n{HIDDEN}\n### END HIDDEN TESTS")
-        notebook.cells += [hidden, task]
+        notebook.cells += [hidden, task("=== BEGIN MARK SCHEME ===", "=== END MARK SCHEME ===")]
     source = course / "source" / LESSON
     for name, data in (SECRET | ORDINARY).items():
         if data is not None:
@@ -184,6 +188,11 @@ def test_a_solution_in_a_scratch_cell_stops_the_release_unless_it_is_meant(cours
         notebook.cells[0].metadata.nbgrader.grade = False
         del notebook.cells[0].metadata.nbgrader["points"]
     release(course)
+
+
+def test_a_module_that_only_hidden_tests_import_is_there_in_grading(cluttered):
+    files = grading_task(Assignment.open(Course.open(cluttered[0]), LESSON)).files
+    assert files.keys() & SECRET.keys() == {"checks.py"}
 
 
 def test_a_helper_with_a_solution_stops_the_release_unless_it_is_meant(course):
@@ -251,6 +260,8 @@ c.ClearSolutions.code_stub = {"python": "# START CODE HERE\\npass\\n# END CODE H
 c.ClearSolutions.text_stub = "Write here."
 c.ClearHiddenTests.begin_test_delimeter = "<<"
 c.ClearHiddenTests.end_test_delimeter = ">>"
+c.ClearMarkScheme.begin_mark_scheme_delimeter = "RUBRIC STARTS"
+c.ClearMarkScheme.end_mark_scheme_delimeter = "RUBRIC ENDS"
 """
 
 
@@ -258,7 +269,7 @@ def test_a_course_with_its_own_delimiters_and_stubs(course, tmp_path):
     with (course / "nbgrader_config.py").open("a") as config:
         config.write(OWN_WORDS)
     with editing(course) as notebook:
-        notebook.cells.append(own_test(f"# <<\n{HIDDEN}\n# >>"))
+        notebook.cells += [own_test(f"# <<\n{HIDDEN}\n# >>"), task("RUBRIC STARTS", "RUBRIC ENDS")]
     atomic_write(course / "source" / LESSON / "weights.bin", NOISE)
     release(course)
     padgrade("handout", tmp_path / "out", "--course", course)
@@ -269,7 +280,7 @@ def test_a_course_with_its_own_delimiters_and_stubs(course, tmp_path):
         usual = cell(blank(), name).source
         assert cell(released, name).source == usual.partition("# YOUR CODE HERE")[0] + stub
     assert cell(released, "why_ports_differ").source == "Write here."
-    assert HIDDEN not in json.dumps(released)
+    assert HIDDEN not in str(released) and SCHEME not in str(released)
 
     key = tmp_path / "key.ipynb"
     padgrade("key", LESSON, "--course", course, "--student", "s1", "--output", key)

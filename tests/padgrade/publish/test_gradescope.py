@@ -181,6 +181,12 @@ def test_the_time_is_within_gradescopes_most(course):
     assert json.loads((gradescope.root / "source/assignment.json").read_text())["seconds"] < 2400
 
 
+def test_the_zip_replaces_only_an_earlier_one(course):
+    for _again in range(2):
+        padgrade("gradescope", LESSON, "--course", course)
+    padgrade("gradescope", LESSON, "--course", course, "--output", course / "secret_seed", fails=True)
+
+
 def test_the_seed_is_not_shown_even_if_an_answer_finds_it(course):
     seed = (course / "secret_seed").read_text().strip()
     work = solved(split_padding=f"def split_padding(total): raise OSError({seed[::-1]!r}[::-1])")

@@ -11,6 +11,7 @@ from padgrade.course.assignments import Assignment
 from padgrade.course.leaks import Kind, Secrets, require_private
 from padgrade.course.roster import Roster, read_roster
 from padgrade.course.tasks import grading_task, unproven
+from padgrade.errors import CourseError
 from padgrade.execution.process import LIMITS_IN_ALL, START_SECONDS
 from padgrade.execution.variants import is_personal
 from padgrade.formats import wheel
@@ -65,6 +66,8 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     Its wheel lacks the folders in `left_out`: those of a course package that have its solutions.
     """
     require_private(assignment.course, target)
+    if target.is_file() and target.stat().st_size and b"run_autograder" not in target.read_bytes():
+        raise CourseError(f"{target} is there already, and is left as it is. Give a new name.")
     task = grading_task(assignment)
     course, policy = assignment.course, assignment.policy
     # Gradescope must allow our own limits, and one more minute and gigabyte.
