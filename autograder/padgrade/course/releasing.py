@@ -7,9 +7,7 @@ from pathlib import Path
 import nbformat
 
 from padgrade.authoring import packages
-from padgrade.authoring.keys import Key, read_key
 from padgrade.authoring.model import show_points
-from padgrade.authoring.values import CLOSE, agree
 from padgrade.course import assignments, leaks, staging, tasks
 from padgrade.course.folder import Course, require_plain_path
 from padgrade.course.generating import Generator, store_tests
@@ -35,15 +33,12 @@ def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
     try:
         _gather_lessons(course, assignment)
         with staging.hidden_folder(course.database, assignment) as staged:
-            warnings = _release(course, assignment, staged, prove)
+            return _release(course, assignment, staged, prove)
     except OSError as error:
         raise CourseError(
             f"{assignment} could not be released: {error}. Any earlier release is as it was. "
             "Check the path, its permissions and the free space, and release it again."
         ) from None
-    if prove:
-        warnings += tasks.prove(assignments.Assignment.open(course, assignment))
-    return warnings
 
 
 def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list[str]:
@@ -68,7 +63,12 @@ def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list
     for name in notebooks:
         _finish(staged / f"{name}.ipynb", notebooks[name], points[name])
     warnings += _leave_out_secrets(secrets, staged, source)
-    if not prove:
+    if prove:
+        try:
+            tasks.require_sound(course, assignment, staged, generator.whole)
+        except CourseError as error:  # a file that was left out may be why
+            raise CourseError("\n".join([str(error), *warnings])) from None
+    else:
         atomic_write(staged / tasks.PROOF, tasks.SKIPPED)
     with course.transaction(write=True) as db:
         store_tests(db, course.layout.course_id, assignment, generator.whole, points)
@@ -112,30 +112,17 @@ def _warnings(course: Course, assignment: str, notebooks: Notebooks) -> Iterator
                     f"{path}: the test {cell.grade_id} cannot check {name} like that. Give each "
                     f'check a test cell of its own, with this line in it: check("{name}")'
                 )
-            if cell.exercise in own:
-                yield from _weaknesses(read_key(own[cell.exercise]))
         yield from (f"{path} {warning}" for warning in variants.release_warnings(cells))
         tested = {cell.exercise for cell in cells}
         checked = {name for cell in cells if cell.is_code for name in checks.named(cell.source)}
         for name in sorted(checked & own.keys() - tested):
             yield f"{path}: {name} earns no marks. Set its check's cell to Autograder tests."
         for test, name in tests_of_unknown_exercises(cells, packages.exercises()):
-            yield (
-                f"{path}: the test {test.grade_id} checks {name}, and there is no such exercise, "
-                "so those who fail it will be in review. Declare it with @exercise, or fix the "
-                f"name. {suggestion(name, own or packages.exercises())}"
+            raise CourseError(
+                f"{path}: the test {test.grade_id} checks {name}, and there is no such exercise. "
+                "Declare it with @exercise, or fix the name. "
+                + suggestion(name, own or packages.exercises())
             )
-
-
-def _weaknesses(key: Key) -> Iterator[str]:
-    hidden = key.expected[key.examples :]
-    if not hidden:
-        yield f"{key.name} has no draw, so a table of its examples earns full marks."
-    elif all(agree(result, hidden[0], key.tolerance) for result in hidden):
-        yield f"Every hidden case of {key.name} has the same result. Vary its draw, or add groups."
-    types = {value.dtype.name for case in key.cases for value in case if hasattr(value, "dtype")}
-    if key.tolerance == CLOSE and types & {"float16", "float32"}:
-        yield f"{key.name} takes floats of few digits. Give it a tolerance, such as 1e-4."
 
 
 def _gather_lessons(course: Course, assignment: str) -> None:

@@ -96,10 +96,6 @@ class Delimiters(NamedTuple):
         lines = self.taken_from(self.respelt(source)).split("\n")
         return "\n".join(line for line in lines if not any(m in line for m in self.solution))
 
-    def are_in(self, data: bytes) -> bool:
-        """Say whether a file of any kind has a whole region in it."""
-        return any(begin.encode() in data and end.encode() in data for begin, end in self)
-
 
 def stubs_of(course: "Course") -> str:
     """Return the texts that may stand in place of a solution: nbgrader's, and the course's own."""

@@ -137,7 +137,9 @@ def release(course, name=LESSON):
 
 
 def task(begin, end):
-    made = v4.new_markdown_cell(f"Explain.\n{begin}\n{SCHEME}\n{end}", metadata=own_test("").metadata)
+    made = v4.new_markdown_cell(
+        f"Explain.\n{begin}\n{SCHEME}\n{end}", metadata=own_test("").metadata
+    )
     made.metadata.nbgrader.update(grade=False, task=True, grade_id="task")
     return made
 

@@ -40,6 +40,7 @@ def test_set_up_and_run(course, tmp_path):
         source.cells.append(
             own_test("### BEGIN HIDDEN TESTS\nassert open('hush').read()\n### END HIDDEN TESTS")
         )
+        source.cells[-1].metadata.tags = ["lenient"]
         source.cells.append(own_test("check('conv1d_circular')", "circular", 1))
     declare(course, CIRCULAR)
     (course / "source" / LESSON / "hush").write_text("data")
@@ -184,7 +185,9 @@ def test_the_time_is_within_gradescopes_most(course):
 def test_the_zip_replaces_only_an_earlier_one(course):
     for _again in range(2):
         padgrade("gradescope", LESSON, "--course", course)
-    padgrade("gradescope", LESSON, "--course", course, "--output", course / "secret_seed", fails=True)
+    padgrade(
+        "gradescope", LESSON, "--course", course, "--output", course / "secret_seed", fails=True
+    )
 
 
 def test_the_seed_is_not_shown_even_if_an_answer_finds_it(course):

@@ -10,7 +10,7 @@ import msgspec
 from padgrade.course.assignments import Assignment
 from padgrade.course.leaks import Kind, Secrets, require_private
 from padgrade.course.roster import Roster, read_roster
-from padgrade.course.tasks import grading_task, unproven
+from padgrade.course.tasks import grading_task, proved
 from padgrade.errors import CourseError
 from padgrade.execution.process import LIMITS_IN_ALL, START_SECONDS
 from padgrade.execution.variants import is_personal
@@ -68,7 +68,7 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     require_private(assignment.course, target)
     if target.is_file() and target.stat().st_size and b"run_autograder" not in target.read_bytes():
         raise CourseError(f"{target} is there already, and is left as it is. Give a new name.")
-    task = grading_task(assignment)
+    task = proved(assignment, grading_task(assignment))
     course, policy = assignment.course, assignment.policy
     # Gradescope must allow our own limits, and one more minute and gigabyte.
     seconds = len(task.masters) * (START_SECONDS + LIMITS_IN_ALL * task.timeout)
@@ -90,7 +90,9 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
         minutes * 60 - 30,
         task.timeout,
         task.memory,
-        unproven(assignment, task),
+        dict(task.unproven),
+        dict(task.lax),
+        list(task.editable),
     )
     needed = wheel.requirements(NEEDED)
     name, content = wheel.build(lambda path: not path.startswith(left_out), needed)

@@ -46,6 +46,8 @@ class Autograder:
     timeout: float
     memory: int
     unproven: dict[str, list[str]]
+    lax: dict[str, dict[str, str]]
+    editable: list[str]
 
 
 class Submission(NamedTuple):
@@ -89,6 +91,7 @@ def _grade(root: Path, autograder: Autograder) -> dict[str, Result]:
     exercises = Registry(packages.exercises(), autograder.keys)
     task = Task(masters, exercises, data, autograder.seed, autograder.timeout, str(root))
     task = replace(task, memory=autograder.memory, unproven=autograder.unproven)
+    task = replace(task, lax=autograder.lax, editable=autograder.editable)
     try:
         return grade_files(read_all(paths_in(root / "submission")), task, masters)
     except Unreadable as cause:
@@ -105,7 +108,7 @@ def _results(graded: dict[str, Result], autograder: Autograder, late: Lateness |
             tests += [_test(cell, result, autograder.points[name][cell.grade_id]) for cell in cells]
 
     has_run = {result.state for result in graded.values()} - {Ending.MISSING} == {Ending.RAN}
-    is_held = any(note.code.holds_marks for result in graded.values() for note in result.notes)
+    is_held = any(note.holds for result in graded.values() for note in result.notes)
     with use_locale(next(iter(graded.values())).language):
         if late is None:
             return _pending([*said, _("It is not known whether this work is late.")], tests)
