@@ -7,7 +7,7 @@ from padgrade.execution.protocol import CellResult, EnvironmentFailure
 from padgrade.execution.result import Verdicts
 from padgrade.execution.variants import JudgedAnswer
 from padgrade.formats import checks
-from padgrade.formats.cells import Cell, Json, answers
+from padgrade.formats.cells import Cell, Json
 from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.verdict import State, Verdict
 from padlib.language import N_, _
@@ -104,9 +104,8 @@ def withhold(
     for test, name in tests_of_unknown_exercises(cells, packaged):
         causes[test.grade_id] = EnvironmentFailure(Code.NO_SUCH_EXERCISE, name)
     causes |= marked.env_failures
-    for id, own in answers(cells).items():
-        if id in not_received or any(cell.grade_id in not_received for cell in own):
-            causes[id] = EnvironmentFailure(Code.NOT_RECEIVED, graded[id].mark_name)
+    for id in not_received:
+        causes[id] = EnvironmentFailure(Code.NOT_RECEIVED, graded[id].mark_name)
 
     held: dict[EnvironmentFailure, list[str]] = {}
     for id, failure in causes.items():

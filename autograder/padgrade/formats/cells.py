@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any
@@ -156,6 +157,11 @@ def fingerprint(source: str) -> int:
 
 def mark_as_released(notebook: Json) -> None:
     """Record what each cell held, so that a later change of ours is not taken for the student's."""
+    notebook["nbformat_minor"], uses = max(notebook["nbformat_minor"], 5), Counter[int]()
+    for written in notebook["cells"]:  # an older format has no ids; these are alike in each release
+        cell = Cell.read(written)
+        uses[checksum := fingerprint(cell.grade_id or cell.source)] += 1
+        written["id"] = cell.id or f"{checksum:08x}-{uses[checksum]}"
     cells = map(Cell.read, notebook["cells"])
     released = {cell.release_key: fingerprint(cell.source) for cell in cells}
     notebook["metadata"].setdefault("padgrade", {"format": FORMAT})["released"] = released

@@ -22,6 +22,7 @@ PYTHON_CODECS = {"UTF-8-SIG": "utf-8", "Big5": "cp950"}
 
 MARKDOWN_RULE = re.compile(r"(?=.*\|)(?=.*--)[-|:+ \t]+")  # the line under a table's headings
 COMMENT = re.compile(r"(#+|//)\s")
+TOTALS = {"total", "totals", "grandtotal", "average", "合計", "合计", "總計", "总计"}
 ROUNDED = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
 FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
@@ -114,7 +115,7 @@ class Table:
                 )
             text = found[2] if found[1] is None else found[1].replace('""', '"')
             text = writable(text).replace("\xa0", " ").strip("\ufeff\u200b\x1a\0").strip()
-            rows[-1].append(Field(text, position, found.start(3)))
+            rows[-1].append(Field(unicodedata.normalize("NFC", text), position, found.start(3)))
             position = found.end()
             if not found[3]:
                 return rows
@@ -161,14 +162,10 @@ class Table:
 
     def put(self, row: Row, column: int, text: str) -> None:
         """Change one cell, for `as_bytes` to write."""
-        if self.is_quoted(row, column) or set(text) & {self.separator, '"', "\r", "\n"}:
+        cell = self.source[row[column].start : row[column].end] if column < len(row) else ""
+        if cell.lstrip(" ").startswith('"') or set(text) & {self.separator, '"', "\r", "\n"}:
             text = '"{}"'.format(text.replace('"', '""'))
         self._changes[row[0].start, column] = text
-
-    def is_quoted(self, row: Row, column: int) -> bool:
-        """Whether a cell has quotes round it in the file."""
-        cell = self.source[row[column].start : row[column].end] if column < len(row) else ""
-        return cell.lstrip(" ").startswith('"')
 
     def leave_out(self, columns: Iterable[int] = (), rows: Iterable[Row] = ()) -> None:
         """Keep columns and rows out of what `as_bytes` writes. They can still be read."""
@@ -225,7 +222,7 @@ def _inside_fences(rows: list[Row]) -> list[Row]:
 
 
 def _without_notes(rows: list[Row], top: int | None) -> list[Row]:
-    """Return the rows from the headings on, less comments, lines of prose and repeated headings."""
+    """Return the rows from the headings on, less comments, prose, totals and repeated headings."""
     records = [row for row in rows[top:] if len(row.filled) > 1 and not COMMENT.match(row.text(0))]
     if top is None:  # the headings are in another language, or there are none
         is_title = (len(row.filled) == 1 and not row.text(0).isdigit() for row in rows)
@@ -239,7 +236,7 @@ def _without_notes(rows: list[Row], top: int | None) -> list[Row]:
             return list(map(match_key, row.filled)) == headings
         is_alone = row.filled == [first] and len(headings) > 1
         is_prose = not match_key(first) or (starts_with_ids and re.search(r"^#|[\s:：]", first))
-        return bool(COMMENT.match(first) or (is_alone and is_prose))
+        return bool(COMMENT.match(first) or match_key(first) in TOTALS or (is_alone and is_prose))
 
     return [rows[top], *(row for row in rows[top + 1 :] if not is_note(row))]
 

@@ -1,14 +1,16 @@
 """Match a student's cells to the instructor's, however they were moved, copied or edited."""
 
 import difflib
+from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 from padgrade.formats import code
 from padgrade.formats.cells import Cell, CellType, Role, fingerprint
 from padgrade.formats.notes import Code, Note, note
 from padgrade.submission.reading import ParsedNotebook
 
-MAX_AHEAD = 3  # tests that a cell with no id is compared with
+MAX_AHEAD = 3  # tests, or cells of prose, that a cell with no id is compared with
 MIN_SIMILARITY = 0.8  # of the characters in two lines that are versions of one another
 MAX_LINES = 200  # of a cell, that are compared
 
@@ -42,6 +44,20 @@ class Slot:
         sources = dict.fromkeys(cell.source for cell in self.copies)
         return [source for source in sources if source.strip() and fingerprint(source) not in given]
 
+    @property
+    def typed_in(self) -> list[str]:
+        """What they typed into our prose. Without the release's record, it has to be longer."""
+        if self.given.type is not CellType.MARKDOWN or self.given.is_answer:
+            return []
+        least = len(self.given.source) if self.released_as is None else 0
+        ours = self.given.source.strip()
+        return [text.replace(ours, "").strip() for text in self.changed if len(text) > least]
+
+    @property
+    def prose(self) -> list[str]:
+        """What they typed into our prose, and then their own prose below it."""
+        return [*self.typed_in, *(cell.source for cell in self.after if not cell.is_code)]
+
     def take_after(self, cell_type: CellType) -> list[str]:
         """Remove and return their own cells of this type, which turn out to be an answer."""
         taken = [cell.source for cell in self.after if cell.type is cell_type]
@@ -54,17 +70,28 @@ def students_cell(source: str, cell_type: CellType = CellType.CODE) -> Cell:
     return Cell(cell_type, source, role=Role.STUDENTS)
 
 
+def question_above(slots: list[Slot], i: int) -> range:
+    """Return the indices of the slots between an answer and the last answer or graded cell."""
+    ends = (j for j in range(i) if slots[j].given.is_answer or slots[j].given.is_graded)
+    return range(max(ends, default=0) + 1, i)
+
+
+def under_question(slots: list[Slot], i: int) -> list[Slot]:
+    """Return the slots from a question's text to its answer cell, where an answer may be typed."""
+    seen = [j for j in reversed(question_above(slots, i)) if slots[j].copies]
+    starts = [j for j in seen if slots[j].given.type is CellType.MARKDOWN]
+    starts = starts or [max((j for j in range(i) if slots[j].copies), default=0)]
+    # If the answer cell is gone, it may be under any part of the question.
+    used = (j for j in starts if any(slot.after or slot.typed_in for slot in slots[j:i]))
+    return slots[starts[0] if slots[i].copies else next(used, starts[0]) : i + 1]
+
+
 def match_cells(master: list[Cell], submitted: ParsedNotebook) -> tuple[list[Slot], list[Note]]:
     """Return a slot for each of the instructor's cells, and notes of what had to be repaired.
 
     The first slot is an empty one, for the student's own cells at the top of the notebook.
     """
-    released = submitted.released
-    slots = [Slot(Cell(CellType.RAW, ""))]
-    for cell in master:
-        was_given = not released or cell.release_key in released
-        slots.append(Slot(cell, released.get(cell.release_key), was_given))
-
+    slots = [Slot(Cell(CellType.RAW, "")), *(_slot(cell, submitted.released) for cell in master)]
     finder = _SlotFinder(slots, submitted.cells)
     notes, visited, current, last_code = [], [], 0, None
     for original in filter(_labels, submitted.cells):
@@ -87,8 +114,18 @@ def match_cells(master: list[Cell], submitted: ParsedNotebook) -> tuple[list[Slo
     return slots, notes
 
 
+def _slot(cell: Cell, released: dict[str, Any]) -> Slot:
+    """Make a cell's slot, from the record of the release that the student got."""
+    if not released or (not cell.grade_id and "" in released):  # its cells had no ids
+        return Slot(cell)
+    if cell.release_key in released:
+        return Slot(cell, released[cell.release_key])
+    has_new_id = not cell.grade_id and fingerprint(cell.source) in released.values()
+    return Slot(cell, was_given=has_new_id)
+
+
 class _SlotFinder:
-    """Recognises a student's cell by its grade id, its cell id, its text, or as an edited test."""
+    """Recognises a student's cell by its grade id, its cell id, its text, or as an edited copy."""
 
     def __init__(self, slots: list[Slot], theirs: list[Cell]) -> None:
         self.slots = slots
@@ -97,9 +134,19 @@ class _SlotFinder:
             for label in _labels(slot.given):
                 self.by_label.setdefault(label, []).append(index)
         ids = (label for cell in theirs for label in _labels(cell) if label[0] != "text")
+        self.uses = Counter(cell.grade_id for cell in theirs if cell.grade_id)
         self.claimed = {index for label in ids for index in self.by_label.get(label, [])}
         tests = (index for index, slot in enumerate(slots) if slot.given.assertions)
         self.unclaimed_tests = [index for index in tests if index not in self.claimed]
+        found = {
+            i for cell in theirs for each in _labels(cell) for i in self.by_label.get(each, [])
+        }
+        self.unclaimed_prose = [
+            index
+            for index, slot in enumerate(slots)
+            if slot.given.type is CellType.MARKDOWN and not slot.given.is_answer
+            if index not in found and slot.was_given
+        ]
 
     def find(self, cell: Cell, current: int) -> tuple[int | None, bool]:
         """Return the index of the cell's slot, or None, and whether that slot has another copy."""
@@ -108,13 +155,27 @@ class _SlotFinder:
         if not matches and cell.is_code:
             ahead = [index for index in self.unclaimed_tests if index > current][:MAX_AHEAD]
             matches = [i for i in ahead if _is_copy_of(self.slots[i].given, cell.source)]
+        elif not matches:
+            ahead = [index for index in self.unclaimed_prose if index > current][:MAX_AHEAD]
+            matches = [i for i in ahead if _starts_as(self.slots[i].given, cell.source)]
         if not matches:
             return None, False
         index = next((index for index in matches if index > current), matches[-1])
+        if self.uses[cell.grade_id] > 1 and self._is_reused(cell, self.slots[index], current):
+            return None, False
         is_repeat = bool(self.slots[index].copies) or (label[0] == "text" and index in self.claimed)
         if is_repeat and self.slots[index].is_given_code:
             return None, False  # they ran our code a second time, so it is now a cell of theirs
         return index, is_repeat
+
+    def _is_reused(self, cell: Cell, own: Slot, current: int) -> bool:
+        """Whether a copy of one answer cell stands in for that of the question just above it."""
+        following = enumerate(self.slots[current + 1 :], start=current + 1)
+        index, slot = next(((i, s) for i, s in following if s.given.is_answer), (0, own))
+        is_vacant = slot is not own and slot.was_given and index not in self.claimed
+        is_own_answer = any(map(cell.defines, own.given.asks_for - slot.given.asks_for))
+        is_under_it = current in question_above(self.slots, index)
+        return own.given.is_answer and is_vacant and is_under_it and not is_own_answer
 
 
 def _labels(cell: Cell) -> list[_Label]:
@@ -133,12 +194,18 @@ def _is_reordered(master: list[Cell], slots: list[Slot], visited: list[int]) -> 
 
 def _is_withdrawn(cell: Cell, submitted: ParsedNotebook) -> bool:
     """Whether it is prose that the instructor has since taken out, and so no answer."""
-    return not cell.is_code and submitted.released.get(cell.release_key) == fingerprint(cell.source)
+    return not cell.is_code and fingerprint(cell.source) in submitted.released.values()
 
 
 def _is_rest_of(first: Cell, second: Cell) -> bool:
     is_code = second.is_code and bool(second.source.strip())
     return is_code and code.continues(first.source, second.source)
+
+
+def _starts_as(prose: Cell, source: str) -> bool:
+    """Whether a cell that has lost its id is this prose, perhaps with an answer typed into it."""
+    first = prose.source.strip().partition("\n")[0].strip()
+    return bool(first) and first in source.lstrip().partition("\n")[0]
 
 
 def _is_copy_of(test: Cell, source: str) -> bool:

@@ -1,13 +1,15 @@
 """Rebuild a student's notebook on the instructor's, and say what had to be repaired."""
 
+import itertools
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from padgrade.formats import code
-from padgrade.formats.cells import Cell, CellType, Role, answers
+from padgrade.formats.cells import Cell, CellType, Role
 from padgrade.formats.notes import Code, Note, note
-from padgrade.submission.matching import Slot, match_cells, students_cell
+from padgrade.submission import versions
+from padgrade.submission.matching import Slot, match_cells, students_cell, under_question
 from padgrade.submission.reading import CONFLICT, ParsedNotebook
 
 
@@ -19,7 +21,7 @@ class RebuiltNotebook:
     notes: list[Note]
     answered: int  # how many answer cells are no longer as they were given
     blank_for_marker: bool  # whether one that a person marks still is
-    not_received: list[str]  # the grade ids of questions that were added after they got theirs
+    not_received: list[str]  # the graded cells that need an answer which they were never asked for
 
     @property
     def text(self) -> str:
@@ -44,7 +46,7 @@ def similarity(master: list[Cell], submitted: ParsedNotebook) -> int:
 def rebuild(master: list[Cell], submitted: ParsedNotebook) -> RebuiltNotebook:
     """Return the instructor's cells, with the student's answers and own cells among them."""
     slots, notes = match_cells(master, submitted)
-    builder = _Rebuilder(slots, notes, _newer_cells(slots, submitted))
+    builder = _Rebuilder(slots, notes, versions.newer_questions(slots, submitted))
     # Every answer is found first, because finding one may move a cell.
     written = {i: builder.answer(i) for i, slot in enumerate(slots) if slot.given.is_answer}
     cells = list(slots[0].after)
@@ -55,11 +57,13 @@ def rebuild(master: list[Cell], submitted: ParsedNotebook) -> RebuiltNotebook:
             cells += [cell, *map(students_cell, others)]
         elif cell.is_test:
             cells += [*builder.edits_to_test(i), cell]
+        elif cell.role is Role.TASK:
+            cells += [cell, *(students_cell(text, CellType.MARKDOWN) for text in slot.typed_in)]
         else:
             cells += builder.given_code(slot, cell) if slot.is_given_code else [cell]
         cells += slot.after
 
-    builder.notes += _release_notes(slots)
+    builder.notes += versions.release_notes(slots)
     for name in (cell.exercise for cell in master if cell.exercise):
         builder.flag_several_answers(name, cells)
     for number, cell in enumerate(cells):
@@ -68,14 +72,15 @@ def rebuild(master: list[Cell], submitted: ParsedNotebook) -> RebuiltNotebook:
             pasted = {n: data for n, data in submitted.pasted.items() if f":{n}" in cell.source}
             cell.attachments = cell.attachments | pasted
     blank = [i for i in written if written[i][0].strip() in ("", slots[i].given.source.strip())]
-    unanswered = [*(slots[i] for i in blank), *(s for s in slots if s.given.role is Role.TASK)]
-    added = [slot for slot in unanswered if slot.given.grade_id in builder.newer]
+    filled = [slots[i].given for i in written if i not in blank]
+    for_marker = {cell.grade_id for cell in filled if cell.is_graded}
+    missing = (builder.newer - for_marker) | set(versions.renamed_questions(slots, submitted))
     return RebuiltNotebook(
         cells,
         list(dict.fromkeys(builder.notes)),
-        answered=len(written) - len(blank),
+        answered=len(filled),
         blank_for_marker=any(slots[i].given.is_graded for i in blank),
-        not_received=[slot.given.grade_id for slot in [*added, *_renamed(slots, submitted)]],
+        not_received=versions.cells_needing(missing, slots, submitted),
     )
 
 
@@ -111,46 +116,53 @@ class _Rebuilder:
         slot = self.slots[i]
         if slot.given.type is CellType.MARKDOWN:
             return self._prose_near(i) if slot.was_given or slot.copies else []
-        if asked := slot.given.asks_for:
-            return self._last_definition(asked)
-        if slot.given.grade_id in self.newer:
-            return []
-        if not slot.copies:  # an answer with no name is what they wrote where it should have been
-            return self.slots[i - 1].take_after(CellType.CODE)
-        return slot.take_after(CellType.CODE) if slot.given.is_graded else []
+        asked, is_newer = slot.given.asks_for, slot.given.grade_id in self.newer
+        may_be_near = not is_newer and (slot.given.is_graded or not slot.copies)
+        near = under_question(self.slots, i) if may_be_near else []
+        theirs = [cell.source for each in near for cell in each.after if cell.is_code]
+        is_elsewhere = asked and not any(asked & code.defined(source) for source in theirs)
+        if is_elsewhere and ((found := self._last_definition(asked)) or not slot.given.is_graded):
+            return found
+        if theirs:
+            return [source for each in near for source in each.take_after(CellType.CODE)]
+        prose = [text for each in near for text in each.prose]
+        if slot.given.is_graded:  # a marker can read it, whatever it is
+            return [_as_code(text) or re.sub(r"(?m)^", "# ", text) for text in prose]
+        return list(filter(None, map(_as_code, prose)))
 
     def _last_definition(self, asked: frozenset[str]) -> list[str]:
         """Return their last cell that defines one of these, preferring code cells to prose."""
-        theirs: list[Cell] = []
+        in_prose, in_code = list[str](), list[str]()
         for slot in self.slots:
             changed = slot.changed if slot.given.is_code else []
             if slot.given.assertions:
                 changed = ["\n".join(_added_blocks(slot.given, text, asked)) for text in changed]
-            theirs += [*map(students_cell, changed), *slot.after]
-        written = [
-            cell
-            for cell in theirs
-            if any(code.versions(cell.source, name) - self._stubs(name) for name in asked)
-            and (cell.is_code or code.parse(_unfenced(cell.source)))
-        ]
-        return [cell.source for cell in sorted(written, key=lambda cell: cell.is_code)[-1:]]
+            in_code += [*changed, *(cell.source for cell in slot.after if cell.is_code)]
+            in_prose += map(_as_code, slot.prose)
+        return [
+            source
+            for source in in_prose + in_code
+            if any(code.versions(source, name) - self._stubs(name) for name in asked)
+        ][-1:]
 
     def _prose_near(self, i: int) -> list[str]:
-        """Take their prose from the last cell that was recognised, up to the next question."""
-        slots, texts = self.slots, list[str]()
-        first = max((j for j in range(i) if slots[j].copies), default=0)
-        end = next((j for j in range(i + 1, len(slots)) if slots[j].given.grade_id), len(slots))
-        for j, slot in enumerate(slots[first:end], start=first):
-            is_just_below = j == i and slot.copies  # where it may be a comment in a code cell
-            texts += [cell.source for cell in slot.after if is_just_below or not cell.is_code]
+        """Take their prose from the question down to the next one, or else their code."""
+        slots, near = self.slots, under_question(self.slots, i)
+        below = list(itertools.takewhile(lambda slot: not slot.given.grade_id, slots[i + 1 :]))
+        texts = [text for slot in near + below[:1] for text in slot.prose]
+        texts += [cell.source for slot in below[1:] for cell in slot.after if not cell.is_code]
+        for slot in near + below:
             slot.take_after(CellType.MARKDOWN)
-            if abs(j - i) == 1 and slot.given.type is CellType.MARKDOWN:  # typed into the question
-                is_known = slot.released_as is not None
-                texts += [text for text in slot.changed if is_known or slot.given.source in text]
-        for slot in slots:
-            for ours in slot.given.wordings if slot.given.type is CellType.MARKDOWN else []:
-                texts = [text.replace(ours.strip(), "").strip() for text in texts]
-        return list(filter(None, texts))
+        # A script has each paragraph of ours as a cell.
+        prose = (slot.given for slot in slots if slot.given.type is CellType.MARKDOWN)
+        wordings = [wording.strip() for cell in prose for wording in cell.wordings]
+        ours = {paragraph.strip() for wording in wordings for paragraph in wording.split("\n\n")}
+        for wording in wordings:
+            texts = [text.replace(wording, "").strip() for text in texts]
+        beside = [slots[i]] if slots[i].copies else near
+        beside = [] if slots[i].given.grade_id in self.newer else beside
+        in_code = [cell.source for slot in beside for cell in slot.after if cell.is_code]
+        return [text for text in texts if text and text not in ours] or in_code
 
     def edits_to_test(self, i: int) -> list[Cell]:
         """Return what is worth keeping of their edits to the test in slot `i`."""
@@ -187,9 +199,9 @@ class _Rebuilder:
     def flag_several_answers(self, name: str, cells: list[Cell]) -> None:
         """Flag an exercise that different cells answer differently."""
         sources = [cell.source for cell in cells if cell.defines(name)]
-        versions = {code.last_answer(source, name) for source in sources if len(sources) > 1}
-        if len(versions := versions - {None, *self._stubs(name)}) > 1:
-            self.notes.append(note(Code.SEVERAL_ANSWERS, name, len(versions)))
+        found = {code.last_answer(source, name) for source in sources if len(sources) > 1}
+        if len(found := found - {None, *self._stubs(name)}) > 1:
+            self.notes.append(note(Code.SEVERAL_ANSWERS, name, len(found)))
 
     def _stubs(self, name: str) -> set[str]:
         sources = (slot.given.source for slot in self.slots if name in slot.given.asks_for)
@@ -199,6 +211,16 @@ class _Rebuilder:
 def _unfenced(source: str) -> str:
     """Remove the backticks round code that was typed in a Markdown cell."""
     return re.sub(r"\A\s*```\w*\n(.*)\n```\s*\Z", r"\1", source, flags=re.DOTALL)
+
+
+def _as_code(prose: str) -> str:
+    r"""Return the code that they typed as prose, or "" if it is not code.
+
+    >>> _as_code("Mine:\n```python\nx = 1\n```"), _as_code("x = 1"), _as_code("No idea")
+    ('x = 1', 'x = 1', '')
+    """
+    source = "\n".join(re.findall(r"(?ms)^```\w*\n(.*?)\n```", prose)) or prose
+    return source if code.parse(source) else ""
 
 
 def _added_blocks(given: Cell, source: str, asked_for: Container[str] = ()) -> list[str]:
@@ -218,43 +240,3 @@ def _spare_code(given: Cell, source: str, taken: set[str]) -> str:
     blocks = _added_blocks(given, source)
     kept = (b for b in blocks if code.is_import(b) or not code.names_bound(b) & taken)
     return "\n".join(kept).strip()
-
-
-def _newer_cells(slots: list[Slot], submitted: ParsedNotebook) -> set[str]:
-    """Return the grade ids of the cells that seem to be newer than the student's notebook."""
-    absent = {slot.given.grade_id: slot for slot in slots if not slot.copies}
-    if submitted.released:
-        return {id for id, slot in absent.items() if not slot.was_given}
-    questions = answers([slot.given for slot in slots])
-    if any(cell.grade_id for cell in submitted.cells):
-        # With no record of the release, the sign is a question of which no cell is left.
-        gone = {cell.grade_id for id in absent.keys() & questions for cell in questions[id]}
-        return gone & absent.keys()
-    # With no ids either, it is an exercise that the notebook's `progress` call leaves out.
-    text = "\n".join(cell.source for cell in submitted.cells)
-    unnamed = [s.given for s in slots if s.given.exercise and s.given.exercise not in text]
-    cells = (cell for test in unnamed for cell in questions[test.grade_id])
-    return {cell.grade_id for cell in cells} if "progress(" in text else set()
-
-
-def _renamed(slots: list[Slot], submitted: ParsedNotebook) -> Iterator[Slot]:
-    """Yield the questions that now ask for another function than they did."""
-    for slot in slots:
-        asked = slot.given.asks_for if slot.is_old and slot.copies else ()
-        if asked and not any(cell.defines(name) for cell in submitted.cells for name in asked):
-            yield slot
-
-
-def _release_notes(slots: list[Slot]) -> Iterator[Note]:
-    """Note where an instructor's test follows other code than the student's notebook has."""
-    if not any(slot.given.assertions for slot in slots):
-        return
-    for slot in (slot for slot in slots if slot.is_given_code or slot.given.assertions):
-        given, copies = slot.given, slot.copies
-        name = given.grade_id or repr(given.source.strip().partition("\n")[0][:40])
-        if not copies and not slot.was_given:
-            yield note(Code.CELL_ADDED, name)
-        elif copies and slot.is_old and not (given.grade_id or slot.changed):
-            yield note(Code.CELL_UPDATED, name)
-        elif not copies and given.role is Role.READ_ONLY:
-            yield note(Code.READ_ONLY_RESTORED, name)

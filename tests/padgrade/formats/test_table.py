@@ -68,7 +68,7 @@ def edited(data, *replacements):
         "id | name\n--- | ---\n1001 | Ann Lee\n1002 | 陳大文",
         "sep=;\n" + CLEAN.replace(",", ";"),
         f"CS 101, spring\nPrinted,today\n,\n{CLEAN}",
-        f"{CLEAN}\n,\n# dropped: 1003, Bo\n#end\n-----\nTotal: 2 students\n",
+        f"{CLEAN}\n,\n# dropped: 1003, Bo\n#end\n-----\nTotal: 2 students\nTotal,2\n",
         CLEAN.replace("1002", "ID,Name\n1002"),
     ],
 )
