@@ -183,8 +183,9 @@ def _count_flag(assignment: Assignment, found: Timing, class_answer: str | None)
     policy = assignment.policy
     extensions = (policy.extensions[name] for name in found.names if name in policy.extensions)
     is_extended = any(not policy.due or each > policy.due for each in extensions)
-    if days is not None and not is_extended:
-        found.late = Lateness(_percent(rule, days), note(Code.FLAGGED_LATE, f"{days:g}"), days)
+    if not is_extended:
+        so_far = 1 if days is None else days  # the least that a flag means
+        found.late = _counted(rule, so_far)._replace(note=note(Code.FLAGGED_LATE, f"{so_far:g}"))
     if class_answer is None and not (rule.taken_by and days is not None):
         found.question = Question(Topic.LATE)
     elif is_extended:

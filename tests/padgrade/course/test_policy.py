@@ -133,7 +133,7 @@ def test_a_roster_as_people_save_it(tmp_path, data):
     ("data", "words"),
     [
         (b"", "is empty"),
-        (b"PK\3\4", "Save it as CSV"),
+        (b"PK\3\4", "xlsx|CSV"),
         (b"a,b\nc,d", "id,name"),
         (b'id\n"s1\ns2', "line 2"),
     ],

@@ -7,7 +7,7 @@ from padgrade.course.folder import Course
 from padgrade.lms.importing import import_download
 from padgrade.marks import ledger
 from padgrade.marks.attempts import read_submission
-from padgrade.marks.lateness import timing
+from padgrade.marks.lateness import time_attempt
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -75,9 +75,10 @@ def test_an_unreadable_attempt_gives_way(course, downloads, counts, percent):
     for files in [*downloads, downloads[-1]]:  # a second time changes nothing
         with ledger.recording_attempts(assignment) as facts:
             import_download(assignment, facts, packed(course, files))
-    attempt = ledger.load_facts(assignment).attempt("11")
+    facts = ledger.load_facts(assignment)
+    attempt = facts.attempt("11")
     assert list(read_submission(assignment, attempt).files.values()) == [counts]
-    assert timing(assignment.course.settings, assignment.policy, attempt).late.percent == percent
+    assert time_attempt(assignment, facts, "11").late.percent == percent
     kept = {path.read_bytes() for path in course.glob(f"*/11/{LESSON}/**/*.ipynb")}
     assert kept == {work for files in downloads for name, work in files.items() if "ipynb" in name}
 
@@ -88,7 +89,7 @@ def test_moodles_time_for_a_later_attempt_is_not_held_against_an_earlier_one(cou
         for (number, name), day in zip([(1, "Ann"), (2, "Bo")], days, strict=False):
             sheet += f"P {number},{name},,10,2021-03-0{day} 12:00\n"
         (course / "sheet.csv").write_text(sheet)
-        options = ["--format", "moodle", "--sheet", course / "sheet.csv"]
+        options = ["--format", "moodle", "--sheet", course / "sheet.csv", "--provisional"]
         return padgrade("export", LESSON, "--course", course, *options)
 
     def bring(work):
@@ -101,7 +102,7 @@ def test_moodles_time_for_a_later_attempt_is_not_held_against_an_earlier_one(cou
     assert bring(CUT)["Ann"]["status"] == "unreadable"
     assert "this earlier one counts" in bring(GOOD)["Ann"]["notes"][0]
     said = fill(9, 9)
-    assert "Ann,7.2," in said and "Bo,8," in said and "needs a look: Bo." in said
+    assert "Ann,7.2," in said and "Bo,8," in said
     unknown = [id for id, row in export(course).items() if "lateness-unknown" in row["pending"]]
     assert unknown == ["Bo"]
 

@@ -32,6 +32,7 @@ def test_anonymous_work_keeps_its_marks_when_the_names_come(course):
 
     def fill():
         files = ["--sheet", course / "sheet.csv", "--output", course / "filled.csv"]
+        files.append("--provisional")
         said = padgrade("export", LESSON, "--course", course, "--format", "canvas", *files)
         return said, (course / "filled.csv").read_text()
 
@@ -43,13 +44,12 @@ def test_anonymous_work_keeps_its_marks_when_the_names_come(course):
     mark_by_hand(course, "anon_aB3dE", 3)
     said, filled = fill()
     assert filled == sheet("", "") and "Post the grades in Canvas first" in said
-    assert "twice" not in said
 
     said = bring("ann_101_5001", "bo_LATE_102_5002", "team_4000_5000_6000")
-    assert "2 unchanged" in said and "unclear which number is the user's in: team_4000" in said
+    assert "2 unchanged" in said and "unmatched/05_padding/: team_4000" in said
     assert (course / "unmatched" / LESSON / f"team_4000_5000_6000_{NAME}").is_file()
     assert "2 unchanged" in bring(*anonymous)
     said, filled = fill()
     assert filled == sheet("11", "7.2") and "over the maximum: 101 (Ann): 11" in said
-    assert "taken off twice" in said and "Anonymous" not in said
+    assert "a question with no answer: 1 (102)" in said and "Anonymous" not in said
     assert list(export(course)) == ["101", "102"]

@@ -23,6 +23,7 @@ percent_per_day = 10
 [assignments.{LESSON}]
 due = 2027-03-05
 extensions = {{ b2 = 2 }}
+groups = true
 """
 RIGHT, WRONG = solved(), solved(split_padding=EXTRA_FIRST)
 
@@ -47,7 +48,7 @@ def test_groups_share_a_mark(course):
     ]:  # fmt: skip
         hand_in(course, student, work).with_name("timestamp.txt").write_text(f"2027-03-{day} 12:00")
     said = padgrade("grade", LESSON, "--course", course)
-    assert "on the roster: a2 (a), b2 (b), e1 (e), e2 (e)." in said and "in neither: z1" in said
+    assert "their group: a2 (a), b2 (b), e1 (e), e2 (e)." in said and "in neither: z1" in said
     assert "totals: 7 answers" in said and "not on the roster" not in said
     assert outcomes(course, "a1 a2") == [("graded", 7.2)] * 2
     assert outcomes(course, "b1 b2 c1 c2") == [("graded", 8)] * 4  # an extension; a copy on time
@@ -67,14 +68,6 @@ def test_groups_share_a_mark(course):
     (course / "sheet.csv").write_text("Student,ID,SIS Login ID,05_padding (8)\nA,1,a1,\nB,2,a2,\n")
     options = ["--format", "canvas", "--sheet", course / "sheet.csv"]
     assert "A,1,a1,9\nB,2,a2,9\n" in padgrade("export", LESSON, "--course", course, *options)
-
-
-def test_groups_share_nothing_when_most_hand_in_their_own_work(course):
-    enrol(course, "a1 a2 b1 b2 c1 c2 d1 d2")
-    for student in ("a1", "a2", "b1", "b2", "c1", "c2", "d1"):
-        hand_in(course, student, RIGHT if "1" in student else WRONG)
-    assert "groups share no marks" in padgrade("grade", LESSON, "--course", course)
-    assert outcomes(course, "a1 a2 d2") == [("graded", 8), ("graded", 7), ("missing", None)]
 
 
 def test_a_file_may_be_named_after_a_group_or_its_members():

@@ -7,7 +7,7 @@ import pytest
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.lms import importing
+from padgrade.lms import history, importing
 from padgrade.marks import ledger
 from padgrade.marks.store import Store
 from support import (
@@ -34,11 +34,12 @@ percent_per_day = 10
 [assignments.{LESSON}]
 due = 2021-03-05
 """
+GROUP_WORK = f"[assignments.{LESSON}]\ngroups = true"
 DAY_LATE = b"2021-03-06 12:00"
 
 
 def pair(course, **groups):
-    settle(course, 'roster = "roster.csv"')
+    settle(course, f'roster = "roster.csv"\n{GROUP_WORK}')
     rows = "".join(f"{id},{group}\n" for group, ids in groups.items() for id in ids.split())
     (course / "roster.csv").write_text(f"id,group\n{rows}")
 
@@ -69,7 +70,7 @@ def moodle_marks(course, *rows):
     sheet = "Identifier,Full name,Grade,Maximum Grade,Last modified (submission)\n"
     sheet += "".join(f"P {number},{name},,10,2021-03-0{day} 12:00\n" for number, name, day in rows)
     (course / "sheet.csv").write_text(sheet)
-    files = ["--sheet", course / "sheet.csv", "--output", course / "filled.csv"]
+    files = ["--sheet", course / "sheet.csv", "--output", course / "filled.csv", "--provisional"]
     padgrade("export", LESSON, "--course", course, "--format", "moodle", *files)
     return [line.split(",")[2] for line in (course / "filled.csv").read_text().splitlines()[1:]]
 
@@ -102,7 +103,7 @@ def drop_some(course):
 
 
 def drop_the_roster(course):
-    settle(course, "")
+    settle(course, GROUP_WORK)
 
 
 @pytest.mark.parametrize("change", [pair_again, drop_some, drop_the_roster])
@@ -261,7 +262,7 @@ def test_a_timestamp_in_a_platforms_upload_dates_nothing(course, start, student,
     settle(course, POLICY)
     bring(course, {start + NAME: RIGHT, f"{start}timestamp.txt": b"2021-03-01"})
     row = grade(course)[student]
-    assert (row["score"], "lateness-unknown" in row["pending"]) == (score, student == "Ann")
+    assert (row["score"], "lateness-unknown" in row["pending"]) == (score, student != "ann")
 
 
 def test_staff_may_add_or_delete_a_timestamp_unless_the_platform_gave_a_time(course):
@@ -324,7 +325,7 @@ def import_until_killed(course, download, steps):
 
     assignment = Assignment.open(Course.open(course), LESSON)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(importing, "atomic_write", counted(importing.atomic_write))
+        patch.setattr(history, "atomic_write", counted(history.atomic_write))
         patch.setattr(Store, "put", counted(Store.put))
         patch.setattr(shutil, "move", counted(shutil.move))
         patch.setattr(shutil, "rmtree", counted(shutil.rmtree))
@@ -360,4 +361,4 @@ def test_an_import_that_is_killed_at_any_step_loses_nothing(course, tmp_path):
             assert (export(copy), files_in(copy)) == (before, files_in(course)), killed_at
             assert grade(copy, "--from", download) == after, killed_at
         assert files_in(copy) == files_in(whole) and not any(copy.glob(".incoming/*"))
-    assert killed_at == ["atomic_write"] * 3 + ["put"] * 2 + ["move"] * 4 + ["rmtree"]
+    assert killed_at == ["atomic_write"] * 3 + ["put"] * 3 + ["move"] * 4 + ["rmtree"]

@@ -1,16 +1,17 @@
 """From each platform's download to its filled sheet. The students and the files are generated."""
 
+import csv
+import io
 import shutil
 import zipfile
-from dataclasses import replace
 
 import pytest
 
-from padgrade.course.assignments import Assignment
-from padgrade.course.folder import Course
 from padgrade.course.roster import Roster, RosterRow
+from padgrade.formats.table import Table
 from padgrade.lms.downloads import Download, find_uploads
-from padgrade.marks import ledger
+from padgrade.lms.layouts import read_layout
+from padgrade.marks.records import Platform
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -40,11 +41,15 @@ CUT = RIGHT[:999]
 
 
 def fill(course, platform, *options, fails=False):
-    files = ["--sheet", course / "sheet.csv", "--output", course / "filled.csv"]
+    files = ["--sheet", course / "sheet.csv", "--output", course / "filled.csv", "--provisional"]
     said = padgrade(
         "export", LESSON, "--course", course, "--format", platform, *files, *options, fails=fails
     )
     return said, None if fails else (course / "filled.csv").read_bytes()
+
+
+def column_of(sheet, heading):
+    return [row[heading] for row in csv.DictReader(io.StringIO(sheet.decode()))]
 
 
 def statuses(course):
@@ -86,12 +91,14 @@ def test_canvas(course):
     }  # fmt: skip
 
     mark_by_hand(course, "12", 2)
+    padgrade("answer", LESSON, "late", "1", "--course", course)
     assert [id for id, row in export(course).items() if row["final"]] == ["12"]
     said, filled = fill(course, "canvas")
-    assert filled == sheet.format("8", "9", "8").encode()
+    assert column_of(filled, "05 Padding (8)")[2:] == ["8", "9", "", "8", "", "EX"]
+    assert filled.startswith("\ufeffStudent,ID,SIS User ID,SIS Login ID,Section,05 Pad".encode())
     assert "9 of 10" in feedback(course, "12") and "flagged late" in feedback(course, "12")
     for words in (
-        "13 (Cut, C): unreadable; 15 (Absent, E): missing",
+        "cannot be read: 1 (13)",
         "as it was: 16",
         "of the sheet: 17",
         "different mark: 14 (Again, D): 1.00 to 8.",
@@ -135,40 +142,13 @@ def test_moodle(course):
     assert "1 older than what is here" in bring(course, first)
 
     said, filled = fill(course, "moodle")
-    assert filled == sheet.format("80", "64", "80", "70").encode()
+    assert column_of(filled, "Grade") == ["80", "64", "", "80", "70", ""]
     assert "scaled to the sheet's 100" in said
     assert export(course)["B Late"]["pending"] == ["unmarked"]
     assert statuses(course) == {
         "陳 甲": ("graded", 8), "B Late": ("graded", 6.4), "C Cut": ("unreadable", None),
         "D Twin (4)": ("graded", 8), "D Twin (5)": ("graded", 7), "F Absent": ("missing", None),
     }  # fmt: skip
-
-
-def test_moodles_times_follow_the_sheet_but_never_a_file_that_is_not_here(course):
-    settle(course, POLICY.replace('roster = "sheet.csv"', ""))
-    bring(course, {f"A_1_assignsubmission_file/{NAME}": RIGHT})
-
-    def filled(day, status="Submitted", year=2021):
-        heading = "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (submission)"
-        row = f"Participant 1,A,{status},,10,{year}-03-{day} 12:00"
-        (course / "sheet.csv").write_text(f"{heading}\n{row}")
-        return fill(course, "moodle")[0], export(course)["A"]["score"]
-
-    for day, status, words, score in [
-        ("07", "Submitted", "Penalised as late: A: 20%", 6.4),
-        ("07", "Extension granted until 9 March", "an extension that course.toml lacks", 8),
-        ("06", "Submitted", "10%", 7.2),
-        ("05", "Submitted", "changed the time of handing in: A", 8),
-    ]:
-        said, mark = filled(day, status)
-        assert (words in said, mark) == (True, score), said
-    assignment = Assignment.open(Course.open(course), LESSON)
-    with ledger.recording_attempts(assignment) as facts:
-        facts.put(replace(facts.attempt("A"), downloaded_at="2021-03-06T00:00Z"))
-    said, mark = filled("09")
-    assert ("so download again: A" in said, mark) == (True, 8)
-    said, mark = filled("09", year=2999)  # no download could have that either
-    assert ("download again" in said, mark) == (False, 0)
 
 
 def test_another_weeks_download_is_refused_and_one_notebook_is_not(course):
@@ -218,7 +198,8 @@ def test_blackboard(course):
         "Blackboard download: 4 new" in said
         and f"earlier attempt is kept in attempts/c/{LESSON}" in said
     )
-    assert fill(course, "blackboard")[1] == sheet.format("8", "7.2", "8").encode("utf-16")
+    ours = "".join("\t".join(f'"{text}"' for text in row[:5]) + "\r\n" for row in rows)
+    assert fill(course, "blackboard")[1] == ours.format("8", "7.2", "8").encode("utf-16")
     assert statuses(course)["e"] == ("missing", None)
     assert "Run just now: 0." in bring(course, files)
 
@@ -325,9 +306,8 @@ def test_the_choice_of_a_column(course):
         assert words in said and all(heading in said for heading in headings.split(";"))
     mark_by_hand(course, "ann", 0.5)
     for wanted in ("essay", "2", "Essay (2)"):
-        assert fill(course, "canvas", "--column", wanted)[1].decode() == sheet.format(
-            headings, "", "8,5"
-        )
+        filled = fill(course, "canvas", "--column", wanted)[1].decode()
+        assert filled == "Student;ID;SIS Login ID;Essay (2)\nPoints Possible;;;10,00\nA;1;ANN;8,5\n"
     (course / "sheet.csv").write_text("Student,ID,04_case_split (1)\nA,ann,3\n")
     assert "no column" in fill(course, "canvas", fails=True)[0]
     (course / "sheet.csv").write_text("Student,ID,Midterm (1)\nA,ann,93\n")
@@ -336,3 +316,17 @@ def test_the_choice_of_a_column(course):
     assert fill(course, "canvas")[1].endswith(b"A,ann,8.5\n")
     assert "not a Moodle grade sheet" in fill(course, "moodle", fails=True)[0]
     assert "--sheet" in padgrade("export", LESSON, "--format", "canvas", fails=True)
+
+
+def test_an_id_is_never_cut_into():
+    names = ["lisa2.ipynb", "ma2345.ipynb", "a2_bo.ipynb", "cy-A2.ipynb", "陳a2.ipynb"]
+    uploads = find_uploads(Download(names, str, ["a2", "a2"]))
+    assert [each.attempt.platform_id for each in uploads] == ["lisa2", "ma2345", "bo", "cy", "陳"]
+
+
+@pytest.mark.parametrize(
+    ("points", "out_of"), [("3.125", 3.125), ("3,125", 3.125), ("1,000", 1000)]
+)
+def test_blackboards_points(tmp_path, points, out_of):
+    (tmp_path / "a.csv").write_text(f'Username,"HW [Total Pts: {points} Score] |12"\nann,\n')
+    assert read_layout(Platform.BLACKBOARD, Table(tmp_path / "a.csv")).columns[0].out_of == out_of

@@ -187,6 +187,8 @@ def test_any_of_a_students_ids_on_the_roster_is_theirs(course):
 
 def test_a_group_may_use_the_id_of_any_member(course):
     with_roster(course, "id,group\na,1\nb,1\nc,2\nd,2\n")
+    with (course / "course.toml").open("a") as settings:
+        settings.write(f"\n[assignments.{CAPSTONE}]\ngroups = true\n")
     work = {
         "a": only_an_id("b", course),
         "b": only_an_id("b", course),

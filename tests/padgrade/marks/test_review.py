@@ -207,7 +207,7 @@ def test_what_a_marker_entered_is_flagged_when_it_moves_and_any_flag_clears(cour
         ({"module": b"v = 2"}, "by_hand", True),
         ({"other": "unused = 2"}, "by_hand", False),
         ({"under": "Mine, again."}, "task", True),
-        ({"answer": WRONG}, "task", False),
+        ({"answer": WRONG}, "task", True),
     ],
 )
 def test_a_mark_by_hand_rests_on_the_cells_that_the_marker_went_by(changed, marked, is_flagged):

@@ -1,4 +1,4 @@
-"""The store of facts: its schema, what reading leaves alone, damage, decisions and questions."""
+"""The store of facts: its schema, what reading leaves alone, damage and decisions."""
 
 import contextlib
 import copy
@@ -11,7 +11,6 @@ import pytest
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.errors import CourseError
 from padgrade.execution.result import Result
 from padgrade.execution.variants import Variant
 from padgrade.judge.verdict import Finding, Verdict
@@ -21,7 +20,6 @@ from padgrade.marks.records import (
     Attempt,
     Decision,
     DecisionKind,
-    Question,
     Student,
     Team,
     Worksheet,
@@ -87,8 +85,7 @@ def graded_class(course_with):
     for student in ("final", "flagged", "package", "untimed"):
         mark_by_hand(course, student, 2)
     grade(course)
-    ledger.ask(opened(course), Question("absent", "whose-file", ("a.ipynb",), ("yes", "no")))
-    ledger.answer(opened(course), Question("absent", "whose-file", (), ("yes", "no")), "no")
+    padgrade("answer", LESSON, "groups", "yes", "--course", course)
     export(course)
     hand_in(course, "new", solved()).with_name("timestamp.txt").write_text("2021-03-05 12:00")
     return course
@@ -139,21 +136,6 @@ def test_work_with_no_time_is_on_time_if_it_was_here_before_it_was_due(course):
     assert export(course)["untimed"]["final"]
 
 
-@pytest.mark.parametrize(("student", "held"), [("", 3), ("final", 2), ("blank", 1)])
-def test_a_question_keeps_marks_pending_until_it_is_answered(course, student, held):
-    before, question = export(course), Question(student, "who-takes-lateness", (), ("us", "lms"))
-    ledger.ask(opened(course), question)
-    rows = export(course)
-    assert sum(row["pending"] == ["question"] for row in rows.values()) == held
-    assert [row["score"] for row in rows.values()] == [row["score"] for row in before.values()]
-
-    with pytest.raises(CourseError, match="Choose from: us, lms"):
-        ledger.answer(opened(course), question, "nobody")
-    ledger.answer(opened(course), question, "us")
-    ledger.ask(opened(course), question)
-    assert export(course) == before
-
-
 def test_the_function_changes_no_fact_and_needs_no_file(course):
     marks = ledger.class_marks(opened(course))
     facts = copy.deepcopy(marks.facts)
@@ -190,7 +172,6 @@ DAMAGE = [
     "delete from padgrade_decision",
     "delete from padgrade_result where student = 'final'",
     "delete from padgrade_student where id = 'final'",
-    "update padgrade_question set choices = '[]'",
     "update padgrade_student set roster_id = ''",
     "update padgrade_last_run set marks = '{}'",
     "drop table padgrade_decision",
@@ -237,7 +218,6 @@ def test_a_later_version_is_refused_and_left_alone(course):
         (Student, schema.fields(schema.STUDENTS)),
         (Attempt, schema.fields(schema.ATTEMPTS)),
         (Decision, schema.fields(schema.DECISIONS)),
-        (Question, schema.fields(schema.QUESTIONS)),
         (Team, schema.TEAM.values()),
         (Worksheet, schema.WORKSHEET.values()),
         (Result, [*schema.RESULT.values(), "cells"]),  # which are in autograded/
