@@ -36,7 +36,7 @@ class NameIndex:
     """
 
     def __init__(self, names: Iterable[str], aliases: Mapping[str, str] | None = None) -> None:
-        self.names, self.aliases = set(names), aliases or {}  # which are in lower case
+        self.names, self.aliases = set(names), aliases or {}  # each alias is an `id_key`
         self.by_case, self.by_letters = defaultdict(list), defaultdict(list)
         for name in self.names:
             self.by_case[name.casefold()].append(name)
@@ -49,7 +49,12 @@ class NameIndex:
         found = self.by_case.get(name.casefold(), [])
         if not found and loose and match_key(name):
             found = self.by_letters.get(match_key(name), [])
-        return found[0] if len(found) == 1 else self.aliases.get(name.casefold(), "")
+        return found[0] if len(found) == 1 else self.aliases.get(id_key(name), "")
+
+
+def id_key(id: str) -> str:
+    """Return an id without its capitals, or the leading zeros that a spreadsheet drops."""
+    return id.lstrip("0") if id.isdecimal() else id.casefold()
 
 
 def is_mentioned(id: str, text: str) -> bool:
@@ -68,8 +73,8 @@ class Roster:
         owners = defaultdict(set)
         for row in rows:
             for id in row.other_ids:
-                owners[safe_name(id).casefold()].add(row.id)
-        aliases = {id: min(own) for id, own in owners.items() if len(own) == 1}
+                owners[id_key(safe_name(id))].add(row.id)
+        aliases = {id: min(own) for id, own in owners.items() if id and len(own) == 1}
         self.ids = NameIndex(self.students, aliases)
         listed = Counter(row.id for row in rows)
         self.namesakes = {id for id in listed if listed[id] > 1 and is_worksheet}

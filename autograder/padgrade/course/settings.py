@@ -50,7 +50,7 @@ Amount = Annotated[float, Meta(ge=0, le=100_000)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
 Switch = Annotated[bool, Meta(description="true or false, without quotes")]
 TakenBy = Annotated[
-    str, Meta(pattern="^(padgrade|platform)$", description='"padgrade" or "platform"')
+    str, Meta(pattern="^(padgrade|platform|)$", description='"padgrade" or "platform"')
 ]
 TomlTable = Annotated[dict[str, Any], Meta(description="a table, under the heading [{}]")]
 

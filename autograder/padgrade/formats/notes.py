@@ -226,9 +226,6 @@ class Code(StrEnum):
     BAD_MOODLE_TIME = _flag(
         "bad-moodle-time", "no late penalty, since Moodle's time cannot be read: {}"
     )
-    BAD_GRADESCOPE_DATES = _remark(
-        "bad-gradescope-dates", N_("no late penalty, since Gradescope's dates cannot be read")
-    )
 
     # Marks that a person entered.
     ANSWER_CHANGED = _flag(

@@ -138,11 +138,3 @@ def _words(name: str) -> list[str]:
     """
     letters = unicodedata.normalize("NFKD", name.casefold())
     return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
-
-
-def import_worksheet(marks, rows):  # type: ignore  # GOING
-    from padgrade.lms.worksheet import record_worksheet
-
-    new, lines = record_worksheet(marks.assignment, rows)
-    marks.students[:] = new.students
-    return [], {line.partition(": ")[0]: [line.partition(": ")[2][:-1]] for line in lines}

@@ -34,9 +34,7 @@ class Lateness(NamedTuple):
     days: float = 0
 
 
-def lateness(
-    rule: LateRule, handed_in: datetime | None, due: datetime | None, *_going: bool
-) -> Lateness:
+def lateness(rule: LateRule, handed_in: datetime | None, due: datetime | None) -> Lateness:
     """Return the penalty for work that came at this time. Without both times there is none."""
     if not (handed_in and due):
         return Lateness()
@@ -125,10 +123,6 @@ def time_attempt(
     elif doubt := _doubt(assignment, facts, found):
         found.question = Question(Topic.DAYS, student, doubt)
     return found
-
-
-def timing(settings: Settings, policy: Policy, attempt: Attempt) -> Timing:  # GOING
-    return Timing(handed_in=handed_in(settings, policy, attempt))
 
 
 def _by_the_clock(assignment: Assignment, attempt: Attempt, names: list[str]) -> Timing:

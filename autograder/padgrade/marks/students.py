@@ -19,7 +19,7 @@ def match_roster(facts: Facts, roster: Roster) -> None:
         is_passing = id.startswith(ANONYMOUS_PREFIX) or GROUP in known.other_ids
         if is_passing and id not in facts.attempts:
             continue  # that id means something in some assignments only
-        roster_id = _roster_id(roster, facts.attempt(id)) or known.roster_id
+        roster_id = _roster_id(roster, facts.attempt(id), known) or known.roster_id
         row = roster.students.get(roster_id, RosterRow(roster_id))
         other_ids = tuple(sorted({*known.other_ids, *row.other_ids}))
         facts.students[id] = Student(id, row.name or known.name, roster_id, other_ids)
@@ -46,11 +46,13 @@ def _drop_doubles(facts: Facts) -> None:
         seen |= own | emails
 
 
-def _roster_id(roster: Roster, attempt: Attempt) -> str:
-    found = roster.ids.find(attempt.revealed_id or attempt.student)
-    if not found and attempt.platform is Platform.MOODLE:  # it drops a name's punctuation
-        return roster.ids.find(attempt.name, loose=True)
-    return found
+def _roster_id(roster: Roster, attempt: Attempt, known: Student) -> str:
+    """Return the roster's id for a folder's name, or for an address that a worksheet gave it."""
+    found = [roster.ids.find(attempt.revealed_id or attempt.student)]
+    if attempt.platform is Platform.MOODLE:  # it drops a name's punctuation
+        found.append(roster.ids.find(attempt.name, loose=True))
+    found += [roster.ids.find(id) for id in known.other_ids if "@" in id]
+    return next(filter(None, found), "")
 
 
 def assign_teams(facts: Facts, roster: Roster, newcomers: Collection[str]) -> None:

@@ -87,9 +87,9 @@ def test_each_member_gets_their_groups_mark(course):
     settle(course, 'roster = "sheet.csv"\n' + POLICY)
     padgrade("grade", LESSON, "--course", course)
     regrouped = late.replace("Team A", "Team X", 1).replace("Team B", "Team A")
-    assert fill(course, regrouped)[1] == ["8", "", "8", "5.6"]
+    assert fill(course, regrouped)[1] == ["8", "", "8", "4.9"]
     assert {student: row["score"] for student, row in export(course).items()} == {
-        "Student A": 8, "Student B": 8, "Student C": None, "Student D": 5.6,
+        "Student A": 8, "Student B": 8, "Student C": None, "Student D": 4.9,
     }  # fmt: skip
     assert "8 of 10" in feedback(course, "Student B")
 
@@ -113,8 +113,7 @@ def test_an_extension_in_another_language(course):
 
     chinese = SHEETS["zh_extension"]
     garbled = chinese.replace("2026年 12月 11日(週五)", "11/12/26")
-    said, grades = fill(course, garbled, "成績")
-    assert grades == ["8", "8"]
+    assert fill(course, garbled, "成績")[1] == ["8", "8"]
     assert first()[0] == "review" and "11/12/26" in first()[1]
     settle(course, POLICY + "extensions = { 11 = 1 }")
     assert fill(course, garbled, "成績")[1] == ["6.4", "8"] and first()[0] == "graded"

@@ -119,7 +119,7 @@ def test_moodle(course):
         '"Last modified (submission)","Last modified (grade)","Feedback comments"\n'
         '"Participant 1","陳 甲",a@example.org,Submitted,{},100.00,Yes,'
         '"Friday, 5 March 2021, 11:59 PM",-,"a\nb"\n'
-        '"Participant 2","B Late",b@example.org,Submitted,{},100.00,Yes,'
+        '"Participant 2","B Late",b@example.org,Submitted - 1 day 9 hours late,{},100.00,Yes,'
         '"Sunday, 7 March 2021, 9:00 AM",-,\n'
         '"Participant 3","C-Cut",c@example.org,Submitted,,100.00,Yes,-,-,\n'
         '"Participant 4","D Twin",d@example.org,Submitted,{},100.00,Yes,-,-,\n'

@@ -24,6 +24,7 @@ from support import (
 )
 
 RIGHT, WRONG = saved(solved()), saved(solved(split_padding=EXTRA_FIRST))
+THERE_AND_BACK = RIGHT, WRONG, RIGHT
 POLICY = f"""timezone = "UTC"
 mark_written = false
 {{top}}
@@ -277,7 +278,7 @@ def test_a_stray_file_is_asked_about_once(course):
     enrol(
         course, "id,name,username\n1001,A,ann\n1002,B,bo\n1003,C,cy\n", late='taken_by = "platform"'
     )
-    files = {"1001.ipynb": WRONG, "bo.ipynb": RIGHT, "ann_or_cy.ipynb": RIGHT, "notes.txt": b"?"}
+    files = {"01001.ipynb": WRONG, "bo.ipynb": RIGHT, "ann_or_cy.ipynb": RIGHT, "notes.txt": b"?"}
     bring(course, files)
     assert finals(course) == {"1001": "question", "1002": 8, "1003": "missing question"}
     assert "--for FILE" in answer(course, "whose", "cy", fails=True)
