@@ -100,7 +100,7 @@ def test_a_moodle_groups_members_are_not_said_to_get_nothing(course):
 
 
 def test_the_worksheet_reaches_a_partner_with_no_folder(course):
-    settle(course, 'roster = "roster.csv"')
+    settle(course, f'roster = "roster.csv"\n[assignments.{LESSON}]\ngroups = true')
     (course / "roster.csv").write_text("id,group\nAnn,a\nBo,a\n")
     sheet = course / "sheet.csv"
     sheet.write_text(
@@ -114,7 +114,7 @@ def test_the_worksheet_reaches_a_partner_with_no_folder(course):
 
 
 def test_canvas(course):
-    settle(course, 'roster = "roster.csv"')
+    settle(course, f'roster = "roster.csv"\n[assignments.{LESSON}]\ngroups = true')
     (course / "roster.csv").write_text("id,group\n101,\n102,a\n103,a\n104,\n105,\n106,\n107,\n")
     script = "\n\n".join(cell.source for cell in solved().cells if cell.cell_type == "code")
     bring(

@@ -130,6 +130,13 @@ def test_a_sheet_has_only_final_marks_and_only_our_column(course, form, sheet, w
     assert [row[2] for row in send(course, form)[1][-3:]] == ["ann", "cy", "di"]
 
 
+@pytest.mark.parametrize(("written", "cell"), [(2, "3.125"), (-2.4, "1.75")])
+def test_a_scaled_mark_keeps_the_decimals_of_its_maximum(course, written, cell):
+    (course / "sheet.csv").write_text(BLACKBOARD.replace("Pts: 10", "Pts: 3.125"))
+    mark_by_hand(course, "ann", written)
+    assert send(course, "blackboard", "--provisional")[1][1][-1] == cell
+
+
 def test_an_old_sheet_has_only_the_rows_that_are_filled(course):
     (course / "sheet.csv").write_text(CANVAS)
     os.utime(course / "sheet.csv", (time.time() - 86400,) * 2)

@@ -92,7 +92,7 @@ def test_copies_are_listed_side_by_side_and_no_mark_changes(course):
 
 def test_a_group_is_not_listed_for_its_own_work(course):
     (course / "roster.csv").write_text("id,group\na,1\nb,1\nc,2\n")
-    settle(course, 'roster = "roster.csv"')
+    settle(course, f'roster = "roster.csv"\n[assignments.{LESSON}]\ngroups = true')
     hand_in(course, "a", work(PAD, WORDS))
     assert listed(course) == []
     hand_in(course, "c", work(DISGUISED, "Mine."))

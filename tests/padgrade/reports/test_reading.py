@@ -24,6 +24,11 @@ def course(graded_class, tmp_path):
     return shutil.copytree(graded_class, tmp_path / "a course")
 
 
+def dumped(course):
+    """All of the gradebook but its header, which says when it was last backed up."""
+    return [path.read_bytes()[100:] for path in course.glob("gradebook.db*")]
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -37,9 +42,9 @@ def test_a_command_that_reads_leaves_the_gradebook_as_it_was(course, monkeypatch
     mark_by_hand(course, "ann", 2)
     hand_in(course, "not graded yet", solved())
     monkeypatch.chdir(course)
-    before = (course / "gradebook.db").read_bytes()
+    before = dumped(course)
     padgrade(*command.split())
-    assert [path.read_bytes() for path in course.glob("gradebook.db*")] == [before]
+    assert dumped(course) == before
 
 
 def test_export_writes_the_pages_again_only_if_they_show_other_marks(course):
