@@ -201,7 +201,8 @@ class _Joiner:
             return id, id
         if is_shared:
             return email.casefold(), f"{claim.name} ({email})" if email else claim.id
-        key = self._key(claim.id, claim.is_on_moodle)
+        is_groups = claim.marks.attempt.worksheet.members  # so the folder's own ids are no author's
+        key = self._key((not is_groups and claim.marks.roster_id) or claim.id, claim.is_on_moodle)
         return self.keys.setdefault(email.casefold(), key) if email else key, claim.id
 
     def _key(self, id: str, is_on_moodle: bool) -> str:
@@ -231,7 +232,7 @@ class _Joiner:
         """Add those with no work, and note where an open question may yet give someone a mark."""
         seen = {id for claim in self.claims for id in (claim.marks.id, claim.marks.work.student)}
         for name, student in self.students:
-            key = self._key(student.id, False)
+            key = self._key(student.roster_id or student.id, False)
             if student.id not in seen and match_key(student.id) not in self.shared_names:
                 self.people.setdefault(key, Transcript(student.id, student.name))
             if student.is_missing and student.questions and key in self.people:

@@ -126,7 +126,8 @@ def _report_context(marks: ClassMarks) -> dict[str, Any]:
     tasks = {c.grade_id for cells in masters.values() for c in cells if c.role is Role.TASK}
     by_exercise: dict[str, list[Mark]] = defaultdict(list)
     for name, mark in (item for student in graded for item in student.marks.items()):
-        by_exercise[name] += [mark] if mark.answer or mark.verdict or mark.id in tasks else []
+        is_asked = mark.verdict or (mark.max_score and (mark.answer or mark.id in tasks))
+        by_exercise[name] += [mark] if is_asked else []
     doubtful = summary.need_a_look(students)
     return {
         "name": marks.assignment.name,

@@ -156,6 +156,12 @@ def test_the_zip_holds_pending_marks_back_and_tells_of_an_unreadable_file(course
     assert "every mark is pending" in pack(course, fails=True)[0]
 
 
+def test_an_answer_that_nobody_marks_is_not_said_to_wait(course):
+    (course / "course.toml").write_text("format = 1\nmark_written = false")
+    page = pack(course)[1]["bo"]
+    assert b"8 of 8" in page and b"not marked yet" not in page and b"provisional" not in page
+
+
 def test_staff_see_the_mark_so_far(course):
     text = padgrade("export", LESSON, "--course", course, "--format", "csv")
     rows = {row["\ufeffstudent"]: row for row in csv.DictReader(io.StringIO(text))}
