@@ -165,7 +165,10 @@ def test_nothing_hidden_is_in_any_feedback(course):
     scheme = "=== BEGIN MARK SCHEME ===\nSECRET scheme\n=== END MARK SCHEME ==="
     source = homework.notebook(
         homework.answer("x = 'SECRET solution'"),
-        homework.asserting("assert x", hidden="print('SECRET output'); assert x == 'SECRET test'"),
+        homework.asserting(
+            "assert x",
+            hidden="print('SECRET output'); assert x == 'SECRET solution', 'SECRET test'",
+        ),
         homework.by_hand("y = 'SECRET model'"),
         homework.task(f"Describe it.\n\n{scheme}"),
     )
