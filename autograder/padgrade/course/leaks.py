@@ -1,30 +1,25 @@
-"""The one check that whatever goes to students has no solution, hidden test, mark scheme or seed.
-
-It also runs on Gradescope, which has none of the libraries that a `Course` needs.
-"""
+"""The one check that what goes to students has no solution, hidden test, mark scheme or seed."""
 
 import ast
 import glob
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from padgrade.authoring.compiling import python_files
 from padgrade.authoring.loading import FOLDER
+from padgrade.course.assignments import read_cells
 from padgrade.course.file_text import squeeze, texts_in
+from padgrade.course.folder import Course
 from padgrade.course.staff_material import Delimiters, is_answered, stubs_of
 from padgrade.errors import CourseError
 from padgrade.formats import checks, code
 from padgrade.formats.cells import Cell, Role
 from padgrade.formats.files import Files, is_clutter
-from padgrade.formats.text import decode_text, read_text
-
-if TYPE_CHECKING:
-    from padgrade.course.folder import Course
+from padgrade.formats.text import decode_text
 
 HANDOUT_MANIFEST, SITE_MANIFEST, PAPERS_MANIFEST = ".handout.json", ".site.json", ".papers.json"
 
@@ -100,7 +95,7 @@ class Secrets:
     public: tuple[str, ...] = ()  # the files that `course.toml` says students are meant to have
 
     @classmethod
-    def of(cls, course: "Course", assignment: str) -> "Secrets":
+    def of(cls, course: Course, assignment: str) -> "Secrets":
         """Gather the secrets from the assignment's source, and from the exercises that it checks.
 
         Another assignment's are not among them: last week's answer may be this week's helper.
@@ -208,7 +203,7 @@ def _notebooks(folder: Path) -> dict[Path, list[Cell]]:
     found = {}
     for path in sorted(folder.glob("[!.]*.ipynb")):
         try:
-            found[path] = list(map(Cell.read, json.loads(read_text(path))["cells"]))
+            found[path] = read_cells(path)
         except (OSError, CourseError, ValueError, KeyError, TypeError, AttributeError):
             found[path] = []
     return found
@@ -244,7 +239,7 @@ def _passages(delimiters: Delimiters, cells: list[Cell]) -> Iterator[Passage]:
             yield Passage.of(Kind.SOLUTION, source, cell.is_code)
 
 
-def _references(course: "Course", cells: list[Cell]) -> Iterator[Passage]:
+def _references(course: Course, cells: list[Cell]) -> Iterator[Passage]:
     """Yield the right answers, in `exercises/`, to the exercises that these cells check."""
     names = {name for cell in cells if cell.is_test for name in checks.named(cell.source)}
     for path in python_files(course.root / FOLDER):
@@ -255,7 +250,7 @@ def _references(course: "Course", cells: list[Cell]) -> Iterator[Passage]:
                 yield Passage.of(Kind.SOLUTION, "\n".join(body), True, f"def {node.name}(")
 
 
-def solved_copies(course: "Course", assignment: str, secrets: Secrets) -> Iterator[Path]:
+def solved_copies(course: Course, assignment: str, secrets: Secrets) -> Iterator[Path]:
     """Yield the notebooks in an assignment's source that are only copies of its questions."""
     notebooks = _notebooks(course.path("source", assignment))
     others = notebooks.keys() - _with_questions(notebooks).keys()
@@ -268,7 +263,7 @@ def solved_copies(course: "Course", assignment: str, secrets: Secrets) -> Iterat
             yield path
 
 
-def require_no_stray_answer(course: "Course", assignment: str) -> None:
+def require_no_stray_answer(course: Course, assignment: str) -> None:
     """Refuse a source in which an ordinary cell, such as a scratch one, repeats a secret."""
     notebooks = _with_questions(_notebooks(course.path("source", assignment)))
     every = [cell for cells in notebooks.values() for cell in cells]
@@ -282,7 +277,7 @@ def require_no_stray_answer(course: "Course", assignment: str) -> None:
                 )
 
 
-def require_fit_to_hand_out(course: "Course", assignment: str) -> None:
+def require_fit_to_hand_out(course: Course, assignment: str) -> None:
     """Refuse a release with secrets in it: an earlier padgrade's, or one that staff changed."""
     secrets, folder = Secrets.of(course, assignment), course.path("release", assignment)
     # Unlike Path.glob, this follows links to folders, as nbgrader's exchange does.
@@ -296,7 +291,7 @@ def require_fit_to_hand_out(course: "Course", assignment: str) -> None:
                 )
 
 
-def require_private(course: "Course | None", output: Path) -> None:
+def require_private(course: Course | None, output: Path) -> None:
     """Refuse to write something for staff alone in a folder whose files go to students."""
     steps = ("source", "release", "submitted", "autograded", "feedback")
     shared = [course.path(step).resolve() for step in steps] if course else []

@@ -1,19 +1,16 @@
 """The regions of a notebook that are for staff alone: solutions, hidden tests, mark schemes."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
+from padgrade.course.assignments import read_notebook
 from padgrade.course.config import setting
+from padgrade.course.folder import Course
 from padgrade.errors import CourseError
 from padgrade.formats.cells import Cell, Json, fingerprint
-from padgrade.formats.text import read_text
-
-if TYPE_CHECKING:
-    from padgrade.course.folder import Course
 
 # A line that is meant to start a region, however it is spelt.
 _LIKE_A_START = re.compile(
@@ -59,7 +56,7 @@ class Delimiters(NamedTuple):
     mark_scheme: Region = Region("BEGIN MARK SCHEME", "END MARK SCHEME")
 
     @classmethod
-    def of(cls, course: "Course") -> "Delimiters":
+    def of(cls, course: Course) -> "Delimiters":
         """Return the delimiters that a course's configuration sets, or else nbgrader's."""
 
         def region(step: str, kind: str, usual: Region) -> Region:
@@ -97,7 +94,7 @@ class Delimiters(NamedTuple):
         return "\n".join(line for line in lines if not any(m in line for m in self.solution))
 
 
-def stubs_of(course: "Course") -> str:
+def stubs_of(course: Course) -> str:
     """Return the texts that may stand in place of a solution: nbgrader's, and the course's own."""
     settings = course.config.get("ClearSolutions", {})
     own = f"{settings.get('code_stub', '')}\n{settings.get('text_stub', '')}"
@@ -125,9 +122,8 @@ def clear_remains(notebook: Json) -> bool:
     """Drop what widgets showed, and pictures pasted in a solution. Says if there were any."""
     found = bool(notebook["metadata"].pop("widgets", None))
     for cell in notebook["cells"]:
-        source = "".join(cell["source"])
         for name in list(cell.get("attachments", {})):
-            if f"attachment:{name}" not in source + unquote(source):
+            if f"attachment:{name}" not in cell["source"] + unquote(cell["source"]):
                 del cell["attachments"][name]
                 found = True
     return found
@@ -136,10 +132,10 @@ def clear_remains(notebook: Json) -> bool:
 def is_answered(path: Path) -> bool:
     """Say whether a released notebook was worked in: it has answers, or what widgets showed."""
     try:
-        notebook = json.loads(read_text(path))
-        released = notebook["metadata"].get("padgrade", {}).get("released", {})
-        cells = list(map(Cell.read, notebook["cells"]))
-    except (ValueError, KeyError, TypeError, AttributeError):
+        notebook = read_notebook(path)
+    except ValueError:
         raise CourseError(f"{path} is damaged. Run: padgrade release {path.parent.name}") from None
+    released = notebook["metadata"].get("padgrade", {}).get("released", {})
+    cells = list(map(Cell.read, notebook["cells"]))
     stubs = [(released.get(c.grade_id), fingerprint(c.source)) for c in cells if c.is_answer]
     return any(then not in (None, now) for then, now in stubs) or clear_remains(notebook)

@@ -26,7 +26,7 @@ def course(new_course, tmp_path):
 @pytest.fixture
 def edited(course):
     with editing(course) as source:
-        source.cells.append(own_test("assert True", "added"))
+        source.cells.append(own_test("assert split_padding(2)", "added"))
     return course
 
 

@@ -6,13 +6,15 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import zipfile
+from importlib import metadata
 
 import pytest
 
 from own import CIRCULAR, RIGHT, ZEROS, declare
 from padgrade.execution.task import grade_files
-from padgrade.publish.gradescope import running
+from padgrade.publish.gradescope import building, running
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -85,6 +87,13 @@ def test_set_up_and_run(course, tmp_path):
     (root / "source/assignment.json").write_text(json.dumps(stored | {"seconds": 1}))
     results = run(solved(split_padding="while True: pass"), "05")
     assert "stopped early" in results["output"] and is_pending(results)
+
+
+def test_the_program_needs_only_the_packages_that_are_installed_there():
+    required = (each for each in metadata.requires("padlib") if "extra ==" not in each)
+    absent = {re.split(r"[^\w-]", each)[0] for each in required} - set(building.NEEDED)
+    program = f"import sys; sys.modules |= dict.fromkeys({absent}); import {running.__name__}"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def is_pending(results):

@@ -23,6 +23,7 @@ MAX_MINUTES = 40  # the longest run that Gradescope allows
 
 # What grading a notebook needs, out of all that padlib depends on.
 NEEDED = (
+    "filelock",
     "ipython",
     "ipywidgets",
     "msgspec",
@@ -30,6 +31,8 @@ NEEDED = (
     "numpy",
     "pathvalidate",
     "psutil",
+    "rich",
+    "sqlalchemy",
     "turbohtml",
 )
 
