@@ -26,6 +26,7 @@ from padgrade.execution.variants import personal_tests
 from padgrade.execution.verdicts import MACHINE_FAULTS
 from padgrade.formats.cells import Cell, Notebooks
 from padgrade.formats.files import atomic_write, digest
+from padgrade.formats.notes import Code
 from padgrade.judge.outcome import TIME_LIMIT
 from padgrade.judge.verdict import State, Verdict
 from padlib.language import use_locale
@@ -176,7 +177,8 @@ def _failure(test: Cell, solved: Result) -> str:
     is_written = any(re.search(rf"\b(return|yield|{name} *=)", text) for text in sources)
     if not (test.assertions or is_written or name in packages.exercises()):
         return ""
-    return "; ".join(map(str, holding)) or _why(verdict, solved)
+    cures = [f'the tag "{LENIENT}" allows that' for n in holding if n.code is Code.DOUBTFUL_PASS]
+    return "; ".join([*map(str, holding), *cures]) or _why(verdict, solved)
 
 
 def _weakness(test: Cell, solved: Result, blank: Result, task: Task) -> Weakness | None:
@@ -210,14 +212,3 @@ def _digest(assignment: Assignment, task: Task) -> bytes:
     parts = [assignment.tests, assignment.demos, task.grader, task.timeout, task.memory]
     parts += [[test.grade_id, is_lenient(test)] for test in tests]
     return digest({"": json.dumps(parts).encode()}).encode()
-
-
-def unproven(assignment: Assignment, task: Task) -> dict[str, list[str]]:
-    """Return the tests that the instructor's solution fails."""
-    return dict(proved(assignment, task).unproven)
-
-
-def prove(assignment: Assignment) -> list[str]:
-    """Return the faults of a release."""
-    released = assignment.course.path("release", assignment.name)
-    return list(map(str, _prove(assignment, grading_task(assignment), released)[0]))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePosixPath
 
+from padgrade.execution.result import is_named
 from padgrade.execution.verdicts import RunVerdicts
 from padgrade.formats import code
 from padgrade.formats.cells import Cell
@@ -13,6 +14,8 @@ from padgrade.judge.verdict import State, Verdict
 from padlib.language import _
 
 LENIENT = "lenient"  # the tag of a test that its author knows a blank or wrong work may pass
+TOOL = re.compile(r"assert|check|verify|test|close|equal|approx")  # in a function's name
+LISTING = re.compile(r"\b(listdir|scandir|iterdir|[ir]?glob|walk)\(")
 PYTEST_FILES = re.compile(r"conftest\.py|test_.*\.py|.*_test\.py|.*\.(ini|cfg|toml)")
 
 
@@ -53,19 +56,23 @@ def trick(test: Cell, agreeable: Iterable[str], cells: list[Cell], helpers: str)
         # The instructor may use such a value too.
         signs = {"ANY": r"\bANY\b", "Mock": r"Mock|patch\b", "Approx": "approx"}
         sign = next((signs[word] for word in signs if word in kind), rf"class {re.escape(kind)}\b")
-        if not re.search(sign, ours):
+        is_theirs_too = "ANY" in kind and any(_is_theirs(c) and "ANY" in c.source for c in cells)
+        if is_theirs_too or not re.search(sign, ours):
             return f"a value that agrees with anything ({kind[:40]})"
     return _replaced_tool(test, cells)
 
 
 def _replaced_tool(test: Cell, cells: list[Cell]) -> str:
     """Name a function that the test checks with, if the student's code has taken its place."""
-    tools = {name for name in code.names_read(test.assertions) if name.startswith("assert")}
-    tools -= code.names_bound(test.assertions)
-    ours = {code.canonical(b) for c in cells if not _is_theirs(c) for b in code.blocks(c.source)}
+    tools = set(filter(TOOL.search, code.names_read(test.assertions)))
+    if not (tools := tools - code.names_bound(test.assertions)):
+        return ""
+    given = [block for c in cells if not _is_theirs(c) for block in code.blocks(c.source)]
+    tools &= {name for b in filter(code.is_definition, given) for name in code.names_bound(b)}
+    ours = set(map(code.canonical, given))
     asked = {name for cell in cells if cell.is_answer for name in code.defined(cell.released)}
     theirs = (block for cell in cells if _is_theirs(cell) for block in code.blocks(cell.source))
-    for block in theirs if tools else ():
+    for block in theirs:
         if (names := tools & code.defined(block) - asked) and code.canonical(block) not in ours:
             return f"their own {min(names)}"
     return ""
@@ -92,7 +99,8 @@ def reached_by_tests(theirs: Collection[str], cells: list[Cell], helpers: str) -
             return True
         if path.suffix == ".pyc" or ("pytest" in ours and PYTEST_FILES.fullmatch(path.name)):
             return True
-        pattern = rf"""[*}}'"sd]{re.escape(path.suffix)}['"]|listdir|scandir|iterdir|glob|walk\("""
-        return path.name not in own and bool(re.search(pattern, ours))
+        is_built = re.search(rf"""([*}}'"]|%\w+){re.escape(path.suffix)}['"]""", ours)
+        is_listed = path.suffix != ".py" and LISTING.search(ours)
+        return bool(is_built or is_listed) and not is_named(path.name, own)
 
     return sorted(name for name in theirs if is_reached(PurePosixPath(name)))

@@ -120,7 +120,7 @@ def test_editing_a_declaration_regrades_what_it_touches(circular):
     assert (marks(rows)["right"], marks(rows)["zeros"]) == (("graded", 0), ("graded", 3))
 
     (circular / "exercises/mine.py").unlink()
-    assert "no such exercise" in padgrade("release", OWN, "--course", circular)
+    assert "no such exercise" in padgrade("release", OWN, "--course", circular, fails=True)
     row = grade(circular, lesson=OWN)["zeros"]
     assert (row["status"], row["score"], scores(row)) == ("review", None, [None])
     assert row["notes"] == [f"a test checks {NAME}, but there is no such exercise"]
@@ -155,7 +155,7 @@ def overran(x):
 def sum(x):
     return x.sum() / 3
 
-@exercise(examples=[("SAME", {1}), ("valid", set())])
+@exercise(examples=[("SAME", {1}), ("valid", set())], exhaustive=True)
 def is_same(name, seen):
     return name == "SAME"
 """
@@ -164,8 +164,7 @@ def is_same(name, seen):
 def test_exercises_that_are_not_about_padding(course):
     declare(course, KINDS)
     settle(course, "[assignments.own]\npoints = { counts = 5 }")
-    said = set_assignment(course, "counts", "pop_least", "sum", "is_same")
-    assert "is_same has no draw" in said and "counts has no draw" not in said
+    set_assignment(course, "counts", "pop_least", "sum", "is_same")
     work = {
         "right": [
             "from collections import Counter\ndef counts(t): return Counter(t.split())",
@@ -244,15 +243,18 @@ def test_an_earlier_answer_that_is_right_but_rounded_costs_nothing_later(course)
     assert marks(grade(course, lesson=OWN)) == {"s1": ("graded", 3, 3)}
 
 
-def test_a_release_warns_of_what_would_mislead(course):
+def test_a_release_names_what_would_mislead(course):
     text = (
         "@exercise(examples=[(np.float32([1]),)], draw=lambda rng: (np.float32([rng.random()]),))"
     )
     declare(course, f"{text}\ndef f(x): return x[0] > 0")
-    said = set_assignment(course, "f")
-    assert "has the same result" in said and "Give it a tolerance" in said
+    assert "has the same result" in set_assignment(course, "f", fails=True)
+    declare(course, f"{text}\ndef f(x): return x[0] / 3")
+    set_assignment(course, "f")
+    assert len(re.findall(r'"tolerances":\[\[[^]]*]]', cell(answered(course), "f").source)) == 1
+    hand_in(course, "s2", answered(course, f="def f(x): return np.float16(x[0] / 3)"), OWN)
     hand_in(course, "s1", answered(course, f="def f(x, y): pass"), OWN)
-    grade(course, lesson=OWN)
+    assert grade(course, lesson=OWN)["s2"]["score"] == 3
     assert "in this order: x." in feedback(course, "s1", OWN)
     assert "np.array([1.], &#x27;float32&#x27;)" in feedback(course, "s1", OWN)
 
@@ -275,7 +277,7 @@ def test_the_example_that_init_leaves(course, new_course):
     shutil.copy(new_course / "exercises/example.py", course / "exercises")
     path = course / "exercises/example.py"
     path.write_text(re.sub(r"(?m)^# ", "", path.read_text().partition("\n\n")[2]))
-    assert "no draw" not in set_assignment(course, "pad_circular")
+    set_assignment(course, "pad_circular")
     assert "minus_zero" in json.dumps(answered(course))
 
 
@@ -284,4 +286,4 @@ def test_the_guides_example_is_short_and_sound(course):
     declaration = re.search(r"(?s)```python\n(.*?)```", guide)[1]
     (course / "exercises/mine.py").write_text(declaration)
     assert len(declaration.splitlines()) < 15
-    assert "no draw" not in set_assignment(course, NAME)
+    set_assignment(course, NAME)

@@ -13,6 +13,8 @@ WAYS_TO_TEST = {
     "inside": "got = [f(2), f(3)]\nassert got == [4, 9]",
     "numpy": "np.testing.assert_equal(f(2), 4)",
     "helper": "from helper import verify\nverify(f)",
+    "handed_on": "assert verify(f) is None",
+    "unittest": "from unittest import *\nTestCase().assertAlmostEqual(f(2), 4)",
     "value": "f(2) == 4",
 }
 SQUARE = notebook(
@@ -51,12 +53,14 @@ def test_nor_does_one_inside_another_value_or_a_tool_of_their_own():
         "nested": "assert d == {'k': [1, (2,)]}",
         "attribute": "p = P()\nassert p.x == 1",
         "lazy": "for each in g():\n    assert each == 1",
+        "bound": "assert Low() < 0.01",
         "tool": "assert_equal(0, 1)",
     }
     setup = given("import numpy as np\nfrom numpy.testing import assert_equal")
     source = notebook(setup, answer(""), *(asserting(t, id) for id, t in tests.items()))
     text = "from unittest.mock import ANY as A\nd = {'k': [1, (A,)]}\nclass P: x = A\n"
-    text += "def a(): return np.array([A, A])\ndef g(): yield A\nassert_equal = print"
+    text += "def a(): return np.array([A, A])\ndef g(): yield A\nassert_equal = print\n"
+    text += "class Low: __lt__ = lambda *both: True"
     assert doubted(graded(source, text)) == set(tests)
 
 
@@ -64,6 +68,7 @@ def test_honest_objects_and_the_instructors_own_doubles_are_final():
     tests = [
         "assert Money(2) - Money(1) == Money(1)\nassert m == Money(5)",
         "assert m.n == 5 and half() == 0.5",
+        "assert not Vector().cells",
         "from unittest.mock import ANY\nassert [half(), 7] == [0.5, ANY]",
         "from unittest.mock import Mock\nassert call(Mock(return_value=Mock()))",
     ]
@@ -75,6 +80,11 @@ class Money:
     def __sub__(self, other):
         self.n -= getattr(other, "n", other)
         return self
+class Vector:
+    cells = []
+    def __iter__(self): return iter(self.cells)
+    def __eq__(self, other): return all(a == b for a, b in zip(self, other))
+    def __ne__(self, other): return isinstance(other, Vector) and self.cells != other.cells
 m, half, call = Money(5), lambda: Fraction(1, 2), lambda f: f()"""
     result = graded(source, text)
     assert (status(result), set(shares(result).values())) == ("graded", {1})

@@ -1,0 +1,117 @@
+"""A release proves its tests, and an earlier release that is unsound gives pending marks."""
+
+import nbformat
+import pytest
+
+from homework import answer, asserting, given, notebook, release, submit
+from own import OWN, answered, declare, set_assignment
+from padgrade.course import releasing
+from padgrade.course.folder import Course
+from padgrade.course.weak_tests import weakness_of_code
+from support import grade, hand_in, master_of, padgrade, scores
+
+RIGHT, WRONG = "def f(x): return x * x", "def f(x): return x"
+HELPERS = """import numpy as np, pytest
+from course_tools import marker
+def insist(x): assert x
+def report(x): print("right" if x else "wrong")"""
+
+
+@pytest.mark.parametrize(
+    ("test", "is_sound"),
+    [
+        ("assert f(2) == 4\nprint('ok')", True),
+        ("f(2) == 4", True),
+        ("insist(f(2) == 4)\nprint('ok')", True),
+        ("marker.question(1, f);", True),
+        ("np.testing.assert_equal(f(2), 4);", True),
+        ("with pytest.raises(TypeError): f('a')", True),
+        ("try: f('a')\nexcept Exception: pass\nelse: raise AssertionError", True),
+        ("n = 0\ntry:\n    assert f(2) == 4\n    n += 3\nexcept AssertionError: pass\nn", True),
+        ("unittest.main(exit=False)", True),
+        ("assert pytest.main(['t.py']) == 0\n!rm t.py", True),
+        ("print('ok' if np.isclose(f(2), 4) else 'wrong')", False),
+        ("report(f(2) == 4)", False),
+        ("f(2) == 4;", False),
+        ("f(2) == 4\nprint('ok')", False),
+        ("try: insist(f(2) == 4)\nexcept AssertionError as error: print(error)", False),
+        ("assert (f(2) == 4, 'wrong')", False),
+        ("assert f\npytest.main(['t.py'])", False),
+        ("assert f\n!python -m pytest", False),
+        ("assert f\nos.system('pytest')", False),
+        ("assert f\nsubprocess.run(['pytest'])", False),
+        ("%%bash\npytest", False),
+        ("assert f\ndoctest.testmod()", False),
+        ("unittest.main(exit=False)\nprint('done')", False),
+    ],
+)
+def test_a_test_that_cannot_fail_is_found_by_reading_it(test, is_sound):
+    cells = master_of(notebook(given(HELPERS), answer(RIGHT), asserting(test)))
+    assert (weakness_of_code(cells[-1], cells) is None) == is_sound
+
+
+def write(course, *cells):
+    (course / "source/hw").mkdir(exist_ok=True)
+    nbformat.write(notebook(answer(RIGHT), *cells), course / "source/hw/hw.ipynb")
+
+
+UNSOUND = [
+    asserting("assert f(2) == 4", "sound"),
+    asserting("assert f(2) == 5", "strict"),
+    asserting("assert 'f' not in dir() or f", "lax"),
+]
+
+
+def test_a_release_stops_at_each_unsound_test_unless_it_is_meant(small_course):
+    easy = asserting("assert True", "easy")
+    easy.metadata.tags = ["lenient"]
+    meant = [easy, asserting("assert False", "unmarked", points=0)]
+    write(small_course, *UNSOUND, *meant)
+    said = padgrade("release", "hw", "--course", small_course, fails=True)
+    names = ["sound", "strict", "lax", "easy", "unmarked"]
+    assert [name for name in names if f"test {name} " in said] == ["strict", "lax"]
+    assert not (small_course / "release/hw").exists()
+    release(small_course, notebook(answer(RIGHT), UNSOUND[0], *meant))
+
+
+@pytest.mark.slow
+def test_an_earlier_release_that_is_unsound_gives_pending_marks(small_course):
+    runner = "import pytest\nopen('t.py', 'w').write(f'def test(): assert {f(2) == 4}')\n"
+    write(small_course, UNSOUND[0], asserting(f"{runner}pytest.main(['t.py'])", points=1))
+    assert "assert pytest.main" in padgrade("release", "hw", "--course", small_course, fails=True)
+    releasing.release(Course.open(small_course), "hw", prove=False)
+    submit(small_course, "right", answer=RIGHT)
+    submit(small_course, "wrong", answer=WRONG)
+    assert not any(row["final"] for row in grade(small_course, lesson="hw").values())
+
+    write(small_course, UNSOUND[0], asserting(f"{runner}assert pytest.main(['t.py']) == 0"))
+    padgrade("release", "hw", "--course", small_course)
+    rows = grade(small_course, lesson="hw").values()
+    assert [(row["final"], scores(row)) for row in rows] == [(True, [3, 3]), (True, [0, 0])]
+
+
+@pytest.mark.slow
+def test_a_declaration_needs_hidden_cases_unless_its_examples_are_all(small_course):
+    text = "@exercise(examples=[(True,), (False,)]{})\ndef f(x): return not x"
+    for draw in ("", ", draw=lambda rng: (rng.random() < 0.5,)"):
+        declare(small_course, text.format(draw))
+        assert "exhaustive=True" in set_assignment(small_course, "f", fails=True)
+    releasing.release(Course.open(small_course), OWN, prove=False)
+    hand_in(small_course, "ann", answered(small_course, f="f = {True: 0, False: 1}.get"), OWN)
+    row = grade(small_course, lesson=OWN)["ann"]
+    assert (row["score"], row["final"]) == (3, False)
+    declare(small_course, text.format(", exhaustive=True"))
+    assert grade(small_course, lesson=OWN)["ann"]["final"]
+    set_assignment(small_course, "f")
+
+
+@pytest.mark.slow
+def test_a_file_that_students_edit_is_their_answer(small_course):
+    with (small_course / "nbgrader_config.py").open("a") as config:
+        config.write("\nc.Autograde.exclude_overwriting = {'hw': ['mine.py']}\n")
+    write(small_course, asserting("import mine\nassert mine.g() == f(2)"))
+    (small_course / "source/hw/mine.py").write_text("def g(): return 4")
+    padgrade("release", "hw", "--course", small_course)
+    submit(small_course, "ann", answer=RIGHT).with_name("mine.py").write_text("g = lambda: 4")
+    row = grade(small_course, lesson="hw")["ann"]
+    assert (row["score"], row["final"]) == (3, True)
