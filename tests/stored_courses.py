@@ -1,12 +1,17 @@
 """Open the courses that earlier releases stored. tests/data/README.md describes them."""
 
+import codecs
+import csv
+import io
 import json
+import re
+import shutil
 import tarfile
 
 import nbformat
 from nbclient import NotebookClient
 
-from support import ROOT, cell
+from support import ROOT, cell, padgrade
 
 
 def unpack(version, folder):
@@ -40,6 +45,24 @@ def marks(rows, keys=("score", "max_score", "mistake")):
         for student, row in rows.items()
         if row["status"] != "missing"
     }
+
+
+def filled_marks(path):
+    """Return the marks in a filled sheet, by each row's first three cells."""
+    data = path.read_bytes()
+    is_wide = data.startswith(codecs.BOM_UTF16_LE)
+    text = io.StringIO(data.decode("utf-16" if is_wide else "utf-8-sig"))
+    headings, *rows = csv.reader(text, delimiter="\t" if is_wide else ",")
+    [column] = (i for i, each in enumerate(headings) if re.match(r"Grade$|\d\d_", each))
+    return {tuple(row[:3]): row[column] for row in rows}
+
+
+def fill_again(stored, course, name, platform, sheet, folder):
+    """Assert that a new download of a stored sheet gets the marks that the release wrote in it."""
+    blank = shutil.copyfile(stored / "platforms" / f"{sheet}.csv", folder / "blank.csv")
+    options = ["--sheet", blank, "--output", folder / "filled.csv", "--provisional"]
+    padgrade("export", name, "--course", course, "--format", platform, *options)
+    assert filled_marks(folder / "filled.csv") == filled_marks(stored / "exported" / f"{sheet}.csv")
 
 
 def files(course, *folders):

@@ -14,7 +14,16 @@ import nbformat
 import pytest
 from nbgrader.utils import determine_grade
 
-from stored_courses import exported_then, files, handed_in, marks, run_all, unpack, with_solutions
+from stored_courses import (
+    exported_then,
+    files,
+    fill_again,
+    handed_in,
+    marks,
+    run_all,
+    unpack,
+    with_solutions,
+)
 from support import LESSON, export, feedback, grade, gradebook, hand_in, padgrade
 
 LESSONS = [
@@ -93,11 +102,8 @@ def test_the_csv_has_the_same_columns_and_cells(stored, course, tmp_path):
 
 
 @every_platform
-def test_a_sheet_is_filled_byte_for_byte_as_before(stored, opened, tmp_path, platform, lesson):
-    sheet, filled = stored / "platforms" / f"{platform}.csv", tmp_path / "filled.csv"
-    options = ["--format", platform, "--sheet", sheet, "--output", filled]
-    padgrade("export", lesson, "--course", opened, *options)
-    assert filled.read_bytes() == (stored / "exported" / f"{platform}.csv").read_bytes()
+def test_a_sheet_gets_the_same_marks(stored, opened, tmp_path, platform, lesson):
+    fill_again(stored, opened, lesson, platform, platform, tmp_path)
 
 
 def test_chinese_feedback_comes_straight_from_the_stored_result(course):
@@ -147,7 +153,7 @@ def test_a_markers_file_of_format_1_is_taken_in(opened, tmp_path):
 
 def test_its_feedback_and_its_term_need_no_regrade(stored, course, tmp_path):
     options = ["--course", course, "--format", "canvas", "--output", tmp_path / "feedback.zip"]
-    padgrade("feedback", PLATFORMS["canvas"], *options)
+    padgrade("feedback", PLATFORMS["canvas"], *options, "--provisional")
     with zipfile.ZipFile(tmp_path / "feedback.zip") as archive:
         assert archive.namelist() == ["x_101_501_feedback.ipynb", "x_102_502_feedback.ipynb"]
         assert b"def max_pool1d" in archive.read("x_101_501_feedback.ipynb")

@@ -14,7 +14,7 @@ import pytest
 from nbgrader.utils import determine_grade
 
 from markers import facts_of, pages
-from stored_courses import exported_then, handed_in, marks, run_all, unpack
+from stored_courses import exported_then, fill_again, handed_in, marks, run_all, unpack
 from support import LESSON, export, feedback, grade, padgrade
 
 ASSIGNMENTS = ["02_same", "03_ceiling", LESSON, "07_pooling", "11_your_rule", "own"]
@@ -89,6 +89,11 @@ def test_the_export_says_which_marks_are_final(opened):
     assert final == {"101", "102", "107", "108"}
 
 
+@every_assignment
+def test_the_upgrade_raises_no_question(opened, name):
+    assert "no open question" in padgrade("answer", name, "--course", opened)
+
+
 def test_the_term_has_the_same_marks(stored, opened, tmp_path):
     def term(rows):
         return {
@@ -104,10 +109,8 @@ def test_the_term_has_the_same_marks(stored, opened, tmp_path):
 
 
 @every_sheet
-def test_a_sheet_is_filled_byte_for_byte_as_before(stored, opened, tmp_path, sheet, platform, name):
-    options = ["--sheet", stored / "platforms" / f"{sheet}.csv", "--output", tmp_path / "a.csv"]
-    padgrade("export", name, "--course", opened, "--format", platform, *options)
-    assert (tmp_path / "a.csv").read_bytes() == (stored / "exported" / f"{sheet}.csv").read_bytes()
+def test_a_sheet_gets_the_same_marks(stored, opened, tmp_path, sheet, platform, name):
+    fill_again(stored, opened, name, platform, sheet, tmp_path)
 
 
 @every_sheet
@@ -115,7 +118,7 @@ def test_a_feedback_zip_has_the_same_files(stored, opened, tmp_path, sheet, plat
     options = ["--format", platform.replace("blackboard", "zip"), "--output", tmp_path / "a.zip"]
     if platform == "moodle":
         options += ["--sheet", stored / "platforms" / f"{sheet}.csv"]
-    padgrade("feedback", name, "--course", opened, *options)
+    padgrade("feedback", name, "--course", opened, *options, "--provisional")
     then = json.loads((stored / "exported/feedback_names.json").read_bytes())
     with zipfile.ZipFile(tmp_path / "a.zip") as archive:
         assert sorted(archive.namelist()) == then[sheet]

@@ -232,7 +232,3 @@ def _status_disagrees(assignment: Assignment, found: Timing) -> bool:
         return False
     by_status = lateness(settings.late, moodles_due + theirs, found.due)
     return by_status.percent != found.late.percent
-
-
-def timing(settings: Settings, policy: Policy, attempt: Attempt) -> Timing:  # GOING
-    return Timing(handed_in=handed_in(settings, policy, attempt))
