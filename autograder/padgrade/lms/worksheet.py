@@ -56,12 +56,13 @@ def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[Clas
             members=sheet.members or listed,
             authors=tuple(authors),
         )
-        team = attempt.team or _team(facts, members, names)
-        if (sheet, team) != (attempt.worksheet, attempt.team):
-            attempts.append(replace(attempt, worksheet=sheet, team=team))
+        changed = replace(attempt, worksheet=sheet)
+        if (members or senders) and not (attempt.worksheet.members or attempt.worksheet.authors):
+            changed = replace(changed, team=attempt.team or _team(facts, members, names))
             known = facts.students[attempt.student]
             learnt = [GROUP] if members else [row.email for row in senders if row.email]
             students.append(replace(known, other_ids=tuple(sorted({*known.other_ids, *learnt}))))
+        attempts += [changed] if changed != attempt else []
         for heading, detail in _news(assignment, attempt, sheet):
             who = attempt.student if members else matches[0].student.label
             news[heading].append(f"{who}: {detail}" if detail else who)

@@ -98,5 +98,6 @@ def regroup(facts: Facts, roster: Roster) -> None:
     """Replace every team with the one that today's roster, or the next worksheet, gives."""
     for student in facts.attempts:
         attempt = facts.attempt(student)
-        facts.put(replace(attempt, team=None, worksheet=replace(attempt.worksheet, members=())))
+        sheet = replace(attempt.worksheet, members=(), authors=())
+        facts.put(replace(attempt, team=None, worksheet=sheet))
     assign_teams(facts, roster, newcomers=facts.attempts)

@@ -196,13 +196,12 @@ class _Joiner:
     def _identity(self, claim: _Claim) -> tuple[str, str]:
         """Return a key for the author, or "" if it is one of some namesakes; and an id to show."""
         email = claim.listed.email if claim.listed else ""
-        is_shared = claim.is_on_moodle and match_key(claim.name) in self.shared_names
-        if (id := self.roster.ids.find(email)) and id not in self.roster.namesakes:
-            return id, id
-        if is_shared:
+        id = claim.marks.roster_id
+        if id in self.roster.students and id not in self.roster.namesakes:
+            return id, id if email else claim.id
+        if claim.is_on_moodle and match_key(claim.name) in self.shared_names:
             return email.casefold(), f"{claim.name} ({email})" if email else claim.id
-        is_groups = claim.marks.attempt.worksheet.members  # so the folder's own ids are no author's
-        key = self._key((not is_groups and claim.marks.roster_id) or claim.id, claim.is_on_moodle)
+        key = self._key(claim.id, claim.is_on_moodle)
         return self.keys.setdefault(email.casefold(), key) if email else key, claim.id
 
     def _key(self, id: str, is_on_moodle: bool) -> str:
@@ -251,8 +250,7 @@ class _Joiner:
                 return True
             if self.roster:
                 is_named = claim.is_on_moodle and self.roster.ids.find(claim.name, loose=True)
-                is_listed = self._identity(claim)[0] in self.roster.students
-                return not (claim.marks.roster_id or is_named or is_listed)
+                return not (claim.marks.roster_id or is_named)
             return claim.is_on_moodle and not claim.listed and claim.assignment in apart
 
         strays = {each.assignment.name: list(each.facts.unmatched) for each in self.classes}
