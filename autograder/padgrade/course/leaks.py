@@ -74,9 +74,7 @@ class Passage(NamedTuple):
         return whole - missing
 
     def is_copied_in(self, cell: Cell) -> bool:
-        """Say whether a plain cell has all of it. A read-only one shows it on purpose."""
-        if cell.role is not Role.PLAIN:
-            return False
+        """Say whether a cell has all of it. Given code often has a part."""
         text = squeeze(cell.source)
         is_named = bool(self.header and self.lines) and self.header in text
         is_long = sum(map(len, self.lines)) >= MIN_IN_NOTEBOOK
@@ -104,7 +102,8 @@ class Secrets:
         source = course.path("source", assignment)
         cells = [cell for each in _with_questions(_notebooks(source)).values() for cell in each]
         passages = [*_passages(delimiters, cells), *_references(course, cells)]
-        given = (cell for cell in cells if not any(p.is_copied_in(cell) for p in passages))
+        strays = _strays(course, cells)
+        given = (cell for index, cell in enumerate(cells) if index not in strays)
         shown = "\n".join(map(delimiters.shown_of, given))
         stubs = squeeze(stubs_of(course))
         known = squeeze(shown) + stubs
@@ -250,6 +249,23 @@ def _references(course: Course, cells: list[Cell]) -> Iterator[Passage]:
                 yield Passage.of(Kind.SOLUTION, "\n".join(body), True, f"def {node.name}(")
 
 
+def _strays(course: Course, cells: list[Cell]) -> dict[int, Kind]:
+    """Return what each plain cell repeats, by its index.
+
+    A read-only cell shows it on purpose, and so do instructions that give the code to type below.
+    """
+    delimiters, found = Delimiters.of(course), {}
+    passages = [(i, p) for i, cell in enumerate(cells) for p in _passages(delimiters, [cell])]
+    passages += [(len(cells), passage) for passage in _references(course, cells)]
+    for index, cell in enumerate(cells):
+        prose = "" if cell.is_code else "".join(cell.source.split("```")[::2])
+        is_instruction = len(squeeze(prose)) >= MIN_IN_NOTEBOOK
+        for home, passage in passages if cell.role is Role.PLAIN else ():
+            if not (is_instruction and index < home) and passage.is_copied_in(cell):
+                found[index] = passage.kind
+    return found
+
+
 def solved_copies(course: Course, assignment: str, secrets: Secrets) -> Iterator[Path]:
     """Yield the notebooks in an assignment's source that are only copies of its questions."""
     notebooks = _notebooks(course.path("source", assignment))
@@ -266,15 +282,14 @@ def solved_copies(course: Course, assignment: str, secrets: Secrets) -> Iterator
 def require_no_stray_answer(course: Course, assignment: str) -> None:
     """Refuse a source in which an ordinary cell, such as a scratch one, repeats a secret."""
     notebooks = _with_questions(_notebooks(course.path("source", assignment)))
+    places = [(path, n) for path in notebooks for n in range(1, len(notebooks[path]) + 1)]
     every = [cell for cells in notebooks.values() for cell in cells]
-    passages = [*_passages(Delimiters.of(course), every), *_references(course, every)]
-    for path, cells in notebooks.items():
-        for number, cell in enumerate(cells, start=1):
-            for passage in (each for each in passages if each.is_copied_in(cell)):
-                raise CourseError(
-                    f"{path}: cell {number} repeats {passage.kind}, which students would get. "
-                    "Delete it. If they are meant to see it, set that cell to Read-only."
-                )
+    for index, kind in _strays(course, every).items():
+        path, number = places[index]
+        raise CourseError(
+            f"{path}: cell {number} repeats {kind}, which students would get. "
+            "Delete it. If they are meant to see it, set that cell to Read-only."
+        )
 
 
 def require_fit_to_hand_out(course: Course, assignment: str) -> None:

@@ -192,6 +192,17 @@ def test_a_solution_in_a_scratch_cell_stops_the_release_unless_it_is_meant(cours
     release(course)
 
 
+def test_instructions_may_give_the_code_to_type_below_them(course):
+    words = "Type this into the cell below, run it, and see what it gives for an odd total. " * 2
+    with editing(course) as notebook:
+        notebook.cells.insert(0, v4.new_markdown_cell(f"{words}\n```\n{CODE}\n```"))
+    release(course)
+    with editing(course) as notebook:
+        notebook.cells.append(notebook.cells.pop(0))
+    with pytest.raises(CourseError, match="repeats a solution"):
+        release(course)
+
+
 def test_a_module_that_only_hidden_tests_import_is_there_in_grading(cluttered):
     files = grading_task(Assignment.open(Course.open(cluttered[0]), LESSON)).files
     assert files.keys() & SECRET.keys() == {"checks.py"}

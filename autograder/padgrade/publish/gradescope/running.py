@@ -78,8 +78,8 @@ def run(root: Path) -> None:
     graded = _grade(root, autograder)
     found, for_staff = _results(graded, autograder, late), _staff_notes(graded, submission, late)
     _remove_secrets(found, graded, autograder.secrets)
-    write(found | {"extra_data": {"notes": for_staff}})
-    print(*for_staff, sep="\n")  # Gradescope shows neither of these to students
+    write(found)
+    print(*for_staff, sep="\n")  # Gradescope shows what is printed to staff alone
 
 
 def _read_autograder(root: Path) -> Autograder:
