@@ -122,6 +122,6 @@ def test_a_release_with_no_record_of_its_proof_is_proved_again(course):
         answer.source = "def split_padding(total):\n    return -1, -1"
     assignment = Assignment.open(Course.open(course), LESSON)
     task = tasks.grading_task(assignment)
-    assert tasks.unproven(assignment, task) == {}
+    assert tasks.proved(assignment, task).unproven == {}
     (course / "release" / LESSON / tasks.PROOF).unlink()
-    assert "split_padding" in tasks.unproven(assignment, task)[LESSON]
+    assert "split_padding" in tasks.proved(assignment, task).unproven[LESSON]
