@@ -256,7 +256,7 @@ def test_a_key_is_refused_where_it_would_do_harm(course, tmp_path):
     assert not (tmp_path / "key.ipynb").exists()
 
 
-def test_on_gradescope(course, tmp_path):
+def test_on_gradescope(course, tmp_path, capsys):
     padgrade("gradescope", CAPSTONE, "--course", course)
     root = tmp_path / "autograder"
     shutil.unpack_archive(course / "gradescope" / f"{CAPSTONE}.zip", root / "source")
@@ -268,7 +268,7 @@ def test_on_gradescope(course, tmp_path):
         (root / "submission" / NAME).write_bytes(saved(work))
         running.run(root)
         results = json.loads((root / "results/results.json").read_text())
-        return results.get("score"), "".join(results["extra_data"]["notes"]), results
+        return results.get("score"), capsys.readouterr().out.strip(), results
 
     score, doubts, results = run(worked("b001", course))
     assert (score, doubts) == (15, "") and in_words(rule("b001"))[0][1] in results["output"]
