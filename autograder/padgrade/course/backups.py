@@ -99,7 +99,7 @@ class Backups:
         now, newest = self._read(self.gradebook), self.newest()
         if newest is None:
             return bool(now.submitted or now.entered or now.records)
-        return self._read(newest) != now
+        return self._read(newest) != now or not now.copied_at  # which earlier releases left unset
 
     def check(self) -> None:
         """Raise an error if the gradebook is damaged, or has lost marks."""

@@ -284,7 +284,7 @@ def test_the_same_words_about_two_rules_are_two_answers(course_with):
 
 
 def test_a_groups_work_is_marked_once(course):
-    settle(course, 'roster = "roster.csv"')
+    settle(course, f'roster = "roster.csv"\n[assignments.{LESSON}]\ngroups = true')
     (course / "roster.csv").write_text("id,group\na1,a\na2,a\nb1,b\nb2,b\nc1,c\nc2,c\n")
     for student, words in {"a1": "Alpha", "b1": "Beta", "b2": "Beta", "Team c": "Delta"}.items():
         hand_in(course, student, writing(words))
