@@ -9,7 +9,10 @@ from support import EXTRA_FIRST, LESSON, NAME, cell, editing, own_test, settle, 
 
 pytestmark = pytest.mark.slow
 
-HIDDEN = "### BEGIN HIDDEN TESTS\nassert callable(pad_same), 'HIDDEN_MARKER'\n### END HIDDEN TESTS"
+HIDDEN = """\
+### BEGIN HIDDEN TESTS
+assert same_padding(4, 3, 1) == (1, 1), 'HIDDEN_MARKER'
+### END HIDDEN TESTS"""
 POLICY = f"""\
 timezone = "UTC"
 [late]

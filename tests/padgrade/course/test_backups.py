@@ -262,10 +262,10 @@ def test_a_copy_with_older_tests_asks_for_a_release(course):
             source.cells.append(own_test(f"### BEGIN HIDDEN TESTS\n{hidden}\n### END HIDDEN TESTS"))
         padgrade("release", LESSON, "--course", course)
 
-    release("assert False")
+    release("assert split_padding(2) == (1, 1)")
     look(course)
     older = copies(course)[-1]
-    release("assert True")
+    release("assert split_padding(4) == (2, 2)")
     restore(course, older)
     assert f"padgrade release {LESSON}" in refusal(course)
     padgrade("release", LESSON, "--course", course)

@@ -64,9 +64,9 @@ def test_generate_gives_what_release_gives_even_after_grading(course, tmp_path):
     press(course, "autograde", LESSON, "s1")
     settle(course, f"[assignments.{LESSON}]\npoints = {{ split_padding = 10 }}")
     with editing(course) as source:
-        source.cells.append(own_test('check("no_such_exercise")'))
+        source.cells.append(own_test("assert split_padding(2) == (1, 1)"))
     twin = shutil.copytree(course, tmp_path / "twin")
-    assert "there is no such exercise" in press(course, "generate_assignment", LESSON)
+    assert f"{LESSON}: {NAME}" in press(course, "generate_assignment", LESSON)
     padgrade("release", LESSON, "--course", twin)
     assert released(course) == released(twin)
     assert b"**10 points.**" in released(course) and b'"released"' in released(course)

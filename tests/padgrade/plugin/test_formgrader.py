@@ -147,7 +147,7 @@ def test_flags_show_and_marks_for_other_tests_do_not(course):
     rows = formgrader(course).get_notebook_submissions(LESSON, LESSON)
     assert {row["student"]: row["flagged"] for row in rows} == {"early": False, "late": True}
     with editing(course) as source:
-        source.cells.append(own_test("assert True"))
+        source.cells.append(own_test("assert split_padding(2) == (1, 1)"))
     padgrade("release", LESSON, "--course", course)
     api = formgrader(course)
     assert {(r["autograded"], r["score"]) for r in api.get_submissions(LESSON)} == {(False, None)}

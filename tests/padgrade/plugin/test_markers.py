@@ -3,7 +3,6 @@
 import base64
 import html
 import io
-import json
 import shutil
 import zipfile
 
@@ -111,9 +110,7 @@ def seen_on_gradescope(course, submitted, root):
     shutil.unpack_archive(root / "autograder.zip", root / "source")
     shutil.copytree(submitted, root / "submission")
     running.run(root)
-    results = json.loads((root / "results/results.json").read_bytes())
-    del results["extra_data"]  # which only staff can download
-    return {"results.json": json.dumps(results)}
+    return everything_in(root / "results")
 
 
 @pytest.fixture

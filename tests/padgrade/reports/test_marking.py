@@ -299,7 +299,9 @@ def test_a_groups_work_is_marked_once(course):
 
 
 def test_nothing_to_mark(course):
-    homework.release(course, homework.notebook(homework.answer("x = 1"), homework.asserting("x")))
+    homework.release(
+        course, homework.notebook(homework.answer("x = 1"), homework.asserting("assert x"))
+    )
     assert "no question that a person marks" in mark(course, lesson="hw")
     settle(course, f"[assignments.{LESSON}]\npoints = {{ {QUESTION} = 0 }}")
     hand_in(course, "ann", solved())
