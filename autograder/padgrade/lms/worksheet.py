@@ -30,7 +30,7 @@ from padgrade.marks.records import (
     Worksheet,
 )
 
-SAVING = 120  # seconds by which a worksheet's time, which has none, may precede its file's
+SAVING = 120  # seconds by which a worksheet's time may differ from that of the file in the zip
 
 
 def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[ClassMarks, list[str]]:
@@ -98,8 +98,8 @@ def _with_time(
     if not said:
         return sheet
     own = [each for each in facts.attempts[attempt.student] if each.platform is Platform.MOODLE]
-    known = {time for each in own for time in (each.worksheet.time, *each.worksheet.times) if time}
-    time, latest = max(each.time for each in said), max(known, default="")
+    time = max(each.time for each in said)
+    latest = max(max(each.worksheet.time, each.worksheet.later_time) for each in own or [attempt])
     if all(each.is_removed for each in said):
         return sheet if _is_from_before(rows, latest) else replace(sheet, is_removed=True)
     if not time:
@@ -107,20 +107,56 @@ def _with_time(
     if time < latest or (sheet.is_removed and time == latest):
         return sheet
 
-    sheet = replace(sheet, times=tuple(sorted({*sheet.times, time})), is_removed=False)
-    spare = sum(len(each.worksheet.uploads) or 1 for each in own) - len(known | {time})
-    earlier = [each for each in own if each.number != attempt.number]
-    if attempt.caveat is Caveat.EARLIER or any(each.order > attempt.order for each in earlier):
-        return replace(sheet, later_time=time)
-    if time != sheet.time and (spare < 0 or _is_after_download(assignment, time, attempt)):
-        return replace(sheet, later_time=time)
-    if time != sheet.time and any(_is_time_of(each, attempt, time, spare) for each in earlier):
-        return sheet
-    hours = [each.hours_late for each in said if each.hours_late is not None]
+    sheet = replace(sheet, is_removed=False)
+    if time != sheet.time:
+        if _is_of_later_work(assignment, attempt, own, time):
+            return replace(sheet, later_time=time)
+        if _is_of_earlier_work(attempt, own, time):
+            return sheet
     if time != sheet.time or sheet.hours_late is not None:  # else it is settled, by a time alone
+        hours = (each.hours_late for each in said if each.hours_late is not None)
         sheet = replace(sheet, hours_late=min(hours, key=abs, default=None))
-    is_draft = any(each.is_draft for each in said)
-    return replace(sheet, time=time, later_time="", unreadable_time="", is_draft=is_draft)
+    sheet = replace(sheet, is_draft=any(each.is_draft for each in said), unreadable_time="")
+    return replace(sheet, time=time, later_time="", times=tuple(sorted({*sheet.times, time})))
+
+
+def _is_of_later_work(
+    assignment: Assignment, attempt: Attempt, own: list[Attempt], time: str
+) -> bool:
+    """Return whether a time is of a hand-in that came after the one that counts."""
+    if attempt.caveat is Caveat.EARLIER or any(each.order > attempt.order for each in own):
+        return True
+    if _fits_upload(attempt, time):
+        return False
+    when = read_time(assignment.course.settings, assignment.policy, time)
+    downloaded = datetime.fromisoformat(attempt.downloaded_at)
+    if when and downloaded < when <= datetime.now(UTC):
+        return True
+    return bool(attempt.worksheet.time) and _undated(own) < 1
+
+
+def _is_of_earlier_work(attempt: Attempt, own: list[Attempt], time: str) -> bool:
+    """Return whether a time is of a hand-in that the one that counts has replaced."""
+    if attempt.caveat is Caveat.REPLACEMENT or _fits_upload(attempt, time):
+        return False
+    first = min(order for each in own for order in (each.order, *each.worksheet.uploads))
+    is_between = 0 < first <= _seconds(time) + SAVING < attempt.order
+    return is_between or any(each.worksheet.time == time for each in own)
+
+
+def _fits_upload(attempt: Attempt, time: str) -> bool:
+    """Return whether it is the time of the attempt's files. Another time zone can hide that."""
+    return abs(_seconds(time) - attempt.order) <= SAVING
+
+
+def _seconds(time: str) -> int:
+    return calendar.timegm(datetime.fromisoformat(time).timetuple())
+
+
+def _undated(own: list[Attempt]) -> int:
+    """Return how many more hand-ins have been downloaded than times have been taken."""
+    times = {time for each in own for time in (each.worksheet.time, *each.worksheet.times) if time}
+    return sum(len(each.worksheet.uploads) or 1 for each in own) - len(times)
 
 
 def _has_moved(row: SheetRow, attempt: Attempt) -> bool:
@@ -133,21 +169,6 @@ def _is_from_before(rows: list[SheetRow], time: str) -> bool:
     """Return whether all that a worksheet shows happened before this time."""
     graded = (read_date(row.graded_at) for row in rows)
     return all(row.times.time < time for row in rows) and all(each < time for each in graded)
-
-
-def _is_after_download(assignment: Assignment, text: str, attempt: Attempt) -> bool:
-    time = read_time(assignment.course.settings, assignment.policy, text)
-    return bool(time and datetime.fromisoformat(attempt.downloaded_at) < time <= datetime.now(UTC))
-
-
-def _is_time_of(earlier: Attempt, attempt: Attempt, time: str, spare: int) -> bool:
-    """Return whether a time is an earlier attempt's. `spare` hand-ins have no time yet."""
-    if earlier.order == attempt.order and attempt.caveat:  # it stands in for that one
-        return False
-    if spare > 0 and time in (earlier.worksheet.time, *earlier.worksheet.times):
-        return True
-    seconds = calendar.timegm(datetime.fromisoformat(time).timetuple())
-    return 0 < earlier.order <= seconds + SAVING < attempt.order
 
 
 def _team(facts: Facts, members: list[SheetRow], names: Counter[str]) -> Team | None:

@@ -211,7 +211,8 @@ def _doubt(assignment: Assignment, facts: Facts, found: Timing) -> Doubt | None:
         return Doubt.AFTER_LATE
     if not most:
         return None
-    return Doubt.NO_WORKSHEET if attempt.platform is Platform.MOODLE else Doubt.NO_TIME
+    is_unseen = attempt.platform is Platform.MOODLE and not attempt.worksheet.authors
+    return Doubt.NO_WORKSHEET if is_unseen else Doubt.NO_TIME
 
 
 def _status_disagrees(assignment: Assignment, found: Timing) -> bool:

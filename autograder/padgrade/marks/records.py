@@ -88,7 +88,7 @@ class Worksheet:
     authors: tuple[Participant, ...] = ()
     hours_late: float | None = None  # by its Status, if that says; -1 if it does not say how many
     is_removed: bool = False
-    times: tuple[str, ...] = ()  # each that a worksheet gave while this attempt counted
+    times: tuple[str, ...] = ()  # each that has been its `time`
     uploads: tuple[int, ...] = ()  # each `order` that these files came with
 
 

@@ -33,7 +33,7 @@ WORDING = {
     ),
 }
 DOUBTS = {
-    Doubt.NO_TIME: "It has no time of handing in, and was first seen after it was due",
+    Doubt.NO_TIME: "No time of handing in fits it, and it was first seen after it was due",
     Doubt.AFTER_LATE: "It has no time of handing in, and replaces work that was late",
     Doubt.EXTENDED: "Canvas flags it as late, but it has an extension, from which the days count",
     Doubt.EDITED: "Its files were changed in submitted/ after it was due",

@@ -220,7 +220,8 @@ def _about_marks(marks: ClassMarks) -> Iterator[str]:
     if untimed := [id for id in doubts if Doubt.NO_WORKSHEET in doubts[id]]:
         yield (
             f"No hand-in time is known yet for: {listed(untimed, 5)}. Moodle's worksheet has the "
-            "times: give a new one to padgrade export, with --sheet."
+            "times: give a new one to padgrade export, with --sheet. If you have none, and the "
+            f"work is on time: padgrade answer {marks.assignment.name} days 0"
         )
     if stopped := [student.id for student in marks.students if _was_stopped(student)]:
         yield (
