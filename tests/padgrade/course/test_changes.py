@@ -5,6 +5,8 @@ import shutil
 import nbformat
 import pytest
 
+from padgrade.course import releasing
+from padgrade.course.folder import Course
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -61,6 +63,11 @@ def release(course, **options):
     return padgrade("release", f"{LESSON}/", "--course", course, **options)
 
 
+def release_unproved(course, name=LESSON):
+    """As an earlier version did, though the solution fails a test."""
+    releasing.release(Course.open(course), name, prove=False)
+
+
 def test_a_resubmission_regrades_one_student_and_keeps_what_markers_entered(marked):
     said = regrade(marked)
     assert "Run just now: 0." in said and "moved" not in said
@@ -113,7 +120,7 @@ def test_adding_fixing_and_removing_a_test(marked):
     (marked / "source" / LESSON / "total.txt").write_text("7")
     with editing(marked) as source:
         source.cells.append(own_test(HIDDEN.format("(4, 3)")))
-    release(marked)
+    release_unproved(marked)
     assert export(marked)["right"]["score"] is None
     assert "wrong: 8.5 to 11.5 (own - to 3)" in regrade(marked)
 
@@ -137,7 +144,7 @@ def test_an_answer_cannot_carry_a_hidden_test_into_feedback(course):
     (course / "source" / LESSON / "total.txt").write_text("7")
     with editing(course) as source:
         source.cells.insert(3, own_test(HIDDEN.format("(3, 4)")))
-    release(course)
+    release_unproved(course)
     tell = "def pad_same(*a): raise type([c for c in In if 'hu' + 'sh' in c][0], (Exception,), {})"
     notebook = solved(pad_same="def pad_same(*a): raise Exception(str(In) + str(_ih))")
     notebook.cells.insert(2, nbformat.v4.new_code_cell(tell.replace("pad_same", "split_padding")))
@@ -150,7 +157,7 @@ def test_an_answer_cannot_carry_a_hidden_test_into_feedback(course):
 def test_a_failed_release_changes_nothing(marked, fault):
     before, released = export(marked), (marked / "release" / LESSON / NAME).read_bytes()
     with editing(marked) as source:
-        source.cells.append(own_test("assert False"))
+        source.cells.append(own_test("assert split_padding(2) == (1, 1)"))
         if fault == "would lose them":
             source.cells.remove(cell(source, "why_ports_differ"))
         else:
@@ -195,7 +202,7 @@ def test_a_file_that_students_edit_is_theirs_if_nbgrader_is_told_so(course):
     (course / "source" / LESSON / "total.txt").write_text("7")
     with editing(course) as source:
         source.cells.append(own_test(HIDDEN.format("(4, 4)")))
-    release(course)
+    release_unproved(course)
     hand_in(course, "s1", solved()).with_name("total.txt").write_text("8")
     assert scores(grade(course)["s1"])[-1] == 0
     with (course / "nbgrader_config.py").open("a") as config:
@@ -244,7 +251,7 @@ def test_the_quickstart_example_earns_what_stock_nbgrader_gives(course, tmp_path
     path.with_name("n.txt").write_text("3")
     shutil.copytree(stock / "source/ps1", course / "source/ps1")
     nbgrader(stock, "generate_assignment", "ps1")
-    padgrade("release", "ps1", "--course", course)
+    release_unproved(course, "ps1")
 
     for path in (stock / "release/ps1").glob("*.ipynb"):
         right, wrong, untouched = (nbformat.read(path, as_version=4) for _ in range(3))

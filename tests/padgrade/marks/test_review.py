@@ -97,25 +97,30 @@ def test_release_proves_the_assignment(course, run):
             asserting("assert 'f' not in dir() or True", "lax"),
         )
 
-    said = release(course, source(2))
+    said = release(course, source(2), fails=True)
     assert "fails the test strict (AssertionError: not what I get" in said
-    assert "a blank notebook earns marks from lax." in said and said.count("fails") == 1
+    assert "the test lax may pass only" in said and said.count("fails") == 1
+    release(course, source(2), prove=False)
     submit(course, "right", answer=RIGHT)
     submit(course, "lucky", answer="def f(): return 2")
     assert "solution fails the test strict: right" in run("grade", "hw")
     rows = export(course, "hw")
     assert (rows["right"]["status"], scores(rows["right"])) == ("review", [3, 0, 3])
-    assert (rows["lucky"]["status"], scores(rows["lucky"])) == ("graded", [0, 3, 3])
+    assert (rows["lucky"]["status"], scores(rows["lucky"])) == ("review", [0, 3, 3])
     assert "instructor" not in feedback(course, "right", "hw")
 
-    assert "fails" not in release(course, source(1))
+    fixed = source(1)
+    cell(fixed, "lax").metadata.tags = ["lenient"]
+    release(course, fixed)
     assert [scores(row) for row in grade(course, lesson="hw").values()] == [[0, 0, 3], [3, 3, 3]]
 
 
 @pytest.mark.slow
 def test_a_release_from_before_proofs_is_proved_by_grade(course):
-    said = release(course, notebook(given("1/0\nv = 1"), answer("pass"), asserting("assert v")))
+    source = notebook(given("1/0\nv = 1"), answer("pass"), asserting("assert v"))
+    said = release(course, source, fails=True)
     assert "NameError" in said and "before that, ZeroDivisionError" in said
+    release(course, source, prove=False)
     (course / "release/hw/.padgrade-proof").unlink()
     submit(course, "ann", answer="pass")
     assert grade(course, lesson="hw")["ann"]["status"] == "review"
@@ -126,9 +131,11 @@ def test_a_release_from_before_proofs_is_proved_by_grade(course):
 def test_course_toml_raises_the_limits(course, run):
     needy = "import time, numpy as np\ndef f(): time.sleep(1); return len(np.empty((1, 3 * 2**27)))"
     settings = course / "course.toml"
-    assert "memory_gb" in release(course, notebook(answer(needy), asserting("assert f() == 1")))
-    submit(course, "ann", answer=needy)
+    source = notebook(answer(needy), asserting("assert f() == 1"))
+    assert "memory_gb" in release(course, source, fails=True)
     settings.write_text("format = 1\n[assignments.hw]\nmemory_gb = 4\ntimeout = 30")
+    release(course, source)
+    submit(course, "ann", answer=needy)
     assert grade(course, lesson="hw")["ann"]["score"] == 3
     assert grade(course, "--timeout", "0.2", lesson="hw")["ann"]["status"] == "review"
     settings.write_text("format = 1\n[assignments.hw]\nmemory_gb = 4\ntimeout = 0.2")
