@@ -56,6 +56,7 @@ class HandIn:
     time: datetime
     is_emailed: bool = False
     is_imported: bool = False
+    reopened: datetime | None = None  # when Moodle allowed another attempt, and hid this one
 
 
 @dataclass
@@ -146,8 +147,9 @@ def _rows(data):
 class Platform:
     """A gradebook, which gives sheets and takes them back. Its marks are out of 100."""
 
-    def __init__(self, students, assignments):
+    def __init__(self, students, assignments, is_detailed):
         self.students, self.assignments = students, assignments
+        self.is_detailed = is_detailed  # Blackboard gives every attempt, and Moodle its overrides
         self.marks = {}  # by assignment's name and student, as text
 
     def upload(self, data, _assignment, _now):
@@ -158,6 +160,10 @@ class Platform:
                 for each in (each for each in self.assignments if self.column(each) in row):
                     self.marks[each.name, student] = row[self.column(each)]
         return {key: mark for key, mark in self.marks.items() if mark != before.get(key, "")}
+
+    def offered(self, assignment):
+        """Return the hand-ins that a download would hold."""
+        return [each for each in assignment.uploads().values() if not each.reopened]
 
     def cells(self, student):
         return [self.marks.get((each.name, student), "") for each in self.assignments]
@@ -178,7 +184,7 @@ class Canvas(Platform):
             name = f"{name.lower().replace(' ', '')}_{late}{sender.id}_{attachment}_{NAME}"
             return name, now, file_of(each.work)
 
-        return _zipped(map(entry, assignment.uploads().values()))
+        return _zipped(map(entry, self.offered(assignment)))
 
     def sheet(self, _assignment, _now):
         head = ["Student", "ID", "SIS Login ID", "Section", *map(self.column, self.assignments)]
@@ -193,6 +199,10 @@ class Blackboard(Platform):
     def column(self, assignment):
         return f"{assignment.name} [Total Pts: 100 Score] |{700 + assignment.number}"
 
+    def offered(self, assignment):
+        every = [each for each in assignment.hand_ins if not each.is_emailed]
+        return every if self.is_detailed else super().offered(assignment)
+
     def download(self, assignment, now):
         def entries(each):
             sender = each.team[0]
@@ -200,7 +210,7 @@ class Blackboard(Platform):
             receipt = f"Name: {sender.name} ({sender.id})\nFiles:\n\tFilename: {stem}_{NAME}\n"
             return [(f"{stem}_{NAME}", now, file_of(each.work)), (f"{stem}.txt", now, receipt)]
 
-        return _zipped(entry for each in assignment.uploads().values() for entry in entries(each))
+        return _zipped(entry for each in self.offered(assignment) for entry in entries(each))
 
     def sheet(self, _assignment, _now):
         head = ["Last Name", "First Name", "Username", *map(self.column, self.assignments)]
@@ -221,8 +231,8 @@ def _span(delta):
 
 
 class Moodle(Platform):
-    def __init__(self, students, assignments):
-        super().__init__(students, assignments)
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self.graded = {}  # when, and with what comment
 
     def participant(self, assignment, student):
@@ -240,7 +250,7 @@ class Moodle(Platform):
             folder = f"{name}_{self.number(assignment, each.team)}_assignsubmission_file"
             return f"{folder}/{NAME}", each.time, file_of(each.work)
 
-        return _zipped(map(entry, assignment.uploads().values()))
+        return _zipped(map(entry, self.offered(assignment)))
 
     def sheet(self, assignment, now):
         rows = [self._row(assignment, student, now) for student in self.students]
@@ -250,12 +260,18 @@ class Moodle(Platform):
         key, team = (assignment.name, student), assignment.team_of(student)
         upload = assignment.uploads().get(team)
         status = ["Submitted for grading" if upload else "No submission"]
-        if (late := assignment.overdue(student, upload.time if upload else now)) > 0 * DAY:
+        if upload and upload.reopened:
+            status = ["Reopened"]
+        modified = upload and (upload.reopened or upload.time)
+        if (late := assignment.overdue(student, modified or now)) > 0 * DAY:
             status += [
                 ("{} late" if upload else "Assignment is overdue by: {}").format(_span(late))
             ]
         status += ["Graded"] * (key in self.graded)
-        if extension := assignment.on_platform.get(student):
+        extension, override = assignment.on_platform.get(student), {}
+        if self.is_detailed and assignment.on_platform:
+            override["Due date"] = _date(max(assignment.due, extension or assignment.due))
+        elif extension:
             status += [f"Extension granted until: {_date(extension)}"]
         graded, comment = self.graded.get(key, (None, ""))
         return {
@@ -263,11 +279,12 @@ class Moodle(Platform):
             "Full name": student.name,
             "Email address": student.email,
             "Status": " - ".join(status),
+            **override,
             **({"Group": assignment.team_name(team)} if assignment.is_shared else {}),
             "Grade": self.marks.get(key, ""),
             "Maximum Grade": "100.00",
             "Grade can be changed": "Yes",
-            "Last modified (submission)": _date(upload.time) if upload else "-",
+            "Last modified (submission)": _date(modified) if modified else "-",
             "Last modified (grade)": _date(graded) if graded else "-",
             "Feedback comments": comment,
         }

@@ -42,7 +42,7 @@ PLATFORMS = {"moodle": Moodle, "canvas": Canvas, "blackboard": Blackboard, "emai
 NAMES = ["Ann Ames", "Bo Birch", "Cy Cole", "Di Dunn", "Ed Eng"]
 STEPS = {  # with their weights
     **{"hand_in": 9, "email": 2, "download": 6, "import_again": 3, "grade": 1, "mark": 5},
-    **{"answer": 4, "extend": 2, "move_due": 1, "edit_roster": 2, "release": 1},
+    **{"answer": 4, "extend": 2, "move_due": 1, "reopen": 1, "edit_roster": 2, "release": 1},
     **{"fill_sheet": 5, "send_feedback": 2, "total": 2},
 }
 
@@ -90,13 +90,13 @@ class Term:
             for n, name in enumerate([LESSON, "second"], 1)
         ]
         kind = PLATFORMS[self.kind]
-        self.platform = kind and kind(self.students, self.assignments)
-        self.says_groups, self.has_roster = chance.random() < 0.5, chance.random() < 0.5
-        self.has_roster |= self.kind != "moodle"
+        self.platform = kind and kind(self.students, self.assignments, self.coin())
+        self.says_groups = self.coin()
+        self.roster = chance.choice(["", "sheet", "emails"]) if kind is Moodle else "groups"
         self.downloads = {each.name: [] for each in self.assignments}
         self.sheets = {each.name: [] for each in self.assignments}
         self.story, self.checked, self.now = [], Counter(), START
-        self.tell(f"{self.kind}; {names}; roster {self.has_roster}; most days {self.most_days}")
+        self.tell(f"{self.kind}; {names}; roster of {self.roster}; most days {self.most_days}")
         self.tell(
             "; ".join(f"{a.name} due {a.due}, shared {a.is_shared}" for a in self.assignments)
         )
@@ -114,7 +114,7 @@ class Term:
             assignment = self.assignments[self.random.random() < 0.15 + 0.6 * step / of]
             [name] = self.random.choices(list(STEPS), list(STEPS.values()))
             getattr(self, name)(assignment)
-            if name != "hand_in":
+            if name not in ("hand_in", "reopen", "send_feedback", "total"):
                 self.check_json(assignment)
         self.random, self.now = random.Random(self.seed), START + LENGTH + DAY / 3
         self.finish()
@@ -187,7 +187,7 @@ class Term:
         hand_in = HandIn(team, self.random.choice(works), self.now, is_emailed=True)
         assignment.hand_ins.append(hand_in)
         self.tell(f"{assignment.name}: {[each.id for each in team]} email {hand_in.work}")
-        is_nameless = self.has_roster and self.random.random() < 0.2
+        is_nameless = self.roster and self.random.random() < 0.2
         name = f"my homework {chr(97 + len(assignment.hand_ins) % 26)}" if is_nameless else ids[0]
         path = self.save(f"{name}.ipynb", file_of(hand_in.work))
         if is_nameless:
@@ -196,12 +196,13 @@ class Term:
             self.run("answer", assignment.name, "whose", ids[0], "--for", path.name)
             hand_in.is_imported = True
         self.downloads[assignment.name].append((path, [hand_in]))
-        self.bring_in(assignment, path, [hand_in])
+        if is_nameless or CUT in earlier or self.random.random() < 0.8:
+            self.bring_in(assignment, path, [hand_in])
 
     # What the instructor does.
 
     def download(self, assignment, at_once=False):
-        if uploads := list(assignment.uploads().values()):
+        if self.platform and (uploads := self.platform.offered(assignment)):
             path = self.save("download.zip", self.platform.download(assignment, self.now))
             self.downloads[assignment.name].append((path, uploads))
             self.tell(f"{assignment.name}: downloaded {path.parent.name}")
@@ -290,8 +291,15 @@ class Term:
             self.tell(f"{assignment.name}: now due {assignment.due}")
             self.write_settings()
 
+    def reopen(self, assignment):
+        readable = [each for each in assignment.uploads().values() if each.work is not CUT]
+        if self.kind == "moodle" and (seen := [each for each in readable if each.is_imported]):
+            hand_in = self.random.choice(seen)
+            hand_in.reopened = self.now
+            self.tell(f"{assignment.name}: reopened for {[each.id for each in hand_in.team]}")
+
     def write_settings(self):
-        lines = ["format = 1", f'timezone = "{ZONE}"', 'roster = "roster.csv"' * self.has_roster]
+        lines = ["format = 1", f'timezone = "{ZONE}"', 'roster = "roster.csv"' * bool(self.roster)]
         lines += ["[late]", "percent_per_day = 10"]
         for each in self.assignments:
             lines += [f"[assignments.{each.name}]", f"due = {each.due:%Y-%m-%d %H:%M:%S}"]
@@ -302,7 +310,7 @@ class Term:
                 lines += [f'extensions."{self.label(student)}" = {until:%Y-%m-%d %H:%M:%S}']
         (self.course / "course.toml").write_text("\n".join(lines), encoding="utf-8")
 
-    def edit_roster(self, _assignment):
+    def edit_roster(self, assignment):
         """Pair the class afresh, unless some pairs' work is in and others' is still to come."""
         started = [each for each in self.assignments if each.hand_ins]
         if self.kind != "moodle" and not all(
@@ -315,9 +323,14 @@ class Term:
             if each not in started and not (self.kind == "moodle" and each.teams):
                 each.teams = pairs if each.is_shared else [(who,) for who in self.students]
         self.tell(f"the roster pairs {[[who.id for who in pair] for pair in pairs]}")
-        rows = [f"{who.id},{who.name},g{n}\n" for n, pair in enumerate(pairs) for who in pair]
-        roster = f"id,name,group\n{''.join(rows)}".encode()
-        if self.kind == "moodle":
+        rows = [f"{who.id},{who.name},g{n}" for n, pair in enumerate(pairs) for who in pair]
+        if assignment and not any(each.is_shared for each in self.assignments) and self.coin():
+            self.tell(f"the roster drops {rows.pop()}")
+        roster = "\n".join(["id,name,group", *rows]).encode()
+        if self.roster == "emails":
+            rows = [f"{who.id},{who.name},{who.email}" for who in order]
+            roster = "\n".join(["id,name,email", *rows]).encode()
+        elif self.roster == "sheet":
             roster = self.platform.sheet(self.random.choice(self.assignments), self.now)
         (self.course / "roster.csv").write_bytes(roster)
 
@@ -341,7 +354,7 @@ class Term:
     def owners(self, assignment, id, exactly=False):
         """Return whom an id may stand for: a student, namesakes, or the members of a group."""
         teams = [team for team in assignment.teams if assignment.team_name(team) == id]
-        named = [each for each in self.students if self.label(each) == id.split(" (")[0]]
+        named = [each for each in self.students if id.split(" (")[0] in (each.id, each.name)]
         if exactly and len(named) > 1:
             numbers = {
                 who: [f"({self.platform.participant(each, who)})" for each in self.assignments]
@@ -427,10 +440,11 @@ class Term:
                 if (part := row["assignments"].get(each.name)) and part["final"]:
                     self.check("term", each, self.owners(each, id), part["score"])
             if row["final"] and row["total"] is not None and not id.startswith("Team"):
-                rights = [self.right_total(who) for who in self.owners(self.assignments[0], id)]
+                students = self.owners(self.assignments[0], id)
+                rights = list(map(self.right_total, students))
                 assert is_among(row["total"], rights), f"total: {row} not {rights}"
                 self.checked["total"] += 1
-                totals.append((id.split(" (")[0], round(row["total"], 2)))
+                totals.append((students[0].name, round(row["total"], 2)))
         return totals
 
     def right_total(self, student):
@@ -439,6 +453,7 @@ class Term:
     def finish(self):
         """Do all that is left. Then everyone whose work can be read must have their mark."""
         self.tell("the term ends")
+        self.edit_roster(None)
         for each in self.assignments:
             self.download(each, at_once=True)
             self.grade(each)
@@ -453,9 +468,9 @@ class Term:
             unreadable |= {who for who in newest if newest[who].work is CUT}
             self.check_all_leave(each, {who for who in newest if newest[who].work is not CUT})
         totals = self.total(None)
-        if self.has_roster or not any(each.is_shared for each in self.assignments):
+        if self.roster or not any(each.is_shared for each in self.assignments):
             owed = [who for who in self.students if who not in unreadable and self.right_total(who)]
-            rights = Counter((self.label(who), self.right_total(who)) for who in owed)
+            rights = Counter((who.name, self.right_total(who)) for who in owed)
             assert not rights - Counter(totals), f"totals: {totals} lack some of {rights}"
 
     def check_all_leave(self, assignment, owed):

@@ -1,4 +1,4 @@
-"""What a real Moodle gave, in tests/data/moodle, leaves with the marks that are known to be right."""
+"""What a real Moodle gave, in tests/data/moodle, gets the marks that are known to be right."""
 
 import csv
 import json
