@@ -1,44 +1,46 @@
-"""Read a table as people really save it, and change single cells and nothing else.
-
-The csv module would read it, but it forgets each cell's quoting and each line's ending.
-"""
+"""Read a table as people really save it, and change single cells and nothing else."""
 
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container
+from dataclasses import dataclass
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from padgrade.errors import CourseError
-from padgrade.formats.text import OLD_OFFICE, ZIP, detect_encoding, read_bytes, writable
+from padgrade.formats.text import MAX_TEXT, OLD_OFFICE, ZIP, detect_encoding, read_bytes, writable
 from padgrade.formats.workbook import read_workbook
+
+csv.field_size_limit(MAX_TEXT)  # Moodle's online text may have pictures in it
 
 LEAD = re.compile(r'\ufeff*(?:"?sep=(.)"?[,;]*[\r\n]+)?[\r\n]*')  # sep=; is a line of Excel's
 TOP = 20  # rows in which to look for the headings
 # The detector's codecs cannot encode. These write no second byte order mark, and all of Big5.
 PYTHON_CODECS = {"UTF-8-SIG": "utf-8", "Big5": "cp950"}
+SAVE_AGAIN = "Download or save it again."
 
 MARKDOWN_RULE = re.compile(r"(?=.*\|)(?=.*--)[-|:+ \t]+")  # the line under a table's headings
 COMMENT = re.compile(r"(#+|//)\s")
+NOT_AN_ID = re.compile(r"^#|[\s:：]")
 TOTALS = {"total", "totals", "grandtotal", "average", "合計", "合计", "總計", "总计"}
 ROUNDED = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
 FORMULA_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
-class Field(NamedTuple):
+@dataclass
+class Field:
     """One cell of a table."""
 
-    text: str  # without its quotes or the spaces round it
-    start: int  # in the file
-    end: int
+    text: str  # as it was read, without its quotes or the spaces round it
+    saved: str  # as the file spells it, or will
 
 
 class Row(list[Field]):
     """One row of a table."""
 
-    ending = ""  # its line break
+    ending = ""  # its line break, and any empty lines below
 
     def text(self, column: int | None) -> str:
         """Return a cell's text, which is empty if the row lacks that column."""
@@ -63,65 +65,55 @@ class Table:
                 f"{path} has a password, or is in the old .xls format. "
                 "Save it as .xlsx with no password, or as CSV."
             )
-        self.is_workbook = data.startswith(ZIP)
-        self._worksheets = read_workbook(path, data) if self.is_workbook else {}
-        if self.is_workbook:
-            self._load_cells(next(iter(self._worksheets.values()), []))
+        self.encoding, self._worksheets = "utf-8", {}
+        if data.startswith(ZIP):
+            self._worksheets = read_workbook(path, data)
+            self._load(_as_csv(next(iter(self._worksheets.values()), [])))
             return
-        # ASCII reads the same in any encoding, and UTF-8 can hold whatever we then write in it.
-        name = "utf-8" if data.isascii() else detect_encoding(data).encoding or "utf-8"
-        self._load(data, PYTHON_CODECS.get(name, name))
-
-    def _load_cells(self, rows: Iterable[Iterable[str]]) -> None:
-        csv.writer(text := io.StringIO()).writerows(rows)
-        self._load(writable(text.getvalue()).encode(), "utf-8", ",")
-
-    def _load(self, data: bytes, encoding: str, separator: str = "") -> None:
-        self.data, self.encoding = data, encoding
+        if not data.isascii():  # which reads the same in any encoding, and UTF-8 can hold the most
+            name = detect_encoding(data).encoding or "utf-8"
+            self.encoding = PYTHON_CODECS.get(name, name)
         try:
-            self.source = data.decode(encoding, "surrogateescape")
+            self._load(data.decode(self.encoding, "surrogateescape"))
         except UnicodeError:
-            advice = "Download or save it again."
-            raise CourseError(f"{self.path} is damaged or cut short. {advice}") from None
-        lead = LEAD.match(self.source)
+            raise CourseError(f"{path} is damaged or cut short. {SAVE_AGAIN}") from None
+
+    def _load(self, text: str) -> None:
+        lead = LEAD.match(text)
         assert lead
-        top = re.sub(r'"[^"]*"', "", self.source[lead.end() : 20_000]).splitlines()[:TOP]
-        if not separator and any(map(MARKDOWN_RULE.fullmatch, top)):
-            self._load_cells(_markdown_cells(self.source[lead.end() :]))
-            return
-        self.separator = separator or lead[1] or max(",\t;", key="".join(top).count)
-        self._lead, self._lines = lead[0], self._parse(lead.end())
-        self._changes: dict[tuple[int, int], str] = {}  # by the row's start, and the column
-        self._columns_left_out: set[int] = set()
-        self.rows = _inside_fences([row for row in self._lines if row.filled])
-        self._rows_left_out: set[int] = set()  # by their starts
+        self._lead, text = lead[0], text[lead.end() :]
+        top = re.sub(r'"[^"]*"', "", text).splitlines()[:TOP]
+        if not self._worksheets and any(map(MARKDOWN_RULE.fullmatch, top)):
+            self.separator, text = ",", _as_csv(_markdown_cells(text))
+        else:
+            separators = "," if self._worksheets else ",\t;"
+            self.separator = lead[1] or max(separators, key="".join(top).count)
+        self.rows = _inside_fences([row for row in self._parse(text, self.separator) if row.filled])
         if not self.rows:
             raise CourseError(f"{self.path} is empty. Is it the right file?")
 
-    def _parse(self, position: int) -> list[Row]:
-        separator = re.escape(self.separator)
-        field = re.compile(
-            rf'(?: *"((?:[^"]|"")*+)" *|([^{separator}\r\n]*))({separator}|[\r\n]+|\Z)'
-        )
-        rows = [Row()]
-        while True:
-            found = field.match(self.source, position)
-            assert found
-            if (found[2] or "").lstrip(" ").startswith('"') and found[2].count('"') == 1:
-                line = len(self.source[: position + 1].splitlines())
+    def _parse(self, text: str, separator: str) -> list[Row]:
+        """Return the rows that the csv module reads, each with its spelling in the file."""
+        lines, start, rows = io.StringIO(text, newline="").readlines(), 0, list[Row]()
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        for values in reader:
+            record = "".join(lines[start : reader.line_num])
+            bare = record.rstrip("\r\n")
+            pieces = iter(bare.split(separator))  # a quoted value may span several
+            saved = [separator.join(islice(pieces, each.count(separator) + 1)) for each in values]
+            if any(map(_is_unclosed, saved)):
+                line = self._lead.count("\n") + start + 1
                 raise CourseError(
                     f"{self.path}, line {line}: a quotation mark is never closed. "
-                    "Was the file cut short? Download or save it again."
+                    f"Was the file cut short? {SAVE_AGAIN}"
                 )
-            text = found[2] if found[1] is None else found[1].replace('""', '"')
-            text = writable(text).replace("\xa0", " ").strip("\ufeff\u200b\x1a\0").strip()
-            rows[-1].append(Field(unicodedata.normalize("NFC", text), position, found.start(3)))
-            position = found.end()
-            if not found[3]:
-                return rows
-            if found[3] != self.separator:
-                rows[-1].ending = found[3]
-                rows.append(Row())
+            if rows and len(values) <= 1 and not _tidy(bare):
+                rows[-1].ending += record
+            else:
+                rows.append(Row(map(Field, map(_tidy, values), saved)))
+                rows[-1].ending = record.removeprefix(bare)
+            start = reader.line_num
+        return rows
 
     def start_at(self, *headings: str) -> None:
         """Find the row with one of these headings, and drop the titles and notes round the table.
@@ -130,19 +122,21 @@ class Table:
         """
         wanted = set(map(match_key, headings))
 
-        def find(rows: Iterable[Iterable[str]]) -> int | None:
-            tops = (index for index, row in enumerate(rows) if wanted & set(map(match_key, row)))
-            return next(tops, None)
+        def has_heading(cells: list[str]) -> bool:
+            return not wanted.isdisjoint(map(match_key, cells))
 
         if len(sheets := self._worksheets) > 1:
-            names = [name for name, rows in sheets.items() if find(rows[:TOP]) is not None]
+            names = [name for name, rows in sheets.items() if any(map(has_heading, rows[:TOP]))]
             if len(names) != 1:
                 raise CourseError(
                     f"{self.path} has several worksheets that could be the one: "
                     f"{', '.join(names or sheets)}. Delete or hide the others."
                 )
-            self._load_cells(sheets[names[0]])
-        self.rows = _without_notes(self.rows, find(row.filled for row in self.rows[:TOP]))
+            self._load(_as_csv(sheets[names[0]]))
+        tops = [i for i, row in enumerate(self.rows[:TOP]) if has_heading(row.filled)]
+        # The headings may be in another language, or absent. A title is alone in its row.
+        tops += [i for i, row in enumerate(self.rows) if row.filled[1:] or row.text(0).isdigit()]
+        self.rows = _without_notes(self.rows[tops[0] if tops else 0 :])
 
     def column(self, *headings: str) -> int | None:
         """Return the index of the first of these headings that it has, in any case or spacing."""
@@ -161,43 +155,41 @@ class Table:
         return re.sub(r'^(?:="(.*)"|\'(\d+)|(\d+)\.0)$', r"\1\2\3", text)  # ="007", '007 or 7.0
 
     def put(self, row: Row, column: int, text: str) -> None:
-        """Change one cell, for `as_bytes` to write."""
-        cell = self.source[row[column].start : row[column].end] if column < len(row) else ""
-        if cell.lstrip(" ").startswith('"') or set(text) & {self.separator, '"', "\r", "\n"}:
+        """Change one cell, for `as_bytes` to write. It still reads as it did."""
+        while len(row) <= column:  # some programs leave out a row's last cells if they are empty
+            row.append(Field("", ""))
+        if _is_quoted(row[column].saved) or set(text) & {self.separator, '"', "\r", "\n"}:
             text = '"{}"'.format(text.replace('"', '""'))
-        self._changes[row[0].start, column] = text
+        row[column].saved = text
 
-    def leave_out(self, columns: Iterable[int] = (), rows: Iterable[Row] = ()) -> None:
-        """Keep columns and rows out of what `as_bytes` writes. They can still be read."""
-        self._columns_left_out.update(columns)
-        self._rows_left_out.update(row[0].start for row in rows)
+    def as_bytes(self, without_columns: Container[int] = ()) -> bytes:
+        """Return `rows` as CSV, spelt as the file was. A workbook's is in UTF-8."""
+        lines = [self._lead]
+        for row in self.rows:
+            cells = (field.saved for i, field in enumerate(row) if i not in without_columns)
+            lines.append(self.separator.join(cells) + row.ending)
+        return "".join(lines).encode(self.encoding, "surrogateescape")
 
-    def as_bytes(self) -> bytes:
-        """Return the changed table as CSV, with no title or notes. A workbook's is in UTF-8."""
-        position, offset = 0, 0  # in the text, and in the bytes
 
-        def encoded(text: str) -> bytes:
-            return text.encode(self.encoding, "surrogateescape")
+def _is_quoted(saved: str) -> bool:
+    return saved.lstrip(" ").startswith('"')
 
-        def copied(field: Field) -> bytes:  # not encoded again, as Big5 spells some text two ways
-            nonlocal position, offset
-            start = offset + len(encoded(self.source[position : field.start]))
-            position, offset = field.end, start + len(encoded(self.source[field.start : field.end]))
-            return self.data[start:offset]
 
-        written = {row[0].start for row in self.rows} - self._rows_left_out
-        changes: dict[int, dict[int, bytes]] = {start: {} for start in written}
-        for (start, column), text in self._changes.items():
-            changes.setdefault(start, {})[column] = encoded(text)
-        pieces = [encoded(self._lead)]
-        for row in self._lines[self._lines.index(self.rows[0]) :]:
-            if row[0].start in written or not row.filled:
-                cells = dict(enumerate(map(copied, row))) | changes.get(row[0].start, {})
-                # Some programs leave out a row's last cells when they are empty.
-                columns = (i for i in range(max(cells) + 1) if i not in self._columns_left_out)
-                pieces.append(encoded(self.separator).join(cells.get(i, b"") for i in columns))
-                pieces.append(encoded(row.ending))
-        return b"".join(pieces)
+def _is_unclosed(saved: str) -> bool:
+    """Return whether a cell has swallowed what follows it, up to any other quotation mark."""
+    ends_elsewhere = "\n" in saved and not saved.rstrip().endswith('"')
+    return _is_quoted(saved) and (saved.count('"') % 2 == 1 or ends_elsewhere)
+
+
+def _tidy(value: str) -> str:
+    """Return a cell's text without what cannot be seen."""
+    text = writable(value).replace("\xa0", " ").strip("\ufeff\u200b\x1a\0").strip()
+    return unicodedata.normalize("NFC", text)
+
+
+def _as_csv(rows: list[list[str]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return writable(text.getvalue())
 
 
 def _markdown_cells(text: str) -> list[list[str]]:
@@ -206,10 +198,12 @@ def _markdown_cells(text: str) -> list[list[str]]:
     >>> _markdown_cells("Class list\n\n| **id** | name |\n|---|:--|\n| `7` | Doe, Jo |")
     [['id', 'name'], ['7', 'Doe, Jo']]
     """
-    lines = (line.strip() for line in text.splitlines() if not MARKDOWN_RULE.fullmatch(line))
-    rows = (re.split(r"(?<!\\)\|", line.removeprefix("|")) for line in lines if "|" in line)
-    cells = ([re.sub(r"\\(\W|_)", r"\1", cell.strip(" \t*`")) for cell in row] for row in rows)
-    return [row if row[-1] else row[:-1] for row in cells]
+    rows = []
+    for line in text.splitlines():
+        if "|" in line and not MARKDOWN_RULE.fullmatch(line):
+            cells = re.split(r"(?<!\\)\|", line.strip().removeprefix("|").removesuffix("|"))
+            rows.append([re.sub(r"\\(\W|_)", r"\1", cell.strip(" \t*`")) for cell in cells])
+    return rows
 
 
 def _inside_fences(rows: list[Row]) -> list[Row]:
@@ -217,28 +211,26 @@ def _inside_fences(rows: list[Row]) -> list[Row]:
     fences = [index for index, row in enumerate(rows) if row.text(0).startswith(("```", "~~~"))]
     if len(fences) < 2:
         return [row for index, row in enumerate(rows) if index not in fences]
-    pairs = zip(fences[::2], [*fences[1::2], len(rows)], strict=False)
+    pairs = zip_longest(fences[::2], fences[1::2])
     return [row for start, end in pairs for row in rows[start + 1 : end]]
 
 
-def _without_notes(rows: list[Row], top: int | None) -> list[Row]:
-    """Return the rows from the headings on, less comments, prose, totals and repeated headings."""
-    records = [row for row in rows[top:] if len(row.filled) > 1 and not COMMENT.match(row.text(0))]
-    if top is None:  # the headings are in another language, or there are none
-        is_title = (len(row.filled) == 1 and not row.text(0).isdigit() for row in rows)
-        top = next((index for index, is_so in enumerate(is_title) if not is_so), 0)
-    headings = list(map(match_key, rows[top].filled))
-    starts_with_ids = not any(" " in row.text(0) for row in records[1:])
+def _without_notes(rows: list[Row]) -> list[Row]:
+    """Return the headings and their rows, less comments, prose, totals and repeated headings."""
+    headings = list(map(match_key, rows[0].filled))
+    records = (row for row in rows[1:] if row.filled[1:] and not COMMENT.match(row.text(0)))
+    starts_with_ids = not any(" " in row.text(0) for row in records)
 
     def is_note(row: Row) -> bool:
         first = row.text(0)
         if match_key(row.filled[0]) == headings[0]:
             return list(map(match_key, row.filled)) == headings
-        is_alone = row.filled == [first] and len(headings) > 1
-        is_prose = not match_key(first) or (starts_with_ids and re.search(r"^#|[\s:：]", first))
-        return bool(COMMENT.match(first) or match_key(first) in TOTALS or (is_alone and is_prose))
+        if COMMENT.match(first) or match_key(first) in TOTALS:
+            return True
+        is_prose = not match_key(first) or (starts_with_ids and bool(NOT_AN_ID.search(first)))
+        return is_prose and row.filled == [first] and len(headings) > 1
 
-    return [rows[top], *(row for row in rows[top + 1 :] if not is_note(row))]
+    return [rows[0], *(row for row in rows[1:] if not is_note(row))]
 
 
 def match_key(text: str) -> str:

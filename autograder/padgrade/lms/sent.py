@@ -5,62 +5,50 @@ between. So its age is that of its file.
 """
 
 import contextlib
+import time
 from datetime import datetime
 
 from padgrade.errors import CourseError
 from padgrade.marks.ledger import signed, write_transaction
-from padgrade.marks.migration import AUTHOR
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import Decision, DecisionKind, Platform
 
 SITTING = 3600  # seconds, in which someone downloads a sheet and finishes the work for it
-RECORDED_LATE = (AUTHOR, "formgrader")  # whose decisions are dated when padgrade notices them
-
-
-def is_old(marks: ClassMarks, saved_at: float) -> bool:
-    """Return whether a sheet is from an earlier sitting than the latest work or decision."""
-    times = [each.imported_at for own in marks.facts.attempts.values() for each in own]
-    decisions = (each for own in marks.facts.decisions.values() for each in own)
-    times += [
-        each.made_at
-        for each in decisions
-        if each.kind is not DecisionKind.SEND and each.made_by not in RECORDED_LATE
-    ]
-    return any(
-        datetime.fromisoformat(time).timestamp() > saved_at + SITTING for time in times if time
-    )
 
 
 class SentMarks:
     """What one assignment's exports wrote into each row of one platform's sheets."""
 
     def __init__(self, marks: ClassMarks, platform: Platform, saved_at: float) -> None:
-        self.assignment, self.platform, self.saved_at = marks.assignment, platform, saved_at
+        self.assignment, self.prefix, self.saved_at = marks.assignment, f"{platform}/", saved_at
         self.new: list[Decision] = []
-        self.earlier: dict[str, list[Decision]] = {}  # by subject, from the earliest
+        self.earlier: dict[str, list[Decision]] = {}  # by the row's id, from the earliest
         decisions = (each for own in marks.facts.decisions.values() for each in own)
-        sent = (each for each in decisions if each.kind is DecisionKind.SEND)
-        for each in sorted(sent, key=lambda each: each.made_at):
-            self.earlier.setdefault(each.subject, []).append(each)
+        for each in sorted(decisions, key=lambda each: each.made_at):
+            if each.kind is DecisionKind.SEND and each.subject.startswith(self.prefix):
+                self.earlier.setdefault(each.subject.removeprefix(self.prefix), []).append(each)
 
-    def last(self, row: str) -> object:
-        """Return what was last sent to the row with this id, or None."""
-        return sent[-1].value if (sent := self._to(row)) else None
+    def is_correction(self, row: str, value: list[object]) -> bool:
+        """Return whether something else was last sent to the row with this id."""
+        return row in self.earlier and self.earlier[row][-1].value != value
 
     def is_newer_than(self, row: str, cell: str) -> bool:
         """Return whether a row was sent after this sheet, in which it has `cell`, was saved.
 
         A mark that no export has met is the platform's own, so its sheet is a new one.
         """
-        if not (sent := self._to(row)):
+        if not (sent := self.earlier.get(row)):
             return False
         is_known = not cell or any(cell in each.basis for each in sent)
         return is_known and self.saved_at <= datetime.fromisoformat(sent[-1].made_at).timestamp()
 
+    def may_be_stale(self, row: str, cell: str) -> bool:
+        """Return whether the platform may have got another mark, from us or by hand, since."""
+        return self.saved_at < time.time() - SITTING or self.is_newer_than(row, cell)
+
     def add(self, student: str, row: str, value: list[object], cells: list[str]) -> None:
         """Note what a row is given, with its cell before and after."""
-        subject = f"{self.platform}/{row}"
-        self.new.append(Decision(student, DecisionKind.SEND, subject, value, cells))
+        self.new.append(Decision(student, DecisionKind.SEND, self.prefix + row, value, cells))
 
     def save(self) -> None:
         """Store what was added, once the sheet is written. A read-only course goes without."""
@@ -70,6 +58,3 @@ class SentMarks:
                 write_transaction(self.assignment) as store,
             ):
                 store.put(map(signed, self.new))
-
-    def _to(self, row: str) -> list[Decision]:
-        return self.earlier.get(f"{self.platform}/{row}", [])

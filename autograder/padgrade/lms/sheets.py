@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from padgrade.errors import CourseError
@@ -10,7 +11,7 @@ from padgrade.formats.table import Table, match_key
 from padgrade.lms.comments import SUMMARY, add_comments, markers_comments, summary_of
 from padgrade.lms.layouts import Column, SheetRow, read_layout, read_number
 from padgrade.lms.matching import Matches, RowMatch, match_rows
-from padgrade.lms.sent import SentMarks, is_old
+from padgrade.lms.sent import SentMarks
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.outgoing import outgoing
 from padgrade.marks.records import Platform
@@ -89,13 +90,13 @@ class GradeSheet:
         """
         if self.stale & self.filled:
             raise CourseError(
-                f"{self.table.path} is older than your latest work in this course, and its rows "
-                "have cells that are not filled in. Uploading those would undo any mark entered "
-                "since, so nothing was written. Download the sheet again."
+                f"{self.table.path} is over an hour old, or older than your last export, and its "
+                "rows have cells that are not filled in. Uploading those would undo any mark "
+                "entered since, so nothing was written. Download the sheet again."
             )
-        stale = (row.cells for row in self.layout.rows if row.platform_id in self.stale)
-        self.table.leave_out(columns=[] if self.is_moodle else self._other_columns(), rows=stale)
-        return self.table.as_bytes()
+        stale = {id(row.cells) for row in self.layout.rows if row.platform_id in self.stale}
+        self.table.rows = [row for row in self.table.rows if id(row) not in stale]
+        return self.table.as_bytes(without_columns=() if self.is_moodle else self._other_columns())
 
     def record(self) -> None:
         """Store what was sent, once the sheet is written."""
@@ -130,9 +131,9 @@ class GradeSheet:
                 self._put(match, column, mark, decimal_mark)
                 filled.add(row.platform_id)
         self.filled |= filled
-        self._leave_alone(
-            column, marks, [r for r in self.layout.rows if r.platform_id not in filled]
-        )
+        for row in self.layout.rows:
+            if row.platform_id not in filled:
+                self._leave_alone(row, column)
         self.notices["In the sheet, with no work here"] = [row.label for row in matches.rows_left]
         unmatched = [student.label for student in matches.work_left]
         self.notices["Handed in work, but not matched to one row of the sheet"] = unmatched
@@ -145,7 +146,7 @@ class GradeSheet:
         elif scale != 1:
             said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
         said += leaving.said + as_lines(self.notices)
-        return said + (self._about_moodle(matches) if self.is_moodle else [])
+        return [*said, *self._about_moodle(matches)] if self.is_moodle else said
 
     def _allowed(self, match: RowMatch, column: Column, score: float) -> float:
         """Return a mark with two decimals, or with as many as the column's maximum needs."""
@@ -179,7 +180,7 @@ class GradeSheet:
                 self.notices["Comments were added after the one in the sheet"].append(who)
 
         value = [mark, bool(student.pending), *comments]
-        if self.is_moodle and self.sent[column].last(row.platform_id) not in (None, value):
+        if self.is_moodle and self.sent[column].is_correction(row.platform_id, value):
             self._require_fresh(match, column)
         self.sent[column].add(student.id, row.platform_id, value, [held, cell])
 
@@ -195,28 +196,24 @@ class GradeSheet:
         if not held:
             self.notices[NEVER_ARRIVED].append(match.label)
 
-    def _leave_alone(self, column: Column, marks: ClassMarks, rows: list[SheetRow]) -> None:
-        """Keep each row as it is, or leave it out if the platform may have something newer."""
-        all_are_old = is_old(marks, self.saved_at)
-        for row in rows:
-            if self.layout.comments is not None:
-                add_comments(self.table, row.cells, self.layout.comments, "", [])
-            held = row.cells.text(column.position)
-            is_stale = all_are_old or self.sent[column].is_newer_than(row.platform_id, held)
-            if is_stale and not self.skips_stale_rows:
-                self.stale.add(row.platform_id)
-                why = "Left out, so that this older sheet cannot undo a mark entered since"
-                self.notices[why].append(row.label)
+    def _leave_alone(self, row: SheetRow, column: Column) -> None:
+        """Keep a row as it is, or leave it out if the platform may have something newer."""
+        if self.layout.comments is not None:
+            add_comments(self.table, row.cells, self.layout.comments, "", [])
+        held = row.cells.text(column.position)
+        if not self.skips_stale_rows and self.sent[column].may_be_stale(row.platform_id, held):
+            self.stale.add(row.platform_id)
+            why = "Left out, so that this older sheet cannot undo a mark entered since"
+            self.notices[why].append(row.label)
 
-    def _about_moodle(self, matches: Matches) -> list[str]:
-        platforms_left = {student.work.platform for student in matches.work_left}
+    def _about_moodle(self, matches: Matches) -> Iterator[str]:
+        if any(student.work.platform is Platform.MOODLE for student in matches.work_left):
+            yield UNMATCHED_ON_MOODLE
         has_comments = self.with_summary or any(markers_comments(m.student) for m in matches.found)
-        applies = {
-            UNMATCHED_ON_MOODLE: Platform.MOODLE in platforms_left,
-            NO_COMMENTS_COLUMN: has_comments and self.layout.comments is None,
-            ALLOW_UPDATING: bool(self.filled),
-        }
-        return [words for words in applies if applies[words]]
+        if has_comments and self.layout.comments is None:
+            yield NO_COMMENTS_COLUMN
+        if self.filled:
+            yield ALLOW_UPDATING
 
     def _column(self, marks: ClassMarks, wanted: str | None) -> Column:
         columns, found = self.layout.columns, self._named_columns(marks, wanted)

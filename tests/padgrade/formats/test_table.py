@@ -100,8 +100,22 @@ def test_columns_and_rows_are_left_out(read):
     table = read('\ufeffid;"old";new;total\r\n1;"a;b";;9\r\n2;c;;9\r\n3\r\n'.encode("utf-16-le"))
     table.put(table.rows[1], 2, '7,5\n"')
     table.put(table.rows[3], 2, "8")
-    table.leave_out(columns=[1, 3], rows=[table.rows[2]])
-    assert table.as_bytes() == '\ufeffid;new\r\n1;"7,5\n"""\r\n3;8\r\n'.encode("utf-16-le")
+    del table.rows[2]
+    written = table.as_bytes(without_columns=[1, 3])
+    assert written == '\ufeffid;new\r\n1;"7,5\n"""\r\n3;8\r\n'.encode("utf-16-le")
+
+
+@pytest.mark.parametrize("rest", ["", "2,Bo\n", '2,"Bo"\n', '2,"Bo\n3,Cy\n'])
+def test_a_quotation_mark_that_is_not_closed_swallows_nobody(read, rest):
+    with pytest.raises(CourseError, match="line 2: a quotation mark is never closed"):
+        read(f'id,name\n1,"Ann\n{rest}')
+
+
+def test_odd_quoting_and_a_huge_cell_are_kept(read):
+    text = f'id,name\n1,"Bob" Lee\r\n\n2, "a,""b" \r3,5" disk\n4,"{"x" * 200_000}"'
+    table = read(text)
+    assert [row.text(1) for row in table.rows[1:4]] == ["Bob Lee", 'a,"b', '5" disk']
+    assert table.as_bytes().decode() == text
 
 
 def test_ids_that_a_spreadsheet_has_changed(read):
@@ -132,6 +146,11 @@ def test_a_workbook_reads_as_it_is_shown_and_is_written_as_csv(read):
     assert read_date(table.rows[1].text(1)) == "2027-03-05T14:15:00"
 
 
+def test_numbers_that_a_workbook_does_not_hold_as_they_were_typed(read):
+    table = read(xlsx({"A2": "0%"}, A=[["id"], [0.95], [12345678901234567]]))
+    assert cells(table)[1:] == [["95%"], ["1.23457E+16"]]
+
+
 def test_the_worksheet_with_the_headings_is_read(read):
     assert cells(read(xlsx(hidden=["Old"], Notes=[["Hi"]], Old=[["id"]], A=CELLS, B=[]))) == CELLS
     with pytest.raises(CourseError, match=r"several worksheets.*: A, B\."):
@@ -148,7 +167,7 @@ def test_a_formula_gives_its_saved_result(read):
     data, saved = xlsx(A=[["id"], ["=1000+1"]]), (b'fullCalcOnLoad="1"', b"")
     assert cells(read(edited(data, saved, (b"<v />", b"<v>1001</v>")))) == [["id"], ["1001"]]
     for change in (saved, (b"<v />", b"<v>0</v>")):
-        with pytest.raises(CourseError, match="cell A2: this formula has no saved result"):
+        with pytest.raises(CourseError, match="no saved result, in cell A2"):
             read(edited(data, change))
 
 
@@ -168,7 +187,7 @@ def test_files_that_cannot_be_read_say_why(read, monkeypatch):
         (xlsx(A=[]), "empty"),
         (edited(whole, (b"<sheetData>", b"<sheetData>" + b" " * 100_000)), "unpacks to over"),
         (edited(whole, (b'<row r="1">', b'<row r="1">' + b"<c/>" * 1_001)), "over 1,000 cells"),
-        (edited(whole, (b'r="B3"', b'r="ZZ3"')), "over 1,000 cells"),
+        (xlsx(A=[["id"] * 50, *[[1]] * 50]), "over 1,000 cells"),
         (edited(whole, (b'<row r="3"', b'<row r="999999999"')), "unpacks to over"),
     ]:
         with pytest.raises(CourseError, match=cause):

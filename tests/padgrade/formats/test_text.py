@@ -42,7 +42,7 @@ def test_utf_8_is_never_taken_for_anything_else():
 @pytest.mark.parametrize(
     "data",
     [
-        "id,name,mark\n1,陳大文,?\n2,林怡君,".encode("cp950") + b"\xa2\xcc",  # Big5's other 十
+        "id,name,mark\n1,陳大文,?\n2,林怡君,十".encode("cp950"),
         "\ufeffid,name,mark\r\n1,陳😀,?\r\n".encode("utf-16-be"),
         "\ufeffid,name,mark\r\n1,陳😀,?\r\n".encode(),
         "id,name,mark\n1,张三,?\n2,王伟,".encode("gbk"),

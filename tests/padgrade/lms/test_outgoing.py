@@ -11,6 +11,7 @@ import shutil
 import stat
 import sys
 import time
+from unittest.mock import Mock
 
 import openpyxl
 import pytest
@@ -137,9 +138,10 @@ def test_a_scaled_mark_keeps_the_decimals_of_its_maximum(course, written, cell):
     assert send(course, "blackboard", "--provisional")[1][1][-1] == cell
 
 
-def test_an_old_sheet_has_only_the_rows_that_are_filled(course):
+def test_an_old_sheet_has_only_the_rows_that_are_filled(course, monkeypatch):
+    """Marks may have been entered on the platform, though nothing has happened here since."""
     (course / "sheet.csv").write_text(CANVAS)
-    os.utime(course / "sheet.csv", (time.time() - 86400,) * 2)
+    monkeypatch.setattr("padgrade.lms.sent.time", Mock(time=lambda: time.time() + 86400))
     assert send(course, "canvas")[1][2:] == [["Ann", "1", "ann", "A", "9.5"]]
 
 
