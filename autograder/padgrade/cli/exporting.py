@@ -59,7 +59,7 @@ def export_marks(
     else:
         marks = class_marks(assignment)
         convert = export.as_json if form == "json" else export.as_csv
-        _write(_encoded(convert(marks.students), form), output)
+        _write(convert(marks.students), output)
     _refresh_pages(marks)
     for line in [*said, *to_do(marks), *_questions(marks)]:
         say(line, err=True)
@@ -81,7 +81,7 @@ def export_term(
         _write_sheet(filled, output)
     else:
         convert = export.term_as_json if form == "json" else export.term_as_csv
-        _write(_encoded(convert(term), form), output)
+        _write(convert(term), output)
     for marks in term.classes:
         _refresh_pages(marks)
         for line in [*said.get(marks.assignment.name, []), *to_do(marks), *_questions(marks)]:
@@ -106,11 +106,6 @@ def _report_term(term: Term) -> None:
 
 def _questions(marks: ClassMarks) -> Iterator[str]:
     return question_lines(marks, lambda each: command_line(each, marks.assignment.course.root))
-
-
-def _encoded(text: str, form: str) -> bytes:
-    """Excel reads a CSV as UTF-8 only if it starts with a byte order mark."""
-    return text.encode("utf-8-sig" if form == "csv" else "utf-8", "replace")
 
 
 def _write_sheet(sheet: GradeSheet, output: Path | None) -> None:
@@ -165,13 +160,10 @@ def feedback(
     say(f"Wrote {output}, with feedback on {count(len(students), 'piece')} of work.")
 
     unmarked = [student.label for student in students if not has_mark(student)]
-    warnings = {"Their feedback has no mark, and tells them why": unmarked, **plan.warnings}.items()
+    warnings = {"Their feedback has no mark, and tells them why": unmarked, **plan.warnings}
     section("Pending", [*leaving.said, *_questions(marks)])
     section("Who gets nothing", left_out)
-    section(
-        "Before you send it",
-        (f"{why}: {listed(who, between='; ')}." for why, who in warnings if who),
-    )
+    section("Before you send it", as_lines(warnings))
     steps = enumerate(UPLOAD_STEPS[platform], start=1)
     section("To send it", (f"{n}. {step.format(output=output.name)}" for n, step in steps))
 

@@ -20,6 +20,7 @@ from padgrade.formats.notes import Code, Unreadable
 
 MAX_BYTES = 150 * 2**20  # of all that one student hands in, packed or unpacked
 MAX_FILES = 10_000
+RECORD_FORMAT = 1
 CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 # Platforms put the student's name first, and people with one name may give "." as the other.
 HIDDEN = re.compile(r"\._|\.(?!.*_\d+_(assignsubmission|\d+)_)")
@@ -52,16 +53,16 @@ def atomic_write(path: Path, text: str | bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write_record(path: Path, content: object, version: int = 1) -> None:
+def write_record(path: Path, content: object) -> None:
     """Write a small JSON file of ours, with its version."""
-    atomic_write(path, json.dumps({"format": version, **msgspec.to_builtins(content)}))
+    atomic_write(path, json.dumps({"format": RECORD_FORMAT, **msgspec.to_builtins(content)}))
 
 
-def read_record(path: Path, newest: int = 1) -> dict[str, Any]:
+def read_record(path: Path) -> dict[str, Any]:
     """Return what `write_record` wrote, or {} if there is no file. A damaged one is an error."""
     try:
         content = dict(json.loads(path.read_bytes()))
-        is_later = content["format"] > newest
+        is_later = content["format"] > RECORD_FORMAT
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (ValueError, KeyError, TypeError):

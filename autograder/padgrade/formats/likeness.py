@@ -40,8 +40,13 @@ def of_code(source: str) -> Normalized:
     if (tree := code.parse(source)) is None:
         text = "".join(source.split())
         return Normalized(text, len(text) // 3)  # about the parts that it would have
-    kept = [each for each in tree.body if _is_significant(each) and not isinstance(each, ast.Expr)]
-    nodes = [node for statement in kept for node in ast.walk(statement) if _is_significant(node)]
+    nodes: list[ast.AST] = [
+        each for each in tree.body if _is_significant(each) and not isinstance(each, ast.Expr)
+    ]
+    for node in nodes:  # breadth first, so that no code is too deep
+        for _field, value in _fields(node):
+            children = value if isinstance(value, list) else [value]
+            nodes += [c for c in children if isinstance(c, ast.AST) and _is_significant(c)]
     own = {getattr(node, NAMING[type(node)]) for node in nodes if _binds(node)}
     numbers: dict[str, int] = {}
 
@@ -52,22 +57,8 @@ def of_code(source: str) -> Normalized:
             return sum(map(_is_significant, value))
         return isinstance(value, ast.AST) or _literal(value)
 
-    parts = [
-        [type(node).__name__, *(described(node, *field) for field in _fields(node))]
-        for node in _preorder(kept)
-    ]
+    parts = [[type(n).__name__, *(described(n, *field) for field in _fields(n))] for n in nodes]
     return Normalized(repr(parts), len(parts))
-
-
-def _preorder(statements: list[ast.stmt]) -> list[ast.AST]:
-    """List each node before its children. There is no recursion, so no code is too deep."""
-    found, waiting = [], list[ast.AST](reversed(statements))
-    while waiting:
-        found.append(node := waiting.pop())
-        values = (value if isinstance(value, list) else [value] for _field, value in _fields(node))
-        children = [each for some in values for each in some if isinstance(each, ast.AST)]
-        waiting += filter(_is_significant, reversed(children))
-    return found
 
 
 def _fields(node: ast.AST) -> list[tuple[str, object]]:

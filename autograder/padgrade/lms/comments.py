@@ -5,6 +5,7 @@ import re
 
 from padgrade.formats.table import Row, Table
 from padgrade.marks.model import StudentMarks, show_score
+from padgrade.marks.outgoing import first_few
 from padlib.language import _, use_locale
 
 SUMMARY = re.compile(r"\[padgrade: [^\[\]]*\]")  # the one part of a comment that is ever replaced
@@ -29,7 +30,7 @@ def summary_of(student: StudentMarks) -> str:
         if student.pending:
             said.append(_("This mark is provisional: it is not final, and may change."))
         if named:
-            listed = ", ".join(named[:MAX_NAMED] + ["…"] * (len(named) > MAX_NAMED))
+            listed = first_few(named, MAX_NAMED)
             said.append(_("Short of full marks: {exercises}.").format(exercises=listed))
         if points := sum(mark.max_score for mark in student.waiting):
             words = _("Points still to be marked by hand: {points}.")

@@ -1,5 +1,6 @@
 """Choose whose marks may go to a platform or to students, and say what the rest wait for."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from padgrade.marks.model import ClassMarks, Pending, StudentMarks
@@ -86,13 +87,15 @@ def _is_only_unreadable(student: StudentMarks) -> bool:
     return reasons == {Pending.UNREADABLE} and all(n.earned is None for n in student.notebooks)
 
 
-def _causes(marks: ClassMarks, students: list[StudentMarks]) -> list[str]:
-    """Return a line for each reason that these students have, with its cure."""
-    lines, reasons = [], {student.id: student.pending for student in students}
+def _causes(marks: ClassMarks, students: list[StudentMarks]) -> Iterator[str]:
+    """Yield a line for each reason that these students have, with its cure."""
+    reasons = {student.id: student.pending for student in students}
     for reason, (cause, cure) in CAUSES.items():
         if ids := [id for id in reasons if reason in reasons[id]]:
-            named = ", ".join(ids[:MAX_NAMED] + ["…"] * (len(ids) > MAX_NAMED))
-            lines.append(
-                f"  {cause}: {len(ids)} ({named}). {cure.format(name=marks.assignment.name)}"
-            )
-    return lines
+            advice = cure.format(name=marks.assignment.name)
+            yield f"  {cause}: {len(ids)} ({first_few(ids, MAX_NAMED)}). {advice}"
+
+
+def first_few(names: list[str], most: int) -> str:
+    """Return a list that is cut short with an ellipsis, which needs no translation."""
+    return ", ".join(names if len(names) <= most else [*names[:most], "…"])

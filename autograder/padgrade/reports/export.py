@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any
 
-from padgrade.marks.model import Mark, Pending, StudentMarks, show_score
+from padgrade.marks.model import Mark, StudentMarks, show_score
 from padgrade.marks.term import Term
 
 # What could move a terminal's cursor, recolour it or turn its text round
@@ -22,7 +22,7 @@ def escaped(text: str) -> str:
     return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def as_json(students: list[StudentMarks]) -> str:
+def as_json(students: list[StudentMarks]) -> bytes:
     """Return an object for each student, with every exercise."""
     rows = [
         {
@@ -30,17 +30,14 @@ def as_json(students: list[StudentMarks]) -> str:
             "status": student.status,
             "score": student.score,
             "max_score": student.max_score,
-            **_finality(student.pending),
+            "final": not student.pending,
+            "pending": student.pending,
             "notes": student.notes,
             "exercises": {name: _exercise(mark) for name, mark in student.marks.items()},
         }
         for student in students
     ]
     return _json(rows)
-
-
-def _finality(pending: list[Pending]) -> dict[str, Any]:
-    return {"final": not pending, "pending": pending}
 
 
 def _exercise(mark: Mark) -> dict[str, Any]:
@@ -54,7 +51,7 @@ def _exercise(mark: Mark) -> dict[str, Any]:
     }
 
 
-def term_as_json(term: Term) -> str:
+def term_as_json(term: Term) -> bytes:
     """Return an object for each student, with every assignment and the total."""
     rows = [
         {
@@ -63,7 +60,8 @@ def term_as_json(term: Term) -> str:
             "total": transcript.total,
             "total_so_far": transcript.total_so_far,
             "max_total": term.max_total,
-            **_finality(transcript.pending),
+            "final": not transcript.pending,
+            "pending": transcript.pending,
             "assignments": {
                 name: {
                     "state": mark.state,
@@ -71,7 +69,8 @@ def term_as_json(term: Term) -> str:
                     "score_so_far": mark.score_so_far,
                     "max_score": term.maxima[name],
                     "in_review": mark.is_in_review,
-                    **_finality(mark.pending),
+                    "final": not mark.pending,
+                    "pending": mark.pending,
                 }
                 for name, mark in transcript.marks.items()
             },
@@ -81,26 +80,24 @@ def term_as_json(term: Term) -> str:
     return _json(rows)
 
 
-def _json(rows: object) -> str:
-    return escaped(json.dumps(rows, indent=2, ensure_ascii=False)) + "\n"
+def _json(rows: object) -> bytes:
+    return escaped(json.dumps(rows, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
 
 
-def as_csv(students: list[StudentMarks]) -> str:
+def as_csv(students: list[StudentMarks]) -> bytes:
     """Return a row for each student and a column for each exercise. No mark is an empty cell."""
     exercises = list(students[0].marks) if students else []
     headings = ["student", "name", "status", "score", "max_score", "late_penalty"]
     table: list[list[object]] = [[*headings, *exercises, "notes", "comments", "pending"]]
     for s in students:
         start = [s.id, s.name, s.status, s.score, s.max_score, s.penalty or None]
-        scores = (mark.score for mark in s.marks.values())
         comments = (f"{name}: {m.entry.comment}" for name, m in s.marks.items() if m.entry.comment)
-        table.append(
-            [*start, *scores, "; ".join(s.notes), "\n".join(comments), " ".join(s.pending)]
-        )
+        end = ["; ".join(s.notes), "\n".join(comments), " ".join(s.pending)]
+        table.append([*start, *(mark.score for mark in s.marks.values()), *end])
     return _csv(table)
 
 
-def term_as_csv(term: Term) -> str:
+def term_as_csv(term: Term) -> bytes:
     """Return a row for each student. What has no mark, or no total, says so in words."""
     headings = ["total", "max_total", "notes", "total_so_far", "pending"]
     table: list[list[object]] = [["student", "name", *term.maxima, *headings]]
@@ -117,10 +114,10 @@ def term_as_csv(term: Term) -> str:
     return _csv(table)
 
 
-def _csv(table: list[list[object]]) -> str:
+def _csv(table: list[list[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows([_as_text(cell) for cell in row] for row in table)
-    return escaped(text.getvalue())
+    return escaped(text.getvalue()).encode("utf-8-sig", "replace")  # the mark tells Excel
 
 
 def _as_text(cell: object) -> object:

@@ -37,7 +37,10 @@ def write_pages(marks: ClassMarks) -> list[CopyGroup]:
     """Write the feedback and the report. Return the copies that it lists, for reuse."""
     assignment = marks.assignment
     handed_in = [student for student in marks.students if not student.is_missing]
-    digest = pages_digest(marks, write_feedback(assignment, handed_in))
+    pages = feedback_pages(assignment, handed_in)
+    for student in handed_in:
+        for notebook, page in pages[id(student)].items():
+            atomic_write(page_path(assignment, student, notebook), page)
 
     def page_to_read(student: StudentMarks) -> Path:
         fine = (Status.GRADED, Status.REPAIRED)
@@ -46,23 +49,15 @@ def write_pages(marks: ClassMarks) -> list[CopyGroup]:
 
     links = {student.id: link(assignment.report, page_to_read(student)) for student in handed_in}
     copies = find_copies(marks)
-    context = _report_context(marks) | {"copies": copies, "links": links, "digest": digest}
-    atomic_write(assignment.report, PAGES.get_template("report.html").render(context))
+    context = {"copies": copies, "links": links, "digest": pages_digest(marks, pages)}
+    report = PAGES.get_template("report.html").render(context | _report_context(marks))
+    atomic_write(assignment.report, report)
     return copies
 
 
 def link(page: Path, target: Path) -> str:
     """Return the address of one file, as another should give it."""
     return quote(os.fsencode(Path(os.path.relpath(target, page.parent)).as_posix()))
-
-
-def write_feedback(assignment: Assignment, students: list[StudentMarks]) -> Pages:
-    """Write these students' pages, and return them."""
-    pages = feedback_pages(assignment, students)
-    for student in students:
-        for notebook, page in pages[id(student)].items():
-            atomic_write(page_path(assignment, student, notebook), page)
-    return pages
 
 
 def feedback_pages(assignment: Assignment, students: list[StudentMarks]) -> Pages:
@@ -127,7 +122,9 @@ def _report_context(marks: ClassMarks) -> dict[str, Any]:
     by_exercise: dict[str, list[Mark]] = defaultdict(list)
     for name, mark in (item for student in graded for item in student.marks.items()):
         is_asked = mark.verdict or (mark.max_score and (mark.answer or mark.id in tasks))
-        by_exercise[name] += [mark] if is_asked else []
+        own = by_exercise[name]  # even if it stays empty, to keep the exercises in order
+        if is_asked:
+            own.append(mark)
     doubtful = summary.need_a_look(students)
     return {
         "name": marks.assignment.name,

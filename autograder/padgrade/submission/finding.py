@@ -3,8 +3,7 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass
-from enum import IntEnum
-from posixpath import basename, splitext
+from posixpath import basename
 
 from padgrade.formats import archives
 from padgrade.formats.cells import Cell, Notebooks, language_of
@@ -18,13 +17,8 @@ from padgrade.submission.rebuilding import RebuiltNotebook, rebuild, similarity
 MAX_CANDIDATES = 50
 SECRET = "submission_secret.txt"  # `nbgrader submit` adds it, and it is no work of theirs
 RUN = re.compile(r"(?m)^[ \t]*%run(?: +-\w+)* +(.+)")
+COPY_NUMBER = re.compile(r"(?:\(|Copy|-)(\d{1,3})\)?\.")  # as in a (2).ipynb
 DOCUMENT = re.compile(r"(?i).*\.(pdf|docx?|odt|rtf|pages|txt|md|html?|png|jpe?g|heic)")
-
-
-class FileKind(IntEnum):
-    """What a file's name suggests that it is, from the likeliest to hold a notebook."""
-
-    NOTEBOOK, ZIP, SCRIPT, OTHER = range(4)
 
 
 @dataclass
@@ -71,7 +65,7 @@ def find(
         causes = {path: failed[path].note._replace(about=writable(path)[:300]) for path in bad}
         if candidates[name]:
             found[name] = _choose(name, master, candidates[name], handed_in | files, causes)
-        elif bad and (_kind(bad[0]) < FileKind.SCRIPT or not any(candidates.values())):
+        elif bad and (_suggests_notebook(bad[0]) or not any(candidates.values())):
             found[name] = causes[bad[0]]
         else:
             found[name] = None
@@ -85,14 +79,15 @@ def _helpers(notebooks: list[ParsedNotebook]) -> set[str]:
     return {basename(line.strip("\"' ")) for line in lines}
 
 
-def _kind(path: str) -> FileKind:
+def _suggests_notebook(path: str) -> bool:
+    return ".ipynb" in basename(path).lower() or path.lower().endswith(".zip")
+
+
+def _search_order(path: str) -> tuple[object, ...]:
+    """Sort notebooks first, then zips, then scripts; and of each, the least deep."""
     name = basename(path).lower()
-    by_ending = {".zip": FileKind.ZIP, ".py": FileKind.SCRIPT}.get(splitext(name)[1])
-    return FileKind.NOTEBOOK if ".ipynb" in name else by_ending or FileKind.OTHER
-
-
-def _search_order(path: str) -> tuple[FileKind, int, str]:
-    return _kind(path), path.count("/"), path
+    kinds = (".ipynb" in name, name.endswith(".zip"), name.endswith(".py"), True)
+    return kinds.index(True), path.count("/"), path
 
 
 def _choose(
@@ -107,12 +102,11 @@ def _choose(
     rebuilt = {path: rebuild(master, submitted) for path, submitted in candidates.items()}
 
     def preference(path: str) -> tuple[object, ...]:
-        copy_number = int(("0", *re.findall(r"(?:\(|Copy|-)(\d{1,3})\)?\.", path))[-1])
-        is_notebook = not candidates[path].is_script
-        return rebuilt[path].answered, is_notebook, path == exact, copy_number
+        copy_number = max(map(int, COPY_NUMBER.findall(path)), default=0)
+        return rebuilt[path].answered, not candidates[path].is_script, path == exact, copy_number
 
     path = max(rebuilt, key=preference)
-    damaged = [p for p in bad if _kind(p) < FileKind.SCRIPT and bad[p].code != Code.OTHER_LESSON]
+    damaged = [p for p in bad if _suggests_notebook(p) and bad[p].code != Code.OTHER_LESSON]
     if damaged and not rebuilt[path].answered:  # their work is in the file that will not open
         return bad[damaged[0]]
     notes = [] if path == exact else [note(Code.FILE_RENAMED, path)]

@@ -12,7 +12,7 @@ from padgrade.submission.reading import ParsedNotebook
 
 MAX_AHEAD = 3  # tests, or cells of prose, that a cell with no id is compared with
 MIN_SIMILARITY = 0.8  # of the characters in two lines that are versions of one another
-MAX_LINES = 200  # of a cell, that are compared
+MAX_COMPARED = 200  # lines of a cell, and characters of a line
 
 _Label = tuple[str, str]  # a way to recognise a cell: "grade", "id" or "text", and the value
 
@@ -33,6 +33,11 @@ class Slot:
         return self.given.is_code and self.given.role in (Role.PLAIN, Role.READ_ONLY)
 
     @property
+    def is_prose(self) -> bool:
+        """Whether it is Markdown that is not an answer."""
+        return self.given.type is CellType.MARKDOWN and not self.given.is_answer
+
+    @property
     def is_old(self) -> bool:
         """Whether the instructor has changed it since this student got it."""
         return self.released_as not in (None, *map(fingerprint, self.given.wordings))
@@ -47,7 +52,7 @@ class Slot:
     @property
     def typed_in(self) -> list[str]:
         """What they typed into our prose. Without the release's record, it has to be longer."""
-        if self.given.type is not CellType.MARKDOWN or self.given.is_answer:
+        if not self.is_prose:
             return []
         least = len(self.given.source) if self.released_as is None else 0
         ours = self.given.source.strip()
@@ -57,6 +62,11 @@ class Slot:
     def prose(self) -> list[str]:
         """What they typed into our prose, and then their own prose below it."""
         return [*self.typed_in, *(cell.source for cell in self.after if not cell.is_code)]
+
+    @property
+    def code(self) -> list[str]:
+        """Their own code below it."""
+        return [cell.source for cell in self.after if cell.is_code]
 
     def take_after(self, cell_type: CellType) -> list[str]:
         """Remove and return their own cells of this type, which turn out to be an answer."""
@@ -97,7 +107,8 @@ def match_cells(master: list[Cell], submitted: ParsedNotebook) -> tuple[list[Slo
     for original in filter(_labels, submitted.cells):
         index, is_repeat = finder.find(original, current)
         cell = students_cell(original.source, original.type)
-        if last_code and index in (None, current) and _is_rest_of(last_code, cell):
+        may_continue = index in (None, current) and cell.is_code and cell.source.strip()
+        if last_code and may_continue and code.continues(last_code.source, cell.source):
             last_code.source += f"\n{cell.source}"
             notes.append(note(Code.CELL_REJOINED))
             continue
@@ -133,31 +144,24 @@ class _SlotFinder:
         for index, slot in enumerate(slots):
             for label in _labels(slot.given):
                 self.by_label.setdefault(label, []).append(index)
-        ids = (label for cell in theirs for label in _labels(cell) if label[0] != "text")
+        labels = {label for cell in theirs for label in _labels(cell)} & self.by_label.keys()
+        seen = {index for label in labels for index in self.by_label[label]}
+        self.claimed = {i for label in labels if label[0] != "text" for i in self.by_label[label]}
         self.uses = Counter(cell.grade_id for cell in theirs if cell.grade_id)
-        self.claimed = {index for label in ids for index in self.by_label.get(label, [])}
-        tests = (index for index, slot in enumerate(slots) if slot.given.assertions)
-        self.unclaimed_tests = [index for index in tests if index not in self.claimed]
-        found = {
-            i for cell in theirs for each in _labels(cell) for i in self.by_label.get(each, [])
-        }
-        self.unclaimed_prose = [
+        self.lost = [  # the tests and prose of which they may have an edited copy, with no id
             index
             for index, slot in enumerate(slots)
-            if slot.given.type is CellType.MARKDOWN and not slot.given.is_answer
-            if index not in found and slot.was_given
+            if (slot.given.assertions and index not in self.claimed)
+            or (slot.is_prose and slot.was_given and index not in seen)
         ]
 
     def find(self, cell: Cell, current: int) -> tuple[int | None, bool]:
         """Return the index of the cell's slot, or None, and whether that slot has another copy."""
         label = next((each for each in _labels(cell) if each in self.by_label), ("", ""))
-        matches = self.by_label.get(label, [])
-        if not matches and cell.is_code:
-            ahead = [index for index in self.unclaimed_tests if index > current][:MAX_AHEAD]
-            matches = [i for i in ahead if _is_copy_of(self.slots[i].given, cell.source)]
-        elif not matches:
-            ahead = [index for index in self.unclaimed_prose if index > current][:MAX_AHEAD]
-            matches = [i for i in ahead if _starts_as(self.slots[i].given, cell.source)]
+        if not (matches := self.by_label.get(label)):
+            ahead = [i for i in self.lost if i > current and self.slots[i].is_prose != cell.is_code]
+            is_version = _is_copy_of if cell.is_code else _starts_as
+            matches = [i for i in ahead[:MAX_AHEAD] if is_version(self.slots[i].given, cell.source)]
         if not matches:
             return None, False
         index = next((index for index in matches if index > current), matches[-1])
@@ -197,11 +201,6 @@ def _is_withdrawn(cell: Cell, submitted: ParsedNotebook) -> bool:
     return not cell.is_code and fingerprint(cell.source) in submitted.released.values()
 
 
-def _is_rest_of(first: Cell, second: Cell) -> bool:
-    is_code = second.is_code and bool(second.source.strip())
-    return is_code and code.continues(first.source, second.source)
-
-
 def _starts_as(prose: Cell, source: str) -> bool:
     """Whether a cell that has lost its id is this prose, perhaps with an answer typed into it."""
     first = prose.source.strip().partition("\n")[0].strip()
@@ -225,5 +224,5 @@ def _is_copy_of(test: Cell, source: str) -> bool:
 
 
 def _lines(source: str) -> list[str]:
-    lines = (line.strip()[:200] for line in source.split("\n", MAX_LINES)[:MAX_LINES])
+    lines = (line.strip()[:MAX_COMPARED] for line in source.split("\n")[:MAX_COMPARED])
     return [line for line in lines if line and not line.startswith("#")]

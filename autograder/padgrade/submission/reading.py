@@ -16,7 +16,7 @@ from padgrade.formats.text import decode_text, is_base64, normalize_newlines, wr
 
 MAX_CELLS = 2_000
 MAX_CODE = 2 * 2**20  # characters in all the code cells
-MAX_NESTING = 100
+MAX_NESTING = 100  # levels that can surely be parsed
 MAX_PASTED = 20 * 2**20  # characters of pictures that are kept for the marker
 
 _MARKER = re.compile(r"^# ?(?:In ?\[.*\]:?|%%.*)$", re.MULTILINE)  # nbconvert's and jupytext's
@@ -69,7 +69,6 @@ def _parse_notebook(text: str) -> ParsedNotebook:
     try:
         notebook = json.loads(text, strict=False)
         _require_size(len(notebook["cells"]), 0)
-        _require_shallow(notebook)
         cells = [c for c in map(_read_cell, notebook["cells"]) if not c.id.startswith(FEEDBACK)]
     except RecursionError:
         raise Unreadable(Code.TOO_NESTED, MAX_NESTING) from None
@@ -93,15 +92,6 @@ def _pasted_pictures(notebook: Any) -> dict[str, dict[str, str]]:
                 if is_base64(data := _get(attachments, name, kind)) and len(data) <= room:
                     found[writable(name)], room = {kind: data}, room - len(data)
     return found
-
-
-def _require_shallow(notebook: Any) -> None:
-    level = [notebook]
-    for _ in range(MAX_NESTING):
-        inside = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [item for items in inside for item in items if type(item) in (dict, list)]
-    if level:
-        raise RecursionError
 
 
 def _get(value: Any, *keys: str) -> Any:

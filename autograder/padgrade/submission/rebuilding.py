@@ -119,7 +119,7 @@ class _Rebuilder:
         asked, is_newer = slot.given.asks_for, slot.given.grade_id in self.newer
         may_be_near = not is_newer and (slot.given.is_graded or not slot.copies)
         near = under_question(self.slots, i) if may_be_near else []
-        theirs = [cell.source for each in near for cell in each.after if cell.is_code]
+        theirs = [source for each in near for source in each.code]
         is_elsewhere = asked and not any(asked & code.defined(source) for source in theirs)
         if is_elsewhere and ((found := self._last_definition(asked)) or not slot.given.is_graded):
             return found
@@ -137,7 +137,7 @@ class _Rebuilder:
             changed = slot.changed if slot.given.is_code else []
             if slot.given.assertions:
                 changed = ["\n".join(_added_blocks(slot.given, text, asked)) for text in changed]
-            in_code += [*changed, *(cell.source for cell in slot.after if cell.is_code)]
+            in_code += changed + slot.code
             in_prose += map(_as_code, slot.prose)
         return [
             source
@@ -159,10 +159,11 @@ class _Rebuilder:
         ours = {paragraph.strip() for wording in wordings for paragraph in wording.split("\n\n")}
         for wording in wordings:
             texts = [text.replace(wording, "").strip() for text in texts]
+        texts = [text for text in texts if text and text not in ours]
+        if texts or slots[i].given.grade_id in self.newer:
+            return texts
         beside = [slots[i]] if slots[i].copies else near
-        beside = [] if slots[i].given.grade_id in self.newer else beside
-        in_code = [cell.source for slot in beside for cell in slot.after if cell.is_code]
-        return [text for text in texts if text and text not in ours] or in_code
+        return [text for slot in beside for text in slot.code]
 
     def edits_to_test(self, i: int) -> list[Cell]:
         """Return what is worth keeping of their edits to the test in slot `i`."""
@@ -171,8 +172,8 @@ class _Rebuilder:
         ours = set(slot.given.source.splitlines())
         edited = [source for source in slot.changed if not ours >= set(source.splitlines())]
         has_lost_id = any(ours >= set(cell.source.splitlines()) for cell in above.after)
-        is_there_once = len(slot.copies) == 1 and not slot.copies[0].source.strip()
-        is_there_once |= [cell.is_code for cell in slot.copies if cell.source.strip()] == [True]
+        kept = [cell for cell in slot.copies if cell.source.strip()]
+        is_there_once = len(kept or slot.copies) == 1 and all(cell.is_code for cell in kept)
         if edited or (slot.was_given and not (is_there_once or has_lost_id)):
             self.notes.append(note(Code.TEST_RESTORED, slot.given.grade_id))
         if slot.given.assertions:
@@ -187,14 +188,19 @@ class _Rebuilder:
         return [ours, *map(students_cell, slot.changed)]
 
     def _spare_cells(self, given: Cell, copies: list[str]) -> list[Cell]:
-        """Return cells with the imports and helpers that they added to one of ours."""
+        """Return cells with what they added to one of ours, unless it replaces a name in use."""
         if not copies:
             return []
         ours = [slot.given.source for slot in self.slots if slot.given.is_code]
         answered = [text for slot in self.slots if slot.given.is_answer for text in slot.changed]
         taken = {name for source in ours + answered for name in code.names_bound(source)}
-        sources = filter(None, (_spare_code(given, source, taken) for source in copies))
-        return [replace(students_cell(source), is_spare=True) for source in sources]
+        cells = []
+        for source in copies:
+            added = _added_blocks(given, source)
+            kept = (b for b in added if code.is_import(b) or not code.names_bound(b) & taken)
+            if text := "\n".join(kept).strip():
+                cells.append(replace(students_cell(text), is_spare=True))
+        return cells
 
     def flag_several_answers(self, name: str, cells: list[Cell]) -> None:
         """Flag an exercise that different cells answer differently."""
@@ -233,10 +239,3 @@ def _added_blocks(given: Cell, source: str, asked_for: Container[str] = ()) -> l
     if not given.is_test:
         return new
     return [b for b in new if code.is_definition(b) or any(n in asked_for for n in code.defined(b))]
-
-
-def _spare_code(given: Cell, source: str, taken: set[str]) -> str:
-    """Return what they added to our cell, except what would replace a name in `taken`."""
-    blocks = _added_blocks(given, source)
-    kept = (b for b in blocks if code.is_import(b) or not code.names_bound(b) & taken)
-    return "\n".join(kept).strip()

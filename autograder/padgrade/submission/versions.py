@@ -35,7 +35,7 @@ def _has_left_traces(slots: list[Slot], i: int, used: set[str]) -> bool:
         return True
     near = under_question(slots, i)
     has_prose = any(slot.prose for slot in near)
-    has_code = any(cell.is_code for slot in near for cell in slot.after)
+    has_code = any(slot.code for slot in near)
     prose = [slots[j] for j in question_above(slots, i) if not slots[j].given.is_code]
     if prose and prose[-1].copies:
         return stub.is_answer and (stub.is_graded or has_prose or has_code)

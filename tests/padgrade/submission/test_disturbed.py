@@ -3,12 +3,12 @@
 import copy
 import itertools
 import json
+import math
+import random
 
 import jupytext
 import nbconvert
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from homework import noted, status
@@ -241,6 +241,7 @@ def test_a_disturbed_file(kind):
         lambda: f"\ufeff{text()}".encode("utf-16-be"),
         lambda: text().replace("\\n", "\\r\\n").replace("\n", "\r\n").encode(),
         other_kernel,
+        lambda: saved(clean()).replace(b"{", b'{"x": ' + b"[" * 200 + b"]" * 200 + b",", 1),
     ],
 )
 def test_another_way_of_saving(save):
@@ -272,6 +273,11 @@ def nested(depth):
     )
 
 
+def with_stated_size(real, stated):
+    sizes = (size.to_bytes(4, "little") for size in (real, stated))
+    return zipped({NAME: bytes(real)}).replace(*sizes)
+
+
 NOT_NOTEBOOKS = [
     (Code.FILE_EMPTY, lambda: b""),
     (Code.FILE_IS_PDF, lambda: b"%PDF-1.7"),
@@ -280,13 +286,12 @@ NOT_NOTEBOOKS = [
     (Code.FILE_DAMAGED, lambda: b'{"cells": [1]}'),
     (Code.NOT_A_NOTEBOOK, lambda: b"[" * 100_000),
     (Code.OTHER_LESSON, lambda: solved("03_ceiling")),
-    (Code.TOO_NESTED, "100", lambda: nested(101)),
     (Code.TOO_NESTED, "100", lambda: nested(100_000)),
     (Code.TOO_MANY_CELLS, "2000", lambda: {"cells": [{"cell_type": "code"}] * 2001}),
     (Code.TOO_MUCH_CODE, "2", lambda: solved(pad_same="#" * (reading.MAX_CODE + 1))),
     (Code.ZIP_DAMAGED, lambda: zipped({NAME: solved()})[:-30]),
     (Code.TOO_MANY_FILES, "10000", lambda: zipped({str(n): b"" for n in range(10_001)})),
-    (Code.TOO_LARGE, "150", lambda: zipped({NAME: bytes(files.MAX_BYTES + 1)})),
+    (Code.TOO_LARGE, "150", lambda: with_stated_size(1000, files.MAX_BYTES + 1)),
     (
         Code.ZIPS_TOO_DEEP,
         "3",
@@ -303,18 +308,11 @@ def test_what_is_not_this_notebook_gets_no_marks(make, why):
 
 
 def test_a_zip_that_lies_about_its_size_is_not_unpacked():
-    size = (10**8).to_bytes(4, "little")
-    lying = zipped({NAME: bytes(10**8)}).replace(size, (100).to_bytes(4, "little"))
-    assert noted(graded(lying)) == [(Code.ZIP_DAMAGED,)]
+    assert noted(graded(with_stated_size(10**7, 100))) == [(Code.ZIP_DAMAGED,)]
 
 
-JSON = st.recursive(
-    st.none() | st.booleans() | st.floats() | st.text(st.characters(), max_size=20),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=8), inner, max_size=3)
-    ),
-    max_leaves=5,
-)
+ODD_VALUES = [None, True, 0, -1.5, math.nan, math.inf, "", "code", "é\0\r\n", "\ud800", "def f(:"]
+ODD_VALUES += [[], {}, *([each] for each in ODD_VALUES), *({"": each} for each in ODD_VALUES)]
 MASTER, SOLVED = master_of(blank()), saved(solved())
 
 
@@ -328,33 +326,34 @@ def assert_found_or_explained(data):
         assert str(found).startswith(f"{NAME}: ")
 
 
-@settings(derandomize=True, deadline=None, max_examples=400, database=None)
-@given(st.data())
-def test_fuzz_the_structure(data):
-    notebook = json.loads(SOLVED)
-    for _ in range(data.draw(st.integers(1, 4))):
-        inner, steps = notebook, data.draw(st.integers(1, 5))
-        for step in range(steps):
-            if not (isinstance(inner, dict | list) and inner):
-                break
-            key = data.draw(
-                st.sampled_from(list(inner) if isinstance(inner, dict) else range(len(inner)))
-            )
-            outer, key = inner, "cells" if step == 0 and steps > 3 else key
-            inner = outer[key]
-        outer[key] = data.draw(JSON)
-    assert_found_or_explained(saved(notebook))
+def test_fuzz_the_structure():
+    draw = random.Random(0)
+    for _example in range(400):
+        notebook = json.loads(SOLVED)
+        for _edit in range(draw.randint(1, 4)):
+            inner, steps = notebook, draw.randint(1, 5)
+            for step in range(steps):
+                if not (isinstance(inner, dict | list) and inner):
+                    break
+                key = draw.choice(list(inner) if isinstance(inner, dict) else range(len(inner)))
+                outer, key = inner, "cells" if step == 0 and steps > 3 else key
+                inner = outer[key]
+            outer[key] = copy.deepcopy(draw.choice(ODD_VALUES))
+        assert_found_or_explained(saved(notebook))
 
 
-@settings(derandomize=True, deadline=None, max_examples=400, database=None)
-@given(st.booleans(), st.lists(st.tuples(st.floats(0, 1), st.binary(max_size=6)), max_size=4))
-def test_fuzz_the_bytes(in_a_zip, edits):
-    data = bytearray(zipped({NAME: SOLVED}) if in_a_zip else SOLVED)
-    for share, junk in edits:
-        start = int(share * len(data))
-        data[start : start + len(junk)] = junk
-    found = find({NAME: bytes(data)}, {LESSON: MASTER})[LESSON]
-    assert hasattr(found, "rebuilt") or str(found).startswith(NAME)
+@pytest.mark.parametrize("whole", [SOLVED, zipped({NAME: SOLVED})], ids=["bare", "in a zip"])
+def test_fuzz_the_bytes(whole):
+    draw = random.Random(0)
+    for _example in range(200):
+        data = bytearray(whole)
+        for _edit in range(draw.randint(1, 4)):
+            # A zip's structure is at its two ends.
+            start, junk = int(draw.betavariate(0.3, 0.3) * len(data)), draw.randbytes(6)
+            junk = junk[: draw.randint(1, 6)]
+            data[start : start + len(junk)] = junk
+        found = find({NAME: bytes(data)}, {LESSON: MASTER})[LESSON]
+        assert hasattr(found, "rebuilt") or str(found).startswith(NAME)
 
 
 def test_prose_that_was_taken_out_after_the_release_is_no_answer():
