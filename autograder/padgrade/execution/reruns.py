@@ -19,7 +19,6 @@ ORDER_RERUNS = 3  # each takes a fork server of its own
 DRAWING = re.compile(r"random|\b(rand\w*|rng|secrets|uuid|sample|shuffle)\b")
 # Chance that the process cannot see, and that we cannot seed.
 UNSEEN = re.compile(r"(seed|rng|Random\w*)\(.*\b(time|now)\w*\(|/dev/u?random|\btf\.random")
-IN_ORDER = {"list", "tuple", "iter", "enumerate", "zip", "join", "max", "min"}
 
 RunTests = Callable[[list[Cell], bool], RunVerdicts]  # the flag asks for a diagnosis too
 
@@ -67,43 +66,34 @@ def _other_draws(cells: list[Cell], process: StudentProcess) -> Iterator[tuple[i
     reruns = OTHER_RERUNS if process.has_drawn else 0
     if UNSEEN.search(text) or (DRAWING.search(text) and (process.has_drawn or process.was_lost)):
         reruns = OWN_RERUNS
-    orders = ORDER_RERUNS if any(map(uses_hash_order, own)) else 0
+    orders = ORDER_RERUNS if any(map(may_use_hash_order, own)) else 0
     for number in range(1, max(reruns, orders) + 1):
         yield number, number if number <= orders else 0
 
 
-def uses_hash_order(source: str) -> bool:
-    """Return whether a cell takes a set's items in order, which for strings is a matter of chance.
+def may_use_hash_order(source: str) -> bool:
+    """Return whether a cell makes a set or a hash, other than to count, sort or compare it at once.
 
-    >>> [uses_hash_order(f"s = set(words); {use}") for use in ("list(s)", "sorted(s)", "x in s")]
+    The order of a set of strings is a matter of chance, and no process can see it being used.
+
+    >>> list(map(may_use_hash_order, ["a, b = set(x)", "sorted(set(x))", "x in {'a', 'b'}"]))
     [True, False, False]
     """
     if not re.search(r"set\(|\{|hash\(", source) or not (tree := code.parse(source)):
         return False
-    assigned = (node for node in ast.walk(tree) if isinstance(node, ast.Assign))
-    names = {ast.unparse(node.targets[0]) for node in assigned if _is_set(node.value, set())}
-    for node in ast.walk(tree):
-        match node:
-            case ast.Call(ast.Name("hash")):
-                return True
-            case (
-                ast.For(iter=items)
-                | ast.comprehension(iter=items)
-                | ast.Starred(items)
-                | ast.Call(ast.Attribute(items, "pop"))
-            ) if _is_set(items, names):
-                return True
-            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [items, *_], keywords):
-                is_ordered = name in IN_ORDER or (name == "sorted" and keywords)  # with ties
-                if is_ordered and _is_set(items, names):
-                    return True
+    users = [node for node in ast.walk(tree) if not _ignores_order(node)]
+    return any(_is_hashed(used) for user in users for used in ast.iter_child_nodes(user))
+
+
+def _ignores_order(node: ast.AST) -> bool:
+    match node:
+        case ast.Compare() | ast.Call(ast.Name("len" | "sorted"), keywords=[]):
+            return True
     return False
 
 
-def _is_set(node: ast.expr, names: set[str]) -> bool:
+def _is_hashed(node: ast.AST) -> bool:
     match node:
-        case ast.Set() | ast.SetComp() | ast.Call(ast.Name("set" | "frozenset")):
+        case ast.Set() | ast.SetComp() | ast.Call(ast.Name("set" | "frozenset" | "hash")):
             return True
-        case ast.BinOp(left) | ast.Call(ast.Attribute(left)):  # such as `a & b` or `a.union(b)`
-            return _is_set(left, names)
-    return isinstance(node, ast.Name) and node.id in names
+    return False

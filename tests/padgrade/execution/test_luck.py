@@ -95,6 +95,11 @@ def result_for(text, test):
             "assert f(['yes', 'no']) == 'yes'",
             marks=pytest.mark.slow,
         ),
+        pytest.param(
+            "def f(x):\n    first, second = set(x)\n    return first",
+            "assert f(['yes', 'no']) == 'yes'",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_verdict_that_luck_decides_is_withheld(text, test):
