@@ -3,22 +3,24 @@
 None of this is a guard. Code that undoes it only meets the kernel's own refusals.
 """
 
+import _multiprocessing  # type: ignore[import-not-found]
+import ctypes
 import errno
-import importlib
 import multiprocessing.heap
 import os
 import sys
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from padgrade.execution.sandbox import libc
 from padgrade.execution.sandbox.landlock import PathRule
 from padgrade.execution.sandbox.watch import MAX_THREADS
 
 Function = Callable[..., Any]
 
-RECURSIVE = 0  # multiprocessing's name for the kind that its holder may take again
+SEMAPHORE_SIZE = 128  # bytes: room for any C library's `sem_t`
+_semaphores: list[object] = []  # kept for good, since one that is freed would be closed as a file
 
 
 def adapt_to_seccomp(scratch: Path) -> None:
@@ -32,7 +34,7 @@ def adapt_to_seccomp(scratch: Path) -> None:
         truncate=_truncate,
         cpu_count=lambda: cores,
     )
-    vars(importlib.import_module("_multiprocessing")).update(SemLock=SemLock)
+    vars(_multiprocessing).update(SemLock=SemLock)
     multiprocessing.heap.Arena._dir_candidates = []  # type: ignore[attr-defined]
     os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # so scikit-learn's n_jobs starts no process
 
@@ -105,54 +107,16 @@ def _truncate(path: Any, length: int) -> None:
         os.close(handle)
 
 
-class SemLock:
-    """Replaces `_multiprocessing.SemLock` with a lock that needs no shared memory.
+class SemLock(_multiprocessing.SemLock):  # type: ignore[misc]
+    """The lock under all of multiprocessing's, in this process's own memory.
 
-    The real one is a file in /dev/shm, which the whole machine shares. Students' code can start no
+    It is usually a file in /dev/shm, which the whole machine shares. Students' code can start no
     process, so a lock that works between threads is enough.
     """
 
-    SEM_VALUE_MAX = 2**31 - 1
-    handle, name = 0, None  # with a name, a process would be started to clear it up
-
-    def __init__(self, kind: int, value: int, maxvalue: int, _name: str, _unlink: bool) -> None:
-        self.kind, self.value, self.maxvalue = kind, value, maxvalue
-        self.changed = threading.Condition()
-        self.holder, self.taken = 0, 0
-
-    def acquire(self, block: bool = True, timeout: float | None = None) -> bool:
-        with self.changed:
-            if not (self.kind == RECURSIVE and self._is_mine()):
-                if not self.changed.wait_for(self._get_value, timeout if block else 0):
-                    return False
-                self.value -= 1
-            self.holder, self.taken = threading.get_ident(), self.taken + 1
-            return True
-
-    def release(self) -> None:
-        with self.changed:
-            if self.kind == RECURSIVE and not self._is_mine():
-                raise AssertionError("attempt to release recursive lock not owned by thread")
-            if self.value >= self.maxvalue:
-                raise ValueError("semaphore or lock released too many times")
-            self.taken -= 1
-            if self.kind != RECURSIVE or not self.taken:
-                self.value += 1
-                self.changed.notify()
-
-    __enter__ = acquire
-
-    def __exit__(self, *_error: object) -> None:
-        self.release()
-
-    def _count(self) -> int:
-        return self.taken
-
-    def _is_mine(self) -> bool:
-        return self.taken > 0 and self.holder == threading.get_ident()
-
-    def _get_value(self) -> int:
-        return self.value
-
-    def _is_zero(self) -> bool:
-        return not self.value
+    def __new__(cls, kind: int, value: int, maxvalue: int, _name: str, _unlink: bool) -> Any:
+        memory = ctypes.create_string_buffer(SEMAPHORE_SIZE)
+        libc.call("sem_init", ctypes.addressof(memory), False, value)
+        lock = cls._rebuild(ctypes.addressof(memory), kind, maxvalue, None)
+        _semaphores.append((lock, memory))
+        return lock

@@ -60,6 +60,7 @@ pool = Pool(2); assert list(pool.imap(abs, [-1])) == [1]; pool.close(); pool.joi
     "lock": """lock = mp.Lock()
 with lock: assert not lock.acquire(False) and not lock.acquire(timeout=0.01)
 assert lock.acquire(False)""",
+    "semaphore": "s = mp.Semaphore(2); assert s.acquire() and s.get_value() == 1",
     "recursive lock": """lock = mp.RLock()
 def is_free(): return futures.ThreadPoolExecutor().submit(lock.acquire, False).result()
 with lock:
