@@ -19,7 +19,7 @@ import socket
 import traceback
 from pathlib import Path
 
-from padgrade.execution import child
+from padgrade.execution import child, protocol
 from padgrade.execution.sandbox import confinement, landlock, readable, seccomp
 from padgrade.judge import guard
 
@@ -47,7 +47,7 @@ def fork_children() -> None:
             if (pid := os.fork()) == 0:
                 try:
                     control.close()
-                    _be_child(shell, home / "scratch", rules, pipes, memory)
+                    _be_child(shell, home / protocol.SCRATCH, rules, pipes, memory)
                 except Exception:
                     traceback.print_exc()
                 finally:
@@ -96,6 +96,8 @@ def be_student(seconds: float) -> None:
     """Become the student's process, on a system that has no fork server."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing printed at the start is taken for a reply
+    Path(protocol.SCRATCH).mkdir()
+    os.chdir(protocol.SCRATCH)
     shell = child.new_shell()
     # The grader ends us when time is up. This is for when the grader itself has been killed.
     faulthandler.dump_traceback_later(seconds, exit=True)

@@ -1,12 +1,10 @@
 """Start a student's process in a new scratch folder, and end it."""
 
 import contextlib
-import functools
 import io
 import os
 import pickle
 import shutil
-import signal
 import site
 import socket
 import subprocess
@@ -17,9 +15,9 @@ import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from textwrap import shorten
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
-from padgrade.execution.protocol import READY
+from padgrade.execution.protocol import READY, SCRATCH
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.formats.files import Files
@@ -27,6 +25,7 @@ from padgrade.formats.files import Files
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 PIPE_SIZE = 2**16  # bytes
 MAX_ERROR = 1_000  # characters
+SIGKILL = 9  # which Windows has no name for
 # With several threads, a library's CPU time would depend on how busy the machine is.
 THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -43,16 +42,23 @@ class Child(NamedTuple):
     was_killed: Callable[[], bool]  # by SIGKILL, so far
 
 
+@contextlib.contextmanager
 def launch(
     files: Files, course: str, seconds: float, memory: int = MAX_MEMORY, hash_seed: int = 0
-) -> contextlib.AbstractContextManager[Child]:
+) -> Iterator[Child]:
     """Start a process with `files` in its folder and no way into `course`, for `seconds` at most.
 
     `memory` is in bytes. If it cannot start, raises ChildProcessError with its own error.
     """
     if confinement.ON_LINUX:
-        return _forkserver(hash_seed).fork(files, course, seconds, memory)
-    return _spawn(files, seconds, hash_seed)
+        started = _forkserver(hash_seed).fork(course, seconds, memory)
+    else:
+        started = _spawn(seconds, hash_seed)
+    with started as child:
+        for name, content in files.items():
+            (child.scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (child.scratch / name).write_bytes(content)
+        yield child
 
 
 def prepare() -> None:
@@ -66,54 +72,78 @@ def _forkserver(hash_seed: int) -> "ForkServer":
     """Return this thread's fork server, which serves any course. Start one if need be."""
     servers: dict[int, ForkServer] = vars(_per_thread).setdefault("servers", {})
     known = servers.get(hash_seed)
-    if known is None or known.path != sys.path or known.python.process.poll() is not None:
+    if known is None or known.path != sys.path or known.process.poll() is not None:
         known = servers[hash_seed] = ForkServer(hash_seed)
     return known
 
 
-class _Interpreter(NamedTuple):
-    process: "subprocess.Popen[bytes]"
-    errors: IO[bytes]  # its standard error, which no student's code ever has
+class _Python:
+    """A new Python with a temporary home, which makes one call to `forkserver`."""
 
-    def failure(self) -> ChildProcessError:
-        """Return the last error that it printed, on one line and without its traceback."""
+    def __init__(self, call: str, stdin: Any, hash_seed: int) -> None:
+        self.cleanup = contextlib.ExitStack()
+        self.close = weakref.finalize(self, self.cleanup.close)
+        home = Path(tempfile.mkdtemp(prefix="padgrade-")).resolve()
+        self.scratch = home / SCRATCH
+        self.cleanup.callback(_remove, home)
+        self.errors = self.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        code = f"from padgrade.execution import forkserver; forkserver.{call}"
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", code],
+            stdin=stdin,
+            stdout=subprocess.PIPE if stdin == subprocess.PIPE else subprocess.DEVNULL,
+            stderr=self.errors,  # which no student's code ever has
+            cwd=home,
+            env=_environment(self.scratch, hash_seed),
+            start_new_session=True,
+        )
+        self.cleanup.callback(self.process.wait)
+
+    def require_ready(self, replies: io.BufferedReader, seconds: float) -> None:
+        """Wait for a child's first line. If none comes, end this Python and raise its error."""
+        timer = threading.Timer(seconds, self.process.kill)
+        timer.start()
+        try:
+            if replies.readline() == READY:
+                return
+        finally:
+            timer.cancel()
+        self.process.kill()
         self.errors.seek(0)
         printed = self.errors.read().decode(errors="replace")
+        self.close()
         last = printed.rpartition("Traceback (most recent call last):")[2]
         lines = [line for line in last.splitlines() if line and not line.startswith(" ")]
         cause = shorten(" ".join(lines), MAX_ERROR) or "it ended or hung, and gave no error"
-        return ChildProcessError(f"Python would not start for students' code: {cause}")
+        raise ChildProcessError(f"Python would not start for students' code: {cause}")
 
 
-class ForkServer:
+class ForkServer(_Python):
     """The grader's end of `forkserver.fork_children`, which exits when this end closes."""
 
     def __init__(self, hash_seed: int) -> None:
         self.path = list(sys.path)  # where its children import from
-        self.home = Path(tempfile.mkdtemp(prefix="padgrade-")).resolve()
         self.control, theirs = socket.socketpair()
         with theirs:
-            scratch = self.home / "scratch"
-            self.python = _start_python("fork_children()", self.home, scratch, theirs, hash_seed)
-        self.close = weakref.finalize(self, _close, self.control, self.python, self.home)
+            super().__init__("fork_children()", theirs, hash_seed)
+        self.cleanup.enter_context(self.control)
 
     @contextlib.contextmanager
-    def fork(self, files: Files, course: str, seconds: float, memory: int) -> Iterator[Child]:
+    def fork(self, course: str, seconds: float, memory: int) -> Iterator[Child]:
         """Fork a child, and kill it on leaving the block."""
         private = [Path(course), Path.home()] if course else [Path.home()]
-        with _scratch(self.home / "scratch", files) as scratch:
-            (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
-            with _closing(os.fdopen(requests, "wb"), os.fdopen(replies, "rb", PIPE_SIZE)) as pipes:
-                self._order([their_requests, their_replies], pickle.dumps((memory, private)))
-                if not _is_ready(pipes[1], seconds):
-                    raise self._abandon()
-                pid = int.from_bytes(self.control.recv(4))
-                try:
-                    yield Child(pid, scratch, *pipes, functools.partial(_was_killed, pid))
-                finally:
-                    with contextlib.suppress(ConnectionError):  # it was killed, and the child too
-                        self.control.send(b"-")
-                        self.control.recv(1)
+        self.scratch.mkdir()  # which fails if another student's files are still there
+        with contextlib.ExitStack() as stack:
+            stack.callback(_remove, self.scratch)
+            (their_requests, writing), (reading, their_replies) = os.pipe(), os.pipe()
+            requests = os.fdopen(writing, "wb")
+            replies = cast(io.BufferedReader, os.fdopen(reading, "rb", PIPE_SIZE))
+            stack.callback(_close_pipes, requests, replies)
+            self._order([their_requests, their_replies], pickle.dumps((memory, private)))
+            self.require_ready(replies, seconds)
+            pid = int.from_bytes(self.control.recv(4))
+            stack.callback(self._kill_child)
+            yield Child(pid, self.scratch, requests, replies, lambda: _was_killed(pid))
 
     def _order(self, pipes: list[int], order: bytes) -> None:
         try:
@@ -123,12 +153,10 @@ class ForkServer:
             for pipe in pipes:
                 os.close(pipe)
 
-    def _abandon(self) -> ChildProcessError:
-        """Stop this server and return its error. The next launch starts a new one."""
-        self.python.process.kill()
-        failure = self.python.failure()
-        self.close()
-        return failure
+    def _kill_child(self) -> None:
+        with contextlib.suppress(ConnectionError):  # it was killed, and the child too
+            self.control.send(b"-")
+            self.control.recv(1)
 
 
 def _was_killed(pid: int) -> bool:
@@ -137,78 +165,38 @@ def _was_killed(pid: int) -> bool:
         status = Path(f"/proc/{pid}/stat").read_bytes().split()[-1]
     except (FileNotFoundError, ProcessLookupError):
         return True
-    return int(status) == signal.SIGKILL
-
-
-def _close(control: socket.socket, python: _Interpreter, home: Path) -> None:
-    control.close()
-    python.process.wait()
-    python.errors.close()
-    _remove(home)
+    return int(status) == SIGKILL
 
 
 @contextlib.contextmanager
-def _spawn(files: Files, seconds: float, hash_seed: int) -> Iterator[Child]:
-    with _scratch(Path(tempfile.mkdtemp(prefix="padgrade-")), files) as scratch:
-        python = _start_python(
-            f"be_student({seconds})", scratch, scratch, subprocess.PIPE, hash_seed
-        )
-        process = python.process
-        assert process.stdin and process.stdout
+def _spawn(seconds: float, hash_seed: int) -> Iterator[Child]:
+    """Start a Python that is itself the student's process, and kill it on leaving the block."""
+    python = _Python(f"be_student({seconds})", subprocess.PIPE, hash_seed)
+    process = python.process
+    assert process.stdin and isinstance(process.stdout, io.BufferedReader)
 
-        def was_killed() -> bool:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(1)
-            return process.returncode == -9  # SIGKILL, which Windows has no name for
+    def was_killed() -> bool:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(1)
+        return process.returncode == -SIGKILL
 
-        with python.errors, _closing(process.stdin, process.stdout) as pipes:
-            try:
-                if not _is_ready(pipes[1], seconds):
-                    raise python.failure()
-                yield Child(process.pid, scratch, *pipes, was_killed)
-            finally:
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    if sys.platform == "win32":
-                        process.kill()
-                    else:
-                        os.killpg(process.pid, signal.SIGKILL)  # with whatever it started
-                process.wait()
-
-
-def _is_ready(replies: io.BufferedReader, seconds: float) -> bool:
-    """Wait for the child's first line, which says that it has started."""
-    ready = threading.Event()
-
-    def wait() -> None:  # in a thread, because Windows has no other way to limit a wait on a pipe
-        with contextlib.suppress(OSError, ValueError):
-            if replies.readline() == READY:
-                ready.set()
-
-    thread = threading.Thread(target=wait, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    return ready.is_set()
-
-
-@contextlib.contextmanager
-def _closing(*pipes: Any) -> Iterator[tuple[IO[bytes], io.BufferedReader]]:
     try:
-        yield pipes
+        python.require_ready(process.stdout, seconds)
+        yield Child(process.pid, python.scratch, process.stdin, process.stdout, was_killed)
     finally:
-        for pipe in pipes:  # from beneath its buffer, which a thread that is stuck on it has locked
-            pipe.raw.close()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                process.kill()
+            else:
+                os.killpg(process.pid, SIGKILL)  # with whatever it started
+        python.close()
+        _close_pipes(process.stdin, process.stdout)
 
 
-@contextlib.contextmanager
-def _scratch(folder: Path, files: Files) -> Iterator[Path]:
-    folder.mkdir(exist_ok=folder.name != "scratch")  # never over another student's files
-    try:
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-        yield folder
-    finally:
-        _remove(folder)
+def _close_pipes(*pipes: Any) -> None:
+    """Close pipes from beneath their buffers, which a thread that is stuck on one has locked."""
+    for pipe in pipes:
+        pipe.raw.close()
 
 
 def _remove(folder: Path) -> None:
@@ -220,33 +208,19 @@ def _remove(folder: Path) -> None:
             subprocess.run([*command, folder], capture_output=True, check=False)
 
 
-def _start_python(
-    call: str, folder: Path, scratch: Path, stdin: Any, hash_seed: int
-) -> _Interpreter:
-    """Make a call to `forkserver` in a new Python that has none of our environment."""
+def _environment(scratch: Path, hash_seed: int) -> dict[str, str]:
+    """Return the environment variables for students' code, which has few of ours."""
     variables = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     variables |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(scratch))
     variables |= dict.fromkeys((*THREAD_COUNTS, "PYTHONUTF8"), "1")
-    variables |= {
+    return variables | {
         "PYTHONPATH": os.pathsep.join(path for path in sys.path if Path(path).is_absolute()),
         "PYTHONUSERBASE": site.getuserbase(),  # which would otherwise move with HOME
         "PYTHONNOUSERSITE": "" if site.ENABLE_USER_SITE else "1",
         "USER": "student",  # /etc/passwd is closed
         "PYTHONHASHSEED": str(hash_seed),
         "OMP_WAIT_POLICY": "PASSIVE",  # if the code asks for threads, they do not spin as they wait
-        "IPYTHONDIR": str(folder / ".ipython"),
+        "IPYTHONDIR": str(scratch.parent / ".ipython"),
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # as in a kernel
         "NBGRADER_EXECUTION": "autograde",
     }
-    code = f"from padgrade.execution import forkserver; forkserver.{call}"
-    errors = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the process)
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-c", code],
-        stdin=stdin,
-        stdout=subprocess.PIPE if stdin == subprocess.PIPE else subprocess.DEVNULL,
-        stderr=errors,
-        cwd=folder,
-        env=variables,
-        start_new_session=True,
-    )
-    return _Interpreter(process, errors)

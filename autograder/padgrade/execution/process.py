@@ -31,7 +31,6 @@ from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watchdog
 from padgrade.formats import code
 from padgrade.formats.files import Files
-from padgrade.formats.notes import Code
 from padgrade.formats.text import is_base64, writable
 from padgrade.judge.outcome import LAST_RESORT, MAX_TEXT, Kind, Outcome
 from padlib.language import N_, _, current
@@ -45,8 +44,6 @@ GRACE = 0.5  # seconds of work in which a cell must answer an interrupt
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
 
 CRASHED = N_("crashed Python, or made it exit.")
-BUSY = protocol.EnvironmentFailure(Code.MACHINE_BUSY, "")
-KILLED = protocol.EnvironmentFailure(Code.PROCESS_KILLED, "")
 TIMING = re.compile(r"perf_counter|monotonic|\btime\(|\bnow\(|timeit|time_?out|default_timer", re.I)
 MAX_CACHED, MAX_CACHED_LINE = 5_000, 5_000  # lines; bytes in one
 
@@ -59,6 +56,35 @@ class CannotRun(Exception):
 
 class Starved(CannotRun):
     """The notebook ran out of time while the machine was busy, or suspended."""
+
+
+class _Exchange(threading.Thread):
+    """Sends a request and reads its replies. It is a thread, as either pipe may block for ever."""
+
+    def __init__(self, child: Child, request: Request, count: int) -> None:
+        super().__init__(daemon=True)
+        self.child, self.sent, self.count = child, pickle.dumps((request, current())), count
+        self.received: list[bytes] = []
+        self.has_drawn = False
+        self.ending = CRASHED  # why some replies did not come, if they did not
+
+    def run(self) -> None:
+        with contextlib.suppress(OSError, ValueError):
+            self.child.requests.write(self.sent)
+            self.child.requests.flush()
+            room, lines = MAX_REPLIES, _lines(self.child.replies)
+            while len(self.received) < self.count:
+                line = next(lines)
+                room -= len(line)
+                if room < 0 or line == protocol.NO_MEMORY:
+                    self.ending = OUT_OF_MEMORY
+                    return
+                if line == protocol.HAS_DRAWN:
+                    self.has_drawn = True
+                elif line.startswith(b"{") and line.endswith(b"}\n"):
+                    self.received.append(line)
+                else:
+                    return
 
 
 class StudentProcess:
@@ -88,8 +114,9 @@ class StudentProcess:
             self.close()
             return CellResult(described=words, stopped=True, ended=True)
         self.finished_cells.append(request)
-        if is_test and (result.error or result.number is not None) and TIMING.search(source):
-            self._blame_if_starved()
+        may_be_late = is_test and (result.error or result.number is not None)
+        if may_be_late and TIMING.search(source) and self.running and self.running[1].was_starved():
+            self.fault = self.fault or shortages.BUSY
         return replace(
             result,
             error="" if stopped else writable(result.error),
@@ -145,10 +172,9 @@ class StudentProcess:
 
     def close(self) -> None:
         """Kill the process. The next request starts another, and reruns the cells in it."""
-        if self.running:  # the code may have caught an error, and so shown no symptom
+        if self.running and not self.fault:  # the code may have caught an error, and shown none
             sources = "".join(cell.source for cell in self.finished_cells)
-            suspected = shortages.suspects(sources.encode(errors="replace"))
-            self.fault = self.fault or shortages.shortage(self.running[1], suspected)
+            self.fault = shortages.shortage(self.running[1], sources.encode(errors="replace"))
         self.running = None
         self.cleanup.close()
 
@@ -172,44 +198,27 @@ class StudentProcess:
         if self.running is None:
             self._start()
         assert self.running
-        (child, watchdog), received = self.running, list[bytes]()
-        ending, sent = [CRASHED], pickle.dumps((request, current()))
-
-        def talk() -> None:  # in a thread, because either pipe may block for ever
-            with contextlib.suppress(OSError, ValueError):
-                child.requests.write(sent)
-                child.requests.flush()
-                room, replies = MAX_REPLIES, _lines(child.replies)
-                while len(received) < count:
-                    line = next(replies)
-                    if (room := room - len(line)) < 0 or line == protocol.NO_MEMORY:
-                        ending[0] = OUT_OF_MEMORY
-                        return
-                    if line == protocol.HAS_DRAWN:
-                        self.has_drawn = True
-                    elif line.startswith(b"{") and line.endswith(b"}\n"):
-                        received.append(line)
-                    else:
-                        return
-
-        thread = threading.Thread(target=talk, daemon=True)
-        thread.start()
-        stopped = self._wait(thread, watchdog, seconds)
+        child, watchdog = self.running
+        exchange = _Exchange(child, request, count)
+        exchange.start()
+        stopped = self._wait(exchange, watchdog, seconds)
         is_alive = not stopped
         is_out_of_time = max(watchdog.worked, watchdog.slept) > seconds
         if stopped and is_out_of_time and _is_interruptible(request):
             os.kill(child.pid, signal.SIGINT)
-            is_alive = not self._wait(thread, watchdog, GRACE)
-        lines = list(received)
-        self._follow_up(watchdog, b"".join(lines), ending[0] == OUT_OF_MEMORY)
+            is_alive = not self._wait(exchange, watchdog, GRACE)
+        lines = list(exchange.received)
+        self.has_drawn |= exchange.has_drawn
+        replies = protocol.NO_MEMORY if exchange.ending == OUT_OF_MEMORY else b"".join(lines)
+        self.fault = self.fault or shortages.fault_behind(replies, watchdog)
         if is_alive and len(lines) == count:
             return lines, stopped
-        if is_alive and ending[0] == CRASHED and child.was_killed():
-            self.fault = self.fault or KILLED
+        if is_alive and exchange.ending == CRASHED and child.was_killed():
+            self.fault = self.fault or shortages.KILLED
         self.was_lost = True
         self.close()
-        thread.join(1)
-        return lines[: count - 1], stopped or _(ending[0])
+        exchange.join(1)
+        return lines[: count - 1], stopped or _(exchange.ending)
 
     def _wait(self, thread: threading.Thread, watchdog: Watchdog, seconds: float) -> str:
         """Wait for the thread's replies. Return why the process must be stopped, if it must."""
@@ -225,18 +234,6 @@ class StudentProcess:
             if (stopped := watchdog.check(seconds)) or not thread.is_alive():
                 self.used = used
                 return stopped
-
-    def _follow_up(self, watchdog: Watchdog, replies: bytes, had_no_memory: bool) -> None:
-        """Look at the machine at once, if the errors in some replies may be its fault."""
-        if suspected := shortages.suspects(replies) + [shortages.MEMORY] * had_no_memory:
-            self.fault = self.fault or shortages.shortage(watchdog, suspected)
-        if b"TimeoutError" in replies:
-            self._blame_if_starved()
-
-    def _blame_if_starved(self) -> None:
-        """Blame the machine, if it held up a request that failed by a clock of its own."""
-        if self.running and self.running[1].was_starved():
-            self.fault = self.fault or BUSY
 
 
 @dataclass

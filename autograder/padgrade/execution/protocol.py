@@ -13,9 +13,10 @@ from padgrade.authoring.model import Exercise
 from padgrade.formats.notes import Code
 from padgrade.judge.calling import Recorded
 
+SCRATCH = "scratch"  # the process's own folder, inside the one that Python starts in
 READY = b"{}\n"
 HAS_DRAWN = b"has drawn\n"  # ahead of a reply: the code has used a random number
-NO_MEMORY = b"no memory\n"  # in place of a reply: the process may be holding on to what it got
+NO_MEMORY = b"MemoryError\n"  # in place of a reply: the process may be holding on to what it got
 
 
 class GoOn(Enum):

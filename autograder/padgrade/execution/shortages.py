@@ -7,6 +7,7 @@ tries to take the same things itself.
 import contextlib
 import errno
 import mmap
+import re
 import tempfile
 import threading
 from pathlib import Path
@@ -15,40 +16,38 @@ from padgrade.execution.protocol import EnvironmentFailure
 from padgrade.execution.sandbox import watch
 from padgrade.formats.notes import Code
 
+BUSY = EnvironmentFailure(Code.MACHINE_BUSY, "")
+KILLED = EnvironmentFailure(Code.PROCESS_KILLED, "")
 DISK_FULL = EnvironmentFailure(Code.DISK_FULL, "")
 MEMORY = EnvironmentFailure(Code.MACHINE_SHORT, "memory")
 OPEN_FILES = EnvironmentFailure(Code.MACHINE_SHORT, "open files")
 THREADS = EnvironmentFailure(Code.MACHINE_SHORT, "threads")
 BY_ERRNO = {errno.ENOMEM: MEMORY, errno.EMFILE: OPEN_FILES, errno.ENFILE: OPEN_FILES}
 
-# What Python and its libraries say when they are refused something, or code that catches it.
-SYMPTOMS = {
-    DISK_FULL: (b"OSError",),
-    MEMORY: (b"MemoryError", b"allocate memory", b"failed to map"),
-    OPEN_FILES: (b"Too many open", b"No space left", b"No usable temporary", b"except OSError"),
-    THREADS: (b"start new thread",),
-}
-ROUTINE_SHARE = 16  # with no symptom, the machine need only have this fraction of an allowance
+# Errors that a refusal may have raised. They only say how much to ask for.
+REFUSED = re.compile(rb"OSError|start new thread")
+REFUSED_MEMORY = re.compile(rb"MemoryError|allocate memory|failed to map")
+ROUTINE_SHARE = 16  # with no such error, the machine need only have this fraction of an allowance
 
 
-def suspects(text: bytes) -> list[EnvironmentFailure]:
-    """Return the shortages that some replies, or some code, have symptoms of."""
-    return [each for each in SYMPTOMS if any(symptom in text for symptom in SYMPTOMS[each])]
+def fault_behind(replies: bytes, watchdog: watch.Watchdog) -> EnvironmentFailure | None:
+    """Return the machine's fault, if it has one that may have caused an error in these replies."""
+    if b"TimeoutError" in replies and watchdog.was_starved():
+        return BUSY
+    was_refused = REFUSED.search(replies) or REFUSED_MEMORY.search(replies)
+    return shortage(watchdog, replies) if was_refused else None
 
 
-def shortage(
-    watchdog: watch.Watchdog, suspected: list[EnvironmentFailure]
-) -> EnvironmentFailure | None:
-    """Return what the machine is short of, if anything."""
-    share = {each: 1 if each in suspected else ROUTINE_SHARE for each in SYMPTOMS}
-    memory = watchdog.max_memory if MEMORY in suspected else watch.MAX_MEMORY // ROUTINE_SHARE
+def shortage(watchdog: watch.Watchdog, errors: bytes) -> EnvironmentFailure | None:
+    """Return what the machine is short of, if anything. `errors` were raised, or may be caught."""
+    share = 1 if REFUSED.search(errors) else ROUTINE_SHARE
+    routine_memory = watch.MAX_MEMORY // ROUTINE_SHARE
+    memory = watchdog.max_memory if REFUSED_MEMORY.search(errors) else routine_memory
     try:
-        if watchdog.is_disk_full():
-            return DISK_FULL
-        size = min(watchdog.disk_needed(), watch.MAX_FILE_SIZE // share[DISK_FULL])
-        _write_files(watchdog.scratch.parent, watch.MAX_OPEN_FILES // share[OPEN_FILES], size)
+        size = min(watchdog.disk_needed(), watch.MAX_FILE_SIZE // share)
+        _write_files(watchdog.scratch.parent, watch.MAX_OPEN_FILES // share, size)
         mmap.mmap(-1, memory, access=mmap.ACCESS_COPY).close()  # no page of it is touched
-        _start_threads(watch.MAX_THREADS // share[THREADS])
+        _start_threads(watch.MAX_THREADS // share)
     except OSError as error:
         return BY_ERRNO.get(error.errno or 0, DISK_FULL)
     except MemoryError:

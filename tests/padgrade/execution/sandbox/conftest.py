@@ -1,8 +1,18 @@
+import threading
+
 import pytest
+
+from padgrade.execution import launching
 
 
 @pytest.fixture
-def at_start(tmp_path, monkeypatch):
+def own_server(monkeypatch):
+    """Gives the test a new fork server, and keeps the one that the other tests share."""
+    monkeypatch.setattr(launching, "_per_thread", threading.local())
+
+
+@pytest.fixture
+def at_start(tmp_path, monkeypatch, own_server):
     """Has each Python that the grader starts run some code first, as a site's own set-up may."""
 
     def arrange(code):

@@ -5,10 +5,12 @@ import importlib.util
 import shutil
 import site
 import sys
+import threading
 import zipfile
 
 import pytest
 
+from padgrade.execution import launching
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.sandbox import confinement
 
@@ -87,6 +89,7 @@ def student(root):
     shutil.copy(importlib.util.find_spec("markupsafe._speedups").origin, root / "lib")
     with contextlib.closing(StudentProcess({}, str(root / "lib/course"), 20)) as process:
         with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(launching, "_per_thread", threading.local())
             patch.setattr(sys, "path", list(sys.path))
             patch.setenv("HOME", str(root / "home"))
             site.addsitedir(root)

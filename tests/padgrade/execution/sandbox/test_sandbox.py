@@ -136,8 +136,9 @@ def test_caps(student, attempt, cause, monkeypatch):
     assert student.run("print(open('data/a.txt').read())").printed == "given\n"
 
 
-def test_a_worker_holds_nothing_of_the_grader_or_of_another_student(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)  # so that a new fork server starts
+def test_a_worker_holds_nothing_of_the_grader_or_of_another_student(
+    tmp_path, monkeypatch, own_server
+):
     monkeypatch.setenv("STAFF_TOKEN", "hush")
     look = """import os, padlib
 print(os.getcwd(), os.getpid())
@@ -203,6 +204,7 @@ def test_a_course_beside_or_inside_the_environment_stays_closed(tmp_path, monkey
 
 
 @whole
+@pytest.mark.usefixtures("own_server")
 def test_one_fork_server_closes_each_course_to_that_courses_students(tmp_path, monkeypatch):
     seeds = [tmp_path / "site-packages" / name / "seed" for name in "ab"]
     for seed in seeds:  # in a library folder, so that only being the course closes it

@@ -52,6 +52,14 @@ def test_a_process_that_cannot_start_says_why(tmp_path, monkeypatch, at_start, f
     assert "Traceback" not in str(raised.value) and not list(temporary.iterdir())
 
 
+@pytest.mark.parametrize("forks", [pytest.param(True, marks=on_linux), False])
+def test_a_process_that_hangs_as_it_starts_is_given_up(monkeypatch, at_start, forks):
+    monkeypatch.setattr(confinement, "ON_LINUX", forks)
+    at_start("import time; time.sleep(60)")
+    with pytest.raises(ChildProcessError, match="hung"), launching.launch({}, "", 0.1):
+        pytest.fail("it yielded")
+
+
 @on_linux
 def test_the_error_holds_nothing_from_a_student(tmp_path, at_start):
     full = tmp_path / "full"
