@@ -76,8 +76,9 @@ class Roster:
                 owners[id_key(safe_name(id))].add(row.id)
         aliases = {id: min(own) for id, own in owners.items() if id and len(own) == 1}
         self.ids = NameIndex(self.students, aliases)
-        listed = Counter(row.id for row in rows)
-        self.namesakes = {id for id in listed if listed[id] > 1 and is_worksheet}
+        self.by_name = defaultdict(list)
+        for row in self.students.values():
+            self.by_name[_name_key(row.name or row.id)].append(row.id)
 
         titles: dict[str, str] = {}  # the first spelling of each group's name
         memberships = defaultdict(set)
@@ -93,6 +94,10 @@ class Roster:
 
     def __len__(self) -> int:
         return len(self.students)
+
+    def named(self, name: str) -> list[str]:
+        """Return the students who have this name, with its words in any order."""
+        return self.by_name.get(_name_key(name), [])
 
     def group_named(self, name: str) -> str:
         """Return the group that a file or folder is named after, by its title or by its members.
@@ -113,6 +118,10 @@ class Roster:
         """Return the students whose id stands in the text, or else one of their other ids."""
         by_alias = {id for alias, id in self.ids.aliases.items() if is_mentioned(alias, text)}
         return [id for id in self.students if is_mentioned(id, text)] or sorted(by_alias)
+
+
+def _name_key(name: str) -> str:
+    return " ".join(sorted(map(match_key, re.split(r"[\s,]+", name.strip()))))
 
 
 def read_roster(settings: Settings) -> Roster:
@@ -140,9 +149,15 @@ def read_roster(settings: Settings) -> Roster:
     other_ids = [index for index in range(len(headings)) if ANY_ID.search(headings.text(index))]
     group = table.column("Group")
 
+    uses = Counter(row.text(ids) for row in rows)
+
     def read_row(row: Row) -> RosterRow:
+        id = table.id(row, ids)
         name = " ".join(row.text(index) for index in name_parts if index != ids).strip()
         others = tuple(filter(None, map(row.text, other_ids)))
-        return RosterRow(safe_name(table.id(row, ids)), name, row.text(group), others)
+        if is_worksheet and uses[id] > 1:  # namesakes' folders end in their numbers
+            number = re.sub(r"\D", "", row.text(table.column("Identifier")))
+            id, name = f"{id} ({number})", id
+        return RosterRow(safe_name(id), name, row.text(group), others)
 
     return Roster((read_row(row) for row in rows if row.text(ids)), is_worksheet)

@@ -35,7 +35,7 @@ from padgrade.lms.history import Arrival, History
 from padgrade.marks import attempts
 from padgrade.marks.attempts import TIMESTAMP
 from padgrade.marks.ledger import is_placed, unmatched_folder
-from padgrade.marks.records import Attempt, Caveat, Facts, Platform, Topic, Worksheet
+from padgrade.marks.records import Attempt, Caveat, Facts, Platform, Student, Topic, Worksheet
 from padgrade.submission.finding import FoundNotebook, find
 
 MAX_ENTRIES = 200_000
@@ -160,10 +160,11 @@ def _student_ids(facts: Facts, roster: Roster, uploaded: list[Attempt]) -> dict[
     # Work that came by another route, under another of a student's ids, is theirs too.
     elsewhere = facts.attempts.keys() - set(ids.values())
     folders = {facts.students[id].roster_id: id for id in sorted(elsewhere) if id in facts.students}
-    for id, name in wanted.items():
-        listed = roster.ids.find(name, loose=platform is Platform.MOODLE)
-        if listed in folders.keys() - {"", *roster.namesakes} and claims[name.casefold()] == 1:
-            ids.setdefault(id, folders.pop(listed))
+    listed = {}
+    for id in (id for id in new.keys() - ids.keys() if claims[wanted[id].casefold()] == 1):
+        listed[id] = _on_roster(roster, new[id])
+        if listed[id] and listed[id] in folders:
+            ids[id] = folders.pop(listed[id])
     taken = {student.casefold() for student in ids.values()}  # some file systems ignore case
     for id in sorted(new.keys() - ids.keys()):
         name = wanted[id]
@@ -172,7 +173,16 @@ def _student_ids(facts: Facts, roster: Roster, uploaded: list[Attempt]) -> dict[
             name = f"{name} ({id})"
         ids[id] = _unused(name, lambda each: each.casefold() in taken)
         taken.add(ids[id].casefold())
+        facts.students.setdefault(ids[id], Student(ids[id], roster_id=listed.get(id, "")))
     return ids
+
+
+def _on_roster(roster: Roster, attempt: Attempt) -> str:
+    """Return the roster's id for an upload's author, or "". Moodle gives only their name."""
+    if attempt.platform is not Platform.MOODLE:
+        return roster.ids.find(attempt.platform_id)
+    named = roster.named(attempt.name)
+    return named[0] if len(named) == 1 else roster.ids.find(attempt.name, loose=True)
 
 
 def _require_this_assignment(

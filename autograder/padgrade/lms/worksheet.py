@@ -19,7 +19,6 @@ from padgrade.marks.lateness import read_time
 from padgrade.marks.ledger import class_marks, write_transaction
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import (
-    GROUP,
     Attempt,
     Caveat,
     Facts,
@@ -29,6 +28,7 @@ from padgrade.marks.records import (
     Team,
     Worksheet,
 )
+from padgrade.marks.students import learn_authors
 
 SAVING = 120  # seconds by which a worksheet's time may differ from that of the file in the zip
 
@@ -38,9 +38,12 @@ def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[Clas
     marks = class_marks(assignment)
     facts, names = marks.facts, Counter(row.name for row in rows)
     by_work: dict[Attempt, list[RowMatch]] = defaultdict(list)
-    for match in match_rows(Platform.MOODLE, rows, marks.students).found:
-        if match.student.work.student in facts.results:
-            by_work[match.student.work].append(match)
+    # Work from Moodle has its row even if an emailed file claims it too.
+    for is_from_moodle in (True, False):
+        own = [s for s in marks.students if (s.work.platform is Platform.MOODLE) is is_from_moodle]
+        for match in match_rows(Platform.MOODLE, rows, own).found:
+            if match.student.work.student in facts.results:
+                by_work[match.student.work].append(match)
 
     attempts, students, news = [], [], defaultdict(list)
     for attempt, matches in by_work.items():
@@ -59,9 +62,7 @@ def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[Clas
         changed = replace(attempt, worksheet=sheet)
         if (members or senders) and not (attempt.worksheet.members or attempt.worksheet.authors):
             changed = replace(changed, team=attempt.team or _team(facts, members, names))
-            known = facts.students[attempt.student]
-            learnt = [GROUP] if members else [row.email for row in senders if row.email]
-            students.append(replace(known, other_ids=tuple(sorted({*known.other_ids, *learnt}))))
+            students.append(learn_authors(facts.students[attempt.student], changed))
         attempts += [changed] if changed != attempt else []
         for heading, detail in _news(assignment, attempt, sheet):
             who = attempt.student if members else matches[0].student.label

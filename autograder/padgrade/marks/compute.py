@@ -27,6 +27,7 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
     """Return everyone's marks, each of which is final or pending with its reasons."""
     students = {id: _student_marks(assignment, facts, id) for id in sorted(facts.students)}
     _name_anonymous_work(students)
+    _flag_doubles(students)
     _share_team_marks(assignment, facts, students)
     advice = _review_variants(facts, list(students.values()))
 
@@ -131,6 +132,21 @@ def _name_anonymous_work(students: dict[str, StudentMarks]) -> None:
         if author and (author not in students or students[author].is_missing):
             remarks = [*student.remarks, note(Code.FORMGRADER_ID, code)]
             students[author] = replace(students.pop(code), id=author, remarks=remarks)
+
+
+def _flag_doubles(students: dict[str, StudentMarks]) -> None:
+    """Flag two folders that turn out to be one student's, and forget the one that is moved away."""
+    by_person = defaultdict(list)
+    for student in students.values():
+        if student.roster_id and not student.is_missing:
+            by_person[student.roster_id].append(student)
+    for own in by_person.values():
+        present = [each.id for each in own if each.has_files]
+        for each in own if present else []:
+            if not each.has_files:
+                del students[each.id]
+            elif len(present) > 1:
+                each.remarks.append(note(Code.TWO_FOLDERS, ", ".join(present)))
 
 
 @dataclass

@@ -16,6 +16,7 @@ def match_roster(facts: Facts, roster: Roster) -> None:
     facts.has_roster = bool(roster)
     for id in {*facts.students, *facts.attempts, *facts.files}:
         known = facts.students.pop(id, Student(id))
+        known = _unless_namesake(known, facts.attempt(id))
         is_passing = id.startswith(ANONYMOUS_PREFIX) or GROUP in known.other_ids
         if is_passing and id not in facts.attempts:
             continue  # that id means something in some assignments only
@@ -33,6 +34,21 @@ def match_roster(facts: Facts, roster: Roster) -> None:
             facts.students[id] = Student(id, row.name, id, row.other_ids)
 
 
+def _unless_namesake(known: Student, attempt: Attempt) -> Student:
+    """Forget what is known of a Moodle folder, if another person had its name somewhere else."""
+    sheet, emails = attempt.worksheet, {id.casefold() for id in known.other_ids if "@" in id}
+    own = [author.email for author in sheet.authors if author.email and not sheet.members]
+    is_another = own and emails and own[0].casefold() not in emails
+    return Student(known.id, other_ids=tuple(own)) if is_another else known
+
+
+def learn_authors(known: Student, attempt: Attempt) -> Student:
+    """Return a folder's record with what its first worksheet says: an address, or "a group"."""
+    sheet, known = attempt.worksheet, _unless_namesake(known, attempt)
+    learnt = [GROUP] if sheet.members else [each.email for each in sheet.authors if each.email]
+    return replace(known, other_ids=tuple(sorted({*known.other_ids, *learnt})))
+
+
 def _drop_doubles(facts: Facts) -> None:
     """Leave out an id with no work if its owner is here under another, as by another platform."""
     seen: set[str] = set()
@@ -48,10 +64,11 @@ def _drop_doubles(facts: Facts) -> None:
 
 def _roster_id(roster: Roster, attempt: Attempt, known: Student) -> str:
     """Return the roster's id for a folder's name, or for an address that a worksheet gave it."""
-    found = [roster.ids.find(attempt.revealed_id or attempt.student)]
+    by_address = [roster.ids.find(id) for id in known.other_ids if "@" in id]
+    by_id = [roster.ids.find(attempt.revealed_id or attempt.student)]
     if attempt.platform is Platform.MOODLE:  # it drops a name's punctuation
-        found.append(roster.ids.find(attempt.name, loose=True))
-    found += [roster.ids.find(id) for id in known.other_ids if "@" in id]
+        by_id.append(roster.ids.find(attempt.name, loose=True))
+    found = by_address + by_id if attempt.worksheet.authors else by_id + by_address
     return next(filter(None, found), "")
 
 

@@ -169,7 +169,7 @@ class _Joiner:
         self.shared_names |= {
             match_key(c.name) for c in on_moodle if c.listed and c.listed.has_namesake
         }
-        self.shared_names |= set(map(match_key, roster.namesakes))
+        self.shared_names |= {match_key(c.name) for c in on_moodle if roster.named(c.name)[1:]}
 
     def term(self) -> Term:
         """Return everyone's transcript, and the work that belongs in none for certain."""
@@ -196,10 +196,10 @@ class _Joiner:
     def _identity(self, claim: _Claim) -> tuple[str, str]:
         """Return a key for the author, or "" if it is one of some namesakes; and an id to show."""
         email = claim.listed.email if claim.listed else ""
-        id = claim.marks.roster_id
-        if id in self.roster.students and id not in self.roster.namesakes:
+        is_shared = claim.is_on_moodle and match_key(claim.name) in self.shared_names
+        if (id := claim.marks.roster_id) in self.roster.students and (email or not is_shared):
             return id, id if email else claim.id
-        if claim.is_on_moodle and match_key(claim.name) in self.shared_names:
+        if is_shared:
             return email.casefold(), f"{claim.name} ({email})" if email else claim.id
         key = self._key(claim.id, claim.is_on_moodle)
         return self.keys.setdefault(email.casefold(), key) if email else key, claim.id
@@ -249,7 +249,7 @@ class _Joiner:
             if claim.marks.attempt.is_anonymous:
                 return True
             if self.roster:
-                is_named = claim.is_on_moodle and self.roster.ids.find(claim.name, loose=True)
+                is_named = claim.is_on_moodle and self.roster.named(claim.name)[1:]
                 return not (claim.marks.roster_id or is_named)
             return claim.is_on_moodle and not claim.listed and claim.assignment in apart
 

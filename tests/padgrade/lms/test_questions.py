@@ -66,9 +66,10 @@ def moodle(day, work):
 
 
 def worksheet(course, status, time="-", other="2021-03-04 12:00"):
-    sheet = "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (submission)\n"
-    sheet += f"P 1,Ann,{status},,8,{time if time == '-' else f'2021-03-{time}'}\n"
-    (course / "sheet.csv").write_text(f"{sheet}P 2,Bo,Submitted,,8,{other}\n")
+    sheet = "Identifier,Full name,Email address,Status,Grade,Maximum Grade,"
+    sheet += "Last modified (submission)\n"
+    sheet += f"P 1,Ann,a@example.org,{status},,8,{time if time == '-' else f'2021-03-{time}'}\n"
+    (course / "sheet.csv").write_text(f"{sheet}P 2,Bo,,Submitted,,8,{other}\n")
     files = ["--sheet", course / "sheet.csv", "--output", course / "filled.csv"]
     padgrade("export", LESSON, "--course", course, "--format", "moodle", *files)
 
@@ -302,6 +303,18 @@ def test_work_under_two_of_a_students_ids_is_one_students(course):
     assert finals(course) == {"ann": 7}
     bring(course, {"1001.ipynb": RIGHT})
     assert finals(course) == {"ann": "lateness-unknown"}
+
+
+@pytest.mark.parametrize(("name", "folders"), [("Ann", 1), ("Anne", 2)])
+def test_an_emailed_file_and_a_moodle_folder_are_one_students(course, name, folders):
+    enrol(course, f"id,name,email\n7,{name},a@example.org\n", late='taken_by = "platform"')
+    bring(course, {"7.ipynb": WRONG})
+    bring(course, moodle(1, RIGHT))
+    worksheet(course, "Submitted", "04 12:00")
+    assert list(finals(course).values()) == (["question"] if folders == 1 else ["flagged"] * 2)
+    if folders == 2:
+        (course / "submitted/7").rename(course / "set aside")
+        assert finals(course) == {"Ann": 8}
 
 
 @pytest.mark.parametrize(
