@@ -8,7 +8,7 @@ from padgrade.course.folder import SEED, SETTINGS, Course
 from padgrade.course.leaks import require_private
 from padgrade.errors import CourseError
 
-OWN_FOLDERS = ("attempts", "backups", "exercises", "rubrics", "unmatched")
+OWN = (SETTINGS, SEED, CONFIG, "attempts", "backups", "exercises", "rubrics", "unmatched")
 FEEDBACK_NAMES = (".html", "_feedback.ipynb", "_feedback.zip")  # all that is in a zip of ours
 
 
@@ -31,16 +31,12 @@ def require_safe_output(
 def _input_at(course: Course, output: Path, sheet: Path | None, is_feedback: bool) -> str:
     """Return what an existing file is, if it is an input by any path or link; otherwise ""."""
     root, backups, roster = course.root, course.database.backups, course.settings.roster
-    inputs = {root / name: f"the course's {name}" for name in (SETTINGS, SEED, CONFIG)}
-    inputs |= {backups.gradebook: "the gradebook"} if backups else {}
-    inputs |= {root / roster: "the roster"} if roster else {}
-    inputs |= {sheet: "the sheet that you downloaded"} if sheet else {}
-    for path, what in inputs.items():
-        if path.exists() and output.samefile(path):
-            return what
-    folders = [course.path("autograded"), *(root / name for name in OWN_FOLDERS)]
-    if any(output.resolve().is_relative_to(folder.resolve()) for folder in folders):
-        return "one of the course's own files"
+    if sheet and sheet.exists() and output.samefile(sheet):
+        return "the sheet that you downloaded"
+    own = [root / name for name in (*OWN, roster, backups and backups.gradebook) if name]
+    for path in filter(Path.exists, own):
+        if output.samefile(path) or output.resolve().is_relative_to(path.resolve()):
+            return "one of the course's own files"
     if output.suffix == ".ipynb":
         return "a notebook"
     try:

@@ -13,7 +13,7 @@ import tarfile
 import unicodedata
 import zipfile
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 from padgrade.formats.archives import DAMAGED_OR_LOCKED
 from padgrade.formats.text import decode_text
@@ -23,8 +23,7 @@ MAX_UNPACKED = 2**28  # bytes of one document or archive inside another
 MAX_DEPTH = 8  # of archives in archives
 
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
-_DOCUMENT_NAME = re.compile(r"(?i)\.(py|md|tex|html?|ipynb)\b|word/document")
-_DOCUMENT_START = re.compile(rb'%PDF|\W*<(?i:!doctype|html)|\W*\{\s*"cells"')
+_READ_WHOLE = re.compile(r"(?i)\.(ipynb|html?|md|pdf|docx|zip|tar|t?gz)\b|word/document")
 _MEDIA = re.compile(r"(?i)\.(png|jpe?g|gif|bmp|tiff?|webp|wav|mp[34]|flac|ogg|npy)$")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _LAYOUT = b"\0 \t\r\n\f\"'`*_$\\#"  # what an export or a formatter adds, drops or changes
@@ -41,69 +40,46 @@ def squeeze(text: str | bytes) -> bytes:
 
 
 def texts_in(name: str, data: bytes, depth: int = 0) -> Iterator[tuple[str, bytes]]:
-    """Yield the name and the squeezed text of a file, and of each file that is packed in it."""
+    """Yield the name and the squeezed text of a file, and of each file that is packed in it.
+
+    Unlike `archives.unpack`, this refuses no archive for its size: a course's data may be large.
+    """
     yield name, squeeze(_text(name, data))
     if depth < MAX_DEPTH:
         with contextlib.suppress(*DAMAGED_OR_LOCKED, tarfile.TarError):
-            for inner, content in _members(name, io.BytesIO(data), data[:512]):
-                yield from texts_in(inner, content, depth + 1)
+            for inner, file in _members(name, data):
+                if not _MEDIA.search(inner):
+                    content = file.read(MAX_UNPACKED if _READ_WHOLE.search(inner) else SAMPLE)
+                    yield from texts_in(inner, content, depth + 1)
 
 
-def _members(name: str, file: IO[bytes], start: bytes) -> Iterator[tuple[str, bytes]]:
-    """Yield what an archive holds, but for pictures and sounds. Any other file holds nothing."""
-    if start.startswith(b"PK"):
-        with zipfile.ZipFile(file) as archive:
-            for entry in (each for each in archive.infolist() if not _MEDIA.search(each.filename)):
-                with contextlib.suppress(*DAMAGED_OR_LOCKED), archive.open(entry) as member:
-                    yield entry.filename, _read(entry.filename, member)
-    elif _is_tar(start):
-        with tarfile.open(fileobj=file, mode="r:") as tar:
-            for each in tar:
-                if each.isfile() and not _MEDIA.search(each.name):
-                    yield each.name, _read(each.name, tar.extractfile(each))
-    elif module := _compression(start):
-        with module.open(file) as unpacked:
-            start = unpacked.read(512)
-            unpacked.seek(0)
-            if _is_tar(start):
-                yield from _members(name, unpacked, start)
-            else:
-                yield name.rpartition(".")[0], _read(name, unpacked)
-
-
-def _is_document(name: str, data: bytes) -> bool:
-    return bool(_DOCUMENT_NAME.search(name) or _DOCUMENT_START.match(data[:512]))
-
-
-def _is_tar(start: bytes) -> bool:
-    return start[257:262] == b"ustar"
-
-
-def _compression(start: bytes) -> Any:
-    return next((module for magic, module in _COMPRESSED.items() if start.startswith(magic)), None)
-
-
-def _read(name: str, member: Any) -> bytes:
-    """Unpack all of a document or an archive, and only the start of other data."""
-    data: bytes = member.read(SAMPLE)
-    if _is_document(name, data) or data.startswith(b"PK") or _is_tar(data) or _compression(data):
-        data += member.read(MAX_UNPACKED)
-    return data
+def _members(name: str, data: bytes) -> Iterator[tuple[str, Any]]:
+    """Yield the name and the open file of each thing in an archive. Other files hold nothing."""
+    file = io.BytesIO(data)
+    compression = next((way for start, way in _COMPRESSED.items() if data.startswith(start)), None)
+    if data.startswith(b"PK"):
+        archive = zipfile.ZipFile(file)
+        for entry in archive.infolist():
+            with contextlib.suppress(*DAMAGED_OR_LOCKED):
+                yield entry.filename, archive.open(entry)
+    elif (compression or data[257:262] == b"ustar") and tarfile.is_tarfile(file):
+        with tarfile.open(fileobj=file) as tar:
+            yield from ((each.name, tar.extractfile(each)) for each in tar if each.isfile())
+    elif compression:
+        yield name.rpartition(".")[0], compression.open(io.BytesIO(data))
 
 
 def _text(name: str, data: bytes) -> str | bytes:
     """Return what a reader would see in a file. Markup is given with its tags and without."""
     if data.startswith(b"%PDF"):
         return _pdf_text(data)
-    is_packed = data.startswith(b"PK") or _compression(data)
-    if len(data) > 2 * SAMPLE and (is_packed or not _is_document(name, data)):
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    is_binary = b"\0" in data[:SAMPLE] and not is_utf16
+    if len(data) > 2 * SAMPLE and (is_binary or not _READ_WHOLE.search(name)):
         data = data[:SAMPLE] + data[-SAMPLE:]
-    if b"\0" in data[:4096] and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data  # binary, with any text in it as it is
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = decode_text(data)
+    if is_binary:
+        return data  # with any text in it as it is
+    text = decode_text(data)
     if text.lstrip().startswith("{"):
         with contextlib.suppress(ValueError, RecursionError):
             text = "\n".join(_strings(json.loads(text)))

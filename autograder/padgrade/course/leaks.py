@@ -1,10 +1,11 @@
 """The one check that what goes to students has no solution, hidden test, mark scheme or seed."""
 
 import ast
+import contextlib
 import glob
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +25,11 @@ from padgrade.formats.text import decode_text
 HANDOUT_MANIFEST, SITE_MANIFEST, PAPERS_MANIFEST = ".handout.json", ".site.json", ".papers.json"
 
 # Lengths of squeezed text. Anything shorter turns up in honest files by chance.
-MIN_LINE, MIN_PASSAGE, MIN_SOLUTION, MIN_IN_NOTEBOOK = 8, 16, 40, 80
+MIN_LINE = 8
+MIN_PASSAGE = 16
+MIN_SOLUTIONS = 40  # of all those in one file, since a short answer is an everyday line of code
+MIN_IN_NOTEBOOK = 80  # where the examples are meant to be like the answers
+SHARED_BY_A_COPY, SHARED_IF_NAMED_SO = 0.9, 0.5  # of a notebook's cells, with its original
 
 # Code or a document, but not data, that is called what it is. 7z and rar cannot be searched.
 _TELLING_NAME = re.compile(
@@ -32,6 +37,7 @@ _TELLING_NAME = re.compile(
     r"(?![a-z])[^/]*\.(pyc?|ipynb|html?|md|pdf|docx?|tex|7z|rar)$"
 )
 _LIKE_A_COPY = re.compile(r"(?i)(?<![a-z])(copy|backup|old|untitled|solutions?|solved)(?![a-z])")
+_COMMENT = re.compile(r"(?m)(^|[ \t])#.*")
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) .*")
 
 
@@ -52,17 +58,20 @@ class Passage(NamedTuple):
 
     kind: Kind
     lines: list[bytes]
-    header: bytes = b""  # "def NAME(", if it is in a function
+    header: bytes = b""  # "def NAME(", if it is a solution in a function
+    is_answer: bool = False
 
     @classmethod
     def of(cls, kind: Kind, text: str, is_code: bool, above: str = "") -> "Passage":
         """Split a secret that follows the text `above`. A copy may well lack its comments."""
-        parts = re.split(r"(?:\s#.*|(?m:^)#.*)?\n" if is_code else r"\n|\. |。", f"{text}\n")
-        parts = [part for part in parts if not _IMPORT.match(part)]
-        lines = [line for part in parts if len(line := squeeze(part).rstrip(b".")) >= MIN_LINE]
-        source = text if text.lstrip().startswith(("def ", "@")) else above
-        headers = re.findall(r"def \w+\(", source) if kind is Kind.SOLUTION else []
-        return cls(kind, list(dict.fromkeys(lines)), squeeze(headers[-1]) if headers else b"")
+        parts = _COMMENT.sub("", text).split("\n") if is_code else re.split(r"\n|\. |。", text)
+        lines = [squeeze(part).rstrip(b".") for part in parts if not _IMPORT.match(part)]
+        lines = [line for line in dict.fromkeys(lines) if len(line) >= MIN_LINE]
+        if kind is not Kind.SOLUTION:
+            return cls(kind, lines)
+        is_function = text.lstrip().startswith(("def ", "@"))
+        headers = re.findall(r"def \w+\(", text if is_function else above) or [""]
+        return cls(kind, lines, squeeze(headers[-1]), is_answer=True)
 
     def found_in(self, text: bytes, own: bytes = b"") -> int:
         """Return the length of its lines that `text` has, or 0 if that is under two thirds."""
@@ -73,22 +82,18 @@ class Passage(NamedTuple):
                 return 0
         return whole - missing
 
-    def is_copied_in(self, cell: Cell) -> bool:
-        """Say whether a cell has all of it. Given code often has a part."""
-        text = squeeze(cell.source)
-        is_named = bool(self.header and self.lines) and self.header in text
-        is_long = sum(map(len, self.lines)) >= MIN_IN_NOTEBOOK
-        return (is_named or is_long) and all(line in text for line in self.lines)
+    def is_named_in(self, text: bytes) -> bool:
+        """Say whether a text defines the function that this is the solution to."""
+        return bool(self.header) and self.header in text
 
 
 @dataclass(frozen=True)
 class Secrets:
     """What students must not get with one assignment."""
 
-    seed: bytes
-    regions: list[tuple[Kind, bytes, bytes]]  # with the squeezed delimiters of each
     passages: list[Passage]  # without the lines that the notebooks show anyway
     shown: str = ""  # the notebooks' text, as students get it
+    strays: tuple[str, ...] = ()  # for each plain cell that repeats a secret, where it is
     test_modules: tuple[str, ...] = ()  # the files that hidden tests import, and nothing else does
     public: tuple[str, ...] = ()  # the files that `course.toml` says students are meant to have
 
@@ -98,43 +103,50 @@ class Secrets:
 
         Another assignment's are not among them: last week's answer may be this week's helper.
         """
-        delimiters = Delimiters.of(course)
-        source = course.path("source", assignment)
-        cells = [cell for each in _with_questions(_notebooks(source)).values() for cell in each]
-        passages = [*_passages(delimiters, cells), *_references(course, cells)]
-        strays = _strays(course, cells)
-        given = (cell for index, cell in enumerate(cells) if index not in strays)
-        shown = "\n".join(map(delimiters.shown_of, given))
-        stubs = squeeze(stubs_of(course))
-        known = squeeze(shown) + stubs
+        delimiters, source = Delimiters.of(course), course.path("source", assignment)
+        notebooks = _originals(delimiters, _notebooks(source))
+        cells = [cell for each in notebooks.values() for cell in each]
+        passages = [passage for cell in cells for passage in _passages(delimiters, cell)]
+        passages += _references(course, cells)
+        shown, strays, above = "", [], list[Passage]()
+        for path, theirs in notebooks.items():
+            for number, cell in enumerate(theirs, start=1):
+                above += _passages(delimiters, cell)
+                # Instructions may give the code that is to be typed below them.
+                if kind := _repeated_in(cell, above if _is_instruction(cell) else passages):
+                    strays.append(f"{path}: cell {number} repeats {kind}")
+                else:
+                    shown += f"{delimiters.shown_of(cell)}\n"
+        known = squeeze(shown + stubs_of(course))
         passages = [p._replace(lines=[x for x in p.lines if x not in known]) for p in passages]
-        regions = [
-            (kind, begin, squeeze(region.end))
-            for spelling in dict.fromkeys([delimiters, Delimiters()])
-            for kind, region in zip(Kind, spelling, strict=False)
-            if len(begin := squeeze(region.begin)) >= MIN_LINE and begin not in stubs
-        ]
-        seed = squeeze(course.seed.encode().decode("unicode_escape"))
-        passages = list({(p.header, *p.lines): p for p in passages if p.lines}.values())
+        distinct = {(p.header, *p.lines): p for p in [*_signs(course), *passages] if p.lines}
         modules = tuple(_test_modules(delimiters, source, cells))
         public = tuple(course.settings.policy(assignment).public)
-        return cls(seed, regions, passages, shown, modules, public)
+        return cls(list(distinct.values()), shown, tuple(strays), modules, public)
 
-    def find(self, name: str, data: bytes, own: str = "") -> str:
+    def find(self, name: str, data: bytes, own: str = "", by_name: bool = False) -> str:
         """Return what a file, or any file packed in it, gives away; or "" if it is fit to go out.
 
         `own` is text that its reader may see whatever it equals, such as their own answers.
         """
-        return self._find(name, data, squeeze(own), by_name=False)
+        if any(p.kind is Kind.SEED and p.found_in(data) >= MIN_PASSAGE for p in self.passages):
+            return Kind.SEED  # even amid a big file
+        for inner, text in texts_in(name, data):
+            if kind := self._find_in_text(text, squeeze(own)):
+                return kind
+            if by_name and _TELLING_NAME.search(inner):
+                return Kind.BY_NAME
+        return ""
 
     def find_in_source(self, name: str, data: bytes) -> str:
         """Do as `find` does for one of the assignment's own files, whose name may tell too."""
         if name in self.public:
-            return replace(self, regions=[], passages=[]).find(name, data)
-        is_asked_for = name.endswith(".ipynb") or Path(name).name in self.shown
-        is_test_module = name in self.test_modules and "solution" not in name.lower()
-        by_name = not (is_asked_for or is_test_module or self.imports(name))
-        return self._find(name, data, b"", by_name) or (Kind.TEST_MODULE if is_test_module else "")
+            never_public = [p for p in self.passages if p.kind in (Kind.SEED, Kind.GRADEBOOK)]
+            return Secrets(never_public).find(name, data)
+        if name in self.test_modules:
+            return self.find(name, data, by_name="solution" in name.lower()) or Kind.TEST_MODULE
+        is_asked_for = Path(name).name in self.shown or self.imports(name)
+        return self.find(name, data, by_name=not (is_asked_for or name.endswith(".ipynb")))
 
     def may_be_tested_with(self, name: str, data: bytes) -> bool:
         """Say whether one of the assignment's files may lie beside a student's code in grading."""
@@ -153,33 +165,64 @@ class Secrets:
                     "move the file away, and run this again."
                 )
 
-    def _find(self, name: str, data: bytes, own: bytes, by_name: bool) -> str:
-        if len(self.seed) >= MIN_PASSAGE and self.seed in data:  # even amid a big file
-            return Kind.SEED
-        for inner, text in texts_in(name, data):
-            if kind := self._find_in_text(text, own):
-                return kind
-            if by_name and _TELLING_NAME.search(inner):
-                return Kind.BY_NAME
-        return ""
-
     def _find_in_text(self, text: bytes, own: bytes) -> str:
-        if text == self.seed or (len(self.seed) >= MIN_PASSAGE and self.seed in text):
-            return Kind.SEED
-        if text.startswith(b"SQLite") and squeeze("CREATE TABLE source_cell") in text:
-            return Kind.GRADEBOOK
-        for kind, begin, end in self.regions:
-            if begin in text and end in text and begin not in own:
-                return kind
-        total = 0  # short answers prove little one at a time, unless the file has little else
+        total = 0
         for passage in self.passages:
             if found := passage.found_in(text, own):
                 total += found if found >= MIN_PASSAGE else 0
-                is_named = passage.header and passage.header in text and passage.header not in own
-                enough = MIN_SOLUTION if passage.kind is Kind.SOLUTION else MIN_PASSAGE
-                if is_named or total >= enough or max(total, found) >= len(text) / 2:
+                is_long = total >= (MIN_SOLUTIONS if passage.is_answer else MIN_PASSAGE)
+                is_named = passage.is_named_in(text) and not passage.is_named_in(own)
+                is_most_of_file = max(total, found) >= len(text) / 2
+                if is_long or is_named or is_most_of_file:
                     return passage.kind
         return ""
+
+
+def _signs(course: Course) -> Iterator[Passage]:
+    """Yield what gives a file away in any assignment: the seed, a gradebook's table, delimiters."""
+    yield Passage(Kind.SEED, [squeeze(course.seed.encode().decode("unicode_escape"))])
+    yield Passage(Kind.GRADEBOOK, [squeeze("CREATE TABLE source_cell")])
+    stubs = squeeze(stubs_of(course))
+    for delimiters in (Delimiters.of(course), Delimiters()):
+        for kind, region in zip(Kind, delimiters, strict=False):
+            begin, end = map(squeeze, region)
+            if len(begin) >= MIN_LINE and begin not in stubs:
+                yield Passage(kind, [begin, end])
+
+
+def _passages(delimiters: Delimiters, cell: Cell) -> Iterator[Passage]:
+    source = delimiters.respelt(cell.source)
+    for kind, region in zip(Kind, delimiters, strict=False):
+        for above, text in region.parts_of(source):
+            yield Passage.of(kind, text, cell.is_code, above)
+    if cell.is_answer and delimiters.solution.begin not in source:
+        yield Passage.of(Kind.SOLUTION, source, cell.is_code)
+
+
+def _references(course: Course, cells: list[Cell]) -> Iterator[Passage]:
+    """Yield the right answers, in `exercises/`, to the exercises that these cells check."""
+    names = {name for cell in cells if cell.is_test for name in checks.named(cell.source)}
+    for path in python_files(course.root / FOLDER):
+        source = decode_text(path.read_bytes())
+        for node in ast.walk(code.parse(source) or ast.Pass()):
+            if isinstance(node, ast.FunctionDef) and node.name in names:
+                body = source.split("\n")[node.body[0].lineno - 1 : node.end_lineno]
+                yield Passage.of(Kind.SOLUTION, "\n".join(body), True, f"def {node.name}(")
+
+
+def _repeated_in(cell: Cell, passages: list[Passage]) -> str:
+    """Return what a plain cell has the whole of, or "". Given code often has a part."""
+    text = squeeze(cell.source)
+    for passage in passages if cell.role is Role.PLAIN else ():
+        is_telling = passage.is_named_in(text) or sum(map(len, passage.lines)) >= MIN_IN_NOTEBOOK
+        if is_telling and passage.lines and all(line in text for line in passage.lines):
+            return passage.kind
+    return ""
+
+
+def _is_instruction(cell: Cell) -> bool:
+    outside_fences = "".join(cell.source.split("```")[::2])
+    return not cell.is_code and len(squeeze(outside_fences)) >= MIN_IN_NOTEBOOK
 
 
 def _imported(source: str) -> set[str]:
@@ -198,98 +241,47 @@ def _test_modules(delimiters: Delimiters, source: Path, cells: list[Cell]) -> li
 
 
 def _notebooks(folder: Path) -> dict[Path, list[Cell]]:
-    """Return each notebook's cells. A damaged one has none here: `release` says what is wrong."""
+    """Return each notebook's cells. A damaged one is left for `release` to report."""
     found = {}
     for path in sorted(folder.glob("[!.]*.ipynb")):
-        try:
+        with contextlib.suppress(
+            OSError, CourseError, ValueError, KeyError, TypeError, AttributeError
+        ):
             found[path] = read_cells(path)
-        except (OSError, CourseError, ValueError, KeyError, TypeError, AttributeError):
-            found[path] = []
     return found
 
 
-def _with_questions(notebooks: dict[Path, list[Cell]]) -> dict[Path, list[Cell]]:
-    """Return the notebooks that have an answer or a test, and are not copies of another."""
-    asking = {p: cs for p, cs in notebooks.items() if any(c.is_answer or c.is_graded for c in cs)}
-
-    def doubt(path: Path) -> tuple[bool, bool, int, Path]:
-        is_named_so = bool(_LIKE_A_COPY.search(path.stem))
-        return path.stem != path.parent.name, is_named_so, len(path.name), path
-
-    def is_copy(path: Path, original: Path) -> bool:
-        ours, theirs = asking[path], asking[original]
-        ids, texts = {c.grade_id for c in theirs}, {c.source for c in theirs}
-        same = sum(c.grade_id in ids and (c.is_answer or c.source in texts) for c in ours)
-        share = (
-            0.5 if _LIKE_A_COPY.search(path.stem) else 0.8 if original.stem in path.stem else 0.95
-        )
-        return doubt(path) > doubt(original) and same > share * len(ours)
-
-    return {p: cells for p, cells in asking.items() if not any(is_copy(p, q) for q in asking)}
+def _has_questions(cells: list[Cell]) -> bool:
+    return any(cell.is_answer or cell.is_graded for cell in cells)
 
 
-def _passages(delimiters: Delimiters, cells: list[Cell]) -> Iterator[Passage]:
-    for cell in cells:
-        source = delimiters.respelt(cell.source)
-        for kind, region in zip(Kind, delimiters, strict=False):
-            for above, text in region.parts_of(source):
-                yield Passage.of(kind, text, cell.is_code, above)
-        if cell.is_answer and delimiters.solution.begin not in source:
-            yield Passage.of(Kind.SOLUTION, source, cell.is_code)
+def _originals(delimiters: Delimiters, notebooks: dict[Path, list[Cell]]) -> dict[Path, list[Cell]]:
+    """Return the notebooks that have questions, but of those that ask the same, only one."""
 
+    def likeliest_first(path: Path) -> tuple[bool, bool, int]:
+        return path.stem != path.parent.name, bool(_LIKE_A_COPY.search(path.stem)), len(path.name)
 
-def _references(course: Course, cells: list[Cell]) -> Iterator[Passage]:
-    """Yield the right answers, in `exercises/`, to the exercises that these cells check."""
-    names = {name for cell in cells if cell.is_test for name in checks.named(cell.source)}
-    for path in python_files(course.root / FOLDER):
-        source = decode_text(path.read_bytes())
-        for node in ast.walk(code.parse(source) or ast.Pass()):
-            if isinstance(node, ast.FunctionDef) and node.name in names:
-                body = source.split("\n")[node.body[0].lineno - 1 : node.end_lineno]
-                yield Passage.of(Kind.SOLUTION, "\n".join(body), True, f"def {node.name}(")
-
-
-def _strays(course: Course, cells: list[Cell]) -> dict[int, Kind]:
-    """Return what each plain cell repeats, by its index.
-
-    A read-only cell shows it on purpose, and so do instructions that give the code to type below.
-    """
-    delimiters, found = Delimiters.of(course), {}
-    passages = [(i, p) for i, cell in enumerate(cells) for p in _passages(delimiters, [cell])]
-    passages += [(len(cells), passage) for passage in _references(course, cells)]
-    for index, cell in enumerate(cells):
-        prose = "" if cell.is_code else "".join(cell.source.split("```")[::2])
-        is_instruction = len(squeeze(prose)) >= MIN_IN_NOTEBOOK
-        for home, passage in passages if cell.role is Role.PLAIN else ():
-            if not (is_instruction and index < home) and passage.is_copied_in(cell):
-                found[index] = passage.kind
-    return found
+    asked: dict[Path, set[tuple[str, str]]] = {}
+    for path in sorted((p for p in notebooks if _has_questions(notebooks[p])), key=likeliest_first):
+        ours = {
+            (c.grade_id, "" if c.is_answer else delimiters.shown_of(c)) for c in notebooks[path]
+        }
+        share = SHARED_IF_NAMED_SO if _LIKE_A_COPY.search(path.stem) else SHARED_BY_A_COPY
+        if not any(len(ours & theirs) > share * len(ours) for theirs in asked.values()):
+            asked[path] = ours
+    return {path: cells for path, cells in notebooks.items() if path in asked}
 
 
 def solved_copies(course: Course, assignment: str, secrets: Secrets) -> Iterator[Path]:
     """Yield the notebooks in an assignment's source that are only copies of its questions."""
-    notebooks = _notebooks(course.path("source", assignment))
-    others = notebooks.keys() - _with_questions(notebooks).keys()
-    for path in sorted(path for path in others if path.name not in secrets.public):
-        cells = notebooks[path]
-        text = "\n".join(cell.source for cell in cells).encode(errors="replace")
-        is_named_so = _TELLING_NAME.search(path.name) and len(notebooks) > 1
-        has_questions = any(cell.is_answer or cell.is_graded for cell in cells)
-        if has_questions or is_named_so or replace(secrets, regions=[]).find("", text):
-            yield path
-
-
-def require_no_stray_answer(course: Course, assignment: str) -> None:
-    """Refuse a source in which an ordinary cell, such as a scratch one, repeats a secret."""
-    notebooks = _with_questions(_notebooks(course.path("source", assignment)))
-    places = [(path, n) for path in notebooks for n in range(1, len(notebooks[path]) + 1)]
-    every = [cell for cells in notebooks.values() for cell in cells]
-    for index, kind in _strays(course, every).items():
-        path, number = places[index]
-        raise CourseError(
-            f"{path}: cell {number} repeats {kind}, which students would get. "
-            "Delete it. If they are meant to see it, set that cell to Read-only."
+    delimiters, notebooks = Delimiters.of(course), _notebooks(course.path("source", assignment))
+    for path in sorted(notebooks.keys() - _originals(delimiters, notebooks).keys()):
+        text = "\n".join(delimiters.solution_in(cell.source) for cell in notebooks[path])
+        is_solved = secrets.find(
+            path.name, text.encode(errors="replace"), by_name=len(notebooks) > 1
         )
+        if path.name not in secrets.public and (is_solved or _has_questions(notebooks[path])):
+            yield path
 
 
 def require_fit_to_hand_out(course: Course, assignment: str) -> None:

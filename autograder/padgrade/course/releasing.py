@@ -46,7 +46,11 @@ def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list
     copies = list(leaks.solved_copies(course, assignment, secrets))
     generator = Generator(course, staged, copies)
     generator.start()
-    leaks.require_no_stray_answer(course, assignment)
+    if secrets.strays:
+        raise CourseError(
+            f"{secrets.strays[0]}, which students would get. "
+            "Delete it. If they are meant to see it, set that cell to Read-only."
+        )
     notebooks = {}
     for name, whole in generator.whole.items():
         path, released = source / f"{name}.ipynb", assignments.read_cells(staged / f"{name}.ipynb")
@@ -80,9 +84,10 @@ def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list
 
 def _leave_out_secrets(secrets: leaks.Secrets, staged: Path, source: Path) -> Iterator[str]:
     """Remove hidden files; and, saying so, those with a secret. A notebook with one is refused."""
-    for path in sorted(staged.rglob("*"), reverse=True):
+    for path in sorted(staged.rglob("*"), reverse=True):  # a folder after what is in it
         if is_clutter(path.relative_to(staged).as_posix()):
-            path.rmdir() if path.is_dir() else path.unlink()
+            remove = path.rmdir if path.is_dir() else path.unlink
+            remove()
     for name, path in paths_in(staged).items():
         if not (kind := secrets.find_in_source(name, path.read_bytes())):
             continue

@@ -1,5 +1,6 @@
 """What a release leaves out, what it must still ship, and where staff's files may be written."""
 
+import bz2
 import gzip
 import io
 import random
@@ -16,7 +17,7 @@ from own import CIRCULAR, OWN, declare, set_assignment
 from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.leaks import Secrets
+from padgrade.course.leaks import Secrets, solved_copies
 from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
 from padgrade.formats.files import atomic_write, paths_in
@@ -96,6 +97,8 @@ SECRET = {
     "backup.tar.gz": tarred({"big.bin": NOISE, "a.py": CODE.encode()}),
     "backup.tar.xz": tarred({"a.zip": zipped({"a.py": CODE.encode()})}, "w:xz"),
     "a.py.gz": gzip.compress(CODE.encode()),
+    "a.py.bz2": bz2.compress(CODE.encode()),
+    "pictured.zip": zipped({"a.ipynb": b" " * 2**21 + saved(solved_by_hand())}),
     "work.py~": CODE.encode(),
     "#work.py#": CODE.encode(),
     "sub/folder/a.json": saved(solved_by_hand()),
@@ -225,6 +228,17 @@ def test_answers_that_the_instructor_left_blank_are_no_secret(course):
         region = ["### BEGIN SOLUTION", "raise NotImplementedError()", "### END SOLUTION"]
         cell(notebook, "pad_same_answer").source = "\n    ".join(["def pad_same():", *region])
     release(course)
+
+
+def test_an_outdated_copy_is_left_out_but_a_second_part_is_not(course):
+    notebook = solved()
+    for each in [each for each in notebook.cells if "nbgrader" not in each.metadata][::3]:
+        each.source = f"# Reworded {each.id}"
+    for name in ("part2.ipynb", "old.ipynb"):
+        atomic_write(course / "source" / LESSON / name, saved(notebook))
+        opened = Course.open(course)
+        copies = solved_copies(opened, LESSON, Secrets.of(opened, LESSON))
+        assert [path.name for path in copies] == ([name] if name == "old.ipynb" else [])
 
 
 def test_the_code_of_a_declared_exercise_is_left_out(course):

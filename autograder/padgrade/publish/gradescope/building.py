@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.leaks import Kind, Secrets, require_private
+from padgrade.course.leaks import Secrets, require_private
 from padgrade.course.roster import Roster, read_roster
 from padgrade.course.tasks import grading_task, proved
 from padgrade.errors import CourseError
@@ -20,6 +20,7 @@ from padgrade.formats.files import atomic_write
 from padgrade.publish.gradescope import running
 
 MAX_MINUTES = 40  # the longest run that Gradescope allows
+SPARE_SECONDS = 30  # by which we end a run before Gradescope would
 
 # What grading a notebook needs, out of all that padlib depends on.
 NEEDED = (
@@ -78,24 +79,18 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     minutes = min(math.ceil(seconds / 60) + 1, MAX_MINUTES)
     gigabytes = math.ceil(task.memory / 2**30) + 1
     needs_roster = policy.extensions or any(map(is_personal, task.masters.values()))
-    secrets = Secrets.of(course, assignment.name)
-    tests_alone = [each for each in secrets.passages if each.kind is not Kind.SOLUTION]
+    secrets = [each for each in Secrets.of(course, assignment.name).passages if not each.is_answer]
     autograder = running.Autograder(
+        Secrets(secrets),
         task.masters,
         dict(task.exercises.own),
-        task.seed,
+        {name: getattr(task, name) for name in running.TASK_OPTIONS},
         assignment.points,
         course.settings.late._replace(taken_by=course.settings.late.taken_by or "padgrade"),
         policy.due,
         {id.casefold(): due for id, due in policy.extensions.items()},
         _ids_by_name(read_roster(course.settings)) if needs_roster else {},
-        Secrets(secrets.seed, secrets.regions, tests_alone),
-        minutes * 60 - 30,
-        task.timeout,
-        task.memory,
-        dict(task.unproven),
-        dict(task.lax),
-        list(task.editable),
+        seconds=minutes * 60 - SPARE_SECONDS,
     )
     needed = wheel.requirements(NEEDED)
     name, content = wheel.build(lambda path: not path.startswith(left_out), needed)

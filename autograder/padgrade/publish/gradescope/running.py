@@ -7,7 +7,7 @@ import faulthandler
 import json
 import sys
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -28,26 +28,23 @@ from padgrade.judge.verdict import State
 from padgrade.marks.lateness import Lateness, lateness
 from padlib.language import _, use_locale
 
+TASK_OPTIONS = ("seed", "timeout", "memory", "unproven", "lax", "editable")
+
 
 @dataclass
 class Autograder:
     """What assignment.json holds. It is read only by the code that is in the same zip."""
 
+    secrets: Secrets  # but not the solutions, which never leave the course
     masters: Notebooks
     keys: dict[str, str]  # of the course's own exercises
-    seed: str
+    options: Json  # the Task's fields in TASK_OPTIONS
     points: dict[str, dict[str, float]]
     late: LateRule
     due: datetime | None
     extensions: dict[str, datetime]  # by id, in lower case
     roster: dict[str, list[str]]  # a student's ids, under each name that is theirs alone
-    secrets: Secrets  # but not the solutions, which never leave the course
     seconds: int  # that the whole run may take
-    timeout: float
-    memory: int
-    unproven: dict[str, list[str]]
-    lax: dict[str, dict[str, str]]
-    editable: list[str]
 
 
 class Submission(NamedTuple):
@@ -89,9 +86,7 @@ def _read_autograder(root: Path) -> Autograder:
 def _grade(root: Path, autograder: Autograder) -> dict[str, Result]:
     masters, data = autograder.masters, read_all(paths_in(root / "source/files"))
     exercises = Registry(packages.exercises(), autograder.keys)
-    task = Task(masters, exercises, data, autograder.seed, autograder.timeout, str(root))
-    task = replace(task, memory=autograder.memory, unproven=autograder.unproven)
-    task = replace(task, lax=autograder.lax, editable=autograder.editable)
+    task = Task(masters, exercises, data, course=str(root), **autograder.options)
     try:
         return grade_files(read_all(paths_in(root / "submission")), task, masters)
     except Unreadable as cause:
@@ -163,7 +158,7 @@ def _staff_notes(
             ids, is_identified = submission.ids, submission.is_identified
             author = variants.Author(name, result.variant, listed=ids, has_roster=is_identified)
             notes += variants.review([author]).notes[name]
-        said += [f"{'Review: ' * note.is_open_flag}{name}: {note}" for note in notes]
+        said += [f"{'Review: ' if note.is_open_flag else ''}{name}: {note}" for note in notes]
     if late is None:
         said.append(
             "Lateness is unknown: Gradescope's dates cannot be read, or an extension in "
@@ -177,22 +172,25 @@ def _staff_notes(
 def _read_submission(root: Path, roster: dict[str, list[str]]) -> Submission:
     try:
         facts = json.loads((root / "submission_metadata.json").read_bytes())
-        users, ids, is_identified = facts.get("users") or [], [], True
-        for user in users:
-            sid, email, name = (
-                str(user.get(key) or "").strip() for key in ("sid", "email", "name")
-            )
-            theirs = [each for each in (sid, email, email.partition("@")[0]) if each]
-            rows = (roster.get(each.casefold()) for each in (theirs if sid else [*theirs, name]))
-            listed = next(filter(None, rows), [])
-            ids += theirs + listed
-            is_identified &= bool(sid or listed)
+        users = facts.get("users") or []
+        people = [_identify(user, roster) for user in users]
+        ids = [id for theirs, _is_sure in people for id in theirs]
         terms = [each.get("assignment") or {} for each in [facts, *users]]
         dues = [datetime.fromisoformat(each["due_date"]) for each in terms if each.get("due_date")]
         handed_in = datetime.fromisoformat(facts["created_at"]) if "created_at" in facts else None
-        return Submission(ids, is_identified and bool(users), handed_in, dues)
+        return Submission(ids, bool(users) and all(sure for _ids, sure in people), handed_in, dues)
     except (OSError, AttributeError, TypeError, ValueError):
         return Submission([], False, None, [])
+
+
+def _identify(user: Json, roster: dict[str, list[str]]) -> tuple[list[str], bool]:
+    """Return the ids that a user may go by, and whether a SID or the roster confirms them."""
+    sid, email, name = (str(user.get(key) or "").strip() for key in ("sid", "email", "name"))
+    ids = [each for each in (sid, email, email.partition("@")[0]) if each]
+    for each in ids if sid else [*ids, name]:
+        if listed := roster.get(each.casefold()):
+            return ids + listed, True
+    return ids, bool(sid)
 
 
 def _lateness(submission: Submission, autograder: Autograder) -> Lateness | None:
