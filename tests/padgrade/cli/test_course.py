@@ -12,6 +12,7 @@ from unittest import mock
 import nbformat
 import pytest
 
+from buttons import press
 from capstone import CAPSTONE, with_code
 from padcourse.exercises.personal.rules import PUBLIC_CODE
 from support import (
@@ -51,7 +52,7 @@ def test_nbgrader_autograde_gives_the_same_marks(course, tmp_path):
     hand_in(course, "wrong", solved(split_padding=EXTRA_FIRST))
     hand_in(course, "blank", blank())
     twin = shutil.copytree(course, tmp_path / "twin")
-    nbgrader(twin, "autograde", LESSON)
+    press(twin, "autograde", LESSON, "*")
     ours = grade(course)
     assert export(twin) == ours
     assert ours["wrong"]["exercises"]["split_padding"] == {
