@@ -16,7 +16,7 @@ from padcourse.building import lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
 from padgrade.course.assignments import Assignment, read_cells, with_exercises
-from padgrade.course.config import CONFIG, GUARD, require_safe_nbgrader
+from padgrade.course.config import CONFIG, GUARD
 from padgrade.course.folder import SEED, SETTINGS, Course
 from padgrade.course.imports import imports_in
 from padgrade.course.roster import read_roster
@@ -57,10 +57,6 @@ def examine(root: Path) -> Checks:
     """Check this machine, and the course if `root` is one."""
     packages = ("padlib", "nbgrader", "jupyterlab")
     yield Health.OK, ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
-    try:
-        require_safe_nbgrader()
-    except CourseError as error:
-        yield Health.FAULT, str(error)
     course = None
     if (root / SETTINGS).exists():
         try:

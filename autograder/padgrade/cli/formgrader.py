@@ -4,6 +4,7 @@ nbgrader's own tables know nothing of lateness, teams, or results that are out o
 that it reads from them is corrected here, from the one function that gives marks.
 """
 
+import functools
 import statistics
 from datetime import UTC, datetime
 from typing import Any
@@ -12,7 +13,7 @@ from markupsafe import Markup
 from nbgrader.utils import as_timezone
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.due_dates import DueDatesDiffer
+from padgrade.course.due_dates import joint_policy
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
 from padgrade.formats.cells import Cell, CellType, Json, Role
@@ -21,10 +22,9 @@ from padgrade.marks.ledger import class_marks, graded_assignments
 from padgrade.marks.model import NotebookMarks, Pending, StudentMarks, show_score
 from padgrade.marks.records import student_id
 
-PARTS = ("", "code_", "written_", "task_")  # the total, and what formgrader splits it into
-NO_POINTS = {f"max_{part}score": 0.0 for part in PARTS}  # how nbgrader shows ungraded work
+SCORES = ("score", "code_score", "written_score", "task_score")  # the total, and its parts
+MAXIMA = [f"max_{score}" for score in SCORES]
 NOT_GRADED = {Pending.NOT_GRADED, Pending.MISSING}
-UNMARKED = {Pending.UNMARKED, Pending.WITHHELD}
 BANNER = Markup('<div class="alert alert-{}" id="padgrade-mark"><b>{}</b><ul>{}</ul></div>')
 
 
@@ -33,42 +33,35 @@ class Rows:
 
     def __init__(self, api: Any, course: Course) -> None:
         self.api, self.course, self.graded = api, course, graded_assignments(course)
-        self.assignments: dict[str, Assignment | None] = {}
-        self.classes: dict[str, dict[str, StudentMarks]] = {}
-        self.two_dates: dict[str, str] = {}
+        self.open, self.students = functools.cache(self._open), functools.cache(self._students)
 
     def _open(self, name: str) -> Assignment | None:
         """Return None if it cannot be graded as it stands. Autograde then says why."""
-        if name not in self.assignments:
-            self.assignments[name] = None
-            try:
-                self.assignments[name] = Assignment.open(self.course, name)
-            except DueDatesDiffer as error:
-                self.two_dates[name] = str(error)
-            except CourseError:
-                pass
-        return self.assignments[name]
+        try:
+            return Assignment.open(self.course, name)
+        except CourseError:
+            return None
 
-    def _class(self, name: str) -> dict[str, StudentMarks]:
-        if name not in self.classes:
-            assignment = self._open(name) if name in self.graded else None
-            self.classes[name] = marks_by_id(assignment) if assignment else {}
-        return self.classes[name]
+    def _students(self, name: str) -> dict[str, StudentMarks]:
+        assignment = self.open(name) if name in self.graded else None
+        return marks_by_id(assignment) if assignment else {}
 
-    def _shown(self, time: datetime) -> datetime:
-        shown: datetime = as_timezone(as_stored(time), self.api.timezone)
-        return shown
+    def _shown(self, time: datetime) -> Any:
+        return as_timezone(as_stored(time), self.api.timezone)
 
     def assignment(self, row: Json, _name: str | None) -> None:
         """Give an assignment its due date, its points and its average."""
         name = row["name"]
-        if assignment := self._open(name):
-            row["max_score"] = _rounded(sum(sum(p.values()) for p in assignment.points.values()))
+        if assignment := self.open(name):
+            row["max_score"] = round(sum(sum(p.values()) for p in assignment.points.values()), 4)
             self._averages(row, name, None)
-        elif name in self.two_dates:
-            row |= {"duedate": row["duedate"] or "", "display_duedate": self.two_dates[name]}
+        try:
+            with self.course.transaction() as db:
+                due = joint_policy(self.course, name, db).due
+        except CourseError as error:
+            row |= {"duedate": row["duedate"] or "", "display_duedate": str(error)}
             return
-        if due := (assignment.policy if assignment else self.course.settings.policy(name)).due:
+        if due:
             row["duedate"] = as_stored(due).isoformat()
             row["display_duedate"] = self._shown(due).strftime(self.api.timestamp_format)
             row["duedate_notimezone"] = self._shown(due).replace(tzinfo=None).isoformat()
@@ -79,55 +72,60 @@ class Rows:
         self._averages(row, name, row["name"])
 
     def _averages(self, row: Json, name: str, notebook: str | None) -> None:
-        students = {each.id: each for each in self._class(name).values()}.values()
-        marked = [found for each in students if (found := self._marks(name, each, notebook))]
-        for part in PARTS:
-            scores = [each[f"{part}score"] for each in marked]
-            row[f"average_{part}score"] = statistics.fmean(scores or [0])
-            row |= {f"max_{part}score": each[f"max_{part}score"] for each in marked[:1]}
+        ids = {student.id for student in self.students(name).values()}
+        marked = [marks for id in ids if (marks := self._marks(name, id, notebook))]
+        for score in SCORES:
+            row[f"average_{score}"] = statistics.fmean([each[score] for each in marked] or [0])
+            if marked:
+                row[f"max_{score}"] = marked[0][f"max_{score}"]
 
     def submission(self, row: Json, _name: str | None) -> None:
         """Give one student's work its mark and its time, or show that it needs autograding."""
-        student = self._class(row["name"]).get(student_id(row["student"]))
-        marks = self._marks(row["name"], student, None)
-        row |= marks or {f"{part}score": None for part in PARTS} | NO_POINTS
-        row |= {"autograded": bool(marks), "submitted": row["submitted"] or bool(marks)}
-        if student and (time := student.timing.handed_in):
+        name, id = row["name"], student_id(row["student"])
+        if marks := self._marks(name, id, None):
+            row |= marks | {"autograded": True, "submitted": True}
+        else:
+            row |= dict.fromkeys(SCORES) | dict.fromkeys(MAXIMA, 0.0) | {"autograded": False}
+        if (student := self.students(name).get(id)) and (time := student.timing.handed_in):
             row["timestamp"] = as_stored(time).isoformat()
             row["display_timestamp"] = self._shown(time).strftime(self.api.timestamp_format)
 
     def submitted_notebook(self, row: Json, name: str) -> None:
         """Give a notebook its marks and its flag. One with no mark is emptied, to be left out."""
-        student = self._class(name).get(student_id(row["student"]))
-        if student and (marks := self._marks(name, student, row["name"])):
-            is_flagged = bool(set(student.pending) - UNMARKED)
-            row |= marks | {"flagged": row["flagged"] or is_flagged}
+        id = student_id(row["student"])
+        if marks := self._marks(name, id, row["name"]):
+            row |= marks | {"flagged": row["flagged"] or _is_flagged(self.students(name)[id])}
         else:
             row.clear()
 
     def student(self, row: Json, _name: str | None) -> None:
         """Give a student their total over all assignments."""
-        own = (self._class(name).get(student_id(row["id"])) for name in self.graded)
-        row["score"] = _rounded(sum(each.score or 0 for each in own if each))
+        own = (self.students(name).get(student_id(row["id"])) for name in self.graded)
+        row["score"] = round(sum(each.score or 0 for each in own if each), 4)
 
-    def _marks(self, name: str, student: StudentMarks | None, notebook: str | None) -> Json:
-        """Return a row's marks for one notebook or for all, or nothing if there are none yet."""
-        assignment = self._open(name)
-        if not (assignment and student):
+    def _marks(self, name: str, id: str, notebook: str | None) -> Json:
+        """Return a student's marks for one notebook or for all, or nothing if there are none."""
+        assignment, student = self.open(name), self.students(name).get(id)
+        if not assignment or not student or NOT_GRADED & set(student.pending):
             return {}
         own = [each for each in student.notebooks if notebook in (None, each.name)]
-        if not any(each.result.ran for each in own) or NOT_GRADED & set(student.pending):
+        if not any(each.result.ran for each in own):
             return {}
-        row = {f"{most}{part}score": 0.0 for part in PARTS for most in ("", "max_")}
+        sums = dict.fromkeys([*SCORES, *MAXIMA], 0.0)
         for each in own:
             parts = {cell.grade_id: _part(cell) for cell in assignment.masters[each.name]}
-            for mark, part in ((m, p) for m in each.marks for p in ("", parts[m.id])):
-                row[f"{part}score"] += mark.score or 0
-                row[f"max_{part}score"] += mark.max_score
-        row["score"] -= sum(penalty_share(student, each) for each in own)
-        rounded = {key: _rounded(value) for key, value in row.items()}
-        is_waiting = any(each.waiting for each in own) or set(student.pending) - UNMARKED
-        return rounded | {"needs_manual_grade": bool(is_waiting)}
+            for mark in each.marks:
+                for score in ("score", parts[mark.id]):
+                    sums[score] += mark.score or 0
+                    sums[f"max_{score}"] += mark.max_score
+            sums["score"] -= penalty_share(student, each)
+        is_pending = _is_flagged(student) or any(each.waiting for each in own)
+        return {key: round(sums[key], 4) for key in sums} | {"needs_manual_grade": is_pending}
+
+
+def _is_flagged(student: StudentMarks) -> bool:
+    """Return whether a mark is pending on more than a marker."""
+    return not set(student.pending) <= {Pending.UNMARKED, Pending.WITHHELD}
 
 
 def marks_by_id(assignment: Assignment) -> dict[str, StudentMarks]:
@@ -138,16 +136,14 @@ def marks_by_id(assignment: Assignment) -> dict[str, StudentMarks]:
 
 
 def _part(cell: Cell) -> str:
-    return "task_" if cell.role is Role.TASK else "code_" if cell.is_code else "written_"
+    if cell.role is Role.TASK:
+        return "task_score"
+    return "code_score" if cell.is_code else "written_score"
 
 
 def penalty_share(student: StudentMarks, notebook: NotebookMarks) -> float:
     """Return one notebook's share of what lateness costs."""
     return student.penalty * (notebook.earned or 0) / (student.earned or 1)
-
-
-def _rounded(points: float) -> float:
-    return round(points, 4)
 
 
 def as_stored(time: datetime) -> datetime:

@@ -5,6 +5,7 @@ import glob
 import logging
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -21,12 +22,13 @@ from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
 from padgrade.execution.result import Ending
 from padgrade.formats.files import atomic_write, paths_in
-from padgrade.marks.attempts import TIMESTAMP, read_submission
+from padgrade.formats.text import read_text
+from padgrade.marks.attempts import TIMESTAMP
 from padgrade.marks.grading import Grader
-from padgrade.marks.ledger import class_marks, load_facts, recording_attempts
-from padgrade.marks.model import NotebookMarks, StudentMarks, show_score
+from padgrade.marks.ledger import class_marks, recording_attempts
+from padgrade.marks.model import ClassMarks, NotebookMarks, StudentMarks, show_score
 from padgrade.marks.outgoing import outgoing
-from padgrade.marks.records import student_id
+from padgrade.marks.records import Facts, student_id
 from padgrade.reports import pages, summary
 from padgrade.reports.saved_pages import own_text, page_path
 from padgrade.submission.finding import SECRET
@@ -51,59 +53,56 @@ def generate_assignment(converter: Any, course: Course, _stock: Callable[[], Non
 
 def autograde(converter: Any, course: Course, _stock: Callable[[], None]) -> None:
     """Grade the students one at a time, and log each one's mark."""
-    failures = []
-    for assignment, students in _classes(converter, course):
-        with recording_attempts(assignment) as facts:
-            task = grading_task(assignment)
-        grader = Grader(assignment, task, facts)
-        for student in students:
-            try:
-                with _hooks(converter, assignment.path("submitted", student)):
-                    grader.grade_student(student_id(student), converter.force)
-            except CourseError as error:
-                failures.append(f"{student}: {error}")
-        course.database.back_up()
-        marks = _chosen_marks(assignment, students)
-        doubtful = {student.id for student in summary.need_a_look(marks)}
-        for each in marks:
-            level = logging.WARNING if each.id in doubtful else logging.INFO
-            converter.log.log(level, "%s", _outcome(each))
-    if failures:
-        raise CourseError("\n".join(failures))
+    with _going_on() as for_student:
+        for name in _chosen_assignments(converter, course):
+            assignment = Assignment.open(course, name)
+            with recording_attempts(assignment) as facts:
+                folders = _chosen_folders(converter, assignment, facts)
+                task = grading_task(assignment)
+            grader = Grader(assignment, task, facts)
+            for folder in folders:
+                with for_student(folder), _hooks(converter, assignment.path("submitted", folder)):
+                    grader.grade_student(student_id(folder), converter.force)
+            marks = [each for each in class_marks(assignment).students if each.folder in folders]
+            doubtful = {student.id for student in summary.need_a_look(marks)}
+            for each in marks:
+                level = logging.WARNING if each.id in doubtful else logging.INFO
+                converter.log.log(level, "%s", _outcome(each))
 
 
 def generate_feedback(converter: Any, course: Course, _stock: Callable[[], None]) -> None:
     """Write the pages, with --force or without, since an old one may have yesterday's marks."""
-    failures = []
-    for assignment, students in _classes(converter, course):
-        secrets = Secrets.of(course, assignment.name)
-        for student in _graded(converter, _chosen_marks(assignment, students)):
-            try:
-                with _hooks(converter, assignment.path("autograded", student.folder)):
+    with _going_on() as for_student:
+        for marks in _chosen_classes(converter, course):
+            assignment, log = marks.assignment, converter.log
+            secrets = Secrets.of(course, assignment.name)
+            for student in marks.students:
+                if student.is_missing or Ending.FAILED in student.endings:
+                    log.warning("No new feedback for %s. Autograde it first.", _outcome(student))
+                    continue
+                graded = assignment.path("autograded", student.folder)
+                with for_student(student.id), _hooks(converter, graded):
                     _write_feedback(assignment, student, secrets)
-            except OSError as error:
-                failures.append(f"{student.id}: {error}. Fix that, and try again.")
-            except CourseError as error:
-                failures.append(f"{student.id}: {error}")
-            else:
-                converter.log.info("Wrote %s", assignment.path("feedback", student.folder))
+                    log.info("Wrote %s", assignment.path("feedback", student.folder))
+
+
+@contextlib.contextmanager
+def _going_on() -> Iterator[Callable[[str], AbstractContextManager[None]]]:
+    """Give a guard for one student's turn, so that their error waits until the class is done."""
+    failures = []
+
+    @contextlib.contextmanager
+    def for_student(student: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            failures.append(f"{student}: {error}. Fix that, and try again.")
+        except CourseError as error:
+            failures.append(f"{student}: {error}")
+
+    yield for_student
     if failures:
         raise CourseError("\n".join(failures))
-
-
-def _graded(action: Any, students: list[StudentMarks]) -> Iterator[StudentMarks]:
-    """Yield those whose latest work has been graded, and name the others in the log."""
-    for student in students:
-        if student.is_missing or Ending.FAILED in student.endings:
-            action.log.warning("No new feedback for %s. Autograde it first.", _outcome(student))
-        else:
-            yield student
-
-
-def _classes(converter: Any, course: Course) -> Iterator[tuple[Assignment, list[str]]]:
-    for name in _chosen_assignments(converter, course):
-        assignment = Assignment.open(course, name)
-        yield assignment, _chosen_students(converter, assignment)
 
 
 def _outcome(student: StudentMarks) -> str:
@@ -171,7 +170,8 @@ def _date(action: Any, course: Course, folder: Path, stamp: Path) -> None:
     claim = folder.name.rsplit("+", 3)[2]
     times = (path.stat().st_ctime for path in [folder, *folder.rglob("*")])
     changed = datetime.fromtimestamp(max(times), UTC)
-    shutil.rmtree(stamp) if stamp.is_dir() else stamp.unlink(missing_ok=True)
+    shutil.rmtree(stamp, ignore_errors=True)  # in case they made it a folder
+    stamp.unlink(missing_ok=True)
     if changed - SUBMITTING <= parse_utc(claim).replace(tzinfo=UTC):
         atomic_write(stamp, claim)
         return
@@ -188,23 +188,15 @@ def _date(action: Any, course: Course, folder: Path, stamp: Path) -> None:
 
 def release_feedback(action: Any, course: Course, _stock: Callable[[], None]) -> None:
     """Send a new page to each student whose mark is final. The one on disk may be out of date."""
-    failures = []
-    for name in _chosen_assignments(action, course):
-        assignment, secrets = Assignment.open(course, name), Secrets.of(course, name)
-        chosen, marks = _chosen_students(action, assignment), class_marks(assignment)
-        students = [student for student in marks.students if student.folder in chosen]
-        sent, _held, said = outgoing(marks._replace(students=students))
-        for line in said:
-            action.log.warning("%s", line)
-        for student in sent:
-            try:
-                _send(action, assignment, student, secrets)
-            except OSError as error:
-                failures.append(f"{student.id}: {error}. Fix that, and try again.")
-            except CourseError as error:
-                failures.append(f"{student.id}: {error}")
-    if failures:
-        raise CourseError("\n".join(failures))
+    with _going_on() as for_student:
+        for marks in _chosen_classes(action, course):
+            secrets = Secrets.of(course, marks.assignment.name)
+            sent, _held, said = outgoing(marks)
+            for line in said:
+                action.log.warning("%s", line)
+            for student in sent:
+                with for_student(student.id):
+                    _send(action, marks.assignment, student, secrets)
 
 
 def _write_feedback(
@@ -224,7 +216,9 @@ def _send(action: Any, assignment: Assignment, student: StudentMarks, secrets: S
         action.log.warning("%s has no feedback to release. Generate it first.", student.label)
         return
     own = _write_feedback(assignment, student, secrets)
-    secret, files = _secret(assignment, student), _handed_in(action, assignment, student)
+    path = assignment.path("submitted", student.folder) / SECRET
+    secret = read_text(path) if path.is_file() else ""
+    files = _handed_in(action, assignment, student)
     if not (secret and files):
         why = "handed in no .ipynb file" if secret else "did not submit through the exchange"
         action.log.warning("%s %s, so cannot fetch %s. Send it.", student.label, why, folder)
@@ -235,11 +229,6 @@ def _send(action: Any, assignment: Assignment, student: StudentMarks, secrets: S
         atomic_write(target, own[_notebook_in(file, student).name])
         target.chmod(0o664 if action.coursedir.groupshared else 0o644)
     action.log.info("Released feedback for %s", student.label)
-
-
-def _secret(assignment: Assignment, student: StudentMarks) -> str:
-    path = assignment.path("submitted", student.folder) / SECRET
-    return path.read_text("utf-8", "replace") if path.is_file() else ""
 
 
 def _handed_in(action: Any, assignment: Assignment, student: StudentMarks) -> set[str]:
@@ -270,21 +259,24 @@ def _chosen_assignments(action: Any, course: Course) -> list[str]:
     return found
 
 
-def _chosen_students(action: Any, assignment: Assignment) -> list[str]:
+def _chosen_folders(action: Any, assignment: Assignment, facts: Facts) -> list[str]:
     """Return the folders that a command's pattern names, of those who have handed in."""
     wanted = action.coursedir.student_id or "*"
     named = _matching(assignment.course.students(), wanted)
-    facts = load_facts(assignment)
-    found = [s for s in named if read_submission(assignment, facts.attempt(student_id(s))).digest]
+    found = [folder for folder in named if facts.files.get(student_id(folder))]
     if not found and action.coursedir.assignment_id == assignment.name:
         place = assignment.path("submitted", wanted)
         raise CourseError(f"Nothing has been handed in at {place}. Collect the work first.")
     excluded = action.coursedir.student_id_exclude.split(",")
-    return [student for student in found if student not in excluded]
+    return [folder for folder in found if folder not in excluded]
 
 
-def _chosen_marks(assignment: Assignment, students: list[str]) -> list[StudentMarks]:
-    return [student for student in class_marks(assignment).students if student.folder in students]
+def _chosen_classes(action: Any, course: Course) -> Iterator[ClassMarks]:
+    """Yield the marks of the students that a command names, for each assignment that it names."""
+    for name in _chosen_assignments(action, course):
+        marks = class_marks(Assignment.open(course, name))
+        folders = _chosen_folders(action, marks.assignment, marks.facts)
+        yield marks._replace(students=[each for each in marks.students if each.folder in folders])
 
 
 def _matching(names: list[str], wanted: str) -> list[str]:

@@ -3,11 +3,10 @@
 import contextlib
 import csv
 import io
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nbgrader.api import MissingEntry
+from nbgrader.api import Gradebook, MissingEntry
 from nbgrader.plugins import CsvExportPlugin
 
 from padgrade.cli.formgrader import as_stored, penalty_share
@@ -24,21 +23,22 @@ COLUMNS = "assignment duedate timestamp student_id last_name first_name email ra
 COLUMNS += " late_submission_penalty score max_score pending"
 
 
-def export(plugin: Any, book: Any, course: Course, stock: Callable[[], None]) -> None:
+def export(plugin: Any, course: Course) -> None:
     """Export with lateness taken off, and with no zero for work that has no mark."""
-    names, ids = set(map(str, plugin.assignment)), set(map(str, plugin.student))
-    released = (each.name for each in book.assignments if each.notebooks)
-    known = [name for name in released if name in course.assignments()]
-    classes = [class_marks(Assignment.open(course, n)) for n in known if n in (names or known)]
-    rows = [(c.assignment, s) for c in classes for s in c.students if not ids or s.id in ids]
-    if type(plugin) is CsvExportPlugin:
-        require_private(course, path := Path(plugin.to or "grades.csv"))
-        atomic_write(path, _as_csv(book, rows))
-        plugin.log.info("Wrote %s", path)
-    else:
-        for assignment, student in rows:
-            _lend_mark(book, assignment, student)
-        stock()
+    ids, wanted = set(map(str, plugin.student)), set(map(str, plugin.assignment))
+    names = [name for name in course.assignments() if not wanted or name in wanted]
+    with Gradebook(course.layout.db_url, course.layout.course_id) as book:
+        released = [each.name for each in book.assignments if each.notebooks]
+        classes = [class_marks(Assignment.open(course, name)) for name in released if name in names]
+        rows = [(c.assignment, s) for c in classes for s in c.students if not ids or s.id in ids]
+        if type(plugin) is CsvExportPlugin:
+            require_private(course, path := Path(plugin.to or "grades.csv"))
+            atomic_write(path, _as_csv(book, rows))
+            plugin.log.info("Wrote %s", path)
+        else:
+            for assignment, student in rows:
+                _lend_mark(book, assignment, student)
+            plugin.export(book)
 
 
 def _as_csv(book: Any, rows: list[tuple[Assignment, StudentMarks]]) -> str:

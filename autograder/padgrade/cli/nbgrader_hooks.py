@@ -25,7 +25,7 @@ from nbgrader.server_extensions.formgrader import apihandlers, base, handlers
 from padgrade.cli import formgrader, nbgrader_export
 from padgrade.cli import nbgrader_commands as commands
 from padgrade.course.assignments import Assignment
-from padgrade.course.config import CONFIG, require_safe_nbgrader
+from padgrade.course.config import CONFIG
 from padgrade.course.folder import SEED, SETTINGS, Course
 from padgrade.errors import CourseError
 from padgrade.marks.ledger import graded_assignments
@@ -64,7 +64,6 @@ def _wrap(owner: type, method: str, ours: Callable[..., Any]) -> None:
 
 def _open(action: Any) -> Course:
     """Return the course. Raises CourseError if nbgrader must not be used in it as it stands."""
-    require_safe_nbgrader()
     course = Course.open(Path(action.coursedir.root))
     course.database.check()
     return course
@@ -99,9 +98,10 @@ def _correct(method: str, correct: Callable[..., None]) -> None:
         finally:
             _is_nested.reset(token)
         given = inspect.signature(stock).bind(*args, **options).arguments
-        for row in filter(None, found if isinstance(found, list) else [found]):
+        is_list = isinstance(found, list)
+        for row in filter(None, found if is_list else [found]):
             correct(corrector, row, given.get("assignment_id"))
-        return list(filter(None, found)) if isinstance(found, list) else found
+        return [row for row in found if row] if is_list else found
 
     _wrap(apps.NbGraderAPI, method, rows)
 
@@ -142,22 +142,14 @@ def _save(stock: Callable[..., None], handler: Any, *args: str) -> None:
         _open(handler).database.back_up()
 
 
-def _init_exporter(stock: Callable[[], None], app: Any) -> None:
+def _export(_stock: Callable[[], None], app: Any) -> None:
     """Have `nbgrader export` go through padgrade, whichever exporter it was given."""
-    stock()
-    plugin, theirs = app.plugin_inst, app.plugin_inst.export
-
-    def export(book: Any) -> None:
-        try:
-            nbgrader_export.export(plugin, book, course, lambda: theirs(book))
-        except (CourseError, OSError) as error:
-            app.fail("%s", error)
-
+    apps.NbGrader.start(app)
+    app.init_plugin()
     try:
-        course = _open(app)  # before nbgrader makes a missing gradebook afresh
-    except CourseError as error:
+        nbgrader_export.export(app.plugin_inst, _open(app))
+    except (CourseError, OSError) as error:
         app.fail("%s", error)
-    plugin.export = export
 
 
 def _is_a_course(root: Path) -> bool:
@@ -201,7 +193,7 @@ _take_over(converters.GenerateFeedback, "start", commands.generate_feedback)
 _take_over(default.ExchangeReleaseAssignment, "start", commands.release_assignment)
 _take_over(default.ExchangeCollect, "copy_files", commands.collect)
 _take_over(default.ExchangeReleaseFeedback, "copy_files", commands.release_feedback)
-_wrap(apps.ExportApp, "init_plugin", _init_exporter)
+_wrap(apps.ExportApp, "start", _export)
 
 _correct("get_assignment", formgrader.Rows.assignment)
 _correct("get_assignments", formgrader.Rows.assignment)

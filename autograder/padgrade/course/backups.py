@@ -1,8 +1,9 @@
 """Notice a SQLite gradebook that is lost or damaged, and keep dated copies of a sound one.
 
-To restore a copy, a person puts it in the gradebook's place. Each copy has SQLite's `user_version`
-set, which tells a restored one from a gradebook that has lost rows. And before it is copied, the
-gradebook is given the copy's time as its `application_id`, so one with an earlier time is older.
+The gradebook must follow on from its newest copy: it has every row that mattered there, and is no
+older. Its age is SQLite's `application_id`, which is set to the time just before each copy is made.
+To restore a copy, a person puts it in the gradebook's place. Each has `user_version` set, which
+tells a restored one from a gradebook that has lost rows.
 """
 
 import contextlib
@@ -37,20 +38,25 @@ ENTERED = (
     "select id, duedate from assignment where duedate is not null",
     "select id, extension from submitted_assignment where extension is not null",
 )
+# The ids of the other rows that must stay: assignments that have work, and all of our records.
+RECORDED = (
+    "select distinct assignment_id || '/submitted' from submitted_assignment",
+    "select id from padgrade_student",
+    "select id from padgrade_decision",
+    "select assignment || '/' || student || '/' || number from padgrade_attempt",
+    "select assignment || '/' || student || '/' || notebook from padgrade_result",
+)
 IDS = [f"select id from {t}" for t in ("grade", "comment", "assignment", "submitted_assignment")]
-NAMES = """select id, first_name, last_name, email, lms_user_id from student
-    where coalesce(first_name, last_name, email, lms_user_id) is not null"""
-SUBMITTED = """select distinct a.id, a.name
-    from assignment a join submitted_assignment s on s.assignment_id = a.id"""
+# What else is worth a copy when it changes.
+DETAILS = (
+    """select id, first_name, last_name, email, lms_user_id from student
+    where coalesce(first_name, last_name, email, lms_user_id) is not null""",
+    "select revision from padgrade_store",
+)
 SCORED = """select distinct a.name from assignment a join notebook n on n.assignment_id = a.id
     where n.id in (select notebook_id from source_cell)
     and a.id in (select assignment_id from submitted_assignment)
     and n.id in (select notebook_id from base_cell where id in (select cell_id from grade))"""
-REVISION = "select cast(revision as int) from padgrade_store"
-RECORDS = [
-    f"select count(*) from padgrade_{table}"
-    for table in ("student", "attempt", "result", "decision")
-]
 
 
 class DamagedGradebook(Exception):
@@ -66,13 +72,11 @@ class DamagedGradebook(Exception):
 class Contents:
     """What a gradebook, or a copy, holds that grading could not rebuild."""
 
-    submitted: dict[str, str] = field(default_factory=dict)  # the assignments with work, by id
     entered: frozenset[Any] = frozenset()  # the rows that people have filled in
-    names: frozenset[Any] = frozenset()
-    records: int = 0  # the rows of our own tables, which are never deleted
-    revision: int = 0
+    needed: frozenset[Any] = frozenset()  # the ids of those rows, and of the recorded ones
+    details: frozenset[Any] = frozenset()
     copied_at: int = 0  # when it was last copied, in seconds from EPOCH
-    ids: frozenset[str] = field(default=frozenset(), compare=False)  # of rows that people may fill
+    ids: frozenset[Any] = field(default=frozenset(), compare=False)  # those, and of empty rows
     scored: frozenset[str] = field(default=frozenset(), compare=False)  # assignments with marks
     is_copy: bool = field(default=False, compare=False)
 
@@ -98,29 +102,31 @@ class Backups:
         """Return whether the gradebook has something that matters, and that no copy has."""
         now, newest = self._read(self.gradebook), self.newest()
         if newest is None:
-            return bool(now.submitted or now.entered or now.records)
+            return bool(now.needed)
         return self._read(newest) != now or not now.copied_at  # which earlier releases left unset
 
     def check(self) -> None:
         """Raise an error if the gradebook is damaged, or has lost marks."""
-        # These come first, so that a grader at work cannot put them ahead of the gradebook.
+        # The gradebook is read last, so that a grader at work cannot put the others ahead of it.
         newest = self.newest()
         graded = set() if newest else self._graded_assignments()
         now = self._read(self.gradebook)
         if now.is_copy:
             return
         then = self._read(newest) if newest else Contents()
-        gone = {name for id, name in then.submitted.items() if id not in now.submitted}
-        if gone := gone | (graded - now.scored):
-            raise self._lost(f"the marks of {', '.join(sorted(gone))}", now)
+        if not self.gradebook.exists() and (then.needed or graded):
+            raise self._refusal("is missing", now, newest)
         # A marker who clears a mark leaves its row, so a row that is gone has been lost.
-        if rows := {row[0] for row in then.entered} - now.ids:
-            raise self._lost(f"{len(rows)} of the marks, comments and dates that were entered", now)
-        if now.records < then.records or now.revision < then.revision:
-            raise self._lost("attempts, results or decisions that its newest copy has", now)
-        if now.copied_at < then.copied_at and now.entered != then.entered:
+        if lost := then.needed - now.ids:
+            raise self._refusal(
+                f"lacks {len(lost)} of the marks and records that it had", now, newest
+            )
+        if names := graded - now.scored:
+            raise self._refusal(f"lacks the marks of {', '.join(sorted(names))}", now, newest)
+        has_same_facts = (now.entered, now.details) == (then.entered, then.details)
+        if now.copied_at < then.copied_at and not has_same_facts:
             fault = "is older than its newest copy, as when a sync tool puts an old file back"
-            raise self._refusal(f"{fault}, and lacks what was entered since", now, newest)
+            raise self._refusal(fault, now, newest)
         self._check_rivals(now)
 
     def _check_rivals(self, now: Contents) -> None:
@@ -151,26 +157,22 @@ class Backups:
         globs = {n: os.path.relpath(self.layout.path("autograded", n, "*"), root) for n in names}
         return {name for name, pattern in globs.items() if any(root.glob(pattern))}
 
-    def _lost(self, what: str, now: Contents) -> CourseError:
-        if not self.gradebook.exists():
-            return self._refusal(f"is missing, and with it {what}", now, self.newest())
-        fault = f"has been emptied, replaced or made afresh: it lacks {what}"
-        return self._refusal(fault, now, self.newest())
-
     def _refusal(self, fault: str, now: Contents, newest: Path | None) -> CourseError:
         endings = ("", "-journal", "-wal", "-shm")  # SQLite would apply these to a restored copy
         files = [path for end in endings if (path := Path(f"{self.gradebook}{end}")).exists()]
         lines = [f"The gradebook could not be used: {self.gradebook} {fault}."]
         if newest:
             lines.append("To restore the newest good copy, stop formgrader, and:")
-            lines += [f"  move {_listed(files)} out of the course"] if files else []
+            if files:
+                lines.append(f"  move {_listed(files)} out of the course")
             lines.append(f"  copy {newest} to {self.gradebook}")
             lines.append("  run padgrade grade for each assignment")
             lines.append("What was entered since that copy was made must be entered again.")
         else:
             lines.append(f"There is no good copy in {self.folder}. If you have one, put it back.")
-        aside = [] if now.ids else files
-        aside += [self.folder] if self.newest() else []
+        aside = [] if now.ids else files  # with any rows left, the gradebook itself can stay
+        if self.newest():
+            aside.append(self.folder)
         if self._graded_assignments() - now.scored:
             aside.append(self.layout.path("autograded"))
         lines.append(
@@ -285,12 +287,14 @@ def _contents(path: Path, _version: object, timeout: float) -> Contents:
     with _connect(path, timeout) as db:
 
         def rows(*queries: str) -> list[Any]:
-            try:
-                return [row for query in queries for row in db.execute(query)]
-            except sqlite3.OperationalError as error:
-                if "no such table" in str(error):
-                    return []
-                raise
+            found = []
+            for query in queries:
+                try:
+                    found += db.execute(query).fetchall()
+                except sqlite3.OperationalError as error:
+                    if "no such table" not in str(error):
+                        raise
+            return found
 
         db.execute("begin")  # so that nobody writes between one query and the next
         [(finding,), (page_size,)] = rows("pragma quick_check(1)", "pragma page_size")
@@ -300,14 +304,14 @@ def _contents(path: Path, _version: object, timeout: float) -> Contents:
             raise DamagedGradebook(finding.splitlines()[-1])
         [(is_copy,), (copied_at,)] = rows("pragma user_version", "pragma application_id")
         is_old_copy = rows(f"select 1 from sqlite_master where name = '{FORMAT_2_COPY}'")
+        entered = rows(*ENTERED)
+        needed = frozenset(row[0] for row in [*entered, *rows(*RECORDED)])
         return Contents(
-            submitted=dict(rows(SUBMITTED)),
-            entered=frozenset(rows(*ENTERED)),
-            names=frozenset(rows(NAMES)),
-            records=sum(count for (count,) in rows(*RECORDS)),
-            revision=sum(number for (number,) in rows(REVISION)),
+            entered=frozenset(entered),
+            needed=needed,
+            details=frozenset(rows(*DETAILS)),
             copied_at=copied_at,
-            ids=frozenset(id for (id,) in rows(*IDS)),
+            ids=needed | {id for (id,) in rows(*IDS)},
             scored=frozenset(name for (name,) in rows(SCORED)),
             is_copy=bool(is_copy or is_old_copy),
         )

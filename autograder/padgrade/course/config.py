@@ -5,9 +5,7 @@ nbgrader's defaults are therefore repeated here. The tests compare them with nbg
 
 import contextvars
 import glob
-import importlib.metadata
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +36,6 @@ c.Autograde.autograde_preprocessors = plugin.AUTOGRADE
 # secrets. It reads this one all the same, and so imports the plug-in, which then stops it.
 GUARD = "nbgrader_config.json"
 GUARD_TEXT = '{"ExchangeFactory": {"exchange": "padgrade.plugin.Exchange"}}\n'
-
-OLDEST_NBGRADER = (0, 9, 6)
 
 # nbgrader's steps for making a release, with one replaced and one added by padgrade.
 RELEASE_STEPS = (
@@ -109,16 +105,6 @@ def load_config(root: Path) -> tuple[Config, Layout]:
         raise CourseError(f"{root / CONFIG} could not be run: {error}. Fix it.") from None
     finally:
         loaded_by_padgrade.reset(token)
-
-
-def require_safe_nbgrader() -> None:
-    """Refuse an nbgrader in which a crafted name can reach files outside the course."""
-    version = importlib.metadata.version("nbgrader")
-    if tuple(map(int, re.findall(r"\d+", version)[:3])) < OLDEST_NBGRADER:
-        oldest = ".".join(map(str, OLDEST_NBGRADER))
-        raise CourseError(
-            f"nbgrader {version} has a path traversal. Run: pip install 'nbgrader>={oldest},<0.10'"
-        )
 
 
 def setting(config: Config, section: str, name: str, default: Any) -> Any:

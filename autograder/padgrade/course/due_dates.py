@@ -1,11 +1,15 @@
-"""One due date for each student, whether `course.toml` or nbgrader's gradebook has it."""
+"""What nbgrader knows of lateness: its due dates, its extensions and its late plug-in."""
 
+import logging
+import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import Connection, DateTime, Interval, text
 
-from padgrade.course.config import setting
+from padgrade.course.config import CONFIG, setting
 from padgrade.course.folder import Course
 from padgrade.course.settings import Policy
 from padgrade.errors import CourseError
@@ -15,10 +19,6 @@ _DATES = text(
     left join submitted_assignment s on s.assignment_id = a.id and s.extension is not null
     where a.name = :name"""
 ).columns(duedate=DateTime, extension=Interval)
-
-
-class DueDatesDiffer(CourseError):
-    """`course.toml` and the gradebook give one thing two dates."""
 
 
 def has_late_plugin(course: Course) -> bool:
@@ -33,13 +33,13 @@ def joint_policy(course: Course, name: str, db: Connection) -> Policy:
     Dates that only the gradebook has are left out if nbgrader's late plug-in acts on them.
     """
     policy, rows = course.settings.policy(name), db.execute(_DATES, {"name": name}).all()
-    if not policy.due and has_late_plugin(course):
+    if not rows or (has_late_plugin(course) and not policy.due):
         return policy
 
     def agreed(what: str, ours: datetime | None, theirs: datetime, cure: str) -> datetime:
         theirs = theirs.astimezone(ours.tzinfo if ours else course.settings.zone or UTC)
         if ours and ours != theirs:
-            raise DueDatesDiffer(
+            raise CourseError(
                 f"{what} is {ours} in {course.settings.path.name}, and {theirs} in nbgrader's "
                 f"gradebook. Make them the same, take it out of that file, or {cure}."
             )
@@ -56,3 +56,37 @@ def joint_policy(course: Course, name: str, db: Connection) -> Policy:
             until = due.astimezone(UTC) + extra
             extensions[student] = agreed(what, extensions.get(student), until, cure)
     return replace(policy, due=due, extensions=extensions)
+
+
+def late_penalty(
+    course: Course, student: str, seconds: float, grades: Iterable[Any], applied: float | None
+) -> float:
+    """Return what one notebook loses for being this late, given its rows of nbgrader's grades.
+
+    `applied` is the penalty that autograding once stored. It stands if it is still right for the
+    automatic marks, since nbgrader never took anything off what markers entered afterwards.
+    """
+    automatic = total = 0.0
+    for row in grades:
+        automatic += row.auto_score or 0
+        score = row.auto_score if row.manual_score is None else row.manual_score
+        total += 0 if score is None else score + (row.extra_credit or 0)
+    if applied is not None and abs(applied - _ask(course, student, automatic, seconds)) < 1e-4:
+        return applied
+    return _ask(course, student, total, seconds)
+
+
+def _ask(course: Course, student: str, score: float, seconds: float) -> float:
+    from nbgrader.preprocessors import AssignLatePenalties  # it takes a second to import
+
+    sys.path.append(str(course.root))  # where nbgrader's manual puts a course's own plug-in
+    try:
+        step = AssignLatePenalties(config=course.config)
+        step.init_plugin()
+        step.plugin_inst.log = logging.Logger("late", logging.CRITICAL)
+        penalty = step.plugin_inst.late_submission_penalty(student, score, seconds)
+        return float(max(0, min(penalty or 0, score)))
+    except Exception as error:  # it is the instructor's own Python
+        raise CourseError(f"The late plug-in in {CONFIG} failed: {error}. Fix it.") from None
+    finally:
+        sys.path.pop()

@@ -172,12 +172,13 @@ def cells_used_by(marked: Cell, cells: list[Cell]) -> list[Cell]:
 def cells_shown_with(marked: Cell, cells: list[Cell]) -> list[Cell]:
     """Return, in order, an answer and the student's own cells that it may continue in."""
     index = cells.index(marked)
-    before, after = cells[:index], cells[index + 1 :]
-    sides = (itertools.takewhile(lambda cell: cell.is_students, s) for s in (before[::-1], after))
+    before, after = reversed(cells[:index]), cells[index + 1 :]
+    shown = [*answers(cells)[marked.grade_id], *cells_used_by(marked, cells)]
+    shown += itertools.takewhile(lambda cell: cell.is_students, before)
+    shown += itertools.takewhile(lambda cell: cell.is_students, after)
     further = itertools.takewhile(lambda cell: not (cell.is_graded or cell.is_answer), after)
-    prose = (cell for cell in further if cell.is_students and not cell.is_code)
-    own = [*answers(cells)[marked.grade_id], *cells_used_by(marked, cells)]
-    wanted = set(map(id, itertools.chain(own, *sides, prose)))
+    shown += [cell for cell in further if cell.is_students and not cell.is_code]
+    wanted = set(map(id, shown))
     return [cell for cell in cells if id(cell) in wanted and cell.role is not Role.TASK]
 
 

@@ -7,7 +7,8 @@ from padgrade.marks.model import Mark, StudentMarks
 from padgrade.marks.records import Basis, Decision, DecisionKind, Entry, Facts, StoredResult
 
 TYPING_SLIP = 5  # extra credit of this many times the points has likely lost its decimal point
-UNKNOWN_BASIS = Basis(answer=-1, context=None, share=None, points=0)  # it differs from any real one
+UNKNOWN = -1  # a fingerprint that differs from any real one
+UNKNOWN_BASIS = Basis(answer=UNKNOWN, context=None, share=None, points=0)
 
 
 def basis_of_entry(

@@ -23,9 +23,8 @@ from sqlalchemy import (
 )
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.due_dates import has_late_plugin
+from padgrade.course.due_dates import has_late_plugin, late_penalty
 from padgrade.formats.cells import answers
-from padgrade.marks.late_plugin import late_penalty
 from padgrade.marks.records import Entry, StoredResult
 
 
@@ -55,6 +54,7 @@ GRADE = _table(
 )
 COMMENT = _table("comment", "id notebook_id cell_id auto_comment manual_comment")
 POINTS = [_table("grade_cells", "id max_score"), _table("task_cells", "id max_score")]
+NO_RESPONSE = "No response."  # nbgrader's comment on an untouched answer
 
 
 @dataclass
@@ -222,11 +222,8 @@ class Gradebook:
                         put(GRADE, row and row.id, values, notebook_id=own, cell_id=cell.id)
                     if cell.type in ("SolutionCell", "TaskCell"):
                         row = rows.comments.get(cell.name)
-                        comment = {
-                            "auto_comment": "No response."
-                            if cell.name in stored.untouched
-                            else None
-                        }
+                        words = NO_RESPONSE if cell.name in stored.untouched else None
+                        comment = {"auto_comment": words}
                         put(COMMENT, row and row.id, comment, notebook_id=own, cell_id=cell.id)
 
         for target in (STUDENT, SUBMISSION, SUBMITTED_NOTEBOOK, GRADE, COMMENT):

@@ -1,5 +1,6 @@
 """Save results: in our tables, in nbgrader's, and as the notebooks that formgrader shows."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -23,14 +24,13 @@ def save_results(assignment: Assignment, results: Results) -> None:
     Their graded notebooks are deleted before it and written after it, so none is ever another
     result's. If a kill leaves one missing, the next run grades that student again.
     """
-    notebooks = {
-        (student, name): stored for student in results for name, stored in results[student].items()
-    }
+    notebooks = [(id, name, own[name]) for id, own in results.items() for name in own]
     with write_transaction(assignment) as store:
-        for student, name in notebooks:
-            autograded.notebook_path(assignment, student, name).unlink(missing_ok=True)
         facts = store.load(assignment, results)  # as of now, since markers may be at work
-        _doubt_older_tasks(assignment, facts, results)
+        for student, name, stored in notebooks:
+            autograded.notebook_path(assignment, student, name).unlink(missing_ok=True)
+            if old := facts.results.get(student, {}).get(name):
+                _doubt_older_tasks(old, stored, assignment.masters[name])
         decisions = list(unrecorded_marks(facts, results))
         for decision in decisions:
             facts.decisions.setdefault(decision.student, []).append(decision)
@@ -38,20 +38,18 @@ def save_results(assignment: Assignment, results: Results) -> None:
         store.put_results(results)
         Gradebook(store.db, assignment).write_auto_marks(_to_mirror(assignment, facts, results))
 
-    for (student, name), stored in notebooks.items():
+    for student, name, stored in notebooks:
         if stored.result.cells:
             autograded.write_notebook(assignment, student, name, stored)
     for student in results:
         autograded.remove_if_empty(assignment, student)
 
 
-def _doubt_older_tasks(assignment: Assignment, facts: Facts, new: Results) -> None:
+def _doubt_older_tasks(old: StoredResult, new: StoredResult, master: list[Cell]) -> None:
     """Take new files for new work on a task, if the old result has no fingerprint to compare."""
-    for student, notebooks in facts.results.items():
-        for name in notebooks.keys() & new[student].keys():
-            if notebooks[name].stamp.files != new[student][name].stamp.files:
-                for task in (c for c in assignment.masters[name] if c.role is Role.TASK):
-                    notebooks[name].views.setdefault(f"{task.grade_id}/work", -1)
+    for cell in master:
+        if cell.role is Role.TASK and old.stamp.files != new.stamp.files:
+            old.views.setdefault(f"{cell.grade_id}/work", flags.UNKNOWN)
 
 
 def unrecorded_marks(facts: Facts, new: Results) -> Iterator[Decision]:
@@ -78,12 +76,9 @@ def _to_mirror(assignment: Assignment, facts: Facts, results: Results) -> dict[s
         time = handed_in(assignment.course.settings, assignment.policy, attempt)
         graded[student] = Graded({name: stored[name] for name in assignment.masters}, time, [])
     for student, name, id, entry in facts.manual_entries():
-        last, result = facts.last_mark(student, name, id), graded[student].notebooks[name]
-        if (
-            last
-            and result.result.ran
-            and flags.has_changed(Basis(*last.basis), result.basis(id), entry)
-        ):
+        last, latest = facts.last_mark(student, name, id), graded[student].notebooks[name]
+        seen = Basis(*last.basis) if last and latest.result.ran else None
+        if seen and flags.has_changed(seen, latest.basis(id), entry):
             graded[student].outdated.append((name, id))
     return graded
 
@@ -111,6 +106,7 @@ def with_answers(stored: StoredResult, master: list[Cell]) -> StoredResult:
 
 
 def _dependency_fingerprint(marked: Cell, result: Result) -> int:
+    """This and the next are the only ones that marks from an earlier release can be checked by."""
     text = "\n".join(cell.source for cell in autograded.cells_used_by(marked, result.cells))
     everything = f"{text}\n{marked.source}"
     files = [checksum for name, checksum in result.beside.items() if is_named(name, everything)]
@@ -125,9 +121,7 @@ def _shown_fingerprint(marked: Cell, result: Result) -> int:
 
 def _work_fingerprint(marked: Cell, result: Result, stubs: dict[str, str]) -> int:
     """Fingerprint what the student wrote of all that a marking page shows for this cell."""
-    shown = [
-        cell for part in autograded.parts_shown(marked, result.cells).values() for cell in part
-    ]
+    shown = itertools.chain(*autograded.parts_shown(marked, result.cells).values())
     written = [c for c in shown if c.source.strip() not in ("", stubs.get(c.grade_id, "").strip())]
     return fingerprint(autograded.work_digest(written, result))
 

@@ -51,14 +51,14 @@ def test_it_tries_the_notebooks_imports(course, library):
     assert not [line for line in lines if "import fine" in line or "import beside" in line]
 
 
-def test_it_wants_a_safe_nbgrader_and_the_guard(course, monkeypatch):
-    monkeypatch.setattr("padgrade.course.config.OLDEST_NBGRADER", (9, 0, 0))
+def test_it_wants_the_guard(course, monkeypatch):
     monkeypatch.setattr("padgrade.cli.doctor._machine", lambda _course: [])
     (course / "nbgrader_config.json").write_text("{}")
     said = padgrade("doctor", "--course", course, fails=True)
-    assert "nbgrader>=9.0.0" in said and "nbgrader_config.json" in said
+    assert "nbgrader_config.json" in said
 
 
-def test_it_names_a_damaged_gradebook_once(course):
+def test_it_names_a_damaged_gradebook_once(course, monkeypatch):
+    monkeypatch.setattr("padgrade.cli.doctor._machine", lambda _course: [])
     (course / "gradebook.db").write_text("x" * 200)
     assert padgrade("doctor", "--course", course, fails=True).count("is damaged") == 1

@@ -94,6 +94,7 @@ LOSSES = {
     "not a database": lambda course: change(course, lambda data: b"x" * len(data)),
     "made afresh": made_afresh,
     "no grades": lambda course: sql(course, "delete from grade"),
+    "no submissions": lambda course: sql(course, "delete from submitted_assignment"),
     "no table": lambda course: sql(course, "drop table submitted_assignment"),
 }
 
@@ -117,12 +118,16 @@ def go_on(course, said):
 
 
 @pytest.mark.parametrize("lose", LOSSES.values(), ids=LOSSES)
-def test_a_loss_is_noticed_and_the_copy_that_is_named_mends_it(course, lose):
+def test_a_loss_is_noticed_and_the_newest_copy_is_named(course, lose):
     lose(course)
     before, said = files(course), refusal(course)
     assert "Nothing is lost" not in said and "release" not in said
-    assert files(course) == before
-    restore(course, re.search("  copy (.*) to ", said)[1])
+    assert files(course) == before and f"  copy {copies(course)[-1]} to " in said
+
+
+def test_the_copy_that_is_named_mends_a_loss(course):
+    LOSSES["deleted"](course)
+    restore(course, re.search("  copy (.*) to ", refusal(course))[1])
     assert [row["score"] for row in grade(course).values()] == [9.5, 8]
 
 

@@ -2,17 +2,20 @@
 
 import csv
 import shutil
+import tomllib
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from nbgrader.apps import ExportApp
 from nbgrader.plugins import ExportPlugin
+from packaging.requirements import Requirement
 
 from buttons import Student, exchange_of, formgrader, make_old, press
 from padgrade.cli import nbgrader_commands
 from support import (
     LESSON,
     NAME,
+    ROOT,
     cell,
     editing,
     export,
@@ -218,6 +221,7 @@ def test_collecting_before_the_due_date_goes_by_course_toml(course, monkeypatch)
         assert (course / "submitted" / name / LESSON / "timestamp.txt").read_text() == time
 
 
-def test_an_older_nbgrader_is_refused(course, monkeypatch):
-    monkeypatch.setattr("importlib.metadata.version", lambda _name: "0.9.5")
-    assert "nbgrader>=0.9.6" in press(course, "release_assignment", LESSON, fails=True)
+def test_an_nbgrader_with_a_path_traversal_is_not_accepted():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    [needed] = (r for r in map(Requirement, project["dependencies"]) if r.name == "nbgrader")
+    assert "0.9.5" not in needed.specifier and "0.9.6" in needed.specifier

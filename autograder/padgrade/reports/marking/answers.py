@@ -4,7 +4,6 @@ An answer has no name on it, and nothing to fetch or to run.
 """
 
 import base64
-import contextlib
 import functools
 import hmac
 import itertools
@@ -106,14 +105,15 @@ def question_cells(cells: list[Cell], index: int) -> tuple[list[Cell], list[Cell
 
 def _model_answer(assignment: Assignment, notebook: str, grade_id: str) -> list[Cell]:
     """Return the solution and the mark scheme from `source/`, if they are still there."""
-    delimiters, cells = Delimiters.of(assignment.course), []
-    with contextlib.suppress(OSError, ValueError):
+    try:
         cells = read_cells(assignment.path("source", ".") / f"{notebook}.ipynb")
-    for cell in (cell for cell in cells if cell.grade_id == grade_id):
-        answer = "" if cell.role is Role.TASK else delimiters.solution_in(cell.source)
-        scheme = delimiters.mark_scheme.within(cell.source)
-        return [replace(cell, source=answer), replace(cell, source=scheme)]
-    return []
+        cell = {cell.grade_id: cell for cell in cells}[grade_id]
+    except (OSError, ValueError, KeyError):
+        return []
+    delimiters = Delimiters.of(assignment.course)
+    answer = "" if cell.role is Role.TASK else delimiters.solution_in(cell.source)
+    scheme = delimiters.mark_scheme.within(cell.source)
+    return [replace(cell, source=answer), replace(cell, source=scheme)]
 
 
 @dataclass

@@ -87,12 +87,13 @@ def _share_out(record: Path, groups: list[AnswerGroup], markers: int) -> list[li
     earlier = read_record(record).get("markers", {})
     last = earlier.get(str(markers), {})
     owners = {group.id: last[group.id] for group in groups if group.id in last}
-    is_under_way = bool(owners)
-    loads = Counter(dict.fromkeys(range(markers), 0) | Counter(owners.values()))
-    for group in (group for group in groups if group.id not in owners):
-        owners[group.id] = min(loads, key=loads.__getitem__)
-        loads[owners[group.id]] += 1
-    if not (is_under_way and all(loads.values())):  # in runs, so that each sees few questions
+    loads = Counter(owners.values())
+    for group in groups:
+        if group.id not in owners:
+            owners[group.id] = min(range(markers), key=lambda marker: loads[marker])
+            loads[owners[group.id]] += 1
+    is_under_way = any(group.id in last for group in groups)
+    if not is_under_way or len(loads) < markers:  # in runs, so that each sees few questions
         owners = {group.id: i * markers // len(groups) for i, group in enumerate(groups)}
     write_record(record, {"markers": earlier | {str(markers): owners}})
     return [[group for group in groups if owners[group.id] == marker] for marker in range(markers)]
