@@ -108,12 +108,14 @@ class Secrets:
         cells = [cell for each in notebooks.values() for cell in each]
         passages = [passage for cell in cells for passage in _passages(delimiters, cell)]
         passages += _references(course, cells)
-        shown, strays, above = "", [], list[Passage]()
+        shown, strays, below = "", [], list(passages)
         for path, theirs in notebooks.items():
             for number, cell in enumerate(theirs, start=1):
-                above += _passages(delimiters, cell)
+                for passage in _passages(delimiters, cell):
+                    below.remove(passage)
                 # Instructions may give the code that is to be typed below them.
-                if kind := _repeated_in(cell, above if _is_instruction(cell) else passages):
+                allowed = below if _is_instruction(cell) else []
+                if kind := _repeated_in(cell, passages, allowed):
                     strays.append(f"{path}: cell {number} repeats {kind}")
                 else:
                     shown += f"{delimiters.shown_of(cell)}\n"
@@ -210,12 +212,13 @@ def _references(course: Course, cells: list[Cell]) -> Iterator[Passage]:
                 yield Passage.of(Kind.SOLUTION, "\n".join(body), True, f"def {node.name}(")
 
 
-def _repeated_in(cell: Cell, passages: list[Passage]) -> str:
+def _repeated_in(cell: Cell, passages: list[Passage], allowed: list[Passage]) -> str:
     """Return what a plain cell has the whole of, or "". Given code often has a part."""
     text = squeeze(cell.source)
     for passage in passages if cell.role is Role.PLAIN else ():
         is_telling = passage.is_named_in(text) or sum(map(len, passage.lines)) >= MIN_IN_NOTEBOOK
-        if is_telling and passage.lines and all(line in text for line in passage.lines):
+        is_whole = passage.lines and all(line in text for line in passage.lines)
+        if is_telling and is_whole and passage not in allowed:
             return passage.kind
     return ""
 

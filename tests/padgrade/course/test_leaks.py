@@ -199,6 +199,11 @@ def test_instructions_may_give_the_code_to_type_below_them(course):
     words = "Type this into the cell below, run it, and see what it gives for an odd total. " * 2
     with editing(course) as notebook:
         notebook.cells.insert(0, v4.new_markdown_cell(f"{words}\n```\n{CODE}\n```"))
+    earlier = v4.new_notebook(cells=[cell(solved(), "split_padding_answer")])
+    earlier.cells[0].metadata.nbgrader.grade_id = "warm_up"
+    atomic_write(course / "source" / LESSON / "00_warm_up.ipynb", saved(earlier))
+    assert not Secrets.of(Course.open(course), LESSON).strays
+    (course / "source" / LESSON / "00_warm_up.ipynb").unlink()
     release(course)
     with editing(course) as notebook:
         notebook.cells.append(notebook.cells.pop(0))
