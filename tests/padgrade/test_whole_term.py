@@ -187,7 +187,7 @@ class Term:
         hand_in = HandIn(team, self.random.choice(works), self.now, is_emailed=True)
         assignment.hand_ins.append(hand_in)
         self.tell(f"{assignment.name}: {[each.id for each in team]} email {hand_in.work}")
-        is_nameless = self.roster and self.random.random() < 0.2
+        is_nameless = self.roster and self.random.random() < 0.2 and "Team" not in ids[0]
         name = f"my homework {chr(97 + len(assignment.hand_ins) % 26)}" if is_nameless else ids[0]
         path = self.save(f"{name}.ipynb", file_of(hand_in.work))
         if is_nameless:

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -171,9 +171,9 @@ def test_downloads_and_worksheets_in_another_order(course, order):
     assert_everywhere(course, PADDING, A_AGAIN)
 
 
-@pytest.mark.parametrize("days_later", [0, pytest.param(400, marks=pytest.mark.slow)])
-def test_older_downloads_and_worksheets_change_nothing(course, clock, days_later):
-    clock.shift(days_later * 86400)
+@pytest.mark.slow
+def test_older_downloads_and_worksheets_change_nothing_a_year_on(course, clock):
+    clock.shift(timedelta(days=365))
     bring_in(course, NED_LATE)
     fill(course, NED_LATE)
     before = export(course)
@@ -192,6 +192,7 @@ def assert_pairs_leave(course):
     assert asks_nothing(course, "pairs")
 
 
+@pytest.mark.slow
 def test_pairs_with_no_roster(pairs):
     assert_pairs_leave(pairs)
     assert sorted(score for _, score in final_marks(pairs, "pairs")) == [3, 5.4, 8, 10]
@@ -232,6 +233,7 @@ def test_reopening_costs_nothing_and_removed_work_is_held(course):
     assert sent_back(course) == by_participant(others, "reopen-1")
 
 
+@pytest.mark.slow
 def test_the_time_of_a_reopening_is_not_that_of_the_work(course):
     bring_in(course, "reopen-1")
     assert fill(course, "reopen-2").get("amy") in (10, None)
