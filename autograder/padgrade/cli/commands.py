@@ -73,7 +73,11 @@ def main() -> None:
     f"By default, what course.toml sets, or else {TIME_LIMIT:g}.",
 )
 @click.option("--force", is_flag=True, help="Grade again even what has not changed.")
-@click.option("--regroup", is_flag=True, help="Take the groups from today's roster.")
+@click.option(
+    "--regroup",
+    is_flag=True,
+    help="Take the groups from today's roster, or Moodle's next worksheet.",
+)
 @click.option("--require-sandbox", is_flag=True, help="Refuse to grade without the whole sandbox.")
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 def grade(assignment: str, root: Path, jobs: int, scheduler: str | None, **options: Any) -> None:
@@ -94,7 +98,7 @@ def grade(assignment: str, root: Path, jobs: int, scheduler: str | None, **optio
 @course_option
 @reason_option
 def resolve(assignment: str, students: tuple[str, ...], root: Path, reason: str) -> None:
-    """Clear these students' flags, once you have looked. No mark changes."""
+    """Clear these students' flags, once you have looked and accept their marks."""
     from padgrade.cli import marking
 
     marking.resolve(root, assignment, students, reason)

@@ -15,7 +15,8 @@ ID_HEADINGS = ["ID", "Username", "Student ID", "Student number", "User ID", "Log
 ID_HEADINGS.append("Student")  # last, since on Canvas it holds the name
 NAME_HEADINGS = ["Name", "Full name", "Student name", "姓名", "Student"]
 ANY_ID = re.compile(r"(?i)(^|[ _]|student|user|net)id\b|login|username|number|e-?mail|[學学][號号]")
-NO_GROUP = {"", "-", "–", "—", "?", "none", "n/a", "na", "tbd", "無"}
+NO_GROUP = {"", "-", "–", "—", "?", "none", "n/a", "na", "#n/a", "0", "tbd", "無"}
+NO_GROUP |= {"no group", "no groups", "unassigned", "solo", "alone", "individual"}
 
 
 class RosterRow(NamedTuple):
@@ -119,9 +120,19 @@ class Roster:
         by_alias = {id for alias, id in self.ids.aliases.items() if is_mentioned(alias, text)}
         return [id for id in self.students if is_mentioned(id, text)] or sorted(by_alias)
 
+    def meant_by(self, text: str) -> set[str]:
+        """Return whom a file's name may mean. One student's username may be another's surname."""
+        if exact := self.ids.find(text):
+            return {exact}
+        if named := self.named(text):
+            return set(named)
+        meant = set(self.mentioned_in(text))
+        ids = {word for word in _name_key(text).split() if self.ids.find(word)}
+        return meant.union(*(own for name, own in self.by_name.items() if ids & {*name.split()}))
+
 
 def _name_key(name: str) -> str:
-    return " ".join(sorted(map(match_key, re.split(r"[\s,]+", name.strip()))))
+    return " ".join(sorted(map(match_key, re.split(r"[\s,_]+", name.strip()))))
 
 
 def read_roster(settings: Settings) -> Roster:

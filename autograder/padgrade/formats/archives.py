@@ -14,6 +14,7 @@ from padgrade.formats.notes import Code, Unreadable
 from padgrade.formats.text import IN_ZIP_NAMES, detect_encoding
 
 MAX_LAYERS = 3  # of zips in zips
+OUR_MARK = b"written by padgrade"  # so that our feedback is never taken for students' work
 
 DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, OSError)
 DAMAGED_OR_LOCKED = (*DAMAGED, ValueError, RuntimeError, OverflowError)
@@ -49,6 +50,7 @@ def pack(files: Files) -> bytes:
     """Return a zip of these files. The same files give the same bytes, and scripts can be run."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
+        archive.comment = OUR_MARK
         for name, data in files.items():
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16

@@ -19,6 +19,7 @@ from padgrade.marks.records import (
     PLATFORM,
     Decision,
     DecisionKind,
+    Doubt,
     Facts,
     Platform,
     Topic,
@@ -84,6 +85,9 @@ def _students(marks: ClassMarks, topic: Topic, ids: Sequence[str]) -> list[Stude
     for id in (id for id in ids if id not in with_work):
         raise CourseError(f"No student {id!r} has work here. {suggestion(id, with_work)}")
     waiting = [s for s in with_work.values() if any(q.topic is topic for q in s.questions)]
+    # Those who wait for Moodle's worksheet are not named in the question.
+    named = [s for s in waiting if all(q.doubt is not Doubt.NO_WORKSHEET for q in s.questions)]
+    waiting = (topic is Topic.DAYS and named) or waiting
     if not (ids or waiting):
         raise CourseError("Nobody waits on that. To change an answer, add: --for STUDENT")
     return [with_work[id] for id in ids] or waiting
@@ -93,7 +97,11 @@ def _whose(marks: ClassMarks, facts: Facts, choice: str, about: Sequence[str]) -
     """Import files from unmatched/ as one student's, or by a way of reading all their names."""
     strays = marks.facts.unmatched
     if not strays:
-        raise CourseError("No file is waiting in unmatched/.")
+        raise CourseError(
+            "No file is waiting in unmatched/. To correct an earlier answer, take the work from "
+            "the wrong student with: attempt other --for STUDENT, or move their folder away. Then "
+            "name the file after the right one, and give it to padgrade grade --from."
+        )
     for name in (name for name in about if name not in strays):
         raise CourseError(f"There is no file {name!r} in unmatched/. {suggestion(name, strays)}")
     roster = read_roster(marks.assignment.course.settings)

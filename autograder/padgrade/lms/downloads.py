@@ -262,5 +262,5 @@ def _owner(stem: str, inside: str, download: Download) -> str:
         return "" if is_unsure else stem
     if (stem in download.folders or roster.group_named(stem)) and not roster.mentioned_in(inside):
         return stem  # and not a folder that holds each member's own
-    named = [exact] if (exact := roster.ids.find(stem)) else roster.mentioned_in(stem)
-    return named[0] if len(named) == 1 else ""
+    meant = roster.meant_by(stem)
+    return meant.pop() if len(meant) == 1 else ""

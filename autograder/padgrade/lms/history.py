@@ -73,13 +73,19 @@ class History:
         if is_last and (is_older or is_plain) and (found := self._substitute(new, files, is_older)):
             self._store(*found, has_rival=not is_plain)
             return Arrival.SUBSTITUTED
+        has_lost_time = any(
+            0 in each.worksheet.uploads and not each.order for each in (current, new)
+        )
+        if known and has_lost_time:
+            self.facts.put(replace(_renewed(known[0], new), caveat=Caveat.RIVAL))
         if known:
-            return Arrival.OLDER
+            return Arrival.UNSURE if has_lost_time else Arrival.OLDER
         if self._may_be_either(new, files, is_older):
             self._store(replace(new, caveat=Caveat.RIVAL), files, counts=False)
             return Arrival.UNSURE
-        is_other_work = current.platform is not new.platform and current.digest != new.digest
-        self._store(new, files, counts=not is_older, has_rival=is_other_work and not is_plain)
+        is_unordered = has_lost_time or current.platform is not new.platform
+        has_rival = is_unordered and not is_plain and current.digest != new.digest
+        self._store(new, files, counts=not is_older, has_rival=has_rival)
         return Arrival.OLDER if is_older else Arrival.RESUBMITTED
 
     def choose(self, keep: bool) -> None:

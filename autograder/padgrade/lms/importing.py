@@ -105,7 +105,7 @@ def _find_uploads(
             upload.attempt = replace(upload.attempt, order=max(file.time for file in files))
         elif upload.attempt.platform is Platform.MOODLE:  # whose zip has the time of each upload
             order = max(0 if file.is_copy else file.time for file in files)
-            sheet = Worksheet(uploads=(order,) if order else ())
+            sheet = Worksheet(uploads=(order,) if order or files[0].is_copy else ())
             upload.attempt = replace(upload.attempt, order=order, worksheet=sheet)
     return sorted(uploads, key=lambda upload: upload.attempt.order)
 
@@ -218,6 +218,8 @@ def _open_download(source: Path) -> Iterator[dict[str, _Packed]]:
             "Download it again, or unpack it and give --from the folder."
         ) from None
     with archive:
+        if archive.comment == archives.OUR_MARK:
+            raise CourseError(f"padgrade wrote {source}. Give --from the platform's download.")
         if len(archive.infolist()) > MAX_ENTRIES:
             raise CourseError(f"{source} has over {MAX_ENTRIES} files. Import it in parts.")
         packed: dict[str, _Packed] = {}

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.roster import NameIndex
@@ -31,6 +32,18 @@ from padgrade.marks.records import (
 from padgrade.marks.students import learn_authors
 
 SAVING = 120  # seconds by which a worksheet's time may differ from that of the file in the zip
+JOINED = (
+    "In no group whose work is here. If they joined one since the first worksheet, run padgrade "
+    "grade {} --regroup and export again"
+)
+DAY = 24 * 60 * 60
+
+
+class _Clock(NamedTuple):
+    """How far the zip's times can be compared with the worksheet's, judging by the whole class."""
+
+    agreeing: float  # the share of the work whose two times agree; 0 if the zones differ
+    newest: dict[str, int]  # by each download's `downloaded_at`: its latest upload
 
 
 def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[ClassMarks, list[str]]:
@@ -45,10 +58,10 @@ def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[Clas
             if match.student.work.student in facts.results:
                 by_work[match.student.work].append(match)
 
-    attempts, students, news = [], [], defaultdict(list)
+    attempts, students, news, clock = [], [], defaultdict(list), _clock(by_work)
     for attempt, matches in by_work.items():
         senders = _senders(matches)
-        sheet = _with_time(assignment, facts, attempt, senders, rows)
+        sheet = _with_time(marks, clock, attempt, senders, rows)
         members = [match.row for match in matches if match.is_by_group]
         listed = tuple(name for row in members for name in (row.platform_id, row.name) if name)
         authors = (Participant(r.name, r.email, names[r.name] > 1) for r in senders if r.name)
@@ -68,11 +81,25 @@ def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[Clas
             who = attempt.student if members else matches[0].student.label
             news[heading].append(f"{who}: {detail}" if detail else who)
 
+    placed = {match.row.platform_id for matches in by_work.values() for match in matches}
+    if any(attempt.worksheet.members for attempt in by_work):
+        for row in (row for row in rows if row.has_work and row.platform_id not in placed):
+            news[JOINED.format(assignment.name)].append(row.label)
+
     if attempts:
         with write_transaction(assignment) as store:
             store.put([*students, *attempts])
         marks = class_marks(assignment)
     return marks, [f"{heading}: {'; '.join(who)}." for heading, who in news.items()]
+
+
+def _clock(by_work: dict[Attempt, list[RowMatch]]) -> _Clock:
+    dated = {a: own[0].row.times.time for a, own in by_work.items() if a.worksheet.uploads}
+    newest: dict[str, int] = {}
+    for attempt in dated:
+        newest[attempt.downloaded_at] = max(newest.get(attempt.downloaded_at, 0), attempt.order)
+    agreeing = sum(_fits_upload(attempt, time) for attempt, time in dated.items() if time)
+    return _Clock(agreeing / max(len(dated), 1), newest)
 
 
 def _senders(matches: list[RowMatch]) -> list[SheetRow]:
@@ -87,8 +114,8 @@ def _senders(matches: list[RowMatch]) -> list[SheetRow]:
 
 
 def _with_time(
-    assignment: Assignment,
-    facts: Facts,
+    marks: ClassMarks,
+    clock: _Clock,
     attempt: Attempt,
     senders: list[SheetRow],
     rows: list[SheetRow],
@@ -98,7 +125,9 @@ def _with_time(
     said = [r.times for r in senders if not r.is_reopened and not _has_moved(r, attempt)]
     if not said:
         return sheet
-    own = [each for each in facts.attempts[attempt.student] if each.platform is Platform.MOODLE]
+    own = [
+        each for each in marks.facts.attempts[attempt.student] if each.platform is Platform.MOODLE
+    ]
     time = max(each.time for each in said)
     latest = max(max(each.worksheet.time, each.worksheet.later_time) for each in own or [attempt])
     if all(each.is_removed for each in said):
@@ -108,27 +137,30 @@ def _with_time(
     if time < latest or (sheet.is_removed and time == latest):
         return sheet
 
-    sheet = replace(sheet, is_removed=False)
+    sheet = replace(sheet, is_removed=False, is_draft=any(each.is_draft for each in said))
     if time != sheet.time:
-        if _is_of_later_work(assignment, attempt, own, time):
+        if _is_of_later_work(marks.assignment, clock, attempt, own, time):
             return replace(sheet, later_time=time)
-        if _is_of_earlier_work(attempt, own, time):
+        if _is_of_earlier_work(clock, attempt, own, time):
             return sheet
     if time != sheet.time or sheet.hours_late is not None:  # else it is settled, by a time alone
         hours = (each.hours_late for each in said if each.hours_late is not None)
         sheet = replace(sheet, hours_late=min(hours, key=abs, default=None))
-    sheet = replace(sheet, is_draft=any(each.is_draft for each in said), unreadable_time="")
-    return replace(sheet, time=time, later_time="", times=tuple(sorted({*sheet.times, time})))
+    times = tuple(sorted({*sheet.times, time}))
+    return replace(sheet, time=time, times=times, later_time="", unreadable_time="")
 
 
 def _is_of_later_work(
-    assignment: Assignment, attempt: Attempt, own: list[Attempt], time: str
+    assignment: Assignment, clock: _Clock, attempt: Attempt, own: list[Attempt], time: str
 ) -> bool:
     """Return whether a time is of a hand-in that came after the one that counts."""
     if attempt.caveat is Caveat.EARLIER or any(each.order > attempt.order for each in own):
         return True
     if _fits_upload(attempt, time):
         return False
+    # Pressing Submit moves the time too, so it counts only if it is after all that was downloaded.
+    if clock.agreeing and 0 < clock.newest.get(attempt.downloaded_at, 0) < _seconds(time) - SAVING:
+        return True
     when = read_time(assignment.course.settings, assignment.policy, time)
     downloaded = datetime.fromisoformat(attempt.downloaded_at)
     if when and downloaded < when <= datetime.now(UTC):
@@ -136,10 +168,13 @@ def _is_of_later_work(
     return bool(attempt.worksheet.time) and _undated(own) < 1
 
 
-def _is_of_earlier_work(attempt: Attempt, own: list[Attempt], time: str) -> bool:
+def _is_of_earlier_work(clock: _Clock, attempt: Attempt, own: list[Attempt], time: str) -> bool:
     """Return whether a time is of a hand-in that the one that counts has replaced."""
     if attempt.caveat is Caveat.REPLACEMENT or _fits_upload(attempt, time):
         return False
+    slack = SAVING if clock.agreeing > 0.5 else DAY
+    if clock.agreeing and _seconds(time) + slack < attempt.order:
+        return True
     first = min(order for each in own for order in (each.order, *each.worksheet.uploads))
     is_between = 0 < first <= _seconds(time) + SAVING < attempt.order
     return is_between or any(each.worksheet.time == time for each in own)
@@ -203,7 +238,8 @@ def _news(assignment: Assignment, attempt: Attempt, sheet: Worksheet) -> Iterato
             "",
         )
     if sheet.later_time and attempt.caveat not in (Caveat.EARLIER, Caveat.CHOSEN):
-        yield "Handed in again after your download, so download again", ""
+        cure = "If the files are the same, padgrade resolve gives them the later time"
+        yield f"Handed in again after your download, so download again. {cure}", ""
     if not (ours := assignment.policy.due):
         return
     if sheet.unreadable_time:

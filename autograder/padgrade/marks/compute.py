@@ -42,9 +42,10 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
 
 
 def _about_strays(facts: Facts, student: StudentMarks) -> Iterator[Question]:
-    """Yield a question for each file that is tied to nobody, but has their id in its name."""
+    """Yield a question for each file that is tied to nobody, but is named after them."""
     for name in facts.unmatched:
-        if any(is_mentioned(id, name) for id in (student.id, *student.other_ids)):
+        has_name = student.name and all(is_mentioned(w, name) for w in student.name.split())
+        if has_name or any(is_mentioned(id, name) for id in (student.id, *student.other_ids)):
             yield Question(Topic.WHOSE, name)
 
 
@@ -155,11 +156,13 @@ class _TeamWork:
 
     members: list[StudentMarks] = field(default_factory=list)
     joint: list[StudentMarks] = field(default_factory=list)
+    replaced: list[StudentMarks] = field(default_factory=list)  # by a later attempt of the team's
 
     @property
     def hand_ins(self) -> list[StudentMarks]:
         """Those with work. A result whose files were moved away gives way to other files."""
-        found = [each for each in self.joint + self.members if not each.is_missing]
+        own = (each for each in self.joint + self.members if not each.is_missing)
+        found = [each for each in own if each not in self.replaced]
         return [each for each in found if each.has_files] or found
 
     @property
@@ -180,7 +183,11 @@ def _share_team_marks(
         is_group_work = answer == "yes"
 
     for team, work in _teams(students.values()).items():
-        is_shared = is_group_work or any(_is_from_group(each, team) for each in work.hand_ins)
+        from_group = [each for each in work.hand_ins if _is_from_group(each, team)]
+        is_shared = is_group_work or bool(from_group)
+        # Canvas files a group's new attempt under whichever member sent it.
+        on_canvas = (each for each in from_group if each.attempt.platform is Platform.CANVAS)
+        work.replaced = sorted(on_canvas, key=lambda each: each.attempt.order)[:-1]
         if is_shared and work.differs:
             flag = note(Code.GROUP_DIFFERS, team.name, ", ".join(each.id for each in work.hand_ins))
             for each in work.joint + work.members:

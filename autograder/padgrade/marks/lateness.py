@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
+from padgrade.course.roster import id_key
 from padgrade.course.settings import LateRule, Policy, Settings
 from padgrade.formats.notes import Code, Note, note
 from padgrade.marks.records import (
@@ -134,7 +135,7 @@ def _by_the_clock(assignment: Assignment, attempt: Attempt, names: list[str]) ->
     if attempt.timestamp and is_ours and not found.handed_in:
         found.notes.append(note(Code.BAD_TIMESTAMP))
 
-    extensions = [policy.extensions[name] for name in found.names if name in policy.extensions]
+    extensions = _extensions(policy, found.names)
     due = policy.due and max([policy.due, *extensions])
     moodles = read_time(settings, policy, sheet.due)
     if due and moodles and moodles > due:
@@ -150,6 +151,11 @@ def _by_the_clock(assignment: Assignment, attempt: Attempt, names: list[str]) ->
     if due and settings.late.percent_per_day and not found.handed_in and sheet.unreadable_time:
         found.notes.append(note(Code.BAD_MOODLE_TIME, sheet.unreadable_time))
     return found
+
+
+def _extensions(policy: Policy, names: list[str]) -> list[datetime]:
+    own = set(map(id_key, names))
+    return [due for name, due in policy.extensions.items() if id_key(name) in own]
 
 
 def _answered_days(facts: Facts, found: Timing) -> float | None:
@@ -175,7 +181,7 @@ def _count_flag(assignment: Assignment, found: Timing, class_answer: str | None)
     rule, student = assignment.course.settings.late, found.attempt.student
     days = rule.flagged_days if class_answer is None else float(class_answer)
     policy = assignment.policy
-    extensions = (policy.extensions[name] for name in found.names if name in policy.extensions)
+    extensions = _extensions(policy, found.names)
     is_extended = any(not policy.due or each > policy.due for each in extensions)
     if not is_extended:
         so_far = 1 if days is None else days  # the least that a flag means
@@ -200,6 +206,8 @@ def _doubt(assignment: Assignment, facts: Facts, found: Timing) -> Doubt | None:
     most = percent_at(attempt.imported_at, attempt.worksheet.later_time)
     if attempt.caveat in DOUBTS and most > found.late.percent:
         return DOUBTS[attempt.caveat]
+    if attempt.worksheet.hours_late and not found.has_due_time:
+        return Doubt.NO_DUE
     if found.handed_in:
         return Doubt.STATUS if _status_disagrees(assignment, found) else None
     if attempt.platform is Platform.CANVAS:  # which flags all late work

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.roster import read_roster
+from padgrade.execution.result import Ending
 from padgrade.formats.files import digest, paths_in
 from padgrade.formats.notes import Code
 from padgrade.marks import flags, schema
@@ -20,7 +21,7 @@ from padgrade.marks.gradebook import Gradebook, ManualMark
 from padgrade.marks.lateness import days_answer
 from padgrade.marks.migration import migrate, migrate_returned_folders
 from padgrade.marks.model import ClassMarks, StudentMarks
-from padgrade.marks.records import Decision, DecisionKind, Facts, Topic, student_id
+from padgrade.marks.records import Attempt, Decision, DecisionKind, Facts, Topic, student_id
 from padgrade.marks.store import Store, create_tables, has_tables
 from padgrade.marks.students import assign_teams, match_roster, regroup
 
@@ -140,22 +141,35 @@ def accept_flags(
     assignment: Assignment, students: Collection[StudentMarks], reason: str
 ) -> dict[str, list[str]]:
     """Accept these students' marks as they are. Return, by student, what that cleared."""
-    decisions, cleared = [], {student.id: list[str]() for student in students}
-    for student in students:
-        for _notes, flag, marks in flags.open_flags(student):
-            if flag.code is not Code.NO_STUDENT_ID:  # which leaves no mark to accept
-                decisions.append(flags.acceptance(student, flag, marks))
-                cleared[student.id].append(str(flag))
-        if student.timing.question and student.timing.question.topic is Topic.DAYS:
-            days = student.timing.late.days
-            decisions.append(days_answer(student.timing, days))
+    records: list[Decision | Attempt] = []
+    cleared = {student.id: list[str]() for student in students}
+    for student in (student for student in students if student.endings != {Ending.MISSING}):
+        open_flags = list(flags.open_flags(student))
+        for _notes, flag, marks in open_flags:
+            if flag.code is Code.NO_STUDENT_ID:  # which leaves no mark to accept
+                continue
+            records.append(signed(flags.acceptance(student, flag, marks), reason))
+            cleared[student.id].append(str(flag))
+            if flag.code is Code.NEWER_ON_MOODLE:
+                records.append(_with_later_time(student.timing.attempt))
+        # One who came for another flag has not been asked about the time.
+        is_only_doubt = all(flag in student.timing.notes for _notes, flag, _marks in open_flags)
+        question, days = student.timing.question, student.timing.late.days
+        if is_only_doubt and question and question.topic is Topic.DAYS:
+            records.append(signed(days_answer(student.timing, days), reason))
             cleared[student.id].append(f"its time is not sure, and it counts as {days:g} days late")
     with write_transaction(assignment) as store:
-        store.put(signed(each, reason) for each in decisions)
+        store.put(records)
         book = Gradebook(store.db, assignment)
         for student in students:
             book.confirm(student.work.student)
     return cleared
+
+
+def _with_later_time(attempt: Attempt) -> Attempt:
+    """Return an attempt whose files, a person says, are those that Moodle has a later time for."""
+    sheet = replace(attempt.worksheet, time=attempt.worksheet.later_time, later_time="")
+    return replace(attempt, worksheet=replace(sheet, hours_late=None))
 
 
 def enter_marks(store: Store, assignment: Assignment, marks: dict[ManualMark, str]) -> None:

@@ -89,7 +89,7 @@ class Worksheet:
     hours_late: float | None = None  # by its Status, if that says; -1 if it does not say how many
     is_removed: bool = False
     times: tuple[str, ...] = ()  # each that has been its `time`
-    uploads: tuple[int, ...] = ()  # each `order` that these files came with
+    uploads: tuple[int, ...] = ()  # each `order` that these files came with; 0 if it was lost
 
 
 @dataclass(frozen=True)
@@ -239,6 +239,7 @@ class Doubt(StrEnum):
     EDITED = auto()
     UNVOUCHED = auto()
     STATUS = auto()
+    NO_DUE = auto()
 
 
 class Question(NamedTuple):

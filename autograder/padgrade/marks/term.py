@@ -21,6 +21,8 @@ from padgrade.marks.model import ClassMarks, Pending, Status, StudentMarks
 from padgrade.marks.outgoing import has_mark
 from padgrade.marks.records import Participant, Platform
 
+LEARNING_PLATFORMS = (Platform.CANVAS, Platform.MOODLE, Platform.BLACKBOARD)
+
 
 class Stage(StrEnum):
     """How far one assignment of one student has got."""
@@ -245,12 +247,18 @@ class _Joiner:
         # With no author in common, one of the two has groups' names, or hides them.
         apart = {name for name in keys if any(map(keys[name].isdisjoint, keys.values()))}
 
+        from_platform = [c for c in self.claims if c.marks.work.platform in LEARNING_PLATFORMS]
+        ids = {self._key(claim.id, claim.is_on_moodle) for claim in from_platform}
+        downloaded = {claim.assignment for claim in from_platform}
+
         def is_stray(claim: _Claim) -> bool:
             if claim.marks.attempt.is_anonymous:
                 return True
             if self.roster:
                 is_named = claim.is_on_moodle and self.roster.named(claim.name)[1:]
                 return not (claim.marks.roster_id or is_named)
+            if claim.assignment in downloaded and claim.marks.work.platform is Platform.FOLDER:
+                return ids.isdisjoint({self._key(claim.id, False), self._key(claim.id, True)})
             return claim.is_on_moodle and not claim.listed and claim.assignment in apart
 
         strays = {each.assignment.name: list(each.facts.unmatched) for each in self.classes}

@@ -38,6 +38,7 @@ DOUBTS = {
     Doubt.EXTENDED: "Canvas flags it as late, but it has an extension, from which the days count",
     Doubt.EDITED: "Its files were changed in submitted/ after it was due",
     Doubt.UNVOUCHED: "Not every folder had a timestamp.txt, so a student may have written this one",
+    Doubt.NO_DUE: "Moodle says that it is late, and course.toml has no due time to count from",
     Doubt.STATUS: "Moodle's Status and its time disagree, as if your profile had another zone",
 }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from padgrade.authoring import packages
-from padgrade.course.roster import read_roster
+from padgrade.course.roster import id_key, read_roster
 from padgrade.errors import suggestion
 from padgrade.formats.notes import Code, Note
 from padgrade.judge.verdict import FindingKind, State, Verdict
@@ -210,8 +210,9 @@ def _about_students(marks: ClassMarks) -> Iterator[str]:
     if roster.in_two_groups:
         torn = listed(roster.in_two_groups)
         yield f"In two of the roster's groups, so counted in neither: {torn}."
-    names = [n for s in marks.students for n in (s.id, s.attempt.platform_id, *s.timing.names) if n]
-    for name in sorted(marks.assignment.policy.extensions.keys() - names):
+    names = [n for s in marks.students for n in (s.id, *s.other_ids, *s.timing.names) if n]
+    known = set(map(id_key, names))
+    for name in sorted(n for n in marks.assignment.policy.extensions if id_key(n) not in known):
         advice = suggestion(name, names)
         yield f"course.toml gives {name} an extension, but there is no such student. {advice}"
 

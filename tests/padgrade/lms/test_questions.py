@@ -208,6 +208,68 @@ def test_an_older_worksheet_that_comes_first_does_not_date_newer_files(course):
     assert finals(course) == {"Ann": "lateness-unknown"}
 
 
+@pytest.mark.parametrize(
+    ("day", "row", "pending"),
+    [
+        (4, ("Submitted - 1 day 12 hours late", "07 12:00"), "flagged lateness-unknown"),
+        (7, ("Submitted", "04 12:00"), "lateness-unknown"),
+    ],
+)
+def test_the_classs_times_show_a_worksheet_that_is_not_of_the_download(course, day, row, pending):
+    bring(course, dated(4, {f"Bo_2_assignsubmission_file/{NAME}": RIGHT}))
+    bring(course, moodle(day, RIGHT))
+    worksheet(course, *row)
+    assert finals(course) == {"Ann": pending, "Bo": 8}
+    padgrade("resolve", LESSON, "Ann", "--course", course)
+    assert finals(course)["Ann"] == (6.4 if day == 4 else 8)
+
+
+def test_an_answer_is_only_for_those_whom_the_question_names(course):
+    bring(course, moodle(4, RIGHT))
+    bring(course, {"cy.ipynb": RIGHT})
+    answer(course, "days", "0")
+    assert finals(course) == {"Ann": "lateness-unknown", "cy": 8}
+
+
+def test_late_work_on_moodle_is_asked_about_if_no_due_time_is_set(course):
+    settle(course, "mark_written = false\n[late]\npercent_per_day = 10")
+    bring(course, moodle(6, RIGHT))
+    worksheet(course, "Submitted - 12 hours late", "06 12:00")
+    assert finals(course) == {"Ann": "lateness-unknown"}
+
+
+def test_unpacked_moodle_downloads_that_lost_their_times_raise_a_question(course):
+    settle(course, "mark_written = false")
+    path = course.parent / "unpacked" / "Ann_1_assignsubmission_file" / NAME
+    path.parent.mkdir(parents=True)
+    for work, mark in zip(THERE_AND_BACK, [8, "question", "question"], strict=True):
+        path.write_bytes(work)
+        grade(course, "--from", course.parent / "unpacked")
+        assert finals(course) == {"Ann": mark}
+        if work is WRONG:
+            answer(course, "attempt", "keep")
+
+
+def test_a_surname_that_is_anothers_username_ties_no_file(course):
+    enrol(course, "id,name\nlee,Ann Lee\nblee,Bo Lee\n", late='taken_by = "platform"')
+    bring(course, {"Lee_Bo.ipynb": RIGHT, "Bobby_Lee.ipynb": WRONG})
+    assert finals(course) == {"blee": 8, "lee": "missing question"}
+
+
+def test_a_canvas_groups_latest_attempt_counts_whoever_sent_it(course):
+    enrol(course, "id,group\n1,red\n2,red\n")
+    bring(course, {f"red_2_502_{NAME}": RIGHT})
+    bring(course, {f"red_1_501_{NAME}": WRONG})
+    assert finals(course) == {"1": 8, "2": 8}
+
+
+def test_our_own_feedback_is_no_download(course):
+    bring(course, {f"ann_1_501_{NAME}": RIGHT})
+    ours, options = course.parent / "feedback.zip", [LESSON, "--course", course]
+    padgrade("feedback", *options, "--format", "canvas", "--output", ours)
+    assert "padgrade wrote" in padgrade("grade", *options, "--from", ours, fails=True)
+
+
 def test_an_unpacked_moodle_download_keeps_its_order(course):
     settle(course, "mark_written = false")
     bring(course, moodle(5, RIGHT))
@@ -298,7 +360,7 @@ def test_an_unclear_canvas_name_keeps_its_flag_when_its_owner_is_named(course):
 
 
 def test_work_under_two_of_a_students_ids_is_one_students(course):
-    enrol(course, "id,username\n1001,ann\n", own="extensions = { 1001 = 1 }")
+    enrol(course, "id,username\n1001,ann\n", own="extensions = { ANN = 1 }")
     bring(course, {f"HW_ann_attempt_2021-03-06-12-00-00_{NAME}": WRONG})
     assert finals(course) == {"ann": 7}
     bring(course, {"1001.ipynb": RIGHT})
