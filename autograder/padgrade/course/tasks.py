@@ -1,7 +1,7 @@
 """Prepare an assignment for grading, and prove its tests.
 
 A test that is worth points is sound if the instructor's solution earns all of them, a blank
-earns none, and nothing in it would let wrong work through.
+earns none, and it is able to fail a wrong answer.
 """
 
 import contextlib
@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from padgrade.authoring import packages
+from padgrade.course import weak_tests
 from padgrade.course.assignments import Assignment, read_cells
 from padgrade.course.folder import Course
 from padgrade.course.leaks import Secrets
-from padgrade.course.weak_tests import Weakness, weakness_of_code, weakness_of_key
+from padgrade.course.weak_tests import Weakness
 from padgrade.errors import CourseError
 from padgrade.execution.doubts import LENIENT, is_lenient
 from padgrade.execution.result import Result
@@ -24,7 +25,7 @@ from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.task import Task, grade_files
 from padgrade.execution.variants import personal_tests
 from padgrade.execution.verdicts import MACHINE_FAULTS
-from padgrade.formats.cells import Cell, Notebooks
+from padgrade.formats.cells import Cell, Notebooks, as_file
 from padgrade.formats.files import atomic_write, digest
 from padgrade.formats.notes import Code
 from padgrade.judge.outcome import TIME_LIMIT
@@ -33,11 +34,6 @@ from padlib.language import use_locale
 
 # A cache in the release's folder: a digest of the tests that were last proved, or SKIPPED.
 PROOF, SKIPPED = ".padgrade-proof", b"skipped"
-
-BLANK_PASSES = Weakness(
-    "a fault in it, since a blank notebook earns marks from it",
-    "Use assert on what the answer makes, and delete any file in source/ that your solution wrote.",
-)
 
 
 class Fault(NamedTuple):
@@ -54,8 +50,8 @@ class Fault(NamedTuple):
             said.append(f"your solution fails the test {name} ({self.failure}).")
         if self.weakness:
             said.append(f"the test {name} may pass only because of {self.weakness.cause}.")
-            said.append(self.weakness.cure)
-        return " ".join(said if self.weakness else [*said, "Fix the test or the solution."])
+        said.append(self.weakness.cure if self.weakness else "Fix the test or the solution.")
+        return " ".join(said)
 
 
 def grading_task(
@@ -133,15 +129,18 @@ def _prove(assignment: Assignment, task: Task, released: Path) -> tuple[list[Fau
     faults, troubles = list[Fault](), list[str]()
     source = assignment.course.path("source", assignment.name)
     for notebook, tests in _tests(assignment).items():
-        solved, blank = (_graded(task, folder, notebook) for folder in (source, released))
+        solved, blank = _graded(task, notebook, source), _graded(task, notebook, released)
+        wrong, never_failed = _try_wrong_answers(task, notebook, released, solved, tests)
         with use_locale("en"):
-            for result in (solved, blank):
+            for result in (solved, blank, *wrong):
                 notes = [n for n in result.notes if n.code in MACHINE_FAULTS or not result.ran]
                 cure = "Try again, or run: padgrade doctor"
                 troubles += [f"{notebook}.ipynb could not be graded: {n}. {cure}" for n in notes]
             for test in tests:
-                failure, weakness = _failure(test, solved), _weakness(test, solved, blank, task)
-                faults += [Fault(notebook, test, failure, weakness)] * bool(failure or weakness)
+                failure = _failure(test, solved)
+                weakness = _weakness(test, task, blank, can_fail=test not in never_failed)
+                if failure or weakness:
+                    faults.append(Fault(notebook, test, failure, weakness))
     with contextlib.suppress(OSError):  # the folder may be another instructor's
         atomic_write(released / PROOF, b"" if faults or troubles else _digest(assignment, task))
     return faults, list(dict.fromkeys(troubles))
@@ -158,13 +157,28 @@ def _tests(assignment: Assignment) -> Notebooks:
     return found
 
 
-def _graded(task: Task, folder: Path, notebook: str) -> Result:
-    """Grade a notebook in one of the course's folders. No test is hidden from the instructor."""
+def _graded(task: Task, notebook: str, folder: Path, instead: bytes = b"") -> Result:
+    """Grade a folder's notebook, or another `instead`. No test is hidden from the instructor."""
     masters = {notebook: [replace(cell, released=cell.source) for cell in task.masters[notebook]]}
     names = (name for name in [f"{notebook}.ipynb", *task.editable] if (folder / name).is_file())
     files = {name: (folder / name).read_bytes() for name in names}
+    if instead:
+        files[f"{notebook}.ipynb"] = instead
     unproved = replace(task, masters=masters, unproven={}, lax={})
     return grade_files(files, unproved, masters)[notebook]
+
+
+def _try_wrong_answers(
+    task: Task, notebook: str, released: Path, solved: Result, tests: list[Cell]
+) -> tuple[list[Result], list[Cell]]:
+    """Return the results of wrong answers, if any were needed, and the tests that caught none."""
+    results, left = list[Result](), list(filter(weak_tests.needs_trial, tests))
+    for value in weak_tests.WRONG_VALUES:
+        if left and solved.ran:
+            cells = [weak_tests.with_wrong_answer(cell, value) for cell in solved.cells]
+            results.append(wrong := _graded(task, notebook, released, as_file(cells)))
+            left = [t for t in left if not weak_tests.has_caught(t, wrong.verdicts.get(t.grade_id))]
+    return results, left
 
 
 def _failure(test: Cell, solved: Result) -> str:
@@ -181,17 +195,19 @@ def _failure(test: Cell, solved: Result) -> str:
     return "; ".join([*map(str, holding), *cures]) or _why(verdict, solved)
 
 
-def _weakness(test: Cell, solved: Result, blank: Result, task: Task) -> Weakness | None:
+def _weakness(test: Cell, task: Task, blank: Result, can_fail: bool) -> Weakness | None:
     """Return why a test may give marks to wrong work, unless its author has accepted that."""
     if is_lenient(test):
         return None
-    verdict = blank.verdicts.get(test.grade_id)
+    if ignored := weak_tests.ignored_check(test.assertions):
+        return ignored
+    if not can_fail:
+        return weak_tests.WRONG_PASSES
     key = task.exercises.key(test.exercise, task.seed) if test.exercise else None
-    return (
-        weakness_of_code(test, solved.cells)
-        or (weakness_of_key(key) if key else None)
-        or (BLANK_PASSES if verdict and verdict.share else None)
-    )
+    if key and (too_few_cases := weak_tests.weakness_of_key(key)):
+        return too_few_cases
+    verdict = blank.verdicts.get(test.grade_id)
+    return weak_tests.BLANK_PASSES if verdict and verdict.share else None
 
 
 def _why(verdict: Verdict, solved: Result) -> str:

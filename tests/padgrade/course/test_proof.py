@@ -7,47 +7,69 @@ from homework import answer, asserting, given, notebook, release, submit
 from own import OWN, answered, declare, set_assignment
 from padgrade.course import releasing
 from padgrade.course.folder import Course
-from padgrade.course.weak_tests import weakness_of_code
-from support import grade, hand_in, master_of, padgrade, scores
+from padgrade.course.weak_tests import ignored_check
+from support import grade, hand_in, padgrade, scores
 
 RIGHT, WRONG = "def f(x): return x * x", "def f(x): return x"
-HELPERS = """import numpy as np, pytest
-from course_tools import marker
-def insist(x): assert x
-def report(x): print("right" if x else "wrong")"""
+HELPERS = """import contextlib, numpy as np
+from course_tools import insist, report
+def both(f): insist(f(2) == 4); insist(f(3) == 9)"""
+TOOLS = "def insist(x): assert x\ndef report(x): print('right' if x else 'wrong')"
+OTHER_ANSWERS = "from math import pi\nsquares = [1, 4]\ndef is_odd(n): return n % 2 == 1"
+ABLE_TO_FAIL = [
+    "assert f(2) == 4\nprint('ok')",
+    "assert squares is not None",
+    "f(2) == 4",
+    "f(2) + 1",
+    "insist(f(2) == 4)\nprint('ok')",
+    "insist(is_odd(3))",
+    "insist(not is_odd(2))",
+    "insist(f(1) < pi)",
+    "both(f);",
+    "np.testing.assert_equal(f(2), 4);",
+    "with np.testing.assert_raises(TypeError): f('a')",
+    "try: f('a')\nexcept TypeError: pass\nelse: raise AssertionError",
+    "try: squares\nexcept NameError: raise AssertionError",
+    "n = 0\ntry:\n    assert f(2) == 4\n    n += 3\nexcept AssertionError: pass\nn",
+]
+UNABLE_TO_FAIL = [
+    "print('ok' if np.isclose(f(2), 4) else 'wrong')",
+    "print('ok' if len(squares) == 2 and sorted(squares)[0] == 1 else 'wrong')",
+    "a, b = squares\nprint(a == 1, b == 4)",
+    "report(f(2) == 4)",
+    "f(2) == 4;",
+    "f(2) == 4\nprint('ok')",
+    "try: insist(f(2) == 4)\nexcept AssertionError as error: print(error)",
+    "with contextlib.suppress(AssertionError): assert f(2) == 4",
+]
 
 
 @pytest.mark.parametrize(
-    ("test", "is_sound"),
+    ("test", "is_ignored"),
     [
-        ("assert f(2) == 4\nprint('ok')", True),
-        ("f(2) == 4", True),
-        ("insist(f(2) == 4)\nprint('ok')", True),
-        ("marker.question(1, f);", True),
-        ("np.testing.assert_equal(f(2), 4);", True),
-        ("with pytest.raises(TypeError): f('a')", True),
-        ("try: f('a')\nexcept Exception: pass\nelse: raise AssertionError", True),
-        ("n = 0\ntry:\n    assert f(2) == 4\n    n += 3\nexcept AssertionError: pass\nn", True),
-        ("unittest.main(exit=False)", True),
-        ("assert pytest.main(['t.py']) == 0\n!rm t.py", True),
-        ("print('ok' if np.isclose(f(2), 4) else 'wrong')", False),
-        ("report(f(2) == 4)", False),
-        ("f(2) == 4;", False),
-        ("f(2) == 4\nprint('ok')", False),
-        ("try: insist(f(2) == 4)\nexcept AssertionError as error: print(error)", False),
-        ("assert (f(2) == 4, 'wrong')", False),
-        ("assert f\npytest.main(['t.py'])", False),
-        ("assert f\n!python -m pytest", False),
-        ("assert f\nos.system('pytest')", False),
-        ("assert f\nsubprocess.run(['pytest'])", False),
-        ("%%bash\npytest", False),
-        ("assert f\ndoctest.testmod()", False),
-        ("unittest.main(exit=False)\nprint('done')", False),
+        ("unittest.main(exit=False)", False),
+        ("assert pytest.main(['t.py']) == 0\n!rm t.py", False),
+        ("assert (f(2) == 4, 'wrong')", True),
+        ("assert f\npytest.main(['t.py'])", True),
+        ("assert f\n!python -m pytest", True),
+        ("assert f\nos.system('pytest')", True),
+        ("assert f\nsubprocess.run(['pytest'])", True),
+        ("%%bash\npytest", True),
+        ("assert f\ndoctest.testmod()", True),
+        ("unittest.main(exit=False)\nprint('done')", True),
     ],
 )
-def test_a_test_that_cannot_fail_is_found_by_reading_it(test, is_sound):
-    cells = master_of(notebook(given(HELPERS), answer(RIGHT), asserting(test)))
-    assert (weakness_of_code(cells[-1], cells) is None) == is_sound
+def test_a_check_whose_failure_is_ignored_is_found(test, is_ignored):
+    assert bool(ignored_check(test)) == is_ignored
+
+
+def test_wrong_answers_show_which_tests_cannot_fail(small_course):
+    tests = {f"t{n}": text for n, text in enumerate(ABLE_TO_FAIL + UNABLE_TO_FAIL)}
+    cells = (asserting(text, id) for id, text in tests.items())
+    write(small_course, answer(OTHER_ANSWERS, "other"), given(HELPERS), *cells)
+    (small_course / "source/hw/course_tools.py").write_text(TOOLS)
+    said = padgrade("release", "hw", "--course", small_course, fails=True)
+    assert [text for id, text in tests.items() if f"test {id} " in said] == UNABLE_TO_FAIL
 
 
 def write(course, *cells):
