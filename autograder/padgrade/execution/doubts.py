@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from itertools import filterfalse
 from pathlib import PurePosixPath
 
 from padgrade.execution.result import is_named
@@ -46,36 +47,35 @@ def withhold_pass(marked: RunVerdicts, test: Cell, cause: str) -> None:
 def trick(test: Cell, agreeable: Iterable[str], cells: list[Cell], helpers: str) -> str:
     """Return what of the student's may have fooled a test, or "".
 
-    `agreeable` has the types of the test's values that agree with anything. `helpers` is the code
-    of the instructor's modules.
+    `agreeable` names the test's values that agree with anything, such as "ANY" or "class Same".
+    One that the instructor's code names too, in the notebook or in `helpers`, is taken for theirs.
     """
-    given = [cell for cell in cells if not _is_theirs(cell)]
-    blocks = (b for c in given if c is test or not c.is_test for b in code.blocks(c.source))
-    ours = "\n".join([helpers, *(block for block in blocks if not code.is_import(block))])
+    given = _blocks(c for c in cells if c is test or not (c.is_test or _is_theirs(c)))
+    ours = "\n".join([helpers, *filterfalse(code.is_import, given)])
+    theirs = _blocks(filter(_is_theirs, cells))
     for kind in agreeable:
-        # The instructor may use such a value too.
-        signs = {"ANY": r"\bANY\b", "Mock": r"Mock|patch\b", "Approx": "approx"}
-        sign = next((signs[word] for word in signs if word in kind), rf"class {re.escape(kind)}\b")
-        is_theirs_too = "ANY" in kind and any(_is_theirs(c) and "ANY" in c.source for c in cells)
-        if is_theirs_too or not re.search(sign, ours):
+        sign = re.compile(r"(Mock|patch)\b" if kind == "Mock" else rf"\b{re.escape(kind)}\b")
+        if not sign.search(ours) or (kind == "ANY" and any(map(sign.search, theirs))):
             return f"a value that agrees with anything ({kind[:40]})"
-    return _replaced_tool(test, cells)
+    replaced = _replaced_tools(test, cells)
+    return f"their own {min(replaced)}" if replaced else ""
 
 
-def _replaced_tool(test: Cell, cells: list[Cell]) -> str:
-    """Name a function that the test checks with, if the student's code has taken its place."""
-    tools = set(filter(TOOL.search, code.names_read(test.assertions)))
-    if not (tools := tools - code.names_bound(test.assertions)):
-        return ""
-    given = [block for c in cells if not _is_theirs(c) for block in code.blocks(c.source)]
-    tools &= {name for b in filter(code.is_definition, given) for name in code.names_bound(b)}
-    ours = set(map(code.canonical, given))
+def _replaced_tools(test: Cell, cells: list[Cell]) -> set[str]:
+    """Return the functions that the test checks with, and whose place their code has taken."""
+    used = code.names_read(test.assertions) - code.names_bound(test.assertions)
     asked = {name for cell in cells if cell.is_answer for name in code.defined(cell.released)}
-    theirs = (block for cell in cells if _is_theirs(cell) for block in code.blocks(cell.source))
-    for block in theirs:
-        if (names := tools & code.defined(block) - asked) and code.canonical(block) not in ours:
-            return f"their own {min(names)}"
-    return ""
+    if not (tools := set(filter(TOOL.search, used)) - asked):
+        return set()
+    given = _blocks(filterfalse(_is_theirs, cells))
+    tools &= code.names_bound("\n".join(filter(code.is_definition, given)))
+    ours, theirs = set(map(code.canonical, given)), _blocks(filter(_is_theirs, cells))
+    changed = (block for block in theirs if code.canonical(block) not in ours)
+    return tools & {name for block in changed for name in code.defined(block)}
+
+
+def _blocks(cells: Iterable[Cell]) -> list[str]:
+    return [block for cell in cells for block in code.blocks(cell.source)]
 
 
 def _is_theirs(cell: Cell) -> bool:
@@ -94,11 +94,12 @@ def reached_by_tests(theirs: Collection[str], cells: list[Cell], helpers: str) -
     own = "\n".join(cell.source for cell in cells if _is_theirs(cell))
 
     def is_reached(path: PurePosixPath) -> bool:
-        module = re.escape(path.parts[0].partition(".")[0])
+        module = re.escape(path.parts[0].partition(".")[0])  # a package would hide our module too
         if path.name in ours or re.search(rf"\b(from|import) (.*, *)?{module}\b", ours):
             return True
         if path.suffix == ".pyc" or ("pytest" in ours and PYTEST_FILES.fullmatch(path.name)):
             return True
+        # Our code may build its name, as in "*.csv" or f"{n}.csv", or find it in a folder.
         is_built = re.search(rf"""([*}}'"]|%\w+){re.escape(path.suffix)}['"]""", ours)
         is_listed = path.suffix != ".py" and LISTING.search(ours)
         return bool(is_built or is_listed) and not is_named(path.name, own)

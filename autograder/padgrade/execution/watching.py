@@ -2,6 +2,9 @@
 
 Such a value is known by what it does, however it was made. Values are only collected while the
 test runs, and are tried afterwards, so that watching changes no verdict.
+
+The test's own code is rewritten to show its values. Where a helper or a test runner calls the
+answer, that would show nothing, so the answer is traced as well. Tracing is too slow for all tests.
 """
 
 import ast
@@ -11,7 +14,6 @@ import copy
 import gc
 import itertools
 import math
-import operator
 import re
 import sys
 import time
@@ -27,32 +29,29 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from padgrade.formats import code
 
-HOOK = "__padgrade_see__"
-MAX_LOOKS, MAX_LOOKS_IN_ONE = 50_000, 200  # objects, for a test and for one value as it passes
+WATCHER = "__padgrade_watcher__"
+MAX_LOOKS = 50_000  # at objects, while a test runs
+MAX_IN_A_VALUE, MAX_IN_VARIABLES = 200, 5_000
 MAX_OF_A_TYPE = 5
-TRACE_SECONDS = 1.0  # of CPU time, since tracing slows a test
+TRACE_SECONDS = 1.0  # of CPU time
 RUNNER = re.compile(r"(pytest|unittest)\.main|ipytest|TestRunner")
 TIMER = re.compile(r"\btime(it)?\b|perf_counter")
-CONTAINERS = (list, tuple, set, frozenset, deque, dict)
-SCALARS = {type(None), bool, int, float, complex, str, bytes, *np.sctypeDict.values()}
-PLAIN = set(map(id, SCALARS))  # by id, since even a class can equal everything
-TEST_DOUBLES = ("unittest.mock", "_pytest.python_api")
-OPERATORS = {f"__{name}__" for name in ["eq", "ne", "lt", "le", "gt", "ge", "sub", "rsub"]}
-OPERATORS.add("__array_function__")
+BROADCASTING = re.compile(r"\b(allclose|isclose)$|assert_(allclose|array_|almost_)")  # NumPy's
+PLAIN = {type(None), bool, int, float, complex, str, bytes, *np.sctypeDict.values()}
+OPERATORS = {f"__{name}__" for name in ["eq", "lt", "le", "gt", "ge", "sub", "array_function"]}
+TEST_DOUBLES = {"_ANY": "ANY", "NonCallableMock": "Mock", "ApproxBase": "approx"}  # by base class
 
 # No honest value agrees, in any one of these ways, with both of a pair.
 NUMBERS = [(0, 1), (7919.0, 7920.0)]
 COLLECTIONS = [("?a", "?b"), ([7919], [7920]), ((7919,), (7920,)), ({"?a": 0}, {"?b": 0})]
 WAYS: list[Callable[[Any, Any], Any]] = [
     lambda value, other: value == other,
-    lambda value, other: not (_has_own_equality(value) or operator.ne(value, other)),
     lambda value, other: abs(value - other) < 1e-9,
     lambda value, other: abs(other - value) <= 1e-9,
     lambda value, other: value <= other <= value,
-    lambda value, other: value < other < value,
     lambda value, other: "__array_function__" in vars(type(value)) and np.allclose(value, other),
 ]
-# These hold for an honest infinity, so they are tried only on what a test itself handles.
+# These hold for an honest sentinel, so they are not tried on what is only a part of a value.
 BOUNDLESS: list[Callable[[Any, Any], Any]] = [
     lambda value, _other: value < -math.inf,
     lambda value, _other: value > math.inf,
@@ -64,37 +63,28 @@ class _Watcher:
 
     def __init__(self, variables: dict[str, Any]) -> None:
         self.variables, self.looks = variables, MAX_LOOKS
-        self.found: dict[int, deque[Any]] = defaultdict(lambda: deque(maxlen=MAX_OF_A_TYPE))
-        self.handled: set[int] = set()  # these types, like those above, are kept by id
+        self.found: dict[type, deque[Any]] = defaultdict(lambda: deque(maxlen=MAX_OF_A_TYPE))
+        self.outermost: set[type] = set()
+        self.has_compared_nothing = False
         self.trace_until = time.process_time() + TRACE_SECONDS
         self.folder = str(Path.cwd())
 
-    def see(self, value: Any, most: int = MAX_LOOKS_IN_ONE) -> Any:
+    def see(self, value: Any) -> Any:
         """Look through a value, and return it."""
-        if id(type(value)) not in PLAIN and self.looks > 0:
-            self.handled.add(id(type(value)))
-            waiting = [value]
-            with contextlib.suppress(Exception):  # the test must go on, whatever the value does
-                for each in (each for each in waiting if id(type(each)) not in PLAIN):
-                    if _has_own_operators(type(each)):
-                        self.found[id(type(each))].append(each)
-                    waiting += itertools.islice(self._parts(each), most - len(waiting))
-            self.looks -= len(waiting)
+        if self.looks > 0 and type(value) not in PLAIN:
+            self.outermost.add(type(value))
+            self.looks -= self._search([value], MAX_IN_A_VALUE)
         return value
 
-    def _parts(self, value: Any) -> Iterable[Any]:
-        kind = type(value)
-        if kind in CONTAINERS:
-            return itertools.chain(value.values() if kind is dict else (), value)
-        if issubclass(kind, np.ndarray):
-            return np.asarray(value).flat if value.dtype == object else ()
-        if kind is FunctionType:
-            names = value.__code__.co_names if value.__globals__ is self.variables else ()
-            return map(self.variables.get, names)
-        return () if issubclass(kind, type | ModuleType) else gc.get_referents(value)
+    def see_compared(self, *arguments: Any) -> tuple[Any, ...]:
+        """Return a NumPy comparison's arguments. To it, an empty one is close to any number."""
+        with contextlib.suppress(Exception):
+            smaller, larger = sorted(map(np.size, arguments[:2]))
+            self.has_compared_nothing |= smaller == 0 < larger
+        return arguments
 
     def trace(self, frame: FrameType, event: str, result: Any) -> Any:
-        """See what the student's functions return, where the test has another call them."""
+        """See what the student's functions return."""
         if event == "return":
             self.see(result)
         elif time.process_time() > self.trace_until:
@@ -104,9 +94,50 @@ class _Watcher:
             return self.trace
         return None
 
+    def finish(self, names: Iterable[str]) -> Iterator[str]:
+        """Look at these variables too. Then name each kind of value that agrees with anything."""
+        self.looks = 0  # a function that the test defined may call `see` later
+        self._search([self.variables.get(name) for name in names], MAX_IN_VARIABLES)
+        if self.has_compared_nothing:
+            yield "an empty array"
+        for kind, values in self.found.items():
+            ways = WAYS + BOUNDLESS if kind in self.outermost else WAYS
+            if double := _test_double(kind):
+                yield double
+            elif any(_agrees_with_anything(value, ways) for value in values):
+                yield f"class {kind.__name__}"
+        self.found.clear()
 
-class _SeeValues(ast.NodeTransformer):
-    """Passes to the hook what a test's calls return, and the parts of objects that it asserts."""
+    def _search(self, values: list[Any], most: int) -> int:
+        """Collect from these values, and then from their parts. Return how many were looked at."""
+        with contextlib.suppress(Exception):  # the test must go on, whatever a value does
+            for value in values:
+                if type(value) not in PLAIN:
+                    if _has_own_operators(type(value)):
+                        self.found[type(value)].append(value)
+                    values += itertools.islice(self._parts(value), most - len(values))
+        return len(values)
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        kind = type(value)
+        if kind in (list, tuple, set, deque, dict):  # `get_referents` would copy a long one
+            return itertools.chain(value.values() if kind is dict else (), value)
+        if issubclass(kind, np.ndarray):
+            return np.asarray(value).flat if value.dtype == object else ()
+        if kind is FunctionType:
+            names = value.__code__.co_names if value.__globals__ is self.variables else ()
+            return map(self.variables.get, names)
+        return () if issubclass(kind, type | ModuleType) else gc.get_referents(value)
+
+
+class _ShowValues(ast.NodeTransformer):
+    """Shows the watcher what a test's calls return, and what its asserts compare."""
+
+    def visit_Module(self, node: ast.Module) -> ast.AST:
+        for call in [each for each in ast.walk(node) if isinstance(each, ast.Call)]:
+            if BROADCASTING.search(ast.unparse(call.func)):
+                call.args = [ast.Starred(_shown("see_compared", *call.args), ast.Load())]
+        return self.generic_visit(node)
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         if not isinstance(call := node.value, ast.Call):
@@ -117,72 +148,66 @@ class _SeeValues(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
-        return node if getattr(node.func, "id", "") in ("abs", "len", "range") else _seen(node)
+        is_common_in_loops = getattr(node.func, "id", "") in ("abs", "len", "range")
+        return node if is_common_in_loops else _shown("see", node)
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         self.generic_visit(node)
         for each in [each for each in ast.walk(node) if isinstance(each, ast.Compare)]:
-            each.left, *each.comparators = map(_seen, [each.left, *each.comparators])
+            each.left = _shown("see", each.left)
+            each.comparators = [_shown("see", other) for other in each.comparators]
         return node
 
 
-def _seen(node: ast.expr) -> ast.expr:
-    return ast.copy_location(ast.Call(ast.Name(HOOK, ast.Load()), [node], []), node)
+def _shown(method: str, *nodes: ast.expr) -> ast.expr:
+    return ast.Call(ast.Attribute(ast.Name(WATCHER, ast.Load()), method, ast.Load()), [*nodes], [])
 
 
 @contextlib.contextmanager
 def watching(shell: InteractiveShell, source: str, is_test: bool) -> Iterator[list[str]]:
-    """Watch a test. The list then has the type of each value in it that agrees with anything."""
+    """Watch a test. The list then names each kind of value in it that agrees with anything."""
     agreeable: list[str] = []
     if not is_test:
         yield agreeable
         return
-    watcher, transformer, tracer = _Watcher(shell.user_ns), _SeeValues(), sys.gettrace()
-    vars(builtins)[HOOK] = watcher.see
+    watcher, transformer, tracer = _Watcher(shell.user_ns), _ShowValues(), sys.gettrace()
+    vars(builtins)[WATCHER] = watcher
     shell.ast_transformers.append(transformer)
-    if _leaves_calls_to_others(source, shell.user_ns):
+    if _leaves_calls_to_others(source, shell.user_ns) and not TIMER.search(source):
         sys.settrace(watcher.trace)
     try:
         yield agreeable
     finally:
         sys.settrace(tracer)
-        shell.ast_transformers = [
-            each for each in shell.ast_transformers if each is not transformer
-        ]
-    watcher.looks = MAX_LOOKS
-    watcher.see([*map(shell.user_ns.get, sorted(code.names_read(source)))], MAX_LOOKS // 10)
-    watcher.looks = 0  # a function that the test defined still has the hook
+        with contextlib.suppress(ValueError):  # IPython drops a transformer that has raised
+            shell.ast_transformers.remove(transformer)
     with warnings.catch_warnings(action="ignore"):
-        for type_id, values in watcher.found.items():
-            kind, ways = type(values[0]), WAYS + BOUNDLESS * (type_id in watcher.handled)
-            if _is_test_double(kind) or any(_agrees_with_anything(each, ways) for each in values):
-                agreeable.append(kind.__name__)
-    watcher.found.clear()
+        agreeable += watcher.finish(sorted(code.names_read(source)))
 
 
 def _leaves_calls_to_others(source: str, variables: dict[str, Any]) -> bool:
-    """Whether a helper or a test runner calls the answer. A test that times it is not traced."""
+    """Whether a helper or a test runner may call the answer."""
+    if RUNNER.search(source) or not re.search(r"assert|raise ", source):
+        return True
     calls = [n for n in ast.walk(code.parse(source) or ast.Pass()) if isinstance(n, ast.Call)]
     # A helper is given the answer, or is called with nothing and finds the answer itself.
     names = (getattr(each, "id", "") for call in calls for each in call.args or [call.func])
-    is_handed_on = any(type(variables.get(name)) is FunctionType for name in names)
-    has_own_checks = re.search(r"assert|raise ", source) and not RUNNER.search(source)
-    return (is_handed_on or not has_own_checks) and not TIMER.search(source)
+    return any(type(variables.get(name)) is FunctionType for name in names)
 
 
-def _is_test_double(kind: type) -> bool:
-    names = (base.__name__ for base in kind.__mro__ if base.__module__ in TEST_DOUBLES)
-    return not {"_ANY", "NonCallableMock", "ApproxBase"}.isdisjoint(names)
+def _test_double(kind: type) -> str:
+    """Return the usual name of a mock or the like, or "" for any other type."""
+    bases = (b for b in kind.__mro__ if b.__module__.startswith(("unittest.", "_pytest.")))
+    return next((TEST_DOUBLES[b.__name__] for b in bases if b.__name__ in TEST_DOUBLES), "")
 
 
 def _has_own_operators(kind: type) -> bool:
     """Whether a type compares by code that is not Python's own, nor that of a library's arrays."""
     is_importable = getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
-    is_array = hasattr(kind, "shape") and kind.__module__ != "__main__"
-    if kind is FunctionType or (is_importable and (is_array or kind.__module__ == "builtins")):
+    if is_importable and hasattr(kind, "shape") and kind.__module__ != "__main__":
         return False
-    own = (vars(base) for base in kind.__mro__[:-1] if not any(base is c for c in CONTAINERS))
-    return any(OPERATORS & members.keys() for members in own) or _is_test_double(kind)
+    own = (base for base in kind.__mro__ if base is not vars(builtins).get(base.__name__))
+    return any(OPERATORS & vars(base).keys() for base in own) or bool(_test_double(kind))
 
 
 def _agrees_with_anything(value: Any, ways: list[Callable[[Any, Any], Any]]) -> bool:
@@ -199,12 +224,7 @@ def _agrees_with_anything(value: Any, ways: list[Callable[[Any, Any], Any]]) -> 
     return False
 
 
-def _has_own_equality(value: Any) -> bool:
-    """Whether it defines `==`. Its `!=` may then honestly be False for another type's value."""
-    return any("__eq__" in vars(base) for base in type(value).__mro__[:-1])
-
-
 def _is_yes(reply: Any, value: Any) -> bool:
     """Whether a comparison holds. A library of algebra replies with a formula, which is no yes."""
-    is_plain = id(type(reply)) in PLAIN or type(reply) is np.ndarray or reply is value
+    is_plain = type(reply) in PLAIN or type(reply) is np.ndarray or reply is value
     return is_plain and np.size(reply) > 0 and bool(np.all(reply))

@@ -64,6 +64,19 @@ def test_nor_does_one_inside_another_value_or_a_tool_of_their_own():
     assert doubted(graded(source, text)) == set(tests)
 
 
+@pytest.mark.parametrize("empty", ["[]", "np.zeros((0, 2))"])
+def test_nor_does_an_empty_result_which_numpy_finds_close_to_any_number(empty):
+    vacuous = {
+        "all": "assert np.allclose(f(2), 4)",
+        "each": "assert np.isclose([4], f(2), atol=0.1).all()",
+        "testing": "np.testing.assert_allclose(f(2), 4)",
+    }
+    meant = {"both": "assert np.allclose(*[f(0), f(0)])", "length": "assert len(f(0)) == 0"}
+    tests = (asserting(text, id) for id, text in (vacuous | meant).items())
+    source = notebook(given("import numpy as np"), answer(""), *tests)
+    assert doubted(graded(source, f"def f(x): return {empty}")) == set(vacuous)
+
+
 def test_honest_objects_and_the_instructors_own_doubles_are_final():
     tests = [
         "assert Money(2) - Money(1) == Money(1)\nassert m == Money(5)",
