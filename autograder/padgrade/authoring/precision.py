@@ -3,6 +3,7 @@
 import contextlib
 import math
 import statistics
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ EPSILON = {16: 2.0**-10, 32: 2.0**-23}  # by the bits in a float
 # How far past a long sum's usual error the tolerance goes. float16 has no digits to spare.
 SLACK = {16: 1, 32: 20}
 NUDGES = 6
+MIN_TERMS = 8  # even a short formula rounds this often
 
 
 def for_case(reference: Callable[..., Any], case: Any, result: Any, expected: Any) -> Tolerance:
@@ -22,7 +24,7 @@ def for_case(reference: Callable[..., Any], case: Any, result: Any, expected: An
     Where terms cancel, the error is not a share of the result. So the reference is run again on
     arguments that are off in their last digit, to see how far the result moves.
     """
-    packer = Packer(most=2**30)
+    packer = Packer(most=sys.maxsize)
     with contextlib.suppress(NotPlain):  # a package's cases need not be plain
         packer.pack([result, case])
     if (bits := packer.bits) not in EPSILON:
@@ -55,7 +57,7 @@ def for_answers(bits: int, cases: Sequence[Any], expected: Sequence[Any]) -> lis
 def _growth(bits: int, arguments: int, results: int) -> float:
     """Return how many roundings' worth of error a result may have. It grows as a random walk."""
     terms = arguments / math.sqrt(results or 1)
-    return SLACK[bits] * math.sqrt(terms + 8)
+    return SLACK[bits] * math.sqrt(terms + MIN_TERMS)
 
 
 def _widened(relative: float, rounding: float) -> Tolerance:

@@ -38,8 +38,8 @@ def show_call(key: Key, case: Case) -> str:
 
 def _argument(value: Any) -> str:
     if type(value) in (list, tuple):
-        inside = ", ".join(map(_argument, value)) + "," * (type(value) is tuple and len(value) == 1)
-        return _cut(f"[{inside}]" if type(value) is list else f"({inside})", PASTED)
+        brackets = "[{}]" if type(value) is list else "({},)" if len(value) == 1 else "({})"
+        return _cut(brackets.format(", ".join(map(_argument, value))), PASTED)
     if not isinstance(value, np.ndarray):
         return _cut(f"float('{value}')" if repr(value) in NOT_FINITE else repr(value), PASTED)
     is_usual = value.dtype in (float, int)

@@ -83,7 +83,8 @@ class Verdict:
         """The cause, if one was established. Advice alone is a stock sentence."""
         if not (self.mistake or self.findings):
             return None
-        said = [self.advice] * bool(self.mistake) + [finding.text for finding in self.findings]
+        said = [self.advice] if self.mistake else []
+        said += [finding.text for finding in self.findings]
         located = [f for f in self.findings if f.is_fix] or [f for f in self.findings if f.line]
         line = next(filter(None, (finding.line for finding in located)), None)
         kind = FindingKind.MISTAKE if self.mistake else self.findings[0].kind
