@@ -137,7 +137,11 @@ def say_examples(marks: ClassMarks, shown: list[str]) -> None:
 
 def _say_class(run: GradingRun) -> None:
     students = run.marks.students
-    say(f"{_tally(run.marks)} Run just now: {run.ran}.", bold=True)
+    if may_be_groups := _may_be_groups(students):
+        students = [student for student in students if not student.is_missing]
+    say(f"{_tally(run.marks._replace(students=students))} Run just now: {run.ran}.", bold=True)
+    if may_be_groups:
+        say("These may be groups. Moodle's worksheet will say whose work each is.")
     if is_small := len(students) <= MAX_ROWS:
         _say_table(students)
     section("Marks that moved", run.moved)
@@ -155,7 +159,7 @@ def _say_class(run: GradingRun) -> None:
     doubtful = summary.need_a_look(students)
     section("Needs a look", _with_notes({s.label: summary.other_notes(s) for s in doubtful}))
     if missing := [student.label for student in students if student.is_missing]:
-        section(_missing_heading(students), [listed(missing)])
+        section("Missing", [listed(missing)])
 
     copies = [
         f"{listed([s.id for s in c.students], 8)}: {listed(c.questions, 4)}" for c in run.copies
@@ -164,12 +168,11 @@ def _say_class(run: GradingRun) -> None:
     section("Answers that are alike, side by side in the report", copies[:MAX_LISTED] + more)
 
 
-def _missing_heading(students: list[StudentMarks]) -> str:
-    """Moodle's download names a group's folder after the group, and not its members."""
-    moodles = [s for s in students if s.work.platform is Platform.MOODLE and not s.roster_id]
-    if any(not student.work.worksheet.authors for student in moodles):
-        return "No work under their own name; Moodle's worksheet will say if they are in a group"
-    return "Missing"
+def _may_be_groups(students: list[StudentMarks]) -> bool:
+    """Return whether Moodle's folders, before any worksheet, are fewer than those who lack one."""
+    folders = [s for s in students if s.work.platform is Platform.MOODLE]
+    is_placed = any(each.roster_id or each.work.worksheet.authors for each in folders)
+    return not is_placed and 0 < len(folders) < sum(each.is_missing for each in students)
 
 
 def _with_notes(notes: dict[str, list[str]]) -> list[str]:
