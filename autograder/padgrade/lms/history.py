@@ -4,7 +4,10 @@ A platform's own order decides. Where nothing does, the one that does not count 
 rival, and the mark waits for a person to choose.
 """
 
+import calendar
+import time
 from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import StrEnum, auto
 
 from padgrade.course.assignments import Assignment
@@ -19,7 +22,7 @@ from padgrade.submission.finding import find
 NUMBERED = (Platform.CANVAS, Platform.BLACKBOARD)  # which give each attempt an order of its own
 SAME_SITTING = 60  # seconds, within which the order of saving files means nothing
 # What the same attempt may say differently in a later download.
-RENEWED = ["platform_id", "name", "title", "downloaded_at", "attachment", "attachment_name"]
+RENEWED = ["platform_id", "name", "title", "attachment", "attachment_name"]
 
 
 class Arrival(StrEnum):
@@ -40,6 +43,7 @@ class History:
     assignment: Assignment
     facts: Facts
     student: str
+    has_steady_times: bool = False  # the zip's times are of uploads, and not of the downloading
 
     @property
     def current(self) -> Attempt:
@@ -62,7 +66,7 @@ class History:
 
         alike = [each for each in (current, *self.others) if each.platform is new.platform]
         latest = max((each.order for each in alike), default=0)
-        known = [each for each in alike if _is_same(each, new, latest)]
+        known = [each for each in alike if self._is_same(each, new, latest)]
         for each in known[:1]:
             self.facts.put(_renewed(each, new))
         # When the same work comes again, its folder stays, with any fix that staff made in it.
@@ -84,7 +88,8 @@ class History:
             self._store(replace(new, caveat=Caveat.RIVAL), files, counts=False)
             return Arrival.UNSURE
         is_unordered = has_lost_time or current.platform is not new.platform
-        has_rival = is_unordered and not is_plain and current.digest != new.digest
+        is_sent_later = is_plain and not self._predates(new)
+        has_rival = is_unordered and not is_sent_later and current.digest != new.digest
         self._store(new, files, counts=not is_older, has_rival=has_rival)
         return Arrival.OLDER if is_older else Arrival.RESUBMITTED
 
@@ -99,6 +104,13 @@ class History:
             raise CourseError(f"{self.student} has no other attempt in attempts/.")
         self._store(replace(other, caveat=Caveat.CHOSEN), self._files(other))
 
+    def _is_same(self, held: Attempt, new: Attempt, latest: int) -> bool:
+        """Return whether these are one hand-in. The same files at a later time are a new one."""
+        if new.platform in NUMBERED:
+            return (held.digest, held.order) == (new.digest, new.order)
+        is_restamped = held.order == latest and not self.has_steady_times
+        return held.digest == new.digest and (is_restamped or not held.order or new.order <= latest)
+
     def _may_be_either(self, new: Attempt, files: Files, is_older: bool) -> bool:
         """Return whether new files, which came last, could be the earlier or the later work."""
         current = self.current
@@ -106,9 +118,13 @@ class History:
             # On Moodle, deleting a file leaves only older ones.
             is_moodles = is_older and new.platform is Platform.MOODLE
             return is_moodles and files.items() < self._files(current).items()
-        is_dated_before = 0 < new.order < current.order - SAME_SITTING
         has_come_before = any(each.digest == new.digest for each in self.others)
-        return has_come_before or (is_dated_before and current.platform is Platform.FOLDER)
+        return has_come_before or (current.platform is Platform.FOLDER and self._predates(new))
+
+    def _predates(self, new: Attempt) -> bool:
+        """Return whether a plain file was saved before the attempt that counts."""
+        now = calendar.timegm(time.localtime())
+        return bool(new.order) and new.order + SAME_SITTING < _saved_at(self.current) <= now
 
     def _substitute(
         self, new: Attempt, files: Files, is_older: bool
@@ -138,8 +154,9 @@ class History:
         self, attempt: Attempt, files: Files, counts: bool = True, has_rival: bool = False
     ) -> None:
         """Add an attempt. With `has_rival`, the one that it displaces perhaps should count."""
-        if counts:
-            self._clear_rivals()
+        if counts:  # a platform's new attempt is not known to be later than work from elsewhere
+            is_by_staff = attempt.caveat is Caveat.CHOSEN or attempt.platform is Platform.FOLDER
+            self._clear_rivals(None if is_by_staff else attempt.platform)
         if counts and has_rival:
             self.facts.put(replace(self.current, caveat=Caveat.RIVAL))
         attempt = attempts.add_attempt(self.assignment, self.facts, attempt, counts)
@@ -148,9 +165,9 @@ class History:
         for name, data in files.items():
             atomic_write(folder / name, data)
 
-    def _clear_rivals(self) -> None:
+    def _clear_rivals(self, platform: Platform | None = None) -> None:
         for each in self.facts.attempts.get(self.student, []):
-            if each.caveat is Caveat.RIVAL:
+            if each.caveat is Caveat.RIVAL and platform in (None, each.platform):
                 self.facts.put(replace(each, caveat=Caveat.NONE))
 
     def _files(self, attempt: Attempt) -> Files:
@@ -161,11 +178,13 @@ class History:
         return any(found) and not any(isinstance(each, Note) for each in found)
 
 
-def _is_same(held: Attempt, new: Attempt, latest: int) -> bool:
-    """Return whether these are one hand-in. The same files after other ones are a new hand-in."""
-    if new.platform in NUMBERED:
-        return (held.digest, held.order) == (new.digest, new.order)
-    return held.digest == new.digest and (held.order in (0, latest) or new.order <= latest)
+def _saved_at(attempt: Attempt) -> float:
+    """Return a time by which an attempt was saved, on the clock that a file's `order` has."""
+    if attempt.platform in (Platform.FOLDER, Platform.MOODLE):
+        return attempt.order
+    if attempt.platform is Platform.BLACKBOARD:
+        return calendar.timegm(datetime.fromisoformat(attempt.time).timetuple())
+    return calendar.timegm(datetime.fromisoformat(attempt.imported_at).astimezone().timetuple())
 
 
 def _renewed(held: Attempt, new: Attempt) -> Attempt:
@@ -176,6 +195,7 @@ def _renewed(held: Attempt, new: Attempt) -> Attempt:
     return replace(
         held,
         order=max(held.order, new.order),
+        downloaded_at=max(held.downloaded_at, new.downloaded_at),
         is_flagged_late=held.is_flagged_late and new.is_flagged_late,  # since more time was given
         worksheet=replace(held.worksheet, uploads=tuple(uploads)),
     )

@@ -119,6 +119,8 @@ def _add_uploads(
     last, now = {upload.attempt.platform_id: upload for upload in uploads}, attempts.now()
     # No student can have put a timestamp.txt in every folder.
     is_collected = len(uploads) > 1 and all(TIMESTAMP in upload.files for upload in uploads)
+    recorded = {(a.platform_id, a.order) for own in facts.attempts.values() for a in own if a.order}
+    is_known = [(each.attempt.platform_id, each.attempt.order) in recorded for each in uploads]
     for upload in uploads:
         is_plain, names = upload.attempt.platform is Platform.FOLDER, dict(upload.files)
         if TIMESTAMP in names and not is_plain:
@@ -129,11 +131,12 @@ def _add_uploads(
             files, error = {}, str(cause)
         student = students[upload.attempt.platform_id]
         attempt = replace(upload.attempt, student=student, digest=digest(files), unpack_error=error)
-        attempt = replace(attempt, imported_at=now, downloaded_at=now)
+        first_seen = facts.attempt(student).downloaded_at if all(is_known) else ""
+        attempt = replace(attempt, imported_at=now, downloaded_at=first_seen or now)
         if timestamp := attempts.timestamp_in(files):
             attempt = attempts.with_timestamp(attempt, timestamp)
             attempt = attempt if is_collected else replace(attempt, caveat=Caveat.UNVOUCHED)
-        history = History(assignment, facts, student)
+        history = History(assignment, facts, student, any(is_known) and not is_plain)
         arrival = history.add(attempt, files, is_last=upload is last[attempt.platform_id])
         arrivals[student] = Arrival.NEW if arrivals.get(student) is Arrival.NEW else arrival
     return arrivals
