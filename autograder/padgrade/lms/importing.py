@@ -39,6 +39,7 @@ from padgrade.marks.records import Attempt, Caveat, Facts, Platform, Student, To
 from padgrade.submission.finding import FoundNotebook, find
 
 MAX_ENTRIES = 200_000
+ZIPPING = 120  # seconds that a platform may take to send a zip
 SAMPLE = 12  # attempts that are read to see which assignment a download is for
 THEIR_TIMESTAMP = "their timestamp.txt"  # the name under which a student's own dates nothing
 
@@ -60,7 +61,10 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> list[
             raise CourseError(f"{source} has no files in it. Download it again.")
         uploads = _find_uploads(assignment, facts, packed, facts.answer(Topic.WHOSE))
         _require_this_assignment(assignment, source, uploads, packed)
-        arrivals = Counter(_add_uploads(assignment, facts, uploads, packed).values())
+        # Older Moodles give every file in a zip the time at which the zip was made.
+        made_at = _on_disk(source).time
+        is_restamped = all(abs(each.time - made_at) < ZIPPING for each in packed.values())
+        arrivals = Counter(_add_uploads(assignment, facts, uploads, packed, is_restamped).values())
 
         platform = uploads[0].attempt.platform if uploads else Platform.FOLDER
         kind = "plain folder" if platform is Platform.FOLDER else f"{platform.title()} download"
@@ -111,7 +115,11 @@ def _find_uploads(
 
 
 def _add_uploads(
-    assignment: Assignment, facts: Facts, uploads: list[Upload], packed: dict[str, _Packed]
+    assignment: Assignment,
+    facts: Facts,
+    uploads: list[Upload],
+    packed: dict[str, _Packed],
+    is_restamped: bool = False,
 ) -> dict[str, Arrival]:
     roster = read_roster(assignment.course.settings)
     students = _student_ids(facts, roster, [upload.attempt for upload in uploads])
@@ -120,7 +128,7 @@ def _add_uploads(
     # No student can have put a timestamp.txt in every folder.
     is_collected = len(uploads) > 1 and all(TIMESTAMP in upload.files for upload in uploads)
     recorded = {(a.platform_id, a.order) for own in facts.attempts.values() for a in own if a.order}
-    is_known = [(each.attempt.platform_id, each.attempt.order) in recorded for each in uploads]
+    is_repeat = recorded >= {(each.attempt.platform_id, each.attempt.order) for each in uploads}
     for upload in uploads:
         is_plain, names = upload.attempt.platform is Platform.FOLDER, dict(upload.files)
         if TIMESTAMP in names and not is_plain:
@@ -131,12 +139,12 @@ def _add_uploads(
             files, error = {}, str(cause)
         student = students[upload.attempt.platform_id]
         attempt = replace(upload.attempt, student=student, digest=digest(files), unpack_error=error)
-        first_seen = facts.attempt(student).downloaded_at if all(is_known) else ""
+        first_seen = facts.attempt(student).downloaded_at if is_repeat else ""
         attempt = replace(attempt, imported_at=now, downloaded_at=first_seen or now)
         if timestamp := attempts.timestamp_in(files):
             attempt = attempts.with_timestamp(attempt, timestamp)
             attempt = attempt if is_collected else replace(attempt, caveat=Caveat.UNVOUCHED)
-        history = History(assignment, facts, student, any(is_known) and not is_plain)
+        history = History(assignment, facts, student, not (is_restamped or is_plain))
         arrival = history.add(attempt, files, is_last=upload is last[attempt.platform_id])
         arrivals[student] = Arrival.NEW if arrivals.get(student) is Arrival.NEW else arrival
     return arrivals

@@ -65,6 +65,10 @@ def moodle(day, work):
     return dated(day, {f"Ann_1_assignsubmission_file/{NAME}": work})
 
 
+def blackboard(day, work):
+    return {f"HW_Ann_attempt_2021-03-0{day}-12-00-00_{NAME}": work}
+
+
 def worksheet(course, status, time="-", other="2021-03-04 12:00"):
     sheet = "Identifier,Full name,Email address,Status,Grade,Maximum Grade,"
     sheet += "Last modified (submission)\n"
@@ -224,6 +228,24 @@ def test_the_classs_times_show_a_worksheet_that_is_not_of_the_download(course, d
     assert finals(course)["Ann"] == (6.4 if day == 4 else 8)
 
 
+def test_the_same_files_at_a_later_time_are_a_new_hand_in(course):
+    bring(course, moodle(4, RIGHT))
+    worksheet(course, "Submitted", "04 12:00")
+    bring(course, moodle(7, RIGHT))
+    assert finals(course) == {"Ann": "lateness-unknown"}
+
+
+def test_a_zip_whose_files_all_have_its_own_time_brings_nothing_new(course):
+    for hours in (2, 1):
+        path, when = course.parent / "old Moodle.zip", time.time() - 3600 * hours
+        with zipfile.ZipFile(path, "w") as archive:
+            name = f"Ann_1_assignsubmission_file/{NAME}"
+            archive.writestr(zipfile.ZipInfo(name, time.localtime(when)[:6]), RIGHT)
+        os.utime(path, (when, when))
+        said = padgrade("grade", LESSON, "--course", course, "--from", path)
+    assert "1 unchanged" in said
+
+
 def test_an_answer_is_only_for_those_whom_the_question_names(course):
     bring(course, moodle(4, RIGHT))
     bring(course, {"cy.ipynb": RIGHT})
@@ -290,8 +312,11 @@ def test_an_unpacked_moodle_download_keeps_its_order(course):
             8,
         ),
         ([dated(5, {"Ann.ipynb": RIGHT}), moodle(1, WRONG)], 7, 8),
+        ([moodle(5, WRONG), dated(1, {"Ann.ipynb": RIGHT})], 8, 7),
+        ([moodle(1, WRONG), dated(2, {"Ann.ipynb": RIGHT}), moodle(3, WRONG)], 7, 8),
+        ([{"Ann.ipynb": RIGHT}, blackboard(3, RIGHT[:99]) | blackboard(4, WRONG)], 7, 8),
     ],
-    ids=["an older file", "the first file again", "email, and then the platform"],
+    ids=["older", "again", "email first", "older email", "email between", "two at once"],
 )
 @pytest.mark.parametrize("choice", ["keep", "other"])
 def test_a_person_says_which_attempt_counts(course, downloads, kept, other, choice):
