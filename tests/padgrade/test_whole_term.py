@@ -12,6 +12,7 @@ import re
 import shutil
 from collections import Counter
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -251,19 +252,21 @@ class Term:
         if topic == "late" and self.most_days <= 1:
             return topic, self.most_days or "platform"
         assert topic in ("late", "days", "attempt"), f"A needless question: {question}"
-        ids = list(self.rows(assignment))
+        folders = self.course.glob(f"attempts/*/{assignment.name}")
+        ids = (
+            [each.parent.name for each in folders] if topic == "attempt" else self.rows(assignment)
+        )
         id = max((each for each in ids if each in question), key=len)
         [student, *_] = self.owners(assignment, id, exactly=True)
         hand_in = assignment.counted(student) or assignment.newest(student)
         if topic != "attempt":
             return "days", assignment.days_late(hand_in), "--for", id
-        folders = [
-            self.course / "submitted" / each / assignment.name
-            for each in [*ids, assignment.team_name(hand_in.team)]
-            if set(self.owners(assignment, each, exactly=True)) & set(hand_in.team)
-        ]
-        files = [path.read_bytes() for folder in folders for path in folder.glob("*.ipynb")]
-        return topic, "keep" if file_of(hand_in.work) in files else "other", "--for", id
+        right = file_of(hand_in.work)
+        if right in map(Path.read_bytes, self.course.glob(f"submitted/{id}/{assignment.name}/*")):
+            return topic, "keep", "--for", id
+        earlier = sorted(self.course.glob(f"attempts/{id}/{assignment.name}/*/*.ipynb"))
+        [*_, chosen] = (path.parent.name for path in earlier if path.read_bytes() == right)
+        return topic, chosen, "--for", id
 
     def extend(self, assignment):
         student = self.random.choice(self.students)

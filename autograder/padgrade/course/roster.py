@@ -166,9 +166,10 @@ def read_roster(settings: Settings) -> Roster:
         id = table.id(row, ids)
         name = " ".join(row.text(index) for index in name_parts if index != ids).strip()
         others = tuple(filter(None, map(row.text, other_ids)))
-        if is_worksheet and uses[id] > 1:  # namesakes' folders end in their numbers
+        if is_worksheet and uses[id] > 1:  # a namesake's number differs for each assignment
             number = re.sub(r"\D", "", row.text(table.column("Identifier")))
-            id, name = f"{id} ({number})", id
+            address = next((each for each in others if "@" in each), number)
+            id, name, others = f"{id} ({address})", id, (*others, f"{id} ({number})")
         return RosterRow(safe_name(id), name, row.text(group), others)
 
     return Roster((read_row(row) for row in rows if row.text(ids)), is_worksheet)

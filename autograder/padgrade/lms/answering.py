@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.roster import read_roster
@@ -45,9 +45,8 @@ def _apply(
     if topic is Topic.WHOSE:
         yield from _whose(marks, facts, choice, about)
     elif topic is Topic.ATTEMPT:
-        _require(choice, ["keep", "other"])
         for student in {each.work.student for each in _students(marks, topic, about)}:
-            History(marks.assignment, facts, student).choose(keep=choice == "keep")
+            History(marks.assignment, facts, student).choose(choice)
             yield Decision(student, DecisionKind.ANSWER, topic, choice)
     elif topic is Topic.DAYS or (topic is Topic.LATE and about):
         for each in _students(marks, topic, about):
@@ -60,14 +59,10 @@ def _apply(
         yield Decision("", DecisionKind.ANSWER, topic, days_or_who)
     elif marks.assignment.policy.groups is not None:
         raise CourseError("course.toml has groups for this assignment. Change it there.")
+    elif choice in ("yes", "no"):
+        yield Decision("", DecisionKind.ANSWER, topic, choice)
     else:
-        yield Decision("", DecisionKind.ANSWER, topic, _require(choice, ["yes", "no"]))
-
-
-def _require(choice: str, choices: Collection[str]) -> str:
-    if choice not in choices:
-        raise CourseError(f"{choice!r} is no answer to that. Give one of: {', '.join(choices)}.")
-    return choice
+        raise CourseError(f"{choice!r} is no answer to that. Give yes or no.")
 
 
 def _days(choice: str, other_choice: str) -> float:
@@ -81,10 +76,11 @@ def _days(choice: str, other_choice: str) -> float:
 
 def _students(marks: ClassMarks, topic: Topic, ids: Sequence[str]) -> list[StudentMarks]:
     """Return the students with these ids, or with none all who wait on this question."""
-    with_work = {each.id: each for each in marks.students if not each.is_missing}
+    handed_in = [each for each in marks.students if not each.is_missing]
+    with_work = {s.work.student: s for s in handed_in} | {s.id: s for s in handed_in}  # or a team's
     for id in (id for id in ids if id not in with_work):
         raise CourseError(f"No student {id!r} has work here. {suggestion(id, with_work)}")
-    waiting = [s for s in with_work.values() if any(q.topic is topic for q in s.questions)]
+    waiting = [s for s in handed_in if any(q.topic is topic for q in s.questions)]
     # Those who wait for Moodle's worksheet are not named in the question.
     named = [s for s in waiting if all(q.doubt is not Doubt.NO_WORKSHEET for q in s.questions)]
     waiting = (topic is Topic.DAYS and named) or waiting

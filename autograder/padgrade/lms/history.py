@@ -93,15 +93,18 @@ class History:
         self._store(new, files, counts=not is_older, has_rival=has_rival)
         return Arrival.OLDER if is_older else Arrival.RESUBMITTED
 
-    def choose(self, keep: bool) -> None:
-        """Keep the attempt that counts, or else make its rival, or the one before it, count."""
-        if keep:
+    def choose(self, choice: str) -> None:
+        """Say which attempt counts: "keep", the number of one, or "other" for the likeliest."""
+        if choice == "keep":
             self._clear_rivals()
             return
-        held = [each for each in self.others if self._files(each)]
-        rivals = [each for each in held if each.caveat is Caveat.RIVAL]
-        if not (other := max(rivals or held, key=lambda a: (a.rank, a.order), default=None)):
-            raise CourseError(f"{self.student} has no other attempt in attempts/.")
+        held = [a for a in self.others if choice in ("other", str(a.number)) and self._files(a)]
+        if not held:
+            raise CourseError(
+                f"{self.student} has no attempt {choice!r} in attempts/. Give keep, other, or the "
+                "number of a folder there."
+            )
+        other = max(held, key=lambda each: (each.caveat is Caveat.RIVAL, each.rank, each.order))
         self._store(replace(other, caveat=Caveat.CHOSEN), self._files(other))
 
     def _is_same(self, held: Attempt, new: Attempt, latest: int) -> bool:

@@ -12,6 +12,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,10 +62,7 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> list[
             raise CourseError(f"{source} has no files in it. Download it again.")
         uploads = _find_uploads(assignment, facts, packed, facts.answer(Topic.WHOSE))
         _require_this_assignment(assignment, source, uploads, packed)
-        # Older Moodles give every file in a zip the time at which the zip was made.
-        made_at = _on_disk(source).time
-        is_restamped = all(abs(each.time - made_at) < ZIPPING for each in packed.values())
-        arrivals = Counter(_add_uploads(assignment, facts, uploads, packed, is_restamped).values())
+        arrivals = Counter(_add_uploads(assignment, facts, uploads, packed, source).values())
 
         platform = uploads[0].attempt.platform if uploads else Platform.FOLDER
         kind = "plain folder" if platform is Platform.FOLDER else f"{platform.title()} download"
@@ -87,7 +85,7 @@ def import_unmatched(
     """Import files from `unmatched/`, by a reading or as one owner's. Return each one's owner."""
     packed = {name: _on_disk(unmatched_folder(assignment) / name) for name in names}
     uploads = _find_uploads(assignment, facts, packed, reading, owner)
-    _add_uploads(assignment, facts, uploads, packed)
+    _add_uploads(assignment, facts, uploads, packed, unmatched_folder(assignment))
     return {name: each.attempt.platform_id for each in uploads for name in each.files.values()}
 
 
@@ -119,7 +117,7 @@ def _add_uploads(
     facts: Facts,
     uploads: list[Upload],
     packed: dict[str, _Packed],
-    is_restamped: bool = False,
+    source: Path,
 ) -> dict[str, Arrival]:
     roster = read_roster(assignment.course.settings)
     students = _student_ids(facts, roster, [upload.attempt for upload in uploads])
@@ -127,8 +125,11 @@ def _add_uploads(
     last, now = {upload.attempt.platform_id: upload for upload in uploads}, attempts.now()
     # No student can have put a timestamp.txt in every folder.
     is_collected = len(uploads) > 1 and all(TIMESTAMP in upload.files for upload in uploads)
-    recorded = {(a.platform_id, a.order) for own in facts.attempts.values() for a in own if a.order}
-    is_repeat = recorded >= {(each.attempt.platform_id, each.attempt.order) for each in uploads}
+    saved, times = _on_disk(source).time, [each.time for each in packed.values()]
+    # Older Moodles give every file in a zip the time at which the zip was made.
+    is_restamped = all(abs(each - saved) < ZIPPING for each in times)
+    downloaded_at = datetime.fromtimestamp(source.stat().st_mtime, UTC).isoformat()
+    downloaded_at = min(downloaded_at, now) if 0 < max(times) <= saved else now
     for upload in uploads:
         is_plain, names = upload.attempt.platform is Platform.FOLDER, dict(upload.files)
         if TIMESTAMP in names and not is_plain:
@@ -139,8 +140,7 @@ def _add_uploads(
             files, error = {}, str(cause)
         student = students[upload.attempt.platform_id]
         attempt = replace(upload.attempt, student=student, digest=digest(files), unpack_error=error)
-        first_seen = facts.attempt(student).downloaded_at if is_repeat else ""
-        attempt = replace(attempt, imported_at=now, downloaded_at=first_seen or now)
+        attempt = replace(attempt, imported_at=now, downloaded_at=downloaded_at)
         if timestamp := attempts.timestamp_in(files):
             attempt = attempts.with_timestamp(attempt, timestamp)
             attempt = attempt if is_collected else replace(attempt, caveat=Caveat.UNVOUCHED)

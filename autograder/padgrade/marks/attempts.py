@@ -106,13 +106,14 @@ def now() -> str:
 def add_attempt(
     assignment: Assignment, facts: Facts, attempt: Attempt, counts: bool = True
 ) -> Attempt:
-    """Number a new attempt, and add it to the facts. It keeps the student's earlier team."""
+    """Number a new attempt, and add it to the facts. It keeps the earlier team and extension."""
     student, current = attempt.student, facts.attempt(attempt.student)
     folders = _archive(assignment, student), incoming_folder(assignment, attempt).parent
     used = [each.number for each in facts.attempts.get(student, [])]
     used += [int(p.name) for folder in folders for p in folder.glob("*") if p.name.isdecimal()]
     number, rank = max(used, default=0) + 1, current.rank + 1 if counts else 0
-    attempt = replace(attempt, number=number, rank=rank, team=current.team)
+    sheet = replace(attempt.worksheet, due=max(attempt.worksheet.due, current.worksheet.due))
+    attempt = replace(attempt, number=number, rank=rank, team=current.team, worksheet=sheet)
     facts.put(attempt)
     return attempt
 

@@ -33,7 +33,7 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
 
     for student in students.values():
         flags.clear_accepted(facts, student)
-        if len({notebook.earned is None for notebook in student.notebooks}) > 1:
+        if len({each.earned is None for each in student.notebooks if each.max_score}) > 1:
             student.remarks.append(note(Code.PARTLY_MARKED))
             flags.clear_accepted(facts, student)
         student.questions += filter(None, [student.timing.question])

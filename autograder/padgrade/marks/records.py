@@ -109,7 +109,7 @@ class Attempt:
     rank: int = 0  # 0 if it has never counted
     digest: str = ""  # of the files as they came
     imported_at: str = ""  # when padgrade first saw it, in ISO form
-    downloaded_at: str = ""  # when it was last in a download
+    downloaded_at: str = ""  # when the latest download that had it was saved
     unpack_error: str = ""
     caveat: Caveat = Caveat.NONE
     team: Team | None = None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from padgrade.marks.model import ClassMarks
-from padgrade.marks.records import AS_SHOWN, NOBODY, PLATFORM, Doubt, Topic
+from padgrade.marks.records import AS_SHOWN, NOBODY, PLATFORM, Caveat, Doubt, Question, Topic
 from padgrade.reports.summary import listed
 
 MAX_NAMED = 8
@@ -20,8 +20,7 @@ WORDING = {
         {"yes": "each group shares one mark", "no": "each student has their own"},
     ),
     Topic.ATTEMPT: (
-        "Nothing says which of two attempts should count, for: {}. One is in submitted/, and the "
-        "other in attempts/.",
+        "Should the attempt in submitted/ count, or this one in attempts/: {}?",
         {"keep": "the one in submitted/ counts", "other": "the one in attempts/ counts"},
     ),
     Topic.LATE: (
@@ -67,14 +66,14 @@ def open_questions(marks: ClassMarks) -> Iterator[OpenQuestion]:
     waiting: dict[Topic, dict[Doubt | None, list[str]]] = defaultdict(lambda: defaultdict(list))
     for student in marks.students:
         for question in dict.fromkeys(student.questions):
-            waiting[question.topic][question.doubt].append(student.id)
+            waiting[question.topic][question.doubt].append(_label(marks, student.id, question))
 
     if marks.facts.unmatched:
         yield _whose(marks, f"{start} {Topic.WHOSE}")
     for topic, (text, choices) in WORDING.items():
         if ids := waiting[topic][None]:
             answers = {f"{start} {topic} {choice}": choices[choice] for choice in choices}
-            yield OpenQuestion(text.format(listed(ids, MAX_NAMED)), answers)
+            yield OpenQuestion(text.format(listed([*dict.fromkeys(ids)], MAX_NAMED)), answers)
     if doubts := {DOUBTS[each]: ids for each in DOUBTS if (ids := waiting[Topic.DAYS][each])}:
         causes = (f"{cause}: {listed(ids, MAX_NAMED)}." for cause, ids in doubts.items())
         one = shlex.quote(next(iter(doubts.values()))[0])
@@ -84,6 +83,15 @@ def open_questions(marks: ClassMarks) -> Iterator[OpenQuestion]:
             f"{start} {Topic.DAYS} 2 --for {one}": "one of them is 2 days late (or any number)",
         }
         yield OpenQuestion(" ".join(["How many days late is this work?", *causes]), answers)
+
+
+def _label(marks: ClassMarks, student: str, question: Question) -> str:
+    """Return how a question names a student: by id, or by the folder of the attempt in doubt."""
+    if question.topic is not Topic.ATTEMPT:
+        return student
+    rivals = (a for a in marks.facts.attempts[question.about] if a.caveat is Caveat.RIVAL)
+    rival = max(rivals, key=lambda each: (each.rank, each.order))
+    return f"{question.about}/{marks.assignment.name}/{rival.number}"
 
 
 def _whose(marks: ClassMarks, start: str) -> OpenQuestion:

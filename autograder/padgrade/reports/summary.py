@@ -230,9 +230,8 @@ def _about_marks(marks: ClassMarks) -> Iterator[str]:
             f"Lost marks to code that hung, crashed or passed a limit: {listed(stopped)}. If right "
             "answers need more, raise timeout or memory_gb in course.toml, and grade again."
         )
-    answers = {
-        (n.owner, n.name, m.id) for s in marks.students for n in s.notebooks for m in n.waiting
-    }
+    notebooks = (notebook for student in marks.students for notebook in student.notebooks)
+    answers = {(n.owner, n.name, m.id) for n in notebooks for m in n.waiting if not m.is_withheld}
     if answers:
         yield (
             f"Still to mark by hand, and not in the totals: {count(len(answers), 'answer')}. If "
