@@ -99,9 +99,11 @@ class Rows:
             row.clear()
 
     def student(self, row: Json, _name: str | None) -> None:
-        """Give a student their total over all assignments."""
+        """Give a student their total, out of the assignments that are graded or missing."""
         own = (self.students(name).get(student_id(row["id"])) for name in self.graded)
-        row["score"] = round(sum(each.score or 0 for each in own if each), 4)
+        counted = [each for each in own if each and (each.score is not None or each.is_missing)]
+        row["score"] = round(sum(each.score or 0 for each in counted), 4)
+        row["max_score"] = round(sum(each.max_score for each in counted), 4)
 
     def _marks(self, name: str, id: str, notebook: str | None) -> Json:
         """Return a student's marks for one notebook or for all, or nothing if there are none."""

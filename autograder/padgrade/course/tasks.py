@@ -20,11 +20,12 @@ from padgrade.course.leaks import Secrets
 from padgrade.course.weak_tests import Weakness
 from padgrade.errors import CourseError
 from padgrade.execution.doubts import LENIENT, is_lenient
-from padgrade.execution.result import Result
+from padgrade.execution.result import Result, Verdicts
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.task import Task, grade_files
 from padgrade.execution.variants import personal_tests
 from padgrade.execution.verdicts import MACHINE_FAULTS
+from padgrade.formats import code
 from padgrade.formats.cells import Cell, Notebooks, as_file
 from padgrade.formats.files import atomic_write, digest
 from padgrade.formats.notes import Code
@@ -117,7 +118,7 @@ def proved(assignment: Assignment, task: Task) -> Task:
     failed: dict[str, list[str]] = {}
     lax: dict[str, dict[str, str]] = {}
     for notebook, test, failure, weakness in _prove(assignment, task, released)[0]:
-        if failure:
+        if failure or weakness is weak_tests.SHOWS_VALUE:  # either may cost a right answer marks
             failed.setdefault(notebook, []).append(test.grade_id)
         if weakness:
             lax.setdefault(notebook, {})[test.grade_id] = weakness.cause
@@ -130,7 +131,7 @@ def _prove(assignment: Assignment, task: Task, released: Path) -> tuple[list[Fau
     source = assignment.course.path("source", assignment.name)
     for notebook, tests in _tests(assignment).items():
         solved, blank = _graded(task, notebook, source), _graded(task, notebook, released)
-        wrong, never_failed = _try_wrong_answers(task, notebook, released, solved, tests)
+        wrong, found = _try_tests(task, notebook, source, released, solved, tests)
         with use_locale("en"):
             for result in (solved, blank, *wrong):
                 notes = [n for n in result.notes if n.code in MACHINE_FAULTS or not result.ran]
@@ -138,7 +139,7 @@ def _prove(assignment: Assignment, task: Task, released: Path) -> tuple[list[Fau
                 troubles += [f"{notebook}.ipynb could not be graded: {n}. {cure}" for n in notes]
             for test in tests:
                 failure = _failure(test, solved)
-                weakness = _weakness(test, task, blank, can_fail=test not in never_failed)
+                weakness = _weakness(test, task, blank, found.get(test.grade_id))
                 if failure or weakness:
                     faults.append(Fault(notebook, test, failure, weakness))
     with contextlib.suppress(OSError):  # the folder may be another instructor's
@@ -168,17 +169,42 @@ def _graded(task: Task, notebook: str, folder: Path, instead: bytes = b"") -> Re
     return grade_files(files, unproved, masters)[notebook]
 
 
-def _try_wrong_answers(
-    task: Task, notebook: str, released: Path, solved: Result, tests: list[Cell]
-) -> tuple[list[Result], list[Cell]]:
-    """Return the results of wrong answers, if any were needed, and the tests that caught none."""
-    results, left = list[Result](), list(filter(weak_tests.needs_trial, tests))
+def _try_tests(
+    task: Task, notebook: str, source: Path, released: Path, solved: Result, tests: list[Cell]
+) -> tuple[list[Result], dict[str, Weakness]]:
+    """Try altered tests, then wrong answers. Return the latter's results, and each weakness."""
+    finished = {id for id, verdict in solved.verdicts.items() if not verdict.error}
+    own = [test for test in tests if test.grade_id in finished and not test.exercise]
+    answers = {n for cell in solved.cells if cell.is_answer for n in code.defined(cell.source)}
+    refusing = {test.grade_id: weak_tests.refusing_a_mark(test, answers) for test in own}
+    found = {
+        id: weak_tests.SHOWS_VALUE
+        for id, verdict in _with_other_tests(task, notebook, source, refusing).items()
+        if verdict.error == AssertionError.__name__
+    }
+    opposite = {test.grade_id: weak_tests.with_opposite_comparisons(test) for test in own}
+    negated = _with_other_tests(task, notebook, source, opposite)
+    ignoring = {id for id, verdict in negated.items() if verdict.share == 1}
+    left = [test for test in tests if weak_tests.needs_trial(test) or test.grade_id in ignoring]
+    results = list[Result]()
     for value in weak_tests.WRONG_VALUES:
         if left and solved.ran:
             cells = [weak_tests.with_wrong_answer(cell, value) for cell in solved.cells]
             results.append(wrong := _graded(task, notebook, released, as_file(cells)))
             left = [t for t in left if not weak_tests.has_caught(t, wrong.verdicts.get(t.grade_id))]
-    return results, left
+    return results, found | {test.grade_id: weak_tests.WRONG_PASSES for test in left}
+
+
+def _with_other_tests(task: Task, notebook: str, source: Path, texts: dict[str, str]) -> Verdicts:
+    """Return the solution's verdict from each test that `texts` has other code for."""
+    if not any(texts.values()):
+        return {}
+    master = [
+        replace(cell, source=text, assertions=text) if (text := texts.get(cell.grade_id)) else cell
+        for cell in task.masters[notebook]
+    ]
+    verdicts = _graded(replace(task, masters={notebook: master}), notebook, source).verdicts
+    return {id: verdicts[id] for id in verdicts if texts.get(id)}
 
 
 def _failure(test: Cell, solved: Result) -> str:
@@ -195,14 +221,12 @@ def _failure(test: Cell, solved: Result) -> str:
     return "; ".join([*map(str, holding), *cures]) or _why(verdict, solved)
 
 
-def _weakness(test: Cell, task: Task, blank: Result, can_fail: bool) -> Weakness | None:
+def _weakness(test: Cell, task: Task, blank: Result, found: Weakness | None) -> Weakness | None:
     """Return why a test may give marks to wrong work, unless its author has accepted that."""
     if is_lenient(test):
         return None
-    if ignored := weak_tests.ignored_check(test.assertions):
-        return ignored
-    if not can_fail:
-        return weak_tests.WRONG_PASSES
+    if found := weak_tests.ignored_check(test.assertions) or found:
+        return found
     key = task.exercises.key(test.exercise, task.seed) if test.exercise else None
     if key and (too_few_cases := weak_tests.weakness_of_key(key)):
         return too_few_cases
@@ -218,7 +242,9 @@ def _why(verdict: Verdict, solved: Result) -> str:
         shown = (output.get("text", "") for cell in solved.cells for output in cell.outputs)
         errors = [error for text in shown for error in re.findall(r"\w+Error\b.*(?:\n.*)?", text)]
         said += [f"before that, {error}" for error in errors[:1]]
-    if verdict.state is State.DID_NOT_FINISH:
+    stopped = [str(note) for note in solved.notes if note.code is Code.CELL_STOPPED]
+    if stopped or verdict.state is State.DID_NOT_FINISH:
+        said[:0] = stopped
         said.append("course.toml can raise timeout and memory_gb")
     return "; ".join(said).replace("\n", ", ")
 

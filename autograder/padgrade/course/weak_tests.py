@@ -1,6 +1,7 @@
 """Find why wrong work may pass a test: by the marks that such work gets, and by a few misuses."""
 
 import ast
+import builtins
 import re
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,6 +23,7 @@ class _Wrong(float):
 """
 # No bound holds for both of the first two. The last shows a test whose value is its mark.
 WRONG_VALUES = (7919.5, -7919.5, 0.001)
+COMPARING = re.compile(r"\b(isclose|allclose|array_equal|equals)$")  # functions that do as == does
 
 RUNNERS = {  # which report a failure and go on; and how to make each fail the test
     "pytest.main": "assert pytest.main([...]) == 0",
@@ -47,7 +49,12 @@ BLANK_PASSES = Weakness(
     "Use assert on what the answer makes, and delete any file in source/ that your solution wrote.",
 )
 WRONG_PASSES = Weakness(
-    "a test that cannot fail on a wrong result", "Use assert, and do not catch it."
+    "a test that cannot fail on a wrong result",
+    "Assert each comparison, so that a false one raises an error, and do not catch that.",
+)
+SHOWS_VALUE = Weakness(
+    "its last line, whose value would be taken as the mark",
+    "End that line with a semicolon, or assert it. If it is meant as the mark, write float(...).",
 )
 
 
@@ -62,12 +69,53 @@ def with_wrong_answer(cell: Cell, value: float) -> Cell:
 
 
 def needs_trial(test: Cell) -> bool:
-    """Whether only wrong answers can show that a test is able to fail.
-
-    One with a plain assert is, though they may pass it: it may check only a type or a docstring.
-    """
+    """Whether a test has no plain assert, so that only wrong answers can show that it may fail."""
     tree = code.parse(test.assertions)
     return not (test.exercise or (tree and _has_plain_check(tree)))
+
+
+def with_opposite_comparisons(test: Cell) -> str:
+    """Return a test's code with each comparison of values negated, or "" if it makes none.
+
+    Wrong answers may pass a sound test, such as one of a type. If the solution also passes this
+    code, though, the test ignores what it compares.
+    """
+    tree = code.parse(test.assertions) or ast.Pass()
+    negated = ast.unparse(_Negate().visit(ast.parse(ast.unparse(tree))))
+    return "" if negated == ast.unparse(tree) else negated
+
+
+class _Negate(ast.NodeTransformer):
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        is_of_type = isinstance(node.ops[0], ast.Is | ast.IsNot) or "type(" in ast.unparse(node)
+        return node if is_of_type else _negated(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        compares = COMPARING.search(ast.unparse(node.func))
+        return _negated(node) if compares else self.generic_visit(node)
+
+
+def _negated(node: ast.expr) -> ast.expr:
+    return ast.Call(ast.parse("__import__('numpy').logical_not", mode="eval").body, [node], [])
+
+
+def refusing_a_mark(test: Cell, answers: set[str]) -> str:
+    """Return a test's code, made to fail if its last value is a mark, or "" if that may be meant.
+
+    It is not meant if the test has asserts, and shows what they check or one of the `answers`.
+    """
+    match tree := code.parse(test.assertions):
+        case ast.Module([*above, ast.Expr(last)]) if _has_plain_check(tree):
+            shown, source = ast.unparse(last), code.root_name(getattr(last, "func", last))
+            asserts = (node for node in above if isinstance(node, ast.Assert))
+            checked = {ast.unparse(part) for node in asserts for part in ast.walk(node.test)}
+            is_tally = f"{shown} += " in ast.unparse(tree) or isinstance(last, ast.Constant)
+            is_hidden = test.assertions.rstrip().endswith(";")
+            if (shown in checked or source in answers) and not (is_tally or is_hidden):
+                kinds = "(__import__('numbers').Real, __import__('numpy').bool_)"
+                check = f"assert not isinstance(({shown}), {kinds})"
+                return "\n".join([*map(ast.unparse, above), check])
+    return ""
 
 
 def _has_plain_check(node: ast.AST) -> bool:
@@ -105,7 +153,20 @@ def ignored_check(source: str) -> Weakness | None:
                     return Weakness(f"{name}, whose result is not checked", f"Use: {RUNNERS[name]}")
             case ast.Assert(ast.Tuple([_, *_])):
                 return Weakness("an assert of a tuple, which is always true", "Drop its brackets.")
+            case ast.Compare() if ast.unparse(node).count(".sort()") == 2:
+                return Weakness("a comparison of .sort(), which gives None", "Use sorted().")
+            case ast.Assert(test, said) | ast.Call(ast.Attribute(_, "assertTrue"), [test, said]):
+                if _is_expected_value(said, test):
+                    return Weakness("a comma, which makes the expected value a message", "Use ==.")
     return None
+
+
+def _is_expected_value(message: ast.expr | None, test: ast.expr) -> bool:
+    """Whether an assert's message is a number that has no other purpose, as in `assert f(2), 4`."""
+    match test, message:
+        case ast.Call(ast.Name(name)), ast.Constant(int() | float() as number):
+            return name not in vars(builtins) and str(number) not in ast.unparse(test)
+    return False
 
 
 def weakness_of_key(key: Key) -> Weakness | None:

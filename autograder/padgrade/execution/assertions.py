@@ -13,7 +13,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from padgrade.execution import doubts
+from padgrade.execution import doubts, shortages
 from padgrade.execution.process import CannotRun, StudentProcess
 from padgrade.execution.protocol import CellResult, GoOn
 from padgrade.execution.verdicts import Outputs, RunVerdicts
@@ -33,6 +33,7 @@ class _Plan:
     cells: list[Cell]
     go_on: GoOn = GoOn.NOTHING
     moved_for: list[str] = field(default_factory=list)  # names for which a cell was moved or added
+    unstopped: frozenset[str] = frozenset()  # the tests that go on after a failed line
 
 
 class _NotebookRun:
@@ -50,7 +51,8 @@ class _NotebookRun:
                 results = list(self._run(cell.source, False, plan.go_on))
                 self.others.append((cell, results))
             elif cell.assertions or not cell.exercise:
-                results = list(self._run(cell.assertions, True, GoOn.NOTHING))
+                go_on = GoOn.EVERYTHING if cell.grade_id in plan.unstopped else GoOn.NOTHING
+                results = list(self._run(cell.assertions, True, go_on))
                 self.tests[cell.grade_id] = cell, results[0]
             else:
                 continue
@@ -122,6 +124,10 @@ def _judge(
 
     marked = RunVerdicts()
     failed = [run.tests[test][0] for test, run in best.items() if run.share(test) < 1]
+    if failed and (starved := {id for id, result in last.by_id.items() if result.starved}):
+        timed = set(shortages.timed_cells(last.plan.cells, helpers))
+        if timed & starved and any(test.id in timed for test in failed):
+            process.fault = process.fault or shortages.BUSY
     public = _public_results(last, failed)
     for test, run in best.items():
         cell, result = run.tests[test]
@@ -169,13 +175,21 @@ def _differences_from_nbgrader(test: Cell, result: CellResult, verdict: Verdict)
 def _next_plan(run: _NotebookRun, every_cell: list[Cell]) -> _Plan | None:
     """Return the next repair to try, if there is one.
 
-    The first is to run the definitions below a line that failed. The next is to move a cell of the
-    student's that defines a missing name, so that it runs before the cell that lacked the name.
+    The first is to run the definitions below a line that failed. The next is to run all of a failed
+    test that defines a name which another cell lacked. The last is to move a cell of the student's
+    that defines a missing name, so that it runs before the cell that lacked the name.
     """
     plan = run.plan
     has_skipped = any(each.skipped_definitions for _cell, some in run.others for each in some)
     if has_skipped and plan.go_on is GoOn.NOTHING:
         return replace(plan, go_on=GoOn.DEFINITIONS)
+
+    for id, (test, result) in run.tests.items():
+        lacked = {name for cell, name in run.undefined if cell is not test}
+        if result.error and id not in plan.unstopped and lacked & code.names_bound(test.assertions):
+            plan = replace(plan, unstopped=plan.unstopped | {id})
+    if plan is not run.plan:
+        return plan
 
     order = {cell.id: index for index, cell in enumerate(every_cell)}
     movable = [cell for cell in every_cell if cell.is_students or cell.is_spare]
@@ -192,11 +206,11 @@ def _next_plan(run: _NotebookRun, every_cell: list[Cell]) -> _Plan | None:
         below = (i for i, cell in enumerate(cells) if order[cell.id] > order[moved.id])
         cells.insert(min([cells.index(lacking), *below]), moved)
         moved_for.append(name)
-    return _Plan(cells, plan.go_on, plan.moved_for + moved_for) if moved_for else None
+    return replace(plan, cells=cells, moved_for=plan.moved_for + moved_for) if moved_for else None
 
 
 def _repair_notes(plan: _Plan, test: Cell) -> Iterator[Note]:
-    if plan.go_on is GoOn.DEFINITIONS:
+    if plan.go_on is GoOn.DEFINITIONS or plan.unstopped:
         yield note(Code.RAN_PAST_ERROR, test.mark_name)
     if plan.moved_for:
         yield note(Code.USED_OTHER_CELL, test.mark_name, ", ".join(plan.moved_for))
@@ -220,7 +234,7 @@ def _public_results(run: _NotebookRun, failed: list[Cell]) -> dict[str, CellResu
         end = max(index for index, cell in enumerate(cells) if cell.id in missing)
         released = [replace(cell, assertions=_visible(cell)) for cell in cells[: end + 1]]
         with contextlib.suppress(CannotRun):  # the marks do not depend on this
-            rerun = _NotebookRun(run.process, _Plan(released, run.plan.go_on))
+            rerun = _NotebookRun(run.process, replace(run.plan, cells=released))
             public |= {id: rerun.by_id[id] for id in missing}
     return public
 

@@ -9,7 +9,6 @@ import io
 import json
 import os
 import pickle
-import re
 import signal
 import sys
 import threading
@@ -44,7 +43,6 @@ GRACE = 0.5  # seconds of work in which a cell must answer an interrupt
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
 
 CRASHED = N_("crashed Python, or made it exit.")
-TIMING = re.compile(r"perf_counter|monotonic|\btime\(|\bnow\(|timeit|time_?out|default_timer", re.I)
 MAX_CACHED, MAX_CACHED_LINE = 5_000, 5_000  # lines; bytes in one
 
 Reply = TypeVar("Reply")
@@ -114,9 +112,6 @@ class StudentProcess:
             self.close()
             return CellResult(described=words, stopped=True, ended=True)
         self.finished_cells.append(request)
-        may_be_late = is_test and (result.error or result.number is not None)
-        if may_be_late and TIMING.search(source) and self.running and self.running[1].was_starved():
-            self.fault = self.fault or shortages.BUSY
         return replace(
             result,
             error="" if stopped else writable(result.error),
@@ -126,6 +121,7 @@ class StudentProcess:
             agreeable=tuple(map(_short, result.agreeable[:5])),
             stopped=bool(stopped),
             ended=False,
+            starved=bool(self.running and self.running[1].was_starved()),
         )
 
     def look_up(self, name: str) -> protocol.LookUpResult:

@@ -91,6 +91,7 @@ class CellResult:
     agreeable: tuple[str, ...] = ()  # the types of a test's values that agree with anything
     stopped: bool = False  # by a limit or a crash
     ended: bool = False  # and the process with it
+    starved: bool = False  # a busy machine kept it waiting
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,13 @@ import mmap
 import re
 import tempfile
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from padgrade.execution.protocol import EnvironmentFailure
 from padgrade.execution.sandbox import watch
+from padgrade.formats import code
+from padgrade.formats.cells import Cell
 from padgrade.formats.notes import Code
 
 BUSY = EnvironmentFailure(Code.MACHINE_BUSY, "")
@@ -28,6 +31,16 @@ BY_ERRNO = {errno.ENOMEM: MEMORY, errno.EMFILE: OPEN_FILES, errno.ENFILE: OPEN_F
 REFUSED = re.compile(rb"OSError|start new thread")
 REFUSED_MEMORY = re.compile(rb"MemoryError|allocate memory|failed to map")
 ROUTINE_SHARE = 16  # with no such error, the machine need only have this fraction of an allowance
+TIMING = re.compile(r"perf_counter|monotonic|\btime\(|\bnow\(|timeit|time_?out|default_timer", re.I)
+
+
+def timed_cells(cells: list[Cell], helpers: str) -> Iterator[str]:
+    """Yield the id of each cell that reads a clock, or uses a name from code that does."""
+    names = code.names_bound(helpers) if TIMING.search(helpers) else set()
+    for cell in cells:
+        if TIMING.search(cell.source) or names & set(re.findall(r"\w+", cell.source)):
+            names |= code.names_bound(cell.source)
+            yield cell.id
 
 
 def fault_behind(replies: bytes, watchdog: watch.Watchdog) -> EnvironmentFailure | None:

@@ -66,6 +66,7 @@ class _Watcher:
         self.found: dict[type, deque[Any]] = defaultdict(lambda: deque(maxlen=MAX_OF_A_TYPE))
         self.outermost: set[type] = set()
         self.has_compared_nothing = False
+        self.were_empty: set[bool] = set()  # of each operator's array; an edge case's may be
         self.trace_until = time.process_time() + TRACE_SECONDS
         self.folder = str(Path.cwd())
 
@@ -83,6 +84,14 @@ class _Watcher:
             self.has_compared_nothing |= smaller == 0 < larger
         return arguments
 
+    def compare(self, operator: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+        """Compare two values. If that gives an empty array, all of it is true."""
+        reply = operator(left, right)
+        if hasattr(type(reply), "size"):
+            with contextlib.suppress(Exception):
+                self.were_empty.add(reply.size == 0 < max(np.size(left), np.size(right)))
+        return reply
+
     def trace(self, frame: FrameType, event: str, result: Any) -> Any:
         """See what the student's functions return."""
         if event == "return":
@@ -98,7 +107,7 @@ class _Watcher:
         """Look at these variables too. Then name each kind of value that agrees with anything."""
         self.looks = 0  # a function that the test defined may call `see` later
         self._search([self.variables.get(name) for name in names], MAX_IN_VARIABLES)
-        if self.has_compared_nothing:
+        if self.has_compared_nothing or self.were_empty == {True}:
             yield "an empty array"
         for kind, values in self.found.items():
             ways = WAYS + BOUNDLESS if kind in self.outermost else WAYS
@@ -152,11 +161,21 @@ class _ShowValues(ast.NodeTransformer):
         return node if is_common_in_loops else _shown("see", node)
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        return _ShowCompared().visit(self.generic_visit(node))  # type: ignore[no-any-return]
+
+
+class _ShowCompared(ast.NodeTransformer):
+    """Shows the watcher each side of a comparison, and its result."""
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        for each in [each for each in ast.walk(node) if isinstance(each, ast.Compare)]:
-            each.left = _shown("see", each.left)
-            each.comparators = [_shown("see", other) for other in each.comparators]
-        return node
+        sides = [_shown("see", side) for side in (node.left, *node.comparators)]
+        may_be_empty = any(isinstance(part, ast.Subscript) for part in ast.walk(node))
+        if may_be_empty or len(node.ops) > 1:  # as `padded[:0] == 0` rightly is
+            return ast.Compare(sides[0], node.ops, sides[1:])
+        both = ast.arguments([], [ast.arg("a"), ast.arg("b")], None, [], [], None, [])
+        compared = ast.Compare(ast.Name("a", ast.Load()), node.ops, [ast.Name("b", ast.Load())])
+        return _shown("compare", ast.Lambda(both, compared), *sides)
 
 
 def _shown(method: str, *nodes: ast.expr) -> ast.expr:

@@ -119,7 +119,9 @@ def _choose(
     ]
     ungraded += [other for other in bad if other in damaged or basename(other) == exact]
     if rebuilt[path].blank_for_marker or not rebuilt[path].answered:  # it may be in one of these
-        ungraded += [p for p in bad if DOCUMENT.fullmatch(p) and p not in ungraded]
+        used = "\n".join(cell.source for cell in rebuilt[path].cells if cell.is_code)
+        unused = (p for p in bad if DOCUMENT.fullmatch(p) or basename(p) not in used)
+        ungraded += [p for p in unused if p not in ungraded]
     if ungraded:
         notes.append(note(Code.OTHER_FILES, ", ".join(ungraded[:5])))
     if candidates[path].is_from_later:

@@ -8,7 +8,7 @@ from own import OWN, answered, declare, set_assignment
 from padgrade.course import releasing
 from padgrade.course.folder import Course
 from padgrade.course.weak_tests import ignored_check
-from support import grade, hand_in, padgrade, scores
+from support import grade, hand_in, padgrade, scores, settle
 
 RIGHT, WRONG = "def f(x): return x * x", "def f(x): return x"
 HELPERS = """import contextlib, numpy as np
@@ -31,6 +31,16 @@ ABLE_TO_FAIL = [
     "try: f('a')\nexcept TypeError: pass\nelse: raise AssertionError",
     "try: squares\nexcept NameError: raise AssertionError",
     "n = 0\ntry:\n    assert f(2) == 4\n    n += 3\nexcept AssertionError: pass\nn",
+    "assert f(2) == 4\nn = 0\nif f(3) == 9: n += 3\nassert n >= 0\nn",
+    "assert callable(f)",
+    "assert isinstance(f(2.0), float) or type(f(2.0)) == int",
+    "assert np.ndim(f(2)) == 0",
+    "assert f(2) == f(-2)",
+    "assert f(2) == 4 or f(2) == 5",
+    "assert is_odd(7), 7",
+    "assert len(squares) == 2\nsquares",
+    "assert f(2) == 4\nf(2);",
+    "assert f(2) == 4\nfloat(f(2))",
 ]
 UNABLE_TO_FAIL = [
     "print('ok' if np.isclose(f(2), 4) else 'wrong')",
@@ -41,6 +51,18 @@ UNABLE_TO_FAIL = [
     "f(2) == 4\nprint('ok')",
     "try: insist(f(2) == 4)\nexcept AssertionError as error: print(error)",
     "with contextlib.suppress(AssertionError): assert f(2) == 4",
+    "assert callable(f)\nnp.isclose(f(2), 4)\nprint('done')",
+    "assert f(2) == 4 or 5",
+    "assert [f(n) == n * n for n in (2, 3)]",
+    "assert (f(n) == n * n for n in (2, 3))\nf(2);",
+    "assert np.isclose(f(2), 4).all",
+    "def test_f(): assert f(2) == 4\nf(2);",
+    "assert callable(f)\nif f(2) != 4: AssertionError('wrong')",
+    "assert f(2), 4",
+    "assert squares.sort() == [1, 4].sort()",
+    # These can fail, but they show a value that would be taken as the mark.
+    "assert f(2) > 1\nf(3)",
+    "error = f(2) / 1\nassert error <= 5\nerror",
 ]
 
 
@@ -75,6 +97,13 @@ def test_wrong_answers_show_which_tests_cannot_fail(small_course):
 def write(course, *cells):
     (course / "source/hw").mkdir(exist_ok=True)
     nbformat.write(notebook(answer(RIGHT), *cells), course / "source/hw/hw.ipynb")
+
+
+def test_a_solution_over_the_time_limit_is_told_so(small_course):
+    settle(small_course, "[assignments.hw]\ntimeout = 0.3")
+    source = notebook(answer("import time\ntime.sleep(9)\nx = 1"), asserting("assert x"))
+    said = release(small_course, source, fails=True)
+    assert "after 0.3 seconds" in said and "timeout" in said
 
 
 UNSOUND = [

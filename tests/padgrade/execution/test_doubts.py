@@ -70,8 +70,11 @@ def test_nor_does_an_empty_result_which_numpy_finds_close_to_any_number(empty):
         "all": "assert np.allclose(f(2), 4)",
         "each": "assert np.isclose([4], f(2), atol=0.1).all()",
         "testing": "np.testing.assert_allclose(f(2), 4)",
+        "operator": "assert np.all(np.abs(f(2)) == 4)",
     }
     meant = {"both": "assert np.allclose(*[f(0), f(0)])", "length": "assert len(f(0)) == 0"}
+    meant |= {"same": "assert np.all(f(0) == f(0))", "part": "assert all(np.ones(2)[:0] == 0)"}
+    meant["edge"] = "for n in (0, 1): assert all(np.ones(n) > 0)"
     tests = (asserting(text, id) for id, text in (vacuous | meant).items())
     source = notebook(given("import numpy as np"), answer(""), *tests)
     assert doubted(graded(source, f"def f(x): return {empty}")) == set(vacuous)

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from buttons import press
-from homework import answer, answered, asserting, handed_out, notebook, noted, result_of
+from homework import answer, answered, asserting, given, handed_out, notebook, noted, result_of
 from padgrade.execution import process, shortages
 from padgrade.execution.sandbox import confinement, watch
 from padgrade.formats.notes import Code
@@ -163,6 +163,16 @@ def test_a_test_with_a_clock_of_its_own(monkeypatch):
     monkeypatch.setattr(watch, "_is_awake", lambda _process: True)  # as if it waited for a core
     assert outcome(pause, timed) == (None, [Code.MACHINE_BUSY])
     assert outcome(pause) == (0, [])
+
+
+def test_a_clock_in_a_helper_or_another_cell(monkeypatch):
+    monkeypatch.setattr(watch.Watchdog, "was_starved", lambda _self: True)
+    data = {"clock.py": b"import time\ndef took(f): f(); return time.perf_counter()"}
+    timing = given("import clock\nseconds = clock.took(f)")
+    for test, codes in [("assert seconds < 0", [Code.MACHINE_BUSY]), ("assert f()", [])]:
+        source = notebook(answer(""), timing, asserting(test))
+        result = result_of(source, answered(handed_out(source), answer="f = int"), data=data)
+        assert [note.code for note in result.notes] == codes
 
 
 def test_the_clock_runs_out_on_a_starved_process(monkeypatch):

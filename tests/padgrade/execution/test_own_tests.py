@@ -7,6 +7,7 @@ from homework import (
     answer,
     answered,
     asserting,
+    by_hand,
     given,
     handed_out,
     notebook,
@@ -85,6 +86,20 @@ def test_only_definitions_and_imports_go_on_after_a_failed_line(failing):
     assert status(result) == "repaired"
     assert (Code.RAN_PAST_ERROR, "t2") in noted(result)
     assert ("still running after 0.3 seconds" in notes(result)) == ("while" in failing)
+
+
+def test_a_failed_test_still_sets_up_the_next():
+    first = asserting("assert f() == 1", "first", hidden="import math\nn = 4\ndef ref(): return 2")
+    source = notebook(answer(""), first, asserting("", hidden="assert math.isqrt(n) == ref() == g"))
+    work = answered(handed_out(source), answer="f, g = int, 2")
+    assert shares(result_of(source, work)) == {"first": 0, "test": 1}
+
+
+def test_a_file_that_may_hold_a_blank_answer_is_flagged():
+    source = notebook(*DONE.cells, by_hand("print(1)"))
+    work = answered(handed_out(source), answer="done = open('mine.csv')")
+    result = result_of(source, work, beside={"q1.py": b"print(1)", "mine.csv": b"1"})
+    assert noted(result) == [(Code.OTHER_FILES, "q1.py")]
 
 
 def test_a_rescue_never_costs_a_mark():

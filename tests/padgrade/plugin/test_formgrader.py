@@ -101,6 +101,17 @@ def test_lateness_shows_everywhere_and_follows_a_mark(course):
     assert everywhere(course) == {8}
 
 
+def test_a_students_total_is_out_of_what_has_been_graded(course):
+    def total():
+        row = formgrader(course).get_student("early")
+        return row["score"], row["max_score"]
+
+    settle(course, f"[assignments.{LESSON}]\npoints = 100")
+    assert total() == (export(course)["early"]["score"], 100)
+    hand_in(course, "early", work("Other words."))
+    assert total() == (0, 0) and export(course)["early"]["score"] is None
+
+
 def test_nbgraders_due_date_and_extension_count(course):
     settle(course, RULE)
     set_due(course, DUE_IN_UTC)
