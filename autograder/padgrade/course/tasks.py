@@ -98,7 +98,8 @@ def require_sound(course: Course, name: str, staged: Path, whole: Mapping[str, A
     task = _task(assignment, staged)
     faults, troubles = _prove(assignment, task, staged)
     problems = troubles or list(map(str, faults))
-    if not troubles and any(fault.weakness and not fault.failure for fault in faults):
+    easy = {fault.weakness for fault in faults if not fault.failure}
+    if not troubles and easy - {None, weak_tests.SHOWS_VALUE}:
         problems.append(f'If a test is meant to be that easy, give its cell the tag "{LENIENT}".')
     if problems:
         raise CourseError("\n".join([f"{name} was not released.", *problems]))
@@ -224,7 +225,7 @@ def _failure(test: Cell, solved: Result) -> str:
 def _weakness(test: Cell, task: Task, blank: Result, found: Weakness | None) -> Weakness | None:
     """Return why a test may give marks to wrong work, unless its author has accepted that."""
     if is_lenient(test):
-        return None
+        return found if found is weak_tests.SHOWS_VALUE else None  # which makes no test easier
     if found := weak_tests.ignored_check(test.assertions) or found:
         return found
     key = task.exercises.key(test.exercise, task.seed) if test.exercise else None

@@ -20,6 +20,8 @@ class _Wrong(float):
     __iter__ = lambda self: iter([self])
     __len__ = lambda self: 1
     __bool__ = lambda self: self > 0
+    __eq__, __hash__ = lambda self, other: float(self) == other, float.__hash__
+    __pandas_priority__ = 9999  # so that a table compares it as a number, and not as a list
 """
 # No bound holds for both of the first two. The last shows a test whose value is its mark.
 WRONG_VALUES = (7919.5, -7919.5, 0.001)
@@ -53,7 +55,7 @@ WRONG_PASSES = Weakness(
     "Assert each comparison, so that a false one raises an error, and do not catch that.",
 )
 SHOWS_VALUE = Weakness(
-    "its last line, whose value would be taken as the mark",
+    "its last line, whose value is the mark and may also fail right work",
     "End that line with a semicolon, or assert it. If it is meant as the mark, write float(...).",
 )
 
