@@ -11,6 +11,7 @@ from nbformat import NotebookNode
 from nbgrader import api, dbutil, preprocessors, utils
 from nbgrader.converters import BaseConverter, GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
+from nbgrader.nbgraderformat import SchemaTooOldError
 from sqlalchemy.orm import Session
 from traitlets.utils.importstring import import_item
 
@@ -25,6 +26,7 @@ from padgrade.formats import checks
 from padgrade.formats.cells import Cell
 
 AUTOTESTS = "autotests.yml"
+STOCK_AUTOTESTS = Path(api.__file__).parent / "docs/source/user_guide" / AUTOTESTS
 
 _TABLES = {  # and whether a cell has a row there
     api.GradeCell: utils.is_grade,
@@ -117,7 +119,12 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
                 raise CourseError(
                     f"{Path(path)} has an AUTOTEST line, and nbgrader makes those tests from the "
                     f"templates in {AUTOTESTS}, which is missing. Put that file in the course's "
-                    "folder, and release it again. `nbgrader quickstart DIR --autotest` writes one."
+                    f"folder, and release it again. You can copy nbgrader's own: {STOCK_AUTOTESTS}"
+                ) from None
+            except SchemaTooOldError:
+                raise CourseError(
+                    f"{Path(path)} is from an older nbgrader. In the course's folder, run this, "
+                    f"and release it again: nbgrader update {self.coursedir.source_directory}"
                 ) from None
             except Exception as error:  # nbgrader's steps raise errors of every kind
                 raise CourseError(

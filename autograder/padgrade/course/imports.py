@@ -1,15 +1,21 @@
-"""Find what a course's notebooks and modules import."""
+"""Find what a course's notebooks and modules import, and which files they name."""
 
 import ast
 import contextlib
+import fnmatch
+import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
 from padgrade.formats import code
 from padgrade.formats.files import paths_in
-from padgrade.formats.text import read_text
+from padgrade.formats.text import decode_text, read_text
+
+IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) .*")
+# A string that may be a folder or a pattern, unless a file's name is joined to it.
+_QUOTED_PATH = re.compile(r"""['"](?:\./)?([\w*{][^'"\s]*?)/?['"](?!\)?\s*[,/]\s*f?['"]\w)""")
 
 
 def imports_in(course: Course, step: str) -> Iterator[tuple[str, str, str]]:
@@ -25,6 +31,35 @@ def imports_in(course: Course, step: str) -> Iterator[tuple[str, str, str]]:
             for module, statement in _statements_in(source):
                 if (package := module.partition(".")[0]) not in beside:
                     yield package, statement, assignment
+
+
+def files_named(text: str, paths: dict[str, Path]) -> set[str]:
+    """Return the files that a text names or imports, and those that such modules do in turn."""
+    found: set[str] = set()
+    while new := set(_named_in(text, list(paths))) - found:
+        found |= new
+        text += "".join(f"\n{decode_text(paths[n].read_bytes())}" for n in new if n.endswith(".py"))
+    return found
+
+
+def _named_in(text: str, names: list[str]) -> Iterator[str]:
+    """Yield each file that a text has the name of, an import of, or a folder or a pattern for.
+
+    >>> names = ["a.py", "old/a.py", "b.csv", "in/1.txt", "in/x.dat", "out/y"]
+    >>> list(_named_in("import a; f('ab.csv', 1); f(f'in/{n}.txt'); f('out')", names))
+    ['in/1.txt', 'out/y', 'a.py']
+    """
+    for pattern in {re.sub(r"\{.*?\}", "*", each) for each in _QUOTED_PATH.findall(text)}:
+        if re.search(r"\w", pattern):
+            yield from fnmatch.filter(names, pattern) + fnmatch.filter(names, f"{pattern}/*")
+    imported = set(re.findall(r"\w+", "\n".join(IMPORT.findall(text))))
+    folders = {"", *imported, *re.findall(r"""([\w-]+)[/\\'"]""", text)}
+    for name in names:
+        path = PurePosixPath(name.replace("/__init__.py", ".py"))
+        is_written = path.name in text and re.search(rf"(?a)(?<!\w){re.escape(path.name)}", text)
+        is_imported = path.suffix == ".py" and path.stem in imported
+        if (is_written or is_imported) and path.parent.name.rpartition(" ")[2] in folders:
+            yield name
 
 
 def _code_in(path: Path) -> list[str]:

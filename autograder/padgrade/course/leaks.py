@@ -4,7 +4,7 @@ import ast
 import contextlib
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -13,13 +13,15 @@ from typing import NamedTuple
 from padgrade.authoring.compiling import python_files
 from padgrade.authoring.loading import FOLDER
 from padgrade.course.assignments import read_cells
+from padgrade.course.config import setting
 from padgrade.course.file_text import squeeze, texts_in
 from padgrade.course.folder import Course
+from padgrade.course.imports import IMPORT, files_named
 from padgrade.course.staff_material import Delimiters, is_answered, stubs_of
 from padgrade.errors import CourseError
 from padgrade.formats import checks, code
 from padgrade.formats.cells import Cell, Role
-from padgrade.formats.files import Files, is_clutter
+from padgrade.formats.files import Files, is_clutter, paths_in
 from padgrade.formats.text import decode_text
 
 HANDOUT_MANIFEST, SITE_MANIFEST, PAPERS_MANIFEST = ".handout.json", ".site.json", ".papers.json"
@@ -31,14 +33,14 @@ MIN_SOLUTIONS = 40  # of all those in one file, since a short answer is an every
 MIN_IN_NOTEBOOK = 80  # where the examples are meant to be like the answers
 SHARED_BY_A_COPY, SHARED_IF_NAMED_SO = 0.9, 0.5  # of a notebook's cells, with its original
 
-# Code or a document, but not data, that is called what it is. 7z and rar cannot be searched.
+# A file or a folder that is called what it is. Data may well be a survey's "answers".
 _TELLING_NAME = re.compile(
-    r"(?i)(?<![a-z])(solutions?|solved|answers|answer.?key|hidden.?tests?|mark(ing)?.?scheme)"
-    r"(?![a-z])[^/]*\.(pyc?|ipynb|html?|md|pdf|docx?|tex|7z|rar)$"
+    r"(?i)(?<![a-z])(solutions?|solns?|solved|answer.?keys?|hidden.?tests?|tests?.?hidden"
+    r"|mark(ing)?.?scheme|(answers|sols?)(?=[^/]*\.(pyc?|ipynb|html?|md|pdf|docx?|tex|7z|rar)$))"
+    r"(?![a-z])"
 )
 _LIKE_A_COPY = re.compile(r"(?i)(?<![a-z])(copy|backup|old|untitled|solutions?|solved)(?![a-z])")
 _COMMENT = re.compile(r"(?m)(^|[ \t])#.*")
-_IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) .*")
 
 
 class Kind(StrEnum):
@@ -50,7 +52,7 @@ class Kind(StrEnum):
     SEED = "the seed"
     GRADEBOOK = "the gradebook"
     BY_NAME = "staff's material, going by a file's name"
-    TEST_MODULE = "code that only hidden tests import"
+    HIDDEN_FILE = "what only hidden tests use"
 
 
 class Passage(NamedTuple):
@@ -60,12 +62,13 @@ class Passage(NamedTuple):
     lines: list[bytes]
     header: bytes = b""  # "def NAME(", if it is a solution in a function
     is_answer: bool = False
+    is_sign: bool = False  # it gives a file away in any assignment
 
     @classmethod
     def of(cls, kind: Kind, text: str, is_code: bool, above: str = "") -> "Passage":
         """Split a secret that follows the text `above`. A copy may well lack its comments."""
         parts = _COMMENT.sub("", text).split("\n") if is_code else re.split(r"\n|\. |。", text)
-        lines = [squeeze(part).rstrip(b".") for part in parts if not _IMPORT.match(part)]
+        lines = [squeeze(part).rstrip(b".") for part in parts if not IMPORT.match(part)]
         lines = [line for line in dict.fromkeys(lines) if len(line) >= MIN_LINE]
         if kind is not Kind.SOLUTION:
             return cls(kind, lines)
@@ -92,19 +95,20 @@ class Secrets:
     """What students must not get with one assignment."""
 
     passages: list[Passage]  # without the lines that the notebooks show anyway
-    shown: str = ""  # the notebooks' text, as students get it
+    asked_for: frozenset[str] = frozenset()  # the files that students are told of, or need
     strays: tuple[str, ...] = ()  # for each plain cell that repeats a secret, where it is
-    test_modules: tuple[str, ...] = ()  # the files that hidden tests import, and nothing else does
+    hidden_files: frozenset[str] = frozenset()  # those that only hidden tests name
     public: tuple[str, ...] = ()  # the files that `course.toml` says students are meant to have
+    foreign: Sequence[Passage] = ()  # other assignments', which a file must not have unasked
 
     @classmethod
     def of(cls, course: Course, assignment: str) -> "Secrets":
         """Gather the secrets from the assignment's source, and from the exercises that it checks.
 
-        Another assignment's are not among them: last week's answer may be this week's helper.
+        Another assignment's are kept apart: last week's answer may be this week's helper.
         """
         delimiters, source = Delimiters.of(course), course.path("source", assignment)
-        notebooks = _originals(delimiters, _notebooks(source))
+        notebooks = _originals(delimiters, every := _notebooks(source))
         cells = [cell for each in notebooks.values() for cell in each]
         passages = [passage for cell in cells for passage in _passages(delimiters, cell)]
         passages += _references(course, cells)
@@ -120,11 +124,21 @@ class Secrets:
                 else:
                     shown += f"{delimiters.shown_of(cell)}\n"
         known = squeeze(shown + stubs_of(course))
-        passages = [p._replace(lines=[x for x in p.lines if x not in known]) for p in passages]
-        distinct = {(p.header, *p.lines): p for p in [*_signs(course), *passages] if p.lines}
-        modules = tuple(_test_modules(delimiters, source, cells))
+        secret = [*(p._replace(is_sign=True) for p in _signs(course)), *_unknown(passages, known)]
+        paths = {n: path for n, path in paths_in(source).items() if path.suffix != ".ipynb"}
+        solved = "\n".join(delimiters.taken_from(cell.source) for cell in cells if cell.is_code)
+        needed = files_named(solved, paths) | set(editable_files(course, assignment))
+        asked_for = files_named(shown, paths) | {n for n in needed if not n.endswith(".py")}
+        others = (every[p] for p in every.keys() - notebooks if not _LIKE_A_COPY.search(p.stem))
+        told = "\n".join(delimiters.shown_of(cell) for each in others for cell in each)
+        tests = "\n".join(delimiters.hidden_tests.within(cell.source) for cell in cells)
+        hidden = files_named(tests, paths) - needed - asked_for - files_named(told, paths)
+        folders = tuple(n.removesuffix("__init__.py") for n in hidden if n.endswith("/__init__.py"))
+        hidden |= {name for name in paths if name.startswith(folders)} - needed - asked_for
         public = tuple(course.settings.policy(assignment).public)
-        return cls(list(distinct.values()), shown, tuple(strays), modules, public)
+        unasked = paths.keys() - asked_for - hidden
+        foreign = _unknown(_foreign(course, delimiters, assignment), known) if unasked else []
+        return cls(secret, frozenset(asked_for), tuple(strays), frozenset(hidden), public, foreign)
 
     def find(self, name: str, data: bytes, own: str = "", by_name: bool = False) -> str:
         """Return what a file, or any file packed in it, gives away; or "" if it is fit to go out.
@@ -142,21 +156,21 @@ class Secrets:
 
     def find_in_source(self, name: str, data: bytes) -> str:
         """Do as `find` does for one of the assignment's own files, whose name may tell too."""
-        if name in self.public:
-            never_public = [p for p in self.passages if p.kind in (Kind.SEED, Kind.GRADEBOOK)]
-            return Secrets(never_public).find(name, data)
-        if name in self.test_modules:
-            return self.find(name, data, by_name="solution" in name.lower()) or Kind.TEST_MODULE
-        is_asked_for = Path(name).name in self.shown or self.imports(name)
-        return self.find(name, data, by_name=not (is_asked_for or name.endswith(".ipynb")))
+        if name in self.public:  # a document may show a solved cell, but a module is cleared
+            kinds = Kind if name.endswith(".py") else (Kind.SEED, Kind.GRADEBOOK)
+            signs = [p for p in self.passages if p.is_sign and p.kind in kinds]
+            return Secrets(signs).find(name, data)
+        if name in self.hidden_files:
+            others = Secrets([p for p in self.passages if p.kind is not Kind.HIDDEN_TESTS])
+            is_solution = name.endswith(".py") and "solution" in name.lower()
+            return others.find(name, data, by_name=is_solution) or Kind.HIDDEN_FILE
+        if name in self.asked_for or name.endswith(".ipynb"):
+            return self.find(name, data)
+        return Secrets([*self.passages, *self.foreign]).find(name, data, by_name=True)
 
     def may_be_tested_with(self, name: str, data: bytes) -> bool:
         """Say whether one of the assignment's files may lie beside a student's code in grading."""
-        return self.find_in_source(name, data) in ("", Kind.TEST_MODULE)
-
-    def imports(self, name: str) -> bool:
-        """Say whether what students get of the notebooks imports this file."""
-        return name.endswith(".py") and Path(name).stem in _imported(self.shown)
+        return self.find_in_source(name, data) in ("", Kind.HIDDEN_FILE)
 
     def require_absent(self, files: Files, own: str = "") -> None:
         """Raise CourseError if any of these files, which students would get, has a secret."""
@@ -178,6 +192,27 @@ class Secrets:
                 if is_long or is_named or is_most_of_file:
                     return passage.kind
         return ""
+
+
+def editable_files(course: Course, assignment: str) -> list[str]:
+    """Return the files that students edit and hand in, by nbgrader's setting."""
+    return list(setting(course.config, "Autograde", "exclude_overwriting", {}).get(assignment, []))
+
+
+def _unknown(passages: Iterable[Passage], known: bytes) -> list[Passage]:
+    """Return each passage once, without the lines that are in `known`."""
+    left = (p._replace(lines=[line for line in p.lines if line not in known]) for p in passages)
+    return list({(p.header, *p.lines): p for p in left if p.lines}.values())
+
+
+def _foreign(course: Course, delimiters: Delimiters, assignment: str) -> Iterator[Passage]:
+    """Yield the secrets of the course's other assignments."""
+    for other in sorted(set(course.assignments()) - {assignment}):
+        cells = [
+            cell for each in _notebooks(course.path("source", other)).values() for cell in each
+        ]
+        passages = (passage for cell in cells for passage in _passages(delimiters, cell))
+        yield from _unknown(passages, squeeze("\n".join(map(delimiters.shown_of, cells))))
 
 
 def _signs(course: Course) -> Iterator[Passage]:
@@ -215,8 +250,13 @@ def _references(course: Course, cells: list[Cell]) -> Iterator[Passage]:
 def _repeated_in(cell: Cell, passages: list[Passage], allowed: list[Passage]) -> str:
     """Return what a plain cell has the whole of, or "". Given code often has a part."""
     text = squeeze(cell.source)
+    lines = Passage.of(Kind.SOLUTION, cell.source, True).lines if cell.is_code else []
     for passage in passages if cell.role is Role.PLAIN else ():
-        is_telling = passage.is_named_in(text) or sum(map(len, passage.lines)) >= MIN_IN_NOTEBOOK
+        length, rest = sum(map(len, passage.lines)), b"".join(set(lines) - set(passage.lines))
+        is_little_else = (
+            set(passage.lines) <= set(lines) and len(rest) < length and b"=" not in rest
+        )
+        is_telling = is_little_else or passage.is_named_in(text) or length >= MIN_IN_NOTEBOOK
         is_whole = passage.lines and all(line in text for line in passage.lines)
         if is_telling and is_whole and passage not in allowed:
             return passage.kind
@@ -226,21 +266,6 @@ def _repeated_in(cell: Cell, passages: list[Passage], allowed: list[Passage]) ->
 def _is_instruction(cell: Cell) -> bool:
     outside_fences = "".join(cell.source.split("```")[::2])
     return not cell.is_code and len(squeeze(outside_fences)) >= MIN_IN_NOTEBOOK
-
-
-def _imported(source: str) -> set[str]:
-    return set(re.findall(r"\w+", "\n".join(_IMPORT.findall(source))))
-
-
-def _test_modules(delimiters: Delimiters, source: Path, cells: list[Cell]) -> list[str]:
-    """Return the modules that hidden tests import, and that no other text or module names."""
-    hidden = _imported("\n".join(delimiters.hidden_tests.within(cell.source) for cell in cells))
-    paths = [path for path in source.glob("*.py") if path.stem in hidden]
-    if not paths:
-        return []
-    others = [decode_text(p.read_bytes()) for p in source.rglob("*.py") if p not in paths]
-    text = "\n".join([*others, *(delimiters.taken_from(cell.source) for cell in cells)])
-    return [p.name for p in paths if p.stem not in _imported(text) and p.name not in text]
 
 
 def _notebooks(folder: Path) -> dict[Path, list[Cell]]:

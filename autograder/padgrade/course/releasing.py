@@ -16,9 +16,12 @@ from padgrade.errors import CourseError, suggestion
 from padgrade.execution import variants
 from padgrade.execution.verdicts import tests_of_unknown_exercises
 from padgrade.formats import checks
-from padgrade.formats.cells import Cell, Notebooks, language_of, mark_as_released
+from padgrade.formats.cells import Cell, CellType, Notebooks, language_of, mark_as_released
 from padgrade.formats.files import atomic_write, is_clutter, paths_in
+from padgrade.formats.text import read_text
 from padlib.language import ngettext, use_locale
+
+MODULE_STUB = "# YOUR CODE HERE\nraise NotImplementedError()\n"
 
 
 def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
@@ -66,11 +69,13 @@ def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list
     warnings += _warnings(course, assignment, notebooks)
     for name in notebooks:
         _finish(staged / f"{name}.ipynb", notebooks[name], points[name])
+    _clear_modules(course, staged)
     warnings += _leave_out_secrets(secrets, staged, source)
     if prove:
         try:
             tasks.require_sound(course, assignment, staged, generator.whole)
         except CourseError as error:  # a file that was left out may be why
+            _require_usable(secrets, source)
             raise CourseError("\n".join([str(error), *warnings])) from None
     else:
         atomic_write(staged / tasks.PROOF, tasks.SKIPPED)
@@ -80,6 +85,29 @@ def _release(course: Course, assignment: str, staged: Path, prove: bool) -> list
     with contextlib.chdir(course.root):
         generator.run_post_convert_hook()
     return warnings
+
+
+def _clear_modules(course: Course, staged: Path) -> None:
+    """Take staff's regions out of the modules that students edit."""
+    delimiters = Delimiters.of(course)
+    for path in (staged / name for name in leaks.editable_files(course, staged.name)):
+        if path.suffix == ".py" and path.is_file():
+            text, source = read_text(path), course.path("source", staged.name) / path.name
+            require_sound_delimiters(delimiters, source, [Cell(CellType.CODE, text)])
+            cleared = delimiters.taken_from(delimiters.respelt(text))
+            if (cleared := delimiters.solution.cut_from(cleared, MODULE_STUB)) != text:
+                atomic_write(path, cleared)
+
+
+def _require_usable(secrets: leaks.Secrets, source: Path) -> None:
+    """Refuse a file that hidden tests use, but that must not lie beside students' code."""
+    for name in sorted(secrets.hidden_files):
+        if not secrets.may_be_tested_with(name, data := (source / name).read_bytes()):
+            raise CourseError(
+                f"A hidden test uses {source / name}, which is kept out of grading: it has "
+                f"{secrets.find_in_source(name, data)}, which students' code could read. Write the "
+                "expected values in the test, or declare the exercise with @exercise in exercises/."
+            )
 
 
 def _leave_out_secrets(secrets: leaks.Secrets, staged: Path, source: Path) -> Iterator[str]:
@@ -96,14 +124,15 @@ def _leave_out_secrets(secrets: leaks.Secrets, staged: Path, source: Path) -> It
                 f"{source / name} has {kind} in its metadata or in an ordinary cell, which "
                 "students would get. Open it in a text editor, delete that, and release it again."
             )
-        if secrets.imports(name):
+        if name.endswith(".py") and name in {*secrets.asked_for, *secrets.public}:
+            line = f'[assignments.{source.name}] in course.toml: public = ["{name}"]'
             raise CourseError(
-                f"{source / name} has {kind} in it, and students need it, since the notebook "
-                f"imports it. Take that out. If they are meant to have it, put this line under "
-                f'[assignments.{source.name}] in course.toml: public = ["{name}"]'
+                f"{source / name} has {kind} in it, and students need it. Take that out. If they "
+                "are to edit it, list it in nbgrader's Autograde.exclude_overwriting, and marked "
+                f"regions are removed. If it has none, and they may see it all, put under {line}"
             )
         path.unlink()
-        unusable = "" if kind is leaks.Kind.TEST_MODULE else " Tests cannot use it either."
+        unusable = "" if kind is leaks.Kind.HIDDEN_FILE else " Tests cannot use it either."
         yield f"{source / name} is left out, because it has {kind}.{unusable}"
 
 

@@ -1,6 +1,7 @@
 """The regions of a notebook that are for staff alone: solutions, hidden tests, mark schemes."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +14,14 @@ from padgrade.errors import CourseError
 from padgrade.formats.cells import Cell, Json, fingerprint
 
 # A line that is meant to start a region, however it is spelt.
+_GAP = r"[ \t\xa0_:-]*"
+_HIDDEN = rf"(hidden{_GAP}tests?|tests?{_GAP}hidden)"
+_REGION = rf"(solutions?|{_HIDDEN}|mark(ing)?{_GAP}schemes?)"
 _LIKE_A_START = re.compile(
-    r"(?im)^[^\w\n]*(begin|start)[ \t\xa0_-]*"
-    r"(solutions?|hidden[ \t\xa0_-]*tests?|mark(ing)?[ \t\xa0_-]*schemes?)[^\w\n]*$"
+    rf"(?im)^[^\w\n]*((begin|start){_GAP}{_REGION}|{_REGION}{_GAP}(begin|start))[^\w\n]*$"
+)
+_HEADING_OF_TESTS = re.compile(
+    rf"(?im)^ *#[^\w\n]*{_HIDDEN}[^\w\n]*$(?=[\s\S]*^[^#\n]*(assert|\())"
 )
 _USUAL_LINE = re.compile(r"(?m)^([^\w\n]*)((?:BEGIN|END) SOLUTION)(?=[^\w\n]*$)")
 
@@ -39,9 +45,13 @@ class Region(NamedTuple):
         """Return the text inside all such regions."""
         return "".join(inside for _above, inside in self.parts_of(text))
 
-    def cut_from(self, text: str) -> str:
-        """Return the text without such regions. One that is never ended takes all the rest."""
-        return self._pattern().sub("", text) if self.begin in text else text
+    def cut_from(self, text: str, stub: str = "") -> str:
+        """Return the text with `stub` for each such region. One never ended takes all the rest."""
+
+        def indented(found: re.Match[str]) -> str:
+            return textwrap.indent(stub, found[0].removesuffix(found[0].lstrip()))
+
+        return self._pattern().sub(indented, text) if self.begin in text else text
 
     def _pattern(self) -> re.Pattern[str]:
         begin, end = map(re.escape, self)
@@ -110,7 +120,10 @@ def require_sound_delimiters(delimiters: Delimiters, source: Path, cells: list[C
                 f"{source}: cell {number} has {end} with no {begin} above it, so students "
                 "would get what is meant to be hidden. Fix that line, and release it again."
             )
-        if found := _LIKE_A_START.search(shown):
+        is_unmarked = cell.is_code and delimiters.hidden_tests.begin not in cell.source
+        if found := _LIKE_A_START.search(shown) or (
+            is_unmarked and _HEADING_OF_TESTS.search(shown)
+        ):
             exact = ", ".join(region.begin for region in delimiters)
             raise CourseError(
                 f"{source}: the line {found[0].strip()!r} hides nothing, so students would get "

@@ -1,5 +1,6 @@
 """Write each student's feedback page, and the class report."""
 
+import functools
 import os
 import statistics
 from collections import defaultdict
@@ -11,6 +12,7 @@ from urllib.parse import quote
 from padgrade.authoring.loading import WrongResult, pictures
 from padgrade.authoring.values import unpack
 from padgrade.course.assignments import Assignment
+from padgrade.course.leaks import Secrets
 from padgrade.course.staff_material import Delimiters
 from padgrade.formats import templates
 from padgrade.formats.cells import Role
@@ -22,7 +24,7 @@ from padgrade.marks.outgoing import has_mark
 from padgrade.reports import summary
 from padgrade.reports.copies import CopyGroup, find_copies
 from padgrade.reports.questions import open_questions
-from padgrade.reports.saved_pages import Pages, page_path, pages_digest
+from padgrade.reports.saved_pages import Pages, own_text, page_path, pages_digest
 from padlib.language import use_locale
 
 BARS = 10  # in the histogram, and one more for full marks
@@ -74,7 +76,7 @@ def feedback_pages(assignment: Assignment, students: list[StudentMarks]) -> Page
 
 
 def prepare_feedback(assignment: Assignment, students: list[StudentMarks]) -> None:
-    """Draw the instructor's own pictures, and take staff's material out of untouched answers.
+    """Draw the instructor's own pictures, and take staff's material out of answers and errors.
 
     A picture is the instructor's code, so it is drawn here and not where work is graded.
     """
@@ -91,6 +93,13 @@ def prepare_feedback(assignment: Assignment, students: list[StudentMarks]) -> No
     drawn = pictures(assignment.course.root, failures)
     for (mark, verdict), picture in zip(to_draw, drawn, strict=True):
         mark.verdict = replace(verdict, picture=picture or verdict.picture)
+    secrets = functools.cache(lambda: Secrets.of(assignment.course, assignment.name))
+    for student in students:
+        quoting = [(m, m.verdict) for m in student.marks.values() if m.verdict and m.verdict.error]
+        said = "\n".join(verdict.text() for _mark, verdict in quoting).encode(errors="replace")
+        if said and secrets().find("", said, own_text(student)):
+            for mark, verdict in quoting:
+                mark.verdict = replace(verdict, evidence="", findings=[])
 
 
 class Rates(NamedTuple):

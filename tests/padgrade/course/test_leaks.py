@@ -7,6 +7,7 @@ import random
 import shutil
 import tarfile
 import textwrap
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -18,8 +19,10 @@ from padgrade.course import releasing
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.leaks import Secrets, solved_copies
+from padgrade.course.staff_material import Delimiters, require_sound_delimiters
 from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
+from padgrade.formats.cells import Cell, CellType
 from padgrade.formats.files import atomic_write, paths_in
 from support import (
     LESSON,
@@ -38,6 +41,7 @@ from support import (
 )
 
 HIDDEN = "assert split_padding(101) == (50, 51)"
+FIB = "    a, b = 0, 1\n    for _ in range(n):\n        a, b = b, a + b\n    return a"
 SCHEME = "兩分：說明多出來的一格補在哪一邊，並舉出一個例子"
 PROSE = cell(solved(), "why_ports_differ").source
 
@@ -109,7 +113,16 @@ SECRET = {
     f"{LESSON}_done.ipynb": saved(solved_by_hand()),
     "solved.ipynb": saved(solved()),
     "b.ipynb": saved(solved_by_hand()),
-    "checks.py": b"def thorough(f):\n    assert f(7) == (3, 4)\n",  # the hidden test imports it
+    "checks.py": b"import graders\nCASES = 'cases/*.json'",  # the hidden test imports it
+    "cases/1.json": b"[7, 3, 4]",  # and that names this
+    "graders/__init__.py": b"",
+    "graders/unused.py": b"A = 1",
+    "run_me.py": b"B = 2",
+    "solutions/helpers.py": b"C = 3",
+    "hw_soln.py": b"D = 4",
+    "test_hidden.py": b"E = 5",
+    "answer_key.jpg": NOISE[:99],
+    "next_week.py": f"def fib(n):\n{FIB}".encode(),
     "scratch.ipynb": saved(v4.new_notebook(cells=[v4.new_code_cell(CODE)])),
     "linked.txt": None,  # to the seed
     "marks.sqlite": None,
@@ -152,9 +165,14 @@ def cluttered(course_with):
     """A course with every file above in its source, and what `release` said."""
     course = course_with(LESSON)
     with editing(course) as notebook:
-        hidden = own_test(f"### BEGIN HIDDEN TESTS\nimport checks\n{HIDDEN}\n### END HIDDEN TESTS")
+        uses = "import checks, helpers\n%run run_me.py\nopen('answers.csv')"
+        region = "### BEGIN HIDDEN TESTS\n{}\n### END HIDDEN TESTS\n".format
+        hidden = own_test(region(uses) + region(HIDDEN))
+        notebook.cells.append(v4.new_markdown_cell("See helpers.py and answers.csv."))
         notebook.cells += [hidden, task("=== BEGIN MARK SCHEME ===", "=== END MARK SCHEME ===")]
-    source = course / "source" / LESSON
+    source, later = course / "source" / LESSON, cell(solved(), "split_padding_answer")
+    later.source = f"def fib(n):\n    ### BEGIN SOLUTION\n{FIB}\n    ### END SOLUTION"
+    atomic_write(course / "source/later/later.ipynb", saved(v4.new_notebook(cells=[later])))
     for name, data in (SECRET | ORDINARY).items():
         if data is not None:
             atomic_write(source / name, data)
@@ -211,9 +229,74 @@ def test_instructions_may_give_the_code_to_type_below_them(course):
         release(course)
 
 
-def test_a_module_that_only_hidden_tests_import_is_there_in_grading(cluttered):
+def test_what_only_hidden_tests_name_is_there_in_grading(cluttered):
     files = grading_task(Assignment.open(Course.open(cluttered[0]), LESSON)).files
-    assert files.keys() & SECRET.keys() == {"checks.py"}
+    assert files.keys() & SECRET.keys() == {
+        "checks.py", "cases/1.json", "graders/__init__.py", "graders/unused.py", "run_me.py",
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_stray"), [("", True), ("\nprint(slope)", True), ("\nangle = atan(slope)", False)]
+)
+def test_a_cell_that_is_little_but_a_short_solution(course, rest, is_stray):
+    line = "slope = np.polyfit(x, y, 1)[0]"
+    with editing(course) as notebook:
+        cell(notebook, "split_padding_answer").source = line
+        notebook.cells.append(v4.new_code_cell(line + rest))
+    assert bool(Secrets.of(Course.open(course), LESSON).strays) == is_stray
+
+
+def test_a_heading_of_hidden_tests_must_hide_them():
+    def check(text, type=CellType.CODE):
+        require_sound_delimiters(Delimiters(), NAME, [Cell(type, text)])
+
+    for start in ("### HIDDEN TESTS", "### BEGIN TESTS HIDDEN", "# hidden tests: start"):
+        with pytest.raises(CourseError, match="hides nothing"):
+            check(f"{start}\n{HIDDEN}\n### END")
+    check(f"# Hidden tests\n### BEGIN HIDDEN TESTS\n{HIDDEN}\n### END HIDDEN TESTS\nprint(1)")
+    check("assert f(1)\n# Hidden tests")
+    check("# Hidden tests\nThere are some (three).", CellType.MARKDOWN)
+
+
+def test_a_modules_solution_region_never_ships(course):
+    region = "def f():\n    ### BEGIN SOLUTION\n    return 1\n    ### END SOLUTION\nA = 1\n"
+    atomic_write(course / "source" / LESSON / "mod.py", region)
+    settle(course, f'[assignments.{LESSON}]\npublic = ["mod.py"]')
+    with pytest.raises(CourseError, match="exclude_overwriting"):
+        release(course)
+    with (course / "nbgrader_config.py").open("a") as config:
+        config.write(f"\nc.Autograde.exclude_overwriting = {{{LESSON!r}: ['mod.py']}}")
+    release(course)
+    stub = "def f():\n    # YOUR CODE HERE\n    raise NotImplementedError()\nA = 1\n"
+    assert (course / "release" / LESSON / "mod.py").read_text() == stub
+
+
+def test_a_hidden_test_cannot_compare_with_a_copy_of_the_solution(course):
+    with editing(course) as notebook:
+        notebook.cells.append(own_test("# BEGIN HIDDEN TESTS\nimport ref\n# END HIDDEN TESTS"))
+    atomic_write(course / "source" / LESSON / "ref.py", CODE)
+    with pytest.raises(CourseError, match=r"ref\.py, which is kept out of grading"):
+        releasing.release(Course.open(course), LESSON)
+
+
+def test_a_secret_in_one_students_error_stops_no_feedback(course, tmp_path):
+    error = f"def split_padding(total): raise OSError({HIDDEN[::-1]!r}[::-1])"
+    with editing(course) as notebook:
+        notebook.cells.append(own_test(f"# BEGIN HIDDEN TESTS\n{HIDDEN}\n# END HIDDEN TESTS"))
+    release(course)
+    hand_in(course, "s1", saved(solved(split_padding=error)))
+    grade(course)
+    assert HIDDEN not in (course / "feedback/s1" / LESSON / f"{LESSON}.html").read_text()
+    options = ["--format", "zip", "--output", tmp_path / "f.zip", "--provisional"]
+    padgrade("feedback", LESSON, "--course", course, *options)
+
+
+def test_a_notebook_from_an_older_nbgrader(course):
+    with editing(course) as notebook:
+        cell(notebook, "split_padding_answer").metadata.nbgrader.schema_version = 1
+    with pytest.raises(CourseError, match="nbgrader update source"):
+        release(course)
 
 
 def test_a_helper_with_a_solution_stops_the_release_unless_it_is_meant(course):
@@ -281,8 +364,9 @@ def test_nothing_for_staff_is_written_where_students_files_come_from(course, tmp
 def test_autotest_without_its_templates(course):
     with editing(course) as notebook:
         notebook.cells.append(own_test("### AUTOTEST split_padding(3)"))
-    with pytest.raises(CourseError, match=r"AUTOTEST.*autotests\.yml, which is missing"):
+    with pytest.raises(CourseError, match=r"AUTOTEST.*autotests\.yml, which is missing") as caught:
         release(course)
+    assert Path(str(caught.value).rpartition("own: ")[2]).is_file()
 
 
 OWN_WORDS = """

@@ -191,6 +191,21 @@ def test_the_time_is_within_gradescopes_most(course):
     assert json.loads((gradescope.root / "source/assignment.json").read_text())["seconds"] < 2400
 
 
+def test_nbgraders_late_plugin_is_refused(course):
+    with (course / "nbgrader_config.py").open("a") as config:
+        config.write("\nc.LateSubmissionPlugin.penalty_method = 'zero'")
+    assert "[late]" in padgrade("gradescope", LESSON, "--course", course, fails=True)
+
+
+def test_a_check_with_hidden_tests_is_not_shown_at_once(course):
+    with editing(course) as notebook:
+        test = next(c for c in notebook.cells if c.metadata.get("nbgrader", {}).get("grade"))
+        test.source += "\n# BEGIN HIDDEN TESTS\nassert split_padding(9)\n# END HIDDEN TESTS"
+    padgrade("release", LESSON, "--course", course)
+    shown = [test["visibility"] for test in Gradescope(course).run(solved())["tests"]]
+    assert shown == ["after_published", "visible", "visible"]
+
+
 def test_the_zip_replaces_only_an_earlier_one(course):
     for _again in range(2):
         padgrade("gradescope", LESSON, "--course", course)

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from padgrade.course.assignments import Assignment
+from padgrade.course.due_dates import has_late_plugin
 from padgrade.course.leaks import Secrets, require_private
 from padgrade.course.roster import Roster, read_roster
 from padgrade.course.tasks import grading_task, proved
@@ -72,8 +73,13 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     require_private(assignment.course, target)
     if target.is_file() and target.stat().st_size and b"run_autograder" not in target.read_bytes():
         raise CourseError(f"{target} is there already, and is left as it is. Give a new name.")
-    task = proved(assignment, grading_task(assignment))
     course, policy = assignment.course, assignment.policy
+    if has_late_plugin(course) and not policy.due:
+        raise CourseError(
+            "nbgrader's late plug-in cannot run on Gradescope, so late work would lose nothing. "
+            "Take it out of nbgrader_config.py, and put your rule under [late] in course.toml."
+        )
+    task = proved(assignment, grading_task(assignment))
     # Gradescope must allow our own limits, and one more minute and gigabyte.
     seconds = len(task.masters) * (START_SECONDS + LIMITS_IN_ALL * task.timeout)
     minutes = min(math.ceil(seconds / 60) + 1, MAX_MINUTES)

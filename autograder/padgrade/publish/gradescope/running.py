@@ -119,7 +119,8 @@ def _results(graded: dict[str, Result], autograder: Autograder, late: Lateness |
 def _test(cell: Cell, result: Result, points: float) -> Json:
     verdict = result.verdicts[cell.grade_id]
     # Resubmitting would otherwise be a way to probe the instructor's hidden tests.
-    test = {"name": cell.mark_name, "visibility": "visible" if cell.exercise else "after_published"}
+    is_declared = cell.exercise and not cell.assertions
+    test = {"name": cell.mark_name, "visibility": "visible" if is_declared else "after_published"}
     if verdict.state is State.WITHHELD:
         return test | {"status": "failed", "output": f"{_('Not graded')}\n{verdict.advice}"}
     marks = {"score": round(points * verdict.share, 4), "max_score": points}
