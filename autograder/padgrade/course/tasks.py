@@ -66,10 +66,12 @@ def grading_task(
 
 def _task(assignment: Assignment, released: Path) -> Task:
     course, policy, files = assignment.course, assignment.policy, assignment.files
+    hidden: list[str] = []
     if left_out := [name for name in files if not (released / name).exists()]:
         secrets = Secrets.of(course, assignment.name)  # students' code can read the rest
         secret = {name for name in left_out if not secrets.may_be_tested_with(name, files[name])}
         files = {name: data for name, data in files.items() if name not in secret}
+        hidden = sorted(secrets.hidden_files.intersection(left_out))
     source = course.path("source", assignment.name)
     every = {path.relative_to(source).as_posix() for path in course.layout.data_files(source)}
     return Task(
@@ -81,6 +83,7 @@ def _task(assignment: Assignment, released: Path) -> Task:
         str(course.root),
         memory=int(policy.memory_gb * 2**30) if policy.memory_gb else MAX_MEMORY,
         editable=sorted(every - assignment.files.keys()),
+        hidden=hidden,
     )
 
 
@@ -166,7 +169,7 @@ def _graded(task: Task, notebook: str, folder: Path, instead: bytes = b"") -> Re
     files = {name: (folder / name).read_bytes() for name in names}
     if instead:
         files[f"{notebook}.ipynb"] = instead
-    unproved = replace(task, masters=masters, unproven={}, lax={})
+    unproved = replace(task, masters=masters, unproven={}, lax={}, hidden=())
     return grade_files(files, unproved, masters)[notebook]
 
 

@@ -45,7 +45,7 @@ class _NotebookRun:
         self.others: list[tuple[Cell, list[CellResult]]] = []  # every cell that is not a test
         self.undefined: list[tuple[Cell, str]] = []  # each name that a cell lacked
         self.by_id: dict[str, CellResult] = {}
-        process.forget()
+        process.forget(not all(map(_is_all_visible, plan.cells)))
         for cell in plan.cells:
             if not cell.is_test:
                 results = list(self._run(cell.source, False, plan.go_on))
@@ -91,6 +91,7 @@ def judge_assertions(
     """
     files, helpers = process.files, doubts.helper_code(process.files, theirs)
     marked = _judge(cells, process, outputs, helpers)
+    doubts.doubt_hidden_files(marked, cells, process.hidden)
     if not (reached := doubts.reached_by_tests(theirs, cells, helpers)):
         return marked
     process.files = {name: data for name, data in files.items() if name not in reached}
@@ -223,7 +224,7 @@ def _public_results(run: _NotebookRun, failed: list[Cell]) -> dict[str, CellResu
     none: from above the first hidden test, or else from a new run of the released tests.
     """
     cells, results = run.plan.cells, run.by_id
-    above_hidden = itertools.takewhile(lambda c: _visible(c).strip() == c.assertions.strip(), cells)
+    above_hidden = itertools.takewhile(_is_all_visible, [] if run.process.hidden else cells)
     public = {cell.id: results[cell.id] for cell in above_hidden if cell.id in results}
 
     # The tests that failed on a line that the student can see, and the answers to all that failed.
@@ -242,6 +243,10 @@ def _public_results(run: _NotebookRun, failed: list[Cell]) -> dict[str, CellResu
 def _visible(test: Cell) -> str:
     """Return the assertions that were in the student's copy."""
     return checks.split_test(test.released, [test.exercise])[1] if test.is_test else ""
+
+
+def _is_all_visible(cell: Cell) -> bool:
+    return _visible(cell).strip() == cell.assertions.strip()
 
 
 def _count_visible(test: Cell) -> int:

@@ -44,6 +44,14 @@ def withhold_pass(marked: RunVerdicts, test: Cell, cause: str) -> None:
         marked.notes.append(note(Code.DOUBTFUL_PASS, name, cause, holds=(test.grade_id,)))
 
 
+def doubt_hidden_files(marked: RunVerdicts, cells: list[Cell], hidden: Collection[str]) -> None:
+    """Withhold each pass if the student's code names a file that only hidden tests use."""
+    own = "\n".join(cell.source for cell in cells if cell.is_code and _is_theirs(cell))
+    if used := [name for name in sorted(hidden) if is_named(name.replace("/__init__", ""), own)]:
+        for test in (cell for cell in cells if cell.grade_id in marked.verdicts):
+            withhold_pass(marked, test, f"their use of {used[0]}")
+
+
 def trick(test: Cell, agreeable: Iterable[str], cells: list[Cell], helpers: str) -> str:
     """Return what of the student's may have fooled a test, or "".
 

@@ -93,6 +93,8 @@ class StudentProcess:
         self.allowed, self.used = START_SECONDS + LIMITS_IN_ALL * timeout, 0.0  # seconds
         self.deadline = time.monotonic() + self.allowed
         self.finished_cells: list[Run] = []
+        self.hidden: frozenset[str] = frozenset()  # the files that only hidden tests use
+        self.has_hidden_tests = False  # in this run. If not, those files are absent.
         self.running: tuple[Child, Watchdog] | None = None
         self.cleanup = contextlib.ExitStack()
         self.reset()
@@ -161,9 +163,10 @@ class StudentProcess:
             raise Stopped
         return lines
 
-    def forget(self) -> None:
-        """Kill the process, and forget the cells that it ran."""
+    def forget(self, has_hidden_tests: bool = False) -> None:
+        """Kill the process and forget its cells. Say whether the next run has hidden tests."""
         self.close()
+        self.has_hidden_tests = has_hidden_tests
         self.finished_cells.clear()
 
     def close(self) -> None:
@@ -176,8 +179,11 @@ class StudentProcess:
 
     def _start(self) -> None:
         left = max(self.deadline - time.monotonic(), 0)
+        files = {
+            n: d for n, d in self.files.items() if self.has_hidden_tests or n not in self.hidden
+        }
         try:
-            launched = launch(self.files, self.course, left + 5, self.memory, self.hash_seed)
+            launched = launch(files, self.course, left + 5, self.memory, self.hash_seed)
             child = self.cleanup.enter_context(launched)
         except ChildProcessError as error:
             raise CannotRun(f"{error}; run padgrade doctor") from None

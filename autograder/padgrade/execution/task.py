@@ -45,6 +45,7 @@ class Task:
     # By notebook and grade id, why wrong work may pass a test.
     lax: Mapping[str, dict[str, str]] = field(default_factory=dict)
     editable: Sequence[str] = ()  # our files that students edit and hand in
+    hidden: Sequence[str] = ()  # our files that only hidden tests use
     grader: str = field(default_factory=result.version)
 
 
@@ -84,6 +85,7 @@ def _grade(found: FoundNotebook | Note | None, task: Task, name: str) -> result.
     keys = {each: known.key(each, task.seed) for each in tested}
 
     process = StudentProcess(files, task.course, task.timeout, task.memory)
+    process.hidden = frozenset(task.hidden)
     theirs = files.keys() - task.files.keys() - set(task.editable)
     run = functools.partial(_run_tests, process, keys, theirs)
     with contextlib.closing(process), use_locale(found.language):

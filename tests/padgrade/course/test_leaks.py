@@ -22,8 +22,10 @@ from padgrade.course.leaks import Secrets, solved_copies
 from padgrade.course.staff_material import Delimiters, require_sound_delimiters
 from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
+from padgrade.execution.task import grade_files
 from padgrade.formats.cells import Cell, CellType
 from padgrade.formats.files import atomic_write, paths_in
+from padgrade.judge.verdict import State
 from support import (
     LESSON,
     NAME,
@@ -290,6 +292,28 @@ def test_a_secret_in_one_students_error_stops_no_feedback(course, tmp_path):
     assert HIDDEN not in (course / "feedback/s1" / LESSON / f"{LESSON}.html").read_text()
     options = ["--format", "zip", "--output", tmp_path / "f.zip", "--provisional"]
     padgrade("feedback", LESSON, "--course", course, *options)
+
+
+def test_an_answer_gains_nothing_from_a_file_that_hidden_tests_use(course):
+    test = "# BEGIN HIDDEN TESTS\nimport grader\nassert total == grader.WANTED\n# END HIDDEN TESTS"
+    with editing(course) as notebook:
+        notebook.cells = [cell(notebook, "split_padding_answer"), own_test(test, "t")]
+    atomic_write(course / "source" / LESSON / "grader.py", "WANTED = 6651")
+    release(course)
+    task = grading_task(Assignment.open(Course.open(course), LESSON))
+    work = nbformat.read(course / "release" / LESSON / NAME, as_version=4)
+    for text, share, state in [
+        ("total = 6651", 1, State.JUDGED),
+        ("from grader import WANTED as total", 0, State.WITHHELD),
+        (
+            "import glob\nraise OSError([open(f).read() for f in glob.glob('*.py')])",
+            0,
+            State.JUDGED,
+        ),
+    ]:
+        work.cells[0].source = text
+        verdict = grade_files({NAME: saved(work)}, task, [LESSON])[LESSON].verdicts["t"]
+        assert (verdict.share, verdict.state) == (share, state) and "6651" not in verdict.text()
 
 
 def test_a_notebook_from_an_older_nbgrader(course):

@@ -28,7 +28,7 @@ from padgrade.judge.verdict import State
 from padgrade.marks.lateness import Lateness, lateness
 from padlib.language import _, use_locale
 
-TASK_OPTIONS = ("seed", "timeout", "memory", "unproven", "lax", "editable")
+TASK_OPTIONS = ("seed", "timeout", "memory", "unproven", "lax", "editable", "hidden")
 
 
 @dataclass
