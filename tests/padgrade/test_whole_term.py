@@ -453,6 +453,15 @@ class Term:
     def right_total(self, student):
         return round(sum(each.mark(student) or 0 for each in self.assignments), 2)
 
+    def set_doubles_aside(self, assignment):
+        """Of one student's two folders, keep the one with their newest work."""
+        for id, row in self.rows(assignment).items():
+            if any("may be one student's" in note for note in row["notes"]):
+                [student] = self.owners(assignment, id, exactly=True)
+                folder = self.course / "submitted" / id / assignment.name
+                if assignment.newest(student).is_emailed != (id == student.id):
+                    shutil.rmtree(folder)
+
     def finish(self):
         """Do all that is left. Then everyone whose work can be read must have their mark."""
         self.tell("the term ends")
@@ -462,9 +471,11 @@ class Term:
             self.grade(each)
             if self.kind == "moodle":
                 self.fill_sheet(each, fresh=True)
+            self.set_doubles_aside(each)
             self.answer(each)
             self.grade(each)
             self.mark(each, everything=True)
+            self.answer(each)
         unreadable = set()
         for each in filter(self.has_work, self.assignments):
             newest = {who: each.newest(who) for who in self.students if each.newest(who)}

@@ -205,7 +205,7 @@ class Code(StrEnum):
     NOT_ON_MOODLE = _flag("not-on-moodle", "Moodle's worksheet shows no submission any more")
     EARLIER_KEPT = _remark("earlier-kept", N_("an earlier attempt is kept in {}"))
     FORMGRADER_ID = _remark("formgrader-id", N_("it is in formgrader as {}"))
-    TWO_FOLDERS = _flag("two-folders", "these folders are one student's: {}")
+    TWO_FOLDERS = _flag("two-folders", "these folders may be one student's: {}")
     GROUP_WORK = _remark("group-work", N_("the work of group {}, handed in as {}"))
     GROUP_DIFFERS = _flag("group-differs", "members of group {} handed in different work: {}")
 

@@ -41,6 +41,7 @@ from padgrade.submission.finding import FoundNotebook, find
 
 MAX_ENTRIES = 200_000
 ZIPPING = 120  # seconds that a platform may take to send a zip
+DAY = 24 * 60 * 60  # more than two clocks differ; a zip that seems any older has lost its date
 SAMPLE = 12  # attempts that are read to see which assignment a download is for
 THEIR_TIMESTAMP = "their timestamp.txt"  # the name under which a student's own dates nothing
 
@@ -129,7 +130,7 @@ def _add_uploads(
     # Older Moodles give every file in a zip the time at which the zip was made.
     is_restamped = all(abs(each - saved) < ZIPPING for each in times)
     downloaded_at = datetime.fromtimestamp(source.stat().st_mtime, UTC).isoformat()
-    downloaded_at = min(downloaded_at, now) if 0 < max(times) <= saved else now
+    downloaded_at = min(downloaded_at, now) if 0 < max(times) <= saved + DAY else now
     for upload in uploads:
         is_plain, names = upload.attempt.platform is Platform.FOLDER, dict(upload.files)
         if TIMESTAMP in names and not is_plain:

@@ -136,12 +136,16 @@ def _name_anonymous_work(students: dict[str, StudentMarks]) -> None:
 
 
 def _flag_doubles(students: dict[str, StudentMarks]) -> None:
-    """Flag two folders that turn out to be one student's, and forget the one that is moved away."""
-    by_person = defaultdict(list)
-    for student in students.values():
-        if student.roster_id and not student.is_missing:
+    """Flag two folders that may be one student's, and forget the one that is moved away."""
+    by_person, unplaced = defaultdict(list), defaultdict(list)
+    for student in (student for student in students.values() if not student.is_missing):
+        if student.roster_id:
             by_person[student.roster_id].append(student)
+        elif student.attempt.platform is Platform.MOODLE and not student.attempt.worksheet.authors:
+            unplaced[match_key(student.name)].append(student)  # a namesake, until the worksheet
     for own in by_person.values():
+        if own[0].attempt.platform is not Platform.MOODLE:
+            own += unplaced.get(match_key(own[0].name), [])
         present = [each.id for each in own if each.has_files]
         for each in own if present else []:
             if not each.has_files:

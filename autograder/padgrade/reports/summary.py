@@ -37,7 +37,10 @@ CURES = {
         "Send them the new release, or enter a mark in formgrader, or give the question 0 points "
         "in course.toml."
     ),
-    Code.TWO_FOLDERS: "Move the one that should not count out of submitted/.",
+    Code.TWO_FOLDERS: (
+        "Moodle's worksheet tells namesakes apart. Otherwise move the one that should not count "
+        "out of submitted/."
+    ),
     Code.NO_SUCH_EXERCISE: "Declare it or fix the name, then release and grade again.",
     Code.SOLUTION_FAILS: (
         "padgrade release says why. Fix the test or the solution, then release and grade again."
