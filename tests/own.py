@@ -40,7 +40,8 @@ def declare(course, text, file="mine.py"):
 def compiled_here(folder, arguments, _state_of_files=None):
     """What the separate Python would reply, without the cost of starting it twice."""
     files, earlier = Declarations(folder, loading.SECONDS), set(sys.modules)
-    with mock.patch.object(sys, "path", list(sys.path)), contextlib.chdir(folder):
+    as_there = mock.patch.multiple(sys, path=list(sys.path), dont_write_bytecode=True)
+    with as_there, contextlib.chdir(folder):
         contextvars.copy_context().run(files.load)
         for name in {path.stem for path in python_files(folder)} - earlier:
             sys.modules.pop(name, None)
