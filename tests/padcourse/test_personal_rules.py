@@ -97,6 +97,7 @@ def test_every_total_on_a_wider_grid_and_that_the_clamp_never_acts():
         assert min(totals) == rule.total(1, 1, 1) == rule.extra + rule.more  # the written question
 
 
+@pytest.mark.slow
 def test_every_step_is_answerable_is_not_trivial_and_has_both_cases():
     """A step depends on its own parts of a rule alone, so this covers every rule."""
     for name in solutions.formulas(SAMPLE):

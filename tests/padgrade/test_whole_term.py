@@ -183,7 +183,8 @@ class Term:
         ids = [id for id in self.rows(assignment) if self.owners(assignment, id) == [team[0]]]
         if self.kind == "moodle" and assignment.is_shared:
             ids = [assignment.team_name(team)] * bool(assignment.newest(team[0]))
-        if not ids or not (works := [each for each in WORKS if each not in earlier]):
+        works = [each for each in WORKS if each not in earlier]
+        if not ids or not works or team[0] == self.dropped:  # whose file would rightly be queried
             return
         hand_in = HandIn(team, self.random.choice(works), self.now, is_emailed=True)
         assignment.hand_ins.append(hand_in)
@@ -327,7 +328,9 @@ class Term:
                 each.teams = pairs if each.is_shared else [(who,) for who in self.students]
         self.tell(f"the roster pairs {[[who.id for who in pair] for pair in pairs]}")
         rows = [f"{who.id},{who.name},g{n}" for n, pair in enumerate(pairs) for who in pair]
+        self.dropped = None
         if assignment and not any(each.is_shared for each in self.assignments) and self.coin():
+            self.dropped = order[-1]
             self.tell(f"the roster drops {rows.pop()}")
         roster = "\n".join(["id,name,group", *rows]).encode()
         if self.roster == "emails":
@@ -406,12 +409,13 @@ class Term:
                 assert text, f"{name}: the sheet wiped the mark of {student}"
                 self.check("sheet", changed, [student], float(text) * changed.out_of / 100)
 
-    def send_feedback(self, assignment, plain=False):
+    def send_feedback(self, assignment, *options, plain=False):
         """Return who is sent a mark."""
         kind = self.kind if self.kind in ("moodle", "canvas") and not plain else "zip"
         path = self.course.parent / "feedback.zip"
         path.unlink(missing_ok=True)
-        self.run("feedback", assignment.name, "--format", kind, "--output", path, may_refuse=True)
+        options += ("--format", kind, "--output", path)
+        self.run("feedback", assignment.name, *options, may_refuse=True)
         if not path.exists():
             return set()
         if kind == "moodle":
@@ -456,8 +460,9 @@ class Term:
     def set_doubles_aside(self, assignment):
         """Of one student's two folders, keep the one with their newest work."""
         for id, row in self.rows(assignment).items():
-            if any("may be one student's" in note for note in row["notes"]):
-                [student] = self.owners(assignment, id, exactly=True)
+            for note in (note for note in row["notes"] if "may be one student's" in note):
+                named = [who for who in self.students if who.id in re.findall(r"\w+", note)]
+                [student] = named or self.owners(assignment, id, exactly=True)
                 folder = self.course / "submitted" / id / assignment.name
                 if assignment.newest(student).is_emailed != (id == student.id):
                     shutil.rmtree(folder)
@@ -495,7 +500,10 @@ class Term:
         assert owed <= final, f"held: {assignment.name}, {owed - final}: {held}"
         assert owed <= self.send_feedback(assignment, plain=True), "feedback is held"
         uploaded = {who for team in assignment.uploads() for who in team}
-        assert owed & uploaded <= self.send_feedback(assignment), "the platform's feedback is held"
+        sent = self.send_feedback(assignment)
+        if self.kind == "moodle" and any(assignment.newest(who).is_emailed for who in owed - sent):
+            sent = self.send_feedback(assignment, "--sheet", self.sheets[assignment.name][-1][0])
+        assert owed & uploaded <= sent, "the platform's feedback is held"
         if self.platform:
             self.fill_sheet(assignment, fresh=True)
             for who in owed:

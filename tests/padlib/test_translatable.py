@@ -112,6 +112,7 @@ CLIPPED = """texts => texts.filter(text => {
 }).map(text => text.textContent)"""
 
 
+@pytest.mark.slow
 def test_no_text_is_clipped_and_the_sheet_is_one_page(page, monkeypatch):
     for catalogue in (gettext.NullTranslations(), Wide()):  # in one test, to start one browser
         monkeypatch.setattr(language, "_catalogue", lambda name, chosen=catalogue: chosen)

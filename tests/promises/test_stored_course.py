@@ -26,6 +26,8 @@ from stored_courses import (
 )
 from support import LESSON, export, feedback, grade, gradebook, hand_in, padgrade
 
+pytestmark = pytest.mark.slow
+
 LESSONS = [
     "01_valid",
     "02_same",
@@ -211,7 +213,6 @@ def test_an_old_handout_earns_the_same_in_a_new_course(stored, new_course, tmp_p
     assert ("This question was not in the notebook that you handed in." in page) == bool(added)
 
 
-@pytest.mark.slow
 @every_handout
 def test_a_blank_handout_runs(stored, tmp_path, lesson, handout):
     tests = run_all(nbformat.read(stored / handout, as_version=4), tmp_path)
@@ -221,7 +222,6 @@ def test_a_blank_handout_runs(stored, tmp_path, lesson, handout):
         assert words in "".join(check.outputs[-1].traceback)
 
 
-@pytest.mark.slow
 @every_handout
 def test_a_handout_with_the_solutions_runs_and_passes(stored, tmp_path, lesson, handout):
     notebook = with_solutions(stored, lesson, handout)

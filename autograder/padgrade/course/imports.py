@@ -46,8 +46,8 @@ def _named_in(text: str, names: list[str]) -> Iterator[str]:
     """Yield each file that a text has the name of, an import of, or a folder or a pattern for.
 
     >>> names = ["a.py", "old/a.py", "b.csv", "in/1.txt", "in/x.dat", "out/y"]
-    >>> list(_named_in("import a; f('ab.csv', 1); f(f'in/{n}.txt'); f('out')", names))
-    ['in/1.txt', 'out/y', 'a.py']
+    >>> sorted(_named_in("import a; f('ab.csv', 1); f(f'in/{n}.txt'); f('out')", names))
+    ['a.py', 'in/1.txt', 'out/y']
     """
     for pattern in {re.sub(r"\{.*?\}", "*", each) for each in _QUOTED_PATH.findall(text)}:
         if re.search(r"\w", pattern):

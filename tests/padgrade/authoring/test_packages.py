@@ -18,6 +18,8 @@ from padgrade.authoring import CoursePackage, packages
 from padgrade.errors import CourseError
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 VARYING = """
 from padgrade.authoring import CoursePackage, exercise
 from padgrade.execution.variants import Variant

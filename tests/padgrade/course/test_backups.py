@@ -28,6 +28,8 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.slow
+
 WRITTEN = "why_ports_differ"
 
 

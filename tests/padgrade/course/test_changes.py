@@ -28,6 +28,8 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.slow
+
 HIDDEN = """\
 ### BEGIN HIDDEN TESTS
 assert split_padding(int(open('total.txt').read())) == {}, 'hush'
@@ -115,7 +117,6 @@ def test_reweighting_and_editing_prose_run_nothing(marked):
     assert (rows["wrong"]["status"], scores(rows["wrong"])) == ("review", [10, 60, 30, 1.5])
 
 
-@pytest.mark.slow
 def test_adding_fixing_and_removing_a_test(marked):
     (marked / "source" / LESSON / "total.txt").write_text("7")
     with editing(marked) as source:
@@ -197,7 +198,6 @@ def test_work_for_a_marker_reaches_them_or_is_left_blank(course):
     assert cell(shown["pasted"], written).source == pasted.source
 
 
-@pytest.mark.slow
 def test_a_file_that_students_edit_is_theirs_if_nbgrader_is_told_so(course):
     (course / "source" / LESSON / "total.txt").write_text("7")
     with editing(course) as source:
@@ -210,7 +210,6 @@ def test_a_file_that_students_edit_is_theirs_if_nbgrader_is_told_so(course):
     assert scores(grade(course)["s1"])[-1] == 3
 
 
-@pytest.mark.slow
 def test_lessons_grouped_into_one_assignment(course_with):
     course = course_with(LESSON, "01_valid")
     settle(course, '[assignments.week]\nlessons = ["05_padding"]')
@@ -240,7 +239,6 @@ def test_lessons_grouped_into_one_assignment(course_with):
     ]
 
 
-@pytest.mark.slow
 def test_the_quickstart_example_earns_what_stock_nbgrader_gives(course, tmp_path):
     stock = tmp_path / "stock"
     nbgrader(tmp_path, "quickstart", "stock")

@@ -35,7 +35,10 @@ from support import (
     start,
 )
 
-pytestmark = pytest.mark.skipif(bool(confinement.gaps()), reason="needs the whole sandbox")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(bool(confinement.gaps()), reason="needs the whole sandbox"),
+]
 
 NO_SPACE = "raise OSError(28, 'No space left on device')"
 CAME_AND_WENT = "import tempfile; tempfile.TemporaryFile().close()"
@@ -211,7 +214,6 @@ def test_gradescope_gets_no_score(small_course, tmp_path, monkeypatch):
     assert '"score"' not in (root / "results/results.json").read_text()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("size", ["size=200k", "nr_inodes=25"])
 def test_a_real_disk_that_fills_up(small_course, tmp_path, size):
     if subprocess.run(["unshare", "-Urm", "true"], check=False).returncode:
@@ -233,7 +235,6 @@ LOOP = "import time\\nend = time.process_time() + 0.3\\nwhile time.process_time(
 """
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("work", "may_fork"),
     [

@@ -26,6 +26,8 @@ from support import (
     zipped,
 )
 
+pytestmark = pytest.mark.slow
+
 RIGHT, WRONG = saved(solved()), saved(solved(split_padding=EXTRA_FIRST))
 CUT = RIGHT[:999]
 POLICY = f"""timezone = "UTC"

@@ -23,6 +23,8 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.slow
+
 RIGHT, WRONG = saved(solved()), saved(solved(split_padding=EXTRA_FIRST))
 THERE_AND_BACK = RIGHT, WRONG, RIGHT
 POLICY = f"""timezone = "UTC"

@@ -15,6 +15,8 @@ import time_machine
 from markers import as_moodle_reads, mark, pages, send_back
 from support import LESSON, ROOT, export, padgrade
 
+pytestmark = pytest.mark.slow
+
 RECORDED = ROOT / "tests/data/moodle"
 THAT_MORNING = datetime(2027, 1, 1, 8, tzinfo=ZoneInfo("Asia/Taipei"))
 A, B, A_AGAIN = "padding-1-rexA", "padding-2-rexB", "padding-3-rexA-again"
@@ -171,7 +173,6 @@ def test_downloads_and_worksheets_in_another_order(course, order):
     assert_everywhere(course, PADDING, A_AGAIN)
 
 
-@pytest.mark.slow
 def test_older_downloads_and_worksheets_change_nothing_a_year_on(course, clock):
     clock.shift(timedelta(days=365))
     bring_in(course, NED_LATE)
@@ -192,7 +193,6 @@ def assert_pairs_leave(course):
     assert asks_nothing(course, "pairs")
 
 
-@pytest.mark.slow
 def test_pairs_with_no_roster(pairs):
     assert_pairs_leave(pairs)
     assert sorted(score for _, score in final_marks(pairs, "pairs")) == [3, 5.4, 8, 10]
@@ -233,7 +233,6 @@ def test_reopening_costs_nothing_and_removed_work_is_held(course):
     assert sent_back(course) == by_participant(others, "reopen-1")
 
 
-@pytest.mark.slow
 def test_the_time_of_a_reopening_is_not_that_of_the_work(course):
     bring_in(course, "reopen-1")
     assert fill(course, "reopen-2").get("amy") in (10, None)

@@ -34,6 +34,8 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.slow
+
 CODE = "tests"
 NAME = f"{CAPSTONE}.ipynb"
 
@@ -278,7 +280,6 @@ def test_on_gradescope(course, tmp_path, capsys):
     assert score is None and not any("score" in test for test in results["tests"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_stock", [False, True])
 def test_through_nbgrader_autograde(course, is_stock):
     hand_in(course, "ann", worked("ann", course), CAPSTONE)

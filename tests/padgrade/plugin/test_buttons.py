@@ -34,6 +34,8 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.slow
+
 PAGE = f"{LESSON}.html"
 LATE = f"""\
 timezone = "UTC"
@@ -84,7 +86,6 @@ def test_generate_that_fails_or_is_not_forced_leaves_the_release(course):
     assert released(course) == before
 
 
-@pytest.mark.slow
 def test_autograde_gives_what_grade_gives_for_messy_files(course, tmp_path):
     hand_in(course, "renamed", solved(), name="Untitled (1).ipynb")
     hand_in(course, "utf16", json.dumps(solved(split_padding=EXTRA_FIRST)).encode("utf-16"))
@@ -147,7 +148,6 @@ def test_generate_feedback_writes_todays_page_and_never_a_worse_one(course):
     assert feedback(course, "s2") == page
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("route", ["padgrade grade", "buttons"])
 def test_everyone_who_can_fetch_feedback_does(course, route):
     press(course, "release_assignment", LESSON)
@@ -245,7 +245,6 @@ def test_the_courses_hooks_are_still_called(course):
     assert (course / "calls").read_text() == f"{LESSON} . 1\n{LESSON} s1 1\n"
 
 
-@pytest.mark.slow
 def test_another_course_in_the_same_process_is_left_to_nbgrader(course, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", ACTIVATED["PATH"])  # nbgrader runs `alembic` for a new gradebook
     formgrader(course)
@@ -269,7 +268,6 @@ def test_another_course_in_the_same_process_is_left_to_nbgrader(course, tmp_path
         assert book.find_submission("ps1", "s1").score == 3
 
 
-@pytest.mark.slow
 def test_the_first_command_in_a_stored_course_may_be_nbgraders(tmp_path):
     course = unpack("v1", tmp_path) / "course"
     nbgrader(tmp_path, "generate_feedback", LESSON, f"--course-dir={course}")
@@ -279,7 +277,6 @@ def test_the_first_command_in_a_stored_course_may_be_nbgraders(tmp_path):
     assert pages == {path: path.read_bytes() for path in (course / "feedback").rglob("*.*")}
 
 
-@pytest.mark.slow
 def test_the_buttons_keep_working_in_a_course_that_they_migrate(tmp_path):
     course, keys = unpack("v2", tmp_path) / "course", ("score", "max_score", "comment")
     then = exported_then(tmp_path, LESSON)

@@ -29,6 +29,8 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.slow
+
 RULE = 'timezone = "Asia/Taipei"\n[late]\npercent_per_day = 10\n'
 DUE = f"{RULE}[assignments.{LESSON}]\ndue = 2020-03-05 20:00:00\n"
 DUE_IN_UTC = datetime(2020, 3, 5, 12)

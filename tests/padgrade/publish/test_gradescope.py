@@ -29,13 +29,14 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def course(small_course):
     return small_course
 
 
-@pytest.mark.slow
 def test_set_up_and_run(course, tmp_path):
     settle(course, "[late]\npercent_per_day = 10")
     with editing(course) as source:

@@ -25,6 +25,8 @@ from support import (
     zipped,
 )
 
+pytestmark = pytest.mark.slow
+
 FIRST, SECOND = "01_valid", "02_same"
 WRITTEN = {FIRST: "why_sizes_coincide", SECOND: "why_not_symmetric", LESSON: "why_ports_differ"}
 
@@ -224,7 +226,6 @@ def to_worksheet(course, lesson, *people):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("roster", ["", 'roster = "roster.csv"'])
 @pytest.mark.parametrize(
     ("folders", "group"), [(["Team 1_1"], "Team 1"), (["Participant_21", "Participant_22"], "")]
@@ -240,7 +241,6 @@ def test_moodle_has_a_groups_name_or_none(course, roster, folders, group):
     assert rows(course, "total") == {"Ann ONeil": ("8.0",), "Bo": ("8.0",)}
 
 
-@pytest.mark.slow
 def test_namesakes_on_moodle_are_told_apart_by_email_or_not_at_all(course):
     settle(course, f"[assignments.{FIRST}]\npoints = 0")
     from_moodle(course, FIRST, ["Ann_1", "Cy_3", "Di_4"])

@@ -13,6 +13,8 @@ from padgrade.execution.process import StudentProcess
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import Watchdog
 
+pytestmark = pytest.mark.slow
+
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the forkserver")
 whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks part of the sandbox")
 
