@@ -155,6 +155,11 @@ def _claims(assignment: str, student: StudentMarks) -> list[_Claim]:
     return [_Claim(assignment, student, student.id, name, True, listed)]
 
 
+def _has_uploaded(claim: _Claim) -> bool:
+    """Whether any attempt came through a platform, even one that an email has replaced."""
+    return any(a.platform in LEARNING_PLATFORMS for a in (claim.marks.work, *claim.marks.attempts))
+
+
 class _Joiner:
     """Joins each person's work across the assignments."""
 
@@ -247,7 +252,7 @@ class _Joiner:
         # With no author in common, one of the two has groups' names, or hides them.
         apart = {name for name in keys if any(map(keys[name].isdisjoint, keys.values()))}
 
-        from_platform = [c for c in self.claims if c.marks.work.platform in LEARNING_PLATFORMS]
+        from_platform = list(filter(_has_uploaded, self.claims))
         ids = {self._key(claim.id, claim.is_on_moodle) for claim in from_platform}
         downloaded = {claim.assignment for claim in from_platform}
 

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 
+import nbformat
 import pytest
 
 from padgrade.formats.table import Table
@@ -273,3 +274,12 @@ def test_a_total_waits_while_a_question_may_give_a_missing_student_a_mark(course
 
 def test_a_course_with_no_work(course):
     assert "Run: padgrade grade" in term(course, fails=True)
+
+
+def test_an_email_that_replaces_an_upload_holds_nobody_elses_total(course):
+    from_moodle(course, FIRST, ["Ann_1", "Bo_2"])
+    from_moodle(course, LESSON, ["Ann_11", "Cy_13"], blanks=["Cy_13"])
+    nbformat.write(code_only(LESSON), course / "Cy.ipynb")
+    grade(course, "--from", course / "Cy.ipynb")
+    marks = rows(course, LESSON, "pending")
+    assert marks["Cy"][0] == "8.0" and marks["Bo"] == ("missing", "")
