@@ -17,6 +17,8 @@ from markers import facts_of, pages
 from stored_courses import exported_then, fill_again, handed_in, marks, run_all, unpack
 from support import LESSON, export, feedback, grade, padgrade
 
+pytestmark = pytest.mark.slow
+
 ASSIGNMENTS = ["02_same", "03_ceiling", LESSON, "07_pooling", "11_your_rule", "own"]
 ROSTER = [str(number) for number in range(101, 111)]
 SHEETS = [  # the file's name, its platform and its assignment
@@ -167,7 +169,6 @@ def test_the_same_downloads_again_change_nothing(stored, course, name):
     assert handed_in(course) == handed_in(stored / "course")
 
 
-@pytest.mark.slow
 @every_assignment
 def test_a_blank_handout_runs(stored, tmp_path, name):
     path = stored / "course/release" / name / f"{name}.ipynb"
@@ -178,7 +179,6 @@ def test_a_blank_handout_runs(stored, tmp_path, name):
     assert {determine_grade(test)[0] for test in run_all(notebook, tmp_path)} == {0}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "student"),
     list(zip(ASSIGNMENTS, ["Team A", "Student A", "101", "anon_aB3dE", "101", "101"], strict=True)),

@@ -22,6 +22,8 @@ from padgrade.execution.reruns import OTHER_RERUNS, OWN_RERUNS
 from padgrade.formats.notes import Code
 from support import FULL, graded, shares, solved
 
+pytestmark = pytest.mark.slow
+
 IMPORTS = "import os, random, secrets, tempfile, uuid, numpy as np"
 SOURCES = [
     "random.random()",

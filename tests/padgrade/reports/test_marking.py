@@ -35,6 +35,8 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.slow
+
 WORDS = {"ann": "Alpha", "bo": "Beta", "cy": "Gamma  ray", "di": " Gamma\nray \n\n", "ed": "Delta"}
 GIVEN = {"Alpha": (2, "Good."), "Beta": (1, ""), "Gamma": (0.5, "a < b"), "Delta": (0, "No.")}
 
@@ -161,7 +163,6 @@ def test_other_points_scale_the_rubric_and_refuse_an_earlier_file(ours):
     }  # fmt: skip
 
 
-@pytest.mark.slow
 def test_late_work_leaves_each_answer_with_its_marker(ours):
     def ids():
         return [{answer["id"] for answer in facts_of(page)["answers"]} for page in pages(ours)]
@@ -271,7 +272,6 @@ def test_an_instructors_own_questions(course):
         assert marks(course, "hw", name)["ann"] == given
 
 
-@pytest.mark.slow
 def test_the_same_words_about_two_rules_are_two_answers(course_with):
     course = course_with(lesson := "11_your_rule")
     for student in ("b09901001", "b09901002"):

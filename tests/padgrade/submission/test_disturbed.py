@@ -34,6 +34,8 @@ from support import (
     zipped,
 )
 
+pytestmark = pytest.mark.slow
+
 WRITTEN = "Because 224 is even."
 
 
