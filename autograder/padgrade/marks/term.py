@@ -251,6 +251,10 @@ class _Joiner:
             keys[claim.assignment].add(self._key(claim.id, claim.is_on_moodle))
         # With no author in common, one of the two has groups' names, or hides them.
         apart = {name for name in keys if any(map(keys[name].isdisjoint, keys.values()))}
+        # So has any with a folder that a worksheet has shown to be someone else's.
+        listed = [(match_key(c.marks.work.name), c.name) for c in self.claims if c.listed]
+        aliases = {folder for folder, author in listed if folder != match_key(author)}
+        apart |= {c.assignment for c in self.claims if match_key(c.marks.work.name) in aliases}
 
         from_platform = list(filter(_has_uploaded, self.claims))
         ids = {self._key(claim.id, claim.is_on_moodle) for claim in from_platform}

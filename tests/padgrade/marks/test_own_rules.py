@@ -286,6 +286,7 @@ def test_through_nbgrader_autograde(course, is_stock):
     hand_in(course, "bob", worked("bob", course, **TENSORFLOWS), CAPSTONE)
     if is_stock:
         (course / "nbgrader_config.py").unlink()
+        (course / "nbgrader_config.json").unlink()
     nbgrader(course, "autograde", CAPSTONE)
     with gradebook(course) as book:
         assert [book.find_submission(CAPSTONE, s).score for s in ("ann", "bob")] == [15, 0]

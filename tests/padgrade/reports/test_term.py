@@ -242,6 +242,14 @@ def test_moodle_has_a_groups_name_or_none(course, roster, folders, group):
     assert rows(course, "total") == {"Ann ONeil": ("8.0",), "Bo": ("8.0",)}
 
 
+def test_a_group_that_hands_in_after_the_worksheet_is_not_missing(course):
+    from_moodle(course, FIRST, ["Ann_1", "Bo_2"])
+    from_moodle(course, LESSON, ["Team 1_1"])
+    to_worksheet(course, LESSON, "21,Ann,,Team 1", "22,Bo,,Team 2")
+    from_moodle(course, LESSON, ["Team 1_1", "Team 2_2"])
+    assert rows(course, LESSON, "total")["Bo"] == ("missing or unmatched", "incomplete")
+
+
 def test_namesakes_on_moodle_are_told_apart_by_email_or_not_at_all(course):
     settle(course, f"[assignments.{FIRST}]\npoints = 0")
     from_moodle(course, FIRST, ["Ann_1", "Cy_3", "Di_4"])
