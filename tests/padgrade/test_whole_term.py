@@ -360,7 +360,8 @@ class Term:
     def owners(self, assignment, id, exactly=False):
         """Return whom an id may stand for: a student, namesakes, or the members of a group."""
         teams = [team for team in assignment.teams if assignment.team_name(team) == id]
-        named = [each for each in self.students if id.split(" (")[0] in (each.id, each.name)]
+        plain = re.split(r" \(| in ", id)[0]
+        named = [each for each in self.students if plain in (each.id, each.name)]
         if exactly and len(named) > 1:
             numbers = {
                 who: [f"({self.platform.participant(each, who)})" for each in self.assignments]
@@ -467,6 +468,14 @@ class Term:
                 if assignment.newest(student).is_emailed != (id == student.id):
                     shutil.rmtree(folder)
 
+    def accept_reopened(self, assignment):
+        """A worksheet from before their work says that there is none, and a later one is silent."""
+        for id, row in self.rows(assignment).items():
+            if any("no submission any more" in note for note in row["notes"]):
+                [student, *_] = self.owners(assignment, id, exactly=True)
+                assert any(each.reopened for each in assignment.history(student))
+                self.run("resolve", assignment.name, id)
+
     def finish(self):
         """Do all that is left. Then everyone whose work can be read must have their mark."""
         self.tell("the term ends")
@@ -477,6 +486,7 @@ class Term:
             if self.kind == "moodle":
                 self.fill_sheet(each, fresh=True)
             self.set_doubles_aside(each)
+            self.accept_reopened(each)
             self.answer(each)
             self.grade(each)
             self.mark(each, everything=True)
