@@ -20,6 +20,7 @@ COMMANDS = {
     "mark": f"mark {LESSON}",
     "feedback": f"feedback {LESSON} --format zip --output feedback.zip",
 }
+SENDING = ("export, Canvas", "feedback")  # the peer sends unmarked work without being asked
 
 
 def add_class(course: Path, students: int) -> None:
@@ -62,7 +63,10 @@ def main() -> None:
                 course.mkdir()
             for label, command in COMMANDS.items():
                 for install in sorted(installs, reverse=number % 2 == 1):
-                    taken, _ = run(courses[install], str(installs[install]), *command.split())
+                    words = command.split()
+                    if install == "ours" and label in SENDING:
+                        words.append("--provisional")
+                    taken, _ = run(courses[install], str(installs[install]), *words)
                     seconds[label, install].append(taken)
                     if label == "init":
                         add_class(courses[install], options.students)
