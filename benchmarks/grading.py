@@ -99,7 +99,8 @@ def named_mistakes(course: Path) -> int:
 
 
 def stock(course: Path, lesson: str, students: int) -> float:
-    (course / "nbgrader_config.py").unlink()  # so that every setting is nbgrader's default
+    for config in course.glob("nbgrader_config.*"):
+        config.unlink()  # so that every setting is nbgrader's default
     seconds = sum(
         run(course, "nbgrader", step, lesson)[0] for step in ("autograde", "generate_feedback")
     )
