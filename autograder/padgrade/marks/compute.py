@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.roster import is_mentioned
+from padgrade.course.roster import id_key, is_mentioned
 from padgrade.execution import variants
 from padgrade.execution.result import Ending, Result, missing
 from padgrade.formats.cells import Role
 from padgrade.formats.notes import Code, Note, note
 from padgrade.formats.table import match_key
 from padgrade.marks import flags
-from padgrade.marks.lateness import time_attempt
+from padgrade.marks.lateness import could_cost_less, time_attempt
 from padgrade.marks.model import ClassMarks, Mark, NotebookMarks, StudentMarks
-from padgrade.marks.records import Attempt, Caveat, Facts, Platform, Question, Team, Topic
+from padgrade.marks.records import Attempt, Caveat, Doubt, Facts, Platform, Question, Team, Topic
 
 CAVEAT_CODES = {
     Caveat.EARLIER: Code.EARLIER_COUNTS,
@@ -30,8 +30,11 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
     _flag_doubles(students)
     _share_team_marks(assignment, facts, students)
     advice = _review_variants(facts, list(students.values()))
+    unclaimed = unclaimed_extensions(assignment, students.values())
 
     for student in students.values():
+        if could_cost_less(assignment, facts, timing := student.timing, unclaimed):
+            timing.question = Question(Topic.DAYS, timing.attempt.student, Doubt.UNCLAIMED)
         flags.clear_accepted(facts, student)
         if len({each.earned is None for each in student.notebooks if each.max_score}) > 1:
             student.remarks.append(note(Code.PARTLY_MARKED))
@@ -39,6 +42,12 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
         student.questions += filter(None, [student.timing.question])
         student.questions += _about_strays(facts, student)
     return ClassMarks(assignment, [students[id] for id in sorted(students)], advice, facts)
+
+
+def unclaimed_extensions(assignment: Assignment, students: Iterable[StudentMarks]) -> list[str]:
+    """Return the names that have an extension, but are no student's."""
+    known = {id_key(name) for student in students for name in student.all_ids}
+    return sorted(name for name in assignment.policy.extensions if id_key(name) not in known)
 
 
 def _about_strays(facts: Facts, student: StudentMarks) -> Iterator[Question]:

@@ -126,6 +126,17 @@ def time_attempt(
     return found
 
 
+def could_cost_less(assignment: Assignment, facts: Facts, found: Timing, names: list[str]) -> bool:
+    """Return whether an extension under one of these names would lower a penalty that is sure.
+
+    A person's answer stands, whoever those names are.
+    """
+    if not found.late.percent or found.question or _answered_days(facts, found) is not None:
+        return False
+    extended = time_attempt(assignment, facts, found.attempt.student, [*found.names, *names])
+    return extended.late.percent < found.late.percent
+
+
 def _by_the_clock(assignment: Assignment, attempt: Attempt, names: list[str]) -> Timing:
     """Return what the recorded times say. An extension counts only where it gives more time."""
     settings, policy, sheet = assignment.course.settings, assignment.policy, attempt.worksheet

@@ -143,6 +143,11 @@ class StudentMarks:
         """Their id, with their name if that adds anything."""
         return f"{self.id} ({self.name})" if self.name and self.name not in self.id else self.id
 
+    @property
+    def all_ids(self) -> list[str]:
+        """Every id that an extension of theirs may be given under."""
+        return [id for id in (self.id, *self.other_ids, *self.timing.names) if id]
+
     @functools.cached_property
     def marks(self) -> dict[str, Mark]:
         """Every mark by its name, with the notebook's as well where two would clash.

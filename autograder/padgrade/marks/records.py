@@ -240,6 +240,7 @@ class Doubt(StrEnum):
     UNVOUCHED = auto()
     STATUS = auto()
     NO_DUE = auto()
+    UNCLAIMED = auto()
 
 
 class Question(NamedTuple):

@@ -39,6 +39,7 @@ DOUBTS = {
     Doubt.UNVOUCHED: "Not every folder had a timestamp.txt, so a student may have written this one",
     Doubt.NO_DUE: "Moodle says that it is late, and course.toml has no due time to count from",
     Doubt.STATUS: "Moodle's Status and its time disagree, as if your profile had another zone",
+    Doubt.UNCLAIMED: "An extension in course.toml names no known student, and may be meant for it",
 }
 
 

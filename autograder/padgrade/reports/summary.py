@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from padgrade.authoring import packages
-from padgrade.course.roster import id_key, read_roster
+from padgrade.course.roster import read_roster
 from padgrade.errors import suggestion
 from padgrade.formats.notes import Code, Note
 from padgrade.judge.verdict import FindingKind, State, Verdict
+from padgrade.marks.compute import unclaimed_extensions
 from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
 from padgrade.marks.records import Doubt
 from padlib.drawing.canvas import count
@@ -213,10 +214,8 @@ def _about_students(marks: ClassMarks) -> Iterator[str]:
     if roster.in_two_groups:
         torn = listed(roster.in_two_groups)
         yield f"In two of the roster's groups, so counted in neither: {torn}."
-    names = [n for s in marks.students for n in (s.id, *s.other_ids, *s.timing.names) if n]
-    known = set(map(id_key, names))
-    for name in sorted(n for n in marks.assignment.policy.extensions if id_key(n) not in known):
-        advice = suggestion(name, names)
+    for name in unclaimed_extensions(marks.assignment, marks.students):
+        advice = suggestion(name, [id for student in marks.students for id in student.all_ids])
         yield f"course.toml gives {name} an extension, but there is no such student. {advice}"
 
 

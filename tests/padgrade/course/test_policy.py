@@ -101,6 +101,27 @@ def test_late_penalties(course):
     assert rows["garbled"]["status"] == "review"
 
 
+@pytest.mark.parametrize("is_misspelt", [True, False])
+def test_an_extension_for_nobody_holds_the_penalties_that_it_would_lower(course, is_misspelt):
+    days = {"on time": "03-26", "jane": "03-28", "capped": "05-01"}
+    for student, day in days.items():
+        path = hand_in(course, student, solved())
+        path.with_name("timestamp.txt").write_text(f"2027-{day} 09:00:00 UTC")
+    policy = f"{ZONE}[late]\npercent_per_day = 25\n{TABLE}due = 2027-03-27 12:00:00\n"
+    settle(course, policy + "extensions = { jnae = 2 }")
+    rows = grade(course)
+    assert [id for id in rows if "lateness-unknown" in rows[id]["pending"]] == ["jane"]
+    assert "names no known student" in padgrade("answer", LESSON, "--course", course)
+
+    if is_misspelt:
+        settle(course, policy + "extensions = { jane = 2 }")
+    else:
+        padgrade("answer", LESSON, "days", "shown", "--course", course)
+    jane = export(course)["jane"]
+    assert "lateness-unknown" not in jane["pending"]
+    assert jane["score"] == (8 if is_misspelt else 6)
+
+
 def test_nbgraders_own_due_date_and_penalty_still_work(course):
     with gradebook(course) as book:
         book.update_or_create_assignment(LESSON, duedate=datetime(2027, 1, 1))
