@@ -33,7 +33,8 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
     unclaimed = unclaimed_extensions(assignment, students.values())
 
     for student in students.values():
-        if could_cost_less(assignment, facts, timing := student.timing, unclaimed):
+        timing = student.timing
+        if unclaimed and could_cost_less(assignment, facts, timing, unclaimed):
             timing.question = Question(Topic.DAYS, timing.attempt.student, Doubt.UNCLAIMED)
         flags.clear_accepted(facts, student)
         if len({each.earned is None for each in student.notebooks if each.max_score}) > 1:
