@@ -95,8 +95,7 @@ class _RowIndex:
         if attempt := next(there, None):
             rows = [r for r in self.by_id[attempt.platform_id.casefold()] if self._owns(r, attempt)]
         else:
-            names = [student.id, student.roster_id, *student.other_ids]
-            names += [student.name] if student.team else []
+            names = [*student.ids, student.name] if student.team else student.ids
             found = (self.by_name[safe_name(name).casefold()] for name in names if name)
             rows = next((rows for rows in found if len({r.platform_id for r in rows}) == 1), [])
         return rows if len({row.platform_id for row in rows}) == 1 else []

@@ -47,7 +47,7 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
 
 def unclaimed_extensions(assignment: Assignment, students: Iterable[StudentMarks]) -> list[str]:
     """Return the names that have an extension, but are no student's."""
-    known = {id_key(name) for student in students for name in student.all_ids}
+    known = {id_key(name) for student in students for name in student.extension_names}
     return sorted(name for name in assignment.policy.extensions if id_key(name) not in known)
 
 
@@ -207,7 +207,7 @@ def _share_team_marks(
             for each in work.joint + work.members:
                 each.remarks.append(flag)
         elif is_shared and work.hand_ins and work.members:
-            ids = [id for m in work.members for id in (m.id, m.roster_id, *m.other_ids)]
+            ids = [id for member in work.members for id in member.ids]
             copies = [
                 _student_marks(assignment, facts, each.work.student, ids) for each in work.hand_ins
             ]

@@ -144,9 +144,14 @@ class StudentMarks:
         return f"{self.id} ({self.name})" if self.name and self.name not in self.id else self.id
 
     @property
-    def all_ids(self) -> list[str]:
-        """Every id that an extension of theirs may be given under."""
-        return [id for id in (self.id, *self.other_ids, *self.timing.names) if id]
+    def ids(self) -> list[str]:
+        """Every id that they are known by."""
+        return [id for id in (self.id, self.roster_id, *self.other_ids) if id]
+
+    @property
+    def extension_names(self) -> list[str]:
+        """Every name that an extension of theirs may be given under, a partner's included."""
+        return [*self.ids, *filter(None, self.timing.names)]
 
     @functools.cached_property
     def marks(self) -> dict[str, Mark]:

@@ -214,8 +214,9 @@ def _about_students(marks: ClassMarks) -> Iterator[str]:
     if roster.in_two_groups:
         torn = listed(roster.in_two_groups)
         yield f"In two of the roster's groups, so counted in neither: {torn}."
+    names = [name for student in marks.students for name in student.extension_names]
     for name in unclaimed_extensions(marks.assignment, marks.students):
-        advice = suggestion(name, [id for student in marks.students for id in student.all_ids])
+        advice = suggestion(name, names)
         yield f"course.toml gives {name} an extension, but there is no such student. {advice}"
 
 

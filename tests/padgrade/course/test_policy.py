@@ -122,6 +122,16 @@ def test_an_extension_for_nobody_holds_the_penalties_that_it_would_lower(course,
     assert jane["score"] == (8 if is_misspelt else 6)
 
 
+def test_an_extension_for_a_listed_student_with_no_work_holds_nobody(course):
+    (course / "roster.csv").write_text("Student,Email\nann,a@example.edu\njane,j@example.edu\n")
+    (course / "submitted" / "a@example.edu").mkdir(parents=True)
+    hand_in(course, "jane", solved()).with_name("timestamp.txt").write_text("2027-03-28 09:00 UTC")
+    policy = f"{ZONE}[late]\npercent_per_day = 25\n{TABLE}due = 2027-03-27 12:00:00\n"
+    settle(course, f'roster = "roster.csv"\n{policy}extensions = {{ ann = 2 }}')
+    jane = grade(course)["jane"]
+    assert jane["score"] == 6 and "lateness-unknown" not in jane["pending"]
+
+
 def test_nbgraders_own_due_date_and_penalty_still_work(course):
     with gradebook(course) as book:
         book.update_or_create_assignment(LESSON, duedate=datetime(2027, 1, 1))
