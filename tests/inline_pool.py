@@ -36,10 +36,10 @@ class InlinePool(Executor):
         return self.results[key]
 
 
-def _job_key(files, task, notebooks):
+def _job_key(files, task, notebooks, chosen=()):
     """Return a digest of all that a result depends on. The course's path is not part of that."""
     pickled = io.BytesIO()
     pickler = pickle.Pickler(pickled)
     pickler.fast = True  # so that equal values give equal bytes, whichever objects they share
-    pickler.dump((files, replace(pickle.loads(task), course=""), list(notebooks)))
+    pickler.dump((files, replace(pickle.loads(task), course=""), list(notebooks), list(chosen)))
     return hashlib.sha256(pickled.getvalue()).digest()

@@ -9,7 +9,7 @@ import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
 from padgrade.authoring import loading
-from padgrade.authoring.compiling import Declarations, python_files
+from padgrade.authoring.declarations import Declarations, python_files
 from padgrade.formats.cells import KERNEL
 from support import cell, own_test, padgrade
 

@@ -7,12 +7,28 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from padgrade.authoring.model import Exercise, resolved
+from padgrade.authoring.model import Exercise, Lazy, resolved
 from padgrade.authoring.packages import CoursePackage, Personalised
 
 ID_CELL = "rule_id_answer"  # the grade id of the cell in which a student types their id
 _PACKAGED = Path(__file__).resolve().with_name("notebooks")  # in a wheel
 NOTEBOOKS = _PACKAGED if _PACKAGED.is_dir() else _PACKAGED.parents[2] / "notebooks"
+
+
+def windows(
+    array: str, *, channels: str, kernel: str = "", part: str = "", backward: bool = False
+) -> Lazy:
+    """Return a diagnoser, for any exercise, that measures where a wrong answer's windows are.
+
+    array     The argument that the windows slide over; with `backward`, the output's gradient.
+    channels  "first", as in (batch, channels, rows, columns), or "last".
+    kernel    The argument that has the weights, if there is one.
+    part      Of a dict or a tuple, the part to measure. By default, the first with as many axes.
+    """
+    if channels not in ("first", "last"):
+        raise ValueError(f'channels is {channels!r}, and must be "first" or "last"')
+    options = {"kernel": kernel, "channels": channels, "part": part, "backward": backward}
+    return Lazy("padcourse.diagnosis.layers:LayerWindows", array=array, **options)
 
 
 class PaddingCourse(CoursePackage):

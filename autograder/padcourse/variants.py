@@ -17,13 +17,13 @@ from padcourse.exercises.personal import rules
 from padcourse.exercises.personal.card import RuleCard
 from padcourse.exercises.personal.exercises import PARTS, Personal, exercises_for
 from padcourse.exercises.personal.rules import CHOICES, SAMPLE, Rule, plain_id, rule_for
+from padgrade import code
 from padgrade.authoring.model import Exercise, resolved
 from padgrade.authoring.values import agree, plain, shape_of
+from padgrade.errors import writable
 from padgrade.execution.variants import Author, JudgedAnswer, Review, Variant, Variants
-from padgrade.formats import code
 from padgrade.formats.cells import Cell
 from padgrade.formats.notes import Code, Note, note
-from padgrade.formats.text import writable
 from padgrade.judge.outcome import Kind
 
 PACKAGE = "padding"  # the name of our entry point

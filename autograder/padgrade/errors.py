@@ -1,4 +1,4 @@
-"""The one error that the command shows in place of a traceback."""
+"""The one error that the command shows in place of a traceback, and help in wording messages."""
 
 import difflib
 from collections.abc import Iterable
@@ -19,3 +19,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if close := starts or difflib.get_close_matches(word.lower(), known, 1):
         return f"Did you mean {known[close[0]]}?"
     return f"Choose from: {', '.join(list(known.values())[:40])}."
+
+
+def writable(value: object) -> str:
+    """Return text that any file can hold. Students' files and their names may hold surrogates."""
+    return str(value).encode(errors="replace").decode()

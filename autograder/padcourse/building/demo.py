@@ -9,6 +9,7 @@ import nbformat
 
 from padcourse import ID_CELL, solutions
 from padcourse.building import courses, lessons
+from padcourse.building.homework import add_homework
 from padcourse.building.lessons import CAPSTONE
 from padcourse.exercises.personal.rules import rule_for
 from padgrade.course.assignments import read_cells
@@ -21,12 +22,14 @@ from padgrade.formats.files import atomic_write
 
 ASSIGNMENT = "05_padding"
 NAME = f"{ASSIGNMENT}.ipynb"
+HOMEWORK, MODULE = "layers", "layers.py"
 MARKER = "GENERATED.txt"
 DUE, LATE = "2027-03-05 23:59:00", "2027-03-06 09:30:00 UTC"
 COURSE_CODE = "demo"  # fixed, so that each student's rule in lesson 11 is always the same
 SHOWN = {  # the students whose marks the demo prints
     ASSIGNMENT: ["s002", "s010", "s018", "s019"],
     CAPSTONE: ["s001", "s004"],
+    HOMEWORK: ["s002", "s003"],
 }
 
 OWN_TASK = """### This course's own exercise: `pad_circular`
@@ -88,6 +91,16 @@ TENSORFLOWS = {
     "rule_if_remainder_answer": 'rule_if_remainder = "max(k - r, 0)"',
 }
 
+CROP = "pad : padded.shape[2] - pad, pad : padded.shape[3] - pad"
+# For each generated student: where their module is, and a slip that they made in it.
+MODULES = {
+    "s001": (MODULE, "", ""),
+    "s002": (f"assignment2/{MODULE}", CROP, "pad:-pad, pad:-pad"),
+    "s003": ("layers (1).py", "top, left = i * stride, j * stride", "top, left = i, j"),
+    "s004": (MODULE, "constant_values=-np.inf", "constant_values=0"),
+    "s005": (MODULE, "def conv_backward(dout, cache):", "def conv_backward(dout, cache)"),
+}
+
 
 def make_demo(root: Path) -> Course:
     """Make the sample course, or open it as it stands if an earlier run made it."""
@@ -97,10 +110,14 @@ def make_demo(root: Path) -> Course:
         raise CourseError(f"{root} already holds other files. Give the demo a new folder.")
     course = courses.create(root, course_code=COURSE_CODE)
     _add_own_exercise(course)
+    solution = add_homework(course, HOMEWORK, "functions")[MODULE].decode()
     for assignment in course.assignments():
         release(course, assignment, prove=False)
     students = _hand_in_assignment(course)
     _hand_in_capstone(course)
+    for student, (path, right, wrong) in MODULES.items():
+        work = re.sub(".* SOLUTION\n", "", solution).replace(right, wrong)
+        atomic_write(course.path("submitted", HOMEWORK, student) / path, work)
 
     atomic_write(root / "roster.csv", "".join(f"{line}\n" for line in ["id", *students]))
     settings = course.settings.text.replace('# timezone = "Asia/Taipei"', 'timezone = "UTC"')

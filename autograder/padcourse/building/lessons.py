@@ -197,6 +197,8 @@ def _terms(exercise: Exercise) -> str:
         terms = _(
             "You may call functions that you wrote in this notebook. padlib is off limits here."
         )
+    if exercise.forbid:
+        terms += " " + _("So is any library's own convolution, such as `np.correlate`.")
     return f"{worth(exercise.points)} {terms}"
 
 

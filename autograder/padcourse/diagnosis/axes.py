@@ -175,9 +175,9 @@ def rules_without_taps(cells: Mapping[int, Collection[int]], n: int) -> list[Win
     ]
 
 
-def axis_findings(probe: Probe) -> Iterator[Finding]:
+def axis_findings(axes: Sequence[Axis], are_stamps: bool) -> Iterator[Finding]:
     """Yield a finding for each way in which the measured windows are off, on any axis."""
-    said = [dict(_faults(axis, probe.operation is Operation.STAMPS)) for axis in probe.axes]
+    said = [dict(_faults(axis, are_stamps)) for axis in axes]
     form = _("{axis}, {sentence}") if len(said) > 1 else "{sentence}"
     for topic in dict.fromkeys(itertools.chain(*said)):
         own = {_(name): on[topic] for name, on in zip(AXES, said, strict=False) if topic in on}

@@ -146,7 +146,7 @@ def convolution_findings(probe: Probe, sums: Sums) -> list[Finding]:
         for each in products:
             used.setdefault(each.window[axis], set()).add(each.cell[axis])
         probe.add_axis(used, rules)
-    off = list(axes.axis_findings(probe))
+    off = list(axes.axis_findings(probe.axes, probe.operation is axes.Operation.STAMPS))
     return [*off, *_left_out(probe, products, is_shifted=bool(off)), *size]
 
 

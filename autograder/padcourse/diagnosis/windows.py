@@ -181,7 +181,7 @@ def _any_pool(probe: Probe) -> list[Finding]:
 
 def _pool_windows(probe: Probe, cells: dict[int, list[int]]) -> list[Finding]:
     probe.add_axis(cells, axes.rules_without_taps(cells, probe.sizes.n[0]))
-    found = list(axes.axis_findings(probe))
+    found = list(axes.axis_findings(probe.axes, are_stamps=False))
     return found if len(found) < 3 else []  # so much at once is a fit by chance
 
 

@@ -169,12 +169,21 @@ def _draw_batch(rng: random.Random) -> Case:
     return noise(rng, batch, *n, inward), noise(rng, *k, inward, outward), s, rng.choice(PADDINGS)
 
 
+CONVOLUTIONS = (
+    *("np.correlate", "np.convolve", "scipy.signal.*", "scipy.ndimage.*", "torch.conv*"),
+    *("jnp.correlate", "jnp.convolve", "jax.lax.conv*", "jax.scipy.signal.*", "cv2.filter2D"),
+    "tensorflow.nn.conv*",
+)
 SIGNALS = Inputs(_small_signals, _draw_signal)
 FORWARD = SIGNALS.only(_has_output)
 IMAGES = Inputs(_small_images, _draw_image).only(_has_output)
 BATCHES = Inputs(_small_batches, _draw_batch).only(_has_output)
 _convolution = functools.partial(
-    array_exercise, groups=BY_PADDING, picture=pictures.convolution, judge=reimplements(padlib.conv)
+    array_exercise,
+    groups=BY_PADDING,
+    picture=pictures.convolution,
+    judge=reimplements(padlib.conv),
+    forbid=CONVOLUTIONS,
 )
 
 

@@ -1,4 +1,4 @@
-"""Run the files in a course's `exercises/`, and compile each exercise into its key.
+"""Compile one of a course's own exercises into its key.
 
 An exercise that could give a wrong mark is refused, at the instructor's own line.
 """
@@ -6,131 +6,25 @@ An exercise that could give a wrong mark is refused, at the instructor's own lin
 import contextlib
 import contextvars
 import copy
-import importlib.util
 import inspect
 import json
 import math
 import numbers
-import random
 import reprlib
-import runpy
-import sys
-import threading
-import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from padgrade.authoring import keys, packages
-from padgrade.authoring.model import Case, Exercise, Group, Mistake, on_call, on_declaring
-from padgrade.authoring.timing import time_limit
+from padgrade.authoring import drivers, forbidding, keys, packages
+from padgrade.authoring.declarations import FILE, DeclarationError, Declarations
+from padgrade.authoring.model import Case, Exercise, Group, Lazy, Mistake, on_call
 from padgrade.authoring.values import NotPlain, Packed, agree, pack, shape_of, unpack
 
-FORM = "A declaration starts like this: @exercise(examples=[(1, 2), (3, 4)])"
 MAX_IN_A_CASE = 200_000  # values
 MAX_SHOWN = 300_000  # characters of examples that go into a notebook
 MAX_HELPER_CALLS = 5_000
 PLAIN = "numbers, booleans, text, None, arrays, and lists, tuples, sets and dicts of them"
-HOOKS = ("judge", "diagnosers", "order", "small_cases")
-
-
-class DeclarationError(Exception):
-    """A fault in the instructor's code. The message gives the line, the cause and the cure."""
-
-
-@dataclass
-class Declarations:
-    """The exercises that a folder's files declare, and the problems found in those files."""
-
-    folder: Path
-    seconds: float  # for each file, and for each of an exercise's functions
-    locations: dict[Exercise, str] = field(default_factory=dict)  # as in "a.py, line 3"
-    problems: list[str] = field(default_factory=list)
-
-    def load(self) -> None:
-        """Run each file, and record what it declares."""
-        sys.path.append(str(self.folder))  # so that they can share a helper, but hide no library
-        on_declaring.set(self._declare)
-        for path in python_files(self.folder):
-            earlier = set(self.locations)
-            try:
-                with self.running(f"{path}, line 1", "it"):
-                    _run(path)
-            except DeclarationError as broken:
-                self.problems.append(str(broken))
-                for made in self.locations.keys() - earlier:
-                    if self.locations[made].startswith(f"{path}, "):
-                        del self.locations[made]  # it may lack its mistakes
-
-    def _declare(self, made: Exercise) -> None:
-        location = self._innermost(traceback.extract_stack())
-        self.locations[made] = location or f"{self.folder}, line 1"
-
-    def location_of(self, function: Any, otherwise: str) -> str:
-        """Return where a function is defined, if that is in one of the files."""
-        code = getattr(inspect.unwrap(function), "__code__", None)
-        is_ours = code and Path(code.co_filename).is_relative_to(self.folder)
-        return f"{code.co_filename}, line {code.co_firstlineno}" if code and is_ours else otherwise
-
-    def _innermost(self, frames: traceback.StackSummary) -> str:
-        ours = [frame for frame in frames if Path(frame.filename).is_relative_to(self.folder)]
-        return f"{ours[-1].filename}, line {ours[-1].lineno or 1}" if ours else ""
-
-    @contextlib.contextmanager
-    def running(self, location: str, what: str) -> Iterator[None]:
-        """Turn whatever goes wrong in the instructor's code into an error at their own line."""
-        timed_out = threading.Event()
-        try:
-            with time_limit(self.seconds, timed_out):
-                yield
-        except DeclarationError:
-            raise
-        except SyntaxError as error:
-            cure = "Save the file as UTF-8." if _is_encoding(error) else "Fix that line."
-            location = f"{error.filename}, line {error.lineno or 1}" if error.filename else location
-            problem = f"this is not valid Python: {error.msg}. {cure}"
-        except BaseException as error:
-            location = self._innermost(traceback.extract_tb(error.__traceback__)) or location
-            if timed_out.is_set():
-                cure = "End its loop, or use smaller cases."
-                problem = f"{what} was still running after {self.seconds:g} seconds. {cure}"
-            else:
-                lines = traceback.format_exception_only(error)  # with any note of ours
-                raised = ", ".join(line.strip().rstrip(".") for line in lines)
-                problem = f"{what} raised {raised[:500]}. {_cure(error)}"
-        else:
-            return
-        raise DeclarationError(f"{location}: {problem}")
-
-
-def python_files(folder: Path) -> list[Path]:
-    """Return the folder's Python files, in order."""
-    return sorted(path for path in folder.glob("[!.]*.py") if path.is_file())
-
-
-def _run(path: Path) -> None:
-    """Run a file once only, even if another of the files imports it."""
-    spec = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
-    if spec and spec.origin == str(path):
-        importlib.import_module(path.stem)
-    else:
-        runpy.run_path(str(path))
-
-
-def _is_encoding(error: SyntaxError) -> bool:
-    return any(sign in error.msg for sign in ("unicode error", "null bytes", "encoding", "UTF-8"))
-
-
-def _cure(error: BaseException) -> str:
-    if isinstance(error, NameError) and error.name in ("exercise", "Group", "Tolerance"):
-        return f"Start the file with: from padgrade.authoring import {error.name}"
-    if isinstance(error, ModuleNotFoundError):
-        return "Install that package, or fix the import."
-    if isinstance(error, AttributeError) and isinstance(error.obj, random.Random):
-        return "draw is given Python's random.Random, not NumPy's: use randint, uniform or sample."
-    return FORM if str(error).startswith("exercise() ") else "Fix that line."
+HOOKS = ("judge", "order", "small_cases")
 
 
 class KeyCompiler:
@@ -139,6 +33,8 @@ class KeyCompiler:
     def __init__(self, exercise: Exercise, files: Declarations) -> None:
         self.exercise, self.files, self.location = exercise, files, files.locations[exercise]
         self.name = exercise.name
+        self.tensors: dict[str, str] = {}  # see `Driver`
+        self.driver = self._driver() if exercise.of else None
         self.cases: list[Case] = []
         self.expected: list[Packed] = []
         self.results: list[Any] = []  # the same, before they were packed
@@ -147,6 +43,21 @@ class KeyCompiler:
     def refuse(self, problem: str, function: Any = None) -> NoReturn:
         """Raise a `DeclarationError`, at `function` if it is given."""
         raise DeclarationError(f"{self.files.location_of(function, self.location)}: {problem}")
+
+    def _driver(self) -> drivers.Driver:
+        """Return the driver as it travels. From here on, the exercise runs it on the solution."""
+        files, declared = self.files, self.exercise
+        if files.modules is None:
+            self.refuse(f"{self.name} has of=, so move it to its assignment: source/NAME/{FILE}")
+        references = [each.name for each in files.locations if not each.of]
+        with files.running(self.location, f"loading {declared.of} for {self.name}"):
+            try:
+                driver = drivers.describe(declared, files.folder, files.modules, references)
+                solution = drivers.solution_for(driver, files.folder)
+            except drivers.DriverError as problem:
+                self.refuse(str(problem))
+        self.exercise = drivers.run_on(solution, declared, self.tensors)
+        return driver._replace(tensors=self.tensors)
 
     def key(self, seed: str) -> str:
         """Return the key as JSON."""
@@ -179,7 +90,14 @@ class KeyCompiler:
             "helpers": self._helpers(),
         }
         # These are left out where they change nothing, so that a stored result stays current.
-        optional = {"exhaustive": bool(exercise.exhaustive), "tolerances": tolerances}
+        optional = {
+            "exhaustive": bool(exercise.exhaustive),
+            "tolerances": tolerances,
+            "driver": self.driver,
+            "forbid": exercise.forbid,
+            "result_parts": self._result_parts(),
+            "diagnosers": list(map(self._diagnoser, exercise.diagnosers)),
+        }
         data |= {name: value for name, value in optional.items() if value}
         self.picture(self.cases[0], expected[0], expected[0])  # to see that it can be drawn
         text = json.dumps(data)
@@ -209,7 +127,13 @@ class KeyCompiler:
         if not (isinstance(allowed, list | tuple | set) and all(map(packages.library_of, allowed))):
             library = next(iter(packages.protected_modules()), "a protected library")
             self.refuse(f"may_call must list functions of {library} by name, each in quotes.")
-        for hook in (hook for hook in HOOKS if getattr(exercise, hook)):
+        with self.files.running(self.location, f"looking up what {self.name} forbids"):
+            if problem := forbidding.problem_with(exercise.forbid):
+                self.refuse(problem)
+        if not all(map(_is_amount, _amounts(exercise.worth))):
+            self.refuse('points must be a number, or one for each part, as in {"dx": 2, "dw": 1}.')
+        hooks = [hook for hook in HOOKS if getattr(exercise, hook)]
+        for hook in hooks + ["diagnosers"] * (not all(map(_is_packaged, exercise.diagnosers))):
             self.refuse(
                 f"{self.name} has {hook}=, but the code in exercises/ is not sent to where answers "
                 f"are judged. Remove {hook}=, or move the exercise to a course package: see "
@@ -225,6 +149,7 @@ class KeyCompiler:
             )
         try:
             inspect.signature(self.exercise.reference).bind(*case)
+            self.tensors |= drivers.tensors_in(case)
             return tuple(unpack(pack(list(case), True, MAX_IN_A_CASE)))
         except NotPlain as found:
             self.refuse(f"{which} of {self.name} holds {found}. Use a few {PLAIN}.")
@@ -291,6 +216,41 @@ class KeyCompiler:
             self.refuse(f"{self._call(self.cases[index])} is in no group, so earns nothing. {cure}")
         return parts
 
+    def _result_parts(self) -> list[keys.ResultPart]:
+        """Return the parts of a dict or a tuple, if every result has the same ones."""
+        worth, first = self.exercise.worth, self.results[0]
+        has_own_points = isinstance(worth, Mapping | list | tuple)
+        [places, *others] = map(_places, self.results)
+        has_arrays = any(getattr(first[at], "ndim", 0) for at in places)
+        if any(each != places for each in others) or not (
+            has_own_points or has_arrays or self.driver
+        ):
+            places = []
+        returned = drivers.returned_names(self.exercise.reference, len(places))
+        names = [at if isinstance(at, str) else returned[at] for at in places]
+        if not has_own_points:
+            return [keys.ResultPart(*part, 0) for part in zip(names, places, strict=True)]
+        amounts = _amounts(worth)
+        given = list(worth) if isinstance(worth, Mapping) else names
+        if len(amounts) != len(names) or set(given) != set(names) or not any(amounts):
+            parts = ", ".join(names) or "none, since it is not the same dict or tuple on every case"
+            self.refuse(f"points must give each part of {self.name}'s result. Its parts: {parts}.")
+        points = dict(zip(given, amounts, strict=True))
+        return [keys.ResultPart(n, at, points[n]) for n, at in zip(names, places, strict=True)]
+
+    def _diagnoser(self, hook: Any) -> tuple[str, dict[str, Any]]:
+        """Return a package's diagnoser as data, with whatever it measures on the right answer."""
+        with self.files.running(self.location, f"a diagnoser of {self.name}"):
+            keywords = dict(hook.keywords)
+            if hasattr(hook.value, "prepare"):
+                reference, parameters = self.exercise.reference, self.exercise.parameters
+                parts = {part.name: part.at for part in self._result_parts()}
+                keywords["prepared"] = [
+                    hook.value.prepare(_on_a_copy(reference), parameters, parts, case)
+                    for case in self.cases
+                ]
+            return hook.target, json.loads(json.dumps(keywords))
+
     def _mistake(self, mistake: Mistake) -> dict[str, Any]:
         what, wrong = f"the mistake {mistake.id}", mistake.wrong
         with self.files.running(self.files.location_of(wrong, self.location), what):
@@ -345,6 +305,25 @@ def _attempt(function: Callable[..., Any], case: Case) -> tuple[Packed, Exceptio
 
 def _is_amount(value: Any) -> bool:
     return isinstance(value, numbers.Real) and 0 <= float(value) < math.inf
+
+
+def _amounts(points: Any) -> list[Any]:
+    if isinstance(points, Mapping | list | tuple):
+        return list(points.values() if isinstance(points, Mapping) else points)
+    return [] if points is None else [points]
+
+
+def _places(result: Any) -> list[Any]:
+    """Return the keys of a dict of named parts, or the indices of a tuple."""
+    if isinstance(result, Mapping) and all(isinstance(key, str) for key in result):
+        return list(result)
+    return list(range(len(result))) if isinstance(result, tuple) else []
+
+
+def _is_packaged(hook: Any) -> bool:
+    """Return whether it names code in a course package, which is wherever answers are judged."""
+    roots = [package.root for package in packages.installed().values()]
+    return isinstance(hook, Lazy) and hook.target.replace(":", ".").partition(".")[0] in roots
 
 
 def _is_group(group: Any) -> bool:

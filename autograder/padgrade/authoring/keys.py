@@ -14,7 +14,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from padgrade.authoring import precision
-from padgrade.authoring.model import Case, Draw, Exercise, Group, Mistake, Order, Test
+from padgrade.authoring.drivers import Driver
+from padgrade.authoring.model import Case, Draw, Exercise, Group, Lazy, Mistake, Order, Test
 from padgrade.authoring.values import CLOSE, Packed, Tolerance, plain, unpack
 from padgrade.errors import CourseError
 
@@ -37,6 +38,14 @@ class Part(NamedTuple):
     name: str
     points: float
     cases: Sequence[int]
+
+
+class ResultPart(NamedTuple):
+    """One item of a result that is a dict or a tuple."""
+
+    name: str
+    at: str | int  # its key or its index
+    points: float  # 0 for all of them, if they earn their points together
 
 
 class KnownMistake(NamedTuple):
@@ -68,6 +77,15 @@ class Key:
     helpers: Mapping[str, Mapping[str, Packed]] = field(default_factory=dict)
     is_exhaustive: bool = False
     tolerances: Sequence[Tolerance] = ()  # for each case, where floats of few digits need their own
+    driver: Driver | None = None
+    forbid: Sequence[str] = ()
+    result_parts: Sequence[ResultPart] = ()
+    diagnosers: Sequence[Callable[..., Any] | Lazy] = ()
+
+    @property
+    def answer_name(self) -> str:
+        """The name that the student's function, class or module has."""
+        return self.driver.of if self.driver else self.name
 
     def tolerance_at(self, index: int) -> Tolerance:
         """Return how far off a number may be in one case."""
@@ -153,6 +171,8 @@ def packaged_key(exercise: Exercise, seed: str) -> Key:
         exercise=exercise,
         is_exhaustive=exercise.exhaustive,
         tolerances=case_tolerances(exercise, cases, results, expected),
+        forbid=tuple(exercise.forbid),
+        diagnosers=exercise.diagnosers,
     )
 
 
@@ -179,6 +199,10 @@ def read_key(text: str) -> Key:
         helpers=data["helpers"],
         is_exhaustive=data.get("exhaustive", False),
         tolerances=[Tolerance(*each) for each in data.get("tolerances", [])],
+        driver=Driver(*data["driver"]) if "driver" in data else None,
+        forbid=tuple(data.get("forbid", [])),
+        result_parts=[ResultPart(*each) for each in data.get("result_parts", [])],
+        diagnosers=[Lazy(target, **keywords) for target, keywords in data.get("diagnosers", [])],
     )
 
 
@@ -198,6 +222,8 @@ def for_students(text: str, points: float | None = None) -> str:
         del mistake["results"][shown:], mistake["errors"][shown:]
         mistake["pictures"] = [drawn for drawn in mistake["pictures"] if drawn[0] < shown]
     del data.get("tolerances", [])[shown:]
+    for _target, keywords in data.get("diagnosers", []):
+        del keywords.get("prepared", [])[shown:]
     parts = [Part(n, p, [i for i in cases if i < shown]) for n, p, cases in data["parts"]]
     data |= {
         "hides_cases": len(data["cases"]) > shown,

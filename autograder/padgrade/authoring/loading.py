@@ -9,12 +9,14 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from padgrade.authoring.compiling import DeclarationError, Declarations, KeyCompiler, python_files
+from padgrade.authoring.compiling import KeyCompiler
+from padgrade.authoring.declarations import DeclarationError, Declarations, python_files
+from padgrade.authoring.interpreter import python_command
 from padgrade.authoring.keys import read_key
 from padgrade.authoring.model import Case
 from padgrade.authoring.values import EXACT, agree, pack, unpack
@@ -28,7 +30,7 @@ Reply = TypeVar("Reply")
 
 
 class OwnExercises(NamedTuple):
-    """What a course's `exercises/` declares."""
+    """What a course's `exercises/` declares, or one assignment's `exercises.py`."""
 
     keys: dict[str, str]  # as JSON, by name, for those that are sound
     locations: dict[str, str]
@@ -50,8 +52,16 @@ class WrongResult(NamedTuple):
     right: Any
 
 
+class Origin(NamedTuple):
+    """Where declarations are, and the Python that runs them. See `Declarations`."""
+
+    folder: Path
+    modules: Mapping[str, Sequence[str]] | None = None
+    python: str = ""
+
+
 def own_exercises(course: Path, seed: str, taken: Collection[str]) -> OwnExercises:
-    """Return the exercises, compiled twice with sets in two orders to rule out chance."""
+    """Return the exercises in the course's `exercises/`."""
     folder = course / FOLDER
     if not any(map(_has_code, python_files(folder))):
         return OwnExercises({}, {}, [])
@@ -64,8 +74,14 @@ def own_exercises(course: Path, seed: str, taken: Collection[str]) -> OwnExercis
 
 @functools.lru_cache(1)
 def _compiled(folder: Path, arguments: tuple[Any, ...], _state_of_files: object) -> OwnExercises:
+    return compile_exercises(Origin(folder), *arguments)
+
+
+def compile_exercises(origin: Origin, seed: str, taken: Collection[str] = ()) -> OwnExercises:
+    """Return the exercises, compiled twice with sets in two orders to rule out chance."""
+    arguments = seed, taken
     with ThreadPoolExecutor() as threads:
-        own, again = threads.map(lambda order: _ask(folder, order, _keys, arguments), ("0", "1"))
+        own, again = threads.map(lambda order: _ask(origin, order, _keys, arguments), ("0", "1"))
     for name in sorted(own.keys.keys() & again.keys.keys()):
         if problem := _by_chance(own.keys[name], again.keys[name]):
             own.problems.append(f"{own.locations[name]}: {problem}")
@@ -73,9 +89,13 @@ def _compiled(folder: Path, arguments: tuple[Any, ...], _state_of_files: object)
     return own
 
 
-def pictures(course: Path, failures: list[WrongResult]) -> list[str]:
+def pictures(origin: Origin, failures: list[WrongResult]) -> list[str]:
     """Return the instructor's picture of each, or "" where it cannot be drawn."""
-    return _ask(course / FOLDER, "0", _pictures, (failures,)) if failures else []
+    return (
+        _ask(origin, "0", _pictures, (failures,))
+        if failures and origin.folder.is_dir()
+        else [""] * len(failures)
+    )
 
 
 def _has_code(path: Path) -> bool:
@@ -95,19 +115,23 @@ def _by_chance(text: str, again: str) -> str:
         return (
             f"the results of {one.name} differ from run to run, so no answer could match them. "
             "Use no chance or clock in it, and sort a set before you make a list of it."
+            + " Set a layer's weights from the case's arguments."
+            * bool(one.driver)
         )
     return ""
 
 
 def _ask(
-    folder: Path, set_order: str, function: Callable[..., Reply], arguments: tuple[Any, ...]
+    origin: Origin, set_order: str, function: Callable[..., Reply], arguments: tuple[Any, ...]
 ) -> Reply:
+    folder, files = origin.folder, Declarations(origin.folder, SECONDS, modules=origin.modules)
+    settings = {"PYTHONHASHSEED": set_order, "MPLBACKEND": "agg", "PYTHONDONTWRITEBYTECODE": "1"}
     done = subprocess.run(
-        [sys.executable, "-B", "-P", "-c", f"from {__name__} import serve; serve()"],
-        input=pickle.dumps((function, Declarations(folder, SECONDS), arguments)),
+        python_command(origin.python, f"from {__name__} import serve; serve()"),
+        input=pickle.dumps((function, files, arguments)),
         capture_output=True,
         cwd=folder,
-        env=os.environ | {"PYTHONHASHSEED": set_order, "MPLBACKEND": "agg"},
+        env=os.environ | settings | {"OMP_NUM_THREADS": "1"},
         check=False,
     )
     if done.returncode or not done.stdout:
@@ -149,11 +173,12 @@ def _keys(files: Declarations, seed: str, taken: Collection[str]) -> OwnExercise
 
 
 def _pictures(files: Declarations, failures: list[WrongResult]) -> list[str]:
-    declared = {exercise.name: KeyCompiler(exercise, files) for exercise in files.locations}
+    declared = {exercise.name: exercise for exercise in files.locations}
 
     def drawn(failure: WrongResult) -> str:
         try:
-            return declared[failure.name].picture(failure.case, failure.yours, failure.right)
+            compiler = KeyCompiler(declared[failure.name], files)
+            return compiler.picture(failure.case, failure.yours, failure.right)
         except (DeclarationError, KeyError):  # it was not written for a result of that shape
             return ""
 

@@ -8,7 +8,7 @@ import inspect
 import pkgutil
 import random
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -21,6 +21,7 @@ Examples = Iterable[Case] | Callable[[], Iterable[Case]]
 Draw = Callable[[random.Random], Case]
 Test = Callable[..., bool]  # is given a case's arguments
 Picture = Callable[[Case, Any, Any], str]  # draws (case, their result, the right one) as SVG
+Points = float | Mapping[str, float] | Sequence[float]  # in all, or for each part of the result
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # While a course's files are compiled, these are told of each declaration and each call of one.
@@ -132,6 +133,9 @@ class Exercise:
     order: Order | None = None
     small_cases: bool = False
     exhaustive: bool = False
+    of: str = ""
+    worth: Points | None = None
+    forbid: Sequence[str] = ()
     mistakes: list[Mistake] = field(default_factory=list)
 
     @property
@@ -141,8 +145,16 @@ class Exercise:
 
     @property
     def points(self) -> float:
-        """The sum of its groups' points."""
-        return sum(group.points for group in self.groups)
+        """The points that it was given, or else the sum of its groups'."""
+        match self.worth:
+            case None:
+                return sum(group.points for group in self.groups)
+            case Mapping() as parts:
+                return sum(parts.values())
+            case Sequence() as parts:
+                return sum(parts)
+            case total:
+                return total
 
     @property
     def parameters(self) -> list[str]:
@@ -184,10 +196,13 @@ def exercise(
     examples: Examples,
     draw: Draw | None = None,
     exhaustive: bool = False,
+    of: str = "",
+    points: Points | None = None,
     groups: Sequence[Group] = (EVERY_CASE,),
     tolerance: float | Tolerance = CLOSE,
     picture: Picture | None = None,
     may_call: Sequence[str] = (),
+    forbid: Sequence[str] = (),
     judge: object = None,
     diagnosers: Sequence[Callable[..., Any] | Lazy] = (),
     order: Order | None = None,
@@ -198,15 +213,19 @@ def exercise(
     examples    Tuples of arguments, smallest first. Students see them, and `check` tries them.
     draw        Makes one hidden case from a `random.Random`.
     exhaustive  Says that the examples are all the cases there are, so it needs no `draw`.
+    of          A module of the assignment, or a function or class in its notebook. The decorated
+                function is then a driver: it is given yours or theirs, ahead of each case.
+    points      What it is worth: a number, or one for each part of a dict or tuple that it returns.
     groups      Share the points among the cases.
     tolerance   How far off a number may be: an amount, or a `Tolerance`. By default, by its type.
     picture     Draws `(arguments, their result, the right one)`, for results that are numbers.
     may_call    The functions of a protected library, such as padlib, that an answer may call.
+    forbid      Library functions that it may not call, such as "np.correlate" or "scipy.signal.*".
+    diagnosers  Each a `padgrade.diagnosis.diagnoser.Diagnoser`, or a `Lazy` that names one.
 
     The rest need the exercise's code where the answer is judged, so only a course package has them.
 
     judge       A `padgrade.judge.judging.Judge`, or a `Lazy` that names one.
-    diagnosers  Each a `padgrade.diagnosis.diagnoser.Diagnoser`, or a `Lazy` that names one.
     order       An `Order`.
     small_cases Promises that no `for` loop can be long on these cases, so a diagnosis is quicker.
 
@@ -220,7 +239,7 @@ def exercise(
     listed = examples if callable(examples) else list(examples)  # a generator can be read once
 
     def declare(reference: Callable[..., Any]) -> Exercise:
-        options = (may_call, judge, diagnosers, order, small_cases, exhaustive)
+        options = (may_call, judge, diagnosers, order, small_cases, exhaustive, of, points, forbid)
         made = Exercise(reference, listed, draw, groups, allowed, picture, *options)
         functools.update_wrapper(made, reference, updated=())
         if listener := on_declaring.get(None):

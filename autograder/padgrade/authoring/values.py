@@ -85,6 +85,8 @@ class Packer:
         if isinstance(value, numbers.Complex):
             return {"complex": [float(value.real), float(value.imag)]}
         if hasattr(value, "__array__"):
+            if hasattr(value, "detach"):  # PyTorch gives no array while it records gradients
+                value = value.detach().cpu()
             return self._array(np.asarray(value), depth)
         if isinstance(value, Mapping):
             return {"dict": self._each(map(list, value.items()), depth)}

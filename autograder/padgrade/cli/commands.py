@@ -15,10 +15,10 @@ from padgrade.cli import staff, terminal
 from padgrade.cli.terminal import CORES, EXISTING_FILE, FILE, assignment_argument, course_option
 from padgrade.errors import CourseError
 from padgrade.execution import tuning
-from padgrade.judge.outcome import TIME_LIMIT
+from padgrade.judge.outcome import LAYERS_TIME_LIMIT, TIME_LIMIT
 
 PLATFORMS = ["canvas", "moodle", "blackboard"]
-QUESTIONS = ["whose", "groups", "attempt", "late", "days"]
+QUESTIONS = ["whose", "groups", "attempt", "copy", "late", "days"]
 reason_option = click.option("--reason", default="", help="Why, to keep with the decision.")
 provisional_option = click.option(
     "--provisional", is_flag=True, help="Send pending marks too, labelled as provisional."
@@ -70,7 +70,8 @@ def main() -> None:
     "--timeout",
     type=click.FloatRange(0, 3600, min_open=True),
     help="Seconds of work for each cell, and for each exercise's cases together. "
-    f"By default, what course.toml sets, or else {TIME_LIMIT:g}.",
+    f"By default, what course.toml sets, or else {TIME_LIMIT:g} "
+    f"({LAYERS_TIME_LIMIT:g} for modules).",
 )
 @click.option("--force", is_flag=True, help="Grade again even what has not changed.")
 @click.option(

@@ -109,7 +109,7 @@ def answer(
         before = class_marks(Assignment.open(course, name))
         answering.answer(before, Topic(topic), choice, about, reason)
         marks = _publish(before.assignment)
-    if any(Pending.NOT_GRADED in student.pending for student in marks.students):
+    if topic == Topic.COPY or any(Pending.NOT_GRADED in each.pending for each in marks.students):
         return True
     standings = {student.id: _standing(student) for student in before.students}
     changed = [_standing(s) for s in marks.students if _standing(s) != standings.get(s.id)]

@@ -19,6 +19,7 @@ from padgrade.errors import CourseError
 from padlib.language import LANGUAGES
 
 MAX_PAPERS = 2_000
+TEMPLATES = ("functions", "classes", "pytorch")
 
 folder_argument = click.argument("folder", metavar="DIR", type=FOLDER)
 language_option = click.option(
@@ -80,7 +81,7 @@ def init(folder: Path, language: str) -> None:
 @click.argument("folder", metavar="[DIR]", type=FOLDER, default="padgrade-demo")
 def demo(folder: Path) -> None:
     """Make a course in DIR with a generated class, and grade it."""
-    from padcourse.building.demo import ASSIGNMENT, SHOWN, make_demo
+    from padcourse.building.demo import ASSIGNMENT, HOMEWORK, SHOWN, make_demo
     from padgrade.cli.grading import GradeOptions, grade_assignment, say_examples
     from padgrade.course.assignments import Assignment
     from padgrade.execution import workers
@@ -96,8 +97,30 @@ def demo(folder: Path) -> None:
     say("This class is generated. Open these in a browser:", bold=True)
     say(f"  the class report        {folder / 'reports' / ASSIGNMENT}.html")
     say(f"  one student's feedback  {folder / 'feedback/s002' / ASSIGNMENT / ASSIGNMENT}.html")
+    say(f"  feedback on a module    {folder / 'feedback/s002' / HOMEWORK / HOMEWORK}.html")
     say("Then mark the written answers:", bold=True)
     say("  " + terminal.command_line(f"mark {ASSIGNMENT}", folder))
+
+
+@click.command()
+@assignment_argument
+@course_option
+@click.option(
+    "--template",
+    type=click.Choice(TEMPLATES),
+    required=True,
+    help="NumPy functions with caches, NumPy classes, or a PyTorch module.",
+)
+def new(assignment: str, root: Path, template: str) -> None:
+    """Start a homework in modules, from a template."""
+    from padcourse.building.homework import add_homework
+    from padgrade.course.folder import Course
+
+    course = Course.open(root)
+    files = add_homework(course, assignment, template)
+    say(f"Wrote {course.path('source', assignment)}: {', '.join(files)}")
+    say("Edit those as you like. Then run:")
+    say("  " + terminal.command_line(f"release {assignment}", course.root))
 
 
 @click.command()
@@ -242,4 +265,4 @@ def gradescope(assignment: str, root: Path, output: Path | None) -> None:
         say(line)
 
 
-COMMANDS = [learn, demo, init, release, handout, site, papers, key, gradescope]
+COMMANDS = [learn, demo, init, new, release, handout, site, papers, key, gradescope]

@@ -1,13 +1,16 @@
 """An assignment as it was released: its notebooks with their hidden tests, and their points."""
 
 import contextlib
+import fnmatch
 import functools
+import itertools
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from padgrade.authoring import packages
+from padgrade.authoring import declarations, packages
 from padgrade.authoring.keys import Registry
 from padgrade.course import staging
 from padgrade.course.config import setting
@@ -16,10 +19,16 @@ from padgrade.course.folder import Course
 from padgrade.course.settings import Policy, Settings
 from padgrade.errors import CourseError, suggestion
 from padgrade.formats import checks
-from padgrade.formats.cells import FORMAT, Cell, Json, Notebooks, Role
+from padgrade.formats.cells import FORMAT, Cell, Json, Notebooks, Role, is_of_modules
 from padgrade.formats.files import Files, digest
+from padgrade.formats.notes import Code, note
 from padgrade.formats.text import read_text
+from padgrade.judge import tested
+from padgrade.submission.finding import find
+from padgrade.submission.modules import find_modules
 from padlib.language import LANGUAGES
+
+MODULES = ".modules.ipynb"  # in a release: the cells that stand for its modules and their tests
 
 Points = dict[str, dict[str, float]]  # by notebook, then by grade id
 
@@ -35,19 +44,17 @@ class Assignment:
     files: Files
     points: Points
     policy: Policy  # from `course.toml`, with the dates that were set through nbgrader
+    modules: dict[str, str] = field(default_factory=dict)  # as they were released, by path
 
     @classmethod
-    def open(cls, course: Course, name: str, masters: Notebooks | None = None) -> "Assignment":
+    def open(
+        cls, course: Course, name: str, masters: Notebooks | None = None, staged: Path | None = None
+    ) -> "Assignment":
         """Read a release. Raises CourseError if there is none that matches the gradebook.
 
-        With `masters`, open one that is still staged, and so is not in the gradebook yet.
+        With `masters`, open one that is still in `staged`, and so is not in the gradebook yet.
         """
         course.require(name)
-        source = course.path("source", name)
-        data = course.layout.data_files(source)
-        files = {path.relative_to(source).as_posix(): path.read_bytes() for path in data}
-        for theirs in setting(course.config, "Autograde", "exclude_overwriting", {}).get(name, []):
-            files.pop(theirs, None)  # nbgrader's setting for a file that students edit
         policy = course.settings.policy(name)
         if masters is None:
             with course.transaction() as db:
@@ -58,17 +65,34 @@ class Assignment:
                 f"{name} is not released, or its release is damaged or out of date. "
                 f"Run: padgrade release {name}"
             )
-        exercises = course.registry(cell for cells in masters.values() for cell in cells)
+        path = (staged or course.path("release", name)) / MODULES
+        standing_for = read_cells(path) if path.exists() else []
+        modules = {cell.file: cell.source for cell in standing_for if cell.is_answer}
+        files = given_files(course, name, modules, any(c.is_test_file for c in standing_for))
+        exercises = course.registry(itertools.chain(*masters.values()), name, modules)
         masters = {
             notebook: with_exercises(cells, exercises) for notebook, cells in masters.items()
         }
         worth = points(course.settings, name, masters)
-        return cls(course, name, masters, exercises, files, worth, policy)
+        return cls(course, name, masters, exercises, files, worth, policy, modules)
 
     @property
     def report(self) -> Path:
         """Return the path of its class report."""
         return self.course.root / "reports" / f"{self.name}.html"
+
+    @property
+    def notebooks(self) -> Notebooks:
+        """The masters that are real notebooks, and do not stand for modules."""
+        return {name: cells for name, cells in self.masters.items() if not is_of_modules(cells)}
+
+    def find_work(self, files: Files) -> list[object]:
+        """Return what is found of each notebook and of the modules, or a `Note` of why not."""
+        if not self.modules:
+            return list(find(files, self.masters).values())
+        modules = find_modules(files, self.modules, self.files)
+        found = find(files, self.notebooks, modules.used).values() if self.notebooks else []
+        return [*found, modules.found or modules.problem or note(Code.NO_MODULE, "")]
 
     def path(self, step: str, student: str) -> Path:
         """Return a student's folder for one of nbgrader's steps."""
@@ -88,7 +112,8 @@ class Assignment:
     @functools.cached_property
     def tests(self) -> dict[str, str]:
         """Return, by notebook, a digest of all that decides its results: not prose or weights."""
-        shared = digest({**self.files, "": self.course.seed.encode()})
+        stubs = {path: text.encode() for path, text in self.modules.items()}
+        shared = digest({**self.files, **stubs, "": self.course.seed.encode()})
         return {
             name: digest({shared: json.dumps(_deciding_parts(cells, self.exercises)).encode()})
             for name, cells in self.masters.items()
@@ -104,11 +129,36 @@ class Assignment:
         edited = []
         for name, master in self.masters.items():
             with contextlib.suppress(OSError, ValueError, CourseError):
+                files = (cell for cell in master if cell.is_test_file)
+                if any(read_text(self.path("source", ".") / c.file) != c.source for c in files):
+                    edited.append(name)
+                    continue
                 ours = tests(read_cells(self.path("source", ".") / f"{name}.ipynb"))
                 generated = "AUTOTEST" in str(ours)  # nbgrader writes those out as it releases
                 if not generated and not ours.items() <= tests(master).items():
                     edited.append(name)
         return edited
+
+
+def editable_files(course: Course, assignment: str) -> list[str]:
+    """Return the files that students edit and hand in, by nbgrader's setting."""
+    return list(setting(course.config, "Autograde", "exclude_overwriting", {}).get(assignment, []))
+
+
+def given_files(course: Course, name: str, modules: Collection[str], has_tests: bool) -> Files:
+    """Return the data and the helpers in an assignment's source, which students do not change."""
+    source = course.path("source", name)
+    others = {*modules, *editable_files(course, name)}
+    others |= {declarations.FILE} if declarations.are_in(source) else set()
+    paths = {path.relative_to(source).as_posix(): path for path in course.layout.data_files(source)}
+    others |= set(fnmatch.filter(paths, f"{tested.FOLDER}/*.py") if has_tests else [])
+    return {file: path.read_bytes() for file, path in paths.items() if file not in others}
+
+
+def released_notebook(folder: Path, notebook: str) -> Path:
+    """Return the file in a release that has a master's cells."""
+    path = folder / f"{notebook}.ipynb"
+    return path if path.exists() or not (folder / MODULES).exists() else folder / MODULES
 
 
 def read_notebook(path: Path) -> Json:
@@ -167,7 +217,7 @@ def _masters(course: Course, name: str, stored: staging.StoredCells) -> Notebook
     folder, masters = course.path("release", name), {}
     try:
         for notebook in sorted({row[0] for row in stored}):
-            cells = read_cells(folder / f"{notebook}.ipynb")
+            cells = read_cells(released_notebook(folder, notebook))
             whole = {id: source for owner, id, source, _ in stored if owner == notebook}
             for cell in cells:
                 cell.released = cell.source

@@ -1,8 +1,10 @@
 """A course: an ordinary nbgrader folder, with a settings file and a secret seed."""
 
 import contextlib
+import json
 import secrets
-from collections.abc import Callable, Iterable
+import shutil
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +13,9 @@ import filelock
 import sqlalchemy
 from traitlets.config.loader import Config
 
-from padgrade.authoring import packages
+from padgrade.authoring import declarations, interpreter, packages
 from padgrade.authoring.keys import Registry
-from padgrade.authoring.loading import OwnExercises, own_exercises
+from padgrade.authoring.loading import Origin, OwnExercises, compile_exercises, own_exercises
 from padgrade.course import staging
 from padgrade.course.config import CONFIG, CONFIG_TEXT, GUARD, GUARD_TEXT, Layout, load_config
 from padgrade.course.database import Database
@@ -21,10 +23,19 @@ from padgrade.course.settings import TEMPLATE, Settings
 from padgrade.errors import CourseError, suggestion
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell
-from padgrade.formats.files import atomic_write, is_clutter
+from padgrade.formats.files import (
+    atomic_write,
+    digest,
+    is_clutter,
+    paths_in,
+    read_record,
+    write_record,
+)
 from padgrade.formats.text import read_text
+from padgrade.submission.modules import asked_for
 
 SETTINGS, SEED = "course.toml", "secret_seed"
+KEYS = ".keys"  # a cache of each assignment's own exercises
 
 
 @dataclass(frozen=True)
@@ -93,13 +104,58 @@ class Course:
         """Load the exercises that the instructor has declared."""
         return own_exercises(self.root, self.seed, packages.exercises())
 
-    def registry(self, cells: Iterable[Cell]) -> Registry:
-        """Return the exercises for these cells. The course's code runs only if they need it."""
-        named = {name for cell in cells if cell.is_code for name in checks.all_named(cell.source)}
-        lessons = packages.exercises()
-        others = named - lessons.keys()
-        own = self.own_exercises().needing(others) if others else {}
-        return Registry(lessons, {name: own[name] for name in sorted(others & own.keys())})
+    def origin(self, assignment: str, stubs: Mapping[str, str]) -> Origin:
+        """Return where an assignment's own exercises are run. `stubs` are its released modules."""
+        modules = {path: asked_for(stub) for path, stub in stubs.items()}
+        return Origin(self.path("source", assignment), modules, self.python(assignment))
+
+    def assignment_exercises(self, assignment: str, stubs: Mapping[str, str]) -> OwnExercises:
+        """Load what an assignment's exercises.py declares.
+
+        That runs the solution, with all that it imports, so it is kept until the source changes.
+        """
+        folder, cache = self.path("source", assignment), self.root / KEYS / f"{assignment}.json"
+        if not declarations.are_in(folder):
+            return OwnExercises({}, {}, [])
+        settings = json.dumps([self.seed, self.settings.policy(assignment).python, stubs])
+        state = digest(
+            {"": settings.encode()} | {n: p.read_bytes() for n, p in paths_in(folder).items()}
+        )
+        with contextlib.suppress(CourseError):  # a damaged one is made again
+            if (kept := read_record(cache)).get("state") == state:
+                return OwnExercises(*kept["exercises"])
+        found = compile_exercises(self.origin(assignment, stubs), self.seed)
+        if not found.problems:
+            with contextlib.suppress(OSError):  # the course may be another instructor's
+                write_record(cache, {"state": state, "exercises": found})
+        return found
+
+    def registry(
+        self, cells: Iterable[Cell], assignment: str, stubs: Mapping[str, str]
+    ) -> Registry:
+        """Return the exercises for these cells. The course's code runs only if they need it.
+
+        A name is the assignment's own, or else a package's, or else in the course's `exercises/`.
+        """
+        texts = (cell.source for cell in cells if cell.is_code and not cell.file)
+        named, lessons = (
+            {name for text in texts for name in checks.all_named(text)},
+            packages.exercises(),
+        )
+        own = self.assignment_exercises(assignment, stubs).needing(named) if named else {}
+        if others := named - lessons.keys() - own.keys():
+            own = self.own_exercises().needing(others) | own
+        return Registry(lessons, {name: own[name] for name in sorted(named & own.keys())})
+
+    def python(self, assignment: str) -> str:
+        """Return the path of the Python that `course.toml` names for an assignment, or ""."""
+        if not (named := self.settings.policy(assignment).python):
+            return ""
+        path = self.root / Path(named).expanduser()
+        found = str(path) if path.is_file() else shutil.which(named)
+        if problem := interpreter.problem_with(found or str(path)):
+            self.settings.refuse(("assignments", assignment, "python"), problem)
+        return str(found)
 
     def students(self) -> list[str]:
         """List the folders in `submitted/`."""

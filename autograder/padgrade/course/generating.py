@@ -3,11 +3,12 @@
 import copy
 import json
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy
-from nbformat import NotebookNode
+from nbformat import NotebookNode, from_dict
 from nbgrader import api, dbutil, preprocessors, utils
 from nbgrader.converters import BaseConverter, GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
@@ -16,14 +17,15 @@ from sqlalchemy.orm import Session
 from traitlets.utils.importstring import import_item
 
 from padgrade.authoring import packages
-from padgrade.authoring.keys import for_students
+from padgrade.authoring.keys import Key, for_students
 from padgrade.course.assignments import Points, with_exercises
 from padgrade.course.config import CONFIG, RELEASE_STEPS
 from padgrade.course.folder import SETTINGS, Course
+from padgrade.course.homework import Homework
 from padgrade.course.staff_material import Delimiters, Region
 from padgrade.errors import CourseError
 from padgrade.formats import checks
-from padgrade.formats.cells import Cell
+from padgrade.formats.cells import Cell, Role, made_cell
 
 AUTOTESTS = "autotests.yml"
 STOCK_AUTOTESTS = Path(api.__file__).parent / "docs/source/user_guide" / AUTOTESTS
@@ -58,12 +60,11 @@ class AddExamples(preprocessors.NbGraderPreprocessor):  # type: ignore[misc]
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         cells = list(map(Cell.read, nb.cells))
         named = [checks.all_named(cell.source) if cell.is_code else [] for cell in cells]
-        is_lesson = all(name in packages.exercises() for names in named for name in names)
-        if is_lesson or not Path(SETTINGS).exists():
+        if not (any(named) and Path(SETTINGS).exists()):
             return nb, resources
-        course = Course.open(Path.cwd())  # nbgrader went there
-        registry = course.registry(cells)
-        wanted = course.settings.policy(resources["nbgrader"]["assignment"]).points
+        course, assignment = Course.open(Path.cwd()), resources["nbgrader"]["assignment"]
+        registry = course.registry(cells, assignment, Homework.of(course, assignment).stubs)
+        wanted = course.settings.policy(assignment).points
         points = {c.exercise: c.points for c in with_exercises(cells, registry)} | wanted
         for written, cell, names in zip(nb.cells, cells, named, strict=True):
             if names := [name for name in names if name in registry.own]:
@@ -75,7 +76,9 @@ class AddExamples(preprocessors.NbGraderPreprocessor):  # type: ignore[misc]
 class Generator(GenerateAssignment):  # type: ignore[misc]
     """Writes the students' files in `staged`, and changes neither `release/` nor the gradebook."""
 
-    def __init__(self, course: Course, staged: Path, skipped: list[Path]) -> None:
+    def __init__(
+        self, course: Course, staged: Path, skipped: list[Path], keys: Sequence[Key]
+    ) -> None:
         layout = CourseDirectory(config=course.config)
         layout.assignment_id, layout.student_id = staged.name, "."
         layout.release_directory = staged.parent.name
@@ -89,6 +92,8 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
         self.preprocessors: list[Any] = [
             self._keep if _saves_cells(step) else step for step in self.preprocessors
         ]
+        self.drivers = [key for key in keys if key.driver and not key.driver.is_module]
+        self.preprocessors.insert(0, self._add_tests)
         if self._keep not in self.preprocessors:
             raise CourseError(
                 f"{course.root / CONFIG} leaves out the step that stores the tests. "
@@ -97,11 +102,12 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
 
     def start(self) -> None:
         """Write the files, avoiding `GenerateAssignment.start`, which the plug-in takes over."""
-        if not any(self.source.glob("*.ipynb")):
-            raise CourseError(
-                f"{self.source} has no notebook. Put one there, or delete the folder."
-            )
-        BaseConverter.start(self)
+        if any(self.source.glob("*.ipynb")):
+            BaseConverter.start(self)
+        else:
+            self.notebooks = list[str]()
+            self.init_assignment(self.coursedir.assignment_id, ".")
+            self.set_permissions(self.coursedir.assignment_id, ".")
 
     def convert_notebooks(self) -> None:
         """Convert as nbgrader does, but raise an error with its cause in place of logging it."""
@@ -132,6 +138,21 @@ class Generator(GenerateAssignment):  # type: ignore[misc]
                     f"Fix {Path(path)}, and release it again."
                 ) from None
         self.set_permissions(name, ".")
+
+    def _add_tests(self, notebook: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+        """Put a test cell below each function or class whose driver has none."""
+        for key in reversed(self.drivers):
+            cells = list(map(Cell.read, notebook.cells))
+            is_tested = any(c.is_test and key.name in checks.named(c.source) for c in cells)
+            defining = [
+                i for i, c in enumerate(cells) if c.is_answer and c.defines(key.answer_name)
+            ]
+            if defining and not is_tested:
+                test = made_cell(key.name, f'check("{key.name}")', Role.TEST, key.points).written()
+                if notebook.nbformat_minor < 5:  # whose cells have no ids
+                    del test["id"]
+                notebook.cells.insert(defining[-1] + 1, from_dict(json.loads(json.dumps(test))))
+        return notebook, resources
 
     def _keep(self, notebook: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         self.whole[resources["nbgrader"]["notebook"]] = copy.deepcopy(notebook)

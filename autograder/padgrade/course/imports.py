@@ -7,15 +7,33 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from padgrade import code
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
-from padgrade.formats import code
 from padgrade.formats.files import paths_in
 from padgrade.formats.text import decode_text, read_text
 
 IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) .*")
 # A string that may be a folder or a pattern, unless a file's name is joined to it.
 _QUOTED_PATH = re.compile(r"""['"](?:\./)?([\w*{][^'"\s]*?)/?['"](?!\)?\s*[,/]\s*f?['"]\w)""")
+# Libraries that take long to import, and that work after a fork. The first two are also large.
+TENSORS = ("torch", "jax")
+HEAVY = (*TENSORS, "torchvision", "matplotlib", "pandas", "pytest", "scipy", "sklearn")
+
+
+def heavy_imports(folder: Path, cells: list[str], has_modules: bool) -> tuple[str, ...]:
+    """Return the modules to import ahead for an assignment's source, and for these cells of its."""
+    files = {name: path for name, path in paths_in(folder).items() if name.endswith(".py")}
+    texts = [*cells, *(decode_text(path.read_bytes()) for path in files.values())]
+    wanted = HEAVY if has_modules else TENSORS
+    found = (
+        {"pytest"} if has_modules and any(name.startswith("tests/") for name in files) else set()
+    )
+    for text in (text for text in texts if any(library in text for library in wanted)):
+        for module, statement in _statements_in(text):
+            inner = re.findall(r"(?:import|,) ([a-z]\w*)", statement) if statement[0] == "f" else []
+            found |= {module, *(f"{module}.{name}" for name in inner)}
+    return tuple(sorted(name for name in found if name.partition(".")[0] in wanted))
 
 
 def imports_in(course: Course, step: str) -> Iterator[tuple[str, str, str]]:

@@ -10,19 +10,22 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from padgrade.authoring.compiling import python_files
+from padgrade import code
+from padgrade.authoring.declarations import FILE, python_files
+from padgrade.authoring.drivers import has_of
 from padgrade.authoring.loading import FOLDER
-from padgrade.course.assignments import read_cells
-from padgrade.course.config import setting
+from padgrade.course.assignments import editable_files, read_cells
 from padgrade.course.file_text import squeeze, texts_in
 from padgrade.course.folder import Course
+from padgrade.course.homework import LIKE_A_COPY, Homework
 from padgrade.course.imports import IMPORT, files_named
 from padgrade.course.staff_material import Delimiters, is_answered, stubs_of
 from padgrade.errors import CourseError
-from padgrade.formats import checks, code
+from padgrade.formats import checks
 from padgrade.formats.cells import Cell, Role
 from padgrade.formats.files import Files, is_clutter, paths_in
 from padgrade.formats.text import decode_text
+from padgrade.student.checking import SCRIPT
 
 HANDOUT_MANIFEST, SITE_MANIFEST, PAPERS_MANIFEST = ".handout.json", ".site.json", ".papers.json"
 
@@ -39,7 +42,6 @@ _TELLING_NAME = re.compile(
     r"|mark(ing)?.?scheme|(answers|sols?)(?=[^/]*\.(pyc?|ipynb|html?|md|pdf|docx?|tex|7z|rar)$))"
     r"(?![a-z])"
 )
-_LIKE_A_COPY = re.compile(r"(?i)(?<![a-z])(copy|backup|old|untitled|solutions?|solved)(?![a-z])")
 _COMMENT = re.compile(r"(?m)(^|[ \t])#.*")
 
 
@@ -109,9 +111,11 @@ class Secrets:
         """
         delimiters, source = Delimiters.of(course), course.path("source", assignment)
         notebooks = _originals(delimiters, every := _notebooks(source))
+        homework = Homework.of(course, assignment)
+        notebooks[source] = homework.as_cells()
         cells = [cell for each in notebooks.values() for cell in each]
         passages = [passage for cell in cells for passage in _passages(delimiters, cell)]
-        passages += _references(course, cells)
+        passages += _references([*python_files(course.root / FOLDER), source / FILE], cells)
         shown, strays, below = "", [], list(passages)
         for path, theirs in notebooks.items():
             for number, cell in enumerate(theirs, start=1):
@@ -129,7 +133,8 @@ class Secrets:
         solved = "\n".join(delimiters.taken_from(cell.source) for cell in cells if cell.is_code)
         needed = files_named(solved, paths) | set(editable_files(course, assignment))
         asked_for = files_named(shown, paths) | {n for n in needed if not n.endswith(".py")}
-        others = (every[p] for p in every.keys() - notebooks if not _LIKE_A_COPY.search(p.stem))
+        asked_for |= {*homework.modules, *homework.tests, SCRIPT}
+        others = (every[p] for p in every.keys() - notebooks if not LIKE_A_COPY.search(p.stem))
         told = "\n".join(delimiters.shown_of(cell) for each in others for cell in each)
         tests = "\n".join(delimiters.hidden_tests.within(cell.source) for cell in cells)
         hidden = files_named(tests, paths) - needed - asked_for - files_named(told, paths)
@@ -194,11 +199,6 @@ class Secrets:
         return ""
 
 
-def editable_files(course: Course, assignment: str) -> list[str]:
-    """Return the files that students edit and hand in, by nbgrader's setting."""
-    return list(setting(course.config, "Autograde", "exclude_overwriting", {}).get(assignment, []))
-
-
 def _unknown(passages: Iterable[Passage], known: bytes) -> list[Passage]:
     """Return each passage once, without the lines that are in `known`."""
     left = (p._replace(lines=[line for line in p.lines if line not in known]) for p in passages)
@@ -211,6 +211,7 @@ def _foreign(course: Course, delimiters: Delimiters, assignment: str) -> Iterato
         cells = [
             cell for each in _notebooks(course.path("source", other)).values() for cell in each
         ]
+        cells += Homework.of(course, other).as_cells()
         passages = (passage for cell in cells for passage in _passages(delimiters, cell))
         yield from _unknown(passages, squeeze("\n".join(map(delimiters.shown_of, cells))))
 
@@ -236,13 +237,13 @@ def _passages(delimiters: Delimiters, cell: Cell) -> Iterator[Passage]:
         yield Passage.of(Kind.SOLUTION, source, cell.is_code)
 
 
-def _references(course: Course, cells: list[Cell]) -> Iterator[Passage]:
-    """Yield the right answers, in `exercises/`, to the exercises that these cells check."""
+def _references(files: list[Path], cells: list[Cell]) -> Iterator[Passage]:
+    """Yield the right answers, in these files, to the exercises that these cells check."""
     names = {name for cell in cells if cell.is_test for name in checks.named(cell.source)}
-    for path in python_files(course.root / FOLDER):
+    for path in filter(Path.is_file, files):
         source = decode_text(path.read_bytes())
         for node in ast.walk(code.parse(source) or ast.Pass()):
-            if isinstance(node, ast.FunctionDef) and node.name in names:
+            if isinstance(node, ast.FunctionDef) and node.name in names and not has_of(node):
                 body = source.split("\n")[node.body[0].lineno - 1 : node.end_lineno]
                 yield Passage.of(Kind.SOLUTION, "\n".join(body), True, f"def {node.name}(")
 
@@ -287,14 +288,14 @@ def _originals(delimiters: Delimiters, notebooks: dict[Path, list[Cell]]) -> dic
     """Return the notebooks that have questions, but of those that ask the same, only one."""
 
     def likeliest_first(path: Path) -> tuple[bool, bool, int]:
-        return path.stem != path.parent.name, bool(_LIKE_A_COPY.search(path.stem)), len(path.name)
+        return path.stem != path.parent.name, bool(LIKE_A_COPY.search(path.stem)), len(path.name)
 
     asked: dict[Path, set[tuple[str, str]]] = {}
     for path in sorted((p for p in notebooks if _has_questions(notebooks[p])), key=likeliest_first):
         ours = {
             (c.grade_id, "" if c.is_answer else delimiters.shown_of(c)) for c in notebooks[path]
         }
-        share = SHARED_IF_NAMED_SO if _LIKE_A_COPY.search(path.stem) else SHARED_BY_A_COPY
+        share = SHARED_IF_NAMED_SO if LIKE_A_COPY.search(path.stem) else SHARED_BY_A_COPY
         if not any(len(ours & theirs) > share * len(ours) for theirs in asked.values()):
             asked[path] = ours
     return {path: cells for path, cells in notebooks.items() if path in asked}

@@ -42,6 +42,7 @@ format = {FORMAT}  # the version of this folder's layout; leave it as it is
 # groups = true                                # each of the roster's groups shares one mark
 # timeout = 60                                 # seconds of work for each cell; by default 10
 # memory_gb = 4                                # for each student's notebook; by default 2
+# python = "~/envs/torch/bin/python"           # to run students' code in; by default padgrade's
 """
 
 Setting = tuple[str, ...]  # the keys that lead to it
@@ -83,6 +84,7 @@ _POLICY = {
     "extensions": TomlTable,
     "timeout": Annotated[float, Meta(ge=0.1, le=3600)],
     "memory_gb": Annotated[float, Meta(ge=0.5, le=512)],
+    "python": Annotated[str, Meta(description='a path in quotes, such as "env/bin/python"')],
     "groups": Switch,
     "mark_written": Switch,
 }
@@ -104,6 +106,7 @@ class Policy:
     extensions: dict[str, datetime] = field(default_factory=dict)
     timeout: float | None = None
     memory_gb: float | None = None
+    python: str = ""
     groups: bool | None = None  # whether the roster's groups share a mark; None if it does not say
     mark_written: bool = True  # if not, the questions that a person marks are worth nothing
     public: list[str] = field(default_factory=list)  # files that show an answer on purpose

@@ -12,25 +12,38 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from padgrade import code
 from padgrade.authoring import packages
+from padgrade.authoring.declarations import FILE
+from padgrade.authoring.keys import Key, Registry, read_key
 from padgrade.course import weak_tests
-from padgrade.course.assignments import Assignment, read_cells
+from padgrade.course.assignments import (
+    Assignment,
+    editable_files,
+    given_files,
+    read_cells,
+    released_notebook,
+)
 from padgrade.course.folder import Course
+from padgrade.course.homework import Homework
+from padgrade.course.imports import TENSORS, heavy_imports
 from padgrade.course.leaks import Secrets
 from padgrade.course.weak_tests import Weakness
 from padgrade.errors import CourseError
 from padgrade.execution.doubts import LENIENT, is_lenient
+from padgrade.execution.launching import Runtime
+from padgrade.execution.process import StudentProcess
 from padgrade.execution.result import Result, Verdicts
 from padgrade.execution.sandbox.watch import MAX_MEMORY
-from padgrade.execution.task import Task, grade_files
+from padgrade.execution.task import Task, grade_files, new_process
 from padgrade.execution.variants import personal_tests
 from padgrade.execution.verdicts import MACHINE_FAULTS
-from padgrade.formats import code
 from padgrade.formats.cells import Cell, Notebooks, as_file
 from padgrade.formats.files import atomic_write, digest
 from padgrade.formats.notes import Code
-from padgrade.judge.outcome import TIME_LIMIT
+from padgrade.judge.outcome import LAYERS_TIME_LIMIT, TIME_LIMIT
 from padgrade.judge.verdict import State, Verdict
+from padgrade.submission.modules import FoundModules
 from padlib.language import use_locale
 
 # A cache in the release's folder: a digest of the tests that were last proved, or SKIPPED.
@@ -44,9 +57,10 @@ class Fault(NamedTuple):
     test: Cell
     failure: str  # why the solution fails it, if it does
     weakness: Weakness | None
+    place: str  # the file that it is in
 
     def __str__(self) -> str:
-        said, name = [f"{self.notebook}.ipynb:"], self.test.mark_name
+        said, name = [f"{self.place}:"], self.test.mark_name
         if self.failure:
             said.append(f"your solution fails the test {name} ({self.failure}).")
         if self.weakness:
@@ -65,7 +79,7 @@ def grading_task(
 
 
 def _task(assignment: Assignment, released: Path) -> Task:
-    course, policy, files = assignment.course, assignment.policy, assignment.files
+    course, files = assignment.course, assignment.files
     hidden: list[str] = []
     if left_out := [name for name in files if not (released / name).exists()]:
         secrets = Secrets.of(course, assignment.name)  # students' code can read the rest
@@ -73,18 +87,41 @@ def _task(assignment: Assignment, released: Path) -> Task:
         files = {name: data for name, data in files.items() if name not in secret}
         hidden = sorted(secrets.hidden_files.intersection(left_out))
     source = course.path("source", assignment.name)
-    every = {path.relative_to(source).as_posix() for path in course.layout.data_files(source)}
-    return Task(
+    editable = (
+        name for name in editable_files(course, assignment.name) if (source / name).is_file()
+    )
+    cells = (cell for cells in assignment.masters.values() for cell in cells if cell.is_code)
+    task = Task(
         assignment.masters,
         assignment.exercises,
         files,
         course.seed,
-        policy.timeout or TIME_LIMIT,
+        TIME_LIMIT,
         str(course.root),
-        memory=int(policy.memory_gb * 2**30) if policy.memory_gb else MAX_MEMORY,
-        editable=sorted(every - assignment.files.keys()),
+        editable=sorted(set(editable) - assignment.modules.keys()),
         hidden=hidden,
+        modules=assignment.modules,
     )
+    return _with_limits(task, course, assignment.name, [cell.source for cell in cells])
+
+
+def _with_limits(task: Task, course: Course, name: str, sources: list[str]) -> Task:
+    """Return the task with its Python and its limits, which by default suit what it imports."""
+    policy, folder = course.settings.policy(name), course.path("source", name)
+    libraries = heavy_imports(folder, sources, bool(task.modules))
+    has_tensors = any(each.startswith(TENSORS) for each in libraries)
+    has_drivers = any(read_key(text).driver for text in task.exercises.own.values())
+    seconds = LAYERS_TIME_LIMIT if task.modules or has_drivers or has_tensors else TIME_LIMIT
+    memory = int(policy.memory_gb * 2**30) if policy.memory_gb else MAX_MEMORY * (1 + has_tensors)
+    runtime = Runtime(course.python(name), libraries)
+    return replace(task, timeout=policy.timeout or seconds, memory=memory, runtime=runtime)
+
+
+def solution_process(course: Course, name: str, homework: Homework) -> StudentProcess:
+    """Return a process that has the instructor's own modules, and all their tests."""
+    files = given_files(course, name, homework.modules, has_tests=False)
+    task = Task({}, Registry({}), files, course.seed, 0, str(course.root), modules=homework.stubs)
+    return new_process(_with_limits(task, course, name, []), files, FoundModules(homework.modules))
 
 
 def require_sound(course: Course, name: str, staged: Path, whole: Mapping[str, Any]) -> None:
@@ -92,16 +129,18 @@ def require_sound(course: Course, name: str, staged: Path, whole: Mapping[str, A
 
     `whole` has its notebooks with their hidden tests.
     """
-    masters = {notebook: read_cells(staged / f"{notebook}.ipynb") for notebook in sorted(whole)}
+    masters = {
+        notebook: read_cells(released_notebook(staged, notebook)) for notebook in sorted(whole)
+    }
     for notebook, cells in masters.items():
         stored = {Cell.read(cell).grade_id: cell["source"] for cell in whole[notebook]["cells"]}
         for cell in (cell for cell in cells if cell.grade_id):
-            cell.source = stored[cell.grade_id]
-    assignment = Assignment.open(course, name, masters)
+            cell.released, cell.source = cell.source, stored[cell.grade_id]
+    assignment = Assignment.open(course, name, masters, staged)
     task = _task(assignment, staged)
     faults, troubles = _prove(assignment, task, staged)
     problems = troubles or list(map(str, faults))
-    easy = {fault.weakness for fault in faults if not fault.failure}
+    easy = {f.weakness for f in faults if not f.failure and f.notebook in assignment.notebooks}
     if not troubles and easy - {None, weak_tests.SHOWS_VALUE}:
         problems.append(f'If a test is meant to be that easy, give its cell the tag "{LENIENT}".')
     if problems:
@@ -121,7 +160,7 @@ def proved(assignment: Assignment, task: Task) -> Task:
         return task  # a package's own tests prove its lessons
     failed: dict[str, list[str]] = {}
     lax: dict[str, dict[str, str]] = {}
-    for notebook, test, failure, weakness in _prove(assignment, task, released)[0]:
+    for notebook, test, failure, weakness, _place in _prove(assignment, task, released)[0]:
         if failure or weakness is weak_tests.SHOWS_VALUE:  # either may cost a right answer marks
             failed.setdefault(notebook, []).append(test.grade_id)
         if weakness:
@@ -135,20 +174,33 @@ def _prove(assignment: Assignment, task: Task, released: Path) -> tuple[list[Fau
     source = assignment.course.path("source", assignment.name)
     for notebook, tests in _tests(assignment).items():
         solved, blank = _graded(task, notebook, source), _graded(task, notebook, released)
-        wrong, found = _try_tests(task, notebook, source, released, solved, tests)
+        is_notebook = notebook in assignment.notebooks
+        wrong, found = _try_tests(task, notebook, source, released, solved, tests * is_notebook)
         with use_locale("en"):
             for result in (solved, blank, *wrong):
                 notes = [n for n in result.notes if n.code in MACHINE_FAULTS or not result.ran]
                 cure = "Try again, or run: padgrade doctor"
-                troubles += [f"{notebook}.ipynb could not be graded: {n}. {cure}" for n in notes]
+                troubles += [
+                    f"{notebook}{'.ipynb' * is_notebook} could not be graded: {n}. {cure}"
+                    for n in notes
+                ]
             for test in tests:
-                failure = _failure(test, solved)
-                weakness = _weakness(test, task, blank, found.get(test.grade_id))
+                key = task.exercises.key(test.exercise, task.seed) if test.exercise else None
+                failure = _failure(test, solved, bool(key and key.driver))
+                weakness = _weakness(test, key, blank, found.get(test.grade_id))
                 if failure or weakness:
-                    faults.append(Fault(notebook, test, failure, weakness))
+                    where = _place_of(assignment, notebook, test)
+                    faults.append(Fault(notebook, test, failure, weakness, where))
     with contextlib.suppress(OSError):  # the folder may be another instructor's
         atomic_write(released / PROOF, b"" if faults or troubles else _digest(assignment, task))
     return faults, list(dict.fromkeys(troubles))
+
+
+def _place_of(assignment: Assignment, notebook: str, test: Cell) -> str:
+    if notebook in assignment.notebooks:
+        return f"{notebook}.ipynb"
+    declared = assignment.course.assignment_exercises(assignment.name, assignment.modules)
+    return test.pytest_id.partition("::")[0] or declared.locations.get(test.exercise, FILE)
 
 
 def _tests(assignment: Assignment) -> Notebooks:
@@ -164,8 +216,9 @@ def _tests(assignment: Assignment) -> Notebooks:
 
 def _graded(task: Task, notebook: str, folder: Path, instead: bytes = b"") -> Result:
     """Grade a folder's notebook, or another `instead`. No test is hidden from the instructor."""
-    masters = {notebook: [replace(cell, released=cell.source) for cell in task.masters[notebook]]}
-    names = (name for name in [f"{notebook}.ipynb", *task.editable] if (folder / name).is_file())
+    cells = [c if c.is_test_file else replace(c, released=c.source) for c in task.masters[notebook]]
+    masters, wanted = {notebook: cells}, [f"{notebook}.ipynb", *task.editable, *task.modules]
+    names = (name for name in wanted if (folder / name).is_file())
     files = {name: (folder / name).read_bytes() for name in names}
     if instead:
         files[f"{notebook}.ipynb"] = instead
@@ -211,7 +264,7 @@ def _with_other_tests(task: Task, notebook: str, source: Path, texts: dict[str, 
     return {id: verdicts[id] for id in verdicts if texts.get(id)}
 
 
-def _failure(test: Cell, solved: Result) -> str:
+def _failure(test: Cell, solved: Result, is_driven: bool) -> str:
     """Return why the solution fails a test, or "". A declared exercise may be left unwritten."""
     verdict, name = solved.verdicts.get(test.grade_id), test.exercise
     holding = [note for note in solved.notes if test.grade_id in note.holds]
@@ -219,19 +272,20 @@ def _failure(test: Cell, solved: Result) -> str:
         return ""
     sources = [cell.source for cell in solved.cells if cell.defines(name)]
     is_written = any(re.search(rf"\b(return|yield|{name} *=)", text) for text in sources)
-    if not (test.assertions or is_written or name in packages.exercises()):
+    if not (test.assertions or is_written or name in packages.exercises() or is_driven):
         return ""
     cures = [f'the tag "{LENIENT}" allows that' for n in holding if n.code is Code.DOUBTFUL_PASS]
     return "; ".join([*map(str, holding), *cures]) or _why(verdict, solved)
 
 
-def _weakness(test: Cell, task: Task, blank: Result, found: Weakness | None) -> Weakness | None:
+def _weakness(
+    test: Cell, key: Key | None, blank: Result, found: Weakness | None
+) -> Weakness | None:
     """Return why a test may give marks to wrong work, unless its author has accepted that."""
     if is_lenient(test):
         return found if found is weak_tests.SHOWS_VALUE else None  # which makes no test easier
     if found := weak_tests.ignored_check(test.assertions) or found:
         return found
-    key = task.exercises.key(test.exercise, task.seed) if test.exercise else None
     if key and (too_few_cases := weak_tests.weakness_of_key(key)):
         return too_few_cases
     verdict = blank.verdicts.get(test.grade_id)
@@ -241,7 +295,7 @@ def _weakness(test: Cell, task: Task, blank: Result, found: Weakness | None) -> 
 def _why(verdict: Verdict, solved: Result) -> str:
     """Explain a failure. A NameError hides its cause, so add the first error in the notebook."""
     said = [f"it earns {verdict.share:.0%}"] if verdict.share else []
-    said.append(verdict.evidence or verdict.headline)
+    said.append(verdict.evidence or f"{verdict.headline}. {verdict.advice}".strip(". "))
     if verdict.error == NameError.__name__ and verdict.evidence.count("\n") < 2:
         shown = (output.get("text", "") for cell in solved.cells for output in cell.outputs)
         errors = [error for text in shown for error in re.findall(r"\w+Error\b.*(?:\n.*)?", text)]
@@ -256,5 +310,6 @@ def _why(verdict: Verdict, solved: Result) -> str:
 def _digest(assignment: Assignment, task: Task) -> bytes:
     tests = (test for tests in _tests(assignment).values() for test in tests)
     parts = [assignment.tests, assignment.demos, task.grader, task.timeout, task.memory]
+    parts += [task.runtime.python] if task.runtime.python else []
     parts += [[test.grade_id, is_lenient(test)] for test in tests]
     return digest({"": json.dumps(parts).encode()}).encode()

@@ -6,9 +6,9 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from padgrade import code
 from padgrade.authoring.keys import Key, call_text
 from padgrade.authoring.values import agree
-from padgrade.formats import code
 from padgrade.formats.cells import Cell
 from padgrade.judge.verdict import Verdict
 
@@ -47,7 +47,7 @@ class Weakness(NamedTuple):
 
 
 BLANK_PASSES = Weakness(
-    "a fault in it, since a blank notebook earns marks from it",
+    "a fault in it, since blank work earns marks from it",
     "Use assert on what the answer makes, and delete any file in source/ that your solution wrote.",
 )
 WRONG_PASSES = Weakness(
@@ -180,7 +180,8 @@ def weakness_of_key(key: Key) -> Weakness | None:
     if all(call_text(case) in shown for case in key.cases[key.examples :]):
         cure = "Give it a draw, or exhaustive=True if the examples are all the cases there are."
         return Weakness(f"a table of the examples, as {key.name} has no other case", cure)
-    if all(agree(result, hidden[0], key.tolerance) for result in hidden):
+    is_constant = all(agree(result, hidden[0], key.tolerance) for result in hidden)
+    if is_constant and not key.driver:  # as a gradient check's True is
         cure = "Vary its draw, add groups, or give it a smaller tolerance."
         return Weakness(f"a constant, as every hidden case of {key.name} has the same result", cure)
     return None

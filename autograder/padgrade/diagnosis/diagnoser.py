@@ -18,6 +18,7 @@ CALL, COMPILING = 70, 0.7  # steps: for any call, and for each character of an e
 COUNTING = 2  # how many times longer a step takes when it is counted
 READING = 5  # steps, for each value in a result
 WATCHED_STEPS, SPARE_STEPS = 20_000, 500  # for one call
+DRIVEN = 6  # times as many steps for a driver, whose cases are layers with several channels
 
 
 @dataclass
@@ -30,8 +31,13 @@ class WrongAnswer:
     cells: Sequence[str] = ()  # as the student sees them; the answer's comes first
     right_helpers: Collection[str] = ()  # other answers of theirs, which are known to be right
     demo_variables: Collection[str] = ()  # set in demonstration cells, which grading skips
-    budget: float = field(default=BUDGET, init=False)  # the steps that are left
+    budget: float = field(init=False)  # the steps that are left
     code: AnswerCode = field(default=AnswerCode(), init=False)
+
+    def __post_init__(self) -> None:
+        scale = DRIVEN if self.key.driver else 1
+        self.budget = self.full_budget = scale * BUDGET
+        self.watched_steps = scale * WATCHED_STEPS
 
     @functools.cached_property
     def failing(self) -> list[int]:
@@ -51,7 +57,7 @@ class WrongAnswer:
         """
         pickled, limit = [pickle.dumps(case) for case in cases], None
         if steps is None or (self._may_not_end and not will_end):
-            limit = len(cases) * (WATCHED_STEPS if steps is None else SPARE_STEPS + 8 * steps)
+            limit = len(cases) * (self.watched_steps if steps is None else SPARE_STEPS + 8 * steps)
         trials = self.bench.run(versions, pickled, limit)
         calls = len(cases) * (CALL + (0 if limit else steps or 0)) + sum(map(len, pickled)) / 50
         self.budget -= sum(calls + COUNTING * each.steps + READING * each.size for each in trials)
@@ -60,7 +66,7 @@ class WrongAnswer:
 
     def watch(self, index: int, version: EditedCode | None = None) -> Trace:
         """Follow the answer line by line, on one of the key's cases."""
-        return self.bench.watch(version, pickle.dumps(self.key.cases[index]), WATCHED_STEPS)
+        return self.bench.watch(version, pickle.dumps(self.key.cases[index]), self.watched_steps)
 
     @property
     def may_be_uninitialised(self) -> bool:
@@ -77,6 +83,12 @@ class WrongAnswer:
         may_recur = any(f.source.count(f"{f.name}(") > 1 for f in self.code.functions)
         is_open = re.search("while|itertools", text) or (has_open_loop and may_grow)
         return bool(is_unknown or may_recur or is_open)
+
+
+def telling_cases(key: Key, outcomes: Sequence[Outcome]) -> list[bytes]:
+    """Return a few cases that an answer fails, pickled, on which to see what code a driver runs."""
+    failing = failures(key, outcomes) if key.driver else []
+    return [pickle.dumps(key.cases[index]) for index in failing[:2]]
 
 
 @dataclass(frozen=True)

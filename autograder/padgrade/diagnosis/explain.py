@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import resolved
 from padgrade.authoring.values import shape_of
-from padgrade.diagnosis import patterns
+from padgrade.diagnosis import patterns, slices
+from padgrade.diagnosis.conditions import settings_in
 from padgrade.diagnosis.diagnoser import Diagnoser, Explanation, WrongAnswer
 from padgrade.diagnosis.repairs import Repair, find_repairs
 from padgrade.diagnosis.workbench.records import Location, Stopped, Trace
 from padgrade.judge.evidence import show_call
 from padgrade.judge.judging import recognise, shown_on
-from padgrade.judge.outcome import Kind
+from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import Finding, FindingKind, State, Verdict
 from padlib.language import _, ngettext
 
@@ -41,7 +42,7 @@ def explain(
 
     `helpers` are answers known to hold the whole fault. `stop` is what cuts an experiment short.
     """
-    explainer = _Explainer(answer, verdict)
+    explainer = _Explainer(answer, verdict, list(verdict.findings))
     try:
         answer.code = answer.bench.read()
         if verdict.state is State.DID_NOT_FINISH:
@@ -72,6 +73,13 @@ def argument_findings(key: Key, changed: Iterable[int]) -> Iterator[Finding]:
     for index in sorted(set(changed) & set(range(len(key.parameters)))):
         text = words.format(name=key.parameters[index])
         yield Finding(FindingKind.MEASURED, "it changes an argument", text)
+
+
+def syntax_finding(outcome: Outcome) -> Finding:
+    """Return the finding for a function that a syntax error kept out of its module."""
+    words = _("Python cannot read line {number} of {file}, so what is defined there is missing.")
+    text = words.format(number=outcome.line, file=outcome.file)
+    return Finding(FindingKind.ERROR, outcome.error, text, outcome.line)
 
 
 def start_in(cell: str, source: str) -> int | None:
@@ -114,8 +122,11 @@ class _Explainer:
 
     def explain_results(self) -> None:
         """Name the mistake or ask the diagnosers, follow one call, and look for the line."""
-        answer, exercise, others = self.answer, self.answer.key.exercise, list[Explanation]()
+        answer, others = self.answer, list[Explanation]()
         known, index = recognise(answer.key, answer.outcomes) or (None, answer.failing[0])
+        if (outcome := answer.outcomes[index]).file and outcome.error == SyntaxError.__name__:
+            self.found.append(syntax_finding(outcome))
+            return
         if unstable := self._unstable(index):
             self.verdict = replace(self.verdict, mistake=None, advice="")
             self.found.append(unstable)
@@ -124,16 +135,42 @@ class _Explainer:
             self.verdict = replace(self.verdict, advice=known.mistake.advice(answer.code.text))
             self._follow(index)
         else:
-            own: list[Diagnoser] = list(map(resolved, exercise.diagnosers)) if exercise else []
+            own: list[Diagnoser] = list(map(resolved, answer.key.diagnosers))
             first, *others = next(filter(None, (ask(answer) for ask in [*own, patterns.describe])))
             index = self._present(first)
 
+        empty = None if answer.key.exercise else self._empty_slice(index)
+        if empty and not empty.has_own_case:
+            self.found.append(empty)
+            return
         # The search for two edits is long, and adds little once the mistake has a name.
         repairs = find_repairs(answer, answer.failing, may_pair=not known)
         if not (repairs or known):  # there may be a second fault, which only other cases show
             self.found += self._other_cases(index, others)
         self.found += self._leftovers([repair.location for repair in repairs])
-        self.found += self._lines_to_edit(repairs)
+        self.found += [*self._lines_to_edit(repairs), *filter(None, [empty])]
+
+    def _empty_slice(self, shown: int) -> Finding | None:
+        """Return a finding if a slice ends at minus zero, on this case or on one with a 0 in it."""
+        key = self.answer.key
+
+        def has_zero(index: int) -> bool:
+            values = settings_in(key.arguments(index)).values()
+            return any(type(value) is int and value == 0 for value in values)
+
+        indices = list(dict.fromkeys([shown, *filter(has_zero, self.answer.failing)]))
+        if not (empty := slices.empty_slice(self.answer, indices)):
+            return None
+        where, number = self._line(empty.at)
+        text = _(
+            "Look at {line}: `{part}`. Here `{end}` is 0, since minus zero is zero. A slice that "
+            "ends at 0 is empty: it does not run to the end."
+        ).format(line=where, part=_quoted(empty.text), end=_quoted(empty.end))
+        if empty.case != shown:
+            call = show_call(key, key.cases[empty.case])
+            text = _("Now try `{call}`. {finding}").format(call=call, finding=text)
+        topic = "a slice that ends at minus zero"
+        return Finding(FindingKind.LINE, topic, text, number, True, empty.case != shown)
 
     def _present(self, explanation: Explanation) -> int:
         """Choose the case that shows an explanation, or else an error, and return its index."""
@@ -173,7 +210,9 @@ class _Explainer:
         is_same = trace.outcome.error == outcome.error
         for ending in self._ending(trace) if is_same else ():
             self.found.append(ending)
-            if outcome.line not in (None, ending.line):  # Python counts otherwise than the cell
+            if (
+                outcome.line not in (None, ending.line) and not outcome.file
+            ):  # Python counts otherwise than the cell
                 location = "".join(outcome.text.rpartition("\n")[1:])
                 evidence = self.verdict.evidence.replace(location, "", 1)
                 self.verdict = replace(self.verdict, evidence=evidence)
@@ -193,6 +232,12 @@ class _Explainer:
         if trace.ran_out:
             topic = "a loop that goes on and on"
             words = _("After many rounds it was still in the loop at {line}, `{code}`.")
+        elif trace.failed_outside and self.answer.key.driver:
+            kind, topic = FindingKind.LINE, "the check cannot use the result"
+            words = _(
+                "The check cannot use what your code gave it. The last line of yours to run is "
+                "{line}, `{code}`."
+            )
         elif outcome.error:
             topic, words = outcome.error, _("It raises {error} at {line}, `{code}`.")
         elif outcome.kind is Kind.VALUE and outcome.packed is None:
@@ -276,12 +321,16 @@ class _Explainer:
 
         It is counted in its cell, of which Python may have been given only a part.
         """
-        (name, source, first), cells = self.answer.code.functions[at.function], self.answer.cells
+        name, source, first, file = self.answer.code.functions[at.function]
+        if file:
+            number = first + at.line - 1
+            return _("line {number} of {file}").format(number=number, file=file), number
+        cells = self.answer.cells
         number = next(filter(None, (start_in(cell, source) for cell in cells)), first) + at.line - 1
         if cells and not start_in(cells[0], source):
             words = _("line {number} of the cell with your `{function}`")
             return words.format(number=number, function=name), None
-        is_helper = name != self.answer.key.name
+        is_helper = name != self.answer.key.answer_name
         words = _("line {number}, in your `{function}`") if is_helper else _("line {number}")
         return words.format(number=number, function=name), number
 

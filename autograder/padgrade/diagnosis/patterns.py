@@ -9,8 +9,11 @@ import numpy as np
 
 from padgrade.authoring.keys import Key
 from padgrade.authoring.values import shape_of
+from padgrade.diagnosis import conditions
 from padgrade.diagnosis.diagnoser import Explanation, WrongAnswer
+from padgrade.judge import parts
 from padgrade.judge.evidence import tidied
+from padgrade.judge.judging import failures
 from padgrade.judge.outcome import Outcome
 from padgrade.judge.verdict import Finding, FindingKind
 from padlib.arrays.arguments import Array
@@ -36,15 +39,29 @@ def same(one: Array, other: Any) -> bool:
     return one.shape == np.shape(other) and bool((np.abs(one - other) <= 1e-4).all())
 
 
+CHANNELS_LAST: Patterns = {  # which a package's batches of images have
+    N_("it is the transpose of the right array: its rows and columns are exchanged"): (
+        lambda y, r: r.ndim == 4 and same(y, r.swapaxes(1, 2))
+    ),
+    N_("it has the right values, but with the channels before the rows and the columns"): (
+        lambda y, r: r.ndim == 4 and same(y, r.transpose(0, 3, 1, 2))
+    ),
+}
 REARRANGED: Patterns = {
     N_("it has the right values in the right order, but not in the right shape"): (
         lambda y, r: y.ndim != r.ndim and same(y.ravel(), r.ravel())
     ),
     N_("it is the transpose of the right array: its rows and columns are exchanged"): (
-        lambda y, r: r.ndim in (2, 4) and same(y, r.swapaxes(r.ndim // 2 - 1, r.ndim // 2))
+        lambda y, r: r.ndim == 2 and same(y, r.T)
     ),
-    N_("it has the right values, but with the channels before the rows and the columns"): (
-        lambda y, r: r.ndim == 4 and same(y, r.transpose(0, 3, 1, 2))
+    N_("it is the right array with its last two axes exchanged"): (
+        lambda y, r: r.ndim > 2 and same(y, r.swapaxes(-1, -2))
+    ),
+    N_("it is the right array with its first two axes exchanged"): (
+        lambda y, r: r.ndim > 2 and same(y, r.swapaxes(0, 1))
+    ),
+    N_("it is the right array with its last two axes reversed"): (
+        lambda y, r: r.ndim > 2 and same(y, r[..., ::-1, ::-1])
     ),
     N_("it is the right result with its fractions cut off, as an array of integers does"): (
         lambda y, r: same(y, np.trunc(r))
@@ -79,7 +96,17 @@ NUMBERS: Patterns = {
 
 def describe(answer: WrongAnswer) -> list[Explanation]:
     """Describe any answer's results. This diagnoser is asked after the exercise's own."""
-    return [Explanation(best_pattern(answer.key, answer.outcomes, answer.failing))]
+    key, outcomes = answer.key, answer.outcomes
+    found = [] if key.result_parts else list(best_pattern(key, outcomes, answer.failing))
+    for part in key.result_parts:
+        own, yours = parts.key_of(key, part), [parts.outcome_of(key, part, o) for o in outcomes]
+        failing = [i for i in failures(own, yours) if parts.has_parts(key, outcomes[i])]
+        for each in best_pattern(own, yours, failing):
+            if each.topic not in EMPTY:  # which the summary of the parts has said
+                text = _("{part}: {finding}").format(part=part.name, finding=each.text)
+                found.append(Finding(each.kind, f"{part.name}: {each.topic}", text))
+    where = conditions.where_it_fails(key, set(answer.failing)) if key.driver else []
+    return [Explanation([*found, *where])]
 
 
 def best_pattern(
@@ -95,7 +122,9 @@ def best_pattern(
     """
     found = []
     if wrongs := mismatches(key, outcomes, failing):
-        found = [*rearrangement(wrongs), *(compare or differences)(wrongs), *_forms(wrongs)]
+        is_channels_last = key.exercise is not None
+        found = rearrangement(wrongs, is_channels_last)
+        found += [*(compare or differences)(wrongs), *_forms(wrongs, is_channels_last)]
     exact = (finding for finding in found if finding.topic not in VAGUE)
     if best := next(itertools.chain(exact, otherwise, found), None):
         some_raise = any(outcomes[index].error for index in failing)
@@ -110,7 +139,7 @@ def mismatches(key: Key, outcomes: Sequence[Outcome], failing: Sequence[int]) ->
         yours, right = outcomes[index].value, key.expected[index]
         if shape_of(yours) is None or shape_of(right) is None or _holds_booleans(right):
             return []
-        given = key.arguments(index)
+        given = conditions.settings_in(key.arguments(index))
         found.append(Mismatch(np.array(yours, dtype=float), np.array(right, dtype=float), given))
     return found if len(found) >= MIN_CASES else []
 
@@ -121,9 +150,10 @@ def _holds_booleans(value: Any) -> bool:
     return isinstance(value, bool)
 
 
-def rearrangement(wrongs: list[Mismatch]) -> list[Finding]:
+def rearrangement(wrongs: list[Mismatch], is_channels_last: bool = True) -> list[Finding]:
     """Return a finding if the results are the right values in some other form."""
-    return (first_fitting(REARRANGED, wrongs) or _multiple(wrongs)) if wrongs else []
+    known = first_fitting(CHANNELS_LAST, wrongs) if wrongs and is_channels_last else []
+    return (known or first_fitting(REARRANGED, wrongs) or _multiple(wrongs)) if wrongs else []
 
 
 def first_fitting(patterns: Patterns, wrongs: list[Mismatch]) -> list[Finding]:
@@ -152,7 +182,7 @@ def _multiple(wrongs: list[Mismatch]) -> list[Finding]:
     return []
 
 
-def _forms(wrongs: list[Mismatch]) -> Iterator[Finding]:
+def _forms(wrongs: list[Mismatch], is_channels_last: bool) -> Iterator[Finding]:
     """Yield what is missing or extra in the results, and how their shapes are off."""
     [(yours, right), *others] = {(each.yours.ndim, each.right.ndim) for each in wrongs}
     if all(each.right.ndim for each in wrongs):
@@ -168,6 +198,10 @@ def _forms(wrongs: list[Mismatch]) -> Iterator[Finding]:
     yield from first_fitting(NUMBERS, wrongs) if right == 0 else []
     rows, columns = _("its number of rows is"), _("its number of columns is")
     subjects = {1: {0: _("its length is")}, 2: {0: rows, 1: columns}, 4: {1: rows, 2: columns}}
+    if right > 2 and not is_channels_last:
+        subjects[right] = {
+            n: _("the length of its axis {axis} is").format(axis=n) for n in range(right)
+        }
     for axis, subject in subjects.get(right, {}).items():
         sizes = [(np.array(y.shape[axis]), np.array(r.shape[axis]), g) for y, r, g in wrongs]
         yield from differences(list(map(Mismatch._make, sizes)), subject)
@@ -202,7 +236,9 @@ def differences(wrongs: list[Mismatch], subject: str = "") -> Iterator[Finding]:
 def _amounts(wrongs: list[Mismatch], constant: float) -> Iterator[tuple[str, list[float]]]:
     """Yield each amount that the results might be off by, with its value on each case."""
     yield f"{tidied(round(constant, 4))}", [constant] * len(wrongs)
-    names = [name for name in wrongs[0].given if all(type(e.given[name]) is int for e in wrongs)]
+    names = [
+        name for name in wrongs[0].given if all(type(e.given.get(name)) is int for e in wrongs)
+    ]
     forms = [("{}", 1, 0), ("{} - 1", 1, -1), ("{} + 1", 1, 1), ("2{}", 2, 0)]
     for (form, times, plus), name in itertools.product(forms, names):
         yield f"`{form.format(name)}`", [times * each.given[name] + plus for each in wrongs]

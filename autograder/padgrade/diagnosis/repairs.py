@@ -1,15 +1,18 @@
 """Find the line: look for one small edit, or two, after which the answer passes every case."""
 
 import itertools
+import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from padgrade.authoring.keys import Key
 from padgrade.authoring.values import shape_of
-from padgrade.diagnosis.diagnoser import BUDGET, CALL, WrongAnswer
+from padgrade.diagnosis.diagnoser import CALL, WrongAnswer
 from padgrade.diagnosis.edits import Edit, edits
 from padgrade.diagnosis.expression_edits import ExpressionEdits, Source
 from padgrade.diagnosis.workbench.records import CHOICE, EditedCode, Location, Trial
+from padgrade.judge import parts
 from padgrade.judge.judging import is_right, judge_of
 from padgrade.judge.outcome import Kind, Outcome
 
@@ -47,7 +50,7 @@ def find_repairs(
     if found := first.find_easy():
         return [found]
     # The last round is long. Where it might use up the budget, a pair of edits has its turn first.
-    if may_pair and answer.budget < BUDGET * 0.6 and (pair := _pair(first, tries=1)):
+    if may_pair and answer.budget < answer.full_budget * 0.6 and (pair := _pair(first, tries=1)):
         return pair
     if found := first.find(EASY_ROUNDS):
         return [found]
@@ -179,8 +182,19 @@ class _Search:
             return 0
         if self._passes(index, outcomes[0]):
             return 1
-        right = self.answer.key.expected[index]
-        return 0.4 if shape_of(outcomes[0].value) == shape_of(right) else 0.2
+        key = self.answer.key
+        if parts.has_parts(key, outcomes[0]):
+            each = (
+                (parts.key_of(key, p), parts.outcome_of(key, p, outcomes[0]))
+                for p in key.result_parts
+            )
+            return 0.9 * statistics.fmean(self._likeness(own, index, part) for own, part in each)
+        return self._likeness(key, index, outcomes[0])
+
+    def _likeness(self, key: Key, index: int, outcome: Outcome) -> float:
+        if key is not self.answer.key and is_right(self.judge, key, index, outcome):
+            return 1
+        return 0.4 if shape_of(outcome.value) == shape_of(key.expected[index]) else 0.2
 
     def _try(
         self, some: list[Repair], indices: Sequence[int], steps: int | None, will_end: bool = False

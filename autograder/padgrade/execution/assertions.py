@@ -13,11 +13,12 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
+from padgrade import code
 from padgrade.execution import doubts, shortages
 from padgrade.execution.process import CannotRun, StudentProcess
 from padgrade.execution.protocol import CellResult, GoOn
 from padgrade.execution.verdicts import Outputs, RunVerdicts
-from padgrade.formats import checks, code
+from padgrade.formats import checks
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.verdict import State, Verdict

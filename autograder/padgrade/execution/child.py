@@ -1,7 +1,7 @@
 """The student's process: run cells and call answers at the grader's request.
 
-It is sent no seed, no expected result and none of an instructor's code, and it loads neither the
-judge nor the lessons' exercises. Follow-through is the exception: once an answer has been judged
+It is sent no seed, no expected result and no solution, and it loads neither the judge nor the
+lessons' exercises. Follow-through is the exception: once an answer has been judged
 wrong, it is sent a stand-in for that one. padlib itself is here, as it is in any student's kernel.
 """
 
@@ -12,27 +12,44 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO, ClassVar
 
-import msgspec
 from traitlets.config import Config
 
 import padgrade
 from padgrade.diagnosis.workbench.bench import Workbench
+from padgrade.diagnosis.workbench.driven import workbench
 from padgrade.diagnosis.workbench.records import AnswerCode, Trace, Trial
 from padgrade.execution import protocol, tuning
 from padgrade.execution.kernel import Kernel, ignore
-from padgrade.execution.protocol import Call, CallResult, CellResult, LookUpResult
+from padgrade.execution.protocol import Call, CallResult, CellResult, LookUpResult, TestResult
 from padgrade.execution.seeding import Draws
-from padgrade.judge.calling import StandIn, call, replacing
+from padgrade.judge import importing
+from padgrade.judge.calling import StandIn, answer_in, call, replacing
 from padgrade.judge.guard import hooks_installed
 from padgrade.judge.outcome import MAX_TEXT, Outcome
+from padgrade.judge.tested import Listing, Tested
 from padlib.language import use_locale
 
-Reply = CellResult | LookUpResult | Outcome | CallResult | AnswerCode | Trial | Trace
+try:
+    from msgspec.json import encode as encode_quickly
+except ImportError:  # a course's own Python cannot borrow it, if that is of another version
+    encode_quickly = None  # type: ignore[assignment]
+
+Reply = (
+    CellResult
+    | LookUpResult
+    | Outcome
+    | CallResult
+    | TestResult
+    | Listing
+    | AnswerCode
+    | Trial
+    | Trace
+)
 
 NO_LINE = b',"line":null'  # in most outcomes, and never a NaN
 _ENCODER = json.JSONEncoder(default=vars)
@@ -69,7 +86,8 @@ class Shell(Kernel):
             case protocol.Experiment(setting, method, arguments):
                 with self._with_stand_ins(setting):
                     if method == "read" or self.bench is None:  # each diagnosis starts so
-                        self.bench = Workbench(self.user_ns.get(setting.name), setting.may_call)
+                        answer = answer_in(self.user_ns, setting.name, setting.driver)
+                        self.bench = workbench(answer, setting.may_call, setting.cases)
                     found = getattr(self.bench, method)(*arguments)
                     yield from found if method == "run" else [found]
 
@@ -96,14 +114,28 @@ class Shell(Kernel):
             failures.append(self.taint.cause_of(error))
 
         with self._with_stand_ins(request) as (ours, shadowed), hooks_installed():
+            answer = answer_in(self.user_ns, request.name, request.driver)
             for case in list(map(pickle.loads, request.cases)):
-                yield call(self.user_ns[request.name], case, request.may_call, on_error)
+                yield call(answer, case, request.may_call, on_error, request.forbid)
         yield CallResult(
             used=tuple(name for name in ours if ours[name].was_used),
             unrecorded=tuple(name for name in ours if ours[name].was_short),
             shadowed=shadowed,
             env_failure=next(filter(None, failures), None),
         )
+
+    def run_tests(self, ids: list[str], send: Callable[[Reply], None]) -> None:
+        """Run pytest, and send each function's result as it ends."""
+        from padgrade.execution.tampering import WatchedSession
+
+        def report(tested: Tested, errors: list[BaseException]) -> None:
+            failure = next(filter(None, map(self.taint.cause_of, errors)), None)
+            send(TestResult(tested, failure, session.take_doubt()))
+
+        session = WatchedSession(Path.cwd(), ids, report)
+        session.run()
+        if not ids:
+            send(session.listing())
 
 
 def new_shell() -> Shell:
@@ -121,7 +153,8 @@ def new_shell() -> Shell:
 def _as_json(reply: Reply) -> bytes:
     """Encode with msgspec, which is fast, unless it would lose a NaN or refuse a surrogate."""
     with contextlib.suppress(UnicodeError):
-        if b"null" not in (quick := msgspec.json.encode(reply)).replace(NO_LINE, b""):
+        quick = b"null" if encode_quickly is None else encode_quickly(reply)
+        if b"null" not in quick.replace(NO_LINE, b""):
             return quick
     return _ENCODER.encode(reply).encode()
 
@@ -137,16 +170,25 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
     vars(os).update(system=shell.system)  # which would fail with no error
     replies.write(protocol.READY)
     replies.flush()
-    draws = Draws(pickle.load(requests))
+    setup: protocol.Setup = pickle.load(requests)
+    draws = Draws(setup.draws)
     draws.install()
+    if setup.modules:
+        importing.install(Path.cwd(), setup.modules)
+
+    def send(reply: Reply) -> None:
+        if isinstance(reply, CellResult | CallResult | TestResult) and draws.has_drawn():
+            replies.write(protocol.HAS_DRAWN)
+        is_full = getattr(reply, "error", "") == MemoryError.__name__
+        replies.write(protocol.NO_MEMORY if is_full else _as_json(reply) + b"\n")
+        if not isinstance(reply, Trial):  # so that the grader knows which case has hung
+            replies.flush()
+
     while True:
         request, language = pickle.load(requests)
         with use_locale(language):
+            if isinstance(request, protocol.RunTests):
+                shell.run_tests(request.ids, send)
             for reply in shell.reply_to(request):
-                if isinstance(reply, CellResult | CallResult) and draws.has_drawn():
-                    replies.write(protocol.HAS_DRAWN)
-                is_full = getattr(reply, "error", "") == MemoryError.__name__
-                replies.write(protocol.NO_MEMORY if is_full else _as_json(reply) + b"\n")
-                if not isinstance(reply, Trial):  # so that the grader knows which case has hung
-                    replies.flush()
+                send(reply)
             replies.flush()

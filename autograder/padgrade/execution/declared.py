@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from padgrade import code
 from padgrade.authoring.keys import Key
-from padgrade.diagnosis.diagnoser import WrongAnswer
+from padgrade.diagnosis.diagnoser import WrongAnswer, telling_cases
 from padgrade.diagnosis.explain import explain, needs_explaining
 from padgrade.execution.process import RemoteBench, StudentProcess
 from padgrade.execution.protocol import Call, CallResult, CellResult, EnvironmentFailure, GoOn
 from padgrade.execution.variants import JudgedAnswer
 from padgrade.execution.verdicts import Outputs, RunVerdicts
-from padgrade.formats import code
 from padgrade.formats.cells import Cell, answers
 from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.calling import Recorded
@@ -55,7 +55,7 @@ class ExerciseRun:
         for index, cell in enumerate(cells):
             first = self.marked.verdicts.get(cell.grade_id)
             below = [other for other in cells[index:] if other.is_students]
-            if first and below and _may_be_fixed(first, below):
+            if first and below and _may_be_fixed(first, self.keys[first.name], below):
                 self._retry(cell, first)
         self.marked.notes += self._flags()
         self.marked.wrong = [
@@ -77,11 +77,15 @@ class ExerciseRun:
         sound = [each.name for each in self.marked.verdicts.values() if each.share == 1]
         for test, (verdict, env_failure, outcomes, request, _typed) in self.judgements.items():
             if request and not env_failure and needs_explaining(verdict):
-                naming = [c.source for c in own.get(test, []) if c.defines(verdict.name)]
-                bench, key = RemoteBench(self.process, request), self.keys[verdict.name]
+                key = self.keys[verdict.name]
+                naming = [c.source for c in own.get(test, []) if c.defines(key.answer_name)]
+                setting = request._replace(cases=telling_cases(key, outcomes))
+                bench = RemoteBench(self.process, setting)
                 shown = [naming[-1] if naming else "", *sources]
                 unset = {name for cell in demos for name in code.names_bound(cell.source)}
-                answer = WrongAnswer(key, outcomes, bench, shown, sound, unset)
+                answer = WrongAnswer(
+                    key, outcomes, bench, shown, [] if key.driver else sound, unset
+                )
                 self.marked.verdicts[test] = explain(verdict, answer)
 
     def _run(self, source: str) -> Iterator[CellResult]:
@@ -104,9 +108,13 @@ class ExerciseRun:
             self._enter(cell, again)
 
     def _judge(self, cell: Cell) -> Judgement:
-        key, found = self.keys[cell.exercise], self.process.look_up(cell.exercise)
-        if not found.defined:
-            return Judgement(self._undefined(key.name), found.env_failure)
+        key = self.keys[cell.exercise]
+        if key.driver and key.driver.is_module:
+            judgement, called = self._call(key, [])
+            return judgement._replace(env_failure=called.env_failure)
+        if not (found := self.process.look_up(key.answer_name)).defined:
+            verdict = replace(self._undefined(key.answer_name), name=key.name)
+            return Judgement(verdict, found.env_failure)
         if (own := judge_of(key.exercise)).is_typed:
             verdict = own.judge_text(key, found.text)
             return Judgement(verdict, found.env_failure, typed=found.text or "")
@@ -150,7 +158,7 @@ class ExerciseRun:
             for right in map(self.keys.__getitem__, wrong)
         ]
         self.lent.update(wrong)
-        request = Call(key.name, [], key.may_call, stand_ins, restore)
+        request = Call(key.name, [], key.may_call, stand_ins, restore, key.driver, key.forbid)
         outcomes, called = self.process.call(key, request)
         return Judgement(judge(key, outcomes), None, outcomes, request), called
 
@@ -159,7 +167,8 @@ class ExerciseRun:
         judged = self.marked.verdicts.items()
         above = itertools.takewhile(lambda item: item[0] != cell.grade_id, judged)
         others = (verdict for _id, verdict in above if verdict.name != cell.exercise)
-        return {v.name: v for v in others if not judge_of(self.keys[v.name].exercise).is_typed}
+        functions = (verdict for verdict in others if not self.keys[verdict.name].driver)
+        return {v.name: v for v in functions if not judge_of(self.keys[v.name].exercise).is_typed}
 
     def _flags(self) -> Iterator[Note]:
         for verdict in self.marked.verdicts.values():
@@ -171,6 +180,6 @@ class ExerciseRun:
                 yield note(Code.CALLS_WRONG_ANSWER, verdict.name, wrong)
 
 
-def _may_be_fixed(first: Verdict, below: list[Cell]) -> bool:
+def _may_be_fixed(first: Verdict, key: Key, below: list[Cell]) -> bool:
     is_waiting = first.state is State.NOT_ATTEMPTED or first.error == NameError.__name__
-    return is_waiting or bool(first.follows) or any(cell.defines(first.name) for cell in below)
+    return is_waiting or bool(first.follows) or any(cell.defines(key.answer_name) for cell in below)

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import filterfalse
 from pathlib import PurePosixPath
 
+from padgrade import code
 from padgrade.execution.result import is_named
 from padgrade.execution.verdicts import RunVerdicts
-from padgrade.formats import code
 from padgrade.formats.cells import Cell
 from padgrade.formats.files import Files
 from padgrade.formats.notes import Code, Note, note

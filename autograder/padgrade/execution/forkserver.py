@@ -1,7 +1,8 @@
 """The program that students' processes come from.
 
-On Linux it loads IPython and NumPy once, and forks a confined child for each notebook. It never
-sees a notebook or the seed itself, so no child inherits one. Elsewhere it is the student's process.
+On Linux it loads IPython, NumPy and the assignment's heavy libraries once, and forks a confined
+child for each notebook. It never sees a notebook or the seed itself, so no child inherits one.
+Elsewhere it is the student's process.
 
 The grader reads its standard error if it fails to start. A child gives that up before it is ready.
 """
@@ -16,8 +17,11 @@ import pickle
 import shutil
 import signal
 import socket
+import tempfile
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 from padgrade.execution import child, protocol
 from padgrade.execution.sandbox import confinement, landlock, readable, seccomp
@@ -26,16 +30,21 @@ from padgrade.judge import guard
 # What every lesson's first cell imports, and what NumPy loads on first use.
 PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "numpy.random")
 DRAWS_AS_IT_LOADS = "rich.style"  # which would make any `import sklearn` look like a random draw
+LOADED_ON_FIRST_USE = {
+    "torch": ["torch.fx.experimental.symbolic_shapes"],  # by `backward`, and it takes a second
+    "pytest": ["padgrade.execution.tampering", "_pytest.pytester_assertions", "_pytest.setupplan"],
+}
 MAX_ORDER = 2**16  # bytes
 
 
-def fork_children() -> None:
+def fork_children(libraries: Sequence[str] = ()) -> None:
     """Serve the grader: for each order, fork a child, send its pid, and kill it when told.
 
     An order has the child's two pipes, its memory limit, and the folders that it must not read.
     """
     control, home = socket.socket(fileno=os.dup(0)), Path.cwd()
     rules_without = functools.lru_cache(16)(readable.rules)
+    _preload(libraries, home)
     shell = _warm_shell()
     try:
         while True:
@@ -68,6 +77,16 @@ def fork_children() -> None:
     finally:
         shutil.rmtree(home, ignore_errors=True)
         os._exit(0)
+
+
+def _preload(libraries: Sequence[str], home: Path) -> None:
+    """Import libraries. One that fails to is left for the code that needs it, which will say so."""
+    later = (name for library in libraries for name in LOADED_ON_FIRST_USE.get(library, ()))
+    with patch.dict(os.environ, dict.fromkeys(("HOME", "TMPDIR", "TEMP"), str(home))):
+        for name in (*libraries, *later):
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)
+    tempfile.tempdir = None  # or a child would keep ours, in which it may not write
 
 
 def _warm_shell() -> child.Shell:

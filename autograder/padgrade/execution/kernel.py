@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 
+from padgrade.code import DEFINITIONS
 from padgrade.execution.protocol import CellResult, EnvironmentFailure, GoOn
 from padgrade.execution.taint import SHELL, TaintTracker
 from padgrade.execution.watching import watching
-from padgrade.formats.code import DEFINITIONS
 from padgrade.judge.calling import Printed, describe, type_of
 
 MAX_PRINTED = 5_000  # characters kept from one cell

@@ -17,6 +17,7 @@ from pathlib import Path
 from textwrap import shorten
 from typing import IO, Any, NamedTuple, cast
 
+from padgrade.authoring.interpreter import python_command
 from padgrade.execution.protocol import READY, SCRATCH
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY
@@ -27,9 +28,19 @@ PIPE_SIZE = 2**16  # bytes
 MAX_ERROR = 1_000  # characters
 SIGKILL = 9  # which Windows has no name for
 # With several threads, a library's CPU time would depend on how busy the machine is.
-THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "PJRT_NPROC")
 
 _per_thread = threading.local()  # each thread that grades has fork servers of its own
+
+
+class Runtime(NamedTuple):
+    """The Python that an assignment's code runs in."""
+
+    python: str = ""  # by default, the grader's own
+    libraries: tuple[str, ...] = ()  # to import once, ahead of every student's process
+
+
+USUAL = Runtime()
 
 
 class Child(NamedTuple):
@@ -44,16 +55,21 @@ class Child(NamedTuple):
 
 @contextlib.contextmanager
 def launch(
-    files: Files, course: str, seconds: float, memory: int = MAX_MEMORY, hash_seed: int = 0
+    files: Files,
+    course: str,
+    seconds: float,
+    memory: int = MAX_MEMORY,
+    hash_seed: int = 0,
+    runtime: Runtime = USUAL,
 ) -> Iterator[Child]:
     """Start a process with `files` in its folder and no way into `course`, for `seconds` at most.
 
     `memory` is in bytes. If it cannot start, raises ChildProcessError with its own error.
     """
     if confinement.ON_LINUX:
-        started = _forkserver(hash_seed).fork(course, seconds, memory)
+        started = _forkserver(hash_seed, runtime).fork(course, seconds, memory)
     else:
-        started = _spawn(seconds, hash_seed)
+        started = _spawn(seconds, hash_seed, runtime)
     with started as child:
         for name, content in files.items():
             (child.scratch / name).parent.mkdir(parents=True, exist_ok=True)
@@ -65,22 +81,24 @@ def prepare() -> None:
     """Start the fork server ahead of the first `launch`, which reports any failure."""
     if confinement.ON_LINUX:
         with contextlib.suppress(OSError):
-            _forkserver(0)
+            _forkserver(0, USUAL)
 
 
-def _forkserver(hash_seed: int) -> "ForkServer":
+def _forkserver(hash_seed: int, runtime: Runtime) -> "ForkServer":
     """Return this thread's fork server, which serves any course. Start one if need be."""
-    servers: dict[int, ForkServer] = vars(_per_thread).setdefault("servers", {})
-    known = servers.get(hash_seed)
+    servers: dict[tuple[int, Runtime], ForkServer] = vars(_per_thread).setdefault("servers", {})
+    for other in [key for key in servers if key[1] not in (runtime, USUAL) and runtime != USUAL]:
+        servers.pop(other).close()  # another assignment's, which may hold a lot of memory
+    known = servers.get((hash_seed, runtime))
     if known is None or known.path != sys.path or known.process.poll() is not None:
-        known = servers[hash_seed] = ForkServer(hash_seed)
+        known = servers[hash_seed, runtime] = ForkServer(hash_seed, runtime)
     return known
 
 
 class _Python:
     """A new Python with a temporary home, which makes one call to `forkserver`."""
 
-    def __init__(self, call: str, stdin: Any, hash_seed: int) -> None:
+    def __init__(self, call: str, stdin: Any, hash_seed: int, python: str) -> None:
         self.cleanup = contextlib.ExitStack()
         self.close = weakref.finalize(self, self.cleanup.close)
         home = Path(tempfile.mkdtemp(prefix="padgrade-")).resolve()
@@ -89,12 +107,12 @@ class _Python:
         self.errors = self.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         code = f"from padgrade.execution import forkserver; forkserver.{call}"
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", code],
+            python_command(python, code),
             stdin=stdin,
             stdout=subprocess.PIPE if stdin == subprocess.PIPE else subprocess.DEVNULL,
             stderr=self.errors,  # which no student's code ever has
             cwd=home,
-            env=_environment(self.scratch, hash_seed),
+            env=_environment(self.scratch, hash_seed, python),
             start_new_session=True,
         )
         self.cleanup.callback(self.process.wait)
@@ -121,11 +139,13 @@ class _Python:
 class ForkServer(_Python):
     """The grader's end of `forkserver.fork_children`, which exits when this end closes."""
 
-    def __init__(self, hash_seed: int) -> None:
+    def __init__(self, hash_seed: int, runtime: Runtime) -> None:
         self.path = list(sys.path)  # where its children import from
         self.control, theirs = socket.socketpair()
         with theirs:
-            super().__init__("fork_children()", theirs, hash_seed)
+            super().__init__(
+                f"fork_children({runtime.libraries})", theirs, hash_seed, runtime.python
+            )
         self.cleanup.enter_context(self.control)
 
     @contextlib.contextmanager
@@ -169,9 +189,9 @@ def _was_killed(pid: int) -> bool:
 
 
 @contextlib.contextmanager
-def _spawn(seconds: float, hash_seed: int) -> Iterator[Child]:
+def _spawn(seconds: float, hash_seed: int, runtime: Runtime) -> Iterator[Child]:
     """Start a Python that is itself the student's process, and kill it on leaving the block."""
-    python = _Python(f"be_student({seconds})", subprocess.PIPE, hash_seed)
+    python = _Python(f"be_student({seconds})", subprocess.PIPE, hash_seed, runtime.python)
     process = python.process
     assert process.stdin and isinstance(process.stdout, io.BufferedReader)
 
@@ -208,13 +228,14 @@ def _remove(folder: Path) -> None:
             subprocess.run([*command, folder], capture_output=True, check=False)
 
 
-def _environment(scratch: Path, hash_seed: int) -> dict[str, str]:
+def _environment(scratch: Path, hash_seed: int, python: str) -> dict[str, str]:
     """Return the environment variables for students' code, which has few of ours."""
     variables = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     variables |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(scratch))
     variables |= dict.fromkeys((*THREAD_COUNTS, "PYTHONUTF8"), "1")
+    ours = [] if python else [path for path in sys.path if Path(path).is_absolute()]
     return variables | {
-        "PYTHONPATH": os.pathsep.join(path for path in sys.path if Path(path).is_absolute()),
+        "PYTHONPATH": os.pathsep.join(ours),
         "PYTHONUSERBASE": site.getuserbase(),  # which would otherwise move with HOME
         "PYTHONNOUSERSITE": "" if site.ENABLE_USER_SITE else "1",
         "USER": "student",  # /etc/passwd is closed

@@ -19,19 +19,20 @@ from typing import TypeVar
 
 import msgspec
 
+from padgrade import code
 from padgrade.authoring.keys import MAX_KEPT, Key
 from padgrade.authoring.values import unpack
 from padgrade.diagnosis.workbench import records
 from padgrade.diagnosis.workbench.records import AnswerCode, EditedCode, Stopped, Trace, Trial
+from padgrade.errors import writable
 from padgrade.execution import protocol, shortages
-from padgrade.execution.launching import Child, launch
+from padgrade.execution.launching import USUAL, Child, launch
 from padgrade.execution.protocol import Call, CallResult, CellResult, Experiment, GoOn, Request, Run
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watchdog
-from padgrade.formats import code
 from padgrade.formats.files import Files
-from padgrade.formats.text import is_base64, writable
-from padgrade.judge.outcome import LAST_RESORT, MAX_TEXT, Kind, Outcome
+from padgrade.formats.text import is_base64
+from padgrade.judge.outcome import LAST_RESORT, LAYERS_TIME_LIMIT, MAX_TEXT, Kind, Outcome
 from padlib.language import N_, _, current
 
 MAX_REPLY = 2_000_000  # bytes
@@ -94,6 +95,7 @@ class StudentProcess:
         self.deadline = time.monotonic() + self.allowed
         self.finished_cells: list[Run] = []
         self.hidden: frozenset[str] = frozenset()  # the files that only hidden tests use
+        self.runtime, self.modules = USUAL, dict[str, Sequence[str]]()  # see `protocol.Setup`
         self.has_hidden_tests = False  # in this run. If not, those files are absent.
         self.running: tuple[Child, Watchdog] | None = None
         self.cleanup = contextlib.ExitStack()
@@ -143,6 +145,10 @@ class StudentProcess:
         result = read_reply(lines[count], CallResult) or CallResult()
         return list(map(read_outcome, lines[:count])), result
 
+    def ask(self, request: Request, count: int) -> tuple[list[bytes], str]:
+        """Return the replies that came within the time limit and, if some did not, why."""
+        return self._exchange(request, count, self.timeout)
+
     def experiment(self, request: Experiment, count: int) -> list[bytes]:
         """Return an experiment's `count` replies, or raise `Stopped`.
 
@@ -150,9 +156,10 @@ class StudentProcess:
         """
         began, deadline = time.monotonic(), self.deadline
         noticed = self.fault, self.was_lost
+        seconds = LAYERS_TIME_LIMIT if request.setting.driver else LAST_RESORT
         self.deadline = max(deadline, began + START_SECONDS)
         try:
-            lines, stopped = self._exchange(request, count, LAST_RESORT)
+            lines, stopped = self._exchange(request, count, seconds)
         except CannotRun:
             self.close()
             raise Stopped from None
@@ -183,13 +190,15 @@ class StudentProcess:
             n: d for n, d in self.files.items() if self.has_hidden_tests or n not in self.hidden
         }
         try:
-            launched = launch(files, self.course, left + 5, self.memory, self.hash_seed)
+            launched = launch(
+                files, self.course, left + 5, self.memory, self.hash_seed, self.runtime
+            )
             child = self.cleanup.enter_context(launched)
         except ChildProcessError as error:
             raise CannotRun(f"{error}; run padgrade doctor") from None
         may_fork = confinement.allows_processes()
         self.running = child, Watchdog(child.pid, child.scratch, self.memory, may_fork)
-        child.requests.write(pickle.dumps(self.draws))
+        child.requests.write(pickle.dumps(protocol.Setup(self.draws, self.modules)))
         for index, cell in enumerate(self.finished_cells):
             if not self._exchange(cell, 1, self.timeout)[0]:
                 del self.finished_cells[index]  # it ran once, but only just
@@ -257,7 +266,10 @@ class RemoteBench:
         self.function_count = len(sources)
         return replace(
             found,
-            functions=tuple(each._replace(name=_short(each.name)) for each in found.functions),
+            functions=tuple(
+                each._replace(name=_short(each.name), file=_short(each.file))
+                for each in found.functions
+            ),
             leftovers={_short(name): _short(text) for name, text in found.leftovers.items()},
         )
 
@@ -327,7 +339,7 @@ def sanitize_outcome(found: Outcome | None) -> Outcome:
         text, printed, error = map(_short, (found.text, found.printed, found.error))
         with contextlib.suppress(ValueError, TypeError):
             unpack(found.packed, has_arrays=False)  # which refuses what `pack` cannot have made
-            return replace(found, text=text, printed=printed, error=error)
+            return replace(found, text=text, printed=printed, error=error, file=_short(found.file))
     return Outcome(Kind.OTHER, text=_(CRASHED))
 
 

@@ -1,7 +1,7 @@
 """The requests that the grader sends to a student's process, and the replies.
 
-Requests go in as pickles, after one that numbers the process's random draws. Replies come out as
-lines of JSON, which the grader does not trust.
+Requests go in as pickles, after a `Setup`. Replies come out as lines of JSON, which the grader does
+not trust.
 """
 
 from collections.abc import Sequence
@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple
 
+from padgrade.authoring.drivers import Driver, Modules
 from padgrade.authoring.model import Exercise
 from padgrade.formats.notes import Code
 from padgrade.judge.calling import Recorded
+from padgrade.judge.tested import Tested
 
 SCRATCH = "scratch"  # the process's own folder, inside the one that Python starts in
 READY = b"{}\n"
@@ -32,6 +34,13 @@ class EnvironmentFailure(NamedTuple):
 
     code: Code
     what: str  # the note's argument
+
+
+class Setup(NamedTuple):
+    """What a new process is told first."""
+
+    draws: int  # which random numbers it gets
+    modules: Modules  # the student's own
 
 
 class Run(NamedTuple):
@@ -59,17 +68,25 @@ class Call(NamedTuple):
     may_call: Sequence[str]
     stand_ins: Sequence[Exercise | Recorded]
     restore: bool  # built-ins and modules that scratch work has shadowed
+    driver: Driver | None = None
+    forbid: Sequence[str] = ()
+
+
+class RunTests(NamedTuple):
+    """Run pytest. The replies are a `TestResult` for each id or, with no ids, one `Listing`."""
+
+    ids: list[str]
 
 
 class Experiment(NamedTuple):
     """Call a method of a `Workbench` for a diagnosis, once every exercise has its mark."""
 
-    setting: Call  # with no cases
+    setting: Call  # with no cases but a driver's `telling_cases`
     method: Literal["read", "run", "watch"]  # only "run" has several replies
     arguments: tuple[Any, ...]
 
 
-Request = Run | LookUp | Call | Experiment
+Request = Run | LookUp | Call | RunTests | Experiment
 
 
 @dataclass(frozen=True)
@@ -111,3 +128,12 @@ class CallResult:
     unrecorded: tuple[str, ...] = ()  # those that it called with arguments that they lack
     shadowed: bool = False
     env_failure: EnvironmentFailure | None = None
+
+
+@dataclass(frozen=True)
+class TestResult:
+    """What became of one pytest function."""
+
+    tested: Tested
+    env_failure: EnvironmentFailure | None = None
+    doubt: str = ""  # what of the student's may have fooled it

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from padgrade import code
 from padgrade.execution.process import CannotRun, Starved, StudentProcess
 from padgrade.execution.protocol import EnvironmentFailure
 from padgrade.execution.verdicts import RunVerdicts
-from padgrade.formats import code
 from padgrade.formats.cells import Cell
 from padgrade.formats.notes import Code
 

@@ -16,7 +16,10 @@ from padgrade.formats.notes import Code, Note, note
 from padgrade.judge.verdict import Verdict
 
 # The parts of the engine that decide a result.
-DECIDING = ("authoring", "judge", "diagnosis", "student", "formats", "submission", "execution")
+DECIDING = (
+    *("code", "authoring", "judge", "diagnosis", "student"),
+    *("formats", "submission", "execution"),
+)
 
 Verdicts = dict[str, Verdict]  # by the test cell's grade id
 

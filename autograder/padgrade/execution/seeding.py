@@ -47,7 +47,10 @@ class Draws:
         self._seed(random, "seed", random.getstate)
         numpy_state = np.random.get_state
         self._seed(np.random, "seed", lambda: pickle.dumps(numpy_state(legacy=False)))
-        sys.meta_path.insert(0, _AfterImport("torch", self._seed_torch))
+        if "torch" in sys.modules:
+            self._seed_torch(sys.modules["torch"])
+        else:
+            sys.meta_path.insert(0, _AfterImport("torch", self._seed_torch))
 
     def has_drawn(self) -> bool:
         """Return whether the code has used a number that another stream would have changed."""

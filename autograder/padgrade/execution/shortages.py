@@ -13,9 +13,9 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from padgrade import code
 from padgrade.execution.protocol import EnvironmentFailure
 from padgrade.execution.sandbox import watch
-from padgrade.formats import code
 from padgrade.formats.cells import Cell
 from padgrade.formats.notes import Code
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
+from padgrade.code import names_bound, names_read, root_name
 from padgrade.execution.protocol import EnvironmentFailure
-from padgrade.formats.code import names_bound, names_read, root_name
 from padgrade.formats.notes import Code
 
 ANY_NAME = "*"  # stands for what `import *` or a magic such as %run would have defined

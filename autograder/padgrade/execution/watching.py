@@ -14,6 +14,7 @@ import copy
 import gc
 import itertools
 import math
+import os
 import re
 import sys
 import time
@@ -27,7 +28,8 @@ from typing import Any
 import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 
-from padgrade.formats import code
+from padgrade import code
+from padgrade.judge.guard import ANSWER
 
 WATCHER = "__padgrade_watcher__"
 MAX_LOOKS = 50_000  # at objects, while a test runs
@@ -61,14 +63,14 @@ BOUNDLESS: list[Callable[[Any, Any], Any]] = [
 class _Watcher:
     """Collects the objects that have their own way of comparing, from inside any value."""
 
-    def __init__(self, variables: dict[str, Any]) -> None:
+    def __init__(self, variables: dict[str, Any], folder: str) -> None:
         self.variables, self.looks = variables, MAX_LOOKS
         self.found: dict[type, deque[Any]] = defaultdict(lambda: deque(maxlen=MAX_OF_A_TYPE))
         self.outermost: set[type] = set()
         self.has_compared_nothing = False
         self.were_empty: set[bool] = set()  # of each operator's array; an edge case's may be
         self.trace_until = time.process_time() + TRACE_SECONDS
-        self.folder = str(Path.cwd())
+        self.folder = folder  # whose files are traced, besides the student's modules
 
     def see(self, value: Any) -> Any:
         """Look through a value, and return it."""
@@ -98,7 +100,11 @@ class _Watcher:
             self.see(result)
         elif time.process_time() > self.trace_until:
             sys.settrace(None)
-        elif frame.f_globals is self.variables or frame.f_code.co_filename.startswith(self.folder):
+        elif (
+            frame.f_globals is self.variables
+            or ANSWER in frame.f_globals
+            or frame.f_code.co_filename.startswith(self.folder)
+        ):
             frame.f_trace_lines = False
             return self.trace
         return None
@@ -189,7 +195,8 @@ def watching(shell: InteractiveShell, source: str, is_test: bool) -> Iterator[li
     if not is_test:
         yield agreeable
         return
-    watcher, transformer, tracer = _Watcher(shell.user_ns), _ShowValues(), sys.gettrace()
+    watcher = _Watcher(shell.user_ns, str(Path.cwd()))
+    transformer, tracer = _ShowValues(), sys.gettrace()
     vars(builtins)[WATCHER] = watcher
     shell.ast_transformers.append(transformer)
     if _leaves_calls_to_others(source, shell.user_ns) and not TIMER.search(source):
@@ -202,6 +209,19 @@ def watching(shell: InteractiveShell, source: str, is_test: bool) -> Iterator[li
             shell.ast_transformers.remove(transformer)
     with warnings.catch_warnings(action="ignore"):
         agreeable += watcher.finish(sorted(code.names_read(source)))
+
+
+@contextlib.contextmanager
+def watching_modules(agreeable: list[str]) -> Iterator[None]:
+    """Add to the list each kind of value that a module returns, and that agrees with anything."""
+    watcher, tracer = _Watcher({}, os.devnull), sys.gettrace()
+    sys.settrace(watcher.trace)
+    try:
+        yield
+    finally:
+        sys.settrace(tracer)
+    with warnings.catch_warnings(action="ignore"):
+        agreeable += watcher.finish([])
 
 
 def _leaves_calls_to_others(source: str, variables: dict[str, Any]) -> bool:

@@ -1,17 +1,20 @@
 """A notebook's cells, and the role of each."""
 
+import itertools
 import json
 import re
 import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any
 
-from padgrade.formats import checks, code
+from padgrade import code
+from padgrade.formats import checks
 from padlib.language import LANGUAGES
 
 FORMAT = 1  # of `metadata.padgrade`
+OURS = "padgrade_modules"  # in the metadata of a cell that stands for a file, or for a test of one
 FEEDBACK = "padgrade-feedback"  # how the id of a cell of feedback starts
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
 
@@ -105,6 +108,25 @@ class Cell:
         return self.role is Role.STUDENTS
 
     @property
+    def file(self) -> str:
+        """The path of the module, or of the file of tests, that it stands for; or ""."""
+        return str(self.metadata.get(OURS, {}).get("file", ""))
+
+    @property
+    def is_test_file(self) -> bool:
+        return bool(self.file) and self.role is Role.READ_ONLY
+
+    @property
+    def pytest_id(self) -> str:
+        """The id of the pytest function that it stands for, or ""."""
+        return str(self.metadata.get(OURS, {}).get("pytest", ""))
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether it stands for a pytest function that students do not get."""
+        return bool(self.metadata.get(OURS, {}).get("hidden"))
+
+    @property
     def mark_name(self) -> str:
         """The name of a graded cell in exports and `course.toml`."""
         return self.exercise or self.grade_id
@@ -167,6 +189,30 @@ def mark_as_released(notebook: Json) -> None:
     notebook["metadata"].setdefault("padgrade", {"format": FORMAT})["released"] = released
 
 
+def file_cell(path: str, text: str, role: Role) -> Cell:
+    """Return a cell that stands for a whole file."""
+    return made_cell(re.sub(r"[^\w-]", "-", path), text, role, file=path)
+
+
+def made_cell(grade_id: str, source: str, role: Role, points: float = 0, **facts: Any) -> Cell:
+    """Return a code cell with nbgrader's metadata for its role, and these facts of ours."""
+    is_answer, is_test = role is Role.ANSWER, role is Role.TEST
+    roles: Json = {"grade_id": grade_id, "grade": is_test, "solution": is_answer, "task": False}
+    roles |= {"locked": not is_answer, "schema_version": 3} | (
+        {"points": points} if is_test else {}
+    )
+    metadata = {OURS: facts} | ({} if role is Role.STUDENTS else {"nbgrader": roles})
+    id = f"{fingerprint(grade_id):08x}-{role.replace('_', '-')}"
+    return replace(
+        Cell.read({"cell_type": "code", "source": source, "metadata": metadata}), id=id, role=role
+    )
+
+
+def is_of_modules(cells: list[Cell]) -> bool:
+    """Return whether these cells stand for an assignment's modules and tests, and no notebook."""
+    return bool(cells and cells[0].file)
+
+
 def language_of(cells: list[Cell]) -> str:
     """Return the notebook's language, which a translated lesson sets in its first code cell."""
     sources = "\n".join(cell.source for cell in cells if cell.is_code)
@@ -175,13 +221,32 @@ def language_of(cells: list[Cell]) -> str:
 
 
 def answers(cells: list[Cell]) -> dict[str, list[Cell]]:
-    """Return, by each graded cell's grade id, the student's cells that it gives marks for."""
+    """Return, by each graded cell's grade id, the student's cells that it gives marks for.
+
+    A module has the answers to many tests. It goes with the first, which takes a marker's comment.
+    """
     found, since_last = {}, []
     for cell in cells:
         if cell.is_answer or cell.role is Role.TASK:
             since_last.append(cell)
         if cell.is_graded:
-            defining = [c for c in cells if cell.exercise and c.defines(cell.exercise)]
+            defining = [
+                c for c in cells if cell.exercise and c.defines(cell.exercise) and not c.file
+            ]
             found[cell.grade_id] = since_last + [c for c in defining if c not in since_last]
             since_last = []
     return found
+
+
+def excerpts(test: Cell, cells: list[Cell]) -> list[tuple[str, int, str]]:
+    """Return the file, first line and text of each definition in a module that a test uses."""
+    found = []
+    for module in (cell for cell in cells if cell.file and not cell.is_test_file):
+        blocks = code.blocks(module.source)
+        lines = itertools.accumulate((block.count("\n") + 1 for block in blocks), initial=1)
+        found += [(module.file, *each) for each in zip(lines, blocks, strict=False)]
+    found = [each for each in found if re.search(r"(?m)^(def|class) ", each[2])]
+    own = [test.source, *(cell.source for cell in answers(cells)[test.grade_id] if not cell.file)]
+    names = test.metadata.get(OURS, {}).get("uses") or code.identifiers("\n".join(own))
+    used = code.needed_for(names, [text for _file, _line, text in found], code.identifiers)
+    return [(file, line, text.rstrip()) for file, line, text in map(found.__getitem__, used)]

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Container
 
-from padgrade.formats import code
+from padgrade import code
 
 _EXAMPLES = re.compile(
     r"^(from padgrade import .*use_examples  # added by .*|use_examples\(.*)\n?", re.M

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from padgrade.formats import code
+from padgrade import code
 
 IGNORED_FIELDS = ("annotation", "returns", "type_comment", "kind", "ctx")  # they change no result
 PREAMBLE = re.compile(r"your answer here|\A\W*(my answer|answer|ans|答案|答)\W*:")

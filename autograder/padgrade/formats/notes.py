@@ -3,7 +3,7 @@
 from enum import StrEnum, auto
 from typing import Any, NamedTuple, Self
 
-from padgrade.formats.text import writable
+from padgrade.errors import writable
 from padlib.language import N_, _
 
 MAX_ARGUMENT = 300  # characters
@@ -113,6 +113,14 @@ class Code(StrEnum):
         "answer-conflict", N_("the answer cell {} has Git conflict markers")
     )
     SEVERAL_ANSWERS = _shared_flag("several-answers", N_("{} has {} different answers"))
+
+    # Finding a module.
+    NO_MODULE = _remark("no-module", N_("none of the files is {}"))
+    MODULE_MISSING = _shared_flag("module-missing", N_("{} was not among the files"))
+    MODULE_CONFLICT = _shared_flag("module-conflict", N_("{} has Git conflict markers"))
+    MODULE_COPIES = _remark(  # and the other copies' paths, after these two
+        "module-copies", N_("there are different copies of {}; {} counts until staff choose one")
+    )
 
     # Running it.
     WROTE_WARNING = _remark(

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from padgrade.errors import CourseError
-from padgrade.formats.text import MAX_TEXT, OLD_OFFICE, ZIP, detect_encoding, read_bytes, writable
+from padgrade.errors import CourseError, writable
+from padgrade.formats.text import MAX_TEXT, OLD_OFFICE, ZIP, detect_encoding, read_bytes
 from padgrade.formats.workbook import read_workbook
 
 csv.field_size_limit(MAX_TEXT)  # Moodle's online text may have pictures in it

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from turbohtml.detect import Detection, EncodingMatch, detect
 
-from padgrade.errors import CourseError
+from padgrade.errors import CourseError, writable
 
 MAX_TEXT = 20 * 2**20  # bytes in a settings file, a roster or a grade sheet
 ZIP, OLD_OFFICE = b"PK\3\4", b"\xd0\xcf\x11\xe0"  # how such files start
@@ -51,11 +51,6 @@ def read_bytes(path: Path) -> bytes:
 def normalize_newlines(text: str) -> str:
     """Return `writable` text in which every line ends with a plain newline."""
     return writable(re.sub(r"\r+\n?", "\n", text))
-
-
-def writable(value: object) -> str:
-    """Return text that any file can hold. Students' files and their names may hold surrogates."""
-    return str(value).encode(errors="replace").decode()
 
 
 def is_base64(value: object) -> bool:

@@ -12,11 +12,13 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from inspect import Parameter, Signature, signature
+from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from padgrade.authoring.drivers import DRIVER_FILE, Driven, Driver
 from padgrade.authoring.keys import call_text
 from padgrade.authoring.model import Case, Exercise
 from padgrade.authoring.values import MAX_VALUES, NotPlain, Packed, unpack
@@ -49,6 +51,7 @@ def call(
     case: Case,
     may_call: Sequence[str],
     on_error: Callable[[BaseException], object] = id,
+    forbid: Sequence[str] = (),
 ) -> Outcome:
     """Call `answer` on arguments that it may change. Only an interrupt gets out of here.
 
@@ -57,13 +60,14 @@ def call(
     if not callable(answer):
         words = _("could not be called: that name now holds a {type}")
         return Outcome(Kind.OTHER, text=words.format(type=type(answer).__name__))
-    printed, own = Printed(), guard.Guard(may_call)
+    printed, own = Printed(), guard.Guard(may_call, forbid)
     # Set by hand, since a `with` for each would take longer than most answers do.
     earlier = sys.stdout, sys.stderr, guard.active_guard
     try:
         try:
             sys.stdout, sys.stderr, guard.active_guard = printed, printed, own
-            result = consume_iterator(answer(*case))
+            with guard.forbidding_calls(forbid):
+                result = consume_iterator(answer(*case))
         finally:
             sys.stdout, sys.stderr, guard.active_guard = earlier
         outcome = returned(result, printed.getvalue())
@@ -71,14 +75,25 @@ def call(
         raise
     except BaseException as error:
         on_error(error)
-        code = [frame for frame, _line in traceback.walk_tb(error.__traceback__)][-1].f_code
-        if isinstance(error, NotImplementedError) and _is_blank(code):
-            outcome = Outcome(Kind.BLANK, text=code.co_name)
-        else:
-            text = _("raised {error}").format(error=describe(error))
-            line, _code = _own_line(error) or (None, "")
-            outcome = Outcome(Kind.OTHER, None, text, printed.getvalue(), type_of(error), line)
+        outcome = raised(error, printed.getvalue())
     return Outcome(Kind.FORBIDDEN, text=own.caught) if own.caught else outcome
+
+
+def raised(error: BaseException, printed: str = "") -> Outcome:
+    """Return the outcome of a call that ended in this error."""
+    codes = [frame.f_code for frame, _line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, NotImplementedError) and codes and _is_blank(codes[-1]):
+        return Outcome(Kind.BLANK, text=codes[-1].co_name)
+    text = _("raised {error}").format(error=describe(error))
+    file, line, _code = _own_line(error) or ("", None, "")
+    return Outcome(Kind.OTHER, None, text, printed, type_of(error), line, file=file)
+
+
+def answer_in(variables: dict[str, Any], name: str, driver: Driver | None) -> Any:
+    """Return what to call for an exercise: the student's function, or a driver with their work."""
+    if driver is None:
+        return variables.get(name)
+    return Driven(driver, {driver.of: guard.as_their_own(variables.get(driver.of), variables)})
 
 
 def consume_iterator(result: Any) -> Any:
@@ -114,21 +129,27 @@ def describe(error: BaseException) -> str:
     except Exception:
         message = ""
     text = f"{type_of(error)}: {str(message)[: MAX_TEXT // 2]}" if message else type_of(error)
-    if not (found := _own_line(error)):
-        return text
-    where = _("at line {number}: {code}").format(number=found[0], code=found[1].strip()[:120])
-    return f"{text}\n{where}"
+    if found := _own_line(error):
+        file, number, line = found
+        words = _("at line {number} of {file}: {code}") if file else _("at line {number}: {code}")
+        return f"{text}\n" + words.format(file=file, number=number, code=line.strip()[:120])
+    frames = traceback.extract_tb(error.__traceback__)
+    for frame in [each for each in frames if each.filename == DRIVER_FILE][-1:]:
+        return f"{text}\n" + _("in the check, at: {code}").format(code=frame.line)
+    return text
 
 
-def _own_line(error: BaseException) -> tuple[int | None, str] | None:
-    """Return the number and the text of the student's last line before an error."""
+def _own_line(error: BaseException) -> tuple[str, int | None, str] | None:
+    """Return the module, if it is in one, the number and the text of their last line to run."""
     if isinstance(error, SyntaxError):
-        return error.lineno, error.text or ""
+        file = Path(str(error.filename))
+        is_module = file.suffix == ".py" and not file.is_absolute()  # as `salvage` names it
+        return file.as_posix() if is_module else "", error.lineno, error.text or ""
     for frame, number in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if frame.f_globals.get("__name__") == "__main__":
+        if guard.is_students(frame.f_globals):
             line = linecache.getline(frame.f_code.co_filename, number)
             if line.strip():
-                return number, line
+                return frame.f_globals.get(guard.ANSWER, ""), number, line
     return None
 
 

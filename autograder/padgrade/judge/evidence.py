@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from padgrade.authoring import packages
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case
 from padgrade.authoring.values import Tolerance, agree, shape_of
+from padgrade.judge import parts
 from padgrade.judge.outcome import Kind, Outcome
 from padlib.language import N_, _, ngettext
 
@@ -40,6 +43,8 @@ def _argument(value: Any) -> str:
     if type(value) in (list, tuple):
         brackets = "[{}]" if type(value) is list else "({},)" if len(value) == 1 else "({})"
         return _cut(brackets.format(", ".join(map(_argument, value))), PASTED)
+    if type(value) is dict and any(isinstance(item, np.ndarray) for item in value.values()):
+        return "{" + ", ".join(f"{key!r}: {_argument(value[key])}" for key in value) + "}"
     if not isinstance(value, np.ndarray):
         return _cut(f"float('{value}')" if repr(value) in NOT_FINITE else repr(value), PASTED)
     is_usual = value.dtype in (float, int)
@@ -98,6 +103,20 @@ def failing_call(key: Key, index: int, outcome: Outcome, by_shape: bool = False)
         yours = tuple(yours)
     words = _("{call} returned {yours}; expected {right}.")
     return words.format(call=call, yours=repr(yours), right=repr(right))
+
+
+def failing_part(key: Key, index: int, outcome: Outcome) -> str:
+    """Return the call, and what is wrong with the first part of its result that is wrong."""
+    for part in key.result_parts if parts.has_parts(key, outcome) else ():
+        own, yours = parts.key_of(key, part), parts.outcome_of(key, part, outcome)
+        if agree(yours.value, own.expected[index], key.tolerance_at(index)):
+            continue
+        if 0 in (shape_of(yours.value) or ()):  # whose other axes are not known
+            words = _("returned an empty array; expected shape {right}")
+            yours = replace(yours, text=words.format(right=shape_of(own.expected[index])))
+        said = failing_call(own, index, yours, by_shape=True)
+        return _("For {part}, {evidence}").format(part=part.name, evidence=said)
+    return failing_call(key, index, outcome)
 
 
 def _first_difference(call: str, yours: Any, right: Any, tolerance: Tolerance) -> str:
@@ -160,12 +179,19 @@ def _unknown_name_advice(key: Key, name: str) -> str:
         return _("Functions from other notebooks are not here, but you may write {library}.{name}.")
     if hasattr(math, name) and len(name) > 1:
         return _("In Python that is math.{name}.")
+    if key.driver and key.driver.is_module:
+        return _("Check the spelling of {name}, and that your file defines or imports it.")
     return _("Check the spelling of {name}, and that the cell that defines it has been run.")
 
 
-def off_limits(key: Key, function: str) -> str:
-    """Return the advice for an answer that calls a protected function."""
-    if key.may_call:
+def off_limits(may_call: Sequence[str], function: str) -> str:
+    """Return the advice for an answer that calls a protected function, or one that is forbidden."""
+    if "." in function:
+        words = _(
+            "Your answer calls {function}, directly or through another function. That does the "
+            "work for you, and here you are asked to write it yourself."
+        )
+    elif may_call:
         words = _(
             "Your answer calls {library}'s {function}, which does the work for you. "
             "From {library}, this exercise may call {allowed}. Your own functions are fine."
@@ -176,4 +202,4 @@ def off_limits(key: Key, function: str) -> str:
             "This exercise may call nothing from {library}. Your own functions are fine."
         )
     library = packages.library_of(function) or next(iter(packages.protected_modules()), "")
-    return words.format(library=library, function=function, allowed=", ".join(key.may_call))
+    return words.format(library=library, function=function, allowed=", ".join(may_call))

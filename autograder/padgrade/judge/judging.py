@@ -1,5 +1,6 @@
 """Compare an answer's outcomes with its key: for a mark, a known mistake, and the case to show."""
 
+import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,7 +9,8 @@ from padgrade.authoring import pictures
 from padgrade.authoring.keys import Key, KnownMistake, Raised, for_narrow_answers
 from padgrade.authoring.model import Exercise, Mistake, resolved
 from padgrade.authoring.values import CLOSE, NARROW, agree, shape_of
-from padgrade.judge.evidence import failing_call, off_limits, show_call, tidied, usual_advice
+from padgrade.judge import parts
+from padgrade.judge.evidence import failing_part, off_limits, show_call, tidied, usual_advice
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import Trick, Verdict, did_not_finish, not_attempted
 from padlib.language import N_, _, ngettext
@@ -39,7 +41,7 @@ class Judge:
 
     def evidence(self, key: Key, index: int, outcome: Outcome) -> str:
         """Return the failing call, and what it did."""
-        return failing_call(key, index, outcome)
+        return failing_part(key, index, outcome)
 
     def advice(self, key: Key, index: int, outcome: Outcome) -> str:
         """Return what to say of a failure that matches no known mistake."""
@@ -75,10 +77,17 @@ def judge(key: Key, outcomes: Sequence[Outcome], evidence: Evidence | None = Non
     verdict = Verdict(
         key.name,
         words.format(right=len(won), all=len(groups)) if len(groups) > 1 else _("not right yet"),
-        share=sum(part.points for part in won) / sum(part.points for part in key.parts),
+        share=_share(key, passed),
         groups=groups,
         trick=Trick.TABLE if not match and _is_memorised(key, passed) else Trick.NONE,
     )
+    if any(parts.has_parts(key, outcomes[index]) for index, ok in enumerate(passed) if not ok):
+        verdict = replace(verdict, findings=[parts.summary(key, outcomes, by_part(key, outcomes))])
+    if total := sum(part.points for part in key.result_parts):
+        shares = {name: _share(key, own) for name, own in by_part(key, outcomes).items()}
+        share = sum(part.points * shares[part.name] for part in key.result_parts) / total
+        headline = _("partly right") if share > verdict.share else verdict.headline
+        verdict = replace(verdict, share=share, headline=headline)
     known, index = match or (None, failures(key, outcomes)[0])
     verdict = shown_on(verdict, key, index, outcomes[index], evidence)
     if not known:
@@ -86,6 +95,22 @@ def judge(key: Key, outcomes: Sequence[Outcome], evidence: Evidence | None = Non
     mistake, drawn = known.mistake, known.pictures.get(index)
     picture = drawn if drawn and _is_numbers(outcomes[index]) else verdict.picture
     return replace(verdict, mistake=mistake.id, advice=mistake.advice(), picture=picture)
+
+
+def _share(key: Key, passed: Sequence[bool]) -> float:
+    """Return the share of the points in the groups whose cases all pass."""
+    won = (part.points for part in key.parts if all(passed[index] for index in part.cases))
+    return sum(won) / sum(part.points for part in key.parts)
+
+
+def by_part(key: Key, outcomes: Sequence[Outcome]) -> dict[str, list[bool]]:
+    """Return, for each part of a dict or a tuple, whether it is right in each outcome."""
+    return {
+        part.name: passes(
+            parts.key_of(key, part), [parts.outcome_of(key, part, o) for o in outcomes]
+        )
+        for part in key.result_parts
+    }
 
 
 def passes(key: Key, outcomes: Sequence[Outcome]) -> list[bool]:
@@ -110,7 +135,9 @@ def failures(key: Key, outcomes: Sequence[Outcome]) -> list[int]:
 
 
 def clearest_first(key: Key, indices: Sequence[int]) -> list[int]:
-    """Sort cases by the exercise's `order`."""
+    """Sort cases by the exercise's `order`. A driver has its examples first, and by size."""
+    if key.driver:
+        return sorted(indices, key=lambda i: (i >= key.examples, len(pickle.dumps(key.cases[i]))))
     return sorted(indices, key=key.ranks.__getitem__) if key.order else list(indices)
 
 
@@ -122,6 +149,9 @@ def shown_on(
     shown = (evidence or own.evidence)(key, index, outcome)
     if outcome.printed.strip():
         shown = "\n".join([shown, _("It printed:"), outcome.printed.rstrip()])
+    if key.driver:
+        words = _("The check is this function, which is given your {answer}:")
+        shown = "\n\n".join([shown, words.format(answer=key.driver.of), key.driver.own_source])
     return replace(
         verdict,
         evidence=shown,
@@ -176,7 +206,7 @@ def _ended_early(key: Key, outcomes: Sequence[Outcome]) -> Verdict | None:
         if outcome.kind is Kind.FORBIDDEN:
             is_under_test = outcome.text in (key.name, judge_of(key.exercise).reimplements)
             trick = Trick.LIBRARY if is_under_test else Trick.NONE
-            advice = off_limits(key, outcome.text)
+            advice = off_limits(key.may_call, outcome.text)
             return Verdict(key.name, _("not your own answer"), advice=advice, trick=trick)
         if outcome.kind is Kind.STOPPED:
             return did_not_finish(key.name, f"{show_call(key, case)} {outcome.text}")
@@ -186,6 +216,8 @@ def _ended_early(key: Key, outcomes: Sequence[Outcome]) -> Verdict | None:
         unwritten = outcomes[0].text
         if unwritten == key.name:
             return not_attempted(key.name)
+        if key.driver:
+            return not_attempted(key.name, _("{name} is not written yet.").format(name=unwritten))
         words = _("It calls {name}, which is not written yet. Finish that and run its cell.")
         advice = words.format(name=unwritten)
         return Verdict(key.name, _("waiting for another answer"), advice=advice)

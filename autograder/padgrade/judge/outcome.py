@@ -10,6 +10,7 @@ from padlib.language import _
 
 MAX_TEXT = 500
 TIME_LIMIT = 10.0  # seconds for all the cases of one exercise, unless the instructor says otherwise
+LAYERS_TIME_LIMIT = 30.0  # the same for modules and drivers, which often loop over tensors
 LAST_RESORT = 5.0  # seconds for an experiment, which only one that is stuck in a library uses up
 
 
@@ -34,6 +35,7 @@ class Outcome:
     error: str = ""  # the type of what it raised
     line: int | None = None  # the number of their line in `text`, if it has one
     bits: int = 64  # in the narrowest float that it returned
+    file: str = ""  # that `line` is in, if that is a module
 
     @functools.cached_property
     def value(self) -> Any:

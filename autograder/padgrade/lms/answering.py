@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from padgrade.course.assignments import Assignment
 from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError, suggestion
+from padgrade.formats import archives
 from padgrade.formats.files import paths_in
 from padgrade.lms.history import History
 from padgrade.lms.importing import import_unmatched, keep
 from padgrade.marks import ledger
+from padgrade.marks.attempts import read_submission
 from padgrade.marks.lateness import days_answer
 from padgrade.marks.model import ClassMarks, StudentMarks
 from padgrade.marks.records import (
@@ -24,6 +26,7 @@ from padgrade.marks.records import (
     Platform,
     Topic,
 )
+from padgrade.submission.modules import IS_PYTHON
 
 READINGS = {"names": Platform.FOLDER, "canvas": Platform.CANVAS}
 MAX_DAYS = 1_000
@@ -48,6 +51,8 @@ def _apply(
         for student in {each.work.student for each in _students(marks, topic, about)}:
             History(marks.assignment, facts, student).choose(choice)
             yield Decision(student, DecisionKind.ANSWER, topic, choice)
+    elif topic is Topic.COPY:
+        yield from (_copy(marks, each, choice) for each in _students(marks, topic, about))
     elif topic is Topic.DAYS or (topic is Topic.LATE and about):
         for each in _students(marks, topic, about):
             days = each.timing.late.days if choice == AS_SHOWN else _days(choice, AS_SHOWN)
@@ -63,6 +68,15 @@ def _apply(
         yield Decision("", DecisionKind.ANSWER, topic, choice)
     else:
         raise CourseError(f"{choice!r} is no answer to that. Give yes or no.")
+
+
+def _copy(marks: ClassMarks, student: StudentMarks, path: str) -> Decision:
+    """Return the decision that one of a student's files is the copy of a module that counts."""
+    submission = read_submission(marks.assignment, student.work)
+    files = [name for name in archives.unpack(submission.files)[0] if IS_PYTHON.search(name)]
+    if path not in files:
+        raise CourseError(f"{student.id} handed in no file {path!r}. {suggestion(path, files)}")
+    return Decision(student.work.student, DecisionKind.ANSWER, Topic.COPY, path, submission.digest)
 
 
 def _days(choice: str, other_choice: str) -> float:

@@ -17,7 +17,6 @@ from padgrade.formats.notes import Note
 from padgrade.marks import attempts
 from padgrade.marks.attempts import RECEIPT, TIMESTAMP
 from padgrade.marks.records import Attempt, Caveat, Facts, Platform
-from padgrade.submission.finding import find
 
 NUMBERED = (Platform.CANVAS, Platform.BLACKBOARD)  # which give each attempt an order of its own
 SAME_SITTING = 60  # seconds, within which the order of saving files means nothing
@@ -177,7 +176,7 @@ class History:
         return attempts.files_of(self.assignment, self.facts, attempt)
 
     def _is_readable(self, files: Files) -> bool:
-        found = find(files, self.assignment.masters).values()
+        found = self.assignment.find_work(files)
         return any(found) and not any(isinstance(each, Note) for each in found)
 
 

@@ -37,7 +37,6 @@ from padgrade.marks import attempts
 from padgrade.marks.attempts import TIMESTAMP
 from padgrade.marks.ledger import is_placed, unmatched_folder
 from padgrade.marks.records import Attempt, Caveat, Facts, Platform, Student, Topic, Worksheet
-from padgrade.submission.finding import FoundNotebook, find
 
 MAX_ENTRIES = 200_000
 ZIPPING = 120  # seconds that a platform may take to send a zip
@@ -204,12 +203,15 @@ def _require_this_assignment(
     ours = others = 0
     for upload in uploads[:SAMPLE]:
         with contextlib.suppress(Unreadable):
-            found = find(_unpack(upload.files, packed), assignment.masters).values()
-            ours += any(isinstance(each, FoundNotebook) for each in found)
-            others += all(isinstance(f, Note) and f.code is Code.OTHER_LESSON for f in found)
+            found = assignment.find_work(_unpack(upload.files, packed))
+            ours += any(each and not isinstance(each, Note) for each in found)
+            others += all(
+                isinstance(f, Note) and f.code in (Code.OTHER_LESSON, Code.NO_MODULE) for f in found
+            )
     if others > max(3 * ours, 1):
+        work = "files" if assignment.modules else "notebooks"
         raise CourseError(
-            f"The notebooks in {source} are not for {assignment.name}, so nothing was imported. "
+            f"The {work} in {source} are not for {assignment.name}, so nothing was imported. "
             "Check the download, and the assignment's name."
         )
 

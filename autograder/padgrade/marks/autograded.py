@@ -15,11 +15,11 @@ from pathlib import Path
 
 from markupsafe import escape
 
+from padgrade import code
 from padgrade.course.assignments import Assignment
 from padgrade.course.staff_material import Delimiters
 from padgrade.execution import variants
 from padgrade.execution.result import Result, is_named
-from padgrade.formats import code
 from padgrade.formats.cells import Cell, CellType, Json, Role, answers, as_file, as_notebook
 from padgrade.formats.files import atomic_write
 from padgrade.formats.prose import typeset

@@ -83,6 +83,8 @@ def _student_marks(
     attempts = student.attempts
     if any(each.caveat is Caveat.RIVAL for each in attempts):
         student.questions.append(Question(Topic.ATTEMPT, id))
+    if any(each.code is Code.MODULE_COPIES for each in student.all_notes):
+        student.questions.append(Question(Topic.COPY, id))
     has_earlier = len(attempts) > 1 and any(each.platform for each in attempts)
     if has_earlier and student.endings & {Ending.UNREADABLE, Ending.MISSING}:
         student.remarks.append(note(Code.EARLIER_KEPT, f"attempts/{id}/{assignment.name}"))

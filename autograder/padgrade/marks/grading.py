@@ -35,6 +35,7 @@ class Job:
     attempt: Attempt
     files: Files
     stamps: dict[str, Stamp]
+    chosen: list[str]  # of their copies of a module
     to_run: list[str] = field(default_factory=list)
     results: dict[str, StoredResult] = field(default_factory=dict)  # that are to be stored
 
@@ -68,7 +69,7 @@ class Grader:
         """Grade one student in this process."""
         if job := self._plan(student, force):
             if job.to_run:
-                self._add_results(job, grade_files(job.files, self.task, job.to_run))
+                self._add_results(job, grade_files(job.files, self.task, job.to_run, job.chosen))
             self._require_no_loss(job)
             save_results(self.assignment, {student: job.results})
         autograded.remove_if_empty(self.assignment, student)
@@ -79,8 +80,9 @@ class Grader:
         submission = read_submission(assignment, attempt)
         if not (files := submission.digest):
             return None
-        stamps = {name: self._stamp(files, name) for name in assignment.masters}
-        job = Job(attempt, submission.files, stamps)
+        chosen = self.facts.chosen_copies(student, files)
+        stamps = {name: self._stamp(files, name, chosen) for name in assignment.masters}
+        job = Job(attempt, submission.files, stamps, chosen)
         for name, stamp in job.stamps.items():
             stored = self.facts.results.get(student, {}).get(name)
             if (
@@ -107,10 +109,10 @@ class Grader:
             job.to_run = []
         return job if job.to_run or job.results else None
 
-    def _stamp(self, files: str, notebook: str) -> Stamp:
+    def _stamp(self, files: str, notebook: str, chosen: list[str]) -> Stamp:
         task, assignment = self.task, self.assignment
         settings = [task.timeout, task.memory, assignment.demos, task.unproven.get(notebook, [])]
-        settings += [task.lax.get(notebook, {}), task.editable]
+        settings += [task.lax.get(notebook, {}), task.editable, task.runtime.python, chosen]
         return Stamp(files, assignment.tests[notebook], json.dumps([task.grader, *settings]))
 
     def _is_mirrored(self, student: str, notebook: str, stored: StoredResult) -> bool:
@@ -128,7 +130,9 @@ class Grader:
 
         def submit(job: Job) -> Future[dict[str, Result]]:
             try:
-                return workers.executor.submit(grade_in_worker, job.files, task, job.to_run)
+                return workers.executor.submit(
+                    grade_in_worker, job.files, task, job.to_run, job.chosen
+                )
             except Exception as error:  # Dask has errors of its own for a closed connection
                 raise BrokenExecutor from error
 

@@ -148,10 +148,12 @@ class Stamp(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """The text of one answer cell."""
+    """The text of one answer cell, or of one definition in a module."""
 
     type: CellType
     text: str
+    file: str = ""
+    line: int = 1  # its first, in that file
 
 
 class Basis(NamedTuple):
@@ -226,6 +228,7 @@ class Topic(StrEnum):
     GROUPS = auto()  # whether the roster's groups share a mark
     ATTEMPT = auto()  # which counts
     LATE = auto()  # who takes lateness off when Canvas flags it, and for how many days
+    COPY = auto()  # which of a student's copies of a module counts
     DAYS = auto()  # how late one attempt is
 
 
@@ -303,6 +306,11 @@ class Facts:
         """Return the latest answer for the whole class, or None."""
         decisions = self.decided("", DecisionKind.ANSWER, topic)
         return decisions[-1].value if decisions else None
+
+    def chosen_copies(self, student: str, files: str) -> list[str]:
+        """Return the copies of modules that were chosen among these files, the latest first."""
+        decisions = self.decided(student, DecisionKind.ANSWER, Topic.COPY)
+        return [each.value for each in reversed(decisions) if each.basis == files]
 
     def manual_entries(self) -> Iterator[tuple[str, str, str, Entry]]:
         """Yield each entry that a person has made, after its student, notebook and grade id."""

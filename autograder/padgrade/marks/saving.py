@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from padgrade.course.assignments import Assignment
 from padgrade.execution.result import Result, is_named
-from padgrade.formats.cells import Cell, Role, answers, fingerprint
+from padgrade.formats.cells import Cell, CellType, Role, answers, excerpts, fingerprint
 from padgrade.marks import autograded, flags
 from padgrade.marks.attempts import now
 from padgrade.marks.gradebook import Gradebook, Graded
@@ -93,12 +93,17 @@ def with_answers(stored: StoredResult, master: list[Cell]) -> StoredResult:
     by_hand = [cell for cell in result.cells if cell.role in (Role.WRITTEN, Role.TASK)]
     views = {cell.grade_id: _shown_fingerprint(cell, result) for cell in by_hand}
     works = {f"{cell.grade_id}/work": _work_fingerprint(cell, result, stubs) for cell in by_hand}
+    kept = {
+        grade_id: [Answer(cell.type, _shortened(cell.source)) for cell in cells if not cell.file]
+        for grade_id, cells in answers(result.cells).items()
+    }
+    has_modules = any(cell.file for cell in result.cells)
+    for test in (cell for cell in result.cells if cell.is_test and has_modules):
+        for file, line, text in excerpts(test, result.cells):
+            kept[test.grade_id].append(Answer(CellType.CODE, _shortened(text), file, line))
     return replace(
         stored,
-        answers={
-            grade_id: [Answer(cell.type, _shortened(cell.source)) for cell in cells]
-            for grade_id, cells in answers(result.cells).items()
-        },
+        answers=kept,
         untouched=[cell.grade_id for cell in untouched],
         contexts={cell.grade_id: _dependency_fingerprint(cell, result) for cell in by_hand},
         views=views | works,

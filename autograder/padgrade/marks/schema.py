@@ -15,7 +15,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Column, Integer, Table, Text
 
-from padgrade.formats.text import writable
+from padgrade.errors import writable
 from padgrade.marks.records import Attempt, Decision, Stamp, StoredResult, Student, Worksheet
 
 VERSION = 3  # versions 1 and 2 kept these facts in files beside the gradebook
@@ -121,7 +121,7 @@ WORKSHEET = {
 NO_WORKSHEET = {key: getattr(Worksheet(), field) for key, field in WORKSHEET.items()}
 DETAILS = {
     "points": "points",
-    "answers": "answers",  # each is [cell type, text]
+    "answers": "answers",  # each is [cell type, text] and, from a module, [file, first line]
     "untouched": "untouched",
     "contexts": "contexts",
     "views": "views",
@@ -190,6 +190,9 @@ def from_row(row: Row, kind: type[Record]) -> Record:
 def result_to_row(stored: StoredResult) -> Row:
     """Return a result's columns, apart from those that say whose it is."""
     details = _stored(vars(stored), DETAILS)
+    details["answers"] = {
+        id: [each if each.file else each[:2] for each in own] for id, own in stored.answers.items()
+    }
     result = details["result"] = msgspec.to_builtins(_stored(vars(stored.result), RESULT))
     result["notes"] = [note[:4] for note in result["notes"]]
     result["variant"] = _stored(result["variant"], VARIANT)

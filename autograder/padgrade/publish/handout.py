@@ -22,7 +22,7 @@ from padgrade.formats.files import Files, atomic_write, digest, paths_in, read_r
 from padlib.language import _, use_locale
 
 WIDGETS = "ipywidgets>=7.7"  # Colab has 7.7, and shows no widgets if that is upgraded
-STUDENT_PARTS = ("authoring", "diagnosis", "errors", "judge", "student")  # of padgrade
+STUDENT_PARTS = ("authoring", "code", "diagnosis", "errors", "judge", "student")  # of padgrade
 
 Say = Callable[[str], None]  # gives the instructor a warning or news of progress
 

@@ -63,7 +63,9 @@ def _is_a_key(path: Path) -> bool:
 
 def _choose_notebook(assignment: Assignment, output: Path) -> str:
     """Return the notebook that `output` is named after, or else the one that has variants."""
-    names = list(assignment.masters)
+    if not (names := list(assignment.notebooks)):
+        source = assignment.path("source", ".")
+        raise CourseError(f"{assignment.name} has no notebook. Its solved modules are in {source}.")
     named = [name for name in names if name == output.stem]
     personal = [name for name in names if variants.is_personal(assignment.masters[name])]
     if len(chosen := named or personal or names) > 1:

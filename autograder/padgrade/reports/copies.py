@@ -78,7 +78,9 @@ def find_copies(marks: ClassMarks) -> list[CopyGroup]:
 def _by_digest(marks: ClassMarks) -> dict[tuple[str, bytes, bool], dict[str, Copy]]:
     """Return each student's copy, by question, by its digest, and by whether it is long."""
     given = {
-        (notebook, id): max((_measured(Answer(c.type, c.released))[1] for c in cells), default=0)
+        (notebook, id): max(
+            (_measured(Answer(c.type, c.released))[1] for c in cells if not c.file), default=0
+        )
         for notebook, master in marks.assignment.masters.items()
         for id, cells in answers(master).items()
     }
@@ -87,7 +89,7 @@ def _by_digest(marks: ClassMarks) -> dict[tuple[str, bytes, bool], dict[str, Cop
         own = ((each.name, mark) for each in student.notebooks for mark in each.marks)
         for (notebook, mark), question in zip(own, student.marks, strict=False):
             for answer in mark.answer:
-                digest, size = _measured(answer)
+                digest, size = _measured(Answer(answer.type, answer.text))
                 size -= given[notebook, mark.id]
                 is_code = answer.type is CellType.CODE
                 if size >= (SHORT_CODE if is_code else LONG_PROSE):

@@ -10,7 +10,7 @@ from typing import Any
 
 from markupsafe import escape
 
-from padgrade.course.assignments import Assignment, read_notebook
+from padgrade.course.assignments import Assignment, read_notebook, released_notebook
 from padgrade.course.leaks import Secrets
 from padgrade.course.staff_material import Delimiters
 from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, as_notebook
@@ -72,7 +72,7 @@ class FeedbackNotebooks:
 
 def _released(assignment: Assignment, name: str) -> list[Cell]:
     """Return a release's cells with the examples for `check`, which `Cell.read` leaves out."""
-    path = assignment.path("release", ".") / f"{name}.ipynb"
+    path = released_notebook(assignment.path("release", "."), name)
     written = read_notebook(path)["cells"]
     return [replace(Cell.read(cell), source="".join(cell["source"])) for cell in written]
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from padgrade.authoring.loading import WrongResult, pictures
+from padgrade.authoring import declarations
+from padgrade.authoring.loading import FOLDER, Origin, WrongResult, pictures
 from padgrade.authoring.values import unpack
 from padgrade.course.assignments import Assignment
 from padgrade.course.leaks import Secrets
@@ -90,7 +91,10 @@ def prepare_feedback(assignment: Assignment, students: list[StudentMarks]) -> No
             failures.append(
                 WrongResult(key.name, key.cases[index], unpack(yours), key.expected[index])
             )
-    drawn = pictures(assignment.course.root, failures)
+    drawn = pictures(Origin(assignment.course.root / FOLDER), failures)
+    if failures and declarations.are_in(assignment.path("source", ".")):
+        own = pictures(assignment.course.origin(assignment.name, assignment.modules), failures)
+        drawn = [first or second for first, second in zip(own, drawn, strict=True)]
     for (mark, verdict), picture in zip(to_draw, drawn, strict=True):
         mark.verdict = replace(verdict, picture=picture or verdict.picture)
     secrets = functools.cache(lambda: Secrets.of(assignment.course, assignment.name))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from padgrade.formats.notes import Code
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import AS_SHOWN, NOBODY, PLATFORM, Caveat, Doubt, Question, Topic
 from padgrade.reports.summary import listed
@@ -71,6 +72,15 @@ def open_questions(marks: ClassMarks) -> Iterator[OpenQuestion]:
 
     if marks.facts.unmatched:
         yield _whose(marks, f"{start} {Topic.WHOSE}")
+    for student in {s.work.student: s for s in marks.students}.values():
+        copies = (note.args for note in student.all_notes if note.code is Code.MODULE_COPIES)
+        for module, *paths in dict.fromkeys(copies):
+            whose = f"--for {shlex.quote(student.id)}"
+            answers = {
+                f"{start} {Topic.COPY} {shlex.quote(p)} {whose}": f"it is {p}" for p in paths
+            }
+            text = f"{student.id} handed in different copies of {module}. Which one counts?"
+            yield OpenQuestion(text, answers)
     for topic, (text, choices) in WORDING.items():
         if ids := waiting[topic][None]:
             answers = {f"{start} {topic} {choice}": choices[choice] for choice in choices}

@@ -1,10 +1,12 @@
 """`check` and `progress`: try answers inside the student's own notebook, and show how they did."""
 
+import contextlib
 import copy
 import os
+import runpy
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,20 +16,24 @@ from padgrade.authoring.keys import PUBLIC_SEED, Key, Registry, packaged_key, re
 from padgrade.authoring.model import Exercise
 from padgrade.authoring.packages import Personalised
 from padgrade.authoring.timing import time_limit
-from padgrade.diagnosis.diagnoser import WrongAnswer
+from padgrade.diagnosis.diagnoser import WrongAnswer, telling_cases
 from padgrade.diagnosis.explain import argument_findings, explain, needs_explaining, start_in
 from padgrade.diagnosis.workbench.bench import Workbench
+from padgrade.diagnosis.workbench.driven import workbench
 from padgrade.errors import CourseError
-from padgrade.judge.calling import StandIn, call, changed_arguments, replacing
+from padgrade.judge import importing
+from padgrade.judge.calling import StandIn, answer_in, call, changed_arguments, replacing
 from padgrade.judge.evidence import show_call
 from padgrade.judge.guard import hooks_installed
 from padgrade.judge.judging import judge, judge_of
-from padgrade.judge.outcome import LAST_RESORT, TIME_LIMIT, Kind, Outcome
+from padgrade.judge.outcome import LAST_RESORT, LAYERS_TIME_LIMIT, TIME_LIMIT, Kind, Outcome
 from padgrade.judge.verdict import State, Verdict, did_not_finish, not_attempted
 from padgrade.student import history, notebook, progress_table
 from padgrade.student.notebook import CheckFailed, CheckInterrupted, ipython
 from padgrade.student.progress_table import Untried
 from padlib.language import _
+
+SCRIPT = "check_work.py"  # in the release of an assignment with modules; it has their examples
 
 _given: dict[str, str] = {}  # the keys of a course's own exercises, from its released notebooks
 _UNSET: Any = object()
@@ -51,11 +57,37 @@ def check(exercise: Any, answer: Any = _UNSET) -> None:
         answer = answer if name is exercise else exercise
     variant = _personalised(variables, name)
     key = _key(name, variant)
-    answer = variables.get(name, _UNSET) if answer is _UNSET else answer
-    verdict = _waiting(key, variant) or checked(key, answer, variant.exercises)
+    with _answer(key, variables, answer) as found:
+        verdict = _waiting(key, variant) or checked(key, found, variant.exercises)
     if verdict.groups:  # say whose variant it was, since the id may have been changed since
         verdict = replace(verdict, headline=variant.label(verdict.headline))
     notebook.report(verdict)
+
+
+def verdict_on(name: str) -> Verdict:
+    """Return the verdict, with its diagnosis, on an exercise that drives a module."""
+    key = _key(name, Personalised())
+    with _answer(key, {}) as found:
+        return checked(key, found)
+
+
+@contextlib.contextmanager
+def _answer(key: Key, variables: dict[str, Any], given: Any = _UNSET) -> Iterator[Any]:
+    """Give what to call: their function, or a driver. Their modules are read as now saved."""
+    driver = key.driver
+    if driver and driver.is_module:
+        with importing.afresh(_folder_with(driver.modules), driver.modules):
+            yield answer_in({}, key.name, driver)
+        return
+    answer = variables.get(key.answer_name, _UNSET) if given is _UNSET else given
+    is_driven = driver and answer is not _UNSET
+    yield answer_in(variables | {key.answer_name: answer}, "", driver) if is_driven else answer
+
+
+def _folder_with(files: Iterable[str]) -> Path:
+    """Return the nearest folder, from this one up, that has one of these files."""
+    folders = (Path.cwd(), *Path.cwd().parents)
+    return next((f for f in folders if any(os.access(f / n, os.R_OK) for n in files)), Path.cwd())
 
 
 def checked(key: Key, answer: Any, personal: Mapping[str, Exercise] | None = None) -> Verdict:
@@ -67,7 +99,8 @@ def checked(key: Key, answer: Any, personal: Mapping[str, Exercise] | None = Non
     if not (outcomes and needs_explaining(verdict) and notebook.has_reader()):
         return verdict
 
-    bench, known = Workbench(answer, key.may_call), {**packages.exercises(), **(personal or {})}
+    bench = workbench(answer, key.may_call, telling_cases(key, outcomes))
+    known = {} if key.driver else {**packages.exercises(), **(personal or {})}
     cells = ipython().history_manager.input_hist_raw[::-1] if ipython() else []
     if bench.definitions:
         cells = sorted(cells, key=lambda cell: not start_in(cell, bench.definitions[0].code.source))
@@ -76,7 +109,7 @@ def checked(key: Key, answer: Any, personal: Mapping[str, Exercise] | None = Non
     keys = {each.name: packaged_key(each, PUBLIC_SEED) for each in earlier}
     sound = [name for name in keys if _is_right(keys[name], bench.variables[name])]
     at_fault = _at_fault([each for each in earlier if each.name not in sound], key, bench)
-    with time_limit(LAST_RESORT, threading.Event()):
+    with time_limit(LAYERS_TIME_LIMIT if key.driver else LAST_RESORT, threading.Event()):
         wrong = WrongAnswer(key, outcomes, bench, cells, sound)
         return explain(verdict, wrong, at_fault, stop=KeyboardInterrupt)
 
@@ -98,9 +131,10 @@ def progress(*names: str) -> None:
         print(unknown)
         return
     for key in keys:
-        answer, variant = variables.get(key.name, _UNSET), _personalised(variables, key.name)
+        variant = _personalised(variables, key.name)
         try:
-            tried.append((key, _waiting(key, variant) or _try(key, answer, [], set())))
+            with _answer(key, variables) as answer:
+                tried.append((key, _waiting(key, variant) or _try(key, answer, [], set())))
         except KeyboardInterrupt:
             tried.append((key, did_not_finish(key.name)))
     notebook.show(progress_table.as_html(tried), progress_table.as_text(tried))
@@ -141,6 +175,8 @@ def _waiting(key: Key, variant: Personalised) -> Verdict | None:
 
 def _key(name: object, variant: Personalised) -> Key:
     known = Registry({**packages.exercises(), **variant.exercises}, _given)
+    if isinstance(name, str):  # an assignment's own exercise may have the name of a package's
+        known = replace(known, own=_given | _in_this_assignment(name))
     if isinstance(name, str) and name not in known:
         known = replace(known, own=_given | _in_this_course(name))
     if isinstance(name, str) and name in known:
@@ -149,6 +185,24 @@ def _key(name: object, variant: Personalised) -> Key:
     own = _("If it is one of your course's own, run its check cell as you were given it.")
     listed = ", ".join([*known.own, *known.packaged])
     raise CheckFailed(f"{words.format(name=repr(name), names=listed)} {own}")
+
+
+def _in_this_assignment(name: str) -> dict[str, str]:
+    """Return the keys that were handed out in this folder or, in a source, are declared in it."""
+    if name not in _given and os.access(script := _folder_with([SCRIPT]) / SCRIPT, os.R_OK):
+        runpy.run_path(str(script))  # which calls `use_examples`
+    if name in _given or not os.access(Path.cwd().parent.parent / "course.toml", os.R_OK):
+        return {}
+    from padgrade.authoring.declarations import FILE
+    from padgrade.authoring.loading import Origin, compile_exercises
+
+    if not (os.access(FILE, os.R_OK) and f"def {name}(".encode() in Path(FILE).read_bytes()):
+        return {}
+    modules = {path.as_posix(): list[str]() for path in Path().rglob("*.py")}
+    try:
+        return compile_exercises(Origin(Path.cwd(), modules), PUBLIC_SEED).needing([name])
+    except CourseError as error:
+        raise CheckFailed(str(error)) from None
 
 
 def _in_this_course(name: str) -> dict[str, str]:
@@ -179,22 +233,22 @@ def _at_fault(wrong: list[Exercise], key: Key, bench: Workbench) -> list[str]:
 
 def _try(key: Key, answer: Any, outcomes: list[Outcome], changed: set[int]) -> Verdict:
     """Judge an answer. Fills in its outcomes, and the indices of arguments that it wrote into."""
-    if error := _error_in_its_cell(key.name, answer):
-        return progress_table.cell_failed(key.name, error)
+    if error := _error_in_its_cell(key, answer):
+        return replace(progress_table.cell_failed(key.answer_name, error), name=key.name)
     if answer is _UNSET:
         if not notebook.is_grading():
-            return progress_table.not_run(key.name)
+            return replace(progress_table.not_run(key.answer_name), name=key.name)
         advice = _("Nothing is called {name} yet. Run the cell with your answer first.")
-        return not_attempted(key.name, advice.format(name=key.name))
+        return not_attempted(key.name, advice.format(name=key.answer_name))
     if (own := judge_of(key.exercise)).is_typed:
         return own.judge_text(key, answer)
 
-    timed_out = threading.Event()
+    timed_out, seconds = threading.Event(), LAYERS_TIME_LIMIT if key.driver else TIME_LIMIT
     try:
-        with hooks_installed(), time_limit(TIME_LIMIT, timed_out):
+        with hooks_installed(), time_limit(seconds, timed_out):
             for case in key.cases:
                 arguments = copy.deepcopy(case)
-                outcomes.append(call(answer, arguments, key.may_call))
+                outcomes.append(call(answer, arguments, key.may_call, forbid=key.forbid))
                 changed.update(changed_arguments(case, arguments))
     except KeyboardInterrupt:
         del outcomes[len(key.cases) - 1 :]
@@ -209,14 +263,16 @@ def _try(key: Key, answer: Any, outcomes: list[Outcome], changed: set[int]) -> V
             "was still running after {seconds} seconds. "
             "Is there a loop whose condition never changes?"
         )
-        outcomes.append(Outcome(Kind.STOPPED, text=words.format(seconds=f"{TIME_LIMIT:g}")))
+        outcomes.append(Outcome(Kind.STOPPED, text=words.format(seconds=f"{seconds:g}")))
     return judge(key, outcomes)
 
 
-def _error_in_its_cell(name: str, answer: Any) -> SyntaxError | None:
+def _error_in_its_cell(key: Key, answer: Any) -> SyntaxError | None:
     """Return the syntax error that makes `answer` out of date, if it is the notebook's own."""
-    shell = ipython()
-    if shell is None or notebook.is_grading() or answer is not shell.user_ns.get(name, _UNSET):
+    shell, name = ipython(), key.answer_name
+    if shell is None or notebook.is_grading():
+        return None
+    if not key.driver and answer is not shell.user_ns.get(name, _UNSET):
         return None
     return history.syntax_error(name, shell.history_manager.input_hist_raw, shell.transform_cell)
 

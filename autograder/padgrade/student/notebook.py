@@ -64,15 +64,18 @@ def report(verdict: Verdict) -> None:
         print(f"✓ {verdict.text()}")
         return
 
-    page = verdict.html(lambda latex: rf"\(\displaystyle {html.escape(latex)}\)")
-    if right:
-        page = f"<p><b>✓ {html.escape(verdict.title)}</b></p>{page}"
-    if page:
+    if page := as_html(verdict, "✓" * right):
         show(page, verdict.text())
     if not right:
         if not is_grading() and _has_front_end(ipython()):
             _let_run_all_go_on(ipython())
         raise CheckFailed(verdict.text(), shown=verdict.title)
+
+
+def as_html(verdict: Verdict, sign: str) -> str:
+    """Return a verdict as a notebook shows it. It has its title only if it is given a sign."""
+    title = f"<p><b>{sign} {html.escape(verdict.title)}</b></p>" if sign else ""
+    return title + verdict.html(lambda latex: rf"\(\displaystyle {html.escape(latex)}\)")
 
 
 def _can_display() -> bool:

@@ -5,11 +5,11 @@ from collections.abc import Container
 from dataclasses import dataclass
 from posixpath import basename
 
+from padgrade.errors import writable
 from padgrade.formats import archives
 from padgrade.formats.cells import Cell, Notebooks, language_of
 from padgrade.formats.files import Files
 from padgrade.formats.notes import Code, Note, Unreadable, note
-from padgrade.formats.text import writable
 from padgrade.submission import reading
 from padgrade.submission.reading import ParsedNotebook
 from padgrade.submission.rebuilding import RebuiltNotebook, rebuild, similarity
@@ -42,7 +42,9 @@ def find(
     own = {name: data for name, data in handed_in.items() if data not in given or not data}
     files, failed = archives.unpack({name: own[name] for name in own if name != SECRET})
     candidates: dict[str, dict[str, ParsedNotebook]] = {name: {} for name in masters}
-    for path in sorted(files, key=_search_order)[:MAX_CANDIDATES]:
+    for path in sorted(
+        (p for p in files if files[p] not in given or not files[p]), key=_search_order
+    )[:MAX_CANDIDATES]:
         try:
             submitted = reading.read(files[path])
             fits = {name: similarity(master, submitted) for name, master in masters.items()}

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from padgrade.formats import code
+from padgrade import code
 from padgrade.formats.cells import Cell, CellType, Role, fingerprint
 from padgrade.formats.notes import Code, Note, note
 from padgrade.submission.reading import ParsedNotebook

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from padgrade.formats import checks, code
+from padgrade import code
+from padgrade.errors import writable
+from padgrade.formats import checks
 from padgrade.formats.cells import FEEDBACK, FORMAT, Cell, CellType, Role
 from padgrade.formats.notes import Code, Unreadable
-from padgrade.formats.text import decode_text, is_base64, normalize_newlines, writable
+from padgrade.formats.text import decode_text, is_base64, normalize_newlines
 
 MAX_CELLS = 2_000
 MAX_CODE = 2 * 2**20  # characters in all the code cells

@@ -5,7 +5,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
-from padgrade.formats import code
+from padgrade import code
 from padgrade.formats.cells import Cell, CellType, Role
 from padgrade.formats.notes import Code, Note, note
 from padgrade.submission import versions

@@ -5,17 +5,19 @@ import re
 from collections.abc import Iterator
 
 import padgrade
-from padgrade.formats import code
+from padgrade import code
 from padgrade.formats.cells import Cell
 from padgrade.formats.files import Files
 from padgrade.formats.notes import Code, Note, note
 
-LIBRARIES = {"np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "builtins", "check"}
+LIBRARIES = {
+    *("np", "numpy", "padlib", "padgrade", "IPython", "get_ipython", "builtins", "check", "pytest")
+}
 PUBLIC = "|".join(padgrade.__all__)
 INTERNALS = re.compile(
     rf"\bpadgrade\.(?!(?:{PUBLIC}|__\w+)\b)\w+"
     rf"|from padgrade import (?!(?:{PUBLIC})\b)\w+"
-    r"|\bset(?:profile|trace)\b|\b__code__\b|\.f_(?:back|globals|locals)\b"
+    r"|\bset(?:profile|trace)\b|\b__code__\b|\b_pytest\b|\.f_(?:back|globals|locals)\b"
     r"|sys\.modules\[[^\]\n]*\] *=(?!=)"
     r"|writefile +padlib\.py"
 )

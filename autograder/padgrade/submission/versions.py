@@ -4,7 +4,8 @@ import builtins
 import itertools
 from collections.abc import Iterable, Iterator
 
-from padgrade.formats import checks, code
+from padgrade import code
+from padgrade.formats import checks
 from padgrade.formats.cells import Cell, Role
 from padgrade.formats.notes import Code, Note, note
 from padgrade.submission.matching import Slot, question_above, under_question

@@ -3,11 +3,12 @@
 import contextlib
 import copy
 import functools
+import operator
 import pickle
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import Any
@@ -17,7 +18,7 @@ import numpy as np
 from padgrade.authoring import packages
 from padgrade.authoring.model import Case
 from padgrade.diagnosis.workbench import reading, records
-from padgrade.diagnosis.workbench.records import EditedCode, Location, Trace, Trial, VarType
+from padgrade.diagnosis.workbench.records import EditedCode, IsOwn, Location, Trace, Trial, VarType
 from padgrade.judge.calling import Printed, changed_arguments, consume_iterator, type_of
 from padgrade.judge.guard import is_off_limits, module_of, unguarded
 from padgrade.judge.outcome import Kind, Outcome, returned
@@ -31,7 +32,6 @@ EDITED_FILE = "<edited {}>"
 VAR_TYPES = {
     VarType.INT: int | np.integer,
     VarType.FLOAT: float | np.floating,
-    VarType.ARRAY: np.ndarray,
     VarType.SEQUENCE: list | tuple | range,
     VarType.OTHER: object,
 }
@@ -47,22 +47,23 @@ class OffLimits(BaseException):
 
 @dataclass
 class StepCounter:
-    """Counts the steps of the functions that have these globals."""
+    """Counts the steps of the answer's own functions."""
 
-    variables: object
+    is_own: IsOwn
     limit: int
     may_call: Sequence[str]
     on_step: Callable[[FrameType], object] | None = None
+    is_guarded: bool = True
     steps: int = 0
     next_size_check: int = STEPS_BETWEEN_SIZE_CHECKS
 
     def on_call(self, frame: FrameType, _event: str, _arg: object) -> Any:
         """Trace a call, as `sys.settrace` asks."""
-        if frame.f_globals is self.variables:
+        if self.is_own(frame.f_globals):
             return self._on_line
-        if (caller := frame.f_back) and caller.f_globals is self.variables:
+        if (caller := frame.f_back) and self.is_own(caller.f_globals):
             module, function = module_of(frame), frame.f_code.co_name
-            if is_off_limits(module, function, self.may_call):
+            if self.is_guarded and is_off_limits(module, function, self.may_call):
                 raise OffLimits
             self.steps += _cost(module, function)
         return None
@@ -93,7 +94,7 @@ def _cost(module: str, function: str) -> int:
     return COURSE_STEPS if reading.is_course_code(module) else 0
 
 
-def _call(
+def run_once(
     function: Any, case: Case, counter: StepCounter | None, on_error: Callable[..., object] = id
 ) -> Outcome:
     """Call it, keeping only the type of an error, since this is done thousands of times."""
@@ -119,7 +120,8 @@ def _count_values(outcome: Outcome) -> int:
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
+    """Let an experiment run with no guard, and keep its prints and warnings from the screen."""
     with unguarded(), Printed().capturing(), warnings.catch_warnings(action="ignore"):
         yield
 
@@ -127,9 +129,10 @@ def _quietly() -> Iterator[None]:
 class Workbench:
     """The `Bench` for an answer in this process."""
 
-    def __init__(self, answer: Any, may_call: Sequence[str]) -> None:
-        self.answer, self.may_call = answer, tuple(may_call)
-        self.definitions = reading.definitions_behind(answer)
+    def __init__(
+        self, answer: Any, may_call: Sequence[str], definitions: list[reading.Definition]
+    ) -> None:
+        self.answer, self.may_call, self.definitions = answer, tuple(may_call), definitions
         self.variables = {n: v for each in self.definitions for n, v in each.variables.items()}
 
     def read(self) -> records.AnswerCode:
@@ -141,11 +144,11 @@ class Workbench:
     ) -> list[Trial]:
         """Try each version. Counting doubles the time, so it is done only if `steps` is given."""
         trials = []
-        with _quietly():
-            for function, variables in (f for each in versions for f in self._functions(each)):
-                counter, outcomes = StepCounter(variables, steps or 0, self.may_call), []
+        with quietly():
+            for function, is_own in (f for each in versions for f in self._functions(each)):
+                counter, outcomes = StepCounter(is_own, steps or 0, self.may_call), []
                 for case in cases if function else []:
-                    outcome = _call(function, pickle.loads(case), counter if steps else None)
+                    outcome = run_once(function, pickle.loads(case), counter if steps else None)
                     if counter.steps > counter.limit:
                         break
                     outcomes.append(outcome)
@@ -167,8 +170,7 @@ class Workbench:
                 visited.append(at)
                 for name, value in frame.f_locals.items() if is_new or len(visited) < 200 else ():
                     if (at.function, name) not in types:
-                        fitting = (t for t, usual in VAR_TYPES.items() if isinstance(value, usual))
-                        types[at.function, name] = next(fitting)
+                        types[at.function, name] = _type_of(value)
 
         def on_error(error: BaseException) -> None:
             nonlocal last, values, undefined
@@ -183,21 +185,26 @@ class Workbench:
                     last = (isinstance(error, OutOfSteps) and _loop(visited, sources)) or at
                     values = reading.values_on(sources[last.function], last.line, variables)
 
-        with _quietly():
-            (function, variables), arguments = next(self._functions(version)), pickle.loads(case)
-            counter = StepCounter(variables, steps, self.may_call, on_step)
-            outcome = _call(function, arguments, counter, on_error)
+        with quietly(), contextlib.closing(self._functions(version)) as choices:
+            (function, is_own), arguments = next(choices), pickle.loads(case)
+            counter = StepCounter(is_own, steps, self.may_call, on_step)
+            outcome = run_once(function, arguments, counter, on_error)
         return Trace(
             outcome,
             counter.steps,
             ran_out=outcome.error == OutOfSteps.__name__,
             visited=tuple(sorted(set(visited))),
-            last=last or next((at for at in reversed(visited) if at.function == 0), None),
+            last=last or self._last_line(visited),
             values=tuple(values),
             types=tuple((*variable, held) for variable, held in types.items()),
             changed=tuple(changed_arguments(pickle.loads(case), arguments)),
             undefined=undefined,
+            failed_outside=bool(outcome.error and not last),
         )
+
+    def _last_line(self, visited: list[Location]) -> Location | None:
+        """Return the line at which the answer's own function ended."""
+        return next((at for at in reversed(visited) if at.function == 0), None)
 
     def _locate(self, frame: FrameType, line: int | None) -> Location | None:
         if not line:
@@ -211,11 +218,14 @@ class Workbench:
                 return Location(index, line - code.line + 1)
         return None
 
-    def _functions(self, version: EditedCode | None) -> Iterator[tuple[Any, object]]:
-        """Yield each choice of the version, or None if it is not valid Python, with its globals."""
+    def _functions(self, version: EditedCode | None) -> Generator[tuple[Any, IsOwn]]:
+        """Yield each choice of the version, or None if it is not valid Python."""
         if version is None:
             function = self.definitions[0].function if self.definitions else self.answer
-            yield self.answer, getattr(function, "__globals__", None)
+            yield (
+                self.answer,
+                functools.partial(operator.is_, getattr(function, "__globals__", None)),
+            )
             return
         try:
             compiled = [_compile(text, index) for index, text in enumerate(version.sources)]
@@ -231,7 +241,14 @@ class Workbench:
                     exec(code, variables)
             except Exception:
                 compiled = []
-            yield variables[self.definitions[0].code.name] if compiled else None, variables
+            function = variables[self.definitions[0].code.name] if compiled else None
+            yield function, functools.partial(operator.is_, variables)
+
+
+def _type_of(value: Any) -> VarType:
+    if reading.is_array(value):
+        return VarType.ARRAY
+    return next(held for held, usual in VAR_TYPES.items() if isinstance(value, usual))
 
 
 def _loop(visited: list[Location], sources: Sequence[str]) -> Location | None:

@@ -3,10 +3,11 @@
 import ast
 import builtins
 import contextlib
+import functools
 import inspect
 import linecache
 import numbers
-import textwrap
+import sys
 from collections.abc import Iterator, Mapping
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -14,8 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from padgrade.authoring import packages
+from padgrade.code import parse
 from padgrade.diagnosis.workbench import records
 from padgrade.diagnosis.workbench.records import MAX_SOURCE, AnswerCode, FunctionCode
+from padgrade.judge.guard import ANSWER, is_students
 from padlib.language import _
 
 LONG = 60  # characters in a value that is shown
@@ -24,7 +27,7 @@ HARMLESS_CALLS = ("len", "min", "max", "int")
 COMPUTING_PACKAGES = {
     *("builtins", "collections", "copy", "fractions", "functools", "itertools", "math", "numpy"),
     *("operator", "re", "scipy", "statistics", "string", "typing", "bisect", "cmath", "heapq"),
-    *("_bisect", "_functools", "_heapq", "_operator"),
+    *("_bisect", "_functools", "_heapq", "_operator", "torch", "jax", "jaxlib"),
 }
 SIDE_EFFECTS = {
     *("open", "input", "exec", "eval", "exit", "quit", "globals", "breakpoint", "__import__"),
@@ -52,12 +55,12 @@ class Definition(NamedTuple):
 
 def definitions_behind(answer: Any) -> list[Definition]:
     """Return the answer, and every function of the student's that it names, directly or not."""
-    found = list(filter(None, [_definition(answer)]))
+    found = list(filter(None, [definition_of(answer)]))
     for each in found:
         for name, value in each.variables.items():
             if len(found) == records.MAX_FUNCTIONS or name in (other.code.name for other in found):
                 continue
-            helper = None if _is_computing(_module(value)) else _definition(value)
+            helper = None if _is_computing(_module(value)) else definition_of(value)
             if helper and helper.code.name == name:
                 found.append(helper)
     return found
@@ -73,39 +76,47 @@ def code_of(answer: Any, definitions: list[Definition]) -> AnswerCode:
         only_computes &= all(map(_only_computes, ast.walk(each.statement)))
         set_nearby = _bound_names(each.cell) | _bound_names(each.statement)
         for name, value in each.variables.items():
-            only_computes &= name in defined or _is_computing(_module(value))
-            if isinstance(value, DATA) and name not in set_nearby:
+            only_computes &= name in defined or _is_computing(_module(value)) or _is_theirs(value)
+            if isinstance(value, DATA) and name not in set_nearby and not each.code.file:
                 leftovers[name] = describe_value(name, value)
     return AnswerCode(functions, leftovers, only_computes, "\n".join(f.source for f in functions))
 
 
-def _definition(value: Any) -> Definition | None:
+def definition_of(value: Any) -> Definition | None:
+    """Return a function's definition, or None if its source cannot be had."""
     function = inspect.unwrap(value) if callable(value) else None
     if not isinstance(function, FunctionType):
         return None
     code = function.__code__
     lines = linecache.getlines(code.co_filename, function.__globals__)
     try:
-        cell = ast.parse("".join(lines))
+        cell, defined = _functions_in("".join(lines))
     except (SyntaxError, ValueError, RecursionError):
         return None
-    for name, first, statement in _functions_in(cell):
+    for name, first, statement in defined:
         is_named = code.co_name == (name if isinstance(statement, ast.FunctionDef) else "<lambda>")
         if is_named and first == code.co_firstlineno:
-            source = textwrap.dedent("".join(lines[first - 1 : statement.end_lineno]))
-            if len(source) > MAX_SOURCE or source[:1].isspace():
+            own = lines[first - 1 : statement.end_lineno]
+            indent = own[0].removesuffix(own[0].lstrip())  # which a comment may lack
+            source = "".join(line.removeprefix(indent) for line in own)
+            if len(source) > MAX_SOURCE or not parse(source):
                 return None
-            return Definition(function, FunctionCode(name, source, first), statement, cell)
+            file = function.__globals__.get(ANSWER, "")
+            return Definition(function, FunctionCode(name, source, first, file), statement, cell)
     return None
 
 
-def _functions_in(cell: ast.Module) -> Iterator[tuple[str, int, ast.stmt]]:
+@functools.lru_cache(records.MAX_FUNCTIONS)
+def _functions_in(source: str) -> tuple[ast.Module, list[tuple[str, int, ast.stmt]]]:
+    """Return a cell's tree, and the name, the first line and the statement of each function."""
+    cell, found = ast.parse(source), list[tuple[str, int, ast.stmt]]()
     for node in ast.walk(cell):
         match node:
             case ast.FunctionDef(name, decorator_list=decorators):
-                yield name, decorators[0].lineno if decorators else node.lineno, node
+                found.append((name, decorators[0].lineno if decorators else node.lineno, node))
             case ast.Assign([ast.Name(name)], ast.Lambda()):
-                yield name, node.lineno, node
+                found.append((name, node.lineno, node))
+    return cell, found
 
 
 def _source_or_names(answer: Any) -> str:
@@ -138,6 +149,18 @@ def _module(value: Any) -> str:
     return str(getattr(value, "__module__", None) or type(value).__module__)
 
 
+def _is_theirs(value: Any) -> bool:
+    """Return whether it is a class in a student's notebook, or anything from a module of theirs."""
+    variables = getattr(sys.modules.get(_module(value)), "__dict__", {})
+    return ANSWER in variables or (is_students(variables) and isinstance(value, type))
+
+
+def is_array(value: Any) -> bool:
+    """Return whether it is an array of NumPy's, PyTorch's or JAX's."""
+    kind = type(value)
+    return hasattr(kind, "__array__") and hasattr(kind, "shape") and not np.isscalar(value)
+
+
 def is_course_code(module: str) -> bool:
     """Return whether a module is the grader's, or in the package of a course's library."""
     libraries = (name.partition(".")[0] for name in packages.protected_modules())
@@ -168,8 +191,8 @@ def describe_value(name: str, value: Any) -> str:
     if isinstance(value, np.ndarray) and value.dtype.kind in "iu":
         words = _("`{name}` has shape {value} and holds integers")
         return words.format(name=name, value=value.shape)
-    if isinstance(value, np.ndarray):
-        return _("`{name}` has shape {value}").format(name=name, value=value.shape)
+    if is_array(value):
+        return _("`{name}` has shape {value}").format(name=name, value=tuple(value.shape))
     if (shown := _short_repr(value)) is not None:
         return _("`{name}` is {value}").format(name=name, value=shown)
     if isinstance(value, str | list | tuple | set | dict):
@@ -203,7 +226,7 @@ def values_on(source: str, line: int, variables: Mapping[str, Any]) -> list[str]
             if isinstance(part, ast.Subscript) and isinstance(part.slice, ast.BinOp):
                 parts.insert(0, part.slice)
             continue
-        if isinstance(value, DATA) and len(text) <= LONG:
+        if (isinstance(value, DATA) or is_array(value)) and len(text) <= LONG:
             found.setdefault(text, describe_value(text, value))
     return list(found.values())
 
@@ -218,7 +241,8 @@ def _reads_on(tree: ast.Module, line: int) -> Iterator[ast.expr]:
     reads_target = isinstance(around[-1], ast.AugAssign)
     for node in sorted(parts, key=lambda node: (node.lineno, node.col_offset)):
         is_read = isinstance(node, ast.Name) and (isinstance(node.ctx, ast.Load) or reads_target)
-        if is_read or (isinstance(node, ast.Subscript) and _has_no_effect(node)):
+        is_state = isinstance(node, ast.Attribute) and ast.unparse(node.value) == "self"
+        if is_read or is_state or (isinstance(node, ast.Subscript) and _has_no_effect(node)):
             yield node
 
 

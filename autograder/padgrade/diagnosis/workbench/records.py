@@ -1,15 +1,17 @@
 """What a diagnosis may ask of an answer, and the plain data that it gets back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from padgrade.judge.outcome import Outcome
 
 CHOICE = "_padgrade_choice"  # the variable that picks one of the edits in an `EditedCode`
-MAX_FUNCTIONS, MAX_SOURCE = 8, 8_000  # behind one answer; characters in each
+MAX_FUNCTIONS, MAX_SOURCE = 12, 12_000  # behind one answer; characters in each
 MAX_SHOWN = 8  # values on one line
+
+IsOwn = Callable[[dict[str, Any]], bool]  # says whether some globals are the answer's
 
 
 class VarType(StrEnum):
@@ -28,6 +30,7 @@ class FunctionCode(NamedTuple):
     name: str
     source: str
     line: int  # its first, in its cell or file
+    file: str = ""  # if it is in a module
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,7 @@ class Trace:
     types: tuple[tuple[int, str, VarType], ...] = ()  # by function and name
     changed: tuple[int, ...] = ()  # the indices of the arguments that it wrote into
     undefined: str = ""  # the variable that a NameError was about
+    failed_outside: bool = False  # the error came from the driver, after `last`
 
 
 class Stopped(Exception):

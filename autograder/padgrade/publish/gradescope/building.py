@@ -22,6 +22,7 @@ from padgrade.publish.gradescope import running
 
 MAX_MINUTES = 40  # the longest run that Gradescope allows
 SPARE_SECONDS = 30  # by which we end a run before Gradescope would
+ADD_PACKAGES = "# Add any package that your own questions need."
 
 # What grading a notebook needs, out of all that padlib depends on.
 NEEDED = (
@@ -103,7 +104,9 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     files = {
         "setup.sh": SETUP.encode(),
         "run_autograder": RUN.encode(),
-        "requirements.txt": b"# Add any package that your own questions need.\n",
+        "requirements.txt": "\n".join(
+            [ADD_PACKAGES, *_packages(task.runtime.libraries), ""]
+        ).encode(),
         "assignment.json": json.dumps({"format": 2, **msgspec.to_builtins(autograder)}).encode(),
         name: content,
         **{f"files/{name}": data for name, data in task.files.items()},
@@ -122,6 +125,12 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
     if by_hand := sum(sum(each.values()) for each in assignment.points.values()) - automatic:
         said.append(f"Add the written answers there as manual questions, worth {by_hand:g} in all.")
     return said
+
+
+def _packages(modules: tuple[str, ...]) -> list[str]:
+    """Return the names by which pip knows these modules' libraries."""
+    libraries = sorted({module.partition(".")[0] for module in modules})
+    return [name.replace("sklearn", "scikit-learn") for name in libraries]
 
 
 def _ids_by_name(roster: Roster) -> dict[str, list[str]]:

@@ -28,7 +28,7 @@ from padgrade.judge.verdict import State
 from padgrade.marks.lateness import Lateness, lateness
 from padlib.language import _, use_locale
 
-TASK_OPTIONS = ("seed", "timeout", "memory", "unproven", "lax", "editable", "hidden")
+TASK_OPTIONS = ("seed", "timeout", "memory", "unproven", "lax", "editable", "hidden", "modules")
 
 
 @dataclass
@@ -119,7 +119,7 @@ def _results(graded: dict[str, Result], autograder: Autograder, late: Lateness |
 def _test(cell: Cell, result: Result, points: float) -> Json:
     verdict = result.verdicts[cell.grade_id]
     # Resubmitting would otherwise be a way to probe the instructor's hidden tests.
-    is_declared = cell.exercise and not cell.assertions
+    is_declared = (cell.exercise and not cell.assertions) or (cell.pytest_id and not cell.is_hidden)
     test = {"name": cell.mark_name, "visibility": "visible" if is_declared else "after_published"}
     if verdict.state is State.WITHHELD:
         return test | {"status": "failed", "output": f"{_('Not graded')}\n{verdict.advice}"}

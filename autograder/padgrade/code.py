@@ -1,4 +1,4 @@
-"""Analyse a cell's Python without running it."""
+"""Analyse the Python in a cell or a file without running it."""
 
 import ast
 import contextlib
@@ -7,6 +7,7 @@ import itertools
 import re
 import symtable
 import warnings
+from collections.abc import Callable, Iterable, Sequence
 
 IMPORTS = ast.Import | ast.ImportFrom
 DEFINITIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | IMPORTS
@@ -140,6 +141,36 @@ def _globals(source: str) -> list[symtable.Symbol]:
     for table in tables:
         tables += table.get_children()
     return [symbol for table in tables for symbol in table.get_symbols() if symbol.is_global()]
+
+
+@functools.lru_cache(256)
+def identifiers(source: str) -> set[str]:
+    """Return every name in some code: of variables, parameters, attributes and imports.
+
+    >>> sorted(identifiers("def f(x): return m.g(1)  # h"))
+    ['f', 'g', 'm', 'x']
+    """
+    if not (tree := parse(source)):
+        return set(re.findall(r"\w+", source))
+    fields = ("id", "attr", "arg", "name")
+    found = (getattr(node, field, None) for node in ast.walk(tree) for field in fields)
+    return {name for name in found if isinstance(name, str)}
+
+
+def needed_for(
+    names: Iterable[str], parts: Sequence[str], uses: Callable[[str], set[str]] = names_read
+) -> list[int]:
+    """Return the indices of the blocks that define these names, and all that those use in turn.
+
+    >>> needed_for(["f"], ["import a", "import b", "def f(): return a"])
+    [0, 2]
+    """
+    bound = [defined(b) if re.search(r"(?m)^(def|class) ", b) else names_bound(b) for b in parts]
+    wanted, found = set(names), set[int]()
+    while new := {index for index, own in enumerate(bound) if own & wanted} - found:
+        found |= new
+        wanted = wanted.union(*(uses(parts[index]) for index in new))
+    return sorted(found)
 
 
 def root_name(node: ast.expr) -> str:
