@@ -212,8 +212,10 @@ def _uneven(array: Any) -> Array:
 def _fitted(n: int, yours: list[list[int]], right: list[list[int]]) -> Axis | None:
     """Return one axis, or None if it differs and the right windows fit no one rule."""
     used, rules = dict(enumerate(yours)), axes.rules_without_taps(dict(enumerate(right)), n)
+    rules = [rule for rule in rules if rule.width == max(map(len, right))] or rules  # one is whole
     is_alike = all(own == wanted for own, wanted in zip(yours, right, strict=False))
     if not rules or (len(rules) > 1 and not is_alike):
         return None
     fits = rules[:1] if is_alike else axes.rules_without_taps(used, n)
+    fits = [rule for rule in fits if rule.width == rules[0].width] or fits
     return Axis(n, rules[0], len(right), len(yours), used, fits)

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from padgrade import code
 from padgrade.authoring import declarations, drivers
-from padgrade.course.assignments import read_cells
+from padgrade.course.assignments import editable_files, read_cells
 from padgrade.course.folder import Course
 from padgrade.course.hidden_tests import SplitFile, split_files
 from padgrade.course.staff_material import Delimiters
@@ -40,8 +40,17 @@ class Homework:
         declared = texts.pop(declarations.FILE) if declarations.are_in(folder) else ""
         tests = {name: texts.pop(name) for name in list(texts) if name.startswith(f"{FOLDER}/")}
         modules = {name: text for name, text in texts.items() if delimiters.solution.begin in text}
-        originals = {name: text for name, text in modules.items() if not LIKE_A_COPY.search(name)}
-        modules = originals if originals or any(folder.glob("*.ipynb")) else modules
+        exports = {path.with_suffix(".py").name for path in folder.glob("*.ipynb")}  # of notebooks
+        checks = "\n".join([declared, *tests.values()])
+        copies = {name for name in modules if LIKE_A_COPY.search(name) or name in exports}
+        copies = {
+            n
+            for n in copies
+            if not re.search(rf"(of=.|from |import )[\w.]*\b{re.escape(Path(n).stem)}\b", checks)
+        }
+        if exports or modules.keys() - copies:
+            copies -= set(editable_files(course, assignment))
+            modules = {name: text for name, text in modules.items() if name not in copies}
         has_tests = any(TEST_FILE.fullmatch(PurePosixPath(name).name) for name in tests)
         are_marked = modules and has_tests and not _has_notebook_that_runs_pytest(folder)
         return cls(delimiters, modules, tests if are_marked else {}, declared)

@@ -18,7 +18,7 @@ CALL, COMPILING = 70, 0.7  # steps: for any call, and for each character of an e
 COUNTING = 2  # how many times longer a step takes when it is counted
 READING = 5  # steps, for each value in a result
 WATCHED_STEPS, SPARE_STEPS = 20_000, 500  # for one call
-DRIVEN = 6  # times as many steps for a driver, whose cases are layers with several channels
+DRIVEN = 5  # times as many steps for a driver, whose cases are layers with several channels
 
 
 @dataclass
@@ -88,7 +88,10 @@ class WrongAnswer:
 def telling_cases(key: Key, outcomes: Sequence[Outcome]) -> list[bytes]:
     """Return a few cases that an answer fails, pickled, on which to see what code a driver runs."""
     failing = failures(key, outcomes) if key.driver else []
-    return [pickle.dumps(key.cases[index]) for index in failing[:2]]
+    by_error = {(outcomes[index].error, outcomes[index].line): index for index in reversed(failing)}
+    return [
+        pickle.dumps(key.cases[i]) for i in dict.fromkeys([*failing[:1], *by_error.values()][:4])
+    ]
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class Edit(NamedTuple):
     line: int
     part: str = ""  # of that line, to point to
     root: Span | None = None  # an expression that holds it all
+    is_sweep: bool = False  # it makes one change in several places
 
 
 KindOfEdit = Callable[[ExpressionEdits, ast.expr], Iterator[str]]

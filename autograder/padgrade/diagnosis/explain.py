@@ -1,5 +1,6 @@
 """Add to a verdict what experiments show: first what the answer does, then where."""
 
+import itertools
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,7 @@ from padgrade.diagnosis import patterns, slices
 from padgrade.diagnosis.conditions import settings_in
 from padgrade.diagnosis.diagnoser import Diagnoser, Explanation, WrongAnswer
 from padgrade.diagnosis.repairs import Repair, find_repairs
+from padgrade.diagnosis.workbench.reading import describe_value
 from padgrade.diagnosis.workbench.records import Location, Stopped, Trace
 from padgrade.judge.evidence import show_call
 from padgrade.judge.judging import recognise, shown_on
@@ -166,11 +168,8 @@ class _Explainer:
             "Look at {line}: `{part}`. Here `{end}` is 0, since minus zero is zero. A slice that "
             "ends at 0 is empty: it does not run to the end."
         ).format(line=where, part=_quoted(empty.text), end=_quoted(empty.end))
-        if empty.case != shown:
-            call = show_call(key, key.cases[empty.case])
-            text = _("Now try `{call}`. {finding}").format(call=call, finding=text)
-        topic = "a slice that ends at minus zero"
-        return Finding(FindingKind.LINE, topic, text, number, True, empty.case != shown)
+        finding = Finding(FindingKind.LINE, "a slice that ends at minus zero", text, number, True)
+        return finding if empty.case == shown else self._on_another_case(finding, empty.case)
 
     def _present(self, explanation: Explanation) -> int:
         """Choose the case that shows an explanation, or else an error, and return its index."""
@@ -227,7 +226,7 @@ class _Explainer:
     def _ending(self, trace: Trace) -> Iterator[Finding]:
         """Yield where a call looped, raised or ended, if it gave no result."""
         outcome, at, kind, values = trace.outcome, trace.last, FindingKind.ERROR, trace.values
-        if at is None:
+        if at is None or trace.failed_unseen:
             return
         if trace.ran_out:
             topic = "a loop that goes on and on"
@@ -240,6 +239,13 @@ class _Explainer:
             )
         elif outcome.error:
             topic, words = outcome.error, _("It raises {error} at {line}, `{code}`.")
+        elif self.answer.key.driver:
+            if not (outcome.kind is Kind.VALUE and _count_none(outcome.value) > self._due_none()):
+                return
+            kind, topic, values = FindingKind.LINE, "it returns nothing", ()
+            words = _(
+                "The check gets None from your code. Its last line to run is {line}, `{code}`."
+            )
         elif outcome.kind is Kind.VALUE and outcome.packed is None:
             kind, topic, values = FindingKind.LINE, "it returns nothing", ()
             ran = (self._text_at(each) for each in trace.visited if each.function == at.function)
@@ -255,6 +261,9 @@ class _Explainer:
             text = _("{sentence} There, {values}.").format(sentence=text, values=listed)
         yield Finding(kind, topic, text, number)
 
+    def _due_none(self) -> int:
+        return max(map(_count_none, self.answer.key.expected))
+
     def _other_cases(self, shown: int, others: list[Explanation]) -> Iterator[Finding]:
         """Yield one new finding of the diagnoser's, and one error of another type."""
         answer, topics = self.answer, {finding.topic for finding in self.found}
@@ -265,9 +274,22 @@ class _Explainer:
             if (trace := answer.watch(index)).outcome.error == answer.outcomes[index].error:
                 new += [(index, ending) for ending in self._ending(trace)]
         for index, finding in new:
-            call = show_call(answer.key, answer.key.cases[index])
-            text = _("Now try `{call}`. {finding}").format(call=call, finding=finding.text)
-            yield replace(finding, text=text, has_own_case=True)
+            yield self._on_another_case(finding, index)
+
+    def _on_another_case(self, finding: Finding, index: int) -> Finding:
+        """Return a finding with its case. A driver cannot be pasted, so its case is put briefly."""
+        key = self.answer.key
+        if key.driver:
+            values = _("; ").join(
+                itertools.starmap(describe_value, settings_in(key.arguments(index)).items())
+            )
+            text = _("In another case, {values}. {finding}").format(
+                values=values, finding=finding.text
+            )
+        else:
+            words = _("Now try `{call}`. {finding}")
+            text = words.format(call=show_call(key, key.cases[index]), finding=finding.text)
+        return replace(finding, text=text, has_own_case=True)
 
     def _leftovers(self, edited: Sequence[Location]) -> Iterator[Finding]:
         """Yield the variables from other cells. If the wrong lines are known, only those there."""
@@ -291,7 +313,16 @@ class _Explainer:
         if len(repairs) == 2 and repairs[0].location == repairs[1].location:
             inner, outer = sorted(parts, key=len)
             parts = [outer] if inner in outer else parts
-        if len(repairs) == 1:
+        if any(repair.is_partial for repair in repairs):
+            first = _(
+                "Look at {line}: `{part}`. A small change there fixes some cases, but not all."
+            )
+        elif any(repair.edit.is_sweep for repair in repairs) and len(repairs) == 1:
+            first = _(
+                "Look at {line}: `{part}`. It has a slip that is made more than once. With that "
+                "changed in each place, every case passes."
+            )
+        elif len(repairs) == 1:
             first = ngettext(
                 "Look at {line}: `{part}`. With one small change there, the case passes.",
                 "Look at {line}: `{part}`. With one small change there, all {count} cases pass.",
@@ -333,6 +364,18 @@ class _Explainer:
         is_helper = name != self.answer.key.answer_name
         words = _("line {number}, in your `{function}`") if is_helper else _("line {number}")
         return words.format(number=number, function=name), number
+
+
+def _count_none(result: object) -> int:
+    """Count a result, or its parts, if they are None."""
+    parts = (
+        result.values()
+        if isinstance(result, dict)
+        else result
+        if type(result) is tuple
+        else [result]
+    )
+    return sum(part is None for part in parts)
 
 
 def _quoted(code: str) -> str:

@@ -11,6 +11,7 @@ from padgrade.authoring.values import shape_of
 from padgrade.diagnosis.diagnoser import CALL, WrongAnswer
 from padgrade.diagnosis.edits import Edit, edits
 from padgrade.diagnosis.expression_edits import ExpressionEdits, Source
+from padgrade.diagnosis.sweeps import sweeps
 from padgrade.diagnosis.workbench.records import CHOICE, EditedCode, Location, Trial
 from padgrade.judge import parts
 from padgrade.judge.judging import is_right, judge_of
@@ -19,6 +20,8 @@ from padgrade.judge.outcome import Kind, Outcome
 BATCH, MAX_CHOICES = 200, 80  # edits: between looks at the budget; in one version
 SAMPLE = 16  # cases that an edit must pass before it is tried on all
 MAX_FIRSTS = 10  # edits that are tried as the first of two
+SWEEPS_ROUND = 1
+MAX_PARTIAL = 8  # edits that are tried on every case, if none is enough
 EASY_ROUNDS = 3  # those that are tried in pairs too
 
 
@@ -27,6 +30,7 @@ class Repair(NamedTuple):
 
     function: int
     edit: Edit
+    is_partial: bool = False  # more cases pass with it, but not all
 
     @property
     def location(self) -> Location:
@@ -37,7 +41,10 @@ class Repair(NamedTuple):
 def find_repairs(
     answer: WrongAnswer, failing: Sequence[int], may_pair: bool = True
 ) -> list[Repair]:
-    """Return one edit, or two, that make the answer right; or none if the search finds none."""
+    """Return one edit, or two, that make the answer right; or none if the search finds none.
+
+    Work in modules often has several faults, so for a driver an edit that helps will do.
+    """
     if not (answer.code.functions and answer.code.only_computes):
         return []
     trials = [answer.run([answer.key.cases[index]])[0] for index in failing[:4]]
@@ -54,7 +61,8 @@ def find_repairs(
         return pair
     if found := first.find(EASY_ROUNDS):
         return [found]
-    return _pair(first, tries=MAX_FIRSTS) if may_pair else []
+    pair = _pair(first, tries=MAX_FIRSTS) if may_pair else []
+    return pair or (first.partial() if answer.key.driver else [])
 
 
 def _pair(first: "_Search", tries: int) -> list[Repair]:
@@ -126,6 +134,18 @@ class _Search:
                 sample = list(dict.fromkeys([still[0], *self.sample]))
                 yield repair, _Search(self.answer, self._edited(repair), sample)
 
+    def partial(self) -> list[Repair]:
+        """Return the edit with which most cases pass, if it gains several and loses none."""
+        indices = range(len(self.answer.key.cases))
+        hopeful = [repair for repair, near in self.promising.items() if near == 1]
+        hopeful = self._passing(hopeful, [i for i in indices if i not in self.answer.failing][:3])
+        before, gains = set(indices) - set(self.answer.failing), {}
+        for repair, trial in self._try(hopeful[:MAX_PARTIAL], indices, None).items():
+            after = {i for i, outcome in enumerate(trial.outcomes) if self._passes(i, outcome)}
+            if after >= before and len(after - before) > 1:
+                gains[repair] = len(after)
+        return [max(gains, key=gains.__getitem__)._replace(is_partial=True)] if gains else []
+
     def _keeps_lines(self, repair: Repair) -> bool:
         """Return whether later lines keep their numbers, as a second edit needs."""
         old = self.sources[repair.function].text(repair.edit.span)
@@ -139,7 +159,10 @@ class _Search:
             visited = {at.line for at in self.trace.visited if at.function == function}
             name = self.answer.code.functions[function].name
             if visited and name not in self.answer.right_helpers:
-                own = edits(ExpressionEdits(source, types, texts[:4]), visited, round)
+                code = ExpressionEdits(source, types, texts[:4])
+                own = edits(code, visited, round)
+                if self.answer.key.driver and round == SWEEPS_ROUND:
+                    own = itertools.chain(own, sweeps(code, visited))
                 yield from (Repair(function, edit) for edit in own)
 
     def _confirmed(self, promising: list[Repair]) -> Repair | None:

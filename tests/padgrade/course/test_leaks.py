@@ -265,10 +265,6 @@ def test_a_modules_solution_region_never_ships(course):
     region = "def f():\n    ### BEGIN SOLUTION\n    return 1\n    ### END SOLUTION\nA = 1\n"
     atomic_write(course / "source" / LESSON / "mod.py", region)
     settle(course, f'[assignments.{LESSON}]\npublic = ["mod.py"]')
-    with pytest.raises(CourseError, match="exclude_overwriting"):
-        release(course)
-    with (course / "nbgrader_config.py").open("a") as config:
-        config.write(f"\nc.Autograde.exclude_overwriting = {{{LESSON!r}: ['mod.py']}}")
     release(course)
     stub = "def f():\n    # YOUR CODE HERE\n    raise NotImplementedError()\nA = 1\n"
     assert (course / "release" / LESSON / "mod.py").read_text() == stub

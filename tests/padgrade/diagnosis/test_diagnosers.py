@@ -9,7 +9,7 @@ from padgrade.authoring import exercise
 from padgrade.authoring.keys import packaged_key
 from padgrade.diagnosis.diagnoser import Explanation, WrongAnswer
 from padgrade.diagnosis.explain import explain
-from padgrade.diagnosis.workbench.bench import Workbench
+from padgrade.diagnosis.workbench.driven import workbench
 from padgrade.judge.calling import call
 from padgrade.judge.judging import judge
 from padgrade.judge.verdict import Finding, FindingKind
@@ -76,7 +76,7 @@ def test_pythons_line_number_is_dropped_if_the_cell_counts_otherwise():
     outcomes = [call(function, case, ()) for case in key.cases]
 
     def explained(cell):
-        answer = WrongAnswer(key, outcomes, Workbench(function, ()), [cell])
+        answer = WrongAnswer(key, outcomes, workbench(function, (), []), [cell])
         return explain(judge(key, outcomes), answer)
 
     same, lower = explained(source), explained(f"x = = 1\n{source}")
@@ -88,9 +88,9 @@ def test_declarations_load_no_diagnosis_and_the_workbench_loads_no_answers():
     script = """
 import sys
 from padgrade.authoring import packages
-from padgrade.diagnosis.workbench.bench import Workbench
+from padgrade.diagnosis.workbench.driven import workbench
 
-Workbench(len, ()).run([None], [], 1)
+workbench(len, (), []).run([None], [], 1)
 assert not [name for name in sys.modules if name.startswith("padcourse.")]
 packages.exercises()
 assert not [name for name in sys.modules if ".diagnosis." in name and "workbench" not in name]

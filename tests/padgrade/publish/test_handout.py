@@ -33,7 +33,7 @@ def test_it_holds_the_release_and_nothing_of_the_staffs(handout, course):
     parts = {"/".join(name.split("/")[:2]) for name in wheel.namelist()}
     tops = {"__init__.py", "py.typed"}
     for package, wanted in [
-        ("padgrade", {"errors.py", "authoring", "diagnosis", "judge", "student"}),
+        ("padgrade", {"code.py", "errors.py", "authoring", "diagnosis", "judge", "student"}),
         ("padcourse", {"diagnosis", "exercises", "formulas.py", "judges.py"}),
     ]:
         found = {part.split("/")[1] for part in parts if part.startswith(f"{package}/")}

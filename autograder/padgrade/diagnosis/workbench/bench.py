@@ -162,7 +162,7 @@ class Workbench:
         visited: list[Location] = []
         located: dict[tuple[CodeType, int], Location | None] = {}
         types: dict[tuple[int, str], VarType] = {}
-        last, values, undefined = None, list[str](), ""
+        last, values, undefined, raised_in_theirs = None, list[str](), "", False
 
         def on_step(frame: FrameType) -> None:
             is_new = (line := (frame.f_code, frame.f_lineno)) not in located
@@ -173,7 +173,9 @@ class Workbench:
                         types[at.function, name] = _type_of(value)
 
         def on_error(error: BaseException) -> None:
-            nonlocal last, values, undefined
+            nonlocal last, values, undefined, raised_in_theirs
+            frames = [frame for frame, _line in traceback.walk_tb(error.__traceback__)]
+            raised_in_theirs = any(is_own(frame.f_globals) for frame in frames)
             undefined = str(error.name or "") if type(error) is NameError else ""
             variables, met = dict(self.variables), set()
             for frame, line in traceback.walk_tb(error.__traceback__):
@@ -199,7 +201,8 @@ class Workbench:
             types=tuple((*variable, held) for variable, held in types.items()),
             changed=tuple(changed_arguments(pickle.loads(case), arguments)),
             undefined=undefined,
-            failed_outside=bool(outcome.error and not last),
+            failed_outside=bool(outcome.error and not raised_in_theirs),
+            failed_unseen=raised_in_theirs and not last,
         )
 
     def _last_line(self, visited: list[Location]) -> Location | None:

@@ -80,6 +80,7 @@ class Trace:
     changed: tuple[int, ...] = ()  # the indices of the arguments that it wrote into
     undefined: str = ""  # the variable that a NameError was about
     failed_outside: bool = False  # the error came from the driver, after `last`
+    failed_unseen: bool = False  # or from a function of theirs that is not in the `AnswerCode`
 
 
 class Stopped(Exception):
