@@ -237,12 +237,12 @@ class _Search:
         return dict(zip(itertools.chain(*groups), trials, strict=True))
 
     def _edited(self, *group: Repair) -> list[str]:
-        (function, edit), texts = group[0], list(self.texts)
+        (function, edit, _is_partial), texts = group[0], list(self.texts)
         source = self.sources[function]
         if len(group) == 1 or edit.root is None:
             texts[function] = source.replaced(edit.span, edit.text)
         else:
-            choices = (source.replaced(e.span, e.text, edit.root) for _function, e in group)
+            choices = (source.replaced(r.edit.span, r.edit.text, edit.root) for r in group)
             chain = "".join(f"({text}) if {CHOICE} == {i} else " for i, text in enumerate(choices))
             texts[function] = source.replaced(edit.root, f"({chain}None)")
         return texts

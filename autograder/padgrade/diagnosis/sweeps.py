@@ -3,12 +3,13 @@
 import ast
 import itertools
 from collections.abc import Collection, Iterator, Mapping
+from typing import TypeVar
 
 from padgrade.diagnosis.edits import MISSING, NAME, NUMBER, OPERATOR, Edit
 from padgrade.diagnosis.expression_edits import ExpressionEdits, Source, Span
 from padgrade.diagnosis.workbench.records import VarType
 
-Changes = Mapping[ast.expr, str]  # new texts for nodes, of which none holds another
+Node = TypeVar("Node", bound=ast.expr)
 
 
 def sweeps(code: ExpressionEdits, visited: Collection[int]) -> Iterator[Edit]:
@@ -52,8 +53,8 @@ def _with_variable(source: Source, constant: ast.Constant, name: str) -> tuple[a
     return constant, name
 
 
-def _edit(source: Source, changes: Changes, topic: str) -> Iterator[Edit]:
-    """Yield the changes as one edit, at the line of the first, unless two of them overlap."""
+def _edit(source: Source, changes: Mapping[Node, str], topic: str) -> Iterator[Edit]:
+    """Yield new texts for nodes as one edit, at the line of the first, unless two of them overlap."""
     nodes = sorted(changes, key=source.span)
     spans = list(map(source.span, nodes))
     gaps = [Span(before.end, after.start) for before, after in itertools.pairwise(spans)]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from padgrade.authoring.drivers import Modules
 from padgrade.authoring.model import show_points
-from padgrade.errors import suggestion
 from padgrade.judge import importing
 from padgrade.judge.tested import judge_test
 from padgrade.judge.verdict import State, Verdict
@@ -28,9 +27,8 @@ def main(
         sys.stdout.reconfigure(errors="replace")
     names = sys.argv[1:] or list(points)
     for name in (name for name in names if name not in points):
-        sys.exit(
-            f"{_('There is no check called {name}.').format(name=name)} {suggestion(name, points)}"
-        )
+        words = _("There is no check called {name}. Give one of these: {names}.")
+        sys.exit(words.format(name=name, names=", ".join(points)))
     folder, earned = Path(script).resolve().parent, 0.0
     with contextlib.chdir(folder):
         for verdict in _verdicts(folder, modules, names, tests):
