@@ -37,9 +37,10 @@ recordings: $(REAL)/.installed
 	$(REAL)/bin/python -m recorder
 	TF_ENABLE_ONEDNN_OPTS=0 $(REAL)/bin/pytest tests/real_frameworks/*.py
 
-benchmarks: .venv/.installed-dev $(REAL)/.installed
+benchmarks: .venv/.installed-tensors $(REAL)/.installed
 	$(BIN)/python benchmarks/notebook_speed.py
 	$(BIN)/python benchmarks/grading.py
+	$(BIN)/python benchmarks/modules.py
 	$(REAL)/bin/python benchmarks/operations.py
 	$(BIN)/python benchmarks/browser_speed.py
 	$(BIN)/python benchmarks/personal_rules.py
@@ -60,6 +61,10 @@ $(REAL)/.installed: pyproject.toml
 
 .venv/.installed-site: .venv/.installed
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[site]'
+	touch $@
+
+.venv/.installed-tensors: .venv/.installed-dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[tensors]'
 	touch $@
 
 .venv/.installed-dev: .venv/.installed

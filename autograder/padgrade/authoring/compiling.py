@@ -169,7 +169,8 @@ class KeyCompiler:
     def _expected(self) -> list[Packed]:
         on_call.set(self._note_call)
         expected, reference = [], self.exercise.reference
-        with self.files.running(self.location, self.name):
+        what = f'{self.name}, with of="{self.exercise.of}",' if self.driver else self.name
+        with self.files.running(self.location, what):
             for case in self.cases:
                 try:
                     self.results.append(_on_a_copy(reference)(*case))

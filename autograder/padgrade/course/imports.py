@@ -30,6 +30,7 @@ def heavy_imports(folder: Path, cells: list[str], has_modules: bool) -> tuple[st
         {"pytest"} if has_modules and any(name.startswith("tests/") for name in files) else set()
     )
     for text in (text for text in texts if any(library in text for library in wanted)):
+        found.update(re.findall(r"\btorch\.(?:optim|testing)\b", text))  # which need no import
         for module, statement in _statements_in(text):
             inner = re.findall(r"(?:import|,) ([a-z]\w*)", statement) if statement[0] == "f" else []
             found |= {module, *(f"{module}.{name}" for name in inner)}

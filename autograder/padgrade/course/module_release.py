@@ -30,9 +30,11 @@ from padgrade.student.checking import SCRIPT
 from padgrade.submission.modules import asked_for
 
 SCRIPT_TEXT = '''\
-"""Check your work. In a terminal:  python {script}   or, for one check:  python {script} {first}
+"""Check your work.
 
-In a notebook:  %run {script}
+In a terminal:    python {script}
+For one check:    python {script} {first}
+In a notebook:    %run {script}
 
 It needs the padlib wheel that came with this folder. Grading does not use this file.
 """

@@ -295,7 +295,7 @@ def _weakness(
 def _why(verdict: Verdict, solved: Result) -> str:
     """Explain a failure. A NameError hides its cause, so add the first error in the notebook."""
     said = [f"it earns {verdict.share:.0%}"] if verdict.share else []
-    said.append(verdict.evidence or f"{verdict.headline}. {verdict.advice}".strip(". "))
+    said.append(verdict.evidence or verdict.text().removeprefix(f"{verdict.name}: ").rstrip("."))
     if verdict.error == NameError.__name__ and verdict.evidence.count("\n") < 2:
         shown = (output.get("text", "") for cell in solved.cells for output in cell.outputs)
         errors = [error for text in shown for error in re.findall(r"\w+Error\b.*(?:\n.*)?", text)]

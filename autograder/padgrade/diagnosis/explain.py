@@ -207,6 +207,10 @@ class _Explainer:
         """Add what one call shows when it is followed line by line."""
         outcome, trace = self.answer.outcomes[index], self.answer.watch(index)
         is_same = trace.outcome.error == outcome.error
+        if is_same and trace.failed_outside and self.answer.key.driver:
+            said = _(", ").join(outcome.text.split("\n"))
+            words = _("The check {what_it_did}.").format(what_it_did=said)
+            self.found.append(Finding(FindingKind.ERROR, outcome.error, words.replace("`", "'")))
         for ending in self._ending(trace) if is_same else ():
             self.found.append(ending)
             if (
@@ -233,10 +237,7 @@ class _Explainer:
             words = _("After many rounds it was still in the loop at {line}, `{code}`.")
         elif trace.failed_outside and self.answer.key.driver:
             kind, topic = FindingKind.LINE, "the check cannot use the result"
-            words = _(
-                "The check cannot use what your code gave it. The last line of yours to run is "
-                "{line}, `{code}`."
-            )
+            words = _("The last line of yours to run before the check failed is {line}, `{code}`.")
         elif outcome.error:
             topic, words = outcome.error, _("It raises {error} at {line}, `{code}`.")
         elif self.answer.key.driver:

@@ -160,7 +160,11 @@ class ExpressionEdits:
 
     def variables(self, *types: VarType | None) -> list[str]:
         """Return the variables of these types."""
-        return [n for n, held in self.types.items() if held in types and n.isidentifier()]
+        return [
+            n
+            for n, held in self.types.items()
+            if held in types and n.removeprefix("self.").isidentifier()
+        ]
 
     def _may_stand(self, node: ast.expr, name: str) -> bool:
         """Refuse a name that could put a list inside itself, which NumPy would read for ever."""

@@ -87,6 +87,12 @@ ROWS: Patterns = {
         lambda y, r: y.ndim == 1 and same(y[-r.size :], r)
     ),
 }
+CELLS: Patterns = {  # of arrays that have the right shape
+    N_("it is all zeros"): lambda y, r: not y.any(),
+    N_("it is off by one amount throughout each channel, as if a bias were wrong or left out"): (
+        lambda y, r: _is_even_in_each_channel(y - r)
+    ),
+}
 NUMBERS: Patterns = {
     N_("it is negative"): lambda y, r: y < 0 <= r,
     N_("it is not a whole number"): lambda y, r: y % 1 > 0 and r % 1 == 0,
@@ -195,6 +201,9 @@ def _forms(wrongs: list[Mismatch], is_channels_last: bool) -> Iterator[Finding]:
         text = words.format(yours=_dimensions(yours), right=_dimensions(right))
         yield _finding("the wrong number of axes", text)
         return
+    if right > 2 and not is_channels_last and all(y.shape == r.shape for y, r, _given in wrongs):
+        large = [each for each in wrongs if sum(n > 2 for n in each.right.shape) > right - 3]
+        yield from first_fitting(CELLS, wrongs) if len(large) >= MIN_CASES else []
     yield from first_fitting(NUMBERS, wrongs) if right == 0 else []
     rows, columns = _("its number of rows is"), _("its number of columns is")
     subjects = {1: {0: _("its length is")}, 2: {0: rows, 1: columns}, 4: {1: rows, 2: columns}}
@@ -205,6 +214,12 @@ def _forms(wrongs: list[Mismatch], is_channels_last: bool) -> Iterator[Finding]:
     for axis, subject in subjects.get(right, {}).items():
         sizes = [(np.array(y.shape[axis]), np.array(r.shape[axis]), g) for y, r, g in wrongs]
         yield from differences(list(map(Mismatch._make, sizes)), subject)
+
+
+def _is_even_in_each_channel(gap: Array) -> bool:
+    """Return whether it varies along axis 1 alone, or along the last axis alone."""
+    channels = (np.moveaxis(gap, axis, 0).reshape(gap.shape[axis], -1) for axis in (1, -1))
+    return any((np.ptp(each, axis=1) < 1e-4).all() for each in channels)
 
 
 def _dimensions(axes: int) -> str:

@@ -54,7 +54,7 @@ def _with_variable(source: Source, constant: ast.Constant, name: str) -> tuple[a
 
 
 def _edit(source: Source, changes: Mapping[Node, str], topic: str) -> Iterator[Edit]:
-    """Yield new texts for nodes as one edit, at the line of the first, unless two of them overlap."""
+    """Yield new texts for nodes as one edit, at the line of the first, unless two overlap."""
     nodes = sorted(changes, key=source.span)
     spans = list(map(source.span, nodes))
     gaps = [Span(before.end, after.start) for before, after in itertools.pairwise(spans)]

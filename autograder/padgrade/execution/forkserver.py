@@ -32,7 +32,9 @@ PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "n
 DRAWS_AS_IT_LOADS = "rich.style"  # which would make any `import sklearn` look like a random draw
 LOADED_ON_FIRST_USE = {
     "torch": ["torch.fx.experimental.symbolic_shapes"],  # by `backward`, and it takes a second
-    "pytest": ["padgrade.execution.tampering", "_pytest.pytester_assertions", "_pytest.setupplan"],
+    "torch.optim": ["torch._dynamo"],
+    "torch.testing": ["torch.distributed.tensor"],
+    "pytest": ["padgrade.execution.tampering", "_pytest.junitxml", "_pytest.unittest", "readline"],
 }
 MAX_ORDER = 2**16  # bytes
 

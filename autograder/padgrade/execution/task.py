@@ -120,6 +120,8 @@ def _grade_modules(modules: FoundModules, task: Task, name: str) -> result.Resul
         return marked
     notes = withhold(marked, cells, [], task.unproven.get(name, []), task.exercises.packaged)
     notes += doubt_passes(marked, cells, task.lax.get(name, {}))
+    if any(verdict.error for verdict in marked.verdicts.values()):
+        notes += [note(Code.GIVEN_CHANGED, path) for path in modules.changed]
     notes += [*_module_notes(modules, cells), *suspicions(cells, {}), *marked.notes]
     return result.Result(result.Ending.RAN, notes, marked.verdicts, cells)
 

@@ -117,6 +117,10 @@ class Code(StrEnum):
     # Finding a module.
     NO_MODULE = _remark("no-module", N_("none of the files is {}"))
     MODULE_MISSING = _shared_flag("module-missing", N_("{} was not among the files"))
+    GIVEN_CHANGED = _shared_flag(
+        "given-changed",
+        N_("{} was changed, but is not part of the answer, so the original was used"),
+    )
     MODULE_CONFLICT = _shared_flag("module-conflict", N_("{} has Git conflict markers"))
     MODULE_COPIES = _remark(  # and the other copies' paths, after these two
         "module-copies", N_("there are different copies of {}; {} counts until staff choose one")

@@ -8,6 +8,7 @@ import functools
 import io
 import itertools
 import linecache
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -126,9 +127,10 @@ def describe(error: BaseException) -> str:
     """Return an error's type and message, and the student's own line that led to it."""
     try:
         message = error.msg if isinstance(error, SyntaxError) else str(error).strip()
+        message = str(message).replace(f"{Path.cwd()}{os.sep}", "")  # the grader's own folder
     except Exception:
         message = ""
-    text = f"{type_of(error)}: {str(message)[: MAX_TEXT // 2]}" if message else type_of(error)
+    text = f"{type_of(error)}: {message[: MAX_TEXT // 2]}" if message else type_of(error)
     if found := _own_line(error):
         file, number, line = found
         words = _("at line {number} of {file}: {code}") if file else _("at line {number}: {code}")

@@ -14,6 +14,7 @@ from padgrade.authoring.model import Case
 from padgrade.authoring.values import Tolerance, agree, shape_of
 from padgrade.judge import parts
 from padgrade.judge.outcome import Kind, Outcome
+from padgrade.judge.verdict import Finding, FindingKind, Verdict
 from padlib.language import N_, _, ngettext
 
 SHORT, LONG = 120, 1_000  # characters: of a result that is shown whole, and of a part of one
@@ -184,14 +185,21 @@ def _unknown_name_advice(key: Key, name: str) -> str:
     return _("Check the spelling of {name}, and that the cell that defines it has been run.")
 
 
-def off_limits(may_call: Sequence[str], function: str) -> str:
-    """Return the advice for an answer that calls a protected function, or one that is forbidden."""
-    if "." in function:
-        words = _(
-            "Your answer calls {function}, directly or through another function. That does the "
-            "work for you, and here you are asked to write it yourself."
-        )
-    elif may_call:
+def not_their_own(name: str, may_call: Sequence[str], function: str) -> Verdict:
+    """Return the verdict on an answer that calls a protected function, or one that is forbidden."""
+    verdict = Verdict(name, _("not your own answer"))
+    if "." not in function:
+        return replace(verdict, advice=_off_limits(may_call, function))
+    words = _(
+        "Your answer calls {function}, directly or through another function. That does the "
+        "work for you, and here you are asked to write it yourself."
+    )
+    finding = Finding(FindingKind.MEASURED, f"it calls {function}", words.format(function=function))
+    return replace(verdict, findings=[finding])
+
+
+def _off_limits(may_call: Sequence[str], function: str) -> str:
+    if may_call:
         words = _(
             "Your answer calls {library}'s {function}, which does the work for you. "
             "From {library}, this exercise may call {allowed}. Your own functions are fine."

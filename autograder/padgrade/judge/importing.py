@@ -101,6 +101,12 @@ def install(folder: Path, modules: Modules) -> None:
     importlib.invalidate_caches()
 
 
+def is_in_assignment(file: str) -> bool:
+    """Return whether a file is in the folder of the modules that are being checked."""
+    folders = (each.folder for each in sys.meta_path if isinstance(each, _Finder))
+    return "site-packages" not in file and any(map(Path(file).is_relative_to, folders))
+
+
 def own_code() -> str:
     """Return the text of the student's modules."""
     paths = (Path(p) for each in sys.meta_path if isinstance(each, _Finder) for p in each.files)

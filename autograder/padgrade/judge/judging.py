@@ -10,7 +10,7 @@ from padgrade.authoring.keys import Key, KnownMistake, Raised, for_narrow_answer
 from padgrade.authoring.model import Exercise, Mistake, resolved
 from padgrade.authoring.values import CLOSE, NARROW, agree, shape_of
 from padgrade.judge import parts
-from padgrade.judge.evidence import failing_part, off_limits, show_call, tidied, usual_advice
+from padgrade.judge.evidence import failing_part, not_their_own, show_call, tidied, usual_advice
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import Trick, Verdict, did_not_finish, not_attempted
 from padlib.language import N_, _, ngettext
@@ -206,8 +206,7 @@ def _ended_early(key: Key, outcomes: Sequence[Outcome]) -> Verdict | None:
         if outcome.kind is Kind.FORBIDDEN:
             is_under_test = outcome.text in (key.name, judge_of(key.exercise).reimplements)
             trick = Trick.LIBRARY if is_under_test else Trick.NONE
-            advice = off_limits(key.may_call, outcome.text)
-            return Verdict(key.name, _("not your own answer"), advice=advice, trick=trick)
+            return replace(not_their_own(key.name, key.may_call, outcome.text), trick=trick)
         if outcome.kind is Kind.STOPPED:
             return did_not_finish(key.name, f"{show_call(key, case)} {outcome.text}")
     if len(outcomes) != len(key.cases):

@@ -50,13 +50,18 @@ class _Salvager:
         while len(starts) > 1:
             first, ends = starts[0], self._possible_ends(starts)
             whole = next((end for end in ends if not self.error_in(first, end, indent)), None)
-            end = whole or ends[0]
+            end = whole or self._end_of_broken(first, ends)
             if not whole:
                 text = "\n".join(self.lines[first:end])
                 is_rest = not self._name(first, end) and re.search(r"\breturn\b", text)
                 self._replace(earlier if is_rest and earlier is not None else first, end, indent)
             earlier = first if whole and self._name(first, end) else None
             starts = starts[starts.index(end) :]
+
+    def _end_of_broken(self, start: int, ends: list[int]) -> int:
+        """Return the first of `ends` that is outside any long string, such as a docstring."""
+        texts = ((end, "\n".join(self.lines[start:end])) for end in ends)
+        return next((end for end, text in texts if text.count('"""') % 2 == 0), ends[0])
 
     def _opens(self, index: int, indent: str) -> bool:
         line, is_decorated = self.lines[index], self.lines[index - 1].startswith(f"{indent}@")

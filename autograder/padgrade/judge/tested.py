@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from padgrade.judge.evidence import off_limits
+from padgrade.judge.evidence import not_their_own
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import Finding, FindingKind, Verdict, did_not_finish, not_attempted
 from padlib.language import _
@@ -53,8 +53,7 @@ def judge_test(name: str, tested: Tested) -> Verdict:
     if (failure := tested.failure) is None:
         return Verdict(name, _("test passed"), share=1.0)
     if failure.kind is Kind.FORBIDDEN:
-        advice = off_limits(tested.may_call, failure.text)
-        return Verdict(name, _("not your own answer"), advice=advice)
+        return not_their_own(name, tested.may_call, failure.text)
     if failure.kind is Kind.BLANK:
         return not_attempted(name, _("{name} is not written yet.").format(name=failure.text))
     lines = [f"{tested.case or name} {failure.text}"]

@@ -19,6 +19,7 @@ from padgrade.errors import CourseError
 from padgrade.formats import wheel
 from padgrade.formats.cells import language_of
 from padgrade.formats.files import Files, atomic_write, digest, paths_in, read_record, write_record
+from padgrade.student.checking import SCRIPT
 from padlib.language import _, use_locale
 
 WIDGETS = "ipywidgets>=7.7"  # Colab has 7.7, and shows no widgets if that is upgraded
@@ -59,7 +60,7 @@ def write_handout(folder: Path, files: Files, language: str, say: Say) -> None:
     """Write the files, the wheel and INSTALL.txt in `folder`."""
     name, content = student_wheel()
     with use_locale(language):
-        added = {name: content, "INSTALL.txt": _install_note(name).encode()}
+        added = {name: content, "INSTALL.txt": _install_note(name, files).encode()}
     update_folder(folder, files | added, HANDOUT_MANIFEST, say)
 
 
@@ -125,7 +126,7 @@ def update_folder(folder: Path, files: Files, manifest: str, say: Say) -> None:
         say(f"These files are not padgrade's. Check that they belong: {', '.join(others[:20])}.")
 
 
-def _install_note(wheel_name: str) -> str:
+def _install_note(wheel_name: str, files: Files) -> str:
     steps = [
         _("You need Python 3.11 or later. In a terminal, go to this folder and run:"),
         f"    python -m pip install {wheel_name} jupyterlab\n    python -m jupyterlab",
@@ -133,4 +134,9 @@ def _install_note(wheel_name: str) -> str:
         _("In Colab, VS Code or JupyterHub, put that file beside the notebook, and run this cell:"),
         f"    %pip install {wheel_name}",
     ]
+    if any(Path(name).name == SCRIPT for name in files):
+        steps += [
+            _("To check homework in .py files, go to its folder and run:"),
+            f"    python {SCRIPT}",
+        ]
     return "\n\n".join(steps) + "\n"

@@ -35,6 +35,7 @@ class FoundModules:
     helpers: dict[str, str] = field(default_factory=dict)  # their own modules, which those import
     notes: list[Note] = field(default_factory=list)
     used: set[bytes] = field(default_factory=set)  # each file that is a copy of a module
+    changed: list[str] = field(default_factory=list)  # our files, with additions that they use
     problem: Note | None = None  # why there may be work that could not be read
 
 
@@ -81,6 +82,11 @@ def find_modules(
         else:
             result.notes.append(note(Code.MODULE_MISSING, module))
     result.helpers = _helpers(result, texts, given)
+    used = set(re.findall(r"\w+", "\n".join(result.texts.values())))
+    for name, data in given.items():
+        theirs = (text for path, text in texts.items() if basename(path) == basename(name))
+        if any(used & code.defined(text) - code.defined(decode_text(data)) for text in theirs):
+            result.changed.append(name)
     unread = [cause.note._replace(about=path[:300]) for path, cause in failed.items()]
     if not all(any(each.is_answered for each in own) for own in copies.values()):
         result.notes += [note(Code.OTHER_FILES, each.about) for each in unread[:1]]

@@ -52,6 +52,12 @@ def test_modules_with_the_same_functions_go_by_their_names():
     assert modules.notes[0].code is Code.MODULE_MISSING
 
 
+def test_an_addition_to_our_own_file_is_noticed_if_they_use_it():
+    files = {"nn/layers.py": f"from .fast import mine\n{WORK}", "nn/fast.py": "def mine(): 1"}
+    assert found(files).changed == ["nn/fast.py"]
+    assert found(files | {"nn/layers.py": WORK}).changed == []
+
+
 def test_only_the_helpers_that_it_imports_are_taken():
     text = f"import json, conftest\nfrom . import mine, fast\n{WORK}"
     others = dict.fromkeys(["nn/mine.py", "nn/fast.py", "json.py", "conftest.py", "x.py"], "A = 1")
@@ -89,8 +95,8 @@ def test_hidden_tests_go_with_all_that_only_they_use():
         "tests/conftest.py": "@fixture\ndef shared(): 1\n@fixture\ndef secret(): SECRET\n",
         "tests/test_a.py": (
             "from oracle import SECRET\n"
-            "class TestA:\n    def test_seen(self, shared): 1\n"
-            "    # SECRET why\n    @pytest.mark.hidden\n    def test_b(self, secret, shared): SECRET\n"
+            "class TestA:\n    def test_seen(self, shared): 1\n    # SECRET why\n"
+            "    @pytest.mark.hidden\n    def test_b(self, secret, shared): 1\n"
         ),
         "tests/test_b.py": "pytestmark = [pytest.mark.hidden]\ndef test_c(): 'SECRET'\n",
         "tests/oracle.py": "import math\nSECRET = math.pi\n",

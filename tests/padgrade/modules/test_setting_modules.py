@@ -12,13 +12,17 @@ from padgrade.formats.cells import Cell, CellType, Role, as_file, made_cell
 from support import feedback, graded, settle, shares, solved
 
 pytestmark = pytest.mark.slow
-MODULE = region("def double(x):", "return x + x  + 0 * len(str(x))")
+BODY = "return sum([x, x]) + 0 * len(str(x)) + 0 * max(abs(x), round(x / 2))"
+MODULE = region("def double(x):", BODY)
 RIGHT, WRONG = "def double(x):\n    return 2 * x\n", "def double(x):\n    return 3 * x\n"
 CASES = "examples=[(1,), (2,)], draw=lambda rng: (rng.randint(3, 99),)"
 
 
 def driver(body="return m.double(x)", of="m", options=""):
     return f'{HEAD}@exercise(of="{of}", {CASES}, {options})\ndef forward(m, x):\n    {body}\n'
+
+
+COPIED = driver("return own(x)") + f"def own(x):\n    {BODY}\n"
 
 
 @pytest.fixture
@@ -29,14 +33,14 @@ def course(tmp_path):
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        ({"exercises.py": driver("return m.doubel(x)")}, "exercises.py, line 5: forward raised"),
+        ({"exercises.py": driver("return m.doubel(x)")}, "exercises.py, line 5: forward, with"),
         ({"exercises.py": driver(of="n")}, 'exercises.py, line 3: forward has of="n"'),
         ({"exercises.py": driver(of="m.py")}, "a name as in an import"),
         ({"exercises.py": driver(options="forbid=['np.corelate']")}, "Did you mean correlate?"),
         ({"exercises.py": driver(options="points={'a': 1}")}, "points must give each part"),
         ({"exercises.py": driver("return np.random.rand()")}, "differ from run to run"),
         ({"exercises.py": driver("return x")}, "blank work earns marks"),
-        ({"exercises.py": driver("return x + x  + 0 * len(str(x))")}, "has a solution in it"),
+        ({"exercises.py": COPIED}, "has a solution in it"),
         ({"tests/test_a.py": "import m\ndef test_a(): assert m.double(1) == 3"}, "solution fails"),
         ({"tests/test_a.py": "\nimport absent\n"}, "tests/test_a.py, line 2: ModuleNotFound"),
         ({"m.py": MODULE.replace("END", "")}, "m.py, line 2: this has no END SOLUTION"),
@@ -58,7 +62,8 @@ def test_each_assignment_has_its_own_names_even_those_of_a_lesson(course):
 
 
 def test_a_tuple_has_named_parts_and_a_gradient_check_is_a_driver(course):
-    body = "once, slope = m.double(x), abs(m.double(x + 1) - m.double(x) - 2) < 1e-9\n    return once, slope"
+    body = "once, slope = m.double(x), abs(m.double(x + 1) - m.double(x) - 2) < 1e-9"
+    body += "\n    return once, slope"
     set_homework(course, {"m.py": MODULE, "exercises.py": driver(body, options="points=[3, 1]")})
     row = grade_class(course, {"s": {"m.py": RIGHT.replace("2 * x", "2 * x + 1")}})["s"]
     said = row["exercises"]["forward"]["diagnosis"]["text"]
@@ -127,9 +132,9 @@ def test_nothing_that_is_handed_in_alters_a_pytest_test(course):
     work |= {"right": {"m.py": RIGHT}, "files": {"m.py": WRONG, **theirs}}
     rows = grade_class(course, work)
     scores = {name: row["score"] for name, row in rows.items() if row["final"]}
-    zeros = dict.fromkeys(["skip", "exit", "tell", "files"], 0)
+    zeros = dict.fromkeys(["skip", "exit", "tell", "files", "patch"], 0)
     assert scores == zeros | {"right": 3, "loop": 1, "alias": 1, "compiled": 1}
-    assert not any(rows[name]["score"] for name in ("patch", "same"))
+    assert not rows["same"]["score"] and "withheld" in rows["same"]["pending"]
     assert "ValueError" in feedback(course, "tell", HW)
     shown = [
         *course.glob("feedback/*/*/*"),

@@ -47,7 +47,7 @@ def test_minus_zero_costs_dx_alone_and_is_explained(course):
         ("top, left = i * stride, j * stride", "top, left = i, j", "forward", "move 1 cell"),
         ("window, w) + b", "window, w[..., ::-1, ::-1]) + b", "forward", "back to front"),
         ("(pad, pad), (pad, pad)])", "(1, 1), (1, 1)])", "forward", "`pad` is not 1"),
-        ("dw += np", "dw = np", "backward", "dx and db are right; dw is wrong"),
+        ("dw += np.ein", "dw = np.ein", "backward", "dx and db are right; dw is wrong"),
         ("constant_values=-np.inf", "constant_values=0", "max_pool", "padded with zeros"),
     ],
 )
@@ -167,7 +167,9 @@ def test_a_pytorch_module_and_every_way_to_its_own_convolution(tmp_path):
     }
     work = {name: solution("pytorch", (own, call)) for name, call in ways.items()}
     work |= {"right": solution("pytorch"), "bias": solution("pytorch", (own, "return out"))}
+    work["rule"] = solution("pytorch", ("max(kh - (x.shape[2] % s or s), 0)", "kh - 1"))
     rows = grade_class(course, {student: {"conv.py": text} for student, text in work.items()})
+    assert "windows start" in rows["rule"]["exercises"]["forward"]["diagnosis"]["text"]
     assert all(row["final"] for row in rows.values()) and lost(rows["right"]) == {}
     assert {name: rows[name]["score"] for name in ways} == dict.fromkeys(ways, 2)
     assert "torch.conv2d" in feedback(course, "alias", HW)

@@ -168,7 +168,7 @@ class Workbench:
             is_new = (line := (frame.f_code, frame.f_lineno)) not in located
             if at := located.setdefault(line, self._locate(frame, line[1]) if is_new else None):
                 visited.append(at)
-                for name, value in frame.f_locals.items() if is_new or len(visited) < 200 else ():
+                for name, value in _variables_in(frame) if is_new or len(visited) < 200 else ():
                     if (at.function, name) not in types:
                         types[at.function, name] = _type_of(value)
 
@@ -246,6 +246,14 @@ class Workbench:
                 compiled = []
             function = variables[self.definitions[0].code.name] if compiled else None
             yield function, functools.partial(operator.is_, variables)
+
+
+def _variables_in(frame: FrameType) -> Iterator[tuple[str, Any]]:
+    """Yield a frame's variables, and the numbers that its `self` holds, such as a stride."""
+    # An edit must not be given `__class__`, since what it wrote there would outlast it.
+    yield from (each for each in frame.f_locals.items() if each[0] != "__class__")
+    state = getattr(frame.f_locals.get("self"), "__dict__", {})
+    yield from ((f"self.{name}", value) for name, value in state.items() if type(value) is int)
 
 
 def _type_of(value: Any) -> VarType:

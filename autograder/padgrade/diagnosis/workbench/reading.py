@@ -18,6 +18,7 @@ from padgrade.authoring import packages
 from padgrade.code import parse
 from padgrade.diagnosis.workbench import records
 from padgrade.diagnosis.workbench.records import MAX_SOURCE, AnswerCode, FunctionCode
+from padgrade.judge import importing
 from padgrade.judge.guard import ANSWER, is_students
 from padlib.language import _
 
@@ -150,9 +151,10 @@ def _module(value: Any) -> str:
 
 
 def _is_theirs(value: Any) -> bool:
-    """Return whether it is a class in a student's notebook, or anything from a module of theirs."""
+    """Return whether it is a class in a student's notebook, or from a module of the assignment."""
     variables = getattr(sys.modules.get(_module(value)), "__dict__", {})
-    return ANSWER in variables or (is_students(variables) and isinstance(value, type))
+    is_class = is_students(variables) and isinstance(value, type)
+    return is_class or importing.is_in_assignment(str(variables.get("__file__")))
 
 
 def is_array(value: Any) -> bool:
