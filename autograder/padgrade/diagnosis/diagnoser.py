@@ -5,10 +5,18 @@ import pickle
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import Case
-from padgrade.diagnosis.workbench.records import AnswerCode, Bench, EditedCode, Trace, Trial
+from padgrade.diagnosis.workbench.records import (
+    AnswerCode,
+    Bench,
+    EditedCode,
+    FunctionCode,
+    Trace,
+    Trial,
+)
 from padgrade.judge.judging import failures
 from padgrade.judge.outcome import Outcome
 from padgrade.judge.verdict import Finding
@@ -31,6 +39,8 @@ class WrongAnswer:
     cells: Sequence[str] = ()  # as the student sees them; the answer's comes first
     right_helpers: Collection[str] = ()  # other answers of theirs, which are known to be right
     demo_variables: Collection[str] = ()  # set in demonstration cells, which grading skips
+    # What the search gave on other drivers of the same work, by the functions that each one ran.
+    searched: dict[tuple[FunctionCode, ...], list[Any]] = field(default_factory=dict)
     budget: float = field(init=False)  # the steps that are left
     code: AnswerCode = field(default=AnswerCode(), init=False)
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from padgrade.authoring.keys import Key
 from padgrade.authoring.model import resolved
 from padgrade.authoring.values import shape_of
+from padgrade.code import identifiers
 from padgrade.diagnosis import patterns, slices
 from padgrade.diagnosis.conditions import settings_in
 from padgrade.diagnosis.diagnoser import Diagnoser, Explanation, WrongAnswer
 from padgrade.diagnosis.repairs import Repair, find_repairs
 from padgrade.diagnosis.workbench.reading import describe_value
-from padgrade.diagnosis.workbench.records import Location, Stopped, Trace
+from padgrade.diagnosis.workbench.records import Location, Stopped, Trace, VarType
 from padgrade.judge.evidence import show_call
 from padgrade.judge.judging import recognise, shown_on
 from padgrade.judge.outcome import Kind, Outcome
@@ -22,6 +23,7 @@ from padgrade.judge.verdict import Finding, FindingKind, State, Verdict
 from padlib.language import _, ngettext
 
 FROM_ANOTHER_CELL = "a variable from another cell"
+NOT_AN_INTEGER = r"interpreted as an integer|must be integers|only integers|tuple of ints"
 REPEATS = 8  # of one call, to see whether its result changes
 MAX_QUOTED = 100  # characters of code
 
@@ -219,6 +221,8 @@ class _Explainer:
                 location = "".join(outcome.text.rpartition("\n")[1:])
                 evidence = self.verdict.evidence.replace(location, "", 1)
                 self.verdict = replace(self.verdict, evidence=evidence)
+        if is_same and self.answer.key.driver and re.search(NOT_AN_INTEGER, outcome.text):
+            self.found += itertools.islice(self._floats_behind(trace), 1)
         if is_same and trace.undefined in self.answer.demo_variables:
             text = _(
                 "`{name}` is set in one of the notebook's demonstration cells, and grading skips "
@@ -226,6 +230,24 @@ class _Explainer:
             ).format(name=trace.undefined)
             self.found.append(Finding(FindingKind.MEASURED, FROM_ANOTHER_CELL, text))
         self.found += argument_findings(self.answer.key, trace.changed)
+
+    def _floats_behind(self, trace: Trace) -> Iterator[Finding]:
+        """Yield each line on which `/` made a float that the line which raised then used."""
+        for at in trace.visited if trace.last else ():
+            found = re.match(r"(\w+) *=.*(?<!/)/(?!/)", self._text_at(at).partition("#")[0])
+            is_float = found and (at.function, found[1], VarType.FLOAT) in trace.types
+            if (
+                found
+                and is_float
+                and trace.last
+                and found[1] in identifiers(self._text_at(trace.last))
+            ):
+                where, number = self._line(at)
+                text = _(
+                    "Look at {line}: `{part}`. It makes `{name}` a float, since `/` always gives "
+                    "one, and a size or an index must be an integer."
+                ).format(line=where, part=_quoted(self._text_at(at)), name=found[1])
+                yield Finding(FindingKind.LINE, "a size that is a float", text, number, True)
 
     def _ending(self, trace: Trace) -> Iterator[Finding]:
         """Yield where a call looped, raised or ended, if it gave no result."""

@@ -54,6 +54,21 @@ def find_repairs(
     first = _Search(answer, [f.source for f in answer.code.functions], list(dict.fromkeys(sample)))
     if not first.reproduces(answer.outcomes[cheapest]):
         return []  # the source is not what ran, or the answer depends on more than its arguments
+    functions = answer.code.functions
+    known = [
+        Repair(functions.index(others[repair.function]), repair.edit)
+        for others, repairs in answer.searched.items()
+        for repair in repairs
+        if others[repair.function] in functions
+    ]
+    is_hopeless = any(set(functions) == set(f) and not r for f, r in answer.searched.items())
+    found = first.reuse(known) or ([] if is_hopeless else _search(first, may_pair))
+    answer.searched[functions] = found
+    return found
+
+
+def _search(first: "_Search", may_pair: bool) -> list[Repair]:
+    answer = first.answer
     if found := first.find_easy():
         return [found]
     # The last round is long. Where it might use up the budget, a pair of edits has its turn first.
@@ -62,7 +77,11 @@ def find_repairs(
     if found := first.find(EASY_ROUNDS):
         return [found]
     pair = _pair(first, tries=MAX_FIRSTS) if may_pair else []
-    return pair or (first.partial() if answer.key.driver else [])
+    return pair or (
+        first.partial([r for r, near in first.promising.items() if near == 1])
+        if answer.key.driver
+        else []
+    )
 
 
 def _pair(first: "_Search", tries: int) -> list[Repair]:
@@ -134,10 +153,15 @@ class _Search:
                 sample = list(dict.fromkeys([still[0], *self.sample]))
                 yield repair, _Search(self.answer, self._edited(repair), sample)
 
-    def partial(self) -> list[Repair]:
+    def reuse(self, known: list[Repair]) -> list[Repair]:
+        """Return one of the edits that helped with another driver, if it helps here too."""
+        if found := next((each for each in known if self._first_failure(each) is None), None):
+            return [found]
+        return self.partial(known) if known else []
+
+    def partial(self, hopeful: list[Repair]) -> list[Repair]:
         """Return the edit with which most cases pass, if it gains several and loses none."""
         indices = range(len(self.answer.key.cases))
-        hopeful = [repair for repair, near in self.promising.items() if near == 1]
         hopeful = self._passing(hopeful, [i for i in indices if i not in self.answer.failing][:3])
         before, gains = set(indices) - set(self.answer.failing), {}
         for repair, trial in self._try(hopeful[:MAX_PARTIAL], indices, None).items():

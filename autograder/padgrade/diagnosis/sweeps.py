@@ -21,6 +21,7 @@ def sweeps(code: ExpressionEdits, visited: Collection[int]) -> Iterator[Edit]:
     if len(divisions) > 1:
         floored = {n: f"({code.bracketed(n.left)} // {code.bracketed(n.right)})" for n in divisions}
         yield from _edit(source, floored, OPERATOR)
+    yield from _loop_bounds(code)
     simple = (
         n for n in ast.walk(source.tree) if isinstance(n, ast.stmt) and not hasattr(n, "body")
     )
@@ -43,6 +44,18 @@ def sweeps(code: ExpressionEdits, visited: Collection[int]) -> Iterator[Edit]:
             yield from _edit(
                 source, dict(_with_variable(source, each, name) for each in ones), NUMBER
             )
+
+
+def _loop_bounds(code: ExpressionEdits) -> Iterator[Edit]:
+    """Yield other ends for a loop over rows and the one over columns in it: counts of windows."""
+    loops = [node for node in ast.walk(code.source.tree) if isinstance(node, ast.For)]
+    for outer, inner in ((a, b) for a in loops for b in loops if b in a.body):
+        match outer.iter, inner.iter:
+            case ast.Call(ast.Name("range"), [_, rows, down]), ast.Call(_, [_, columns, across]):
+                for one, other in itertools.permutations(code.variables(VarType.INT), 2):
+                    ends = {rows: f"{one} * {code.bracketed(down)}"}
+                    ends[columns] = f"{other} * {code.bracketed(across)}"
+                    yield from _edit(code.source, ends, NAME)
 
 
 def _with_variable(source: Source, constant: ast.Constant, name: str) -> tuple[ast.expr, str]:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from padgrade import code
 from padgrade.authoring.keys import Key
@@ -75,6 +75,7 @@ class ExerciseRun:
         """Add findings to the verdicts. This comes last, so that it cannot change a mark."""
         own, sources = answers(cells), [cell.source for cell in reversed(cells) if not cell.is_test]
         sound = [each.name for each in self.marked.verdicts.values() if each.share == 1]
+        searched: dict[Any, Any] = {}
         for test, (verdict, env_failure, outcomes, request, _typed) in self.judgements.items():
             if request and not env_failure and needs_explaining(verdict):
                 key = self.keys[verdict.name]
@@ -86,6 +87,7 @@ class ExerciseRun:
                 answer = WrongAnswer(
                     key, outcomes, bench, shown, [] if key.driver else sound, unset
                 )
+                answer.searched = searched if key.driver else {}
                 self.marked.verdicts[test] = explain(verdict, answer)
 
     def _run(self, source: str) -> Iterator[CellResult]:
