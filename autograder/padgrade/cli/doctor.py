@@ -84,7 +84,7 @@ def _machine(course: Course | None) -> Checks:
             yield from _try_the_sandbox(course)
         if course:
             yield from _try_the_imports(course)
-    except (CannotRun, OSError) as error:
+    except (CannotRun, CourseError, OSError) as error:
         advice = "Fix what that names, or install padlib again in a new environment."
         yield Health.FAULT, f"Grading does not work here: {error}. {advice}"
     if gaps:
@@ -126,7 +126,8 @@ def _try_the_sandbox(course: Course | None) -> Checks:
 def _try_the_imports(course: Course) -> Checks:
     found: dict[str, str] = {}
     for _package, statement, assignment in imports_in(course, "source"):
-        found.setdefault(statement, assignment)
+        if not course.python(assignment):  # or else `release` tries them, in that Python
+            found.setdefault(statement, assignment)
     with contextlib.closing(StudentProcess({}, str(course.root), IMPORT_SECONDS)) as process:
         for statement, assignment in found.items():
             if not (error := " ".join(process.run(statement).described.split())):

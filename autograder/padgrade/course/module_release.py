@@ -25,7 +25,7 @@ from padgrade.execution.pytests import list_tests
 from padgrade.formats.cells import Cell, CellType, Role, as_file, file_cell, made_cell
 from padgrade.formats.files import atomic_write
 from padgrade.formats.text import read_text
-from padgrade.judge.tested import MARKERS, Listed
+from padgrade.judge.tested import MARKS, Listed
 from padgrade.student.checking import SCRIPT
 from padgrade.submission.modules import asked_for
 
@@ -47,7 +47,7 @@ if __name__ == "__main__":
     main(__file__, {modules!r}, {points!r}, {tests!r})
 '''
 PYTEST_INI = "[pytest]\npythonpath = .\nmarkers =\n" + "".join(
-    f"    {marker}: {meaning}\n" for marker, meaning in MARKERS.items()
+    f"    {marker}: {meaning}\n" for marker, meaning in MARKS.items()
 )
 
 

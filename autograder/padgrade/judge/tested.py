@@ -9,7 +9,7 @@ from padgrade.judge.verdict import Finding, FindingKind, Verdict, did_not_finish
 from padlib.language import _
 
 FOLDER = "tests"
-MARKERS = {
+MARKS = {
     "points(n)": "what the test is worth; by default 1",
     "hidden": "students do not get the test",
     "forbid(*names)": "library functions that the student's code may not call",

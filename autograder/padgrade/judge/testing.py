@@ -16,7 +16,7 @@ from padgrade.authoring import forbidding
 from padgrade.judge import guard, importing
 from padgrade.judge.calling import Printed, describe, raised
 from padgrade.judge.outcome import MAX_TEXT, Kind, Outcome
-from padgrade.judge.tested import FOLDER, MARKERS, Listed, Listing, Tested
+from padgrade.judge.tested import FOLDER, MARKS, Listed, Listing, Tested
 from padlib.language import _
 
 OPTIONS = (
@@ -63,7 +63,7 @@ class Session:
         return f"{Path(file).relative_to(self.folder).as_posix()}, line {line}"
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        for marker, meaning in MARKERS.items():
+        for marker, meaning in MARKS.items():
             config.addinivalue_line("markers", f"{marker}: {meaning}")
 
     @pytest.hookimpl(wrapper=True)

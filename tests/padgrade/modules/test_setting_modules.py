@@ -1,5 +1,6 @@
 """What an author can declare for modules, and what stops a release."""
 
+import re
 import subprocess
 import sys
 import sysconfig
@@ -7,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from layers import HEAD, HW, grade_class, lost, needs, region, set_homework
+from layers import CROP, HEAD, HW, grade_class, lost, needs, region, set_homework, solution
+from padcourse.building.homework import template
 from padgrade.formats.cells import Cell, CellType, Role, as_file, made_cell
-from support import feedback, graded, settle, shares, solved
+from support import ROOT, feedback, graded, settle, shares, solved
 
 pytestmark = pytest.mark.slow
 BODY = "return sum([x, x]) + 0 * len(str(x)) + 0 * max(abs(x), round(x / 2))"
@@ -50,6 +52,25 @@ def course(tmp_path):
 def test_a_fault_stops_the_release_with_its_place(course, files, words):
     assert words in " ".join(set_homework(course, {"m.py": MODULE} | files, fails=True).split())
     assert not (course / "release" / HW).exists()
+
+
+def test_the_manuals_example_is_under_30_new_lines_and_grades(course):
+    page = (ROOT / "docs/modules.md").read_text(encoding="utf-8")
+    declared = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    assert len([line for line in declared.split("\n") if line]) + 4 < 30  # with two regions
+    module = template("functions")["layers.py"]
+    set_homework(course, {"nn/layers.py": module, "exercises.py": declared})
+    work = solution("functions", (CROP, "pad:-pad, pad:-pad"))
+    assert lost(grade_class(course, {"s": {"layers.py": work}})["s"]) == {"backward": 2}
+
+
+def test_a_driver_may_call_what_it_forbids(course):
+    declared = driver("return np.convolve([m.double(x)], [1])", options="forbid=['np.conv*']")
+    set_homework(course, {"m.py": MODULE, "exercises.py": declared})
+    alias = "import functools, numpy\ndouble = functools.partial(numpy.convolve, 2)"
+    rows = grade_class(course, {"own": {"m.py": RIGHT}, "alias": {"m.py": alias}})
+    assert rows["own"]["score"] == 1 and rows["alias"]["score"] == 0
+    assert "numpy.convolve" in rows["alias"]["exercises"]["forward"]["diagnosis"]["text"]
 
 
 def test_each_assignment_has_its_own_names_even_those_of_a_lesson(course):
