@@ -29,7 +29,7 @@ COURSE_CODE = "demo"  # fixed, so that each student's rule in lesson 11 is alway
 SHOWN = {  # the students whose marks the demo prints
     ASSIGNMENT: ["s002", "s010", "s018", "s019"],
     CAPSTONE: ["s001", "s004"],
-    HOMEWORK: ["s002", "s003"],
+    HOMEWORK: ["s002"],
 }
 
 OWN_TASK = """### This course's own exercise: `pad_circular`

@@ -128,7 +128,13 @@ class Secrets:
                 else:
                     shown += f"{delimiters.shown_of(cell)}\n"
         known = squeeze(shown + stubs_of(course))
-        secret = [*(p._replace(is_sign=True) for p in _signs(course)), *_unknown(passages, known)]
+        # That a driver or a pytest test has a solution in it does not make that solution public.
+        in_checks = [c for c in notebooks[source] if not c.is_answer]
+        given = (delimiters.shown_of(cell) for cell in cells if cell not in in_checks)
+        asked = squeeze("\n".join([*given, stubs_of(course)]))
+        secret = [p._replace(is_sign=True) for p in _signs(course)]
+        secret += _unknown((p for p in passages if p.is_answer), asked if in_checks else known)
+        secret += _unknown((p for p in passages if not p.is_answer), known)
         paths = {n: path for n, path in paths_in(source).items() if path.suffix != ".ipynb"}
         solved = "\n".join(delimiters.taken_from(cell.source) for cell in cells if cell.is_code)
         needed = files_named(solved, paths) | set(editable_files(course, assignment))

@@ -76,7 +76,7 @@ def _write_apart(assignment: Assignment, student: str, name: str, cells: list[Ce
     }
 
     def public(cell: Cell) -> Cell:
-        source = released.get(cell.grade_id) or delimiters.taken_from(cell.source)
+        source = released.get(cell.grade_id, delimiters.taken_from(cell.source))
         metadata = {key: value for key, value in cell.metadata.items() if key != "padgrade"}
         return replace(cell, source=source, outputs=[], metadata=metadata)
 

@@ -206,4 +206,8 @@ def test_the_demo(tmp_path, new_course, monkeypatch):
     assert [(mark["score"], mark["mistake"]) for mark in own] == [(2, None), (0, "minus_zero")]
     assert "total - before" not in feedback(tmp_path, "s006")
     with sqlite3.connect(tmp_path / "gradebook.db") as database:
-        assert database.execute("select count(*) from submitted_assignment").fetchone() == (18 + 7,)
+        [count] = database.execute("select count(*) from submitted_assignment").fetchone()
+    assert (
+        count == 18 + 7 + 5
+        and "dw and db are right" in (tmp_path / lines[-3].split()[-1]).read_text()
+    )

@@ -16,6 +16,7 @@ from homework import (
     result_of,
     status,
 )
+from layers import needs
 from padgrade.execution import task
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.reruns import OTHER_RERUNS, OWN_RERUNS
@@ -40,25 +41,19 @@ SOURCES = [
     "(random.random(), random.seed(1))",
     "(np.random.rand(), np.random.seed(1))",
 ]
-# As much of PyTorch as is seeded. Like the real one, it starts from entropy that Python cannot see.
-TORCH = b"""import numpy, time, types
-random, state = types.SimpleNamespace(), numpy.array([time.time_ns()])
-def manual_seed(seed): state[0] = seed
-def get_rng_state(): return types.SimpleNamespace(numpy=state.copy)
-def rand(): state[0] += 1; return state[0]
-"""
+TORCH = pytest.param("__import__('torch').rand(1).item()", marks=needs("torch"))
 
 
 def drawn(expression, draws=0):
     """Return an expression's value in a new process, and whether that was seen to draw."""
-    with contextlib.closing(StudentProcess({"torch.py": TORCH}, "", 60)) as student:
+    with contextlib.closing(StudentProcess({}, "", 60)) as student:
         student.draws = draws
         result = student.run(f"{IMPORTS}\nprint({expression})")
     assert not result.described
     return result.printed, student.has_drawn
 
 
-@pytest.mark.parametrize("source", [*SOURCES, "__import__('torch').rand()"])
+@pytest.mark.parametrize("source", [*SOURCES, TORCH])
 def test_each_source_is_seeded_and_noticed(source):
     first, again, other = drawn(source), drawn(source), drawn(source, 1)
     assert first == again != other and first[1]

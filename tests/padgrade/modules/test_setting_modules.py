@@ -45,6 +45,7 @@ def course(tmp_path):
         ({"exercises.py": COPIED}, "has a solution in it"),
         ({"tests/test_a.py": "import m\ndef test_a(): assert m.double(1) == 3"}, "solution fails"),
         ({"tests/test_a.py": "\nimport absent\n"}, "tests/test_a.py, line 2: ModuleNotFound"),
+        ({"tests/test_a.py": f"def test_a(x=1):\n    {BODY}"}, "test_a.py has a solution in it"),
         ({"m.py": MODULE.replace("END", "")}, "m.py, line 2: this has no END SOLUTION"),
         ({}, "nothing that earns marks"),
     ],
