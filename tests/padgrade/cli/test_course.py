@@ -207,7 +207,4 @@ def test_the_demo(tmp_path, new_course, monkeypatch):
     assert "total - before" not in feedback(tmp_path, "s006")
     with sqlite3.connect(tmp_path / "gradebook.db") as database:
         [count] = database.execute("select count(*) from submitted_assignment").fetchone()
-    assert (
-        count == 18 + 7 + 5
-        and "dw and db are right" in (tmp_path / lines[-3].split()[-1]).read_text()
-    )
+    assert count == 18 + 7 + 5 and "dw and db are right" in Path(lines[-3].split()[-1]).read_text()
