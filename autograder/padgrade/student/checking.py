@@ -17,7 +17,8 @@ from padgrade.authoring.model import Exercise
 from padgrade.authoring.packages import Personalised
 from padgrade.authoring.timing import time_limit
 from padgrade.diagnosis.diagnoser import WrongAnswer, telling_cases
-from padgrade.diagnosis.explain import argument_findings, explain, needs_explaining, start_in
+from padgrade.diagnosis.explain import argument_findings, explain, needs_explaining
+from padgrade.diagnosis.pointing import start_in
 from padgrade.diagnosis.workbench.bench import Workbench
 from padgrade.diagnosis.workbench.driven import workbench
 from padgrade.errors import CourseError
