@@ -142,12 +142,10 @@ class LayerWindows:
         results = [self._part_of(outcome, index) for outcome in trial.outcomes]
         if len(results) < len(probes) or (yours := self._cells(x, results)) is None:
             return [], []
-        right, cells_in = (
-            self.prepared[index][1],
-            self._right(answer, index) if self.backward else x,
-        )
-        lengths = [np.shape(cells_in)[axis] for axis in self._spatial(x.ndim)]
-        fitted = list(filter(None, map(_fitted, lengths, yours, right)))
+        right = self.prepared[index][1]
+        arrays = (results[0], self._right(answer, index)) if self.backward else (x, x)
+        lengths = [[np.shape(each)[axis] for axis in self._spatial(x.ndim)] for each in arrays]
+        fitted = list(filter(None, map(_fitted, *lengths, yours, right)))
         if len(fitted) < len(right):
             fitted = []
         findings = list(axes.axis_findings(fitted, self.backward))
@@ -209,13 +207,16 @@ def _uneven(array: Any) -> Array:
     return values.astype(given.dtype)
 
 
-def _fitted(n: int, yours: list[list[int]], right: list[list[int]]) -> Axis | None:
-    """Return one axis, or None if it differs and the right windows fit no one rule."""
+def _fitted(your_n: int, n: int, yours: list[list[int]], right: list[list[int]]) -> Axis | None:
+    """Return one axis, or None if it differs and the right windows fit no one rule.
+
+    The ends of an array cut its windows short, so each side's are fitted to its own length.
+    """
     used, rules = dict(enumerate(yours)), axes.rules_without_taps(dict(enumerate(right)), n)
     rules = [rule for rule in rules if rule.width == max(map(len, right))] or rules  # one is whole
     is_alike = all(own == wanted for own, wanted in zip(yours, right, strict=False))
     if not rules or (len(rules) > 1 and not is_alike):
         return None
-    fits = rules[:1] if is_alike else axes.rules_without_taps(used, n)
+    fits = rules[:1] if is_alike else axes.rules_without_taps(used, your_n)
     fits = [rule for rule in fits if rule.width == rules[0].width] or fits
     return Axis(n, rules[0], len(right), len(yours), used, fits)

@@ -78,10 +78,10 @@ def edits(code: ExpressionEdits, visited: Collection[int], round: int) -> Iterat
     for statement in statements:
         if round == 1 and not hasattr(statement, "body"):
             yield Edit(source.span(statement), "pass", EXTRA, statement.lineno)
+            yield from _renamings(code, statement) if statement.lineno in visited else ()
         elif round == 2:
             yield from _dropped_results(code, statement)
             yield from _swaps(source, statement)
-            yield from _renamings(code, statement) if statement.lineno in visited else ()
 
 
 def _expressions(node: ast.AST) -> Iterator[ast.expr]:

@@ -59,6 +59,13 @@ def test_a_slip_is_explained_with_its_line(course, old, new, check, words):
     assert words in said["text"] and said["line"] == line_of(text, new)
 
 
+def test_a_result_that_is_cropped_too_short_has_its_stride_and_width_right(course):
+    row = one(course, solution("functions", (CROP, "pad + 1 : -pad - 1, pad + 1 : -pad - 1")))
+    said = row["exercises"]["backward"]["diagnosis"]["text"]
+    assert "dx has the wrong shape" in said and "stamps start" in said
+    assert "stamps move" not in said and "wide" not in said
+
+
 def test_what_is_wrong_with_one_part_of_a_file_costs_only_that(course):
     scratch = "\nprint(conv_forward())\nimport sys; sys.exit()\nimport absent_package\n"
     pool = 'size, stride, pad = settings["size"]'
