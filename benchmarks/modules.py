@@ -11,6 +11,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import grading
 from grading import run
 
 from padcourse.building.homework import template
@@ -86,10 +87,7 @@ def stock(course: Path, students: int) -> float:
     hand_in(course, students)
     for folder in course.glob(f"submitted/*/{NAME}"):
         shutil.copy(course / "release" / NAME / f"{NAME}.ipynb", folder)
-    steps = ("autograde", "generate_feedback")
-    seconds = sum(run(course, "nbgrader", step, NAME)[0] for step in steps)
-    assert len(list(course.glob("feedback/*/*/*.html"))) == students
-    return seconds
+    return grading.stock(course, NAME, students)
 
 
 def main() -> None:

@@ -42,12 +42,7 @@ class Homework:
         modules = {name: text for name, text in texts.items() if delimiters.solution.begin in text}
         exports = {path.with_suffix(".py").name for path in folder.glob("*.ipynb")}  # of notebooks
         checks = "\n".join([declared, *tests.values()])
-        copies = {name for name in modules if LIKE_A_COPY.search(name) or name in exports}
-        copies = {
-            n
-            for n in copies
-            if not re.search(rf"(of=.|from |import )[\w.]*\b{re.escape(Path(n).stem)}\b", checks)
-        }
+        copies = {name for name in modules if _is_a_copy(name, exports, checks)}
         if exports or modules.keys() - copies:
             copies -= set(editable_files(course, assignment))
             modules = {name: text for name, text in modules.items() if name not in copies}
@@ -84,6 +79,12 @@ class Homework:
 def cleared(delimiters: Delimiters, module: str) -> str:
     """Return a module with a stub for each solution, and with no other region of staff's."""
     return delimiters.solution.cut_from(delimiters.taken_from(delimiters.respelt(module)), STUB)
+
+
+def _is_a_copy(name: str, exports: set[str], checks: str) -> bool:
+    """Return whether a module is named like a copy or a notebook's export, and no check uses it."""
+    is_checked = re.search(rf"(of=.|from |import )[\w.]*\b{re.escape(Path(name).stem)}\b", checks)
+    return bool(LIKE_A_COPY.search(name) or name in exports) and not is_checked
 
 
 def _has_notebook_that_runs_pytest(folder: Path) -> bool:

@@ -131,9 +131,9 @@ class Secrets:
         # That a driver or a pytest test has a solution in it does not make that solution public.
         in_checks = [c for c in notebooks[source] if not c.is_answer]
         given = (delimiters.shown_of(cell) for cell in cells if cell not in in_checks)
-        asked = squeeze("\n".join([*given, stubs_of(course)]))
+        asked = squeeze("\n".join([*given, stubs_of(course)])) if in_checks else known
         secret = [p._replace(is_sign=True) for p in _signs(course)]
-        secret += _unknown((p for p in passages if p.is_answer), asked if in_checks else known)
+        secret += _unknown((p for p in passages if p.is_answer), asked)
         secret += _unknown((p for p in passages if not p.is_answer), known)
         paths = {n: path for n, path in paths_in(source).items() if path.suffix != ".ipynb"}
         solved = "\n".join(delimiters.taken_from(cell.source) for cell in cells if cell.is_code)

@@ -76,12 +76,11 @@ def _search(first: "_Search", may_pair: bool) -> list[Repair]:
         return pair
     if found := first.find(EASY_ROUNDS):
         return [found]
-    pair = _pair(first, tries=MAX_FIRSTS) if may_pair else []
-    return pair or (
-        first.partial([r for r, near in first.promising.items() if near == 1])
-        if answer.key.driver
-        else []
-    )
+    if may_pair and (pair := _pair(first, tries=MAX_FIRSTS)):
+        return pair
+    if answer.key.driver:
+        return first.partial([r for r, near in first.promising.items() if near == 1])
+    return []
 
 
 def _pair(first: "_Search", tries: int) -> list[Repair]:

@@ -84,10 +84,8 @@ class ExerciseRun:
                 bench = RemoteBench(self.process, setting)
                 shown = [naming[-1] if naming else "", *sources]
                 unset = {name for cell in demos for name in code.names_bound(cell.source)}
-                answer = WrongAnswer(
-                    key, outcomes, bench, shown, [] if key.driver else sound, unset
-                )
-                answer.searched = searched if key.driver else {}
+                helpers, shared = ([], searched) if key.driver else (sound, {})
+                answer = WrongAnswer(key, outcomes, bench, shown, helpers, unset, shared)
                 self.marked.verdicts[test] = explain(verdict, answer)
 
     def _run(self, source: str) -> Iterator[CellResult]:
