@@ -16,6 +16,7 @@ from padgrade.course.assignments import read_cells
 from padgrade.course.folder import SETTINGS, Course
 from padgrade.course.releasing import release
 from padgrade.errors import CourseError
+from padgrade.execution.runtimes import Sandbox
 from padgrade.formats.archives import pack
 from padgrade.formats.cells import Cell, as_file
 from padgrade.formats.files import atomic_write
@@ -102,13 +103,13 @@ MODULES = {
 }
 
 
-def make_demo(root: Path) -> Course:
+def make_demo(root: Path, sandbox: Sandbox | None = None) -> Course:
     """Make the sample course, or open it as it stands if an earlier run made it."""
     if (root / MARKER).is_file():
-        return Course.open(root)
+        return Course.open(root, sandbox)
     if root.exists() and any(root.iterdir()):
         raise CourseError(f"{root} already holds other files. Give the demo a new folder.")
-    course = courses.create(root, course_code=COURSE_CODE)
+    course = Course.open(courses.create(root, course_code=COURSE_CODE).root, sandbox)
     _add_own_exercise(course)
     solution = add_homework(course, HOMEWORK, "functions")[MODULE].decode()
     for assignment in course.assignments():
@@ -125,7 +126,7 @@ def make_demo(root: Path) -> Course:
         settings = settings.replace(f"# {line} ", f"{line} ").replace(f"# {line}\n", f"{line}\n")
     atomic_write(root / SETTINGS, f"{settings}\n[assignments.{ASSIGNMENT}]\ndue = {DUE}\n")
     atomic_write(root / MARKER, "`padgrade demo` made this course. Its students are generated.\n")
-    return Course.open(root)
+    return Course.open(root, sandbox)
 
 
 def _add_own_exercise(course: Course) -> None:

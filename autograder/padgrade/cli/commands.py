@@ -15,6 +15,7 @@ from padgrade.cli import staff, terminal
 from padgrade.cli.terminal import CORES, EXISTING_FILE, FILE, assignment_argument, course_option
 from padgrade.errors import CourseError
 from padgrade.execution import tuning
+from padgrade.execution.runtimes import Sandbox, default_sandbox
 from padgrade.judge.outcome import LAYERS_TIME_LIMIT, TIME_LIMIT
 
 PLATFORMS = ["canvas", "moodle", "blackboard"]
@@ -79,18 +80,32 @@ def main() -> None:
     is_flag=True,
     help="Take the groups from today's roster, or Moodle's next worksheet.",
 )
-@click.option("--require-sandbox", is_flag=True, help="Refuse to grade without the whole sandbox.")
+@terminal.sandbox_option
+@click.option("--require-sandbox", is_flag=True, help="Refuse none, even from PADGRADE_SANDBOX.")
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
-def grade(assignment: str, root: Path, jobs: int, scheduler: str | None, **options: Any) -> None:
+def grade(
+    assignment: str,
+    root: Path,
+    jobs: int,
+    sandbox: Sandbox | None,
+    require_sandbox: bool,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
     """Grade what was handed in, and write the feedback and the class report."""
     if math.isnan(options["timeout"] or 0):
         raise click.BadParameter("give a number of seconds.", param_hint="--timeout")
+    if require_sandbox and (sandbox or default_sandbox()) is Sandbox.NONE:
+        raise CourseError(
+            "Nothing was graded: the sandbox is none, and --require-sandbox is given."
+        )
     from padgrade.execution import workers
 
-    with workers.cluster(scheduler) if scheduler else workers.local(jobs) as pool:
+    with workers.cluster(scheduler) if scheduler else workers.local(jobs, sandbox) as pool:
         from padgrade.cli import grading  # which loads while they start
+        from padgrade.course.folder import Course
 
-        grading.grade(root, assignment, pool, grading.GradeOptions(**options))
+        grading.grade(Course.open(root, sandbox), assignment, pool, grading.GradeOptions(**options))
 
 
 @main.command()
@@ -248,12 +263,13 @@ def feedback(
 
 @main.command()
 @course_option
-def doctor(root: Path) -> None:
+@terminal.sandbox_option
+def doctor(root: Path, sandbox: Sandbox | None) -> None:
     """Say what works on this machine and in this course, and how to fix the rest."""
     from padgrade.cli.doctor import Health, examine
 
     has_fault = False
-    for health, text in examine(root):
+    for health, text in examine(root, sandbox or default_sandbox()):
         terminal.say(f"{health:6}{text}", bold=health is Health.FAULT)
         has_fault |= health is Health.FAULT
     if has_fault:

@@ -6,7 +6,6 @@ import importlib.util
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import StrEnum, auto
@@ -17,13 +16,15 @@ from padcourse.exercises.built_in import BUILT_IN
 from padgrade.authoring.keys import Registry
 from padgrade.course.assignments import Assignment, read_cells, with_exercises
 from padgrade.course.config import CONFIG, GUARD
-from padgrade.course.folder import SEED, SETTINGS, Course
+from padgrade.course.folder import SETTINGS, Course
 from padgrade.course.imports import imports_in
 from padgrade.course.roster import read_roster
+from padgrade.course.tasks import runtime_of
 from padgrade.errors import CourseError
+from padgrade.execution import choosing
 from padgrade.execution.launching import launch
 from padgrade.execution.process import START_SECONDS, CannotRun, StudentProcess
-from padgrade.execution.sandbox import confinement
+from padgrade.execution.runtimes import UNCONFINED, Runtime, Sandbox
 from padgrade.execution.task import Task, grade_files
 from padgrade.formats.cells import as_file
 from padgrade.judge.outcome import TIME_LIMIT
@@ -31,7 +32,6 @@ from padgrade.marks.ledger import graded_assignments, load_facts
 from padlib.drawing.canvas import count
 
 MIN_DISK = 500 * 2**20
-FULL_SANDBOX = "For the whole sandbox, grade on Linux 6.2 or later with Landlock switched on."
 IMPORT_SECONDS = 120
 
 LESSON = "05_padding"
@@ -53,20 +53,20 @@ class Health(StrEnum):
 Checks = Iterator[tuple[Health, str]]
 
 
-def examine(root: Path) -> Checks:
+def examine(root: Path, sandbox: Sandbox) -> Checks:
     """Check this machine, and the course if `root` is one."""
     packages = ("padlib", "nbgrader", "jupyterlab")
     yield Health.OK, ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
     course = None
     if (root / SETTINGS).exists():
         try:
-            course = Course.open(root)
+            course = Course.open(root, sandbox)
         except CourseError as error:
             yield Health.FAULT, str(error)
     else:
         yield Health.NOTE, f"{root.resolve()} is not a course. To check one, give --course."
 
-    yield from _machine(course)
+    yield from _machine(course, sandbox)
     if not importlib.util.find_spec("distributed"):
         yield Health.NOTE, "--scheduler needs Dask. If you want it: pip install '.[cluster]'"
     if course:
@@ -76,29 +76,40 @@ def examine(root: Path) -> Checks:
             yield from ((Health.FAULT, line) for line in str(error).splitlines())
 
 
-def _machine(course: Course | None) -> Checks:
-    gaps = confinement.gaps()
+def _machine(course: Course | None, sandbox: Sandbox) -> Checks:
     try:
-        yield from _grade_a_lesson(course)
-        if not gaps:
-            yield from _try_the_sandbox(course)
+        runtime = choosing.choose(Runtime(sandbox))
+        yield from _grade_a_lesson(course, runtime)
+        yield from _describe_sandbox(sandbox, runtime.sandbox)
         if course:
             yield from _try_the_imports(course)
-    except (CannotRun, CourseError, OSError) as error:
+    except CourseError as error:
+        yield Health.FAULT, f"Grading does not work here. {error}"
+    except (CannotRun, OSError) as error:
         advice = "Fix what that names, or install padlib again in a new environment."
         yield Health.FAULT, f"Grading does not work here: {error}. {advice}"
-    if gaps:
-        yield from ((Health.NOTE, f"Not enforced: students' code can {gap}.") for gap in gaps)
-        yield Health.NOTE, FULL_SANDBOX
 
 
-def _grade_a_lesson(course: Course | None) -> Checks:
+def _describe_sandbox(wanted: Sandbox, chosen: Sandbox | None) -> Checks:
+    if chosen is Sandbox.NONE:
+        yield Health.NOTE, f"There is no sandbox, as you asked. {UNCONFINED}"
+        return
+    tried = "code could not read or write a private file, or open a connection"
+    yield Health.OK, f"The sandbox is whole ({chosen}): {tried}."
+    if wanted is Sandbox.AUTO and chosen is Sandbox.WASM:
+        yield Health.NOTE, f"WebAssembly is slower, and has no PyTorch. {choosing.native_fault()}"
+
+
+def _grade_a_lesson(course: Course | None, runtime: Runtime) -> Checks:
     folder, seed = (str(course.root), course.seed) if course else ("", "trial")
-    with launch({}, folder, START_SECONDS):  # for its own error, which grading puts in a note
+    with launch(
+        runtime, {}, folder, START_SECONDS
+    ):  # for its own error, which grading puts in a note
         pass
     blank, lessons = read_cells(lessons_folder() / f"{LESSON}.ipynb"), Registry(BUILT_IN)
     work = [replace(cell, source=ANSWERS.get(cell.grade_id, cell.source)) for cell in blank]
     task = Task({LESSON: with_exercises(blank, lessons)}, lessons, {}, seed, TIME_LIMIT, folder)
+    task = replace(task, runtime=runtime)
     result = grade_files({f"{LESSON}.ipynb": as_file(work)}, task, [LESSON])[LESSON]
     if not result.ran:
         raise CannotRun(result.notes[0])
@@ -110,35 +121,39 @@ def _grade_a_lesson(course: Course | None) -> Checks:
     yield Health.OK, "A notebook with a right and a wrong answer got the right marks."
 
 
-def _try_the_sandbox(course: Course | None) -> Checks:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, SEED).touch()
-        root = course.root if course else Path(folder)
-        tries = [f"open({str(root / SEED)!r})", "import socket; socket.socket()"]
-        with contextlib.closing(StudentProcess({}, str(root), TIME_LIMIT)) as process:
-            errors = [process.run(trial).error for trial in tries]
-    if not all(error == PermissionError.__name__ for error in errors):
-        raise CannotRun(f"the sandbox let a trial through ({errors})")
-    said = "The sandbox is whole: students' code could not read a private file or make a socket."
-    yield Health.OK, said
-
-
 def _try_the_imports(course: Course) -> Checks:
-    found: dict[str, str] = {}
+    found: dict[str, set[str]] = {}
     for _package, statement, assignment in imports_in(course, "source"):
-        if not course.python(assignment):  # or else `release` tries them, in that Python
-            found.setdefault(statement, assignment)
-    with contextlib.closing(StudentProcess({}, str(course.root), IMPORT_SECONDS)) as process:
-        for statement, assignment in found.items():
+        found.setdefault(assignment, set()).add(statement)
+    tried = set[tuple[Runtime, str]]()
+    for assignment, statements in found.items():
+        try:
+            runtime = choosing.choose(runtime_of(course, assignment))
+        except CourseError as error:
+            yield Health.FAULT, f"{assignment}: {error}"
+            continue
+        if not runtime.python:  # or else `release` tries them, in that Python
+            new = sorted(each for each in statements if (runtime, each) not in tried)
+            tried.update((runtime, each) for each in new)
+            yield from _try_statements(course, assignment, runtime, new)
+
+
+def _try_statements(course: Course, name: str, runtime: Runtime, statements: list[str]) -> Checks:
+    process = StudentProcess({}, str(course.root), IMPORT_SECONDS, runtime=runtime)
+    with contextlib.closing(process):
+        for statement in statements:
             if not (error := " ".join(process.run(statement).described.split())):
                 continue
-            where = f"{assignment} has `{statement}`, which"
-            if _works_outside(statement):
-                advice = "Install that package into this Python with pip, and not in editable mode."
-                yield Health.FAULT, f"{where} fails only in the sandbox: {error}. {advice}"
-            else:
+            where = f"{name} has `{statement}`, which"
+            if not _works_outside(statement):
                 advice = "If answers need it, install it in this Python."
                 yield Health.NOTE, f"{where} fails here: {error}. {advice}"
+            elif runtime.sandbox is Sandbox.WASM:
+                advice = "A test that fails for that reason is pending. See docs/security.md."
+                yield Health.NOTE, f"{where} fails only in the sandbox: {error}. {advice}"
+            else:
+                advice = "Install that package into this Python with pip, and not in editable mode."
+                yield Health.FAULT, f"{where} fails only in the sandbox: {error}. {advice}"
 
 
 def _works_outside(statement: str) -> bool:

@@ -11,13 +11,12 @@ from rich import box
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from padgrade.cli.doctor import FULL_SANDBOX
 from padgrade.cli.marking import say_next_steps, say_questions
 from padgrade.cli.terminal import printable, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.tasks import grading_task
-from padgrade.errors import CourseError
+from padgrade.execution.runtimes import UNCONFINED, Sandbox
 from padgrade.execution.workers import Workers
 from padgrade.lms.importing import import_download
 from padgrade.marks import ledger
@@ -41,7 +40,6 @@ class GradeOptions(NamedTuple):
     timeout: float | None = None
     force: bool = False
     regroup: bool = False
-    require_sandbox: bool = False
 
 
 class GradingRun(NamedTuple):
@@ -53,14 +51,8 @@ class GradingRun(NamedTuple):
     copies: list[CopyGroup]
 
 
-def grade(root: Path, name: str, pool: Workers, options: GradeOptions) -> None:
+def grade(course: Course, name: str, pool: Workers, options: GradeOptions) -> None:
     """Grade an assignment, and print its marks and what to do next."""
-    course = Course.open(root)
-    if options.require_sandbox and pool.gaps:
-        raise CourseError(
-            f"Nothing was graded, because students' code could: {'; '.join(pool.gaps)}. "
-            f"{FULL_SANDBOX} Or leave out --require-sandbox."
-        )
     with course.lock(say_waiting):
         run = grade_assignment(Assignment.open(course, name), pool, options)
 
@@ -78,7 +70,7 @@ def grade(root: Path, name: str, pool: Workers, options: GradeOptions) -> None:
         )
     section("To do", to_do)
     say_questions(marks)
-    section("Not enforced here: students' code can", pool.gaps)
+    section("No sandbox", [UNCONFINED] if course.sandbox is Sandbox.NONE else [])
     if has_work:
         say("")
         say(f"Report:   {assignment.report}")
@@ -94,7 +86,8 @@ def grade_assignment(assignment: Assignment, pool: Workers, options: GradeOption
         for line in [*said, ""]:
             say(line)
 
-    task = grading_task(assignment, options.timeout, options.require_sandbox)
+    task = grading_task(assignment, options.timeout)
+    pool.prepare(task.runtime)
     console, columns = Console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     with bar:

@@ -20,7 +20,9 @@ from padgrade.course.folder import Course
 from padgrade.course.leaks import Secrets, require_fit_to_hand_out
 from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
+from padgrade.execution import choosing
 from padgrade.execution.result import Ending
+from padgrade.execution.runtimes import UNCONFINED, Sandbox
 from padgrade.formats.files import atomic_write, paths_in
 from padgrade.formats.text import read_text
 from padgrade.marks.attempts import TIMESTAMP
@@ -59,6 +61,8 @@ def autograde(converter: Any, course: Course, _stock: Callable[[], None]) -> Non
             with recording_attempts(assignment) as facts:
                 folders = _chosen_folders(converter, assignment, facts)
                 task = grading_task(assignment)
+            if choosing.choose(task.runtime).sandbox is Sandbox.NONE:
+                converter.log.warning("No sandbox. %s", UNCONFINED)
             grader = Grader(assignment, task, facts)
             for folder in folders:
                 with for_student(folder), _hooks(converter, assignment.path("submitted", folder)):

@@ -16,6 +16,7 @@ import click
 from padgrade.cli import terminal
 from padgrade.cli.terminal import FILE, FOLDER, assignment_argument, course_option, say, say_waiting
 from padgrade.errors import CourseError
+from padgrade.execution.runtimes import Sandbox
 from padlib.language import LANGUAGES
 
 MAX_PAPERS = 2_000
@@ -79,21 +80,20 @@ def init(folder: Path, language: str) -> None:
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=FOLDER, default="padgrade-demo")
-def demo(folder: Path) -> None:
+@terminal.sandbox_option
+def demo(folder: Path, sandbox: Sandbox | None) -> None:
     """Make a course in DIR with a generated class, and grade it."""
     from padcourse.building.demo import ASSIGNMENT, HOMEWORK, SHOWN, make_demo
     from padgrade.cli.grading import GradeOptions, grade_assignment, say_examples
     from padgrade.course.assignments import Assignment
     from padgrade.execution import workers
 
-    course = make_demo(folder)
-    with workers.local(terminal.CORES) as pool, course.lock(say_waiting):
+    course = make_demo(folder, sandbox)
+    with workers.local(terminal.CORES, sandbox) as pool, course.lock(say_waiting):
         for name, shown in SHOWN.items():
             if any(course.path("submitted", name, each).is_dir() for each in course.students()):
                 run = grade_assignment(Assignment.open(course, name), pool, GradeOptions())
                 say_examples(run.marks, shown)
-    if pool.gaps:
-        say("Part of the sandbox is missing on this machine. To see which, run: padgrade doctor")
     say("This class is generated. Open these in a browser:", bold=True)
     say(f"  the class report        {folder / 'reports' / ASSIGNMENT}.html")
     say(f"  one student's feedback  {folder / 'feedback/s002' / ASSIGNMENT / ASSIGNMENT}.html")
@@ -126,19 +126,20 @@ def new(assignment: str, root: Path, template: str) -> None:
 @click.command()
 @terminal.optional_assignment
 @course_option
-def release(assignment: str | None, root: Path) -> None:
+@terminal.sandbox_option
+def release(assignment: str | None, root: Path, sandbox: Sandbox | None) -> None:
     """Rebuild release/ from source/, and try the tests on your solution and on a blank."""
-    _release(root, assignment, prove=True)
+    _release(root, assignment, prove=True, sandbox=sandbox)
 
 
-def _release(root: Path, name: str | None, prove: bool) -> None:
+def _release(root: Path, name: str | None, prove: bool, sandbox: Sandbox | None = None) -> None:
     """Release one assignment, or all. A lesson that the course lacks is added first."""
     from padcourse.building import courses
     from padgrade.course import releasing
     from padgrade.course.folder import Course
     from padgrade.formats.files import paths_in
 
-    course = Course.open(root)
+    course = Course.open(root, sandbox)
     with course.lock(say_waiting):
         if name and courses.add_lesson(course, name):
             say(f"Added the lesson {name} to {course.path('source')}")
@@ -174,7 +175,7 @@ def handout(folder: Path, root: Path | None, language: str | None) -> None:
 @click.option(
     "--pyodide",
     type=terminal.EXISTING_PATH,
-    help="A distribution of Pyodide, or an earlier site, to use in place of npm's.",
+    help="A distribution of Pyodide, or an earlier site, to use in place of the pinned one.",
 )
 def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | None) -> None:
     """Write a static web site in DIR, where students work with nothing to install."""
@@ -252,16 +253,19 @@ def key(assignment: str, root: Path, student: str, output: Path) -> None:
     type=FILE,
     help="The file to write; by default, gradescope/ASSIGNMENT.zip in the course.",
 )
-def gradescope(assignment: str, root: Path, output: Path | None) -> None:
+@terminal.sandbox_option
+def gradescope(assignment: str, root: Path, output: Path | None, sandbox: Sandbox | None) -> None:
     """Build an autograder zip for Gradescope."""
     from padgrade.course.assignments import Assignment
     from padgrade.course.folder import Course
     from padgrade.publish.gradescope.building import write_zip
 
-    course = Course.open(root)
+    course = Course.open(root, sandbox)
     target = output or course.root / "gradescope" / f"{assignment}.zip"
     solutions = ("padcourse/notebooks/", "padcourse/building/", "padcourse/solutions.py")
-    for line in write_zip(Assignment.open(course, assignment), target, solutions):
+    for line in write_zip(
+        Assignment.open(course, assignment), target, solutions, sandbox or Sandbox.AUTO
+    ):
         say(line)
 
 

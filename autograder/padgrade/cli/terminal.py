@@ -10,6 +10,8 @@ from pathlib import Path
 
 import click
 
+from padgrade.execution.runtimes import Sandbox
+
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else min(os.cpu_count() or 1, 60)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -26,6 +28,12 @@ assignment_argument = click.argument("assignment", callback=_name)
 optional_assignment = click.argument("assignment", required=False, callback=_name)
 course_option = click.option(
     "--course", "root", type=FOLDER, default=".", help="The course folder; by default, this one."
+)
+sandbox_option = click.option(
+    "--sandbox",
+    type=click.Choice(Sandbox, case_sensitive=False),
+    help="What confines the code. The default, auto, is Linux's own sandbox where that works, "
+    "and WebAssembly elsewhere. With none, students' code can do whatever you can.",
 )
 
 

@@ -21,6 +21,7 @@ from padgrade.course.config import CONFIG, CONFIG_TEXT, GUARD, GUARD_TEXT, Layou
 from padgrade.course.database import Database
 from padgrade.course.settings import TEMPLATE, Settings
 from padgrade.errors import CourseError, suggestion
+from padgrade.execution.runtimes import Sandbox, default_sandbox
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell
 from padgrade.formats.files import (
@@ -48,9 +49,10 @@ class Course:
     config: Config
     layout: Layout
     database: Database
+    sandbox: Sandbox  # that this command runs code in
 
     @classmethod
-    def open(cls, root: Path) -> "Course":
+    def open(cls, root: Path, sandbox: Sandbox | None = None) -> "Course":
         """Read a course's settings, and undo any release that was killed."""
         root = root.resolve()
         for name in (SETTINGS, SEED):
@@ -66,7 +68,8 @@ class Course:
             with contextlib.suppress(OSError):  # in a read-only course, nbgrader can do no harm
                 atomic_write(root / GUARD, GUARD_TEXT)
         config, layout = load_config(root)
-        course = cls(root, ascii(seed)[1:-1], settings, config, layout, Database(layout))
+        database, sandbox = Database(layout), sandbox or default_sandbox()
+        course = cls(root, ascii(seed)[1:-1], settings, config, layout, database, sandbox)
         course._check_names()
         staging.recover(course.database)
         return course

@@ -4,12 +4,15 @@ import ast
 import contextlib
 import fnmatch
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from padgrade import code
+from padgrade.authoring.declarations import FILE
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
+from padgrade.formats.cells import Cell, CellType
 from padgrade.formats.files import paths_in
 from padgrade.formats.text import decode_text, read_text
 
@@ -18,6 +21,7 @@ IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) .*")
 _QUOTED_PATH = re.compile(r"""['"](?:\./)?([\w*{][^'"\s]*?)/?['"](?!\)?\s*[,/]\s*f?['"]\w)""")
 # Libraries that take long to import, and that work after a fork. The first two are also large.
 TENSORS = ("torch", "jax")
+ALWAYS_THERE = {*sys.stdlib_module_names, "numpy", "padlib", "padgrade", "padcourse", "pytest"}
 HEAVY = (*TENSORS, "torchvision", "matplotlib", "pandas", "pytest", "scipy", "sklearn")
 
 
@@ -46,10 +50,39 @@ def imports_in(course: Course, step: str) -> Iterator[tuple[str, str, str]]:
         files = paths_in(course.path(step, assignment))
         modules = (Path(name).with_suffix("") for name in files if name.endswith(".py"))
         beside = {part for module in modules for part in module.parts}
-        for source in (source for path in files.values() for source in _code_in(path)):
-            for module, statement in _statements_in(source):
+        for cell in (cell for path in files.values() for cell in _cells_in(path)):
+            for module, statement in _statements_in(cell.source):
                 if (package := module.partition(".")[0]) not in beside:
                     yield package, statement, assignment
+
+
+def outside_imports(folder: Path, own_files: list[Cell]) -> tuple[set[str], set[str]]:
+    """Return the packages that an assignment's source imports, and those that its marks rest on.
+
+    `own_files` are its modules, tests and drivers. A package that only draws a picture, say, is
+    among the first and not the second.
+    """
+    files = {name: path for name, path in paths_in(folder).items() if name != FILE}
+    cells = [cell for path in files.values() for cell in _cells_in(path) if not cell.is_demo]
+    helpers = {name: path for name, path in files.items() if name.endswith(".py")}
+    beside = {part for name in helpers for part in Path(name).with_suffix("").parts}
+
+    def packages_in(texts: list[str]) -> set[str]:
+        modules = (module for text in texts for module, _statement in _statements_in(text))
+        return {module.partition(".")[0] for module in modules} - beside - ALWAYS_THERE
+
+    texts = [cell.source for cell in (*cells, *own_files)]
+    if not (imported := packages_in(texts)):
+        return set(), set()
+    graded = [cell.source for cell in cells if cell.is_answer or cell.is_test]
+    graded += [cell.source for cell in own_files]
+    blocks = [block for text in texts for block in code.blocks(text)]
+    names = {name for text in graded for name in code.names_read(text)}
+    used = [blocks[index] for index in code.needed_for(names, blocks)]
+    used += [block for text in graded for block in code.blocks(text) if not code.is_import(block)]
+    for name in files_named("\n".join(filter(code.is_import, used)), helpers):
+        used += filter(code.is_import, code.blocks(decode_text(helpers[name].read_bytes())))
+    return imported, packages_in([block for block in used if not block.startswith("try:")])
 
 
 def files_named(text: str, paths: dict[str, Path]) -> set[str]:
@@ -81,12 +114,12 @@ def _named_in(text: str, names: list[str]) -> Iterator[str]:
             yield name
 
 
-def _code_in(path: Path) -> list[str]:
+def _cells_in(path: Path) -> list[Cell]:
     with contextlib.suppress(Exception):  # `release` says what is wrong with a notebook
         if path.suffix == ".ipynb":
-            return [cell.source for cell in read_cells(path) if cell.is_code]
+            return [cell for cell in read_cells(path) if cell.is_code]
         if path.suffix == ".py":
-            return [read_text(path)]
+            return [Cell(CellType.CODE, read_text(path))]
     return []
 
 

@@ -18,7 +18,7 @@ from padgrade.course.generating import Generator, store_tests
 from padgrade.course.homework import Homework
 from padgrade.course.staff_material import Delimiters, clear_remains, require_sound_delimiters
 from padgrade.errors import CourseError, suggestion
-from padgrade.execution import variants
+from padgrade.execution import choosing, variants
 from padgrade.execution.verdicts import tests_of_unknown_exercises
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, Notebooks, as_notebook, language_of, mark_as_released
@@ -38,6 +38,8 @@ def release(course: Course, assignment: str, prove: bool = True) -> list[str]:
         raise CourseError("\n".join(problems))
     try:
         _gather_lessons(course, assignment)
+        if prove:
+            choosing.choose(tasks.runtime_of(course, assignment))
         with staging.hidden_folder(course.database, assignment) as staged:
             return _release(course, assignment, staged, prove)
     except OSError as error:

@@ -26,14 +26,15 @@ from padgrade.course.assignments import (
 )
 from padgrade.course.folder import Course
 from padgrade.course.homework import Homework
-from padgrade.course.imports import TENSORS, heavy_imports
+from padgrade.course.imports import TENSORS, heavy_imports, outside_imports
 from padgrade.course.leaks import Secrets
 from padgrade.course.weak_tests import Weakness
 from padgrade.errors import CourseError
+from padgrade.execution import choosing
 from padgrade.execution.doubts import LENIENT, is_lenient
-from padgrade.execution.launching import Runtime
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.result import Result, Verdicts
+from padgrade.execution.runtimes import Runtime, Sandbox
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.task import Task, grade_files, new_process
 from padgrade.execution.variants import personal_tests
@@ -69,13 +70,11 @@ class Fault(NamedTuple):
         return " ".join(said)
 
 
-def grading_task(
-    assignment: Assignment, timeout: float | None = None, must_confine: bool = False
-) -> Task:
+def grading_task(assignment: Assignment, timeout: float | None = None) -> Task:
     """Return all that grading needs. The limits are `course.toml`'s, unless `timeout` is given."""
     released = assignment.course.path("release", assignment.name)
     task = _task(assignment, released)
-    return replace(task, timeout=timeout or task.timeout, must_confine=must_confine)
+    return replace(task, timeout=timeout or task.timeout)
 
 
 def _task(assignment: Assignment, released: Path) -> Task:
@@ -113,8 +112,15 @@ def _with_limits(task: Task, course: Course, name: str, sources: list[str]) -> T
     has_drivers = any(read_key(text).driver for text in task.exercises.own.values())
     seconds = LAYERS_TIME_LIMIT if task.modules or has_drivers or has_tensors else TIME_LIMIT
     memory = int(policy.memory_gb * 2**30) if policy.memory_gb else MAX_MEMORY * (1 + has_tensors)
-    runtime = Runtime(course.python(name), libraries)
+    runtime = runtime_of(course, name)._replace(libraries=libraries)
     return replace(task, timeout=policy.timeout or seconds, memory=memory, runtime=runtime)
+
+
+def runtime_of(course: Course, name: str) -> Runtime:
+    """Return what an assignment's code runs in, with nothing imported ahead."""
+    found = outside_imports(course.path("source", name), Homework.of(course, name).as_cells())
+    imports, needed = (tuple(sorted(names)) for names in found)
+    return Runtime(course.sandbox, course.python(name), imports=imports, needed=needed)
 
 
 def solution_process(course: Course, name: str, homework: Homework) -> StudentProcess:
@@ -311,5 +317,6 @@ def _digest(assignment: Assignment, task: Task) -> bytes:
     tests = (test for tests in _tests(assignment).values() for test in tests)
     parts = [assignment.tests, assignment.demos, task.grader, task.timeout, task.memory]
     parts += [task.runtime.python] if task.runtime.python else []
+    parts += [Sandbox.WASM] if choosing.likely(task.runtime) is Sandbox.WASM else []
     parts += [[test.grade_id, is_lenient(test)] for test in tests]
     return digest({"": json.dumps(parts).encode()}).encode()

@@ -17,6 +17,7 @@ from padgrade import code
 from padgrade.execution import doubts, shortages
 from padgrade.execution.process import CannotRun, StudentProcess
 from padgrade.execution.protocol import CellResult, GoOn
+from padgrade.execution.runtimes import Runtime
 from padgrade.execution.verdicts import Outputs, RunVerdicts
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, answers
@@ -278,14 +279,14 @@ def _safe_error_type(result: CellResult, cells: list[Cell], process: StudentProc
         re.search(rf"\bclass +{name}\b", source) for source in visible
     )
     process.close()  # a fork server has only one child at a time
-    return name if is_known or _is_in_library(module, name, process.course) else ""
+    return name if is_known or _is_in_library(module, name, process.course, process.runtime) else ""
 
 
 @functools.lru_cache(256)
-def _is_in_library(module: str, name: str, course: str) -> bool:
+def _is_in_library(module: str, name: str, course: str, runtime: Runtime) -> bool:
     """Whether a process that has seen nothing of the student's can import this error."""
     trial = f"from {module} import {name} as found; assert issubclass(found, BaseException)"
-    clean = StudentProcess({}, course, 60)
+    clean = StudentProcess({}, course, 60, runtime=runtime)
     with contextlib.closing(clean), contextlib.suppress(CannotRun):
         return not clean.run(trial).described
     return False

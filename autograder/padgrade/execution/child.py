@@ -7,12 +7,14 @@ wrong, it is sent a stand-in for that one. padlib itself is here, as it is in an
 
 import builtins
 import contextlib
+import gc
+import importlib
 import json
 import os
 import pickle
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO, ClassVar
@@ -29,14 +31,14 @@ from padgrade.execution.protocol import Call, CallResult, CellResult, LookUpResu
 from padgrade.execution.seeding import Draws
 from padgrade.judge import importing
 from padgrade.judge.calling import StandIn, answer_in, call, replacing
-from padgrade.judge.guard import hooks_installed
+from padgrade.judge.guard import hooks_installed, prepare_hooks
 from padgrade.judge.outcome import MAX_TEXT, Outcome
 from padgrade.judge.tested import Listing, Tested
 from padlib.language import use_locale
 
 try:
     from msgspec.json import encode as encode_quickly
-except ImportError:  # a course's own Python cannot borrow it, if that is of another version
+except ImportError:  # WebAssembly lacks it, and so may a course's own Python
     encode_quickly = None  # type: ignore[assignment]
 
 Reply = (
@@ -51,6 +53,15 @@ Reply = (
     | Trace
 )
 
+# What every lesson's first cell imports, and what NumPy loads on first use.
+PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "numpy.random")
+DRAWS_AS_IT_LOADS = "rich.style"  # which would make any `import sklearn` look like a random draw
+LOADED_ON_FIRST_USE = {
+    "torch": ["torch.fx.experimental.symbolic_shapes"],  # by `backward`, and it takes a second
+    "torch.optim": ["torch._dynamo"],
+    "torch.testing": ["torch.distributed.tensor"],
+    "pytest": ["padgrade.execution.tampering", "_pytest.junitxml", "_pytest.unittest", "readline"],
+}
 NO_LINE = b',"line":null'  # in most outcomes, and never a NaN
 _ENCODER = json.JSONEncoder(default=vars)
 
@@ -136,6 +147,22 @@ class Shell(Kernel):
         session.run()
         if not ids:
             send(session.listing())
+
+
+def warm_shell(libraries: Sequence[str]) -> Shell:
+    """Make a shell for many processes to start from, with all that each would load for itself.
+
+    A library that fails to import is left for the code that needs it, which will say so.
+    """
+    later = (name for library in libraries for name in LOADED_ON_FIRST_USE.get(library, ()))
+    for name in (*libraries, *later, *PRELOADED, DRAWS_AS_IT_LOADS):
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    shell = new_shell()
+    shell.run("def _(): pass\n_()\ndel _", is_test=False)  # IPython loads more on first use
+    prepare_hooks()
+    gc.freeze()  # so that a process's collector does not copy, or walk, what it shares
+    return shell
 
 
 def new_shell() -> Shell:

@@ -2,7 +2,7 @@
 
 On Linux it loads IPython, NumPy and the assignment's heavy libraries once, and forks a confined
 child for each notebook. It never sees a notebook or the seed itself, so no child inherits one.
-Elsewhere it is the student's process.
+Elsewhere, with no sandbox, it is the student's process.
 
 The grader reads its standard error if it fails to start. A child gives that up before it is ready.
 """
@@ -10,8 +10,6 @@ The grader reads its standard error if it fails to start. A child gives that up 
 import contextlib
 import faulthandler
 import functools
-import gc
-import importlib
 import os
 import pickle
 import shutil
@@ -24,37 +22,31 @@ from pathlib import Path
 from unittest.mock import patch
 
 from padgrade.execution import child, protocol
-from padgrade.execution.sandbox import confinement, landlock, readable, seccomp
-from padgrade.judge import guard
+from padgrade.execution.sandbox import confinement, readable, seccomp
+from padgrade.execution.sandbox.landlock import PathRule
 
-# What every lesson's first cell imports, and what NumPy loads on first use.
-PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "numpy.random")
-DRAWS_AS_IT_LOADS = "rich.style"  # which would make any `import sklearn` look like a random draw
-LOADED_ON_FIRST_USE = {
-    "torch": ["torch.fx.experimental.symbolic_shapes"],  # by `backward`, and it takes a second
-    "torch.optim": ["torch._dynamo"],
-    "torch.testing": ["torch.distributed.tensor"],
-    "pytest": ["padgrade.execution.tampering", "_pytest.junitxml", "_pytest.unittest", "readline"],
-}
 MAX_ORDER = 2**16  # bytes
 
 
-def fork_children(libraries: Sequence[str] = ()) -> None:
+def fork_children(libraries: Sequence[str], confines: bool) -> None:
     """Serve the grader: for each order, fork a child, send its pid, and kill it when told.
 
     An order has the child's two pipes, its memory limit, and the folders that it must not read.
     """
     control, home = socket.socket(fileno=os.dup(0)), Path.cwd()
     rules_without = functools.lru_cache(16)(readable.rules)
-    _preload(libraries, home)
-    shell = _warm_shell()
+    with patch.dict(os.environ, dict.fromkeys(("HOME", "TMPDIR", "TEMP"), str(home))):
+        shell = child.warm_shell(libraries)
+    tempfile.tempdir = None  # or a child would keep ours, in which it may not write
+    if confines:
+        seccomp.common_rules()
     try:
         while True:
             order, pipes, *_ = socket.recv_fds(control, MAX_ORDER, 2)
             if not pipes:
                 break
             memory, private = pickle.loads(order)
-            rules = rules_without((home, *private))
+            rules = rules_without((home, *private)) if confines else None
             if (pid := os.fork()) == 0:
                 try:
                     control.close()
@@ -81,43 +73,20 @@ def fork_children(libraries: Sequence[str] = ()) -> None:
         os._exit(0)
 
 
-def _preload(libraries: Sequence[str], home: Path) -> None:
-    """Import libraries. One that fails to is left for the code that needs it, which will say so."""
-    later = (name for library in libraries for name in LOADED_ON_FIRST_USE.get(library, ()))
-    with patch.dict(os.environ, dict.fromkeys(("HOME", "TMPDIR", "TEMP"), str(home))):
-        for name in (*libraries, *later):
-            with contextlib.suppress(Exception):
-                importlib.import_module(name)
-    tempfile.tempdir = None  # or a child would keep ours, in which it may not write
-
-
-def _warm_shell() -> child.Shell:
-    """Make a shell, and load all that every child would otherwise load for itself."""
-    for name in (*PRELOADED, DRAWS_AS_IT_LOADS):
-        importlib.import_module(name)
-    shell = child.new_shell()
-    shell.run("def _(): pass\n_()\ndel _", is_test=False)  # IPython loads more on first use
-    if seccomp.available():
-        seccomp.common_rules()
-    guard.prepare_hooks()
-    gc.freeze()  # so that a child's collector does not copy the pages that it shares
-    return shell
-
-
 def _be_child(
-    shell: child.Shell, scratch: Path, rules: list[landlock.PathRule], pipes: list[int], memory: int
+    shell: child.Shell, scratch: Path, rules: list[PathRule] | None, pipes: list[int], memory: int
 ) -> None:
     os.setsid()
     os.chdir(scratch)
-    confinement.confine(scratch, rules, memory)
+    confinement.limit(memory)
+    if rules is not None:
+        confinement.confine(scratch, rules)
     child.serve(shell, os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb"))
 
 
 def be_student(seconds: float) -> None:
     """Become the student's process, on a system that has no fork server."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that nothing printed at the start is taken for a reply
-    Path(protocol.SCRATCH).mkdir()
     os.chdir(protocol.SCRATCH)
     shell = child.new_shell()
     # The grader ends us when time is up. This is for when the grader itself has been killed.

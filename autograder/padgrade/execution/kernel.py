@@ -18,6 +18,7 @@ import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 
 from padgrade.code import DEFINITIONS
+from padgrade.execution.overflow import OVERFLOW
 from padgrade.execution.protocol import CellResult, EnvironmentFailure, GoOn
 from padgrade.execution.taint import SHELL, TaintTracker
 from padgrade.execution.watching import watching
@@ -78,7 +79,7 @@ class Kernel(InteractiveShell):
         self.history_manager.store_inputs(len(self.history_manager.input_hist_raw), source)
         stderr = _Stderr(printed)
         with (
-            watching(self, source, is_test) as agreeable,
+            watching(self, source, is_test) as seen,
             printed.capturing(),
             contextlib.redirect_stderr(stderr),
             _interruptible(),
@@ -100,8 +101,8 @@ class Kernel(InteractiveShell):
             skipped_definitions=cell.skipped_definitions,
             warned=stderr.was_used,
             is_plain_number=type(result.result) in (int, float),
-            env_failure=cell.env_failure,
-            agreeable=tuple(agreeable),
+            env_failure=cell.env_failure or (OVERFLOW if seen.has_wrapped else None),
+            agreeable=tuple(seen.agreeable),
         )
 
     async def run_ast_nodes(  # type: ignore[override]

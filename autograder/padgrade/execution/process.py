@@ -7,10 +7,7 @@ import contextlib
 import functools
 import io
 import json
-import os
 import pickle
-import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -26,9 +23,11 @@ from padgrade.diagnosis.workbench import records
 from padgrade.diagnosis.workbench.records import AnswerCode, EditedCode, Stopped, Trace, Trial
 from padgrade.errors import writable
 from padgrade.execution import protocol, shortages
-from padgrade.execution.launching import USUAL, Child, launch
+from padgrade.execution.choosing import choose
+from padgrade.execution.launching import Child, launch
+from padgrade.execution.overflow import OVERFLOW, has_wrapped
 from padgrade.execution.protocol import Call, CallResult, CellResult, Experiment, GoOn, Request, Run
-from padgrade.execution.sandbox import confinement
+from padgrade.execution.runtimes import USUAL, Runtime, Sandbox
 from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watchdog
 from padgrade.formats.files import Files
 from padgrade.formats.text import is_base64
@@ -69,8 +68,7 @@ class _Exchange(threading.Thread):
 
     def run(self) -> None:
         with contextlib.suppress(OSError, ValueError):
-            self.child.requests.write(self.sent)
-            self.child.requests.flush()
+            self.child.send(self.sent)
             room, lines = MAX_REPLIES, _lines(self.child.replies)
             while len(self.received) < self.count:
                 line = next(lines)
@@ -89,13 +87,21 @@ class _Exchange(threading.Thread):
 class StudentProcess:
     """Runs one notebook. After a hang or a crash it restarts, without the cell at fault."""
 
-    def __init__(self, files: Files, course: str, timeout: float, memory: int = MAX_MEMORY) -> None:
+    def __init__(
+        self,
+        files: Files,
+        course: str,
+        timeout: float,
+        memory: int = MAX_MEMORY,
+        runtime: Runtime = USUAL,
+    ) -> None:
+        self.runtime = choose(runtime)
         self.files, self.course, self.timeout, self.memory = files, course, timeout, memory
         self.allowed, self.used = START_SECONDS + LIMITS_IN_ALL * timeout, 0.0  # seconds
         self.deadline = time.monotonic() + self.allowed
         self.finished_cells: list[Run] = []
         self.hidden: frozenset[str] = frozenset()  # the files that only hidden tests use
-        self.runtime, self.modules = USUAL, dict[str, Sequence[str]]()  # see `protocol.Setup`
+        self.modules: dict[str, Sequence[str]] = {}  # see `protocol.Setup`
         self.has_hidden_tests = False  # in this run. If not, those files are absent.
         self.running: tuple[Child, Watchdog] | None = None
         self.cleanup = contextlib.ExitStack()
@@ -143,7 +149,11 @@ class StudentProcess:
             finished = map(read_outcome, lines[: count - 1])
             return [*finished, Outcome(Kind.STOPPED, text=stopped)], CallResult()
         result = read_reply(lines[count], CallResult) or CallResult()
-        return list(map(read_outcome, lines[:count])), result
+        outcomes = list(map(read_outcome, lines[:count]))
+        values = (outcome.value for outcome in outcomes)
+        if self.runtime.sandbox is Sandbox.WASM and any(map(has_wrapped, values, key.expected)):
+            result = replace(result, env_failure=result.env_failure or OVERFLOW)
+        return outcomes, result
 
     def ask(self, request: Request, count: int) -> tuple[list[bytes], str]:
         """Return the replies that came within the time limit and, if some did not, why."""
@@ -191,14 +201,16 @@ class StudentProcess:
         }
         try:
             launched = launch(
-                files, self.course, left + 5, self.memory, self.hash_seed, self.runtime
+                self.runtime, files, self.course, left + 5, self.memory, self.hash_seed
             )
             child = self.cleanup.enter_context(launched)
         except ChildProcessError as error:
             raise CannotRun(f"{error}; run padgrade doctor") from None
-        may_fork = confinement.allows_processes()
-        self.running = child, Watchdog(child.pid, child.scratch, self.memory, may_fork)
-        child.requests.write(pickle.dumps(protocol.Setup(self.draws, self.modules)))
+        may_fork = self.runtime.sandbox is Sandbox.NONE
+        watchdog = Watchdog(child.pid, child.scratch, self.memory, may_fork, child.overheads)
+        self.running = child, watchdog
+        with contextlib.suppress(OSError):  # it has been killed, as the first request will show
+            child.send(pickle.dumps(protocol.Setup(self.draws, self.modules)))
         for index, cell in enumerate(self.finished_cells):
             if not self._exchange(cell, 1, self.timeout)[0]:
                 del self.finished_cells[index]  # it ran once, but only just
@@ -215,8 +227,9 @@ class StudentProcess:
         stopped = self._wait(exchange, watchdog, seconds)
         is_alive = not stopped
         is_out_of_time = max(watchdog.worked, watchdog.slept) > seconds
-        if stopped and is_out_of_time and _is_interruptible(request):
-            os.kill(child.pid, signal.SIGINT)
+        if stopped and is_out_of_time and child.interrupt and _is_interruptible(request):
+            with contextlib.suppress(OSError):  # it has just ended
+                child.interrupt()
             is_alive = not self._wait(exchange, watchdog, GRACE)
         lines = list(exchange.received)
         self.has_drawn |= exchange.has_drawn
@@ -237,7 +250,8 @@ class StudentProcess:
         while True:
             thread.join(max(watchdog.due - time.monotonic(), 0))
             used = self.used + watchdog.worked + watchdog.slept
-            if time.monotonic() > self.deadline:
+            # The clock does not run for the work that a slow sandbox adds.
+            if time.monotonic() > self.deadline + used * (watchdog.overheads.slowdown - 1):
                 kind = Starved if used < self.allowed / 2 else CannotRun
                 raise kind("the notebook as a whole ran out of time")
             if watchdog.is_disk_full():
@@ -316,8 +330,7 @@ def _lines(replies: io.BufferedReader) -> Iterator[bytes]:
 
 def _is_interruptible(request: Request) -> bool:
     """Whether running out of time only interrupts it, as in a kernel, and keeps what it did."""
-    can_signal = sys.platform != "win32"
-    return can_signal and isinstance(request, Run) and request.go_on is not GoOn.EVERYTHING
+    return isinstance(request, Run) and request.go_on is not GoOn.EVERYTHING
 
 
 @functools.lru_cache(MAX_KEPT)

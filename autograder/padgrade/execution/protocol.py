@@ -21,6 +21,17 @@ HAS_DRAWN = b"has drawn\n"  # ahead of a reply: the code has used a random numbe
 NO_MEMORY = b"MemoryError\n"  # in place of a reply: the process may be holding on to what it got
 
 
+def student_variables(home: str, hash_seed: int) -> dict[str, str]:
+    """Return the environment variables that students' code has in any sandbox."""
+    return dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), home) | {
+        "USER": "student",  # /etc/passwd is closed
+        "PYTHONUTF8": "1",
+        "PYTHONHASHSEED": str(hash_seed),
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # as in a kernel
+        "NBGRADER_EXECUTION": "autograde",
+    }
+
+
 class GoOn(Enum):
     """Which statements still run in a cell after one has failed."""
 

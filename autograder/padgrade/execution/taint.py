@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from padgrade.code import names_bound, names_read, root_name
+from padgrade.execution.overflow import OVERFLOW, is_overflow
 from padgrade.execution.protocol import EnvironmentFailure
 from padgrade.formats.notes import Code
 
@@ -21,7 +22,13 @@ ANY_NAME = "*"  # stands for what `import *` or a magic such as %run would have 
 PROCESS = EnvironmentFailure(Code.SANDBOX_REFUSED, "starting another process")
 NETWORK = EnvironmentFailure(Code.SANDBOX_REFUSED, "using the network")
 SHELL = EnvironmentFailure(Code.SANDBOX_REFUSED, "a shell command")
-BY_LIBRARY = {"multiprocessing": PROCESS, "subprocess": PROCESS, "socket": NETWORK}
+THREAD = EnvironmentFailure(Code.SANDBOX_REFUSED, "starting a thread")
+BY_LIBRARY = {
+    "multiprocessing": PROCESS,
+    "subprocess": PROCESS,
+    "socket": NETWORK,
+    "threading": THREAD,
+}
 
 
 def _failure_in(error: BaseException | None) -> EnvironmentFailure | None:
@@ -30,6 +37,8 @@ def _failure_in(error: BaseException | None) -> EnvironmentFailure | None:
     while error is not None and id(error) not in seen:
         if found := _missing_package(error) or _refusal(error):
             return found
+        if is_overflow(error):
+            return OVERFLOW
         seen.add(id(error))
         error = error.__cause__ or error.__context__
     return None

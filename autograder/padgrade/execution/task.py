@@ -11,15 +11,15 @@ from pathlib import Path
 from pathvalidate import is_valid_filepath
 
 from padgrade.authoring.keys import Key, Registry
+from padgrade.errors import CourseError
 from padgrade.execution import result, variants
 from padgrade.execution.assertions import judge_assertions
 from padgrade.execution.declared import ExerciseRun
 from padgrade.execution.doubts import doubt_passes
-from padgrade.execution.launching import USUAL, Runtime
 from padgrade.execution.process import CannotRun, Starved, StudentProcess
 from padgrade.execution.pytests import judge_pytests
 from padgrade.execution.reruns import RunTests, run_fairly
-from padgrade.execution.sandbox import confinement
+from padgrade.execution.runtimes import USUAL, Runtime
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.verdicts import Outputs, RunVerdicts, withhold, withhold_without_id
 from padgrade.formats.cells import Cell, Notebooks, Role, file_cell, is_of_modules, language_of
@@ -43,7 +43,6 @@ class Task:
     seed: str
     timeout: float
     course: str = ""  # the folder that students' code is kept out of
-    must_confine: bool = False
     memory: int = MAX_MEMORY  # bytes
     # By notebook, the grade ids of the tests that the instructor's own solution fails.
     unproven: Mapping[str, list[str]] = field(default_factory=dict)
@@ -71,8 +70,8 @@ def grade_files(
 ) -> dict[str, result.Result]:
     """Return the result for each of `notebooks`. Staff have `chosen` among copies of a module."""
     try:
-        if task.grader != result.version() or (task.must_confine and confinement.gaps()):
-            raise RuntimeError("this worker has another version of padgrade, or no sandbox")
+        if task.grader != result.version():
+            raise RuntimeError("this worker has another version of padgrade")
         modules = find_modules(files, task.modules, task.files, chosen) if task.modules else NONE
         masters = {name: cells for name, cells in task.masters.items() if not is_of_modules(cells)}
         found = find(files, masters, {*task.files.values(), *modules.used}) if masters else {}
@@ -83,14 +82,15 @@ def grade_files(
             for name in notebooks
         }
     except Exception as error:  # one student's files must not stop the class
-        return {name: result.not_graded(repr(error)) for name in notebooks}
+        cause = error if isinstance(error, CourseError) else repr(error)
+        return {name: result.not_graded(cause) for name in notebooks}
 
 
 def new_process(task: Task, files: Files, modules: FoundModules = NONE) -> StudentProcess:
     """Return a process that will have these files and a student's modules, within the limits."""
     theirs = {path: text.encode() for path, text in (modules.helpers | modules.texts).items()}
-    process = StudentProcess(files | theirs, task.course, task.timeout, task.memory)
-    process.hidden, process.runtime = frozenset(task.hidden), task.runtime
+    process = StudentProcess(files | theirs, task.course, task.timeout, task.memory, task.runtime)
+    process.hidden = frozenset(task.hidden)
     process.modules = {path: asked_for(task.modules.get(path, "")) for path in theirs}
     return process
 

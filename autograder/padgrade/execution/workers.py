@@ -7,18 +7,22 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from padgrade.errors import CourseError
-from padgrade.execution import launching, tuning
+from padgrade.execution import choosing, launching, tuning
 from padgrade.execution.result import version
-from padgrade.execution.sandbox import confinement
+from padgrade.execution.runtimes import Runtime, Sandbox
 
 CONNECT_SECONDS = 15
 STARTED_AHEAD = 2
+LOST = (
+    "The grading processes, or their scheduler, were lost. Finished results are kept. "
+    "Run this again to do the rest, with fewer --jobs if memory ran out."
+)
 
 
 class Workers(NamedTuple):
@@ -26,29 +30,39 @@ class Workers(NamedTuple):
 
     executor: Executor
     size: int  # how many notebooks they grade at once
-    gaps: list[str]  # what their sandbox does not enforce
+    prepare: Callable[[Runtime], object]  # the sandbox, on each machine. Raises CourseError.
 
 
 @contextlib.contextmanager
-def local(jobs: int) -> Iterator[Workers]:
+def local(jobs: int, sandbox: Sandbox | None = None) -> Iterator[Workers]:
     """Start a pool here. The first few workers start at once, and the rest when needed."""
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker)
+    is_native = choosing.likely(Runtime(sandbox)) is Sandbox.NATIVE
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (is_native,))
+
+    def prepare(runtime: Runtime) -> None:
+        try:
+            pool.submit(choosing.choose, runtime).result()
+        except BrokenExecutor:
+            raise CourseError(LOST) from None
+
     try:
         for _worker in range(min(jobs, STARTED_AHEAD)):
             pool.submit(version)
-        yield Workers(pool, jobs, confinement.gaps())
+        yield Workers(pool, jobs, prepare)
     finally:  # without waiting for an endless loop to run out of time
         for child in set(multiprocessing.active_children()) - others:
             child.terminate()
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
+def _start_worker(is_native: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     tuning.collect_garbage_seldom()
-    launching.prepare()
+    if is_native:
+        launching.prepare()
 
 
 def _exit_with_parent() -> None:
@@ -81,12 +95,32 @@ def cluster(address: str) -> Iterator[Workers]:
             ) from None
         for each in (client.scheduler_info()["address"], *client.nthreads()):
             _require_private(each)
-        versions = client.run(version, on_error="return")
-        if odd := [worker for worker, theirs in versions.items() if theirs != version()]:
-            raise CourseError(f"The worker at {odd[0]} lacks this version of padlib. Install it.")
-        gaps = [gap for own in client.run(confinement.gaps).values() for gap in own]
-        count = sum(client.nthreads().values())
-        yield Workers(client.get_executor(pure=False), count, list(dict.fromkeys(gaps)))
+        for worker, theirs in _on_each(client, version).items():
+            if theirs != version():
+                raise CourseError(
+                    f"The worker at {worker} lacks this version of padlib. Install it."
+                )
+
+        def prepare(runtime: Runtime) -> None:
+            for worker, chosen in _on_each(client, choosing.choose, runtime).items():
+                if isinstance(chosen, Exception):
+                    raise CourseError(f"On the worker at {worker}: {chosen}")
+
+        yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()), prepare)
+
+
+def _on_each(client: Any, function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
+    """Return what a function returns, or the error that it raises, on each of Dask's workers."""
+    from distributed.comm.core import CommClosedError
+
+    results: dict[str, Any] = client.run(function, *arguments, on_error="return")
+    for worker, result in results.items():
+        if isinstance(result, CommClosedError | ConnectionError | TimeoutError):
+            raise CourseError(
+                f"The worker at {worker} stopped answering. See its log, start it again, and then "
+                "run this again."
+            )
+    return results
 
 
 def _require_private(address: str) -> None:

@@ -21,6 +21,19 @@ def requirements(names: Collection[str]) -> list[str]:
     return [each for each in ours if re.split(r"\W", each)[0] in names]
 
 
+def selecting(modules: Collection[str]) -> Callable[[str], bool]:
+    """Return a `wanted` for these modules, all inside them, and what it takes to import them."""
+    whole = tuple(f"{module}." for module in modules)
+    alone = [f"{point.module}." for point in importlib.metadata.entry_points(group=packages.GROUP)]
+
+    def is_wanted(path: str) -> bool:
+        name = re.sub(r"(/__init__\.py|/py\.typed|\.py)$", "", path).replace("/", ".") + "."
+        is_on_the_way = any(module.startswith(name) for module in (*whole, *alone))
+        return is_on_the_way or (name.startswith(whole) and not path.endswith(".po"))
+
+    return is_wanted
+
+
 def build(wanted: Callable[[str], bool], needs: list[str]) -> tuple[str, bytes]:
     """Return the name and the bytes of a wheel that requires `needs`.
 

@@ -27,6 +27,8 @@ from padgrade.judge import guard
 from padgrade.judge.outcome import MAX_TEXT, Kind, Outcome, returned
 from padlib.language import _
 
+IS_NARROW = np.dtype(int).itemsize < 8  # NumPy's usual integer in this process, as in WebAssembly
+
 
 class Printed(io.StringIO):
     """Stands in for the screen, and keeps only the start of what it is given."""
@@ -75,9 +77,17 @@ def call(
     except KeyboardInterrupt:
         raise
     except BaseException as error:
+        if IS_NARROW and isinstance(error, OverflowError) and any(map(_needs_64_bits, case)):
+            wide = tuple(np.int64(each) if _needs_64_bits(each) else each for each in case)
+            return call(answer, wide, may_call, on_error, forbid)
         on_error(error)
         outcome = raised(error, printed.getvalue())
     return Outcome(Kind.FORBIDDEN, text=own.caught) if own.caught else outcome
+
+
+def _needs_64_bits(value: object) -> bool:
+    """Return whether it is an int that NumPy takes as it is only where its integers are wide."""
+    return type(value) is int and 32 <= value.bit_length() < 64
 
 
 def raised(error: BaseException, printed: str = "") -> Outcome:

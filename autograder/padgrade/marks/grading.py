@@ -13,7 +13,7 @@ from padgrade.errors import CourseError
 from padgrade.execution.result import Ending, Result, not_graded, unreadable
 from padgrade.execution.task import Task, grade_files, grade_in_worker
 from padgrade.execution.verdicts import MACHINE_FAULTS
-from padgrade.execution.workers import Workers
+from padgrade.execution.workers import LOST, Workers
 from padgrade.formats.files import Files
 from padgrade.formats.notes import Code
 from padgrade.marks import autograded
@@ -25,7 +25,7 @@ from padgrade.marks.saving import save_results, unrecorded_marks, with_answers
 
 BATCH_SECONDS = 0.5  # results are committed together, this often
 MAX_WAITING = 32 * 2**20  # bytes of submissions that are read ahead of the workers
-MACHINE_CODES = {Code.PACKAGE_MISSING, Code.SANDBOX_REFUSED, *MACHINE_FAULTS}
+MACHINE_CODES = {Code.PACKAGE_MISSING, Code.SANDBOX_REFUSED, Code.NARROW_INTEGERS, *MACHINE_FAULTS}
 
 
 @dataclass
@@ -164,10 +164,7 @@ class Grader:
             while running:
                 yield from collect()
         except (BrokenExecutor, CancelledError):
-            raise CourseError(
-                "The grading processes, or their scheduler, were lost. Finished results are kept. "
-                "Run this again to do the rest, with fewer --jobs if memory ran out."
-            ) from None
+            raise CourseError(LOST) from None
 
     def _add_results(self, job: Job, results: dict[str, Result]) -> None:
         job.files = {}

@@ -1,9 +1,7 @@
 """The handout: the released notebooks, a wheel to run them with, and a note on installing it."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator
-from importlib.metadata import entry_points
 from pathlib import Path
 
 from padgrade.authoring import packages
@@ -91,15 +89,7 @@ def course_language(course: Course) -> str:
 def student_wheel() -> tuple[str, bytes]:
     """Return the name and content of a wheel that has padlib, `check` and the exercises alone."""
     parts = ["padlib", *(f"padgrade.{part}" for part in STUDENT_PARTS), *packages.student_modules()]
-    whole = tuple(f"{module}." for module in parts)
-    alone = [f"{point.module}." for point in entry_points(group=packages.GROUP)]
-
-    def is_wanted(path: str) -> bool:
-        name = re.sub(r"(/__init__\.py|/py\.typed|\.py)$", "", path).replace("/", ".") + "."
-        is_on_the_way = any(module.startswith(name) for module in (*whole, *alone))
-        return is_on_the_way or (name.startswith(whole) and not path.endswith(".po"))
-
-    return wheel.build(is_wanted, [WIDGETS, *wheel.requirements(["numpy"])])
+    return wheel.build(wheel.selecting(parts), [WIDGETS, *wheel.requirements(["numpy"])])
 
 
 def update_folder(folder: Path, files: Files, manifest: str, say: Say) -> None:

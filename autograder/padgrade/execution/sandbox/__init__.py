@@ -1,1 +1,1 @@
-"""Confine students' code: the files it reads, its system calls, and how much it uses."""
+"""Linux's native sandbox, and the limits that are watched from outside on any system."""

@@ -8,6 +8,7 @@ import ctypes
 import errno
 import multiprocessing.heap
 import os
+import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -62,6 +63,23 @@ def adapt_to_landlock(opened: list[PathRule]) -> None:
 
     vars(sys.modules["posix"]).update(listdir=from_memory)  # for the import system
     vars(os).update(listdir=listdir)  # for `importlib.metadata`
+    vars(os).update(rename=_or_by_copying(os.rename), replace=_or_by_copying(os.replace))
+
+
+def _or_by_copying(move: Function) -> Function:
+    """Let `move` work between folders, which Landlock's first version forbids."""
+
+    def attempt(src: Any, dst: Any, **keywords: Any) -> None:
+        try:
+            move(src, dst, **keywords)
+        except OSError as error:
+            if error.errno != errno.EXDEV or keywords:
+                raise
+            is_folder = Path(os.fsdecode(src)).is_dir()
+            (shutil.copytree if is_folder else shutil.copyfile)(src, dst)
+            (shutil.rmtree if is_folder else os.remove)(src)
+
+    return attempt
 
 
 def _ignored_in_scratch(change: Function, scratch: Path) -> Function:

@@ -1,4 +1,4 @@
-"""Confine this process as far as the system allows, and say what that leaves unenforced."""
+"""Limit and confine this process, with what Linux offers."""
 
 import contextlib
 import os
@@ -13,31 +13,13 @@ ABOUT_ITSELF = ("maps", "stat", "statm", "status")  # in /proc/self, for psutil 
 ON_LINUX = sys.platform == "linux"
 
 
-def gaps() -> list[str]:
-    """List what students' code can do on this system that it should not."""
-    version = landlock.version() if ON_LINUX else 0
-    filtered = not allows_processes()
-    found = []
-    if not version:
-        found.append("read the course, the solutions, your home folder and your environment")
-        found.append("change or delete any file that you can")
-    elif version < 3:
-        found.append("empty the files of installed Python packages" if filtered else "empty files")
-    if not filtered:
-        found.append("change the permissions and times of your files")
-        found.append("open network connections")
-        found.append("signal or stop the grader")
-        found.append("start other processes, which escape the caps and may outlive it")
-    return found
+def is_available() -> bool:
+    """Return whether the system says that it has Landlock and seccomp."""
+    return ON_LINUX and landlock.version() > 0 and seccomp.available()
 
 
-def allows_processes() -> bool:
-    """Return whether students' code can start other processes on this system."""
-    return not (ON_LINUX and seccomp.available())
-
-
-def confine(scratch: Path, readable: list[landlock.PathRule], memory: int) -> None:
-    """Confine this process, on Linux. If a step fails this raises, and no student's code runs."""
+def limit(memory: int) -> None:
+    """Have the kernel limit what this process uses, and end it with its parent."""
     import resource
 
     with contextlib.suppress(OSError):  # if memory runs out, this process should go first
@@ -54,12 +36,14 @@ def confine(scratch: Path, readable: list[landlock.PathRule], memory: int) -> No
     for polite in (signal.SIGTERM, signal.SIGHUP):  # dying of one would look like its own crash
         signal.signal(polite, signal.SIG_IGN)
     libc.call("prctl", libc.SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+
+
+def confine(scratch: Path, readable: list[landlock.PathRule]) -> None:
+    """Confine this process. If a step fails this raises, and no student's code runs."""
     libc.call("prctl", libc.SET_NO_NEW_PRIVILEGES, 1)
-    if landlock.version():
-        own = [(str(scratch), landlock.CHANGE), (os.devnull, landlock.CHANGE)]
-        own += [(f"/proc/self/{name}", landlock.READ) for name in ABOUT_ITSELF]
-        landlock.restrict([*readable, *own])
-        allowances.adapt_to_landlock(readable)
-    if seccomp.available():
-        seccomp.restrict()
-        allowances.adapt_to_seccomp(scratch)
+    own = [(str(scratch), landlock.CHANGE), (os.devnull, landlock.CHANGE)]
+    own += [(f"/proc/self/{name}", landlock.READ) for name in ABOUT_ITSELF]
+    landlock.restrict([*readable, *own])
+    allowances.adapt_to_landlock(readable)
+    seccomp.restrict()
+    allowances.adapt_to_seccomp(scratch)

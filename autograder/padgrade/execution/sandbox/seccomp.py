@@ -101,7 +101,11 @@ def common_rules() -> bytes:
     no_new_limit = step(LOAD, ARGUMENTS + 20) + when(0, _only(2, [0])) + NO  # both halves of NULL
     unix_stream = step(LOAD, ARGUMENTS) + when(AF_UNIX, _only(1, [SOCK_STREAM], mask=0xF)) + NO
     unsupported = step(RETURN, FAIL_WITH | errno.ENOTSUP)  # as on a disk that has no attributes
+    # Before Linux 6.2, Landlock lets a file be emptied by opening it to read with O_TRUNC.
+    modes = [os.O_RDONLY, os.O_WRONLY, os.O_RDWR, os.O_WRONLY | os.O_TRUNC, os.O_RDWR | os.O_TRUNC]
     conditions = {
+        "open": _only(1, modes, mask=os.O_ACCMODE | os.O_TRUNC),
+        "openat": _only(2, modes, mask=os.O_ACCMODE | os.O_TRUNC),
         "clone": _only(0, [CLONE_THREAD], mask=CLONE_THREAD),
         "clone3": step(RETURN, FAIL_WITH | errno.ENOSYS),  # its flags are hidden; libc tries clone
         "fallocate": _only(1, [0]),  # the other modes take space that no file's size shows

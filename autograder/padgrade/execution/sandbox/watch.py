@@ -2,12 +2,14 @@
 
 import contextlib
 import errno
+import functools
 import math
 import os
 import shutil
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -25,12 +27,25 @@ AWAKE = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP, psutil.STATUS_STOPPED)
 OUT_OF_MEMORY = N_("used too much memory, and was stopped.")
 
 
+class Overheads(NamedTuple):
+    """What a sandbox adds to the cost of running code, which is not counted against the code."""
+
+    slowdown: float = 1
+    memory: int = 0  # bytes
+
+
 class Watchdog:
     """Checks a process now and then. Time spent waiting for a busy machine does not count."""
 
     def __init__(
-        self, pid: int, scratch: Path, memory: int = MAX_MEMORY, may_fork: bool = False
+        self,
+        pid: int,
+        scratch: Path,
+        memory: int = MAX_MEMORY,
+        may_fork: bool = False,
+        overheads: Overheads = Overheads(),  # noqa: B008
     ) -> None:
+        self.overheads = overheads
         self.pid, self.scratch, self.max_memory, self.may_fork = pid, scratch, memory, may_fork
         os.utime(scratch, (0, 0))  # so that even a file that has come and gone leaves a trace
         self.given = _usage(scratch)
@@ -45,7 +60,8 @@ class Watchdog:
     def was_starved(self) -> bool:
         """Return whether the machine has kept this request waiting for much of its time."""
         elapsed = time.monotonic() - self.began
-        return elapsed - self.worked - self.slept > max(elapsed / 4, 4 * INTERVAL)
+        used = self.worked * self.overheads.slowdown + self.slept
+        return elapsed - used > max(elapsed / 4, 4 * INTERVAL)
 
     def check(self, seconds: float) -> str:
         """Return why the process must be stopped, or "". It may work, or sleep, for `seconds`."""
@@ -55,19 +71,19 @@ class Watchdog:
         try:
             process = psutil.Process(self.pid)
             family = [process, *(process.children(recursive=True) if self.may_fork else [])]
-            cpu = sum(sum(each.cpu_times()[:4]) for each in family)
+            cpu = sum(sum(each.cpu_times()[:4]) for each in family) * _cpu_unit()
             memory = max(each.memory_info().rss for each in family)
             threads = max(each.num_threads() for each in family)
             is_awake = any(map(_is_awake, family)) if sys.platform == "linux" else cpu != self.cpu
-        except psutil.NoSuchProcess:
+        except (psutil.NoSuchProcess, psutil.AccessDenied):  # the second is macOS's, as it exits
             return ""  # its pipe has closed too, which says so
         self.slept += 0 if is_awake else INTERVAL
-        self.worked += 0 if self.cpu is None else cpu - self.cpu
+        self.worked += 0 if self.cpu is None else (cpu - self.cpu) / self.overheads.slowdown
         self.cpu = cpu
         if max(self.worked, self.slept) > seconds:
             words = _("was still running after {seconds:g} seconds, and was stopped.")
             return words.format(seconds=seconds)
-        if memory > self.max_memory:
+        if memory > self.max_memory + self.overheads.memory:
             return _(OUT_OF_MEMORY)
         if threads > MAX_THREADS:
             return _("started too many threads, and was stopped.")
@@ -88,6 +104,12 @@ class Watchdog:
         """Return the bytes that are left of its allowance: below 0 if it is over either limit."""
         files, size = _usage(self.scratch, self.given[0] + MAX_FILES)
         return MAX_DISK - (size - self.given[1]) if files - self.given[0] <= MAX_FILES else -1
+
+
+@functools.cache
+def _cpu_unit() -> int:
+    """Return psutil's unit of CPU time, in seconds. Under Rosetta it is 42: see its issue 2411."""
+    return round(time.process_time() / sum(psutil.Process().cpu_times()[:2])) or 1
 
 
 def _is_awake(process: psutil.Process) -> bool:

@@ -9,12 +9,15 @@ import msgspec
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.due_dates import has_late_plugin
+from padgrade.course.imports import HEAVY
 from padgrade.course.leaks import Secrets, require_private
 from padgrade.course.roster import Roster, read_roster
 from padgrade.course.tasks import grading_task, proved
 from padgrade.errors import CourseError
 from padgrade.execution.process import LIMITS_IN_ALL, START_SECONDS
+from padgrade.execution.runtimes import Sandbox
 from padgrade.execution.variants import is_personal
+from padgrade.execution.wasm.runtime import DENO
 from padgrade.formats import wheel
 from padgrade.formats.archives import pack
 from padgrade.formats.files import atomic_write
@@ -32,11 +35,15 @@ NEEDED = (
     "msgspec",
     "nbformat",
     "numpy",
+    "packaging",
     "pathvalidate",
+    "platformdirs",
     "psutil",
+    "pytest",
     "rich",
     "sqlalchemy",
     "turbohtml",
+    "wheel",
 )
 
 SETUP = """\
@@ -56,6 +63,8 @@ fi
 "$python" -m venv "$here/../venv"
 "$here/../venv/bin/python" -m pip install --quiet -r "$here/requirements.txt" "$here"/padlib-*.whl
 """
+# Whether the container will have Landlock is not known until it runs, and then it may be offline.
+FETCH = f'"$here/../venv/bin/python" -P -m {running.__name__} "$here/.." --prepare\n'
 
 RUN = f"""\
 #!/usr/bin/env bash
@@ -66,7 +75,9 @@ root=$(cd "$(dirname "$0")" && pwd)
 """
 
 
-def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -> list[str]:
+def write_zip(
+    assignment: Assignment, target: Path, left_out: tuple[str, ...], sandbox: Sandbox
+) -> list[str]:
     """Write the autograder, and return what to tell the instructor about setting it up.
 
     Its wheel lacks the folders in `left_out`: those of a course package that have its solutions.
@@ -97,12 +108,14 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
         policy.due,
         {id.casefold(): due for id, due in policy.extensions.items()},
         _ids_by_name(read_roster(course.settings)) if needs_roster else {},
+        task.runtime._replace(sandbox=sandbox, python="", libraries=()),
         seconds=minutes * 60 - SPARE_SECONDS,
     )
-    needed = wheel.requirements(NEEDED)
+    may_use_wasm = sandbox in (Sandbox.AUTO, Sandbox.WASM)
+    needed = wheel.requirements(NEEDED) + [DENO] * may_use_wasm
     name, content = wheel.build(lambda path: not path.startswith(left_out), needed)
     files = {
-        "setup.sh": SETUP.encode(),
+        "setup.sh": (SETUP + FETCH * may_use_wasm).encode(),
         "run_autograder": RUN.encode(),
         "requirements.txt": "\n".join(
             [ADD_PACKAGES, *_packages(task.runtime.libraries), ""]
@@ -122,6 +135,14 @@ def write_zip(assignment: Assignment, target: Path, left_out: tuple[str, ...]) -
         "With Gradescope's defaults, 10 minutes and 768 MB, one runaway answer can leave a whole "
         "submission ungraded.",
     ]
+    if sandbox is Sandbox.NONE:
+        said.append("It has no sandbox, so students' code can read the seed and the tests there.")
+    elif compiled := [name for name in task.runtime.needed if name in HEAVY]:
+        said.append(
+            f"The WebAssembly sandbox lacks {compiled[0]}. If Gradescope's container has no "
+            "Landlock, nothing is graded, as its Test Autograder button will show. With --sandbox "
+            "none it grades, but students' code can read the seed and the tests."
+        )
     if by_hand := sum(sum(each.values()) for each in assignment.points.values()) - automatic:
         said.append(f"Add the written answers there as manual questions, worth {by_hand:g} in all.")
     return said

@@ -20,7 +20,9 @@ from padgrade.course.leaks import Secrets
 from padgrade.course.settings import LateRule
 from padgrade.execution import variants
 from padgrade.execution.result import Ending, Result, unreadable
+from padgrade.execution.runtimes import Runtime
 from padgrade.execution.task import Task, grade_files
+from padgrade.execution.wasm.image import image
 from padgrade.formats.cells import Cell, Json, Notebooks
 from padgrade.formats.files import atomic_write, paths_in, read_all
 from padgrade.formats.notes import Unreadable
@@ -44,6 +46,7 @@ class Autograder:
     due: datetime | None
     extensions: dict[str, datetime]  # by id, in lower case
     roster: dict[str, list[str]]  # a student's ids, under each name that is theirs alone
+    runtime: Runtime
     seconds: int  # that the whole run may take
 
 
@@ -59,7 +62,7 @@ class Submission(NamedTuple):
 def run(root: Path) -> None:
     """Grade the submission under `root`, and write its results.
 
-    All that decides the mark is read first: without Landlock, a student could change it.
+    All that decides the mark is read first: with no sandbox, a student could change it.
     """
     started, autograder = time.monotonic(), _read_autograder(root)
     submission = _read_submission(root, autograder.roster)
@@ -86,7 +89,9 @@ def _read_autograder(root: Path) -> Autograder:
 def _grade(root: Path, autograder: Autograder) -> dict[str, Result]:
     masters, data = autograder.masters, read_all(paths_in(root / "source/files"))
     exercises = Registry(packages.exercises(), autograder.keys)
-    task = Task(masters, exercises, data, course=str(root), **autograder.options)
+    task = Task(
+        masters, exercises, data, course=str(root), runtime=autograder.runtime, **autograder.options
+    )
     try:
         return grade_files(read_all(paths_in(root / "submission")), task, masters)
     except Unreadable as cause:
@@ -215,6 +220,9 @@ def _lateness(submission: Submission, autograder: Autograder) -> Lateness | None
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]).resolve()
-    # Gradescope gives 0 to a run that it has to end, so end it first.
-    faulthandler.dump_traceback_later(_read_autograder(folder).seconds, exit=True)
-    run(folder)
+    if "--prepare" in sys.argv:
+        image(_read_autograder(folder).runtime.imports, 0)
+    else:
+        # Gradescope gives 0 to a run that it has to end, so end it first.
+        faulthandler.dump_traceback_later(_read_autograder(folder).seconds, exit=True)
+        run(folder)

@@ -15,10 +15,11 @@ from padgrade.course.folder import Course
 from padgrade.course.imports import imports_in
 from padgrade.course.leaks import SITE_MANIFEST
 from padgrade.errors import CourseError
+from padgrade.execution.wasm.runtime import LOCK
 from padgrade.formats.files import Files, atomic_write, paths_in
 from padgrade.publish.handout import Say, student_wheel, update_folder
 from padgrade.publish.site.pages import Edition, Introduction, pages
-from padgrade.publish.site.pyodide import LOCK, Distribution, runtime_folder
+from padgrade.publish.site.pyodide import Distribution, runtime_folder
 
 KERNEL = "@jupyterlite/pyodide-kernel-extension"
 WIDGETS = "@jupyter-widgets/jupyterlab-manager"
@@ -57,12 +58,12 @@ def write_site(
 def browser_python(given: Path | None, course: Course | None, say: Say) -> Files:
     """Return Pyodide's files, with the kernel, the student's wheel and what the course imports.
 
-    `given` is a distribution to use in place of npm's.
+    `given` is a distribution to use in place of the pinned one.
     """
     found = imports_in(course, "release") if course else []
     imports = {package: assignment for package, _statement, assignment in found}
     with tempfile.TemporaryDirectory() as scratch:
-        python = Distribution(runtime_folder(given, Path(scratch), say), say)
+        python = Distribution(runtime_folder(given, Path(scratch)))
         python.add(KERNEL_NEEDS)
         for module in (name.replace("-", "_") for name in KERNEL_WHEELS):
             path = max((_extension(KERNEL) / "static/pypi").glob(f"{module}-*.whl"))

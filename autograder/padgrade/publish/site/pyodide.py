@@ -7,8 +7,6 @@ there, and otherwise through pip. Whatever is fetched is kept in the user's cach
 import hashlib
 import importlib.metadata
 import json
-import shutil
-import subprocess
 import sys
 import tarfile
 import tempfile
@@ -16,16 +14,13 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-from jupyterlite_pyodide_kernel.constants import PYODIDE_PYTHON_VERSION, PYODIDE_VERSION
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from padgrade.errors import CourseError
+from padgrade.execution.wasm import runtime
+from padgrade.execution.wasm.runtime import LOCK, PYODIDE, PYTHON, VERSION
 from padgrade.formats.files import Files, atomic_write
-from padgrade.publish.handout import Say
 
-LOCK = "pyodide-lock.json"
-RUNTIME = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", LOCK)
 # Pyodide's lock file lacks these. They get the versions that are installed here, and so the
 # Python half of ipywidgets matches the JavaScript half, which is copied from here.
 INSTALLED_HERE = ("comm", "ipywidgets", "ipython-pygments-lexers")
@@ -33,45 +28,22 @@ INSTALLED_HERE = ("comm", "ipywidgets", "ipython-pygments-lexers")
 LockEntry = dict[str, Any]  # one package in a lock file
 
 
-class FetchError(CourseError):
-    """npm or pip failed."""
-
-
-def _cache() -> Path:
-    return platformdirs.user_cache_path("padlib") / f"pyodide-{PYODIDE_VERSION}"
-
-
-def runtime_folder(given: Path | None, scratch: Path, say: Say) -> Path:
-    """Return the folder of the distribution that the instructor gave, or else of npm's."""
+def runtime_folder(given: Path | None, scratch: Path) -> Path:
+    """Return the folder of the distribution that the instructor gave, or else the pinned one."""
     if given is None:
-        if not all((_cache() / name).exists() for name in RUNTIME):
-            say(f"Fetching Pyodide {PYODIDE_VERSION} with npm, into {_cache()}")
-            _unpack(_npm_package(scratch), _cache())
-        return _cache()
+        return runtime.fetched()
     folder = given if given.is_dir() else _unpack(given, scratch / "distribution")
     for inner in (folder, folder / "pyodide", folder / "package", folder / "static/pyodide"):
-        if all((inner / name).is_file() for name in RUNTIME):
+        if all((inner / name).is_file() for name in PYODIDE):
             return inner
-    raise _not_pyodide(given, f"it should hold {', '.join(RUNTIME)}")
+    raise _not_pyodide(given, f"it should hold {', '.join(PYODIDE)}")
 
 
 def _not_pyodide(path: Path, why: str) -> CourseError:
     return CourseError(
-        f"{path} is not a distribution of Pyodide {PYODIDE_VERSION}: {why}. Give that release's "
+        f"{path} is not a distribution of Pyodide {VERSION}: {why}. Give that release's "
         "archive or folder, or a site that padgrade built; or leave out --pyodide."
     )
-
-
-def _npm_package(scratch: Path) -> Path:
-    npm = shutil.which("npm")
-    if npm is None:
-        raise CourseError(
-            "Pyodide is fetched with npm, which is not installed. Install Node.js; or download "
-            f"pyodide-core-{PYODIDE_VERSION}.tar.bz2 from Pyodide's releases, and name it with "
-            "--pyodide."
-        )
-    _fetch("Pyodide", [npm, "pack", "--loglevel=error", f"pyodide@{PYODIDE_VERSION}"], scratch)
-    return scratch / f"pyodide-{PYODIDE_VERSION}.tgz"
 
 
 def _unpack(archive: Path, folder: Path) -> Path:
@@ -87,22 +59,12 @@ def _unpack(archive: Path, folder: Path) -> Path:
     return folder
 
 
-def _fetch(what: str, command: list[str], folder: Path) -> None:
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        said = "\n".join(line[:300] for line in done.stderr.strip().splitlines()[-3:])
-        raise FetchError(
-            f"Could not fetch {what}:\n{said}\nCheck the connection, and run this again. With no "
-            "connection, name a site that padgrade built earlier with --pyodide."
-        )
-
-
 class Distribution:
     """Collects the files of the site's `static/pyodide/`."""
 
-    def __init__(self, folder: Path, say: Say) -> None:
-        self.folder, self.say = folder, say
-        self.files: Files = {name: (folder / name).read_bytes() for name in RUNTIME}
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.files: Files = {name: (folder / name).read_bytes() for name in PYODIDE}
         self.chosen: dict[str, LockEntry] = {}
         try:
             lock = json.loads(self.files[LOCK])
@@ -110,8 +72,8 @@ class Distribution:
             python = str(self.info["python"])
         except (ValueError, KeyError, TypeError):
             raise _not_pyodide(folder, f"its {LOCK} is damaged") from None
-        if not python.startswith(f"{PYODIDE_PYTHON_VERSION}."):
-            raise _not_pyodide(folder, f"it has Python {python}, not {PYODIDE_PYTHON_VERSION}")
+        if not python.startswith(f"{PYTHON}."):
+            raise _not_pyodide(folder, f"it has Python {python}, not {PYTHON}")
         for name in INSTALLED_HERE:
             self.known.setdefault(name, _entry(name, importlib.metadata.version(name)))
 
@@ -150,7 +112,7 @@ class Distribution:
             if module in entry["imports"]:
                 try:
                     self.add([name])
-                except FetchError:
+                except runtime.FetchError:
                     return False
                 return True
         return module in sys.stdlib_module_names
@@ -162,20 +124,13 @@ class Distribution:
 
     def _wheel(self, name: str, entry: LockEntry) -> Path:
         """Fetch a wheel, once. A compiled package may have only a later one for WebAssembly."""
-        kept = _cache() / "wheels" / f"{name}-{entry['version']}"
+        if name == "numpy":
+            return runtime.fetched([runtime.NUMPY_WHEEL]) / runtime.NUMPY_WHEEL
+        kept = runtime.folder() / "wheels" / f"{name}-{entry['version']}"
         if not any(kept.glob("*.whl")):
-            self.say(f"Fetching {name} with pip")
-            is_compiled = "wasm32" in entry["file_name"]
-            command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
-            command += ["--disable-pip-version-check", "--only-binary=:all:"]
-            command.append(f"--platform=pyemscripten_{self.info['abi_version']}_wasm32")
-            command.append(f"--python-version={PYODIDE_PYTHON_VERSION}")
-            command.append(f"{name}{'>=' if is_compiled else '=='}{entry['version']}")
+            relation = ">=" if "wasm32" in entry["file_name"] else "=="
             with tempfile.TemporaryDirectory() as scratch:
-                try:
-                    _fetch(name, command, Path(scratch))
-                except FetchError:  # that version may still be a release candidate, as NumPy's is
-                    _fetch(name, [*command, "--pre"], Path(scratch))
+                runtime.download_wheel(f"{name}{relation}{entry['version']}", Path(scratch))
                 [wheel] = Path(scratch).glob("*.whl")
                 atomic_write(kept / wheel.name, wheel.read_bytes())
         return max(kept.glob("*.whl"))
