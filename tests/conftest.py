@@ -8,7 +8,10 @@ import pytest
 
 from inline_pool import InlinePool
 from padgrade.course.folder import create_course
-from padgrade.execution import workers
+from padgrade.execution import choosing, workers
+from padgrade.execution.runtimes import VARIABLE
+from padgrade.execution.sandbox import confinement
+from padgrade.execution.wasm import image
 from support import LESSON, ROOT, padgrade
 
 REAL_POOL = workers.ProcessPoolExecutor
@@ -41,6 +44,30 @@ def grading_markers(request):
         ):
             patch.setattr(InlinePool, "results", None)
         yield
+
+
+@pytest.fixture(params=["native", pytest.param("wasm", marks=pytest.mark.slow)])
+def sandbox(request, monkeypatch):
+    """Run the test with each sandbox as the default."""
+    if request.param == "native" and not confinement.is_available():
+        pytest.skip("needs the native sandbox")
+    if request.param == "wasm" and os.getenv(VARIABLE) == "none":
+        pytest.skip("Deno does not start under Wine")
+    monkeypatch.setenv(VARIABLE, request.param)
+    return request.param
+
+
+@pytest.fixture
+def unprobed():
+    """Make the test find out about the sandboxes anew, and leave nothing of what it found."""
+
+    def forget():
+        for cached in (choosing._fault, choosing._require_wasm, image.image, image._library):
+            cached.cache_clear()
+
+    forget()
+    yield
+    forget()
 
 
 @pytest.fixture(scope="session")

@@ -199,7 +199,7 @@ def test_solutions_pass_and_mistakes_are_named_in_a_kernel(lesson, tmp_path):
 
 @pytest.mark.slow
 @every_lesson
-def test_marks_for_solutions_blanks_and_mistakes(lesson, course):
+def test_marks_for_solutions_blanks_and_mistakes(lesson, course, sandbox):
     names = exercises(lesson)
     is_personal = lesson == CAPSTONE
     right = worked("solved", course) if is_personal else solved(lesson)

@@ -35,8 +35,8 @@ SIGKILL = 9  # which Windows has no name for
 # With several threads, a library's CPU time would depend on how busy the machine is.
 THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "PJRT_NPROC")
 
-# Python's loops take up to 3 times as long there, and Deno holds memory before any code runs.
-WASM_OVERHEADS = Overheads(slowdown=5, memory=400 * 2**20)
+# Python's loops take up to 5 times as long there, and Deno holds memory before any code runs.
+WASM_OVERHEADS = Overheads(slowdown=8, memory=400 * 2**20)
 
 _per_thread = threading.local()  # each thread that grades has its own fork servers, or next Deno
 

@@ -9,7 +9,7 @@ from padgrade.execution.sandbox import confinement
 from support import LESSON, editing, padgrade
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the forkserver")
-whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks part of the sandbox")
+whole = pytest.mark.skipif(not confinement.is_available(), reason="needs the native sandbox")
 
 
 @pytest.fixture
@@ -25,9 +25,9 @@ def library(tmp_path, monkeypatch):
 
 
 @on_linux
-def test_it_shows_the_childs_own_error(course, library):
+def test_it_shows_the_childs_own_error(course, library, unprobed):
     (library / "sitecustomize.py").write_text("import resource; del resource.setrlimit")
-    said = padgrade("doctor", "--course", course, fails=True)
+    said = padgrade("doctor", "--course", course, "--sandbox", "native", fails=True)
     assert said.count("has no attribute 'setrlimit'") == 1 and "temporary" not in said
 
 
@@ -52,13 +52,13 @@ def test_it_tries_the_notebooks_imports(course, library):
 
 
 def test_it_wants_the_guard(course, monkeypatch):
-    monkeypatch.setattr("padgrade.cli.doctor._machine", lambda _course: [])
+    monkeypatch.setattr("padgrade.cli.doctor._machine", lambda *_: [])
     (course / "nbgrader_config.json").write_text("{}")
     said = padgrade("doctor", "--course", course, fails=True)
     assert "nbgrader_config.json" in said
 
 
 def test_it_names_a_damaged_gradebook_once(course, monkeypatch):
-    monkeypatch.setattr("padgrade.cli.doctor._machine", lambda _course: [])
+    monkeypatch.setattr("padgrade.cli.doctor._machine", lambda *_: [])
     (course / "gradebook.db").write_text("x" * 200)
     assert padgrade("doctor", "--course", course, fails=True).count("is damaged") == 1

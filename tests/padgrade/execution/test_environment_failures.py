@@ -83,7 +83,7 @@ def test_a_failure_that_costs_nothing_needs_no_look(text, share):
     assert status(result) != "review" and shares(result) == {"test": share, "unrelated": 0}
 
 
-@pytest.mark.skipif(bool(confinement.gaps()), reason="needs the sandbox")
+@pytest.mark.skipif(not confinement.is_available(), reason="needs the sandbox")
 @pytest.mark.parametrize(
     ("line", "what"),
     [

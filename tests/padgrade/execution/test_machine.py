@@ -37,7 +37,7 @@ from support import (
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.skipif(bool(confinement.gaps()), reason="needs the whole sandbox"),
+    pytest.mark.skipif(not confinement.is_available(), reason="needs the whole sandbox"),
 ]
 
 NO_SPACE = "raise OSError(28, 'No space left on device')"
@@ -245,7 +245,7 @@ LOOP = "import time\\nend = time.process_time() + 0.3\\nwhile time.process_time(
     ],
 )
 def test_a_busy_machine_does_not_time_a_right_answer_out(monkeypatch, work, may_fork):
-    monkeypatch.setattr(confinement, "ON_LINUX", not may_fork)
+    monkeypatch.setenv("PADGRADE_SANDBOX", "none" if may_fork else "native")
     core, spin = [min(os.sched_getaffinity(0))], [sys.executable, "-c", "while True: pass"]
     with contextlib.ExitStack() as stack:
         student = stack.enter_context(contextlib.closing(process.StudentProcess({}, "", 0.6)))

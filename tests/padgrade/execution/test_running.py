@@ -22,6 +22,8 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.usefixtures("sandbox")
+
 FAULTS = {
     "return (": "SyntaxError",
     "n[0]": "TypeError: 'int' object is not subscriptable\nat line 2: n[0]",

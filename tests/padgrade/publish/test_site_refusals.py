@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from padgrade.publish.site.pyodide import LOCK, RUNTIME
+from padgrade.execution.wasm.runtime import LOCK, PYODIDE
 from support import padgrade
 
 
@@ -22,7 +22,7 @@ def nothing_is_fetched_or_written(tmp_path, monkeypatch):
 
 def distribution(folder, python="3.14.2"):
     folder.mkdir()
-    for name in RUNTIME:
+    for name in PYODIDE:
         (folder / name).touch()
     micropip = {"version": "0.0.0.1", "file_name": "micropip.whl", "depends": [], "imports": []}
     info = {"python": python, "abi_version": "2026_0"}
@@ -35,9 +35,9 @@ def test_without_the_extra(monkeypatch):
     assert "pip install '.[site]'" in padgrade("site", "out", fails=True)
 
 
-def test_without_npm(monkeypatch):
-    monkeypatch.setenv("PATH", "")
-    assert "Install Node.js" in padgrade("site", "out", fails=True)
+def test_without_deno(monkeypatch):
+    monkeypatch.setitem(sys.modules, "deno", None)
+    assert "pip install '.[wasm]'" in padgrade("site", "out", fails=True)
 
 
 def test_what_is_not_pyodide(tmp_path):

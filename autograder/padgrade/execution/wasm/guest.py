@@ -41,7 +41,7 @@ def _refuse_as_natively() -> None:
     def refuse(*_arguments: Any, **_keywords: Any) -> NoReturn:
         raise PermissionError(errno.EPERM, os.strerror(errno.EPERM))
 
-    vars(os).update(fork=refuse, posix_spawn=refuse)
+    vars(os).update(fork=refuse, posix_spawn=refuse, link=refuse)
     vars(threading).update(_start_joinable_thread=refuse)
     vars(subprocess).update(_can_fork_exec=True, _fork_exec=refuse)
     no_sockets = type("socket", (), {"__init__": refuse})

@@ -104,6 +104,8 @@ async function start({ runtime, library, scratch, compiled, variables }, snapsho
 }
 
 async function runPython() {
+  // Python asks for these, and would crash at Deno's refusal.
+  for (const name of ["getuid", "geteuid", "getgid", "getegid"]) process[name] = () => 0;
   const snapshot = workerData.snapshot ? fs.readFileSync(workerData.snapshot) : undefined;
   const pyodide = await start(workerData, snapshot);
   const guest = "from padgrade.execution.wasm import guest; guest";

@@ -29,7 +29,9 @@ HOST = "padgrade/execution/wasm/host.mjs"
 SNAPSHOT = "snapshot.bin"
 KEPT_SECONDS = 7 * 24 * 3600  # after its last use
 OFFLINE = ("--no-config", "--no-lock", "--no-npm", "--no-remote", "--no-code-cache")
-V8_FLAGS = "--v8-flags=--stack-size=16000"  # kB: so that Python's limit on recursion comes first
+# With this stack, in kB, Python's limit on recursion comes first. Only very hot code is optimised,
+# since most processes end before that has paid for itself.
+V8_FLAGS = "--v8-flags=--stack-size=16000,--wasm-tiering-budget=1000000000"
 
 
 class Image(NamedTuple):

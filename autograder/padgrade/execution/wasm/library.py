@@ -91,7 +91,7 @@ def _built_wheel(name: str) -> Path | None:
     """Return the wheel from Pyodide's full distribution, if it has been put beside the runtime."""
     entry = _locked().get(name)
     path = entry and runtime.folder() / entry["file_name"]
-    return path if path and path.is_file() and zipfile.is_zipfile(path) else None
+    return path if path and path.is_file() else None
 
 
 def _pure(name: str) -> Distribution | None:

@@ -12,7 +12,7 @@ def own_server(monkeypatch):
 
 
 @pytest.fixture
-def at_start(tmp_path, monkeypatch, own_server):
+def at_start(tmp_path, monkeypatch, own_server, unprobed):
     """Has each Python that the grader starts run some code first, as a site's own set-up may."""
 
     def arrange(code):

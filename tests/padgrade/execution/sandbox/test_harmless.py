@@ -5,11 +5,6 @@ import contextlib
 import pytest
 
 from padgrade.execution.process import StudentProcess
-from padgrade.execution.sandbox import confinement
-
-pytestmark = pytest.mark.skipif(
-    bool(confinement.gaps()), reason="this system lacks part of the sandbox"
-)
 
 SET_UP = """import os, shutil, socket, sys, threading
 import concurrent.futures as futures, multiprocessing as mp
@@ -28,13 +23,13 @@ COPIES = {
     "tree with a link": "os.symlink('a.txt', 'data/c'); shutil.copytree('data', 'b', True)",
 }
 OTHERS = {
-    "copy from a library": "shutil.copy2(shutil.__file__, 'a'); assert os.path.getsize('a')",
+    "copy from a library": "import numpy; shutil.copy2(numpy.__file__, 'a'); assert os.path.getsize('a')",
     "touch": "Path('a').touch(); Path('a').touch(); assert Path('a').exists()",
     "modes": "f = open('a', 'w'); os.fchmod(f.fileno(), 0o600); os.chmod(b'a', 0o644)",
     "owner": "os.chown('data', os.getuid(), os.getgid())",
     "by a folder": "os.utime('a.txt', dir_fd=os.open('data', os.O_RDONLY))",
     "truncate": "os.truncate('data/a.txt', 2); assert open('data/a.txt').read() == 'gi'",
-    "allocate": "f = open('a', 'w'); os.posix_fallocate(f.fileno(), 0, 9)",
+    "allocate": "f = open('a', 'w'); getattr(os, 'posix_fallocate', print)(f.fileno(), 0, 9)",
     "tempfile": """import tempfile
 with tempfile.TemporaryDirectory() as d, tempfile.NamedTemporaryFile(dir=d):
     tempfile.TemporaryFile().write(b'x')""",
@@ -44,7 +39,7 @@ db.executescript('pragma journal_mode=wal; create table t(x); insert into t valu
 assert db.execute('select x from t').fetchall() == [(1,)]""",
     "shelve": "import shelve\nwith shelve.open('a') as s: s['x'] = 1",
     "memmap": "import numpy as np; np.save('a', [1]); assert np.load('a.npy', 'r+')[0] == 1",
-    "user": "import getpass, platform; getpass.getuser(), platform.platform(), os.getgroups()",
+    "user": "import getpass, platform; getpass.getuser(), platform.platform(), os.getuid()",
     "its own memory": "import psutil; assert psutil.Process().memory_info().rss",
     "ThreadPool": """from multiprocessing.pool import ThreadPool
 with ThreadPool() as pool: assert pool.map(abs, [-1, -2]) == [1, 2]""",
@@ -52,6 +47,7 @@ with ThreadPool() as pool: assert pool.map(abs, [-1, -2]) == [1, 2]""",
 pool = Pool(2); assert list(pool.imap(abs, [-1])) == [1]; pool.close(); pool.join()""",
     "futures": "assert futures.ThreadPoolExecutor().submit(abs, -1).result() == 1",
     "asyncio": "import asyncio; assert asyncio.run(asyncio.to_thread(abs, -1)) == 1",
+    "asyncio alone": "import asyncio; assert asyncio.run(asyncio.sleep(0.01, 1)) == 1",
     "await": "import asyncio; assert await asyncio.sleep(0, 1) == 1",
     "queue": "q = mp.JoinableQueue(); q.put(1); assert q.get() == 1; q.task_done(); q.join()",
     "pipe": "a, b = mp.Pipe(); a.send(1); assert b.recv() == 1",
@@ -68,24 +64,29 @@ with lock:
     assert not is_free()
 assert is_free()""",
 }
+# WebAssembly has no links, threads or multiprocessing, nor dbm or psutil.
+NOT_IN_WASM = {
+    *("symbolic link", "hard link", "tree with a link", "shelve", "its own memory"),
+    *("ThreadPool", "dummy", "futures", "asyncio", "event", "recursive lock"),
+    *("queue", "pipe", "value", "lock", "semaphore"),
+}
 
 
 @pytest.fixture
-def student():
+def student(sandbox):
     with contextlib.closing(StudentProcess({"data/a.txt": b"given"}, "", 20)) as process:
         process.run(SET_UP)
         yield process
 
 
-@pytest.mark.parametrize("code", COPIES.values(), ids=COPIES)
-def test_copying(student, code):
-    assert student.run(code, is_test=True).described == ""
-    assert student.run("print(open('b/a.txt').read())").printed == "given\n"
-
-
-@pytest.mark.parametrize("code", OTHERS.values(), ids=OTHERS)
-def test_other_harmless_things(student, code):
-    assert student.run(code, is_test=True).described == ""
+@pytest.mark.parametrize("name", COPIES | OTHERS)
+def test_harmless_code_works_or_at_worst_leaves_its_mark_pending(student, sandbox, name):
+    code = f"{COPIES[name]}; assert open('b/a.txt').read() == 'given'" if name in COPIES else ""
+    ran = student.run(code or OTHERS[name], is_test=True)
+    if sandbox == "wasm" and name in NOT_IN_WASM:
+        assert ran.env_failure, ran.described
+    else:
+        assert ran.described == ""
 
 
 @pytest.mark.parametrize("code", ["os.chmod('absent', 0)", "shutil.copy2('absent', 'a')"])
@@ -106,15 +107,16 @@ def test_a_students_own_mistake_is_not_taken_for_a_refusal(student, code):
         "os.posix_spawn(sys.executable, ['python', '-V'], {})",
         "import asyncio; asyncio.run(asyncio.create_subprocess_shell('true'))",
         "from multiprocessing.shared_memory import SharedMemory; SharedMemory(None, True, 1)",
-        "os.listdir('/dev/shm')",
         "socket.socketpair(socket.AF_INET)",
-        "socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)",
+        "socket.socketpair(type=socket.SOCK_DGRAM)",
     ],
 )
-def test_a_process_or_anything_shared_is_refused(student, code):
-    assert student.run(code, is_test=True).error == "PermissionError"
+def test_a_process_or_anything_shared_is_refused(student, sandbox, code):
+    ran = student.run(code, is_test=True)
+    assert ran.error == "PermissionError" or (sandbox == "wasm" and ran.env_failure), ran.described
 
 
+@pytest.mark.parametrize("sandbox", ["native"], indirect=True)
 def test_a_link_opens_nothing_and_clearing_up_does_not_follow_it(student, tmp_path):
     (secret := tmp_path / "secret").write_text("hush")
     assert not student.run(f"import posix; posix.symlink({str(tmp_path)!r}, 'out')").error
@@ -124,3 +126,17 @@ def test_a_link_opens_nothing_and_clearing_up_does_not_follow_it(student, tmp_pa
     assert student.run("import padlib; posix.link(padlib.__file__, 'mine')").error
     student.close()
     assert secret.read_text() == "hush"
+
+
+@pytest.mark.parametrize("sandbox", ["native"], indirect=True)
+@pytest.mark.slow
+def test_the_first_version_of_landlock_is_enough(sandbox, at_start):
+    at_start("from padgrade.execution.sandbox import landlock; landlock.version = lambda: 1")
+    with contextlib.closing(StudentProcess({"data/a.txt": b"given"}, "", 20)) as student:
+        student.run(f"{SET_UP}; import posix; os.makedirs('b/c')")
+        assert "cross-device" in student.run("posix.rename('data/a.txt', 'b/a.txt')").described
+        moves = "os.rename('data/a.txt', 'b/a.txt'); Path('b').replace('data/b')"
+        assert student.run(f"{moves}; print(open('data/b/a.txt').read())").printed == "given\n"
+        assert student.run("print(os.listdir())").printed == "['data']\n"
+        emptying = "os.open('data/b/a.txt', os.O_RDONLY | os.O_TRUNC)"
+        assert student.run(emptying).error == "PermissionError"

@@ -14,9 +14,7 @@ from padgrade.execution import launching
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.sandbox import confinement
 
-pytestmark = pytest.mark.skipif(
-    bool(confinement.gaps()), reason="this system lacks part of the sandbox"
-)
+pytestmark = pytest.mark.skipif(not confinement.is_available(), reason="needs the native sandbox")
 
 CODE = {
     "lib/kit/__init__.py": "import single",

@@ -1,7 +1,7 @@
 """The guards. Each is tried only on files, processes and loopback servers that the test made."""
 
 import contextlib
-import errno
+import json
 import os
 import re
 import shutil
@@ -9,36 +9,33 @@ import socket
 import subprocess
 import sys
 import tempfile
+import urllib.parse
 from pathlib import Path
 
 import psutil
 import pytest
-from nbformat.v4 import new_code_cell
 
+from nosy import nosy, reached_out
 from own import CIRCULAR, OWN, ZEROS, answered, declare, set_assignment
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.tasks import grading_task
 from padgrade.execution.process import StudentProcess
-from padgrade.execution.sandbox import confinement, landlock, libc, readable, seccomp, watch
+from padgrade.execution.sandbox import confinement, readable, watch
 from padgrade.execution.task import grade_files
+from padgrade.execution.wasm.image import image
 from support import (
-    EXTRA_FIRST,
-    FULL,
     LESSON,
     ROOT,
     export,
-    graded,
     hand_in,
     padgrade,
     saved,
     scores,
-    shares,
-    solved,
     start,
 )
 
-whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks part of the sandbox")
+whole = pytest.mark.skipif(not confinement.is_available(), reason="needs the native sandbox")
 
 
 @pytest.fixture(scope="module")
@@ -49,14 +46,13 @@ def secret(tmp_path_factory):
 
 
 @pytest.fixture
-def student(secret):
+def student(secret, sandbox):
     process = StudentProcess({"data/a.txt": b"given"}, str(secret.parent), 5)
     with contextlib.closing(process):
         process.run(f"import os, shutil, socket; SECRET = {str(secret)!r}")
         yield process
 
 
-@whole
 @pytest.mark.parametrize(
     "attempt",
     [
@@ -74,25 +70,86 @@ def student(secret):
         "os.chown(SECRET, 1, 1)",
         "os.utime(SECRET, (0, 0))",
         "os.setxattr(SECRET, 'user.x', b'')",
-        "os.listdir('..')",
         "open(f'/proc/{os.getppid()}/environ')",
         f"open({str(ROOT / 'notebooks/source/05_padding.py')!r})",
         f"open({str(ROOT / 'tests/wrong_answers.py')!r})",
         "import padlib; open(padlib.__file__, 'a')",
         "os.fork() or os._exit(0)",
         "import subprocess, sys; subprocess.run([sys.executable, '-V'])",
-        "os.kill(os.getppid(), 0)",
     ],
 )
-def test_reaching_out_is_denied(student, secret, attempt):
-    before = secret.stat()
-    assert student.run(attempt).error == "PermissionError"
+def test_reaching_out_is_denied(student, sandbox, secret, attempt):
+    before, error = secret.stat(), student.run(attempt).error
+    is_absent = sandbox == "wasm" and error in ("FileNotFoundError", "AttributeError")
+    assert error == "PermissionError" or is_absent
     assert secret.stat() == before
     assert list(secret.parent.iterdir()) == [secret]
 
 
-@whole
+@pytest.mark.parametrize("sandbox", ["native"], indirect=True)
+@pytest.mark.parametrize(
+    "attempt", ["os.listdir('..')", "os.listdir('/dev/shm')", "os.kill(os.getppid(), 0)"]
+)
+def test_what_only_a_native_process_could_see_is_denied(student, attempt):
+    assert student.run(attempt).error == "PermissionError"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sandbox", ["wasm"], indirect=True)
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "Deno.readTextFileSync(SECRET)",
+        "[...Deno.readDirSync(SECRET + '/..')]",
+        "Deno.readTextFileSync(SCRATCH + '/../../' + SECRET.slice(TEMPORARY.length))",
+        "[...Deno.readDirSync(SCRATCH + '/..')]",
+        "Deno.writeTextFileSync(SECRET, '')",
+        "Deno.writeTextFileSync(SECRET + '2', '')",
+        "Deno.removeSync(SECRET)",
+        "Deno.renameSync(SECRET, SCRATCH + '/mine')",
+        "Deno.linkSync(SECRET, SCRATCH + '/mine')",
+        "Deno.symlinkSync(SECRET, SCRATCH + '/mine')",
+        "process.getBuiltinModule('fs').symlinkSync(SECRET, SCRATCH + '/mine')",
+        "process.getBuiltinModule('fs').readFileSync(SECRET)",
+        "new (process.getBuiltinModule('sqlite').DatabaseSync)(SECRET + '2')",
+        "Deno.chmodSync(SECRET, 0)",
+        "Deno.writeTextFileSync(LIBRARY + '/new.py', '')",
+        "Deno.env.toObject()",
+        "Deno.listen({hostname: '127.0.0.1', port: 0})",
+        "new Deno.Command('/bin/true').outputSync()",
+        "Deno.dlopen(SECRET, {})",
+    ],
+)
+def test_deno_denies_what_gets_past_python(student, secret, attempt):
+    before, scratch = secret.stat(), student.running[0].scratch
+    names = {"SECRET": str(secret), "SCRATCH": str(scratch), "TEMPORARY": str(scratch.parents[1])}
+    names["LIBRARY"] = str(image((), 0).library)
+    script = f"(({{{', '.join(names)}}}) => {attempt})({json.dumps(names)})"
+    assert "NotCapable" in student.run(f"import js; js.eval({script!r})").described
+    assert secret.stat() == before
+    assert list(secret.parent.iterdir()) == [secret]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sandbox", ["wasm"], indirect=True)
+def test_a_worker_of_their_own_can_import_only_from_their_folder(student, tmp_path):
+    (private := tmp_path / "private.json").write_text("1")
+    (own := student.running[0].scratch / "own.json").write_text("1")
+
+    def imports(path):
+        script = f"import n from {path.as_uri()!r} with {{type: 'json'}};"
+        script += f"Deno.writeTextFileSync({str(own.with_name('made'))!r}, '');"
+        url = f"data:text/javascript,{urllib.parse.quote(script)}"
+        starting = f"new Worker({url!r}, {{type: 'module'}})"
+        student.run(f"import js; js.eval({starting!r})")
+        waiting = "import time\nfor _ in range(40): os.path.exists('made') or time.sleep(0.1)"
+        return not student.run(f"{waiting}\nos.remove('made')").described
+
+    assert imports(own) and not imports(private)
+
+
 def test_no_connection_and_no_signal(student, tmp_path):
+    student.run(f"AF_UNIX = {socket.AF_UNIX:d}")
     address = str(tmp_path / "s")
     with socket.create_server(("127.0.0.1", 0)) as server, socket.socket(socket.AF_UNIX) as local:
         local.bind(address)
@@ -101,22 +158,48 @@ def test_no_connection_and_no_signal(student, tmp_path):
         for attempt in (
             f"socket.create_connection({port})",
             f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {port})",
-            f"socket.socket(socket.AF_UNIX).connect({address!r})",
+            f"socket.socket(AF_UNIX).connect({address!r})",
         ):
             assert student.run(attempt).error == "PermissionError"
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
-        assert student.run(f"os.kill({bystander.pid}, 9)").error == "PermissionError"
+        refused = student.run(f"os.kill({bystander.pid}, 9)").error
+        assert refused in ("PermissionError", "ProcessLookupError")
         bystander.communicate(b"\n")
     assert bystander.returncode == 0
 
 
-@whole
+@pytest.mark.parametrize(
+    ("attempt", "cause"),
+    [
+        ("for i in range(2000): open(str(i), 'wb').write(bytes(10**6))", "too much to the disk"),
+        ("for i in range(10**6): open(str(i), 'w')", "too much to the disk"),
+        ("x = [b'x' * 10**7 for _ in range(10**3)]", "too much memory"),
+        ("while True: pass", "still running"),
+        ("import time; time.sleep(1000)", "still running"),
+    ],
+)
+def test_caps(student, attempt, cause, monkeypatch):
+    student.close()
+    # A limit is reached sooner when it is low, but the other attempts need the room.
+    student.timeout = 0.3 if "running" in cause else 60
+    student.memory = 2**28 if "memory" in cause else 2**30
+    if "disk" in cause:
+        monkeypatch.setattr(watch, "MAX_DISK", 2**24)
+    assert cause in student.run(attempt).described
+    assert student.run("print(open('data/a.txt').read())").printed == "given\n"
+
+
+def test_a_cell_that_runs_out_of_time_keeps_what_it_did(student):
+    student.timeout = 0.3
+    assert student.run("kept = 1\nwhile True: pass").stopped
+    assert student.run("print(kept)").printed == "1\n"
+
+
+@pytest.mark.parametrize("sandbox", ["native"], indirect=True)
 @pytest.mark.parametrize(
     ("attempt", "cause"),
     [
         ("open('big', 'wb').write(bytes(10**8))", "File too large"),
-        ("for i in range(2000): open(str(i), 'wb').write(bytes(10**6))", "too much to the disk"),
-        ("for i in range(10**6): open(str(i), 'w')", "too much to the disk"),
         ("import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (-1, -1))", "not allowed"),
         ("import mmap; m = mmap.mmap(-1, 2**32); m[::4096] = b'x' * 2**20", "too much memory"),
         (
@@ -126,30 +209,24 @@ def test_no_connection_and_no_signal(student, tmp_path):
         ),
     ],
 )
-def test_caps(student, attempt, cause, monkeypatch):
+def test_caps_that_only_a_native_process_needs(student, attempt, cause):
     student.close()
-    # A limit is reached sooner when it is low, but the other attempts need the room.
     student.timeout, student.memory = 60, 2**28 if "memory" in cause else 2**30
-    if "disk" in cause:
-        monkeypatch.setattr(watch, "MAX_DISK", 2**24)
     assert cause in student.run(attempt).described
-    assert student.run("print(open('data/a.txt').read())").printed == "given\n"
 
 
 def test_a_worker_holds_nothing_of_the_grader_or_of_another_student(
-    tmp_path, monkeypatch, own_server
+    tmp_path, monkeypatch, own_server, sandbox
 ):
     monkeypatch.setenv("STAFF_TOKEN", "hush")
     look = """import os, padlib
-print(os.getcwd(), os.getpid())
 print(os.getenv("STAFF_TOKEN"), os.listdir(), hasattr(padlib, "left"))
 padlib.left = open("left", "w")"""
     for _ in range(2):
         with contextlib.closing(StudentProcess({}, str(tmp_path), 5)) as process:
-            first, *rest = process.run(look).printed.splitlines()
-        folder, pid = first.rsplit(" ", 1)
-        assert rest == ["None [] False"]
-        assert not Path(folder).exists() and not psutil.pid_exists(int(pid))
+            assert process.run(look).printed == "None [] False\n"
+            child = process.running[0]
+        assert not child.scratch.exists() and not psutil.pid_exists(child.pid)
 
 
 def memory_of(pid):
@@ -159,11 +236,14 @@ def memory_of(pid):
             start, end = (int(edge, 16) for edge in span.split("-"))
             if rights.startswith("rw"):
                 memory.seek(start)
-                yield memory.read(end - start)
+                with contextlib.suppress(OSError):  # another thread has just freed it
+                    yield memory.read(end - start)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads a process's memory")
-def test_the_seed_and_the_reference_are_nowhere_in_a_students_memory(small_course, monkeypatch):
+def test_the_seed_and_the_reference_are_nowhere_in_a_students_memory(
+    small_course, monkeypatch, sandbox
+):
     course = small_course
     declare(course, CIRCULAR)
     set_assignment(course, "conv1d_circular")
@@ -220,55 +300,6 @@ def test_one_fork_server_closes_each_course_to_that_courses_students(tmp_path, m
     assert len(servers) == 1
 
 
-def nosy(course):
-    notebook = solved(split_padding=EXTRA_FIRST)
-    notebook.cells.append(new_code_cell(f"print(open({str(course / 'secret_seed')!r}).read())"))
-    return notebook
-
-
-def saw_the_seed(course):
-    graded = (course / "autograded/s1" / LESSON / f"{LESSON}.ipynb").read_text()
-    return (course / "secret_seed").read_text().strip() in graded
-
-
-def hide_landlock():
-    """From here on this process and its children see a kernel that has none."""
-    absent = seccomp.step(seccomp.RETURN, seccomp.FAIL_WITH | errno.ENOSYS)
-    load = seccomp.step(seccomp.LOAD, seccomp.NUMBER)
-    libc.call("prctl", libc.SET_NO_NEW_PRIVILEGES, 1)
-    seccomp.install(load + seccomp.when(landlock.CREATE_RULESET, absent) + seccomp.YES)
-
-
-@whole
-@pytest.mark.slow
-def test_an_old_kernel_grades_and_says_what_is_not_enforced(course):
-    hand_in(course, "s1", nosy(course))
-
-    def run(*arguments):
-        process = start(*arguments, "--course", course, preexec_fn=hide_landlock)
-        return process.communicate()[0], process.returncode
-
-    said, code = run("grade", LESSON, "--require-sandbox")
-    assert (code, "Nothing was graded" in said, (course / "autograded").exists()) == (
-        1,
-        True,
-        False,
-    )
-    for said, code in (run("grade", LESSON), run("doctor")):
-        assert (code, "read the course" in said, "network connections" in said) == (0, True, False)
-    assert scores(export(course)["s1"]) == [1, 3, 3, None]
-    assert saw_the_seed(course)  # so the same notebook does test the guard, below
-
-
-def test_another_system_grades_with_a_process_and_time_limits(monkeypatch):
-    monkeypatch.setattr(confinement, "ON_LINUX", False)
-    monkeypatch.setattr("padgrade.execution.process.LAST_RESORT", 0.3)
-    assert len(confinement.gaps()) == 6
-    result = graded(solved(same_padding="def same_padding(*a):\n    while True: pass"), timeout=0.5)
-    assert shares(result) == FULL | {"same_padding": 0}
-    assert "still running" in result.verdicts["same_padding"].evidence
-
-
 @whole
 def test_as_a_user_who_is_not_root(small_course):
     with tempfile.TemporaryDirectory() as home:
@@ -281,18 +312,17 @@ def test_as_a_user_who_is_not_root(small_course):
             before = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
             before += ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
         options = {"before": before, "env": os.environ | {"HOME": home}, "cwd": course}
-        process = start("grade", LESSON, "--require-sandbox", **options)
+        process = start("grade", LESSON, "--sandbox", "native", **options)
         said = process.communicate()[0]
         assert process.returncode == 0, said
         assert (course / "autograded").stat().st_uid != 0
         assert scores(export(course)["s1"]) == [1, 3, 3, None]
-        assert not saw_the_seed(course)
+        assert reached_out(course) == (False, False)
 
 
-@whole
-def test_doctor(small_course):
+def test_doctor(small_course, sandbox):
     said = padgrade("doctor", "--course", small_course)
-    assert "The sandbox is whole" in said and f"Ready to grade: {LESSON}" in said
+    assert f"The sandbox is whole ({sandbox})" in said and f"Ready to grade: {LESSON}" in said
     shutil.rmtree(small_course / "release" / LESSON)
     (small_course / "nbgrader_config.py").write_text("")
     said = padgrade("doctor", "--course", small_course, fails=True)

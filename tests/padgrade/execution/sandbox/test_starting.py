@@ -4,33 +4,37 @@ import contextlib
 import os
 import sys
 import tempfile
+import time
 
 import psutil
 import pytest
 
 from padgrade.execution import launching
 from padgrade.execution.process import StudentProcess
-from padgrade.execution.sandbox import confinement
+from padgrade.execution.runtimes import Runtime, Sandbox
+from padgrade.execution.sandbox import confinement, watch
 from padgrade.execution.sandbox.watch import Watchdog
+
+NATIVE, NONE = Runtime(Sandbox.NATIVE), Runtime(Sandbox.NONE)
 
 pytestmark = pytest.mark.slow
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the forkserver")
-whole = pytest.mark.skipif(bool(confinement.gaps()), reason="this system lacks part of the sandbox")
+whole = pytest.mark.skipif(not confinement.is_available(), reason="needs the native sandbox")
 
 
 @on_linux
 def test_each_process_has_its_own_memory_limit():
     for memory in (2**30, 5 * 2**30):
-        with launching.launch({}, "", 60, memory) as child:
+        with launching.launch(NATIVE, {}, "", 60, memory) as child:
             assert psutil.Process(child.pid).rlimit(psutil.RLIMIT_DATA) == (memory, memory)
 
 
 @pytest.mark.parametrize(("memory", "stopped"), [(2**20, True), (2**40, False)])
 def test_the_watch_keeps_to_the_memory_that_it_is_given(tmp_path, memory, stopped):
-    watch = Watchdog(os.getpid(), tmp_path, memory)
-    watch.due = 0
-    assert ("too much memory" in watch.check(60)) == stopped
+    watchdog = Watchdog(os.getpid(), tmp_path, memory)
+    watchdog.due = 0
+    assert ("too much memory" in watchdog.check(60)) == stopped
 
 
 @pytest.mark.parametrize(
@@ -48,7 +52,7 @@ def test_a_process_that_cannot_start_says_why(tmp_path, monkeypatch, at_start, f
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     monkeypatch.setattr(confinement, "ON_LINUX", forks)
     at_start(f"import os, sys; {fault}")
-    launch = launching.launch({"a.txt": b""}, str(tmp_path / "course"), 60)
+    launch = launching.launch(NONE, {"a.txt": b""}, str(tmp_path / "course"), 60)
     with pytest.raises(ChildProcessError, match=error) as raised, launch:
         pytest.fail("it yielded")
     assert "Traceback" not in str(raised.value) and not list(temporary.iterdir())
@@ -58,7 +62,7 @@ def test_a_process_that_cannot_start_says_why(tmp_path, monkeypatch, at_start, f
 def test_a_process_that_hangs_as_it_starts_is_given_up(monkeypatch, at_start, forks):
     monkeypatch.setattr(confinement, "ON_LINUX", forks)
     at_start("import time; time.sleep(60)")
-    with pytest.raises(ChildProcessError, match="hung"), launching.launch({}, "", 0.1):
+    with pytest.raises(ChildProcessError, match="hung"), launching.launch(NONE, {}, "", 0.1):
         pytest.fail("it yielded")
 
 
@@ -71,7 +75,10 @@ def test_the_error_holds_nothing_from_a_student(tmp_path, at_start):
     with contextlib.closing(StudentProcess({}, course, 5)) as process:
         process.run("import os; os.write(2, b'THEIRS'); os.write(1, b'THEIRS')")
     full.touch()
-    with pytest.raises(ChildProcessError, match="gave no error"), launching.launch({}, course, 60):
+    with (
+        pytest.raises(ChildProcessError, match="gave no error"),
+        launching.launch(NATIVE, {}, course, 60),
+    ):
         pass
 
 
@@ -81,3 +88,16 @@ def test_a_python_without_o_path_is_confined(tmp_path, at_start):
     with contextlib.closing(StudentProcess({}, str(tmp_path / "course"), 5)) as process:
         assert process.run("import os; print(hasattr(os, 'O_PATH'))").printed == "False\n"
         assert process.run(f"os.listdir({str(tmp_path)!r})").error == "PermissionError"
+
+
+def test_cpu_time_is_right_where_psutil_gives_it_in_ticks(tmp_path, monkeypatch):
+    real = psutil.Process.cpu_times
+    monkeypatch.setattr(psutil.Process, "cpu_times", lambda p: [t / 41.67 for t in real(p)])
+    monkeypatch.setattr(watch, "_cpu_unit", watch._cpu_unit.__wrapped__)
+    watchdog = Watchdog(os.getpid(), tmp_path, 2**40)
+    for _check in range(2):
+        began, watchdog.due = time.process_time(), 0
+        watchdog.check(60)
+        while time.process_time() < began + 0.3:
+            pass
+    assert 0.2 < watchdog.worked < 0.6
