@@ -77,17 +77,18 @@ def call(
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        if IS_NARROW and isinstance(error, OverflowError) and any(map(_needs_64_bits, case)):
-            wide = tuple(np.int64(each) if _needs_64_bits(each) else each for each in case)
+        bits = max(map(_bits, case), default=0) if isinstance(error, OverflowError) else 0
+        if IS_NARROW and 32 <= bits < 64:  # NumPy takes such an int elsewhere, so help it to here
+            wide = tuple(np.int64(each) if _bits(each) >= 32 else each for each in case)
             return call(answer, wide, may_call, on_error, forbid)
-        on_error(error)
+        if bits < 64:  # or else it overflows on any computer
+            on_error(error)
         outcome = raised(error, printed.getvalue())
     return Outcome(Kind.FORBIDDEN, text=own.caught) if own.caught else outcome
 
 
-def _needs_64_bits(value: object) -> bool:
-    """Return whether it is an int that NumPy takes as it is only where its integers are wide."""
-    return type(value) is int and 32 <= value.bit_length() < 64
+def _bits(value: object) -> int:
+    return value.bit_length() if type(value) is int else 0
 
 
 def raised(error: BaseException, printed: str = "") -> Outcome:

@@ -41,6 +41,7 @@ FAULTS = {
     "return [0] * 10**5": "far too many values",
     "return input()": "EOFError",
 }
+IN_WASM = {"np.ones(10**10)": "ValueError", "import ctypes; ctypes.string_at(0)": "returned None"}
 
 
 @pytest.fixture
@@ -50,12 +51,13 @@ def impatient(monkeypatch):
 
 
 @pytest.mark.parametrize("body", FAULTS)
-def test_a_failing_answer_costs_one_exercise(body, impatient):
+def test_a_failing_answer_costs_one_exercise(body, impatient, sandbox):
     notebook = solved(same_padding=f"def same_padding(n, k, s):\n    {body}")
     result = graded(notebook, timeout=0.3 if "running" in FAULTS[body] else 60)
     assert (status(result), shares(result)) == ("graded", FULL | {"same_padding": 0})
     verdict = result.verdicts["same_padding"]
-    assert verdict.evidence and FAULTS[body] in verdict.evidence
+    cause = IN_WASM.get(body, FAULTS[body]) if sandbox == "wasm" else FAULTS[body]
+    assert verdict.evidence and cause in verdict.evidence
 
 
 SCRATCH = [
@@ -105,7 +107,7 @@ def test_an_experiment_with_nothing_to_try_waits_for_no_reply():
         assert process.RemoteBench(student, Call("f", [], [], [], False)).run([], [], None) == []
 
 
-def test_harmless_noise():
+def test_harmless_noise(sandbox):
     noise = [
         "import warnings, sys; warnings.warn('hm'); print('哎', file=sys.stderr)",
         "%matplotlib inline\nimport matplotlib.pyplot as plt\n"
@@ -124,7 +126,8 @@ def test_harmless_noise():
     )
     result = graded(notebook)
     assert (status(result), shares(result)) == ("graded", FULL)
-    assert "Error" not in str([each.outputs for each in result.cells])
+    shown = str([each.outputs for each in result.cells])
+    assert "Error" not in shown or sandbox == "wasm"  # which has no matplotlib, and no threads
 
 
 def test_other_right_answers():

@@ -83,7 +83,7 @@ async function start({ runtime, library, scratch, compiled, variables }, snapsho
       reportRefusals(FS);
       FS.mkdir(LIBRARY);
       FS.mount(FS.filesystems.NODEFS, { root: library }, LIBRARY);
-      if (scratch) FS.mount(FS.filesystems.NODEFS, { root: scratch }, variables.HOME);
+      FS.mount(FS.filesystems.NODEFS, { root: scratch }, variables.HOME);
       FS.chdir(variables.HOME);
     });
     settings.onRuntimeInitialized = function () {
@@ -105,7 +105,7 @@ async function start({ runtime, library, scratch, compiled, variables }, snapsho
 
 async function runPython() {
   // Python asks for these, and would crash at Deno's refusal.
-  for (const name of ["getuid", "geteuid", "getgid", "getegid"]) process[name] = () => 0;
+  for (const name of ["getuid", "geteuid", "getgid", "getegid", "umask"]) process[name] = () => 0;
   const snapshot = workerData.snapshot ? fs.readFileSync(workerData.snapshot) : undefined;
   const pyodide = await start(workerData, snapshot);
   const guest = "from padgrade.execution.wasm import guest; guest";

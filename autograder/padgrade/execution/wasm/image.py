@@ -15,7 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import filelock
 
@@ -28,7 +28,7 @@ HOME = "/scratch"  # as Python sees it
 HOST = "padgrade/execution/wasm/host.mjs"
 SNAPSHOT = "snapshot.bin"
 KEPT_SECONDS = 7 * 24 * 3600  # after its last use
-OFFLINE = ("--no-config", "--no-lock", "--no-npm", "--no-remote", "--no-code-cache")
+FLAGS = ("--quiet", "--no-prompt", "--no-lock", "--no-npm", "--no-remote", "--no-code-cache")
 # With this stack, in kB, Python's limit on recursion comes first. Only very hot code is optimised,
 # since most processes end before that has paid for itself.
 V8_FLAGS = "--v8-flags=--stack-size=16000,--wasm-tiering-budget=1000000000"
@@ -42,18 +42,23 @@ class Image(NamedTuple):
     hash_seed: int
     snapshot: Path | None = None
 
-    def command(self, scratch: Path | None) -> list[str]:
-        """Return the command for a Deno that may read the image, and use only this folder."""
-        variables = protocol.student_variables(HOME, self.hash_seed)
-        settings = self._asdict() | {"runtime": runtime.folder(), "scratch": scratch}
-        settings["variables"] = variables | {"PYTHONDONTWRITEBYTECODE": "1", "IPYTHONDIR": "/tmp"}
+    def command(self, scratch: Path) -> list[str]:
+        """Return the command for a Deno that may read the image, and use only this folder.
+
+        Its permissions are written beside the folder, since a flag cannot take a path with a comma.
+        """
         pyodide = [runtime.folder() / name for name in runtime.PYODIDE]
         readable = filter(None, [*pyodide, self.library, self.snapshot, scratch])
-        allowed = [f"--allow-read={_escaped(path)}" for path in readable]
-        allowed += [f"--allow-write={_escaped(scratch)}"] if scratch else []
-        flags = ["--quiet", "--no-prompt", *OFFLINE, *allowed, V8_FLAGS]
-        host = str(self.library / HOST)
-        return [runtime.deno(), "run", *flags, host, json.dumps(settings, default=str)]
+        allowed = {"read": list(map(str, readable)), "write": [str(scratch)]}
+        config = scratch.with_name("deno.json")
+        config.write_text(json.dumps({"permissions": {"default": allowed}}), "ascii")
+
+        variables = protocol.student_variables(HOME, self.hash_seed)
+        variables |= {"PYTHONDONTWRITEBYTECODE": "1", "IPYTHONDIR": "/tmp"}
+        paths = {"runtime": runtime.folder(), "scratch": scratch}
+        settings = json.dumps(self._asdict() | paths | {"variables": variables}, default=str)
+        flags = [f"--config={config}", "--permission-set", *FLAGS, V8_FLAGS]
+        return [runtime.deno(), "run", *flags, str(self.library / HOST), settings]
 
     def variables(self, scratch: Path) -> dict[str, str]:
         """Return Deno's own environment variables, which students' code may not read."""
@@ -64,10 +69,6 @@ class Image(NamedTuple):
         )
         # No folder can be made beneath a file, so Deno keeps its caches in memory.
         return variables | {"DENO_DIR": str(self.library / HOST / "nowhere")}
-
-
-def _escaped(path: Path) -> str:
-    return str(path).replace(",", ",,")  # a single comma would start another path
 
 
 @functools.cache
@@ -88,22 +89,18 @@ def _library(imports: tuple[str, ...]) -> Image:
 
 
 def _take_snapshot(bare: Image) -> bytes:
-    with (
-        runtime.progress_bar("Setting up the WebAssembly sandbox, once"),
-        tempfile.TemporaryDirectory() as scratch,
-        tempfile.TemporaryFile() as errors,
-        subprocess.Popen(
-            bare.command(None),
-            stdin=subprocess.PIPE,  # it ends when this is closed
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            cwd=scratch,
-            env=bare.variables(Path(scratch)),
-        ) as process,
-    ):
-        assert process.stdout
-        snapshot = process.stdout.read()
-        if process.wait() or not snapshot:
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile() as errors:
+        (scratch := Path(home, protocol.SCRATCH).resolve()).mkdir()
+        # It ends when its input is closed, so that must stay open.
+        streams: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
+        command, variables = bare.command(scratch), bare.variables(scratch)
+        with (
+            runtime.progress_bar("Setting up the WebAssembly sandbox, once"),
+            subprocess.Popen(command, cwd=home, env=variables, **streams) as process,
+        ):
+            assert process.stdout
+            snapshot: bytes = process.stdout.read()
+        if process.returncode or not snapshot:
             errors.seek(0)
             said = errors.read().decode(errors="replace").strip()[-500:] or "it gave no error"
             raise CourseError(

@@ -58,7 +58,7 @@ def test_the_probe_gets_through_where_nothing_confines(monkeypatch, own_server):
     real = Image.command
 
     def allowing_all(image, scratch):
-        program, verb, *rest = (each for each in real(image, scratch) if "--allow-" not in each)
+        program, verb, *rest = (each for each in real(image, scratch) if each != "--permission-set")
         return [program, verb, "--allow-all", *rest]
 
     monkeypatch.setattr(Image, "command", allowing_all)
@@ -137,7 +137,7 @@ def test_pytorch_is_refused_before_anything_runs(small_course, monkeypatch):
 def test_a_package_that_only_draws_is_not_needed_but_one_in_a_test_is(small_course):
     options = ["release", LESSON, "--course", small_course, "--sandbox", "wasm"]
     with editing(small_course) as source:
-        source.cells.insert(0, new_code_cell("import matplotlib.pyplot as plt, tomli_w"))
+        source.cells.insert(0, new_code_cell("import matplotlib.pyplot as plt"))
         source.cells.insert(1, new_code_cell("import tomli_w\nplt.plot([1])"))
         cell(source, "split_padding_answer").source += "\ntomli_w.dumps({})"
     padgrade(*options)

@@ -23,9 +23,10 @@ COPIES = {
     "tree with a link": "os.symlink('a.txt', 'data/c'); shutil.copytree('data', 'b', True)",
 }
 OTHERS = {
-    "copy from a library": "import numpy; shutil.copy2(numpy.__file__, 'a'); assert os.path.getsize('a')",
+    "copy from a library": "import numpy; shutil.copy2(numpy.__file__, 'a'); open('a').read(1)[0]",
     "touch": "Path('a').touch(); Path('a').touch(); assert Path('a').exists()",
     "modes": "f = open('a', 'w'); os.fchmod(f.fileno(), 0o600); os.chmod(b'a', 0o644)",
+    "umask": "os.umask(0o022)",
     "owner": "os.chown('data', os.getuid(), os.getgid())",
     "by a folder": "os.utime('a.txt', dir_fd=os.open('data', os.O_RDONLY))",
     "truncate": "os.truncate('data/a.txt', 2); assert open('data/a.txt').read() == 'gi'",
@@ -108,7 +109,6 @@ def test_a_students_own_mistake_is_not_taken_for_a_refusal(student, code):
         "import asyncio; asyncio.run(asyncio.create_subprocess_shell('true'))",
         "from multiprocessing.shared_memory import SharedMemory; SharedMemory(None, True, 1)",
         "socket.socketpair(socket.AF_INET)",
-        "socket.socketpair(type=socket.SOCK_DGRAM)",
     ],
 )
 def test_a_process_or_anything_shared_is_refused(student, sandbox, code):

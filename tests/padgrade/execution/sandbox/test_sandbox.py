@@ -88,7 +88,13 @@ def test_reaching_out_is_denied(student, sandbox, secret, attempt):
 
 @pytest.mark.parametrize("sandbox", ["native"], indirect=True)
 @pytest.mark.parametrize(
-    "attempt", ["os.listdir('..')", "os.listdir('/dev/shm')", "os.kill(os.getppid(), 0)"]
+    "attempt",
+    [
+        "socket.socketpair(type=socket.SOCK_DGRAM)",
+        "os.listdir('..')",
+        "os.listdir('/dev/shm')",
+        "os.kill(os.getppid(), 0)",
+    ],
 )
 def test_what_only_a_native_process_could_see_is_denied(student, attempt):
     assert student.run(attempt).error == "PermissionError"

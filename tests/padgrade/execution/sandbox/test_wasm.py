@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import json
 import os
 import shutil
 import socket
@@ -149,17 +148,23 @@ def test_recursion_reaches_pythons_own_limit(sandbox):
 
 
 @pytest.mark.parametrize(
-    ("result", "share"),
-    [
-        ("-np.floor_divide(-a, b)", 1),
-        ("np.ceil(a / b).astype(int)", 0.5),
-        ("math.ceil(a / b)", 0.5),
-    ],
+    "result", ["-np.floor_divide(-a, b)", "np.ceil(a / b).astype(int)", "math.ceil(a / b)"]
 )
-def test_a_huge_argument_gets_the_mark_that_64_bits_give(sandbox, result, share):
+def test_an_answer_that_fails_on_huge_numbers_anywhere_has_a_final_mark(sandbox, result):
     [lesson] = [name for name, path in SOURCES.items() if 'answer="ceil_div"' in path.read_text()]
     found = graded(solved(lesson, ceil_div=f"def ceil_div(a, b): return {result}"), lesson)
-    assert (status(found), shares(found)["ceil_div"]) == ("graded", share)
+    assert (status(found), shares(found)["ceil_div"]) == ("graded", 0.5)
+
+
+def test_a_large_argument_is_no_trouble_to_numpy(sandbox, small_course):
+    declared = "@exercise(examples=[(3,), (4,)], draw=lambda rng: (rng.randint(0, 10**15),))"
+    declare(small_course, f"{declared}\ndef half(n): return n // 2")
+    set_assignment(small_course, "half")
+    answer = "import numpy as np\ndef half(n): return np.floor_divide(n, 2)"
+    hand_in(small_course, "s1", answered(small_course, half=answer), OWN)
+    padgrade("grade", OWN, "--course", small_course)
+    row = export(small_course, OWN)["s1"]
+    assert row["final"] and row["score"] == row["max_score"]
 
 
 SUMS = [
@@ -182,17 +187,12 @@ def test_an_overflow_in_an_instructors_test_is_pending(sandbox, result, expected
 
 
 def test_an_overflow_in_a_declared_exercise_is_pending(sandbox, small_course):
-    declaration = "from padgrade.authoring import exercise\n"
-    declaration += (
-        "@exercise(examples=[(3,), (4,)], draw=lambda rng: (int(rng.integers(10**6)),))\n"
-    )
-    declare(small_course, f'{declaration}def total(n):\n    "Add up."\n    return sum(range(n))')
+    declared = "@exercise(examples=[(3,), (4,)], draw=lambda rng: (rng.randint(0, 10**5),))"
+    declare(small_course, f"{declared}\ndef total(n): return sum(range(n))")
     set_assignment(small_course, "total")
     for number, (result, *_) in enumerate(SUMS):
         answer = f"import numpy as np\ndef total(n): return {result}"
         hand_in(small_course, f"s{number}", answered(small_course, total=answer), OWN)
     padgrade("grade", OWN, "--course", small_course)
     rows = export(small_course, OWN).values()
-    assert [row["final"] for row in rows] == [share is not None for *_, share in SUMS], json.dumps(
-        list(rows)
-    )
+    assert [row["final"] for row in rows] == [share is not None for *_, share in SUMS]
