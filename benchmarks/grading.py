@@ -84,8 +84,10 @@ def hand_in(course: Path, lesson: str, students: int, slips: Slips = SLIPS) -> N
         path.write_text(json.dumps(notebook), encoding="utf-8")
 
 
-def ours(course: Path, lesson: str, students: int) -> tuple[float, float]:
-    measured = run(course, "padgrade", "grade", lesson, "--require-sandbox")
+def ours(
+    course: Path, lesson: str, students: int, before: tuple[str, ...] = ()
+) -> tuple[float, float]:
+    measured = run(course, *before, "padgrade", "grade", lesson, "--require-sandbox")
     run(course, "padgrade", "export", lesson, "--format", "json", "--output", "marks.json")
     scores = [row["score"] for row in json.loads((course / "marks.json").read_bytes())]
     assert [score < max(scores) for score in scores] == [n % 3 == 0 for n in range(students)]

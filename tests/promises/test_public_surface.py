@@ -70,7 +70,8 @@ COMMANDS = {
     "demo": "",
     "init": "--lang en zh_TW",
     "release": "--course",
-    "grade": "--course --from --jobs --timeout --force --sandbox --require-sandbox --scheduler",
+    "grade": "--course --from --jobs --timeout --force --sandbox --require-sandbox --scheduler "
+    "--no-tls",
     "export": "--course --format json csv canvas moodle blackboard --sheet --column --comments "
     "--output",
     "mark": "--course --markers --from --replace",

@@ -83,6 +83,7 @@ def main() -> None:
 @terminal.sandbox_option
 @click.option("--require-sandbox", is_flag=True, help="Refuse none, even from PADGRADE_SANDBOX.")
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
+@click.option("--no-tls", is_flag=True, help="Trust that cluster's network with the work and keys.")
 def grade(
     assignment: str,
     root: Path,
@@ -90,6 +91,7 @@ def grade(
     sandbox: Sandbox | None,
     require_sandbox: bool,
     scheduler: str | None,
+    no_tls: bool,
     **options: Any,
 ) -> None:
     """Grade what was handed in, and write the feedback and the class report."""
@@ -101,7 +103,8 @@ def grade(
         )
     from padgrade.execution import workers
 
-    with workers.cluster(scheduler) if scheduler else workers.local(jobs, sandbox) as pool:
+    started = workers.cluster(scheduler, not no_tls) if scheduler else workers.local(jobs, sandbox)
+    with started as pool:
         from padgrade.cli import grading  # which loads while they start
         from padgrade.course.folder import Course
 

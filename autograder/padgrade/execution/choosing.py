@@ -12,17 +12,14 @@ from padgrade.execution import protocol
 from padgrade.execution.launching import launch
 from padgrade.execution.runtimes import VARIABLE, Runtime, Sandbox, default_sandbox
 from padgrade.execution.sandbox import confinement
-from padgrade.execution.wasm import library
-from padgrade.execution.wasm.runtime import VERSION, folder
 
 PROBE_SECONDS = 120.0
 NO_NATIVE = "The native sandbox needs Linux 5.13 or later, with Landlock switched on."
 CHOICES = (
-    "Use a Linux machine that has Landlock, or WSL 2 on Windows. Or give --sandbox none (to "
-    f"nbgrader, {VARIABLE}=none), and students' code can read and change whatever you can."
+    "You can use a Linux machine that has Landlock, or WSL 2 on Windows. Or give --sandbox none "
+    f"(for nbgrader, set {VARIABLE}=none): students' code can then do whatever you can."
 )
 
-NO_BUILD = ("torch", "jax")  # so that these are refused with nothing fetched
 
 READ, WRITE, CONNECT = "read a private file", "write a private file", "open a connection"
 SECRET, DONE = b"private words", b"all tried"
@@ -67,23 +64,10 @@ def native_fault() -> str:
 @functools.cache
 def _require_wasm(runtime: Runtime) -> None:
     """Make the WebAssembly sandbox ready for an assignment, or raise CourseError."""
-    if runtime.python:
-        raise CourseError(
-            "No code was run. This assignment has a Python of its own in course.toml, which the "
-            f"WebAssembly sandbox cannot use. {CHOICES}"
-        )
-    lacking = [name for name in NO_BUILD if name in runtime.needed]
-    for name in lacking or library.lacking(runtime.needed):
-        if not lacking and library.is_in_pyodide(name):
-            raise CourseError(
-                f"No code was run. This assignment needs {name}, which the WebAssembly sandbox "
-                f"lacks. To add it, download pyodide-{VERSION}.tar.bz2 from Pyodide's releases, "
-                f"and copy its .whl files into {folder()}. Otherwise: {CHOICES}"
-            )
-        raise CourseError(
-            f"No code was run. This assignment needs {name}, which has no WebAssembly build, and "
-            f"so cannot run in the sandbox here. {CHOICES}"
-        )
+    from padgrade.execution.wasm import library  # which native grading does not wait for
+
+    if problem := library.problem_with(runtime.python, runtime.needed):
+        raise CourseError(f"No code was run. {problem}\n{CHOICES}")
     if fault := _fault(Runtime(Sandbox.WASM, imports=runtime.imports)):
         raise CourseError(f"No code was run. {fault} Install padlib again in a new environment.")
 

@@ -1,12 +1,10 @@
 """Start a student's process in a new scratch folder, and end it."""
 
-import base64
 import contextlib
 import functools
 import io
 import os
 import pickle
-import shutil
 import signal
 import site
 import socket
@@ -14,43 +12,33 @@ import subprocess
 import sys
 import tempfile
 import threading
-import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from textwrap import shorten
-from typing import IO, Any, NamedTuple, cast
+from typing import cast
 
 from padgrade.authoring.interpreter import python_command
-from padgrade.execution.protocol import READY, SCRATCH, student_variables
+from padgrade.execution.programs import (
+    PIPE_SIZE,
+    SIGKILL,
+    Child,
+    Program,
+    Standalone,
+    close_pipes,
+    remove_folder,
+    write,
+)
+from padgrade.execution.protocol import student_variables
 from padgrade.execution.runtimes import Runtime, Sandbox
 from padgrade.execution.sandbox import confinement
-from padgrade.execution.sandbox.watch import MAX_MEMORY, Overheads
-from padgrade.execution.wasm.image import Image, image
+from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.formats.files import Files
 
 KEPT_VARIABLES = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-PIPE_SIZE = 2**16  # bytes
-MAX_ERROR = 1_000  # characters
-SIGKILL = 9  # which Windows has no name for
 # With several threads, a library's CPU time would depend on how busy the machine is.
 THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "PJRT_NPROC")
 
-# Python's loops take up to 5 times as long there, and Deno holds memory before any code runs.
-WASM_OVERHEADS = Overheads(slowdown=8, memory=400 * 2**20)
 
-_per_thread = threading.local()  # each thread that grades has its own fork servers, or next Deno
-
-
-class Child(NamedTuple):
-    """A student's process, and the pipes to it."""
-
-    pid: int
-    scratch: Path
-    send: Callable[[bytes], None]
-    replies: io.BufferedReader
-    was_killed: Callable[[], bool]  # by SIGKILL, so far
-    interrupt: Callable[[], None] | None  # raises KeyboardInterrupt in it
-    overheads: Overheads = Overheads()
+_per_thread = threading.local()  # each thread that grades has fork servers of its own
 
 
 @contextlib.contextmanager
@@ -68,7 +56,9 @@ def launch(
     """
     started: contextlib.AbstractContextManager[Child]
     if runtime.sandbox is Sandbox.WASM:
-        started = _take_deno(runtime, hash_seed).running(seconds)
+        from padgrade.execution.wasm.deno import take_deno  # which native grading does not wait for
+
+        started = take_deno(runtime, hash_seed).running(seconds)
     elif runtime.sandbox is Sandbox.NONE and not confinement.ON_LINUX:
         started = _unconfined(runtime, hash_seed, seconds)
     else:
@@ -98,59 +88,7 @@ def _forkserver(runtime: Runtime, hash_seed: int) -> "ForkServer":
     return known
 
 
-def _take_deno(runtime: Runtime, hash_seed: int) -> "Deno":
-    """Return a Deno that has run no code, and start this thread's next one."""
-    ahead: dict[Path | None, Deno] = vars(_per_thread).setdefault("denos", {})
-    wanted = image(runtime.imports, hash_seed)
-    deno = ahead.pop(wanted.snapshot, None)
-    if deno is None or deno.process.poll() is not None:
-        deno = Deno(wanted)
-    if hash_seed == 0:  # few students need another
-        ahead.clear()
-        ahead[wanted.snapshot] = Deno(wanted)
-    return deno
-
-
-class _Program:
-    """A program with a temporary home, which is deleted when the program has been closed."""
-
-    def __init__(self) -> None:
-        self.cleanup = contextlib.ExitStack()
-        self.close = weakref.finalize(self, self.cleanup.close)
-        self.home = Path(tempfile.mkdtemp(prefix="padgrade-")).resolve()
-        self.scratch = self.home / SCRATCH
-        self.cleanup.callback(_remove, self.home)
-        self.errors: IO[bytes] = io.BytesIO()
-
-    def start(self, command: list[str], variables: dict[str, str], **streams: Any) -> None:
-        """Start it, out of reach of the terminal's Ctrl-C."""
-        self.process = subprocess.Popen(
-            command, cwd=self.home, env=variables, start_new_session=True, **streams
-        )
-        self.cleanup.callback(self.process.wait)
-
-    def require_ready(self, replies: io.BufferedReader, seconds: float) -> None:
-        """Wait until a child says that it is ready. If none does, end this and raise its error."""
-        timer, said = threading.Timer(seconds, self.process.kill), []
-        timer.start()
-        try:
-            for line in replies:
-                if line == READY:
-                    return
-                said.append(line)
-        finally:
-            timer.cancel()
-        self.process.kill()
-        self.errors.seek(0)
-        printed = b"".join([*said, self.errors.read()]).decode(errors="replace")
-        self.close()
-        last = printed.rpartition("Traceback (most recent call last):")[2]
-        lines = [line for line in last.splitlines() if line and not line.startswith(" ")]
-        cause = shorten(" ".join(lines), MAX_ERROR) or "it ended or hung, and gave no error"
-        raise ChildProcessError(f"Python would not start for students' code: {cause}")
-
-
-class ForkServer(_Program):
+class ForkServer(Program):
     """The grader's end of `forkserver.fork_children`, which exits when this end closes."""
 
     def __init__(self, runtime: Runtime, hash_seed: int) -> None:
@@ -170,16 +108,16 @@ class ForkServer(_Program):
         private = [Path(course), Path.home()] if course else [Path.home()]
         self.scratch.mkdir()  # which fails if another student's files are still there
         with contextlib.ExitStack() as stack:
-            stack.callback(_remove, self.scratch)
+            stack.callback(remove_folder, self.scratch)
             (their_requests, writing), (reading, their_replies) = os.pipe(), os.pipe()
             requests = os.fdopen(writing, "wb")
             replies = cast(io.BufferedReader, os.fdopen(reading, "rb", PIPE_SIZE))
-            stack.callback(_close_pipes, requests, replies)
+            stack.callback(close_pipes, requests, replies)
             self._order([their_requests, their_replies], pickle.dumps((memory, private)))
             self.require_ready(replies, seconds)
             pid = int.from_bytes(self.control.recv(4))
             stack.callback(self._kill_child)
-            send = functools.partial(_write, requests)
+            send = functools.partial(write, requests)
             interrupt = functools.partial(os.kill, pid, signal.SIGINT)
             yield Child(pid, self.scratch, send, replies, lambda: _was_killed(pid), interrupt)
 
@@ -206,93 +144,13 @@ def _was_killed(pid: int) -> bool:
     return int(status) == SIGKILL
 
 
-class _Standalone(_Program):
-    """A program that is itself one student's process, and talks on its standard streams."""
-
-    def start_piped(self, command: list[str], variables: dict[str, str]) -> None:
-        """Start it. Closing it will kill it."""
-        self.scratch.mkdir()
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        self.start(command, variables, bufsize=PIPE_SIZE, **pipes)
-        self.cleanup.callback(_close_pipes, self.process.stdin, self.process.stdout)
-        self.cleanup.callback(_kill, self.process)
-
-    @contextlib.contextmanager
-    def running(self, seconds: float) -> Iterator[Child]:
-        """Wait until it is ready, and close it on leaving the block."""
-        process = self.process
-        assert process.stdin and isinstance(process.stdout, io.BufferedReader)
-        send = functools.partial(_write, process.stdin)
-        interrupt = functools.partial(process.send_signal, signal.SIGINT)
-        with contextlib.closing(self):
-            self.require_ready(process.stdout, seconds)
-            yield Child(
-                process.pid,
-                self.scratch,
-                send,
-                process.stdout,
-                self._was_killed,
-                None if sys.platform == "win32" else interrupt,
-            )
-
-    def _was_killed(self) -> bool:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(1)
-        return self.process.returncode == -SIGKILL
-
-
-class Deno(_Standalone):
-    """The grader's end of wasm/host.mjs, which exits when this end closes."""
-
-    def __init__(self, image: Image) -> None:
-        super().__init__()
-        self.start_piped(image.command(self.scratch), image.variables(self.scratch))
-
-    @contextlib.contextmanager
-    def running(self, seconds: float) -> Iterator[Child]:
-        with super().running(seconds) as child:
-
-            def send(data: bytes) -> None:
-                child.send(base64.b64encode(data) + b"\n")
-
-            yield child._replace(send=send, interrupt=lambda: send(b""), overheads=WASM_OVERHEADS)
-
-
 def _unconfined(
     runtime: Runtime, hash_seed: int, seconds: float
 ) -> contextlib.AbstractContextManager[Child]:
     """Start a plain Python, on a system that has no fork server."""
-    program = _Standalone()
+    program = Standalone()
     program.start_piped(*_python(runtime, f"be_student({seconds})", program.scratch, hash_seed))
     return program.running(seconds)
-
-
-def _write(pipe: IO[bytes], data: bytes) -> None:
-    pipe.write(data)
-    pipe.flush()
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS's, for a zombie
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, SIGKILL)  # with whatever it started
-
-
-def _close_pipes(*pipes: Any) -> None:
-    """Close pipes from beneath their buffers, which a thread that is stuck on one has locked."""
-    for pipe in pipes:
-        pipe.raw.close()
-
-
-def _remove(folder: Path) -> None:
-    """Delete a folder, even one with locked folders in it or too deep for `shutil.rmtree`."""
-    with contextlib.suppress(RecursionError):
-        shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists() and sys.platform != "win32":
-        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
-            subprocess.run([*command, folder], capture_output=True, check=False)
 
 
 def _python(

@@ -24,8 +24,9 @@ from padgrade.diagnosis.workbench.records import AnswerCode, EditedCode, Stopped
 from padgrade.errors import writable
 from padgrade.execution import protocol, shortages
 from padgrade.execution.choosing import choose
-from padgrade.execution.launching import Child, launch
+from padgrade.execution.launching import launch
 from padgrade.execution.overflow import OVERFLOW, has_wrapped
+from padgrade.execution.programs import Child
 from padgrade.execution.protocol import Call, CallResult, CellResult, Experiment, GoOn, Request, Run
 from padgrade.execution.runtimes import USUAL, Runtime, Sandbox
 from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watchdog

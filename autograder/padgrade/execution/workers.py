@@ -6,14 +6,17 @@ import logging
 import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from padgrade.errors import CourseError
 from padgrade.execution import choosing, launching, tuning
+from padgrade.execution.programs import remove_folder
 from padgrade.execution.result import version
 from padgrade.execution.runtimes import Runtime, Sandbox
 
@@ -39,7 +42,8 @@ def local(jobs: int, sandbox: Sandbox | None = None) -> Iterator[Workers]:
     others = set(multiprocessing.active_children())
     is_native = choosing.likely(Runtime(sandbox)) is Sandbox.NATIVE
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(jobs, context, _start_worker, (is_native,))
+    temporary = Path(tempfile.mkdtemp(prefix="padgrade-"))  # a worker that is ended cannot tidy up
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (is_native, temporary))
 
     def prepare(runtime: Runtime) -> None:
         try:
@@ -55,32 +59,36 @@ def local(jobs: int, sandbox: Sandbox | None = None) -> Iterator[Workers]:
         for child in set(multiprocessing.active_children()) - others:
             child.terminate()
         pool.shutdown(cancel_futures=True)
+        remove_folder(temporary)
 
 
-def _start_worker(is_native: bool) -> None:
+def _start_worker(is_native: bool, temporary: Path) -> None:
+    tempfile.tempdir = str(temporary)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=[temporary], daemon=True).start()
     tuning.collect_garbage_seldom()
     if is_native:
         launching.prepare()
 
 
-def _exit_with_parent() -> None:
+def _exit_with_parent(temporary: Path) -> None:
     """Exit when the grader does, however it does. The students' processes then exit too."""
     if parent := multiprocessing.parent_process():
         parent.join()
+        remove_folder(temporary)
         os._exit(1)
 
 
 @contextlib.contextmanager
-def cluster(address: str) -> Iterator[Workers]:
+def cluster(address: str, needs_tls: bool = True) -> Iterator[Workers]:
     """Connect to a Dask scheduler, and check that its workers have this version of padgrade."""
     try:
         from distributed import Client
     except ImportError:
         advice = "In padlib's folder, run: pip install '.[cluster]'"
         raise CourseError(f"--scheduler needs Dask. {advice}") from None
-    _require_private(address)
+    if needs_tls:
+        _require_private(address)
     with contextlib.ExitStack() as stack:
         logging.disable()  # Dask logs a traceback for each fault that we go on to explain
         stack.callback(logging.disable, logging.NOTSET)
@@ -94,7 +102,8 @@ def cluster(address: str) -> Iterator[Workers]:
                 f"Start them with `dask scheduler` and `dask worker {address}`."
             ) from None
         for each in (client.scheduler_info()["address"], *client.nthreads()):
-            _require_private(each)
+            if needs_tls:
+                _require_private(each)
         for worker, theirs in _on_each(client, version).items():
             if theirs != version():
                 raise CourseError(
@@ -111,14 +120,12 @@ def cluster(address: str) -> Iterator[Workers]:
 
 def _on_each(client: Any, function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
     """Return what a function returns, or the error that it raises, on each of Dask's workers."""
-    from distributed.comm.core import CommClosedError
-
     results: dict[str, Any] = client.run(function, *arguments, on_error="return")
     for worker, result in results.items():
-        if isinstance(result, CommClosedError | ConnectionError | TimeoutError):
+        if isinstance(result, OSError):  # as Dask's error for a closed connection is
             raise CourseError(
-                f"The worker at {worker} stopped answering. See its log, start it again, and then "
-                "run this again."
+                f"The worker at {worker} failed before grading began: {result}. See its log, "
+                "start it again, and then run this again."
             )
     return results
 
@@ -134,5 +141,6 @@ def _require_private(address: str) -> None:
     raise CourseError(
         f"Dask at {address} has no TLS, so the hidden tests and the seed would be open to the "
         "network. Start the scheduler and its workers with TLS, and give a tls:// address: see "
-        "docs/grading.md. On one machine, start them with --host 127.0.0.1."
+        "docs/grading.md. On one machine, start them with --host 127.0.0.1. If nobody else can "
+        "reach or overhear that network, add --no-tls."
     )

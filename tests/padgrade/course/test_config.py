@@ -95,7 +95,8 @@ from padgrade.course.staff_material import Delimiters
 course = Course.open(Path.cwd())
 assignment = Assignment.open(course, sys.argv[1])
 assert assignment.tests and Delimiters.of(course) and not assignment.unreleased()
-slow = {"nbgrader", "nbformat", "nbconvert", "sqlalchemy.orm", "IPython", "padgrade.execution"}
+slow = {"nbgrader", "nbformat", "nbconvert", "sqlalchemy.orm", "IPython"}
+slow.add("padgrade.execution.process")
 assert not slow & sys.modules.keys(), slow & sys.modules.keys()
 
 from padgrade.execution import tuning

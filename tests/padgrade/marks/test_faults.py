@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import json
 import os
 import signal
@@ -18,6 +19,7 @@ import pytest
 from nbformat.v4 import new_code_cell
 
 from capstone import CAPSTONE, with_code, worked
+from nosy import nosy, reached_out
 from own import CIRCULAR, OWN, RIGHT, ZEROS, answered, declare, set_assignment
 from padcourse.exercises.personal.rules import rule_for
 from padgrade.course import database
@@ -173,6 +175,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_marks(course, expected, cl
 
 
 @pytest.mark.slow
+def test_a_worker_that_dies_at_the_start_is_not_said_to_lack_padlib(course, cluster, monkeypatch):
+    monkeypatch.setattr(workers, "version", functools.partial(os._exit, 1))
+    said = padgrade("grade", LESSON, "--course", course, "--scheduler", cluster[0], fails=True)
+    assert "failed before grading began" in said and "lacks" not in said
+
+
+@pytest.mark.slow
+def test_a_clusters_workers_use_the_sandbox_that_is_asked_for(small_course, cluster):
+    hand_in(small_course, "s1", nosy(small_course))
+    options = ["--scheduler", cluster[0], "--force", "--sandbox"]
+    for sandbox in ("auto", "wasm", "none"):
+        assert grade(small_course, *options, sandbox)["s1"]["score"] == 7
+        assert reached_out(small_course) == (sandbox == "none",) * 2
+
+
+@pytest.mark.slow
 def test_a_cluster_grades_an_exercise_whose_code_it_lacks(course, cluster):
     declare(course, CIRCULAR)
     set_assignment(course, "conv1d_circular")
@@ -225,6 +243,9 @@ def test_a_cluster_beyond_this_machine_needs_tls(monkeypatch, given, scheduler, 
     with expected, workers.cluster(given):
         pass
     assert (dask.Client.called, client.run.called) == (bool(scheduler), not refused)
+    client.run.reset_mock()
+    with workers.cluster(given, needs_tls=False):
+        assert client.run.called
 
 
 def test_no_cluster(course, monkeypatch):

@@ -24,6 +24,7 @@ from padgrade.formats.files import Files
 ALWAYS = ("ipython", "ipywidgets", "pytest")
 # padlib and NumPy come by another way. The rest are large, and only complete code or draw widgets.
 NEVER = ("padlib", "numpy", "jedi", "jupyterlab-widgets", "widgetsnbextension")
+NO_BUILD = ("torch", "jax")  # these are refused even if they are not installed, with no fetch
 PLATFORM = {
     "sys_platform": "emscripten",
     "platform_system": "Emscripten",
@@ -48,22 +49,26 @@ def gather(imports: Collection[str]) -> Files:
     return found
 
 
-def lacking(needed: Collection[str]) -> list[str]:
-    """Return those of these top-level modules that exist, but that `gather` cannot provide.
+def problem_with(python: str, needed: Collection[str]) -> str:
+    """Return why an assignment with this Python, which needs these modules, cannot run; or ""."""
+    if python:
+        return "The WebAssembly sandbox cannot use this assignment's Python from course.toml."
+    lacking = [module for module in NO_BUILD if module in needed]
+    for module in lacking or filter(_is_lacking, needed):
+        if lacking or not _in_pyodide(module):
+            return f"This assignment needs {module}, which has no WebAssembly build."
+        return (
+            f"This assignment needs {module}, which the WebAssembly sandbox lacks. To add it, "
+            f"download pyodide-{runtime.VERSION}.tar.bz2 from Pyodide's releases, and copy its "
+            f".whl files into {runtime.folder()}"
+        )
+    return ""
 
-    One that neither this Python nor Pyodide knows is left out: it is missing in any sandbox.
-    """
-    providers = {module: list(map(canonicalize_name, _providers(module))) for module in needed}
-    return [
-        module
-        for module, names in providers.items()
-        if names and not any(name in NEVER or _built_wheel(name) or _pure(name) for name in names)
-    ]
 
-
-def is_in_pyodide(module: str) -> bool:
-    """Return whether Pyodide's full distribution has a top-level module."""
-    return any(module in entry["imports"] for entry in _locked().values())
+def _is_lacking(module: str) -> bool:
+    """Return whether a module is known, here or to Pyodide, and yet `gather` cannot provide it."""
+    names = list(map(canonicalize_name, _providers(module)))
+    return bool(names) and not any(n in NEVER or _built_wheel(n) or _pure(n) for n in names)
 
 
 def _our_wheel() -> bytes:
@@ -114,8 +119,11 @@ def _python_files(distribution: Distribution) -> Iterator[tuple[str, bytes]]:
 
 def _providers(module: str) -> list[str]:
     """Return the names of the packages that have a top-level module."""
-    in_pyodide = [name for name, entry in _locked().items() if module in entry["imports"]]
-    return in_pyodide or list(_installed().get(module, []))
+    return _in_pyodide(module) or list(_installed().get(module, []))
+
+
+def _in_pyodide(module: str) -> list[str]:
+    return [name for name, entry in _locked().items() if module in entry["imports"]]
 
 
 _installed = functools.cache(importlib.metadata.packages_distributions)

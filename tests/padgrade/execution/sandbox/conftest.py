@@ -3,12 +3,14 @@ import threading
 import pytest
 
 from padgrade.execution import launching
+from padgrade.execution.wasm import deno
 
 
 @pytest.fixture
 def own_server(monkeypatch):
     """Gives the test a new fork server, and keeps the one that the other tests share."""
-    monkeypatch.setattr(launching, "_per_thread", threading.local())
+    for module in (launching, deno):
+        monkeypatch.setattr(module, "_per_thread", threading.local())
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from nbformat.v4 import new_code_cell
 
 from nosy import NO_LANDLOCK, nosy, reached_out
-from padgrade.execution import choosing, launching
+from padgrade.execution import choosing, programs
 from padgrade.execution.runtimes import VARIABLE, Runtime, Sandbox
 from padgrade.execution.sandbox import confinement
 from padgrade.execution.wasm.image import Image
@@ -76,9 +76,9 @@ def test_a_kernel_that_only_claims_to_confine_is_not_used(at_start, broken, faul
 
 
 @pytest.mark.parametrize("command", [("padgrade", "grade"), ("nbgrader", "autograde")])
-def test_with_no_landlock_the_default_still_confines(course, command):
-    said, code = without_landlock(*command, LESSON, cwd=course)
-    assert code == 0, said
+def test_with_no_landlock_the_default_still_confines(course, command, tmp_path):
+    said, code = without_landlock(*command, LESSON, cwd=course, TMPDIR=str(tmp_path))
+    assert code == 0 and not list(tmp_path.iterdir()), said
     assert scores(export(course)["s1"]) == [1, 3, 3, None]
     assert reached_out(course) == (False, False)
 
@@ -127,7 +127,7 @@ def test_pytorch_is_refused_before_anything_runs(small_course, monkeypatch):
         source.cells.insert(0, new_code_cell("import torch\ndef half(n): return torch.tensor(n)"))
         cell(source, "split_padding_answer").source += "\nhalf(1)"
     hand_in(small_course, "s1", solved())
-    monkeypatch.setattr(launching._Program, "start", None)
+    monkeypatch.setattr(programs.Program, "start", None)
     for command in ("release", "grade"):
         said = " ".join(padgrade(command, LESSON, *options, fails=True).split())
         assert all(each in said for each in ("torch", "Linux", "WSL", "--sandbox none")), said
