@@ -24,18 +24,18 @@ def is_overflow(error: BaseException) -> bool:
 
 
 def has_wrapped(found: Any, expected: Any) -> bool:
-    """Return whether two values differ, and only by multiples of 2 ** 32.
+    """Return whether integers differ from those expected, and only by multiples of 2 ** 32.
 
-    >>> has_wrapped([1, -(2**31)], [1, 2**31]), has_wrapped(1, 1), has_wrapped(1, 2**32)
+    >>> has_wrapped([1, -(2**31)], [1, 2**31]), has_wrapped(1, 2**32), has_wrapped(0, 2.0**60)
     (True, False, False)
     """
-    with contextlib.suppress(Exception):  # they are not numbers of one shape
+    with contextlib.suppress(Exception):  # they are not of one shape
         if isinstance(expected, dict):
             return any(has_wrapped(found[name], part) for name, part in expected.items())
         if isinstance(expected, tuple):
             return any(map(has_wrapped, found, expected))
-        gaps = np.subtract(np.asarray(found), np.asarray(expected))
-        return bool(
-            gaps.any() and np.abs(gaps).max() < 2**63 and not (gaps % np.int64(2**32)).any()
-        )
+        found, expected = np.asarray(found), np.asarray(expected)
+        if found.dtype.kind == expected.dtype.kind == "i":
+            gaps = found.astype(np.int64) - expected
+            return bool(gaps.any() and not (gaps % np.int64(2**32)).any())
     return False

@@ -30,8 +30,6 @@ import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 
 from padgrade import code
-from padgrade.execution.overflow import has_wrapped
-from padgrade.judge.calling import IS_NARROW
 from padgrade.judge.guard import ANSWER
 
 WATCHER = "__padgrade_watcher__"
@@ -198,7 +196,7 @@ class Seen:
     """What watching a test showed."""
 
     agreeable: list[str] = field(default_factory=list)  # kinds of value that agree with anything
-    has_wrapped: bool = False  # its last comparison failed by an overflow of 32 bits
+    last_compared: tuple[Any, ...] = (None, None)
 
 
 @contextlib.contextmanager
@@ -222,7 +220,7 @@ def watching(shell: InteractiveShell, source: str, is_test: bool) -> Iterator[Se
             shell.ast_transformers.remove(transformer)
     with warnings.catch_warnings(action="ignore"):
         seen.agreeable += watcher.finish(sorted(code.names_read(source)))
-        seen.has_wrapped = IS_NARROW and has_wrapped(*watcher.last_compared)
+    seen.last_compared = watcher.last_compared
 
 
 @contextlib.contextmanager

@@ -80,7 +80,7 @@ def test_nor_does_an_empty_result_which_numpy_finds_close_to_any_number(empty):
     assert doubted(graded(source, f"def f(x): return {empty}")) == set(vacuous)
 
 
-def test_honest_objects_and_the_instructors_own_doubles_are_final():
+def test_honest_objects_and_the_instructors_own_doubles_are_final(sandbox):
     tests = [
         "assert Money(2) - Money(1) == Money(1)\nassert m == Money(5)",
         "assert m.n == 5 and half() == 0.5",
