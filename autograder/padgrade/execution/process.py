@@ -25,7 +25,7 @@ from padgrade.errors import writable
 from padgrade.execution import protocol, shortages
 from padgrade.execution.choosing import choose
 from padgrade.execution.launching import launch
-from padgrade.execution.overflow import OVERFLOW, has_wrapped
+from padgrade.execution.overflow import OVERFLOW, costs_marks
 from padgrade.execution.programs import Child
 from padgrade.execution.protocol import Call, CallResult, CellResult, Experiment, GoOn, Request, Run
 from padgrade.execution.runtimes import USUAL, Runtime, Sandbox
@@ -151,9 +151,8 @@ class StudentProcess:
             return [*finished, Outcome(Kind.STOPPED, text=stopped)], CallResult()
         result = read_reply(lines[count], CallResult) or CallResult()
         outcomes = list(map(read_outcome, lines[:count]))
-        values = (outcome.value for outcome in outcomes)
-        if self.runtime.sandbox is Sandbox.WASM and any(map(has_wrapped, values, key.expected)):
-            result = replace(result, env_failure=result.env_failure or OVERFLOW)
+        if self.runtime.sandbox is Sandbox.WASM and result.env_failure in (None, OVERFLOW):
+            result = replace(result, env_failure=OVERFLOW if costs_marks(key, outcomes) else None)
         return outcomes, result
 
     def ask(self, request: Request, count: int) -> tuple[list[bytes], str]:

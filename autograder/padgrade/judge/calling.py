@@ -77,17 +77,17 @@ def call(
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        bits = max(map(_bits, case), default=0) if isinstance(error, OverflowError) else 0
-        if IS_NARROW and 32 <= bits < 64:  # NumPy takes such an int elsewhere, so help it to here
-            wide = tuple(np.int64(each) if _bits(each) >= 32 else each for each in case)
+        bits = max(map(bits_in, case), default=0) if isinstance(error, OverflowError) else 0
+        if IS_NARROW and 32 <= bits < 64:  # a wide NumPy would have taken that int as an int64
+            wide = tuple(np.int64(each) if bits_in(each) >= 32 else each for each in case)
             return call(answer, wide, may_call, on_error, forbid)
-        if bits < 64:  # or else it overflows on any computer
-            on_error(error)
+        on_error(error)
         outcome = raised(error, printed.getvalue())
     return Outcome(Kind.FORBIDDEN, text=own.caught) if own.caught else outcome
 
 
-def _bits(value: object) -> int:
+def bits_in(value: object) -> int:
+    """Return the bits in one of Python's own ints, or 0 for anything else."""
     return value.bit_length() if type(value) is int else 0
 
 

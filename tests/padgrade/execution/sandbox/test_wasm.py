@@ -159,6 +159,14 @@ def test_an_answer_that_fails_on_huge_numbers_anywhere_has_a_final_mark(sandbox,
     assert (status(found), shares(found)["ceil_div"]) == ("graded", 0.5)
 
 
+def test_an_answer_that_is_also_wrong_on_small_numbers_has_a_final_mark(sandbox):
+    whole = "def max_pool1d(*a, f=max_pool1d): return np.array([*map(float, f(*a))], int)"
+    work = solved("07_pooling")
+    cell(work, "max_pool1d_answer").source += f"\n{whole}"
+    found = graded(work, "07_pooling")
+    assert status(found) == "graded" and shares(found)["max_pool1d"] < 1
+
+
 def test_a_large_argument_is_no_trouble_to_numpy(sandbox, small_course):
     declared = "@exercise(examples=[(3,), (4,)], draw=lambda rng: (rng.randint(0, 10**15),))"
     declare(small_course, f"{declared}\ndef half(n): return n // 2")
