@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import filelock
 from sqlalchemy import URL, Connection, NullPool, create_engine
@@ -278,7 +279,8 @@ def _shares(copy: Path, damage: object) -> bool:
 
 def _connect(path: Path, timeout: float) -> contextlib.closing[sqlite3.Connection]:
     """Open a database without ever creating its file."""
-    address = f"{path.absolute().as_uri()}?mode=rw"
+    # With `as_uri`, a network drive's server would be the URI's host, which SQLite refuses.
+    address = f"file:{quote(os.fsencode(path.as_posix()), safe='')}?mode=rw"
     return contextlib.closing(sqlite3.connect(address, timeout, uri=True, isolation_level=None))
 
 
