@@ -20,6 +20,8 @@ from padgrade.formats.notes import Code, Unreadable
 
 MAX_BYTES = 150 * 2**20  # of all that one student hands in, packed or unpacked
 MAX_FILES = 10_000
+# In characters. Windows takes 259, and macOS 1023 bytes.
+MAX_PATH = 4095 if sys.platform == "linux" else 255
 RECORD_FORMAT = 1
 CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 # Platforms put the student's name first, and people with one name may give "." as the other.
@@ -133,3 +135,18 @@ def safe_name(name: str) -> str:
         name, "_", max_len=200, fs_encoding="utf-8", reserved_name_handler=reserved
     )
     return safe.strip(". ") or "_"
+
+
+def room_in(folder: Path) -> int:
+    """Return how long a path within `folder` may be, with some to spare for numbering copies."""
+    return max(MAX_PATH - len(str(folder)) - 30, 20)
+
+
+def shortened(path: str, room: int) -> str:
+    """Return a path of safe names that fits: without its folders, and then without its middle.
+
+    >>> shortened("a/b.py", 9), shortened("folder/b.py", 9), shortened("a/homework.py", 9)
+    ('a/b.py', 'b.py', 'home~k.py')
+    """
+    name, half = path if len(path) <= room else path.rpartition("/")[2], (room - 1) // 2
+    return name if len(name) <= room else f"{name[:half]}~{name[-half:]}"

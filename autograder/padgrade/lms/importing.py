@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
+from padgrade.course.folder import Course
 from padgrade.course.roster import Roster, read_roster
 from padgrade.errors import CourseError
 from padgrade.formats import archives
@@ -27,7 +28,9 @@ from padgrade.formats.files import (
     paths_in,
     read_all,
     require_small,
+    room_in,
     safe_name,
+    shortened,
 )
 from padgrade.formats.notes import Code, Note, Unreadable
 from padgrade.formats.text import decode_text
@@ -69,11 +72,12 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> list[
         tally = ", ".join(f"{n} {what}" for what, n in arrivals.items())
         said = [f"Read as a {kind}: {tally}." if tally else "No file is surely one student's."]
         tied = {name for upload in uploads for name in upload.files.values()}
+        unmatched = unmatched_folder(assignment)
         for name in sorted(packed.keys() - tied):
             try:
-                for own, data in _unpack({safe_name(name): name}, packed).items():
+                for own, data in _unpack({safe_name(name): name}, packed, unmatched).items():
                     if not is_placed(facts, own, data):
-                        keep(unmatched_folder(assignment) / own, data)
+                        keep(unmatched / own, data)
             except Unreadable as cause:
                 said.append(f"{name} is tied to no student, and was left: {cause}.")
     return said
@@ -119,8 +123,7 @@ def _add_uploads(
     packed: dict[str, _Packed],
     source: Path,
 ) -> dict[str, Arrival]:
-    roster = read_roster(assignment.course.settings)
-    students = _student_ids(facts, roster, [upload.attempt for upload in uploads])
+    students = _student_ids(assignment.course, facts, [upload.attempt for upload in uploads])
     arrivals: dict[str, Arrival] = {}
     last, now = {upload.attempt.platform_id: upload for upload in uploads}, attempts.now()
     # No student can have put a timestamp.txt in every folder.
@@ -134,11 +137,11 @@ def _add_uploads(
         is_plain, names = upload.attempt.platform is Platform.FOLDER, dict(upload.files)
         if TIMESTAMP in names and not is_plain:
             names[_unused(THEIR_TIMESTAMP, names.__contains__)] = names.pop(TIMESTAMP)
+        student = students[upload.attempt.platform_id]
         try:
-            files, error = _unpack(names, packed), ""
+            files, error = _unpack(names, packed, assignment.path("submitted", student)), ""
         except Unreadable as cause:
             files, error = {}, str(cause)
-        student = students[upload.attempt.platform_id]
         attempt = replace(upload.attempt, student=student, digest=digest(files), unpack_error=error)
         attempt = replace(attempt, imported_at=now, downloaded_at=downloaded_at)
         if timestamp := attempts.timestamp_in(files):
@@ -150,9 +153,9 @@ def _add_uploads(
     return arrivals
 
 
-def _student_ids(facts: Facts, roster: Roster, uploaded: list[Attempt]) -> dict[str, str]:
+def _student_ids(course: Course, facts: Facts, uploaded: list[Attempt]) -> dict[str, str]:
     """Return each author's id in the course, by the platform's. Two people never share one."""
-    new = {attempt.platform_id: attempt for attempt in uploaded}
+    roster, new = read_roster(course.settings), {each.platform_id: each for each in uploaded}
     platform = uploaded[0].platform if uploaded else Platform.NONE
     recorded = [a for own in facts.attempts.values() for a in own if a.platform is platform]
     recorded.sort(key=lambda each: bool(facts.files.get(each.student)))  # renamed folders win
@@ -178,8 +181,8 @@ def _student_ids(facts: Facts, roster: Roster, uploaded: list[Attempt]) -> dict[
             ids[id] = folders.pop(listed[id])
     taken = {student.casefold() for student in ids.values()}  # some file systems ignore case
     for id in sorted(new.keys() - ids.keys()):
-        name = wanted[id]
-        is_shared = claims[name.casefold()] > 1 or name.casefold() in taken
+        name = shortened(wanted[id], room_in(course.root) // 2)  # half is left for their files
+        is_shared = claims[wanted[id].casefold()] > 1 or name.casefold() in taken
         if platform is Platform.MOODLE and is_shared:
             name = f"{name} ({id})"
         ids[id] = _unused(name, lambda each: each.casefold() in taken)
@@ -203,7 +206,7 @@ def _require_this_assignment(
     ours = others = 0
     for upload in uploads[:SAMPLE]:
         with contextlib.suppress(Unreadable):
-            found = assignment.find_work(_unpack(upload.files, packed))
+            found = assignment.find_work(_unpack(upload.files, packed, assignment.course.root))
             ours += any(each and not isinstance(each, Note) for each in found)
             others += all(
                 isinstance(f, Note) and f.code in (Code.OTHER_LESSON, Code.NO_MODULE) for f in found
@@ -258,13 +261,14 @@ def _head(file: _Packed) -> str:
     return ""
 
 
-def _unpack(names: dict[str, str], packed: dict[str, _Packed]) -> Files:
-    """Return these files, under names that can be written side by side on any system."""
+def _unpack(names: dict[str, str], packed: dict[str, _Packed], folder: Path) -> Files:
+    """Return these files, under names that can be written side by side in `folder`."""
     require_small(len(names), sum(packed[name].size for name in names.values()))
     files, taken = {}, set[str]()
     for own, name in sorted(names.items(), key=lambda item: -item[0].count("/")):
         parts = [safe_name(part) for part in own.split("/")][-6:]
-        safe = _unused("/".join(parts), lambda each: each.casefold() in taken)
+        fitting = shortened("/".join(parts), room_in(folder))
+        safe = _unused(fitting, lambda each: each.casefold() in taken)
         taken.update(path.as_posix().casefold() for path in [Path(safe), *Path(safe).parents])
         try:
             files[safe] = packed[name].read()

@@ -249,6 +249,24 @@ def test_no_entry_lands_outside_the_course_and_none_is_dropped(course):
     assert {*data.values(), b"content again"} <= kept
 
 
+@pytest.mark.parametrize("start", ["{}_1_assignsubmission_file/", "{}/"], ids=["Moodle", "plain"])
+def test_names_are_shortened_to_fit_the_longest_path_that_windows_takes(course, monkeypatch, start):
+    monkeypatch.setattr("padgrade.formats.files.MAX_PATH", 255)
+    own, long = start.format("Ann" * 60), "x" * 190
+    others = {f"{own}{long}/{long}/a.txt": b"deep", f"{long}.txt": b"stray"}
+    others |= {f"{own}{long[:90]}{n}{long[:90]}.txt": b"alike %d" % n for n in (1, 2)}
+    download = others | {
+        f"{own}{long}.ipynb": RIGHT,
+        start.format("Bo").replace("1", "2") + NAME: WRONG,
+    }
+    assert "2 new" in bring(course, download)
+    assert [score for _status, score in statuses(course).values()] == [8, 7]
+    kept = {path: path.read_bytes() for path in course.rglob("*") if path.is_file()}
+    assert set(download.values()) <= set(kept.values())
+    assert max(len(str(path)) for path in kept) < 260
+    assert "2 unchanged" in bring(course, download)
+
+
 def test_a_damaged_download(course):
     data = zipped({f"a_1_2_{NAME}": RIGHT, f"b_3_4_{NAME}": RIGHT})
     bring(course, data[:200] + bytes(50) + data[250:])
