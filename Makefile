@@ -2,10 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 REAL := .venv-frameworks
+COURSE_SIDE := $(addprefix tests/padgrade/,authoring cli course formats lms marks modules plugin publish reports submission)
 # Where this is set, every process that the tests start would compile padlib again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lab site test test-slow lint notebooks recordings benchmarks
+.PHONY: demo lab site test test-slow test-windows lint notebooks recordings benchmarks
 
 demo: .venv/.installed
 	@$(BIN)/padgrade demo
@@ -22,6 +23,12 @@ test: .venv/.installed-dev
 
 test-slow: .venv/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m slow
+
+# Dask waits for Windows' clock to stand still between two ticks, and Wine's never does.
+test-windows:
+	rm -rf .venv-windows/demo
+	.ci/windows padgrade demo .venv-windows/demo
+	.ci/windows pytest -m "not slow" -k "not test_no_cluster" $(COURSE_SIDE)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
