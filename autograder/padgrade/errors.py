@@ -1,6 +1,9 @@
 """The one error that the command shows in place of a traceback, and help in wording messages."""
 
 import difflib
+import re
+import shlex
+import sys
 from collections.abc import Iterable
 
 
@@ -19,6 +22,13 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if close := starts or difflib.get_close_matches(word.lower(), known, 1):
         return f"Did you mean {known[close[0]]}?"
     return f"Choose from: {', '.join(list(known.values())[:40])}."
+
+
+def shell_quote(argument: str) -> str:
+    """Return an argument as it is typed in this system's terminal. cmd has no single quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(argument)
+    return argument if re.fullmatch(r"[\w.:/\\-]+", argument) else f'"{argument}"'
 
 
 def writable(value: object) -> str:

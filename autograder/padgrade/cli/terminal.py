@@ -1,7 +1,6 @@
 """What the commands share: their parameters, and printing text that may come from students."""
 
 import os
-import shlex
 import shutil
 import sys
 import sysconfig
@@ -9,6 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import click
+
+from padgrade.errors import shell_quote
 
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else min(os.cpu_count() or 1, 60)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -53,7 +54,7 @@ def command_line(arguments: str, root: Path) -> str:
     script = Path(sysconfig.get_path("scripts"), "padgrade")
     program = "padgrade" if shutil.which("padgrade") else _from_here(script)
     course = [] if root.resolve() == Path.cwd() else ["--course", _from_here(root)]
-    return " ".join([shlex.quote(program), arguments, *map(shlex.quote, course)])
+    return " ".join([shell_quote(program), arguments, *map(shell_quote, course)])
 
 
 def _from_here(path: Path) -> str:

@@ -1,11 +1,11 @@
 """Put the open questions into words, each once for the class, with a command for each answer."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from padgrade.errors import shell_quote
 from padgrade.formats.notes import Code
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import AS_SHOWN, NOBODY, PLATFORM, Caveat, Doubt, Question, Topic
@@ -64,7 +64,7 @@ def question_lines(
 
 def open_questions(marks: ClassMarks) -> Iterator[OpenQuestion]:
     """Yield each question that a mark waits on."""
-    start = f"answer {shlex.quote(marks.assignment.name)}"
+    start = f"answer {shell_quote(marks.assignment.name)}"
     waiting: dict[Topic, dict[Doubt | None, list[str]]] = defaultdict(lambda: defaultdict(list))
     for student in marks.students:
         for question in dict.fromkeys(student.questions):
@@ -75,9 +75,9 @@ def open_questions(marks: ClassMarks) -> Iterator[OpenQuestion]:
     for student in {s.work.student: s for s in marks.students}.values():
         copies = (note.args for note in student.all_notes if note.code is Code.MODULE_COPIES)
         for module, *paths in dict.fromkeys(copies):
-            whose = f"--for {shlex.quote(student.id)}"
+            whose = f"--for {shell_quote(student.id)}"
             answers = {
-                f"{start} {Topic.COPY} {shlex.quote(p)} {whose}": f"it is {p}" for p in paths
+                f"{start} {Topic.COPY} {shell_quote(p)} {whose}": f"it is {p}" for p in paths
             }
             text = f"{student.id} handed in different copies of {module}. Which one counts?"
             yield OpenQuestion(text, answers)
@@ -87,7 +87,7 @@ def open_questions(marks: ClassMarks) -> Iterator[OpenQuestion]:
             yield OpenQuestion(text.format(listed([*dict.fromkeys(ids)], MAX_NAMED)), answers)
     if doubts := {DOUBTS[each]: ids for each in DOUBTS if (ids := waiting[Topic.DAYS][each])}:
         causes = (f"{cause}: {listed(ids, MAX_NAMED)}." for cause, ids in doubts.items())
-        one = shlex.quote(next(iter(doubts.values()))[0])
+        one = shell_quote(next(iter(doubts.values()))[0])
         answers = {
             f"{start} {Topic.DAYS} {AS_SHOWN}": "the report's penalty is right for them all",
             f"{start} {Topic.DAYS} 0": "none of them is late",
@@ -108,7 +108,7 @@ def _label(marks: ClassMarks, student: str, question: Question) -> str:
 def _whose(marks: ClassMarks, start: str) -> OpenQuestion:
     files = marks.facts.unmatched
     answers = {
-        f"{start} STUDENT --for {shlex.quote(files[0])}": "one is a student's, whose id you put in",
+        f"{start} STUDENT --for {shell_quote(files[0])}": "one is a student's, whose id you put in",
         f"{start} {NOBODY}": "none of them is to be graded",
     }
     if any(map(LIKE_CANVAS.search, files)):
