@@ -7,6 +7,7 @@ import io
 import json
 import os
 import subprocess
+import sys
 import sysconfig
 import time
 import zipfile
@@ -34,6 +35,8 @@ FULL = {"split_padding": 1, "same_padding": 1, "pad_same": 1}
 EXTRA_FIRST = "def split_padding(total):\n    return total - total // 2, total // 2"
 SCRIPTS = sysconfig.get_path("scripts")
 ACTIVATED = {**os.environ, "PATH": os.pathsep.join([SCRIPTS, os.environ["PATH"]])}
+POSIX = sys.platform != "win32"  # on Windows, it takes an administrator to make a link
+posix = pytest.mark.skipif(not POSIX, reason="needs POSIX's permissions, links or file names")
 
 
 @functools.cache

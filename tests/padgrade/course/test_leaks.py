@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import os
 import random
 import shutil
 import tarfile
@@ -29,6 +30,7 @@ from padgrade.judge.verdict import State
 from support import (
     LESSON,
     NAME,
+    POSIX,
     blank,
     cell,
     editing,
@@ -36,6 +38,7 @@ from support import (
     hand_in,
     own_test,
     padgrade,
+    posix,
     saved,
     settle,
     solved,
@@ -180,7 +183,7 @@ def cluttered(course_with):
             atomic_write(source / name, data)
     shutil.copy(source / NAME, source / f"{LESSON}-Copy1.ipynb")
     shutil.copy(course / "gradebook.db", source / "marks.sqlite")
-    (source / "linked.txt").symlink_to(course / "secret_seed")
+    (os.symlink if POSIX else shutil.copy)(course / "secret_seed", source / "linked.txt")
     return course, padgrade("release", LESSON, "--course", course)
 
 
@@ -188,12 +191,14 @@ def test_a_release_ships_the_ordinary_files_alone_and_lists_them(cluttered):
     course, said = cluttered
     shipped = paths_in(course / "release" / LESSON)
     assert shipped.keys() == {NAME, *ORDINARY}
-    listed, *left_out = said.splitlines()
+    listed, left_out = said.split("\n", 1)
     assert set(listed.rpartition(": ")[2].split(", ")) == shipped.keys()
-    assert [name for name in SECRET if f"{name} is left out" not in str(left_out)] == []
+    assert [name for name in SECRET if f"{Path(name)} is left out" not in left_out] == []
 
 
-@pytest.mark.parametrize("place", ["release", "release/linked", "handout"])
+@pytest.mark.parametrize(
+    "place", ["release", pytest.param("release/linked", marks=posix), "handout"]
+)
 def test_a_file_that_is_added_by_hand_stops_the_handout(course, tmp_path, place):
     folder = course / "release" / LESSON if place == "release" else tmp_path / place
     atomic_write(folder / "backup.zip", SECRET["backup.zip"])
@@ -367,9 +372,11 @@ def test_feedback_may_show_a_students_own_right_answer(cluttered):
 def test_nothing_for_staff_is_written_where_students_files_come_from(course, tmp_path):
     for manifest in ("handout/.handout.json", "site/.site.json"):
         atomic_write(tmp_path / manifest, "{}")
-    (tmp_path / "link").symlink_to(course / "source" / LESSON)
     folders = [course / step / LESSON for step in ("source", "release", "feedback")]
-    for folder in [*folders, tmp_path / "handout", tmp_path / "site/files", tmp_path / "link"]:
+    if POSIX:
+        folders.append(link := tmp_path / "link")
+        link.symlink_to(course / "source" / LESSON)
+    for folder in [*folders, tmp_path / "handout", tmp_path / "site/files"]:
         for command in (
             ["gradescope", LESSON, "--output"],
             ["key", LESSON, "--student", "s1", "--output"],

@@ -65,7 +65,8 @@ def is_gone(process):
     return True
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signals to send")
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
 @pytest.mark.slow
 def test_a_rerun_finishes_what_a_killed_grader_left(course, expected, how, tmp_path, monkeypatch):
     (tmp_path / "scratch").mkdir()
@@ -73,7 +74,7 @@ def test_a_rerun_finishes_what_a_killed_grader_left(course, expected, how, tmp_p
     grader = start("grade", LESSON, "--course", course, "--jobs", "2")
     eventually(lambda: stored(course))
     family = psutil.Process(grader.pid).children(recursive=True)
-    grader.send_signal(how)
+    grader.send_signal(signal.Signals[how])
     assert "Traceback" not in grader.communicate()[0]
     eventually(lambda: all(map(is_gone, family)))
     assert not list((tmp_path / "scratch").iterdir())
