@@ -7,6 +7,7 @@ from padgrade.course.config import CONFIG
 from padgrade.course.folder import SEED, SETTINGS, Course
 from padgrade.course.leaks import require_private
 from padgrade.errors import CourseError
+from padgrade.formats.files import is_inside
 
 OWN = (SETTINGS, SEED, CONFIG, "attempts", "backups", "exercises", "rubrics", "unmatched")
 FEEDBACK_NAMES = (".html", "_feedback.ipynb", "_feedback.zip")  # all that is in a zip of ours
@@ -35,7 +36,7 @@ def _input_at(course: Course, output: Path, sheet: Path | None, is_feedback: boo
         return "the sheet that you downloaded"
     own = [root / name for name in (*OWN, roster, backups and backups.gradebook) if name]
     for path in filter(Path.exists, own):
-        if output.samefile(path) or output.resolve().is_relative_to(path.resolve()):
+        if output.samefile(path) or is_inside(output, path):
             return "one of the course's own files"
     if output.suffix == ".ipynb":
         return "a notebook"

@@ -23,7 +23,7 @@ from padgrade.course.staff_material import Delimiters, is_answered, stubs_of
 from padgrade.errors import CourseError
 from padgrade.formats import checks
 from padgrade.formats.cells import Cell, Role
-from padgrade.formats.files import Files, is_clutter, paths_in
+from padgrade.formats.files import Files, is_clutter, is_inside, paths_in
 from padgrade.formats.text import decode_text
 from padgrade.student.checking import SCRIPT
 
@@ -336,11 +336,14 @@ def require_fit_to_hand_out(course: Course, assignment: str) -> None:
 def require_private(course: Course | None, output: Path) -> None:
     """Refuse to write something for staff alone in a folder whose files go to students."""
     steps = ("source", "release", "submitted", "autograded", "feedback")
-    shared = [course.path(step).resolve() for step in steps] if course else []
-    for folder in (output.resolve(), *output.resolve().parents):
-        if folder in shared or any(
-            (folder / m).exists() for m in (HANDOUT_MANIFEST, SITE_MANIFEST)
-        ):
+    shared = [course.path(step) for step in steps] if course else []
+    published = (
+        folder
+        for folder in (output.resolve(), *output.resolve().parents)
+        if any((folder / name).exists() for name in (HANDOUT_MANIFEST, SITE_MANIFEST))
+    )
+    for folder in (*shared, *published):
+        if is_inside(output, folder):
             raise CourseError(
                 f"{output} is for staff alone, and what is in {folder} can reach students. "
                 "Give it a folder of its own."

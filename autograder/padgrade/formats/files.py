@@ -48,11 +48,25 @@ def atomic_write(path: Path, text: str | bytes) -> None:
             if path.exists():
                 shutil.copymode(path, partial)
             file.write(data)
-        if sys.platform == "win32" and path.exists():
-            path.chmod(0o644)  # nbgrader makes its files read-only, and Windows keeps those
+        _allow_deleting(path)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def delete(path: Path) -> None:
+    """Delete a file or a whole folder, if it is there."""
+    for each in (path, *path.rglob("*")):
+        _allow_deleting(each)
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _allow_deleting(path: Path) -> None:
+    if sys.platform == "win32" and path.exists():
+        path.chmod(0o644)  # nbgrader makes its files read-only, and Windows keeps those
 
 
 def write_record(path: Path, content: object) -> None:
@@ -72,6 +86,27 @@ def read_record(path: Path) -> dict[str, Any]:
     if is_later:
         raise CourseError(f"{path} is from a later padgrade. Upgrade to read it.")
     return content
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """Return whether a path is a folder or is beneath it, through any link.
+
+    macOS ignores capitals and how accents are encoded, and `resolve` leaves both as they are.
+    """
+    inner, outer = (_folded(str(each.resolve())) for each in (path, folder))
+    return Path(inner).is_relative_to(outer)
+
+
+def as_listed(path: Path) -> Path:
+    """Return a path with its last name spelt as its folder lists it, if it exists."""
+    if not path.exists():
+        return path
+    alike = [each for each in path.parent.iterdir() if _folded(each.name) == _folded(path.name)]
+    return alike[0] if len(alike) == 1 else path
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_clutter(name: str) -> bool:

@@ -23,8 +23,10 @@ from padgrade.errors import CourseError
 from padgrade.formats import archives
 from padgrade.formats.files import (
     Files,
+    as_listed,
     atomic_write,
     digest,
+    is_inside,
     paths_in,
     read_all,
     require_small,
@@ -58,7 +60,7 @@ class _Packed(NamedTuple):
 def import_download(assignment: Assignment, facts: Facts, source: Path) -> list[str]:
     """Add a download's attempts to facts that are being recorded. Return what to tell staff."""
     course = assignment.course
-    if source.is_dir() and course.root.is_relative_to(source.resolve()):
+    if source.is_dir() and is_inside(course.root, source):
         raise CourseError(f"{source} holds the course itself. Give --from the download alone.")
     with _open_download(source) as packed:
         if not packed:
@@ -182,6 +184,7 @@ def _student_ids(course: Course, facts: Facts, uploaded: list[Attempt]) -> dict[
     taken = {student.casefold() for student in ids.values()}  # some file systems ignore case
     for id in sorted(new.keys() - ids.keys()):
         name = shortened(wanted[id], room_in(course.root) // 2)  # half is left for their files
+        name = as_listed(course.path("submitted") / name).name  # theirs, if capitals are ignored
         is_shared = claims[wanted[id].casefold()] > 1 or name.casefold() in taken
         if platform is Platform.MOODLE and is_shared:
             name = f"{name} ({id})"

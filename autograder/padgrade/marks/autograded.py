@@ -9,7 +9,6 @@ import hashlib
 import itertools
 import json
 import re
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from padgrade.course.staff_material import Delimiters
 from padgrade.execution import variants
 from padgrade.execution.result import Result, is_named
 from padgrade.formats.cells import Cell, CellType, Json, Role, answers, as_file, as_notebook
-from padgrade.formats.files import atomic_write
+from padgrade.formats.files import atomic_write, delete
 from padgrade.formats.prose import typeset
 from padgrade.marks.records import StoredResult, folder_name
 from padlib.language import use_locale
@@ -100,7 +99,7 @@ def remove_if_empty(assignment: Assignment, student: str) -> None:
     """Remove a folder with no notebook in it, which formgrader would list as a zero."""
     folder = assignment.path("autograded", folder_name(student))
     if folder.is_dir() and not any(folder.glob("*.ipynb")):
-        shutil.rmtree(folder)
+        delete(folder)
 
 
 def load_graded_cells(assignment: Assignment, student: str, notebook: str) -> list[Cell]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from padgrade.course.assignments import Assignment
 from padgrade.execution.result import Result, is_named
 from padgrade.formats.cells import Cell, CellType, Role, answers, excerpts, fingerprint
+from padgrade.formats.files import delete
 from padgrade.marks import autograded, flags
 from padgrade.marks.attempts import now
 from padgrade.marks.gradebook import Gradebook, Graded
@@ -28,7 +29,7 @@ def save_results(assignment: Assignment, results: Results) -> None:
     with write_transaction(assignment) as store:
         facts = store.load(assignment, results)  # as of now, since markers may be at work
         for student, name, stored in notebooks:
-            autograded.notebook_path(assignment, student, name).unlink(missing_ok=True)
+            delete(autograded.notebook_path(assignment, student, name))
             if old := facts.results.get(student, {}).get(name):
                 _doubt_older_tasks(old, stored, assignment.masters[name])
         decisions = list(unrecorded_marks(facts, results))

@@ -29,6 +29,7 @@ from support import (
     hand_in,
     nbgrader,
     padgrade,
+    posix,
     scores,
     solved,
 )
@@ -103,21 +104,40 @@ def test_no_file_is_passed_over_in_silence(course):
     hand_in(course, "two", solved(), name="05_padding-Copy1.ipynb")
     hand_in(course, "flat", solved(), lesson=".", name=f"{LESSON}.ipynb")
     hand_in(course, "other", blank("01_valid"), lesson="01_valid")
-    link = hand_in(course, "link", b"")
-    link.unlink()
-    link.symlink_to(course / "source" / LESSON / NAME)
     (course / "submitted/loose.ipynb").touch()
     assert "no student's folder in submitted/: loose.ipynb" in padgrade(
         "grade", LESSON, "--course", course
     )
     assert {name: (row["status"], *row["notes"]) for name, row in export(course).items()} == {
         "flat": ("repaired", "read flat/05_padding.ipynb"),
-        "link": ("unreadable", "it is a link to a file; put the file itself there"),
         "other": ("missing", "no file was handed in"),
         "two": ("review", "05_padding-Copy1.ipynb was handed in too, and not graded"),
     }
 
 
+@pytest.mark.parametrize(("work", "score"), [(solved(), 8), (b"{", None)], ids=["read", "damaged"])
+def test_the_read_only_files_that_nbgrader_leaves_are_replaced(course, work, score):
+    hand_in(course, "s1", work)
+    grade(course)
+    (folder := course / "autograded/s1" / LESSON).mkdir(parents=True, exist_ok=True)
+    for name in (NAME, "data.csv"):
+        (folder / name).write_bytes(b"old")
+        (folder / name).chmod(0o444)
+    assert grade(course, "--force")["s1"]["score"] == score
+    assert folder.exists() == bool(score)
+
+
+@posix
+def test_a_link_is_not_followed_or_passed_over(course):
+    link = hand_in(course, "link", b"")
+    link.unlink()
+    link.symlink_to(course / "source" / LESSON / NAME)
+    row = grade(course)["link"]
+    assert row["status"] == "unreadable"
+    assert row["notes"] == ["it is a link to a file; put the file itself there"]
+
+
+@posix
 def test_students_text_stays_text(course, tmp_path):
     script = "<script>alert(1)</script>"
     notebook = solved(split_padding=f"def split_padding(total):\n    raise ValueError('{script}')")

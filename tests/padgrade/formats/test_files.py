@@ -13,9 +13,8 @@ from wheel.wheelfile import WheelFile
 
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
-from padgrade.formats.files import atomic_write, paths_in, read_record, write_record
-
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs permissions and links")
+from padgrade.formats.files import atomic_write, is_inside, paths_in, read_record, write_record
+from support import posix
 
 
 @posix
@@ -48,6 +47,12 @@ def test_a_listing_has_no_clutter_and_follows_no_link(tmp_path):
     names = ["file", "nothing", "z", "a/d", "a/b/c"]
     assert list(paths_in(tmp_path).items()) == [(name, tmp_path / name) for name in names]
     assert paths_in(tmp_path / "gone") == paths_in(tmp_path / "z") == {}
+
+
+def test_a_folder_is_known_by_any_spelling_that_macos_takes(tmp_path):
+    folder = tmp_path / "Caf\u00e9"
+    assert is_inside(folder, folder) and is_inside(tmp_path / "cafe\u0301/a", folder)
+    assert not any(is_inside(tmp_path / name, folder) for name in ("", "Cafe", "Caf\u00e9s/a"))
 
 
 @pytest.mark.parametrize("content", [b"", b'{"format": 1, "a', b"{}", b"3", b'{"format": 2}'])

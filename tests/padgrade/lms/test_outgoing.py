@@ -9,7 +9,6 @@ import random
 import re
 import shutil
 import stat
-import sys
 import time
 from unittest.mock import Mock
 
@@ -31,11 +30,11 @@ from support import (
     hand_in,
     mark_by_hand,
     padgrade,
+    posix,
     solved,
     zipped,
 )
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="needs permissions and links")
 ESCAPES = "\x1b[2J\x9b0m\u202e"
 COMMENT = 'Check n<k first, then "s>1" & a &lt; b.\n    Second line'
 CANVAS = (
@@ -268,6 +267,12 @@ def test_an_output_never_replaces_an_input_or_reaches_students(course):
     for name in ("sheet.csv", "link.csv"):
         send(course, "canvas", output=name, fails=True)
     assert [(course / name).read_bytes() for name in inputs] == before
+
+
+@pytest.mark.parametrize("folder", ["Release", "FEEDBACK"])
+def test_an_output_does_not_reach_students_by_other_capitals(course, folder):
+    (course / "sheet.csv").write_text(CANVAS)
+    assert "can reach students" in send(course, "canvas", output=f"{folder}/a.csv", fails=True)[0]
 
 
 @posix

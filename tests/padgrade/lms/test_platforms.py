@@ -267,6 +267,14 @@ def test_names_are_shortened_to_fit_the_longest_path_that_windows_takes(course, 
     assert "2 unchanged" in bring(course, download)
 
 
+def test_a_student_whose_folder_has_other_capitals_is_graded_once(course):
+    (course / "submitted/B01/an earlier assignment").mkdir(parents=True)
+    bring(course, {"b01.ipynb": RIGHT})
+    [work] = course.glob(f"submitted/*/{LESSON}")
+    handed_in = {id: mark for id, mark in statuses(course).items() if mark[0] != "missing"}
+    assert handed_in == {work.parent.name: ("graded", 8)}
+
+
 def test_a_damaged_download(course):
     data = zipped({f"a_1_2_{NAME}": RIGHT, f"b_3_4_{NAME}": RIGHT})
     bring(course, data[:200] + bytes(50) + data[250:])
