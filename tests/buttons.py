@@ -3,13 +3,16 @@
 import warnings
 
 import nbformat
+import pytest
 from nbgrader.apps.api import NbGraderAPI
 from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import default
 from traitlets.config import Config, PyFileConfigLoader
 
-from support import LESSON, saved
+from support import LESSON, POSIX, saved
+
+needs_exchange = pytest.mark.skipif(not POSIX, reason="nbgrader has no exchange on Windows")
 
 COURSE_ID = "padding101"
 FIRST_CONFIG = """\

@@ -327,7 +327,7 @@ def test_the_choice_of_a_column(course):
         ("05_padding a (1);05_padding b (2)", "more than one column"),
         ("Quiz (1);Essay (2)", "no column"),
     ]:
-        (course / "sheet.csv").write_text(sheet.format(headings, "", ""))
+        (course / "sheet.csv").write_text(sheet.format(headings, "", ""), newline="")
         said = fill(course, "canvas", fails=True)[0]
         assert words in said and all(heading in said for heading in headings.split(";"))
     mark_by_hand(course, "ann", 0.5)

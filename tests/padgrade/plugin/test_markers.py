@@ -11,7 +11,7 @@ import pytest
 from nbformat import v4
 from nbgrader.api import Grade
 
-from buttons import Student, exchange_of, make_old, press
+from buttons import Student, exchange_of, make_old, needs_exchange, press
 from padgrade.formats.cells import KERNEL
 from padgrade.publish.gradescope import running
 from support import (
@@ -165,6 +165,7 @@ def received(course_with):
     return got
 
 
+@needs_exchange
 @pytest.mark.parametrize("kind", MARKERS)
 @pytest.mark.parametrize("route", ROUTES)
 def test_no_marker_reaches_a_student(received, route, kind):
@@ -204,6 +205,7 @@ def test_a_solution_in_the_metadata_stops_the_release(course):
     assert "in its metadata" in padgrade("release", LESSON, "--course", course, fails=True)
 
 
+@needs_exchange
 @pytest.mark.parametrize("fault", ["solved where it lies", "widgets", "a copy of the source"])
 def test_a_release_that_gives_something_away_is_not_handed_out(course, tmp_path, fault):
     make_old(course)
@@ -222,6 +224,7 @@ def test_a_release_that_gives_something_away_is_not_handed_out(course, tmp_path,
     assert everything_in(tmp_path / "out", exchange_of(course)) == {}
 
 
+@needs_exchange
 def test_a_checkpoint_in_the_release_stays_out_of_the_exchange(course):
     make_old(course)
     checkpoint = course / "release" / LESSON / ".ipynb_checkpoints" / NAME

@@ -40,7 +40,7 @@ def test_every_lesson_has_a_rubric_that_students_do_not_get(language, new_course
     rubrics = tomllib.loads((folder / "rubrics.toml").read_text(encoding="utf-8"))
     asked = [re.search(r'written="(\w+)"', s.read_text())[1] for s in SOURCES.values()]
     assert list(rubrics) == ["format", *asked]
-    given = "".join(p.read_text() for p in lessons_folder(language).glob("*.*"))
+    given = "".join(p.read_text("utf-8") for p in lessons_folder(language).glob("*.*"))
     given += "".join(p.read_text() for p in new_course.glob("release/*/*"))
     for name in asked:
         levels = [rubrics[name][key] for key in "0123"]
