@@ -28,7 +28,9 @@ def shell_quote(argument: str) -> str:
     """Return an argument as it is typed in this system's terminal. cmd has no single quotes."""
     if sys.platform != "win32":
         return shlex.quote(argument)
-    return argument if re.fullmatch(r"[\w.:/\\-]+", argument) else f'"{argument}"'
+    # Students choose some names, and cmd or PowerShell would act on these signs inside quotes.
+    inert = re.sub(r'["“”„$`%]', "_", argument)
+    return inert if re.fullmatch(r"[\w.:/\\-]+", inert) else f'"{inert}"'
 
 
 def writable(value: object) -> str:
