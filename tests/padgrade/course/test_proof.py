@@ -91,7 +91,7 @@ def test_wrong_answers_show_which_tests_cannot_fail(small_course):
     write(small_course, answer(OTHER_ANSWERS, "other"), given(HELPERS), *cells)
     (small_course / "source/hw/course_tools.py").write_text(TOOLS)
     said = padgrade("release", "hw", "--course", small_course, fails=True)
-    assert [text for id, text in tests.items() if f"test {id} " in said] == UNABLE_TO_FAIL
+    assert [text for id, text in tests.items() if f"test {id} " in said] == UNABLE_TO_FAIL, said
 
 
 def write(course, *cells):

@@ -338,7 +338,7 @@ def test_the_choice_of_a_column(course):
     assert "no column" in fill(course, "canvas", fails=True)[0]
     (course / "sheet.csv").write_text("Student,ID,Midterm (1)\nA,ann,93\n")
     assert "no column" in fill(course, "canvas", fails=True)[0]
-    (course / "sheet.csv").write_text("Student,ID,Homework (1)\nA,ann,\n")
+    (course / "sheet.csv").write_bytes(b"Student,ID,Homework (1)\nA,ann,\n")
     assert fill(course, "canvas")[1].endswith(b"A,ann,8.5\n")
     assert "not a Moodle grade sheet" in fill(course, "moodle", fails=True)[0]
     assert "--sheet" in padgrade("export", LESSON, "--format", "canvas", fails=True)
