@@ -20,6 +20,8 @@ from padgrade.formats.notes import Code, Unreadable
 
 MAX_BYTES = 150 * 2**20  # of all that one student hands in, packed or unpacked
 MAX_FILES = 10_000
+# In characters. Windows takes 259, and macOS 1023 bytes.
+MAX_PATH = 4095 if sys.platform == "linux" else 255
 RECORD_FORMAT = 1
 CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 # Platforms put the student's name first, and people with one name may give "." as the other.
@@ -46,11 +48,25 @@ def atomic_write(path: Path, text: str | bytes) -> None:
             if path.exists():
                 shutil.copymode(path, partial)
             file.write(data)
-        if sys.platform == "win32" and path.exists():
-            path.chmod(0o644)  # nbgrader makes its files read-only, and Windows keeps those
+        _allow_deleting(path)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def delete(path: Path) -> None:
+    """Delete a file or a whole folder, if it is there."""
+    for each in (path, *path.rglob("*")):
+        _allow_deleting(each)
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _allow_deleting(path: Path) -> None:
+    if sys.platform == "win32" and path.exists():
+        path.chmod(0o644)  # nbgrader makes its files read-only, and Windows keeps those
 
 
 def write_record(path: Path, content: object) -> None:
@@ -70,6 +86,27 @@ def read_record(path: Path) -> dict[str, Any]:
     if is_later:
         raise CourseError(f"{path} is from a later padgrade. Upgrade to read it.")
     return content
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """Return whether a path is a folder or is beneath it, through any link.
+
+    macOS ignores capitals and how accents are encoded, and `resolve` leaves both as they are.
+    """
+    inner, outer = (_folded(str(each.resolve())) for each in (path, folder))
+    return Path(inner).is_relative_to(outer)
+
+
+def as_listed(path: Path) -> Path:
+    """Return a path with its last name spelt as its folder lists it, if it exists."""
+    if not path.exists():
+        return path
+    alike = [each for each in path.parent.iterdir() if _folded(each.name) == _folded(path.name)]
+    return alike[0] if len(alike) == 1 else path
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_clutter(name: str) -> bool:
@@ -133,3 +170,18 @@ def safe_name(name: str) -> str:
         name, "_", max_len=200, fs_encoding="utf-8", reserved_name_handler=reserved
     )
     return safe.strip(". ") or "_"
+
+
+def room_in(folder: Path) -> int:
+    """Return how long a path within `folder` may be, with some to spare for numbering copies."""
+    return max(MAX_PATH - len(str(folder)) - 30, 20)
+
+
+def shortened(path: str, room: int) -> str:
+    """Return a path of safe names that fits: without its folders, and then without its middle.
+
+    >>> shortened("a/b.py", 9), shortened("folder/b.py", 9), shortened("a/homework.py", 9)
+    ('a/b.py', 'b.py', 'home~k.py')
+    """
+    name, half = path if len(path) <= room else path.rpartition("/")[2], (room - 1) // 2
+    return name if len(name) <= room else f"{name[:half]}~{name[-half:]}"

@@ -249,6 +249,32 @@ def test_no_entry_lands_outside_the_course_and_none_is_dropped(course):
     assert {*data.values(), b"content again"} <= kept
 
 
+@pytest.mark.parametrize("start", ["{}_1_assignsubmission_file/", "{}/"], ids=["Moodle", "plain"])
+def test_names_are_shortened_to_fit_the_longest_path_that_windows_takes(course, monkeypatch, start):
+    monkeypatch.setattr("padgrade.formats.files.MAX_PATH", 255)
+    own, long = start.format("Ann" * 60), "x" * 190
+    others = {f"{own}{long}/{long}/a.txt": b"deep", f"{long}.txt": b"stray"}
+    others |= {f"{own}{long[:90]}{n}{long[:90]}.txt": b"alike %d" % n for n in (1, 2)}
+    download = others | {
+        f"{own}{long}.ipynb": RIGHT,
+        start.format("Bo").replace("1", "2") + NAME: WRONG,
+    }
+    assert "2 new" in bring(course, download)
+    assert [score for _status, score in statuses(course).values()] == [8, 7]
+    kept = {path: path.read_bytes() for path in course.rglob("*") if path.is_file()}
+    assert set(download.values()) <= set(kept.values())
+    assert max(len(str(path)) for path in kept) < 260
+    assert "2 unchanged" in bring(course, download)
+
+
+def test_a_student_whose_folder_has_other_capitals_is_graded_once(course):
+    (course / "submitted/B01/an earlier assignment").mkdir(parents=True)
+    bring(course, {"b01.ipynb": RIGHT})
+    [work] = course.glob(f"submitted/*/{LESSON}")
+    handed_in = {id: mark for id, mark in statuses(course).items() if mark[0] != "missing"}
+    assert handed_in == {work.parent.name: ("graded", 8)}
+
+
 def test_a_damaged_download(course):
     data = zipped({f"a_1_2_{NAME}": RIGHT, f"b_3_4_{NAME}": RIGHT})
     bring(course, data[:200] + bytes(50) + data[250:])
@@ -301,7 +327,7 @@ def test_the_choice_of_a_column(course):
         ("05_padding a (1);05_padding b (2)", "more than one column"),
         ("Quiz (1);Essay (2)", "no column"),
     ]:
-        (course / "sheet.csv").write_text(sheet.format(headings, "", ""))
+        (course / "sheet.csv").write_text(sheet.format(headings, "", ""), newline="")
         said = fill(course, "canvas", fails=True)[0]
         assert words in said and all(heading in said for heading in headings.split(";"))
     mark_by_hand(course, "ann", 0.5)
@@ -312,7 +338,7 @@ def test_the_choice_of_a_column(course):
     assert "no column" in fill(course, "canvas", fails=True)[0]
     (course / "sheet.csv").write_text("Student,ID,Midterm (1)\nA,ann,93\n")
     assert "no column" in fill(course, "canvas", fails=True)[0]
-    (course / "sheet.csv").write_text("Student,ID,Homework (1)\nA,ann,\n")
+    (course / "sheet.csv").write_bytes(b"Student,ID,Homework (1)\nA,ann,\n")
     assert fill(course, "canvas")[1].endswith(b"A,ann,8.5\n")
     assert "not a Moodle grade sheet" in fill(course, "moodle", fails=True)[0]
     assert "--sheet" in padgrade("export", LESSON, "--format", "canvas", fails=True)
