@@ -47,6 +47,7 @@ recordings: $(REAL)/.installed
 benchmarks: .venv/.installed-tensors $(REAL)/.installed
 	$(BIN)/python benchmarks/notebook_speed.py
 	$(BIN)/python benchmarks/grading.py
+	$(BIN)/python benchmarks/sandboxes.py
 	$(BIN)/python benchmarks/modules.py
 	$(REAL)/bin/python benchmarks/operations.py
 	$(BIN)/python benchmarks/browser_speed.py

@@ -6,7 +6,6 @@ Each imports its work late, so that neither --help nor another command waits for
 import contextlib
 import importlib.util
 import os
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +14,7 @@ import click
 
 from padgrade.cli import terminal
 from padgrade.cli.terminal import FILE, FOLDER, assignment_argument, course_option, say, say_waiting
-from padgrade.errors import CourseError
+from padgrade.errors import CourseError, shell_quote
 from padgrade.execution.runtimes import Sandbox
 from padlib.language import LANGUAGES
 
@@ -199,7 +198,7 @@ def site(folder: Path, root: Path | None, language: str | None, pyodide: Path | 
     besides = "a front page, and Python for the browser"
     _say_written(folder, course.root if course else None, besides)
     say("Copy the folder to any web host, or serve it from here:")
-    say(f"  python -m http.server --directory {shlex.quote(str(folder))}")
+    say(f"  python -m http.server --directory {shell_quote(str(folder))}")
 
 
 @click.command()

@@ -64,10 +64,21 @@ def launch(
     else:
         started = _forkserver(runtime, hash_seed).fork(course, seconds, memory)
     with started as child:
-        for name, content in files.items():
-            (child.scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            (child.scratch / name).write_bytes(content)
+        _write_files(child.scratch, files)
         yield child
+
+
+def _write_files(scratch: Path, files: Files) -> None:
+    """Write the files that fall inside `scratch`. Of two that the system takes for one, the first.
+
+    macOS and Windows ignore capitals, and to Windows a name such as D:a.txt is on another drive.
+    """
+    for name, content in files.items():
+        if (path := (scratch / name).resolve()).is_relative_to(scratch):
+            with contextlib.suppress(FileExistsError, NotADirectoryError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("xb") as file:
+                    file.write(content)
 
 
 def prepare() -> None:

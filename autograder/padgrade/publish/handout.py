@@ -16,7 +16,15 @@ from padgrade.course.leaks import (
 from padgrade.errors import CourseError
 from padgrade.formats import wheel
 from padgrade.formats.cells import language_of
-from padgrade.formats.files import Files, atomic_write, digest, paths_in, read_record, write_record
+from padgrade.formats.files import (
+    Files,
+    atomic_write,
+    digest,
+    is_inside,
+    paths_in,
+    read_record,
+    write_record,
+)
 from padgrade.student.checking import SCRIPT
 from padlib.language import _, use_locale
 
@@ -36,7 +44,7 @@ def publishing(
         return
     course, folder = Course.open(root or Path()), folder.resolve()
     own = [course.path(step) for step in ("source", "release", "submitted", "autograded")]
-    if course.root.is_relative_to(folder) or any(map(folder.is_relative_to, own)):
+    if is_inside(course.root, folder) or any(is_inside(folder, each) for each in own):
         raise CourseError(f"{folder} holds the course's own files. Give a new folder.")
     with course.lock(if_busy):
         yield course, language or course_language(course)

@@ -74,7 +74,10 @@ class Watchdog:
             cpu = sum(sum(each.cpu_times()[:4]) for each in family) * _cpu_unit()
             memory = max(each.memory_info().rss for each in family)
             threads = max(each.num_threads() for each in family)
-            is_awake = any(map(_is_awake, family)) if sys.platform == "linux" else cpu != self.cpu
+            if sys.platform == "linux":
+                is_awake = any(map(_is_awake, family))
+            else:  # nothing says whether it wants a processor, but it would have taken a free one
+                is_awake = not _has_idle_core() or cpu != self.cpu
         except (psutil.NoSuchProcess, psutil.AccessDenied):  # the second is macOS's, as it exits
             return ""  # its pipe has closed too, which says so
         self.slept += 0 if is_awake else INTERVAL
@@ -110,6 +113,11 @@ class Watchdog:
 def _cpu_unit() -> int:
     """Return psutil's unit of CPU time, in seconds. Under Rosetta it is 42: see its issue 2411."""
     return round(time.process_time() / sum(psutil.Process().cpu_times()[:2])) or 1
+
+
+def _has_idle_core() -> bool:
+    """Return whether half a core or more has been idle since this thread last asked."""
+    return (100 - psutil.cpu_percent()) * (psutil.cpu_count() or 1) >= 50
 
 
 def _is_awake(process: psutil.Process) -> bool:

@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -101,3 +102,25 @@ def test_cpu_time_is_right_where_psutil_gives_it_in_ticks(tmp_path, monkeypatch)
         while time.process_time() < began + 0.3:
             pass
     assert 0.2 < watchdog.worked < 0.6
+
+
+@pytest.mark.parametrize(("percent_busy", "has_slept"), [(100.0, False), (0.0, True)])
+def test_off_linux_waiting_for_a_busy_machine_is_not_sleep(
+    tmp_path, monkeypatch, percent_busy, has_slept
+):
+    monkeypatch.setattr(watch, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(psutil, "cpu_percent", lambda: percent_busy)
+    monkeypatch.setattr(psutil.Process, "cpu_times", lambda _process: [1.0, 0.0])
+    monkeypatch.setattr(watch, "_cpu_unit", lambda: 1)
+    watchdog = Watchdog(os.getpid(), tmp_path, 2**40)
+    for _check in range(3):
+        watchdog.due = 0
+        watchdog.check(60)
+    assert bool(watchdog.slept) == has_slept
+
+
+def test_a_file_neither_replaces_an_earlier_one_nor_lands_outside():
+    files = {"a.txt": b"ours", "./a.txt": b"theirs", "a.txt/b": b"", "../out": b""}
+    with launching.launch(NONE, files, "", 60) as child:
+        assert (child.scratch / "a.txt").read_bytes() == b"ours"
+        assert not (child.scratch.parent / "out").exists()
