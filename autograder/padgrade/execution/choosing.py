@@ -16,7 +16,7 @@ from padgrade.execution.sandbox import confinement
 PROBE_SECONDS = 120.0
 NO_NATIVE = "The native sandbox needs Linux 5.13 or later, with Landlock switched on."
 CHOICES = (
-    "You can use a Linux machine that has Landlock, or WSL 2 on Windows. Or give --sandbox none "
+    "It can run in the native sandbox: on a Linux machine, or in WSL. Or give --sandbox none "
     f"(for nbgrader, set {VARIABLE}=none): students' code can then do whatever you can."
 )
 
@@ -67,7 +67,7 @@ def _require_wasm(runtime: Runtime) -> None:
     from padgrade.execution.wasm import library  # which native grading does not wait for
 
     if problem := library.problem_with(runtime.python, runtime.needed):
-        raise CourseError(f"No code was run. {problem}\n{CHOICES}")
+        raise CourseError(f"No code was run. {problem} {CHOICES}")
     if fault := _fault(Runtime(Sandbox.WASM, imports=runtime.imports)):
         raise CourseError(f"No code was run. {fault} Install padlib again in a new environment.")
 

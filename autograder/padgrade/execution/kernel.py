@@ -18,11 +18,10 @@ import numpy as np
 from IPython.core.interactiveshell import InteractiveShell
 
 from padgrade.code import DEFINITIONS
-from padgrade.execution.overflow import OVERFLOW, has_wrapped
 from padgrade.execution.protocol import CellResult, EnvironmentFailure, GoOn
 from padgrade.execution.taint import SHELL, TaintTracker
 from padgrade.execution.watching import watching
-from padgrade.judge.calling import IS_NARROW, Printed, describe, type_of
+from padgrade.judge.calling import Printed, describe, type_of
 
 MAX_PRINTED = 5_000  # characters kept from one cell
 MAX_PLOTS, MAX_PLOT = 4, 400_000  # kept from one cell; characters in each
@@ -79,7 +78,7 @@ class Kernel(InteractiveShell):
         self.history_manager.store_inputs(len(self.history_manager.input_hist_raw), source)
         stderr = _Stderr(printed)
         with (
-            watching(self, source, is_test) as seen,
+            watching(self, source, is_test) as agreeable,
             printed.capturing(),
             contextlib.redirect_stderr(stderr),
             _interruptible(),
@@ -89,8 +88,6 @@ class Kernel(InteractiveShell):
         errors = [*cell.errors, result.error_before_exec, result.error_in_exec]
         error = next((each for each in errors if each is not None), None)
         cell.errors.clear()  # their frames may hold a lot of memory
-        has_failed = IS_NARROW and isinstance(error, AssertionError)
-        has_overflowed = has_failed and has_wrapped(*seen.last_compared)
         return CellResult(
             error="" if error is None else type_of(error),
             described="" if error is None else describe(error),
@@ -103,8 +100,8 @@ class Kernel(InteractiveShell):
             skipped_definitions=cell.skipped_definitions,
             warned=stderr.was_used,
             is_plain_number=type(result.result) in (int, float),
-            env_failure=cell.env_failure or (OVERFLOW if has_overflowed else None),
-            agreeable=tuple(seen.agreeable),
+            env_failure=cell.env_failure,
+            agreeable=tuple(agreeable),
         )
 
     async def run_ast_nodes(  # type: ignore[override]

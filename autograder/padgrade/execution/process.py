@@ -25,7 +25,6 @@ from padgrade.errors import writable
 from padgrade.execution import protocol, shortages
 from padgrade.execution.choosing import choose
 from padgrade.execution.launching import launch
-from padgrade.execution.overflow import OVERFLOW, costs_marks
 from padgrade.execution.programs import Child
 from padgrade.execution.protocol import Call, CallResult, CellResult, Experiment, GoOn, Request, Run
 from padgrade.execution.runtimes import USUAL, Runtime, Sandbox
@@ -150,10 +149,7 @@ class StudentProcess:
             finished = map(read_outcome, lines[: count - 1])
             return [*finished, Outcome(Kind.STOPPED, text=stopped)], CallResult()
         result = read_reply(lines[count], CallResult) or CallResult()
-        outcomes = list(map(read_outcome, lines[:count]))
-        if self.runtime.sandbox is Sandbox.WASM and result.env_failure in (None, OVERFLOW):
-            result = replace(result, env_failure=OVERFLOW if costs_marks(key, outcomes) else None)
-        return outcomes, result
+        return list(map(read_outcome, lines[:count])), result
 
     def ask(self, request: Request, count: int) -> tuple[list[bytes], str]:
         """Return the replies that came within the time limit and, if some did not, why."""

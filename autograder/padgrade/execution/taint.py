@@ -14,7 +14,6 @@ from types import ModuleType
 from typing import Any
 
 from padgrade.code import names_bound, names_read, root_name
-from padgrade.execution.overflow import OVERFLOW, is_overflow
 from padgrade.execution.protocol import EnvironmentFailure
 from padgrade.formats.notes import Code
 
@@ -37,8 +36,6 @@ def _failure_in(error: BaseException | None) -> EnvironmentFailure | None:
     while error is not None and id(error) not in seen:
         if found := _missing_package(error) or _refusal(error):
             return found
-        if is_overflow(error):
-            return OVERFLOW
         seen.add(id(error))
         error = error.__cause__ or error.__context__
     return None

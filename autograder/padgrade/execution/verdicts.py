@@ -26,7 +26,6 @@ ADVICE = {
     Code.SANDBOX_REFUSED: N_(
         "It does something that the grader does not allow, such as starting a process."
     ),
-    Code.NARROW_INTEGERS: N_("One of its numbers is too large for the grader's computer."),
     Code.NOT_RECEIVED: N_("This question was not in the notebook that you handed in."),
     Code.NO_SUCH_EXERCISE: N_("The test itself may be at fault."),
     Code.SOLUTION_FAILS: N_("The test itself may be at fault."),

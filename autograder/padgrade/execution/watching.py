@@ -21,7 +21,6 @@ import time
 import warnings
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -69,7 +68,6 @@ class _Watcher:
         self.found: dict[type, deque[Any]] = defaultdict(lambda: deque(maxlen=MAX_OF_A_TYPE))
         self.outermost: set[type] = set()
         self.has_compared_nothing = False
-        self.last_compared: tuple[Any, ...] = (None, None)
         self.were_empty: set[bool] = set()  # of each operator's array; an edge case's may be
         self.trace_until = time.process_time() + TRACE_SECONDS
         self.folder = folder  # whose files are traced, besides the student's modules
@@ -83,7 +81,6 @@ class _Watcher:
 
     def see_compared(self, *arguments: Any) -> tuple[Any, ...]:
         """Return a NumPy comparison's arguments. To it, an empty one is close to any number."""
-        self.last_compared = (*arguments, None, None)[:2]
         with contextlib.suppress(Exception):
             smaller, larger = sorted(map(np.size, arguments[:2]))
             self.has_compared_nothing |= smaller == 0 < larger
@@ -91,7 +88,7 @@ class _Watcher:
 
     def compare(self, operator: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
         """Compare two values. If that gives an empty array, all of it is true."""
-        reply, self.last_compared = operator(left, right), (left, right)
+        reply = operator(left, right)
         if hasattr(type(reply), "size"):
             with contextlib.suppress(Exception):
                 self.were_empty.add(reply.size == 0 < max(np.size(left), np.size(right)))
@@ -191,20 +188,12 @@ def _shown(method: str, *nodes: ast.expr) -> ast.expr:
     return ast.Call(ast.Attribute(ast.Name(WATCHER, ast.Load()), method, ast.Load()), [*nodes], [])
 
 
-@dataclass
-class Seen:
-    """What watching a test showed."""
-
-    agreeable: list[str] = field(default_factory=list)  # kinds of value that agree with anything
-    last_compared: tuple[Any, ...] = (None, None)
-
-
 @contextlib.contextmanager
-def watching(shell: InteractiveShell, source: str, is_test: bool) -> Iterator[Seen]:
-    """Watch a test. What is yielded is filled in when the test ends."""
-    seen = Seen()
+def watching(shell: InteractiveShell, source: str, is_test: bool) -> Iterator[list[str]]:
+    """Watch a test. The list then names each kind of value in it that agrees with anything."""
+    agreeable: list[str] = []
     if not is_test:
-        yield seen
+        yield agreeable
         return
     watcher = _Watcher(shell.user_ns, str(Path.cwd()))
     transformer, tracer = _ShowValues(), sys.gettrace()
@@ -213,14 +202,13 @@ def watching(shell: InteractiveShell, source: str, is_test: bool) -> Iterator[Se
     if _leaves_calls_to_others(source, shell.user_ns) and not TIMER.search(source):
         sys.settrace(watcher.trace)
     try:
-        yield seen
+        yield agreeable
     finally:
         sys.settrace(tracer)
         with contextlib.suppress(ValueError):  # IPython drops a transformer that has raised
             shell.ast_transformers.remove(transformer)
     with warnings.catch_warnings(action="ignore"):
-        seen.agreeable += watcher.finish(sorted(code.names_read(source)))
-    seen.last_compared = watcher.last_compared
+        agreeable += watcher.finish(sorted(code.names_read(source)))
 
 
 @contextlib.contextmanager

@@ -148,7 +148,6 @@ class Code(StrEnum):
     # A test may have failed through no fault of the student's.
     PACKAGE_MISSING = _hold("package-missing", "the grader lacks the package {}")
     SANDBOX_REFUSED = _hold("sandbox-refused", "the sandbox refused {}")
-    NARROW_INTEGERS = _hold("narrow-integers", "a number was too large for WebAssembly's 32 bits")
     NOT_RECEIVED = _hold("not-received", "their notebook is from before the question {} was added")
     NO_SUCH_EXERCISE = _hold("no-such-exercise", "a test checks {}, but there is no such exercise")
     SOLUTION_FAILS = _hold("solution-fails", "the instructor's own solution fails the test {}")

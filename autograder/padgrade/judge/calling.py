@@ -27,8 +27,6 @@ from padgrade.judge import guard
 from padgrade.judge.outcome import MAX_TEXT, Kind, Outcome, returned
 from padlib.language import _
 
-IS_NARROW = np.dtype(int).itemsize < 8  # NumPy's usual integer in this process, as in WebAssembly
-
 
 class Printed(io.StringIO):
     """Stands in for the screen, and keeps only the start of what it is given."""
@@ -77,18 +75,9 @@ def call(
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        bits = max(map(bits_in, case), default=0) if isinstance(error, OverflowError) else 0
-        if IS_NARROW and 32 <= bits < 64:  # a wide NumPy would have taken that int as an int64
-            wide = tuple(np.int64(each) if bits_in(each) >= 32 else each for each in case)
-            return call(answer, wide, may_call, on_error, forbid)
         on_error(error)
         outcome = raised(error, printed.getvalue())
     return Outcome(Kind.FORBIDDEN, text=own.caught) if own.caught else outcome
-
-
-def bits_in(value: object) -> int:
-    """Return the bits in one of Python's own ints, or 0 for anything else."""
-    return value.bit_length() if type(value) is int else 0
 
 
 def raised(error: BaseException, printed: str = "") -> Outcome:

@@ -25,7 +25,7 @@ from padgrade.marks.saving import save_results, unrecorded_marks, with_answers
 
 BATCH_SECONDS = 0.5  # results are committed together, this often
 MAX_WAITING = 32 * 2**20  # bytes of submissions that are read ahead of the workers
-MACHINE_CODES = {Code.PACKAGE_MISSING, Code.SANDBOX_REFUSED, Code.NARROW_INTEGERS, *MACHINE_FAULTS}
+MACHINE_CODES = {Code.PACKAGE_MISSING, Code.SANDBOX_REFUSED, *MACHINE_FAULTS}
 
 
 @dataclass

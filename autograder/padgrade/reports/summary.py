@@ -16,15 +16,14 @@ from padlib.drawing.canvas import count
 
 CURES = {
     Code.PACKAGE_MISSING: (
-        "Install it where padgrade runs, and grade again; for the WebAssembly sandbox, see "
-        "docs/security.md. If it is a file of theirs or a typing slip, ask for the file or enter "
-        "a mark in formgrader."
+        "Install it where padgrade runs, and grade again. The WebAssembly sandbox needs more than "
+        "that: see Packages, in docs/security.md. If it is a file of theirs or a typing slip, ask "
+        "for the file or enter a mark in formgrader."
     ),
     Code.SANDBOX_REFUSED: (
         "Read the code, and enter a mark in formgrader. If it only fetches data, put that file in "
         "source/, then release and grade again."
     ),
-    Code.NARROW_INTEGERS: "Grade on Linux, or read the code and enter a mark in formgrader.",
     Code.DISK_FULL: "Free some space in the temporary folder, or set TMPDIR to another.",
     Code.MACHINE_BUSY: "Grade when the machine is quieter, or with fewer --jobs.",
     Code.MACHINE_SHORT: (

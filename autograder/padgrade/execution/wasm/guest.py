@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from padgrade.execution import child
+from padgrade.execution.wasm import no_plots, wide_integers
 
 NAP = 5  # milliseconds
 
@@ -25,6 +26,8 @@ def warm_up() -> None:
     _use_plain_event_loop()
     vars(time).update(sleep=_sleep)
     _shell()
+    wide_integers.install()
+    no_plots.install()
 
 
 def serve() -> None:

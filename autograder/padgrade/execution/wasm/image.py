@@ -95,7 +95,7 @@ def _take_snapshot(bare: Image) -> bytes:
         streams: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
         command, variables = bare.command(scratch), bare.variables(scratch)
         with (
-            runtime.progress_bar("Setting up the WebAssembly sandbox, once"),
+            runtime.progress_bar("Preparing the WebAssembly sandbox"),
             subprocess.Popen(command, cwd=home, env=variables, **streams) as process,
         ):
             assert process.stdout
@@ -104,7 +104,7 @@ def _take_snapshot(bare: Image) -> bytes:
             errors.seek(0)
             said = errors.read().decode(errors="replace").strip()[-500:] or "it gave no error"
             raise CourseError(
-                f"The WebAssembly sandbox would not start, so no code was run: {said}\n"
+                f"The WebAssembly sandbox would not start, so no code was run: {said}. "
                 "Install padlib again in a new environment, or grade on Linux."
             )
     return snapshot

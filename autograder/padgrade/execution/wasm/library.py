@@ -60,7 +60,7 @@ def problem_with(python: str, needed: Collection[str]) -> str:
         return (
             f"This assignment needs {module}, which the WebAssembly sandbox lacks. To add it, "
             f"download pyodide-{runtime.VERSION}.tar.bz2 from Pyodide's releases, and copy its "
-            f".whl files into {runtime.folder()}"
+            f".whl files into {runtime.folder()} (see Packages, in docs/security.md)."
         )
     return ""
 

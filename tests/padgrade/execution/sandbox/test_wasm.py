@@ -10,22 +10,20 @@ import sys
 import tomllib
 import zipfile
 
+import numpy as np
 import psutil
 import pytest
 
-from homework import noted, status
+from homework import status
 from own import OWN, answered, declare, set_assignment
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.runtimes import Runtime, Sandbox
 from padgrade.execution.wasm import library, runtime
 from padgrade.execution.wasm.image import image
-from padgrade.formats.notes import Code
 from support import (
     LESSON,
     ROOT,
     SOURCES,
-    blank,
-    cell,
     eventually,
     export,
     graded,
@@ -159,51 +157,58 @@ def test_an_answer_that_fails_on_huge_numbers_anywhere_has_a_final_mark(sandbox,
     assert (status(found), shares(found)["ceil_div"]) == ("graded", 0.5)
 
 
-def test_an_answer_that_is_also_wrong_on_small_numbers_has_a_final_mark(sandbox):
-    whole = "def max_pool1d(*a, f=max_pool1d): return np.array([*map(float, f(*a))], int)"
-    work = solved("07_pooling")
-    cell(work, "max_pool1d_answer").source += f"\n{whole}"
-    found = graded(work, "07_pooling")
-    assert status(found) == "graded" and shares(found)["max_pool1d"] < 1
+INTEGERS = """
+np.arange(3), np.array([[1]]), np.zeros(1, int), np.full(1, 7), np.ones(1).astype(int)
+np.ones(1).argmax(), np.argsort([2, 1]), np.where([0, 1]), np.ceil(2.5).astype(int)
+np.arange(1).dtype == int, np.arange(1).dtype != np.int64, np.ones(1, np.int64).dtype == np.int_
+np.issubdtype(np.arange(1).dtype, int), {np.dtype("int64"): 1}[np.arange(1).dtype]
+np.arange(1, dtype=np.int32).dtype, np.ones(1).astype("int32").dtype, np.int32(1).dtype == int
+np.stack([np.ones(1, np.int32)]).dtype, np.add(np.ones(1, np.uint8), 1).dtype
+np.arange(10**5).sum(), np.sum(np.arange(2001) ** 2) / 2000, np.ones(3, bool).sum()
+np.full(2 * 10**7, 250, np.uint8).sum(), np.sum(np.ones((2, 2), np.int8), 0), np.sum([])
+np.prod([10**5, 10**5]), np.prod(range(1, 16)), np.cumprod((10**6, 10**6)), np.sum([0.5], axis=0)
+np.power(10, 12), np.square([10**5]), np.floor_divide(10**17 + 1, 3), np.array([10**30])
+np.dot([10**5], [10**5]), np.convolve([10**5], [10**5], "same"), np.einsum("i,i", [10**5], [10**5])
+np.add.reduce([1, 2]), np.maximum.accumulate([1, 0]), np.multiply(np.ones(1, np.float32), 2)
+np.random.seed(0), np.random.randint(9), np.random.randint(0, 2**32 - 1, 2)
+np.random.default_rng(0).integers(9, size=2), np.random.permutation(1), np.zeros(1, "int")
+np.pad([1], np.array([1, 2])), np.arange(4)[np.array([1])], np.repeat([1], np.arange(2, 3))
+"""
 
 
-def test_a_large_argument_is_no_trouble_to_numpy(sandbox, small_course):
-    declared = "@exercise(examples=[(3,), (4,)], draw=lambda rng: (rng.randint(0, 10**15),))"
-    declare(small_course, f"{declared}\ndef half(n): return n // 2")
-    set_assignment(small_course, "half")
-    answer = "import numpy as np\ndef half(n): return np.floor_divide(n, 2)"
-    hand_in(small_course, "s1", answered(small_course, half=answer), OWN)
-    padgrade("grade", OWN, "--course", small_course)
-    row = export(small_course, OWN)["s1"]
-    assert row["final"] and row["score"] == row["max_score"]
+def test_numpy_has_the_integers_that_it_has_natively(sandbox):
+    with contextlib.closing(StudentProcess({}, "", 20)) as student:
+        for line in INTEGERS.strip().splitlines():
+            ran = student.run(f"import numpy as np; print(({line}))")
+            assert (ran.described, ran.printed) == ("", f"{eval(line, {'np': np})}\n")
 
 
-SUMS = [
-    ("n * (n - 1) // 2", "graded", 1),
-    ("n * (n + 1) // 2", "graded", 0),
-    ("np.arange(n).sum()", "review", None),  # it wraps round
-    ("np.array([n * (n - 1) // 2], dtype=int)[0]", "review", None),  # it raises
-]
-
-
-@pytest.mark.parametrize(("result", "expected", "share"), SUMS)
-def test_an_overflow_in_an_instructors_test_is_pending(sandbox, result, expected, share):
-    master, work = blank(), solved()
-    cell(work, "pad_same_answer").source = f"def total(n): return {result}"
-    for notebook in (master, work):
-        cell(notebook, "pad_same").source = "assert total(10**5) == 4999950000"
-    found = graded(work, master=master)
-    assert status(found) == expected and share in (None, shares(found)["pad_same"])
-    assert ((Code.NARROW_INTEGERS, "") in noted(found)) == (share is None)
-
-
-def test_an_overflow_in_a_declared_exercise_is_pending(sandbox, small_course):
-    declared = "@exercise(examples=[(3,), (4,)], draw=lambda rng: (rng.randint(0, 10**5),))"
+@pytest.mark.parametrize(
+    ("result", "share"),
+    [("np.arange(n).sum()", 1), ("np.prod([n, n - 1]) // 2", 1), ("np.arange(n + 1).sum()", 0)],
+)
+def test_large_numbers_get_a_final_mark(sandbox, small_course, result, share):
+    declared = "@exercise(examples=[(3,), (4,)], draw=lambda rng: (rng.randint(1, 10**5),))"
     declare(small_course, f"{declared}\ndef total(n): return sum(range(n))")
     set_assignment(small_course, "total")
-    for number, (result, *_) in enumerate(SUMS):
-        answer = f"import numpy as np\ndef total(n): return {result}"
-        hand_in(small_course, f"s{number}", answered(small_course, total=answer), OWN)
+    answer = f"import numpy as np\ndef total(n): return {result}"
+    hand_in(small_course, "s1", answered(small_course, total=answer), OWN)
     padgrade("grade", OWN, "--course", small_course)
-    rows = export(small_course, OWN).values()
-    assert [row["final"] for row in rows] == [share is not None for *_, share in SUMS]
+    row = export(small_course, OWN)["s1"]
+    assert (row["final"], row["score"]) == (True, share * row["max_score"])
+
+
+@pytest.mark.parametrize(
+    ("drawing", "expected"),
+    [
+        ("plt.figure(figsize=(1, 1)); plt.imshow([[t]]); plt.show()", "graded"),
+        ("fig, (a, b) = plt.subplots(1, 2); a.plot([t]); fig.tight_layout()", "graded"),
+        ("fig, ax = plt.subplots(); ax.spines['top'].set_visible(False)", "graded"),
+        ("t = int(plt.hist([0] * t)[0].sum())", "review"),
+    ],
+)
+def test_drawing_costs_nothing_but_a_result_of_matplotlibs_is_pending(sandbox, drawing, expected):
+    setup = "import matplotlib.pyplot as plt\nplt.rcParams['figure.dpi'] = 50"
+    answer = f"{setup}\ndef split_padding(t):\n    {drawing}\n    return t // 2, t - t // 2"
+    found = graded(solved(split_padding=answer))
+    assert status(found) == expected and shares(found)["split_padding"] == (expected == "graded")
