@@ -34,9 +34,8 @@ def install() -> None:
     """Wrap NumPy, for good."""
     for name in np.__all__:
         value = vars(np).get(name)
-        if name in UFUNCS:  # its methods, such as `reduce`, stay the real ones
-            setattr(np, name, wide := _widened(value, name))
-            vars(wide).update({each: getattr(value, each) for each in dir(value) if each[0] != "_"})
+        if name in UFUNCS:
+            setattr(np, name, _widened_ufunc(value, name))
         elif callable(value) and not isinstance(value, type | np.ufunc):
             setattr(np, name, _widened(value, name))
     for name in ("randint", "choice", "permutation"):
@@ -72,6 +71,15 @@ def _widened(function: Any, name: str) -> Function:
             return drawn if drawn.ndim else int(drawn)
         return _as_result(function(*given, **keywords), (*arguments, *keywords.values()))
 
+    return wide
+
+
+def _widened_ufunc(ufunc: Any, name: str) -> Function:
+    """Return a widened function that has a ufunc's attributes."""
+    wide, acts_as = _widened(ufunc, name), {"add": "sum", "multiply": "prod"}.get(name, "")
+    vars(wide).update({each: getattr(ufunc, each) for each in dir(ufunc) if each[0] != "_"})
+    for method in ("reduce", "accumulate"):
+        setattr(wide, method, _widened(getattr(ufunc, method), acts_as))
     return wide
 
 
