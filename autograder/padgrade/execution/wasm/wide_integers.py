@@ -56,7 +56,9 @@ def _widened(function: Any, name: str) -> Function:
     def wide(*arguments: Any, **keywords: Any) -> Any:
         if sys._getframe(1).f_code.co_filename.startswith(LIBRARIES):
             return function(*arguments, **keywords)
-        given = [np.int64 if _names_int(each) else each for each in arguments]
+        given = [np.int64 if each is int else each for each in arguments]
+        if name == "astype" and _names_int(given[-1]):
+            given[-1] = np.int64
         if _names_int(keywords.get("dtype")):
             keywords["dtype"] = np.int64
         if name in TOTALS and given:

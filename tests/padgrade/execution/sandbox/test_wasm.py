@@ -163,6 +163,7 @@ np.ones(1).argmax(), np.argsort([2, 1]), np.where([0, 1]), np.ceil(2.5).astype(i
 np.arange(1).dtype == int, np.arange(1).dtype != np.int64, np.ones(1, np.int64).dtype == np.int_
 np.issubdtype(np.arange(1).dtype, int), {np.dtype("int64"): 1}[np.arange(1).dtype]
 np.arange(1, dtype=np.int32).dtype, np.ones(1).astype("int32").dtype, np.int32(1).dtype == int
+np.where([1], "int", ""), np.full(1, 1e10).astype("int")
 np.stack([np.ones(1, np.int32)]).dtype, np.add(np.ones(1, np.uint8), 1).dtype
 np.arange(10**5).sum(), np.sum(np.arange(2001) ** 2) / 2000, np.ones(3, bool).sum()
 np.full(2 * 10**7, 250, np.uint8).sum(), np.sum(np.ones((2, 2), np.int8), 0), np.sum([])
