@@ -26,6 +26,7 @@ from padgrade.judge.outcome import Kind, Outcome, returned
 # A step is about a microsecond's work. A line counts for one, and a library's function for more.
 NUMPY_STEPS, NUMPY_PAD_STEPS = 6, 60
 COURSE_STEPS, CALLED_OFTEN_STEPS = 250, 10  # see `CoursePackage.called_often`
+TRANSPARENT = "__padgrade_transparent__"  # a global of a module whose wrappers count as no steps
 STEPS_BETWEEN_SIZE_CHECKS = 16
 MAX_BYTES, MAX_INT_BYTES = 1_000_000, 1_000  # in one variable
 EDITED_FILE = "<edited {}>"
@@ -61,7 +62,10 @@ class StepCounter:
         """Trace a call, as `sys.settrace` asks."""
         if self.is_own(frame.f_globals):
             return self._on_line
-        if (caller := frame.f_back) and self.is_own(caller.f_globals):
+        caller = frame.f_back
+        if caller and TRANSPARENT in caller.f_globals:
+            caller = caller.f_back
+        if caller and self.is_own(caller.f_globals) and TRANSPARENT not in frame.f_globals:
             module, function = module_of(frame), frame.f_code.co_name
             if self.is_guarded and is_off_limits(module, function, self.may_call):
                 raise OffLimits

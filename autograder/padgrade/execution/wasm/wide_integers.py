@@ -16,6 +16,8 @@ import numpy as np
 
 Function = Callable[..., Any]
 
+__padgrade_transparent__ = True  # so that a diagnosis counts the steps that it does natively
+
 LIBRARIES = ("/site-packages/", "/lib/")
 TOTALS = {"sum", "prod", "cumsum", "cumprod", "nansum", "nanprod"}  # which widen small integers
 PRODUCTS = {"dot", "inner", "outer", "vdot", "kron", "convolve", "correlate", "einsum", "polyval"}

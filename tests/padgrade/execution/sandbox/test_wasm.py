@@ -213,3 +213,18 @@ def test_drawing_costs_nothing_but_a_result_of_matplotlibs_is_pending(sandbox, d
     answer = f"{setup}\ndef split_padding(t):\n    {drawing}\n    return t // 2, t - t // 2"
     found = graded(solved(split_padding=answer))
     assert status(found) == expected and shares(found)["split_padding"] == (expected == "graded")
+
+
+def test_a_long_search_finds_the_line_that_it_does_natively(sandbox, monkeypatch):
+    answer = """def conv1d(x, w, s, padding):
+    if padding == "SAME":
+        x = np.pad(x, padlib.same_padding(len(x), len(w), s))
+    y = np.zeros((len(x) - len(w)) // s + 1)
+    for j in range(len(y)):
+        y[j] = np.sum(x[j * s : j * s + len(w)])
+    return y"""
+    work = solved("06_convolution", conv1d=answer)
+    in_wasm = graded(work, "06_convolution").verdicts["conv1d"].text()
+    monkeypatch.setenv("PADGRADE_SANDBOX", "none")
+    assert in_wasm == graded(work, "06_convolution").verdicts["conv1d"].text()
+    assert "Look at line 6" in in_wasm
