@@ -64,7 +64,7 @@ $(REAL)/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "padlib needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12")'
 	@echo "Installing padlib in .venv, once."
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[wasm]'
 	@touch $@
 
 .venv/.installed-site: .venv/.installed
