@@ -102,10 +102,8 @@ def _describe_sandbox(wanted: Sandbox, chosen: Sandbox | None) -> Checks:
 
 def _grade_a_lesson(course: Course | None, runtime: Runtime) -> Checks:
     folder, seed = (str(course.root), course.seed) if course else ("", "trial")
-    with launch(
-        runtime, {}, folder, START_SECONDS
-    ):  # for its own error, which grading puts in a note
-        pass
+    with launch(runtime, {}, folder, START_SECONDS):
+        pass  # for its own error, which grading puts in a note
     blank, lessons = read_cells(lessons_folder() / f"{LESSON}.ipynb"), Registry(BUILT_IN)
     work = [replace(cell, source=ANSWERS.get(cell.grade_id, cell.source)) for cell in blank]
     task = Task({LESSON: with_exercises(blank, lessons)}, lessons, {}, seed, TIME_LIMIT, folder)

@@ -5,13 +5,14 @@ import contextlib
 import fnmatch
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from padgrade import code
 from padgrade.authoring.declarations import FILE
 from padgrade.course.assignments import read_cells
 from padgrade.course.folder import Course
+from padgrade.execution.runtimes import TENSORS
 from padgrade.formats.cells import Cell, CellType
 from padgrade.formats.files import paths_in
 from padgrade.formats.text import decode_text, read_text
@@ -19,10 +20,9 @@ from padgrade.formats.text import decode_text, read_text
 IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) .*")
 # A string that may be a folder or a pattern, unless a file's name is joined to it.
 _QUOTED_PATH = re.compile(r"""['"](?:\./)?([\w*{][^'"\s]*?)/?['"](?!\)?\s*[,/]\s*f?['"]\w)""")
-# Libraries that take long to import, and that work after a fork. The first two are also large.
-TENSORS = ("torch", "jax")
-ALWAYS_THERE = {*sys.stdlib_module_names, "numpy", "padlib", "padgrade", "padcourse", "pytest"}
+# Libraries that take long to import, and that work after a fork.
 HEAVY = (*TENSORS, "torchvision", "matplotlib", "pandas", "pytest", "scipy", "sklearn")
+ALWAYS_THERE = {*sys.stdlib_module_names, "numpy", "padlib", "padgrade", "padcourse", "pytest"}
 
 
 def heavy_imports(folder: Path, cells: list[str], has_modules: bool) -> tuple[str, ...]:
@@ -48,8 +48,7 @@ def imports_in(course: Course, step: str) -> Iterator[tuple[str, str, str]]:
     """
     for assignment in course.assignments():
         files = paths_in(course.path(step, assignment))
-        modules = (Path(name).with_suffix("") for name in files if name.endswith(".py"))
-        beside = {part for module in modules for part in module.parts}
+        beside = _importable(files)
         for cell in (cell for path in files.values() for cell in _cells_in(path)):
             for module, statement in _statements_in(cell.source):
                 if (package := module.partition(".")[0]) not in beside:
@@ -65,7 +64,7 @@ def outside_imports(folder: Path, own_files: list[Cell]) -> tuple[set[str], set[
     files = {name: path for name, path in paths_in(folder).items() if name != FILE}
     cells = [cell for path in files.values() for cell in _cells_in(path) if not cell.is_demo]
     helpers = {name: path for name, path in files.items() if name.endswith(".py")}
-    beside = {part for name in helpers for part in Path(name).with_suffix("").parts}
+    beside = _importable(files)
 
     def packages_in(texts: list[str]) -> set[str]:
         modules = (module for text in texts for module, _statement in _statements_in(text))
@@ -83,6 +82,12 @@ def outside_imports(folder: Path, own_files: list[Cell]) -> tuple[set[str], set[
     for name in files_named("\n".join(filter(code.is_import, used)), helpers):
         used += filter(code.is_import, code.blocks(decode_text(helpers[name].read_bytes())))
     return imported, packages_in([block for block in used if not block.startswith("try:")])
+
+
+def _importable(files: Iterable[str]) -> set[str]:
+    """Return the names by which these files' modules, or their folders, may be imported."""
+    modules = (Path(name).with_suffix("") for name in files if name.endswith(".py"))
+    return {part for module in modules for part in module.parts}
 
 
 def files_named(text: str, paths: dict[str, Path]) -> set[str]:

@@ -26,7 +26,7 @@ from padgrade.course.assignments import (
 )
 from padgrade.course.folder import Course
 from padgrade.course.homework import Homework
-from padgrade.course.imports import TENSORS, heavy_imports, outside_imports
+from padgrade.course.imports import heavy_imports, outside_imports
 from padgrade.course.leaks import Secrets
 from padgrade.course.weak_tests import Weakness
 from padgrade.errors import CourseError
@@ -34,7 +34,7 @@ from padgrade.execution import choosing
 from padgrade.execution.doubts import LENIENT, is_lenient
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.result import Result, Verdicts
-from padgrade.execution.runtimes import Runtime, Sandbox
+from padgrade.execution.runtimes import TENSORS, Runtime, Sandbox
 from padgrade.execution.sandbox.watch import MAX_MEMORY
 from padgrade.execution.task import Task, grade_files, new_process
 from padgrade.execution.variants import personal_tests

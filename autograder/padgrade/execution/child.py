@@ -55,7 +55,6 @@ Reply = (
 
 # What every lesson's first cell imports, and what NumPy loads on first use.
 PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "numpy.random")
-DRAWS_AS_IT_LOADS = "rich.style"  # which would make any `import sklearn` look like a random draw
 LOADED_ON_FIRST_USE = {
     "torch": ["torch.fx.experimental.symbolic_shapes"],  # by `backward`, and it takes a second
     "torch.optim": ["torch._dynamo"],
@@ -149,15 +148,18 @@ class Shell(Kernel):
             send(session.listing())
 
 
-def warm_shell(libraries: Sequence[str]) -> Shell:
-    """Make a shell for many processes to start from, with all that each would load for itself.
-
-    A library that fails to import is left for the code that needs it, which will say so.
-    """
+def preload(libraries: Sequence[str]) -> None:
+    """Import libraries. One that fails to is left for the code that needs it, which will say so."""
     later = (name for library in libraries for name in LOADED_ON_FIRST_USE.get(library, ()))
-    for name in (*libraries, *later, *PRELOADED, DRAWS_AS_IT_LOADS):
+    for name in (*libraries, *later):
         with contextlib.suppress(Exception):
             importlib.import_module(name)
+
+
+def warm_shell() -> Shell:
+    """Make a shell for many processes to start from, with all that each would load for itself."""
+    for name in PRELOADED:
+        importlib.import_module(name)
     shell = new_shell()
     shell.run("def _(): pass\n_()\ndel _", is_test=False)  # IPython loads more on first use
     prepare_hooks()

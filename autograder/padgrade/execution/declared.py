@@ -9,8 +9,9 @@ from padgrade import code
 from padgrade.authoring.keys import Key
 from padgrade.diagnosis.diagnoser import WrongAnswer, telling_cases
 from padgrade.diagnosis.explain import explain, needs_explaining
-from padgrade.execution.process import RemoteBench, StudentProcess
+from padgrade.execution.process import StudentProcess
 from padgrade.execution.protocol import Call, CallResult, CellResult, EnvironmentFailure, GoOn
+from padgrade.execution.remote_bench import RemoteBench
 from padgrade.execution.variants import JudgedAnswer
 from padgrade.execution.verdicts import Outputs, RunVerdicts
 from padgrade.formats.cells import Cell, answers

@@ -25,6 +25,7 @@ from padgrade.execution import child, protocol
 from padgrade.execution.sandbox import confinement, readable, seccomp
 from padgrade.execution.sandbox.landlock import PathRule
 
+DRAWS_AS_IT_LOADS = "rich.style"  # which would make any `import sklearn` look like a random draw
 MAX_ORDER = 2**16  # bytes
 
 
@@ -36,8 +37,9 @@ def fork_children(libraries: Sequence[str], confines: bool) -> None:
     control, home = socket.socket(fileno=os.dup(0)), Path.cwd()
     rules_without = functools.lru_cache(16)(readable.rules)
     with patch.dict(os.environ, dict.fromkeys(("HOME", "TMPDIR", "TEMP"), str(home))):
-        shell = child.warm_shell(libraries)
+        child.preload([*libraries, DRAWS_AS_IT_LOADS])
     tempfile.tempdir = None  # or a child would keep ours, in which it may not write
+    shell = child.warm_shell()
     if confines:
         seccomp.common_rules()
     try:

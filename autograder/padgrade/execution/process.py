@@ -1,51 +1,41 @@
-"""The grader's end of the student's process: send requests, enforce limits, and restart it.
-
-The student's code may have made up any reply, so each is checked and cut to size.
-"""
+"""The grader's end of the student's process: send requests, enforce limits, and restart it."""
 
 import contextlib
 import functools
 import io
-import json
 import pickle
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-import msgspec
-
-from padgrade import code
 from padgrade.authoring.keys import MAX_KEPT, Key
-from padgrade.authoring.values import unpack
-from padgrade.diagnosis.workbench import records
-from padgrade.diagnosis.workbench.records import AnswerCode, EditedCode, Stopped, Trace, Trial
+from padgrade.diagnosis.workbench.records import Stopped
 from padgrade.errors import writable
 from padgrade.execution import protocol, shortages
 from padgrade.execution.choosing import choose
 from padgrade.execution.launching import launch
 from padgrade.execution.programs import Child
 from padgrade.execution.protocol import Call, CallResult, CellResult, Experiment, GoOn, Request, Run
+from padgrade.execution.replies import (
+    CRASHED,
+    read_outcome,
+    read_reply,
+    short,
+)
 from padgrade.execution.runtimes import USUAL, Runtime, Sandbox
 from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watchdog
 from padgrade.formats.files import Files
 from padgrade.formats.text import is_base64
-from padgrade.judge.outcome import LAST_RESORT, LAYERS_TIME_LIMIT, MAX_TEXT, Kind, Outcome
-from padlib.language import N_, _, current
+from padgrade.judge.outcome import LAST_RESORT, LAYERS_TIME_LIMIT, Kind, Outcome
+from padlib.language import _, current
 
 MAX_REPLY = 2_000_000  # bytes
 MAX_REPLIES = 50_000_000  # to one request
-MAX_VARIABLES = 200  # in a trace
 START_SECONDS = 120.0
 READ_INTERVAL = 0.0005  # seconds between reads of a long run of replies
 GRACE = 0.5  # seconds of work in which a cell must answer an interrupt
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
-
-CRASHED = N_("crashed Python, or made it exit.")
-MAX_CACHED, MAX_CACHED_LINE = 5_000, 5_000  # lines; bytes in one
-
-Reply = TypeVar("Reply")
 
 
 class CannotRun(Exception):
@@ -128,7 +118,7 @@ class StudentProcess:
             described=words if stopped else writable(result.described),
             printed=writable(result.printed),
             plots=tuple(filter(is_base64, result.plots)),
-            agreeable=tuple(map(_short, result.agreeable[:5])),
+            agreeable=tuple(map(short, result.agreeable[:5])),
             stopped=bool(stopped),
             ended=False,
             starved=bool(self.running and self.running[1].was_starved()),
@@ -257,65 +247,6 @@ class StudentProcess:
                 return stopped
 
 
-@dataclass
-class RemoteBench:
-    """The `Bench` for grading: it runs a diagnosis's experiments in the student's process."""
-
-    process: StudentProcess
-    setting: Call  # the answer, and what stood in for others while it was judged
-    function_count: int = 0
-
-    def read(self) -> AnswerCode:
-        """Return the answer's code."""
-        [line] = self.process.experiment(Experiment(self.setting, "read", ()), 1)
-        found = _required(read_reply(line, AnswerCode))
-        sources = [function.source for function in found.functions]
-        is_valid = all(len(text) <= records.MAX_SOURCE and code.parse(text) for text in sources)
-        if not is_valid or len(sources) > records.MAX_FUNCTIONS:
-            raise Stopped
-        self.function_count = len(sources)
-        return replace(
-            found,
-            functions=tuple(
-                each._replace(name=_short(each.name), file=_short(each.file))
-                for each in found.functions
-            ),
-            leftovers={_short(name): _short(text) for name, text in found.leftovers.items()},
-        )
-
-    def run(
-        self, versions: Sequence[EditedCode | None], cases: Sequence[bytes], steps: int | None
-    ) -> list[Trial]:
-        """Return a trial for each choice of each version."""
-        count = sum(each.choices if each else 1 for each in versions)
-        request = Experiment(self.setting, "run", (versions, cases, steps))
-        return [_required(read_trial(line)) for line in self.process.experiment(request, count)]
-
-    def watch(self, version: EditedCode | None, case: bytes, steps: int) -> Trace:
-        """Follow one call line by line, for at most `steps`."""
-        request = Experiment(self.setting, "watch", (version, case, steps))
-        [line] = self.process.experiment(request, 1)
-        found = _required(read_reply(line, Trace))
-        is_there = found.last and 0 <= found.last.function < self.function_count
-        return replace(
-            found,
-            outcome=sanitize_outcome(found.outcome),
-            last=found.last if is_there else None,
-            types=found.types[:MAX_VARIABLES],
-            values=tuple(map(_short, found.values[: records.MAX_SHOWN])),
-        )
-
-
-def _required(reply: Reply | None) -> Reply:
-    if reply is None:
-        raise Stopped
-    return reply
-
-
-def _short(text: str) -> str:
-    return writable(text[:MAX_TEXT])
-
-
 def _lines(replies: io.BufferedReader) -> Iterator[bytes]:
     """Yield replies in batches, since waking for each would cost more than most cases do."""
     while True:
@@ -332,42 +263,3 @@ def _is_interruptible(request: Request) -> bool:
 @functools.lru_cache(MAX_KEPT)
 def _pickled_cases(key: Key) -> list[bytes]:
     return [pickle.dumps(case) for case in key.cases]
-
-
-def read_reply(line: bytes, kind: type[Reply]) -> Reply | None:
-    """Parse one reply, or return None if it is not a `kind`."""
-    try:
-        return msgspec.convert(json.loads(line), kind)
-    except (ValueError, RecursionError):
-        return None
-
-
-def sanitize_outcome(found: Outcome | None) -> Outcome:
-    """Cut an outcome's texts to size. One that cannot be genuine counts as a crash."""
-    if found:
-        text, printed, error = map(_short, (found.text, found.printed, found.error))
-        with contextlib.suppress(ValueError, TypeError):
-            unpack(found.packed, has_arrays=False)  # which refuses what `pack` cannot have made
-            return replace(found, text=text, printed=printed, error=error, file=_short(found.file))
-    return Outcome(Kind.OTHER, text=_(CRASHED))
-
-
-def _cached(reader: Callable[[bytes], Reply]) -> Callable[[bytes], Reply]:
-    """Cache short replies: most of a class returns the same, as do most edits of one answer."""
-    cached = functools.lru_cache(MAX_CACHED)(reader)
-    return lambda line: cached(line) if len(line) < MAX_CACHED_LINE else reader(line)
-
-
-@_cached
-def read_outcome(line: bytes) -> Outcome:
-    """Parse and sanitize the outcome of one case."""
-    return sanitize_outcome(read_reply(line, Outcome))
-
-
-@_cached
-def read_trial(line: bytes) -> Trial | None:
-    """Parse and sanitize one trial of an experiment."""
-    found = read_reply(line, Trial)
-    return found and Trial(
-        tuple(map(sanitize_outcome, found.outcomes)), max(found.steps, 0), max(found.size, 0)
-    )

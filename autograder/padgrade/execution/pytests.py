@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from padgrade.errors import writable
 from padgrade.execution import doubts
-from padgrade.execution.process import StudentProcess, read_reply, sanitize_outcome
+from padgrade.execution.process import StudentProcess
 from padgrade.execution.protocol import RunTests, TestResult
+from padgrade.execution.replies import read_reply, sanitize_outcome
 from padgrade.execution.verdicts import RunVerdicts
 from padgrade.formats.cells import Cell
 from padgrade.judge.outcome import MAX_TEXT, Kind, Outcome

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from padgrade.errors import CourseError, suggestion
 
 VARIABLE = "PADGRADE_SANDBOX"
+TENSORS = ("torch", "jax")  # libraries that are large, and have no WebAssembly build
 UNCONFINED = "Students' code can read and change whatever you can."
 
 

@@ -101,8 +101,8 @@ def cluster(address: str, needs_tls: bool = True) -> Iterator[Workers]:
                 f"No Dask scheduler with a worker answered at {address}: {error}. "
                 f"Start them with `dask scheduler` and `dask worker {address}`."
             ) from None
-        for each in (client.scheduler_info()["address"], *client.nthreads()):
-            if needs_tls:
+        if needs_tls:
+            for each in (client.scheduler_info()["address"], *client.nthreads()):
                 _require_private(each)
         for worker, theirs in _on_each(client, version).items():
             if theirs != version():

@@ -9,6 +9,7 @@ from homework import noted, status
 from padcourse.exercises.built_in import BUILT_IN
 from padgrade.execution import process
 from padgrade.execution.protocol import Call
+from padgrade.execution.remote_bench import RemoteBench
 from padgrade.formats.cells import as_file
 from padgrade.formats.notes import Code
 from support import (
@@ -104,7 +105,7 @@ def test_a_wrong_answer_is_tried_once_if_nothing_is_shadowed(monkeypatch):
 def test_an_experiment_with_nothing_to_try_waits_for_no_reply():
     with contextlib.closing(process.StudentProcess({}, "", 60)) as student:
         student.run("def f(): pass")
-        assert process.RemoteBench(student, Call("f", [], [], [], False)).run([], [], None) == []
+        assert RemoteBench(student, Call("f", [], [], [], False)).run([], [], None) == []
 
 
 def test_harmless_noise(sandbox):

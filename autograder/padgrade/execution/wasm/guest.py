@@ -17,7 +17,7 @@ from padgrade.execution.wasm import no_plots, wide_integers
 
 NAP = 5  # milliseconds
 
-_shell = functools.cache(functools.partial(child.warm_shell, ["pytest"]))
+_shell = functools.cache(child.warm_shell)
 
 
 def warm_up() -> None:
@@ -25,6 +25,7 @@ def warm_up() -> None:
     _refuse_as_natively()
     _use_plain_event_loop()
     vars(time).update(sleep=_sleep)
+    child.preload(["pytest"])
     _shell()
     wide_integers.install()
     no_plots.install()

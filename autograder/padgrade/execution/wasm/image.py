@@ -81,7 +81,7 @@ def image(imports: tuple[str, ...], hash_seed: int) -> Image:
 
 @functools.cache
 def _library(imports: tuple[str, ...]) -> Image:
-    runtime.deno()
+    runtime.deno()  # so that its absence is said before anything is fetched or built
     runtime.fetched()
     files = library.gather(imports)
     compiled = [name for name in files if name.startswith("numpy/") and name.endswith(".so")]

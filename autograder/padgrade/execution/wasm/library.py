@@ -17,6 +17,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from padgrade.authoring import packages
+from padgrade.execution.runtimes import TENSORS
 from padgrade.execution.wasm import runtime
 from padgrade.formats import wheel
 from padgrade.formats.files import Files
@@ -24,7 +25,6 @@ from padgrade.formats.files import Files
 ALWAYS = ("ipython", "ipywidgets", "pytest")
 # padlib and NumPy come by another way. The rest are large, and only complete code or draw widgets.
 NEVER = ("padlib", "numpy", "jedi", "jupyterlab-widgets", "widgetsnbextension")
-NO_BUILD = ("torch", "jax")  # these are refused even if they are not installed, with no fetch
 PLATFORM = {
     "sys_platform": "emscripten",
     "platform_system": "Emscripten",
@@ -53,16 +53,16 @@ def problem_with(python: str, needed: Collection[str]) -> str:
     """Return why an assignment with this Python, which needs these modules, cannot run; or ""."""
     if python:
         return "The WebAssembly sandbox cannot use this assignment's Python from course.toml."
-    lacking = [module for module in NO_BUILD if module in needed]
-    for module in lacking or filter(_is_lacking, needed):
-        if lacking or not _in_pyodide(module):
-            return f"This assignment needs {module}, which has no WebAssembly build."
-        return (
-            f"This assignment needs {module}, which the WebAssembly sandbox lacks. To add it, "
-            f"download pyodide-{runtime.VERSION}.tar.bz2 from Pyodide's releases, and copy its "
-            f".whl files into {runtime.folder()} (see Packages, in docs/security.md)."
-        )
-    return ""
+    tensors = (name for name in TENSORS if name in needed)  # first, since these need no fetch
+    if not (module := next(tensors, "") or next(filter(_is_lacking, needed), "")):
+        return ""
+    if module in TENSORS or not _in_pyodide(module):
+        return f"This assignment needs {module}, which has no WebAssembly build."
+    return (
+        f"This assignment needs {module}, which the WebAssembly sandbox lacks. To add it, "
+        f"download pyodide-{runtime.VERSION}.tar.bz2 from Pyodide's releases, and copy its "
+        f".whl files into {runtime.folder()} (see Packages, in docs/security.md)."
+    )
 
 
 def _is_lacking(module: str) -> bool:
