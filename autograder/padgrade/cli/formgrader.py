@@ -111,7 +111,7 @@ class Rows:
         if not assignment or not student or NOT_GRADED & set(student.pending):
             return {}
         own = [each for each in student.notebooks if notebook in (None, each.name)]
-        if not any(each.result.ran for each in own):
+        if student.is_settled or not any(each.result.ran for each in own):
             return {}
         sums = dict.fromkeys([*SCORES, *MAXIMA], 0.0)
         for each in own:
@@ -121,6 +121,8 @@ class Rows:
                     sums[score] += mark.score or 0
                     sums[f"max_{score}"] += mark.max_score
             sums["score"] -= penalty_share(student, each)
+        if len(own) == len(student.notebooks) and student.adjustment:
+            sums["score"] = student.score or 0
         is_pending = _is_flagged(student) or any(each.waiting for each in own)
         return {key: round(sums[key], 4) for key in sums} | {"needs_manual_grade": is_pending}
 

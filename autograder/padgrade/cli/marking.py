@@ -7,7 +7,8 @@ from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError, suggestion
 from padgrade.lms import answering
-from padgrade.marks.ledger import accept_flags, class_marks
+from padgrade.marks.deciding import accept_flags
+from padgrade.marks.ledger import class_marks
 from padgrade.marks.model import ClassMarks, Pending, Status, StudentMarks, show_score
 from padgrade.marks.records import Platform, Topic
 from padgrade.reports.marking.answers import written_questions

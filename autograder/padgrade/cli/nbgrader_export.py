@@ -72,7 +72,12 @@ def _lend_mark(book: Any, assignment: Assignment, student: StudentMarks) -> None
             notebook.late_submission_penalty = own[notebook.name]
         if due := assignment.policy.due:
             submission.assignment.duedate = as_stored(due)
-        if not student.pending and abs(submission.score - (student.earned or 0)) < 1e-3:
+        is_plain = not (student.is_settled or student.adjustment)
+        if (
+            not student.pending
+            and is_plain
+            and abs(submission.score - (student.earned or 0)) < 1e-3
+        ):
             return
     why = (
         f"is pending ({', '.join(student.pending)})" if student.pending else "is not in its tables"

@@ -241,6 +241,10 @@ class Code(StrEnum):
     )
 
     # Marks that a person entered.
+    EXCUSED = _remark("excused", N_("excused by course staff, so it has no mark"))
+    GIVEN = _remark("given", N_("course staff gave this mark, since there is no work to grade"))
+    ADJUSTED = _remark("adjusted", N_("course staff adjusted the total by {}"))
+    ADJUSTED_EARLIER = _flag("adjusted-earlier", "the total was adjusted before the work changed")
     ANSWER_CHANGED = _flag(
         "answer-changed", "{} was marked by hand before its answer or its points changed"
     )

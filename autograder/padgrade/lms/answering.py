@@ -13,6 +13,7 @@ from padgrade.lms.history import History
 from padgrade.lms.importing import import_unmatched, keep
 from padgrade.marks import ledger
 from padgrade.marks.attempts import read_submission
+from padgrade.marks.deciding import moves
 from padgrade.marks.lateness import days_answer
 from padgrade.marks.model import ClassMarks, StudentMarks
 from padgrade.marks.records import (
@@ -36,8 +37,11 @@ def answer(marks: ClassMarks, topic: Topic, choice: str, about: Sequence[str], r
     """Answer for these students or files, or with none for all. The caller holds the lock."""
     assignment = marks.assignment
     with ledger.recording_attempts(assignment) as facts:
-        for decision in list(_apply(marks, facts, topic, choice, about)):
-            facts.decisions.setdefault(decision.student, []).append(ledger.signed(decision, reason))
+        before = dict(facts.attempts)
+        decisions = list(_apply(marks, facts, topic, choice, about))
+        decisions += moves(before, facts.attempts)
+        for decision in ledger.signed(decisions, reason):
+            facts.decisions.setdefault(decision.student, []).append(decision)
     if topic is Topic.WHOSE:
         _clear_unmatched(assignment, facts)
 

@@ -38,7 +38,7 @@ def summary_of(student: StudentMarks) -> str:
         if points := sum(mark.max_score for mark in student.waiting):
             words = _("Points still to be marked by hand: {points}.")
             said.append(words.format(points=show_score(points)))
-        said += [_("Note: {note}.").format(note=note) for note in student.late_notes]
+        said += [_("Note: {note}.").format(note=note) for note in student.total_notes]
     return "[padgrade: {}]".format(re.sub(r"[\[\]]", "", " ".join(said)))
 
 

@@ -159,4 +159,8 @@ def _moodle_folder(name: str, number: str) -> str:
 
 
 def _as_team(sharing: list[StudentMarks]) -> StudentMarks:
-    return replace(sharing[0], id=sharing[0].team, name="") if sharing[1:] else sharing[0]
+    return (
+        replace(sharing[0], id=sharing[0].team, name="", adjustment=0)
+        if sharing[1:]
+        else sharing[0]
+    )

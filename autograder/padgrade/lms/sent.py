@@ -57,4 +57,4 @@ class SentMarks:
                 contextlib.suppress(CourseError, OSError),
                 write_transaction(self.assignment) as store,
             ):
-                store.put(map(signed, self.new))
+                store.put(signed(self.new))

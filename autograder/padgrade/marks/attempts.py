@@ -231,6 +231,26 @@ def place_incoming(assignment: Assignment, facts: Facts) -> None:
         shutil.rmtree(root)
 
 
+def keep_only(assignment: Assignment, facts: Facts, student: str, kept: list[Attempt]) -> None:
+    """Make these a student's attempts, in facts that are being recorded, and withdraw the rest.
+
+    The files of a withdrawn one go to `attempts/`.
+    """
+    counted, submitted = facts.attempt(student), assignment.path("submitted", folder_name(student))
+    for each in facts.attempts.get(student, []):
+        facts.put(replace(each, rank=0, caveat=Caveat.WITHDRAWN))
+    for each in kept:
+        facts.put(each)
+    if kept and facts.attempt(student).number == counted.number:
+        return
+    if submitted.exists():
+        _move_to_archive(assignment, counted, submitted)
+    counting = facts.attempt(student)
+    if kept and (files := _archive(assignment, student) / str(counting.number)).exists():
+        incoming_folder(assignment, counting).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(files, incoming_folder(assignment, counting))
+
+
 def _move_to_archive(assignment: Assignment, attempt: Attempt, folder: Path) -> None:
     """Move a folder to `attempts/`, under its attempt's number, and never over another."""
     archive = _archive(assignment, attempt.student)

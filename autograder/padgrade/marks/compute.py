@@ -14,7 +14,19 @@ from padgrade.formats.table import match_key
 from padgrade.marks import flags
 from padgrade.marks.lateness import could_cost_less, time_attempt
 from padgrade.marks.model import ClassMarks, Mark, NotebookMarks, StudentMarks
-from padgrade.marks.records import Attempt, Caveat, Doubt, Facts, Platform, Question, Team, Topic
+from padgrade.marks.records import (
+    BY,
+    TO,
+    Attempt,
+    Caveat,
+    DecisionKind,
+    Doubt,
+    Facts,
+    Platform,
+    Question,
+    Team,
+    Topic,
+)
 
 CAVEAT_CODES = {
     Caveat.EARLIER: Code.EARLIER_COUNTS,
@@ -36,12 +48,14 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
         timing = student.timing
         if unclaimed and could_cost_less(assignment, facts, timing, unclaimed):
             timing.question = Question(Topic.DAYS, timing.attempt.student, Doubt.UNCLAIMED)
+        _apply_decisions(facts, student)
         flags.clear_accepted(facts, student)
         if len({each.earned is None for each in student.notebooks if each.max_score}) > 1:
             student.remarks.append(note(Code.PARTLY_MARKED))
             flags.clear_accepted(facts, student)
         student.questions += filter(None, [student.timing.question])
         student.questions += _about_strays(facts, student)
+        student.questions = [] if student.is_settled else student.questions
     return ClassMarks(assignment, [students[id] for id in sorted(students)], advice, facts)
 
 
@@ -49,6 +63,21 @@ def unclaimed_extensions(assignment: Assignment, students: Iterable[StudentMarks
     """Return the names that have an extension, but are no student's."""
     known = {id_key(name) for student in students for name in student.extension_names}
     return sorted(name for name in assignment.policy.extensions if id_key(name) not in known)
+
+
+def _apply_decisions(facts: Facts, student: StudentMarks) -> None:
+    """Excuse them, or change their total. A total that was given lapses when new work comes."""
+    ids = dict.fromkeys([student.roster_id, student.attempt.student, student.id])  # as they were
+    made = [each for id in ids if id for each in facts.decisions.get(id, [])]
+    latest = {(each.kind, each.subject): each for each in sorted(made, key=lambda each: each.id)}
+    if excuse := latest.get((DecisionKind.EXCUSE, "")):
+        student.is_excused = excuse.value
+    given, added = (latest.get((DecisionKind.ADJUST, how)) for how in (TO, BY))
+    if given and given.basis == student.files and student.can_be_given_a_total:
+        student.given = given.value
+    elif added and added.value and student.earned is not None:
+        student.adjustment = added.value
+        student.remarks += [note(Code.ADJUSTED_EARLIER)] * (added.basis != student.files)
 
 
 def _about_strays(facts: Facts, student: StudentMarks) -> Iterator[Question]:
@@ -133,6 +162,7 @@ def _notebook_marks(assignment: Assignment, facts: Facts, student: str, name: st
             decision = facts.last_mark(student, name, mark.id)
             seen = flags.basis_of_entry(mark.entry, decision, stored, mark.id)
             now = stored.basis(mark.id)._replace(points=points[mark.id])
+            mark.line = flags.line_of(mark.entry, decision)
             mark.is_outdated = flags.has_changed(seen, now, mark.entry)
             result.notes += [flags.changed_flag(mark, seen, now)] if mark.is_outdated else []
     return NotebookMarks(name, result, marks, student, stored.stamp.files)

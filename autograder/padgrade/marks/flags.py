@@ -26,6 +26,11 @@ def basis_of_entry(
     return stored.basis(grade_id)
 
 
+def line_of(entry: Entry, decision: Decision | None) -> str:
+    """Return the rubric's key that gave an entry, unless it has been changed in formgrader."""
+    return Basis(*decision.basis).line if decision and decision.value == entry.by_hand else ""
+
+
 def mark_decision(
     student: str, notebook: str, grade_id: str, entry: Entry, basis: Basis
 ) -> Decision:
@@ -87,7 +92,7 @@ def acceptance(student: StudentMarks, flag: Note, marks: list[Mark]) -> Decision
     """Return the decision that accepts a flag. It lapses if the work or those marks change."""
     scored = [] if flag.code.holds_marks else marks
     numbers = [[mark.auto, mark.entry.manual, mark.entry.extra, mark.max_score] for mark in scored]
-    basis = {"files": [notebook.files for notebook in student.notebooks], "marks": numbers}
+    basis = {"files": student.files, "marks": numbers}
     return Decision(
         student.id, DecisionKind.ACCEPT, flag.code, [[*flag.args], [*flag.holds]], basis
     )

@@ -54,6 +54,7 @@ GRADE = _table(
 )
 COMMENT = _table("comment", "id notebook_id cell_id auto_comment manual_comment")
 POINTS = [_table("grade_cells", "id max_score"), _table("task_cells", "id max_score")]
+GradedCell = tuple[str, str, str]  # a student, a notebook and a grade id
 NO_RESPONSE = "No response."  # nbgrader's comment on an untouched answer
 
 
@@ -65,16 +66,6 @@ class NotebookRows:
     penalty: float = 0  # from nbgrader's late plug-in
     grades: dict[str, Any] = field(default_factory=dict)
     comments: dict[str, Any] = field(default_factory=dict)
-
-
-class ManualMark(NamedTuple):
-    """A marker's mark and comment for one cell."""
-
-    student: str
-    notebook: str
-    grade_id: str
-    score: float
-    comment: str
 
 
 class Graded(NamedTuple):
@@ -97,6 +88,12 @@ class Gradebook:
         notebooks = db.execute(select(NOTEBOOK).where(NOTEBOOK.c.assignment_id == self.id))
         self.notebooks = {row.id: row.name for row in notebooks}
         self.cells = db.execute(select(CELL).where(CELL.c.notebook_id.in_(self.notebooks))).all()
+        self.answered_by = {name: answers(cells) for name, cells in assignment.masters.items()}
+
+    @property
+    def without_comments(self) -> list[tuple[str, str]]:
+        """The notebook and grade id of each test whose comment nbgrader has no place for."""
+        return [(name, id) for name, own in self.answered_by.items() for id in own if not own[id]]
 
     def student_names(self) -> dict[str, str]:
         """Return the name of everyone in the gradebook, by id."""
@@ -137,7 +134,7 @@ class Gradebook:
         self, rows: dict[str, dict[str, NotebookRows]]
     ) -> dict[str, dict[str, dict[str, Entry]]]:
         """Return what `rows` hold, by student, notebook and grade id."""
-        answered_by = {name: answers(cells) for name, cells in self.assignment.masters.items()}
+        answered_by = self.answered_by
 
         def entry(notebook: str, own: NotebookRows, grade_id: str) -> Entry:
             comments = (own.comments.get(cell.grade_id) for cell in answered_by[notebook][grade_id])
@@ -164,22 +161,22 @@ class Gradebook:
         for cells in POINTS:
             self._update(cells, points)
 
-    def confirm(self, student: str) -> None:
-        """Confirm each of a student's marks, as formgrader's Resolve button does."""
-        notebooks = self.rows([student])[student].values()
-        grades = (row for own in notebooks for row in own.grades.values())
-        scored = (row for row in grades if (row.manual_score, row.auto_score) != (None, None))
-        self._update(GRADE, [{"row": row.id, "needs_manual_grade": False} for row in scored])
+    def write_entries(self, entries: dict[GradedCell, Entry]) -> None:
+        """Enter what people gave, as typing it into formgrader does.
 
-    def write_manual_marks(self, marks: list[ManualMark]) -> None:
-        """Enter these marks, as typing each into formgrader does."""
-        rows, grades, comments = self.rows(), [], []
-        for student, notebook, id, score, comment in marks:
-            own = rows[student][notebook]
+        A comment goes under the last answer, less what stands under the earlier ones already.
+        """
+        rows, grades, comments = self.rows({student for student, _name, _id in entries}), [], []
+        for (student, notebook, id), entry in entries.items():
+            own, text = rows[student][notebook], entry.comment
+            scores = {"manual_score": entry.manual, "extra_credit": entry.extra}
             grades.append(
-                {"row": own.grades[id].id, "manual_score": score, "needs_manual_grade": False}
+                {"row": own.grades[id].id, "needs_manual_grade": entry.needs_marking, **scores}
             )
-            comments.append({"row": own.comments[id].id, "manual_comment": comment or None})
+            under = [own.comments[cell.grade_id] for cell in self.answered_by[notebook][id]]
+            for row in under[:-1]:
+                text = text.removeprefix(row.manual_comment or "").removeprefix("\n\n")
+            comments += [{"row": row.id, "manual_comment": text or None} for row in under[-1:]]
         self._update(GRADE, grades)
         self._update(COMMENT, comments)
 

@@ -1,8 +1,8 @@
-"""What commands do with the store: read a class's marks, record what came in, and decide things."""
+"""What commands do with the store: read a class's marks, and record what came in."""
 
 import contextlib
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,17 +11,13 @@ from sqlalchemy import select
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.course.roster import read_roster
-from padgrade.execution.result import Ending
 from padgrade.formats.files import digest, paths_in
-from padgrade.formats.notes import Code
-from padgrade.marks import flags, schema
+from padgrade.marks import schema
 from padgrade.marks.attempts import now, place_incoming, scan_submitted
 from padgrade.marks.compute import compute_marks
-from padgrade.marks.gradebook import Gradebook, ManualMark
-from padgrade.marks.lateness import days_answer
 from padgrade.marks.migration import migrate, migrate_returned_folders
-from padgrade.marks.model import ClassMarks, StudentMarks
-from padgrade.marks.records import Attempt, Decision, DecisionKind, Facts, Topic, student_id
+from padgrade.marks.model import ClassMarks
+from padgrade.marks.records import Decision, DecisionKind, Facts, Topic, student_id
 from padgrade.marks.store import Store, create_tables, has_tables
 from padgrade.marks.students import assign_teams, match_roster, regroup
 
@@ -77,14 +73,19 @@ def graded_assignments(course: Course) -> set[str]:
         return set(db.scalars(query)) if has_tables(db) else set()
 
 
+def write_transaction(assignment: Assignment) -> contextlib.AbstractContextManager[Store]:
+    """Give an assignment's store in one transaction, which commits unless the block raises."""
+    return writing(assignment.course, assignment.name)
+
+
 @contextlib.contextmanager
-def write_transaction(assignment: Assignment) -> Iterator[Store]:
-    """Give the store in one transaction, which commits unless the block raises."""
-    migrate(assignment.course)
-    with assignment.course.transaction(write=True) as db:
+def writing(course: Course, name: str) -> Iterator[Store]:
+    """Do the same for an assignment that may not be released, or with "" for the course itself."""
+    migrate(course)
+    with course.transaction(write=True) as db:
         if not has_tables(db):
             create_tables(db)
-        yield Store(db, assignment.name)
+        yield Store(db, name)
 
 
 @contextlib.contextmanager
@@ -131,54 +132,7 @@ def teams_have_changed(marks: ClassMarks) -> bool:
     return any(members(facts, student) != members(today, student) for student in facts.attempts)
 
 
-def signed(decision: Decision, reason: str = "") -> Decision:
-    """Return a decision as made now, by whoever is running padgrade."""
-    user = os.getenv("USER") or os.getenv("USERNAME") or ""
-    return replace(decision, made_by=user, made_at=now(), reason=reason)
-
-
-def accept_flags(
-    assignment: Assignment, students: Collection[StudentMarks], reason: str
-) -> dict[str, list[str]]:
-    """Accept these students' marks as they are. Return, by student, what that cleared."""
-    records: list[Decision | Attempt] = []
-    cleared = {student.id: list[str]() for student in students}
-    for student in (student for student in students if student.endings != {Ending.MISSING}):
-        open_flags = list(flags.open_flags(student))
-        for _notes, flag, marks in open_flags:
-            if flag.code is Code.NO_STUDENT_ID:  # which leaves no mark to accept
-                continue
-            records.append(signed(flags.acceptance(student, flag, marks), reason))
-            cleared[student.id].append(str(flag))
-            if flag.code is Code.NEWER_ON_MOODLE:
-                records.append(_with_later_time(student.timing.attempt))
-        # One who came for another flag has not been asked about the time.
-        is_only_doubt = all(flag in student.timing.notes for _notes, flag, _marks in open_flags)
-        question, days = student.timing.question, student.timing.late.days
-        if is_only_doubt and question and question.topic is Topic.DAYS:
-            records.append(signed(days_answer(student.timing, days), reason))
-            cleared[student.id].append(f"its time is not sure, and it counts as {days:g} days late")
-    with write_transaction(assignment) as store:
-        store.put(records)
-        book = Gradebook(store.db, assignment)
-        for student in students:
-            book.confirm(student.work.student)
-    return cleared
-
-
-def _with_later_time(attempt: Attempt) -> Attempt:
-    """Return an attempt whose files, a person says, are those that Moodle has a later time for."""
-    sheet = replace(attempt.worksheet, time=attempt.worksheet.later_time, later_time="")
-    return replace(attempt, worksheet=replace(sheet, hours_late=None))
-
-
-def enter_marks(store: Store, assignment: Assignment, marks: dict[ManualMark, str]) -> None:
-    """Enter manual marks, each with its reason, as decisions and in nbgrader's tables."""
-    Gradebook(store.db, assignment).write_manual_marks(list(marks))
-    facts = store.load(assignment, {mark.student for mark in marks})
-    for (student, notebook, id, _score, _comment), reason in marks.items():
-        entry, basis = (
-            facts.entries[student][notebook][id],
-            facts.results[student][notebook].basis(id),
-        )
-        store.put([signed(flags.mark_decision(student, notebook, id, entry, basis), reason)])
+def signed(decisions: Iterable[Decision], reason: str = "") -> list[Decision]:
+    """Return decisions as one action, made now by whoever is running padgrade."""
+    user, time = os.getenv("USER") or os.getenv("USERNAME") or "", now()
+    return [replace(d, made_by=user, made_at=time, reason=d.reason or reason) for d in decisions]

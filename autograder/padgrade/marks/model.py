@@ -25,6 +25,7 @@ class Status(StrEnum):
     MISSING = auto()
     REPAIRED = auto()
     GRADED = auto()
+    EXCUSED = auto()
 
 
 class Pending(StrEnum):
@@ -58,6 +59,7 @@ class Mark:
     verdict: Verdict | None = None
     answer: list[Answer] = field(default_factory=list)
     is_outdated: bool = False  # what a marker entered was for other work, or other points
+    line: str = ""  # the rubric's key that gave what they entered
 
     @property
     def score(self) -> float | None:
@@ -132,6 +134,9 @@ class StudentMarks:
     nbgrader_penalty: float = 0  # from its own late plug-in
     remarks: list[Note] = field(default_factory=list)  # that are about no one notebook
     questions: list[Question] = field(default_factory=list)  # that are still open
+    is_excused: bool = False
+    adjustment: float = 0  # that a person added to the total, after lateness
+    given: float | None = None  # the total that a person gave to work that could not be graded
 
     @property
     def folder(self) -> str:
@@ -175,22 +180,37 @@ class StudentMarks:
         return {notebook.result.state for notebook in self.notebooks}
 
     @property
+    def files(self) -> list[str]:
+        """A digest of what was graded, for each notebook."""
+        return [notebook.files for notebook in self.notebooks]
+
+    @property
+    def can_be_given_a_total(self) -> bool:
+        """Whether their work is missing or unreadable, so that only a person can give it a mark."""
+        return self.endings == {Ending.MISSING} or Ending.UNREADABLE in self.endings
+
+    @property
     def earned(self) -> float | None:
         """The total before lateness. A missing notebook adds 0, and an ungraded one leaves None."""
+        if self.is_excused or self.given is not None:
+            return None if self.is_excused else self.given
         earned = [n.earned for n in self.notebooks if n.result.state is not Ending.MISSING]
         return round(sum(filter(None, earned), 0.0), 4) if earned and None not in earned else None
 
     @property
     def penalty(self) -> float:
         """The marks that are taken off for lateness."""
-        earned = max(self.earned or 0.0, 0.0)
+        earned = max(self.earned or 0.0, 0.0) if self.given is None else 0.0
         penalty = earned * self.timing.late.percent / 100 or self.nbgrader_penalty
         return round(min(penalty, earned), 4)
 
     @property
     def score(self) -> float | None:
-        """The total so far, after lateness."""
-        return None if (earned := self.earned) is None else round(earned - self.penalty, 4)
+        """The total so far, after lateness and any adjustment, which takes it no lower than 0."""
+        if (earned := self.earned) is None:
+            return None
+        unadjusted = earned - self.penalty
+        return round(max(unadjusted + self.adjustment, min(unadjusted, 0.0)), 4)
 
     @property
     def max_score(self) -> float:
@@ -200,11 +220,19 @@ class StudentMarks:
     @property
     def waiting(self) -> list[Mark]:
         """The marks that a person has yet to give."""
-        return [mark for notebook in self.notebooks for mark in notebook.waiting]
+        waiting = (mark for notebook in self.notebooks for mark in notebook.waiting)
+        return [] if self.is_settled else list(waiting)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a person has excused them or given their total, so that nothing else matters."""
+        return self.is_excused or self.given is not None
 
     @property
     def status(self) -> Status:
         """The most pressing status of their notebooks and flags."""
+        if self.is_settled:
+            return Status.EXCUSED if self.is_excused else Status.GRADED
         if any(each.is_open_flag for each in self.remarks):
             return Status.REVIEW
         statuses = {notebook.status for notebook in self.notebooks}
@@ -212,12 +240,14 @@ class StudentMarks:
 
     @property
     def is_missing(self) -> bool:
-        """Whether they have no work, and no flag."""
+        """Whether they have no work and no flag, and nobody has settled that."""
         return self.endings == {Ending.MISSING} and self.status is Status.MISSING
 
     @property
     def pending(self) -> list[Pending]:
         """Why their mark is not final. It is final if there is no reason."""
+        if self.is_settled:
+            return []
         flags = (each for each in self.all_notes if each.is_open_flag)
         applies = {
             Pending.MISSING: self.is_missing,
@@ -232,14 +262,17 @@ class StudentMarks:
         return [reason for reason in applies if applies[reason]]
 
     @property
-    def late_notes(self) -> list[Note]:
-        """How late they were, and what it cost."""
+    def total_notes(self) -> list[Note]:
+        """How late they were, what it cost, and what staff did to the total."""
+        if self.is_settled:
+            return [note(Code.EXCUSED if self.is_excused else Code.GIVEN)]
         cost = [note(Code.LATE_PENALTY, f"{self.penalty:g}")] if self.penalty else []
-        return [*filter(None, [self.timing.late.note]), *cost]
+        change = [note(Code.ADJUSTED, f"{self.adjustment:+g}")] if self.adjustment else []
+        return [*filter(None, [self.timing.late.note]), *cost, *change]
 
     @property
     def all_notes(self) -> list[Note]:
-        """The notes on their notebooks and on them, but not on lateness."""
+        """The notes on their notebooks and on them, but not on their total."""
         own = [each for notebook in self.notebooks for each in notebook.result.notes]
         return own + self.remarks
 
@@ -251,7 +284,7 @@ class StudentMarks:
             for notebook in self.notebooks
             for each in sorted(notebook.result.notes, key=lambda n: n.code.level is Level.REPAIR)
         ]
-        return own + [(str(each), each) for each in self.remarks + self.late_notes]
+        return own + [(str(each), each) for each in self.remarks + self.total_notes]
 
     @property
     def notes(self) -> list[str]:

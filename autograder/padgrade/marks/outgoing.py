@@ -46,10 +46,12 @@ def outgoing(marks: ClassMarks, provisional: bool = False, is_sheet: bool = Fals
     """Return who leaves: those whose mark is final, or with `provisional` all who have a mark.
 
     Feedback also tells a student that their file cannot be read, since that page holds no mark
-    and they must send another. A sheet takes only marks.
+    and they must send another. A sheet takes only marks, and who is excused.
     """
 
     def leaves(student: StudentMarks) -> bool:
+        if student.is_excused:
+            return is_sheet
         if has_mark(student):
             return provisional or not student.pending
         if is_sheet or student.is_missing or Pending.NOT_GRADED in student.pending:
@@ -60,7 +62,7 @@ def outgoing(marks: ClassMarks, provisional: bool = False, is_sheet: bool = Fals
         student for student in marks.students if not student.is_missing or student.questions
     ]
     sent = [student for student in handed_in if leaves(student)]
-    held = [student for student in handed_in if not leaves(student)]
+    held = [student for student in handed_in if not (leaves(student) or student.is_excused)]
     said = []
     if held:
         share = f"{len(held)} of {count(len(handed_in), 'student')}"

@@ -13,6 +13,7 @@ from padgrade.judge.verdict import State
 ANONYMOUS_PREFIX = "anon_"  # of an id with which Canvas hides a student
 GROUP = "/group"  # among the other ids of a folder that is a group's, and so no student's
 PLATFORM, AS_SHOWN, NOBODY = "platform", "shown", "nobody"  # answers to questions
+BY, TO = "by", "to"  # an adjustment adds to a total, or gives one to work that has none
 
 
 def student_id(folder: str) -> str:
@@ -64,6 +65,7 @@ class Caveat(StrEnum):
     RIVAL = auto()  # it does not count, but perhaps it should
     EDITED = auto()  # its files were changed in submitted/, so its time may not be theirs
     UNVOUCHED = auto()  # its timestamp.txt may be the student's own
+    WITHDRAWN = auto()  # a person took it back, so it is stored but never loaded
 
 
 class Participant(NamedTuple):
@@ -165,6 +167,7 @@ class Basis(NamedTuple):
     points: float
     view: int | None = None  # a fingerprint of the cells and pictures that they were shown
     work: int | None = None  # of the same with its files and variant; for a task, all their work
+    line: str = ""  # the key of the rubric's line that they chose
 
 
 @dataclass(frozen=True)
@@ -205,11 +208,19 @@ class DecisionKind(StrEnum):
     ACCEPT = auto()  # a flag's code; its arguments; the work and the marks that it was about
     ANSWER = auto()  # a `Topic`; the answer, as text; what it was about
     SEND = auto()  # "platform/row"; what was written into that row; its cells, and the time
+    EXCUSE = auto()  # ""; whether they are excused
+    ADJUST = auto()  # BY or TO; the points; the work that it was about
+    MOVE = auto()  # ""; the rows of the attempts that it changed; their numbers before and after
+    SET = auto()  # a file's path; the keys that lead to a setting, and its TOML; the TOML before
+    UNDO = auto()  # the id of the decision that it takes back
 
 
 @dataclass(frozen=True)
 class Decision:
-    """Something that a person decided. Decisions are only ever added, and the latest counts."""
+    """Something that a person decided. Decisions are only ever added, and the latest counts.
+
+    Those that one person made at one instant are one action, which is undone as a whole.
+    """
 
     student: str  # "" for the whole class
     kind: DecisionKind
@@ -219,6 +230,18 @@ class Decision:
     made_by: str = ""
     made_at: str = ""  # in ISO form
     reason: str = ""
+    id: int = field(default=0, compare=False)  # once it is stored
+
+
+def standing(log: list[Decision]) -> list[Decision]:
+    """Return the decisions that have not been undone. An undoing can itself be undone."""
+    undone, found = set(), []
+    for each in reversed(log):
+        if each.id not in undone:
+            found.append(each)
+            if each.kind is DecisionKind.UNDO:
+                undone.add(int(each.subject))
+    return found[::-1]
 
 
 class Topic(StrEnum):
@@ -277,7 +300,7 @@ class Facts:
     students: dict[str, Student] = field(default_factory=dict)
     attempts: dict[str, list[Attempt]] = field(default_factory=dict)
     results: dict[str, dict[str, StoredResult]] = field(default_factory=dict)  # then by notebook
-    decisions: dict[str, list[Decision]] = field(default_factory=dict)  # from the earliest
+    decisions: dict[str, list[Decision]] = field(default_factory=dict)  # that stand, in order
     unmatched: list[str] = field(default_factory=list)  # files that are tied to no student
     entries: dict[str, dict[str, dict[str, Entry]]] = field(default_factory=dict)  # notebook, cell
     in_gradebook: dict[str, str] = field(default_factory=dict)  # nbgrader's name for each
@@ -302,10 +325,15 @@ class Facts:
         decisions = self.decisions.get(student, [])
         return [each for each in decisions if each.kind is kind and each.subject == subject]
 
+    def latest(self, student: str, kind: DecisionKind, subject: str = "") -> Decision | None:
+        """Return the decision that counts on one subject."""
+        decisions = self.decided(student, kind, subject)
+        return decisions[-1] if decisions else None
+
     def answer(self, topic: Topic) -> str | None:
         """Return the latest answer for the whole class, or None."""
-        decisions = self.decided("", DecisionKind.ANSWER, topic)
-        return decisions[-1].value if decisions else None
+        decision = self.latest("", DecisionKind.ANSWER, topic)
+        return decision.value if decision else None
 
     def chosen_copies(self, student: str, files: str) -> list[str]:
         """Return the copies of modules that were chosen among these files, the latest first."""
@@ -322,5 +350,4 @@ class Facts:
 
     def last_mark(self, student: str, notebook: str, grade_id: str) -> Decision | None:
         """Return the latest decision on one cell's mark."""
-        decisions = self.decided(student, DecisionKind.MARK, f"{notebook}/{grade_id}")
-        return decisions[-1] if decisions else None
+        return self.latest(student, DecisionKind.MARK, f"{notebook}/{grade_id}")

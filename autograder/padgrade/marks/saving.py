@@ -65,8 +65,9 @@ def unrecorded_marks(facts: Facts, new: Results) -> Iterator[Decision]:
                 basis = basis._replace(share=entry.auto / basis.points)
         else:
             continue
-        decision = flags.mark_decision(student, name, id, entry, basis)
-        if not last or (last.value, last.basis) != (decision.value, decision.basis):
+        basis = basis._replace(line=flags.line_of(entry, last))
+        if not last or (last.value, Basis(*last.basis)) != (entry.by_hand, basis):
+            decision = flags.mark_decision(student, name, id, entry, basis)
             yield replace(decision, made_by="formgrader", made_at=now())
 
 
@@ -94,6 +95,7 @@ def with_answers(stored: StoredResult, master: list[Cell]) -> StoredResult:
     by_hand = [cell for cell in result.cells if cell.role in (Role.WRITTEN, Role.TASK)]
     views = {cell.grade_id: _shown_fingerprint(cell, result) for cell in by_hand}
     works = {f"{cell.grade_id}/work": _work_fingerprint(cell, result, stubs) for cell in by_hand}
+    likes = {f"{cell.grade_id}/like": _like_fingerprint(cell, result) for cell in by_hand}
     kept = {
         grade_id: [Answer(cell.type, _shortened(cell.source)) for cell in cells if not cell.file]
         for grade_id, cells in answers(result.cells).items()
@@ -107,7 +109,7 @@ def with_answers(stored: StoredResult, master: list[Cell]) -> StoredResult:
         answers=kept,
         untouched=[cell.grade_id for cell in untouched],
         contexts={cell.grade_id: _dependency_fingerprint(cell, result) for cell in by_hand},
-        views=views | works,
+        views=views | works | likes,
     )
 
 
@@ -130,6 +132,13 @@ def _work_fingerprint(marked: Cell, result: Result, stubs: dict[str, str]) -> in
     shown = itertools.chain(*autograded.parts_shown(marked, result.cells).values())
     written = [c for c in shown if c.source.strip() not in ("", stubs.get(c.grade_id, "").strip())]
     return fingerprint(autograded.work_digest(written, result))
+
+
+def _like_fingerprint(marked: Cell, result: Result) -> int:
+    """Fingerprint all that a marker is shown, less the spacing of its prose."""
+    shown = itertools.chain(*autograded.parts_shown(marked, result.cells).values())
+    cells = [c if c.is_code else replace(c, source=" ".join(c.source.split())) for c in shown]
+    return fingerprint(autograded.work_digest([c for c in cells if c.source.strip()], result))
 
 
 def _shortened(text: str) -> str:

@@ -15,7 +15,7 @@ from padgrade.course.backups import DamagedGradebook
 from padgrade.errors import CourseError
 from padgrade.marks import schema
 from padgrade.marks.gradebook import Gradebook
-from padgrade.marks.records import Attempt, Decision, Facts, StoredResult, Student
+from padgrade.marks.records import Attempt, Caveat, Decision, Facts, StoredResult, Student, standing
 from padgrade.marks.schema import Row
 
 
@@ -55,6 +55,13 @@ class Store:
             facts.students[id] = replace(known, name=name or known.name)
         rows = book.rows(students)
         facts.entries = book.entries(rows)
+        for student, (notebook, id) in itertools.product(rows, book.without_comments):
+            entries, mark = (
+                facts.entries[student].get(notebook, {}),
+                facts.last_mark(student, notebook, id),
+            )
+            if mark and mark.value and id in entries:
+                entries[id] = entries[id]._replace(comment=mark.value[2])
         facts.nbgrader_penalties = {id: sum(n.penalty for n in rows[id].values()) for id in rows}
         return facts
 
@@ -62,17 +69,26 @@ class Store:
         facts = Facts()
         for row in self._select(schema.STUDENTS):
             facts.students[row["id"]] = schema.from_row(row, Student)
+        is_withdrawn = {}
         for row in self._select(schema.ATTEMPTS, students):
-            facts.put(schema.from_row(row, Attempt))
+            attempt = schema.from_row(row, Attempt)
+            is_withdrawn[attempt.student, attempt.number] = attempt.caveat is Caveat.WITHDRAWN
+            if attempt.caveat is not Caveat.WITHDRAWN:
+                facts.put(attempt)
         for row in self._select(schema.RESULTS, students):
             student = row["student"]
-            if row["attempt"] not in (each.number for each in facts.attempts.get(student, [])):
+            if (student, row["attempt"]) not in is_withdrawn:
                 raise self._damage(f"an attempt of {student} is missing")
-            facts.results.setdefault(student, {})[row["notebook"]] = schema.result_from_row(row)
-        for row in self._select(schema.DECISIONS, students):
-            facts.decisions.setdefault(row["student"], []).append(schema.from_row(row, Decision))
+            if not is_withdrawn[student, row["attempt"]]:
+                facts.results.setdefault(student, {})[row["notebook"]] = schema.result_from_row(row)
+        for decision in standing(self.log(students)):
+            facts.decisions.setdefault(decision.student, []).append(decision)
         facts.last_run = next((row["marks"] for row in self._select(schema.LAST_RUNS)), {})
         return facts
+
+    def log(self, students: Collection[str] | None = None) -> list[Decision]:
+        """Return the decisions about these students or about all, undone ones too, in order."""
+        return [schema.from_row(row, Decision) for row in self._select(schema.DECISIONS, students)]
 
     def put_last_run(self, marks: dict[str, Any]) -> None:
         """Store the marks that this `grade` reported."""

@@ -31,6 +31,7 @@ class Stage(StrEnum):
     TO_MARK = "not marked yet"
     NOT_GRADED = "not graded"
     MISSING = "missing"
+    EXCUSED = "excused"
     UNMATCHED = "missing or unmatched"  # some work is tied to no student, and may be theirs
 
 
@@ -72,8 +73,9 @@ class Transcript:
 
     @property
     def why_no_total(self) -> str:
-        """Missing work earns nothing. Any other gap leaves the total unknown."""
-        states = {mark.state for mark in self.marks.values()}
+        """Missing work earns nothing, and excused work is left out. Any other gap is unknown."""
+        if not (states := {mark.state for mark in self.marks.values()} - {Stage.EXCUSED}):
+            return "excused"
         if states == {Stage.MISSING}:
             return "missing"
         return "" if states <= {Stage.MARKED, Stage.MISSING} else "incomplete"
@@ -115,6 +117,11 @@ class Term:
     def max_total(self) -> float:
         """The points of all the assignments."""
         return round(sum(self.maxima.values()), 4)
+
+    def max_total_of(self, transcript: Transcript) -> float:
+        """Return the points of the assignments that a student is not excused from."""
+        counted = (name for name, mark in transcript.marks.items() if mark.state != Stage.EXCUSED)
+        return round(sum(self.maxima[name] for name in counted), 4)
 
 
 def term_marks(course: Course) -> Term:
@@ -229,9 +236,9 @@ class _Joiner:
         person, marks = self.people.setdefault(key, Transcript(id, claim.name)), claim.marks
         person.name = person.name or claim.name
         stage = Stage.TO_MARK if marks.waiting else Stage.MARKED
-        person.marks[claim.assignment] = TermMark(
-            Stage.NOT_GRADED if marks.score is None else stage, marks
-        )
+        if marks.score is None:
+            stage = Stage.EXCUSED if marks.is_excused else Stage.NOT_GRADED
+        person.marks[claim.assignment] = TermMark(stage, marks)
         return id if is_apart else ""
 
     def _add_absent(self) -> None:

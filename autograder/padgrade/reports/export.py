@@ -59,7 +59,7 @@ def term_as_json(term: Term) -> bytes:
             "name": transcript.name,
             "total": transcript.total,
             "total_so_far": transcript.total_so_far,
-            "max_total": term.max_total,
+            "max_total": term.max_total_of(transcript),
             "final": not transcript.pending,
             "pending": transcript.pending,
             "assignments": {
@@ -110,7 +110,7 @@ def term_as_csv(term: Term) -> bytes:
             if mark.pending and mark.score_so_far is not None
         )
         end = [notes, each.total_so_far, " ".join(each.pending)]
-        table.append([each.id, each.name, *marks, total, term.max_total, *end])
+        table.append([each.id, each.name, *marks, total, term.max_total_of(each), *end])
     return _csv(table)
 
 

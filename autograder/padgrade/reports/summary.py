@@ -131,7 +131,7 @@ class SharedCause:
 def shared_causes(students: list[StudentMarks]) -> list[SharedCause]:
     """Return the causes that are no fault of the students', the one with the most first."""
     found: dict[str, SharedCause] = {}
-    for student in students:
+    for student in (student for student in students if not student.is_settled):
         for words, note in {str(n): n for n in student.all_notes if _has_cure(n)}.items():
             found.setdefault(words, SharedCause(words, CURES[note.code])).students.append(student)
     return sorted(found.values(), key=lambda each: -len(each.students))
@@ -163,7 +163,7 @@ def snapshot(students: list[StudentMarks]) -> dict[str, Any]:
 
 def moved_marks(students: list[StudentMarks], last: dict[str, Any]) -> Iterator[str]:
     """Yield how marks differ from an earlier `snapshot`, apart from what markers have entered."""
-    for student in (student for student in students if student.id in last):
+    for student in (each for each in students if each.id in last and not each.is_settled):
         was_graded, old_percent, old = last[student.id]
         marks, percent = student.marks, student.timing.late.percent
         new = {name: mark.auto for name, mark in marks.items()}
@@ -177,6 +177,7 @@ def moved_marks(students: list[StudentMarks], last: dict[str, Any]) -> Iterator[
         if was_graded and changes:
             scores = (replace(marks[n], auto=old[n]).score if n in marks else old[n] for n in old)
             before = sum(filter(None, scores)) * (1 - old_percent / 100) - student.nbgrader_penalty
+            before += student.adjustment
             total = f"{show_score(before)} to {show_score(student.score)}"
             yield f"{student.label}: {total} ({', '.join(changes)})"
 
@@ -234,7 +235,7 @@ def _about_marks(marks: ClassMarks) -> Iterator[str]:
             f"Lost marks to code that hung, crashed or passed a limit: {listed(stopped)}. If right "
             "answers need more, raise timeout or memory_gb in course.toml, and grade again."
         )
-    notebooks = (notebook for student in marks.students for notebook in student.notebooks)
+    notebooks = (each for s in marks.students if not s.is_settled for each in s.notebooks)
     answers = {(n.owner, n.name, m.id) for n in notebooks for m in n.waiting if not m.is_withheld}
     if answers:
         yield (

@@ -217,7 +217,7 @@ def test_a_later_version_is_refused_and_left_alone(course):
     [
         (Student, schema.fields(schema.STUDENTS)),
         (Attempt, schema.fields(schema.ATTEMPTS)),
-        (Decision, schema.fields(schema.DECISIONS)),
+        (Decision, [*schema.fields(schema.DECISIONS), "id"]),
         (Team, schema.TEAM.values()),
         (Worksheet, schema.WORKSHEET.values()),
         (Result, [*schema.RESULT.values(), "cells"]),  # which are in autograded/

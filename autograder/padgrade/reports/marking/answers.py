@@ -98,7 +98,7 @@ class WrittenAnswer:
     def needs_a_mark(self) -> bool:
         """Whether it has no mark, or one that was given to other work."""
         is_for_other_work = self.mark.is_outdated and self.mark.entry.manual is not None
-        return self.mark.score is None or is_for_other_work
+        return (self.mark.score is None or is_for_other_work) and not self.student.is_settled
 
     @functools.cached_property
     def parts(self) -> dict[str, list[Cell]]:

@@ -11,8 +11,9 @@ import msgspec
 from padgrade.course.assignments import Assignment
 from padgrade.errors import CourseError
 from padgrade.formats.text import normalize_newlines, read_text
-from padgrade.marks.gradebook import Gradebook, ManualMark, NotebookRows
-from padgrade.marks.ledger import enter_marks, write_transaction
+from padgrade.marks.deciding import ManualMark, enter_marks
+from padgrade.marks.gradebook import Gradebook, NotebookRows
+from padgrade.marks.ledger import write_transaction
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import folder_name
 from padgrade.reports.marking.answers import (
@@ -33,6 +34,7 @@ class SavedMark(msgspec.Struct):
     out_of: float
     mark: Annotated[float, msgspec.Meta(ge=0)]
     comment: str
+    line: str = ""  # the rubric's key that gave it
 
 
 class ImportStatus(StrEnum):
@@ -70,7 +72,7 @@ def import_marks(
         if own := offers.pop((answer.question.name, answer.author), None):
             key = (answer.question.name, answer.notebook.owner)
             answers.setdefault(key, (answer, []))[1].extend(own)
-    outcomes, entering = defaultdict(list), {}
+    outcomes, entering = defaultdict(list), []
     ids = {pseudonym(assignment, folder_name(s.work.student)): s.id for s in marks.students}
     for question, author in offers:
         who = ids.get(author, "a student who is gone")
@@ -83,7 +85,7 @@ def import_marks(
             status, detail, new = _decide(answer, own, held, replace)
             outcomes[status].append(f"{answer.student.id}, {answer.question.name}: {detail}")
             if new:
-                entering[new] = f"from {own[0].file}"
+                entering.append(new._replace(reason=f"from {own[0].file}"))
         enter_marks(store, assignment, entering)
     return {status: outcomes[status] for status in ImportStatus if status in outcomes}
 
@@ -100,7 +102,9 @@ def _decide(
         return ImportStatus.DISPUTED, _describe(fitting), None
 
     saved = fitting[0].saved
-    new = ManualMark(answer.notebook.owner, answer.notebook.name, id, saved.mark, saved.comment)
+    new = ManualMark(
+        answer.notebook.owner, answer.notebook.name, id, saved.mark, saved.comment, saved.line
+    )
     score, comment = rows.grades[id].manual_score, rows.comments[id].manual_comment or ""
     both = f"{_describe(fitting)}; the gradebook had {_in_words(score, comment)}"
     has_comment = not new.comment or f"\n\n{comment}".endswith(f"\n\n{new.comment}")
