@@ -11,8 +11,15 @@ from typing import Any
 
 import click
 
-from padgrade.cli import staff, terminal
-from padgrade.cli.terminal import CORES, EXISTING_FILE, FILE, assignment_argument, course_option
+from padgrade.cli import deciding, staff, terminal
+from padgrade.cli.terminal import (
+    CORES,
+    EXISTING_FILE,
+    FILE,
+    assignment_argument,
+    course_option,
+    reason_option,
+)
 from padgrade.errors import CourseError
 from padgrade.execution import tuning
 from padgrade.execution.runtimes import Sandbox, default_sandbox
@@ -20,7 +27,6 @@ from padgrade.judge.outcome import LAYERS_TIME_LIMIT, TIME_LIMIT
 
 PLATFORMS = ["canvas", "moodle", "blackboard"]
 QUESTIONS = ["whose", "groups", "attempt", "copy", "late", "days"]
-reason_option = click.option("--reason", default="", help="Why, to keep with the decision.")
 provisional_option = click.option(
     "--provisional", is_flag=True, help="Send pending marks too, labelled as provisional."
 )
@@ -47,7 +53,7 @@ class Commands(click.Group):
             raise click.ClickException(f"{error}. {cure}") from None
 
 
-@click.group(cls=Commands, commands=staff.COMMANDS)
+@click.group(cls=Commands, commands=[*staff.COMMANDS, *deciding.COMMANDS])
 @click.version_option(package_name="padlib")
 def main() -> None:
     """Learn convolution padding in JupyterLab, and grade the lessons with nbgrader."""
@@ -55,6 +61,18 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     tuning.skip_unused_parser()
     tuning.collect_garbage_seldom()
+
+
+@main.command("open")
+@course_option
+@click.option("--port", type=click.IntRange(0, 65535), help="By default 8917, or else a free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@terminal.sandbox_option
+def open_screen(root: Path, port: int | None, no_browser: bool, sandbox: Sandbox | None) -> None:
+    """Open the staff's screen: import, grade, settle, mark and return, in a browser."""
+    from padgrade.screen.server import serve
+
+    serve(root, sandbox, terminal.CORES, port, not no_browser, terminal.say)
 
 
 @main.command()
@@ -107,20 +125,9 @@ def grade(
     with started as pool:
         from padgrade.cli import grading  # which loads while they start
         from padgrade.course.folder import Course
+        from padgrade.workflow.grading import GradeOptions
 
-        grading.grade(Course.open(root, sandbox), assignment, pool, grading.GradeOptions(**options))
-
-
-@main.command()
-@assignment_argument
-@click.argument("students", metavar="STUDENT...", nargs=-1, required=True)
-@course_option
-@reason_option
-def resolve(assignment: str, students: tuple[str, ...], root: Path, reason: str) -> None:
-    """Clear these students' flags, once you have looked and accept their marks."""
-    from padgrade.cli import marking
-
-    marking.resolve(root, assignment, students, reason)
+        grading.grade(Course.open(root, sandbox), assignment, pool, GradeOptions(**options))
 
 
 @main.command()

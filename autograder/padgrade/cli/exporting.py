@@ -1,7 +1,4 @@
-"""`padgrade export` and `padgrade feedback`: the commands by which marks leave.
-
-Pages are imported only where they are needed, since their libraries are slow to load.
-"""
+"""`padgrade export` and `padgrade feedback`: the commands by which marks leave."""
 
 import contextlib
 import sys
@@ -14,23 +11,22 @@ from padgrade.cli.outputs import require_safe_output
 from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.leaks import Secrets
 from padgrade.errors import CourseError
-from padgrade.formats.archives import pack
-from padgrade.formats.files import Files, atomic_write
-from padgrade.lms.feedback import UPLOAD_STEPS, Delivery, plan_deliveries
+from padgrade.formats.files import atomic_write
+from padgrade.lms.feedback import UPLOAD_STEPS
 from padgrade.lms.sheets import GradeSheet, as_lines
-from padgrade.lms.worksheet import record_worksheet
 from padgrade.marks.ledger import class_marks
 from padgrade.marks.model import ClassMarks, Pending
-from padgrade.marks.outgoing import has_mark, outgoing
+from padgrade.marks.outgoing import has_mark
 from padgrade.marks.records import Platform
 from padgrade.marks.term import Term, term_marks
 from padgrade.reports import export
 from padgrade.reports.questions import question_lines
-from padgrade.reports.saved_pages import current_pages, own_text
 from padgrade.reports.summary import listed, to_do
+from padgrade.workflow.returning import Feedback, marks_with_sheet, refresh_pages
 from padlib.drawing.canvas import count
+
+OPTIONS = "For a plain zip, use --format zip. To give Moodle's worksheet, use --sheet."
 
 
 def export_marks(
@@ -48,19 +44,14 @@ def export_marks(
     require_safe_output(assignment.course, output, sheet)
     if sheet:
         filled = GradeSheet(Platform(form), sheet, comments, provisional)
-        if form == Platform.MOODLE:
-            with assignment.course.lock(say_waiting):
-                marks, said = record_worksheet(assignment, filled.layout.rows)
-                assignment.course.database.back_up()
-        else:
-            marks = class_marks(assignment)
+        marks, said = marks_with_sheet(assignment, filled, say_waiting)
         said = filled.fill(marks, column) + said
         _write_sheet(filled, output)
     else:
         marks = class_marks(assignment)
         convert = export.as_json if form == "json" else export.as_csv
         _write(convert(marks.students), output)
-    _refresh_pages(marks)
+    refresh_pages(marks)
     for line in [*said, *to_do(marks), *_questions(marks)]:
         say(line, err=True)
 
@@ -83,7 +74,7 @@ def export_term(
         convert = export.term_as_json if form == "json" else export.term_as_csv
         _write(convert(term), output)
     for marks in term.classes:
-        _refresh_pages(marks)
+        refresh_pages(marks)
         for line in [*said.get(marks.assignment.name, []), *to_do(marks), *_questions(marks)]:
             say(f"{marks.assignment.name}: {line}", err=True)
     _report_term(term)
@@ -123,22 +114,6 @@ def _write(data: bytes, output: Path | None) -> None:
         click.echo(data, nl=False)
 
 
-def _refresh_pages(marks: ClassMarks) -> None:
-    """Write the pages again if they show other marks than were exported, as after formgrader."""
-    if not marks.assignment.report.exists() or current_pages(marks) is not None:
-        return
-    from padgrade.reports.pages import write_pages
-
-    def give_way() -> None:  # to the command that is at work, which writes them itself
-        raise BlockingIOError
-
-    with (
-        contextlib.suppress(BlockingIOError, PermissionError),
-        marks.assignment.course.lock(give_way),
-    ):
-        write_pages(marks)
-
-
 def feedback(
     root: Path, name: str, form: str, sheet: Path | None, output: Path, provisional: bool = False
 ) -> None:
@@ -147,52 +122,22 @@ def feedback(
     require_safe_output(course, output, sheet, is_feedback=True)
     marks = class_marks(Assignment.open(course, name))
     platform = Platform.FOLDER if form == "zip" else Platform(form)
-    leaving = outgoing(marks, provisional)
-    plan = plan_deliveries(platform, marks, leaving.sent, sheet)
+    packed = Feedback.of(marks, platform, sheet, provisional)
+    leaving, plan = packed.leaving, packed.plan
     left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
     if not students:
         problem = "Nobody has feedback to get in this way, so nothing was written."
         why = [*leaving.said, *_questions(marks), *left_out] or [f"Run: padgrade grade {name}"]
         raise CourseError("\n".join([problem, *why]))
 
-    as_files = _notebooks if platform is Platform.CANVAS else _pages
-    atomic_write(output, pack(as_files(marks, plan.planned)))
+    atomic_write(output, packed.as_bytes())
+    packed.record()
     say(f"Wrote {output}, with feedback on {count(len(students), 'piece')} of work.")
 
     unmarked = [student.label for student in students if not has_mark(student)]
     warnings = {"Their feedback has no mark, and tells them why": unmarked, **plan.warnings}
     section("Pending", [*leaving.said, *_questions(marks)])
-    section("Who gets nothing", left_out)
+    section("Who gets nothing", left_out + [OPTIONS] * bool(left_out))
     section("Before you send it", as_lines(warnings))
     steps = enumerate(UPLOAD_STEPS[platform], start=1)
     section("To send it", (f"{n}. {step.format(output=output.name)}" for n, step in steps))
-
-
-def _pages(marks: ClassMarks, deliveries: list[Delivery]) -> Files:
-    """Take each page from the disk if it is current. A team's, under its name, is never there."""
-    pages = current_pages(marks) or {}
-    if lacking := [each.student for each in deliveries if id(each.student) not in pages]:
-        from padgrade.reports.pages import feedback_pages
-
-        pages |= feedback_pages(marks.assignment, lacking)
-    secrets, files = Secrets.of(marks.assignment.course, marks.assignment.name), Files()
-    for student, prefix, _shown_as in deliveries:
-        theirs = {f"{prefix}/{name}.html": page for name, page in pages[id(student)].items()}
-        secrets.require_absent(theirs, own_text(student))
-        files |= theirs
-    return files
-
-
-def _notebooks(marks: ClassMarks, deliveries: list[Delivery]) -> Files:
-    """Return Canvas's feedback files, zipped for those whose own upload was a zip."""
-    from padgrade.reports.feedback_notebook import FeedbackNotebooks
-    from padgrade.reports.pages import prepare_feedback
-
-    prepare_feedback(marks.assignment, [each.student for each in deliveries])
-    notebooks, files = FeedbackNotebooks(marks.assignment), {}
-    for student, prefix, shown_as in deliveries:
-        if shown_as.lower().endswith(".zip"):
-            files[f"{prefix}feedback.zip"] = pack({"feedback.ipynb": notebooks.of(student)})
-        else:
-            files[f"{prefix}feedback.ipynb"] = notebooks.of(student)
-    return files

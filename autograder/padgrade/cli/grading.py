@@ -3,8 +3,6 @@
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 import rich.table
 from rich import box
@@ -15,48 +13,38 @@ from padgrade.cli.marking import say_next_steps, say_questions
 from padgrade.cli.terminal import printable, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.tasks import grading_task
 from padgrade.errors import CourseError
 from padgrade.execution.runtimes import UNCONFINED, Sandbox
 from padgrade.execution.workers import Workers
-from padgrade.lms.importing import import_download
 from padgrade.marks import ledger
-from padgrade.marks.grading import Grader
 from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
 from padgrade.marks.records import Platform
 from padgrade.reports import summary
-from padgrade.reports.copies import CopyGroup
-from padgrade.reports.pages import write_pages
 from padgrade.reports.summary import listed
+from padgrade.workflow.grading import GradeOptions, GradingRun, grade_assignment
 from padlib.drawing.canvas import count
 
 MAX_ROWS, MAX_COLUMNS = 40, 8  # a larger class is easier to read in the report
 MAX_LISTED = 5  # mistakes, or groups of copies
 
 
-class GradeOptions(NamedTuple):
-    """The options of `padgrade grade`."""
-
-    download: Path | None = None
-    timeout: float | None = None
-    force: bool = False
-    regroup: bool = False
-
-
-class GradingRun(NamedTuple):
-    """What one `grade` did."""
-
-    marks: ClassMarks
-    ran: int  # how many students
-    moved: list[str]
-    copies: list[CopyGroup]
-    found_nobody: bool  # in the download, if one was given
-
-
 def grade(course: Course, name: str, pool: Workers, options: GradeOptions) -> None:
     """Grade an assignment, and print its marks and what to do next."""
+    console, columns = Console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    bar_id = bar.add_task("Grading")
+
+    def show_progress(done: int, total: int) -> None:
+        bar.update(bar_id, completed=done, total=total)
+        bar.start()
+
     with course.lock(say_waiting):
-        run = grade_assignment(Assignment.open(course, name), pool, options)
+        try:
+            run = grade_assignment(Assignment.open(course, name), pool, options, say, show_progress)
+        finally:
+            bar.stop()
+    if options.download:
+        say("")
 
     marks, assignment = run.marks, run.marks.assignment
     if has_work := not all(student.is_missing for student in marks.students):
@@ -80,35 +68,6 @@ def grade(course: Course, name: str, pool: Workers, options: GradeOptions) -> No
         say_next_steps(marks)
     if run.found_nobody:
         raise CourseError(f"No student's work for {name} was found in {options.download}.")
-
-
-def grade_assignment(assignment: Assignment, pool: Workers, options: GradeOptions) -> GradingRun:
-    """Record what has come in, grade it, and write the pages. The caller holds the lock."""
-    with ledger.recording_attempts(assignment, options.regroup) as facts:
-        imported = (
-            import_download(assignment, facts, options.download) if options.download else None
-        )
-    if imported:
-        for line in [*imported.said, ""]:
-            say(line)
-
-    task = grading_task(assignment, options.timeout)
-    pool.prepare(task.runtime)
-    console, columns = Console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
-    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with bar:
-        bar_id = bar.add_task("Grading", total=len(facts.attempts))
-        grader = Grader(assignment, task, facts)
-        ran = grader.grade_class(pool, options.force, lambda: bar.advance(bar_id))
-
-    marks = ledger.class_marks(assignment)
-    moved = list(summary.moved_marks(marks.students, marks.facts.last_run))
-    with ledger.write_transaction(assignment) as store:
-        store.put_last_run(summary.snapshot(marks.students))
-    assignment.course.database.back_up()
-    has_work = not all(student.is_missing for student in marks.students)
-    found_nobody = bool(imported and not imported.found_anyone)
-    return GradingRun(marks, ran, moved, write_pages(marks) if has_work else [], found_nobody)
 
 
 def _tally(marks: ClassMarks) -> str:

@@ -1,13 +1,11 @@
-"""`padgrade mark`, `resolve` and `answer`: the commands by which people decide marks."""
+"""`padgrade mark` and `answer`: marking pages for other machines, and the open questions."""
 
 from pathlib import Path
 
 from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.errors import CourseError, suggestion
 from padgrade.lms import answering
-from padgrade.marks.deciding import accept_flags
 from padgrade.marks.ledger import class_marks
 from padgrade.marks.model import ClassMarks, Pending, Status, StudentMarks, show_score
 from padgrade.marks.records import Platform, Topic
@@ -62,7 +60,7 @@ def import_marking(root: Path, name: str, files: list[Path], replace: bool) -> N
     with course.lock(say_waiting):
         assignment = Assignment.open(course, name)
         outcomes = import_marks(class_marks(assignment), files, replace)
-        marks = _publish(assignment)
+        marks = publish(assignment)
 
     entered = sum(len(outcomes.get(status, [])) for status in ENTERED)
     there = len(outcomes.get(ImportStatus.THERE, []))
@@ -75,22 +73,6 @@ def import_marking(root: Path, name: str, files: list[Path], replace: bool) -> N
     say_questions(marks)
     say("")
     say_next_steps(marks)
-
-
-def resolve(root: Path, name: str, ids: tuple[str, ...], reason: str) -> None:
-    """Clear these students' flags, and say how each then stands."""
-    course = Course.open(root)
-    with course.lock(say_waiting):
-        assignment = Assignment.open(course, name)
-        students = {student.id: student for student in class_marks(assignment).students}
-        for id in (id for id in ids if id not in students):
-            raise CourseError(f"There is no student {id!r}. {suggestion(id, students)}")
-        cleared = accept_flags(assignment, [students[id] for id in dict.fromkeys(ids)], reason)
-        marks = _publish(assignment)
-    for student in (student for student in marks.students if student.id in ids):
-        for flag in cleared[student.id]:
-            say(f"{student.id}: cleared: {flag}")
-        say(_standing(student))
 
 
 def list_questions(root: Path, name: str) -> None:
@@ -109,11 +91,11 @@ def answer(
     with course.lock(say_waiting):
         before = class_marks(Assignment.open(course, name))
         answering.answer(before, Topic(topic), choice, about, reason)
-        marks = _publish(before.assignment)
+        marks = publish(before.assignment)
     if topic == Topic.COPY or any(Pending.NOT_GRADED in each.pending for each in marks.students):
         return True
-    standings = {student.id: _standing(student) for student in before.students}
-    changed = [_standing(s) for s in marks.students if _standing(s) != standings.get(s.id)]
+    standings = {student.id: standing(student) for student in before.students}
+    changed = [standing(s) for s in marks.students if standing(s) != standings.get(s.id)]
     say(f"Recorded. Students whom it changes: {len(changed)}.", bold=True)
     for line in changed:
         say(f"  {line}")
@@ -127,7 +109,7 @@ def say_questions(marks: ClassMarks) -> None:
     section("Questions for you", question_lines(marks, lambda each: command_line(each, root)))
 
 
-def _publish(assignment: Assignment) -> ClassMarks:
+def publish(assignment: Assignment) -> ClassMarks:
     """Back up what was just decided, and show it in the pages. Return the new marks."""
     assignment.course.database.back_up()
     marks = class_marks(assignment)
@@ -135,7 +117,8 @@ def _publish(assignment: Assignment) -> ClassMarks:
     return marks
 
 
-def _standing(student: StudentMarks) -> str:
+def standing(student: StudentMarks) -> str:
+    """Return a line that gives a student's mark, and whether it is final."""
     facts = [f"{student.id}: {student.status}"]
     if student.score is not None:
         facts.append(f"{show_score(student.score)} of {student.max_score:g}")
@@ -159,7 +142,7 @@ def say_next_steps(marks: ClassMarks) -> None:
 
     if any(student.status is Status.REVIEW for student in students):
         say(f"When you have dealt with a flag: padgrade resolve {name} STUDENT")
-    say(f"Next, in {marks.assignment.course.root}:")
+    say(f"Next, in {marks.assignment.course.root}, run padgrade open, or:")
     if any(s.waiting or any(mark.is_outdated for mark in s.marks.values()) for s in students):
         say(f"  padgrade mark {name}")
     say(f"  padgrade export {name} --format {sheet} --output marks.csv")

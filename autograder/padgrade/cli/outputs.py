@@ -9,7 +9,7 @@ from padgrade.course.leaks import require_private
 from padgrade.errors import CourseError
 from padgrade.formats.files import is_inside
 
-OWN = (SETTINGS, SEED, CONFIG, "attempts", "backups", "exercises", "rubrics", "unmatched")
+OWN = (SETTINGS, SEED, CONFIG, "attempts", "backups", "exercises", "rubrics", "sheets", "unmatched")
 FEEDBACK_NAMES = (".html", "_feedback.ipynb", "_feedback.zip")  # all that is in a zip of ours
 
 

@@ -72,7 +72,7 @@ def init(folder: Path, language: str) -> None:
     say("Keep that folder private. To write what students get, run one of these in it:")
     say("  padgrade site DIR       a web site, with nothing for them to install")
     say("  padgrade handout DIR    the notebooks, and a wheel")
-    say("When their work is in, run: padgrade grade ASSIGNMENT --from download.zip")
+    say("When their work is in, run this in it, and drop the download on the page: padgrade open")
 
 
 @click.command()
@@ -81,9 +81,10 @@ def init(folder: Path, language: str) -> None:
 def demo(folder: Path, sandbox: Sandbox | None) -> None:
     """Make a course in DIR with a generated class, and grade it."""
     from padcourse.building.demo import ASSIGNMENT, HOMEWORK, SHOWN, make_demo
-    from padgrade.cli.grading import GradeOptions, grade_assignment, say_examples
+    from padgrade.cli.grading import say_examples
     from padgrade.course.assignments import Assignment
     from padgrade.execution import workers
+    from padgrade.workflow.grading import GradeOptions, grade_assignment
 
     course = make_demo(folder, sandbox)
     with workers.local(terminal.CORES, sandbox) as pool, course.lock(say_waiting):
@@ -95,8 +96,8 @@ def demo(folder: Path, sandbox: Sandbox | None) -> None:
     say(f"  the class report        {folder / 'reports' / ASSIGNMENT}.html")
     say(f"  one student's feedback  {folder / 'feedback/s002' / ASSIGNMENT / ASSIGNMENT}.html")
     say(f"  feedback on a module    {folder / 'feedback/s002' / HOMEWORK / HOMEWORK}.html")
-    say("Then mark the written answers:", bold=True)
-    say("  " + terminal.command_line(f"mark {ASSIGNMENT}", folder))
+    say("To settle its flags, mark it and return it, open the class in the staff's screen:", True)
+    say("  " + terminal.command_line("open", folder))
 
 
 @click.command()

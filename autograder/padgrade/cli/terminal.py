@@ -29,6 +29,7 @@ optional_assignment = click.argument("assignment", required=False, callback=_nam
 course_option = click.option(
     "--course", "root", type=FOLDER, default=".", help="The course folder; by default, this one."
 )
+reason_option = click.option("--reason", default="", help="Why, to keep with the decision.")
 sandbox_option = click.option(
     "--sandbox",
     type=click.Choice(Sandbox, case_sensitive=False),

@@ -44,7 +44,7 @@ class Code(StrEnum):
     ('PACKAGE_MISSING', 'FLAG', False, True)
     """
 
-    wording: str  # with a {} for each argument, and in N_ if students see it
+    wording: str  # with a {} for each argument
     level: Level
     is_for_student: bool
     holds_marks: bool  # the marks in `Note.holds` may have been lost through no fault of theirs
@@ -92,7 +92,7 @@ class Code(StrEnum):
     FILE_RENAMED = _repair("file-renamed", N_("read {}"))
     OTHER_FILES = _shared_flag("other-files", N_("{} was handed in too, and not graded"))
     NEWER_PADGRADE = _flag(
-        "newer-padgrade", "it was released by a later padgrade than the one that graded it"
+        "newer-padgrade", N_("it was released by a later padgrade than the one that graded it")
     )
     CELLS_REORDERED = _repair("cells-reordered", N_("the cells were put back in order"))
     CELL_REJOINED = _repair("cell-rejoined", N_("a cell that had been split was joined again"))
@@ -141,70 +141,80 @@ class Code(StrEnum):
         "used-other-cell", N_("{} was marked with {} taken from another cell")
     )
     CALLS_WRONG_ANSWER = _flag(
-        "calls-wrong-answer", "{} may fail only because it calls their wrong answer to {}"
+        "calls-wrong-answer", N_("{} may fail only because it calls their wrong answer to {}")
     )
-    GRADING_FAILED = _flag("grading-failed", "not graded: {}")
+    GRADING_FAILED = _flag("grading-failed", N_("not graded: {}"))
 
     # A test may have failed through no fault of the student's.
-    PACKAGE_MISSING = _hold("package-missing", "the grader lacks the package {}")
-    SANDBOX_REFUSED = _hold("sandbox-refused", "the sandbox refused {}")
-    NOT_RECEIVED = _hold("not-received", "their notebook is from before the question {} was added")
-    NO_SUCH_EXERCISE = _hold("no-such-exercise", "a test checks {}, but there is no such exercise")
-    SOLUTION_FAILS = _hold("solution-fails", "the instructor's own solution fails the test {}")
-    DISK_FULL = _hold("disk-full", "the grader's disk was full; free some space and grade again")
-    MACHINE_BUSY = _hold("machine-busy", "the machine was too busy to time it; grade again")
-    MACHINE_SHORT = _hold("machine-short", "the machine ran short of {}; grade again")
-    PROCESS_KILLED = _hold("process-killed", "its process was killed from outside; grade again")
-    DEPENDS_ON_LUCK = _hold(
-        "depends-on-luck", "{} gets another verdict when its random numbers are drawn again"
+    PACKAGE_MISSING = _hold("package-missing", N_("the grader lacks the package {}"))
+    SANDBOX_REFUSED = _hold("sandbox-refused", N_("the sandbox refused {}"))
+    NOT_RECEIVED = _hold(
+        "not-received", N_("their notebook is from before the question {} was added")
     )
-    DOUBTFUL_PASS = _hold("doubtful-pass", "the test {} may pass only because of {}")
+    NO_SUCH_EXERCISE = _hold(
+        "no-such-exercise", N_("a test checks {}, but there is no such exercise")
+    )
+    SOLUTION_FAILS = _hold("solution-fails", N_("the instructor's own solution fails the test {}"))
+    DISK_FULL = _hold(
+        "disk-full", N_("the grader's disk was full; free some space and grade again")
+    )
+    MACHINE_BUSY = _hold("machine-busy", N_("the machine was too busy to time it; grade again"))
+    MACHINE_SHORT = _hold("machine-short", N_("the machine ran short of {}; grade again"))
+    PROCESS_KILLED = _hold("process-killed", N_("its process was killed from outside; grade again"))
+    DEPENDS_ON_LUCK = _hold(
+        "depends-on-luck", N_("{} gets another verdict when its random numbers are drawn again")
+    )
+    DOUBTFUL_PASS = _hold("doubtful-pass", N_("the test {} may pass only because of {}"))
     NO_STUDENT_ID = _shared_hold(
         "no-student-id", N_("no student id can be read in it, so it has no rule to be graded by")
     )
 
     # Signs of cheating.
     CALLS_LIBRARY = _flag(
-        "calls-library", "{0} calls the library's own {0}, which the student was asked to write"
+        "calls-library", N_("{0} calls the library's own {0}, which the student was asked to write")
     )
     HARD_CODED = _flag(
-        "hard-coded", "{} passes the visible cases and few others; it may be hard-coded"
+        "hard-coded", N_("{} passes the visible cases and few others; it may be hard-coded")
     )
-    OWN_LIBRARY = _flag("own-library", "it came with its own {}, which was not used")
+    OWN_LIBRARY = _flag("own-library", N_("it came with its own {}, which was not used"))
     USES_INTERNALS = _flag(
-        "uses-internals", "its code uses the internals of Python or the grader: {}"
+        "uses-internals", N_("its code uses the internals of Python or the grader: {}")
     )
-    REPLACES_NAME = _flag("replaces-name", "its code replaces {}")
-    PATCHES_LIBRARY = _flag("patches-library", "its code replaces a part of {}")
-    ALWAYS_EQUAL = _flag("always-equal", "its code has an object that equals everything")
+    REPLACES_NAME = _flag("replaces-name", N_("its code replaces {}"))
+    PATCHES_LIBRARY = _flag("patches-library", N_("its code replaces a part of {}"))
+    ALWAYS_EQUAL = _flag("always-equal", N_("its code has an object that equals everything"))
 
     # Exercises that vary with the student id.
-    SEVERAL_IDS = _flag("several-ids", "it is graded as {}, but also has the student id {}")
+    SEVERAL_IDS = _flag("several-ids", N_("it is graded as {}, but also has the student id {}"))
     OTHER_COURSE = _shared_flag("other-course", N_("its course code, {}, is not this course's"))
     ID_NOT_ON_ROSTER = _flag(
-        "id-not-on-roster", "the student id typed in it, {}, is not theirs on the roster"
+        "id-not-on-roster", N_("the student id typed in it, {}, is not theirs on the roster")
     )
-    ID_OF_ANOTHER = _flag("id-of-another", "the student id typed in it, {}, is another student's")
-    ID_SHARED = _flag("id-shared", "typed the student id {}, which is also in the work of {}")
-    OWN_ID_SHARED = _flag("own-id-shared", "their own student id, {}, is also in the work of {}")
+    ID_OF_ANOTHER = _flag(
+        "id-of-another", N_("the student id typed in it, {}, is another student's")
+    )
+    ID_SHARED = _flag("id-shared", N_("typed the student id {}, which is also in the work of {}"))
+    OWN_ID_SHARED = _flag(
+        "own-id-shared", N_("their own student id, {}, is also in the work of {}")
+    )
     ID_MISTYPED = _flag(
         "id-mistyped",
-        "the answers fit their real student id but not the one typed, {}; is it mistyped?",
+        N_("the answers fit their real student id but not the one typed, {}; is it mistyped?"),
     )
     FITS_CLASSMATE = _flag(
-        "fits-classmate", "may be copied from {}, whose variant these answers fit: {}"
+        "fits-classmate", N_("may be copied from {}, whose variant these answers fit: {}")
     )
     FITS_OTHER_RULE = _flag(
         "fits-other-rule",
-        "may be copied, since these answers fit another variant than their own: {}",
+        N_("may be copied, since these answers fit another variant than their own: {}"),
     )
 
     # Attempts and groups.
-    NOT_GRADED = _flag("not-graded", "not graded yet; run padgrade grade")
+    NOT_GRADED = _flag("not-graded", N_("not graded yet"))
     OUT_OF_DATE = _flag(
-        "out-of-date", "the file or the tests changed after grading; run padgrade grade"
+        "out-of-date", N_("the file or the tests changed after grading; grade again")
     )
-    PARTLY_MARKED = _flag("partly-marked", "one of the notebooks has no mark")
+    PARTLY_MARKED = _flag("partly-marked", N_("one of the notebooks has no mark"))
     DRAFT = _remark("draft", N_("it is a draft in Moodle, and was never submitted"))
     EARLIER_COUNTS = _remark(
         "earlier-counts", N_("a later attempt could not be read, so this earlier one counts")
@@ -213,13 +223,15 @@ class Code(StrEnum):
         "replacement", N_("it replaces an attempt that could not be read, whose time counts")
     )
     CHOSEN = _remark("chosen", N_("course staff chose this attempt as the one that counts"))
-    NEWER_ON_MOODLE = _flag("newer-on-moodle", "Moodle's worksheet shows a later hand-in, at {}")
-    NOT_ON_MOODLE = _flag("not-on-moodle", "Moodle's worksheet shows no submission any more")
+    NEWER_ON_MOODLE = _flag(
+        "newer-on-moodle", N_("Moodle's worksheet shows a later hand-in, at {}")
+    )
+    NOT_ON_MOODLE = _flag("not-on-moodle", N_("Moodle's worksheet shows no submission any more"))
     EARLIER_KEPT = _remark("earlier-kept", N_("an earlier attempt is kept in {}"))
     FORMGRADER_ID = _remark("formgrader-id", N_("it is in formgrader as {}"))
-    TWO_FOLDERS = _flag("two-folders", "these folders may be one student's: {}")
+    TWO_FOLDERS = _flag("two-folders", N_("these folders may be one student's: {}"))
     GROUP_WORK = _remark("group-work", N_("the work of group {}, handed in as {}"))
-    GROUP_DIFFERS = _flag("group-differs", "members of group {} handed in different work: {}")
+    GROUP_DIFFERS = _flag("group-differs", N_("members of group {} handed in different work: {}"))
 
     # Lateness.
     DAY_LATE = _remark("day-late", N_("handed in at {}, 1 day late"))
@@ -232,31 +244,36 @@ class Code(StrEnum):
     )
     LATE_PENALTY = _remark("late-penalty", N_("{} taken off for lateness"))
     MOODLE_EXTENSION = _remark("moodle-extension", N_("Moodle gives until {}"))
-    BAD_TIMESTAMP = _flag("bad-timestamp", "timestamp.txt holds no time, so lateness is unknown")
+    BAD_TIMESTAMP = _flag(
+        "bad-timestamp", N_("timestamp.txt holds no time, so lateness is unknown")
+    )
     BAD_MOODLE_DUE = _flag(
-        "bad-moodle-due", "no late penalty, since Moodle's due date cannot be read: {}"
+        "bad-moodle-due", N_("no late penalty, since Moodle's due date cannot be read: {}")
     )
     BAD_MOODLE_TIME = _flag(
-        "bad-moodle-time", "no late penalty, since Moodle's time cannot be read: {}"
+        "bad-moodle-time", N_("no late penalty, since Moodle's time cannot be read: {}")
     )
 
     # Marks that a person entered.
     EXCUSED = _remark("excused", N_("excused by course staff, so it has no mark"))
     GIVEN = _remark("given", N_("course staff gave this mark, since there is no work to grade"))
     ADJUSTED = _remark("adjusted", N_("course staff adjusted the total by {}"))
-    ADJUSTED_EARLIER = _flag("adjusted-earlier", "the total was adjusted before the work changed")
+    ADJUSTED_EARLIER = _flag(
+        "adjusted-earlier", N_("the total was adjusted before the work changed")
+    )
     ANSWER_CHANGED = _flag(
-        "answer-changed", "{} was marked by hand before its answer or its points changed"
+        "answer-changed", N_("{} was marked by hand before its answer or its points changed")
     )
     CONTEXT_CHANGED = _flag(
-        "context-changed", "{} was marked by hand before a cell or file that it depends on changed"
+        "context-changed",
+        N_("{} was marked by hand before a cell or file that it depends on changed"),
     )
     AUTO_MARK_CHANGED = _flag(
-        "auto-mark-changed", "{} was marked by hand before its test's mark went from {} to {}"
+        "auto-mark-changed", N_("{} was marked by hand before its test's mark went from {} to {}")
     )
-    MARK_TOO_HIGH = _flag("mark-too-high", "the manual mark for {} is over its points")
-    EXTRA_TOO_HIGH = _flag("extra-too-high", "the extra credit of {} for {} is over its points")
-    MARK_NEGATIVE = _flag("mark-negative", "the mark for {} is below zero")
+    MARK_TOO_HIGH = _flag("mark-too-high", N_("the manual mark for {} is over its points"))
+    EXTRA_TOO_HIGH = _flag("extra-too-high", N_("the extra credit of {} for {} is over its points"))
+    MARK_NEGATIVE = _flag("mark-negative", N_("the mark for {} is below zero"))
 
 
 class Note(NamedTuple):

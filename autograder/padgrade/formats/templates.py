@@ -2,7 +2,7 @@
 
 import jinja2
 
-from padlib.language import _
+from padlib.language import _, ngettext
 
 
 def beside(module: str) -> jinja2.Environment:
@@ -14,5 +14,5 @@ def beside(module: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["_"] = _
+    environment.globals |= {"_": _, "ngettext": ngettext}
     return environment

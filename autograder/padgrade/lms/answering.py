@@ -112,9 +112,8 @@ def _whose(marks: ClassMarks, facts: Facts, choice: str, about: Sequence[str]) -
     strays = marks.facts.unmatched
     if not strays:
         raise CourseError(
-            "No file is waiting in unmatched/. To correct an earlier answer, take the work from "
-            "the wrong student with: attempt other --for STUDENT, or move their folder away. Then "
-            "name the file after the right one, and give it to padgrade grade --from."
+            "No file is waiting in unmatched/. To take an earlier answer back, find its number "
+            "with padgrade history, and give that to padgrade undo."
         )
     for name in (name for name in about if name not in strays):
         raise CourseError(f"There is no file {name!r} in unmatched/. {suggestion(name, strays)}")
@@ -147,3 +146,11 @@ def _clear_unmatched(assignment: Assignment, facts: Facts) -> None:
         if ledger.is_placed(facts, name, data := path.read_bytes()):
             keep(folder.parent / ".answered" / folder.name / name, data)
             path.unlink()
+
+
+def return_to_unmatched(assignment: Assignment, answer: Decision) -> None:
+    """Put back the file that an answer was about, so that it is asked about again."""
+    folder = ledger.unmatched_folder(assignment)
+    for path in paths_in(folder.parent / ".answered" / folder.name).values():
+        if ledger.whose(answer.basis, data := path.read_bytes()) == answer.subject:
+            keep(folder / answer.basis, data)

@@ -10,28 +10,39 @@ from padgrade.formats.files import safe_name
 from padgrade.formats.table import Table, match_key
 from padgrade.lms.layouts import read_layout
 from padgrade.lms.matching import match_rows
-from padgrade.lms.sheets import ALLOW_UPDATING
 from padgrade.marks.attempts import files_of
 from padgrade.marks.model import ClassMarks, StudentMarks
 from padgrade.marks.records import Attempt, Platform
+from padlib.language import N_, _
 
 UPLOAD_STEPS = {
     Platform.MOODLE: [
-        "In the assignment's settings, under Feedback types, tick Feedback comments, Feedback "
-        "files and Offline grading worksheet.",
-        "Upload the filled worksheet first: Submissions, Actions, Upload grading worksheet. After "
-        "the zip, Moodle would take its rows for stale, and skip them. " + ALLOW_UPDATING,
-        "Then upload {output}: Submissions, Actions, Upload multiple feedback files in a zip. "
-        "Check the names that Moodle lists, and confirm. A second upload replaces the first.",
+        N_(
+            "In the assignment's settings, under Feedback types, tick Feedback comments, Feedback "
+            "files and Offline grading worksheet."
+        ),
+        N_(
+            "Upload the filled worksheet first: Submissions, Actions, Upload grading worksheet. "
+            "After the zip, Moodle would take its rows for stale, and skip them."
+        ),
+        N_(
+            "Then upload {output}: Submissions, Actions, Upload multiple feedback files in a zip. "
+            "Check the names that Moodle lists, and confirm. A second upload replaces the first."
+        ),
     ],
     Platform.CANVAS: [
-        "Upload the filled grade sheet: Grades, Import.",
-        "On the assignment's page, choose Re-Upload Submissions, which is there once you have "
-        "downloaded them. Give it {output}. Do this once: a second upload adds a second comment.",
-        "If the grades are hidden, post them. Students find the file among the comments, under the "
-        "name of their own, and open it in Jupyter.",
+        N_("Upload the filled grade sheet: Grades, Import."),
+        N_(
+            "On the assignment's page, choose Re-Upload Submissions, which is there once you have "
+            "downloaded them. Give it {output}. Do this once: a second upload adds a second "
+            "comment."
+        ),
+        N_(
+            "If the grades are hidden, post them. Students find the file among the comments, under "
+            "the name of their own, and open it in Jupyter."
+        ),
     ],
-    Platform.FOLDER: ["{output} has a folder for each student. Send each only their own."],
+    Platform.FOLDER: [N_("{output} has a folder for each student. Send each only their own.")],
 }
 
 
@@ -61,7 +72,7 @@ def plan_deliveries(
         plan.left_out[_why_absent(platform, sent)] += absent
     for student in sent:
         if student.endings == {Ending.MISSING}:
-            plan.left_out["No work is under their name"].append(student.label)
+            plan.left_out[_("No work is under their name")].append(student.label)
         elif platform is Platform.FOLDER:
             plan.planned.append(Delivery(student, safe_name(student.id)))
         else:
@@ -73,14 +84,14 @@ def plan_deliveries(
         attempts = (each for each in marks.facts.attempts[owner] if each.platform is platform)
         latest = max(attempts, key=lambda each: (each.order, each.rank), default=None)
         if platform is Platform.MOODLE and latest and latest.platform_id == "0":
-            why = "Moodle takes no file for its Default group; use --format zip"
+            why = _("Moodle takes no file for its Default group; use a plain zip")
             plan.left_out[why] += [student.label for student in sharing]
         elif platform is Platform.MOODLE:
             _plan_for_moodle(plan, sharing, latest, participants)
         elif latest and latest.order:
             _plan_for_canvas(plan, sharing, latest, marks)
         else:
-            why = "Canvas attaches feedback to a file, and none came from there; use --format zip"
+            why = _("Canvas attaches feedback to a file, and none came from there; use a plain zip")
             plan.left_out[why] += [student.label for student in sharing]
     return plan
 
@@ -99,8 +110,8 @@ def _why_absent(platform: Platform, sent: list[StudentMarks]) -> str:
     """Only Moodle's worksheet says whether a folder is a group's, and who is in it."""
     unlisted = (s for s in sent if s.work.platform is platform and not s.work.worksheet.authors)
     if platform is Platform.MOODLE and any(unlisted):
-        return "Unless they get their Moodle group's file, since no work is under their name"
-    return "No work is under their name"
+        return _("Unless they get their Moodle group's file, since no work is under their name")
+    return _("No work is under their name")
 
 
 def _plan_for_canvas(
@@ -113,10 +124,10 @@ def _plan_for_canvas(
     prefix = f"{user}_{attempt.attachment or attempt.order}_"
     plan.planned.append(Delivery(_as_team(sharing), prefix, name))
     if not name.lower().endswith((".ipynb", ".zip")):
-        why = "Canvas may name it after a file that is no notebook, so tell them to add .ipynb"
+        why = _("Canvas may name it after a file that is no notebook, so tell them to add .ipynb")
         plan.warnings[why].append(f"{sharing[0].label}: {name}")
     if partners := [s.label for s in sharing if s.team and not s.has_files]:
-        why = "They get a partner's file only if this is a group assignment in Canvas"
+        why = _("They get a partner's file only if this is a group assignment in Canvas")
         plan.warnings[why] += partners
 
 
@@ -135,10 +146,10 @@ def _plan_for_moodle(
         if own := folder if folder and is_sender else (participants or {}).get(student.id):
             plan.planned.append(Delivery(student, own))
         elif participants is None:
-            why = "No folder of their own came from Moodle; give the worksheet with --sheet"
+            why = _("No folder of their own came from Moodle; give the worksheet too")
             plan.left_out[why].append(student.label)
         else:
-            why = "The worksheet gives no number that is surely theirs; use --format zip"
+            why = _("The worksheet gives no number that is surely theirs; use a plain zip")
             plan.left_out[why].append(student.label)
 
 

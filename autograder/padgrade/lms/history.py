@@ -8,7 +8,7 @@ import calendar
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime
-from enum import StrEnum, auto
+from enum import StrEnum
 
 from padgrade.course.assignments import Assignment
 from padgrade.errors import CourseError
@@ -17,6 +17,7 @@ from padgrade.formats.notes import Note
 from padgrade.marks import attempts
 from padgrade.marks.attempts import RECEIPT, TIMESTAMP
 from padgrade.marks.records import Attempt, Caveat, Facts, Platform
+from padlib.language import N_
 
 NUMBERED = (Platform.CANVAS, Platform.BLACKBOARD)  # which give each attempt an order of its own
 SAME_SITTING = 60  # seconds, within which the order of saving files means nothing
@@ -27,12 +28,12 @@ RENEWED = ["platform_id", "name", "title", "attachment", "attachment_name"]
 class Arrival(StrEnum):
     """What an import did for one student."""
 
-    NEW = auto()
-    RESUBMITTED = auto()
-    UNCHANGED = auto()
-    OLDER = "older than what is here"
-    UNSURE = "perhaps older than what is here"
-    SUBSTITUTED = "in place of an unreadable attempt"
+    NEW = N_("new")
+    RESUBMITTED = N_("resubmitted")
+    UNCHANGED = N_("unchanged")
+    OLDER = N_("older than what is here")
+    UNSURE = N_("perhaps older than what is here")
+    SUBSTITUTED = N_("in place of an unreadable attempt")
 
 
 @dataclass
@@ -93,15 +94,18 @@ class History:
         return Arrival.OLDER if is_older else Arrival.RESUBMITTED
 
     def choose(self, choice: str) -> None:
-        """Say which attempt counts: "keep", the number of one, or "other" for the likeliest."""
+        """Say which attempt counts: "keep", "none", one's number, or "other" for the likeliest."""
+        if choice == "none":
+            attempts.keep_only(self.assignment, self.facts, self.student, [])
+            return
         if choice == "keep":
             self._clear_rivals()
             return
         held = [a for a in self.others if choice in ("other", str(a.number)) and self._files(a)]
         if not held:
             raise CourseError(
-                f"{self.student} has no attempt {choice!r} in attempts/. Give keep, other, or the "
-                "number of a folder there."
+                f"{self.student} has no attempt {choice!r} in attempts/. Give keep, other, none, "
+                "or the number of a folder there."
             )
         other = max(held, key=lambda each: (each.caveat is Caveat.RIVAL, each.rank, each.order))
         self._store(replace(other, caveat=Caveat.CHOSEN), self._files(other))

@@ -44,6 +44,7 @@ from padgrade.marks.ledger import is_placed, unmatched_folder
 from padgrade.marks.records import Attempt, Caveat, Facts, Platform, Student, Topic, Worksheet
 from padgrade.submission.reading import read as read_notebook
 from padgrade.submission.rebuilding import similarity
+from padlib.language import _
 
 MAX_ENTRIES = 200_000
 ZIPPING = 120  # seconds that a platform may take to send a zip
@@ -73,7 +74,9 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> Impor
         raise CourseError(f"{source} holds the course itself. Give --from the download alone.")
     with _open_download(source) as packed:
         if not packed:
-            raise CourseError(f"{source} has no files in it. Download it again.")
+            raise CourseError(
+                _("{file} has no files in it. Download it again.").format(file=source)
+            )
         download = replace(
             _describe(assignment, facts, packed), reading=Platform(facts.answer(Topic.WHOSE) or "")
         )
@@ -82,9 +85,11 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> Impor
         arrivals = Counter(_add_uploads(assignment, facts, uploads, packed, source).values())
 
         platform = uploads[0].attempt.platform if uploads else Platform.FOLDER
-        kind = "plain folder" if platform is Platform.FOLDER else f"{platform.title()} download"
-        tally = ", ".join(f"{n} {what}" for what, n in arrivals.items())
-        said = [f"Read as a {kind}: {tally}." if tally else "No file is surely one student's."]
+        words = _("Read as a {platform} download: {tally}.")
+        words = _("Read as a plain folder: {tally}.") if platform is Platform.FOLDER else words
+        tally = ", ".join(f"{n} {_(what)}" for what, n in arrivals.items())
+        read = words.format(platform=platform.title(), tally=tally)
+        said = [read if tally else _("No file is surely one student's.")]
         tied = {name for upload in uploads for name in upload.files.values()}
         others = {name for name, origin in download.origins.items() if not origin.notebook} - tied
         if others:
@@ -244,11 +249,11 @@ def _require_this_assignment(
                 isinstance(f, Note) and f.code in (Code.OTHER_LESSON, Code.NO_MODULE) for f in found
             )
     if others > max(3 * ours, 1):
-        work = "files" if assignment.modules else "notebooks"
-        raise CourseError(
-            f"The {work} in {source} are not for {assignment.name}, so nothing was imported. "
+        words = _(
+            "The files in {file} are not for {assignment}, so nothing was imported. "
             "Check the download, and the assignment's name."
         )
+        raise CourseError(words.format(file=source, assignment=assignment.name))
 
 
 @contextlib.contextmanager
@@ -262,13 +267,15 @@ def _open_download(source: Path) -> Iterator[dict[str, _Packed]]:
     try:
         archive = zipfile.ZipFile(source)
     except archives.DAMAGED_OR_LOCKED as error:
-        raise CourseError(
-            f"{source} is not a whole zip file ({error}). "
-            "Download it again, or unpack it and give --from the folder."
-        ) from None
+        words = _(
+            "{file} is not a whole zip file ({error}). "
+            "Download it again, or unpack it and give the folder."
+        )
+        raise CourseError(words.format(file=source, error=error)) from None
     with archive:
         if archive.comment == archives.OUR_MARK:
-            raise CourseError(f"padgrade wrote {source}. Give --from the platform's download.")
+            words = _("padgrade wrote {file}. Give the platform's download.")
+            raise CourseError(words.format(file=source))
         if len(archive.infolist()) > MAX_ENTRIES:
             raise CourseError(f"{source} has over {MAX_ENTRIES} files. Import it in parts.")
         packed: dict[str, _Packed] = {}

@@ -1,14 +1,17 @@
 """Read a platform's grade sheet: where it keeps its students and its marks."""
 
+import contextlib
 import functools
 import re
 import unicodedata
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.errors import CourseError
 from padgrade.formats.table import Row, Table
 from padgrade.marks.records import Platform, Worksheet
+from padlib.language import _
 
 # Moodle's headings and words, in the languages that are known.
 STATUS = ["Status", "Statut", "État", "Estado", "Estatus", "狀態", "状态"]
@@ -27,6 +30,10 @@ EXTENSION = re.compile(r"(?i)extensi[oó]n|prolong|verlänger|erweiter|ampliad|p
 LIKE_A_DATE = re.compile(r"\d{4}|\d:\d\d|\d[./-]\d+[./-]\d")
 AMBIGUOUS_DATE = re.compile(r"(?<![\d./-])\d\d?[./-] ?\d\d?[./-] ?\d\d")  # which is the month?
 HAS_MONTH = re.compile(r"[^\W\d].*\d{4}|\d{4}([^\d:]{1,3}\d\d?){2}")  # a word, or year first
+
+
+class WrongSheet(CourseError):
+    """A table is not the grade sheet that it was taken for."""
 
 
 class Column(NamedTuple):
@@ -79,6 +86,24 @@ def read_layout(platform: Platform, table: Table) -> SheetLayout:
     return readers[platform](table)
 
 
+def platform_of(sheet: Path) -> Platform:
+    """Return the platform whose grade sheet this is."""
+    for platform in (Platform.CANVAS, Platform.BLACKBOARD):
+        table = Table(sheet)
+        with contextlib.suppress(CourseError):
+            read_layout(platform, table)
+            return platform
+    try:
+        read_layout(Platform.MOODLE, Table(sheet))
+    except WrongSheet:
+        words = _(
+            "{file} is not a grade sheet from Canvas, Moodle or Blackboard. Download the sheet "
+            "again, and leave its headings as they are. In Moodle it is the grading worksheet."
+        )
+        raise WrongSheet(words.format(file=sheet.name)) from None
+    return Platform.MOODLE
+
+
 def read_number(text: str) -> float | None:
     """Return the number in a cell, however its decimals and thousands are marked.
 
@@ -94,7 +119,7 @@ def read_number(text: str) -> float | None:
 
 
 def _wrong_sheet(table: Table, platform: str, wanted: str) -> CourseError:
-    return CourseError(
+    return WrongSheet(
         f"{table.path} is not a {platform} grade sheet: it should have {wanted}. "
         f"Check --format, or download the sheet from {platform} again."
     )

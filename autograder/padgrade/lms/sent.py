@@ -10,8 +10,8 @@ from datetime import datetime
 
 from padgrade.errors import CourseError
 from padgrade.marks.ledger import signed, write_transaction
-from padgrade.marks.model import ClassMarks
-from padgrade.marks.records import Decision, DecisionKind, Platform
+from padgrade.marks.model import ClassMarks, StudentMarks
+from padgrade.marks.records import Decision, DecisionKind
 
 SITTING = 3600  # seconds, in which someone downloads a sheet and finishes the work for it
 
@@ -19,7 +19,7 @@ SITTING = 3600  # seconds, in which someone downloads a sheet and finishes the w
 class SentMarks:
     """What one assignment's exports wrote into each row of one platform's sheets."""
 
-    def __init__(self, marks: ClassMarks, platform: Platform, saved_at: float) -> None:
+    def __init__(self, marks: ClassMarks, platform: str, saved_at: float) -> None:
         self.assignment, self.prefix, self.saved_at = marks.assignment, f"{platform}/", saved_at
         self.new: list[Decision] = []
         self.earlier: dict[str, list[Decision]] = {}  # by the row's id, from the earliest
@@ -46,9 +46,10 @@ class SentMarks:
         """Return whether the platform may have got another mark, from us or by hand, since."""
         return self.saved_at < time.time() - SITTING or self.is_newer_than(row, cell)
 
-    def add(self, student: str, row: str, value: list[object], cells: list[str]) -> None:
-        """Note what a row is given, with its cell before and after."""
-        self.new.append(Decision(student, DecisionKind.SEND, self.prefix + row, value, cells))
+    def add(self, student: StudentMarks, row: str, value: list[object], cells: list[str]) -> None:
+        """Note what a row is given, with its cell before and after, and the mark before scaling."""
+        basis = [*cells, {"score": student.score}]
+        self.new.append(Decision(student.id, DecisionKind.SEND, self.prefix + row, value, basis))
 
     def save(self) -> None:
         """Store what was added, once the sheet is written. A read-only course goes without."""

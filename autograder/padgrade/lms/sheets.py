@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from padgrade.errors import CourseError
 from padgrade.formats.table import Table, match_key
@@ -15,22 +16,23 @@ from padgrade.lms.sent import SentMarks
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.outgoing import outgoing
 from padgrade.marks.records import Platform
+from padlib.language import N_, _
 
 EXCUSED = {"ex", "n/a", "exempt", "exempted", "excused"}
 
-ALLOW_UPDATING = (
+ALLOW_UPDATING = N_(
     'If Moodle is not in English, tick "Allow updating records that have been modified more '
     'recently" when you upload it, or rows that have a mark already are skipped.'
 )
-NEVER_ARRIVED = (
+NEVER_ARRIVED = N_(
     "The sheet lacks what the last export sent. If you have uploaded that, Moodle will skip these, "
     "so download the worksheet again"
 )
-UNMATCHED_ON_MOODLE = (
+UNMATCHED_ON_MOODLE = N_(
     "A Moodle folder must have a row's name and number, or the name in its Group column. If this "
     "is group work, download the worksheet again and keep that column."
 )
-NO_COMMENTS_COLUMN = (
+NO_COMMENTS_COLUMN = N_(
     "The worksheet has no Feedback comments column, so no comment is in it. Tick that feedback "
     "type in the assignment's settings, and download it again."
 )
@@ -43,6 +45,23 @@ def as_lines(groups: dict[str, list[str]]) -> list[str]:
     ['Late: ann; bo.']
     """
     return [f"{heading}: {'; '.join(who)}." for heading, who in groups.items() if who]
+
+
+class UnclearColumn(CourseError):
+    """A person must say which of a sheet's columns to fill in."""
+
+
+class Change(NamedTuple):
+    """A cell that is filled in."""
+
+    match: RowMatch
+    before: str
+    after: str
+
+    @property
+    def is_same(self) -> bool:
+        """Whether the platform has that mark already."""
+        return bool(self.before) and read_number(self.before) == read_number(self.after)
 
 
 class GradeSheet:
@@ -58,6 +77,8 @@ class GradeSheet:
         # Moodle skips a row that has changed since the download, if it can read the row's date.
         self.skips_stale_rows = self.is_moodle and self.table.column("Identifier") is not None
         self.notices: dict[str, list[str]] = defaultdict(list)  # who, by what is to be said of them
+        self.advice: list[str] = []  # about the sheet as a whole
+        self.changes: list[Change] = []
         self.sent: dict[Column, SentMarks] = {}
         self.filled: set[str] = set()  # the ids of the rows that are given a mark
         self.stale: set[str] = set()  # and of those with a cell that could undo a newer one
@@ -113,6 +134,7 @@ class GradeSheet:
 
     def _fill(self, column: Column, marks: ClassMarks) -> list[str]:
         self.notices.clear()
+        self.advice.clear()
         self.sent[column] = SentMarks(marks, self.platform, self.saved_at)
         matches = match_rows(self.platform, self.layout.rows, marks.students)
         leaving = outgoing(marks, self.provisional, is_sheet=True)
@@ -123,9 +145,14 @@ class GradeSheet:
         for match in matches.found:
             row, student = match.row, match.student
             if row.cells.text(column.position).casefold() in EXCUSED or row.is_locked:
-                self.notices["Excused or locked, so left as it was"].append(match.label)
+                self.notices[_("Excused or locked, so left as it was")].append(match.label)
+            elif student.is_excused and self.platform is Platform.CANVAS:
+                self._write(match, column, "EX", ["EX", False])
+                filled.add(row.platform_id)
+            elif student.is_excused:
+                self.notices[_("Excused here, which this sheet cannot say")].append(match.label)
             elif student.is_missing:
-                self.notices["Missing, so left as it was"].append(match.label)
+                self.notices[_("Missing, so left as it was")].append(match.label)
             elif student.id in scores:
                 mark = self._allowed(match, column, scores[student.id] * scale)
                 self._put(match, column, mark, decimal_mark)
@@ -134,19 +161,22 @@ class GradeSheet:
         for row in self.layout.rows:
             if row.platform_id not in filled:
                 self._leave_alone(row, column)
-        self.notices["In the sheet, with no work here"] = [row.label for row in matches.rows_left]
+        self.notices[_("In the sheet, with no work here")] = [
+            row.label for row in matches.rows_left
+        ]
         unmatched = [student.label for student in matches.work_left]
-        self.notices["Handed in work, but not matched to one row of the sheet"] = unmatched
+        self.notices[_("Handed in work, but not matched to one row of the sheet")] = unmatched
 
-        said = [f'Filled in {len(filled)} of {len(self.layout.rows)} rows under "{column.title}".']
+        ours_shown = f"{ours:g}"
         if not column.out_of:
-            said.append(
-                f"The sheet gives no maximum for that column. The marks are out of {ours:g}."
-            )
+            words = _("The sheet gives no maximum for that column. The marks are out of {ours}.")
+            self.advice.append(words.format(ours=ours_shown))
         elif scale != 1:
-            said.append(f"Marks out of {ours:g} were scaled to the sheet's {column.out_of:g}.")
-        said += leaving.said + as_lines(self.notices)
-        return [*said, *self._about_moodle(matches)] if self.is_moodle else said
+            words = _("Marks out of {ours} were scaled to the sheet's {theirs}.")
+            self.advice.append(words.format(ours=ours_shown, theirs=f"{column.out_of:g}"))
+        self.advice += self._about_moodle(matches) if self.is_moodle else []
+        said = f'Filled in {len(filled)} of {len(self.layout.rows)} rows under "{column.title}".'
+        return [said, *leaving.said, *as_lines(self.notices), *self.advice]
 
     def _allowed(self, match: RowMatch, column: Column, score: float) -> float:
         """Return a mark with two decimals, or with as many as the column's maximum needs."""
@@ -154,11 +184,11 @@ class GradeSheet:
         score = round(score, max(2, len(decimals))) or 0.0  # and not -0.0
         allowed = min(max(score, 0.0), column.out_of or math.inf)
         if allowed != score and self.is_moodle:
-            why = "Capped, since Moodle skips a mark that is negative or over the maximum"
+            why = _("Capped, since Moodle skips a mark that is negative or over the maximum")
             self.notices[why].append(f"{match.label}: {score:g} to {allowed:g}")
             return allowed
         if allowed != score:
-            why = "Filled in, but negative or over the maximum"
+            why = _("Filled in, but negative or over the maximum")
             self.notices[why].append(f"{match.label}: {score:g}")
         return score
 
@@ -166,35 +196,41 @@ class GradeSheet:
         row, student, who = match.row, match.student, match.label
         held, text = row.cells.text(column.position), f"{mark:.5f}".rstrip("0").removesuffix(".")
         cell, comments = text.replace(".", decimal_mark), list[str]()
-        self.table.put(row.cells, column.position, cell)
         if read_number(held) not in (None, read_number(cell)):
-            self.notices["Replaced a different mark"].append(f"{who}: {held} to {text}")
+            self.notices[_("Replaced a different mark")].append(f"{who}: {held} to {text}")
         if student.penalty:
-            self.notices["Penalised as late"].append(f"{who}: {student.timing.late.percent:g}%")
+            self.notices[_("Penalised as late")].append(f"{who}: {student.timing.late.percent:g}%")
 
         if (place := self.layout.comments) is not None:
             comments, earlier = markers_comments(student), row.cells.text(place)
             has_summary = self.with_summary or student.pending or SUMMARY.search(earlier)
             summary = summary_of(student) if has_summary else ""
             if add_comments(self.table, row.cells, place, summary, comments) and earlier:
-                self.notices["Comments were added after the one in the sheet"].append(who)
+                self.notices[_("Comments were added after the one in the sheet")].append(who)
 
         value = [mark, bool(student.pending), *comments]
         if self.is_moodle and self.sent[column].is_correction(row.platform_id, value):
             self._require_fresh(match, column)
-        self.sent[column].add(student.id, row.platform_id, value, [held, cell])
+        self._write(match, column, cell, value)
+
+    def _write(self, match: RowMatch, column: Column, cell: str, value: list[object]) -> None:
+        held = match.row.cells.text(column.position)
+        self.table.put(match.row.cells, column.position, cell)
+        self.changes.append(Change(match, held, cell))
+        self.sent[column].add(match.student, match.row.platform_id, value, [held, cell])
 
     def _require_fresh(self, match: RowMatch, column: Column) -> None:
         """Refuse to correct a row in a worksheet from before the export that it corrects."""
         held = match.row.cells.text(column.position)
         if self.sent[column].is_newer_than(match.row.platform_id, held):
-            raise CourseError(
-                f"{self.table.path} is older than your last export, and the mark or comments of "
-                f"{match.label} have changed since. Moodle would skip the correction, so nothing "
-                "was written. Download the worksheet again, and give that with --sheet."
+            words = _(
+                "{file} is older than your last export, and the mark or comments of {student} have "
+                "changed since. Moodle would skip the correction, so nothing was written. Download "
+                "the worksheet again, and give the new one."
             )
+            raise CourseError(words.format(file=self.table.path, student=match.label))
         if not held:
-            self.notices[NEVER_ARRIVED].append(match.label)
+            self.notices[_(NEVER_ARRIVED)].append(match.label)
 
     def _leave_alone(self, row: SheetRow, column: Column) -> None:
         """Keep a row as it is, or leave it out if the platform may have something newer."""
@@ -203,17 +239,17 @@ class GradeSheet:
         held = row.cells.text(column.position)
         if not self.skips_stale_rows and self.sent[column].may_be_stale(row.platform_id, held):
             self.stale.add(row.platform_id)
-            why = "Left out, so that this older sheet cannot undo a mark entered since"
+            why = _("Left out, so that this older sheet cannot undo a mark entered since")
             self.notices[why].append(row.label)
 
     def _about_moodle(self, matches: Matches) -> Iterator[str]:
         if any(student.work.platform is Platform.MOODLE for student in matches.work_left):
-            yield UNMATCHED_ON_MOODLE
+            yield _(UNMATCHED_ON_MOODLE)
         has_comments = self.with_summary or any(markers_comments(m.student) for m in matches.found)
         if has_comments and self.layout.comments is None:
-            yield NO_COMMENTS_COLUMN
+            yield _(NO_COMMENTS_COLUMN)
         if self.filled:
-            yield ALLOW_UPDATING
+            yield _(ALLOW_UPDATING)
 
     def _column(self, marks: ClassMarks, wanted: str | None) -> Column:
         columns, found = self.layout.columns, self._named_columns(marks, wanted)
@@ -222,7 +258,7 @@ class GradeSheet:
             held = (read_number(row.cells.text(columns[0].position)) for row in self.layout.rows)
             found = columns if self.platform is Platform.MOODLE or not any(held) else []
         if len(found) != 1:
-            raise CourseError(
+            raise UnclearColumn(
                 f"In {self.table.path}, {'more than one' if found else 'no'} column is named after "
                 f"{wanted or marks.assignment.name}. Give one of these with --column:"
                 + self._headings(found)

@@ -9,15 +9,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
-from padgrade.errors import CourseError, writable
+from padgrade.errors import CourseError, suggestion
 from padgrade.execution.result import Ending
+from padgrade.formats.cells import fingerprint
 from padgrade.formats.notes import Code
 from padgrade.formats.text import normalize_newlines
 from padgrade.marks import flags, schema
 from padgrade.marks.gradebook import Gradebook, GradedCell
 from padgrade.marks.lateness import days_answer
 from padgrade.marks.ledger import signed, write_transaction
-from padgrade.marks.model import StudentMarks
+from padgrade.marks.model import ClassMarks, StudentMarks
 from padgrade.marks.records import TO, Attempt, Decision, DecisionKind, Entry, Facts, Topic
 from padgrade.marks.saving import unrecorded_marks
 from padgrade.marks.store import Store
@@ -46,11 +47,12 @@ class Conflict(CourseError):
 
 
 def state_of(facts: Facts, cell: GradedCell) -> str:
-    """Return text that changes with a cell's work, with its points and with what was entered."""
+    """Return "WORK/ENTRY": fingerprints of what a cell's marker sees, and of what was entered."""
     student, notebook, id = cell
     stored = facts.results.get(student, {}).get(notebook)
     entry = facts.entries.get(student, {}).get(notebook, {}).get(id)
-    return ascii([stored and stored.result.ran and stored.basis(id), entry and entry.by_hand])
+    work = stored and stored.result.ran and tuple(stored.basis(id))
+    return f"{fingerprint(ascii(work))}/{fingerprint(ascii(entry and entry.by_hand))}"
 
 
 def give_marks(
@@ -70,6 +72,30 @@ def give_marks(
         return store.load(assignment, students)
 
 
+def mark_students(
+    marks: ClassMarks,
+    students: Collection[StudentMarks],
+    question: str,
+    score: float | None,
+    comment: str | None,
+    reason: str,
+) -> None:
+    """Give these students one mark for a question. With no `comment`, each keeps their own."""
+    given = {}
+    for student in students:
+        if not (mark := student.marks.get(question)):
+            raise CourseError(
+                f"There is no question {question!r}. {suggestion(question, student.marks)}"
+            )
+        [notebook] = (each for each in student.notebooks if any(m is mark for m in each.marks))
+        if not notebook.result.ran:
+            raise CourseError(_("{student} has no graded work to mark.").format(student=student.id))
+        words = mark.entry.comment if comment is None else comment
+        manual = ManualMark(notebook.owner, notebook.name, mark.id, score, words, reason=reason)
+        given[manual.cell] = manual
+    give_marks(marks.assignment, [*given.values()], {c: state_of(marks.facts, c) for c in given})
+
+
 def enter_marks(store: Store, assignment: Assignment, marks: list[ManualMark]) -> None:
     """Enter manual marks, as decisions and in nbgrader's tables."""
     store.put(signed(write_marks(store, assignment, marks)))
@@ -82,7 +108,7 @@ def write_marks(store: Store, assignment: Assignment, marks: list[ManualMark]) -
     store.put(unrecorded_marks(facts, {}))  # formgrader's, so that undoing brings them back
     for mark in marks:
         held = facts.entries[mark.student][mark.notebook][mark.grade_id]
-        comment = writable(normalize_newlines(mark.comment).strip())
+        comment = normalize_newlines(mark.comment).strip()
         is_unmarked = mark.score is None and held.auto is None
         entries[mark.cell] = Entry(held.auto, mark.score, held.extra, comment, is_unmarked)
     book.write_entries(entries)

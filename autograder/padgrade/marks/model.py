@@ -2,12 +2,14 @@
 
 import functools
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
 
 from padgrade.authoring.model import show_points
 from padgrade.course.assignments import Assignment
+from padgrade.errors import CourseError, suggestion
 from padgrade.execution.result import Ending, Result
 from padgrade.formats.notes import Code, Level, Note, note
 from padgrade.judge.verdict import State, Verdict
@@ -299,3 +301,10 @@ class ClassMarks(NamedTuple):
     students: list[StudentMarks]
     advice: list[str]  # for the instructor, about the class as a whole
     facts: Facts  # that they were computed from
+
+    def find(self, ids: Iterable[str]) -> list[StudentMarks]:
+        """Return the students with these ids, each once."""
+        students, ids = {student.id: student for student in self.students}, dict.fromkeys(ids)
+        for id in (id for id in ids if id not in students):
+            raise CourseError(f"There is no student {id!r}. {suggestion(id, students)}")
+        return [students[id] for id in ids]

@@ -22,7 +22,7 @@ from padgrade.formats.prose import markdown, typeset, with_maths
 from padgrade.judge.verdict import with_code
 from padgrade.marks.model import ClassMarks, Mark, Status, StudentMarks, show_score
 from padgrade.marks.outgoing import has_mark
-from padgrade.reports import summary
+from padgrade.reports import summary, tallies
 from padgrade.reports.asked import questions_html
 from padgrade.reports.copies import CopyGroup, find_copies
 from padgrade.reports.questions import open_questions
@@ -38,6 +38,7 @@ PAGES.filters["with_maths"] = with_maths
 PAGES.tests["marked"] = has_mark
 
 
+@use_locale("en")  # as the report is, whatever language the screen is in
 def write_pages(marks: ClassMarks) -> list[CopyGroup]:
     """Write the feedback and the report. Return the copies that it lists, for reuse."""
     assignment = marks.assignment
@@ -57,6 +58,7 @@ def write_pages(marks: ClassMarks) -> list[CopyGroup]:
     context = {"copies": copies, "links": links, "digest": pages_digest(marks, pages)}
     report = PAGES.get_template("report.html").render(context | _report_context(marks))
     atomic_write(assignment.report, report)
+    tallies.count(marks)
     return copies
 
 
@@ -136,7 +138,8 @@ class Rates(NamedTuple):
         return cls(full, part, len(scored) - full - part, len(marks) - len(scored))
 
 
-def _report_context(marks: ClassMarks) -> dict[str, Any]:
+def class_figures(marks: ClassMarks) -> dict[str, Any]:
+    """Return what `class.html` shows: the spread, each exercise's rates, and the mistakes."""
     students = marks.students
     graded = [student for student in students if student.score is not None]
     scores = [student.score or 0.0 for student in graded if has_mark(student)]
@@ -151,18 +154,23 @@ def _report_context(marks: ClassMarks) -> dict[str, Any]:
         own = by_exercise[name]  # even if it stays empty, to keep the exercises in order
         if is_asked:
             own.append(mark)
-    doubtful = summary.need_a_look(students)
     return {
-        "name": marks.assignment.name,
-        "everyone": students,
         "graded": graded,
-        "pending": [student for student in students if student.pending and not student.is_missing],
         "most": most,
         "median": statistics.median(scores) if scores else None,
         "mean": statistics.fmean(scores) if scores else None,
         "spread": [(most * step / steps, bins.count(step)) for step in range(steps + 1)],
         "rates": {name: Rates.of(own) for name, own in by_exercise.items() if own},
         "mistakes": summary.common_mistakes(students),
+    }
+
+
+def _report_context(marks: ClassMarks) -> dict[str, Any]:
+    students, doubtful = marks.students, summary.need_a_look(marks.students)
+    return class_figures(marks) | {
+        "name": marks.assignment.name,
+        "everyone": students,
+        "pending": [student for student in students if student.pending and not student.is_missing],
         "shared_causes": summary.shared_causes(students),
         "doubtful": doubtful,
         "others": list(filter(summary.other_notes, doubtful)),

@@ -10,6 +10,7 @@ from padgrade.formats.notes import Code
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import AS_SHOWN, NOBODY, PLATFORM, Caveat, Doubt, Question, Topic
 from padgrade.reports.summary import listed
+from padlib.language import N_
 
 MAX_NAMED = 8
 LIKE_CANVAS = re.compile(r"(^|_)\d+_\d+_")
@@ -33,14 +34,20 @@ WORDING = {
     ),
 }
 DOUBTS = {
-    Doubt.NO_TIME: "No time of handing in fits it, and it was first seen after it was due",
-    Doubt.AFTER_LATE: "It has no time of handing in, and replaces work that was late",
-    Doubt.EXTENDED: "Canvas flags it as late, but it has an extension, from which the days count",
-    Doubt.EDITED: "Its files were changed in submitted/ after it was due",
-    Doubt.UNVOUCHED: "Not every folder had a timestamp.txt, so a student may have written this one",
-    Doubt.NO_DUE: "Moodle says that it is late, and course.toml has no due time to count from",
-    Doubt.STATUS: "Moodle's Status and its time disagree, as if your profile had another zone",
-    Doubt.UNCLAIMED: "An extension in course.toml names no known student, and may be meant for it",
+    Doubt.NO_TIME: N_("No time of handing in fits it, and it was first seen after it was due"),
+    Doubt.AFTER_LATE: N_("It has no time of handing in, and replaces work that was late"),
+    Doubt.EXTENDED: N_(
+        "Canvas flags it as late, but it has an extension, from which the days count"
+    ),
+    Doubt.EDITED: N_("Its files were changed in submitted/ after it was due"),
+    Doubt.UNVOUCHED: N_(
+        "Not every folder had a timestamp.txt, so a student may have written this one"
+    ),
+    Doubt.NO_DUE: N_("Moodle says that it is late, and course.toml has no due time to count from"),
+    Doubt.STATUS: N_("Moodle's Status and its time disagree, as if your profile had another zone"),
+    Doubt.UNCLAIMED: N_(
+        "An extension in course.toml names no known student, and may be meant for it"
+    ),
 }
 
 

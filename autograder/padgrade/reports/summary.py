@@ -13,41 +13,43 @@ from padgrade.marks.compute import unclaimed_extensions
 from padgrade.marks.model import ClassMarks, Status, StudentMarks, show_score
 from padgrade.marks.records import Doubt
 from padlib.drawing.canvas import count
+from padlib.language import N_, _
 
 CURES = {
-    Code.PACKAGE_MISSING: (
+    Code.PACKAGE_MISSING: N_(
         "Install it where padgrade runs, and grade again. The WebAssembly sandbox needs more than "
         "that: see Packages, in docs/security.md. If it is a file of theirs or a typing slip, ask "
-        "for the file or enter a mark in formgrader."
+        "for the file or enter a mark."
     ),
-    Code.SANDBOX_REFUSED: (
-        "Read the code, and enter a mark in formgrader. If it only fetches data, put that file in "
+    Code.SANDBOX_REFUSED: N_(
+        "Read the code, and enter a mark. If it only fetches data, put that file in "
         "source/, then release and grade again."
     ),
-    Code.DISK_FULL: "Free some space in the temporary folder, or set TMPDIR to another.",
-    Code.MACHINE_BUSY: "Grade when the machine is quieter, or with fewer --jobs.",
-    Code.MACHINE_SHORT: (
+    Code.DISK_FULL: N_("Free some space in the temporary folder, or set TMPDIR to another."),
+    Code.MACHINE_BUSY: N_("Grade when the machine is quieter, or with fewer --jobs."),
+    Code.MACHINE_SHORT: N_(
         "Use fewer --jobs, or raise the system's limit. If the machine has less memory than "
         "memory_gb in course.toml, lower that."
     ),
-    Code.PROCESS_KILLED: "If memory ran out, use fewer --jobs, or lower memory_gb in course.toml.",
-    Code.DEPENDS_ON_LUCK: (
-        "Read the code, and enter a mark in formgrader. If the test draws too few cases, or its "
+    Code.PROCESS_KILLED: N_(
+        "If memory ran out, use fewer --jobs, or lower memory_gb in course.toml."
+    ),
+    Code.DEPENDS_ON_LUCK: N_(
+        "Read the code, and enter a mark. If the test draws too few cases, or its "
         "tolerance is too tight, fix it, then release and grade again."
     ),
-    Code.NOT_RECEIVED: (
-        "Send them the new release, or enter a mark in formgrader, or give the question 0 points "
-        "in course.toml."
+    Code.NOT_RECEIVED: N_(
+        "Send them the new release, or enter a mark, or give the question 0 points in course.toml."
     ),
-    Code.TWO_FOLDERS: (
-        "Moodle's worksheet tells namesakes apart. Otherwise move the one that should not count "
-        "out of submitted/."
+    Code.TWO_FOLDERS: N_(
+        "Moodle's worksheet tells namesakes apart. Otherwise choose the one that counts, "
+        "or move the other out of submitted/."
     ),
-    Code.NO_SUCH_EXERCISE: "Declare it or fix the name, then release and grade again.",
-    Code.SOLUTION_FAILS: (
+    Code.NO_SUCH_EXERCISE: N_("Declare it or fix the name, then release and grade again."),
+    Code.SOLUTION_FAILS: N_(
         "padgrade release says why. Fix the test or the solution, then release and grade again."
     ),
-    Code.NO_STUDENT_ID: (
+    Code.NO_STUDENT_ID: N_(
         "It may be blank, lack its quotes, or be the source's. Ask which id they worked with, type "
         "it into their notebook in submitted/, and grade again."
     ),
@@ -60,7 +62,8 @@ def listed(names: list[str], most: int = 20, between: str = ", ") -> str:
     >>> listed(["a", "b", "c"], most=2)
     'a, b and 1 more'
     """
-    return between.join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+    first = between.join(names[:most])
+    return _("{} and {} more").format(first, len(names) - most) if names[most:] else first
 
 
 @dataclass
@@ -94,7 +97,7 @@ def common_mistakes(students: list[StudentMarks]) -> list[CommonMistake]:
         made: dict[tuple[str, str], tuple[Verdict, str]] = {}
         for notebook in student.notebooks:
             for verdict in filter(None, (mark.verdict for mark in notebook.marks)):
-                for id in _causes(verdict):
+                for id in causes_of(verdict):
                     lesson = packages.taught_in(verdict.mistake) if verdict.mistake else ""
                     key = (id, lesson or f"exercise {verdict.name}")
                     made.setdefault(key, (verdict, notebook.result.language))
@@ -104,7 +107,7 @@ def common_mistakes(students: list[StudentMarks]) -> list[CommonMistake]:
     return sorted(found.values(), key=lambda m: (-len(m.students), not m.example.mistake, m.id))
 
 
-def _causes(verdict: Verdict) -> list[str]:
+def causes_of(verdict: Verdict) -> list[str]:
     """Return its mistake; or all that was measured; or else the one finding that says most."""
     if verdict.mistake:
         return [verdict.mistake]
@@ -184,42 +187,56 @@ def moved_marks(students: list[StudentMarks], last: dict[str, Any]) -> Iterator[
 
 def to_do(marks: ClassMarks) -> list[str]:
     """Return what is left for the instructor to do or to know, a sentence or two each."""
-    return [*_about_files(marks), *_about_students(marks), *marks.advice, *_about_marks(marks)]
+    return [*notices(marks), *_about_marks(marks)]
+
+
+def notices(marks: ClassMarks) -> list[str]:
+    """Return what the instructor should know that keeps no mark pending."""
+    found = [*_about_files(marks), *_about_students(marks), *marks.advice]
+    if stopped := [student.id for student in marks.students if _was_stopped(student)]:
+        words = _(
+            "Lost marks to code that hung, crashed or passed a limit: {}. If right answers need "
+            "more, raise timeout or memory_gb in course.toml, and grade again."
+        )
+        found.append(words.format(listed(stopped)))
+    return found
 
 
 def _about_files(marks: ClassMarks) -> Iterator[str]:
     assignment, course = marks.assignment, marks.assignment.course
     if edited := assignment.unreleased():
-        yield (
-            f"The tests of {listed(edited)} were edited in source/ after the release, and the "
-            f"edits are not in use. To use them: padgrade release {assignment.name}"
+        words = _(
+            "The tests of {} were edited in source/ after the release, and the edits are not in "
+            "use. To use them: padgrade release {}"
         )
+        yield words.format(listed(edited), assignment.name)
     if files := [p.name for p in sorted(course.path("submitted").glob("[!.]*.*")) if p.is_file()]:
-        yield f"Not graded, because they are in no student's folder in submitted/: {listed(files)}."
+        words = _("Not graded, because they are in no student's folder in submitted/: {}.")
+        yield words.format(listed(files))
 
 
 def _about_students(marks: ClassMarks) -> Iterator[str]:
     roster = read_roster(marks.assignment.course.settings)
     handed_in = [student for student in marks.students if not student.is_missing]
     if anonymous := [s.id for s in handed_in if s.attempt.is_anonymous]:
-        yield (
-            f"Anonymous, so tied to no row of a grade sheet: {listed(anonymous, 5)}. Post the "
-            "grades in Canvas first, which shows the names. Then download the submissions again, "
-            "and give them to grade --from: the marks and comments stay."
-        )
+        yield _(
+            "Anonymous, so tied to no row of a grade sheet: {}. Post the grades in Canvas first, "
+            "which shows the names. Then download the submissions again, and grade that download: "
+            "the marks and comments stay."
+        ).format(listed(anonymous, 5))
     unlisted = (s for s in handed_in if not s.team and s.roster_id not in roster.students)
     strangers = [student.id for student in unlisted if student.id not in anonymous]
     if roster and strangers:
-        yield f"Graded, but not on the roster: {listed(strangers)}."
+        yield _("Graded, but not on the roster: {}.").format(listed(strangers))
     if sharing := [f"{s.id} ({s.team})" for s in marks.students if s.team and not s.has_files]:
-        yield f"Given the mark of their group: {listed(sharing)}."
+        yield _("Given the mark of their group: {}.").format(listed(sharing))
     if roster.in_two_groups:
         torn = listed(roster.in_two_groups)
-        yield f"In two of the roster's groups, so counted in neither: {torn}."
+        yield _("In two of the roster's groups, so counted in neither: {}.").format(torn)
     names = [name for student in marks.students for name in student.extension_names]
     for name in unclaimed_extensions(marks.assignment, marks.students):
-        advice = suggestion(name, names)
-        yield f"course.toml gives {name} an extension, but there is no such student. {advice}"
+        words = _("course.toml gives {} an extension, but there is no such student. {}")
+        yield words.format(name, suggestion(name, names))
 
 
 def _about_marks(marks: ClassMarks) -> Iterator[str]:
@@ -229,11 +246,6 @@ def _about_marks(marks: ClassMarks) -> Iterator[str]:
             f"No hand-in time is known yet for: {listed(untimed, 5)}. Moodle's worksheet has the "
             "times: give a new one to padgrade export, with --sheet. If you have none, and the "
             f"work is on time: padgrade answer {marks.assignment.name} days 0"
-        )
-    if stopped := [student.id for student in marks.students if _was_stopped(student)]:
-        yield (
-            f"Lost marks to code that hung, crashed or passed a limit: {listed(stopped)}. If right "
-            "answers need more, raise timeout or memory_gb in course.toml, and grade again."
         )
     notebooks = (each for s in marks.students if not s.is_settled for each in s.notebooks)
     answers = {(n.owner, n.name, m.id) for n in notebooks for m in n.waiting if not m.is_withheld}

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from padgrade.course.assignments import Assignment, read_cells
 from padgrade.course.staff_material import Delimiters
+from padgrade.errors import CourseError, suggestion
 from padgrade.formats import archives
 from padgrade.formats.cells import Cell, Role, language_of
 from padgrade.formats.files import Files
@@ -22,7 +23,7 @@ from padgrade.marks.model import ClassMarks, Mark, NotebookMarks, StudentMarks
 from padgrade.marks.records import folder_name
 from padgrade.reports.asked import as_released, question_cells
 from padgrade.reports.cell_html import DATA_URL, answer_html, instructors_html
-from padlib.language import use_locale
+from padlib.language import _, use_locale
 
 MAX_TEXT = 100_000  # characters in one answer, besides its pictures
 
@@ -32,6 +33,7 @@ class WrittenQuestion:
     """A question that a person marks."""
 
     name: str  # as in an export
+    is_test: bool
     notebook: str
     grade_id: str
     points: float
@@ -42,8 +44,8 @@ class WrittenQuestion:
     model: Markup  # with any mark scheme
 
 
-def written_questions(assignment: Assignment) -> list[WrittenQuestion]:
-    """Return them in order, less any that is worth nothing."""
+def written_questions(assignment: Assignment, with_tests: bool = False) -> list[WrittenQuestion]:
+    """Return them in order, less any that is worth nothing. A test's mark can be changed too."""
 
     def as_html(cells: list[Cell]) -> Markup:
         return instructors_html(cells, lambda: assignment.files)
@@ -53,11 +55,12 @@ def written_questions(assignment: Assignment) -> list[WrittenQuestion]:
     for notebook, master in assignment.masters.items():
         for index, cell in enumerate(master):
             id, points = cell.grade_id, assignment.points[notebook].get(cell.grade_id, 0)
-            if cell.role not in (Role.WRITTEN, Role.TASK) or not points:
+            if not points or (cell.is_test and not with_tests):
                 continue
             above, asked = question_cells(as_released(master), index)
             question = WrittenQuestion(
-                name=id if names.count(id) == 1 else f"{notebook}/{id}",
+                name=cell.mark_name if names.count(cell.mark_name) == 1 else f"{notebook}/{id}",
+                is_test=cell.is_test,
                 notebook=notebook,
                 grade_id=id,
                 points=round(points, 4),
@@ -65,10 +68,18 @@ def written_questions(assignment: Assignment) -> list[WrittenQuestion]:
                 text="\n".join(each.source for each in asked),
                 asked=as_html(asked),
                 above=as_html(above),
-                model=as_html(_model_answer(assignment, notebook, id)),
+                model=as_html([] if cell.is_test else _model_answer(assignment, notebook, id)),
             )
             found.append(question)
     return found
+
+
+def find_question(assignment: Assignment, name: str) -> WrittenQuestion:
+    """Return the question, or the test, that has this name."""
+    questions = {each.name: each for each in written_questions(assignment, with_tests=True)}
+    if name not in questions:
+        raise CourseError(f"There is no question {name!r}. {suggestion(name, questions)}")
+    return questions[name]
 
 
 def _model_answer(assignment: Assignment, notebook: str, grade_id: str) -> list[Cell]:
@@ -115,18 +126,20 @@ class WrittenAnswer:
     def obstacle(self) -> str:
         """Why a marker could not do it justice from a page, or ""."""
         if not self.parts:
-            return "their graded notebook is gone (grade again)"
+            return _("their graded notebook is gone (grade again)")
         flags = (note for note in self.notebook.result.notes if note.is_open_flag)
         if any(not note.code.holds_marks or self.mark.id in note.holds for note in flags):
             master = self.marks.assignment.masters[self.notebook.name]
             stubs = {"", *(cell.source.strip() for cell in master if cell.is_answer)}
             if all(cell.source.strip() in stubs for cell in self.cells):
-                return "it is blank, and their notes in the report may say why"
+                return _("it is blank, and their notes may say why")
         printed = (output.get("text", "") for cell in self.cells for output in cell.outputs)
         if any(ModuleNotFoundError.__name__ in text for text in printed):
-            return "it imports what is not installed here (install that, and grade with --force)"
+            return _(
+                "it imports what is not installed here (install that, and grade everything again)"
+            )
         if sum(len(DATA_URL.sub("", cell.source)) for cell in self.cells) > MAX_TEXT:
-            return f"it has over {MAX_TEXT:,} characters"
+            return _("it has over {most} characters").format(most=f"{MAX_TEXT:,}")
         return ""
 
     @property

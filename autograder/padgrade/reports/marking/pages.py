@@ -12,10 +12,11 @@ from markupsafe import Markup
 
 from padgrade.course.assignments import Assignment
 from padgrade.formats.files import atomic_write, read_record, write_record
+from padgrade.formats.text import read_text
 from padgrade.marks.model import ClassMarks
 from padgrade.reports.marking.answers import WrittenQuestion, pseudonym, written_answers
 from padgrade.reports.marking.importing import FORMAT
-from padgrade.reports.marking.rubrics import Rubric, load_rubrics
+from padgrade.reports.marking.rubrics import Rubric, load_rubrics, rubric_path
 from padgrade.reports.pages import PAGES
 
 SHARES = ".shares.json"  # which page each answer is on, for each number of markers
@@ -42,7 +43,9 @@ def write_marking_pages(
     """
     assignment = marks.assignment
     folder = assignment.course.root / "marking" / assignment.name
-    rubrics = load_rubrics(assignment, questions)
+    rubrics, text = load_rubrics(assignment, questions)
+    if not (file := rubric_path(assignment)).exists() or read_text(file) != text:
+        atomic_write(file, text)
     groups, left_out = _group_answers(marks, questions)
     pages = {}
     for number, own in enumerate(_share_out(folder / SHARES, groups, markers), start=1):
@@ -121,7 +124,9 @@ def _page(
             for g in groups
         ],
     }
-    script = PAGES.get_template("marking.js").render()
+    script = "\n".join(
+        PAGES.get_template(f"{name}.js").render() for name in ("marking", "marking_file")
+    )
     return PAGES.get_template("marking.html").render(
         name=assignment.name,
         number=number,

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import msgspec
-import tomli_w
+import tomlkit
 
 from padgrade.authoring import packages
 from padgrade.course.assignments import Assignment, read_cells
 from padgrade.errors import CourseError, suggestion
-from padgrade.formats.files import atomic_write
 from padgrade.formats.text import read_text
 from padgrade.reports.asked import question_cells
 from padgrade.reports.marking.answers import WrittenQuestion
@@ -46,26 +45,28 @@ def rubric_path(assignment: Assignment) -> Path:
     return assignment.course.root / "rubrics" / f"{assignment.name}.toml"
 
 
-def load_rubrics(assignment: Assignment, questions: list[WrittenQuestion]) -> dict[str, Rubric]:
-    """Return each question's rubric in today's points, after adding any that the file lacks."""
+def load_rubrics(
+    assignment: Assignment, questions: list[WrittenQuestion]
+) -> tuple[dict[str, Rubric], str]:
+    """Return each question's rubric in today's points, and the file's text with any it lacks."""
     file = rubric_path(assignment)
-    text = read_text(file) if file.exists() else HEAD
+    text = read_text(file).replace("\xa0", " ") if file.exists() else HEAD
     held = _parsed(file, text)
     names = [question.name for question in questions]
     if lacking := [question for question in questions if question.name not in held]:
         added = {each.name: _from_lesson(each) or _plain(each) for each in lacking}
-        text += "\n" + tomli_w.dumps(added)
-        atomic_write(file, text)
+        text += "\n" + tomlkit.dumps(added)
         held = _parsed(file, text)
-    graded = {cell.grade_id for cells in assignment.masters.values() for cell in cells}
-    for name in (name for name in held if name.rpartition("/")[2] not in graded):
+    cells = (cell for master in assignment.masters.values() for cell in master)
+    graded = {name for cell in cells for name in (cell.grade_id, cell.mark_name)}
+    for name in (name for name in held if graded.isdisjoint([name, name.rpartition("/")[2]])):
         _refuse(file, f"there is no question {name}. {suggestion(name, names)} Or delete it.")
-    return {each.name: _scaled(file, each, held[each.name]) for each in questions}
+    return {each.name: _scaled(file, each, held[each.name]) for each in questions}, text
 
 
 def _parsed(file: Path, text: str) -> dict[str, Any]:
     try:
-        tables = tomllib.loads(text.replace("\xa0", " "))
+        tables = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         _refuse(
             file,

@@ -1,20 +1,21 @@
 "use strict";
-// The marking page. Text goes into it only as textContent; the answers are in <template>s.
+// Marking by keyboard. Text goes into the page only as textContent. The script that follows this
+// one says where marks are kept: it defines keepMark, showContent and unsavedWords, and calls start.
 
 const byId = (id) => document.getElementById(id);
-const { file, head, rubrics, answers } = JSON.parse(byId("facts").textContent);
+const facts = JSON.parse(byId("facts").textContent);
+const { head, rubrics, answers } = facts;
 const END = answers.length; // the place after the last answer
+const WORDS = JSON.parse(byId("words").textContent);
+const words = (name, ...parts) => WORDS[name].replace(/\{\}/g, () => parts.shift());
 
-// Work is kept in the browser, one item for each answer, so that two open pages never collide.
-
-// By the answer's id: its mark, its comment, the comment of the key that gave the mark, when, and
-// whether it was saved.
+// By the answer's id: its mark, its comment, the rubric's line and the comment of the key that gave
+// the mark, and when.
 const marks = new Map();
 const drafts = new Map(); // by the answer's id: a comment that was typed, and has no mark yet
-const PREFIXES = new Map([
-  [marks, `padgrade-mark-${head.format}-`],
-  [drafts, `padgrade-draft-${head.format}-`],
-]);
+
+// The browser keeps one item for each answer, so that two open pages never collide.
+
 let isForgetful = false;
 
 function withStorage(use) {
@@ -26,28 +27,28 @@ function withStorage(use) {
   }
 }
 
-function load() {
+const itemName = (kind, id) => `padgrade-${kind}-${head.format}-${id}`;
+
+function keep(store, kind, id, value) {
+  if (value) store.set(id, value);
+  else store.delete(id);
   withStorage((storage) => {
-    for (const [store, prefix] of PREFIXES) {
-      for (const { id } of answers) {
-        const kept = JSON.parse(storage.getItem(prefix + id));
-        if (kept) store.set(id, kept);
-        else if (!isForgetful) store.delete(id);
-      }
+    if (value) storage.setItem(itemName(kind, id), JSON.stringify(value));
+    else storage.removeItem(itemName(kind, id));
+  });
+}
+
+function load(store, kind) {
+  withStorage((storage) => {
+    for (const { id } of answers) {
+      const kept = JSON.parse(storage.getItem(itemName(kind, id)));
+      if (kept) store.set(id, kept);
+      else if (!isForgetful) store.delete(id);
     }
   });
 }
 
-function keep(store, { id }, value) {
-  if (value) store.set(id, value);
-  else store.delete(id);
-  withStorage((storage) => {
-    if (value) storage.setItem(PREFIXES.get(store) + id, JSON.stringify(value));
-    else storage.removeItem(PREFIXES.get(store) + id);
-  });
-}
-
-const unsaved = () => [...marks.values()].filter((given) => !given.isSaved).length;
+const keepDraft = ({ id }, text) => keep(drafts, "draft", id, text);
 
 // What the keys give: the rubric, and then the marker's own comments on the digits that are left.
 
@@ -65,7 +66,7 @@ function remember(question, given) {
 function levels(question) {
   const free = [..."1234567890"].filter((key) => !(key in rubrics[question]));
   return {
-    rubric: Object.entries(rubrics[question]).map(([key, level]) => ({ ...level, key })),
+    rubric: Object.entries(rubrics[question]).map(([key, level]) => ({ ...level, key, line: key })),
     own: (typedBefore.get(question) ?? []).map((level, i) => ({ ...level, key: free[i] ?? "" })),
   };
 }
@@ -75,7 +76,7 @@ function levels(question) {
 function keysComment({ id, question }) {
   const given = marks.get(id);
   const inRubric = Object.values(rubrics[question]).find((level) => isSame(level, given));
-  return given.ofKey ?? inRubric?.comment ?? ""; // an older page did not record it
+  return given.ofKey ?? (rubrics[question][given.line] ?? inRubric)?.comment ?? "";
 }
 
 function typedComment(answer) {
@@ -86,9 +87,9 @@ function typedComment(answer) {
 
 function keepComment(answer, text) {
   const given = marks.get(answer.id);
-  if (!given) return keep(drafts, answer, text.trim());
+  if (!given) return keepDraft(answer, text.trim());
   const ofKey = keysComment(answer);
-  keep(marks, answer, { ...given, comment: text.trim() || ofKey, ofKey, isSaved: false });
+  keepMark(answer, { ...given, comment: text.trim() || ofKey, ofKey, isSaved: false }, true);
 }
 
 // Showing
@@ -103,24 +104,23 @@ function element(tag, ...children) {
 }
 
 function levelButton(level, given) {
-  const words = element("span", level.when ?? "", element("small", level.comment));
-  const points = element("b", `${level.mark} ${level.mark === 1 ? "point" : "points"}`);
-  const button = element("button", element("kbd", level.key), points, words);
+  const meaning = element("span", level.when ?? "", element("small", level.comment));
+  const points = element("b", words(level.mark === 1 ? "point" : "points", level.mark));
+  const button = element("button", element("kbd", level.key), points, meaning);
   button.className = "level";
-  button.setAttribute("aria-pressed", Boolean(given && isSame(level, given)));
+  button.setAttribute("aria-pressed", Boolean(given?.line ? given.line === level.line : given && isSame(level, given)));
   button.onclick = () => give(level);
   return button;
 }
 
 function showProgress() {
-  byId("bar").value = marks.size;
-  const waiting = unsaved() ? `, ${unsaved()} not yet in a file` : "";
-  byId("done").textContent = `${marks.size} of ${END} marked${waiting}`;
+  Object.assign(byId("bar"), { max: END || 1, value: marks.size });
+  byId("done").textContent = words("done", marks.size, END) + unsavedWords();
 }
 
 function showEnd() {
   const left = END - marks.size;
-  byId("verdict").textContent = left ? `This is the end, with ${left} unmarked.` : "All are marked.";
+  byId("verdict").textContent = left ? words("left", left) : words("all");
   byId("rest").hidden = !left;
 }
 
@@ -128,15 +128,15 @@ function showAnswer(answer) {
   const given = marks.get(answer.id);
   const copies = Object.keys(answer.versions).length;
   byId("place").textContent = [
-    `Answer ${place + 1} of ${END}`,
+    words("place", place + 1, END),
     answer.question,
-    copies > 1 && `the same from ${copies} students`,
-    given && `you gave ${given.mark}`,
+    copies > 1 && words("same", copies),
+    given && words("gave", given.mark),
   ].filter(Boolean).join(" · ");
   for (const question of document.querySelectorAll(".question")) {
     question.hidden = question.dataset.question !== answer.question;
   }
-  byId("answer").replaceChildren(byId(`answer-${answer.id}`).content.cloneNode(true));
+  showContent(answer);
   for (const [list, own] of Object.entries(levels(answer.question))) {
     byId(list).replaceChildren(...own.map((level) => levelButton(level, given)));
   }
@@ -144,7 +144,7 @@ function showAnswer(answer) {
   byId("mark").value = given?.mark ?? "";
   byId("comment").value = typedComment(answer);
   isRecalled = false;
-  byId("most").textContent = `of ${answer.out_of}`;
+  byId("most").textContent = words("of", answer.out_of);
 }
 
 function go(to) {
@@ -172,13 +172,14 @@ function unmarkedFrom(start) {
 
 let lastGiven = null; // where Back goes, since a mark may be followed by a jump
 
-function give({ mark, comment: ofKey }) {
+function give({ mark, comment: ofKey, line }) {
+  if (byId("answer").ariaBusy === "true") return; // nobody marks what they have not been shown
   const answer = answers[place];
   const comment = typedComment(answer) || ofKey;
-  keep(marks, answer, { mark, comment, ofKey, time: Date.now() });
-  keep(drafts, answer, null);
+  keepMark(answer, { mark, comment, ofKey, line, time: Date.now() });
+  keepDraft(answer, null);
   remember(answer.question, { mark, comment });
-  say(`Answer ${place + 1} got ${mark} of ${answer.out_of}. ${comment}`);
+  say(words("got", place + 1, mark, answer.out_of, comment));
   lastGiven = place;
   go(unmarkedFrom(place + 1));
 }
@@ -204,7 +205,7 @@ function giveTyped(event) {
   if (/^(\d+\.?\d*|\.\d+)$/.test(text) && Number(text) <= most) {
     give({ mark: Number(text), comment: commentToKeep(answers[place], Number(text)) });
   } else {
-    say(`Type a mark from 0 to ${most}, and press Enter.`, true);
+    say(words("range", most), true);
     byId("mark").select();
   }
 }
@@ -228,37 +229,16 @@ function recallComment(event) {
 
 function clear() {
   const answer = answers[place];
-  keep(drafts, answer, typedComment(answer));
-  keep(marks, answer, null);
+  keepDraft(answer, typedComment(answer));
+  keepMark(answer, null);
   go(place);
-  say(`Answer ${place + 1} has no mark now.`);
-}
-
-function save() {
-  const marked = answers.filter((answer) => marks.has(answer.id));
-  if (!marked.length) return say("Nothing is marked yet, so there is nothing to save.", true);
-  const entries = marked.map((answer) => {
-    const { question, versions, out_of } = answer;
-    const { mark, comment } = marks.get(answer.id);
-    return { question, versions, out_of, mark, comment };
-  });
-  const text = JSON.stringify({ ...head, marks: entries }, null, 1);
-  const link = element("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-  link.download = file;
-  link.click();
-  for (const answer of marked) keep(marks, answer, { ...marks.get(answer.id), isSaved: true });
-  showProgress();
-  const left = answers.findIndex(({ id }) => drafts.has(id) && !marks.has(id));
-  const saved = `Saved ${marked.length} of ${END} as ${file}.`;
-  if (left < 0) say(`${saved} If you save again, send only the newest.`);
-  else say(`Answer ${left + 1} has no mark, so its comment is not in the file. ${saved}`, true);
+  say(words("cleared", place + 1));
 }
 
 const back = () => move(lastGiven ?? place - 1);
 const next = () => move(place + 1);
 const firstUnmarked = () => move(unmarkedFrom(0));
-const ANYWHERE = { arrowleft: back, backspace: back, arrowright: next, u: firstUnmarked, s: save };
+const ANYWHERE = { arrowleft: back, backspace: back, arrowright: next, u: firstUnmarked };
 const ON_AN_ANSWER = {
   m: () => byId("mark").select(),
   c: () => byId("comment").focus(),
@@ -288,7 +268,8 @@ function actionOf(event) {
 
 document.onkeydown = (event) => {
   if (event.isComposing || event.keyCode === 229) return; // an input method is using the key
-  if (event.target.matches("input, textarea")) return inABox(event);
+  if (event.target.matches("#typed :is(input, textarea)")) return inABox(event);
+  if (event.target.closest("form:not(#typed), dialog")) return;
   const isWide = event.target.scrollWidth > event.target.clientWidth;
   if (isWide && event.target.tabIndex === 0 && event.key.startsWith("Arrow")) return; // it scrolls
   const action = !(event.ctrlKey || event.metaKey || event.altKey) && actionOf(event);
@@ -298,25 +279,17 @@ document.onkeydown = (event) => {
 };
 
 const BUTTONS = { back, review: back, skip: next, unmarked: firstUnmarked, rest: firstUnmarked };
-for (const [id, action] of Object.entries({ ...BUTTONS, clear, save })) byId(id).onclick = action;
+for (const [id, action] of Object.entries({ ...BUTTONS, clear })) byId(id).onclick = action;
 byId("typed").onsubmit = giveTyped;
 byId("comment").oninput = () => {
   isRecalled = false;
   commentChanged();
 };
 
-onstorage = () => {
-  load();
-  showProgress();
-  if (place < END) byId("comment").value = typedComment(answers[place]);
-};
-onbeforeunload = (event) => {
-  if (isForgetful && (unsaved() || drafts.size)) event.preventDefault();
-};
-
-load();
-const resumed = answers.filter((answer) => marks.has(answer.id));
-resumed.sort((one, other) => marks.get(one.id).time - marks.get(other.id).time);
-for (const answer of resumed) remember(answer.question, marks.get(answer.id));
-go(unmarkedFrom(0));
-say(resumed.length ? "Carrying on from where you stopped." : "Your marks are kept in this browser as you go.");
+function start() {
+  load(drafts, "draft");
+  const resumed = answers.filter((answer) => marks.has(answer.id));
+  resumed.sort((one, other) => marks.get(one.id).time - marks.get(other.id).time);
+  for (const answer of resumed) remember(answer.question, marks.get(answer.id));
+  go(unmarkedFrom(0));
+}

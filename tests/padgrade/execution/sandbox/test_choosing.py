@@ -138,8 +138,8 @@ def test_a_package_that_only_draws_is_not_needed_but_one_in_a_test_is(small_cour
     options = ["release", LESSON, "--course", small_course, "--sandbox", "wasm"]
     with editing(small_course) as source:
         source.cells.insert(0, new_code_cell("import matplotlib.pyplot as plt"))
-        source.cells.insert(1, new_code_cell("import tomli_w\nplt.plot([1])"))
-        cell(source, "split_padding_answer").source += "\ntomli_w.dumps({})"
+        source.cells.insert(1, new_code_cell("import tomlkit\nplt.plot([1])"))
+        cell(source, "split_padding_answer").source += "\ntomlkit.dumps({})"
     padgrade(*options)
     with editing(small_course) as source:
         cell(source, "pad_same").source += "\nassert plt.figure()"

@@ -97,11 +97,11 @@ def test_a_wheel_of_pyodides_own_is_used_if_it_has_its_digest(cache, monkeypatch
     entry = {"file_name": wheel.name, "imports": ["built"], "depends": ["tomli-w"]}
     entry["sha256"] = hashlib.sha256(wheel.read_bytes()).hexdigest()
     monkeypatch.setitem(library._locked(), "built", entry)
-    assert not library.problem_with("", ["built", "tomli_w", "misspelt"])
+    assert not library.problem_with("", ["built", "tomlkit", "misspelt"])
     assert str(cache) in library.problem_with("", ["scipy"])
     assert "no WebAssembly build" in library.problem_with("", ["pypdfium2_raw"])
     assert "course.toml" in library.problem_with(sys.executable, [])
-    assert {"built.py", "tomli_w/__init__.py"} <= library.gather(["built"]).keys()
+    assert {"built.py", "tomlkit/__init__.py"} <= library.gather(["built"]).keys()
     os.truncate(wheel, 100)
     with pytest.raises(runtime.CourseError, match="damaged"):
         library.gather(["built"])

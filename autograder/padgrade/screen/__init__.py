@@ -1,0 +1,1 @@
+"""`padgrade open`: the staff's screen, as web pages on this machine."""

@@ -1,0 +1,273 @@
+"""What the screen's buttons do. Each calls what the command of the same name does."""
+
+import functools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from padgrade.course.due_dates import joint_policy
+from padgrade.course.settings import Setting
+from padgrade.errors import CourseError
+from padgrade.formats.notes import Code
+from padgrade.lms import answering
+from padgrade.lms.layouts import platform_of
+from padgrade.lms.sheets import GradeSheet
+from padgrade.marks import deciding
+from padgrade.marks.attempts import now
+from padgrade.marks.model import ClassMarks
+from padgrade.marks.records import BY, TO, DecisionKind, Platform, Topic
+from padgrade.marks.term import term_marks
+from padgrade.reports import export
+from padgrade.screen.jobs import Job, Order
+from padgrade.screen.state import Download, Request, refuse_to_wait, stamp, students_stamp
+from padgrade.workflow import history, returning, settings
+from padgrade.workflow.grading import GradeOptions
+from padlib.language import _, current
+
+Reply = dict[str, Any]  # for screen.js: `said`, the `undo` button's fields, and the `next` page
+REGRADED = (Topic.ATTEMPT, Topic.COPY, Topic.WHOSE)  # whose answers change what is to be graded
+
+
+def decision(decide: Callable[[Request], object]) -> Callable[[Request], Reply]:
+    """Make an action of a function that stores decisions. Its reply says what was stored."""
+
+    @functools.wraps(decide)
+    def action(request: Request) -> Reply:
+        with request.screen.deciding:
+            start = now()
+            decide(request)
+            latest = history.read_history(request.course, request.name)[:1]
+        if not latest or latest[0].first.made_at < start:
+            return {"said": _("Nothing needed changing.")}
+        [made] = latest
+        undo = {"assignment": request.name, "number": made.first.id} if made.can_be_undone else None
+        return {"said": _("Saved. {what}").format(what=made.words[0]), "undo": undo}
+
+    return action
+
+
+def start_job(request: Request, options: GradeOptions | None, drop: Path | None = None) -> None:
+    """Grade the assignment, or with no options release it. The caller holds `deciding`."""
+    screen = request.screen
+    request.course.require(request.name)
+    require_idle(request)
+    order = Order(screen.root, screen.sandbox, screen.jobs, current(), request.name, options, drop)
+    screen.job = Job(order)
+
+
+def require_idle(request: Request) -> None:
+    """Refuse what would have to wait for this server's own job."""
+    if request.screen.job and request.screen.job.is_running:
+        refuse_to_wait()
+
+
+def grade(request: Request) -> Reply:
+    """Grade what is new or has changed."""
+    with request.screen.deciding:
+        start_job(
+            request, GradeOptions(force=bool(request["force"]), regroup=bool(request["regroup"]))
+        )
+    return {}
+
+
+def release(request: Request) -> Reply:
+    """Release the assignment from its source."""
+    with request.screen.deciding:
+        start_job(request, None)
+    return {}
+
+
+def stop(request: Request) -> Reply:
+    """Stop the job, or if it has ended, forget it."""
+    if (job := request.screen.job) and job.is_running:
+        job.stop()
+    elif request["dismiss"]:
+        request.screen.job = None
+    return {}
+
+
+@decision
+def answer(request: Request) -> None:
+    """Answer a question, for some students, for one file, or for the class."""
+    if request["topic"] not in list(Topic):
+        raise CourseError(f"There is no question {request['topic']!r}.")
+    topic, choice = Topic(request["topic"]), request["choice"].strip()
+    require_idle(request)
+    with request.course.lock(refuse_to_wait):
+        if topic is Topic.WHOSE:
+            if request["file"] not in request.marks.facts.unmatched:
+                request.require_seen(stamp(request.marks.facts.unmatched))
+            about, choice = (
+                [request["file"]] if request["file"] else [],
+                _owner(request.marks, choice),
+            )
+        else:
+            ids = [student.id for student in request.students]
+            about = [] if topic in (Topic.GROUPS, Topic.LATE) else ids
+        answering.answer(request.marks, topic, choice, about, request["reason"])
+    if topic in REGRADED:
+        start_job(request, GradeOptions())
+
+
+def _owner(marks: ClassMarks, typed: str) -> str:
+    """Return the id of the one student who has this name, or else what was typed."""
+    if not typed:
+        raise CourseError(_("Type the student's name or id."))
+    named = [each.id for each in marks.students if each.name.casefold() == typed.casefold()]
+    return named[0] if len(named) == 1 and all(s.id != typed for s in marks.students) else typed
+
+
+@decision
+def resolve(request: Request) -> None:
+    """Accept these students' marks, in spite of one kind of flag."""
+    if request["flag"] not in list(Code):
+        raise CourseError(f"There is no flag {request['flag']!r}.")
+    with request.course.lock(refuse_to_wait):
+        deciding.accept_flags(
+            request.assignment, request.students, request["reason"], Code(request["flag"])
+        )
+
+
+@decision
+def mark(request: Request) -> None:
+    """Give a mark for one question. An empty one brings back the automatic mark."""
+    score = request.number("mark") if request["mark"].strip() else None
+    comment = request.fields.get("comment")
+    deciding.mark_students(
+        request.marks, request.students, request["question"], score, comment, request["reason"]
+    )
+
+
+@decision
+def adjust(request: Request) -> None:
+    """Change these students' totals, or give them one."""
+    how = TO if TO in request.fields else BY
+    deciding.adjust(
+        request.assignment, request.students, how, request.number(how), request["reason"]
+    )
+
+
+@decision
+def excuse(request: Request) -> None:
+    """Excuse these students, or no longer."""
+    deciding.excuse(
+        request.assignment, request.students, not request["no_longer"], request["reason"]
+    )
+
+
+@decision
+def extend(request: Request) -> None:
+    """Give one student more time."""
+    for student in request.students[:1]:
+        settings.extend(
+            request.assignment, student, _time(request), request["zone"], request["reason"]
+        )
+
+
+@decision
+def due(request: Request) -> None:
+    """Set the assignment's due time."""
+    with request.course.transaction() as db:
+        was = joint_policy(request.course, request.name, db).due
+    request.require_seen(stamp(was))
+    settings.set_due(request.course, request.name, _time(request), request["zone"])
+
+
+def _time(request: Request) -> str:
+    return request["date"] and f"{request['date']} {request['time']}".strip()
+
+
+@decision
+def rules(request: Request) -> None:
+    """Set the course's time zone and what lateness costs."""
+    held = request.course.settings
+    request.require_seen(stamp(held.zone, held.late))
+    changes: dict[Setting, Any] = {("timezone",): request["timezone"].strip() or None}
+    for key in ("percent_per_day", "grace_minutes", "cap_percent"):
+        if (number := request.number(key)) != getattr(held.late, key):
+            changes["late", key] = int(number) if number.is_integer() else number
+    settings.change_settings(request.course, "", changes, "")
+
+
+@decision
+def leave_unmarked(request: Request) -> None:
+    """Make the assignment's written answers worth nothing, since nobody marks them."""
+    require_idle(request)
+    key = ("assignments", request.assignment.name, "mark_written")
+    settings.change_settings(request.course, request.name, {key: False}, "")
+    start_job(request, GradeOptions())
+
+
+@decision
+def undo(request: Request) -> None:
+    """Take an action back, and grade whatever that brings back."""
+    number = request.parsed("number", int)
+    undone = history.undo(request.course, request.name, number, "", refuse_to_wait)
+    first = (undone.undid or undone).first
+    changes_points = first.kind is DecisionKind.SET and "mark_written" in first.subject
+    if undone.moves_files or first.subject == Topic.COPY or changes_points:
+        start_job(request, GradeOptions())
+
+
+def open_sheet(request: Request) -> GradeSheet | None:
+    """Return the sheet that was dropped, with the options that the page has."""
+    if not (path := returning.kept_sheet(request.assignment)):
+        return None
+    platform = platform_of(path)
+    with_summary = bool(request["comments"]) and platform is Platform.MOODLE
+    return GradeSheet(platform, path, with_summary, bool(request["provisional"]))
+
+
+def feedback_of(request: Request, sheet: GradeSheet | None) -> returning.Feedback:
+    """Return the feedback in the form that was chosen, or else for the platform of the work."""
+    platforms = [request["format"], *(student.work.platform for student in request.marks.students)]
+    can_take_it = (Platform.FOLDER, Platform.CANVAS, Platform.MOODLE)
+    chosen = (
+        request["format"]
+        if request["format"] in can_take_it
+        else next((p for p in platforms if p in can_take_it[1:]), Platform.FOLDER)
+    )
+    worksheet = (
+        sheet.table.path if sheet and sheet.is_moodle and chosen == Platform.MOODLE else None
+    )
+    return returning.Feedback.of(
+        request.marks, Platform(chosen), worksheet, bool(request["provisional"])
+    )
+
+
+def download_sheet(request: Request) -> Download:
+    """Fill in the platform's sheet, or with none give the marks as CSV."""
+    with request.screen.deciding:
+        request.require_seen(students_stamp(request.marks.students))
+        if request["plain"] or not (sheet := open_sheet(request)):
+            return Download(f"{request.name}-marks.csv", export.as_csv(request.marks.students))
+        marks, _said = returning.marks_with_sheet(request.assignment, sheet, refuse_to_wait)
+        sheet.fill(marks, request["column"] or None)
+        data = sheet.as_bytes()
+        sheet.record()
+    return Download(f"{request.name}-filled.csv", data)
+
+
+def download_term(request: Request) -> Download:
+    """Give every assignment's marks, and the totals."""
+    return Download("term.csv", export.term_as_csv(term_marks(request.course)))
+
+
+def download_feedback(request: Request) -> Download:
+    """Pack the feedback, and afterwards renew the pages on the disk."""
+    request.require_seen(students_stamp(request.marks.students))
+    feedback = feedback_of(request, open_sheet(request))
+    data = feedback.as_bytes()
+    feedback.record()
+    threading.Thread(target=returning.refresh_pages, args=[request.marks], daemon=True).start()
+    return Download(f"{request.name}-feedback.zip", data)
+
+
+ACTIONS: dict[str, Callable[[Request], Any]] = {
+    each.__name__.replace("_", "-"): each
+    for each in (
+        *(grade, release, stop, answer, resolve, mark, adjust, excuse, extend, due, rules),
+        *(leave_unmarked, undo, download_sheet, download_term, download_feedback),
+    )
+}

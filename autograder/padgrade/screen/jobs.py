@@ -1,0 +1,135 @@
+"""Grade or release in a process of its own, which reports as it goes and can be stopped."""
+
+import contextlib
+import multiprocessing
+import signal
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from padgrade.course.assignments import Assignment
+from padgrade.course.folder import Course
+from padgrade.errors import CourseError
+from padgrade.execution import tuning, workers
+from padgrade.execution.runtimes import UNCONFINED, Sandbox
+from padgrade.formats.files import delete
+from padgrade.lms.layouts import platform_of
+from padgrade.lms.sheets import GradeSheet
+from padgrade.lms.worksheet import record_worksheet
+from padgrade.reports.summary import listed
+from padgrade.workflow.grading import GradeOptions, grade_assignment
+from padgrade.workflow.returning import kept_sheet
+from padlib.language import _, use_locale
+
+MAX_MOVED = 10
+Tell = Callable[[str, Any], object]  # sets one of a job's attributes, or adds a line to `said`
+
+
+class Order(NamedTuple):
+    """What a job is to do."""
+
+    root: Path
+    sandbox: Sandbox | None
+    jobs: int
+    language: str
+    name: str  # the assignment's
+    options: GradeOptions | None  # None to release it
+    drop: Path | None = None  # a folder of dropped files, to delete at the end
+
+
+class Job:
+    """A job as the server sees it."""
+
+    def __init__(self, order: Order) -> None:
+        self.order, self.said = order, list[str]()
+        self.stage, self.error, self.progress = _("Starting"), "", (0, 0)
+        self.is_running, self.was_stopped = True, False
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe(duplex=False)
+        self.process = context.Process(target=_work, args=(order, theirs))
+        self.process.start()
+        theirs.close()
+        self.listener = threading.Thread(target=self._listen, args=[ours], daemon=True)
+        self.listener.start()
+
+    def _listen(self, pipe: Connection) -> None:
+        with pipe, contextlib.suppress(EOFError, OSError):
+            while True:
+                name, value = pipe.recv()
+                if name == "said":
+                    self.said.append(value)
+                else:
+                    setattr(self, name, value)
+        self.process.join()
+        if self.process.exitcode and not self.was_stopped:
+            with use_locale(self.order.language):
+                self.error = _("That failed, and your terminal says why.")
+        if self.order.drop:
+            delete(self.order.drop)
+        self.is_running = False
+
+    def stop(self) -> None:
+        """End it. What it has stored stays."""
+        if self.is_running:
+            self.was_stopped = True
+            self.process.terminate()
+            self.listener.join()
+
+
+def _work(order: Order, pipe: Connection) -> None:
+    def tell(name: str, value: Any) -> None:
+        pipe.send((name, value))
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are ended too
+    tuning.skip_unused_parser()
+    tuning.collect_garbage_seldom()
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError), use_locale(order.language):
+        waiting = _("Waiting for another padgrade in this course")
+        try:
+            course = Course.open(order.root, order.sandbox)
+            with course.lock(lambda: tell("stage", waiting)):
+                if order.options:
+                    _grade(course, order, order.options, tell)
+                else:
+                    _release(course, order.name, tell)
+        except (CourseError, OSError) as error:
+            tell("error", str(error))
+
+
+def _release(course: Course, name: str, tell: Tell) -> None:
+    from padgrade.course.releasing import release  # which imports nbgrader
+
+    tell("stage", _("Trying the tests on your solution"))
+    for warning in release(course, name):
+        tell("said", warning)
+    words = _(
+        "Released {name}. To give it to students, run padgrade site DIR or padgrade handout DIR."
+    )
+    tell("said", words.format(name=name))
+
+
+def _grade(course: Course, order: Order, options: GradeOptions, tell: Tell) -> None:
+    def show_progress(done: int, total: int) -> None:
+        tell("stage", _("Grading") if done < total else _("Writing the feedback"))
+        tell("progress", (done, total))
+
+    tell("stage", _("Reading what was handed in"))
+    assignment = Assignment.open(course, order.name)
+    with workers.local(order.jobs, order.sandbox) as pool:
+        run = grade_assignment(
+            assignment, pool, options, lambda line: tell("said", line), show_progress
+        )
+    if (path := kept_sheet(assignment)) and (
+        sheet := GradeSheet(platform_of(path), path)
+    ).is_moodle:
+        record_worksheet(assignment, sheet.layout.rows)
+    if run.ran or not options.download:
+        tell("said", _("Graded just now: {number}.").format(number=run.ran))
+    if run.moved:
+        tell(
+            "said", _("Marks that moved: {marks}.").format(marks=listed(run.moved, MAX_MOVED, "; "))
+        )
+    if course.sandbox is Sandbox.NONE:
+        tell("said", UNCONFINED)

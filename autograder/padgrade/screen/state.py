@@ -1,0 +1,207 @@
+"""What one server knows, what one request is about, and how a page is put together."""
+
+import contextlib
+import functools
+import hashlib
+import json
+import operator
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+import jinja2
+import msgspec
+
+from padgrade.course.assignments import Assignment
+from padgrade.course.folder import Course
+from padgrade.errors import CourseError
+from padgrade.execution.runtimes import Sandbox
+from padgrade.marks.deciding import Conflict
+from padgrade.marks.ledger import class_marks
+from padgrade.marks.model import ClassMarks, Pending, StudentMarks
+from padgrade.reports.pages import PAGES
+from padgrade.screen.jobs import Job
+from padlib.language import N_, _, current
+
+BACKUP_SECONDS = 30
+PENDING = {
+    Pending.MISSING: N_("Nothing handed in"),
+    Pending.UNREADABLE: N_("Unreadable"),
+    Pending.NOT_GRADED: N_("Not graded"),
+    Pending.UNMARKED: N_("To mark"),
+    Pending.WITHHELD: N_("A test gave no mark"),
+    Pending.FLAGGED: N_("Flagged"),
+    Pending.LATENESS_UNKNOWN: N_("Lateness unknown"),
+    Pending.QUESTION: N_("Open question"),
+}
+
+
+def stamp(*seen: object) -> str:
+    """Return a digest of what a person was shown, which a form sends back with their decision."""
+    return hashlib.sha256(ascii(seen).encode()).hexdigest()[:16]
+
+
+def students_stamp(students: Sequence[StudentMarks]) -> str:
+    """Return a digest of these students' work, marks and doubts."""
+    work = [
+        (s.id, s.files, s.work.number, s.score, s.is_settled, s.timing.due, s.questions)
+        for s in students
+    ]
+    notes = [[(each.code.value, each.is_resolved) for each in s.all_notes] for s in students]
+    return stamp(work, notes, [[m.entry.by_hand for m in s.marks.values()] for s in students])
+
+
+def _clock(time: datetime | None, course: Course, between: str = " ") -> str:
+    return f"{time.astimezone(course.settings.zone):%Y-%m-%d{between}%H:%M}" if time else ""
+
+
+SCREENS = PAGES.overlay(
+    loader=jinja2.ChoiceLoader(
+        [jinja2.PackageLoader(f"padgrade.{p}") for p in ("screen", "reports")]
+    )
+)
+SCREENS.globals |= {"PENDING": PENDING, "stamp": stamp, "students_stamp": students_stamp}
+SCREENS.tests["contains"] = operator.contains
+SCREENS.filters |= {"clock": _clock, "json": json.dumps}
+
+
+class Download(NamedTuple):
+    """A file for the browser to save."""
+
+    name: str
+    data: bytes
+
+
+class Screen:
+    """One course, as one server has it open. The store alone holds what is decided."""
+
+    def __init__(self, root: Path, sandbox: Sandbox | None, jobs: int, scratch: Path) -> None:
+        self.root, self.sandbox = Course.open(root, sandbox).root, sandbox
+        self.jobs, self.scratch = jobs, scratch
+        self.job: Job | None = None  # the latest
+        self.latest: ClassMarks | None = None  # from which answers are shown to a marker
+        self.deciding = threading.Lock()  # so that nothing comes between a check and its decision
+
+    def course(self) -> Course:
+        """Return the course with its settings as they are now."""
+        return Course.open(self.root, self.sandbox)
+
+    def plain(self, error: Exception | str) -> str:
+        """Return an error's message, with a dropped file under the name that its owner knows."""
+        words = re.sub(rf"{re.escape(str(self.scratch))}[/\\]\w+[/\\]?", "", str(error))
+        if isinstance(error, OSError):
+            return _("{error}. Check the permissions and the free space.").format(error=words)
+        return words
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Back up the gradebook now and then, and at the end, when any job is stopped too."""
+        has_ended = threading.Event()
+
+        def back_up() -> None:
+            with contextlib.suppress(CourseError):  # which the next page shows
+                self.course().database.back_up()
+
+        def keep_backing_up() -> None:
+            while not has_ended.wait(BACKUP_SECONDS):
+                back_up()
+
+        threading.Thread(target=keep_backing_up, daemon=True).start()
+        try:
+            yield
+        finally:
+            has_ended.set()
+            if self.job:
+                self.job.stop()
+            back_up()
+
+
+@dataclass
+class Request:
+    """One request, which reads the course anew."""
+
+    screen: Screen
+    path: str
+    fields: dict[str, str]
+    xsrf: str
+
+    def __getitem__(self, key: str) -> str:
+        return self.fields.get(key, "")
+
+    @property
+    def name(self) -> str:
+        """The assignment's, or "" on a page of the whole course."""
+        return self["assignment"]
+
+    @functools.cached_property
+    def course(self) -> Course:
+        """The course."""
+        return self.screen.course()
+
+    @functools.cached_property
+    def assignment(self) -> Assignment:
+        """The assignment."""
+        return Assignment.open(self.course, self.name)
+
+    @functools.cached_property
+    def marks(self) -> ClassMarks:
+        """The class's marks as they stand."""
+        marks = self.screen.latest = class_marks(self.assignment)
+        return marks
+
+    @functools.cached_property
+    def students(self) -> list[StudentMarks]:
+        """Those whom a form is about, provided that they are as its page showed them."""
+        students = self.marks.find(self.parsed("students", list[str]))
+        self.require_seen(students_stamp(students))
+        return students
+
+    def parsed(self, key: str, kind: Any) -> Any:
+        """Return a field that holds JSON."""
+        try:
+            return msgspec.json.decode(self[key], type=kind)
+        except msgspec.MsgspecError as error:
+            raise CourseError(f"{key}: {error}") from None
+
+    def number(self, key: str) -> float:
+        """Return a field as a number, however its decimals are marked."""
+        try:
+            return float(self[key].replace(",", ".").replace("−", "-"))
+        except ValueError:
+            raise CourseError(_("Type a number, such as 1.5.")) from None
+
+    def require_seen(self, now: str) -> None:
+        """Refuse a decision that was made on a page that is out of date."""
+        if self["seen"] != now:
+            raise Conflict(
+                _("This has changed since the page was opened, so nothing was saved. Reload it.")
+            )
+
+    def link(self, path: str = "", /, **fields: object) -> str:
+        """Return the address of a page of this assignment, or by default of this one, altered."""
+        kept = {"assignment": self.name} if path else self.fields | {"token": "", "lang": ""}
+        query = urlencode({key: value for key, value in (kept | fields).items() if value})
+        return f"{path or self.path}?{query}".removesuffix("?")
+
+    def paged(self, items: Sequence[Any], size: int) -> tuple[Sequence[Any], int, int]:
+        """Return the items on the page that was asked for, its number, and the last page's."""
+        last = max(-(-len(items) // size), 1)
+        page = min(max(int(self["page"][:9]) if self["page"].isdecimal() else 1, 1), last)
+        return items[(page - 1) * size : page * size], page, last
+
+    def render(self, template: str, **context: Any) -> str:
+        """Return a page."""
+        shared = {"request": self, "link": self.link, "job": self.screen.job, "language": current()}
+        return SCREENS.get_template(template).render(shared | context)
+
+
+def refuse_to_wait() -> None:
+    """Say that a command holds the course's lock, which it may do for minutes."""
+    raise CourseError(
+        _("padgrade is busy in this course, so nothing was changed. Try again when it is done.")
+    )

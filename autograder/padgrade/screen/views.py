@@ -1,0 +1,260 @@
+"""The screen's pages. None changes a mark."""
+
+import contextlib
+import functools
+import zoneinfo
+from collections.abc import Callable
+from typing import Any
+
+from padgrade.course.due_dates import joint_policy
+from padgrade.course.roster import read_roster
+from padgrade.errors import CourseError
+from padgrade.formats.archives import pack
+from padgrade.formats.table import match_key
+from padgrade.lms.feedback import UPLOAD_STEPS
+from padgrade.lms.importing import MAX_ENTRIES
+from padgrade.lms.sheets import UnclearColumn
+from padgrade.marks import flags, ledger
+from padgrade.marks.attempts import files_of
+from padgrade.marks.lateness import handed_in
+from padgrade.marks.model import Pending, StudentMarks
+from padgrade.marks.outgoing import outgoing
+from padgrade.reports import summary, tallies
+from padgrade.reports.copies import find_copies
+from padgrade.reports.pages import class_figures, feedback_pages
+from padgrade.reports.questions import DOUBTS, LIKE_CANVAS
+from padgrade.screen import todo
+from padgrade.screen.actions import feedback_of, open_sheet
+from padgrade.screen.state import SCREENS, Download, Request
+from padgrade.screen.uploads import MAX_UPLOAD
+from padgrade.workflow.history import read_history
+from padgrade.workflow.returning import kept_sheet
+from padgrade.workflow.settings import extension_key
+
+ROWS = 100  # of a table, on one page
+ITEMS, FIRST_ITEMS = 20, 3  # of one cause: on its own page, and among the others
+
+SCREENS.globals |= {"MAX_UPLOAD": MAX_UPLOAD, "MAX_ENTRIES": MAX_ENTRIES}
+
+
+def error_page(request: Request, error: str) -> str:
+    """Return a page that says why another cannot be shown."""
+    return request.render("error.html", error=error, can_release="padgrade release" in error)
+
+
+def term(request: Request) -> str:
+    """Show each assignment, with the counts last known. The page then asks for today's."""
+    course, dues = request.course, {}
+    with course.transaction() as db:
+        has_gradebook = bool(db.dialect.has_table(db, "assignment"))
+        for name in course.assignments():
+            with contextlib.suppress(CourseError):  # which the assignment's own page shows
+                dues[name] = (
+                    joint_policy(course, name, db).due
+                    if has_gradebook
+                    else course.settings.policy(name).due
+                )
+    names = course.assignments()
+    return request.render(
+        "term_screen.html",
+        course=course,
+        names=names,
+        dues=dues,
+        released={name for name in names if any(course.path("release", name).glob("*"))},
+        tallies={name: tallies.last_known(course, name) for name in names},
+        zones=_zones(),
+        listed=len(read_roster(course.settings)),
+    )
+
+
+@functools.cache
+def _zones() -> list[str]:
+    return sorted(zoneinfo.available_timezones())
+
+
+def tally(request: Request) -> dict[str, int]:
+    """Give one assignment's counts."""
+    return tallies.count(request.marks)._asdict()
+
+
+def job(request: Request) -> dict[str, Any]:
+    """Say how far the job has got."""
+    if not (job := request.screen.job):
+        return {"is_running": False}
+    return {"is_running": job.is_running, "stage": job.stage, "progress": job.progress}
+
+
+def assignment(request: Request) -> str:
+    """Show where an assignment stands, and how the class did."""
+    marks = request.marks
+    return request.render(
+        "assignment.html",
+        marks=marks,
+        tally=tallies.count(marks),
+        sheet=kept_sheet(marks.assignment),
+        notices=summary.notices(marks),
+        teams_have_changed=any(s.team for s in marks.students) and ledger.teams_have_changed(marks),
+        **class_figures(marks),
+    )
+
+
+def alike(request: Request) -> str:
+    """Show answers that are the same but for spacing and names."""
+    copies, page, last = request.paged(find_copies(request.marks), ITEMS)
+    return request.render("alike.html", copies=copies, page=page, last=last)
+
+
+def to_do(request: Request) -> str:
+    """Show the first few cases of each cause, or a page of one cause's."""
+    marks, causes = request.marks, todo.causes(request.marks)
+    chosen = [each for each in causes if each.id == request["cause"]]
+    size, page, last, shown = ITEMS if chosen else FIRST_ITEMS, 1, 1, []
+    for cause in chosen or causes:
+        items, page, last = request.paged(list(cause.items.values()), size)
+        shown.append((cause, items if chosen else list(cause.items.values())[:size]))
+    return request.render(
+        "todo.html",
+        marks=marks,
+        causes=causes,
+        shown=shown,
+        is_one=bool(chosen),
+        page=page,
+        last=last,
+        may_be_canvas=any(map(LIKE_CANVAS.search, marks.facts.unmatched)),
+        cures=summary.CURES,
+        doubts={doubt.value: words for doubt, words in DOUBTS.items()},
+        **_evidence(request),
+    )
+
+
+def _evidence(request: Request) -> dict[str, Any]:
+    course, policy = request.course, request.assignment.policy
+    return {"todo": todo, "handed_in": functools.partial(handed_in, course.settings, policy)}
+
+
+def students(request: Request) -> str:
+    """List the class, or those whose name or id has every word that was typed."""
+    words, reason = [match_key(word) or word for word in request["q"].split()], request["only"]
+
+    def is_wanted(student: StudentMarks) -> bool:
+        known = " ".join([*student.ids, student.name, student.attempt.name, student.team])
+        if words and not all(word in match_key(known) or word in known for word in words):
+            return False
+        if reason in ("final", "pending"):
+            return not student.is_missing and bool(student.pending) == (reason == "pending")
+        return not reason or reason in student.pending
+
+    found = list(filter(is_wanted, request.marks.students))
+    rows, page, last = request.paged(found, ROWS)
+    return request.render("students.html", rows=rows, found=len(found), page=page, last=last)
+
+
+def student(request: Request) -> str:
+    """Show one student's work, how their mark adds up, and what can be decided."""
+    marks, [student] = request.marks, request.marks.find([request["id"]])
+    index = next(i for i, each in enumerate(marks.students) if each is student)
+    names = {student.id, student.work.student}
+    return request.render(
+        "student.html",
+        marks=marks,
+        student=student,
+        neighbours=[
+            marks.students[i] if 0 <= i < len(marks.students) else None
+            for i in (index - 1, index + 1)
+        ],
+        flags=[flag for _notes, flag, _marks in flags.open_flags(student)]
+        if Pending.FLAGGED in student.pending
+        else [],
+        extension=marks.assignment.policy.extensions.get(extension_key(marks.assignment, student)),
+        actions=[
+            each
+            for each in read_history(request.course, request.name)
+            if names & set(each.students)
+        ],
+        **_evidence(request),
+    )
+
+
+def feedback(request: Request) -> str:
+    """Show a student's feedback as they will get it, in a frame of its own."""
+    [student] = request.marks.find([request["id"]])
+    if name := request["notebook"]:
+        pages = feedback_pages(request.assignment, [student])[id(student)]
+        return pages.get(name, b"").decode()
+    return request.render("feedback_screen.html", student=student)
+
+
+def attempt(request: Request) -> Download:
+    """Give an attempt's files as a zip, or a file that is tied to no student as it is."""
+    marks = request.marks
+    if request["file"] in marks.facts.unmatched:
+        path = ledger.unmatched_folder(marks.assignment) / request["file"]
+        return Download(path.name, b"" if path.is_symlink() else path.read_bytes())
+    [student] = marks.find([request["id"]])
+    for each in marks.facts.attempts.get(student.work.student, []):
+        if str(each.number) == request["number"]:
+            return Download(
+                f"{student.id}-{each.number}.zip",
+                pack(files_of(marks.assignment, marks.facts, each)),
+            )
+    raise CourseError(f"{student.id} has no attempt {request['number']!r}.")
+
+
+def returning(request: Request) -> str:
+    """Show what would change on the platform, and who is held back."""
+    marks, sheet, error, needs_column = request.marks, open_sheet(request), "", False
+    if sheet:
+        try:
+            sheet.fill(marks, request["column"] or None)
+            sheet.as_bytes()
+        except UnclearColumn:
+            needs_column = True
+        except CourseError as cause:
+            error = str(cause).replace(str(sheet.table.path), sheet.table.path.name)
+    changes = [each for each in sheet.changes if not each.is_same] if sheet else []
+    rows, page, last = request.paged(sorted(changes, key=lambda each: not each.before), ROWS)
+    held = outgoing(marks, bool(request["provisional"]), is_sheet=True).held
+    reasons = [(student, student.pending) for student in held]
+    feedback = feedback_of(request, sheet)
+    return request.render(
+        "return.html",
+        marks=marks,
+        sheet=sheet,
+        error=error,
+        needs_column=needs_column,
+        changes=len(changes),
+        rows=rows,
+        page=page,
+        last=last,
+        held=held,
+        waiting={r: own for r in Pending if (own := [s for s, pending in reasons if r in pending])},
+        feedback=feedback,
+        steps=UPLOAD_STEPS[feedback.platform],
+    )
+
+
+def history(request: Request) -> str:
+    """List what was decided, from the latest."""
+    actions, page, last = request.paged(read_history(request.course, request.name), ROWS // 2)
+    return request.render("history.html", actions=actions, page=page, last=last)
+
+
+PAGES: dict[str, Callable[[Request], Any]] = {
+    "todo": to_do,
+    "return": returning,
+    **{
+        f.__name__: f
+        for f in (
+            term,
+            tally,
+            job,
+            assignment,
+            alike,
+            students,
+            student,
+            feedback,
+            attempt,
+            history,
+        )
+    },
+}

@@ -1,0 +1,132 @@
+"""Fill in a platform's sheet, and pack the feedback.
+
+Pages are imported only where they are needed, since their libraries are slow to load.
+"""
+
+import contextlib
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from padgrade.course.assignments import Assignment
+from padgrade.course.leaks import Secrets
+from padgrade.formats.archives import pack
+from padgrade.formats.files import Files, atomic_write, paths_in
+from padgrade.lms.feedback import Deliveries, Delivery, plan_deliveries
+from padgrade.lms.sent import SentMarks
+from padgrade.lms.sheets import GradeSheet
+from padgrade.lms.worksheet import record_worksheet
+from padgrade.marks.ledger import class_marks
+from padgrade.marks.model import ClassMarks
+from padgrade.marks.outgoing import Outgoing, outgoing
+from padgrade.marks.records import Platform
+from padgrade.reports.saved_pages import current_pages, own_text
+
+SHEETS = "sheets"  # the course's folder for what was dropped on the screen
+
+
+def keep_sheet(assignment: Assignment, path: Path) -> None:
+    """Keep a copy of a platform's sheet, with its age, in place of the assignment's last one."""
+    old, copy = (
+        kept_sheet(assignment),
+        assignment.course.root / SHEETS / assignment.name / path.name,
+    )
+    atomic_write(copy, path.read_bytes())
+    shutil.copystat(path, copy)
+    if old and not old.samefile(copy):
+        old.unlink()
+
+
+def kept_sheet(assignment: Assignment) -> Path | None:
+    """Return the sheet that was kept last."""
+    paths = paths_in(assignment.course.root / SHEETS / assignment.name).values()
+    return max(paths, key=lambda path: path.stat().st_ctime, default=None)
+
+
+def marks_with_sheet(
+    assignment: Assignment, sheet: GradeSheet, if_busy: Callable[[], object]
+) -> tuple[ClassMarks, list[str]]:
+    """Return the marks and what to say, after recording the times that a Moodle worksheet has."""
+    if not sheet.is_moodle:
+        return class_marks(assignment), []
+    with assignment.course.lock(if_busy):
+        recorded = record_worksheet(assignment, sheet.layout.rows)
+        assignment.course.database.back_up()
+    return recorded
+
+
+def refresh_pages(marks: ClassMarks) -> None:
+    """Write the pages again if they show other marks than these, as after formgrader."""
+    if not marks.assignment.report.exists() or current_pages(marks) is not None:
+        return
+    from padgrade.reports.pages import write_pages
+
+    def give_way() -> None:  # to the command that is at work, which writes them itself
+        raise BlockingIOError
+
+    with (
+        contextlib.suppress(BlockingIOError, PermissionError),
+        marks.assignment.course.lock(give_way),
+    ):
+        write_pages(marks)
+
+
+class Feedback(NamedTuple):
+    """A class's feedback for one upload."""
+
+    marks: ClassMarks
+    platform: Platform
+    leaving: Outgoing
+    plan: Deliveries
+
+    @classmethod
+    def of(
+        cls, marks: ClassMarks, platform: Platform, sheet: Path | None, provisional: bool
+    ) -> "Feedback":
+        """Work out who gets it, and who does not."""
+        leaving = outgoing(marks, provisional)
+        return cls(marks, platform, leaving, plan_deliveries(platform, marks, leaving.sent, sheet))
+
+    def as_bytes(self) -> bytes:
+        """Return the zip."""
+        as_files = _notebooks if self.platform is Platform.CANVAS else _pages
+        return pack(as_files(self.marks, self.plan.planned))
+
+    def record(self) -> None:
+        """Store who was sent which mark, once the zip is written."""
+        sent = SentMarks(self.marks, "feedback", 0)
+        reached = {each.student.work.student for each in self.plan.planned}
+        for student in (each for each in self.leaving.sent if each.work.student in reached):
+            sent.add(student, student.id, [student.score, bool(student.pending)], [])
+        sent.save()
+
+
+def _pages(marks: ClassMarks, deliveries: list[Delivery]) -> Files:
+    """Take each page from the disk if it is current. A team's, under its name, is never there."""
+    pages = current_pages(marks) or {}
+    if lacking := [each.student for each in deliveries if id(each.student) not in pages]:
+        from padgrade.reports.pages import feedback_pages
+
+        pages |= feedback_pages(marks.assignment, lacking)
+    secrets, files = Secrets.of(marks.assignment.course, marks.assignment.name), Files()
+    for student, prefix, _shown_as in deliveries:
+        theirs = {f"{prefix}/{name}.html": page for name, page in pages[id(student)].items()}
+        secrets.require_absent(theirs, own_text(student))
+        files |= theirs
+    return files
+
+
+def _notebooks(marks: ClassMarks, deliveries: list[Delivery]) -> Files:
+    """Return Canvas's feedback files, zipped for those whose own upload was a zip."""
+    from padgrade.reports.feedback_notebook import FeedbackNotebooks
+    from padgrade.reports.pages import prepare_feedback
+
+    prepare_feedback(marks.assignment, [each.student for each in deliveries])
+    notebooks, files = FeedbackNotebooks(marks.assignment), {}
+    for student, prefix, shown_as in deliveries:
+        if shown_as.lower().endswith(".zip"):
+            files[f"{prefix}feedback.zip"] = pack({"feedback.ipynb": notebooks.of(student)})
+        else:
+            files[f"{prefix}feedback.ipynb"] = notebooks.of(student)
+    return files
