@@ -16,11 +16,15 @@ LOCK_TIMEOUT = 30  # seconds to wait while another program has the gradebook loc
 
 
 class Database:
-    """A course's gradebook, at any URL that SQLAlchemy takes."""
+    """A course's gradebook, at any URL that SQLAlchemy takes.
 
-    def __init__(self, layout: Layout) -> None:
+    One that `is_served` is checked and copied only when `check` or `back_up` is called, and then
+    afresh each time. A server does that at its start and when idle, so that no request waits.
+    """
+
+    def __init__(self, layout: Layout, is_served: bool = False) -> None:
         self.layout, self.url = layout, sqlalchemy.make_url(layout.db_url)
-        self.is_checked = self.is_backed_up = False
+        self.is_served = self.is_checked = self.is_backed_up = is_served
         self.backups: Backups | None = None  # only a plain SQLite file has any
         if self.url.get_backend_name() == "sqlite":
             self.url = self.url.update_query_dict({"timeout": str(LOCK_TIMEOUT), **self.url.query})
@@ -61,7 +65,9 @@ class Database:
 
     def check(self) -> None:
         """Raise CourseError if the gradebook is damaged, or has lost marks."""
-        if not self.is_checked:
+        if self.is_served:
+            Database(self.layout).check()
+        elif not self.is_checked:
             with self.transaction():
                 pass
 

@@ -52,8 +52,8 @@ class Course:
     sandbox: Sandbox  # that this command runs code in
 
     @classmethod
-    def open(cls, root: Path, sandbox: Sandbox | None = None) -> "Course":
-        """Read a course's settings, and undo any release that was killed."""
+    def open(cls, root: Path, sandbox: Sandbox | None = None, is_served: bool = False) -> "Course":
+        """Read the settings, and undo any release that was killed. `is_served` is `Database`'s."""
         root = root.resolve()
         for name in (SETTINGS, SEED):
             if not (root / name).is_file():
@@ -68,7 +68,7 @@ class Course:
             with contextlib.suppress(OSError):  # in a read-only course, nbgrader can do no harm
                 atomic_write(root / GUARD, GUARD_TEXT)
         config, layout = load_config(root)
-        database, sandbox = Database(layout), sandbox or default_sandbox()
+        database, sandbox = Database(layout, is_served), sandbox or default_sandbox()
         course = cls(root, ascii(seed)[1:-1], settings, config, layout, database, sandbox)
         course._check_names()
         staging.recover(course.database)

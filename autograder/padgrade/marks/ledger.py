@@ -27,7 +27,8 @@ def load_facts(assignment: Assignment) -> Facts:
     migrate(assignment.course)
     with assignment.course.transaction() as db:
         facts = Store(db, assignment.name).load(assignment)
-    assignment.course.database.back_up()  # of what was entered in formgrader
+    if not assignment.course.database.is_served:
+        assignment.course.database.back_up()  # of what was entered in formgrader
     return facts
 
 
