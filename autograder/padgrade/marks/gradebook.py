@@ -5,7 +5,7 @@ Formgrader works from these. nbgrader's API would take a second to import, and c
 
 import uuid
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
@@ -95,15 +95,20 @@ class Gradebook:
         """The notebook and grade id of each test whose comment nbgrader has no place for."""
         return [(name, id) for name, own in self.answered_by.items() for id in own if not own[id]]
 
-    def student_names(self) -> dict[str, str]:
-        """Return the name of everyone in the gradebook, by id."""
-        rows = self.db.execute(select(STUDENT))
-        return {row.id: " ".join(filter(None, [row.first_name, row.last_name])) for row in rows}
+    def student_names(self, students: Collection[str] | None = None) -> dict[str, str]:
+        """Return the names of these students, or of everyone in the gradebook, by id."""
+        chosen = [] if students is None else [STUDENT.c.id.in_(students)]
+        rows = self.db.execute(select(STUDENT).where(*chosen))
+        return {id: " ".join(filter(None, names)) for id, *names in rows}
 
-    def rows(self, students: Collection[str] | None = None) -> dict[str, dict[str, NotebookRows]]:
+    def rows(
+        self, students: Collection[str] | None = None, blank_comments: bool = True
+    ) -> dict[str, dict[str, NotebookRows]]:
         """Return the rows of these students, or of all, by student and then by notebook."""
         ours = [SUBMITTED_NOTEBOOK.c.assignment_id == SUBMISSION.c.id]
         ours.append(SUBMISSION.c.assignment_id == self.id)
+        # nbgrader's indexes start with the notebook or the cell, so each query names those too.
+        ours.append(SUBMITTED_NOTEBOOK.c.notebook_id.in_(self.notebooks))
         if students is not None:
             ours.append(SUBMISSION.c.student_id.in_(students))
         found: dict[str, dict[str, NotebookRows]] = defaultdict(dict)
@@ -116,10 +121,17 @@ class Gradebook:
 
         grade_ids = {cell.id: cell.name for cell in self.cells}
         notebooks = select(SUBMITTED_NOTEBOOK.c.id).where(*ours)
-        for row in self.db.execute(select(GRADE).where(GRADE.c.notebook_id.in_(notebooks))):
-            by_id[row.notebook_id].grades[grade_ids.get(row.cell_id, "")] = row
-        for row in self.db.execute(select(COMMENT).where(COMMENT.c.notebook_id.in_(notebooks))):
-            by_id[row.notebook_id].comments[grade_ids.get(row.cell_id, "")] = row
+
+        def rows_of(target: TableClause, *wanted: Any) -> Iterator[tuple[NotebookRows, str, Any]]:
+            theirs = [] if students is None else [target.c.notebook_id.in_(notebooks)]
+            query = select(target).where(target.c.cell_id.in_(grade_ids), *theirs, *wanted)
+            found = self.db.execute(query).all()
+            return ((by_id[row[1]], grade_ids[row[2]], row) for row in found if row[1] in by_id)
+
+        for own, id, row in rows_of(GRADE):
+            own.grades[id] = row
+        for own, id, row in rows_of(COMMENT, blank_comments or COMMENT.c.manual_comment != ""):
+            own.comments[id] = row
 
         for row in (row for row in submitted if self.plugins_due and row.timestamp):
             late = row.timestamp - self.plugins_due - (row.extension or timedelta())
@@ -137,11 +149,12 @@ class Gradebook:
         answered_by = self.answered_by
 
         def entry(notebook: str, own: NotebookRows, grade_id: str) -> Entry:
-            comments = (own.comments.get(cell.grade_id) for cell in answered_by[notebook][grade_id])
-            text = "\n\n".join(row.manual_comment for row in comments if row and row.manual_comment)
-            row = own.grades[grade_id]
-            scores = row.auto_score, row.manual_score, row.extra_credit
-            return Entry(*scores, text, row.needs_manual_grade)
+            _id, _notebook, _cell, auto, manual, extra, needs_marking = own.grades[grade_id]
+            text = ""
+            if own.comments:
+                under = (own.comments.get(c.grade_id) for c in answered_by[notebook][grade_id])
+                text = "\n\n".join(r.manual_comment for r in under if r and r.manual_comment)
+            return Entry(auto, manual, extra, text, needs_marking)
 
         return {
             student: {
@@ -193,7 +206,7 @@ class Gradebook:
                 updates[target].append({"row": id, **values})
             return id
 
-        known, held = self.student_names(), self.rows(batch)
+        known, held = self.student_names(batch), self.rows(batch)
         query = select(SUBMISSION).where(SUBMISSION.c.assignment_id == self.id)
         submissions = {row.student_id: row.id for row in self.db.execute(query)}
         for student, (notebooks, handed_in, outdated) in batch.items():

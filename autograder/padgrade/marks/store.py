@@ -18,6 +18,8 @@ from padgrade.marks.gradebook import Gradebook
 from padgrade.marks.records import Attempt, Caveat, Decision, Facts, StoredResult, Student, standing
 from padgrade.marks.schema import Row
 
+_as_json = json.JSONEncoder(sort_keys=True, default=zlib.crc32).encode
+
 
 def has_tables(db: Connection) -> bool:
     """Return whether the gradebook has our tables. Some but not all of them is damage."""
@@ -49,11 +51,11 @@ class Store:
         """Return the facts about these students, or about all, nbgrader's tables included."""
         facts = self._records(students) if has_tables(self.db) else Facts()
         book = Gradebook(self.db, assignment)
-        facts.in_gradebook = book.student_names()
+        facts.in_gradebook = book.student_names(students)
         for id, name in facts.in_gradebook.items():
-            known = facts.students.get(id, Student(id))
-            facts.students[id] = replace(known, name=name or known.name)
-        rows = book.rows(students)
+            if name or id not in facts.students:
+                facts.students[id] = replace(facts.students.get(id, Student(id)), name=name)
+        rows = book.rows(students, blank_comments=False)
         facts.entries = book.entries(rows)
         for student, (notebook, id) in itertools.product(rows, book.without_comments):
             entries, mark = (
@@ -67,7 +69,7 @@ class Store:
 
     def _records(self, students: Collection[str] | None) -> Facts:
         facts = Facts()
-        for row in self._select(schema.STUDENTS):
+        for row in self._select(schema.STUDENTS, students):
             facts.students[row["id"]] = schema.from_row(row, Student)
         is_withdrawn = {}
         for row in self._select(schema.ATTEMPTS, students):
@@ -83,7 +85,8 @@ class Store:
                 facts.results.setdefault(student, {})[row["notebook"]] = schema.result_from_row(row)
         for decision in standing(self.log(students)):
             facts.decisions.setdefault(decision.student, []).append(decision)
-        facts.last_run = next((row["marks"] for row in self._select(schema.LAST_RUNS)), {})
+        if students is None:
+            facts.last_run = next((row["marks"] for row in self._select(schema.LAST_RUNS)), {})
         return facts
 
     def log(self, students: Collection[str] | None = None) -> list[Decision]:
@@ -124,10 +127,10 @@ class Store:
         if "assignment" in table.c:
             query = query.where(table.c.assignment == self.assignment)
         if students is not None:
-            query = query.where(table.c.student.in_(students))
+            query = query.where(table.c["student" if "student" in table.c else "id"].in_(students))
         keys = [str(column.key) for column in table.columns]
         try:
-            rows = [dict(zip(keys, row, strict=True)) for row in self.db.execute(query)]
+            rows = [dict(zip(keys, row, strict=True)) for row in self.db.execute(query).all()]
         except (ValueError, TypeError):  # a column that is no longer JSON, or no longer bytes
             raise self._damage(f"a row of {table.name} is unreadable") from None
         if any(row["checksum"] != _checksum(table, row) for row in rows):
@@ -143,4 +146,4 @@ class Store:
 
 def _checksum(table: Table, row: Row) -> int:
     values = [row[key] for key in schema.fields(table)]
-    return zlib.crc32(json.dumps(values, sort_keys=True, default=zlib.crc32).encode())
+    return zlib.crc32(_as_json(values).encode())
