@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Mapping
@@ -216,4 +217,9 @@ def _how_to_add(name: str) -> str:
 
 
 def _folders(parent: Path) -> list[str]:
-    return sorted(p.name for p in parent.glob("*") if p.is_dir() and not is_clutter(p.name))
+    try:
+        with os.scandir(parent) as listing:
+            found = (e.name for e in listing if (Path(e) if e.is_symlink() else e).is_dir())
+            return sorted(name for name in found if not is_clutter(name))
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []

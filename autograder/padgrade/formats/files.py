@@ -1,10 +1,12 @@
 """Write files atomically, list them without their clutter, and name them safely."""
 
 import hashlib
+import io
 import json
 import os
 import re
 import shutil
+import stat
 import sys
 import tempfile
 import unicodedata
@@ -111,8 +113,9 @@ def _folded(name: str) -> str:
 
 def is_clutter(name: str) -> bool:
     """Whether a system or an editor left this file: a checkpoint, a thumbnail or the like."""
-    parts = (part for part in name.split("/") if part not in (".", ".."))
-    return any(part in CLUTTER or HIDDEN.match(part) for part in parts)
+    if "/" in name:
+        return any(map(is_clutter, name.split("/")))
+    return name in CLUTTER or (name not in (".", "..") and bool(HIDDEN.match(name)))
 
 
 def require_small(count: int, size: int) -> None:
@@ -143,11 +146,17 @@ def paths_in(folder: Path) -> dict[str, Path]:
 
 def read_all(paths: dict[str, Path]) -> Files:
     """Read these files, except links, which could bring any private file into a submission."""
-    real = {name: path for name, path in paths.items() if not path.is_symlink()}
+    stats = {name: path.lstat() for name, path in paths.items()}
+    real = {name: each.st_size for name, each in stats.items() if not stat.S_ISLNK(each.st_mode)}
     if paths and not real:
         raise Unreadable(Code.FILE_IS_LINK)
-    require_small(len(real), sum(path.stat().st_size for path in real.values()))
-    return {name: path.read_bytes() for name, path in real.items()}
+    require_small(len(real), sum(real.values()))
+    return {name: _read_unbuffered(paths[name]) for name in real}
+
+
+def _read_unbuffered(path: Path) -> bytes:
+    with io.FileIO(path) as file:  # for a small file, in half the time of `read_bytes`
+        return file.readall()
 
 
 def digest(files: Files) -> str:

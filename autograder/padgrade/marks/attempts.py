@@ -5,6 +5,7 @@ place. So a command that is killed leaves either nothing, or work that the next 
 """
 
 import contextlib
+import functools
 import itertools
 import re
 import shutil
@@ -33,9 +34,9 @@ class Submission:
     problem: Note | None = None  # why there are no files, although something was handed in
     receipt: Files = field(default_factory=dict)  # which is not the student's own
     timestamp: str = ""
-    whole: str = ""  # a digest of all the files, as an import takes it
+    whole: Files = field(default_factory=dict)  # all the files, as an import takes them
 
-    @property
+    @functools.cached_property
     def digest(self) -> str:
         """A digest of the work, or "" if nothing was handed in."""
         if self.problem:
@@ -57,8 +58,7 @@ def read_submission(assignment: Assignment, attempt: Attempt) -> Submission:
     except OSError as error:
         return Submission(problem=note(Code.CANNOT_OPEN, error.strerror))
 
-    submission = Submission(files, timestamp=timestamp_in(files))
-    submission.whole = digest(files) if submission.timestamp else ""
+    submission = Submission(files, timestamp=timestamp_in(files), whole=dict(files))
     files.pop(TIMESTAMP, None)
     # Blackboard also keeps in the receipt any text that the student typed, which may be an answer.
     has_receipt = attempt.platform is Platform.BLACKBOARD and RECEIPT in files and len(files) > 1
@@ -121,20 +121,22 @@ def add_attempt(
 def scan_submitted(assignment: Assignment, facts: Facts) -> None:
     """Add what `submitted/` holds to the facts, with an attempt for work put there by hand."""
     students = sorted({*map(student_id, assignment.course.students()), *facts.attempts})
-    found = {student: read_submission(assignment, facts.attempt(student)) for student in students}
-    facts.files = {student: submission.digest for student, submission in found.items()}
+    facts.files, found = {}, {}
+    for student in students:  # one at a time, since a class's files may not fit in memory
+        submission = read_submission(assignment, attempt := facts.attempt(student))
+        facts.files[student] = submission.digest
+        found[student] = attempt, submission.timestamp, _is_changed(facts, attempt, submission)
     moved_away = _moved_away(facts)
 
-    for student, submission in found.items():
+    for student, (attempt, timestamp, is_changed) in found.items():
         if not (files := facts.files[student]):
             continue
-        attempt = facts.attempt(student)
         if not attempt.number and files in moved_away:  # its folder was renamed
             attempt = add_attempt(assignment, facts, replace(moved_away[files], student=student))
-        elif not attempt.number or _is_changed(facts, attempt, submission):
+        elif not attempt.number or is_changed:
             attempt = _record_change(assignment, facts, attempt, files)
-        if submission.timestamp != attempt.timestamp:
-            dated = with_timestamp(attempt, submission.timestamp)
+        if timestamp != attempt.timestamp:
+            dated = with_timestamp(attempt, timestamp)
             is_dated_anew = dated.time and dated.time != attempt.time
             facts.put(replace(dated, caveat=Caveat.NONE) if is_dated_anew else dated)
 
@@ -143,7 +145,8 @@ def _is_changed(facts: Facts, attempt: Attempt, submission: Submission) -> bool:
     """Return whether these are other files than were last graded, or else than came."""
     if graded := _as_graded(facts, attempt):
         return submission.digest not in graded
-    return not submission.problem and attempt.digest not in (submission.digest, submission.whole)
+    whole = digest(submission.whole) if submission.timestamp else ""
+    return not submission.problem and attempt.digest not in (submission.digest, whole)
 
 
 def _as_graded(facts: Facts, attempt: Attempt) -> set[str]:
@@ -178,8 +181,8 @@ def _moved_away(facts: Facts) -> dict[str, Attempt]:
 
 def incoming_folder(assignment: Assignment, attempt: Attempt) -> Path:
     """Return where an imported attempt's files wait until it is recorded."""
-    root = assignment.course.root / INCOMING / assignment.name
-    return root / folder_name(attempt.student) / str(attempt.number)
+    names = INCOMING, assignment.name, folder_name(attempt.student), str(attempt.number)
+    return assignment.course.root.joinpath(*names)
 
 
 def _archive(assignment: Assignment, student: str) -> Path:

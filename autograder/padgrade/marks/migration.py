@@ -125,7 +125,7 @@ def migrate_returned_folders(assignment: Assignment, facts: Facts) -> None:
             continue
         folder = folder_name(attempt.student)
         path = assignment.path("submitted", folder)
-        if any(path.glob(ORIGIN)):  # which, unlike `exists`, gets past a folder it may not open
+        if os.access(f"{path}/{ORIGIN}", os.F_OK):  # false too in a folder that it may not open
             old = _old_attempt(path, folder)
             facts.put(replace(old, number=attempt.number, rank=attempt.rank, team=attempt.team))
 
