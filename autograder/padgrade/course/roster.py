@@ -1,14 +1,17 @@
 """Read the class list: a CSV of ids and names, or a platform's own grade sheet."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.course.settings import Settings
 from padgrade.errors import CourseError
 from padgrade.formats.files import safe_name
 from padgrade.formats.table import Row, Table, match_key
+from padgrade.formats.text import read_bytes
 
 # The first that a roster has names a student who has no folder. Any of their ids finds them.
 ID_HEADINGS = ["ID", "Username", "Student ID", "Student number", "User ID", "Login", "學號", "学号"]
@@ -142,7 +145,13 @@ def read_roster(settings: Settings) -> Roster:
     path = settings.path.parent / settings.roster
     if not path.is_file():
         settings.refuse(("roster",), f"there is no file {path}. Put it there, or remove this line.")
-    table = Table(path)
+    return _parse_roster(path, read_bytes(path))
+
+
+@functools.lru_cache(1)
+def _parse_roster(path: Path, data: bytes) -> Roster:
+    """Return the roster in a file's bytes. Callers share it, and so must not change it."""
+    table = Table(path, data)
     table.start_at(*ID_HEADINGS, "Identifier")
 
     headings, *rows = table.rows

@@ -58,8 +58,8 @@ class Table:
     `rows` has those that are not blank. After `start_at`, the headings are first.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path, data = path, read_bytes(path)
+    def __init__(self, path: Path, data: bytes | None = None) -> None:
+        self.path, data = path, read_bytes(path) if data is None else data
         if data.startswith(OLD_OFFICE):
             raise CourseError(
                 f"{path} has a password, or is in the old .xls format. "
