@@ -103,6 +103,11 @@ class Assignment:
         return self.course.root / "attempts" / student / self.name
 
     @functools.cached_property
+    def graded_cells(self) -> Notebooks:
+        """Return the cells that earn marks, by notebook."""
+        return {name: [c for c in cells if c.is_graded] for name, cells in self.masters.items()}
+
+    @functools.cached_property
     def demos(self) -> str:
         """Return a digest of the `demo` cells that are run: those beside an instructor's tests."""
         own = (cells for cells in self.masters.values() if any(c.assertions for c in cells))

@@ -50,7 +50,8 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
             timing.question = Question(Topic.DAYS, timing.attempt.student, Doubt.UNCLAIMED)
         _apply_decisions(facts, student)
         flags.clear_accepted(facts, student)
-        if len({each.earned is None for each in student.notebooks if each.max_score}) > 1:
+        several = student.notebooks if len(student.notebooks) > 1 else []
+        if len({each.earned is None for each in several if each.max_score}) > 1:
             student.remarks.append(note(Code.PARTLY_MARKED))
             flags.clear_accepted(facts, student)
         student.questions += filter(None, [student.timing.question])
@@ -100,7 +101,8 @@ def _student_marks(
     if student.endings == {Ending.MISSING}:
         return student
 
-    is_total_over = (student.earned or 0) > student.max_score
+    has_extra = any(mark.entry.extra for notebook in notebooks for mark in notebook.marks)
+    is_total_over = has_extra and (student.earned or 0) > student.max_score
     for notebook in notebooks:
         found = (flags.range_flag(mark, is_total_over) for mark in notebook.marks)
         notebook.result.notes += filter(None, found)
@@ -133,8 +135,7 @@ def _attempt_notes(attempt: Attempt) -> Iterator[Note]:
 
 
 def _notebook_marks(assignment: Assignment, facts: Facts, student: str, name: str) -> NotebookMarks:
-    master, points = assignment.masters[name], assignment.points[name]
-    graded = (cell for cell in master if cell.is_graded)
+    graded, points = assignment.graded_cells[name], assignment.points[name]
     marks = [Mark(c.grade_id, c.mark_name, round(points[c.grade_id], 4)) for c in graded]
     stored, files = facts.results.get(student, {}).get(name), facts.files.get(student, "")
     entries = facts.entries.get(student, {}).get(name)
@@ -149,7 +150,7 @@ def _notebook_marks(assignment: Assignment, facts: Facts, student: str, name: st
         return NotebookMarks(name, Result(Ending.FAILED, [note(Code.OUT_OF_DATE)]), marks, student)
 
     result = replace(stored.result, notes=list(stored.result.notes))
-    tasks = {cell.source for cell in master if cell.role is Role.TASK}  # ours, and not an answer
+    tasks = {cell.source for cell in graded if cell.role is Role.TASK}  # ours, and not an answer
     unseen = {id for each in result.notes if each.code is Code.NOT_RECEIVED for id in each.holds}
     for mark in marks:
         if not (result.ran and entries and mark.id in entries):

@@ -214,8 +214,8 @@ def _doubt(assignment: Assignment, facts: Facts, found: Timing) -> Doubt | None:
         return lateness(settings.late, min(filter(None, known), default=None), found.due).percent
 
     # It came before padgrade first saw it, and before any later attempt.
-    most = percent_at(attempt.imported_at, attempt.worksheet.later_time)
-    if attempt.caveat in DOUBTS and most > found.late.percent:
+    latest = attempt.imported_at, attempt.worksheet.later_time
+    if attempt.caveat in DOUBTS and percent_at(*latest) > found.late.percent:
         return DOUBTS[attempt.caveat]
     if attempt.worksheet.hours_late and not found.has_due_time:
         return Doubt.NO_DUE
@@ -228,7 +228,7 @@ def _doubt(assignment: Assignment, facts: Facts, found: Timing) -> Doubt | None:
         each.is_flagged_late or percent_at(each.worksheet.time or each.time) for each in replaced
     ):
         return Doubt.AFTER_LATE
-    if not most:
+    if not percent_at(*latest):
         return None
     is_unseen = attempt.platform is Platform.MOODLE and not attempt.worksheet.authors
     return Doubt.NO_WORKSHEET if is_unseen else Doubt.NO_TIME
