@@ -13,7 +13,7 @@ import os
 import re
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -47,7 +47,11 @@ RECORDED = (
     "select assignment || '/' || student || '/' || number from padgrade_attempt",
     "select assignment || '/' || student || '/' || notebook from padgrade_result",
 )
-IDS = [f"select id from {t}" for t in ("grade", "comment", "assignment", "submitted_assignment")]
+# These are many, and seldom looked at, so each table's come as one text with commas.
+IDS = [
+    f"select group_concat(id) from {table}"
+    for table in ("grade", "comment", "assignment", "submitted_assignment")
+]
 # What else is worth a copy when it changes.
 DETAILS = (
     """select id, first_name, last_name, email, lms_user_id from student
@@ -77,9 +81,19 @@ class Contents:
     needed: frozenset[Any] = frozenset()  # the ids of those rows, and of the recorded ones
     details: frozenset[Any] = frozenset()
     copied_at: int = 0  # when it was last copied, in seconds from EPOCH
-    ids: frozenset[Any] = field(default=frozenset(), compare=False)  # those, and of empty rows
+    ids: str = field(default="", compare=False)  # of nbgrader's rows, empty ones too
     scored: frozenset[str] = field(default=frozenset(), compare=False)  # assignments with marks
     is_copy: bool = field(default=False, compare=False)
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether it holds anything."""
+        return bool(self.needed or self.ids)
+
+    def lacking(self, ids: Set[Any]) -> Set[Any]:
+        """Return those of these ids that it has no row for."""
+        rest = ids - self.needed
+        return rest and rest - set(self.ids.split(","))
 
 
 @dataclass(frozen=True)
@@ -118,7 +132,7 @@ class Backups:
         if not self.gradebook.exists() and (then.needed or graded):
             raise self._refusal("is missing", now, newest)
         # A marker who clears a mark leaves its row, so a row that is gone has been lost.
-        if lost := then.needed - now.ids:
+        if lost := now.lacking(then.needed):
             raise self._refusal(
                 f"lacks {len(lost)} of the marks and records that it had", now, newest
             )
@@ -136,7 +150,8 @@ class Backups:
         for rival in sorted(path.parent.glob(f"{glob.escape(path.stem)}?*{path.suffix}")):
             with contextlib.suppress(OSError, sqlite3.Error, DamagedGradebook):
                 theirs = self._read(rival)
-                differing = {row[0] for row in theirs.entered - now.entered} & now.ids
+                differing = {row[0] for row in theirs.entered - now.entered}
+                differing -= now.lacking(differing)
                 # A person's own older copy differs wherever a mark has been corrected since.
                 is_conflict = "conflict" in rival.name.lower() or theirs.copied_at > now.copied_at
                 if lost := differing if is_conflict else differing - filled:
@@ -171,7 +186,7 @@ class Backups:
             lines.append("What was entered since that copy was made must be entered again.")
         else:
             lines.append(f"There is no good copy in {self.folder}. If you have one, put it back.")
-        aside = [] if now.ids else files  # with any rows left, the gradebook itself can stay
+        aside = [] if now.has_rows else files  # with any rows left, the gradebook itself can stay
         if self.newest():
             aside.append(self.folder)
         if self._graded_assignments() - now.scored:
@@ -245,7 +260,7 @@ class Backups:
     def _good_copies(self) -> Iterator[Path]:
         for copy in self._copies():
             with contextlib.suppress(OSError, sqlite3.Error, DamagedGradebook):
-                if self._read(copy).ids:
+                if self._read(copy).has_rows:
                     yield copy
 
     def _read(self, path: Path) -> Contents:
@@ -298,13 +313,13 @@ def _contents(path: Path, _version: object, timeout: float) -> Contents:
                         raise
             return found
 
-        db.execute("begin")  # so that nobody writes between one query and the next
         [(finding,), (page_size,)] = rows("pragma quick_check(1)", "pragma page_size")
+        db.execute("begin")  # so that nobody writes between one query and the next
+        [(is_copy,), (copied_at,)] = rows("pragma user_version", "pragma application_id")
         if path.stat().st_size % page_size:  # SQLite would fill the last page out with zeros
             raise DamagedGradebook("it is cut short")
         if finding != "ok":
             raise DamagedGradebook(finding.splitlines()[-1])
-        [(is_copy,), (copied_at,)] = rows("pragma user_version", "pragma application_id")
         is_old_copy = rows(f"select 1 from sqlite_master where name = '{FORMAT_2_COPY}'")
         entered = rows(*ENTERED)
         needed = frozenset(row[0] for row in [*entered, *rows(*RECORDED)])
@@ -313,7 +328,7 @@ def _contents(path: Path, _version: object, timeout: float) -> Contents:
             needed=needed,
             details=frozenset(rows(*DETAILS)),
             copied_at=copied_at,
-            ids=needed | {id for (id,) in rows(*IDS)},
+            ids=",".join(ids for (ids,) in rows(*IDS) if ids),
             scored=frozenset(name for (name,) in rows(SCORED)),
             is_copy=bool(is_copy or is_old_copy),
         )
