@@ -4,8 +4,10 @@ nbgrader's defaults are therefore repeated here. The tests compare them with nbg
 """
 
 import contextvars
+import functools
 import glob
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +59,9 @@ RELEASE_STEPS = (
 # True while padgrade runs the file, so that `padgrade.plugin` need not import nbgrader.
 loaded_by_padgrade = contextvars.ContextVar("loaded_by_padgrade", default=False)
 
+# Cached, since each of a class's folders is asked for many times.
+_joined: Callable[[Path, str], Path] = functools.lru_cache(4096)(Path.joinpath)
+
 
 class Layout:
     """Where a course keeps its files and its gradebook: nbgrader's `CourseDirectory`."""
@@ -76,7 +81,7 @@ class Layout:
     def path(self, step: str, assignment: str = ".", student: str = ".") -> Path:
         """Return the folder for one of nbgrader's steps: source, release, submitted and so on."""
         names = {"assignment_id": assignment, "student_id": student}
-        return Path(self.root, self.structure.format(nbgrader_step=self.folders[step], **names))
+        return _joined(self.root, self.structure.format(nbgrader_step=self.folders[step], **names))
 
     def data_files(self, folder: Path) -> list[Path]:
         """List the files that nbgrader copies from a folder, beside its notebooks."""

@@ -2,10 +2,13 @@
 
 import contextlib
 import functools
+import json
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import sqlalchemy
 
 from padgrade.course.backups import Backups, DamagedGradebook, is_damage
@@ -83,4 +86,14 @@ class Database:
 @functools.lru_cache(4)
 def _engine(url: sqlalchemy.URL | str) -> sqlalchemy.Engine:
     """Return an engine that holds no connection. It is kept, since it compiles each query once."""
-    return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+    return sqlalchemy.create_engine(
+        url, poolclass=sqlalchemy.NullPool, json_deserializer=parse_json
+    )
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Return what `json.loads` does, in a third of the time."""
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:  # as for NaN and lone surrogates, which `json.dumps` writes
+        return json.loads(text)

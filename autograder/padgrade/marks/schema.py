@@ -15,6 +15,7 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy import JSON, BigInteger, Column, Integer, Table, Text
 
+from padgrade.course.database import parse_json
 from padgrade.errors import writable
 from padgrade.marks.records import Attempt, Decision, Stamp, StoredResult, Student, Worksheet
 
@@ -212,7 +213,7 @@ def result_to_row(stored: StoredResult) -> Row:
 
 def result_from_row(row: Row) -> StoredResult:
     """Return the result in a row."""
-    details = json.loads(zlib.decompress(row["details"]))
+    details = parse_json(zlib.decompress(row["details"]))
     stamp = Stamp(row["files"], row["tests"], row["grader"])
     return result_from_details(details, row["attempt"], stamp)
 
