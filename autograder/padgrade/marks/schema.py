@@ -211,11 +211,15 @@ def result_to_row(stored: StoredResult) -> Row:
     }
 
 
-def result_from_row(row: Row) -> StoredResult:
-    """Return the result in a row."""
-    details = parse_json(zlib.decompress(row["details"]))
+def result_from_row(row: Row, is_shared: bool = False) -> StoredResult:
+    """Return the result in a row. One that `is_shared` is cached, and so must not be changed."""
     stamp = Stamp(row["files"], row["tests"], row["grader"])
-    return result_from_details(details, row["attempt"], stamp)
+    return (_unpack if is_shared else _unpack.__wrapped__)(row["details"], row["attempt"], stamp)
+
+
+@functools.lru_cache(5000)
+def _unpack(packed: bytes, attempt: int, stamp: Stamp) -> StoredResult:
+    return result_from_details(parse_json(zlib.decompress(packed)), attempt, stamp)
 
 
 def result_from_details(details: Row, attempt: int, stamp: Stamp) -> StoredResult:

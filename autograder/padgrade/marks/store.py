@@ -49,7 +49,8 @@ class Store:
 
     def load(self, assignment: Assignment, students: Collection[str] | None = None) -> Facts:
         """Return the facts about these students, or about all, nbgrader's tables included."""
-        facts = self._records(students) if has_tables(self.db) else Facts()
+        is_shared = students is None and assignment.course.database.is_served
+        facts = self._records(students, is_shared) if has_tables(self.db) else Facts()
         book = Gradebook(self.db, assignment)
         facts.in_gradebook = book.student_names(students)
         for id, name in facts.in_gradebook.items():
@@ -67,7 +68,7 @@ class Store:
         facts.nbgrader_penalties = {id: sum(n.penalty for n in rows[id].values()) for id in rows}
         return facts
 
-    def _records(self, students: Collection[str] | None) -> Facts:
+    def _records(self, students: Collection[str] | None, is_shared: bool = False) -> Facts:
         facts = Facts()
         for row in self._select(schema.STUDENTS, students):
             facts.students[row["id"]] = schema.from_row(row, Student)
@@ -82,7 +83,8 @@ class Store:
             if (student, row["attempt"]) not in is_withdrawn:
                 raise self._damage(f"an attempt of {student} is missing")
             if not is_withdrawn[student, row["attempt"]]:
-                facts.results.setdefault(student, {})[row["notebook"]] = schema.result_from_row(row)
+                result = schema.result_from_row(row, is_shared)
+                facts.results.setdefault(student, {})[row["notebook"]] = result
         for decision in standing(self.log(students)):
             facts.decisions.setdefault(decision.student, []).append(decision)
         if students is None:

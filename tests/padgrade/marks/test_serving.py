@@ -16,7 +16,7 @@ from padgrade.course.folder import Course
 from padgrade.errors import CourseError
 from padgrade.marks import deciding, ledger
 from padgrade.marks.model import Pending
-from support import LESSON, cell, grade, hand_in, mark_by_hand, settle, solved
+from support import EXTRA_FIRST, LESSON, cell, grade, hand_in, mark_by_hand, settle, solved
 
 WRITTEN = "why_ports_differ"
 
@@ -74,6 +74,22 @@ def test_work_that_is_rewritten_within_one_tick_is_not_graded(course):
     assert view(course)["s1"].score == 8
     rewrite_unnoticed(course / f"submitted/s1/{LESSON}/{LESSON}.ipynb", b"is odd", b"is two")
     assert view(course)["s1"].pending == [Pending.NOT_GRADED]
+
+
+def test_a_result_is_unpacked_again_when_it_is_graded_again(course):
+    assert view(course)["s1"].score == view(course)["s2"].score == 8
+    hand_in(course, "s1", solved(split_padding=EXTRA_FIRST))
+    exported = {id: row["score"] for id, row in grade(course).items()}
+    assert {id: student.score for id, student in view(course).items()} == exported
+    assert exported["s1"] < exported["s2"] == 8
+
+
+def test_a_cached_result_does_not_hide_damage_to_its_row(course):
+    view(course)
+    with contextlib.closing(sqlite3.connect(course / "gradebook.db")) as db:
+        db.executescript("update padgrade_result set details = substr(details, 1, 50)")
+    with pytest.raises(CourseError, match="has been altered"):
+        view(course)
 
 
 def test_folders_follow_a_change_to_nbgraders_settings(course):
