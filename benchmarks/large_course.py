@@ -12,12 +12,12 @@ from typing import Any
 
 from grading import SLIPS, UNLISTED, run
 
-from padgrade.cli.grading import GradeOptions, grade_assignment
 from padgrade.course.assignments import Assignment, read_cells, read_notebook
 from padgrade.course.folder import Course
 from padgrade.execution import workers
 from padgrade.formats.cells import Role
 from padgrade.formats.files import atomic_write, digest
+from padgrade.workflow.grading import GradeOptions, grade_assignment
 
 MAIN = "05_padding"  # in which no two written answers are alike
 PERSONAL = "11_your_rule"  # which differs for each student

@@ -125,19 +125,19 @@ def feedback(
     packed = Feedback.of(marks, platform, sheet, provisional)
     leaving, plan = packed.leaving, packed.plan
     left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
+    left_out += [OPTIONS] if left_out else []
     if not students:
         problem = "Nobody has feedback to get in this way, so nothing was written."
         why = [*leaving.said, *_questions(marks), *left_out] or [f"Run: padgrade grade {name}"]
         raise CourseError("\n".join([problem, *why]))
 
     atomic_write(output, packed.as_bytes())
-    packed.record()
     say(f"Wrote {output}, with feedback on {count(len(students), 'piece')} of work.")
 
     unmarked = [student.label for student in students if not has_mark(student)]
     warnings = {"Their feedback has no mark, and tells them why": unmarked, **plan.warnings}
     section("Pending", [*leaving.said, *_questions(marks)])
-    section("Who gets nothing", left_out + [OPTIONS] * bool(left_out))
+    section("Who gets nothing", left_out)
     section("Before you send it", as_lines(warnings))
     steps = enumerate(UPLOAD_STEPS[platform], start=1)
     section("To send it", (f"{n}. {step.format(output=output.name)}" for n, step in steps))

@@ -210,9 +210,9 @@ class Code(StrEnum):
     )
 
     # Attempts and groups.
-    NOT_GRADED = _flag("not-graded", N_("not graded yet"))
+    NOT_GRADED = _flag("not-graded", N_("not graded yet; run padgrade grade"))
     OUT_OF_DATE = _flag(
-        "out-of-date", N_("the file or the tests changed after grading; grade again")
+        "out-of-date", N_("the file or the tests changed after grading; run padgrade grade")
     )
     PARTLY_MARKED = _flag("partly-marked", N_("one of the notebooks has no mark"))
     DRAFT = _remark("draft", N_("it is a draft in Moodle, and was never submitted"))

@@ -44,7 +44,7 @@ from padgrade.marks.ledger import is_placed, unmatched_folder
 from padgrade.marks.records import Attempt, Caveat, Facts, Platform, Student, Topic, Worksheet
 from padgrade.submission.reading import read as read_notebook
 from padgrade.submission.rebuilding import similarity
-from padlib.language import _
+from padlib.language import _, use_locale
 
 MAX_ENTRIES = 200_000
 ZIPPING = 120  # seconds that a platform may take to send a zip
@@ -177,7 +177,8 @@ def _add_uploads(
         try:
             files, error = _unpack(names, packed, assignment.path("submitted", student)), ""
         except Unreadable as cause:
-            files, error = {}, str(cause)
+            with use_locale("en"):  # since it is stored, whatever language the screen is in
+                files, error = {}, str(cause.note)
         attempt = replace(upload.attempt, student=student, digest=digest(files), unpack_error=error)
         attempt = replace(attempt, imported_at=now, downloaded_at=downloaded_at)
         if timestamp := attempts.timestamp_in(files):

@@ -75,9 +75,9 @@ def _apply_decisions(facts: Facts, student: StudentMarks) -> None:
         student.is_excused = excuse.value
     given, added = (latest.get((DecisionKind.ADJUST, how)) for how in (TO, BY))
     if given and given.basis == student.files and student.can_be_given_a_total:
-        student.given = given.value
-    elif added and added.value and student.earned is not None:
-        student.adjustment = added.value
+        student.given = float(given.value)
+    elif added and float(added.value) and student.earned is not None:
+        student.adjustment = float(added.value)
         student.remarks += [note(Code.ADJUSTED_EARLIER)] * (added.basis != student.files)
 
 

@@ -206,6 +206,6 @@ def adjust(
         if math.isnan(points) or not least <= points <= most:
             words = _("Give a number from {least} to {most}.")
             raise CourseError(words.format(least=f"{least:g}", most=f"{most:g}"))
-    decisions = (Decision(s.id, DecisionKind.ADJUST, how, points, s.files) for s in students)
+    decisions = (Decision(s.id, DecisionKind.ADJUST, how, repr(points), s.files) for s in students)
     with write_transaction(assignment) as store:
         store.put(signed(decisions, reason))

@@ -1,7 +1,7 @@
 """What commands do with the store: read a class's marks, and record what came in."""
 
 import contextlib
-import os
+import getpass
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -135,5 +135,11 @@ def teams_have_changed(marks: ClassMarks) -> bool:
 
 def signed(decisions: Iterable[Decision], reason: str = "") -> list[Decision]:
     """Return decisions as one action, made now by whoever is running padgrade."""
-    user, time = os.getenv("USER") or os.getenv("USERNAME") or "", now()
+    user, time = _user(), now()
     return [replace(d, made_by=user, made_at=time, reason=d.reason or reason) for d in decisions]
+
+
+def _user() -> str:
+    with contextlib.suppress(KeyError, OSError, ImportError):  # a container's may have no name
+        return getpass.getuser()
+    return ""

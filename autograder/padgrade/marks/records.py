@@ -209,7 +209,7 @@ class DecisionKind(StrEnum):
     ANSWER = auto()  # a `Topic`; the answer, as text; what it was about
     SEND = auto()  # "platform/row"; what was written into that row; its cells, and the mark
     EXCUSE = auto()  # ""; whether they are excused
-    ADJUST = auto()  # BY or TO; the points; the work that it was about
+    ADJUST = auto()  # BY or TO; the points, as text; the work that it was about
     MOVE = auto()  # ""; the rows of the attempts that it changed; their numbers before and after
     SET = auto()  # a file's path; the keys that lead to a setting, and its TOML; the TOML before
     UNDO = auto()  # the id of the decision that it takes back

@@ -90,7 +90,7 @@ DECISIONS = _records(
     _column("student", NAME),
     _column("kind", Text),
     _column("subject", Text),
-    _column("value", JSON),
+    _column("value", JSON),  # never a bare number, which SQLite would store as another
     _column("basis", JSON),
     _column("made_by", Text),
     _column("made_at", Text),

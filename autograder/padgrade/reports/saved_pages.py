@@ -10,6 +10,7 @@ from pathlib import Path
 
 from padgrade.course.assignments import Assignment
 from padgrade.marks.model import ClassMarks, StudentMarks
+from padlib.language import use_locale
 
 # By the identity of a student's marks, since a team may be named like a student; then by notebook.
 Pages = dict[int, dict[str, bytes]]
@@ -40,6 +41,7 @@ def current_pages(marks: ClassMarks) -> Pages | None:
     return pages if pages_digest(marks, pages).encode() in report else None
 
 
+@use_locale("en")
 def pages_digest(marks: ClassMarks, pages: Pages) -> str:
     """Return a digest that changes with these pages, and with whatever they should show."""
     shown = [

@@ -23,7 +23,7 @@ from padgrade.screen.jobs import Job, Order
 from padgrade.screen.state import Download, Request, refuse_to_wait, stamp, students_stamp
 from padgrade.workflow import history, returning, settings
 from padgrade.workflow.grading import GradeOptions
-from padlib.language import _, current
+from padlib.language import _, current, use_locale
 
 Reply = dict[str, Any]  # for screen.js: `said`, the `undo` button's fields, and the `next` page
 REGRADED = (Topic.ATTEMPT, Topic.COPY, Topic.WHOSE)  # whose answers change what is to be graded
@@ -236,12 +236,19 @@ def feedback_of(request: Request, sheet: GradeSheet | None) -> returning.Feedbac
     )
 
 
+def _require_as_shown(request: Request) -> None:
+    """Let marks leave only from a sound gradebook, and only as the page showed them."""
+    request.course.database.check()
+    request.require_seen(students_stamp(request.marks.students))
+
+
 def download_sheet(request: Request) -> Download:
     """Fill in the platform's sheet, or with none give the marks as CSV."""
     with request.screen.deciding:
-        request.require_seen(students_stamp(request.marks.students))
+        _require_as_shown(request)
         if request["plain"] or not (sheet := open_sheet(request)):
-            return Download(f"{request.name}-marks.csv", export.as_csv(request.marks.students))
+            with use_locale("en"):  # as the command's is
+                return Download(f"{request.name}-marks.csv", export.as_csv(request.marks.students))
         marks, _said = returning.marks_with_sheet(request.assignment, sheet, refuse_to_wait)
         sheet.fill(marks, request["column"] or None)
         data = sheet.as_bytes()
@@ -251,12 +258,13 @@ def download_sheet(request: Request) -> Download:
 
 def download_term(request: Request) -> Download:
     """Give every assignment's marks, and the totals."""
+    request.course.database.check()
     return Download("term.csv", export.term_as_csv(term_marks(request.course)))
 
 
 def download_feedback(request: Request) -> Download:
     """Pack the feedback, and afterwards renew the pages on the disk."""
-    request.require_seen(students_stamp(request.marks.students))
+    _require_as_shown(request)
     feedback = feedback_of(request, open_sheet(request))
     data = feedback.as_bytes()
     feedback.record()

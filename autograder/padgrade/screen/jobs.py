@@ -102,8 +102,9 @@ def _release(course: Course, name: str, tell: Tell) -> None:
     from padgrade.course.releasing import release  # which imports nbgrader
 
     tell("stage", _("Trying the tests on your solution"))
-    for warning in release(course, name):
-        tell("said", warning)
+    with use_locale("en"):  # so that students get the same files as from the command
+        for warning in release(course, name):
+            tell("said", warning)
     words = _(
         "Released {name}. To give it to students, run padgrade site DIR or padgrade handout DIR."
     )
@@ -111,8 +112,10 @@ def _release(course: Course, name: str, tell: Tell) -> None:
 
 
 def _grade(course: Course, order: Order, options: GradeOptions, tell: Tell) -> None:
+    grading, writing = _("Grading"), _("Writing the feedback")
+
     def show_progress(done: int, total: int) -> None:
-        tell("stage", _("Grading") if done < total else _("Writing the feedback"))
+        tell("stage", grading if done < total else writing)
         tell("progress", (done, total))
 
     tell("stage", _("Reading what was handed in"))

@@ -6,6 +6,7 @@ path, which another server on this machine never learns.
 
 import asyncio
 import contextlib
+import gc
 import json
 import logging
 import os
@@ -221,6 +222,7 @@ def serve(
     logging.getLogger("tornado.general").setLevel(logging.ERROR)  # it would log each refusal
     with tempfile.TemporaryDirectory(prefix="padgrade-") as scratch:
         screen, token = Screen(root, sandbox, jobs, Path(scratch)), secrets.token_hex(24)
+        gc.freeze()  # so that no collection walks the libraries
         sockets = _listen(port)
         port = sockets[0].getsockname()[1]
         address = f"http://{HOST}:{port}/?token={token}"

@@ -22,7 +22,7 @@ from padgrade.course.folder import Course
 from padgrade.errors import CourseError
 from padgrade.execution.runtimes import Sandbox
 from padgrade.marks.deciding import Conflict
-from padgrade.marks.ledger import class_marks
+from padgrade.marks.ledger import class_marks, graded_assignments
 from padgrade.marks.model import ClassMarks, Pending, StudentMarks
 from padgrade.reports.pages import PAGES
 from padgrade.screen.jobs import Job
@@ -81,15 +81,23 @@ class Screen:
     """One course, as one server has it open. The store alone holds what is decided."""
 
     def __init__(self, root: Path, sandbox: Sandbox | None, jobs: int, scratch: Path) -> None:
-        self.root, self.sandbox = Course.open(root, sandbox).root, sandbox
+        course = Course.open(root, sandbox)
+        graded_assignments(course)  # which checks the gradebook, and upgrades an old course
+        self.root, self.sandbox = course.root, sandbox
         self.jobs, self.scratch = jobs, scratch
         self.job: Job | None = None  # the latest
         self.latest: ClassMarks | None = None  # from which answers are shown to a marker
         self.deciding = threading.Lock()  # so that nothing comes between a check and its decision
+        self.reading = threading.Lock()  # since two classes at once take longer than in turn
+        self.is_in_doubt = False  # the gradebook failed its last check
 
     def course(self) -> Course:
         """Return the course with its settings as they are now."""
-        return Course.open(self.root, self.sandbox)
+        course = Course.open(self.root, self.sandbox, is_served=not self.is_in_doubt)
+        if self.is_in_doubt:
+            course.database.check()
+            self.is_in_doubt = False
+        return course
 
     def plain(self, error: Exception | str) -> str:
         """Return an error's message, with a dropped file under the name that its owner knows."""
@@ -104,10 +112,13 @@ class Screen:
         has_ended = threading.Event()
 
         def back_up() -> None:
-            with contextlib.suppress(CourseError):  # which the next page shows
+            try:
                 self.course().database.back_up()
+            except CourseError:  # which the next request then meets
+                self.is_in_doubt = True
 
         def keep_backing_up() -> None:
+            back_up()
             while not has_ended.wait(BACKUP_SECONDS):
                 back_up()
 
@@ -151,7 +162,8 @@ class Request:
     @functools.cached_property
     def marks(self) -> ClassMarks:
         """The class's marks as they stand."""
-        marks = self.screen.latest = class_marks(self.assignment)
+        with self.screen.reading:
+            marks = self.screen.latest = class_marks(self.assignment)
         return marks
 
     @functools.cached_property

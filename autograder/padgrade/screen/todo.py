@@ -60,6 +60,13 @@ class Cause:
         return len(self.items if self.kind == Topic.WHOSE else self.students)
 
     @property
+    def flag_words(self) -> str:
+        """What its flags say, with an ellipsis wherever they differ."""
+        found = [item.flag for item in self.items.values() if item.flag]
+        columns = zip(*(flag.args for flag in found), strict=False)
+        return str(Note(found[0].code, tuple(c[0] if len(set(c)) == 1 else "…" for c in columns)))
+
+    @property
     def can_be_accepted(self) -> bool:
         """Whether it is a flag on marks that are there to accept."""
         return all(
@@ -105,6 +112,12 @@ def _waits_on(student: StudentMarks) -> Iterator[tuple[str, str, object, Note | 
         for name, mark in student.marks.items():
             if id(mark) in waiting and not (mark.is_withheld and mark.id in held):
                 yield "withheld" if mark.is_withheld else "unmarked", name, student.id, None
+
+
+def failures(students: list[StudentMarks]) -> list[Note]:
+    """Return each different way in which the grader itself failed on their work."""
+    notes = (each for student in students for each in student.all_notes)
+    return list(dict.fromkeys(each for each in notes if each.code is Code.GRADING_FAILED))
 
 
 def can_be_accepted(student: StudentMarks, flag: Note) -> bool:

@@ -15,6 +15,7 @@ from padgrade.marks.model import ClassMarks
 from padgrade.reports import summary
 from padgrade.reports.copies import CopyGroup
 from padgrade.reports.pages import write_pages
+from padlib.language import use_locale
 
 
 class GradeOptions(NamedTuple):
@@ -51,11 +52,12 @@ def grade_assignment(
     for line in imported.said if imported else []:
         say(line)
 
-    task, done = grading_task(assignment, options.timeout), count(1)
-    pool.prepare(task.runtime)
-    show_progress(0, total := len(facts.attempts))
-    grader = Grader(assignment, task, facts)
-    ran = grader.grade_class(pool, options.force, lambda: show_progress(next(done), total))
+    with use_locale("en"):  # so that nothing stored depends on the language of the screen
+        task, done = grading_task(assignment, options.timeout), count(1)
+        pool.prepare(task.runtime)
+        show_progress(0, total := len(facts.attempts))
+        grader = Grader(assignment, task, facts)
+        ran = grader.grade_class(pool, options.force, lambda: show_progress(next(done), total))
 
     marks = ledger.class_marks(assignment)
     moved = list(summary.moved_marks(marks.students, marks.facts.last_run))

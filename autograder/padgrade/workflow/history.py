@@ -118,7 +118,7 @@ def _in_words(decision: Decision) -> str:
         return _("Excused") if value else _("No longer excused")
     if kind is DecisionKind.ADJUST:
         words = _("Adjusted the total by {:+g}") if subject == BY else _("Gave a total of {:g}")
-        return words.format(value)
+        return words.format(float(value))
     file, *keys = json.loads(subject)
     setting = " ".join(keys[2:] if keys[0] == "assignments" else keys)
     return f"{file}, {setting}: {decision.basis or '–'} → {value or '–'}"

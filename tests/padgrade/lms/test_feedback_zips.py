@@ -60,7 +60,7 @@ def test_moodle(course):
         number: [words] for number, words in expected.items()
     }
     assert "under their name: Absent One." in said and "not graded: 1 (new)." in said
-    assert "with --sheet: emailed." in said and "no mark, and tells them why: Cut." in said
+    assert "the worksheet too: emailed." in said and "no mark, and tells them why: Cut." in said
     assert said.index("Upload grading worksheet") < said.index("multiple feedback files in a zip")
 
 
@@ -77,7 +77,7 @@ def test_a_moodle_group_gets_one_folder_under_its_own_number(course):
     said, output = pack(course, "moodle", "--sheet", sheet)
     [(number, files)] = as_moodle_reads(output).items()
     assert number == 7 and "feedback for Team 1" in files[f"{LESSON}.html"]
-    assert "surely theirs; use --format zip: Cy." in said
+    assert "surely theirs; use a plain zip: Cy." in said
     assert sorted(entries(pack(course, "zip")[1])) == [
         f"{s}/{LESSON}.html" for s in ("Ann", "Bo", "Cy")
     ]
@@ -96,7 +96,7 @@ def test_a_moodle_groups_members_are_not_said_to_get_nothing(course):
     padgrade("export", LESSON, "--course", course, "--format", "moodle", "--sheet", sheet)
     said, output = pack(course, "moodle")
     assert list(as_moodle_reads(output)) == [1]
-    assert "No work is under their name: Di." in said and "use --format zip: Cy." in said
+    assert "No work is under their name: Di." in said and "use a plain zip: Cy." in said
 
 
 def test_the_worksheet_reaches_a_partner_with_no_folder(course):
@@ -108,7 +108,7 @@ def test_the_worksheet_reaches_a_partner_with_no_folder(course):
     )
     bring(course, from_moodle({"Ann_1": writing("Ours")}))
     said, output = pack(course, "moodle")
-    assert list(as_moodle_reads(output)) == [1] and "with --sheet: Bo." in said
+    assert list(as_moodle_reads(output)) == [1] and "the worksheet too: Bo." in said
     got = as_moodle_reads(pack(course, "moodle", "--sheet", sheet)[1])
     assert list(got) == [1, 2] and "feedback for Bo" in got[2][f"{LESSON}.html"]
 
@@ -147,7 +147,7 @@ def test_canvas(course):
     assert "feedback for a<" in text_of(got["102", 5013]) and "Good" in text_of(got["105", 5015])
     assert "Zipped" in text_of(entries(io.BytesIO(got["104", 5014]))["feedback.ipynb"])
     assert "group assignment in Canvas: 103." in said and "add .ipynb: 106 (ed): work.py." in said
-    assert "use --format zip: 107 (flo)." in said and "Re-Upload Submissions" in said
+    assert "use a plain zip: 107 (flo)." in said and "Re-Upload Submissions" in said
 
 
 def test_a_feedback_notebook_can_be_fixed_and_handed_in(course):
@@ -199,4 +199,4 @@ def test_no_empty_zip_is_written(course):
     hand_in(course, "ann", solved())
     grade(course)
     said, output = pack(course, "canvas", fails=True)
-    assert "use --format zip: ann." in said and not output.exists()
+    assert "use a plain zip: ann." in said and not output.exists()
