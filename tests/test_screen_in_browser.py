@@ -30,7 +30,7 @@ from support import (
 pytestmark = pytest.mark.slow
 
 CHEAT = "def same_padding(n, k, s):\n    return padlib.same_padding(n, k, s)"
-HOSTILE = "<img src=x onerror=\"document.title='ran'\"></script></textarea><script>document.title='ran'</script>"
+HOSTILE = '<img src=x onerror="ran()"></script></textarea><script>ran()</script>'
 LONG = "Wolfeschlegelsteinhausenbergerdorff" * 3
 RULES = 'timezone = "UTC"\nroster = "roster.csv"\n[late]\npercent_per_day = 10\n'
 RUBRIC = tomllib.loads((ROOT / "notebooks/source/rubrics.toml").read_text("utf-8"))[QUESTION]
