@@ -336,7 +336,7 @@ def test_every_view_is_accessible_and_students_text_stays_text(page, small_cours
         "--course",
         small_course,
     )
-    (sheet := small_course / "sheets" / LESSON).mkdir(parents=True)
+    (sheet := small_course / "sheets" / LESSON / "canvas").mkdir(parents=True)
     (sheet / "a.csv").write_text(
         f"Student,ID,{LESSON} (1),{student} (2)\n{student},1,,\n{LONG},2,,\n"
     )

@@ -122,7 +122,8 @@ def feedback(
     require_safe_output(course, output, sheet, is_feedback=True)
     marks = class_marks(Assignment.open(course, name))
     platform = Platform.FOLDER if form == "zip" else Platform(form)
-    packed = Feedback.of(marks, platform, sheet, provisional)
+    worksheet = GradeSheet(platform, sheet).layout.rows if sheet else None
+    packed = Feedback.of(marks, platform, worksheet, provisional)
     leaving, plan = packed.leaving, packed.plan
     left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
     left_out += [OPTIONS] if left_out else []

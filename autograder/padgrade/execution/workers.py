@@ -64,19 +64,23 @@ def local(jobs: int, sandbox: Sandbox | None = None) -> Iterator[Workers]:
 
 def _start_worker(is_native: bool, temporary: Path) -> None:
     tempfile.tempdir = str(temporary)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, args=[temporary], daemon=True).start()
-    tuning.collect_garbage_seldom()
+    start_worker(lambda: remove_folder(temporary))
     if is_native:
         launching.prepare()
 
 
-def _exit_with_parent(temporary: Path) -> None:
-    """Exit when the grader does, however it does. The students' processes then exit too."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        remove_folder(temporary)
-        os._exit(1)
+def start_worker(tidy_up: Callable[[], object] = lambda: None) -> None:
+    """Make this process exit when its parent does, however it does. Students' then exit too."""
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            tidy_up()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    tuning.collect_garbage_seldom()
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Write files atomically, list them without their clutter, and name them safely."""
 
+import functools
 import hashlib
 import io
 import json
@@ -165,6 +166,7 @@ def digest(files: Files) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()
 
 
+@functools.lru_cache(2**15)  # the same names are asked about for each row and each student
 def safe_name(name: str) -> str:
     """Return a name that is one file or folder on every system, and that nbgrader accepts.
 

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.execution.result import Ending
 from padgrade.formats.files import safe_name
-from padgrade.formats.table import Table, match_key
-from padgrade.lms.layouts import read_layout
+from padgrade.formats.table import match_key
+from padgrade.lms.layouts import SheetRow
 from padgrade.lms.matching import match_rows
 from padgrade.marks.attempts import files_of
 from padgrade.marks.model import ClassMarks, StudentMarks
@@ -64,7 +63,10 @@ class Deliveries:
 
 
 def plan_deliveries(
-    platform: Platform, marks: ClassMarks, sent: list[StudentMarks], sheet: Path | None
+    platform: Platform,
+    marks: ClassMarks,
+    sent: list[StudentMarks],
+    worksheet: list[SheetRow] | None,
 ) -> Deliveries:
     """Return which of `sent` this platform can reach and under what name, and who gets nothing."""
     plan, by_work = Deliveries(), defaultdict(list)
@@ -78,7 +80,7 @@ def plan_deliveries(
         else:
             by_work[student.work.student].append(student)
 
-    participants = _participants(sheet, marks.students) if sheet else None
+    participants = _participants(worksheet, marks.students) if worksheet else None
     for owner, sharing in by_work.items():
         # The platform holds its own latest attempt, although another may be the one that counts.
         attempts = (each for each in marks.facts.attempts[owner] if each.platform is platform)
@@ -153,9 +155,8 @@ def _plan_for_moodle(
             plan.left_out[why].append(student.label)
 
 
-def _participants(sheet: Path, students: list[StudentMarks]) -> dict[str, str]:
+def _participants(rows: list[SheetRow], students: list[StudentMarks]) -> dict[str, str]:
     """Return each student's folder. In a group assignment there is none: a number is a group's."""
-    rows = read_layout(Platform.MOODLE, Table(sheet)).rows
     matches = match_rows(Platform.MOODLE, rows, students)
     has_strays = any(student.work.platform is Platform.MOODLE for student in matches.work_left)
     if has_strays or any(row.group for row in rows):

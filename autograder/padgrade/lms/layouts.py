@@ -5,6 +5,7 @@ import functools
 import re
 import unicodedata
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -299,7 +300,6 @@ def _hours_late(status: list[str]) -> float | None:
     return sum(int(number) * HOURS[unit] for number, unit in units) or -bool(durations)
 
 
-@functools.lru_cache(2_000)
 def read_date(text: str) -> str:
     """Return a date in the site's language in ISO form, or "" if it is not certain.
 
@@ -315,10 +315,17 @@ def read_date(text: str) -> str:
     is_whole = HAS_MONTH.search(text) and re.search(r"\d{4}.*\d:\d\d", text)
     if AMBIGUOUS_DATE.search(text) or not is_whole:
         return ""
+    # Parsing is slow, and a class's times fall in few hours.
+    before, minutes, after = re.split(r"(?<=\d:)(\d\d)", text, maxsplit=1)
+    when = _parse_date(f"{before}00{after}") if int(minutes) < 60 else None
+    return when.replace(minute=int(minutes), tzinfo=None).isoformat() if when else ""
+
+
+@functools.lru_cache(2_000)
+def _parse_date(text: str) -> datetime | None:
     import dateparser  # slow to import, and only Moodle's sheets need it
 
-    when = dateparser.parse(text, settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]})
-    return when.replace(tzinfo=None).isoformat() if when else ""
+    return dateparser.parse(text, settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]})
 
 
 def _date_after_label(text: str) -> str:

@@ -120,7 +120,10 @@ class NotebookMarks:
 
 @dataclass
 class StudentMarks:
-    """One student's marks for the assignment. They are final, or pending with reasons."""
+    """One student's marks for the assignment. They are final, or pending with reasons.
+
+    The cached properties are for those who read the marks, and not for `compute`, which fills them.
+    """
 
     id: str
     name: str
@@ -206,7 +209,7 @@ class StudentMarks:
         penalty = earned * self.timing.late.percent / 100 or self.nbgrader_penalty
         return round(min(penalty, earned), 4)
 
-    @property
+    @functools.cached_property
     def score(self) -> float | None:
         """The total so far, after lateness and any adjustment, which takes it no lower than 0."""
         if (earned := self.earned) is None:
@@ -219,7 +222,7 @@ class StudentMarks:
         """The points that the assignment is worth."""
         return round(sum(notebook.max_score for notebook in self.notebooks), 4)
 
-    @property
+    @functools.cached_property
     def waiting(self) -> list[Mark]:
         """The marks that a person has yet to give."""
         waiting = (mark for notebook in self.notebooks for mark in notebook.waiting)
@@ -245,7 +248,7 @@ class StudentMarks:
         """Whether they have no work and no flag, and nobody has settled that."""
         return self.endings == {Ending.MISSING} and self.status is Status.MISSING
 
-    @property
+    @functools.cached_property
     def pending(self) -> list[Pending]:
         """Why their mark is not final. It is final if there is no reason."""
         if self.is_settled:

@@ -61,8 +61,12 @@ def outgoing(marks: ClassMarks, provisional: bool = False, is_sheet: bool = Fals
     handed_in = [
         student for student in marks.students if not student.is_missing or student.questions
     ]
-    sent = [student for student in handed_in if leaves(student)]
-    held = [student for student in handed_in if not (leaves(student) or student.is_excused)]
+    sent, held = list[StudentMarks](), list[StudentMarks]()
+    for student in handed_in:
+        if leaves(student):
+            sent.append(student)
+        elif not student.is_excused:
+            held.append(student)
     said = []
     if held:
         share = f"{len(held)} of {count(len(handed_in), 'student')}"
@@ -80,8 +84,8 @@ def outgoing(marks: ClassMarks, provisional: bool = False, is_sheet: bool = Fals
 
 def has_mark(student: StudentMarks) -> bool:
     """Return whether any of their work has a mark. If none has, their total is not a zero."""
-    is_marked = any(mark.score is not None and mark.max_score for mark in student.marks.values())
-    return student.score is not None and (is_marked or not student.waiting)
+    marked = (mark.score is not None and mark.max_score for mark in student.marks.values())
+    return student.score is not None and (not student.waiting or any(marked))
 
 
 def _is_only_unreadable(student: StudentMarks) -> bool:

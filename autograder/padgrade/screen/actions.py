@@ -1,7 +1,7 @@
 """What the screen's buttons do. Each calls what the command of the same name does."""
 
+import contextlib
 import functools
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from padgrade.course.settings import Setting
 from padgrade.errors import CourseError
 from padgrade.formats.notes import Code
 from padgrade.lms import answering
-from padgrade.lms.layouts import platform_of
+from padgrade.lms.feedback import UPLOAD_STEPS
 from padgrade.lms.sheets import GradeSheet
 from padgrade.marks import deciding
 from padgrade.marks.attempts import now
@@ -20,7 +20,7 @@ from padgrade.marks.records import BY, TO, DecisionKind, Platform, Topic
 from padgrade.marks.term import term_marks
 from padgrade.reports import export
 from padgrade.screen.jobs import Job, Order
-from padgrade.screen.state import Download, Request, refuse_to_wait, stamp, students_stamp
+from padgrade.screen.state import Download, Request, stamp, students_stamp
 from padgrade.workflow import history, returning, settings
 from padgrade.workflow.grading import GradeOptions
 from padlib.language import _, current, use_locale
@@ -37,6 +37,7 @@ def decision(decide: Callable[[Request], object]) -> Callable[[Request], Reply]:
         with request.screen.deciding:
             start = now()
             decide(request)
+            request.note_change()
             latest = history.read_history(request.course, request.name)[:1]
         if not latest or latest[0].first.made_at < start:
             return {"said": _("Nothing needed changing.")}
@@ -51,15 +52,9 @@ def start_job(request: Request, options: GradeOptions | None, drop: Path | None 
     """Grade the assignment, or with no options release it. The caller holds `deciding`."""
     screen = request.screen
     request.course.require(request.name)
-    require_idle(request)
+    request.screen.require_idle()
     order = Order(screen.root, screen.sandbox, screen.jobs, current(), request.name, options, drop)
     screen.job = Job(order)
-
-
-def require_idle(request: Request) -> None:
-    """Refuse what would have to wait for this server's own job."""
-    if request.screen.job and request.screen.job.is_running:
-        refuse_to_wait()
 
 
 def grade(request: Request) -> Reply:
@@ -93,8 +88,8 @@ def answer(request: Request) -> None:
     if request["topic"] not in list(Topic):
         raise CourseError(f"There is no question {request['topic']!r}.")
     topic, choice = Topic(request["topic"]), request["choice"].strip()
-    require_idle(request)
-    with request.course.lock(refuse_to_wait):
+    request.screen.require_idle()
+    with request.course.lock(request.screen.if_busy):
         if topic is Topic.WHOSE:
             if request["file"] not in request.marks.facts.unmatched:
                 request.require_seen(stamp(request.marks.facts.unmatched))
@@ -123,7 +118,7 @@ def resolve(request: Request) -> None:
     """Accept these students' marks, in spite of one kind of flag."""
     if request["flag"] not in list(Code):
         raise CourseError(f"There is no flag {request['flag']!r}.")
-    with request.course.lock(refuse_to_wait):
+    with request.course.lock(request.screen.if_busy):
         deciding.accept_flags(
             request.assignment, request.students, request["reason"], Code(request["flag"])
         )
@@ -193,7 +188,7 @@ def rules(request: Request) -> None:
 @decision
 def leave_unmarked(request: Request) -> None:
     """Make the assignment's written answers worth nothing, since nobody marks them."""
-    require_idle(request)
+    request.screen.require_idle()
     key = ("assignments", request.assignment.name, "mark_written")
     settings.change_settings(request.course, request.name, {key: False}, "")
     start_job(request, GradeOptions())
@@ -203,37 +198,31 @@ def leave_unmarked(request: Request) -> None:
 def undo(request: Request) -> None:
     """Take an action back, and grade whatever that brings back."""
     number = request.parsed("number", int)
-    undone = history.undo(request.course, request.name, number, "", refuse_to_wait)
+    undone = history.undo(request.course, request.name, number, "", request.screen.if_busy)
     first = (undone.undid or undone).first
     changes_points = first.kind is DecisionKind.SET and "mark_written" in first.subject
     if undone.moves_files or first.subject == Topic.COPY or changes_points:
-        start_job(request, GradeOptions())
+        with contextlib.suppress(CourseError):  # one is running, and To do will ask for another
+            start_job(request, GradeOptions())
 
 
 def open_sheet(request: Request) -> GradeSheet | None:
     """Return the sheet that was dropped, with the options that the page has."""
-    if not (path := returning.kept_sheet(request.assignment)):
+    if not (kept := returning.kept_sheet(request.assignment)):
         return None
-    platform = platform_of(path)
-    with_summary = bool(request["comments"]) and platform is Platform.MOODLE
-    return GradeSheet(platform, path, with_summary, bool(request["provisional"]))
+    with_summary = bool(request["comments"]) and kept.platform is Platform.MOODLE
+    return GradeSheet(*kept, with_summary, bool(request["provisional"]))
 
 
 def feedback_of(request: Request, sheet: GradeSheet | None) -> returning.Feedback:
     """Return the feedback in the form that was chosen, or else for the platform of the work."""
-    platforms = [request["format"], *(student.work.platform for student in request.marks.students)]
-    can_take_it = (Platform.FOLDER, Platform.CANVAS, Platform.MOODLE)
-    chosen = (
-        request["format"]
-        if request["format"] in can_take_it
-        else next((p for p in platforms if p in can_take_it[1:]), Platform.FOLDER)
+    used = (student.work.platform for student in request.marks.students)
+    platform = next(
+        (each for each in used if each in UPLOAD_STEPS.keys() - {Platform.FOLDER}), Platform.FOLDER
     )
-    worksheet = (
-        sheet.table.path if sheet and sheet.is_moodle and chosen == Platform.MOODLE else None
-    )
-    return returning.Feedback.of(
-        request.marks, Platform(chosen), worksheet, bool(request["provisional"])
-    )
+    platform = Platform(request["format"]) if request["format"] in UPLOAD_STEPS else platform
+    rows = sheet.layout.rows if sheet and sheet.is_moodle and platform is Platform.MOODLE else None
+    return returning.Feedback.of(request.marks, platform, rows, bool(request["provisional"]))
 
 
 def _require_as_shown(request: Request) -> None:
@@ -249,7 +238,7 @@ def download_sheet(request: Request) -> Download:
         if request["plain"] or not (sheet := open_sheet(request)):
             with use_locale("en"):  # as the command's is
                 return Download(f"{request.name}-marks.csv", export.as_csv(request.marks.students))
-        marks, _said = returning.marks_with_sheet(request.assignment, sheet, refuse_to_wait)
+        marks, _said = returning.marks_with_sheet(request.assignment, sheet, request.screen.if_busy)
         sheet.fill(marks, request["column"] or None)
         data = sheet.as_bytes()
         sheet.record()
@@ -263,12 +252,11 @@ def download_term(request: Request) -> Download:
 
 
 def download_feedback(request: Request) -> Download:
-    """Pack the feedback, and afterwards renew the pages on the disk."""
+    """Pack the feedback."""
     _require_as_shown(request)
     feedback = feedback_of(request, open_sheet(request))
     data = feedback.as_bytes()
     feedback.record()
-    threading.Thread(target=returning.refresh_pages, args=[request.marks], daemon=True).start()
     return Download(f"{request.name}-feedback.zip", data)
 
 

@@ -1,10 +1,11 @@
-"""Grade or release in a process of its own, which reports as it goes and can be stopped."""
+"""The screen's slow work, which is done in other processes so that no page waits for it."""
 
 import contextlib
 import multiprocessing
 import signal
 import threading
 from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,12 +16,14 @@ from padgrade.errors import CourseError
 from padgrade.execution import tuning, workers
 from padgrade.execution.runtimes import UNCONFINED, Sandbox
 from padgrade.formats.files import delete
-from padgrade.lms.layouts import platform_of
 from padgrade.lms.sheets import GradeSheet
 from padgrade.lms.worksheet import record_worksheet
+from padgrade.marks.ledger import class_marks, graded_assignments
+from padgrade.marks.records import Platform
+from padgrade.reports import tallies
 from padgrade.reports.summary import listed
 from padgrade.workflow.grading import GradeOptions, grade_assignment
-from padgrade.workflow.returning import kept_sheet
+from padgrade.workflow.returning import kept_sheet, refresh_pages
 from padlib.language import _, use_locale
 
 MAX_MOVED = 10
@@ -124,10 +127,8 @@ def _grade(course: Course, order: Order, options: GradeOptions, tell: Tell) -> N
         run = grade_assignment(
             assignment, pool, options, lambda line: tell("said", line), show_progress
         )
-    if (path := kept_sheet(assignment)) and (
-        sheet := GradeSheet(platform_of(path), path)
-    ).is_moodle:
-        record_worksheet(assignment, sheet.layout.rows)
+    if (kept := kept_sheet(assignment)) and kept.platform is Platform.MOODLE:
+        record_worksheet(assignment, GradeSheet(*kept).layout.rows)
     if run.ran or not options.download:
         tell("said", _("Graded just now: {number}.").format(number=run.ran))
     if run.moved:
@@ -136,3 +137,22 @@ def _grade(course: Course, order: Order, options: GradeOptions, tell: Tell) -> N
         )
     if course.sandbox is Sandbox.NONE:
         tell("said", UNCONFINED)
+
+
+def start_background() -> Executor:
+    """Return a process for `count` and `refresh`, which starts when it is first needed."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), workers.start_worker)
+
+
+def count(root: Path, name: str) -> tallies.Tally:
+    """Count one assignment's class."""
+    return tallies.count(class_marks(Assignment.open(Course.open(root, is_served=True), name)))
+
+
+def refresh(root: Path, names: set[str]) -> None:
+    """Renew these assignments' pages on the disk. "" stands for them all."""
+    with contextlib.suppress(CourseError, OSError):  # the next export would renew them
+        course = Course.open(root, is_served=True)
+        graded = graded_assignments(course)
+        for name in graded if "" in names else graded & names:
+            refresh_pages(class_marks(Assignment.open(course, name)))

@@ -132,15 +132,9 @@ def _given(facts: Facts, cell: GradedCell) -> dict[str, Any] | None:
     }
 
 
-def _latest(request: Request) -> ClassMarks:
-    """Return marks that are no older than the page's, without reading the class again."""
-    latest = request.screen.latest
-    return latest if latest and latest.assignment.name == request.name else request.marks
-
-
 def answer_html(request: Request) -> dict[str, str]:
     """Give one group's answer, or for code its different versions."""
-    marks, authors = _latest(request), request.parsed("authors", list[str])
+    marks, authors = request.recent_marks, request.parsed("authors", list[str])
     question, wanted = find_question(marks.assignment, request["question"]), set(authors)
     group = [
         a for a in written_answers(marks, [question]) if _code(marks, a.notebook.owner) in wanted
@@ -159,7 +153,7 @@ def answer_html(request: Request) -> dict[str, str]:
 
 def give(request: Request) -> dict[str, Any]:
     """Give a group its mark, unless it has changed. Either way, reply with how it now stands."""
-    marks, assignment = _latest(request), request.assignment
+    marks, assignment = request.recent_marks, request.assignment
     question = find_question(assignment, request["question"])
     owners = {_code(marks, owner): owner for owner in marks.facts.results}
     states = request.parsed("versions", dict[str, str])
@@ -176,6 +170,7 @@ def give(request: Request) -> dict[str, Any]:
     is_saved = False
     with contextlib.suppress(Conflict):
         facts, is_saved = give_marks(assignment, given, seen), True
+        request.note_change()
     if not is_saved:
         facts = load_facts(assignment)
     now = {cell: state_of(facts, cell) for cell in seen}

@@ -28,6 +28,8 @@ from markupsafe import Markup
 
 from padgrade.errors import CourseError
 from padgrade.execution.runtimes import Sandbox
+from padgrade.formats.prose import markdown
+from padgrade.lms.layouts import read_date
 from padgrade.marks.deciding import Conflict
 from padgrade.screen import actions, marking, uploads, views
 from padgrade.screen.state import SCREENS, Download, Request, Screen
@@ -235,6 +237,7 @@ def serve(
             say(f"The screen for {screen.root} is at this address. Keep it to yourself.")
             say(f"  {address}")
             say("Each decision is saved as it is made. To stop, press Ctrl-C.")
+            threading.Thread(target=_load_slow_libraries, daemon=True).start()
             if open_browser:
                 _open_in_browser(address, Path(scratch))
             await asyncio.Event().wait()
@@ -254,6 +257,12 @@ def _listen(port: int | None) -> list[socket.socket]:
         raise CourseError(
             f"Port {port} cannot be used: {error.strerror}. Give another, or leave --port out."
         ) from None
+
+
+def _load_slow_libraries() -> None:
+    """Use once, while the browser starts, what would otherwise hold up some first page."""
+    markdown("$x$")
+    read_date("1 March 2027, 12:00")
 
 
 def _open_in_browser(address: str, scratch: Path) -> None:

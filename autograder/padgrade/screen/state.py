@@ -7,7 +7,9 @@ import json
 import operator
 import re
 import threading
+import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -19,16 +21,18 @@ import msgspec
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
+from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError
 from padgrade.execution.runtimes import Sandbox
 from padgrade.marks.deciding import Conflict
 from padgrade.marks.ledger import class_marks, graded_assignments
 from padgrade.marks.model import ClassMarks, Pending, StudentMarks
 from padgrade.reports.pages import PAGES
-from padgrade.screen.jobs import Job
+from padgrade.screen.jobs import Job, refresh, start_background
 from padlib.language import N_, _, current
 
-BACKUP_SECONDS = 30
+IDLE_SECONDS = 20
+BUSY = N_("padgrade is busy in this course, so nothing was changed. Try again when it is done.")
 PENDING = {
     Pending.MISSING: N_("Nothing handed in"),
     Pending.UNREADABLE: N_("Unreadable"),
@@ -56,8 +60,8 @@ def students_stamp(students: Sequence[StudentMarks]) -> str:
     return stamp(work, notes, [[m.entry.by_hand for m in s.marks.values()] for s in students])
 
 
-def _clock(time: datetime | None, course: Course, between: str = " ") -> str:
-    return f"{time.astimezone(course.settings.zone):%Y-%m-%d{between}%H:%M}" if time else ""
+def _clock(when: datetime | None, course: Course) -> str:
+    return f"{when.astimezone(course.settings.zone):%Y-%m-%d %H:%M}" if when else ""
 
 
 SCREENS = PAGES.overlay(
@@ -83,9 +87,15 @@ class Screen:
     def __init__(self, root: Path, sandbox: Sandbox | None, jobs: int, scratch: Path) -> None:
         course = Course.open(root, sandbox)
         graded_assignments(course)  # which checks the gradebook, and upgrades an old course
-        self.root, self.sandbox = course.root, sandbox
-        self.jobs, self.scratch = jobs, scratch
+        with contextlib.suppress(CourseError):  # which the first page then shows
+            read_roster(course.settings)
+        for name in SCREENS.list_templates():  # now, so that the first page is as quick as any
+            SCREENS.get_template(name)
+        self.root, self.sandbox, self.jobs, self.scratch = course.root, sandbox, jobs, scratch
         self.job: Job | None = None  # the latest
+        self.background = start_background()
+        self.refreshing: Future[None] | None = None  # the latest renewal of pages on the disk
+        self.decided: dict[str, float] = {}  # when, for each assignment whose pages are behind
         self.latest: ClassMarks | None = None  # from which answers are shown to a marker
         self.deciding = threading.Lock()  # so that nothing comes between a check and its decision
         self.reading = threading.Lock()  # since two classes at once take longer than in turn
@@ -106,30 +116,46 @@ class Screen:
             return _("{error}. Check the permissions and the free space.").format(error=words)
         return words
 
+    def require_idle(self) -> None:
+        """Refuse what would have to wait for this server's own job."""
+        if self.job and self.job.is_running:
+            raise CourseError(_(BUSY))
+
+    def if_busy(self) -> None:
+        """Refuse to wait for the course's lock, unless only a renewal of pages holds it."""
+        if not self.refreshing or self.refreshing.done():
+            raise CourseError(_(BUSY))
+
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """Back up the gradebook now and then, and at the end, when any job is stopped too."""
+        """Keep the backups and the pages on the disk up to date, now and then and at the end."""
         has_ended = threading.Event()
 
-        def back_up() -> None:
-            try:
-                self.course().database.back_up()
-            except CourseError:  # which the next request then meets
-                self.is_in_doubt = True
+        def keep_house() -> None:
+            self._back_up()
+            while not has_ended.wait(IDLE_SECONDS):
+                self._back_up()
+                if self.decided and max(self.decided.values()) < time.monotonic() - IDLE_SECONDS:
+                    names, self.decided = set(self.decided), {}
+                    self.refreshing = self.background.submit(refresh, self.root, names)
 
-        def keep_backing_up() -> None:
-            back_up()
-            while not has_ended.wait(BACKUP_SECONDS):
-                back_up()
-
-        threading.Thread(target=keep_backing_up, daemon=True).start()
+        threading.Thread(target=keep_house, daemon=True).start()
         try:
             yield
         finally:
             has_ended.set()
             if self.job:
                 self.job.stop()
-            back_up()
+            self._back_up()
+            self.background.shutdown(cancel_futures=True)
+            if self.decided and not self.is_in_doubt:
+                refresh(self.root, set(self.decided))
+
+    def _back_up(self) -> None:
+        try:
+            self.course().database.back_up()
+        except CourseError:  # which the next request then meets
+            self.is_in_doubt = True
 
 
 @dataclass
@@ -166,6 +192,12 @@ class Request:
             marks = self.screen.latest = class_marks(self.assignment)
         return marks
 
+    @property
+    def recent_marks(self) -> ClassMarks:
+        """Marks that are no older than those of the page that asks, to show a part of that page."""
+        latest = self.screen.latest
+        return latest if latest and latest.assignment.name == self.name else self.marks
+
     @functools.cached_property
     def students(self) -> list[StudentMarks]:
         """Those whom a form is about, provided that they are as its page showed them."""
@@ -194,6 +226,10 @@ class Request:
                 _("This has changed since the page was opened, so nothing was saved. Reload it.")
             )
 
+    def note_change(self) -> None:
+        """Remember that the assignment's pages on the disk may be behind."""
+        self.screen.decided = self.screen.decided | {self.name: time.monotonic()}
+
     def link(self, path: str = "", /, **fields: object) -> str:
         """Return the address of a page of this assignment, or by default of this one, altered."""
         kept = {"assignment": self.name} if path else self.fields | {"token": "", "lang": ""}
@@ -210,10 +246,3 @@ class Request:
         """Return a page."""
         shared = {"request": self, "link": self.link, "job": self.screen.job, "language": current()}
         return SCREENS.get_template(template).render(shared | context)
-
-
-def refuse_to_wait() -> None:
-    """Say that a command holds the course's lock, which it may do for minutes."""
-    raise CourseError(
-        _("padgrade is busy in this course, so nothing was changed. Try again when it is done.")
-    )

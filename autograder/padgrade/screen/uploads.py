@@ -14,8 +14,8 @@ from padgrade.lms.importing import ZIPPING
 from padgrade.lms.layouts import platform_of
 from padgrade.lms.sent import SITTING
 from padgrade.lms.sheets import GradeSheet
-from padgrade.screen.actions import Reply, decision, require_idle, start_job
-from padgrade.screen.state import Request, Screen, refuse_to_wait
+from padgrade.screen.actions import Reply, decision, start_job
+from padgrade.screen.state import Request, Screen
 from padgrade.workflow import returning, settings
 from padgrade.workflow.grading import GradeOptions
 from padlib.language import _
@@ -49,7 +49,7 @@ def _dropped(request: Request) -> tuple[Path, list[Path]]:
 def take(request: Request) -> Reply:
     """Keep a grade sheet, and import and grade anything else."""
     with request.screen.deciding:
-        require_idle(request)
+        request.screen.require_idle()
         folder, items = _dropped(request)
         sheets = [item for item in items if item.is_file() and item.suffix.lower() in SHEETS]
         # Among many loose files, these are students' own.
@@ -69,18 +69,19 @@ def take(request: Request) -> Reply:
                 old
                 and not sheets
                 and not request["student"]
-                and old.stat().st_mtime < source.stat().st_mtime - SITTING
+                and old.path.stat().st_mtime < source.stat().st_mtime - SITTING
             ):
-                delete(old)  # which knows nothing of the work that has come since
+                delete(old.path)  # which knows nothing of the work that has come since
             start_job(request, GradeOptions(source), folder)
     return {"said": " ".join(said)}
 
 
 def _take_sheet(request: Request, path: Path) -> list[str]:
     sheet = GradeSheet(platform := platform_of(path), path)
-    _marks, said = returning.marks_with_sheet(request.assignment, sheet, refuse_to_wait)
-    returning.keep_sheet(request.assignment, path)
+    _marks, said = returning.marks_with_sheet(request.assignment, sheet, request.screen.if_busy)
+    returning.keep_sheet(request.assignment, platform, path)
     path.unlink()
+    request.note_change()
     words = _("Kept {file}, a {platform} sheet with {rows} rows, to fill in under Return.")
     return [
         words.format(file=path.name, platform=platform.title(), rows=len(sheet.layout.rows)),
@@ -119,10 +120,9 @@ def _as_download(request: Request, folder: Path, work: list[Path]) -> Path:
 @decision
 def roster(request: Request) -> None:
     """Make a dropped file, or an assignment's sheet, the class list. An earlier one is kept."""
-    source = (
-        _dropped(request)[1][0] if request["drop"] else returning.kept_sheet(request.assignment)
-    )
-    if not source or not source.is_file():
+    kept = None if request["drop"] else returning.kept_sheet(request.assignment)
+    source = kept.path if kept else _dropped(request)[1][0]
+    if not source.is_file():
         raise CourseError(
             _("Give the platform's grade sheet, or a table with id and name columns.")
         )

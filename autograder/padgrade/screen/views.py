@@ -23,7 +23,7 @@ from padgrade.reports import summary, tallies
 from padgrade.reports.copies import find_copies
 from padgrade.reports.pages import class_figures, feedback_pages
 from padgrade.reports.questions import DOUBTS, LIKE_CANVAS
-from padgrade.screen import todo
+from padgrade.screen import jobs, todo
 from padgrade.screen.actions import feedback_of, open_sheet
 from padgrade.screen.state import SCREENS, Download, Request
 from padgrade.screen.uploads import MAX_UPLOAD
@@ -74,7 +74,11 @@ def _zones() -> list[str]:
 
 def tally(request: Request) -> dict[str, int]:
     """Give one assignment's counts."""
-    return tallies.count(request.marks)._asdict()
+    return (
+        request.screen.background.submit(jobs.count, request.screen.root, request.name)
+        .result()
+        ._asdict()
+    )
 
 
 def job(request: Request) -> dict[str, Any]:
@@ -177,7 +181,9 @@ def student(request: Request) -> str:
 
 def feedback(request: Request) -> str:
     """Show a student's feedback as they will get it, in a frame of its own."""
-    [student] = request.marks.find([request["id"]])
+    [student] = (request.recent_marks if request["notebook"] else request.marks).find(
+        [request["id"]]
+    )
     if name := request["notebook"]:
         pages = feedback_pages(request.assignment, [student])[id(student)]
         return pages.get(name, b"").decode()

@@ -14,6 +14,7 @@ from padgrade.course.leaks import Secrets
 from padgrade.formats.archives import pack
 from padgrade.formats.files import Files, atomic_write, paths_in
 from padgrade.lms.feedback import Deliveries, Delivery, plan_deliveries
+from padgrade.lms.layouts import SheetRow
 from padgrade.lms.sent import SentMarks
 from padgrade.lms.sheets import GradeSheet
 from padgrade.lms.worksheet import record_worksheet
@@ -21,27 +22,37 @@ from padgrade.marks.ledger import class_marks
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.outgoing import Outgoing, outgoing
 from padgrade.marks.records import Platform
+from padgrade.marks.term import LEARNING_PLATFORMS
 from padgrade.reports.saved_pages import current_pages, own_text
 
 SHEETS = "sheets"  # the course's folder for what was dropped on the screen
 
 
-def keep_sheet(assignment: Assignment, path: Path) -> None:
+class KeptSheet(NamedTuple):
+    """The grade sheet that was last dropped on an assignment."""
+
+    platform: Platform
+    path: Path
+
+
+def keep_sheet(assignment: Assignment, platform: Platform, path: Path) -> None:
     """Keep a copy of a platform's sheet, with its age, in place of the assignment's last one."""
-    old, copy = (
-        kept_sheet(assignment),
-        assignment.course.root / SHEETS / assignment.name / path.name,
-    )
-    atomic_write(copy, path.read_bytes())
+    folder, old = assignment.course.root / SHEETS / assignment.name, kept_sheet(assignment)
+    atomic_write(copy := folder / platform / path.name, path.read_bytes())
     shutil.copystat(path, copy)
-    if old and not old.samefile(copy):
-        old.unlink()
+    if old and not old.path.samefile(copy):
+        old.path.unlink()
 
 
-def kept_sheet(assignment: Assignment) -> Path | None:
+def kept_sheet(assignment: Assignment) -> KeptSheet | None:
     """Return the sheet that was kept last."""
-    paths = paths_in(assignment.course.root / SHEETS / assignment.name).values()
-    return max(paths, key=lambda path: path.stat().st_ctime, default=None)
+    folder = assignment.course.root / SHEETS / assignment.name
+    found = [
+        KeptSheet(each, path)
+        for each in LEARNING_PLATFORMS
+        for path in paths_in(folder / each).values()
+    ]
+    return max(found, key=lambda each: each.path.stat().st_ctime, default=None)
 
 
 def marks_with_sheet(
@@ -82,11 +93,17 @@ class Feedback(NamedTuple):
 
     @classmethod
     def of(
-        cls, marks: ClassMarks, platform: Platform, sheet: Path | None, provisional: bool
+        cls,
+        marks: ClassMarks,
+        platform: Platform,
+        worksheet: list[SheetRow] | None,
+        provisional: bool,
     ) -> "Feedback":
         """Work out who gets it, and who does not."""
         leaving = outgoing(marks, provisional)
-        return cls(marks, platform, leaving, plan_deliveries(platform, marks, leaving.sent, sheet))
+        return cls(
+            marks, platform, leaving, plan_deliveries(platform, marks, leaving.sent, worksheet)
+        )
 
     def as_bytes(self) -> bytes:
         """Return the zip."""

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import time
 import zipfile
 
@@ -17,6 +18,7 @@ from support import (
     ROOT,
     bring,
     export,
+    feedback,
     grade,
     hand_in,
     mark_by_hand,
@@ -241,3 +243,14 @@ def test_an_assignment_is_released_from_the_term(small_course, client):
         "Released own" in client.get("assignment")
         and (small_course / "release/own" / NAME).exists()
     )
+
+
+def test_the_pages_on_the_disk_and_a_backup_are_up_to_date_when_it_ends(small_course):
+    hand_in(small_course, "ann", writing("Words"))
+    grade(small_course)
+    with served(small_course) as process:
+        client = Client(process.address)
+        client.press(client.get("student", id="ann"), f'value="{QUESTION}"', mark="1.5")
+    assert "9.5 of 10" in feedback(small_course, "ann")
+    shutil.copy(max(small_course.glob("backups/*.db")), small_course / "gradebook.db")
+    assert standing(small_course) == {"ann": (9.5, [])}
