@@ -215,10 +215,10 @@ def test_a_messy_download_becomes_the_command_lines_sheet(page, course_with, tmp
                 page.get_by_label(label).fill(text)
             decide(page.locator("details[open]"), "Save" if fields else "Excuse")
         tab(page, "History")
-        decide(page.locator("tr", has_text="109"), "Undo")
+        decide(page.locator("tr", has_text="Ivy"), "Undo")
 
         tab(page, "Return")
-        expect(page.get_by_text("Uploading it changes 8 of its 9 rows")).to_be_visible()
+        expect(page.get_by_text("Uploading it changes the mark in 8 of its 9 rows")).to_be_visible()
         sheet = download(page, "Download the filled sheet").read_bytes()
         feedback = entries(download(page, "Download the feedback"))
         page.locator("#site a").first.click()
@@ -376,3 +376,31 @@ def test_every_view_is_accessible_and_students_text_stays_text(page, small_cours
                 assert frame.locator("img[src=x], #content script:not([type])").count() == 0
             faults += page_faults(page)
     assert faults == [] and events == []
+
+
+def test_what_is_typed_in_one_form_outlasts_the_saving_of_another(page, to_mark):
+    with served(to_mark) as server:
+        marking(page, server.address)
+        page.keyboard.press("e")
+        for box in page.locator("dialog textarea").all()[:2]:
+            box.fill("Reworded")
+        decide(page.locator("dialog"), "Save")
+        expect(page.locator("dialog textarea").nth(1)).to_be_visible()
+        expect(page.locator("dialog textarea").nth(1)).to_have_value("Reworded")
+        page.keyboard.press("Escape")
+        expect(page.locator("#rubric small", has_text="Reworded")).to_have_count(1)
+
+
+def test_a_new_answer_gets_its_keys_comment_and_the_rubric_of_today(page, to_mark):
+    with served(to_mark) as server:
+        marking(page, server.address)
+        page.keyboard.press("2")
+        all_saved(page)
+        hand_in(to_mark, "s0", writing("Again from s0"))
+        grade(to_mark)
+        assert marking(page, server.address) == "Again from s0"
+        padgrade("rubric", LESSON, QUESTION, "0", "--mark", 0.25, "--course", to_mark)
+        page.keyboard.press("0")
+        expect(page.locator("#rubric")).to_contain_text("0.25 points")
+    given = export(to_mark)["s0"]["exercises"][QUESTION]
+    assert (given["score"], given["comment"]) == (0.25, RUBRIC["0"]["comment"])

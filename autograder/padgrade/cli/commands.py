@@ -259,16 +259,27 @@ def export(
     "--sheet", type=EXISTING_FILE, help="Moodle's worksheet, to reach those with no folder there."
 )
 @provisional_option
+@click.option(
+    "--changed",
+    is_flag=True,
+    help="Only what is new since the last zip of this kind, or the screen's.",
+)
 @click.option("--output", type=FILE, required=True, help="The zip to write.")
 def feedback(
-    assignment: str, root: Path, form: str, sheet: Path | None, provisional: bool, output: Path
+    assignment: str,
+    root: Path,
+    form: str,
+    sheet: Path | None,
+    provisional: bool,
+    changed: bool,
+    output: Path,
 ) -> None:
     """Pack everyone's feedback for one upload, and say how to send it."""
     if sheet and form != "moodle":
         raise click.UsageError("--sheet goes with --format moodle.")
     from padgrade.cli import exporting
 
-    exporting.feedback(root, assignment, form, sheet, output, provisional)
+    exporting.feedback(root, assignment, form, sheet, output, provisional, changed)
 
 
 @main.command()

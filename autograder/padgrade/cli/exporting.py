@@ -115,7 +115,13 @@ def _write(data: bytes, output: Path | None) -> None:
 
 
 def feedback(
-    root: Path, name: str, form: str, sheet: Path | None, output: Path, provisional: bool = False
+    root: Path,
+    name: str,
+    form: str,
+    sheet: Path | None,
+    output: Path,
+    provisional: bool,
+    changed: bool,
 ) -> None:
     """Pack everyone's feedback in a zip for their platform, and say how to upload it."""
     course = Course.open(root)
@@ -123,16 +129,20 @@ def feedback(
     marks = class_marks(Assignment.open(course, name))
     platform = Platform.FOLDER if form == "zip" else Platform(form)
     worksheet = GradeSheet(platform, sheet).layout.rows if sheet else None
-    packed = Feedback.of(marks, platform, worksheet, provisional)
+    packed = Feedback.of(marks, platform, worksheet, provisional, changed)
     leaving, plan = packed.leaving, packed.plan
     left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
     left_out += [OPTIONS] if left_out else []
+    if changed and packed.unchanged:
+        left_out.insert(0, f"Their feedback has not changed: {packed.unchanged}.")
     if not students:
         problem = "Nobody has feedback to get in this way, so nothing was written."
         why = [*leaving.said, *_questions(marks), *left_out] or [f"Run: padgrade grade {name}"]
         raise CourseError("\n".join([problem, *why]))
 
     atomic_write(output, packed.as_bytes())
+    if changed:
+        packed.record()
     say(f"Wrote {output}, with feedback on {count(len(students), 'piece')} of work.")
 
     unmarked = [student.label for student in students if not has_mark(student)]

@@ -44,7 +44,9 @@ def write_marking(root: Path, name: str, markers: int) -> None:
 
     if withheld := [s.id for s in marks.students if Pending.WITHHELD in s.pending]:
         left_out["Tests whose marks are pending"] = withheld
-    section("To mark in formgrader", (f"{why}: {listed(who)}." for why, who in left_out.items()))
+    section(
+        "To mark with padgrade open", (f"{why}: {listed(who)}." for why, who in left_out.items())
+    )
     if ungraded := [s.id for s in marks.students if Pending.NOT_GRADED in s.pending]:
         section(f"Left out until you run: padgrade grade {name}", [listed(ungraded)])
     if pages:

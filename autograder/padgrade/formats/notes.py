@@ -258,8 +258,14 @@ class Code(StrEnum):
     EXCUSED = _remark("excused", N_("excused by course staff, so it has no mark"))
     GIVEN = _remark("given", N_("course staff gave this mark, since there is no work to grade"))
     ADJUSTED = _remark("adjusted", N_("course staff adjusted the total by {}"))
+    GIVEN_IN_PART = _remark("given-in-part", N_("course staff gave {} for {}, which is unreadable"))
+    GIVEN_EARLIER = _flag(
+        "given-earlier",
+        N_("a mark of {} no longer counts, since the work or its points changed; it is out of {}"),
+    )
     ADJUSTED_EARLIER = _flag(
-        "adjusted-earlier", N_("the total was adjusted before the work changed")
+        "adjusted-earlier",
+        N_("it was adjusted by {} before the work or its points changed; it is out of {}"),
     )
     ANSWER_CHANGED = _flag(
         "answer-changed", N_("{} was marked by hand before its answer or its points changed")

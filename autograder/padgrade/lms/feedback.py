@@ -73,7 +73,8 @@ def plan_deliveries(
     if absent := _absent(platform, marks.students):
         plan.left_out[_why_absent(platform, sent)] += absent
     for student in sent:
-        if student.endings == {Ending.MISSING}:
+        is_reached = platform is Platform.FOLDER and student.given is not None
+        if student.endings == {Ending.MISSING} and not is_reached:
             plan.left_out[_("No work is under their name")].append(student.label)
         elif platform is Platform.FOLDER:
             plan.planned.append(Delivery(student, safe_name(student.id)))

@@ -10,7 +10,7 @@ import itertools
 import time
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -35,6 +35,7 @@ from padgrade.formats.files import (
     shortened,
 )
 from padgrade.formats.notes import Code, Note, Unreadable
+from padgrade.formats.table import match_key
 from padgrade.formats.text import decode_text
 from padgrade.lms.downloads import Download, Origin, Upload, find_uploads
 from padgrade.lms.history import Arrival, History
@@ -82,6 +83,7 @@ def import_download(assignment: Assignment, facts: Facts, source: Path) -> Impor
         )
         uploads = _find_uploads(download, packed)
         _require_this_assignment(assignment, source, uploads, packed)
+        _require_same_numbers(facts, source, [upload.attempt for upload in uploads])
         arrivals = Counter(_add_uploads(assignment, facts, uploads, packed, source).values())
 
         platform = uploads[0].attempt.platform if uploads else Platform.FOLDER
@@ -255,6 +257,24 @@ def _require_this_assignment(
             "Check the download, and the assignment's name."
         )
         raise CourseError(words.format(file=source, assignment=assignment.name))
+
+
+def _require_same_numbers(facts: Facts, source: Path, uploaded: list[Attempt]) -> None:
+    """Refuse a download of another Moodle assignment, in which each number is someone else's."""
+
+    def names(attempts: Iterable[Attempt]) -> dict[str, str]:
+        own = (each for each in attempts if each.platform is Platform.MOODLE)
+        found = {each.platform_id: "".join(sorted(match_key(each.name))) for each in own}
+        return found if len(set(found.values())) > 1 else {}  # or else marking is anonymous
+
+    old, new = names(itertools.chain(*facts.attempts.values())), names(uploaded)
+    known = old.keys() & new.keys()
+    if len(known) > 1 and all(old[number] != new[number] for number in known):
+        words = _(
+            "{file} seems to be from another Moodle assignment, since its numbers are other "
+            "people's here. Nothing was imported. Give each Moodle assignment one of its own."
+        )
+        raise CourseError(words.format(file=source))
 
 
 @contextlib.contextmanager

@@ -28,9 +28,9 @@ class SentMarks:
             if each.kind is DecisionKind.SEND and each.subject.startswith(self.prefix):
                 self.earlier.setdefault(each.subject.removeprefix(self.prefix), []).append(each)
 
-    def is_correction(self, row: str, value: list[object]) -> bool:
-        """Return whether something else was last sent to the row with this id."""
-        return row in self.earlier and self.earlier[row][-1].value != value
+    def last(self, row: str) -> list[object] | None:
+        """Return what was last sent to the row with this id."""
+        return self.earlier[row][-1].value if row in self.earlier else None
 
     def is_newer_than(self, row: str, cell: str) -> bool:
         """Return whether a row was sent after this sheet, in which it has `cell`, was saved.

@@ -19,6 +19,7 @@ from padgrade.marks.records import Platform
 from padlib.language import N_, _
 
 EXCUSED = {"ex", "n/a", "exempt", "exempted", "excused"}
+SENT_AS_EXCUSED: list[object] = ["EX", False]
 
 ALLOW_UPDATING = N_(
     'If Moodle is not in English, tick "Allow updating records that have been modified more '
@@ -57,11 +58,13 @@ class Change(NamedTuple):
     match: RowMatch
     before: str
     after: str
+    is_platforms: bool  # what it held is no mark that we sent
 
     @property
     def is_same(self) -> bool:
         """Whether the platform has that mark already."""
-        return bool(self.before) and read_number(self.before) == read_number(self.after)
+        before, after = read_number(self.before), read_number(self.after)
+        return self.before == self.after if after is None else before == after
 
 
 class GradeSheet:
@@ -78,6 +81,7 @@ class GradeSheet:
         self.skips_stale_rows = self.is_moodle and self.table.column("Identifier") is not None
         self.notices: dict[str, list[str]] = defaultdict(list)  # who, by what is to be said of them
         self.advice: list[str] = []  # about the sheet as a whole
+        self.scale = 1.0  # from our points to the column's
         self.changes: list[Change] = []
         self.sent: dict[Column, SentMarks] = {}
         self.filled: set[str] = set()  # the ids of the rows that are given a mark
@@ -140,14 +144,16 @@ class GradeSheet:
         leaving = outgoing(marks, self.provisional, is_sheet=True)
         scores = {each.id: each.score for each in leaving.sent if each.score is not None}
         ours = marks.students[0].max_score if marks.students else 0
-        scale = column.out_of / ours if column.out_of and ours else 1
+        self.scale = scale = column.out_of / ours if column.out_of and ours else 1
         decimal_mark, filled = self._decimal_mark(), set()
         for match in matches.found:
             row, student = match.row, match.student
-            if row.cells.text(column.position).casefold() in EXCUSED or row.is_locked:
+            is_exempt = row.cells.text(column.position).casefold() in EXCUSED
+            is_ours = self.sent[column].last(row.platform_id) == SENT_AS_EXCUSED
+            if row.is_locked or (is_exempt and not is_ours):
                 self.notices[_("Excused or locked, so left as it was")].append(match.label)
             elif student.is_excused and self.platform is Platform.CANVAS:
-                self._write(match, column, "EX", ["EX", False])
+                self._write(match, column, "EX", SENT_AS_EXCUSED)
                 filled.add(row.platform_id)
             elif student.is_excused:
                 self.notices[_("Excused here, which this sheet cannot say")].append(match.label)
@@ -209,14 +215,16 @@ class GradeSheet:
                 self.notices[_("Comments were added after the one in the sheet")].append(who)
 
         value = [mark, bool(student.pending), *comments]
-        if self.is_moodle and self.sent[column].is_correction(row.platform_id, value):
+        if self.is_moodle and self.sent[column].last(row.platform_id) not in (None, value):
             self._require_fresh(match, column)
         self._write(match, column, cell, value)
 
     def _write(self, match: RowMatch, column: Column, cell: str, value: list[object]) -> None:
         held = match.row.cells.text(column.position)
         self.table.put(match.row.cells, column.position, cell)
-        self.changes.append(Change(match, held, cell))
+        number, last = read_number(held), self.sent[column].last(match.row.platform_id)
+        is_platforms = number is not None and not (last and last[0] == number)
+        self.changes.append(Change(match, held, cell, is_platforms))
         self.sent[column].add(match.student, match.row.platform_id, value, [held, cell])
 
     def _require_fresh(self, match: RowMatch, column: Column) -> None:

@@ -30,6 +30,7 @@ from padgrade.marks.records import (
     Worksheet,
 )
 from padgrade.marks.students import learn_authors
+from padlib.language import _
 
 SAVING = 120  # seconds by which a worksheet's time may differ from that of the file in the zip
 JOINED = (
@@ -231,20 +232,23 @@ def _team(facts: Facts, members: list[SheetRow], names: Counter[str]) -> Team | 
 
 def _news(assignment: Assignment, attempt: Attempt, sheet: Worksheet) -> Iterator[tuple[str, str]]:
     if sheet.is_draft:
-        yield "Graded, though only a draft in Moodle", ""
+        yield _("Graded, though only a draft in Moodle"), ""
     if sheet.is_removed:
-        yield (
-            "Moodle shows no submission any more. To keep the mark, use padgrade resolve",
-            "",
-        )
+        yield _("Moodle shows no submission any more. To keep the mark, clear its flag"), ""
     if sheet.later_time and attempt.caveat not in (Caveat.EARLIER, Caveat.CHOSEN):
-        cure = "If the files are the same, padgrade resolve gives them the later time"
-        yield f"Handed in again after your download, so download again. {cure}", ""
+        words = _(
+            "Handed in again after your download, so download again. If the files are the same, "
+            "clearing the flag gives them the later time"
+        )
+        yield words, ""
     if not (ours := assignment.policy.due):
         return
     if sheet.unreadable_time:
-        cure = "Download the worksheet again in English, and do not save it from a spreadsheet"
-        yield f"The time of handing in cannot be read. {cure}", sheet.unreadable_time
+        words = _(
+            "The time of handing in cannot be read. Download the worksheet again in English, and "
+            "do not save it from a spreadsheet"
+        )
+        yield words, sheet.unreadable_time
     theirs = read_time(assignment.course.settings, assignment.policy, sheet.due)
     if theirs and theirs > ours:
-        yield "Given more time in Moodle", f"until {theirs:%Y-%m-%d %H:%M}"
+        yield _("Given more time in Moodle"), _("until {}").format(f"{theirs:%Y-%m-%d %H:%M}")

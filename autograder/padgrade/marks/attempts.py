@@ -248,6 +248,8 @@ def keep_only(assignment: Assignment, facts: Facts, student: str, kept: list[Att
         return
     if submitted.exists():
         _move_to_archive(assignment, counted, submitted)
+        with contextlib.suppress(OSError):  # unless it has other work of theirs
+            assignment.course.path("submitted", ".", folder_name(student)).rmdir()
     counting = facts.attempt(student)
     if kept and (files := _archive(assignment, student) / str(counting.number)).exists():
         incoming_folder(assignment, counting).parent.mkdir(parents=True, exist_ok=True)

@@ -50,7 +50,8 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
             timing.question = Question(Topic.DAYS, timing.attempt.student, Doubt.UNCLAIMED)
         _apply_decisions(facts, student)
         flags.clear_accepted(facts, student)
-        several = student.notebooks if len(student.notebooks) > 1 else []
+        is_given = any(each.code is Code.GIVEN_IN_PART for each in student.remarks)
+        several = student.notebooks if len(student.notebooks) > 1 and not is_given else []
         if len({each.earned is None for each in several if each.max_score}) > 1:
             student.remarks.append(note(Code.PARTLY_MARKED))
             flags.clear_accepted(facts, student)
@@ -67,18 +68,45 @@ def unclaimed_extensions(assignment: Assignment, students: Iterable[StudentMarks
 
 
 def _apply_decisions(facts: Facts, student: StudentMarks) -> None:
-    """Excuse them, or change their total. A total that was given lapses when new work comes."""
-    ids = dict.fromkeys([student.roster_id, student.attempt.student, student.id])  # as they were
+    """Excuse them, or change their total. If its work or points have changed since, flag that."""
+    group = student.work.student if student.work.worksheet.members else ""
+    ids = dict.fromkeys([student.roster_id, student.attempt.student, group, student.id])
     made = [each for id in ids if id for each in facts.decisions.get(id, [])]
     latest = {(each.kind, each.subject): each for each in sorted(made, key=lambda each: each.id)}
     if excuse := latest.get((DecisionKind.EXCUSE, "")):
         student.is_excused = excuse.value
-    given, added = (latest.get((DecisionKind.ADJUST, how)) for how in (TO, BY))
-    if given and given.basis == student.files and student.can_be_given_a_total:
-        student.given = float(given.value)
-    elif added and float(added.value) and student.earned is not None:
-        student.adjustment = float(added.value)
-        student.remarks += [note(Code.ADJUSTED_EARLIER)] * (added.basis != student.files)
+    now, out_of = student.adjustment_basis, f"{student.max_score:g}"
+    if given := latest.get((DecisionKind.ADJUST, TO)):
+        points = float(given.value)
+        is_for_this_work = given.basis["files"] == student.files and student.ungradable
+        if is_for_this_work and (given.basis == now or not points):
+            _give(student, points)
+        elif points:  # whereas a 0 simply gives way
+            student.remarks.append(note(Code.GIVEN_EARLIER, f"{points:g}", out_of))
+    added = latest.get((DecisionKind.ADJUST, BY))
+    if (
+        added
+        and (points := float(added.value))
+        and student.given is None
+        and student.earned is not None
+    ):
+        student.adjustment += points
+        if added.basis != now:
+            student.remarks.append(note(Code.ADJUSTED_EARLIER, f"{points:+g}", out_of))
+
+
+def _give(student: StudentMarks, points: float) -> None:
+    """Give points for what could not be graded. Any notebook that could keeps its own marks."""
+    if not any(each.result.ran for each in student.notebooks):
+        student.given = points
+        return
+    ungradable = [each.name for each in student.ungradable]
+    student.notebooks = [
+        replace(n, result=replace(n.result, state=Ending.MISSING)) if n.name in ungradable else n
+        for n in student.notebooks
+    ]
+    student.adjustment = points
+    student.remarks.append(note(Code.GIVEN_IN_PART, f"{points:g}", ", ".join(ungradable)))
 
 
 def _about_strays(facts: Facts, student: StudentMarks) -> Iterator[Question]:

@@ -136,11 +136,12 @@ def accept_flags(
         dict[GradedCell, ManualMark](),
     )
     cleared = {student.id: list[str]() for student in students}
-    for student in (student for student in students if student.endings != {Ending.MISSING}):
+    for student in students:
+        has_work = student.endings != {Ending.MISSING}
         open_flags = [each for each in flags.open_flags(student) if only in (None, each[1].code)]
         for _notes, flag, marks in open_flags:
-            if flag.code is Code.NO_STUDENT_ID:  # which leaves no mark to accept
-                continue
+            if flag.code is Code.NO_STUDENT_ID or not (has_work or flag.code is Code.GIVEN_EARLIER):
+                continue  # there is no mark to accept
             decisions.append(flags.acceptance(student, flag, marks))
             cleared[student.id].append(str(flag))
             confirmed |= {each.cell: each for each in _as_they_stand(student, flag.holds)}
@@ -194,18 +195,21 @@ def excuse(
 def adjust(
     assignment: Assignment, students: Collection[StudentMarks], how: str, points: float, reason: str
 ) -> None:
-    """Change totals BY some points, or set TO them the totals of work that could not be graded."""
+    """Change totals BY some points, or set TO them the mark for work that could not be graded."""
     if not reason.strip():
         raise CourseError(_("Give a reason. It is kept with the decision, for staff only."))
     for student in students:
-        if student.can_be_given_a_total != (how == TO):
+        if bool(student.ungradable) != (how == TO):
             graded = _("{student} has graded work. Adjust it by some points, or mark a question.")
             ungraded = _("{student} has no graded work to adjust. Give it a whole mark.")
             raise CourseError((graded if how == TO else ungraded).format(student=student.id))
-        least, most = 0 if how == TO else -student.max_score, student.max_score
+        most = sum(each.max_score for each in student.ungradable) or student.max_score
+        least = 0 if how == TO else -most
         if math.isnan(points) or not least <= points <= most:
             words = _("Give a number from {least} to {most}.")
             raise CourseError(words.format(least=f"{least:g}", most=f"{most:g}"))
-    decisions = (Decision(s.id, DecisionKind.ADJUST, how, repr(points), s.files) for s in students)
+    decisions = (
+        Decision(s.id, DecisionKind.ADJUST, how, repr(points), s.adjustment_basis) for s in students
+    )
     with write_transaction(assignment) as store:
         store.put(signed(decisions, reason))

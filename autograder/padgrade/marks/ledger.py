@@ -27,6 +27,9 @@ def load_facts(assignment: Assignment) -> Facts:
     migrate(assignment.course)
     with assignment.course.transaction() as db:
         facts = Store(db, assignment.name).load(assignment)
+        for id in Store(db, assignment.name).withdrawn_students() if has_tables(db) else []:
+            facts.students.pop(id, None)
+            facts.in_gradebook.pop(id, None)
     if not assignment.course.database.is_served:
         assignment.course.database.back_up()  # of what was entered in formgrader
     return facts

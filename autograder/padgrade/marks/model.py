@@ -190,9 +190,16 @@ class StudentMarks:
         return [notebook.files for notebook in self.notebooks]
 
     @property
-    def can_be_given_a_total(self) -> bool:
-        """Whether their work is missing or unreadable, so that only a person can give it a mark."""
-        return self.endings == {Ending.MISSING} or Ending.UNREADABLE in self.endings
+    def adjustment_basis(self) -> dict[str, object]:
+        """What an adjustment is about."""
+        return {"files": self.files, "out_of": self.max_score}
+
+    @property
+    def ungradable(self) -> list[NotebookMarks]:
+        """What only a person can give a mark: all if nothing ran, or else what is unreadable."""
+        if self.endings <= {Ending.MISSING, Ending.UNREADABLE}:
+            return self.notebooks
+        return [each for each in self.notebooks if each.result.state is Ending.UNREADABLE]
 
     @property
     def earned(self) -> float | None:

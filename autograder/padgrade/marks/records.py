@@ -210,7 +210,8 @@ class DecisionKind(StrEnum):
     SEND = auto()  # "platform/row"; what was written into that row; its cells, and the mark
     EXCUSE = auto()  # ""; whether they are excused
     ADJUST = auto()  # BY or TO; the points, as text; the work that it was about
-    MOVE = auto()  # ""; the rows of the attempts that it changed; their numbers before and after
+    IMPORT = auto()  # the download's name; "". The moves that it made are in the same action.
+    MOVE = auto()  # ""; the attempts that it changed, as their rows were; those that it added
     SET = auto()  # a file's path; the keys that lead to a setting, and its TOML; the TOML before
     UNDO = auto()  # the id of the decision that it takes back
 

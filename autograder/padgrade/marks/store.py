@@ -91,6 +91,13 @@ class Store:
             facts.last_run = next((row["marks"] for row in self._select(schema.LAST_RUNS)), {})
         return facts
 
+    def withdrawn_students(self) -> set[str]:
+        """Return those who are known only by attempts that have been withdrawn."""
+        attempts, query = schema.ATTEMPTS.c, select(schema.ATTEMPTS.c.student)
+        if not (found := set(self.db.scalars(query.where(attempts.caveat == Caveat.WITHDRAWN)))):
+            return found
+        return found - set(self.db.scalars(query.where(attempts.caveat != Caveat.WITHDRAWN)))
+
     def log(self, students: Collection[str] | None = None) -> list[Decision]:
         """Return the decisions about these students or about all, undone ones too, in order."""
         return [schema.from_row(row, Decision) for row in self._select(schema.DECISIONS, students)]

@@ -193,7 +193,7 @@ def to_do(marks: ClassMarks) -> list[str]:
 def notices(marks: ClassMarks) -> list[str]:
     """Return what the instructor should know that keeps no mark pending."""
     found = [*_about_files(marks), *_about_students(marks), *marks.advice]
-    if stopped := [student.id for student in marks.students if _was_stopped(student)]:
+    if stopped := [student.label for student in marks.students if _was_stopped(student)]:
         words = _(
             "Lost marks to code that hung, crashed or passed a limit: {}. If right answers need "
             "more, raise timeout or memory_gb in course.toml, and grade again."

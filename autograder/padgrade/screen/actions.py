@@ -19,6 +19,7 @@ from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import BY, TO, DecisionKind, Platform, Topic
 from padgrade.marks.term import term_marks
 from padgrade.reports import export
+from padgrade.reports.summary import listed
 from padgrade.screen.jobs import Job, Order
 from padgrade.screen.state import Download, Request, stamp, students_stamp
 from padgrade.workflow import history, returning, settings
@@ -35,7 +36,8 @@ def decision(decide: Callable[[Request], object]) -> Callable[[Request], Reply]:
     @functools.wraps(decide)
     def action(request: Request) -> Reply:
         with request.screen.deciding:
-            start = now()
+            start, job = now(), request.screen.job
+            request.screen.job = job if job and job.is_running else None  # its report is old news
             decide(request)
             request.note_change()
             latest = history.read_history(request.course, request.name)[:1]
@@ -43,7 +45,9 @@ def decision(decide: Callable[[Request], object]) -> Callable[[Request], Reply]:
             return {"said": _("Nothing needed changing.")}
         [made] = latest
         undo = {"assignment": request.name, "number": made.first.id} if made.can_be_undone else None
-        return {"said": _("Saved. {what}").format(what=made.words[0]), "undo": undo}
+        said = _("Saved. {what}").format(what=listed(made.words, 2, "; "))
+        many = _("{} ({} students)").format(said, len(made.students)) if made.students[1:] else said
+        return {"said": many, "undo": undo}
 
     return action
 
@@ -222,7 +226,9 @@ def feedback_of(request: Request, sheet: GradeSheet | None) -> returning.Feedbac
     )
     platform = Platform(request["format"]) if request["format"] in UPLOAD_STEPS else platform
     rows = sheet.layout.rows if sheet and sheet.is_moodle and platform is Platform.MOODLE else None
-    return returning.Feedback.of(request.marks, platform, rows, bool(request["provisional"]))
+    return returning.Feedback.of(
+        request.marks, platform, rows, bool(request["provisional"]), bool(request["changed"])
+    )
 
 
 def _require_as_shown(request: Request) -> None:

@@ -17,7 +17,6 @@ from padgrade.execution import tuning, workers
 from padgrade.execution.runtimes import UNCONFINED, Sandbox
 from padgrade.formats.files import delete
 from padgrade.lms.sheets import GradeSheet
-from padgrade.lms.worksheet import record_worksheet
 from padgrade.marks.ledger import class_marks, graded_assignments
 from padgrade.marks.records import Platform
 from padgrade.reports import tallies
@@ -123,17 +122,20 @@ def _grade(course: Course, order: Order, options: GradeOptions, tell: Tell) -> N
 
     tell("stage", _("Reading what was handed in"))
     assignment = Assignment.open(course, order.name)
+    if (kept := kept_sheet(assignment)) and kept.platform is Platform.MOODLE:
+        options = options._replace(worksheet=GradeSheet(*kept).layout.rows)
     with workers.local(order.jobs, order.sandbox) as pool:
         run = grade_assignment(
             assignment, pool, options, lambda line: tell("said", line), show_progress
         )
-    if (kept := kept_sheet(assignment)) and kept.platform is Platform.MOODLE:
-        record_worksheet(assignment, GradeSheet(*kept).layout.rows)
     if run.ran or not options.download:
         tell("said", _("Graded just now: {number}.").format(number=run.ran))
     if run.moved:
         tell(
-            "said", _("Marks that moved: {marks}.").format(marks=listed(run.moved, MAX_MOVED, "; "))
+            "said",
+            _("Marks that have moved since it was last graded: {marks}.").format(
+                marks=listed(run.moved, MAX_MOVED, "; ")
+            ),
         )
     if course.sandbox is Sandbox.NONE:
         tell("said", UNCONFINED)

@@ -80,9 +80,10 @@ def marking(request: Request) -> str:
     marks = request.marks
     if not request["question"]:
         questions = written_questions(marks.assignment, with_tests=True)
-        answers = {each: _to_mark(marks, each) for each in questions}
+        groups = {each: _groups(marks, each) for each in questions}
+        answers = {each: [answer for group in groups[each] for answer in group] for each in groups}
         left = {each: sum(answer.needs_a_mark for answer in answers[each]) for each in questions}
-        return request.render("questions.html", answers=answers, left=left)
+        return request.render("questions.html", groups=groups, answers=answers, left=left)
 
     question, entries = find_question(marks.assignment, request["question"]), []
     rubric = load_rubrics(marks.assignment, [question])[0][question.name]
@@ -90,18 +91,12 @@ def marking(request: Request) -> str:
         seen = {
             _code(marks, each.notebook.owner): state_of(marks.facts, _cell(each)) for each in group
         }
-        given = None if group[0].mark.is_outdated else _given(marks.facts, _cell(group[0]))
+        mark = group[0].mark  # one that is outdated, with its comment, was for another answer
+        given = None if mark.is_outdated else _given(marks.facts, _cell(group[0]))
+        draft = "" if given or mark.is_outdated else mark.entry.comment
+        about = {"question": question.name, "out_of": question.points, "versions": seen}
         entries.append(
-            {
-                "id": f"{question.name}-{min(seen)}",
-                "question": question.name,
-                "out_of": question.points,
-            }
-            | {
-                "versions": seen,
-                "given": given,
-                "draft": "" if given else group[0].mark.entry.comment,
-            }
+            about | {"id": f"{question.name}-{min(seen)}", "given": given, "draft": draft}
         )
     facts = {
         "head": {
@@ -111,6 +106,7 @@ def marking(request: Request) -> str:
         },
         "question": question.name,
         "rubrics": {question.name: msgspec.to_builtins(rubric)},
+        "rubric": stamp(rubric),
         "answers": entries,
     }
     free = next((key for key in KEYS if key not in rubric), "")
@@ -163,7 +159,8 @@ def give(request: Request) -> dict[str, Any]:
     seen = {cells[code]: states[code] for code in states}
 
     score, comment = request.number("mark") if request["mark"] else None, request["comment"]
-    if line := load_rubrics(assignment, [question])[0][question.name].get(request["line"]):
+    rubric = load_rubrics(assignment, [question])[0][question.name]
+    if line := rubric.get(request["line"]):
         score, comment = line.mark, comment if request["is_own"] else line.comment  # as it is now
     key = request["line"] if line else ""
     given = [ManualMark(*cell, score, comment, key) for cell in seen]
@@ -177,6 +174,7 @@ def give(request: Request) -> dict[str, Any]:
     changed = [cell for cell in seen if now[cell] != seen[cell]] or list(seen)
     return {
         "is_saved": is_saved,
+        "rubric": stamp(rubric),
         "is_other_work": any(now[cell].split("/")[0] != seen[cell].split("/")[0] for cell in seen),
         "versions": {code: now[cell] for code, cell in cells.items()},
         "given": _given(facts, changed[0]),

@@ -231,18 +231,27 @@ def serve(
 
         async def run() -> None:
             server = tornado.httpserver.HTTPServer(
-                application(screen, port, token), max_body_size=MAX_FORM
+                application(screen, port, token), max_body_size=MAX_FORM, chunk_size=2**20
             )
             server.add_sockets(sockets)
+            loop, ended = asyncio.get_running_loop(), asyncio.Event()
+
+            def end(number: int, _frame: object) -> None:
+                signal.signal(number, signal.default_int_handler)  # so that a second one is final
+                loop.call_soon_threadsafe(ended.set)
+
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, end)
             say(f"The screen for {screen.root} is at this address. Keep it to yourself.")
             say(f"  {address}")
             say("Each decision is saved as it is made. To stop, press Ctrl-C.")
             threading.Thread(target=_load_slow_libraries, daemon=True).start()
             if open_browser:
                 _open_in_browser(address, Path(scratch))
-            await asyncio.Event().wait()
+            await ended.wait()
+            server.stop()
+            await server.close_all_connections()
 
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with contextlib.suppress(KeyboardInterrupt), screen.running():
             asyncio.run(run())
 

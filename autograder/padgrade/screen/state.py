@@ -21,7 +21,7 @@ import msgspec
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
-from padgrade.course.roster import read_roster
+from padgrade.course.roster import Roster, read_roster
 from padgrade.errors import CourseError
 from padgrade.execution.runtimes import Sandbox
 from padgrade.marks.deciding import Conflict
@@ -71,7 +71,7 @@ SCREENS = PAGES.overlay(
 )
 SCREENS.globals |= {"PENDING": PENDING, "stamp": stamp, "students_stamp": students_stamp}
 SCREENS.tests["contains"] = operator.contains
-SCREENS.filters |= {"clock": _clock, "json": json.dumps}
+SCREENS.filters |= {"get": dict.get, "clock": _clock, "json": json.dumps}
 
 
 class Download(NamedTuple):
@@ -111,7 +111,7 @@ class Screen:
 
     def plain(self, error: Exception | str) -> str:
         """Return an error's message, with a dropped file under the name that its owner knows."""
-        words = re.sub(rf"{re.escape(str(self.scratch))}[/\\]\w+[/\\]?", "", str(error))
+        words = re.sub(rf"{re.escape(str(self.scratch))}[/\\]\w+[/\\]?(\.all.)?", "", str(error))
         if isinstance(error, OSError):
             return _("{error}. Check the permissions and the free space.").format(error=words)
         return words
@@ -225,6 +225,16 @@ class Request:
             raise Conflict(
                 _("This has changed since the page was opened, so nothing was saved. Reload it.")
             )
+
+    @functools.cached_property
+    def roster(self) -> Roster:
+        """The class list."""
+        return read_roster(self.course.settings)
+
+    def roster_name(self, id: str) -> str:
+        """Return the name that the class list has for an id, or else that id."""
+        row = self.roster.students.get(self.roster.ids.find(id))
+        return row.name if row and row.name and row.name not in id else id
 
     def note_change(self) -> None:
         """Remember that the assignment's pages on the disk may be behind."""

@@ -1,7 +1,7 @@
 """Group all that keeps marks pending by its cause, and find the evidence for each item."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from padgrade.submission.finding import FoundNotebook
 from padgrade.submission.modules import IS_PYTHON
 
 MAX_TEXT, MAX_FILES = 20_000, 8  # that are shown of one attempt
+CONTEXT = 2  # lines on each side of one that differs
 OF_RIVALS = (Code.GROUP_DIFFERS, Code.TWO_FOLDERS)  # of whom one's work may count for all
 NAMING_OTHERS = (*OF_RIVALS, Code.FITS_CLASSMATE, Code.ID_SHARED, Code.OWN_ID_SHARED)
 
@@ -112,6 +113,12 @@ def _waits_on(student: StudentMarks) -> Iterator[tuple[str, str, object, Note | 
         for name, mark in student.marks.items():
             if id(mark) in waiting and not (mark.is_withheld and mark.id in held):
                 yield "withheld" if mark.is_withheld else "unmarked", name, student.id, None
+
+
+def is_being_marked(marks: ClassMarks) -> bool:
+    """Return whether any written answer has a mark from a person."""
+    own = (mark for student in marks.students for mark in student.marks.values())
+    return any(mark.entry.manual is not None and not mark.verdict for mark in own)
 
 
 def failures(students: list[StudentMarks]) -> list[Note]:
@@ -222,3 +229,19 @@ def differing(works: list[Work]) -> list[Work]:
     """Return each piece of work without the answers that they all have alike, unless all are."""
     names = [name for work in works for name in work if len({w.get(name) for w in works}) > 1]
     return [{name: work.get(name, "") for name in names} for work in works] if names else works
+
+
+def contrast(text: str, rivals: Iterable[str | None]) -> Iterator[tuple[str, bool]]:
+    """Yield each line, and whether a rival lacks it. Long stretches that all share are left out.
+
+    >>> list(contrast("\\n".join("abcdeX"), ["\\n".join("abcdeY")]))
+    [('…', False), ('d', False), ('e', False), ('X', True)]
+    """
+    lines, others = text.split("\n"), [set((each or "").split("\n")) for each in rivals]
+    differ = {i for i, line in enumerate(lines) if any(line not in each for each in others)}
+    near = {i + step for i in differ for step in range(-CONTEXT, CONTEXT + 1)}
+    for i, line in enumerate(lines):
+        if i in near or not differ:
+            yield line, i in differ
+        elif i == 0 or i - 1 in near:
+            yield "…", False

@@ -20,7 +20,7 @@ from padgrade.workflow import returning, settings
 from padgrade.workflow.grading import GradeOptions
 from padlib.language import _
 
-MAX_UPLOAD = 8 * 2**30  # bytes, in all that is dropped at once
+MAX_UPLOAD = 4 * 2**30  # bytes, in all that is dropped at once
 SHEETS = (".csv", ".tsv", ".txt", ".xls", ".xlsx")
 
 
@@ -62,7 +62,7 @@ def take(request: Request) -> Reply:
                 )
             )
         source = _as_download(request, folder, work) if work else None
-        said = [line for sheet in sheets for line in _take_sheet(request, sheet)]
+        said = [line for sheet in sheets for line in _take_sheet(request, sheet, not work)]
         if source:
             old = returning.kept_sheet(request.assignment)
             if (
@@ -76,9 +76,11 @@ def take(request: Request) -> Reply:
     return {"said": " ".join(said)}
 
 
-def _take_sheet(request: Request, path: Path) -> list[str]:
-    sheet = GradeSheet(platform := platform_of(path), path)
-    _marks, said = returning.marks_with_sheet(request.assignment, sheet, request.screen.if_busy)
+def _take_sheet(request: Request, path: Path, is_alone: bool) -> list[str]:
+    """Keep a sheet. Moodle's times are recorded now, or else once the work with it is graded."""
+    sheet, said = GradeSheet(platform := platform_of(path), path), list[str]()
+    if is_alone:
+        said = returning.marks_with_sheet(request.assignment, sheet, request.screen.if_busy)[1]
     returning.keep_sheet(request.assignment, platform, path)
     path.unlink()
     request.note_change()
@@ -101,7 +103,7 @@ def _as_download(request: Request, folder: Path, work: list[Path]) -> Path:
         raise CourseError(words.format(file=first.name))
     if is_alone and first.is_file() and first.suffix.lower() != ".py":
         return first
-    source = first if is_alone and first.is_dir() else folder / ".together"
+    source = first if is_alone and first.is_dir() else folder / ".all" / _("dropped files")
     home = (
         source / request.marks.find([request["student"]])[0].folder
         if request["student"]

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from padgrade.course.due_dates import joint_policy
-from padgrade.course.roster import read_roster
 from padgrade.errors import CourseError
 from padgrade.formats.archives import pack
 from padgrade.formats.table import match_key
 from padgrade.lms.feedback import UPLOAD_STEPS
 from padgrade.lms.importing import MAX_ENTRIES
+from padgrade.lms.layouts import read_number
 from padgrade.lms.sheets import UnclearColumn
 from padgrade.marks import flags, ledger
 from padgrade.marks.attempts import files_of
@@ -63,7 +63,7 @@ def term(request: Request) -> str:
         released={name for name in names if any(course.path("release", name).glob("*"))},
         tallies={name: tallies.last_known(course, name) for name in names},
         zones=_zones(),
-        listed=len(read_roster(course.settings)),
+        listed=len(request.roster),
     )
 
 
@@ -218,10 +218,16 @@ def returning(request: Request) -> str:
         except CourseError as cause:
             error = str(cause).replace(str(sheet.table.path), sheet.table.path.name)
     changes = [each for each in sheet.changes if not each.is_same] if sheet else []
-    rows, page, last = request.paged(sorted(changes, key=lambda each: not each.before), ROWS)
+    rows, page, last = request.paged(sorted(changes, key=lambda each: not each.is_platforms), ROWS)
     held = outgoing(marks, bool(request["provisional"]), is_sheet=True).held
     reasons = [(student, student.pending) for student in held]
     feedback = feedback_of(request, sheet)
+
+    def kept(student: StudentMarks, cell: str) -> float:
+        """Return the adjustment that gives a student the mark in this cell."""
+        wanted = (read_number(cell) or 0) / (sheet.scale if sheet else 1)
+        return round(wanted - (student.earned or 0) + student.penalty, 4)
+
     return request.render(
         "return.html",
         marks=marks,
@@ -232,6 +238,7 @@ def returning(request: Request) -> str:
         rows=rows,
         page=page,
         last=last,
+        kept=kept,
         held=held,
         waiting={r: own for r in Pending if (own := [s for s, pending in reasons if r in pending])},
         feedback=feedback,

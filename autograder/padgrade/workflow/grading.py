@@ -8,10 +8,14 @@ from typing import NamedTuple
 from padgrade.course.assignments import Assignment
 from padgrade.course.tasks import grading_task
 from padgrade.execution.workers import Workers
-from padgrade.lms.importing import import_download
+from padgrade.lms.importing import Imported, import_download
+from padgrade.lms.layouts import SheetRow
+from padgrade.lms.worksheet import record_worksheet
 from padgrade.marks import ledger
+from padgrade.marks.deciding import moves
 from padgrade.marks.grading import Grader
 from padgrade.marks.model import ClassMarks
+from padgrade.marks.records import Decision, DecisionKind, Facts
 from padgrade.reports import summary
 from padgrade.reports.copies import CopyGroup
 from padgrade.reports.pages import write_pages
@@ -25,6 +29,7 @@ class GradeOptions(NamedTuple):
     timeout: float | None = None
     force: bool = False
     regroup: bool = False
+    worksheet: list[SheetRow] | None = None  # Moodle's, whose times are recorded afterwards
 
 
 class GradingRun(NamedTuple):
@@ -46,9 +51,7 @@ def grade_assignment(
 ) -> GradingRun:
     """Record what has come in, grade it, and write the pages. The caller holds the lock."""
     with ledger.recording_attempts(assignment, options.regroup) as facts:
-        imported = (
-            import_download(assignment, facts, options.download) if options.download else None
-        )
+        imported = _import(assignment, facts, options.download) if options.download else None
     for line in imported.said if imported else []:
         say(line)
 
@@ -59,7 +62,8 @@ def grade_assignment(
         grader = Grader(assignment, task, facts)
         ran = grader.grade_class(pool, options.force, lambda: show_progress(next(done), total))
 
-    marks = ledger.class_marks(assignment)
+    rows = options.worksheet
+    marks = record_worksheet(assignment, rows)[0] if rows else ledger.class_marks(assignment)
     moved = list(summary.moved_marks(marks.students, marks.facts.last_run))
     with ledger.write_transaction(assignment) as store:
         store.put_last_run(summary.snapshot(marks.students))
@@ -67,3 +71,13 @@ def grade_assignment(
     has_work = not all(student.is_missing for student in marks.students)
     found_nobody = bool(imported and not imported.found_anyone)
     return GradingRun(marks, ran, moved, write_pages(marks) if has_work else [], found_nobody)
+
+
+def _import(assignment: Assignment, facts: Facts, download: Path) -> Imported:
+    """Import a download as one action, so that the wrong one can be taken back."""
+    before = dict(facts.attempts)
+    imported = import_download(assignment, facts, download)
+    if new := [move for move in moves(before, facts.attempts) if move.basis]:
+        for each in ledger.signed([Decision("", DecisionKind.IMPORT, download.name, ""), *new]):
+            facts.decisions.setdefault(each.student, []).append(each)
+    return imported

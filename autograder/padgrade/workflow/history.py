@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -42,10 +43,28 @@ from padlib.language import N_, _
 ANSWERS = {
     Topic.GROUPS: N_("Group work: {}"),
     Topic.ATTEMPT: N_("The attempt that counts: {}"),
-    Topic.LATE: N_("What Canvas's late flags count as: {}"),
+    Topic.LATE: N_("Days to count for each of Canvas's late flags: {}"),
     Topic.COPY: N_("The copy that counts: {}"),
     Topic.DAYS: N_("Days late: {}"),
     Topic.WHOSE: N_("Files are named as for: {}"),
+}
+CHOICES = {
+    "yes": N_("yes"),
+    "no": N_("no"),
+    "keep": N_("the one that did"),
+    "other": N_("the other one"),
+    "none": N_("none"),
+    "platform": N_("whatever Canvas's own late policy says"),
+}
+SETTING_NAMES = {
+    "due": N_("Due"),
+    "extensions": N_("Extension"),
+    "timezone": N_("Time zone"),
+    "roster": N_("Class list"),
+    "mark_written": N_("Written answers are marked"),
+    "percent_per_day": N_("Percent off for each day"),
+    "cap_percent": N_("Percent off at most"),
+    "grace_minutes": N_("Minutes of grace"),
 }
 
 
@@ -87,11 +106,11 @@ class Action:
     def words(self) -> list[str]:
         """What was decided, with each different thing once."""
         if self.undid:
-            return [
-                _("Undid {number}: {what}").format(
-                    number=self.undid.first.id, what=self.undid.words[0]
-                )
-            ]
+            first, is_undoing = self.undid, True
+            while first.undid:
+                first, is_undoing = first.undid, not is_undoing
+            words = _("Undid: {}") if is_undoing else _("Brought back: {}")
+            return [words.format(each) for each in first.words]
         shown = (each for each in self.decisions if each.kind is not DecisionKind.MOVE)
         return list(dict.fromkeys(map(_in_words, shown)))
 
@@ -106,7 +125,9 @@ def _in_words(decision: Decision) -> str:
     if kind is DecisionKind.ACCEPT:
         return _("Accepted the mark, although: {}").format(Note(Code(subject), tuple(value[0])))
     if kind is DecisionKind.ANSWER and subject in ANSWERS:
-        return _(ANSWERS[Topic(subject)]).format(value)
+        return _(ANSWERS[Topic(subject)]).format(
+            _(CHOICES.get(value, value)) if subject != Topic.COPY else value
+        )
     if kind is DecisionKind.ANSWER:
         words = _("{file} is the work of {student}") if value else _("{file} is not to be graded")
         return words.format(file=decision.basis, student=value)
@@ -119,13 +140,27 @@ def _in_words(decision: Decision) -> str:
     if kind is DecisionKind.ADJUST:
         words = _("Adjusted the total by {:+g}") if subject == BY else _("Gave a total of {:g}")
         return words.format(float(value))
+    if kind is DecisionKind.IMPORT:
+        return _("Imported {}").format(subject)
     file, *keys = json.loads(subject)
-    setting = " ".join(keys[2:] if keys[0] == "assignments" else keys)
-    return f"{file}, {setting}: {decision.basis or '–'} → {value or '–'}"
+    if file != SETTINGS:
+        what = _("Rubric of {}, key {}, {}").format(*keys)
+    else:
+        name = "extensions" if "extensions" in keys[-2:-1] else keys[-1]
+        what = _(SETTING_NAMES.get(name, name))
+    return _("{}: {} → {}").format(what, _shown(decision.basis), _shown(value))
+
+
+def _shown(toml: str) -> str:
+    """Return a setting's value without its TOML spelling."""
+    value = tomllib.loads(f"value = {toml}")["value"] if toml else ""
+    return f"{value:%Y-%m-%d %H:%M}" if isinstance(value, datetime) else str(value) or "–"
 
 
 def _moves_files(decision: Decision) -> bool:
-    return decision.kind is DecisionKind.MOVE or decision.subject.startswith(f"{Topic.WHOSE}/")
+    return decision.kind in (DecisionKind.IMPORT, DecisionKind.MOVE) or decision.subject.startswith(
+        f"{Topic.WHOSE}/"
+    )
 
 
 def read_history(course: Course, name: str) -> list[Action]:
@@ -150,6 +185,7 @@ def as_actions(log: list[Decision]) -> list[Action]:
     ids = {each.id for each in stands}
     counts = {each.id for each in {(d.student, d.kind, d.subject): d for d in stands}.values()}
     counts |= {each.id for each in stands if each.kind is DecisionKind.ACCEPT}  # which add up
+    counts -= {each.id for each in stands if each.kind is DecisionKind.IMPORT}  # only its moves do
     groups: dict[tuple[str, str], list[Decision]] = {}
     for each in log:
         groups.setdefault((each.made_at, each.made_by), []).append(each)

@@ -6,12 +6,14 @@ Pages are imported only where they are needed, since their libraries are slow to
 import contextlib
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.leaks import Secrets
 from padgrade.formats.archives import pack
+from padgrade.formats.cells import fingerprint
 from padgrade.formats.files import Files, atomic_write, paths_in
 from padgrade.lms.feedback import Deliveries, Delivery, plan_deliveries
 from padgrade.lms.layouts import SheetRow
@@ -19,7 +21,7 @@ from padgrade.lms.sent import SentMarks
 from padgrade.lms.sheets import GradeSheet
 from padgrade.lms.worksheet import record_worksheet
 from padgrade.marks.ledger import class_marks
-from padgrade.marks.model import ClassMarks
+from padgrade.marks.model import ClassMarks, StudentMarks
 from padgrade.marks.outgoing import Outgoing, outgoing
 from padgrade.marks.records import Platform
 from padgrade.marks.term import LEARNING_PLATFORMS
@@ -90,6 +92,7 @@ class Feedback(NamedTuple):
     platform: Platform
     leaving: Outgoing
     plan: Deliveries
+    unchanged: int  # how many would get what they got before
 
     @classmethod
     def of(
@@ -98,11 +101,20 @@ class Feedback(NamedTuple):
         platform: Platform,
         worksheet: list[SheetRow] | None,
         provisional: bool,
+        only_changed: bool,
     ) -> "Feedback":
         """Work out who gets it, and who does not."""
-        leaving = outgoing(marks, provisional)
+        leaving, sent = outgoing(marks, provisional), SentMarks(marks, "feedback", 0)
+        plan = plan_deliveries(platform, marks, leaving.sent, worksheet)
+        changed = {s.work.student for s in leaving.sent if sent.last(s.id) != _as_told(s)}
+        new = [each for each in plan.planned if each.student.work.student in changed]
+        unchanged = len(plan.planned) - len(new)
         return cls(
-            marks, platform, leaving, plan_deliveries(platform, marks, leaving.sent, worksheet)
+            marks,
+            platform,
+            leaving,
+            replace(plan, planned=new) if only_changed else plan,
+            unchanged,
         )
 
     def as_bytes(self) -> bytes:
@@ -115,8 +127,14 @@ class Feedback(NamedTuple):
         sent = SentMarks(self.marks, "feedback", 0)
         reached = {each.student.work.student for each in self.plan.planned}
         for student in (each for each in self.leaving.sent if each.work.student in reached):
-            sent.add(student, student.id, [student.score, bool(student.pending)], [])
+            sent.add(student, student.id, _as_told(student), [])
         sent.save()
+
+
+def _as_told(student: StudentMarks) -> list[object]:
+    """Return a student's mark, whether it is pending, and a fingerprint of what else they read."""
+    marks = [(mark.score, mark.entry.comment) for mark in student.marks.values()]
+    return [student.score, bool(student.pending), fingerprint(ascii([student.files, marks]))]
 
 
 def _pages(marks: ClassMarks, deliveries: list[Delivery]) -> Files:

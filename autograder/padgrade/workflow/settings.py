@@ -60,11 +60,13 @@ def edited(text: str, file: str, changes: Mapping[Setting, Any]) -> tuple[str, l
     return tomlkit.dumps(document), decisions
 
 
-def change_settings(course: Course, name: str, changes: Mapping[Setting, Any], reason: str) -> None:
+def change_settings(
+    course: Course, name: str, changes: Mapping[Setting, Any], reason: str, student: str = ""
+) -> None:
     """Change `course.toml`, for one assignment or with "" for the course."""
     with writing(course, name) as store:
         text, decisions = edited(read_text(course.settings.path), SETTINGS, changes)
-        store.put(signed(decisions, reason))
+        store.put(signed((replace(each, student=student) for each in decisions), reason))
         write_settings(course, store, text)
 
 
@@ -104,7 +106,7 @@ def extend(
         if until <= due:
             words = _("An extension must end after the class's due time, which is {due}.")
             raise CourseError(words.format(due=f"{due:%Y-%m-%d %H:%M}"))
-    change_settings(course, name, changes, reason)
+    change_settings(course, name, changes, reason, student.id)
 
 
 def extension_key(assignment: Assignment, student: StudentMarks) -> str:

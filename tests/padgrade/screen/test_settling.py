@@ -3,9 +3,11 @@
 import io
 import json
 import os
+import re
 import shutil
 import time
 import zipfile
+from urllib.parse import unquote_plus
 
 import pytest
 
@@ -57,7 +59,7 @@ def test_causes_come_largest_first_and_one_answer_settles_the_like_cases(small_c
     assert "return padlib.same_padding(n, k, s) # 0" in shown and "See all 5" in shown
     assert "# 4" in client.get("todo", cause="flag-calls-library")
 
-    reply = client.press(page, "Accept all 5")
+    reply = client.press(page, "Accept these 5")
     assert [pending for _score, pending in standing(small_course).values()] == [
         ["unreadable"]
     ] + 5 * [[]]
@@ -94,7 +96,10 @@ def test_two_attempts_and_two_partners_are_side_by_side(small_course, client):
     bring(small_course, {f"ann_101_5_{NAME}": solved(split_padding=EXTRA_FIRST)})
     bring(small_course, {"bo.ipynb": solved()})
     page = client.get("todo")
-    assert "total - total // 2, total // 2" in page and "def pad_same" not in page
+    assert (
+        "<mark>    return total - total // 2, total // 2</mark>" in page
+        and "def pad_same" not in page
+    )
     client.press(page, "Count this attempt", nth=1)
     client.wait()
     client.press(client.get("todo"), "each group shares")
@@ -188,7 +193,7 @@ def test_a_mark_that_changes_is_no_longer_returned(small_course, client):
     )
     assert "Choose it above" in client.get("return")
     page = client.get("return", column="Essay (7)")
-    assert "changes 1 of its 2 rows" in page
+    assert "changes the mark in 1 of its 2 rows" in page
     assert client.press(page, "filled sheet").endswith(b"Ann,101,16\nBo,102,16\n")
     assert (
         len(zipfile.ZipFile(io.BytesIO(client.press(page, "Download the feedback"))).namelist())
@@ -254,3 +259,50 @@ def test_the_pages_on_the_disk_and_a_backup_are_up_to_date_when_it_ends(small_co
     assert "9.5 of 10" in feedback(small_course, "ann")
     shutil.copy(max(small_course.glob("backups/*.db")), small_course / "gradebook.db")
     assert standing(small_course) == {"ann": (9.5, [])}
+
+
+def test_a_mark_that_was_entered_on_the_platform_can_be_kept(small_course, client):
+    settle(small_course, "mark_written = false")
+    bring(small_course, {f"ann_101_1_{NAME}": solved()})
+    client.drop({"grades.csv": f"Student,ID,{LESSON} (7)\nPoints,,100\nAnn,101,93.3\n".encode()})
+    client.press(client.get("return"), "Keep the platform's mark")
+    assert client.press(client.get("return"), "filled sheet").endswith(b"Ann,101,93.3\n")
+
+
+def test_every_page_of_the_demo_opens_and_two_copies_of_a_module_are_told_apart(tmp_path):
+    padgrade("demo", course := tmp_path / "demo")
+    right = (course / "submitted/s001/layers/layers.py").read_text()
+    (folder := course / "submitted/s001/layers/old").mkdir()
+    (folder / "layers.py").write_text(right.replace("i * stride, j * stride", "i, j"))
+    grade(course, lesson="layers")
+    with served(course) as process:
+        for name in (LESSON, "11_your_rule", "layers"):
+            client = Client(process.address, name)
+            for id in export(course, name):
+                assert id in client.get("student", id=id) and client.get(
+                    "feedback", id=id, notebook=name
+                )
+            for question in re.findall(r'question=([^"&]+)"', client.get("marking")):
+                for answer in script(
+                    client.get("marking", question=unquote_plus(question)), "facts"
+                )["answers"]:
+                    authors = json.dumps(list(answer["versions"]))
+                    assert (
+                        'class="theirs"'
+                        in client.post("answer-html", question=answer["question"], authors=authors)[
+                            "html"
+                        ]
+                    )
+            assert all(client.get(path) for path in ("assignment", "alike", "todo", "return"))
+
+        page = client.get("todo")
+        assert "<mark>            top, left = i, j</mark>" in page
+        client.press(page, 'value="old/layers.py"')
+        client.wait()
+        wrong = export(course, name)["s001"]
+        assert wrong["final"] and wrong["score"] < wrong["max_score"]
+        last = list(wrong["exercises"])[-1]  # for whose comment nbgrader has no place
+        client.press(
+            client.get("student", id="s001"), f'value="{last}"', mark="0.5", comment="Kept"
+        )
+    assert grade(course, "--force", lesson=name)["s001"]["exercises"][last]["comment"] == "Kept"

@@ -17,6 +17,8 @@ from support import (
     EXTRA_FIRST,
     LESSON,
     NAME,
+    ROOT,
+    blank,
     bring,
     export,
     feedback,
@@ -24,11 +26,13 @@ from support import (
     hand_in,
     mark_by_hand,
     padgrade,
+    saved,
     settle,
     solved,
 )
 
 CHEAT = "def same_padding(n, k, s):\n    return padlib.same_padding(n, k, s)"
+MOODLE = ROOT / "tests/data/moodle"
 LATE = 'timezone = "UTC"\nmark_written = false\n[late]\npercent_per_day = 10\n'
 
 
@@ -304,7 +308,8 @@ def canvas(number, **answers):
 
 
 def test_the_choice_of_an_attempt_is_undone(small_course):
-    settle(course := small_course, "mark_written = false")
+    settle(course := small_course, 'mark_written = false\nroster = "roster.csv"')
+    (course / "roster.csv").write_text("id\n101\n102\n")
     bring(course, canvas(1))
     bring(course, canvas(9, split_padding=EXTRA_FIRST))
     for choice, chosen in [("1", (8, [])), ("none", (None, ["missing"]))]:
@@ -317,7 +322,7 @@ def test_the_choice_of_an_attempt_is_undone(small_course):
     run(course, "answer", "attempt", "1", "--for", "101")
     bring(course, canvas(12, same_padding="def same_padding(n, k, s): return 0, 0"))
     latest = standing(course, "101")
-    assert "have changed since" in undo(course, fails=True) and standing(course, "101") == latest
+    assert "have changed since" in undo(course, 2, fails=True) and standing(course, "101") == latest
 
 
 @pytest.mark.parametrize("owner", ["101", "103", "nobody"])
@@ -332,3 +337,85 @@ def test_a_file_that_went_to_the_wrong_student_is_asked_about_again(small_course
     assert grade(course) == before and "final.ipynb" in run(course, "answer")
     run(course, "answer", "whose", "103")
     assert [standing(course, id)[0] for id in ("101", "103")] == [8, 7]
+
+
+def test_the_wrong_download_is_taken_back_with_its_students(small_course):
+    settle(course := small_course, "mark_written = false")
+    bring(course, canvas(1))
+    before, wrong = (
+        export(course),
+        canvas(9, split_padding=EXTRA_FIRST) | {f"x_999_9_{NAME}": solved()},
+    )
+    bring(course, wrong)
+    after = export(course)
+    assert "Undid: Imported download.zip" in undo(course)
+    assert grade(course) == before != after and "999" in after
+    bring(course, wrong)
+    assert export(course) == after
+
+
+def test_a_given_mark_is_flagged_when_its_work_or_points_change(course):
+    settle(course, "mark_written = false")
+    run(course, "adjust", "cy", "di", "--to", 6, "--reason", "Why")
+    run(course, "adjust", "bo", "--by", -2, "--reason", "Why")
+    hand_in(course, "cy", blank())
+    assert grade(course)["cy"]["pending"] == ["flagged"] and standing(course, "di") == (6, [])
+    settle(course, f"mark_written = false\n[assignments.{LESSON}]\npoints = 80")
+    grade(course)
+    assert [standing(course, id) for id in ("bo", "di")] == [(68, ["flagged"]), (None, ["flagged"])]
+    run(course, "resolve", "bo", "di")
+    assert [standing(course, id) for id in ("bo", "di")] == [(68, []), (None, ["missing"])]
+
+
+def test_a_zero_for_an_unreadable_notebook_leaves_the_other_its_marks(course_with):
+    course = course_with(LESSON, "02_same")
+    settle(course, f'mark_written = false\n[assignments.week]\nlessons = ["{LESSON}", "02_same"]')
+    padgrade("release", "week", "--course", course)
+    hand_in(course, "ann", solved(), "week", NAME)
+    hand_in(course, "ann", saved(solved("02_same"))[:999], "week", "02_same.ipynb")
+    assert "unreadable" in grade(course, lesson="week")["ann"]["pending"]
+    padgrade("adjust", "week", "ann", "--to", 0, "--reason", "Why", "--course", course)
+    assert [grade(course, lesson="week")["ann"][key] for key in ("score", "final")] == [8, True]
+
+
+def test_our_own_exemption_gives_way_and_the_platforms_does_not(course, tmp_path):
+    settle(course, "mark_written = false")
+    run(course, "excuse", "ann")
+    (sheet := tmp_path / "sheet.csv").write_text(f"Student,ID,{LESSON} (7)\nA,ann,\nB,bo,EX\n")
+    run(course, "export", "--format", "canvas", "--sheet", sheet)
+    run(course, "excuse", "ann", "--no-longer")
+    sheet.write_text(f"Student,ID,{LESSON} (7)\nA,ann,EX\nB,bo,EX\n")
+    assert "A,ann,8\nB,bo,EX\n" in run(course, "export", "--format", "canvas", "--sheet", sheet)
+
+
+def test_only_the_feedback_that_has_changed_is_packed_again(course, tmp_path):
+    def packed():
+        run(course, "feedback", "--format", "zip", "--changed", "--output", tmp_path / "a.zip")
+        return [name.split("/")[0] for name in zipfile.ZipFile(tmp_path / "a.zip").namelist()]
+
+    run(course, "adjust", "ann", "bo", "--question", QUESTION, "--to", 2)
+    assert packed() == ["ann", "bo", "cy"]
+    give(course, "bo", 2, "--comment", "Only this is new")
+    assert packed() == ["bo"]
+
+
+def test_another_moodle_assignments_download_is_refused(small_course):
+    bring(small_course, (MOODLE / "padding-1-rexA.zip").read_bytes())
+    before = export(small_course)
+    said = bring(small_course, (MOODLE / "pairs-1.zip").read_bytes(), fails=True)
+    assert "another Moodle assignment" in said and export(small_course) == before
+
+
+def test_a_moodle_groups_members_get_its_mark_although_the_roster_came_later(course_with, tmp_path):
+    def totals(is_roster_first):
+        course, sheet = course_with(LESSON), MOODLE / "pairs-1.csv"
+        rules = ["mark_written = false", f"mark_written = false\nroster = '{sheet}'"]
+        settle(course, rules[is_roster_first])
+        bring(course, (MOODLE / "pairs-1.zip").read_bytes())
+        run(course, "export", "--format", "moodle", "--sheet", sheet)
+        settle(course, rules[True])
+        padgrade("export", "--course", course, "--format", "json", "--output", tmp_path / "a.json")
+        term = json.loads((tmp_path / "a.json").read_text("utf-8"))
+        return {row["student"]: row["total"] for row in term}, sorted(export(course))
+
+    assert totals(False) == totals(True)

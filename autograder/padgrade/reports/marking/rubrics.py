@@ -22,7 +22,7 @@ SAME_QUESTION = 0.8  # how alike its words must be to a lesson's, to get that le
 MAX_WHOLE = 5  # up to these points, a plain rubric has a key for each whole mark
 
 HEAD = f"""\
-# What each key of a marking page gives. Edit this, and run `padgrade mark` again.
+# What each key of a marking page gives. An edit here changes no mark that was given already.
 # [QUESTION.4] is for the key 4, and there may be keys from 0 to 9. `when` is for the marker, and
 # `comment` goes to the student. Marks are scaled from `out_of` to what the question is worth.
 format = {FORMAT}

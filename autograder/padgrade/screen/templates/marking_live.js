@@ -43,9 +43,10 @@ async function showContent(answer) {
 
 // Saving
 
-let timer, sending;
+let timer, sending, isRubricOld;
 
 function keepMark(answer, given, isTyping = false) {
+  byId("saved").hidden = true; // whose Undo is for something earlier
   if (given) marks.set(answer.id, given);
   else marks.delete(answer.id);
   keep(unsent, KIND, answer.id, { given, versions: answer.versions });
@@ -64,13 +65,18 @@ async function sendAll() {
       await sendOne(id, unsent.get(id));
       showFault(byId("trouble"), "");
     } catch (error) {
-      if (!error.isGone) refuse(id, error.message, [[facts.words.reload, () => giveUp(id)]]);
+      say("");
+      if (!error.isGone) refuse(id, error.message, [[facts.words.again, () => {}], [facts.words.drop, () => giveUp(id)]]);
       else {
         showFault(byId("trouble"), `${error.message} ${facts.words.kept}`);
         timer = setTimeout(send, RETRY);
         break;
       }
     }
+  }
+  if (isRubricOld && !unsent.size) {
+    sessionStorage.setItem(SAID, JSON.stringify({ said: facts.words.newRubric }));
+    reloadHere();
   }
   showProgress();
 }
@@ -80,6 +86,7 @@ async function sendOne(id, item) {
   const fields = { mark, comment, line, is_own: comment === ofKey ? "" : "yes" };
   const reply = await (await post("give", { ...about, ...fields, versions: JSON.stringify(item.versions) })).json();
   const { given: theirs, versions } = reply;
+  isRubricOld = reply.rubric !== facts.rubric;
   const answer = answerOf.get(id) ?? {};
   const isThere = !reply.is_other_work && (theirs && item.given ? isSame(theirs, item.given) : theirs === item.given);
   const retry = () => keep(unsent, KIND, id, { ...unsent.get(id), versions: (answer.versions = versions) });
@@ -88,6 +95,7 @@ async function sendOne(id, item) {
     if (unsent.get(id).given === item.given) keep(unsent, KIND, id, null);
     return;
   }
+  say("");
   const parts = [item.given?.mark ?? "–", answers.indexOf(answer) + 1 || "?", theirs?.mark ?? "–"];
   if (reply.is_other_work) refuse(id, fill(facts.words.otherWork, ...parts), [[facts.words.reload, () => giveUp(id)]]);
   else refuse(id, fill(facts.words.clash, ...parts), [[facts.words.mine, retry], [facts.words.theirs, () => giveUp(id)]]);

@@ -4,6 +4,8 @@
 
 const SCREEN = JSON.parse(document.getElementById("screen").textContent);
 const SAID = "padgrade-said"; // in sessionStorage: what to say once the page has been reloaded
+const TYPED = "padgrade-typed"; // and what was typed into forms that were not sent
+const SHOWN = 15_000; // milliseconds for which that stays
 const PARALLEL = 4; // uploads at once
 const fill = (text, ...parts) => text.replace(/\{\}/g, () => parts.shift());
 let beforeSending = async () => {};
@@ -42,10 +44,37 @@ function showSaid({ said, undo }) {
   box.firstElementChild.textContent = said;
   box.lastElementChild.onclick = () => (box.hidden = true);
   form.hidden = !undo;
+  if (said.length < 200) setTimeout(() => box.matches(":hover, :focus-within") || (box.hidden = true), SHOWN);
   for (const [name, value] of Object.entries(undo ?? {})) form.elements[name].value = value;
 }
 
-async function finish(response) {
+// What is typed in one form outlasts the reloading that another causes.
+
+function typedFields() {
+  return [...document.querySelectorAll("form[method=post]")].flatMap((form) => {
+    const about = [...form.querySelectorAll("[type=hidden]:not([name=seen])")].map((each) => each.value);
+    const fields = [...form.querySelectorAll("input:not([type=hidden]), textarea")];
+    return fields.map((field) => [JSON.stringify([form.getAttribute("action"), about, field.name]), field]);
+  });
+}
+
+function reload(sent) {
+  const typed = typedFields().filter(([, field]) => field.form !== sent && field.value !== field.defaultValue);
+  sessionStorage.setItem(TYPED, JSON.stringify(typed.map(([key, field]) => [key, field.value])));
+  location.reload();
+}
+
+function restoreTyped() {
+  const typed = new Map(JSON.parse(sessionStorage.getItem(TYPED)));
+  sessionStorage.removeItem(TYPED);
+  for (const [key, field] of typedFields().filter(([key]) => typed.has(key))) {
+    field.value = typed.get(key);
+    field.closest("details")?.setAttribute("open", "");
+    field.closest("dialog:not([open])")?.showModal();
+  }
+}
+
+async function finish(response, form) {
   const name = response.headers.get("Content-Disposition")?.split("''")[1];
   if (name) {
     const link = document.createElement("a");
@@ -55,14 +84,11 @@ async function finish(response) {
   }
   const reply = await response.json();
   if (reply.said) sessionStorage.setItem(SAID, JSON.stringify(reply));
-  location.reload();
+  reload(form);
   await new Promise(() => {}); // so that the form stays busy until the page is gone
 }
 
 // Forms
-
-let hasTyped = false;
-document.addEventListener("input", (event) => (hasTyped ||= event.target.type !== "file"));
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
@@ -75,7 +101,7 @@ document.addEventListener("submit", async (event) => {
   showFault(form, "");
   try {
     await beforeSending();
-    await finish(await post(form.getAttribute("action"), fields));
+    await finish(await post(form.getAttribute("action"), fields), form);
   } catch (error) {
     showFault(form, error.message);
   }
@@ -103,6 +129,7 @@ async function upload(zone, finding) {
   const drop = crypto.randomUUID();
   zone.ariaBusy = true;
   showFault(zone, "");
+  document.querySelector("main > aside:not([data-running])")?.remove(); // about an earlier job
   try {
     const files = await finding.catch(() => Promise.reject(new Error(SCREEN.unreadable)));
     const size = files.reduce((sum, [, file]) => sum + file.size, 0);
@@ -110,7 +137,7 @@ async function upload(zone, finding) {
     const waiting = files.entries();
     const sendRest = async () => {
       for (const [index, [path, file]] of waiting) {
-        status.textContent = fill(SCREEN.sending, index + 1, files.length);
+        status.textContent = fill(SCREEN.sending, index + 1, files.length, Math.ceil(size / 2 ** 20));
         const query = new URLSearchParams({ drop, path, saved: file.lastModified / 1000 });
         await ask(`upload?${query}`, { method: "PUT", body: file });
       }
@@ -158,7 +185,11 @@ for (const input of document.querySelectorAll(".drop input")) {
 
 async function follow(box) {
   const [bar, number] = box.querySelectorAll("progress, .number");
-  const { is_running, stage, progress } = await (await ask("job")).json();
+  const { is_running, stage, progress, error } = await ask("job").then((response) => response.json(), (error) => ({ error }));
+  if (error) {
+    box.replaceChildren();
+    return showFault(box, error.message);
+  }
   if (is_running) {
     const [done, total] = progress;
     box.querySelector("[role=status]").textContent = stage;
@@ -166,10 +197,10 @@ async function follow(box) {
     number.textContent = total ? `${done} / ${total}` : "";
     return setTimeout(follow, 250, box);
   }
-  if (hasTyped || document.getElementById("work")) return (box.hidden = true); // nobody is interrupted
+  if (document.getElementById("work")) return (box.hidden = true); // a marker is not interrupted
   const said = document.getElementById("saved");
   if (!said.hidden && earlier) sessionStorage.setItem(SAID, earlier);
-  location.reload();
+  reload();
 }
 
 async function recount(rows) {
@@ -182,11 +213,13 @@ async function recount(rows) {
     if (counts?.handed_in) document.getElementById("first")?.remove();
     row.ariaBusy = false;
   }
+  document.getElementById("counting")?.style.setProperty("visibility", "hidden");
 }
 
 const earlier = sessionStorage.getItem(SAID);
 sessionStorage.removeItem(SAID);
+restoreTyped();
 if (earlier) showSaid(JSON.parse(earlier));
-document.querySelectorAll("[data-running]").forEach((box) => follow(box).catch((error) => showFault(box, error.message)));
+document.querySelectorAll("[data-running]").forEach(follow);
 recount(document.querySelectorAll("[data-tally]"));
 onpageshow = (event) => event.persisted && location.reload();
