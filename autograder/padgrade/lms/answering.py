@@ -94,7 +94,7 @@ def _days(choice: str, other_choice: str) -> float:
 
 def _students(marks: ClassMarks, topic: Topic, ids: Sequence[str]) -> list[StudentMarks]:
     """Return the students with these ids, or with none all who wait on this question."""
-    handed_in = [each for each in marks.students if not each.is_missing]
+    handed_in = [each for each in marks.students if each.work.number]
     with_work = {s.work.student: s for s in handed_in} | {s.id: s for s in handed_in}  # or a team's
     for id in (id for id in ids if id not in with_work):
         raise CourseError(f"No student {id!r} has work here. {suggestion(id, with_work)}")

@@ -219,7 +219,7 @@ def test_the_demo(tmp_path, new_course, monkeypatch):
     again = [padgrade("grade", name, "--course", tmp_path) for name in (LESSON, CAPSTONE)]
     assert all("Run just now: 0" in each for each in again)
     assert "s001, s004: rule_padding, rule_conv, why_no_clamp" in again[1]
-    padgrade(*lines[-1].split()[1:])
+    assert lines[-1].split()[1:] == ["open", "--course", "padgrade-demo"]
     assert (tmp_path / "secret_seed").read_text() != (new_course / "secret_seed").read_text()
     assert "<svg" in feedback(tmp_path, "s002")
     own = [export(tmp_path)[student]["exercises"]["pad_circular"] for student in ("s001", "s003")]

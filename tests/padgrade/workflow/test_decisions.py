@@ -3,16 +3,22 @@
 import csv
 import io
 import json
+import os
+import random
 import re
 import zipfile
 
 import pytest
+from click.testing import CliRunner
 
 from markers import QUESTION, mark, page_of, send_back, writing
+from padgrade.cli import main
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.marks import deciding
 from padgrade.marks.ledger import class_marks
+from padgrade.reports.marking.answers import written_questions
+from padgrade.reports.marking.rubrics import load_rubrics
 from support import (
     EXTRA_FIRST,
     LESSON,
@@ -29,6 +35,7 @@ from support import (
     saved,
     settle,
     solved,
+    zipped,
 )
 
 CHEAT = "def same_padding(n, k, s):\n    return padlib.same_padding(n, k, s)"
@@ -419,3 +426,66 @@ def test_a_moodle_groups_members_get_its_mark_although_the_roster_came_later(cou
         return {row["student"]: row["total"] for row in term}, sorted(export(course))
 
     assert totals(False) == totals(True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(int(os.getenv("PADGRADE_SEEDS", "2"))))
+def test_undoing_from_the_end_passes_through_every_earlier_state(small_course, seed):
+    course, rng, ids = small_course, random.Random(seed), ["101", "102", "103"]
+    settle(course, 'timezone = "UTC"\nroster = "roster.csv"\n[late]\npercent_per_day = 10\n')
+    (course / "roster.csv").write_text("id\n101\n102\n103\n")
+    versions = [
+        writing("A"),
+        writing("B", split_padding=EXTRA_FIRST),
+        writing("C", same_padding=CHEAT),
+        b"%PDF",
+    ]
+    bring(course, {f"x_{id}_1{id}_{NAME}": versions[0] for id in ids[:2]})
+
+    def act(step):
+        id, number, late = rng.choice(ids), rng.choice([0, 0.5, 1, 2]), rng.choice(["", "LATE_"])
+        download, key = course.parent / "download.zip", rng.choice("012")
+        download.write_bytes(zipped({f"x_{late}{id}_{step + 2}{id}_{NAME}": rng.choice(versions)}))
+        if rng.random() < 0.15 and written(course, id) != (None, None):
+            return by_line(course, id, key, *rubric_line(course, key))
+        command, *arguments = rng.choice(
+            [
+                *3 * [["grade", "--from", download]],
+                *2
+                * [
+                    ["adjust", id, "--question", rng.choice([QUESTION, "pad_same"]), "--to", number]
+                ],
+                ["adjust", id, rng.choice(["--by", "--to"]), number, "--reason", "Why"],
+                ["excuse", id, *rng.choice([[], ["--no-longer"]])],
+                ["resolve", id],
+                ["answer", "attempt", rng.choice(["other", "1", "none"]), "--for", id],
+                ["answer", "late", rng.choice(["1", "platform"])],
+                ["answer", "days", number, "--for", id],
+                ["due", f"2020-01-{step + 1:02}"],
+                ["rubric", QUESTION, key, "--mark", number],
+            ]
+        )
+        CliRunner().invoke(
+            main,
+            [*map(str, [command, LESSON, *arguments, "--course", course])],
+            catch_exceptions=False,
+        )
+
+    def numbers():
+        return [line.split()[0] for line in run(course, "history").splitlines()]
+
+    earlier = []
+    for step in range(20):
+        before, known = grade(course), numbers()
+        act(step)
+        earlier += [(number, before) for number in numbers()[len(known) :]]
+    assert len(earlier) > 8
+    for number, before in reversed(earlier):
+        padgrade("undo", number, "--course", course)
+        assert grade(course) == before, run(course, "history")
+
+
+def rubric_line(course, key):
+    assignment = Assignment.open(Course.open(course), LESSON)
+    line = load_rubrics(assignment, written_questions(assignment))[0][QUESTION][key]
+    return line.mark, line.comment
