@@ -122,7 +122,7 @@ def measure(course: Path, page: Page, scratch: Path) -> bool:
             again = statistics.median(open_view(page, base + path) for _round in range(3))
         print(f"{name:16} {firsts[name]:.2f} s, and again {again:.2f} s")
 
-    export = run(course, "padgrade", "export", MAIN, "--format", "json")[0]
+    export = min(run(course, "padgrade", "export", MAIN, "--format", "json")[0] for _ in range(3))
     start = time.perf_counter()
     with local(scratch / "lab"):
         lab = time.perf_counter() - start
