@@ -182,11 +182,11 @@ def history(assignment: str | None, root: Path) -> None:
 def undo(number: int, root: Path, reason: str) -> None:
     """Take back the decision that has this NUMBER in `padgrade history`."""
     from padgrade.course.folder import Course
-    from padgrade.workflow import history
+    from padgrade.workflow import history, undoing
 
     course = Course.open(root)
     name = history.assignment_of(course, number)
-    say(f"Undid: {history.undo(course, name, number, reason, say_waiting).words[0]}")
+    say(f"Undid: {undoing.undo(course, name, number, reason, say_waiting).words[0]}")
     course.database.back_up()
     say(f"To renew the results and the pages, run: padgrade grade {name or 'ASSIGNMENT'}")
 

@@ -99,7 +99,7 @@ def common_mistakes(students: list[StudentMarks]) -> list[CommonMistake]:
             for verdict in filter(None, (mark.verdict for mark in notebook.marks)):
                 for id in causes_of(verdict):
                     lesson = packages.taught_in(verdict.mistake) if verdict.mistake else ""
-                    key = (id, lesson or f"exercise {verdict.name}")
+                    key = (id, lesson or _("exercise {}").format(verdict.name))
                     made.setdefault(key, (verdict, notebook.result.language))
         for key, example in made.items():
             found.setdefault(key, CommonMistake(*key)).students.append(student)

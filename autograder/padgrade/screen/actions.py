@@ -11,22 +11,18 @@ from padgrade.course.settings import Setting
 from padgrade.errors import CourseError
 from padgrade.formats.notes import Code
 from padgrade.lms import answering
-from padgrade.lms.feedback import UPLOAD_STEPS
-from padgrade.lms.sheets import GradeSheet
 from padgrade.marks import deciding
 from padgrade.marks.attempts import now
 from padgrade.marks.model import ClassMarks
-from padgrade.marks.records import BY, TO, DecisionKind, Platform, Topic
-from padgrade.marks.term import term_marks
-from padgrade.reports import export
+from padgrade.marks.records import BY, TO, Topic
 from padgrade.reports.summary import listed
 from padgrade.screen.jobs import Job, Order
-from padgrade.screen.state import Download, Request, stamp, students_stamp
-from padgrade.workflow import history, returning, settings
+from padgrade.screen.state import Request, stamp
+from padgrade.workflow import history, settings, undoing
 from padgrade.workflow.grading import GradeOptions
-from padlib.language import _, current, use_locale
+from padlib.language import _, current
 
-Reply = dict[str, Any]  # for screen.js: `said`, the `undo` button's fields, and the `next` page
+Reply = dict[str, Any]  # for screen.js: what is `said`, and the fields of the `undo` button
 REGRADED = (Topic.ATTEMPT, Topic.COPY, Topic.WHOSE)  # whose answers change what is to be graded
 
 
@@ -63,10 +59,9 @@ def start_job(request: Request, options: GradeOptions | None, drop: Path | None 
 
 def grade(request: Request) -> Reply:
     """Grade what is new or has changed."""
+    options = GradeOptions(force=bool(request["force"]), regroup=bool(request["regroup"]))
     with request.screen.deciding:
-        start_job(
-            request, GradeOptions(force=bool(request["force"]), regroup=bool(request["regroup"]))
-        )
+        start_job(request, options)
     return {}
 
 
@@ -97,10 +92,8 @@ def answer(request: Request) -> None:
         if topic is Topic.WHOSE:
             if request["file"] not in request.marks.facts.unmatched:
                 request.require_seen(stamp(request.marks.facts.unmatched))
-            about, choice = (
-                [request["file"]] if request["file"] else [],
-                _owner(request.marks, choice),
-            )
+            about = [request["file"]] if request["file"] else []
+            choice = _owner(request.marks, choice)
         else:
             ids = [student.id for student in request.students]
             about = [] if topic in (Topic.GROUPS, Topic.LATE) else ids
@@ -202,74 +195,24 @@ def leave_unmarked(request: Request) -> None:
 def undo(request: Request) -> None:
     """Take an action back, and grade whatever that brings back."""
     number = request.parsed("number", int)
-    undone = history.undo(request.course, request.name, number, "", request.screen.if_busy)
-    first = (undone.undid or undone).first
-    changes_points = first.kind is DecisionKind.SET and "mark_written" in first.subject
-    if undone.moves_files or first.subject == Topic.COPY or changes_points:
+    undone = undoing.undo(request.course, request.name, number, "", request.screen.if_busy)
+    if undone.needs_grading:
         with contextlib.suppress(CourseError):  # one is running, and To do will ask for another
             start_job(request, GradeOptions())
 
 
-def open_sheet(request: Request) -> GradeSheet | None:
-    """Return the sheet that was dropped, with the options that the page has."""
-    if not (kept := returning.kept_sheet(request.assignment)):
-        return None
-    with_summary = bool(request["comments"]) and kept.platform is Platform.MOODLE
-    return GradeSheet(*kept, with_summary, bool(request["provisional"]))
-
-
-def feedback_of(request: Request, sheet: GradeSheet | None) -> returning.Feedback:
-    """Return the feedback in the form that was chosen, or else for the platform of the work."""
-    used = (student.work.platform for student in request.marks.students)
-    platform = next(
-        (each for each in used if each in UPLOAD_STEPS.keys() - {Platform.FOLDER}), Platform.FOLDER
-    )
-    platform = Platform(request["format"]) if request["format"] in UPLOAD_STEPS else platform
-    rows = sheet.layout.rows if sheet and sheet.is_moodle and platform is Platform.MOODLE else None
-    return returning.Feedback.of(
-        request.marks, platform, rows, bool(request["provisional"]), bool(request["changed"])
-    )
-
-
-def _require_as_shown(request: Request) -> None:
-    """Let marks leave only from a sound gradebook, and only as the page showed them."""
-    request.course.database.check()
-    request.require_seen(students_stamp(request.marks.students))
-
-
-def download_sheet(request: Request) -> Download:
-    """Fill in the platform's sheet, or with none give the marks as CSV."""
-    with request.screen.deciding:
-        _require_as_shown(request)
-        if request["plain"] or not (sheet := open_sheet(request)):
-            with use_locale("en"):  # as the command's is
-                return Download(f"{request.name}-marks.csv", export.as_csv(request.marks.students))
-        marks, _said = returning.marks_with_sheet(request.assignment, sheet, request.screen.if_busy)
-        sheet.fill(marks, request["column"] or None)
-        data = sheet.as_bytes()
-        sheet.record()
-    return Download(f"{request.name}-filled.csv", data)
-
-
-def download_term(request: Request) -> Download:
-    """Give every assignment's marks, and the totals."""
-    request.course.database.check()
-    return Download("term.csv", export.term_as_csv(term_marks(request.course)))
-
-
-def download_feedback(request: Request) -> Download:
-    """Pack the feedback."""
-    _require_as_shown(request)
-    feedback = feedback_of(request, open_sheet(request))
-    data = feedback.as_bytes()
-    feedback.record()
-    return Download(f"{request.name}-feedback.zip", data)
-
-
 ACTIONS: dict[str, Callable[[Request], Any]] = {
-    each.__name__.replace("_", "-"): each
-    for each in (
-        *(grade, release, stop, answer, resolve, mark, adjust, excuse, extend, due, rules),
-        *(leave_unmarked, undo, download_sheet, download_term, download_feedback),
-    )
+    "grade": grade,
+    "release": release,
+    "stop": stop,
+    "answer": answer,
+    "resolve": resolve,
+    "mark": mark,
+    "adjust": adjust,
+    "excuse": excuse,
+    "extend": extend,
+    "due": due,
+    "rules": rules,
+    "leave-unmarked": leave_unmarked,
+    "undo": undo,
 }

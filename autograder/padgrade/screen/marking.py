@@ -3,7 +3,6 @@
 The groups come from the store. An answer's cells are read only when it is about to be shown.
 """
 
-import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -27,7 +26,8 @@ from padgrade.reports.marking.answers import (
     written_answers,
     written_questions,
 )
-from padgrade.reports.marking.rubrics import KEYS, load_rubrics
+from padgrade.reports.marking.importing import FORMAT
+from padgrade.reports.marking.rubrics import KEYS, Rubric, load_rubrics
 from padgrade.reports.summary import causes_of
 from padgrade.screen.actions import decision
 from padgrade.screen.state import Request, stamp
@@ -61,10 +61,9 @@ def _groups(marks: ClassMarks, question: WrittenQuestion) -> list[list[WrittenAn
     """Return like answers that have the same mark so far. The largest group is first."""
     found = defaultdict(list)
     for answer in _to_mark(marks, question):
-        found[repr((_likeness(answer), answer.mark.entry.by_hand, answer.mark.is_outdated))].append(
-            answer
-        )
-    return [found[key] for key in sorted(found, key=lambda key: (-len(found[key]), key.casefold()))]
+        key = _likeness(answer), answer.mark.entry.by_hand, answer.mark.is_outdated
+        found[repr(key)].append(answer)
+    return [found[each] for each in sorted(found, key=lambda k: (-len(found[k]), k.casefold()))]
 
 
 def _cell(answer: WrittenAnswer) -> GradedCell:
@@ -77,42 +76,44 @@ def _code(marks: ClassMarks, owner: str) -> str:
 
 def marking(request: Request) -> str:
     """List the questions, or show one for marking."""
-    marks = request.marks
+    marks, assignment = request.marks, request.assignment
     if not request["question"]:
-        questions = written_questions(marks.assignment, with_tests=True)
+        questions = written_questions(assignment, with_tests=True)
         groups = {each: _groups(marks, each) for each in questions}
         answers = {each: [answer for group in groups[each] for answer in group] for each in groups}
         left = {each: sum(answer.needs_a_mark for answer in answers[each]) for each in questions}
         return request.render("questions.html", groups=groups, answers=answers, left=left)
 
-    question, entries = find_question(marks.assignment, request["question"]), []
-    rubric = load_rubrics(marks.assignment, [question])[0][question.name]
-    for group in _groups(marks, question):
-        seen = {
-            _code(marks, each.notebook.owner): state_of(marks.facts, _cell(each)) for each in group
-        }
-        mark = group[0].mark  # one that is outdated, with its comment, was for another answer
-        given = None if mark.is_outdated else _given(marks.facts, _cell(group[0]))
-        draft = "" if given or mark.is_outdated else mark.entry.comment
-        about = {"question": question.name, "out_of": question.points, "versions": seen}
-        entries.append(
-            about | {"id": f"{question.name}-{min(seen)}", "given": given, "draft": draft}
-        )
+    question = find_question(assignment, request["question"])
+    rubric = _rubric_of(request, question)
     facts = {
-        "head": {
-            "format": 1,
-            "assignment": request.name,
-            "course": pseudonym(marks.assignment, ""),
-        },
+        "head": {"format": FORMAT, "assignment": request.name, "course": pseudonym(assignment, "")},
         "question": question.name,
         "rubrics": {question.name: msgspec.to_builtins(rubric)},
         "rubric": stamp(rubric),
-        "answers": entries,
+        "answers": [_described(marks, group) for group in _groups(marks, question)],
     }
-    free = next((key for key in KEYS if key not in rubric), "")
-    return request.render(
-        "marking_screen.html", question=question, rubric=rubric, free=free, facts=facts
-    )
+    context = {"rubric": rubric, "free": next((key for key in KEYS if key not in rubric), "")}
+    return request.render("marking_screen.html", question=question, facts=facts, **context)
+
+
+def _rubric_of(request: Request, question: WrittenQuestion) -> Rubric:
+    return load_rubrics(request.assignment, [question])[0][question.name]
+
+
+def _described(marks: ClassMarks, group: list[WrittenAnswer]) -> dict[str, Any]:
+    """Return a group as marking.js has one. An outdated mark, with its comment, is left out."""
+    question, mark = group[0].question, group[0].mark
+    seen = {_code(marks, a.notebook.owner): state_of(marks.facts, _cell(a)) for a in group}
+    given = None if mark.is_outdated else _given(marks.facts, _cell(group[0]))
+    return {
+        "id": f"{question.name}-{min(seen)}",
+        "question": question.name,
+        "out_of": question.points,
+        "versions": seen,
+        "given": given,
+        "draft": "" if given or mark.is_outdated else mark.entry.comment,
+    }
 
 
 def _given(facts: Facts, cell: GradedCell) -> dict[str, Any] | None:
@@ -159,17 +160,16 @@ def give(request: Request) -> dict[str, Any]:
     seen = {cells[code]: states[code] for code in states}
 
     score, comment = request.number("mark") if request["mark"] else None, request["comment"]
-    rubric = load_rubrics(assignment, [question])[0][question.name]
+    rubric = _rubric_of(request, question)
     if line := rubric.get(request["line"]):
         score, comment = line.mark, comment if request["is_own"] else line.comment  # as it is now
     key = request["line"] if line else ""
     given = [ManualMark(*cell, score, comment, key) for cell in seen]
-    is_saved = False
-    with contextlib.suppress(Conflict):
+    try:
         facts, is_saved = give_marks(assignment, given, seen), True
         request.note_change()
-    if not is_saved:
-        facts = load_facts(assignment)
+    except Conflict:
+        facts, is_saved = load_facts(assignment), False
     now = {cell: state_of(facts, cell) for cell in seen}
     changed = [cell for cell in seen if now[cell] != seen[cell]] or list(seen)
     return {
@@ -185,16 +185,10 @@ def give(request: Request) -> dict[str, Any]:
 def rubric(request: Request) -> None:
     """Change or add one line of a question's rubric."""
     question = find_question(request.assignment, request["question"])
-    lines = load_rubrics(request.assignment, [question])[0][question.name]
+    lines = _rubric_of(request, question)
     request.require_seen(stamp(lines.get(request["key"])))
-    edit_rubric(
-        request.assignment,
-        question,
-        request["key"],
-        request.number("mark"),
-        request["when"],
-        request["comment"],
-    )
+    mark, when, comment = request.number("mark"), request["when"], request["comment"]
+    edit_rubric(request.assignment, question, request["key"], mark, when, comment)
 
 
 PAGES: dict[str, Callable[[Request], Any]] = {"marking": marking}

@@ -16,7 +16,7 @@ import socket
 import tempfile
 import threading
 import webbrowser
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
@@ -31,15 +31,15 @@ from padgrade.execution.runtimes import Sandbox
 from padgrade.formats.prose import markdown
 from padgrade.lms.layouts import read_date
 from padgrade.marks.deciding import Conflict
-from padgrade.screen import actions, marking, uploads, views
+from padgrade.screen import actions, marking, returning, uploads, views
 from padgrade.screen.state import SCREENS, Download, Request, Screen
 from padlib.language import LANGUAGES, _, use_locale
 
 HOST, PORT = "127.0.0.1", 8917
 MAX_FORM = 4 * 2**20  # bytes, in any request but an upload
 SCRIPTS = ("screen.js", "marking.js", "marking_live.js")
-PAGES = {**views.PAGES, **marking.PAGES}
-ACTIONS = {**actions.ACTIONS, **uploads.ACTIONS, **marking.ACTIONS}
+PAGES = {**views.PAGES, **marking.PAGES, **returning.PAGES}
+ACTIONS = {**actions.ACTIONS, **uploads.ACTIONS, **marking.ACTIONS, **returning.ACTIONS}
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
     "style-src 'unsafe-inline'; img-src data:; frame-src 'self'; frame-ancestors 'self'; "
@@ -188,7 +188,7 @@ class Upload(Guarded):
             self.file.close()
 
     @contextlib.contextmanager
-    def _noting_failure(self) -> Any:
+    def _noting_failure(self) -> Iterator[None]:
         try:
             yield
         except (OSError, ValueError, OverflowError) as error:

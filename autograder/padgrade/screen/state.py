@@ -32,6 +32,7 @@ from padgrade.screen.jobs import Job, refresh, start_background
 from padlib.language import N_, _, current
 
 IDLE_SECONDS = 20
+ROWS = 100  # of a table, on one page
 BUSY = N_("padgrade is busy in this course, so nothing was changed. Try again when it is done.")
 PENDING = {
     Pending.MISSING: N_("Nothing handed in"),

@@ -56,24 +56,22 @@ def take(request: Request) -> Reply:
         sheets = sheets[:1] if len(items) <= 2 and not request["student"] else []
         work = [item for item in items if item not in sheets]
         if request["sheet_only"] and work:
-            raise CourseError(
-                _("{file} is not a grade sheet. Give the CSV that the platform made.").format(
-                    file=work[0].name
-                )
-            )
+            words = _("{file} is not a grade sheet. Give the CSV that the platform made.")
+            raise CourseError(words.format(file=work[0].name))
         source = _as_download(request, folder, work) if work else None
         said = [line for sheet in sheets for line in _take_sheet(request, sheet, not work)]
+        if source and not sheets and not request["student"]:
+            _forget_older_sheet(request, source)
         if source:
-            old = returning.kept_sheet(request.assignment)
-            if (
-                old
-                and not sheets
-                and not request["student"]
-                and old.path.stat().st_mtime < source.stat().st_mtime - SITTING
-            ):
-                delete(old.path)  # which knows nothing of the work that has come since
             start_job(request, GradeOptions(source), folder)
     return {"said": " ".join(said)}
+
+
+def _forget_older_sheet(request: Request, download: Path) -> None:
+    """Delete our copy of a sheet that knows nothing of the work that has come since."""
+    kept = returning.kept_sheet(request.assignment)
+    if kept and kept.path.stat().st_mtime < download.stat().st_mtime - SITTING:
+        delete(kept.path)
 
 
 def _take_sheet(request: Request, path: Path, is_alone: bool) -> list[str]:
@@ -85,10 +83,8 @@ def _take_sheet(request: Request, path: Path, is_alone: bool) -> list[str]:
     path.unlink()
     request.note_change()
     words = _("Kept {file}, a {platform} sheet with {rows} rows, to fill in under Return.")
-    return [
-        words.format(file=path.name, platform=platform.title(), rows=len(sheet.layout.rows)),
-        *said,
-    ]
+    kept = words.format(file=path.name, platform=platform.title(), rows=len(sheet.layout.rows))
+    return [kept, *said]
 
 
 def _as_download(request: Request, folder: Path, work: list[Path]) -> Path:
@@ -103,19 +99,22 @@ def _as_download(request: Request, folder: Path, work: list[Path]) -> Path:
         raise CourseError(words.format(file=first.name))
     if is_alone and first.is_file() and first.suffix.lower() != ".py":
         return first
-    source = first if is_alone and first.is_dir() else folder / ".all" / _("dropped files")
-    home = (
-        source / request.marks.find([request["student"]])[0].folder
-        if request["student"]
-        else source
-    )
-    for item in work if source != first else []:
-        home.mkdir(parents=True, exist_ok=True)
-        item.rename(home / item.name)
+    source = first if is_alone and first.is_dir() else _gathered(request, folder, work)
     # A browser gives no folder's time. If all its files have one, that is when it was made.
     times = [path.stat().st_mtime for path in paths_in(source).values()] or [0]
     if max(times) - min(times) < ZIPPING:
         os.utime(source, (max(times), max(times)))
+    return source
+
+
+def _gathered(request: Request, folder: Path, work: list[Path]) -> Path:
+    """Move what was dropped into one folder, and there under its student's name if it is known."""
+    source = home = folder / ".all" / _("dropped files")
+    if request["student"]:
+        home /= request.marks.find([request["student"]])[0].folder
+    home.mkdir(parents=True)
+    for item in work:
+        item.rename(home / item.name)
     return source
 
 

@@ -10,28 +10,23 @@ from padgrade.course.due_dates import joint_policy
 from padgrade.errors import CourseError
 from padgrade.formats.archives import pack
 from padgrade.formats.table import match_key
-from padgrade.lms.feedback import UPLOAD_STEPS
 from padgrade.lms.importing import MAX_ENTRIES
-from padgrade.lms.layouts import read_number
-from padgrade.lms.sheets import UnclearColumn
 from padgrade.marks import flags, ledger
 from padgrade.marks.attempts import files_of
 from padgrade.marks.lateness import handed_in
 from padgrade.marks.model import Pending, StudentMarks
-from padgrade.marks.outgoing import outgoing
+from padgrade.marks.records import DecisionKind
 from padgrade.reports import summary, tallies
 from padgrade.reports.copies import find_copies
 from padgrade.reports.pages import class_figures, feedback_pages
 from padgrade.reports.questions import DOUBTS, LIKE_CANVAS
 from padgrade.screen import jobs, todo
-from padgrade.screen.actions import feedback_of, open_sheet
-from padgrade.screen.state import SCREENS, Download, Request
+from padgrade.screen.state import ROWS, SCREENS, Download, Request
 from padgrade.screen.uploads import MAX_UPLOAD
 from padgrade.workflow.history import read_history
 from padgrade.workflow.returning import kept_sheet
 from padgrade.workflow.settings import extension_key
 
-ROWS = 100  # of a table, on one page
 ITEMS, FIRST_ITEMS = 20, 3  # of one cause: on its own page, and among the others
 
 SCREENS.globals |= {"MAX_UPLOAD": MAX_UPLOAD, "MAX_ENTRIES": MAX_ENTRIES}
@@ -206,68 +201,24 @@ def attempt(request: Request) -> Download:
     raise CourseError(f"{student.id} has no attempt {request['number']!r}.")
 
 
-def returning(request: Request) -> str:
-    """Show what would change on the platform, and who is held back."""
-    marks, sheet, error, needs_column = request.marks, open_sheet(request), "", False
-    if sheet:
-        try:
-            sheet.fill(marks, request["column"] or None)
-            sheet.as_bytes()
-        except UnclearColumn:
-            needs_column = True
-        except CourseError as cause:
-            error = str(cause).replace(str(sheet.table.path), sheet.table.path.name)
-    changes = [each for each in sheet.changes if not each.is_same] if sheet else []
-    rows, page, last = request.paged(sorted(changes, key=lambda each: not each.is_platforms), ROWS)
-    held = outgoing(marks, bool(request["provisional"]), is_sheet=True).held
-    reasons = [(student, student.pending) for student in held]
-    feedback = feedback_of(request, sheet)
-
-    def kept(student: StudentMarks, cell: str) -> float:
-        """Return the adjustment that gives a student the mark in this cell."""
-        wanted = (read_number(cell) or 0) / (sheet.scale if sheet else 1)
-        return round(wanted - (student.earned or 0) + student.penalty, 4)
-
-    return request.render(
-        "return.html",
-        marks=marks,
-        sheet=sheet,
-        error=error,
-        needs_column=needs_column,
-        changes=len(changes),
-        rows=rows,
-        page=page,
-        last=last,
-        kept=kept,
-        held=held,
-        waiting={r: own for r in Pending if (own := [s for s, pending in reasons if r in pending])},
-        feedback=feedback,
-        steps=UPLOAD_STEPS[feedback.platform],
-    )
-
-
 def history(request: Request) -> str:
     """List what was decided, from the latest."""
-    actions, page, last = request.paged(read_history(request.course, request.name), ROWS // 2)
+    found = read_history(request.course, request.name)
+    wanted = [a for a in found if not (request["no_marks"] and a.first.kind is DecisionKind.MARK)]
+    actions, page, last = request.paged(wanted, ROWS // 2)
     return request.render("history.html", actions=actions, page=page, last=last)
 
 
 PAGES: dict[str, Callable[[Request], Any]] = {
+    "term": term,
+    "tally": tally,
+    "job": job,
+    "assignment": assignment,
+    "alike": alike,
     "todo": to_do,
-    "return": returning,
-    **{
-        f.__name__: f
-        for f in (
-            term,
-            tally,
-            job,
-            assignment,
-            alike,
-            students,
-            student,
-            feedback,
-            attempt,
-            history,
-        )
-    },
+    "students": students,
+    "student": student,
+    "feedback": feedback,
+    "attempt": attempt,
+    "history": history,
 }

@@ -1,43 +1,25 @@
-"""What people have decided, as actions that can be read and undone."""
+"""What people have decided, as actions in words."""
 
-import contextlib
-import itertools
 import json
 import tomllib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
-import tomlkit
 from sqlalchemy import select
 
-from padgrade.course.assignments import Assignment
 from padgrade.course.folder import SETTINGS, Course
-from padgrade.errors import CourseError
-from padgrade.formats.files import atomic_write
 from padgrade.formats.notes import Code, Note
-from padgrade.formats.text import read_text
-from padgrade.lms.answering import return_to_unmatched
-from padgrade.marks import flags, ledger, schema
-from padgrade.marks.attempts import keep_only
-from padgrade.marks.deciding import Conflict
-from padgrade.marks.gradebook import Gradebook
+from padgrade.marks import schema
 from padgrade.marks.migration import migrate
 from padgrade.marks.model import show_score
 from padgrade.marks.records import (
     BY,
-    Attempt,
-    Basis,
     Decision,
     DecisionKind,
-    Facts,
     Topic,
     standing,
 )
 from padgrade.marks.store import Store, has_tables
-from padgrade.reports.marking.answers import written_questions
-from padgrade.reports.marking.rubrics import load_rubrics
-from padgrade.workflow.settings import edited, follow_rubric, write_settings
 from padlib.language import N_, _
 
 ANSWERS = {
@@ -83,6 +65,16 @@ class Action:
         return self.decisions[0]
 
     @property
+    def original(self) -> "Action":
+        """The action that this undoes or brings back, or else itself."""
+        return self.undid.original if self.undid else self
+
+    @property
+    def brings_back(self) -> bool:
+        """Whether its original stands once this is made."""
+        return not self.undid.brings_back if self.undid else True
+
+    @property
     def students(self) -> list[str]:
         """Whom it is about."""
         return list(dict.fromkeys(each.student for each in self.decisions if each.student))
@@ -90,7 +82,20 @@ class Action:
     @property
     def moves_files(self) -> bool:
         """Whether it changed whose work is where."""
-        return any(map(_moves_files, self.decisions))
+        return any(map(moves_files, self.decisions))
+
+    @property
+    def is_of_settings(self) -> bool:
+        """Whether it changed `course.toml` and nothing else."""
+        sets = [each for each in self.decisions if each.kind is DecisionKind.SET]
+        return sets == self.decisions and all(json.loads(d.subject)[0] == SETTINGS for d in sets)
+
+    @property
+    def needs_grading(self) -> bool:
+        """Whether making it, or undoing it, changes what is graded or its points."""
+        first = self.original.first
+        is_of_points = self.original.is_of_settings and "mark_written" in json.loads(first.subject)
+        return self.original.moves_files or first.subject == Topic.COPY or is_of_points
 
     @property
     def can_be_undone(self) -> bool:
@@ -106,11 +111,8 @@ class Action:
     def words(self) -> list[str]:
         """What was decided, with each different thing once."""
         if self.undid:
-            first, is_undoing = self.undid, True
-            while first.undid:
-                first, is_undoing = first.undid, not is_undoing
-            words = _("Undid: {}") if is_undoing else _("Brought back: {}")
-            return [words.format(each) for each in first.words]
+            words = _("Brought back: {}") if self.brings_back else _("Undid: {}")
+            return [words.format(each) for each in self.original.words]
         shown = (each for each in self.decisions if each.kind is not DecisionKind.MOVE)
         return list(dict.fromkeys(map(_in_words, shown)))
 
@@ -125,9 +127,7 @@ def _in_words(decision: Decision) -> str:
     if kind is DecisionKind.ACCEPT:
         return _("Accepted the mark, although: {}").format(Note(Code(subject), tuple(value[0])))
     if kind is DecisionKind.ANSWER and subject in ANSWERS:
-        return _(ANSWERS[Topic(subject)]).format(
-            _(CHOICES.get(value, value)) if subject != Topic.COPY else value
-        )
+        return _(ANSWERS[Topic(subject)]).format(_(CHOICES[value]) if value in CHOICES else value)
     if kind is DecisionKind.ANSWER:
         words = _("{file} is the work of {student}") if value else _("{file} is not to be graded")
         return words.format(file=decision.basis, student=value)
@@ -142,13 +142,17 @@ def _in_words(decision: Decision) -> str:
         return words.format(float(value))
     if kind is DecisionKind.IMPORT:
         return _("Imported {}").format(subject)
-    file, *keys = json.loads(subject)
+    return _setting_in_words(decision)
+
+
+def _setting_in_words(decision: Decision) -> str:
+    file, *keys = json.loads(decision.subject)
     if file != SETTINGS:
         what = _("Rubric of {}, key {}, {}").format(*keys)
     else:
         name = "extensions" if "extensions" in keys[-2:-1] else keys[-1]
         what = _(SETTING_NAMES.get(name, name))
-    return _("{}: {} → {}").format(what, _shown(decision.basis), _shown(value))
+    return _("{}: {} → {}").format(what, _shown(decision.basis), _shown(decision.value))
 
 
 def _shown(toml: str) -> str:
@@ -157,10 +161,10 @@ def _shown(toml: str) -> str:
     return f"{value:%Y-%m-%d %H:%M}" if isinstance(value, datetime) else str(value) or "–"
 
 
-def _moves_files(decision: Decision) -> bool:
-    return decision.kind in (DecisionKind.IMPORT, DecisionKind.MOVE) or decision.subject.startswith(
-        f"{Topic.WHOSE}/"
-    )
+def moves_files(decision: Decision) -> bool:
+    """Return whether a decision changed whose work is where."""
+    is_owner = decision.subject.startswith(f"{Topic.WHOSE}/")
+    return is_owner or decision.kind in (DecisionKind.IMPORT, DecisionKind.MOVE)
 
 
 def read_history(course: Course, name: str) -> list[Action]:
@@ -196,149 +200,3 @@ def as_actions(log: list[Decision]) -> list[Action]:
         actions.append(Action(decisions, ids.isdisjoint(own), counts.isdisjoint(own), undid))
         by_id |= dict.fromkeys(own, actions[-1])
     return actions[::-1]
-
-
-def undo(
-    course: Course, name: str, number: int, reason: str, if_busy: Callable[[], object]
-) -> Action:
-    """Take an action back, and return it. What was decided later stands."""
-    actions = {each.first.id: each for each in read_history(course, name)}
-    if not (action := actions.get(number)):
-        raise CourseError(f"There is no action {number}. To list them: padgrade history ASSIGNMENT")
-    if not action.can_be_undone:
-        raise Conflict(_("That has been undone or replaced already. Decide it anew."))
-    undoings = (
-        Decision(each.student, DecisionKind.UNDO, str(each.id), "") for each in action.decisions
-    )
-    pairs = list(zip(action.decisions, ledger.signed(undoings, reason), strict=True))
-    if action.moves_files:
-        with course.lock(if_busy):
-            _move_back(Assignment.open(course, name), [p for p in pairs if _moves_files(p[0])])
-
-    has_marks = any(each.kind is DecisionKind.MARK for each in action.decisions)
-    assignment = None
-    with contextlib.suppress(*[] if has_marks else [CourseError]):  # a due time needs no release
-        assignment = Assignment.open(course, name)
-    with ledger.writing(course, name) as store:
-        before = {each.id: each for each in standing(store.log())}
-        rest = [undoing for each, undoing in pairs if each.id in before]
-        _take_back(course, assignment, store, before, rest)
-    return action
-
-
-def _move_back(assignment: Assignment, pairs: list[tuple[Decision, Decision]]) -> None:
-    """Put attempts and unmatched files as they were, and store those decisions' undoings."""
-    moves = [each for each, _undoing in pairs if each.kind is DecisionKind.MOVE]
-    with ledger.recording_attempts(assignment) as facts:
-        kept = {move.student: _attempts_before(facts, move) for move in moves}
-        for student, attempts in kept.items():
-            keep_only(assignment, facts, student, attempts)
-        for decision, undoing in pairs:
-            if decision.kind is DecisionKind.ANSWER:
-                return_to_unmatched(assignment, decision)
-            facts.decisions.setdefault(undoing.student, []).append(undoing)
-
-
-def _attempts_before(facts: Facts, move: Decision) -> list[Attempt]:
-    others = [a for a in facts.attempts.get(move.student, []) if a.number not in move.basis]
-    latest = facts.latest(move.student, DecisionKind.MOVE)
-    if not latest or latest.id != move.id or any(a.imported_at > move.made_at for a in others):
-        words = _("The attempts of {student} have changed since. Choose the one that counts anew.")
-        raise Conflict(words.format(student=move.student))
-    old = (schema.from_row(dict(row), Attempt) for row in move.value)
-    return list({each.number: each for each in itertools.chain(others, old)}.values())
-
-
-def _take_back(
-    course: Course,
-    assignment: Assignment | None,
-    store: Store,
-    before: dict[int, Decision],
-    undoings: list[Decision],
-) -> None:
-    """Store undoings, and bring nbgrader's tables and the files into line with what now stands."""
-    facts = store.load(assignment) if assignment else Facts()
-    store.put(undoings)
-    after = {each.id: each for each in standing(store.log())}
-    changed = [(before | after)[id] for id in sorted(before.keys() ^ after.keys())]
-    texts = _restored_files(course, [d for d in changed if d.kind is DecisionKind.SET], after)
-    marks = [each for each in changed if each.kind is DecisionKind.MARK]
-    if assignment and marks:
-        _restore_marks(store, assignment, facts, marks, after)
-    if SETTINGS in texts:
-        write_settings(course, store, texts.pop(SETTINGS))
-    if assignment and (texts or marks):
-        followed = _follow_rubrics(store, assignment, texts, {each.student for each in marks})
-        store.put(
-            [replace(d, made_by=undoings[0].made_by, made_at=undoings[0].made_at) for d in followed]
-        )
-
-
-def _follow_rubrics(
-    store: Store, assignment: Assignment, texts: dict[str, str], students: set[str]
-) -> Iterator[Decision]:
-    """Write any rubric that is put back. Marks that it gave, or that came back, then go by it."""
-    questions = written_questions(assignment, with_tests=True)
-    old = load_rubrics(assignment, questions)[0]
-    for file, text in texts.items():
-        atomic_write(assignment.course.root / file, text)
-    new = load_rubrics(assignment, questions)[0]
-    for each in questions:
-        lines = {
-            key: line for key, line in new[each.name].items() if line != old[each.name].get(key)
-        }
-        yield from follow_rubric(
-            store,
-            assignment,
-            each,
-            old[each.name],
-            lines or new[each.name],
-            None if lines else students,
-        )
-
-
-def _restored_files(
-    course: Course, sets: list[Decision], stands: dict[int, Decision]
-) -> dict[str, str]:
-    """Return the text of each file with these settings put back, or set again if they now stand."""
-    texts: dict[str, str] = {}
-    for decision in sets:
-        file, *keys = json.loads(decision.subject)
-        was, wanted = decision.value, decision.basis
-        was, wanted = (wanted, was) if decision.id in stands else (was, wanted)
-        value = tomlkit.value(wanted) if wanted else None
-        text = texts.get(file) or read_text(course.root / file)
-        texts[file], changes = edited(text, file, {tuple(keys): value})
-        if any(each.basis != was for each in changes):
-            words = _("{setting} has been changed since, in {file}. Set it anew.")
-            raise Conflict(words.format(setting=keys[-1], file=file))
-    return texts
-
-
-def _restore_marks(
-    store: Store,
-    assignment: Assignment,
-    facts: Facts,
-    marks: list[Decision],
-    stands: dict[int, Decision],
-) -> None:
-    """Enter in nbgrader's tables the marks that now count, but over none made in formgrader."""
-    latest = {(d.student, d.subject): d for d in stands.values() if d.kind is DecisionKind.MARK}
-    entries = {}
-    for student, subject in {(each.student, each.subject) for each in marks}:
-        notebook, _slash, id = subject.partition("/")
-        entry = facts.entries.get(student, {}).get(notebook, {}).get(id)
-        was, now = facts.last_mark(student, notebook, id), latest.get((student, subject))
-        if entry is None or entry.by_hand != (was.value if was else []):
-            continue
-        manual, extra, comment = (now and now.value) or [None, None, ""]
-        entry = entry._replace(manual=manual, extra=extra, comment=comment)
-        stored = facts.results.get(student, {}).get(notebook)
-        is_outdated = now and (
-            not stored or flags.has_changed(Basis(*now.basis), stored.basis(id), entry)
-        )
-        is_unmarked = manual is None and entry.auto is None
-        entries[student, notebook, id] = entry._replace(
-            needs_marking=bool(is_outdated) or is_unmarked
-        )
-    Gradebook(store.db, assignment).write_entries(entries)
