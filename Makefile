@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 REAL := .venv-frameworks
-COURSE_SIDE := $(addprefix tests/padgrade/,authoring cli course formats lms marks modules plugin publish reports submission)
+COURSE_SIDE := $(addprefix tests/padgrade/,authoring cli course formats lms marks modules plugin publish reports submission workflow)
 # Where this is set, every process that the tests start would compile padlib again.
 unexport PYTHONDONTWRITEBYTECODE
 

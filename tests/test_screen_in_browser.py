@@ -167,6 +167,8 @@ def test_a_messy_download_becomes_the_command_lines_sheet(page, course_with, tmp
         page.get_by_label("Percent off for each day").fill("10")
         page.get_by_label("Time zone").fill("UTC")
         decide(page, "Save")
+        page.keyboard.press("Tab")  # from where the keyboard was
+        expect(page.get_by_label("Percent off for each day")).to_be_focused()
         page.get_by_text("Not set").click()
         page.get_by_label("Due date").fill("2099-03-05")
         decide(page, "Save")

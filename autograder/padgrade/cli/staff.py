@@ -96,7 +96,7 @@ def demo(folder: Path, sandbox: Sandbox | None) -> None:
     say(f"  the class report        {folder / 'reports' / ASSIGNMENT}.html")
     say(f"  one student's feedback  {folder / 'feedback/s002' / ASSIGNMENT / ASSIGNMENT}.html")
     say(f"  feedback on a module    {folder / 'feedback/s002' / HOMEWORK / HOMEWORK}.html")
-    say("To settle its flags, mark it and return it, open the class in the staff's screen:", True)
+    say("To settle, mark and return its work, open the class in the staff's screen:", True)
     say("  " + terminal.command_line("open", folder))
 
 

@@ -46,9 +46,16 @@ class SentMarks:
         """Return whether the platform may have got another mark, from us or by hand, since."""
         return self.saved_at < time.time() - SITTING or self.is_newer_than(row, cell)
 
-    def add(self, student: StudentMarks, row: str, value: list[object], cells: list[str]) -> None:
+    def add(
+        self,
+        student: StudentMarks,
+        row: str,
+        value: list[object],
+        cells: list[str],
+        column: str = "",
+    ) -> None:
         """Note what a row is given, with its cell before and after, and the mark before scaling."""
-        basis = [*cells, {"score": student.score}]
+        basis = [*cells, {"score": student.score, "column": column}]
         self.new.append(Decision(student.id, DecisionKind.SEND, self.prefix + row, value, basis))
 
     def save(self) -> None:

@@ -13,7 +13,7 @@ from padgrade.lms.comments import SUMMARY, add_comments, markers_comments, summa
 from padgrade.lms.layouts import Column, SheetRow, read_layout, read_number
 from padgrade.lms.matching import Matches, RowMatch, match_rows
 from padgrade.lms.sent import SentMarks
-from padgrade.marks.model import ClassMarks
+from padgrade.marks.model import ClassMarks, StudentMarks
 from padgrade.marks.outgoing import outgoing
 from padgrade.marks.records import Platform
 from padlib.language import N_, _
@@ -82,6 +82,7 @@ class GradeSheet:
         self.notices: dict[str, list[str]] = defaultdict(list)  # who, by what is to be said of them
         self.advice: list[str] = []  # about the sheet as a whole
         self.scale = 1.0  # from our points to the column's
+        self.exempt: list[StudentMarks] = []  # on the platform, but not here
         self.changes: list[Change] = []
         self.sent: dict[Column, SentMarks] = {}
         self.filled: set[str] = set()  # the ids of the rows that are given a mark
@@ -151,6 +152,7 @@ class GradeSheet:
             is_exempt = row.cells.text(column.position).casefold() in EXCUSED
             is_ours = self.sent[column].last(row.platform_id) == SENT_AS_EXCUSED
             if row.is_locked or (is_exempt and not is_ours):
+                self.exempt += [student] if is_exempt and not student.is_excused else []
                 self.notices[_("Excused or locked, so left as it was")].append(match.label)
             elif student.is_excused and self.platform is Platform.CANVAS:
                 self._write(match, column, "EX", SENT_AS_EXCUSED)
@@ -225,7 +227,8 @@ class GradeSheet:
         number, last = read_number(held), self.sent[column].last(match.row.platform_id)
         is_platforms = number is not None and not (last and last[0] == number)
         self.changes.append(Change(match, held, cell, is_platforms))
-        self.sent[column].add(match.student, match.row.platform_id, value, [held, cell])
+        heading = self.table.rows[0].text(column.position)
+        self.sent[column].add(match.student, match.row.platform_id, value, [held, cell], heading)
 
     def _require_fresh(self, match: RowMatch, column: Column) -> None:
         """Refuse to correct a row in a worksheet from before the export that it corrects."""

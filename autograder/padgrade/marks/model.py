@@ -180,6 +180,12 @@ class StudentMarks:
         return found
 
     @property
+    def markable(self) -> dict[str, Mark]:
+        """Those of `marks` whose notebooks were graded."""
+        graded = {id(mark) for each in self.notebooks if each.result.ran for mark in each.marks}
+        return {name: mark for name, mark in self.marks.items() if id(mark) in graded}
+
+    @property
     def endings(self) -> set[Ending]:
         """How far their notebooks got."""
         return {notebook.result.state for notebook in self.notebooks}

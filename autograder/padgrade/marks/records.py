@@ -207,7 +207,7 @@ class DecisionKind(StrEnum):
     MARK = auto()  # "notebook/grade id"; `Entry.by_hand`; a `Basis`
     ACCEPT = auto()  # a flag's code; its arguments; the work and the marks that it was about
     ANSWER = auto()  # a `Topic`; the answer, as text; what it was about
-    SEND = auto()  # "platform/row"; what was written into that row; its cells, and the mark
+    SEND = auto()  # "platform/row"; what was written into that row; its cells, mark and column
     EXCUSE = auto()  # ""; whether they are excused
     ADJUST = auto()  # BY or TO; the points, as text; the work that it was about
     IMPORT = auto()  # the download's name; "". The moves that it made are in the same action.

@@ -149,7 +149,8 @@ def class_figures(marks: ClassMarks) -> dict[str, Any]:
 
     tasks = set().union(*_task_ids(marks.assignment).values())
     by_exercise: dict[str, list[Mark]] = defaultdict(list)
-    for name, mark in (item for student in graded for item in student.marks.items()):
+    counted = (student for student in students if not student.is_settled)
+    for name, mark in (item for student in counted for item in student.markable.items()):
         is_asked = mark.verdict or (mark.max_score and (mark.answer or mark.id in tasks))
         own = by_exercise[name]  # even if it stays empty, to keep the exercises in order
         if is_asked:

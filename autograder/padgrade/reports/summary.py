@@ -171,17 +171,17 @@ def moved_marks(students: list[StudentMarks], last: dict[str, Any]) -> Iterator[
         marks, percent = student.marks, student.timing.late.percent
         new = {name: mark.auto for name, mark in marks.items()}
         changes = [
-            f"{name} {show_score(old.get(name))} to {show_score(new.get(name))}"
+            f"{name} " + _("{} to {}").format(show_score(old.get(name)), show_score(new.get(name)))
             for name in new | old
             if old.get(name) != new.get(name)
         ]
         if old_percent != percent:
-            changes.append(f"late penalty {old_percent:g}% to {percent:g}%")
+            changes.append(_("late penalty {:g}% to {:g}%").format(old_percent, percent))
         if was_graded and changes:
             scores = (replace(marks[n], auto=old[n]).score if n in marks else old[n] for n in old)
             before = sum(filter(None, scores)) * (1 - old_percent / 100) - student.nbgrader_penalty
             before += student.adjustment
-            total = f"{show_score(before)} to {show_score(student.score)}"
+            total = _("{} to {}").format(show_score(before), show_score(student.score))
             yield f"{student.label}: {total} ({', '.join(changes)})"
 
 

@@ -1,6 +1,7 @@
 """The Return view, which shows what would change on the platform, and its downloads."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from padgrade.errors import CourseError
@@ -9,10 +10,11 @@ from padgrade.lms.layouts import read_number
 from padgrade.lms.sheets import GradeSheet, UnclearColumn
 from padgrade.marks.model import ClassMarks, Pending, StudentMarks
 from padgrade.marks.outgoing import outgoing
-from padgrade.marks.records import Platform
+from padgrade.marks.records import DecisionKind, Platform
 from padgrade.marks.term import term_marks
 from padgrade.reports import export
 from padgrade.screen.state import ROWS, Download, Request, students_stamp
+from padgrade.workflow.history import Action, read_history
 from padgrade.workflow.returning import Feedback, kept_sheet, marks_with_sheet
 from padlib.language import use_locale
 
@@ -23,6 +25,27 @@ def _sheet(request: Request) -> GradeSheet | None:
         return None
     with_summary = bool(request["comments"]) and kept.platform is Platform.MOODLE
     return GradeSheet(*kept, with_summary, bool(request["provisional"]))
+
+
+def _last_filled(request: Request, sheet: GradeSheet) -> Action | None:
+    """Return the latest filling of one of this platform's sheets."""
+    actions = (each for each in read_history(request.course, request.name) if not each.is_undone)
+    return next(
+        (
+            a
+            for a in actions
+            if a.first.subject.startswith(f"{sheet.platform}/")
+            and a.first.kind is DecisionKind.SEND
+        ),
+        None,
+    )
+
+
+def _column(request: Request, sheet: GradeSheet, filled: Action | None) -> str | None:
+    """Return the column that was chosen, or else last filled in. With none, its name decides."""
+    parts = (part for part in filled.first.basis if isinstance(part, dict)) if filled else []
+    headings = {field.text for field in sheet.table.rows[0]}
+    return request["column"] or next((p["column"] for p in parts if p["column"] in headings), None)
 
 
 def _feedback(request: Request, sheet: GradeSheet | None) -> Feedback:
@@ -39,9 +62,12 @@ def _feedback(request: Request, sheet: GradeSheet | None) -> Feedback:
 def preview(request: Request) -> str:
     """Show what would change on the platform, and who is held back."""
     marks, sheet, error, needs_column = request.marks, _sheet(request), "", False
+    filled, is_older = _last_filled(request, sheet) if sheet else None, False
+    if sheet and filled:
+        is_older = sheet.saved_at <= datetime.fromisoformat(filled.first.made_at).timestamp()
     if sheet:
         try:
-            sheet.fill(marks, request["column"] or None)
+            sheet.fill(marks, _column(request, sheet, filled))
             sheet.as_bytes()
         except UnclearColumn:
             needs_column = True
@@ -61,6 +87,7 @@ def preview(request: Request) -> str:
         marks=marks,
         sheet=sheet,
         error=error,
+        filled_since=filled if is_older else None,
         needs_column=needs_column,
         changes=len(changes),
         rows=rows,
@@ -89,7 +116,7 @@ def download_sheet(request: Request) -> Download:
     with request.screen.deciding:
         marks, _said = marks_with_sheet(request.assignment, sheet, request.screen.if_busy)
         _require_as_shown(request, marks)
-        sheet.fill(marks, request["column"] or None)
+        sheet.fill(marks, _column(request, sheet, _last_filled(request, sheet)))
         data = sheet.as_bytes()
         sheet.record()
     return Download(f"{request.name}-filled.csv", data)

@@ -138,7 +138,9 @@ def _in_words(decision: Decision) -> str:
     if kind is DecisionKind.EXCUSE:
         return _("Excused") if value else _("No longer excused")
     if kind is DecisionKind.ADJUST:
-        words = _("Adjusted the total by {:+g}") if subject == BY else _("Gave a total of {:g}")
+        words = (
+            _("Adjusted the total by {:+g}") if subject == BY else _("Gave {:g} for ungraded work")
+        )
         return words.format(float(value))
     if kind is DecisionKind.IMPORT:
         return _("Imported {}").format(subject)

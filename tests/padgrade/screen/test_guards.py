@@ -2,8 +2,11 @@
 
 import http.client
 import json
+import os
 import shutil
+import signal
 import socket
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -12,7 +15,7 @@ import pytest
 from markers import writing
 from padgrade.screen import server
 from screen import Client, served
-from support import LESSON, export, grade, hand_in, padgrade
+from support import LESSON, eventually, export, grade, hand_in, padgrade, posix, start
 
 
 @pytest.fixture(scope="module")
@@ -149,3 +152,20 @@ def test_no_mark_leaves_a_gradebook_that_has_lost_some(small_course, tmp_path):
         client = Client(process.address)
         shutil.copy(old, small_course / "gradebook.db")
         assert "could not be used" in client.press(client.get("return"), "plain CSV", 400)["error"]
+
+
+@posix
+def test_the_browser_is_given_a_private_file_and_not_the_token(small_course, tmp_path):
+    (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/given\n')
+    browser.chmod(0o755)
+    variables = os.environ | {"BROWSER": str(browser)}
+    with start("open", "--course", small_course, "--port", "0", env=variables) as process:
+        try:
+            address = next(line for line in process.stdout if "http:" in line).strip()
+            given = eventually(lambda: "".join(each.read_text() for each in tmp_path.glob("given")))
+            page = Path(urlsplit(given.strip()).path)
+            assert address in page.read_text() and "token" not in given
+            assert page.parent.stat().st_mode & 0o077 == 0
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.wait() == 0 and not page.exists()

@@ -306,3 +306,23 @@ def test_every_page_of_the_demo_opens_and_two_copies_of_a_module_are_told_apart(
             client.get("student", id="s001"), f'value="{last}"', mark="0.5", comment="Kept"
         )
     assert grade(course, "--force", lesson=name)["s001"]["exercises"][last]["comment"] == "Kept"
+
+
+def test_the_column_is_remembered_and_a_sheet_that_was_not_uploaded_is_filled_again(
+    small_course, client
+):
+    settle(small_course, "mark_written = false")
+    bring(small_course, {f"ann_101_1_{NAME}": solved(), f"bo_102_2_{NAME}": solved()})
+    client.drop(
+        {"grades.csv": b"Student,ID,Quiz (6),Essay (7)\nPoints,,5,8\nAnn,101,3,\nBo,102,4,EX\n"}
+    )
+    client.press(client.get("return", column="Essay (7)"), "filled sheet")
+    client.press(client.get("return"), "Excuse them here too")
+    assert export(small_course)["102"]["status"] == "excused"
+    page = client.get("return")
+    assert "from before you downloaded a filled one" in page and "Choose it above" not in page
+    client.press(page, "I did not upload it")
+    assert (
+        "from before" not in client.get("return")
+        and not json.loads(client.get("tally"))["returned"]
+    )

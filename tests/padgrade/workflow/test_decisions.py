@@ -383,6 +383,8 @@ def test_a_zero_for_an_unreadable_notebook_leaves_the_other_its_marks(course_wit
     assert "unreadable" in grade(course, lesson="week")["ann"]["pending"]
     padgrade("adjust", "week", "ann", "--to", 0, "--reason", "Why", "--course", course)
     assert [grade(course, lesson="week")["ann"][key] for key in ("score", "final")] == [8, True]
+    page = (course / "feedback/ann/week/02_same.html").read_text("utf-8")
+    assert "so it earns no marks" in page and "not a mark of zero" not in page
 
 
 def test_our_own_exemption_gives_way_and_the_platforms_does_not(course, tmp_path):

@@ -5,6 +5,7 @@
 const SCREEN = JSON.parse(document.getElementById("screen").textContent);
 const SAID = "padgrade-said"; // in sessionStorage: what to say once the page has been reloaded
 const TYPED = "padgrade-typed"; // and what was typed into forms that were not sent
+const FOCUS = "padgrade-focus"; // and where the keyboard was
 const SHOWN = 15_000; // milliseconds for which that stays
 const PARALLEL = 4; // uploads at once
 const fill = (text, ...parts) => text.replace(/\{\}/g, () => parts.shift());
@@ -58,7 +59,22 @@ function typedFields() {
   });
 }
 
+const places = () => [...document.querySelectorAll("#content :is(form, .drop, select, [type=checkbox])")];
+const rememberFocus = (place) => sessionStorage.setItem(FOCUS, places().indexOf(place));
+
+// On a form itself and not on its button, since another student's may have taken its place.
+function restoreFocus() {
+  const index = Number(sessionStorage.getItem(FOCUS) ?? -1);
+  const place = places()[Math.min(index, places().length - 1)];
+  sessionStorage.removeItem(FOCUS);
+  if (!place || document.getElementById("work")) return;
+  const target = place.closest("details:not([open])")?.firstElementChild ?? place;
+  if (target.tabIndex < 0) target.tabIndex = -1;
+  target.focus({ preventScroll: !target.matches("select, input") });
+}
+
 function reload(sent) {
+  rememberFocus(sent);
   const typed = typedFields().filter(([, field]) => field.form !== sent && field.value !== field.defaultValue);
   sessionStorage.setItem(TYPED, JSON.stringify(typed.map(([key, field]) => [key, field.value])));
   location.reload();
@@ -109,7 +125,9 @@ document.addEventListener("submit", async (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.form?.matches("[data-at-once]")) target.form.submit();
+  if (!target.form?.matches("[data-at-once]")) return;
+  rememberFocus(target);
+  target.form.submit();
 });
 
 // Dropped files, each as its path and its File
@@ -144,7 +162,7 @@ async function upload(zone, finding) {
     };
     await Promise.all(Array.from({ length: PARALLEL }, sendRest));
     status.textContent = SCREEN.reading;
-    await finish(await post(zone.dataset.action, { ...JSON.parse(zone.dataset.fields), drop }));
+    await finish(await post(zone.dataset.action, { ...JSON.parse(zone.dataset.fields), drop }), zone);
   } catch (error) {
     showFault(zone, error.message);
   }
@@ -218,6 +236,7 @@ async function recount(rows) {
 
 const earlier = sessionStorage.getItem(SAID);
 sessionStorage.removeItem(SAID);
+restoreFocus();
 restoreTyped();
 if (earlier) showSaid(JSON.parse(earlier));
 document.querySelectorAll("[data-running]").forEach(follow);
