@@ -18,8 +18,7 @@ def served(course, *options):
     """Yield the process, with the address that it printed."""
     with start("open", "--course", course, "--no-browser", *(options or ["--port", "0"])) as server:
         try:
-            said = server.stdout.readline() + server.stdout.readline()
-            server.address = re.search(r"http://\S+", said)[0]
+            server.address = next(line for line in server.stdout if "http://" in line).strip()
             yield server
         finally:
             server.terminate()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, DateTime, Interval, text
+from sqlalchemy import Connection, DateTime, Interval, inspect, text
 
 from padgrade.course.config import CONFIG, setting
 from padgrade.course.folder import Course
@@ -32,7 +32,8 @@ def joint_policy(course: Course, name: str, db: Connection) -> Policy:
 
     Dates that only the gradebook has are left out if nbgrader's late plug-in acts on them.
     """
-    policy, rows = course.settings.policy(name), db.execute(_DATES, {"name": name}).all()
+    policy, is_released = course.settings.policy(name), inspect(db).has_table("assignment")
+    rows = db.execute(_DATES, {"name": name}).all() if is_released else []
     if not rows or (has_late_plugin(course) and not policy.due):
         return policy
 

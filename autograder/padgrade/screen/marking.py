@@ -50,7 +50,7 @@ def _to_mark(marks: ClassMarks, question: WrittenQuestion) -> list[WrittenAnswer
 
 def _likeness(answer: WrittenAnswer) -> Hashable:
     """Return what answers that are marked together share."""
-    mark, text = answer.mark, "\n".join(each.text for each in answer.mark.answer)
+    mark, text = answer.mark, answer.text
     if mark.verdict:
         return mark.auto, tuple(causes_of(mark.verdict)) or likeness.of_code(text).text
     views = answer.marks.facts.results[answer.notebook.owner][answer.notebook.name].views
@@ -136,7 +136,7 @@ def answer_html(request: Request) -> dict[str, str]:
     group = [
         a for a in written_answers(marks, [question]) if _code(marks, a.notebook.owner) in wanted
     ]
-    versions = {" ".join(" ".join(part.text for part in a.mark.answer).split()): a for a in group}
+    versions = {" ".join(a.text.split()): a for a in group}
     shown = list(versions.values())
     html = request.render(
         "answer.html",

@@ -39,17 +39,11 @@ def error_page(request: Request, error: str) -> str:
 
 def term(request: Request) -> str:
     """Show each assignment, with the counts last known. The page then asks for today's."""
-    course, dues = request.course, {}
+    course, names, dues = request.course, request.course.assignments(), {}
     with course.transaction() as db:
-        has_gradebook = bool(db.dialect.has_table(db, "assignment"))
-        for name in course.assignments():
+        for name in names:
             with contextlib.suppress(CourseError):  # which the assignment's own page shows
-                dues[name] = (
-                    joint_policy(course, name, db).due
-                    if has_gradebook
-                    else course.settings.policy(name).due
-                )
-    names = course.assignments()
+                dues[name] = joint_policy(course, name, db).due
     return request.render(
         "term_screen.html",
         course=course,

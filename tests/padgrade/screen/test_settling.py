@@ -9,21 +9,27 @@ import time
 import zipfile
 from urllib.parse import unquote_plus
 
+import nbformat
 import pytest
 
 from markers import QUESTION, writing
+from padgrade.course.folder import create_course
 from screen import Client, script, served, text_of
+from stored_courses import unpack
 from support import (
     EXTRA_FIRST,
     LESSON,
     NAME,
     ROOT,
     bring,
+    cell,
+    editing,
     export,
     feedback,
     grade,
     hand_in,
     mark_by_hand,
+    own_test,
     padgrade,
     settle,
     solved,
@@ -326,3 +332,47 @@ def test_the_column_is_remembered_and_a_sheet_that_was_not_uploaded_is_filled_ag
         "from before" not in client.get("return")
         and not json.loads(client.get("tally"))["returned"]
     )
+
+
+def test_a_second_test_of_one_cell_shows_that_cell_and_groups_only_like_code(small_course, client):
+    with editing(small_course) as source:
+        after = source.cells.index(cell(source, "split_padding")) + 1
+        source.cells.insert(after, own_test("assert split_padding(1) == (0, 1)"))
+    padgrade("release", LESSON, "--course", small_course)
+    for id, code in enumerate([EXTRA_FIRST, EXTRA_FIRST, "def split_padding(total): return 7, 7"]):
+        work = nbformat.read(small_course / "release" / LESSON / NAME, as_version=4)
+        cell(work, "split_padding_answer").source = code
+        hand_in(small_course, f"s{id}", work)
+    grade(small_course)
+    groups = script(client.get("marking", question="own"), "facts")["answers"]
+    assert [len(each["versions"]) for each in groups] == [2, 1]
+    authors = json.dumps(list(groups[1]["versions"]))
+    assert "return 7, 7" in client.post("answer-html", question="own", authors=authors)["html"]
+
+
+def test_a_course_with_nothing_in_it_says_what_to_do_and_takes_its_first_settings(tmp_path):
+    with served(create_course(tmp_path, {}).root) as process:
+        client = Client(process.address, "")
+        page = client.get("term")
+        assert "no assignment yet" in page
+        late = {"percent_per_day": "5", "cap_percent": "100", "grace_minutes": "0"}
+        assert (
+            "Did you mean Asia/Taipei"
+            in client.press(page, "Time zone", 400, timezone="Taipei", **late)["error"]
+        )
+        client.press(page, "Time zone", timezone="Asia/Taipei", **late)
+        assert "Asia/Taipei" in text_of(client.get("history"))
+    assert "Released" in padgrade("release", LESSON, "--course", tmp_path)
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_course_from_an_earlier_release_opens_in_every_view(tmp_path, version):
+    course = unpack(version, tmp_path) / "course"
+    with served(course) as process:
+        for name in (path.name for path in (course / "results").iterdir()):
+            client = Client(process.address, name)
+            for path in ("assignment", "todo", "return", "history", "marking"):
+                client.get(path)
+            for id, row in export(course, name).items():
+                shown = text_of(client.get("student", id=id))
+                assert row["score"] is None or f"{row['score']:g} / {row['max_score']:g}" in shown

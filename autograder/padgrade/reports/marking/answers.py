@@ -111,6 +111,14 @@ class WrittenAnswer:
         is_for_other_work = self.mark.is_outdated and self.mark.entry.manual is not None
         return (self.mark.score is None or is_for_other_work) and not self.student.is_settled
 
+    @property
+    def text(self) -> str:
+        """What they wrote, as stored. A second test of one cell has the first test's answer."""
+        index = next(i for i, mark in enumerate(self.notebook.marks) if mark is self.mark)
+        marks = self.notebook.marks[index::-1] if self.question.is_test else [self.mark]
+        answer = next((mark.answer for mark in marks if mark.answer), [])
+        return "\n\n".join(each.text for each in answer)
+
     @functools.cached_property
     def parts(self) -> dict[str, list[Cell]]:
         """The cells to show, by their heading."""
