@@ -59,10 +59,8 @@ class Store:
         rows = book.rows(students, blank_comments=False)
         facts.entries = book.entries(rows)
         for student, (notebook, id) in itertools.product(rows, book.without_comments):
-            entries, mark = (
-                facts.entries[student].get(notebook, {}),
-                facts.last_mark(student, notebook, id),
-            )
+            entries = facts.entries[student].get(notebook, {})
+            mark = facts.last_mark(student, notebook, id)
             if mark and mark.value and id in entries:
                 entries[id] = entries[id]._replace(comment=mark.value[2])
         facts.nbgrader_penalties = {id: sum(n.penalty for n in rows[id].values()) for id in rows}

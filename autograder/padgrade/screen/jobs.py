@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import os
 import signal
 import threading
 from collections.abc import Callable
@@ -143,7 +144,13 @@ def _grade(course: Course, order: Order, options: GradeOptions, tell: Tell) -> N
 
 def start_background() -> Executor:
     """Return a process for `count` and `refresh`, which starts when it is first needed."""
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), workers.start_worker)
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_background)
+
+
+def _start_background() -> None:
+    workers.start_worker()
+    if hasattr(os, "nice"):
+        os.nice(19)  # a page that someone waits for goes first
 
 
 def count(root: Path, name: str) -> tallies.Tally:

@@ -369,7 +369,7 @@ def test_a_course_with_nothing_in_it_says_what_to_do_and_takes_its_first_setting
 def test_a_course_from_an_earlier_release_opens_in_every_view(tmp_path, version):
     course = unpack(version, tmp_path) / "course"
     with served(course) as process:
-        for name in (path.name for path in (course / "results").iterdir()):
+        for name in (path.name for path in course.glob("results/*/")):
             client = Client(process.address, name)
             for path in ("assignment", "todo", "return", "history", "marking"):
                 client.get(path)
