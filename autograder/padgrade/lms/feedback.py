@@ -70,8 +70,8 @@ def plan_deliveries(
 ) -> Deliveries:
     """Return which of `sent` this platform can reach and under what name, and who gets nothing."""
     plan, by_work = Deliveries(), defaultdict(list)
-    if absent := _absent(platform, marks.students):
-        plan.left_out[_why_absent(platform, sent)] += absent
+    if absent := absent_students(platform, marks.students):
+        plan.left_out[_why_absent(platform, sent)] += [student.label for student in absent]
     for student in sent:
         is_reached = platform is Platform.FOLDER and student.given is not None
         if student.endings == {Ending.MISSING} and not is_reached:
@@ -99,14 +99,14 @@ def plan_deliveries(
     return plan
 
 
-def _absent(platform: Platform, students: list[StudentMarks]) -> list[str]:
+def absent_students(platform: Platform, students: list[StudentMarks]) -> list[StudentMarks]:
     """Return those with no work, but for the members of a Moodle group, whom its folder reaches."""
     authors = [a for s in students for a in s.work.worksheet.authors if platform is Platform.MOODLE]
     reached = {a.email for a in authors} | {
         match_key(a.name) for a in authors if not a.has_namesake
     }
     missing = (student for student in students if student.is_missing)
-    return [s.label for s in missing if reached.isdisjoint([match_key(s.id), *s.other_ids])]
+    return [s for s in missing if reached.isdisjoint([match_key(s.id), *s.other_ids])]
 
 
 def _why_absent(platform: Platform, sent: list[StudentMarks]) -> str:

@@ -26,24 +26,12 @@ def match_roster(facts: Facts, roster: Roster) -> None:
         facts.students[id] = Student(id, row.name or known.name, roster_id, other_ids)
 
     _drop_doubles(facts)
-    for attempt in map(facts.attempt, list(facts.attempts)) if roster else []:
-        if attempt.worksheet.members and not attempt.team:
-            facts.put(replace(attempt, team=_team_on_roster(roster, attempt)))
     teams = {team for id in facts.attempts if (team := facts.attempt(id).team)}
     listed = {id: RosterRow(id, name) for team in teams for id, name in team.members}
     matched = {student.roster_id for student in facts.students.values()}
     for id, row in (listed | roster.students).items():
         if id not in matched:
             facts.students[id] = Student(id, row.name, id, row.other_ids)
-
-
-def _team_on_roster(roster: Roster, attempt: Attempt) -> Team | None:
-    """Return a Moodle group as its worksheet had it, for a roster that came after that."""
-    members = []
-    for name, email, has_namesake in attempt.worksheet.authors:
-        id = roster.ids.find(email) or ("" if has_namesake else roster.ids.find(name, loose=True))
-        members += [(id, name)] if id else []
-    return Team(attempt.name, tuple(members)) if members else None
 
 
 def _unless_namesake(known: Student, attempt: Attempt) -> Student:
@@ -130,3 +118,15 @@ def regroup(facts: Facts, roster: Roster) -> None:
         sheet = replace(attempt.worksheet, members=(), authors=())
         facts.put(replace(attempt, team=None, worksheet=sheet))
     assign_teams(facts, roster, newcomers=facts.attempts)
+
+
+def find_members(facts: Facts, roster: Roster) -> None:
+    """Give a team to each Moodle group whose worksheet came before anyone in it was known."""
+    for attempt in map(facts.attempt, list(facts.attempts)):
+        members = []
+        for name, email, has_namesake in attempt.worksheet.authors:
+            by_name = "" if has_namesake else roster.ids.find(name, loose=True)
+            if id := roster.ids.find(email) or by_name:
+                members.append((id, name))
+        if members and attempt.worksheet.members and not attempt.team:
+            facts.put(replace(attempt, team=Team(attempt.name, tuple(members))))

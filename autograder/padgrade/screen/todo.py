@@ -11,12 +11,13 @@ from padgrade.formats import archives
 from padgrade.formats.files import Files, read_all
 from padgrade.formats.notes import Code, Note, Unreadable
 from padgrade.formats.text import decode_text
+from padgrade.lms.feedback import absent_students
 from padgrade.marks import flags
 from padgrade.marks.attempts import files_of
 from padgrade.marks.autograded import load_graded_cells, students_cells
 from padgrade.marks.ledger import unmatched_folder
 from padgrade.marks.model import ClassMarks, Mark, Pending, StudentMarks
-from padgrade.marks.records import Attempt, Caveat, Doubt, Topic
+from padgrade.marks.records import Attempt, Caveat, Doubt, Platform, Topic
 from padgrade.submission.finding import FoundNotebook
 from padgrade.submission.modules import IS_PYTHON
 
@@ -87,6 +88,8 @@ def causes(marks: ClassMarks) -> list[Cause]:
 
     for name in marks.facts.unmatched:
         item(Topic.WHOSE, "", name).file = name
+    for student in absent_students(Platform.MOODLE, marks.students):
+        item("missing", "", student.id).students.append(student)
     for student in marks.students:
         for kind, detail, key, flag in dict.fromkeys(_waits_on(student)):
             own = item(kind, detail, key)
@@ -98,7 +101,7 @@ def causes(marks: ClassMarks) -> list[Cause]:
 def _waits_on(student: StudentMarks) -> Iterator[tuple[str, str, object, Note | None]]:
     """Yield each cause's kind and detail, what tells this case from others, and any flag."""
     pending = student.pending
-    for reason in {Pending.MISSING, Pending.UNREADABLE, Pending.NOT_GRADED}.intersection(pending):
+    for reason in {Pending.UNREADABLE, Pending.NOT_GRADED}.intersection(pending):
         yield reason.replace("-", "_"), "", student.id, None
     for question in student.questions:
         key = question.about if question.topic is Topic.WHOSE else student.id

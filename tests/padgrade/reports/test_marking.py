@@ -259,7 +259,7 @@ def test_an_instructors_own_questions(course):
     hand_in(course, "ann", work, "hw")
     homework.submit(course, "bo", by_hand="import not_installed")
     grade(course, lesson="hw")
-    assert "grade with --force): bo." in mark(course, lesson="hw")
+    assert "grade everything again): bo." in mark(course, lesson="hw")
     page = page_of(course, "hw")
     text, (code, *tasks) = page.read_text(), shown(page)
     [task] = [each for each in tasks if "not_installed" not in each]

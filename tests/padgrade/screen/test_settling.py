@@ -1,5 +1,6 @@
 """Each kind of thing to do is shown with its evidence, and settled by the page's own forms."""
 
+import csv
 import io
 import json
 import os
@@ -376,3 +377,19 @@ def test_a_course_from_an_earlier_release_opens_in_every_view(tmp_path, version)
             for id, row in export(course, name).items():
                 shown = text_of(client.get("student", id=id))
                 assert row["score"] is None or f"{row['score']:g} / {row['max_score']:g}" in shown
+
+
+def test_a_moodle_groups_members_get_its_mark_whenever_the_class_list_comes(course_with):
+    work = {name: (MOODLE / name).read_bytes() for name in ("pairs-1.zip", "pairs-1.csv")}
+    terms = []
+    for drops in (["roster", "take"], ["take", "roster"]):
+        settle(course := course_with(LESSON), "mark_written = false")
+        with served(course) as process:
+            client = Client(process.address)
+            for action in drops:
+                sheet = {"list.csv": work["pairs-1.csv"]}
+                client.drop(work if action == "take" else sheet, action=action)
+            assert "Nothing handed in 2 students" in text_of(client.get("todo"))
+            rows = csv.DictReader(io.StringIO(client.post("download-term").decode("utf-8-sig")))
+            terms.append({row["student"]: row["total"] for row in rows})
+    assert terms[0] == terms[1] and len(terms[0]) == 11

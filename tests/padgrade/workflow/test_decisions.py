@@ -415,21 +415,6 @@ def test_another_moodle_assignments_download_is_refused(small_course):
     assert "another Moodle assignment" in said and export(small_course) == before
 
 
-def test_a_moodle_groups_members_get_its_mark_although_the_roster_came_later(course_with, tmp_path):
-    def totals(is_roster_first):
-        course, sheet = course_with(LESSON), MOODLE / "pairs-1.csv"
-        rules = ["mark_written = false", f"mark_written = false\nroster = '{sheet}'"]
-        settle(course, rules[is_roster_first])
-        bring(course, (MOODLE / "pairs-1.zip").read_bytes())
-        run(course, "export", "--format", "moodle", "--sheet", sheet)
-        settle(course, rules[True])
-        padgrade("export", "--course", course, "--format", "json", "--output", tmp_path / "a.json")
-        term = json.loads((tmp_path / "a.json").read_text("utf-8"))
-        return {row["student"]: row["total"] for row in term}, sorted(export(course))
-
-    assert totals(False) == totals(True)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.getenv("PADGRADE_SEEDS", "2"))))
 def test_undoing_from_the_end_passes_through_every_earlier_state(small_course, seed):

@@ -94,7 +94,7 @@ def test_it_works_offline_and_makes_a_damaged_image_again(small_course, cache):
 def test_a_wheel_of_pyodides_own_is_used_if_it_has_its_digest(cache, monkeypatch):
     with zipfile.ZipFile(wheel := cache / "built-1-wasm32.whl", "w") as archive:
         archive.writestr("built.py", "value = 7")
-    entry = {"file_name": wheel.name, "imports": ["built"], "depends": ["tomli-w"]}
+    entry = {"file_name": wheel.name, "imports": ["built"], "depends": ["tomlkit"]}
     entry["sha256"] = hashlib.sha256(wheel.read_bytes()).hexdigest()
     monkeypatch.setitem(library._locked(), "built", entry)
     assert not library.problem_with("", ["built", "tomlkit", "misspelt"])
