@@ -71,24 +71,28 @@ def watch(page):
 def tab(page, name):
     page.locator("#tabs").get_by_role("link", name=name).click()
     expect(page.locator("#tabs [aria-current]")).to_have_text(name)
+    page.wait_for_load_state()
 
 
 def decide(place, button):
     """Press a button, and wait for the page that follows, and for any grading."""
     page = getattr(place, "page", place)
+    page.wait_for_load_state()
     with page.expect_navigation():
         place.get_by_role("button", name=button, exact=True).locator("visible=true").first.click()
-    expect(page.locator("[data-running]")).to_have_count(0)
+    expect(page.locator("body:has(#content):not(:has([data-running]))")).to_have_count(1)
 
 
 def choose(place, path):
     page = getattr(place, "page", place)
+    page.wait_for_load_state()
     with page.expect_navigation():
         place.locator("input[type=file]").first.set_input_files(path)
-    expect(page.locator("[data-running]")).to_have_count(0)
+    expect(page.locator("body:has(#content):not(:has([data-running]))")).to_have_count(1)
 
 
 def download(page, button):
+    page.wait_for_load_state()
     with page.expect_download() as saving:
         page.get_by_role("button", name=button).click()
     return saving.value.path()
@@ -302,6 +306,7 @@ def test_a_folder_is_chosen_whole(page, small_course, tmp_path):
     with served(small_course) as server:
         page.goto(server.address)
         page.get_by_role("link", name=LESSON).click()
+        page.wait_for_load_state()
         page.locator("input[webkitdirectory]").set_input_files(tmp_path / "handed in")
         expect(page.locator("#job")).to_contain_text("Read as a plain folder: 2 new")
     assert list(export(small_course)) == ["ann", "陳"]

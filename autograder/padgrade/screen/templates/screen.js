@@ -13,8 +13,10 @@ let beforeSending = async () => {};
 
 // The token is in a cookie by now, and need not stand in the address bar.
 const here = new URL(location);
-for (const name of ["token", "lang"]) here.searchParams.delete(name);
-history.replaceState(null, "", here);
+for (const name of ["token", "lang"].filter((each) => here.searchParams.has(each))) {
+  here.searchParams.delete(name);
+  history.replaceState(null, "", here);
+}
 
 async function ask(address, options = {}) {
   let response;
