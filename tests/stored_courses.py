@@ -9,9 +9,8 @@ import shutil
 import tarfile
 
 import nbformat
-from nbclient import NotebookClient
 
-from support import ROOT, cell, padgrade
+from support import ROOT, cell, padgrade, run_in_kernel
 
 
 def unpack(version, folder):
@@ -89,6 +88,6 @@ def with_solutions(stored, lesson, handout):
 
 def run_all(notebook, folder):
     """Run a notebook and return its test cells. An error stops the run unless it is tagged."""
-    NotebookClient(notebook, timeout=120, resources={"metadata": {"path": folder}}).execute()
+    run_in_kernel(notebook, folder)
     code = [c for c in notebook.cells if c.cell_type == "code"]
     return [c for c in code if c.metadata.get("nbgrader", {}).get("grade")]

@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 import zipfile
 from pathlib import Path
@@ -16,7 +17,9 @@ from pathlib import Path
 import nbformat
 import pytest
 from click.testing import CliRunner
+from nbclient import NotebookClient
 from nbgrader.api import Gradebook
+from traitlets.config import Config
 
 from padcourse.building import lessons, lessons_folder
 from padgrade.authoring import packages
@@ -202,3 +205,14 @@ def nbgrader(folder, *arguments):
     done = subprocess.run(command, cwd=folder, env=ACTIVATED, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def run_in_kernel(notebook, folder, **options):
+    """Run a notebook over Unix sockets, since another test may take a port that Jupyter chose."""
+    with tempfile.TemporaryDirectory() as sockets:
+        manager = {"transport": "ipc", "ip": f"{sockets}/kernel"} if POSIX else {}
+        options |= {
+            "config": Config(KernelManager=manager),
+            "resources": {"metadata": {"path": folder}},
+        }
+        NotebookClient(notebook, timeout=120, **options).execute()

@@ -2,10 +2,10 @@
 
 import json
 import re
-import socket
 import tomllib
 from urllib.parse import urlencode
 
+import psutil
 import pytest
 
 from accessibility import page_faults
@@ -277,8 +277,9 @@ def test_two_tabs_on_one_answer_overwrite_nothing_silently(page, to_mark):
 
 
 def test_marks_and_comments_outlive_a_killed_server(page, to_mark):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
+    # Below the ports that the system gives out, so that nothing takes it between the two servers.
+    taken = {each.laddr.port for each in psutil.net_connections() if each.laddr}
+    port = str(min(set(range(18917, 19000)) - taken))
     with served(to_mark, "--port", port) as server:
         marking(page, server.address)
         page.keyboard.press("2")

@@ -5,7 +5,6 @@ import itertools
 import re
 
 import pytest
-from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 from nbgrader.utils import determine_grade
 
@@ -14,7 +13,18 @@ from padcourse.building import lessons, lessons_folder
 from padcourse.exercises.built_in import BUILT_IN
 from padcourse.exercises.catalogue import CATALOGUE
 from padlib.language import LANGUAGES
-from support import ROOT, SOURCES, blank, cell, grade, hand_in, master_of, scores, solved
+from support import (
+    ROOT,
+    SOURCES,
+    blank,
+    cell,
+    grade,
+    hand_in,
+    master_of,
+    run_in_kernel,
+    scores,
+    solved,
+)
 from wrong_answers import WRONG
 
 every_lesson = pytest.mark.parametrize("lesson", SOURCES)
@@ -32,7 +42,7 @@ def exercises(lesson):
 
 def run_all(notebook, folder):
     """As in JupyterLab, an error stops the run unless its cell is tagged."""
-    NotebookClient(notebook, timeout=120, resources={"metadata": {"path": folder}}).execute()
+    run_in_kernel(notebook, folder)
 
 
 def shown(notebook, key):

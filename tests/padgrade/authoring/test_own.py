@@ -7,7 +7,6 @@ import shutil
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
 
 from buttons import press
 from own import CIRCULAR, OWN, RIGHT, TABLE, ZEROS, answered, compiled_here, declare, set_assignment
@@ -22,6 +21,7 @@ from support import (
     hand_in,
     nbgrader,
     padgrade,
+    run_in_kernel,
     scores,
     settle,
     solved,
@@ -53,8 +53,7 @@ def marks(rows):
 
 
 def run(notebook, folder):
-    where = {"metadata": {"path": folder}}
-    NotebookClient(notebook, timeout=120, allow_errors=True, resources=where).execute()
+    run_in_kernel(notebook, folder, allow_errors=True)
     return [
         "".join(o.data["text/plain"] for o in c.outputs if "data" in o) for c in notebook.cells[2:]
     ]
