@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from padgrade.course.assignments import Assignment
 from padgrade.course.roster import read_roster
@@ -40,8 +41,7 @@ def answer(marks: ClassMarks, topic: Topic, choice: str, about: Sequence[str], r
         before = dict(facts.attempts)
         decisions = list(_apply(marks, facts, topic, choice, about))
         decisions += moves(before, facts.attempts)
-        for decision in ledger.signed(decisions, reason):
-            facts.decisions.setdefault(decision.student, []).append(decision)
+        facts.add_decisions(ledger.signed(decisions, reason))
     if topic is Topic.WHOSE:
         _clear_unmatched(assignment, facts)
 
@@ -144,13 +144,18 @@ def _clear_unmatched(assignment: Assignment, facts: Facts) -> None:
     folder = ledger.unmatched_folder(assignment)
     for name, path in paths_in(folder).items():
         if ledger.is_placed(facts, name, data := path.read_bytes()):
-            keep(folder.parent / ".answered" / folder.name / name, data)
+            keep(_answered(folder) / name, data)
             path.unlink()
 
 
 def return_to_unmatched(assignment: Assignment, answer: Decision) -> None:
     """Put back the file that an answer was about, so that it is asked about again."""
     folder = ledger.unmatched_folder(assignment)
-    for path in paths_in(folder.parent / ".answered" / folder.name).values():
+    for path in paths_in(_answered(folder)).values():
         if ledger.whose(answer.basis, data := path.read_bytes()) == answer.subject:
             keep(folder / answer.basis, data)
+
+
+def _answered(unmatched: Path) -> Path:
+    """Return where a folder's files are kept once they are answered for, so that can be undone."""
+    return unmatched.parent / ".answered" / unmatched.name

@@ -130,11 +130,9 @@ def accept_flags(
     only: Code | None = None,
 ) -> dict[str, list[str]]:
     """Accept these students' flags, or `only` one kind. Return, by student, what that cleared."""
-    decisions, attempts, confirmed = (
-        list[Decision](),
-        list[Attempt](),
-        dict[GradedCell, ManualMark](),
-    )
+    decisions: list[Decision] = []
+    attempts: list[Attempt] = []
+    confirmed: dict[GradedCell, ManualMark] = {}
     cleared = {student.id: list[str]() for student in students}
     for student in students:
         has_work = student.endings != {Ending.MISSING}

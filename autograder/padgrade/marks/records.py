@@ -1,7 +1,7 @@
 """The facts that marks are computed from. `schema` says how each is stored."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
@@ -315,11 +315,21 @@ class Facts:
         attempts = self.attempts.get(student)
         return max(attempts, key=lambda each: each.rank) if attempts else Attempt(student)
 
+    def rival(self, student: str) -> Attempt:
+        """Return the attempt that perhaps should count, of a student who has one in doubt."""
+        rivals = (each for each in self.attempts[student] if each.caveat is Caveat.RIVAL)
+        return max(rivals, key=lambda each: (each.rank, each.order))
+
     def put(self, attempt: Attempt) -> None:
         """Add an attempt, or replace the one that has its number."""
         earlier = self.attempts.get(attempt.student, [])
         self.attempts[attempt.student] = [a for a in earlier if a.number != attempt.number]
         self.attempts[attempt.student].append(attempt)
+
+    def add_decisions(self, decisions: Iterable[Decision]) -> None:
+        """Add each decision after the others about its student."""
+        for decision in decisions:
+            self.decisions.setdefault(decision.student, []).append(decision)
 
     def decided(self, student: str, kind: DecisionKind, subject: str) -> list[Decision]:
         """Return the decisions on one subject, from the earliest."""

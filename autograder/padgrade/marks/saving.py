@@ -33,8 +33,7 @@ def save_results(assignment: Assignment, results: Results) -> None:
             if old := facts.results.get(student, {}).get(name):
                 _doubt_older_tasks(old, stored, assignment.masters[name])
         decisions = list(unrecorded_marks(facts, results))
-        for decision in decisions:
-            facts.decisions.setdefault(decision.student, []).append(decision)
+        facts.add_decisions(decisions)
         store.put(decisions)
         store.put_results(results)
         Gradebook(store.db, assignment).write_auto_marks(_to_mirror(assignment, facts, results))

@@ -83,8 +83,7 @@ class Store:
             if not is_withdrawn[student, row["attempt"]]:
                 result = schema.result_from_row(row, is_shared)
                 facts.results.setdefault(student, {})[row["notebook"]] = result
-        for decision in standing(self.log(students)):
-            facts.decisions.setdefault(decision.student, []).append(decision)
+        facts.add_decisions(standing(self.log(students)))
         if students is None:
             facts.last_run = next((row["marks"] for row in self._select(schema.LAST_RUNS)), {})
         return facts

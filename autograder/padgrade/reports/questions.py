@@ -8,7 +8,7 @@ from typing import NamedTuple
 from padgrade.errors import shell_quote
 from padgrade.formats.notes import Code
 from padgrade.marks.model import ClassMarks
-from padgrade.marks.records import AS_SHOWN, NOBODY, PLATFORM, Caveat, Doubt, Question, Topic
+from padgrade.marks.records import AS_SHOWN, NOBODY, PLATFORM, Doubt, Question, Topic
 from padgrade.reports.summary import listed
 from padlib.language import N_
 
@@ -107,8 +107,7 @@ def _label(marks: ClassMarks, student: str, question: Question) -> str:
     """Return how a question names a student: by id, or by the folder of the attempt in doubt."""
     if question.topic is not Topic.ATTEMPT:
         return student
-    rivals = (a for a in marks.facts.attempts[question.about] if a.caveat is Caveat.RIVAL)
-    rival = max(rivals, key=lambda each: (each.rank, each.order))
+    rival = marks.facts.rival(question.about)
     return f"{question.about}/{marks.assignment.name}/{rival.number}"
 
 

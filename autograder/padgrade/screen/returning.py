@@ -29,16 +29,11 @@ def _sheet(request: Request) -> GradeSheet | None:
 
 def _last_filled(request: Request, sheet: GradeSheet) -> Action | None:
     """Return the latest filling of one of this platform's sheets."""
-    actions = (each for each in read_history(request.course, request.name) if not each.is_undone)
-    return next(
-        (
-            a
-            for a in actions
-            if a.first.subject.startswith(f"{sheet.platform}/")
-            and a.first.kind is DecisionKind.SEND
-        ),
-        None,
-    )
+    for action in read_history(request.course, request.name):
+        is_filling = action.first.kind is DecisionKind.SEND and not action.is_undone
+        if is_filling and action.first.subject.startswith(f"{sheet.platform}/"):
+            return action
+    return None
 
 
 def _column(request: Request, sheet: GradeSheet, filled: Action | None) -> str | None:

@@ -218,8 +218,7 @@ def distinct_attempts(marks: ClassMarks, student: StudentMarks) -> list[ShownAtt
 def rival_attempts(marks: ClassMarks, student: StudentMarks) -> list[Attempt]:
     """Return the attempt that counts, and the one that perhaps should."""
     owner = next(each.about for each in student.questions if each.topic is Topic.ATTEMPT)
-    rivals = (each for each in marks.facts.attempts[owner] if each.caveat is Caveat.RIVAL)
-    return [marks.facts.attempt(owner), max(rivals, key=lambda each: (each.rank, each.order))]
+    return [marks.facts.attempt(owner), marks.facts.rival(owner)]
 
 
 def compared_work(marks: ClassMarks, students: list[StudentMarks], flag: Note) -> list[Work]:

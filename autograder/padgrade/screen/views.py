@@ -115,7 +115,7 @@ def to_do(request: Request) -> str:
         last=last,
         may_be_canvas=any(map(LIKE_CANVAS.search, marks.facts.unmatched)),
         cures=summary.CURES,
-        doubts={doubt.value: words for doubt, words in DOUBTS.items()},
+        doubts=DOUBTS,
         **_evidence(request),
     )
 

@@ -78,6 +78,6 @@ def _import(assignment: Assignment, facts: Facts, download: Path) -> Imported:
     before = dict(facts.attempts)
     imported = import_download(assignment, facts, download)
     if new := [move for move in moves(before, facts.attempts) if move.basis]:
-        for each in ledger.signed([Decision("", DecisionKind.IMPORT, download.name, ""), *new]):
-            facts.decisions.setdefault(each.student, []).append(each)
+        importing = Decision("", DecisionKind.IMPORT, download.name, "")
+        facts.add_decisions(ledger.signed([importing, *new]))
     return imported

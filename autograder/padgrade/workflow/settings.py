@@ -45,9 +45,8 @@ def edited(text: str, file: str, changes: Mapping[Setting, Any]) -> tuple[str, l
             continue
         if value is None:
             del table[keys[-1]]
-            if (
-                not table and parent is not document
-            ):  # a rubric's line with nothing in it is an error
+            # A rubric's line with nothing in it is an error.
+            if not table and parent is not document:
                 del parent[keys[-2]]
         else:
             table[keys[-1]] = value

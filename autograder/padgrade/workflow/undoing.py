@@ -63,10 +63,10 @@ def _move_back(assignment: Assignment, pairs: list[tuple[Decision, Decision]]) -
         kept = {move.student: _attempts_before(facts, move) for move in moves}
         for student, attempts in kept.items():
             keep_only(assignment, facts, student, attempts)
-        for decision, undoing in pairs:
+        for decision, _undoing in pairs:
             if decision.kind is DecisionKind.ANSWER:
                 return_to_unmatched(assignment, decision)
-            facts.decisions.setdefault(undoing.student, []).append(undoing)
+        facts.add_decisions(undoing for _decision, undoing in pairs)
 
 
 def _attempts_before(facts: Facts, move: Decision) -> list[Attempt]:
