@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from padgrade.cli import deciding, staff, terminal
+from padgrade.cli.status import status
 from padgrade.cli.terminal import (
     CORES,
     EXISTING_FILE,
@@ -19,12 +20,11 @@ from padgrade.cli.terminal import (
     assignment_argument,
     course_option,
     reason_option,
+    say,
 )
 from padgrade.errors import CourseError
 from padgrade.execution import tuning
 from padgrade.execution.runtimes import Sandbox, default_sandbox
-from padgrade.judge.outcome import LAYERS_TIME_LIMIT, TIME_LIMIT
-from padlib.drawing.tables import printable
 
 PLATFORMS = ["canvas", "moodle", "blackboard"]
 QUESTIONS = ["whose", "groups", "attempt", "copy", "late", "days", "changed"]
@@ -34,7 +34,7 @@ provisional_option = click.option(
 
 
 class Commands(click.Group):
-    """Shows what the user can fix as a message, with no traceback."""
+    """Shows a slow command's progress, and what the user can fix as a message."""
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List them in the order they were added, with no summary cut short."""
@@ -43,8 +43,11 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with status.watching():
+                return super().invoke(ctx)
         except CourseError as error:
+            from padlib.drawing.tables import printable
+
             lines = map(printable, str(error).split("\n"))
             raise click.ClickException("\n".join(lines)) from None
         except BrokenPipeError:
@@ -73,7 +76,7 @@ def open_screen(root: Path, port: int | None, no_browser: bool, sandbox: Sandbox
     """Open the staff's screen: import, grade, settle, mark and return, in a browser."""
     from padgrade.screen.server import serve
 
-    serve(root, sandbox, terminal.CORES, port, not no_browser, terminal.say)
+    serve(root, sandbox, CORES, port, not no_browser, say, status.hidden)
 
 
 @main.command()
@@ -107,8 +110,7 @@ def pull(assignment: str, root: Path, platform_id: int | None, regroup: bool) ->
     "--timeout",
     type=click.FloatRange(0, 3600, min_open=True),
     help="Seconds of work for each cell, and for each exercise's cases together. "
-    f"By default, what course.toml sets, or else {TIME_LIMIT:g} "
-    f"({LAYERS_TIME_LIMIT:g} for modules).",
+    "By default, the timeout in course.toml.",
 )
 @click.option("--force", is_flag=True, help="Grade again even what has not changed.")
 @click.option(
@@ -321,7 +323,7 @@ def doctor(root: Path, sandbox: Sandbox | None) -> None:
 
     has_fault = False
     for health, text in examine(root, sandbox or default_sandbox()):
-        terminal.say(f"{health:6}{text}", bold=health is Health.FAULT)
+        say(f"{health:6}{text}", bold=health is Health.FAULT)
         has_fault |= health is Health.FAULT
     if has_fault:
         sys.exit(1)

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from padgrade.cli.outputs import require_safe_output
+from padgrade.cli.status import status
 from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
@@ -111,7 +112,8 @@ def _write(data: bytes, output: Path | None) -> None:
     if output:
         atomic_write(output, data)
     else:
-        click.echo(data, nl=False)
+        with status.hidden():
+            click.echo(data, nl=False)
 
 
 def feedback(

@@ -10,7 +10,8 @@ from rich import box
 from rich.console import Console
 
 from padgrade.cli.marking import say_next_steps, say_questions
-from padgrade.cli.terminal import ProgressBar, say, say_waiting, section
+from padgrade.cli.status import status
+from padgrade.cli.terminal import say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
@@ -31,8 +32,8 @@ MAX_LISTED = 5  # mistakes, or groups of copies
 
 def grade(course: Course, name: str, pool: Workers, options: GradeOptions) -> None:
     """Grade an assignment, and print its marks and what to do next."""
-    with course.lock(say_waiting), ProgressBar() as bar:
-        show_progress = functools.partial(bar.show, "Grading")
+    with course.lock(say_waiting):
+        show_progress = functools.partial(status.show, "Grading")
         run = grade_assignment(Assignment.open(course, name), pool, options, say, show_progress)
     if options.download:
         say("")
@@ -63,7 +64,7 @@ def grade(course: Course, name: str, pool: Workers, options: GradeOptions) -> No
 
 def _tally(marks: ClassMarks) -> str:
     statuses = Counter(student.status for student in marks.students).most_common()
-    tally = ", ".join(f"{number} {status}" for status, number in statuses)
+    tally = ", ".join(f"{number} {each}" for each, number in statuses)
     return f"{marks.assignment.name}: {count(len(marks.students), 'student')}: {tally}."
 
 
@@ -148,4 +149,5 @@ def _say_table(students: list[StudentMarks]) -> None:
         scores = [*(student.marks[name].score for name in names), student.score]
         table.add_row(printable(student.id), student.status, *map(show_score, scores))
     say("")
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    with status.hidden():
+        Console(markup=False, emoji=False, highlight=False).print(table)

@@ -13,12 +13,13 @@ from pathlib import Path
 import click
 
 from padgrade.cli import terminal
+from padgrade.cli.status import status
 from padgrade.cli.terminal import FILE, FOLDER, assignment_argument, course_option, say, say_waiting
 from padgrade.errors import CourseError, shell_quote
 from padgrade.execution.runtimes import Sandbox
-from padlib.language import LANGUAGES
 
 MAX_PAPERS = 2_000
+LANGUAGES = ("en", "zh_TW")  # padlib's, which --help cannot wait to import
 TEMPLATES = ("functions", "classes", "pytorch")
 
 folder_argument = click.argument("folder", metavar="DIR", type=FOLDER)
@@ -56,9 +57,10 @@ def learn(folder: Path | None, language: str, no_open: bool) -> None:
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             lab.append("--allow-root")
         os.chdir(folder)
-        if sys.platform == "win32":
-            sys.exit(subprocess.call(lab))
-        os.execv(sys.executable, lab)  # so that Ctrl-C is JupyterLab's to answer
+        with status.hidden():
+            if sys.platform == "win32":
+                sys.exit(subprocess.call(lab))
+            os.execv(sys.executable, lab)  # so that Ctrl-C is JupyterLab's to answer
 
 
 @click.command()
@@ -86,11 +88,14 @@ def demo(folder: Path, sandbox: Sandbox | None) -> None:
     from padgrade.execution import workers
     from padgrade.workflow.grading import GradeOptions, grade_assignment
 
-    course = make_demo(folder, sandbox)
+    status.show("Making the course")
+    course, show_progress = make_demo(folder, sandbox), functools.partial(status.show, "Grading")
     with workers.local(terminal.CORES, sandbox) as pool, course.lock(say_waiting):
         for name, shown in SHOWN.items():
             if any(course.path("submitted", name, each).is_dir() for each in course.students()):
-                run = grade_assignment(Assignment.open(course, name), pool, GradeOptions())
+                run = grade_assignment(
+                    Assignment.open(course, name), pool, GradeOptions(), say, show_progress
+                )
                 say_examples(run.marks, shown)
     say("This class is generated. Open these in a browser:", bold=True)
     say(f"  the class report        {folder / 'reports' / ASSIGNMENT}.html")
@@ -141,7 +146,9 @@ def _release(root: Path, name: str | None, prove: bool, sandbox: Sandbox | None 
     with course.lock(say_waiting):
         if name and courses.add_lesson(course, name):
             say(f"Added the lesson {name} to {course.path('source')}")
-        for each in [name] if name else course.assignments():
+        names = [name] if name else course.assignments()
+        for done, each in enumerate(names):
+            status.show("Releasing", done, 0 if name else len(names))
             warnings = releasing.release(course, each, prove)
             folder = course.path("release", each)
             say(f"Released {folder}: {', '.join(paths_in(folder))}")

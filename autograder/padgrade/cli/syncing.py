@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from padgrade.cli.marking import say_questions
-from padgrade.cli.terminal import ProgressBar, command_line, say, say_waiting, section
+from padgrade.cli.status import status
+from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError, shell_quote
@@ -25,14 +26,14 @@ from padlib.drawing.canvas import count
 
 
 @contextlib.contextmanager
-def _connected(root: Path, name: str) -> Iterator[tuple[Assignment, Site, ProgressBar]]:
+def _connected(root: Path, name: str) -> Iterator[tuple[Assignment, Site]]:
     """Yield an assignment and its platform, with the course locked."""
     course = Course.open(root)
-    with course.lock(say_waiting), ProgressBar() as bar:
+    with course.lock(say_waiting):
         assignment = Assignment.open(course, name)
         try:
-            with connect(course.settings, bar.show) as site:
-                yield assignment, site, bar
+            with connect(course.settings, status.show) as site:
+                yield assignment, site
         except NotChosen as error:
             raise CourseError(_choices(assignment, error)) from None
         course.database.back_up()
@@ -52,10 +53,7 @@ def _choices(assignment: Assignment, error: NotChosen) -> str:
 
 def pull(root: Path, name: str, platform_id: int | None, regroup: bool) -> None:
     """Bring in what is new on the platform, and say what to do next."""
-    with (
-        _connected(root, name) as (assignment, site, _bar),
-        linking(assignment, platform_id) as own,
-    ):
+    with _connected(root, name) as (assignment, site), linking(assignment, platform_id) as own:
         first, *rest = pulling.pull(own, site, regroup).said
     say(first, bold=True)
     for line in rest:
@@ -68,10 +66,9 @@ def pull(root: Path, name: str, platform_id: int | None, regroup: bool) -> None:
 
 def push(root: Path, name: str, provisional: bool, is_agreed: bool) -> None:
     """Show what would change on the platform, ask, and send it."""
-    with _connected(root, name) as (assignment, site, bar):
+    with _connected(root, name) as (assignment, site):
 
         def confirm(preview: pushing.Preview) -> bool:
-            bar.hide()
             _show(preview)
             say_questions(class_marks(assignment))
             if is_agreed or not preview.rows:
@@ -79,7 +76,8 @@ def push(root: Path, name: str, provisional: bool, is_agreed: bool) -> None:
             say("")
             if not sys.stdin.isatty():
                 raise CourseError("Nothing was sent, since there is no terminal to ask. Add --yes.")
-            return click.confirm(f"Send {count(len(preview.rows), 'mark')}?")
+            with status.hidden():
+                return click.confirm(f"Send {count(len(preview.rows), 'mark')}?")
 
         try:
             sent, failed = pushing.push(assignment, site, provisional, confirm)

@@ -1,6 +1,5 @@
 """What the commands share: their parameters, and printing text that may come from students."""
 
-import contextlib
 import os
 import shutil
 import sys
@@ -10,9 +9,9 @@ from pathlib import Path
 
 import click
 
+from padgrade.cli.status import status
 from padgrade.errors import shell_quote
 from padgrade.execution.runtimes import Sandbox
-from padlib.drawing.tables import printable
 
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else min(os.cpu_count() or 1, 60)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -42,7 +41,10 @@ sandbox_option = click.option(
 
 def say(text: str, bold: bool = False, err: bool = False) -> None:
     """Print one line."""
-    click.secho(printable(text), bold=bold or None, err=err)
+    from padlib.drawing.tables import printable  # padlib loads NumPy, which --help does not need
+
+    with status.hidden():
+        click.secho(printable(text), bold=bold or None, err=err)
 
 
 def section(heading: str, lines: Iterable[str]) -> None:
@@ -69,29 +71,3 @@ def _from_here(path: Path) -> str:
 def say_waiting() -> None:
     """Say that another command holds the course's lock."""
     say("Another padgrade is at work in this course. Waiting.", err=True)
-
-
-class ProgressBar(contextlib.AbstractContextManager["ProgressBar"]):
-    """A bar that shows only in a terminal, and leaves nothing behind."""
-
-    def __init__(self) -> None:
-        from rich.console import Console  # which --help does not need
-        from rich.progress import MofNCompleteColumn, Progress
-
-        console, columns = Console(stderr=True), Progress.get_default_columns()
-        is_off, columns = not console.is_terminal, (*columns, MofNCompleteColumn())
-        self.bar = Progress(*columns, console=console, transient=True, disable=is_off)
-        self.id = self.bar.add_task("", total=None)
-
-    def show(self, stage: str, done: int, total: int) -> None:
-        """Show how far a stage has got. Its total is 0 while that is unknown."""
-        self.bar.update(self.id, description=stage, completed=done, total=total or None)
-        self.bar.start()
-
-    def hide(self) -> None:
-        """Take it away, until it is next shown."""
-        if self.bar.live.is_started:
-            self.bar.stop()
-
-    def __exit__(self, *_error: object) -> None:
-        self.hide()

@@ -219,6 +219,7 @@ def serve(
     port: int | None,
     open_browser: bool,
     say: Callable[[str], object],
+    while_ready: Callable[[], contextlib.AbstractContextManager[None]],
 ) -> None:
     """Serve a course until the process is interrupted."""
     logging.getLogger("tornado.general").setLevel(logging.ERROR)  # it would log each refusal
@@ -252,7 +253,7 @@ def serve(
             server.stop()
             await server.close_all_connections()
 
-        with contextlib.suppress(KeyboardInterrupt), screen.running():
+        with contextlib.suppress(KeyboardInterrupt), screen.running(), while_ready():
             asyncio.run(run())
 
 

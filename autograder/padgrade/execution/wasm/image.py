@@ -94,10 +94,8 @@ def _take_snapshot(bare: Image) -> bytes:
         # It ends when its input is closed, so that must stay open.
         streams: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
         command, variables = bare.command(scratch), bare.variables(scratch)
-        with (
-            runtime.progress_bar("Preparing the WebAssembly sandbox"),
-            subprocess.Popen(command, cwd=home, env=variables, **streams) as process,
-        ):
+        runtime.announce("Preparing the WebAssembly sandbox")
+        with subprocess.Popen(command, cwd=home, env=variables, **streams) as process:
             assert process.stdout
             snapshot: bytes = process.stdout.read()
         if process.returncode or not snapshot:

@@ -1,18 +1,15 @@
 """Fetch Pyodide and its NumPy into the user's cache, once, and check them. The site shares them."""
 
-import contextlib
 import hashlib
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 
 import filelock
 import platformdirs
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from padgrade.errors import CourseError
 from padgrade.formats.files import atomic_write
@@ -78,18 +75,9 @@ def sha256(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-@contextlib.contextmanager
-def progress_bar(description: str) -> Iterator[None]:
-    """Show a moving bar during a step of unknown length or, with no terminal, one line."""
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    columns = "{task.description}", BarColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        bar.add_task(description, total=None)
-        if bar.disable:
-            console.print(description)
-        yield
+def announce(step: str) -> None:
+    """Name a slow step that is done once. In a terminal, write over the command's status line."""
+    print("\r\x1b[K" * sys.stderr.isatty() + step, file=sys.stderr)
 
 
 def _fetch(names: list[str]) -> None:
@@ -121,10 +109,10 @@ def _download(what: str, command: list[str], into: Path) -> None:
     # A campus proxy's certificate is in the system's store, which Deno does not use by default.
     settings = {"DENO_TLS_CA_STORE": "system,mozilla", "DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
     variables = settings | os.environ | {"DENO_DIR": str(into)}
-    with progress_bar(f"Fetching {what}, once"):
-        done = subprocess.run(
-            command, cwd=into, env=variables, capture_output=True, text=True, errors="replace"
-        )
+    announce(f"Fetching {what}, once")
+    done = subprocess.run(
+        command, cwd=into, env=variables, capture_output=True, text=True, errors="replace"
+    )
     if done.returncode:
         said = "\n".join(line[:300] for line in done.stderr.strip().splitlines()[-3:])
         raise FetchError(
