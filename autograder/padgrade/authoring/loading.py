@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from padgrade.authoring.compiling import KeyCompiler
-from padgrade.authoring.declarations import DeclarationError, Declarations, python_files
+from padgrade.authoring.declarations import FILE, DeclarationError, Declarations, python_files
 from padgrade.authoring.interpreter import python_command
 from padgrade.authoring.keys import read_key
 from padgrade.authoring.model import Case
@@ -163,7 +163,8 @@ def _keys(files: Declarations, seed: str, taken: Collection[str]) -> OwnExercise
             if name in (*taken, *RESERVED, *own.locations):
                 own.keys.pop(name, None)
                 other = own.locations.get(name, "padgrade or a course package")
-                problem = f"the name {name} is taken, by {other}. Rename the function."
+                move = f", or move it to source/NAME/{FILE}" if name in taken else ""
+                problem = f"the name {name} is taken, by {other}. Rename the function{move}."
                 raise DeclarationError(f"{location}: {problem}")
             own.locations[name] = location
             own.keys[name] = KeyCompiler(exercise, files).key(seed)

@@ -140,15 +140,17 @@ class Course:
         """Return the exercises for these cells. The course's code runs only if they need it.
 
         A name is the assignment's own, or else a package's, or else in the course's `exercises/`.
+        One that was released as the course's own is never a package's, whatever is installed later.
         """
-        texts = (cell.source for cell in cells if cell.is_code and not cell.file)
-        named, lessons = (
-            {name for text in texts for name in checks.all_named(text)},
-            packages.exercises(),
-        )
+        code = [cell for cell in cells if cell.is_code and not cell.file]
+        named = {name for cell in code for name in checks.all_named(cell.source)}
+        released = {name for cell in code for name in cell.examples_for}
+        lessons = {
+            name: each for name, each in packages.exercises().items() if name not in released
+        }
         own = self.assignment_exercises(assignment, stubs).needing(named) if named else {}
         if others := named - lessons.keys() - own.keys():
-            own = self.own_exercises().needing(others) | own
+            own = own_exercises(self.root, self.seed, lessons).needing(others) | own
         return Registry(lessons, {name: own[name] for name in sorted(named & own.keys())})
 
     def python(self, assignment: str) -> str:

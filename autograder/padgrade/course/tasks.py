@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from padgrade import code
-from padgrade.authoring import packages
 from padgrade.authoring.declarations import FILE
 from padgrade.authoring.keys import Key, Registry, read_key
 from padgrade.course import weak_tests
@@ -192,7 +191,7 @@ def _prove(assignment: Assignment, task: Task, released: Path) -> tuple[list[Fau
                 ]
             for test in tests:
                 key = task.exercises.key(test.exercise, task.seed) if test.exercise else None
-                failure = _failure(test, solved, bool(key and key.driver))
+                failure = _failure(test, solved, bool(key and (key.driver or key.exercise)))
                 weakness = _weakness(test, key, blank, found.get(test.grade_id))
                 if failure or weakness:
                     where = _place_of(assignment, notebook, test)
@@ -270,7 +269,7 @@ def _with_other_tests(task: Task, notebook: str, source: Path, texts: dict[str, 
     return {id: verdicts[id] for id in verdicts if texts.get(id)}
 
 
-def _failure(test: Cell, solved: Result, is_driven: bool) -> str:
+def _failure(test: Cell, solved: Result, needs_solution: bool) -> str:
     """Return why the solution fails a test, or "". A declared exercise may be left unwritten."""
     verdict, name = solved.verdicts.get(test.grade_id), test.exercise
     holding = [note for note in solved.notes if test.grade_id in note.holds]
@@ -278,7 +277,7 @@ def _failure(test: Cell, solved: Result, is_driven: bool) -> str:
         return ""
     sources = [cell.source for cell in solved.cells if cell.defines(name)]
     is_written = any(re.search(rf"\b(return|yield|{name} *=)", text) for text in sources)
-    if not (test.assertions or is_written or name in packages.exercises() or is_driven):
+    if not (test.assertions or is_written or needs_solution):
         return ""
     cures = [f'the tag "{LENIENT}" allows that' for n in holding if n.code is Code.DOUBTFUL_PASS]
     return "; ".join([*map(str, holding), *cures]) or _why(verdict, solved)

@@ -5,6 +5,7 @@ import json
 import re
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any
@@ -60,12 +61,13 @@ class Cell:
     attachments: Json = field(default_factory=dict)
     released: str = ""  # its text as students get it: no hidden test, no mark scheme
     is_spare: bool = False  # nbgrader would not run it, but it may define a missing name
+    examples_for: Sequence[str] = ()  # the course's own exercises, if a release added them to it
 
     @classmethod
     def read(cls, cell: Json) -> "Cell":
         """Read one of the instructor's cells, without the examples that a release adds."""
-        roles, source = cell["metadata"].get("nbgrader", {}), "".join(cell["source"])
-        role, source = _role(roles), checks.without_examples(source)
+        roles, whole = cell["metadata"].get("nbgrader", {}), "".join(cell["source"])
+        role, source = _role(roles), checks.without_examples(whole)
         return cls(
             CellType(cell["cell_type"]),
             source,
@@ -77,6 +79,7 @@ class Cell:
             assertions=source if role is Role.TEST else "",
             metadata=json.loads(json.dumps(cell["metadata"])),  # nbformat's is slow to copy
             attachments=dict(cell.get("attachments", {})),
+            examples_for=() if source == whole else checks.examples_for(whole),
         )
 
     def written(self) -> Json:

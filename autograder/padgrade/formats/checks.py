@@ -64,6 +64,15 @@ def with_examples(source: str, keys: list[str]) -> str:
     return "\n".join([magic[0] + lines[0], *lines[1:], source[magic.end() :]])
 
 
+def examples_for(source: str) -> list[str]:
+    """Return the names of the exercises whose examples `with_examples` added.
+
+    >>> examples_for(with_examples('check("f")', ['{"format":1,"name":"f"}']))
+    ['f']
+    """
+    return re.findall(r'(?m)^use_examples\(.*?"name":"(\w+)"', source)
+
+
 def without_examples(source: str) -> str:
     """Remove what `with_examples` added."""
     return _EXAMPLES.sub("", source)

@@ -10,7 +10,7 @@ import pytest
 
 from buttons import press
 from own import CIRCULAR, OWN, RIGHT, TABLE, ZEROS, answered, compiled_here, declare, set_assignment
-from padgrade.authoring import loading
+from padgrade.authoring import loading, packages
 from support import (
     LESSON,
     ROOT,
@@ -286,3 +286,28 @@ def test_the_guides_example_is_short_and_sound(course):
     (course / "exercises/mine.py").write_text(declaration)
     assert len(declaration.splitlines()) < 15
     set_assignment(course, NAME)
+
+
+def test_a_later_lesson_does_not_replace_a_released_exercise_of_its_name(course, monkeypatch):
+    name, lessons = "conv1d", packages.exercises()
+    with monkeypatch.context() as earlier:
+        earlier.setattr(
+            packages, "exercises", lambda: {n: lessons[n] for n in lessons if n != name}
+        )
+        declare(course, CIRCULAR.replace(NAME, name))
+        set_assignment(course, name)
+    for student, source in {"right": RIGHT, "zeros": ZEROS}.items():
+        hand_in(course, student, answered(course, conv1d=source.replace(NAME, name)), OWN)
+    expected = {"right": ("graded", 3), "zeros": ("graded", 0)}
+    assert marks(grade(course, lesson=OWN)) == expected
+
+    assert "source/NAME/exercises.py" in padgrade("release", OWN, "--course", course, fails=True)
+    (course / "exercises/mine.py").rename(spare := course / "mine.py")
+    row = grade(course, lesson=OWN)["right"]
+    assert (row["score"], row["notes"]) == (
+        None,
+        [f"a test checks {name}, but there is no such exercise"],
+    )
+    spare.rename(course / "source" / OWN / "exercises.py")
+    padgrade("release", OWN, "--course", course)
+    assert marks(grade(course, lesson=OWN)) == expected
