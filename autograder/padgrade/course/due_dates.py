@@ -5,20 +5,19 @@ import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
-
-from sqlalchemy import Connection, DateTime, Interval, inspect, text
+from typing import TYPE_CHECKING, Any
 
 from padgrade.course.config import CONFIG, setting
 from padgrade.course.folder import Course
 from padgrade.course.settings import Policy
 from padgrade.errors import CourseError
 
-_DATES = text(
-    """select a.duedate, s.student_id, s.extension from assignment a
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+_DATES = """select a.duedate, s.student_id, s.extension from assignment a
     left join submitted_assignment s on s.assignment_id = a.id and s.extension is not null
     where a.name = :name"""
-).columns(duedate=DateTime, extension=Interval)
 
 
 def has_late_plugin(course: Course) -> bool:
@@ -27,13 +26,16 @@ def has_late_plugin(course: Course) -> bool:
     return method != "none" or "plugin_class" in course.config.get("AssignLatePenalties", {})
 
 
-def joint_policy(course: Course, name: str, db: Connection) -> Policy:
+def joint_policy(course: Course, name: str, db: "Connection") -> Policy:
     """Return an assignment's policy, with the due date and the extensions that nbgrader has.
 
     Dates that only the gradebook has are left out if nbgrader's late plug-in acts on them.
     """
+    from sqlalchemy import DateTime, Interval, inspect, text  # slow to import
+
+    query = text(_DATES).columns(duedate=DateTime, extension=Interval)
     policy, is_released = course.settings.policy(name), inspect(db).has_table("assignment")
-    rows = db.execute(_DATES, {"name": name}).all() if is_released else []
+    rows = db.execute(query, {"name": name}).all() if is_released else []
     if not rows or (has_late_plugin(course) and not policy.due):
         return policy
 

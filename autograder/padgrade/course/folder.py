@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import filelock
-import sqlalchemy
 from traitlets.config.loader import Config
 
 from padgrade.authoring import declarations, interpreter, packages
@@ -19,7 +19,6 @@ from padgrade.authoring.keys import Registry
 from padgrade.authoring.loading import Origin, OwnExercises, compile_exercises, own_exercises
 from padgrade.course import staging
 from padgrade.course.config import CONFIG, CONFIG_TEXT, GUARD, GUARD_TEXT, Layout, load_config
-from padgrade.course.database import Database
 from padgrade.course.settings import TEMPLATE, Settings
 from padgrade.errors import CourseError, suggestion
 from padgrade.execution.runtimes import Sandbox, default_sandbox
@@ -36,6 +35,11 @@ from padgrade.formats.files import (
 from padgrade.formats.text import read_text
 from padgrade.submission.modules import asked_for
 
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from padgrade.course.database import Database
+
 SETTINGS, SEED = "course.toml", "secret_seed"
 KEYS = ".keys"  # a cache of each assignment's own exercises
 
@@ -49,12 +53,14 @@ class Course:
     settings: Settings
     config: Config
     layout: Layout
-    database: Database
+    database: "Database"
     sandbox: Sandbox  # that this command runs code in
 
     @classmethod
     def open(cls, root: Path, sandbox: Sandbox | None = None, is_served: bool = False) -> "Course":
         """Read the settings, and undo any release that was killed. `is_served` is `Database`'s."""
+        from padgrade.course.database import Database  # SQLAlchemy is slow to import
+
         root = root.resolve()
         for name in (SETTINGS, SEED):
             if not (root / name).is_file():
@@ -176,7 +182,7 @@ class Course:
             if_busy()
             return lock.acquire()
 
-    def transaction(self, write: bool = False) -> AbstractContextManager[sqlalchemy.Connection]:
+    def transaction(self, write: bool = False) -> AbstractContextManager["Connection"]:
         """Give a connection to the gradebook, inside one transaction."""
         return self.database.transaction(write)
 

@@ -63,6 +63,11 @@ def id_key(id: str) -> str:
     return id.lstrip("0") if id.isdecimal() else id.casefold()
 
 
+def addresses(ids: Iterable[str]) -> set[str]:
+    """Return the email addresses among these ids, in small letters."""
+    return {id.casefold() for id in ids if "@" in id}
+
+
 def is_mentioned(id: str, text: str) -> bool:
     """Return whether an id stands in the text as a whole word, in any capitals."""
     id, text = id.casefold(), text.casefold()
@@ -135,10 +140,8 @@ class Roster:
         named = self.named(row.name) if namesakes == 1 else []
         found = self.ids.find(row.id) or (named[0] if len(named) == 1 else "")
         # Two addresses that differ outweigh a name, or a number that may be of another kind.
-        are_addressed = found and all(
-            "@" in "".join(r.other_ids) for r in (row, self.students[found])
-        )
-        return "" if are_addressed else found
+        differ = found and addresses(row.other_ids) and addresses(self.students[found].other_ids)
+        return "" if differ else found
 
     def named(self, name: str) -> list[str]:
         """Return the students who have this name, with its words in any order."""

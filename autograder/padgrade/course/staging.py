@@ -9,13 +9,17 @@ import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import filelock
-import sqlalchemy
 
 from padgrade.course.config import Layout
-from padgrade.course.database import Database
 from padgrade.formats.files import atomic_write, digest
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from padgrade.course.database import Database
 
 STAMP = ".padgrade-tests"  # in the release's folder; hidden files are never handed out
 PREFIX, EARLIER = ".release-", ".earlier"
@@ -29,8 +33,10 @@ _CELLS = """select n.name, c.name, c.source, c.checksum from assignment a
 StoredCells = list[tuple[str, str, str, str]]
 
 
-def stored_cells(db: sqlalchemy.Connection, assignment: str) -> StoredCells:
+def stored_cells(db: "Connection", assignment: str) -> StoredCells:
     """Return the instructor's cells that the gradebook holds for an assignment."""
+    import sqlalchemy  # slow to import, and a handout with no course needs none of it
+
     if not sqlalchemy.inspect(db).has_table("source_cell"):
         return []
     return sorted(map(tuple, db.execute(sqlalchemy.text(_CELLS), {"name": assignment})))
@@ -51,7 +57,7 @@ def _digest(cells: StoredCells) -> bytes:
 
 
 @contextlib.contextmanager
-def hidden_folder(database: Database, assignment: str) -> Iterator[Path]:
+def hidden_folder(database: "Database", assignment: str) -> Iterator[Path]:
     """Give a path to build a release at. Nothing changes unless `swap` is committed."""
     with filelock.FileLock(database.layout.root / LOCK):
         _clean_up(database)
@@ -63,7 +69,7 @@ def hidden_folder(database: Database, assignment: str) -> Iterator[Path]:
             _clean_up(database)
 
 
-def swap(layout: Layout, staged: Path, db: sqlalchemy.Connection) -> None:
+def swap(layout: Layout, staged: Path, db: "Connection") -> None:
     """Put a release in place, inside the transaction that has stored its tests."""
     write_stamp(staged, stored_cells(db, staged.name))
     target = layout.path("release", staged.name)
@@ -75,7 +81,7 @@ def swap(layout: Layout, staged: Path, db: sqlalchemy.Connection) -> None:
     staged.rename(target)
 
 
-def recover(database: Database) -> None:
+def recover(database: "Database") -> None:
     """Undo a release that was killed, and delete what it left."""
     if any(database.layout.root.glob(f"{PREFIX}*")):
         lock = filelock.FileLock(database.layout.root / LOCK)
@@ -83,7 +89,7 @@ def recover(database: Database) -> None:
             _clean_up(database)
 
 
-def _clean_up(database: Database) -> None:
+def _clean_up(database: "Database") -> None:
     """Undo any swap that was not committed. This too may be killed, and run again."""
     for folder in filter(Path.is_dir, sorted(database.layout.root.glob(f"{PREFIX}*"))):
         staged = next(folder.glob("[!.]*"), folder / folder.name.removeprefix(PREFIX))

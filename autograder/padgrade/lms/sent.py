@@ -23,9 +23,8 @@ class SentMarks:
         self.assignment, self.prefix, self.saved_at = marks.assignment, f"{platform}/", saved_at
         self.new: list[Decision] = []
         self.earlier: dict[str, list[Decision]] = {}  # by the row's id, from the earliest
-        decisions = (each for own in marks.facts.decisions.values() for each in own)
-        for each in sorted(decisions, key=lambda each: each.made_at):
-            if each.kind is DecisionKind.SEND and each.subject.startswith(self.prefix):
+        for each in marks.facts.of_kind(DecisionKind.SEND):
+            if each.subject.startswith(self.prefix):
                 self.earlier.setdefault(each.subject.removeprefix(self.prefix), []).append(each)
 
     def last(self, row: str) -> list[object] | None:

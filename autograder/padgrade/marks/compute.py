@@ -66,6 +66,8 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
 
 def unclaimed_extensions(assignment: Assignment, students: Iterable[StudentMarks]) -> list[str]:
     """Return the names that have an extension, but are no student's."""
+    if not assignment.policy.extensions:
+        return []
     known = {id_key(name) for student in students for name in student.extension_names}
     return sorted(name for name in assignment.policy.extensions if id_key(name) not in known)
 
@@ -77,7 +79,8 @@ def _apply_decisions(facts: Facts, student: StudentMarks) -> None:
     is_anothers = student.listings and holder and holder.roster_id != student.roster_id
     as_listed = "" if is_anothers else student.roster_id
     ids = dict.fromkeys([as_listed, student.attempt.student, group, student.id])
-    made = [each for id in ids if id for each in facts.decisions.get(id, [])]
+    if not (made := [each for id in ids if id for each in facts.decisions.get(id, [])]):
+        return
     latest = {(each.kind, each.subject): each for each in sorted(made, key=lambda each: each.id)}
     if excuse := latest.get((DecisionKind.EXCUSE, "")):
         student.is_excused = excuse.value

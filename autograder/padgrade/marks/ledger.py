@@ -95,13 +95,16 @@ def writing(course: Course, name: str) -> Iterator[Store]:
 
 
 @contextlib.contextmanager
-def recording_attempts(assignment: Assignment, new_teams: bool = False) -> Iterator[Facts]:
+def recording_attempts(
+    assignment: Assignment, new_teams: bool = False, loaded: Facts | None = None
+) -> Iterator[Facts]:
     """Yield the facts. On exit, store what is new, and move new files to `submitted/`.
 
     New attempts are those found in `submitted/`, and those that the block imports. The caller
-    holds the course's lock. With `new_teams`, all teams are taken from today's roster.
+    holds the course's lock. With `new_teams`, all teams are taken from today's roster. `loaded`
+    is what `load_facts` returned, if the caller has read that under the same lock.
     """
-    roster, facts = read_roster(assignment.course.settings), load_facts(assignment)
+    roster, facts = read_roster(assignment.course.settings), loaded or load_facts(assignment)
     students, attempts = dict(facts.students), dict(facts.attempts)
     settled = {id for id in attempts if not facts.attempt(id).is_anonymous}  # in a team or not
     place_incoming(assignment, facts)  # from a command that was killed
@@ -131,9 +134,9 @@ def tie_moodles_groups(course: Course) -> None:
     for name in graded_assignments(course):
         with contextlib.suppress(CourseError):  # they then stay groups
             assignment = Assignment.open(course, name)
-            attempts = itertools.chain(*load_facts(assignment).attempts.values())
-            if any(each.worksheet.members for each in attempts):
-                with recording_attempts(assignment) as facts:
+            facts = load_facts(assignment)
+            if any(each.worksheet.members for each in itertools.chain(*facts.attempts.values())):
+                with recording_attempts(assignment, loaded=facts):
                     find_members(facts, read_roster(course.settings))
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from padgrade.execution.result import Result
@@ -31,6 +32,8 @@ def folder_name(student: str) -> str:
     >>> folder_name(student_id("caf\udce9")) == "caf\udce9"
     True
     """
+    if "\\" not in student:
+        return student
     return re.sub(r"\\u(dc[0-9a-f]{2})", lambda escape: chr(int(escape[1], 16)), student)
 
 
@@ -368,7 +371,7 @@ class Facts:
     def attempt(self, student: str) -> Attempt:
         """Return the attempt that counts, or a blank one with the number 0."""
         attempts = self.attempts.get(student)
-        return max(attempts, key=lambda each: each.rank) if attempts else Attempt(student)
+        return max(attempts, key=attrgetter("rank")) if attempts else Attempt(student)
 
     def rival(self, student: str) -> Attempt:
         """Return the attempt that perhaps should count, of a student who has one in doubt."""

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection
 from dataclasses import replace
 
-from padgrade.course.roster import Roster, RosterRow
+from padgrade.course.roster import Roster, RosterRow, addresses
 from padgrade.marks.records import (
     ANONYMOUS_PREFIX,
     GROUP,
@@ -74,7 +74,7 @@ def _match_listings(
 
 def _unless_namesake(known: Student, attempt: Attempt) -> Student:
     """Forget what is known of a Moodle folder, if another person had its name somewhere else."""
-    sheet, emails = attempt.worksheet, {id.casefold() for id in known.other_ids if "@" in id}
+    sheet, emails = attempt.worksheet, addresses(known.other_ids)
     own = [author.email for author in sheet.authors if author.email and not sheet.members]
     is_another = own and emails and own[0].casefold() not in emails
     return Student(known.id, other_ids=tuple(own)) if is_another else known
@@ -93,7 +93,7 @@ def _drop_doubles(facts: Facts) -> None:
     for student in sorted(
         facts.students.values(), key=lambda s: (s.id not in facts.attempts, s.id)
     ):
-        emails = {id.casefold() for id in student.other_ids if "@" in id}
+        emails = addresses(student.other_ids)
         own = {student.roster_id} - {""} or emails
         if student.id not in facts.attempts and own & seen:
             del facts.students[student.id]

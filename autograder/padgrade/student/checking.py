@@ -188,10 +188,13 @@ def _waiting(key: Key, variant: Personalised) -> Verdict | None:
 
 def _key(name: object, variant: Personalised) -> Key:
     known = Registry({**packages.exercises(), **variant.exercises}, _given)
-    if isinstance(name, str):  # an assignment's own exercise may have the name of a package's
-        known = replace(known, own=_given | _in_this_assignment(name))
-    if isinstance(name, str) and name not in known:
-        known = replace(known, own=_given | _in_this_course(name))
+    try:
+        if isinstance(name, str):  # an assignment's own exercise may have the name of a package's
+            known = replace(known, own=_given | _in_this_assignment(name))
+        if isinstance(name, str) and name not in known:
+            known = replace(known, own=_given | _in_this_course(name))
+    except CourseError as error:
+        raise CheckFailed(str(error)) from None
     if isinstance(name, str) and name in known:
         return known.key(name, PUBLIC_SEED)
     words = _("There is no exercise called {name}. Give one of these names, in quotes: {names}.")
@@ -212,10 +215,7 @@ def _in_this_assignment(name: str) -> dict[str, str]:
     if not (os.access(FILE, os.R_OK) and f"def {name}(".encode() in Path(FILE).read_bytes()):
         return {}
     modules = {path.as_posix(): list[str]() for path in Path().rglob("*.py")}
-    try:
-        return compile_exercises(Origin(Path.cwd(), modules), PUBLIC_SEED).needing([name])
-    except CourseError as error:
-        raise CheckFailed(str(error)) from None
+    return compile_exercises(Origin(Path.cwd(), modules), PUBLIC_SEED).needing([name])
 
 
 def _in_this_course(name: str) -> dict[str, str]:
@@ -224,10 +224,7 @@ def _in_this_course(name: str) -> dict[str, str]:
 
     for folder in (Path.cwd(), *Path.cwd().parents):
         if os.access(folder / "course.toml", os.R_OK):
-            try:
-                return own_exercises(folder, PUBLIC_SEED, packages.exercises()).needing([name])
-            except CourseError as error:
-                raise CheckFailed(str(error)) from None
+            return own_exercises(folder, PUBLIC_SEED, packages.exercises()).needing([name])
     return {}
 
 

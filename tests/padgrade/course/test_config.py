@@ -85,6 +85,11 @@ def test_cells_are_read_as_nbformat_reads_them(tmp_path):
     assert read_cells(tmp_path / "a.ipynb") == [Cell.read(cell)]
 
 
+def test_a_handout_with_no_course_loads_no_database():
+    code = "import sys, padgrade.publish.handout; sys.exit('sqlalchemy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
 BOTH_IN_ONE_PROCESS = """
 import sys
 from pathlib import Path

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.roster import PULLED, Roster, given_roster, pulled_rows
+from padgrade.course.roster import PULLED, Roster, addresses, given_roster, pulled_rows
 from padgrade.errors import CourseError, shell_quote
 from padgrade.formats.files import read_record, safe_name, write_record
 from padgrade.formats.table import match_key
@@ -59,11 +59,10 @@ def pull(assignment: Assignment, site: Site, regroup: bool = False) -> Pulled:
         )
         raise CourseError(words.format(title=setup.title))
     standings = site.read_marks()
-    kept = read_record(course.root / PULLED)
-
-    with ledger.recording_attempts(assignment) as facts:
+    kept, facts = read_record(course.root / PULLED), ledger.load_facts(assignment)
+    record = _with_people(kept, site, people, facts.students.values())
+    with ledger.recording_attempts(assignment, loaded=facts):
         before, old_marks = dict(facts.attempts), compute_marks(assignment, facts)
-        record = _with_people(kept, site, people, ledger.load_facts(assignment).students.values())
         roster = given_roster(course.settings).with_pulled(pulled_rows(record))
         run = _Pull(assignment, facts, site, setup, roster, works)
         arrivals = run.add_attempts()
@@ -96,13 +95,11 @@ def _with_people(
     users = {u: {"id": r.id, "name": r.name, "aliases": [*r.other_ids]} for u, r in rows.items()}
     uses = Counter(safe_name(each.name).casefold() for each in people if each.user not in ids)
     uses.update(id.casefold() for id in ids.values())
-    addresses = {
-        match_key(each.id): {id.casefold() for id in each.other_ids if "@" in id} for each in known
-    }
+    on_record = {match_key(each.id): addresses(each.other_ids) for each in known}
     for user, name, aliases, _due in (each for each in people if each.name):
         # As in the platform's own downloads, and in its sheet when that is the roster.
         id = user if site.platform is Platform.CANVAS else safe_name(name)
-        folders, own = addresses.get(match_key(id)), {a.casefold() for a in aliases if "@" in a}
+        folders, own = on_record.get(match_key(id)), addresses(aliases)
         is_shared = uses[id.casefold()] > 1 or (folders and own and folders.isdisjoint(own))
         if site.platform is Platform.MOODLE and is_shared:
             id = safe_name(f"{name} ({next(iter(aliases), user)})")
