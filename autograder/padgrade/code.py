@@ -20,9 +20,13 @@ _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 @functools.lru_cache(256)
 def parse(source: str) -> ast.Module | None:
     """Return the cell's tree, or None if it has a syntax error. IPython's magics are left out."""
-    for text in (source, _MAGIC.sub(r"\1pass", source)):
-        with contextlib.suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+    return parse_python(source) or parse_python(_MAGIC.sub(r"\1pass", source))
+
+
+def parse_python(source: str) -> ast.Module | None:
+    """Return the tree of plain Python, or None if it has a syntax error or a magic."""
+    with contextlib.suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):
+        return ast.parse(source)
     return None
 
 
@@ -134,6 +138,7 @@ def names_bound(source: str) -> set[str]:
     return {s.get_name() for s in _globals(source) if s.is_assigned() or s.is_imported()}
 
 
+@functools.lru_cache(256)
 def _globals(source: str) -> list[symtable.Symbol]:
     tables = []
     with contextlib.suppress(*_UNPARSABLE), warnings.catch_warnings(action="ignore"):

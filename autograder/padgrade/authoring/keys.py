@@ -8,6 +8,7 @@ import copy
 import functools
 import itertools
 import json
+import pickle
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -95,6 +96,11 @@ class Key:
     def order(self) -> Order | None:
         """The exercise's `order`, if it has one."""
         return self.exercise.order if self.exercise else None
+
+    @functools.cached_property
+    def pickled_cases(self) -> bytes:
+        """The cases as one pickle. No two share an argument, so an answer may change any."""
+        return pickle.dumps([copy.deepcopy(case) for case in self.cases])
 
     @functools.cached_property
     def typical(self) -> list[list[int]]:

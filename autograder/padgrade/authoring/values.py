@@ -16,6 +16,7 @@ MAX_VALUES = 20_000  # in one result: numbers, containers and characters of text
 MAX_DEPTH = 20
 LARGEST = 10**300
 NARROW = {np.float16: 16, np.float32: 32, np.complex64: 32}  # the bits in each type's floats
+_ARRAYS, _NUMBERS = {np.ndarray, *NARROW}, {bool, int, float}
 
 Packed = Any  # JSON, in which all but a list is tagged, as in {"tuple": [0, 1]}
 Shape = tuple[int, ...]
@@ -66,15 +67,15 @@ class Packer:
         self._spend(1)
         if value is None or type(value) in (bool, float):
             return value
+        if type(value) in _ARRAYS:  # arrays and tuples come early, since the tests below are slow
+            return self._array(np.asarray(value), depth)
+        if isinstance(value, tuple):
+            return {"tuple": self._each(value, depth)}
         if type(value) is int or isinstance(value, numbers.Integral):
             if abs(int(value)) > LARGEST:
                 raise NotPlain(_("an enormous number"))
             self._spend(int(value).bit_length() // 64)
             return int(value)
-        if isinstance(value, tuple):
-            return {"tuple": self._each(value, depth)}
-        if type(value) in (np.ndarray, *NARROW):  # early, since the tests below are slow
-            return self._array(np.asarray(value), depth)
         if isinstance(value, list | range | deque | ValuesView | Iterator):
             return self._each(value, depth)
         if isinstance(value, str):
@@ -119,7 +120,7 @@ class Packer:
 
 
 def _are_small_numbers(items: list[Any]) -> bool:
-    return set(map(type, items)) <= {bool, int, float} and max(map(abs, items), default=0) < 2**63
+    return set(map(type, items)) <= _NUMBERS and max(map(abs, items), default=0) < 2**63
 
 
 _CONTAINERS = {"tuple": tuple, "set": set, "frozenset": frozenset, "dict": dict}
@@ -206,5 +207,7 @@ def shape_of(value: Any) -> Shape | None:
     """
     if not isinstance(value, list | tuple):
         return () if isinstance(value, int | float) else None
-    inner, *others = set(map(shape_of, value)) or {()}
+    if set(map(type, value)) <= _NUMBERS:
+        return (len(value),)
+    inner, *others = set(map(shape_of, value))
     return None if others or inner is None else (len(value), *inner)

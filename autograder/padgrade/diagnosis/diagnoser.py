@@ -94,13 +94,11 @@ class WrongAnswer:
         return bool(is_unknown or may_recur or is_open)
 
 
-def telling_cases(key: Key, outcomes: Sequence[Outcome]) -> list[bytes]:
-    """Return a few cases that an answer fails, pickled, on which to see what code a driver runs."""
+def telling_cases(key: Key, outcomes: Sequence[Outcome]) -> list[Case]:
+    """Return a few cases that an answer fails, on which to see what code a driver runs."""
     failing = failures(key, outcomes) if key.driver else []
     by_error = {(outcomes[index].error, outcomes[index].line): index for index in reversed(failing)}
-    return [
-        pickle.dumps(key.cases[i]) for i in dict.fromkeys([*failing[:1], *by_error.values()][:4])
-    ]
+    return [key.cases[i] for i in dict.fromkeys([*failing[:1], *by_error.values()][:4])]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Every small edit of an expression."""
 
 import ast
+import bisect
 import itertools
 import re
 import warnings
@@ -71,6 +72,7 @@ class Source:
         }
         statements = (node for node in self.parents if isinstance(node, ast.stmt))
         self.statements = sorted(statements, key=self.span)
+        self.first_lines = [each.lineno for each in self.statements]
 
     def span(self, node: ast.expr | ast.stmt | ast.keyword) -> Span:
         """Return where a node is."""
@@ -104,7 +106,8 @@ class Source:
 
     def first_line(self, line: int) -> int:
         """Return the line on which the statement that has this line starts."""
-        return max((each.lineno for each in self.statements if each.lineno <= line), default=line)
+        above = bisect.bisect(self.first_lines, line)
+        return self.first_lines[above - 1] if above else line
 
     def is_called(self, node: ast.expr) -> bool:
         """Return whether it names a function or a module, as either part of `np.pad` does."""
@@ -137,7 +140,7 @@ class ExpressionEdits:
 
     def __post_init__(self) -> None:
         self.text = self.source.text
-        names = (node for node in ast.walk(self.source.tree) if isinstance(node, ast.Name))
+        names = (node for node in self.source.parents if isinstance(node, ast.Name))
         self.unread = self.types.keys() - {each.id for each in names if stands_alone(each)}
 
     def bracketed(self, node: ast.expr) -> str:

@@ -53,14 +53,18 @@ Reply = (
     | Trace
 )
 
-# What every lesson's first cell imports, and what NumPy loads on first use.
-PRELOADED = ("padlib.drawing", "padlib.widgets", "numpy.ma", "numpy.testing", "numpy.random")
+# What the lessons' first cells import, and what NumPy loads on first use.
+PRELOADED = (
+    *("padlib.drawing", "padlib.widgets", "padlib.photo"),
+    *("numpy.ma", "numpy.testing", "numpy.random"),
+)
 LOADED_ON_FIRST_USE = {
     "torch": ["torch.fx.experimental.symbolic_shapes"],  # by `backward`, and it takes a second
     "torch.optim": ["torch._dynamo"],
     "torch.testing": ["torch.distributed.tensor"],
     "pytest": ["padgrade.execution.tampering", "_pytest.junitxml", "_pytest.unittest", "readline"],
 }
+LAST_REPLIES = {CellResult, CallResult, TestResult}  # to a cell, an answer or a test
 NO_LINE = b',"line":null'  # in most outcomes, and never a NaN
 _ENCODER = json.JSONEncoder(default=vars)
 
@@ -97,7 +101,9 @@ class Shell(Kernel):
                 with self._with_stand_ins(setting):
                     if method == "read" or self.bench is None:  # each diagnosis starts so
                         answer = answer_in(self.user_ns, setting.name, setting.driver)
-                        self.bench = workbench(answer, setting.may_call, setting.cases)
+                        self.bench = workbench(
+                            answer, setting.may_call, pickle.loads(setting.cases)
+                        )
                     found = getattr(self.bench, method)(*arguments)
                     yield from found if method == "run" else [found]
 
@@ -125,7 +131,7 @@ class Shell(Kernel):
 
         with self._with_stand_ins(request) as (ours, shadowed), hooks_installed():
             answer = answer_in(self.user_ns, request.name, request.driver)
-            for case in list(map(pickle.loads, request.cases)):
+            for case in pickle.loads(request.cases):
                 yield call(answer, case, request.may_call, on_error, request.forbid)
         yield CallResult(
             used=tuple(name for name in ours if ours[name].was_used),
@@ -181,11 +187,11 @@ def new_shell() -> Shell:
 
 def _as_json(reply: Reply) -> bytes:
     """Encode with msgspec, which is fast, unless it would lose a NaN or refuse a surrogate."""
-    with contextlib.suppress(UnicodeError):
+    try:
         quick = b"null" if encode_quickly is None else encode_quickly(reply)
-        if b"null" not in quick.replace(NO_LINE, b""):
-            return quick
-    return _ENCODER.encode(reply).encode()
+    except UnicodeError:
+        quick = b"null"
+    return _ENCODER.encode(reply).encode() if b"null" in quick.replace(NO_LINE, b"") else quick
 
 
 def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
@@ -206,7 +212,7 @@ def serve(shell: Shell, requests: BinaryIO, replies: BinaryIO) -> None:
         importing.install(Path.cwd(), setup.modules)
 
     def send(reply: Reply) -> None:
-        if isinstance(reply, CellResult | CallResult | TestResult) and draws.has_drawn():
+        if type(reply) in LAST_REPLIES and draws.has_drawn():
             replies.write(protocol.HAS_DRAWN)
         is_full = getattr(reply, "error", "") == MemoryError.__name__
         replies.write(protocol.NO_MEMORY if is_full else _as_json(reply) + b"\n")

@@ -1,17 +1,21 @@
 """Grade declared exercises: call each answer in the student's process, and judge it here."""
 
+import functools
+import io
 import itertools
+import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from padgrade import code
-from padgrade.authoring.keys import Key
+from padgrade.authoring.keys import MAX_KEPT, Key
 from padgrade.diagnosis.diagnoser import WrongAnswer, telling_cases
 from padgrade.diagnosis.explain import explain, needs_explaining
 from padgrade.execution.process import StudentProcess
 from padgrade.execution.protocol import Call, CallResult, CellResult, EnvironmentFailure, GoOn
 from padgrade.execution.remote_bench import RemoteBench
+from padgrade.execution.replies import read_outcome
 from padgrade.execution.variants import JudgedAnswer
 from padgrade.execution.verdicts import Outputs, RunVerdicts
 from padgrade.formats.cells import Cell, answers
@@ -20,7 +24,9 @@ from padgrade.judge.calling import Recorded
 from padgrade.judge.judging import judge, judge_of
 from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import State, Trick, Verdict, not_attempted
-from padlib.language import _
+from padlib.language import _, current, use_locale
+
+MAX_CACHED = 200_000  # bytes of replies to one call
 
 
 class Judgement(NamedTuple):
@@ -81,7 +87,7 @@ class ExerciseRun:
             if request and not env_failure and needs_explaining(verdict):
                 key = self.keys[verdict.name]
                 naming = [c.source for c in own.get(test, []) if c.defines(key.answer_name)]
-                setting = request._replace(cases=telling_cases(key, outcomes))
+                setting = request._replace(cases=pickle.dumps(telling_cases(key, outcomes)))
                 bench = RemoteBench(self.process, setting)
                 shown = [naming[-1] if naming else "", *sources]
                 unset = {name for cell in demos for name in code.names_bound(cell.source)}
@@ -159,9 +165,11 @@ class ExerciseRun:
             for right in map(self.keys.__getitem__, wrong)
         ]
         self.lent.update(wrong)
-        request = Call(key.name, [], key.may_call, stand_ins, restore, key.driver, key.forbid)
-        outcomes, called = self.process.call(key, request)
-        return Judgement(judge(key, outcomes), None, outcomes, request), called
+        request = Call(key.name, b"", key.may_call, stand_ins, restore, key.driver, key.forbid)
+        replies, stopped, called = self.process.call(key, request)
+        judge_replies = _judge_replies if len(replies) > MAX_CACHED else _judge_replies_cached
+        verdict, outcomes = judge_replies(key, replies, stopped, current())
+        return Judgement(verdict, None, outcomes, request), called
 
     def _before(self, cell: Cell) -> dict[str, Verdict]:
         """Return the verdicts on the other functions above this test, by name."""
@@ -179,6 +187,20 @@ class ExerciseRun:
                 yield note(Code.HARD_CODED, verdict.name)
             if verdict.share < 1 and (wrong := ", ".join(self.unfixed.get(verdict.name, []))):
                 yield note(Code.CALLS_WRONG_ANSWER, verdict.name, wrong)
+
+
+def _judge_replies(
+    key: Key, replies: bytes, stopped: str, language: str
+) -> tuple[Verdict, list[Outcome]]:
+    """Return the verdict on what `StudentProcess.call` gave, and the outcomes in that."""
+    with use_locale(language):
+        outcomes = [read_outcome(line) for line in io.BytesIO(replies)]
+        outcomes += [Outcome(Kind.STOPPED, text=stopped)] if stopped else []
+        return judge(key, outcomes), outcomes
+
+
+# However they are written, right answers give the same replies, as do those with the same mistake.
+_judge_replies_cached = functools.lru_cache(MAX_KEPT)(_judge_replies)
 
 
 def _may_be_fixed(first: Verdict, key: Key, below: list[Cell]) -> bool:

@@ -22,8 +22,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from padgrade.execution import child, protocol
-from padgrade.execution.sandbox import confinement, readable, seccomp
-from padgrade.execution.sandbox.landlock import PathRule
+from padgrade.execution.sandbox import confinement, readable
+from padgrade.execution.sandbox.confinement import Confiner
 
 DRAWS_AS_IT_LOADS = "rich.style"  # which would make any `import sklearn` look like a random draw
 MAX_ORDER = 2**16  # bytes
@@ -40,19 +40,19 @@ def fork_children(libraries: Sequence[str], confines: bool) -> None:
         child.preload([*libraries, DRAWS_AS_IT_LOADS])
     tempfile.tempdir = None  # or a child would keep ours, in which it may not write
     shell = child.warm_shell()
-    if confines:
-        seccomp.common_rules()
     try:
+        confiner = Confiner() if confines else None
         while True:
             order, pipes, *_ = socket.recv_fds(control, MAX_ORDER, 2)
             if not pipes:
                 break
             memory, private = pickle.loads(order)
-            rules = rules_without((home, *private)) if confines else None
+            if confiner:
+                confiner.prepare(rules_without((home, *private)))
             if (pid := os.fork()) == 0:
                 try:
                     control.close()
-                    _be_child(shell, home / protocol.SCRATCH, rules, pipes, memory)
+                    _be_child(shell, home / protocol.SCRATCH, confiner, pipes, memory)
                 except Exception:
                     traceback.print_exc()
                 finally:
@@ -76,13 +76,13 @@ def fork_children(libraries: Sequence[str], confines: bool) -> None:
 
 
 def _be_child(
-    shell: child.Shell, scratch: Path, rules: list[PathRule] | None, pipes: list[int], memory: int
+    shell: child.Shell, scratch: Path, confiner: Confiner | None, pipes: list[int], memory: int
 ) -> None:
     os.setsid()
     os.chdir(scratch)
     confinement.limit(memory)
-    if rules is not None:
-        confinement.confine(scratch, rules)
+    if confiner:
+        confiner.confine(scratch)
     child.serve(shell, os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb"))
 
 

@@ -15,9 +15,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.interactiveshell import InteractiveShell
 
-from padgrade.code import DEFINITIONS
+from padgrade.code import DEFINITIONS, parse_python
 from padgrade.execution.protocol import CellResult, EnvironmentFailure, GoOn
 from padgrade.execution.taint import SHELL, TaintTracker
 from padgrade.execution.watching import watching
@@ -57,6 +58,15 @@ class _Stderr(io.TextIOBase):
         return self.printed.write(text)
 
 
+class _Magics(TransformerManager):
+    """Turns magics into Python. Looking for them is slow, and valid Python has none."""
+
+    def do_token_transforms(self, lines: list[str]) -> Any:
+        if parse_python("".join(lines)):
+            return lines
+        return super().do_token_transforms(lines)  # type: ignore[no-untyped-call]
+
+
 class Kernel(InteractiveShell):
     """An IPython shell that records what each cell does."""
 
@@ -65,6 +75,7 @@ class Kernel(InteractiveShell):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)  # type: ignore[no-untyped-call]
         self.cell, self.taint = _RunningCell(), TaintTracker(self.user_ns)
+        self.input_transformer_manager = _Magics()  # type: ignore[no-untyped-call]
         self.db = {}  # for %cd and %store, which would write outside the scratch folder
         self.publish_text = self.display_pub.publish
         vars(self.display_pub).update(publish=self._publish)

@@ -1,15 +1,13 @@
 """The grader's end of the student's process: send requests, enforce limits, and restart it."""
 
 import contextlib
-import functools
-import io
 import pickle
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from padgrade.authoring.keys import MAX_KEPT, Key
+from padgrade.authoring.keys import Key
 from padgrade.diagnosis.workbench.records import Stopped
 from padgrade.errors import writable
 from padgrade.execution import protocol, shortages
@@ -17,23 +15,18 @@ from padgrade.execution.choosing import choose
 from padgrade.execution.launching import launch
 from padgrade.execution.programs import Child
 from padgrade.execution.protocol import Call, CallResult, CellResult, Experiment, GoOn, Request, Run
-from padgrade.execution.replies import (
-    CRASHED,
-    read_outcome,
-    read_reply,
-    short,
-)
+from padgrade.execution.replies import CRASHED, read_reply, short
 from padgrade.execution.runtimes import USUAL, Runtime, Sandbox
 from padgrade.execution.sandbox.watch import MAX_MEMORY, OUT_OF_MEMORY, Watchdog
 from padgrade.formats.files import Files
 from padgrade.formats.text import is_base64
-from padgrade.judge.outcome import LAST_RESORT, LAYERS_TIME_LIMIT, Kind, Outcome
+from padgrade.judge.outcome import LAST_RESORT, LAYERS_TIME_LIMIT
 from padlib.language import _, current
 
 MAX_REPLY = 2_000_000  # bytes
 MAX_REPLIES = 50_000_000  # to one request
 START_SECONDS = 120.0
-READ_INTERVAL = 0.0005  # seconds between reads of a long run of replies
+MAX_PAUSE = 0.003  # seconds between reads of a long run of replies, in which a pipe may fill
 GRACE = 0.5  # seconds of work in which a cell must answer an interrupt
 LIMITS_IN_ALL = 60  # by the clock, a notebook may take this many time limits, and START_SECONDS
 
@@ -59,7 +52,7 @@ class _Exchange(threading.Thread):
     def run(self) -> None:
         with contextlib.suppress(OSError, ValueError):
             self.child.send(self.sent)
-            room, lines = MAX_REPLIES, _lines(self.child.replies)
+            room, lines = MAX_REPLIES, self._lines()
             while len(self.received) < self.count:
                 line = next(lines)
                 room -= len(line)
@@ -72,6 +65,15 @@ class _Exchange(threading.Thread):
                     self.received.append(line)
                 else:
                     return
+
+    def _lines(self) -> Iterator[bytes]:
+        """Yield replies in batches, since waking for each would cost more than most cases do."""
+        replies, began = self.child.replies, time.monotonic()
+        while True:
+            for _line in range(replies.peek().count(b"\n") or 1):
+                yield replies.readline(MAX_REPLY)
+            pace = (time.monotonic() - began) / (len(self.received) + 1)
+            time.sleep(min(pace * (self.count - len(self.received)) / 4, MAX_PAUSE))
 
 
 class StudentProcess:
@@ -131,15 +133,16 @@ class StudentProcess:
             return protocol.LookUpResult()
         return replace(found, text=found.text and writable(found.text))
 
-    def call(self, key: Key, request: Call) -> tuple[list[Outcome], CallResult]:
-        """Call an answer on the key's cases, as far as the first that hangs or crashes."""
-        count, request = len(key.cases), request._replace(cases=_pickled_cases(key))
+    def call(self, key: Key, request: Call) -> tuple[bytes, str, CallResult]:
+        """Call an answer on the key's cases, as far as the first that hangs or crashes.
+
+        Returns a line for each outcome, why any are missing, and what else the answer did.
+        """
+        count, request = len(key.cases), request._replace(cases=key.pickled_cases)
         lines, stopped = self._exchange(request, count + 1, self.timeout)
         if stopped:
-            finished = map(read_outcome, lines[: count - 1])
-            return [*finished, Outcome(Kind.STOPPED, text=stopped)], CallResult()
-        result = read_reply(lines[count], CallResult) or CallResult()
-        return list(map(read_outcome, lines[:count])), result
+            return b"".join(lines[: count - 1]), stopped, CallResult()
+        return b"".join(lines[:count]), "", read_reply(lines[count], CallResult) or CallResult()
 
     def ask(self, request: Request, count: int) -> tuple[list[bytes], str]:
         """Return the replies that came within the time limit and, if some did not, why."""
@@ -247,19 +250,6 @@ class StudentProcess:
                 return stopped
 
 
-def _lines(replies: io.BufferedReader) -> Iterator[bytes]:
-    """Yield replies in batches, since waking for each would cost more than most cases do."""
-    while True:
-        for _line in range(replies.peek().count(b"\n") or 1):
-            yield replies.readline(MAX_REPLY)
-        time.sleep(READ_INTERVAL)
-
-
 def _is_interruptible(request: Request) -> bool:
     """Whether running out of time only interrupts it, as in a kernel, and keeps what it did."""
     return isinstance(request, Run) and request.go_on is not GoOn.EVERYTHING
-
-
-@functools.lru_cache(MAX_KEPT)
-def _pickled_cases(key: Key) -> list[bytes]:
-    return [pickle.dumps(case) for case in key.cases]

@@ -75,7 +75,7 @@ class Call(NamedTuple):
     """
 
     name: str
-    cases: list[bytes]  # each pickled, so that the answer may change it
+    cases: bytes  # a pickled list, which is made once for a class
     may_call: Sequence[str]
     stand_ins: Sequence[Exercise | Recorded]
     restore: bool  # built-ins and modules that scratch work has shadowed

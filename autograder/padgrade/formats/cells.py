@@ -233,13 +233,12 @@ def answers(cells: list[Cell]) -> dict[str, list[Cell]]:
     A module has the answers to many tests. It goes with the first, which takes a marker's comment.
     """
     found, since_last = {}, []
+    code_cells = [cell for cell in cells if cell.is_code and not cell.file]
     for cell in cells:
         if cell.is_answer or cell.role is Role.TASK:
             since_last.append(cell)
         if cell.is_graded:
-            defining = [
-                c for c in cells if cell.exercise and c.defines(cell.exercise) and not c.file
-            ]
+            defining = [c for c in code_cells if cell.exercise in code.defined(c.source)]
             found[cell.grade_id] = since_last + [c for c in defining if c not in since_last]
             since_last = []
     return found

@@ -132,8 +132,12 @@ class CallHook:
 
     def target(self) -> Callable[..., Any]:
         """Return the real function, unless the active guard forbids the call."""
-        if active_guard and _caller_of(sys._getframe(1)) not in _hooks.modules:
-            if is_off_limits(self.module, self.name, tuple(active_guard.may_call)):
+        if not active_guard:
+            return self.real
+        is_protected = is_off_limits(self.module, self.name, tuple(active_guard.may_call))
+        may_refuse = is_protected or self.forbidden_as
+        if may_refuse and _caller_of(sys._getframe(1)) not in _hooks.modules:
+            if is_protected:
                 active_guard.refuse(self.name)
             active_guard.require_not_forbidden(self.forbidden_as)
         return self.real
@@ -169,12 +173,14 @@ class _Hooks:
         self.are_complete = self.are_installed = False
         self.patterns: set[str] = set()  # those of `forbid` whose functions have hooks
         self.in_torch: dict[str, dict[str, str]] = {}  # `forbidden_as`, by the names of operators
-        self.replaced: list[
-            tuple[dict[str, Any], str, Any, Any]
-        ] = []  # where, the real, the hooked
+        self.replaced: list[tuple[dict[str, Any], str, Any, Any]] = []  # where, real and hooked
+        self.last_look: tuple[Sequence[str], int] = ((), 0)  # patterns; modules then loaded
 
     def forbid(self, patterns: Sequence[str]) -> None:
         """Hook the functions that these name, in the libraries that have been imported so far."""
+        if self.last_look == (patterns, len(sys.modules)):
+            return
+        self.last_look = patterns, len(sys.modules)
         for pattern in (each for each in patterns if each not in self.patterns):
             if (owner := forbidding.loaded_owner(pattern)) is None:
                 continue

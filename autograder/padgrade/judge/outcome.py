@@ -24,9 +24,9 @@ class Kind(StrEnum):
     STOPPED = auto()  # it hung or crashed, as `text` says
 
 
-@dataclass(frozen=True)
+@dataclass  # not frozen, as one of those takes longer to make than most answers take to run
 class Outcome:
-    """What one call did."""
+    """What one call did. Equal replies share one, so it is never changed."""
 
     kind: Kind
     packed: Packed = None

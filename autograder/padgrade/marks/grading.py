@@ -23,7 +23,7 @@ from padgrade.marks.ledger import write_transaction
 from padgrade.marks.records import Attempt, Facts, Stamp, StoredResult
 from padgrade.marks.saving import save_results, unrecorded_marks, with_answers
 
-BATCH_SECONDS = 0.5  # results are committed together, this often
+BATCH_SECONDS = 1.0  # results are committed together, this often
 MAX_WAITING = 32 * 2**20  # bytes of submissions that are read ahead of the workers
 MACHINE_CODES = {Code.PACKAGE_MISSING, Code.SANDBOX_REFUSED, *MACHINE_FAULTS}
 

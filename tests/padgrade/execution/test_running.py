@@ -1,6 +1,7 @@
 """What students' code does when it is run, and what that costs."""
 
 import contextlib
+import pickle
 
 import pytest
 from nbformat.v4 import new_code_cell
@@ -105,7 +106,9 @@ def test_a_wrong_answer_is_tried_once_if_nothing_is_shadowed(monkeypatch):
 def test_an_experiment_with_nothing_to_try_waits_for_no_reply():
     with contextlib.closing(process.StudentProcess({}, "", 60)) as student:
         student.run("def f(): pass")
-        assert RemoteBench(student, Call("f", [], [], [], False)).run([], [], None) == []
+        assert (
+            RemoteBench(student, Call("f", pickle.dumps([]), [], [], False)).run([], [], None) == []
+        )
 
 
 def test_harmless_noise(sandbox):

@@ -2,14 +2,15 @@
 
 import ast
 import contextlib
+import copy
 import functools
 import gc
-import pickle
 from collections.abc import Generator, Iterator, Sequence
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from padgrade.authoring.drivers import Driven
+from padgrade.authoring.model import Case
 from padgrade.diagnosis.workbench import reading, records
 from padgrade.diagnosis.workbench.bench import (
     EDITED_FILE,
@@ -24,14 +25,14 @@ from padgrade.judge.guard import is_students
 MAX_STEPS = 400_000  # in looking for the functions
 
 
-def workbench(answer: Any, may_call: Sequence[str], cases: Sequence[bytes]) -> Workbench:
-    """Return the bench for an answer. `cases` are a few that it fails, pickled."""
+def workbench(answer: Any, may_call: Sequence[str], cases: Sequence[Case]) -> Workbench:
+    """Return the bench for an answer. `cases` are a few that it fails."""
     if isinstance(answer, Driven):
         return DrivenBench(answer, may_call, _definitions_run_by(answer, cases))
     return Workbench(answer, may_call, reading.definitions_behind(answer))
 
 
-def _definitions_run_by(answer: Driven, cases: Sequence[bytes]) -> list[reading.Definition]:
+def _definitions_run_by(answer: Driven, cases: Sequence[Case]) -> list[reading.Definition]:
     """Return the student's functions that run on these cases, the last to start first."""
     codes: dict[CodeType, None] = {}
 
@@ -41,7 +42,7 @@ def _definitions_run_by(answer: Driven, cases: Sequence[bytes]) -> list[reading.
     with quietly():
         counter = StepCounter(is_students, MAX_STEPS, (), on_step, is_guarded=False)
         for case in cases:
-            run_once(answer, pickle.loads(case), counter)
+            run_once(answer, copy.deepcopy(case), counter)
     functions = {f.__code__: f for f in gc.get_referrers(*codes) if type(f) is FunctionType}
     outer = (code for code in reversed(codes) if "<" not in code.co_qualname and code in functions)
     found = (reading.definition_of(functions[code]) for code in outer)

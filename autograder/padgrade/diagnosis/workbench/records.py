@@ -57,7 +57,7 @@ class EditedCode(NamedTuple):
     choices: int = 1
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trial:
     """What one version of the answer did on some cases."""
 

@@ -10,6 +10,7 @@ from padgrade.execution.sandbox import allowances, landlock, libc, seccomp
 from padgrade.execution.sandbox.watch import MAX_FILE_SIZE, MAX_OPEN_FILES
 
 ABOUT_ITSELF = ("maps", "stat", "statm", "status")  # in /proc/self, for psutil and the like
+MAX_USES = 50  # of a ruleset, so that the rules for ended children do not pile up
 ON_LINUX = sys.platform == "linux"
 
 
@@ -38,12 +39,33 @@ def limit(memory: int) -> None:
     libc.call("prctl", libc.SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
 
 
-def confine(scratch: Path, readable: list[landlock.PathRule]) -> None:
-    """Confine this process. If a step fails this raises, and no student's code runs."""
-    libc.call("prctl", libc.SET_NO_NEW_PRIVILEGES, 1)
-    own = [(str(scratch), landlock.CHANGE), (os.devnull, landlock.CHANGE)]
-    own += [(f"/proc/self/{name}", landlock.READ) for name in ABOUT_ITSELF]
-    landlock.restrict([*readable, *own])
-    allowances.adapt_to_landlock(readable)
-    seccomp.restrict()
-    allowances.adapt_to_seccomp(scratch)
+class Confiner:
+    """Confines the children of a fork server, which live one at a time.
+
+    They share a ruleset, since its hundreds of rules take longer to add than most cells to run.
+    Each child adds rules for its own files, which are gone before the next is forked.
+    """
+
+    def __init__(self) -> None:
+        self.readable: list[landlock.PathRule] = []
+        self.ruleset, self.uses = landlock.new_ruleset(), 0
+        seccomp.common_rules()
+
+    def prepare(self, readable: list[landlock.PathRule]) -> None:
+        """In the server, make ready for a child that may read these paths."""
+        if readable != self.readable or self.uses == MAX_USES:
+            os.close(self.ruleset)
+            self.readable, self.ruleset, self.uses = readable, landlock.new_ruleset(), 0
+            landlock.add_rules(self.ruleset, readable)
+        self.uses += 1
+
+    def confine(self, scratch: Path) -> None:
+        """In the child, confine it. If a step fails this raises, and no student's code runs."""
+        libc.call("prctl", libc.SET_NO_NEW_PRIVILEGES, 1)
+        own = [(str(scratch), landlock.CHANGE), (os.devnull, landlock.CHANGE)]
+        own += [(f"/proc/self/{name}", landlock.READ) for name in ABOUT_ITSELF]
+        landlock.add_rules(self.ruleset, own)
+        landlock.restrict(self.ruleset)
+        allowances.adapt_to_landlock(self.readable)
+        seccomp.restrict()
+        allowances.adapt_to_seccomp(scratch)

@@ -28,12 +28,20 @@ def version() -> int:
         return 0
 
 
-def restrict(rules: Iterable[PathRule]) -> None:
-    """Close every path to this process, for good, except as `rules` allow."""
+def new_ruleset() -> int:
+    """Return the handle of a ruleset that allows nothing."""
+    return libc.call("syscall", CREATE_RULESET, struct.pack("Q", _rights_of(version())), 8, 0)
+
+
+def add_rules(ruleset: int, rules: Iterable[PathRule]) -> None:
+    """Allow more in a ruleset. That does not reach a process that has already restricted itself."""
     handled = _rights_of(version())
-    ruleset = libc.call("syscall", CREATE_RULESET, struct.pack("Q", handled), 8, 0)
     for path, rights in rules:
         _allow(ruleset, path, rights & handled)
+
+
+def restrict(ruleset: int) -> None:
+    """Close every path to this process, for good, except as the ruleset allows."""
     libc.call("syscall", RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 

@@ -148,6 +148,7 @@ def install(program: bytes) -> None:
     libc.call("prctl", libc.SET_SECCOMP, FILTER_MODE, described)
 
 
+@functools.cache
 def syscall_numbers(processor: str) -> dict[str, int]:
     """Return the number of each allowed system call on this processor.
 
