@@ -103,6 +103,32 @@ def test_a_wrong_answer_is_tried_once_if_nothing_is_shadowed(monkeypatch):
     assert tried == ["split_padding", "same_padding", "pad_same"]
 
 
+def test_the_same_results_get_a_verdict_in_each_students_own_language():
+    wrong = "def split_padding(total):\n    return total, 0"
+    said = [
+        graded(solved(language=language, split_padding=wrong), master=blank(language=language))
+        .verdicts["split_padding"]
+        .evidence.isascii()
+        for language in ("en", "zh_TW", "en")
+    ]
+    assert said == [True, False, True]
+
+
+def test_an_answer_that_spoils_its_argument_spoils_no_other_case():
+    spoiler = "def pad_same(image, *window):\n    padded = right(image, *window)"
+    notebook = solved()
+    answer = cell(notebook, "pad_same_answer")
+    answer.source = answer.source.replace("def pad_same", "def right")
+    answer.source += f"\n{spoiler}\n    image[...] = 99\n    return padded"
+    assert shares(graded(notebook)) == FULL
+
+
+def test_only_what_is_not_python_is_taken_for_a_magic():
+    with contextlib.closing(process.StudentProcess({}, "", 60)) as student:
+        assert student.run("n = (7\n%4)\nprint(n, '''\\n!a?''')").printed == "3 \n!a?\n"
+        assert student.run("%env A=1\nimport os\nprint(os.getenv('A'))").printed.endswith("\n1\n")
+
+
 def test_an_experiment_with_nothing_to_try_waits_for_no_reply():
     with contextlib.closing(process.StudentProcess({}, "", 60)) as student:
         student.run("def f(): pass")

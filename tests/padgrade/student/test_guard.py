@@ -117,3 +117,16 @@ def test_a_module_that_the_answer_loads_is_guarded_from_its_first_call(loading):
     )
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert ran.stdout == "forbidden\n"
+
+
+def test_a_forbidden_library_that_one_call_loads_is_guarded_in_the_next():
+    script = (
+        "from padgrade.judge import calling, guard\n"
+        "def answer(loads):\n    return loads and __import__('colorsys').rgb_to_hsv(0, 0, 0)\n"
+        "with guard.hooks_installed():\n"
+        "    for loads in (0, 0, 1, 1):\n"
+        "        last = calling.call(answer, (loads,), (), forbid=('colorsys.rgb_*',))\n"
+        "print(last.kind, last.text)"
+    )
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert ran.stdout == "forbidden colorsys.rgb_to_hsv\n"

@@ -307,6 +307,19 @@ def test_one_fork_server_closes_each_course_to_that_courses_students(tmp_path, m
 
 
 @whole
+def test_a_shared_ruleset_opens_nothing_more_to_later_students(secret):
+    attempts = {
+        "open('mine', 'w').write('a'); open('/proc/self/status').read()": "",
+        f"open({str(secret)!r})": "PermissionError",
+        "open('../beside', 'w')": "PermissionError",
+        "import os; open(f'/proc/{os.getppid()}/status')": "PermissionError",
+    }
+    for _student in range(confinement.MAX_USES + 2):
+        with contextlib.closing(StudentProcess({}, str(secret.parent), 5)) as process:
+            assert {source: process.run(source).error for source in attempts} == attempts
+
+
+@whole
 def test_as_a_user_who_is_not_root(small_course):
     with tempfile.TemporaryDirectory() as home:
         course, before = shutil.copytree(small_course, Path(home, "course")), []
