@@ -9,7 +9,10 @@ Start reading at `padlib.geometry`. Pictures are in `padlib.drawing` and sliders
 `padlib.widgets`; `import padlib` alone loads nothing but NumPy.
 """
 
-from padlib import frameworks, networks
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from padlib.arrays.convolution import conv
 from padlib.arrays.gradients import conv_grad_w, conv_grad_x, conv_transpose
 from padlib.arrays.padding import pad
@@ -46,3 +49,13 @@ __all__ = [
     "split_padding",
     "valid_output_size",
 ]
+
+if TYPE_CHECKING:
+    from padlib import frameworks, networks
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """Import a subpackage when it is first used, so that `import padlib` is quick."""
+        if name in ("drawing", "frameworks", "networks"):
+            return importlib.import_module(f"padlib.{name}")
+        raise AttributeError(f"module 'padlib' has no attribute {name!r}")

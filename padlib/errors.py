@@ -18,10 +18,10 @@ def whole(name: str, value: object, least: int = 1) -> int:
     Traceback (most recent call last):
     padlib.errors.PaddingError: s is 0, but it must be a whole number, 1 or more.
     """
+    if type(value) is not int and getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        value = value.item()  # one of NumPy's numbers, or an array with no axes
     if type(value) is int and value >= least:
         return value
-    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):  # as np.where gives
-        value = value.item()
     number = None
     if isinstance(value, numbers.Integral):
         number = None if isinstance(value, bool) else int(value)

@@ -64,7 +64,7 @@ class PaddingCourse(CoursePackage):
     def is_always_allowed(self, module: str, function: str) -> bool:
         """Allow drawing: it is a good way to look for a fault, and works out no answer."""
         if not module.startswith("padlib.drawing."):
-            return False
+            return (module, function) == ("padlib", "__getattr__")  # which only imports
         return (
             module == "padlib.drawing.figure" or function in sys.modules["padlib.drawing"].__all__
         )

@@ -170,6 +170,12 @@ def test_importing_padlib_alone_gives_frameworks_and_networks():
     assert said.split() == ["padlib.frameworks", "padlib.networks"]
 
 
+def test_importing_padlib_loads_no_subpackage_but_arrays():
+    code = "import padlib, sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"padlib.drawing", "padlib.frameworks", "padlib.networks"} & set(loaded)
+
+
 def test_a_bad_argument_is_a_padding_error_and_a_value_error():
     assert issubclass(padlib.PaddingError, ValueError)
     with pytest.raises(padlib.PaddingError):
