@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from padlib import geometry
+from padlib.arrays import dense, depthwise
 from padlib.arrays.ambiguity import refuse_picture_kernel
 from padlib.arrays.arguments import (
     Amounts,
@@ -16,11 +16,11 @@ from padlib.arrays.arguments import (
     padding_pairs,
     per_axis,
 )
-from padlib.arrays.convolution import place_kernel
+from padlib.arrays.convolution import is_depthwise, place_kernel
 from padlib.arrays.kernels import read_kernel
 from padlib.arrays.layouts import read_input
-from padlib.arrays.limits import sum_type
-from padlib.arrays.windows import Tap, Windows, under
+from padlib.arrays.limits import room_for_sums, sum_type
+from padlib.arrays.windows import Windows
 from padlib.errors import PaddingError
 
 
@@ -67,12 +67,11 @@ def conv_grad_w(
     refuse_picture_kernel("conv_grad_w", x, w, layout, strides, padding, dilations, dy)
     x, w, windows = place_kernel(x, w, layout, strides, padding, dilations, groups)
     dy = layout.upstream(dy, (len(x), *windows.out, w.shape[-1]))
-    dw = np.empty(w.shape, sum_type(dy.size // dy.shape[-1], x, dy))
-    cells, upstream = windows.take(x, dtype=dw.dtype), _by_group(dy.astype(dw.dtype), int(groups))
-    for tap in windows.taps():  # a weight's gradient: the cells that it met, times dy, added up
-        met = _by_group(cells[under(tap)], int(groups))
-        dw[tap] = np.hstack(list(met.swapaxes(1, 2) @ upstream))
-    return layout.kernel_to_theirs(dw)
+    dtype = sum_type(dy.size // dy.shape[-1], x, dy)
+    dw = room_for_sums("The gradient", w.shape, dtype)
+    grad_w = depthwise.grad_w if is_depthwise(w, groups) else dense.grad_w
+    grad_w(windows, x, dy, dw)
+    return layout.kernel_to_theirs(dw.astype(dtype, copy=False))
 
 
 def conv_transpose(
@@ -143,18 +142,9 @@ def _grown(axis: int, m: int, k: int, s: int, d: int, padding: tuple[int, int], 
 
 def _stamp(windows: Windows, dy: Array, w: Array, groups: int) -> Array:
     """Send each output back through the kernel, to the cells that its window covers."""
-    group_in, channels_out = w.shape[-2:]
+    group_in = w.shape[-2]
     dtype = sum_type(w.size // group_in, dy, w)
-    upstream = _by_group(dy.astype(dtype, copy=False), groups)
-
-    def share(tap: Tap) -> Array:
-        weights = w[tap].astype(dtype).reshape(group_in, groups, channels_out // groups)
-        sent: Array = upstream @ weights.transpose(1, 2, 0)
-        return sent.swapaxes(0, 1).reshape(*dy.shape[:-1], -1)
-
-    return windows.spread(share, len(dy), group_in * groups, dtype)
-
-
-def _by_group(array: Array, groups: int) -> Array:
-    """(..., channels) as (groups, positions, channels / groups)."""
-    return array.reshape(-1, groups, array.shape[-1] // groups).swapaxes(0, 1)
+    dx = room_for_sums("The output", (len(dy), *windows.sizes, group_in * groups), dtype)
+    grad_x = depthwise.grad_x if is_depthwise(w, groups) else dense.grad_x
+    grad_x(windows, dy, w, dx)
+    return dx.astype(dtype, copy=False)

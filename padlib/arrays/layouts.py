@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 from padlib.arrays.arguments import Array, as_array, yes_or_no
 from padlib.errors import PaddingError
 
+TILE_BYTES = 2**15  # axes are swapped a tile at a time, since each is read once for every channel
+
 
 class Layout(Enum):
     """
@@ -28,21 +30,21 @@ class Layout(Enum):
     def to_ours(self, x: Array) -> Array:
         if self is Layout.BARE:
             return x[None, ..., None]
-        return np.moveaxis(x, 1, -1) if self is Layout.CHANNELS_FIRST else x
+        return x.transpose(0, *range(2, x.ndim), 1) if self is Layout.CHANNELS_FIRST else x
 
     def to_theirs(self, y: Array) -> Array:
         if self is Layout.BARE:
             return y[0, ..., 0]
-        return np.ascontiguousarray(np.moveaxis(y, -1, 1)) if self is Layout.CHANNELS_FIRST else y
+        return _channels_first(y) if self is Layout.CHANNELS_FIRST else y
 
     def kernel_to_ours(self, w: Array) -> Array:
         if self is Layout.BARE:
             return w[..., None, None]
-        return np.moveaxis(w, (0, 1), (-1, -2)) if self is Layout.CHANNELS_FIRST else w
+        return w.transpose(*range(2, w.ndim), 1, 0) if self is Layout.CHANNELS_FIRST else w
 
     def kernel_to_theirs(self, w: Array) -> Array:
         if self is Layout.CHANNELS_FIRST:
-            return np.ascontiguousarray(np.moveaxis(w, (-1, -2), (0, 1)))
+            return np.ascontiguousarray(w.transpose(-1, -2, *range(w.ndim - 2)))
         return w[..., 0, 0] if self is Layout.BARE else w
 
     def upstream(self, dy: ArrayLike, shape: tuple[int, ...]) -> Array:
@@ -56,6 +58,18 @@ class Layout(Enum):
         if dy.shape != wanted:
             raise PaddingError(f"dy has shape {dy.shape}. Give it the output's shape, {wanted}.")
         return self.to_ours(dy)
+
+
+def _channels_first(y: Array) -> Array:
+    """Return `y` with its channels after the batch, in memory too."""
+    batch, *spatial, channels = y.shape
+    moved = y.reshape(batch, -1, channels).swapaxes(1, 2)
+    if not moved.flags.c_contiguous:
+        source, moved = moved, np.empty(moved.shape, y.dtype)
+        step = max(TILE_BYTES // (channels * y.itemsize), 8)
+        for start in range(0, moved.shape[-1], step):
+            moved[..., start : start + step] = source[..., start : start + step]
+    return moved.reshape(batch, channels, *spatial)
 
 
 def read_input(x: ArrayLike, channels_first: bool) -> tuple[Array, Layout]:

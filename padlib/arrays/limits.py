@@ -44,3 +44,10 @@ def sum_type(terms: int, *factors: Array) -> np.dtype[Any]:
             "Convert an input to float."
         )
     return np.dtype(np.int64)
+
+
+def room_for_sums(what: str, shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
+    """Return an empty array in which to add up values of this type. float16 gets more digits."""
+    wide = np.float32 if dtype.type is np.float16 else dtype.type
+    require_room(what, shape, wide)
+    return np.empty(shape, wide)

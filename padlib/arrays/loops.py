@@ -19,7 +19,7 @@ def reads(windows: Windows, window: Index) -> Iterator[tuple[Index, Index]]:
     >>> list(reads(Windows.place([4], kernel=3, strides=2, padding="same"), window=(1,)))
     [((0,), (2,)), ((1,), (3,))]
     """
-    for tap in windows.taps():
+    for tap in np.ndindex(*windows.kernel):
         axes = zip(window, tap, windows.strides, windows.dilations, windows.padding, strict=True)
         cell = tuple(o * s + j * d - before for o, j, s, d, (before, _) in axes)
         if all(0 <= i < n for i, n in zip(cell, windows.sizes, strict=True)):

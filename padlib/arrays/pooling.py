@@ -1,23 +1,21 @@
-"""The largest or the average of each window, and their gradients. Channels are never mixed.
-
-The largest cell of a rectangle is the largest of its columns' largest, and likewise for a sum. So a
-pool goes along one axis at a time: a 3 x 3 window then takes 3 + 3 passes, and not 9.
-"""
+"""The largest or the average of each window, and their gradients. Channels are never mixed."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from padlib.arrays import separable
 from padlib.arrays.ambiguity import ambiguous, fits_picture
 from padlib.arrays.arguments import Amounts, Array, PerAxis, yes_or_no
+from padlib.arrays.blocks import in_parallel
 from padlib.arrays.layouts import Layout, read_input
 from padlib.arrays.limits import require_room, sum_type
-from padlib.arrays.windows import Tap, Windows, few_images, under
+from padlib.arrays.windows import Windows
 from padlib.errors import PaddingError
-
-MAX_PASSES = 16  # taps along an axis; a longer window is reduced in one call
 
 
 def max_pool(
@@ -42,7 +40,8 @@ def max_pool(
     settings = kernel, strides, padding, dilations, ceil_mode
     layout, x, windows = _place("max_pool", x, *settings, channels_first)
     _real_cells(windows)
-    return layout.to_theirs(_pool(np.maximum, windows, x, _lowest(x), x.dtype))
+    fill = partial(separable.maximum, windows.lines)
+    return _each_image(fill, layout, [x], windows.out, x.dtype)
 
 
 def avg_pool(
@@ -68,10 +67,14 @@ def avg_pool(
     settings = kernel, strides, padding, dilations, ceil_mode
     layout, x, windows = _place("avg_pool", x, *settings, channels_first)
     dtype = x.dtype if x.dtype.kind == "f" else np.dtype(float)
-    y = _pool(np.add, windows, x, 0, np.promote_types(dtype, np.float32))
-    divisors = _divisors(windows, count_include_pad).astype(y.dtype)
-    y /= divisors.repeat(y.shape[-1], axis=-1)  # NumPy is quickest on long runs
-    return layout.to_theirs(y.astype(dtype, copy=False))
+    wide = np.promote_types(dtype, np.float32)
+    divisors = _divisors(windows, count_include_pad).astype(wide)
+
+    def fill(images: Array, y: Array) -> None:
+        separable.total(windows.lines, images, y)
+        y /= divisors.repeat(y.shape[-1], axis=-1)  # NumPy is quickest on long runs
+
+    return _each_image(fill, layout, [x], windows.out, wide).astype(dtype, copy=False)
 
 
 def max_pool_grad(
@@ -95,28 +98,8 @@ def max_pool_grad(
     _real_cells(windows)
     dy = layout.upstream(dy, (len(x), *windows.out, x.shape[-1]))
     dtype = sum_type(math.prod(windows.kernel), dy)
-    # Rows first, so that a tie goes to the first in reading order.
-    stages = list(windows.in_stages(reversed(range(len(windows.sizes)))))
-    return layout.to_theirs(_to_winners(stages, x, dy.astype(dtype, copy=False)))
-
-
-def _to_winners(stages: list[Windows], x: Array, dy: Array) -> Array:
-    """The chain rule: `dy` goes back through the later stages, and then through the first."""
-    stage, *later = stages
-    cells, real = stage.take(x), stage.take(_ones(stage))
-    best = _fold(
-        np.maximum, stage, x, _lowest(x), np.empty((len(x), *stage.out, x.shape[-1]), x.dtype)
-    )
-    upstream = _to_winners(later, best, dy) if later else dy
-    unclaimed = np.ones(best.shape, bool)
-
-    def share(tap: Tap) -> Array:
-        here = cells[under(tap)]
-        wins = unclaimed & real[under(tap)] & ((here == best) | np.isnan(here))
-        unclaimed[wins] = False
-        return np.where(wins, upstream, 0)
-
-    return stage.spread(share, len(x), x.shape[-1], dy.dtype)
+    fill = partial(separable.maximum_grad, windows.lines)
+    return _each_image(fill, layout, [x, dy], windows.sizes, dtype)
 
 
 def avg_pool_grad(
@@ -140,14 +123,13 @@ def avg_pool_grad(
     layout, x, windows = _place("avg_pool_grad", x, *settings, channels_first, dy)
     dy = layout.upstream(dy, (len(x), *windows.out, x.shape[-1]))
     dtype = dy.dtype if dy.dtype.kind == "f" else np.dtype(float)
-    dx = (dy / _divisors(windows, count_include_pad)).astype(dtype)
-    for stage in reversed(list(windows.in_stages(range(len(windows.sizes))))):
-        dx = _to_every_cell(stage, dx)
-    return layout.to_theirs(dx)
+    wide = np.promote_types(dtype, np.float32)
+    divisors = _divisors(windows, count_include_pad).astype(wide)
 
+    def fill(upstream: Array, dx: Array) -> None:
+        separable.total_grad(windows.lines, upstream / divisors.repeat(dx.shape[-1], axis=-1), dx)
 
-def _to_every_cell(stage: Windows, dy: Array) -> Array:
-    return stage.spread(lambda tap: dy, len(dy), dy.shape[-1], dy.dtype)
+    return _each_image(fill, layout, [dy], windows.sizes, wide).astype(dtype, copy=False)
 
 
 def _place(
@@ -174,52 +156,35 @@ def _place(
     return layout, x, windows
 
 
-def _pool(combine: np.ufunc, windows: Windows, x: Array, fill: float, dtype: DTypeLike) -> Array:
-    """Combine each window's real cells. `fill` is a value that changes no result."""
-    y = np.empty((len(x), *windows.out, x.shape[-1]), dtype)
-    *earlier, last = windows.in_stages(range(len(windows.sizes)))
-    for images in few_images(x):
-        cells = x[images]
-        for stage in earlier:
-            partly = np.empty((len(cells), *stage.out, x.shape[-1]), dtype)
-            cells = _fold(combine, stage, cells, fill, partly)
-        _fold(combine, last, cells, fill, y[images])
-    return y
+def _each_image(
+    fill: Callable[..., None],
+    layout: Layout,
+    inputs: list[Array],
+    sizes: Sequence[int],
+    dtype: DTypeLike,
+) -> Array:
+    """Return, in the caller's layout, what `fill(*inputs, result)` makes a few images at a time.
 
-
-def _fold(combine: np.ufunc, stage: Windows, x: Array, fill: float, y: Array) -> Array:
-    """One stage of `_pool`. It fills `y`, and returns it."""
-    kind = y.dtype.type  # with no byte order, which a ufunc would refuse
-    if math.prod(stage.kernel) > MAX_PASSES:
-        kernel_axes = tuple(range(-1 - len(stage.kernel), -1))
-        combine.reduce(stage.take(x, fill, y.dtype), kernel_axes, kind, out=y)
-        return y
-    # NumPy is slow to reduce a short axis, so make one pass over all the windows for each tap.
-    passes = stage.taps_on_real_cells
-    if len(passes) > 1 and y[:, *passes[1].windows].shape == y.shape:  # two never meet padding
-        first, second, *passes = passes
-        combine(x[:, *first.cells], x[:, *second.cells], out=y, dtype=kind)
-    else:
-        y.fill(fill)
-    for windows, cells in passes:
-        combine(y[:, *windows], x[:, *cells], out=y[:, *windows])
-    return y
-
-
-def _lowest(x: Array) -> float:
-    """A value that beats nothing in `x`."""
-    return -np.inf if x.dtype.kind == "f" else int(x.min())
-
-
-def _ones(windows: Windows) -> Array:
-    return np.broadcast_to(True, (1, *windows.sizes, 1))
+    With channels first, each channel counts as a grey image, so that no axis has to be moved. But
+    where the channels outnumber a row's cells, they make the longer runs, and moving them pays.
+    """
+    batch, *_, row, channels = inputs[0].shape
+    if layout is not Layout.CHANNELS_FIRST or channels > row:
+        result = np.empty((batch, *sizes, channels), dtype)
+        in_parallel(fill, *inputs, result)
+        return layout.to_theirs(result)
+    result = np.empty((batch, channels, *sizes), dtype)
+    planes = [*map(layout.to_theirs, inputs), result]
+    in_parallel(fill, *(each.reshape(-1, *each.shape[2:], 1) for each in planes))
+    return result
 
 
 def _real_cells(windows: Windows) -> Array:
     """How many real cells each window has. One with none has nothing to pool."""
     counts = np.ones(1, np.int64)  # a window's count is the product of its counts along the axes
-    for axis, line in enumerate(windows.each_axis()):
-        along = _pool(np.add, line, _ones(line), 0, np.int64).ravel()
+    for axis, line in enumerate(windows.lines):
+        along = np.empty(line.out, np.int64)
+        separable.total([line], np.ones((1, *line.sizes, 1), bool), along[None, :, None])
         counts = np.multiply.outer(counts, along)
         if not along.all():
             raise PaddingError(

@@ -1,13 +1,12 @@
 """Where the windows lie. Every operation takes them here, and every gradient returns here."""
 
 import functools
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 from padlib import geometry
@@ -23,13 +22,9 @@ from padlib.arrays.arguments import (
 from padlib.arrays.limits import require_room
 from padlib.errors import PaddingError
 
-Tap = tuple[int, ...]  # a place in the kernel
-
-BLOCK_BYTES = 2**21  # work is done in blocks that are small enough to stay in the CPU's cache
-
 
 class Meeting(NamedTuple):
-    """The windows that have one tap on a real cell, and those cells: a slice for each axis."""
+    """Some windows, and real cells that they read: a slice for each axis."""
 
     windows: tuple[slice, ...]
     cells: tuple[slice, ...]
@@ -79,92 +74,90 @@ class Windows:
                 )
         return cls(sizes, kernel, strides, dilations, pairs, out)
 
-    def taps(self) -> Iterator[Tap]:
-        return np.ndindex(*self.kernel)
-
-    def each_axis(self) -> Iterator["Windows"]:
-        """The windows on a signal that is as long as each axis."""
+    @functools.cached_property
+    def lines(self) -> list["Windows"]:
+        """For each axis, the windows on a signal that is as long as it."""
         numbers = (self.sizes, self.kernel, self.strides, self.dilations, self.padding, self.out)
-        for n, k, s, d, pair, out in zip(*numbers, strict=True):
-            yield Windows([n], [k], [s], [d], [pair], [out])
+        return [Windows(*([each] for each in axis)) for axis in zip(*numbers, strict=True)]
 
-    def in_stages(self, axes: Iterable[int]) -> Iterator["Windows"]:
-        """Windows that each slide along one of the `axes`, on what the one before gives.
+    def phases(self) -> Iterator[tuple[slice, slice, "Windows"]]:
+        """Split the last axis into parts with stride 1: every s-th tap reads every s-th cell.
 
-        >>> whole = Windows.place([6, 8], kernel=2, strides=2, padding="valid")
-        >>> [(stage.kernel, stage.out) for stage in whole.in_stages([0, 1])]
-        [([2, 1], [3, 8]), ([1, 2], [3, 4])]
+        Yields those taps, those cells, and the windows on them.
+
+        >>> cells = [1, 2, 3, 4, 5]
+        >>> [(cells[own], part.kernel) for _, own, part in Windows.place([5], 3, 2, 0).phases()]
+        [([1, 3, 5], [2]), ([2, 4], [1])]
         """
-        sizes = list(self.sizes)
-        for axis in axes:
-            kernel, strides, dilations = ([1] * len(sizes) for _each in range(3))
-            padding, out = [(0, 0)] * len(sizes), list(sizes)
-            kernel[axis], strides[axis] = self.kernel[axis], self.strides[axis]
-            dilations[axis], padding[axis] = self.dilations[axis], self.padding[axis]
-            out[axis] = self.out[axis]
-            yield Windows(sizes, kernel, strides, dilations, padding, out)
-            sizes = out
+        n, k, s, d = self.sizes[-1], self.kernel[-1], self.strides[-1], self.dilations[-1]
+        for first in range(min(k, s)):
+            taps = len(range(first, k, s))
+            length = geometry.covered(self.out[-1], taps, 1, d)
+            real, cells = tap_meets(first * d - self.padding[-1][0], n, s, length)
+            part = replace(
+                self,
+                sizes=[*self.sizes[:-1], real.stop - real.start],
+                kernel=[*self.kernel[:-1], taps],
+                strides=[*self.strides[:-1], 1],
+                padding=[*self.padding[:-1], (min(real.start, length), 0)],
+            )
+            yield slice(first, k, s), cells, part
 
     @functools.cached_property
-    def taps_on_real_cells(self) -> list[Meeting]:
-        """Where each tap meets the input, with nothing padded. Those that do so most come first.
+    def tap_by_tap(self) -> list[Meeting]:
+        """Where each tap meets the input, with nothing padded. The taps are in reading order.
 
-        >>> Windows.place([5], kernel=3, strides=2, padding=1).taps_on_real_cells[1]
+        >>> Windows.place([5], kernel=3, strides=2, padding=1).tap_by_tap[0]
         Meeting(windows=(slice(1, 3, None),), cells=(slice(1, 5, 2),))
         """
-        meetings = map(self._meeting, self.taps())
-        return sorted(meetings, key=lambda each: -math.prod(w.stop - w.start for w in each.windows))
+        numbers = (self.sizes, self.kernel, self.strides, self.dilations, self.padding, self.out)
+        along_axes = [
+            [tap_meets(j * d - before, n, s, out) for j in range(k)]
+            for n, k, s, d, (before, _), out in zip(*numbers, strict=True)
+        ]
+        return [Meeting(*zip(*tap, strict=True)) for tap in itertools.product(*along_axes)]
 
-    def _meeting(self, tap: Tap) -> Meeting:
-        windows, cells = [], []
-        numbers = (self.sizes, self.strides, self.dilations, self.padding, self.out)
-        for j, n, s, d, (before, _), out in zip(tap, *numbers, strict=True):
-            own_windows, own_cells = tap_meets(j * d - before, n, s, out)
-            windows.append(own_windows)
-            cells.append(own_cells)
-        return Meeting(tuple(windows), tuple(cells))
+    @functools.cached_property
+    def window_by_window(self) -> list[Meeting]:
+        """The real cells of each window on a signal.
+
+        >>> Windows.place([5], kernel=3, strides=2, padding=1).window_by_window[1]
+        Meeting(windows=(slice(1, 2, None),), cells=(slice(1, 4, 1),))
+        """
+        (n,), (k,), (s,), (d,) = self.sizes, self.kernel, self.strides, self.dilations
+        starts = (o * s - self.padding[0][0] for o in range(self.out[0]))
+        cells = (tap_meets(start, n, d, k)[1] for start in starts)
+        return [Meeting((slice(o, o + 1),), (own,)) for o, own in enumerate(cells)]
 
     def take(self, x: Array, fill: float = 0, dtype: DTypeLike | None = None) -> Array:
         """Pad (batch, *spatial, channels), and view it as (batch, *out, *kernel, channels)."""
-        if self._lengths == list(self.sizes):  # no window reads any padding
+        places = zip(self.sizes, self.padding, strict=True)
+        real = [slice(before, before + n) for n, (before, _) in places]
+        # Room for the input and for every window, which `ceil_mode` may push past the padding.
+        covered = map(geometry.covered, self.out, self.kernel, self.strides, self.dilations)
+        lengths = [max(cells.stop, end) for cells, end in zip(real, covered, strict=True)]
+        if lengths == list(self.sizes):  # no window reads any padding
             return self._view(np.ascontiguousarray(x, dtype))
-        padded = self._padded(len(x), x.shape[-1], fill, dtype or x.dtype)
-        padded[self._real] = x
+        shape, dtype = (len(x), *lengths, x.shape[-1]), dtype or x.dtype
+        require_room("The padded input", shape, dtype)
+        padded = np.full(shape, fill, dtype) if fill else np.zeros(shape, dtype)
+        padded[:, *real] = x
         return self._view(padded)
 
-    def spread(
-        self, share: Callable[[Tap], Array], batch: int, channels: int, dtype: DTypeLike
-    ) -> Array:
-        """`take` backwards: add `share(tap)` to the cells under each tap, then crop the padding."""
-        padded = self._padded(batch, channels, 0, dtype)
-        view = self._view(padded, writeable=True)
-        for tap in self.taps():  # under one tap no two windows meet, so += loses nothing
-            view[under(tap)] += share(tap)
-        return np.ascontiguousarray(padded[self._real])
+    def spread(self, shares: Iterable[Array], dx: Array) -> None:
+        """`take` backwards: fill `dx` with the sum of a (batch, *out, channels) for each tap."""
+        dx.fill(0)
+        for (windows, cells), share in zip(self.tap_by_tap, shares, strict=True):
+            dx[:, *cells] += share[:, *windows]  # under one tap no two windows meet
 
-    @property
-    def _real(self) -> tuple[slice, ...]:
-        places = zip(self.sizes, self.padding, strict=True)
-        return (slice(None), *(slice(before, before + n) for n, (before, _) in places))
-
-    @property
-    def _lengths(self) -> list[int]:
-        """Room for the input and for every window, which `ceil_mode` may push past the padding."""
-        covered = map(geometry.covered, self.out, self.kernel, self.strides, self.dilations)
-        return [max(real.stop, end) for real, end in zip(self._real[1:], covered, strict=True)]
-
-    def _padded(self, batch: int, channels: int, fill: float, dtype: DTypeLike) -> Array:
-        shape = (batch, *self._lengths, channels)
-        require_room("The padded input", shape, dtype)
-        return np.full(shape, fill, dtype) if fill else np.zeros(shape, dtype)
-
-    def _view(self, padded: Array, writeable: bool = False) -> Array:
-        spatial = tuple(range(1, padded.ndim - 1))
-        spans = tuple(map(geometry.span, self.kernel, self.dilations))
-        every_window = sliding_window_view(padded, spans, axis=spatial, writeable=writeable)
-        every_sth = [slice(0, out * s, s) for out, s in zip(self.out, self.strides, strict=True)]
-        every_dth = [slice(None, None, d) for d in self.dilations]
-        return np.moveaxis(every_window[:, *every_sth, :, *every_dth], padded.ndim - 1, -1)
+    def _view(self, padded: Array) -> Array:
+        image, *spatial, channel = padded.strides
+        counts, steps = (*self.out, *self.kernel), (*self.strides, *self.dilations)
+        each_axis = zip(counts, steps, spatial * 2, strict=True)
+        # A step that is never taken may be of any size, too large for NumPy even.
+        strides = [step * cell if count > 1 else 0 for count, step, cell in each_axis]
+        shape = (len(padded), *counts, padded.shape[-1])
+        return np.ndarray(shape, padded.dtype, padded, strides=(image, *strides, channel))
 
 
 def tap_meets(offset: int, n: int, s: int, out: int) -> tuple[slice, slice]:
@@ -172,28 +165,3 @@ def tap_meets(offset: int, n: int, s: int, out: int) -> tuple[slice, slice]:
     first = max(geometry.ceil_div(-offset, s), 0)
     stop = max(min(geometry.ceil_div(n - offset, s), out), first)
     return slice(first, stop), slice(first * s + offset, stop * s + offset, s)
-
-
-def under(tap: Tap) -> tuple[Any, ...]:
-    """The index that picks, from what `take` returns, the cell under this tap of every window."""
-    return (..., *tap, slice(None))
-
-
-def few_images(x: Array) -> Iterator[slice]:
-    """Cut a batch into blocks of whole images."""
-    step = max(BLOCK_BYTES // x[0].nbytes, 1)
-    return (slice(start, start + step) for start in range(0, len(x), step))
-
-
-def blocks(shape: Sequence[int], most: int) -> Iterator[tuple[Any, ...]]:
-    """Indices that cut an array into runs of at most `most` cells, in the order of its memory.
-
-    >>> list(blocks((2, 3), most=2))
-    [(0, slice(0, 2, None)), (0, slice(2, 4, None)), (1, slice(0, 2, None)), (1, slice(2, 4, None))]
-    """
-    axis = next(a for a in range(len(shape)) if math.prod(shape[a + 1 :]) <= most)
-    pieces = geometry.ceil_div(shape[axis], most // math.prod(shape[axis + 1 :]))
-    step = geometry.ceil_div(shape[axis], pieces)
-    for outer in np.ndindex(*shape[:axis]):
-        for start in range(0, shape[axis], step):
-            yield (*outer, slice(start, start + step))

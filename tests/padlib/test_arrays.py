@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import padlib
-from padlib.arrays import convolution, loops
+from padlib.arrays import blocks, depthwise, loops, separable
 from padlib.arrays.windows import Windows
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
@@ -91,16 +91,39 @@ def test_pools_match_their_twins_and_finite_differences(name, seed, axes):
 
 
 @pytest.mark.parametrize("block_bytes", [1, 200, 900, 5000, 30_000])
-@pytest.mark.parametrize(("channels", "groups"), [(1, 1), (4, 1), (4, 2), (4, 4)])
-def test_the_size_of_a_block_changes_nothing(monkeypatch, block_bytes, channels, groups):
-    monkeypatch.setattr(convolution, "BLOCK_BYTES", block_bytes)
-    monkeypatch.setattr("padlib.arrays.windows.BLOCK_BYTES", block_bytes)
-    rng = np.random.default_rng(0)
-    x, w = rng.normal(size=(3, 7, 5, channels)), rng.normal(size=(3, 2, channels // groups, 4))
-    twin = loops.conv(x, w, Windows.place([7, 5], [3, 2], 1, "same"))
-    assert padlib.conv(x, w, padding="same", groups=groups) == pytest.approx(twin)
-    pooled = loops.max_pool(x, Windows.place([7, 5], 2, 2, "same"))
-    assert np.array_equal(padlib.max_pool(x, 2, padding="same"), pooled)
+@pytest.mark.parametrize(
+    ("channels", "groups", "channels_out"),
+    [(1, 1, 4), (4, 1, 4), (4, 2, 4), (4, 4, 4), (2, 2, 4), (16, 2, 4)],
+)
+def test_the_size_of_a_block_changes_nothing(
+    monkeypatch, block_bytes, channels, groups, channels_out
+):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(depthwise, "RUN", block_bytes // 20)
+    monkeypatch.setattr(separable, "SMALL", block_bytes)
+    rng, windows = np.random.default_rng(0), Windows.place([7, 5], [3, 2], [1, 2], "same")
+    x, dy = rng.normal(size=(3, 7, 5, channels)), rng.normal(size=(3, 7, 3, channels_out))
+    w = rng.normal(size=(3, 2, channels // groups, channels_out))
+    for name, arrays in [
+        ("conv", (x, w)),
+        ("conv_grad_x", (x, w, dy)),
+        ("conv_grad_w", (x, w, dy)),
+    ]:
+        found = getattr(padlib, name)(*arrays, [1, 2], "same", groups=groups)
+        np.testing.assert_allclose(found, getattr(loops, name)(*arrays, windows))
+    dy = rng.normal(size=(3, 7, 3, channels))
+    for pool in ("max_pool", "avg_pool"):
+        for name, arrays in [(pool, (x,)), (f"{pool}_grad", (x, dy))]:
+            found = getattr(padlib, name)(*arrays, [3, 2], [1, 2], "same")
+            np.testing.assert_allclose(found, getattr(loops, name)(*arrays, windows))
+
+
+def test_an_error_in_a_thread_reaches_the_caller(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1)
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+        padlib.avg_pool(np.full((2, 2, 2, 1), 3e38, np.float32), 2)
 
 
 @pytest.mark.parametrize("name", ["max_pool", "avg_pool"])
@@ -113,6 +136,10 @@ def test_long_windows_match_their_twins(name, kernel, strides, padding):
     windows = Windows.place([40, 35], kernel, strides or kernel, padding)
     pooled = getattr(padlib, name)(x, kernel, strides, padding)
     assert pooled == pytest.approx(getattr(loops, name)(x, windows))
+    tied = frozen(x.round())
+    twin = getattr(loops, f"{name}_grad")(tied, pooled, windows)
+    found = getattr(padlib, f"{name}_grad")(tied, pooled, kernel, strides, padding)
+    np.testing.assert_allclose(found, twin)
 
 
 @seeded
@@ -229,6 +256,18 @@ def test_float32_stays_nan_carries_and_bytes_do_not_wrap(operation):
     assert operation(x.astype(">f4")).tolist() == operation(x).tolist()
     assert not np.shares_memory(operation(x), x)
     assert np.isnan(operation(np.array([1, 2, 3, np.nan]))).any()
+
+
+def test_an_infinite_gradient_or_weight_reaches_only_its_own_cells():
+    assert padlib.max_pool_grad([1, 2], [np.inf], 2).tolist() == [0, np.inf]
+    assert padlib.max_pool_grad([1, np.nan, np.nan], [5], 3).tolist() == [0, 5, 0]
+    assert padlib.conv_transpose([1, 1], [np.inf, 1]).tolist() == [np.inf, np.inf, 1]
+
+
+def test_float16_is_added_up_with_more_digits():
+    ones = np.ones(3000, np.float16)  # in float16, 2048 + 1 is 2048
+    for found in (padlib.conv(ones, ones), padlib.conv_grad_w(ones, ones[:1], ones)):
+        assert found.dtype == np.float16 and found.tolist() == [3000]
 
 
 def test_padding_never_wins_even_a_tie():

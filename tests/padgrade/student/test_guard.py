@@ -68,6 +68,16 @@ def test_what_an_allowed_function_calls_is_not_held_against_the_answer(name):
     assert outcome(lambda: getattr(padlib, name)(x, second), may_call=[name]).kind is Kind.VALUE
 
 
+def test_an_allowed_function_may_share_its_work_among_threads(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    x = np.ones((2, 600, 600, 1))
+    assert outcome(lambda: padlib.max_pool(x, 600).sum(), may_call=["max_pool"]).value == 2
+
+
+def test_looking_for_a_name_in_padlib_is_not_a_call():
+    assert outcome(lambda: hasattr(padlib, "no_such_name")).value is False
+
+
 def test_a_decorator_hides_no_call():
     dispatched = functools.singledispatch(padlib.split_padding)
     assert outcome(lambda: dispatched(3)).text == "split_padding"
