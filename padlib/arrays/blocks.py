@@ -46,12 +46,13 @@ def in_parallel(work: Callable[..., Result], *batches: Array) -> list[Result]:
 
     A matrix product uses every core by itself. This is for work that has none.
     """
-    parts, on_error, on_call = few_images(*batches), np.geterr(), np.geterrcall()
+    parts = few_images(*batches)
+    on_error: dict[str, Any] = {**np.geterr(), "call": np.geterrcall()}
 
     def run(part: list[Array]) -> Result:
         usual = np.setbufsize(BUFFER)
         try:
-            with np.errstate(call=on_call, **on_error):  # each thread has settings of its own
+            with np.errstate(**on_error):  # each thread has settings of its own
                 return work(*part)
         finally:
             np.setbufsize(usual)
