@@ -53,7 +53,7 @@ benchmarks: .venv/.installed-tensors $(REAL)/.installed
 	$(REAL)/bin/python benchmarks/inspecting.py
 	$(BIN)/python benchmarks/browser_speed.py
 	$(BIN)/python benchmarks/personal_rules.py
-	$(BIN)/python benchmarks/term.py
+	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/screen_speed.py
 	$(BIN)/python benchmarks/platforms.py
 	$(BIN)/python benchmarks/mutants.py

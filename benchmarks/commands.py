@@ -1,82 +1,133 @@
-"""Each command of an instructor's week beside another install's `padgrade`, in one run."""
+"""Every `padgrade` command and its `--help`, on a small and a large course, beside stock nbgrader.
+
+`grading.py` times a first `grade`, `platforms.py` times `pull` and `push`, and `screen_speed.py`
+times `open`.
+"""
 
 import argparse
+import csv
 import json
+import re
 import shutil
 import statistics
 import tempfile
-from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-from grading import ACTIVATED, SCRIPTS, hand_in, run
+from large_course import MAIN, PERSONAL, QUESTION, SHEET, SMALL, make, seconds
 
-LESSON, WRITTEN = "05_padding", "why_ports_differ"
-# In the order in which they are run.
-COMMANDS = {
-    "init": "init .",
-    "grade": f"grade {LESSON}",
-    "export, JSON": f"export {LESSON} --format json --output marks.json",
-    "export, Canvas": f"export {LESSON} --format canvas --sheet sheet.csv --output filled.csv",
-    "mark": f"mark {LESSON}",
-    "feedback": f"feedback {LESSON} --format zip --output feedback.zip",
+from padgrade.cli import main as padgrade
+
+# Each command's arguments, and those of stock nbgrader's for the same job, if it has one.
+WITH_NO_COURSE = {
+    "init": ("init new", "quickstart stock"),
+    "demo": ("demo", ""),
+    "learn": ("learn --no-open", ""),
+    "slides": ("slides slides.html", ""),
 }
-SENDING = ("export, Canvas", "feedback")  # the peer sends unmarked work without being asked
+# These run in this order. `due` outdates the pages, so that the next command must render them all.
+IN_A_COURSE = {
+    "grade, nothing new": (f"grade {MAIN}", f"autograde {MAIN}"),
+    "export, JSON": (f"export {MAIN} --format json --output marks.json", ""),
+    "export, CSV": (
+        f"export {MAIN} --format csv --output marks.csv",
+        f"export --assignment={MAIN}",
+    ),
+    "export, Canvas": (f"export {MAIN} --format canvas --sheet {SHEET} --provisional", ""),
+    "export, the term": ("export --format csv --output term.csv", "export"),
+    "feedback": (f"feedback {MAIN} --format zip --provisional --output zip.zip", ""),
+    "feedback, Canvas": (f"feedback {MAIN} --format canvas --provisional --output c.zip", ""),
+    "due": (f"due {MAIN} 2025-01-01", f"db assignment add {MAIN} --duedate=2025-01-01"),
+    "feedback, new pages": (
+        f"feedback {MAIN} --format zip --provisional --output zip.zip",
+        f"generate_feedback {MAIN} --force",
+    ),
+    "mark": (f"mark {MAIN}", ""),
+    "mark --from": (f"mark {MAIN} --from marker.json", ""),
+    "rubric": (f"rubric {MAIN} {QUESTION} 1 --mark 0.5", ""),
+    "answer, to list": (f"answer {MAIN}", ""),
+    "answer": (f"answer {MAIN} days 0 --for s0001", ""),
+    "resolve": (f"resolve {MAIN} s0020", ""),
+    "adjust": (f"adjust {MAIN} s0002 --by -1 --reason Agreed", ""),
+    "excuse": (f"excuse {MAIN} s0003", ""),
+    "history": (f"history {MAIN}", ""),
+    "undo": ("undo 1", ""),
+    "doctor": ("doctor", ""),
+    "key": (f"key {PERSONAL} --student s0001 --output key.ipynb", ""),
+    "papers": ("papers papers --count {students}", ""),
+    "handout": ("handout ../handout-{students}", ""),
+    "site": ("site ../site-{students}", ""),
+    "gradescope": (f"gradescope {MAIN}", ""),
+    "release": ("release 06_convolution", "generate_assignment 06_convolution --force"),
+    "new": ("new homework --template functions", ""),
+}
+SMALL_ONLY = "generate_feedback"  # stock takes minutes over a large class
+Times = tuple[float, float | None]  # ours, and stock's
 
 
-def add_class(course: Path, students: int) -> None:
-    """Hand in a generated class's work, and write its blank Canvas sheet."""
-    hand_in(course, LESSON, students)
-    for number, path in enumerate(sorted(course.glob("submitted/*/*/*.ipynb"))):
-        notebook = json.loads(path.read_bytes())
-        for cell in notebook["cells"]:
-            if cell["metadata"].get("nbgrader", {}).get("grade_id") == WRITTEN:
-                cell["source"] += f" That is ${number}$."  # or `mark` would show one answer
-        path.write_text(json.dumps(notebook), encoding="utf-8")
-    lines = [f"Student,ID,SIS Login ID,{LESSON} (8)", "Points Possible,,,10"]
-    lines += [f"Student {number},{1000 + number},s{number:04}," for number in range(students)]
-    (course / "sheet.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
+def both(ours: Path, stock: Path, arguments: str, theirs: str) -> Times:
+    """Time our command in one folder, and stock nbgrader's in another."""
+    own = seconds(ours, f"padgrade {arguments}")
+    return own, seconds(stock, f"nbgrader {theirs}") if theirs else None
 
 
-def outcome(course: Path, students: int) -> tuple[list[float], bytes]:
-    """Return the scores and the filled sheet, which both installs must agree on."""
-    scores = [row["score"] for row in json.loads((course / "marks.json").read_bytes())]
-    filled = (course / "filled.csv").read_bytes()
-    assert len(scores) == students and not any(row.endswith(b",") for row in filled.splitlines())
-    return scores, filled
+def save_marks(course: Path) -> None:
+    """Write the file that a marker would save, after pressing 1 for every answer."""
+    page = (course / "marking" / MAIN / "marker-1.html").read_text(encoding="utf-8")
+    facts = json.loads(re.findall(r'id="facts">(.*?)</script>', page)[0])
+    marks = [each | {"mark": 1, "comment": "", "line": "1"} for each in facts["answers"]]
+    (course / "marker.json").write_text(json.dumps(facts["head"] | {"marks": marks}))
+
+
+def time_course(course: Path, students: int) -> Iterator[Times]:
+    """Time each command in a graded course, and stock's in a copy with none of our settings."""
+    stock = shutil.copytree(course, course.with_name(f"stock-{students}"))
+    for config in stock.glob("nbgrader_config.*"):
+        config.unlink()
+    for label, (arguments, theirs) in IN_A_COURSE.items():
+        is_too_slow = theirs.startswith(SMALL_ONLY) and students > SMALL
+        yield both(
+            course, stock, arguments.format(students=students), "" if is_too_slow else theirs
+        )
+        if label == "mark":
+            save_marks(course)
+    with (course / "term.csv").open(encoding="utf-8-sig") as file:
+        assert len(list(csv.DictReader(file))) == students
+
+
+def say(label: str, *columns: Times) -> None:
+    """Print one row of the table."""
+    cells = (
+        f"{own:6.2f} s" + (f" {stock:6.2f} s {stock / own:5.1f}x" if stock else " " * 16)
+        for own, stock in columns
+    )
+    print(f"{label:22}", *cells, sep="   ", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", type=Path, help="the other install's padgrade command")
     parser.add_argument("--students", type=int, default=300)
-    parser.add_argument("--rounds", type=int, default=3, help="each starts with new courses")
+    parser.add_argument("--assignments", type=int, default=3)
     options = parser.parse_args()
-    installs = {"ours": Path(SCRIPTS, "padgrade"), "peer": options.peer.absolute()}
-    seconds: dict[tuple[str, str], list[float]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
-        # Both get compiled modules, as any install has. A checkout might compile them every time.
-        ACTIVATED.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=f"{scratch}/compiled")
-        courses = {install: Path(scratch, install) for install in installs}
-        for number in range(options.rounds):
-            for course in courses.values():
-                shutil.rmtree(course, ignore_errors=True)
-                course.mkdir()
-            for label, command in COMMANDS.items():
-                for install in sorted(installs, reverse=number % 2 == 1):
-                    words = command.split()
-                    if install == "ours" and label in SENDING:
-                        words.append("--provisional")
-                    taken, _ = run(courses[install], str(installs[install]), *words)
-                    seconds[label, install].append(taken)
-                    if label == "init":
-                        add_class(courses[install], options.students)
-            ours, peers = (outcome(course, options.students) for course in courses.values())
-            assert ours == peers
+        root, small, large = Path(scratch), Path(scratch, "small"), Path(scratch, "large")
+        make(small, SMALL, 1)
+        make(large, options.students, options.assignments)
 
-    print(f"{options.students} students, the median of {options.rounds} rounds")
-    for label in COMMANDS:
-        own, peer = (statistics.median(seconds[label, install]) for install in installs)
-        print(f"{label:15} {own:6.2f} s, the peer {peer:6.2f} s: {own / peer:.2f} of its time")
+        print("Each cell: padgrade, stock nbgrader, and how many times as long stock takes")
+        say("--help", both(root, root, "--help", "--help"))
+        helps = [seconds(root, f"padgrade {name} --help") for name in padgrade.commands]
+        stocks = seconds(root, "nbgrader autograde --help")
+        say("COMMAND --help, median", (statistics.median(helps), stocks))
+        say("COMMAND --help, worst", (max(helps), stocks))
+        for label, commands in WITH_NO_COURSE.items():
+            say(label, both(root, root, *commands))
+
+        print(f"{'Students x assignments':25}{f'{SMALL} x 1':27}", end="")
+        print(f"{options.students} x {options.assignments}")
+        times = time_course(small, SMALL), time_course(large, options.students)
+        for label, *columns in zip(IN_A_COURSE, *times, strict=True):
+            say(label, *columns)
 
 
 if __name__ == "__main__":

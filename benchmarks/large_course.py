@@ -1,26 +1,25 @@
-"""Build and grade a large generated course, to measure what reads its marks."""
+"""Build and grade a generated course, to measure what reads its marks."""
 
 import argparse
 import csv
 import json
 import random
-from collections.abc import Callable
-from concurrent.futures import Executor, Future
+import subprocess
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
 
-from grading import SLIPS, UNLISTED, run
+from grading import ACTIVATED, SLIPS, UNLISTED
 
-from padgrade.course.assignments import Assignment, read_cells, read_notebook
+from padgrade.course.assignments import read_cells, read_notebook
 from padgrade.course.folder import Course
-from padgrade.execution import workers
 from padgrade.formats.cells import Role
-from padgrade.formats.files import atomic_write, digest
-from padgrade.workflow.grading import GradeOptions, grade_assignment
+from padgrade.formats.files import atomic_write
 
-MAIN = "05_padding"  # in which no two written answers are alike
+SMALL = 25  # students
+MAIN, QUESTION = "05_padding", "why_ports_differ"  # to which no two written answers are alike
 PERSONAL = "11_your_rule"  # which differs for each student
+SHEET = f"sheets/{MAIN}/canvas/grades.csv"  # where the screen keeps one that was dropped on it
 FIRST_DUE = datetime(2025, 9, 12, 15, 59, tzinfo=UTC)  # 23:59 in Taipei
 WRONG = SLIPS[MAIN] + UNLISTED[MAIN]
 FLAGGED = (
@@ -44,32 +43,19 @@ cap_percent = 50
 """
 
 
-class RunOnce(Executor):
-    """Grades identical files once, for one assignment."""
-
-    def __init__(self, pool: Executor) -> None:
-        self.pool, self.runs = pool, dict[str, Future[Any]]()
-
-    def submit(self, function: Callable[..., Any], /, *arguments: Any, **_: Any) -> Future[Any]:
-        """Return a new future for the first run of these files."""
-        if (key := digest(arguments[0])) not in self.runs:
-            self.runs[key] = self.pool.submit(function, *arguments)
-        own = Future[Any]()
-
-        def finish(first: Future[Any]) -> None:
-            if error := first.exception():
-                own.set_exception(error)
-            else:
-                own.set_result(first.result())
-
-        self.runs[key].add_done_callback(finish)
-        return own
+def seconds(folder: Path, command: str) -> float:
+    """Run a command that must work, and return how long it took."""
+    start = time.perf_counter()
+    done = subprocess.run(command.split(), cwd=folder, env=ACTIVATED, capture_output=True)
+    if done.returncode:
+        raise SystemExit(f"{command}: {(done.stdout + done.stderr).decode()[-2000:]}")
+    return time.perf_counter() - start
 
 
 def make(root: Path, students: int, assignments: int) -> list[str]:
     """Build a course in a new folder, and grade it. Return its assignments, `MAIN` first."""
     root.mkdir(parents=True, exist_ok=True)
-    run(root, "padgrade", "init", ".")
+    seconds(root, "padgrade init .")
     others = [name for name in Course.open(root).assignments() if name not in (MAIN, PERSONAL)]
     names, ids = [MAIN, *others][:assignments], [f"s{n:04}" for n in range(students)]
     dues = {name: FIRST_DUE + timedelta(weeks=week) for week, name in enumerate(sorted(names))}
@@ -78,13 +64,11 @@ def make(root: Path, students: int, assignments: int) -> list[str]:
     with (root / "roster.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("id", "name"), *((id, _name(n)) for n, id in enumerate(ids))])
 
-    with workers.local(2) as pool:
-        for name in names:
-            course = Course.open(root)
-            _hand_in(course, name, ids, dues[name])
-            once = pool._replace(executor=RunOnce(pool.executor))
-            with course.lock(print):
-                grade_assignment(Assignment.open(course, name), once, GradeOptions())
+    for name in names:
+        _hand_in(Course.open(root), name, ids, dues[name])
+        seconds(root, f"padgrade grade {name}")
+    rows = "".join(f"Student {n},{1000 + n},{id},\n" for n, id in enumerate(ids))
+    atomic_write(root / SHEET, f"Student,ID,SIS Login ID,{MAIN} (1)\nPoints Possible,,,10\n{rows}")
     return names
 
 

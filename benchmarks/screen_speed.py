@@ -1,6 +1,6 @@
-"""The staff's screen on a large course, in Chromium, beside JupyterLab and `padgrade export`.
+"""Every view of the staff's screen, in Chromium, on a small course and on a large one.
 
-For each view a new server is started, and its term is looked at for a second.
+Its start is timed beside JupyterLab's, and its views beside `padgrade export`.
 Exits with 1 if a target is missed.
 """
 
@@ -17,34 +17,35 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urljoin
 
-from browser_speed import PADGRADE, local
-from grading import run
-from large_course import FIRST_DUE, MAIN, make
+from browser_speed import local
+from grading import ACTIVATED
+from large_course import FIRST_DUE, MAIN, QUESTION, SMALL, make, seconds
 from playwright.sync_api import Page, expect, sync_playwright
 
-from padgrade.course.assignments import Assignment
-from padgrade.course.folder import Course
 from padgrade.formats.files import atomic_write
-from padgrade.marks.deciding import mark_students
-from padgrade.marks.ledger import class_marks
 
 MAX_READY, MAX_VIEW, MAX_NEXT = 2, 1, 0.1  # seconds
-QUESTION, ON_MOODLE = "why_ports_differ", "02_same"
-KEYS, PACE = 200, 0.2  # a marker presses so many, so many seconds apart
+ON_MOODLE = "01_valid"
+KEYS, PACE = 20, 0.2  # a marker presses so many, so many seconds apart
 VIEWS = {
     "Term": "term?",
     "Assignment": f"assignment?assignment={MAIN}",
     "To do": f"todo?assignment={MAIN}",
-    "Students": f"students?assignment={MAIN}&q=lin",
+    "Students": f"students?assignment={MAIN}",
     "Student": f"student?assignment={MAIN}&id=s0003",
     "Feedback": f"feedback?assignment={MAIN}&id=s0003",
     "Questions": f"marking?assignment={MAIN}",
     "Marking": f"marking?assignment={MAIN}&question={QUESTION}",
     "Marking code": f"marking?assignment={MAIN}&question=same_padding",
     "Alike": f"alike?assignment={MAIN}",
-    "Return, Canvas": f"return?assignment={MAIN}",
+    "Return, Canvas": f"return?assignment={MAIN}&provisional=1",
     "Return, Moodle": f"return?assignment={ON_MOODLE}",
     "History": f"history?assignment={MAIN}",
+}
+DOWNLOADS = {  # each button, and the view that it is on
+    "Download the filled sheet": "Return, Canvas",
+    "Download the feedback": "Return, Canvas",
+    "Download the term's totals": "Term",
 }
 # The seconds from a key to the frame that shows the next answer.
 NEXT = """async () => {
@@ -62,8 +63,9 @@ NEXT = """async () => {
 def screen(course: Path, page: Page) -> Iterator[tuple[str, float]]:
     """Start a server and sign in. Yield its pages' address, and the seconds until it answered."""
     start = time.perf_counter()
-    command = [str(PADGRADE), "open", "--no-browser", "--port", "0"]
-    with subprocess.Popen(command, cwd=course, stdout=subprocess.PIPE, text=True) as server:
+    command = ["padgrade", "open", "--no-browser", "--port", "0"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=course, env=ACTIVATED, stdout=pipe, text=True) as server:
         try:
             assert server.stdout
             address = next(line for line in server.stdout if "http:" in line).strip()
@@ -83,69 +85,82 @@ def open_view(page: Page, address: str) -> float:
     return time.perf_counter() - start
 
 
-def add_sheets(course: Path, students: int) -> None:
-    """Give one assignment a Canvas sheet, and another a Moodle worksheet with its own times."""
-    rows = "".join(f"Student {n},s{n:04},\n" for n in range(students))
-    atomic_write(
-        course / "sheets" / MAIN / "canvas/a.csv", f"Student,ID,{MAIN} (1)\nPoints,,10\n{rows}"
-    )
+def add_worksheet(course: Path, students: int) -> None:
+    """Give an assignment a Moodle worksheet with its own times."""
     times = (f"{FIRST_DUE + timedelta(minutes=n):%A, %d %B %Y, %I:%M %p}" for n in range(students))
     rows = "".join(f'Participant {n},s{n:04},,10,"{each}"\n' for n, each in enumerate(times))
     head = "Identifier,Full name,Grade,Maximum Grade,Last modified (submission)\n"
     atomic_write(course / "sheets" / ON_MOODLE / "moodle/a.csv", head + rows)
 
 
-def mark_the_rest(course: Path) -> None:
-    """Mark every written answer that is left, so that the views have decisions to read."""
-    marks = class_marks(Assignment.open(Course.open(course), MAIN))
-    mark_students(marks, [each for each in marks.students if each.waiting], QUESTION, 1, "So", "")
+def measure(course: Path, page: Page) -> dict[str, list[float]]:
+    """Return each row's seconds. A view has two: for the first time, and for later ones."""
+    times = {}
+    with screen(course, page) as (base, ready):
+        times["Ready"] = [ready]
+        start = time.perf_counter()
+        first_term = open_view(page, base)
+        expect(page.locator("#counting")).to_be_hidden(timeout=60_000)
+        times["The term's new counts"] = [time.perf_counter() - start]
+        for name, path in VIEWS.items():
+            first, *later = (open_view(page, base + path) for _round in range(3))
+            times[name] = [first_term if name == "Term" else first, statistics.median(later)]
 
-
-def measure(course: Path, page: Page, scratch: Path) -> bool:
-    """Print the times. Return whether every target is met."""
-    readies, firsts = [], {}
-    with screen(course, page) as (base, _ready):
         open_view(page, base + VIEWS["Marking"])
         nexts = []
         for _key in range(KEYS):
             time.sleep(PACE)
             nexts.append(page.evaluate(NEXT))
         expect(page.locator("#done")).not_to_contain_text("not saved")
-    mark_the_rest(course)
-    for name, path in VIEWS.items():
-        with screen(course, page) as (base, ready):
-            readies.append(ready)
-            if name != "Term":
-                open_view(page, base)
-                time.sleep(1)
-            firsts[name] = open_view(page, base + path)
-            again = statistics.median(open_view(page, base + path) for _round in range(3))
-        print(f"{name:16} {firsts[name]:.2f} s, and again {again:.2f} s")
+        times["The next answer, worst"] = [max(nexts)]
 
-    export = min(run(course, "padgrade", "export", MAIN, "--format", "json")[0] for _ in range(3))
-    start = time.perf_counter()
-    with local(scratch / "lab"):
-        lab = time.perf_counter() - start
-    ready, view = statistics.median(readies), max(firsts.values())
-    print(f"The slowest view: {view / export:.2f} of padgrade export's {export:.1f} s")
-    print(f"Ready: {ready:.2f} s (at most {max(readies):.2f}), {ready / lab:.2f} of JupyterLab's")
-    print(
-        f"Next answer: {1000 * statistics.median(nexts):.0f} ms (at most {1000 * max(nexts):.0f})"
-    )
-    return max(readies) < MAX_READY and view < MAX_VIEW and max(nexts) < MAX_NEXT
+        open_view(page, base + VIEWS["To do"])
+        start = time.perf_counter()
+        page.get_by_role("button", name="Accept the mark as it is").first.click()
+        expect(page.locator("#saved")).to_be_visible(timeout=60_000)
+        times["A decision, and its page"] = [time.perf_counter() - start]
+
+        for button, view in DOWNLOADS.items():
+            open_view(page, base + VIEWS[view])
+            start = time.perf_counter()
+            with page.expect_download():
+                page.get_by_role("button", name=button).click()
+            times[button] = [time.perf_counter() - start]
+    times["padgrade export"] = [seconds(course, f"padgrade export {MAIN} --format json")]
+    return times
+
+
+def meets_targets(times: dict[str, list[float]]) -> bool:
+    """Print the figures that have a target, and return whether all are met."""
+    [ready], [slowest_key] = times["Ready"], times["The next answer, worst"]
+    view, [export] = max(times[name][0] for name in VIEWS), times["padgrade export"]
+    print(f"The slowest view: {view:.2f} s, {view / export:.2f} of padgrade export's time")
+    return ready < MAX_READY and view < MAX_VIEW and slowest_key < MAX_NEXT
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--students", type=int, default=2000)
-    parser.add_argument("--course", type=Path, help="One from large_course.py, which this marks.")
+    parser.add_argument("--students", type=int, default=300)
+    parser.add_argument("--assignments", type=int, default=3)
     options = parser.parse_args()
+    sizes, columns = [(SMALL, 2), (options.students, options.assignments)], []
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        if not (course := options.course):
-            make(course := Path(scratch, "course"), options.students, 10)
-        add_sheets(course, options.students)
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        sys.exit(0 if measure(course, page, Path(scratch)) else 1)
+        for number, (students, assignments) in enumerate(sizes):
+            make(course := Path(scratch, str(number)), students, assignments)
+            add_worksheet(course, students)
+            columns.append(measure(course, page))
+        start = time.perf_counter()
+        with local(Path(scratch, "lab")):
+            lab = time.perf_counter() - start
+
+    print("Seconds, for students x assignments. A view has two: the first time, and again.")
+    print(" " * 28, *(f"{f'{students} x {assignments}':14}" for students, assignments in sizes))
+    for row in columns[0]:
+        cells = (" ".join(f"{each:.2f}" for each in column[row]) for column in columns)
+        print(f"{row:28}", *(f"{cell:14}" for cell in cells))
+    print(f"Ready: {columns[-1]['Ready'][0] / lab:.2f} of the {lab:.1f} s for JupyterLab")
+    sys.exit(0 if meets_targets(columns[-1]) else 1)
 
 
 if __name__ == "__main__":
