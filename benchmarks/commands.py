@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from large_course import MAIN, PERSONAL, QUESTION, SHEET, SMALL, make, seconds
+from large_course import MAIN, PERSONAL, QUESTION, SHEET, SMALL, UNREADABLE, make, seconds
 
 from padgrade.cli import main as padgrade
 
@@ -84,6 +84,10 @@ def time_course(course: Path, students: int) -> Iterator[Times]:
     stock = shutil.copytree(course, course.with_name(f"stock-{students}"))
     for config in stock.glob("nbgrader_config.*"):
         config.unlink()
+    for path in list(stock.glob("submitted/*/*/*.ipynb")):
+        if path.read_text(encoding="utf-8") == UNREADABLE:  # on which stock fails
+            shutil.rmtree(path.parent)
+            shutil.rmtree(stock / "autograded" / path.parent.relative_to(stock / "submitted"), True)
     for label, (arguments, theirs) in IN_A_COURSE.items():
         is_too_slow = theirs.startswith(SMALL_ONLY) and students > SMALL
         yield both(

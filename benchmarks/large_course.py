@@ -20,6 +20,7 @@ SMALL = 25  # students
 MAIN, QUESTION = "05_padding", "why_ports_differ"  # to which no two written answers are alike
 PERSONAL = "11_your_rule"  # which differs for each student
 SHEET = f"sheets/{MAIN}/canvas/grades.csv"  # where the screen keeps one that was dropped on it
+UNREADABLE = "Not a notebook."
 FIRST_DUE = datetime(2025, 9, 12, 15, 59, tzinfo=UTC)  # 23:59 in Taipei
 WRONG = SLIPS[MAIN] + UNLISTED[MAIN]
 FLAGGED = (
@@ -101,9 +102,7 @@ def _hand_in(course: Course, name: str, ids: list[str], due: datetime) -> None:
         if name != MAIN and number % 3 == 0:
             answers[0][0]["source"] = stub
         folder = course.path("submitted", name, id)
-        atomic_write(
-            folder / file, "Not a notebook." if number % 50 == 30 else json.dumps(notebook)
-        )
+        atomic_write(folder / file, UNREADABLE if number % 50 == 30 else json.dumps(notebook))
         hours = rng.uniform(1, 100) * (1 if number % 50 == 40 else -1)
         atomic_write(folder / "timestamp.txt", f"{due + timedelta(hours=hours):%Y-%m-%d %H:%M} UTC")
 

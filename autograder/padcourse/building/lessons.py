@@ -30,9 +30,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import jupytext
 from nbformat import NotebookNode, v4
-from nbgrader.preprocessors import ComputeChecksums, LockCells
 
 from padcourse import ID_CELL
 from padcourse.building import lessons_folder
@@ -40,8 +38,6 @@ from padcourse.exercises.built_in import BUILT_IN
 from padcourse.exercises.personal.rules import PUBLIC_CODE
 from padcourse.steps import StepJudge
 from padgrade.authoring.model import Exercise
-from padgrade.course.generating import ClearAnswers
-from padgrade.course.releasing import worth
 from padgrade.errors import CourseError
 from padgrade.formats import checks
 from padgrade.formats.cells import FORMAT, KERNEL, mark_as_released
@@ -70,6 +66,8 @@ def instructor_notebook(
     source: Path, language: str = "en", course_code: str = PUBLIC_CODE
 ) -> NotebookNode:
     """Build a lesson with its solutions, as nbgrader wants it in `source/`."""
+    import jupytext  # which, like nbgrader, is slow to load and not needed to hand lessons out
+
     written = jupytext.read(source, fmt="py:percent").cells
     answers = [cell.metadata["answer"].split() for cell in written if "answer" in cell.metadata]
     names, firsts = [name for each in answers for name in each], [each[0] for each in answers]
@@ -97,6 +95,10 @@ def student_notebook(
     source: Path, language: str = "en", course_code: str = PUBLIC_CODE
 ) -> NotebookNode:
     """Build a lesson as `padgrade release` would give it to students."""
+    from nbgrader.preprocessors import ComputeChecksums, LockCells
+
+    from padgrade.course.generating import ClearAnswers
+
     notebook = instructor_notebook(source, language, course_code)
     for cell in notebook.cells:
         if cell.cell_type == "code" and checks.all_named(cell.source):
@@ -153,6 +155,8 @@ def _heading(cell: NotebookNode) -> str:
 
 
 def _build(cell: NotebookNode, lesson: str) -> Iterator[NotebookNode]:
+    from padgrade.course.releasing import worth
+
     def new(key: str, kind: str, source: str, **metadata: Any) -> NotebookNode:
         """Make a cell. nbformat's own functions would validate each one, which is slow."""
         built = NotebookNode(cell_type=kind, id=f"{lesson}-{key}", source=source)

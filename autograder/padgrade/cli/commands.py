@@ -19,14 +19,12 @@ from padgrade.cli.terminal import (
     FILE,
     assignment_argument,
     course_option,
-    reason_option,
     say,
 )
 from padgrade.errors import CourseError
 from padgrade.execution import tuning
 from padgrade.execution.runtimes import Sandbox, default_sandbox
 
-PLATFORMS = ["canvas", "moodle", "blackboard"]
 QUESTIONS = ["whose", "groups", "attempt", "copy", "late", "days", "changed"]
 provisional_option = click.option(
     "--provisional", is_flag=True, help="Send pending marks too, labelled as provisional."
@@ -162,23 +160,14 @@ def grade(
     multiple=True,
     help="Answer for this one; by default, for all who wait. It may be given several times.",
 )
-@reason_option
-def answer(
-    assignment: str,
-    question: str | None,
-    choice: str | None,
-    root: Path,
-    about: tuple[str, ...],
-    reason: str,
-) -> None:
+@terminal.reason_option
+def answer(assignment: str, root: Path, **options: Any) -> None:
     """Answer a question that marks are waiting on; or with no QUESTION, list them."""
     from padgrade.cli import marking
 
-    if question is None:
+    if options["question"] is None:
         marking.list_questions(root, assignment)
-    elif choice is None:
-        raise click.UsageError(f"Add the answer. To see them: padgrade answer {assignment}")
-    elif marking.answer(root, assignment, question, choice, about, reason):
+    elif marking.answer(root, assignment, **options):
         click.get_current_context().invoke(grade, assignment=assignment, root=root)
 
 
@@ -196,23 +185,16 @@ def answer(
     help="Import the files of marks that they saved.",
 )
 @click.option("--replace", is_flag=True, help="With --from, overwrite marks that differ.")
-def mark(
-    assignment: str,
-    more: tuple[Path, ...],
-    root: Path,
-    markers: int | None,
-    files: tuple[Path, ...],
-    replace: bool,
-) -> None:
+def mark(assignment: str, root: Path, markers: int | None, replace: bool, **given: Any) -> None:
     """Write a page for each marker of the written answers, or import their marks."""
-    if files and markers:
-        raise click.UsageError("--markers writes pages, and --from imports marks. Give one.")
-    if (more or replace) and not files:
-        raise click.UsageError("To import marks, give their files after --from.")
     from padgrade.cli import marking
 
-    if files:
-        marking.import_marking(root, assignment, [*files, *more], replace)
+    if given["files"] and markers:
+        raise click.UsageError("--markers writes pages, and --from imports marks. Give one.")
+    if given["files"]:
+        marking.import_marking(root, assignment, [*given["files"], *given["more"]], replace)
+    elif given["more"] or replace:
+        raise click.UsageError("To import marks, give their files after --from.")
     else:
         marking.write_marking(root, assignment, markers or 1)
 
@@ -235,7 +217,7 @@ def push(assignment: str, root: Path, provisional: bool, yes: bool) -> None:
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["json", "csv", *PLATFORMS], case_sensitive=False),
+    type=click.Choice(["json", "csv", "canvas", "moodle", "blackboard"], case_sensitive=False),
     required=True,
 )
 @click.option("--sheet", type=EXISTING_FILE, help="The platform's grade sheet, as downloaded.")
@@ -243,38 +225,11 @@ def push(assignment: str, root: Path, provisional: bool, yes: bool) -> None:
 @click.option("--comments", is_flag=True, help="For Moodle: add a summary to the comments.")
 @provisional_option
 @click.option("--output", type=FILE, help="The file to write; by default, standard output.")
-def export(
-    assignment: str | None,
-    root: Path,
-    form: str,
-    sheet: Path | None,
-    column: str | None,
-    comments: bool,
-    provisional: bool,
-    output: Path | None,
-) -> None:
+def export(assignment: str | None, **options: Any) -> None:
     """Give an assignment's marks as they stand; or with no ASSIGNMENT, the whole term's."""
-    if assignment is None and (form == "moodle" or column):
-        raise click.UsageError(
-            f"{'--column' if column else 'A Moodle worksheet'} is for one assignment. Name it, as "
-            "in: padgrade export 05_padding. The term's totals come with --format csv."
-        )
-    if form in PLATFORMS and not sheet:
-        raise click.UsageError(
-            f"Download the grade sheet from {form.title()}, and give it with --sheet."
-        )
-    if comments and form in ("canvas", "blackboard"):
-        raise click.UsageError(f"{form.title()}'s grade sheet has no place for --comments.")
-    if form not in PLATFORMS and (sheet or column or provisional):
-        raise click.UsageError(
-            f"--sheet, --column and --provisional go with --format {', '.join(PLATFORMS)}."
-        )
     from padgrade.cli import exporting
 
-    if assignment is None:
-        exporting.export_term(root, form, sheet, output, provisional)
-    else:
-        exporting.export_marks(root, assignment, form, sheet, column, output, comments, provisional)
+    exporting.export_marks(name=assignment, **options)
 
 
 @main.command()
@@ -297,21 +252,11 @@ def export(
     help="Only what is new since the last zip of this kind, or the screen's.",
 )
 @click.option("--output", type=FILE, required=True, help="The zip to write.")
-def feedback(
-    assignment: str,
-    root: Path,
-    form: str,
-    sheet: Path | None,
-    provisional: bool,
-    changed: bool,
-    output: Path,
-) -> None:
+def feedback(assignment: str, **options: Any) -> None:
     """Pack everyone's feedback for one upload, and say how to send it."""
-    if sheet and form != "moodle":
-        raise click.UsageError("--sheet goes with --format moodle.")
     from padgrade.cli import exporting
 
-    exporting.feedback(root, assignment, form, sheet, output, provisional, changed)
+    exporting.feedback(name=assignment, **options)
 
 
 @main.command()

@@ -11,13 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from padgrade.cli import terminal
-from padgrade.cli.terminal import (
-    assignment_argument,
-    course_option,
-    reason_option,
-    say,
-    say_waiting,
-)
+from padgrade.cli.terminal import assignment_argument, course_option, reason_option, say
 
 if TYPE_CHECKING:
     from padgrade.marks.model import ClassMarks
@@ -34,7 +28,7 @@ def _deciding(root: Path, name: str, ids: Iterable[str] = ()) -> Iterator["Class
     from padgrade.marks.ledger import class_marks
 
     course = Course.open(root)
-    with course.lock(say_waiting):
+    with course.lock(terminal.say_waiting):
         yield class_marks(Assignment.open(course, name))
         marks = publish(Assignment.open(Course.open(root), name))
     for student in marks.find(ids):
@@ -54,11 +48,10 @@ def resolve(
     from padgrade.formats.notes import Code
     from padgrade.marks.deciding import accept_flags
 
-    only = click.Choice([each.value for each in Code]).convert(flag, None, None) if flag else None
+    codes = click.Choice([each.value for each in Code])
+    only = Code(codes.convert(flag, None, None)) if flag else None
     with _deciding(root, assignment, ids) as marks:
-        cleared = accept_flags(
-            marks.assignment, marks.find(ids), reason, Code(only) if only else None
-        )
+        cleared = accept_flags(marks.assignment, marks.find(ids), reason, only)
         for id, flags in cleared.items():
             for words in flags:
                 say(f"{id}: cleared: {words}")
@@ -186,7 +179,7 @@ def undo(number: int, root: Path, reason: str) -> None:
 
     course = Course.open(root)
     name = history.assignment_of(course, number)
-    say(f"Undid: {undoing.undo(course, name, number, reason, say_waiting).words[0]}")
+    say(f"Undid: {undoing.undo(course, name, number, reason, terminal.say_waiting).words[0]}")
     course.database.back_up()
     say(f"To renew the results and the pages, run: padgrade grade {name or 'ASSIGNMENT'}")
 

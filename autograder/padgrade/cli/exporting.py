@@ -2,18 +2,20 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+import zipfile
 from pathlib import Path
 
 import click
 
-from padgrade.cli.outputs import require_safe_output
 from padgrade.cli.status import status
 from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
-from padgrade.course.folder import Course
+from padgrade.course.config import CONFIG
+from padgrade.course.folder import SEED, SETTINGS, Course
+from padgrade.course.leaks import require_private
+from padgrade.course.roster import PULLED
 from padgrade.errors import CourseError
-from padgrade.formats.files import atomic_write
+from padgrade.formats.files import atomic_write, is_inside
 from padgrade.lms.feedback import UPLOAD_STEPS
 from padgrade.lms.sheets import GradeSheet, as_lines
 from padgrade.marks.ledger import class_marks
@@ -28,11 +30,13 @@ from padgrade.workflow.returning import Feedback, marks_with_sheet, refresh_page
 from padlib.drawing.canvas import count
 
 OPTIONS = "For a plain zip, use --format zip. To give Moodle's worksheet, use --sheet."
+OWN = (SETTINGS, SEED, CONFIG, "attempts", "backups", "exercises", "rubrics", "sheets", "unmatched")
+FEEDBACK_NAMES = (".html", "_feedback.ipynb", "_feedback.zip")  # all that is in a zip of ours
 
 
 def export_marks(
     root: Path,
-    name: str,
+    name: str | None,
     form: str,
     sheet: Path | None,
     column: str | None,
@@ -40,49 +44,60 @@ def export_marks(
     comments: bool,
     provisional: bool = False,
 ) -> None:
-    """Write one assignment's marks as JSON or CSV, or into a platform's sheet."""
-    assignment, said = Assignment.open(Course.open(root), name), list[str]()
-    require_safe_output(assignment.course, output, sheet)
-    if sheet:
-        filled = GradeSheet(Platform(form), sheet, comments, provisional)
-        marks, said = marks_with_sheet(assignment, filled, say_waiting)
+    """Write an assignment's marks, or with no name the term's, as JSON or CSV or into a sheet."""
+    is_for_platform = form not in ("json", "csv")
+    if name is None and (form == "moodle" or column):
+        raise click.UsageError(
+            f"{'--column' if column else 'A Moodle worksheet'} is for one assignment. Name it, as "
+            "in: padgrade export 05_padding. The term's totals come with --format csv."
+        )
+    if is_for_platform and not sheet:
+        raise click.UsageError(
+            f"Download the grade sheet from {form.title()}, and give it with --sheet."
+        )
+    if comments and form in ("canvas", "blackboard"):
+        raise click.UsageError(f"{form.title()}'s grade sheet has no place for --comments.")
+    if not is_for_platform and (sheet or column or provisional):
+        raise click.UsageError(
+            "--sheet, --column and --provisional go with --format canvas, moodle, blackboard."
+        )
+
+    course = Course.open(root)
+    _require_safe_output(course, output, sheet)
+    filled = GradeSheet(Platform(form), sheet, comments, provisional) if sheet else None
+    if name is None:
+        _export_term(term_marks(course), form, filled, output)
+        return
+    if filled:
+        marks, said = marks_with_sheet(Assignment.open(course, name), filled, say_waiting)
         said = filled.fill(marks, column) + said
         _write_sheet(filled, output)
     else:
-        marks = class_marks(assignment)
-        convert = export.as_json if form == "json" else export.as_csv
-        _write(convert(marks.students), output)
+        marks, said = class_marks(Assignment.open(course, name)), []
+        _write((export.as_json if form == "json" else export.as_csv)(marks.students), output)
+    _sum_up(marks, said)
+
+
+def _sum_up(marks: ClassMarks, said: list[str], prefix: str = "") -> None:
+    """Renew an assignment's pages, and print what was done and what is left."""
     refresh_pages(marks)
-    for line in [*said, *to_do(marks), *_questions(marks)]:
-        say(line, err=True)
+    for line in [*said, *to_do(marks), *question_lines(marks, command_line)]:
+        say(prefix + line, err=True)
 
 
-def export_term(
-    root: Path, form: str, sheet: Path | None, output: Path | None, provisional: bool = False
-) -> None:
+def _export_term(term: Term, form: str, sheet: GradeSheet | None, output: Path | None) -> None:
     """Write every assignment's marks and the totals, and the term's report."""
-    course = Course.open(root)
-    require_safe_output(course, output, sheet)
-    term = term_marks(course)
+    from padgrade.reports.term_page import HOW_TO_MATCH, write_term_page
+
     if not term.classes:
         raise CourseError("No work has been graded yet. Run: padgrade grade ASSIGNMENT")
-    said: dict[str, list[str]] = {}
+    said = sheet.fill_term(term.classes) if sheet else {}
     if sheet:
-        filled = GradeSheet(Platform(form), sheet, provisional=provisional)
-        said = filled.fill_term(term.classes)
-        _write_sheet(filled, output)
+        _write_sheet(sheet, output)
     else:
-        convert = export.term_as_json if form == "json" else export.term_as_csv
-        _write(convert(term), output)
+        _write((export.term_as_json if form == "json" else export.term_as_csv)(term), output)
     for marks in term.classes:
-        refresh_pages(marks)
-        for line in [*said.get(marks.assignment.name, []), *to_do(marks), *_questions(marks)]:
-            say(f"{marks.assignment.name}: {line}", err=True)
-    _report_term(term)
-
-
-def _report_term(term: Term) -> None:
-    from padgrade.reports.term_page import HOW_TO_MATCH, write_term_page
+        _sum_up(marks, said.get(name := marks.assignment.name, []), f"{name}: ")
 
     size = f"{count(len(term.transcripts), 'student')}, {count(len(term.classes), 'assignment')}"
     say(f"The term: {size}, {term.max_total:g} points.", err=True)
@@ -94,10 +109,6 @@ def _report_term(term: Term) -> None:
         say(HOW_TO_MATCH, err=True)
     with contextlib.suppress(PermissionError):
         say(f"Report: {write_term_page(term)}", err=True)
-
-
-def _questions(marks: ClassMarks) -> Iterator[str]:
-    return question_lines(marks, lambda each: command_line(each, marks.assignment.course.root))
 
 
 def _write_sheet(sheet: GradeSheet, output: Path | None) -> None:
@@ -126,20 +137,22 @@ def feedback(
     changed: bool,
 ) -> None:
     """Pack everyone's feedback in a zip for their platform, and say how to upload it."""
+    if sheet and form != "moodle":
+        raise click.UsageError("--sheet goes with --format moodle.")
     course = Course.open(root)
-    require_safe_output(course, output, sheet, is_feedback=True)
+    _require_safe_output(course, output, sheet, is_feedback=True)
     marks = class_marks(Assignment.open(course, name))
     platform = Platform.FOLDER if form == "zip" else Platform(form)
     worksheet = GradeSheet(platform, sheet).layout.rows if sheet else None
     packed = Feedback.of(marks, platform, worksheet, provisional, changed)
-    leaving, plan = packed.leaving, packed.plan
+    plan, pending = packed.plan, [*packed.leaving.said, *question_lines(marks, command_line)]
     left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
     left_out += [OPTIONS] if left_out else []
     if changed and packed.unchanged:
         left_out.insert(0, f"Their feedback has not changed: {packed.unchanged}.")
     if not students:
         problem = "Nobody has feedback to get in this way, so nothing was written."
-        why = [*leaving.said, *_questions(marks), *left_out] or [f"Run: padgrade grade {name}"]
+        why = [*pending, *left_out] or [f"Run: padgrade grade {name}"]
         raise CourseError("\n".join([problem, *why]))
 
     atomic_write(output, packed.as_bytes())
@@ -149,8 +162,43 @@ def feedback(
 
     unmarked = [student.label for student in students if not has_mark(student)]
     warnings = {"Their feedback has no mark, and tells them why": unmarked, **plan.warnings}
-    section("Pending", [*leaving.said, *_questions(marks)])
+    section("Pending", pending)
     section("Who gets nothing", left_out)
     section("Before you send it", as_lines(warnings))
     steps = enumerate(UPLOAD_STEPS[platform], start=1)
     section("To send it", (f"{n}. {step.format(output=output.name)}" for n, step in steps))
+
+
+def _require_safe_output(
+    course: Course, output: Path | None, sheet: Path | None, is_feedback: bool = False
+) -> None:
+    """Refuse an `--output` that would destroy an input, reach students, or have a false name."""
+    if output is None:
+        return
+    require_private(course, output)
+    if output.is_file() and (what := _input_at(course, output, sheet, is_feedback)):
+        raise CourseError(f"{output} is {what}, and would be lost. Give another name to --output.")
+    # Blackboard's own sheet is text that is named .xls.
+    workbooks = (".xlsx", ".xls") if sheet and zipfile.is_zipfile(sheet) else (".xlsx",)
+    if output.suffix.lower() in workbooks:
+        name = output.with_suffix(".zip" if is_feedback else ".csv")
+        raise CourseError(f"What is written is not a workbook. Give a name such as {name}.")
+
+
+def _input_at(course: Course, output: Path, sheet: Path | None, is_feedback: bool) -> str:
+    """Return what an existing file is, if it is an input by any path or link; otherwise ""."""
+    root, backups, roster = course.root, course.database.backups, course.settings.roster
+    if sheet and sheet.exists() and output.samefile(sheet):
+        return "the sheet that you downloaded"
+    own = [root / name for name in (*OWN, PULLED, roster, backups and backups.gradebook) if name]
+    for path in filter(Path.exists, own):
+        if output.samefile(path) or is_inside(output, path):
+            return "one of the course's own files"
+    if output.suffix == ".ipynb":
+        return "a notebook"
+    try:
+        with zipfile.ZipFile(output) as archive:
+            is_ours = all(name.endswith(FEEDBACK_NAMES) for name in archive.namelist())
+    except zipfile.BadZipFile:
+        return ""
+    return "" if is_feedback and is_ours else "a download, or another zip"

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import click
+
 from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
@@ -9,12 +11,13 @@ from padgrade.lms import answering
 from padgrade.marks.ledger import class_marks
 from padgrade.marks.model import ClassMarks, Pending, Status, StudentMarks, show_score
 from padgrade.marks.records import Platform, Topic
+from padgrade.marks.term import LEARNING_PLATFORMS
 from padgrade.reports.marking.answers import written_questions
 from padgrade.reports.marking.importing import ImportStatus, import_marks
 from padgrade.reports.marking.pages import write_marking_pages
 from padgrade.reports.marking.rubrics import rubric_path
 from padgrade.reports.pages import write_pages
-from padgrade.reports.questions import question_lines
+from padgrade.reports.questions import open_questions, question_lines
 from padgrade.reports.summary import listed, to_do
 from padlib.drawing.canvas import count
 
@@ -80,21 +83,23 @@ def import_marking(root: Path, name: str, files: list[Path], replace: bool) -> N
 def list_questions(root: Path, name: str) -> None:
     """Print the open questions, each with the commands that answer it."""
     marks = class_marks(Assignment.open(Course.open(root), name))
-    if not any(question_lines(marks)):
+    if not any(open_questions(marks)):
         say(f"{name} has no open question.")
     say_questions(marks)
 
 
 def answer(
-    root: Path, name: str, topic: str, choice: str, about: tuple[str, ...], reason: str
+    root: Path, name: str, question: str, choice: str | None, about: tuple[str, ...], reason: str
 ) -> bool:
     """Record an answer, and say whose marks it changed. Return whether work is left to grade."""
+    if choice is None:
+        raise click.UsageError(f"Add the answer. To see them: padgrade answer {name}")
     course = Course.open(root)
     with course.lock(say_waiting):
         before = class_marks(Assignment.open(course, name))
-        answering.answer(before, Topic(topic), choice, about, reason)
+        answering.answer(before, Topic(question), choice, about, reason)
         marks = publish(before.assignment)
-    if topic == Topic.COPY or any(Pending.NOT_GRADED in each.pending for each in marks.students):
+    if question == Topic.COPY or any(Pending.NOT_GRADED in s.pending for s in marks.students):
         return True
     standings = {student.id: standing(student) for student in before.students}
     changed = [standing(s) for s in marks.students if standing(s) != standings.get(s.id)]
@@ -107,8 +112,7 @@ def answer(
 
 def say_questions(marks: ClassMarks) -> None:
     """Print the open questions, with commands that can be pasted into this terminal."""
-    root = marks.assignment.course.root
-    section("Questions for you", question_lines(marks, lambda each: command_line(each, root)))
+    section("Questions for you", question_lines(marks, command_line))
 
 
 def publish(assignment: Assignment) -> ClassMarks:
@@ -136,9 +140,7 @@ def say_next_steps(marks: ClassMarks) -> None:
     """Print the commands that come next, for the platform that the work came from."""
     name, students = marks.assignment.name, marks.students
     platforms = (student.work.platform for student in students)
-    platform = next(
-        (each for each in platforms if each not in (Platform.NONE, Platform.FOLDER)), None
-    )
+    platform = next((each for each in platforms if each in LEARNING_PLATFORMS), None)
     sheet = f"{platform} --sheet SHEET.csv" if platform else "csv"
     feedback = platform if platform in (Platform.MOODLE, Platform.CANVAS) else "zip"
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from padgrade.errors import shell_quote
@@ -63,15 +64,13 @@ class OpenQuestion(NamedTuple):
     answers: dict[str, str]
 
 
-def question_lines(
-    marks: ClassMarks, command: Callable[[str], str] = "padgrade {}".format
-) -> Iterator[str]:
-    """Yield each open question, and under it each answer's meaning and its command."""
+def question_lines(marks: ClassMarks, command: Callable[[str, Path], str]) -> Iterator[str]:
+    """Yield each open question, and under it each answer's meaning and its `command`."""
     for question in open_questions(marks):
         yield question.text
         for arguments, meaning in question.answers.items():
             yield f"  If {meaning}:"
-            yield f"    {command(arguments)}"
+            yield f"    {command(arguments, marks.assignment.course.root)}"
 
 
 def open_questions(marks: ClassMarks) -> Iterator[OpenQuestion]:

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from padgrade.course.due_dates import joint_policy
@@ -16,11 +15,10 @@ from padgrade.marks.attempts import now
 from padgrade.marks.model import ClassMarks
 from padgrade.marks.records import BY, TO, Topic
 from padgrade.reports.summary import listed
-from padgrade.screen.jobs import Job, Order, Pull, Push
+from padgrade.screen.jobs import JobProcess
 from padgrade.screen.state import Request, stamp
 from padgrade.workflow import history, settings, undoing
-from padgrade.workflow.grading import GradeOptions
-from padlib.language import _, current
+from padlib.language import _
 
 Reply = dict[str, Any]  # for screen.js: what is `said`, and the fields of the `undo` button
 REGRADED = (Topic.ATTEMPT, Topic.COPY, Topic.WHOSE)  # whose answers change what is to be graded
@@ -48,55 +46,36 @@ def decision(decide: Callable[[Request], object]) -> Callable[[Request], Reply]:
     return action
 
 
-def start_job(
-    request: Request, options: GradeOptions | Pull | Push | None, drop: Path | None = None
-) -> None:
-    """Grade, pull or push, or with no options release. The caller holds `deciding`."""
-    screen = request.screen
-    request.course.require(request.name)
-    request.screen.require_idle()
-    order = Order(screen.root, screen.sandbox, screen.jobs, current(), request.name, options, drop)
-    screen.job = Job(order)
-
-
-def grade(request: Request) -> Reply:
+def grade(request: Request) -> None:
     """Grade what is new or has changed."""
-    options = GradeOptions(force=bool(request["force"]), regroup=bool(request["regroup"]))
-    with request.screen.deciding:
-        start_job(request, options)
-    return {}
+    force, regroup = bool(request["force"]), bool(request["regroup"])
+    request.start_job(JobProcess.grade, force=force, regroup=regroup)
 
 
-def pull(request: Request) -> Reply:
+def pull(request: Request) -> None:
     """Fetch what is new on the platform, and grade it."""
     id = request.parsed("platform_id", int) if request["platform_id"] else None
-    with request.screen.deciding:
-        start_job(request, Pull(bool(request["regroup"]), id))
-    return {}
+    request.start_job(JobProcess.pull, regroup=bool(request["regroup"]), platform_id=id)
 
 
-def push(request: Request) -> Reply:
+def push(request: Request) -> None:
     """Show what would be sent to the platform, or send what was shown."""
-    with request.screen.deciding:
-        start_job(request, Push(bool(request["provisional"]), request["seen"]))
-        request.note_change()
-    return {}
+    provisional = bool(request["provisional"])
+    request.start_job(JobProcess.push, provisional=provisional, seen=request["seen"])
+    request.note_change()
 
 
-def release(request: Request) -> Reply:
+def release(request: Request) -> None:
     """Release the assignment from its source."""
-    with request.screen.deciding:
-        start_job(request, None)
-    return {}
+    request.start_job(JobProcess.release)
 
 
-def stop(request: Request) -> Reply:
+def stop(request: Request) -> None:
     """Stop the job, or if it has ended, forget it."""
     if (job := request.screen.job) and job.is_running:
         job.stop()
     elif request["dismiss"]:
         request.screen.job = None
-    return {}
 
 
 @decision
@@ -117,7 +96,7 @@ def answer(request: Request) -> None:
             about = [] if topic in (Topic.GROUPS, Topic.LATE) else ids
         answering.answer(request.marks, topic, choice, about, request["reason"])
     if topic in REGRADED:
-        start_job(request, GradeOptions())
+        request.start_job(JobProcess.grade)
 
 
 def _owner(marks: ClassMarks, typed: str) -> str:
@@ -206,7 +185,7 @@ def leave_unmarked(request: Request) -> None:
     request.screen.require_idle()
     key = ("assignments", request.assignment.name, "mark_written")
     settings.change_settings(request.course, request.name, {key: False}, "")
-    start_job(request, GradeOptions())
+    request.start_job(JobProcess.grade)
 
 
 @decision
@@ -216,23 +195,8 @@ def undo(request: Request) -> None:
     undone = undoing.undo(request.course, request.name, number, "", request.screen.if_busy)
     if undone.needs_grading:
         with contextlib.suppress(CourseError):  # one is running, and To do will ask for another
-            start_job(request, GradeOptions())
+            request.start_job(JobProcess.grade)
 
 
-ACTIONS: dict[str, Callable[[Request], Any]] = {
-    "grade": grade,
-    "pull": pull,
-    "push": push,
-    "release": release,
-    "stop": stop,
-    "answer": answer,
-    "resolve": resolve,
-    "mark": mark,
-    "adjust": adjust,
-    "excuse": excuse,
-    "extend": extend,
-    "due": due,
-    "rules": rules,
-    "leave-unmarked": leave_unmarked,
-    "undo": undo,
-}
+JOBS = (grade, pull, push, release, stop)
+DECISIONS = (answer, resolve, mark, adjust, excuse, extend, due, rules, leave_unmarked, undo)

@@ -1,11 +1,14 @@
-"""The screen's slow work, which is done in other processes so that no page waits for it."""
+"""The screen's slow work, which is done in other processes so that no page waits for it.
+
+Each kind of work imports its libraries late, since the server needs none of them.
+"""
 
 import contextlib
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -14,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from padgrade.course.assignments import Assignment
 from padgrade.course.folder import Course
 from padgrade.errors import CourseError
-from padgrade.execution import tuning, workers
+from padgrade.execution import tuning
 from padgrade.execution.runtimes import UNCONFINED, Sandbox
 from padgrade.formats.files import delete
 from padgrade.lms.sheets import GradeSheet, as_lines
@@ -22,7 +25,6 @@ from padgrade.marks.ledger import class_marks, graded_assignments
 from padgrade.marks.records import Platform
 from padgrade.reports import tallies
 from padgrade.reports.summary import listed
-from padgrade.workflow.grading import GradeOptions, grade_assignment
 from padgrade.workflow.returning import kept_sheet, refresh_pages
 from padgrade.workflow.settings import linking
 from padlib.language import _, use_locale
@@ -31,46 +33,30 @@ if TYPE_CHECKING:
     from padgrade.lms.api.site import Site
 
 MAX_MOVED = 10
-Tell = Callable[[str, Any], object]  # sets one of a job's attributes, or adds a line to `said`
-
-
-class Pull(NamedTuple):
-    """An order to pull, and then to grade."""
-
-    regroup: bool
-    platform_id: int | None  # as `linking` takes it
-
-
-class Push(NamedTuple):
-    """An order to show what a push would send, or to send it if that is still as it was shown."""
-
-    provisional: bool
-    seen: str  # the digest of the preview that was agreed to, or ""
 
 
 class Order(NamedTuple):
-    """What a job is to do."""
+    """Where a job is done, and on what."""
 
     root: Path
     sandbox: Sandbox | None
     jobs: int
     language: str
     name: str  # the assignment's
-    options: GradeOptions | Pull | Push | None  # None to release it
     drop: Path | None = None  # a folder of dropped files, to delete at the end
 
 
 class Job:
-    """A job as the server sees it."""
+    """A job as the server sees it. Its `work` is a method of `JobProcess`."""
 
-    def __init__(self, order: Order) -> None:
-        self.order, self.said = order, list[str]()
+    def __init__(self, order: Order, work: Callable[..., None], **options: Any) -> None:
+        self.order, self.options, self.said = order, options, list[str]()
         self.stage, self.error, self.progress = _("Starting"), "", (0, 0)
         self.is_running, self.was_stopped = True, False
         self.choices, self.preview = (), None  # the platform's assignments; what a push would send
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe(duplex=False)
-        self.process = context.Process(target=_work, args=(order, theirs))
+        self.process = context.Process(target=JobProcess(order, theirs).run, args=(work, options))
         self.process.start()
         theirs.close()
         self.listener = threading.Thread(target=self._listen, args=[ours], daemon=True)
@@ -79,11 +65,9 @@ class Job:
     def _listen(self, pipe: Connection) -> None:
         with pipe, contextlib.suppress(EOFError, OSError):
             while True:
-                name, value = pipe.recv()
-                if name == "said":
-                    self.said.append(value)
-                else:
-                    setattr(self, name, value)
+                values = pipe.recv()
+                self.said += values.pop("said", [])
+                vars(self).update(values)
         self.process.join()
         if self.process.exitcode and not self.was_stopped:
             with use_locale(self.order.language):
@@ -100,112 +84,118 @@ class Job:
             self.listener.join()
 
 
-def _work(order: Order, pipe: Connection) -> None:
-    def tell(name: str, value: Any) -> None:
-        pipe.send((name, value))
+class JobProcess(NamedTuple):
+    """A job in its own process, which holds the course's lock and reports to the server's `Job`."""
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the workers are ended too
-    tuning.skip_unused_parser()
-    tuning.collect_garbage_seldom()
-    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError), use_locale(order.language):
-        waiting = _("Waiting for another padgrade in this course")
+    order: Order
+    pipe: Connection
+
+    def run(self, work: Callable[..., None], options: dict[str, Any]) -> None:
+        """Do the work, and report any error that the user can fix."""
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers are ended too
+        tuning.skip_unused_parser()
+        tuning.collect_garbage_seldom()
+        language = self.order.language
+        with contextlib.suppress(KeyboardInterrupt, BrokenPipeError), use_locale(language):
+            waiting = _("Waiting for another padgrade in this course")
+            try:
+                with self._course().lock(lambda: self._show(waiting)):
+                    work(self, **options)
+            except (CourseError, OSError) as error:
+                self._tell(error=str(error))
+
+    def _course(self) -> Course:
+        return Course.open(self.order.root, self.order.sandbox)
+
+    def _tell(self, **values: object) -> None:
+        """Set these attributes of the `Job`. What is `said` is added to its lines."""
+        self.pipe.send(values)
+
+    def _show(self, stage: str, done: int = 0, total: int = 0) -> None:
+        self._tell(stage=stage, progress=(done, total))
+
+    def release(self) -> None:
+        """Release the assignment from its source."""
+        from padgrade.course.releasing import release
+
+        self._show(_("Trying the tests on your solution"))
+        with use_locale("en"):  # so that students get the same files as from the command
+            self._tell(said=release(self._course(), self.order.name))
+        words = _(
+            "Released {name}. To give it to students, run padgrade site DIR or "
+            "padgrade handout DIR."
+        )
+        self._tell(said=[words.format(name=self.order.name)])
+
+    def grade(self, download: Path | None = None, **options: Any) -> None:
+        """Import any download, and grade. The options are those of `GradeOptions`."""
+        from padgrade.execution import workers
+        from padgrade.workflow.grading import GradeOptions, grade_assignment
+
+        grading, writing = _("Grading"), _("Writing the feedback")
+        self._show(_("Reading what was handed in"))
+        assignment = Assignment.open(self._course(), self.order.name)
+        if (kept := kept_sheet(assignment)) and kept.platform is Platform.MOODLE:
+            options["worksheet"] = GradeSheet(*kept).layout.rows
+        with workers.local(self.order.jobs, self.order.sandbox) as pool:
+            run = grade_assignment(
+                assignment,
+                pool,
+                GradeOptions(download, **options),
+                lambda line: self._tell(said=[line]),
+                lambda done, total: self._show(grading if done < total else writing, done, total),
+            )
+        if run.ran or not download:
+            self._tell(said=[_("Graded just now: {number}.").format(number=run.ran)])
+        if run.moved:
+            words = _("Marks that have moved since it was last graded: {marks}.")
+            self._tell(said=[words.format(marks=listed(run.moved, MAX_MOVED, "; "))])
+        if assignment.course.sandbox is Sandbox.NONE:
+            self._tell(said=[UNCONFINED])
+
+    def pull(self, regroup: bool, platform_id: int | None) -> None:
+        """Fetch what is new on the platform, and grade it. `linking` explains `platform_id`."""
+        from padgrade.lms.api.pulling import pull
+
+        pulled = None
+        with self._platform() as (assignment, site), linking(assignment, platform_id) as linked:
+            pulled = pull(linked, site, regroup)
+        if pulled:
+            self._tell(said=pulled.said)
+            self.grade()
+
+    def push(self, provisional: bool, seen: str) -> None:
+        """Show what would be sent, or send it if its digest is still the one that was `seen`."""
+        from padgrade.workflow import pushing
+
+        def confirm(preview: pushing.Preview) -> bool:
+            if preview.digest == seen:
+                return True
+            self._tell(preview=preview)
+            if seen:
+                words = _("Marks or work have changed since you looked, so nothing was sent.")
+                raise CourseError(words)
+            return False
+
+        with self._platform() as (assignment, site):
+            sent, failed = pushing.push(assignment, site, provisional, confirm)
+            if failed:
+                self._tell(error=" ".join([_("These were not:"), *as_lines(failed)]))
+            if seen:
+                self._tell(said=[_("Marks that were sent, and read back: {}.").format(sent)])
+
+    @contextlib.contextmanager
+    def _platform(self) -> Iterator[tuple[Assignment, "Site"]]:
+        """Yield the assignment and its site. If a person must choose one there, ask them."""
+        from padgrade.lms.api.opening import NotChosen, connect
+
+        assignment = Assignment.open(self._course(), self.order.name)
         try:
-            course = Course.open(order.root, order.sandbox)
-            with course.lock(lambda: tell("stage", waiting)):
-                if isinstance(order.options, GradeOptions):
-                    _grade(course, order, order.options, tell)
-                elif order.options:
-                    _use_platform(course, order, order.options, tell)
-                else:
-                    _release(course, order.name, tell)
-        except (CourseError, OSError) as error:
-            tell("error", str(error))
-
-
-def _release(course: Course, name: str, tell: Tell) -> None:
-    from padgrade.course.releasing import release  # which imports nbgrader
-
-    tell("stage", _("Trying the tests on your solution"))
-    with use_locale("en"):  # so that students get the same files as from the command
-        for warning in release(course, name):
-            tell("said", warning)
-    words = _(
-        "Released {name}. To give it to students, run padgrade site DIR or padgrade handout DIR."
-    )
-    tell("said", words.format(name=name))
-
-
-def _use_platform(course: Course, order: Order, options: Pull | Push, tell: Tell) -> None:
-    from padgrade.lms.api import opening, pulling  # whose libraries no page needs
-
-    def show_progress(stage: str, done: int, total: int) -> None:
-        tell("stage", stage)
-        tell("progress", (done, total))
-
-    assignment = Assignment.open(course, order.name)
-    try:
-        with opening.connect(course.settings, show_progress) as site:
-            if isinstance(options, Pull):
-                with linking(assignment, options.platform_id) as linked:
-                    said = pulling.pull(linked, site, options.regroup).said
-            else:
-                said = _push(assignment, site, options, tell)
-    except opening.NotChosen as error:
-        tell("choices", error.choices)
-        tell("said", str(error))
-        return
-    for line in said:
-        tell("said", line)
-    course.database.back_up()
-    if isinstance(options, Pull):
-        _grade(Course.open(order.root, order.sandbox), order, GradeOptions(), tell)
-
-
-def _push(assignment: Assignment, site: "Site", options: Push, tell: Tell) -> list[str]:
-    """Send what was agreed to, or else show what would be sent. Return what to say."""
-    from padgrade.workflow import pushing
-
-    def confirm(preview: pushing.Preview) -> bool:
-        if preview.digest == options.seen:
-            return True
-        tell("preview", preview)
-        if options.seen:
-            words = _("Marks or work have changed since you looked, so nothing was sent.")
-            raise CourseError(words)
-        return False
-
-    sent, failed = pushing.push(assignment, site, options.provisional, confirm)
-    if failed:
-        tell("error", " ".join([_("These were not:"), *as_lines(failed)]))
-    return [_("Marks that were sent, and read back: {}.").format(sent)] if options.seen else []
-
-
-def _grade(course: Course, order: Order, options: GradeOptions, tell: Tell) -> None:
-    grading, writing = _("Grading"), _("Writing the feedback")
-
-    def show_progress(done: int, total: int) -> None:
-        tell("stage", grading if done < total else writing)
-        tell("progress", (done, total))
-
-    tell("stage", _("Reading what was handed in"))
-    assignment = Assignment.open(course, order.name)
-    if (kept := kept_sheet(assignment)) and kept.platform is Platform.MOODLE:
-        options = options._replace(worksheet=GradeSheet(*kept).layout.rows)
-    with workers.local(order.jobs, order.sandbox) as pool:
-        run = grade_assignment(
-            assignment, pool, options, lambda line: tell("said", line), show_progress
-        )
-    if run.ran or not options.download:
-        tell("said", _("Graded just now: {number}.").format(number=run.ran))
-    if run.moved:
-        tell(
-            "said",
-            _("Marks that have moved since it was last graded: {marks}.").format(
-                marks=listed(run.moved, MAX_MOVED, "; ")
-            ),
-        )
-    if course.sandbox is Sandbox.NONE:
-        tell("said", UNCONFINED)
+            with connect(assignment.course.settings, self._show) as site:
+                yield assignment, site
+        except NotChosen as error:
+            self._tell(choices=error.choices, said=[str(error)])
+        assignment.course.database.back_up()
 
 
 def start_background() -> Executor:
@@ -214,7 +204,9 @@ def start_background() -> Executor:
 
 
 def _start_background() -> None:
-    workers.start_worker()
+    from padgrade.execution.workers import start_worker
+
+    start_worker()
     if hasattr(os, "nice"):
         os.nice(19)  # a page that someone waits for goes first
 

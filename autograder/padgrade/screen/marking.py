@@ -4,7 +4,7 @@ The groups come from the store. An answer's cells are read only when it is about
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import msgspec
@@ -26,7 +26,7 @@ from padgrade.reports.marking.answers import (
     written_answers,
     written_questions,
 )
-from padgrade.reports.marking.importing import FORMAT
+from padgrade.reports.marking.importing import head_of
 from padgrade.reports.marking.rubrics import KEYS, Rubric, load_rubrics
 from padgrade.reports.summary import causes_of
 from padgrade.screen.actions import decision
@@ -87,7 +87,7 @@ def marking(request: Request) -> str:
     question = find_question(assignment, request["question"])
     rubric = _rubric_of(request, question)
     facts = {
-        "head": {"format": FORMAT, "assignment": request.name, "course": pseudonym(assignment, "")},
+        "head": head_of(assignment),
         "question": question.name,
         "rubrics": {question.name: msgspec.to_builtins(rubric)},
         "rubric": stamp(rubric),
@@ -191,9 +191,4 @@ def rubric(request: Request) -> None:
     edit_rubric(request.assignment, question, request["key"], mark, when, comment)
 
 
-PAGES: dict[str, Callable[[Request], Any]] = {"marking": marking}
-ACTIONS: dict[str, Callable[[Request], Any]] = {
-    "answer-html": answer_html,
-    "give": give,
-    "rubric": rubric,
-}
+ACTIONS = (answer_html, give, rubric)

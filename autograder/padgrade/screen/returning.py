@@ -1,8 +1,6 @@
 """The Return view, which shows what would change on the platform, and its downloads."""
 
-from collections.abc import Callable
 from datetime import datetime
-from typing import Any
 
 from padgrade.errors import CourseError
 from padgrade.lms.feedback import UPLOAD_STEPS
@@ -131,9 +129,4 @@ def download_term(request: Request) -> Download:
     return Download("term.csv", export.term_as_csv(term_marks(request.course)))
 
 
-PAGES: dict[str, Callable[[Request], Any]] = {"return": preview}
-ACTIONS: dict[str, Callable[[Request], Any]] = {
-    "download-sheet": download_sheet,
-    "download-feedback": download_feedback,
-    "download-term": download_term,
-}
+DOWNLOADS = (download_sheet, download_feedback, download_term)

@@ -38,8 +38,17 @@ from padlib.language import LANGUAGES, _, use_locale
 HOST, PORT = "127.0.0.1", 8917
 MAX_FORM = 4 * 2**20  # bytes, in any request but an upload
 SCRIPTS = ("screen.js", "marking.js", "marking_live.js")
-PAGES = {**views.PAGES, **marking.PAGES, **returning.PAGES}
-ACTIONS = {**actions.ACTIONS, **uploads.ACTIONS, **marking.ACTIONS, **returning.ACTIONS}
+
+
+def _by_address(*handlers: Callable[[Request], Any]) -> dict[str, Callable[[Request], Any]]:
+    """Return each function under its own name, with a hyphen for an underscore."""
+    return {each.__name__.replace("_", "-"): each for each in handlers}
+
+
+PAGES = _by_address(*views.PAGES, marking.marking)
+PAGES |= {"todo": views.to_do, "return": returning.preview}
+ACTIONS = _by_address(*actions.JOBS, *actions.DECISIONS, *marking.ACTIONS, *returning.DOWNLOADS)
+ACTIONS |= _by_address(uploads.take, uploads.roster)
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
     "style-src 'unsafe-inline'; img-src data:; frame-src 'self'; frame-ancestors 'self'; "
@@ -151,7 +160,9 @@ class Pages(Guarded):
                 "Content-Disposition", f"attachment; filename*=UTF-8''{quote(answer.name)}"
             )
             answer = answer.data
-        self.write(answer.encode(errors="replace") if isinstance(answer, str) else answer)
+        if isinstance(answer, str):
+            answer = answer.encode(errors="replace")
+        self.write({} if answer is None else answer)
 
 
 @tornado.web.stream_request_body

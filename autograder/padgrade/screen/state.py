@@ -8,7 +8,7 @@ import operator
 import re
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
@@ -28,7 +28,7 @@ from padgrade.marks.deciding import Conflict
 from padgrade.marks.ledger import class_marks, graded_assignments
 from padgrade.marks.model import ClassMarks, Pending, StudentMarks
 from padgrade.reports.pages import PAGES
-from padgrade.screen.jobs import Job, refresh, start_background
+from padgrade.screen.jobs import Job, Order, refresh, start_background
 from padlib.language import N_, _, current
 
 IDLE_SECONDS = 20
@@ -98,7 +98,7 @@ class Screen:
         self.refreshing: Future[None] | None = None  # the latest renewal of pages on the disk
         self.decided: dict[str, float] = {}  # when, for each assignment whose pages are behind
         self.latest: ClassMarks | None = None  # from which answers are shown to a marker
-        self.deciding = threading.Lock()  # so that nothing comes between a check and its decision
+        self.deciding = threading.RLock()  # so that nothing comes between a check and its decision
         self.reading = threading.Lock()  # since two classes at once take longer than in turn
         self.is_in_doubt = False  # the gradebook failed its last check
 
@@ -236,6 +236,17 @@ class Request:
         """Return the name that the class list has for an id, or else that id."""
         row = self.roster.students.get(self.roster.ids.find(id))
         return row.name if row and row.name and row.name not in id else id
+
+    def start_job(
+        self, work: Callable[..., None], drop: Path | None = None, **options: Any
+    ) -> None:
+        """Have a method of `JobProcess` do its work on the assignment."""
+        screen = self.screen
+        with screen.deciding:
+            self.course.require(self.name)
+            screen.require_idle()
+            order = Order(screen.root, screen.sandbox, screen.jobs, current(), self.name, drop)
+            screen.job = Job(order, work, **options)
 
     def note_change(self) -> None:
         """Remember that the assignment's pages on the disk may be behind."""

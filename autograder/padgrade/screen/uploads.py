@@ -5,9 +5,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from padgrade.errors import CourseError
 from padgrade.formats.files import delete, is_clutter, paths_in
@@ -16,10 +14,10 @@ from padgrade.lms.layouts import platform_of
 from padgrade.lms.sent import SITTING
 from padgrade.lms.sheets import GradeSheet
 from padgrade.marks import ledger
-from padgrade.screen.actions import Reply, decision, start_job
+from padgrade.screen.actions import Reply, decision
+from padgrade.screen.jobs import JobProcess
 from padgrade.screen.state import Request, Screen
 from padgrade.workflow import returning, settings
-from padgrade.workflow.grading import GradeOptions
 from padlib.language import _
 
 MAX_UPLOAD = 4 * 2**30  # bytes, in all that is dropped at once
@@ -65,7 +63,7 @@ def take(request: Request) -> Reply:
         if source and not sheets and not request["student"]:
             _forget_older_sheet(request, source)
         if source:
-            start_job(request, GradeOptions(source), folder)
+            request.start_job(JobProcess.grade, folder, download=source)
     return {"said": " ".join(said)}
 
 
@@ -140,6 +138,3 @@ def roster(request: Request) -> None:
     course = request.screen.course()
     with contextlib.suppress(CourseError), course.lock(request.screen.if_busy):
         ledger.tie_moodles_groups(course)
-
-
-ACTIONS: dict[str, Callable[[Request], Any]] = {"take": take, "roster": roster}

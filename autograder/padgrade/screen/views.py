@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import zoneinfo
-from collections.abc import Callable
 from typing import Any
 
 from padgrade.course.due_dates import joint_policy
@@ -204,16 +203,4 @@ def history(request: Request) -> str:
     return request.render("history.html", actions=actions, page=page, last=last)
 
 
-PAGES: dict[str, Callable[[Request], Any]] = {
-    "term": term,
-    "tally": tally,
-    "job": job,
-    "assignment": assignment,
-    "alike": alike,
-    "todo": to_do,
-    "students": students,
-    "student": student,
-    "feedback": feedback,
-    "attempt": attempt,
-    "history": history,
-}
+PAGES = (term, tally, job, assignment, alike, students, student, feedback, attempt, history)

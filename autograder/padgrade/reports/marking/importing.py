@@ -57,6 +57,11 @@ class _Offer(NamedTuple):
     version: str
 
 
+def head_of(assignment: Assignment) -> dict[str, object]:
+    """Return the fields that say what a marker's marks are for, in their browser or their file."""
+    return {"format": FORMAT, "assignment": assignment.name, "course": pseudonym(assignment, "")}
+
+
 def import_marks(
     marks: ClassMarks, files: list[Path], replace: bool
 ) -> dict[ImportStatus, list[str]]:

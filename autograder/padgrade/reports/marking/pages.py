@@ -15,7 +15,7 @@ from padgrade.formats.files import atomic_write, read_record, write_record
 from padgrade.formats.text import read_text
 from padgrade.marks.model import ClassMarks
 from padgrade.reports.marking.answers import WrittenQuestion, pseudonym, written_answers
-from padgrade.reports.marking.importing import FORMAT
+from padgrade.reports.marking.importing import head_of
 from padgrade.reports.marking.rubrics import Rubric, load_rubrics, rubric_path
 from padgrade.reports.pages import PAGES
 
@@ -108,11 +108,7 @@ def _page(
     questions = list(dict.fromkeys(group.question for group in groups))
     data = {
         "file": f"{assignment.name}-marks-{number}.json",
-        "head": {
-            "format": FORMAT,
-            "assignment": assignment.name,
-            "course": pseudonym(assignment, ""),
-        },
+        "head": head_of(assignment),
         "rubrics": {each.name: msgspec.to_builtins(rubrics[each.name]) for each in questions},
         "answers": [
             {
