@@ -27,15 +27,6 @@ from padgrade.authoring.model import Case, Exercise, Lazy, Mistake, exercise
 from padlib.arrays.arguments import Array
 from padlib.language import N_
 
-OLD_WEIGHTS = N_(
-    "You use the weights that the layer was made with. Training replaces them, so read self.w "
-    "each time."
-)
-OTHER_INPUT = N_(
-    "You use what was stored for another input: an earlier one, or another layer's. Store it in "
-    "self, afresh in each forward."
-)
-
 
 @dataclass
 class Conv:
@@ -111,6 +102,24 @@ def _misshapen(forward: Exercise) -> list[Mistake]:
     ]
 
 
+def _old_weights(method: Exercise) -> Mistake:
+    words = N_(
+        "You use the weights that the layer was made with. Training replaces them, so read self.w "
+        "each time."
+    )
+    return Mistake(
+        "layer-keeps-old-weights", words, lambda x, w, *rest: method(x, np.cos(w), *rest)
+    )
+
+
+def _other_input(method: Exercise) -> Mistake:
+    words = N_(
+        "You use what was stored for another input: an earlier one, or another layer's. Store it "
+        "in self, afresh in each forward."
+    )
+    return Mistake("layer-keeps-other-input", words, lambda x, *rest: method(np.cos(x), *rest))
+
+
 def _conv_case(make: Make, shape: Shape, k: int, s: int, p: int) -> Case:
     filters = 1 if shape[:2] == (1, 1) else 2 + shape[1] % 2
     dy = make(shape[0], filters, *window_counts(shape, k, s, p))
@@ -145,16 +154,8 @@ conv_class_forward.mistakes += [
     ),
     known("kernel-flipped", lambda x, w, *rest: conv_class_forward(x, w[..., ::-1, ::-1], *rest)),
     *_misshapen(conv_class_forward),
-    Mistake(
-        "layer-keeps-old-weights",
-        OLD_WEIGHTS,
-        lambda x, w, b, s, p: conv_class_forward(x, np.cos(w), b, s, p),
-    ),
-    Mistake(
-        "layer-keeps-other-input",
-        OTHER_INPUT,
-        lambda x, *rest: conv_class_forward(np.cos(x), *rest),
-    ),
+    _old_weights(conv_class_forward),
+    _other_input(conv_class_forward),
 ]
 
 
@@ -223,16 +224,8 @@ conv_class_backward.mistakes += [
         N_("You add to the last step's gradients. Each backward should set them afresh."),
         _added_to_last,
     ),
-    Mistake(
-        "layer-keeps-old-weights",
-        OLD_WEIGHTS,
-        lambda x, w, *rest: conv_class_backward(x, np.cos(w), *rest),
-    ),
-    Mistake(
-        "layer-keeps-other-input",
-        OTHER_INPUT,
-        lambda x, *rest: conv_class_backward(np.cos(x), *rest),
-    ),
+    _old_weights(conv_class_backward),
+    _other_input(conv_class_backward),
 ]
 
 POOLED = nchw_inputs(_pool_case, is_padded=False)
@@ -266,9 +259,7 @@ pool_class_forward.mistakes += [
         lambda *case: pool_class_forward(*case).max(axis=1, keepdims=True),
     ),
     *_misshapen(pool_class_forward),
-    Mistake(
-        "layer-keeps-other-input", OTHER_INPUT, lambda x, k, s: pool_class_forward(np.cos(x), k, s)
-    ),
+    _other_input(pool_class_forward),
 ]
 
 
@@ -326,9 +317,5 @@ pool_class_backward.mistakes += [
         N_("The right cells win, but each gets 1. It should get its window's value from dy."),
         lambda x, k, s, dy: pool_class_backward(x, k, s, np.ones_like(dy)),
     ),
-    Mistake(
-        "layer-keeps-other-input",
-        OTHER_INPUT,
-        lambda x, *rest: pool_class_backward(np.cos(x), *rest),
-    ),
+    _other_input(pool_class_backward),
 ]

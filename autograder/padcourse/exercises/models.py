@@ -11,12 +11,12 @@ import padlib
 from padcourse.exercises import pictures
 from padcourse.exercises.declaring import SIZES, array_exercise, either, lesson_exercise
 from padcourse.exercises.inputs import Inputs, counting, integers, noise
+from padcourse.exercises.padding import Pair
 from padgrade.authoring.model import EVERY_CASE, Case, Group, Mistake
 from padlib.arrays.arguments import Array
 from padlib.geometry import ceil_div, covered
 from padlib.language import N_
 
-Pair = tuple[int, int]
 Layers = list[tuple[int, int, int]]  # k, s and the padding on each side
 
 

@@ -85,18 +85,20 @@ class Layout:
 
     def data_files(self, folder: Path) -> list[Path]:
         """List the files that nbgrader copies from a folder, beside its notebooks."""
-        found = []
+        found, ignored = [], self._ignored_in(folder.parent)
         for parent, folders, names in os.walk(folder):
-            if self._is_ignored(Path(parent)):
+            if Path(parent) in ignored:
                 folders.clear()
             else:
-                found += [Path(parent, n) for n in names if not self._is_ignored(Path(parent, n))]
+                ignored |= self._ignored_in(Path(parent))
+                found += [path for name in names if (path := Path(parent, name)) not in ignored]
         return sorted(found)
 
-    def _is_ignored(self, path: Path) -> bool:
+    def _ignored_in(self, folder: Path) -> set[Path]:
         """Match as nbgrader does. With `Path.glob`, a * would match hidden files too."""
-        patterns = (str(path.parent / pattern) for pattern in [*self.ignore, "*.ipynb"])
-        return any(str(path) in glob.glob(pattern) for pattern in patterns)  # noqa: PTH207
+        patterns = (str(folder / pattern) for pattern in [*self.ignore, "*.ipynb"])
+        found = (Path(path) for pattern in patterns for path in glob.glob(pattern))  # noqa: PTH207
+        return {path for path in found if path.parent == folder}
 
 
 def load_config(root: Path) -> tuple[Config, Layout]:

@@ -15,6 +15,7 @@ from padgrade.formats.text import read_bytes
 
 PULLED = "platform-roster.json"  # in the course's folder: everyone whom a pull has met
 
+MAX_NAME = 255  # characters in the name of a file
 # The first that a roster has names a student who has no folder. Any of their ids finds them.
 ID_HEADINGS = ["ID", "Username", "Student ID", "Student number", "User ID", "Login", "學號", "学号"]
 ID_HEADINGS.append("Student")  # last, since on Canvas it holds the name
@@ -68,10 +69,16 @@ def addresses(ids: Iterable[str]) -> set[str]:
     return {id.casefold() for id in ids if "@" in id}
 
 
-def is_mentioned(id: str, text: str) -> bool:
-    """Return whether an id stands in the text as a whole word, in any capitals."""
-    id, text = id.casefold(), text.casefold()
-    return id in text and bool(re.search(rf"(?<![^\W_]){re.escape(id)}(?![^\W_])", text))
+def mentions(text: str) -> set[str]:
+    """Return, in small letters, each piece of a text that may be an id, since it splits no word.
+
+    >>> sorted(mentions("HW_a.b"))
+    ['a', 'a.b', 'b', 'hw', 'hw_a', 'hw_a.b']
+    """
+    text = text.casefold()
+    starts = [edge.start() for edge in re.finditer(r"(?<![^\W_])", text)][:MAX_NAME]
+    ends = [edge.start() for edge in re.finditer(r"(?![^\W_])", text)][:MAX_NAME]
+    return {text[start:end] for start in starts for end in ends if 0 < end - start <= MAX_NAME}
 
 
 class Roster:
@@ -89,9 +96,11 @@ class Roster:
                 owners[id_key(safe_name(id))].add(row.id)
         aliases = {id: min(own) for id, own in owners.items() if id and len(own) == 1}
         self.ids = NameIndex(self.students, aliases)
-        self.by_name = defaultdict(list)
+        self.by_name, self.by_word = defaultdict(list), defaultdict(list)
         for row in self.students.values():
-            self.by_name[_name_key(row.name or row.id)].append(row.id)
+            self.by_name[name := _name_key(row.name or row.id)].append(row.id)
+            for word in name.split():
+                self.by_word[word].append(row.id)
 
         titles: dict[str, str] = {}  # the first spelling of each group's name
         memberships = defaultdict(set)
@@ -162,10 +171,11 @@ class Roster:
         groups = [self.groups.get(id, "") for id in self.mentioned_in(name)]
         return groups[0] if len(groups) > 1 and len(set(groups)) == 1 else ""
 
-    def mentioned_in(self, text: str) -> list[str]:
+    def mentioned_in(self, text: str) -> set[str]:
         """Return the students whose id stands in the text, or else one of their other ids."""
-        by_alias = {id for alias, id in self.ids.aliases.items() if is_mentioned(alias, text)}
-        return [id for id in self.students if is_mentioned(id, text)] or sorted(by_alias)
+        pieces, index = mentions(text), self.ids
+        by_id = {id for piece in pieces for id in index.by_case.get(piece, [])}
+        return by_id or {index.aliases[piece] for piece in pieces if piece in index.aliases}
 
     def meant_by(self, text: str) -> set[str]:
         """Return whom a file's name may mean. One student's username may be another's surname."""
@@ -173,9 +183,8 @@ class Roster:
             return {exact}
         if named := self.named(text):
             return set(named)
-        meant = set(self.mentioned_in(text))
-        ids = {word for word in _name_key(text).split() if self.ids.find(word)}
-        return meant.union(*(own for name, own in self.by_name.items() if ids & {*name.split()}))
+        ids = (word for word in _name_key(text).split() if self.ids.find(word))
+        return self.mentioned_in(text).union(*(self.by_word.get(word, []) for word in ids))
 
 
 NO_ROSTER = Roster()

@@ -1,5 +1,6 @@
 """Tell from the names in a download which platform made it, and whose each file is."""
 
+import functools
 import posixpath
 import re
 import statistics
@@ -10,7 +11,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import NamedTuple
 
-from padgrade.course.roster import Roster, is_mentioned
+from padgrade.course.roster import Roster, mentions
 from padgrade.formats.files import safe_name
 from padgrade.formats.table import match_key
 from padgrade.marks.attempts import RECEIPT
@@ -55,6 +56,11 @@ class Download:
     reading: Platform = Platform.NONE  # what a person said of names that may or may not be Canvas's
     owner: str = ""  # whose a person said that all these files are
     origins: Mapping[str, Origin] = field(default_factory=dict)  # by file
+
+    @functools.cached_property
+    def spellings(self) -> dict[str, str]:
+        """Each of `folders`, by its name in small letters."""
+        return {id.casefold(): id for id in self.folders}
 
 
 def find_uploads(download: Download) -> list[Upload]:
@@ -234,7 +240,7 @@ def _with_origins(download: Download) -> list[Upload]:
     typed -= _in_own_folders(replace(download, names=ours)) if typed else set()
     uploads = _plain(replace(download, names=[name for name in ours if name not in typed]))
     latest = {upload.attempt.platform_id: upload for upload in uploads}
-    spellings = {id.casefold(): id for id in [*download.folders, *latest]}
+    spellings = download.spellings | {id.casefold(): id for id in latest}
     for name in sorted(typed, key=lambda name: (origins[name].time, name)):
         if not (student := _typed_owner(name, download)):
             continue
@@ -319,7 +325,7 @@ def _owner(stem: str, inside: str, download: Download) -> str:
             words = re.escape(notebook).replace("_", "[ _-]?")
             stem = re.sub(rf"(?i)(?<![a-z0-9]){words}(?![a-z0-9])", "", stem).strip(" _-.")
     if not roster:
-        may_be_known = any(is_mentioned(folder, stem) for folder in download.folders)
+        may_be_known = any(piece in download.spellings for piece in mentions(stem))
         is_unsure = stem not in download.folders and (may_be_known or NOBODY.fullmatch(stem))
         return "" if is_unsure else stem
     if (stem in download.folders or roster.group_named(stem)) and not roster.mentioned_in(inside):

@@ -126,7 +126,8 @@ def import_unmatched(
 def _describe(assignment: Assignment, facts: Facts, packed: dict[str, Packed]) -> Download:
     """Gather what there is to go by in finding whose these files are."""
     names, roster = [assignment.name, *assignment.masters], read_roster(assignment.course.settings)
-    download = Download(list(packed), lambda n: _head(packed[n]), names, roster, [*facts.attempts])
+    folders = dict.fromkeys(facts.attempts)
+    download = Download(list(packed), lambda n: _head(packed[n]), names, roster, folders)
     found = ((name, _origin(assignment, packed[name])) for name in packed if ".ipynb" in name)
     return replace(download, origins={name: origin for name, origin in found if origin})
 
@@ -250,9 +251,11 @@ def student_ids(
         if listed[id] and listed[id] in folders:
             ids[id] = folders.pop(listed[id])
     taken = {student.casefold() for student in ids.values()}  # some file systems ignore case
+    present = set(course.students())
     for id in sorted(new.keys() - ids.keys()):
         name = shortened(wanted[id], room_in(course.root) // 2)  # half is left for their files
-        name = as_listed(course.path("submitted") / name).name  # theirs, if capitals are ignored
+        if name not in present:  # it is theirs all the same, if capitals are ignored
+            name = as_listed(course.path("submitted") / name).name
         is_shared = claims[wanted[id].casefold()] > 1 or name.casefold() in taken
         if platform is Platform.MOODLE and is_shared:
             name = f"{name} ({id})"

@@ -60,6 +60,7 @@ def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[Clas
                 by_work[match.student.work].append(match)
 
     attempts, students, news, clock = [], [], defaultdict(list), _clock(by_work)
+    absentees = _Absentees(facts, names)
     for attempt, matches in by_work.items():
         senders = _senders(matches)
         sheet = _with_time(marks, clock, attempt, senders, rows)
@@ -75,7 +76,7 @@ def record_worksheet(assignment: Assignment, rows: list[SheetRow]) -> tuple[Clas
         )
         changed = replace(attempt, worksheet=sheet)
         if (members or senders) and not (attempt.worksheet.members or attempt.worksheet.authors):
-            changed = replace(changed, team=attempt.team or _team(facts, members, names))
+            changed = replace(changed, team=attempt.team or absentees.team(members))
             students.append(learn_authors(facts.students[attempt.student], changed))
         attempts += [changed] if changed != attempt else []
         for heading, detail in _news(assignment, attempt, sheet):
@@ -212,26 +213,32 @@ def _is_from_before(rows: list[SheetRow], time: str) -> bool:
     return all(row.times.time < time for row in rows) and all(each < time for each in graded)
 
 
-def _team(facts: Facts, members: list[SheetRow], names: Counter[str]) -> Team | None:
-    """Return a Moodle group as a team, if any of its members is known as a student."""
-    if not members:
-        return None
-    absent = [each for each in facts.students.values() if each.id not in facts.attempts]
-    by_email = {id.casefold(): each for each in absent for id in each.other_ids}
-    index = NameIndex(each.id for each in absent)
+class _Absentees:
+    """The students with no folder of their own, among whom a Moodle group's members are found."""
 
-    def known(row: SheetRow) -> Student | None:
-        by_name = index.find(row.name, loose=True) if names[row.name] == 1 else ""
-        return by_email.get(row.email.casefold()) or facts.students.get(by_name)
+    def __init__(self, facts: Facts, names: Counter[str]) -> None:
+        self.students = {
+            id: each for id, each in facts.students.items() if id not in facts.attempts
+        }
+        self.by_email = {id.casefold(): s for s in self.students.values() for id in s.other_ids}
+        self.index, self.names = NameIndex(self.students), names
 
-    def member(row: SheetRow) -> tuple[str, str]:
-        if student := known(row):
-            return student.roster_id or student.id, row.name
-        is_shared = names[row.name] > 1
-        return safe_name(f"{row.name} ({row.platform_id})" if is_shared else row.name), row.name
+    def team(self, members: list[SheetRow]) -> Team | None:
+        """Return a Moodle group as a team, if any of its members is known as a student."""
+        rows = {row.platform_id: row for row in members}.values()
+        if not any(map(self._student, rows)):
+            return None
+        return Team(members[0].group, tuple((self._id(row), row.name) for row in rows))
 
-    rows = {row.platform_id: row for row in members}.values()
-    return Team(members[0].group, tuple(map(member, rows))) if any(map(known, rows)) else None
+    def _student(self, row: SheetRow) -> Student | None:
+        by_name = self.index.find(row.name, loose=True) if self.names[row.name] == 1 else ""
+        return self.by_email.get(row.email.casefold()) or self.students.get(by_name)
+
+    def _id(self, row: SheetRow) -> str:
+        if student := self._student(row):
+            return student.roster_id or student.id
+        is_shared = self.names[row.name] > 1
+        return safe_name(f"{row.name} ({row.platform_id})" if is_shared else row.name)
 
 
 def _news(assignment: Assignment, attempt: Attempt, sheet: Worksheet) -> Iterator[tuple[str, str]]:

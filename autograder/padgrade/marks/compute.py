@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from padgrade.course.assignments import Assignment
-from padgrade.course.roster import id_key, is_mentioned
+from padgrade.course.roster import id_key, mentions
 from padgrade.execution import variants
 from padgrade.execution.result import Ending, Result, missing
 from padgrade.formats.cells import Role
@@ -44,6 +44,7 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
     advice = _review_variants(facts, list(students.values()))
     unclaimed = unclaimed_extensions(assignment, students.values())
 
+    strays = {name: mentions(name) for name in facts.unmatched}
     for student in students.values():
         timing = student.timing
         if unclaimed and could_cost_less(assignment, facts, timing, unclaimed):
@@ -57,7 +58,7 @@ def compute_marks(assignment: Assignment, facts: Facts) -> ClassMarks:
             student.remarks.append(note(Code.PARTLY_MARKED))
             flags.clear_accepted(facts, student)
         student.questions += filter(None, [student.timing.question])
-        student.questions += _about_strays(facts, student)
+        student.questions += _about_strays(strays, student)
         student.questions = [] if student.is_settled else student.questions
         if student.listings:
             listings.reconcile(facts, student)
@@ -118,11 +119,11 @@ def _give(student: StudentMarks, points: float) -> None:
     student.remarks.append(note(Code.GIVEN_IN_PART, f"{points:g}", ", ".join(ungradable)))
 
 
-def _about_strays(facts: Facts, student: StudentMarks) -> Iterator[Question]:
+def _about_strays(strays: dict[str, set[str]], student: StudentMarks) -> Iterator[Question]:
     """Yield a question for each file that is tied to nobody, but is named after them."""
-    for name in facts.unmatched:
-        has_name = student.name and all(is_mentioned(w, name) for w in student.name.split())
-        if has_name or any(is_mentioned(id, name) for id in (student.id, *student.other_ids)):
+    for name, pieces in strays.items():
+        has_name = student.name and pieces.issuperset(student.name.casefold().split())
+        if has_name or any(id.casefold() in pieces for id in (student.id, *student.other_ids)):
             yield Question(Topic.WHOSE, name)
 
 
