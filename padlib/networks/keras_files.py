@@ -1,23 +1,24 @@
-"""Follow a saved Keras model, from its JSON alone. Keras is not imported, and nothing is run."""
+"""Read a saved Keras model, from its JSON alone. Keras is not imported, and nothing is run."""
 
 import functools
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from padlib.errors import PaddingError
 from padlib.networks import keras_layers
 from padlib.networks.following import Declared, Pass
-from padlib.networks.tensors import Tensor, Unknown
+from padlib.networks.keras_graphs import WRAPPERS, Graph, KerasLayer, Place, follow
+from padlib.networks.tensors import Tensor
 
 MAX_CONFIG = 50_000_000  # bytes
 MODELS = ("Functional", "Model", "Sequential")
 
 Saved = Mapping[str, Any]  # a layer or a model: its class's name, and its config
-Place = tuple[str, int, int]  # of a tensor: its layer, which call of that, and which result
+Source = tuple[str, int, int]  # of a tensor: its layer, which call of that, and which result
 
 
 def load_config(path: Path) -> Any:
@@ -52,20 +53,20 @@ class KerasFile:
     channels_first = False
 
     def __init__(self, path: Path) -> None:
-        self.path, self.saved = path, load_config(path)
+        self.path, saved = path, load_config(path)
         try:
-            if _kind(self.saved) not in MODELS:
+            if _kind(saved) not in MODELS:
                 raise PaddingError(
-                    f"{path} holds a {self.saved['class_name']}, whose layers are joined by its "
+                    f"{path} holds a {saved['class_name']}, whose layers are joined by its "
                     "own code. Load the model in Python, and inspect that."
                 )
-            self.inputs = _input_shapes(self.saved)
-        except (AttributeError, LookupError, TypeError):
+            self.inputs, self.model = _input_shapes(saved), _read(saved)
+        except (AttributeError, LookupError, TypeError, RecursionError):
             raise _damaged(path) from None
 
     def follow(self, inputs: Mapping[str, Tensor], so_far: Pass) -> None:
         try:
-            _follow(self.saved, [inputs.get(name) for name in self.inputs], so_far, "")
+            follow(self.model, [inputs.get(name) for name in self.inputs], so_far)
         except (AttributeError, LookupError, TypeError, RecursionError):
             raise _damaged(self.path) from None
 
@@ -82,7 +83,8 @@ def _layers(model: Saved) -> list[Saved]:
 
 
 def _name(layer: Saved) -> str:
-    return str(layer.get("name") or layer["config"].get("name") or layer["class_name"])
+    config = layer["config"] if isinstance(layer["config"], dict) else {}  # see `_layers`
+    return str(layer.get("name") or config.get("name") or layer["class_name"])
 
 
 def _input_shapes(model: Saved) -> dict[str, Declared]:
@@ -93,7 +95,7 @@ def _input_shapes(model: Saved) -> dict[str, Declared]:
         first = layers[:1]
     else:
         named = {_name(layer): layer for layer in layers}
-        first = [named[name] for name, *_rest in _places(model["config"]["input_layers"])]
+        first = [named[name] for name, *_rest in _sources(model["config"]["input_layers"])]
     configs = {_name(layer): layer["config"] for layer in first}
     shapes = {n: c.get("batch_shape") or c.get("batch_input_shape") for n, c in configs.items()}
     if None in shapes.values():
@@ -101,78 +103,72 @@ def _input_shapes(model: Saved) -> dict[str, Declared]:
     return shapes
 
 
-def _places(value: Any) -> Iterator[Place]:
+def _sources(value: Any) -> Iterator[Source]:
     """Yield each tensor that is named in some JSON, in the form of Keras 3 or of Keras 2."""
     match value:
         case [str(name), int(call), int(result), *rest]:
             yield name, call, result
-            yield from _places(rest)
+            yield from _sources(rest)
         case list() | dict():
             for item in value.values() if isinstance(value, dict) else value:
-                yield from _places(item)
+                yield from _sources(item)
 
 
-def _follow(
-    model: Saved, inputs: Sequence[Tensor | None], so_far: Pass, prefix: str
-) -> Sequence[Tensor | None]:
-    """Apply a model's layers, and return its outputs. None stands for one that is not known."""
-    if _kind(model) == "Sequential":
-        for layer in _layers(model):
-            inputs = _call(layer, inputs, so_far, prefix)
-        return inputs
-    starts = (name for name, *_rest in _places(model["config"]["input_layers"]))
-    made: dict[str, list[Sequence[Tensor | None]]] = {_name(each): [] for each in _layers(model)}
-    made |= {name: [[x]] for name, x in zip(starts, inputs, strict=False)}
-    waiting = [(layer, node) for layer in _layers(model) for node in layer["inbound_nodes"]]
+def _read(saved: Saved) -> KerasLayer:
+    """Return a layer or a model, with all that is inside it."""
+    kind = _kind(saved)
+    layer = functools.partial(KerasLayer, _name(saved), saved["class_name"], kind)
+    if kind == "Sequential":
+        layers = list(map(_read, _layers(saved)))
+        return layer(any(each.may_have_rows for each in layers), inside=layers)
+    if kind in MODELS:
+        graph = _graph(saved)
+        return layer(any(each.may_have_rows for each, _places in graph.steps), inside=graph)
+    if kind in WRAPPERS:
+        wrapped = _read(saved["config"]["layer"])
+        return layer(wrapped.may_have_rows, inside=wrapped)
+    config = _plain({**(saved.get("build_config") or {}), **saved["config"]})
+    return layer(keras_layers.is_layer(kind) or not keras_layers.rule_for(kind), config)
+
+
+def _graph(model: Saved) -> Graph:
+    """Put the calls of a model's layers in order."""
+    layers, outputs = _layers(model), list(_sources(model["config"]["output_layers"]))
+    waiting = [
+        (layer, list(_sources(node)))
+        for saved, layer in zip(layers, map(_read, layers), strict=True)
+        for node in saved["inbound_nodes"]
+    ]
     # A model's own inputs count as its first call, in all but its list of calls.
-    named = _places([[node for _layer, node in waiting], model["config"]["output_layers"]])
+    named = outputs + [source for _layer, sources in waiting for source in sources]
     first_call = {name: call for name, call, _result in sorted(named, reverse=True)}
+    # For each call of each layer so far, the place of its first result.
+    made: dict[str, list[Place]] = {_name(layer): [] for layer in layers}
+    for index, (name, _call, _result) in enumerate(_sources(model["config"]["input_layers"])):
+        made[name] = [(0, index)]
 
-    def is_made(place: Place) -> bool:
-        return place[1] - first_call[place[0]] < len(made[place[0]])
+    def is_made(source: Source) -> bool:
+        name, call, _result = source
+        return call - first_call[name] < len(made[name])
 
-    def tensor_at(place: Place) -> Tensor | None:
-        name, call, result = place
-        results = made[name][call - first_call[name]]
-        return results[result] if result < len(results) else None
+    def place_of(source: Source) -> Place:
+        name, call, result = source
+        step, first = made[name][call - first_call[name]]
+        return step, first + result
 
+    steps: list[tuple[KerasLayer, list[Place]]] = []
     while waiting:  # a shared layer's later calls may need layers that are listed after it
-        later: list[tuple[Saved, Any]] = []
-        for layer, node in waiting:
-            if (later and later[-1][0] is layer) or not all(map(is_made, _places(node))):
-                later.append((layer, node))
+        later: list[tuple[KerasLayer, list[Source]]] = []
+        for layer, sources in waiting:
+            if (later and later[-1][0] is layer) or not all(map(is_made, sources)):
+                later.append((layer, sources))
             else:
-                given = list(map(tensor_at, _places(node)))
-                made[_name(layer)].append(_call(layer, given, so_far, prefix))
+                steps.append((layer, list(map(place_of, sources))))
+                made[layer.name].append((len(steps), 0))
         if len(later) == len(waiting):
             raise LookupError
         waiting = later
-    return list(map(tensor_at, _places(model["config"]["output_layers"])))
-
-
-def _call(
-    layer: Saved, inputs: Sequence[Tensor | None], so_far: Pass, prefix: str
-) -> Sequence[Tensor | None]:
-    name, kind = prefix + _name(layer), _kind(layer)
-    if kind in MODELS:
-        return _follow(layer, inputs, so_far, f"{name}/")
-    given = [x for x in inputs if x] if all(inputs) else []
-    if given and kind == "TimeDistributed":
-        inner = layer["config"]["layer"]
-        return keras_layers.each_step(given[0], lambda x: _call(inner, [x], so_far, f"{name}/"))
-    if kind == "SpectralNormalization":
-        return _call(layer["config"]["layer"], inputs, so_far, f"{name}/")
-    results = so_far.apply(name, functools.partial(_results, layer, given)) if given else []
-    may_be_layer = keras_layers.is_layer(kind) or not keras_layers.rule_for(kind)
-    so_far.has_skipped |= may_be_layer and not results
-    return results or [None]
-
-
-def _results(layer: Saved, inputs: list[Tensor]) -> keras_layers.Results:
-    kind, config = _kind(layer), _plain({**(layer.get("build_config") or {}), **layer["config"]})
-    if (rule := keras_layers.rule_for(kind)) is None:
-        raise Unknown.operation(layer["class_name"])
-    return rule(keras_layers.Call(kind, inputs, config))
+    return Graph(steps, list(map(place_of, outputs)))
 
 
 def _plain(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """What each Keras layer does to the cells of its input, from its class's name and its config."""
 
+import functools
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -59,6 +60,7 @@ class Call(NamedTuple):
 Rule = Callable[[Call], Results]
 
 
+@functools.lru_cache
 def rule_for(kind: str) -> Rule | None:
     """Return the rule for one of Keras's own classes, if there is one."""
     return next((rule for names, rule in RULES.items() if re.fullmatch(names, kind)), None)
@@ -67,13 +69,6 @@ def rule_for(kind: str) -> Rule | None:
 def is_layer(kind: str) -> bool:
     """Return whether a class is a convolution or a pool, by its name."""
     return bool(re.search("Conv|Pool", kind))
-
-
-def each_step(x: Tensor, apply: Callable[[Tensor], Sequence[Tensor | None]]) -> list[Tensor | None]:
-    """Return what `TimeDistributed` gives: a layer's results, with the steps taken as a batch."""
-    batch, steps, *rest = x.shape
-    results = apply(tensors.reshaped(x, [batch * steps, *rest]))
-    return [y and tensors.reshaped(y, [batch, steps, *y.shape[1:]]) for y in results]
 
 
 def _kernel(call: Call) -> Kernel:

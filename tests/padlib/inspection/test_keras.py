@@ -137,6 +137,17 @@ def test_a_subclass_is_followed_at_each_size(keras, tmp_path):
         inspect(tmp_path / "model.keras")
 
 
+def test_a_custom_layer_gets_each_keyword_tensor(keras):
+    class Second(keras.Layer):
+        def call(self, x, z, a):
+            return a + 1
+
+    layers, start = keras.layers, keras.Input((16, 16, 1))
+    y = Second()(start, z=layers.MaxPool2D()(start), a=layers.Conv2D(1, 3)(start))
+    model = keras.Model(start, layers.Conv2D(1, 2)(y))
+    assert inspect(model).rows[-1].size == model.output_shape[1:3]
+
+
 def test_a_lambda_in_a_file_is_named_and_never_run(keras, tmp_path):
     layers = keras.layers
     own = layers.Lambda(lambda x: x * 2, name="own")
@@ -159,6 +170,7 @@ def test_a_wrapped_layer_has_its_row(keras, tmp_path):
     for form in every_form(model, tmp_path, ["keras"]):
         found = inspect(form)
         assert ([row.size for row in found.rows], found.problems) == ([(10, 10), (5, 5)], [])
+        assert found.rows[0].name == model.layers[0].name
         assert found.even_sizes(range(18, 23)) == [18, 20, 22]
         assert found.working_sizes(range(18, 24)) == [19, 20, 21, 22]
 
