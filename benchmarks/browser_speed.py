@@ -1,5 +1,9 @@
-"""The site beside local JupyterLab, in one run of Chromium. Exits with 1 if a target is missed."""
+"""The site beside local JupyterLab, or beside another release's site, in one run of Chromium.
 
+Exits with 1 if a target is missed.
+"""
+
+import argparse
 import contextlib
 import functools
 import gzip
@@ -13,18 +17,26 @@ import sysconfig
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import BrowserType, Page, sync_playwright
 
 from padcourse.building import lessons
 
 PADGRADE = Path(sysconfig.get_path("scripts"), "padgrade")
 MAX_ON_DISK, MAX_COMPRESSED, MAX_TIMES = 60e6, 25e6, 5
+MAX_SHARE = 0.5  # of the other release's time
 ROUNDS = 3
+READING_SECONDS = 7
 
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+IS_IDLE = f"{KERNEL}?.status === 'idle'"
+HAS_SLIDER = "!!jupyterapp.shell.currentWidget.node.querySelector('.noUi-handle')"
+OPEN = """async (path) => {
+  const lesson = await jupyterapp.commands.execute("docmanager:open", { path });
+  while (jupyterapp.shell.currentWidget !== lesson) await new Promise(requestAnimationFrame);
+}"""
 PRINTED = f"""async (code) => {{
   let printed = "";
   const future = {KERNEL}.requestExecute({{ code }});
@@ -46,7 +58,6 @@ class Counting(http.server.SimpleHTTPRequestHandler):
 @contextlib.contextmanager
 def site(folder: Path) -> Iterator[str]:
     """A notebook's address, less its name."""
-    subprocess.run([PADGRADE, "site", folder], cwd=folder.parent, check=True)
     handler = functools.partial(Counting, directory=str(folder))
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -73,62 +84,113 @@ def local(folder: Path) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def opened(browser: Browser, address: str) -> Iterator[Page]:
-    """With a cold cache, and a new kernel."""
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.set_default_timeout(180_000)
-        page.goto(address)
-        page.wait_for_function(f"{KERNEL}?.status === 'idle'", polling=50)
-        yield page
-        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+def new_visitor(chromium: BrowserType) -> Iterator[Page]:
+    """With a cold cache, which is on disk as a student's is."""
+    with (
+        tempfile.TemporaryDirectory() as profile,
+        chromium.launch_persistent_context(profile, executable_path=shutil.which("chromium")) as it,
+    ):
+        it.set_default_timeout(180_000)
+        yield it.pages[0]
 
 
-def first_slider(browser: Browser, address: str) -> float:
+def shut_down(page: Page) -> None:
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+
+
+def to_slider(page: Page, open_lesson: Callable[[], object]) -> float:
+    """The seconds from opening a lesson, through Run All, to its first slider."""
     start = time.perf_counter()
-    with opened(browser, f"{address}00_start_here.ipynb") as page:
-        page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
-        page.wait_for_selector(".noUi-handle", state="attached")
-        return time.perf_counter() - start
+    open_lesson()
+    page.wait_for_function(IS_IDLE, polling=50)
+    page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
+    page.wait_for_function(HAS_SLIDER, polling=50)
+    return time.perf_counter() - start
 
 
-def checks(browser: Browser, address: str) -> dict[str, float]:
+def first_slider(chromium: BrowserType, address: str) -> float:
+    with new_visitor(chromium) as page:
+        seconds = to_slider(page, lambda: page.goto(f"{address}00_start_here.ipynb"))
+        shut_down(page)
+    return seconds
+
+
+def three_lessons(chromium: BrowserType, address: str) -> dict[str, float]:
+    with new_visitor(chromium) as page:
+        first = to_slider(page, lambda: page.goto(f"{address}00_start_here.ipynb"))
+        page.wait_for_timeout(READING_SECONDS * 1000)
+        in_the_lab = to_slider(page, lambda: page.evaluate(OPEN, "01_valid.ipynb"))
+        page.goto("about:blank")
+        reloaded = to_slider(page, lambda: page.goto(f"{address}02_same.ipynb"))
+    return {
+        "the first lesson": first,
+        "the next, opened in the lab": in_the_lab,
+        "another, in a new page": reloaded,
+    }
+
+
+def checks(chromium: BrowserType, address: str) -> dict[str, float]:
     """The seconds of each right answer's first `check`."""
     seconds = {}
-    for source in lessons.sources():
-        with opened(browser, f"{address}{source.stem}.ipynb") as page:
+    with new_visitor(chromium) as page:
+        for source in lessons.sources():
+            page.goto(f"{address}{source.stem}.ipynb")
+            page.wait_for_function(IS_IDLE, polling=50)
             for cell in lessons.instructor_notebook(source).cells:
                 if cell.source.startswith("check("):
                     seconds[cell.source] = float(page.evaluate(PRINTED, TIMED.format(cell.source)))
                 elif cell.cell_type == "code" and not cell.metadata.get("tags"):
                     page.evaluate(PRINTED, cell.source)
+            shut_down(page)
     return seconds
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        root = Path(scratch)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        with site(root / "site") as ours, local(root / "local") as theirs:
-            rounds = [[first_slider(browser, at) for at in (ours, theirs)] for _ in range(ROUNDS)]
-            sent = [path.read_bytes() for path in fetched.copy() if path.is_file()]
-            in_site, in_lab = checks(browser, ours), checks(browser, theirs)
-        on_disk = sum(path.stat().st_size for path in root.glob("site/**/*") if path.is_file())
+def compare(what: str, here: float, there: float) -> float:
+    print(f"{what}: {here:.2f} s against {there:.2f} s, {here / there:.2f} times as long")
+    return here / there
 
+
+def beside_a_release(chromium: BrowserType, folder: Path, peer: Path) -> bool:
+    with site(folder) as ours, site(peer) as theirs:
+        rounds = [[three_lessons(chromium, at) for at in (ours, theirs)] for _ in range(ROUNDS)]
+    shares = [
+        compare(what, *(statistics.median(each[side][what] for each in rounds) for side in (0, 1)))
+        for what in rounds[0][0]
+    ]
+    return max(shares) <= MAX_SHARE
+
+
+def beside_jupyterlab(chromium: BrowserType, folder: Path) -> bool:
+    with site(folder) as ours, local(folder.with_name("local")) as theirs:
+        rounds = [[first_slider(chromium, at) for at in (ours, theirs)] for _ in range(ROUNDS)]
+        sent = [path.read_bytes() for path in fetched.copy() if path.is_file()]
+        in_site, in_lab = checks(chromium, ours), checks(chromium, theirs)
+
+    on_disk = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     compressed = sum(len(gzip.compress(data, 6)) for data in sent)
     print(f"on disk: {on_disk / 1e6:.1f} MB")
-    print(
-        f"to the first slider: {sum(map(len, sent)) / 1e6:.1f} MB, {compressed / 1e6:.1f} gzipped"
-    )
+    print(f"fetched: {sum(map(len, sent)) / 1e6:.1f} MB, {compressed / 1e6:.1f} gzipped")
     slowest = max(in_site, key=in_site.__getitem__)
-    times = {
-        "the first slider": list(map(statistics.median, zip(*rounds, strict=True))),
-        slowest: [in_site[slowest], in_lab[slowest]],
-    }
-    for what, (here, there) in times.items():
-        print(f"{what}: {here:.2f} s against {there:.2f} s, {here / there:.1f} times as long")
-    is_quick = all(here <= MAX_TIMES * there for here, there in times.values())
-    sys.exit(not (is_quick and on_disk < MAX_ON_DISK and compressed <= MAX_COMPRESSED))
+    times = [
+        compare("the first slider", *map(statistics.median, zip(*rounds, strict=True))),
+        compare(slowest, in_site[slowest], in_lab[slowest]),
+    ]
+    return max(times) <= MAX_TIMES and on_disk < MAX_ON_DISK and compressed <= MAX_COMPRESSED
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer", type=Path, nargs="?", help="a site that another release built")
+    peer = parser.parse_args().peer
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        folder, start = Path(scratch, "site"), time.perf_counter()
+        subprocess.run([PADGRADE, "site", folder], cwd=scratch, check=True)
+        print(f"building: {time.perf_counter() - start:.1f} s")
+        if peer:
+            is_met = beside_a_release(playwright.chromium, folder, peer)
+        else:
+            is_met = beside_jupyterlab(playwright.chromium, folder)
+    sys.exit(not is_met)
 
 
 if __name__ == "__main__":

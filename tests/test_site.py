@@ -237,6 +237,35 @@ def test_an_instructors_own_exercise_and_its_data(page, url):
     assert run(page, "import pyparsing\nprint(open('資料 1.txt').read())").endswith("seven\n")
 
 
+def test_the_next_lesson_gets_a_fresh_python_that_has_started_already(page, url):
+    open_lesson(page, url, NAME)
+    with page.expect_worker(timeout=180_000) as spare:
+        run(page, "first_lessons = 1")
+    page.evaluate("jupyterapp.commands.execute('docmanager:open', { path: 'own/own.ipynb' }).id")
+    page.wait_for_function(f"{NOTEBOOK}.path === 'own/own.ipynb'")
+    wait_for_python(page)
+    assert (
+        run(page, "print('first_lessons' in globals(), open('資料 1.txt').read())")
+        == "False seven\n"
+    )
+    run(page, "import js\njs.lesson = 'second'")
+    assert spare.value.evaluate("self.lesson") == "second"
+
+
+def test_python_has_bytecode_and_still_has_its_sources_and_completion(page, url):
+    open_lesson(page, url, NAME)
+    from_bytecode = """import inspect, json, IPython, numpy.fft, numpy.random, padlib
+from unittest.mock import patch
+with patch("importlib.machinery.SourceFileLoader.source_to_code", side_effect=SystemError):
+    for module in (IPython, numpy, padlib):
+        module.__loader__.get_code(module.__name__)
+print(json.__file__[-4:], inspect.getsource(json.loads)[:9], inspect.getsource(padlib.pad)[:7])"""
+    assert run(page, from_bytecode) == ".pyc def loads def pad\n"
+    complete = f"code => {KERNEL}.requestComplete({{ code, cursor_pos: code.length }})"
+    reply = page.evaluate(complete, "def f(n):\n    return str(n).upp")
+    assert reply["content"]["matches"] == ["upper"]
+
+
 def test_no_second_tab_and_no_file_that_is_brought_back_loses_work(page, url):
     open_lesson(page, url, NAME)
     answer(page, "split_padding", "def split_padding(total): return 'NEWER'")

@@ -1,8 +1,6 @@
 """Build the site: JupyterLite's JupyterLab, with the course's files and Pyodide in it."""
 
-import hashlib
 import json
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -15,17 +13,18 @@ from padgrade.course.folder import Course
 from padgrade.course.imports import imports_in
 from padgrade.course.leaks import SITE_MANIFEST
 from padgrade.errors import CourseError
-from padgrade.execution.wasm.runtime import LOCK
 from padgrade.formats.files import Files, atomic_write, paths_in
 from padgrade.publish.handout import Say, student_wheel, update_folder
-from padgrade.publish.site.pages import Edition, Introduction, pages
-from padgrade.publish.site.pyodide import Distribution, runtime_folder
+from padgrade.publish.site.pages import TEMPLATES, Edition, Introduction, pages
+from padgrade.publish.site.pyodide import Distribution, run_step, runtime_folder
 from padgrade.student import EXTENSIONS
 
 KERNEL = "@jupyterlite/pyodide-kernel-extension"
 WIDGETS = "@jupyter-widgets/jupyterlab-manager"
 KERNEL_NEEDS = ("micropip", "comm", "jedi", "ipython", "ipython-pygments-lexers")
 KERNEL_WHEELS = ("piplite", "ipykernel", "pyodide-kernel")
+PACKAGES = (*KERNEL_NEEDS, *KERNEL_WHEELS, "padlib")  # loaded at every start
+MODULES = ("piplite", "pyodide_kernel", "padgrade.publish.site.kernel", "padlib.widgets")  # too
 PYODIDE = "static/pyodide"
 
 
@@ -49,9 +48,10 @@ def write_site(
         say(f"The site cannot read {name}, since its name has # or ? or % in it. Rename it.")
     contents = {each.folder + name: data for each in editions for name, data in each.files.items()}
     with tempfile.TemporaryDirectory() as scratch:
-        files = _jupyterlite(contents, python[LOCK], Path(scratch))
-    files |= {f"{PYODIDE}/{name}": data for name, data in python.items()}
-    files |= pages(editions, introduce, files["lab/index.html"])
+        files = _jupyterlite(contents, Path(scratch))
+    [worker] = (_extension(KERNEL) / "static").glob("comlink.worker.*.js")
+    files |= {f"{PYODIDE}/{name}": data for name, data in (python | _scripts(worker.name)).items()}
+    files |= pages(editions, introduce, files["lab/index.html"], worker.name)
     files[".nojekyll"] = b""  # or GitHub Pages leaves out the names that start with "_"
     update_folder(folder, files, SITE_MANIFEST, say)
 
@@ -70,6 +70,7 @@ def browser_python(given: Path | None, course: Course | None, say: Say) -> Files
             path = max((_extension(KERNEL) / "static/pypi").glob(f"{module}-*.whl"))
             python.add_wheel(path.name, path.read_bytes(), [module])
         python.add_wheel(*student_wheel(), ["padlib", "padgrade"], ["ipywidgets", "numpy"])
+        python.compile(MODULES)
         for module, assignment in imports.items():
             if not python.add_for_import(module):
                 say(
@@ -79,7 +80,14 @@ def browser_python(given: Path | None, course: Course | None, say: Say) -> Files
     return python.finished()
 
 
-def _jupyterlite(contents: Files, lock: bytes, scratch: Path) -> Files:
+def _scripts(worker: str) -> Files:
+    """Return the module that starts Python, and a kernel's worker that does so at once."""
+    start = TEMPLATES.get_template("python.js").render(packages=PACKAGES, modules=MODULES)
+    spare = f'import "./python.js";\nimport "../../extensions/{KERNEL}/static/{worker}";\n'
+    return {"python.js": start.encode(), "spare.js": spare.encode()}
+
+
+def _jupyterlite(contents: Files, scratch: Path) -> Files:
     """Run JupyterLite's own build, with `contents` in the lab's list of files."""
     for name, data in contents.items():
         atomic_write(scratch / "contents" / name, data)
@@ -96,22 +104,21 @@ def _jupyterlite(contents: Files, lock: bytes, scratch: Path) -> Files:
         "federated_extensions": [*map(str, extensions)],
     }
     atomic_write(project / "jupyter_lite_config.json", json.dumps({"LiteBuildConfig": options}))
-    settings = {"jupyter-lite-schema-version": 0, "jupyter-config-data": _settings(lock)}
+    settings = {"jupyter-lite-schema-version": 0, "jupyter-config-data": _settings()}
     atomic_write(project / "jupyter-lite.json", json.dumps(settings))
-    command = [sys.executable, "-P", "-m", "jupyterlite_core", "build"]
-    done = subprocess.run(command, cwd=project, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        said = "\n".join(done.stderr.strip().splitlines()[-5:])
-        raise CourseError(f"JupyterLite's build failed:\n{said}\nTry it in a new environment.")
+    run_step("Building JupyterLite", [sys.executable, "-Pm", "jupyterlite_core", "build"], project)
     return {name: path.read_bytes() for name, path in paths_in(output).items()}
 
 
-def _settings(lock: bytes) -> dict[str, Any]:
+def _settings() -> dict[str, Any]:
     return {
         "appName": "padlib",
         "exposeAppInBrowser": True,  # for the bar's buttons
-        # It wipes ?path= from the address, and traps the Back button. bar.js does its work.
-        "disabledExtensions": ["@jupyterlite/application-extension:opener"],
+        "disabledExtensions": [
+            # It wipes ?path= from the address, and traps the Back button. bar.js does its work.
+            "@jupyterlite/application-extension:opener",
+            "@jupyterlab/apputils-extension:splash",  # its animation takes time from Python's start
+        ],
         # Otherwise each lesson that was ever opened opens again, and each starts a Python.
         "enableMemoryStorage": True,
         "workspacesStorageDrivers": ["memoryStorageDriver"],
@@ -129,13 +136,9 @@ def _settings(lock: bytes) -> dict[str, Any]:
         },
         "litePluginSettings": {
             f"{KERNEL}:kernel": {
-                "pyodideUrl": f"./{PYODIDE}/pyodide.mjs",
+                "pyodideUrl": f"./{PYODIDE}/python.js",
                 "disablePyPIFallback": True,
-                "loadPyodideOptions": {
-                    "lockFileURL": f"./{PYODIDE}/{LOCK}?{hashlib.sha256(lock).hexdigest()[:8]}",
-                    # These arrive while the runtime is starting.
-                    "packages": [*KERNEL_NEEDS, *KERNEL_WHEELS, "padlib"],
-                },
+                "loadPyodideOptions": {"packages": PACKAGES},  # so that it installs none of them
             }
         },
     }

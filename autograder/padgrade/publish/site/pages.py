@@ -43,14 +43,19 @@ class Edition(NamedTuple):
         return f"lab/index.html?path={path}" if name.endswith(".ipynb") else f"files/{path}"
 
 
-def pages(editions: list[Edition], introduce: Callable[[Files], Introduction], lab: bytes) -> Files:
-    """Return each language's front page, and JupyterLite's page `lab` with the bar added."""
+def pages(
+    editions: list[Edition], introduce: Callable[[Files], Introduction], lab: bytes, worker: str
+) -> Files:
+    """Return each language's front page, and JupyterLite's page `lab` with the bar added.
+
+    `worker` is the name of the script that JupyterLite runs a kernel in.
+    """
     files, bars = {}, []
     for edition in editions:
         with use_locale(edition.language):
             files[edition.page] = _front_page(edition, editions, introduce(edition.files)).encode()
             bars.append(TEMPLATES.get_template("bar.html").render(edition=edition))
-    added = TEMPLATES.get_template("lab.html").render(bars=Markup("".join(bars)))
+    added = TEMPLATES.get_template("lab.html").render(bars=Markup("".join(bars)), worker=worker)
     return files | {"lab/index.html": lab.replace(b"</body>", f"{added}</body>".encode())}
 
 

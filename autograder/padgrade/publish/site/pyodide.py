@@ -7,6 +7,8 @@ there, and otherwise through pip. Whatever is fetched is kept in the user's cach
 import hashlib
 import importlib.metadata
 import json
+import os
+import subprocess
 import sys
 import tarfile
 import tempfile
@@ -14,16 +16,26 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
+import filelock
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from padgrade.errors import CourseError
 from padgrade.execution.wasm import runtime
+from padgrade.execution.wasm.image import FLAGS
 from padgrade.execution.wasm.runtime import LOCK, PYODIDE, PYTHON, VERSION
-from padgrade.formats.files import Files, atomic_write
+from padgrade.formats.files import Files, atomic_write, delete, digest
 
 # Pyodide's lock file lacks these. They get the versions that are installed here, and so the
 # Python half of ipywidgets matches the JavaScript half, which is copied from here.
 INSTALLED_HERE = ("comm", "ipywidgets", "ipython-pygments-lexers")
+
+RUN_IN_PYODIDE = """
+import { loadPyodide } from "./pyodide.mjs";
+const pyodide = await loadPyodide();
+pyodide.mountNodeFS("/archives", ".");
+pyodide.FS.chdir("/archives");
+pyodide.pyimport("bytecode").main(...Deno.args);
+"""
 
 LockEntry = dict[str, Any]  # one package in a lock file
 
@@ -80,13 +92,11 @@ class Distribution:
     def add_wheel(
         self, file_name: str, data: bytes, imports: Collection[str], depends: Collection[str] = ()
     ) -> None:
-        """Add a wheel, with its hash as its build tag so that no browser keeps an outdated one."""
+        """Add a wheel that Pyodide's lock file does not list."""
         name, version = parse_wheel_filename(file_name)[:2]
-        sha256 = hashlib.sha256(data).hexdigest()
-        file_name = file_name.replace("-py3-", f"-0{sha256[:8]}-py3-")
         self.add(depends)
         self.files[file_name] = data
-        self.chosen[name] = _entry(name, str(version)) | {"file_name": file_name, "sha256": sha256}
+        self.chosen[name] = _entry(name, str(version)) | {"file_name": file_name}
         self.chosen[name] |= {"imports": [*imports], "depends": [*depends]}
 
     def add(self, names: Iterable[str]) -> None:
@@ -101,8 +111,7 @@ class Distribution:
             path = path if path.is_file() else self._wheel(name, entry)
             self.add(entry["depends"])
             self.files[path.name] = path.read_bytes()
-            sha256 = hashlib.sha256(self.files[path.name]).hexdigest()
-            self.chosen[name] = entry | {"file_name": path.name, "sha256": sha256}
+            self.chosen[name] = entry | {"file_name": path.name}
             if path.name != entry["file_name"]:
                 self.chosen[name]["version"] = str(parse_wheel_filename(path.name)[1])
 
@@ -117,10 +126,38 @@ class Distribution:
                 return True
         return module in sys.stdlib_module_names
 
+    def compile(self, modules: Collection[str]) -> None:
+        """Add bytecode for all that these modules import. The last result is kept in the cache."""
+        script = Path(__file__).with_name("bytecode.py")
+        inputs = self.files | {script.name: script.read_bytes()}
+        inputs["run.mjs"] = RUN_IN_PYODIDE.encode()
+        folder = runtime.folder() / "site"
+        done = folder / digest(inputs | dict.fromkeys(modules, b""))
+        with filelock.FileLock(f"{folder}.lock"):
+            if not done.exists():
+                delete(folder)
+                for name, data in inputs.items():
+                    atomic_write(folder / name, data)
+                deno = [runtime.deno(), "run", *FLAGS, "--no-config", "-R=.", "-W=.", "run.mjs"]
+                run_step("Compiling Python for the browser", [*deno, *modules], folder)
+                done.touch()
+            self.files = {name: (folder / name).read_bytes() for name in self.files}
+
     def finished(self) -> Files:
-        """Return the files, with a lock file that lists only the packages that were added."""
-        lock = json.dumps({"info": self.info, "packages": self.chosen})
-        return self.files | {LOCK: lock.encode()}
+        """Return the files, with a lock file that lists only the packages that were added.
+
+        A wheel's build tag is its hash, so that no browser keeps an outdated one.
+        """
+        files, packages = {name: self.files[name] for name in PYODIDE}, {}
+        for name, entry in self.chosen.items():
+            data = self.files[file_name := entry["file_name"]]
+            sha256 = hashlib.sha256(data).hexdigest()
+            if file_name.endswith(".whl"):
+                parts = file_name.split("-")
+                file_name = "-".join([*parts[:2], f"0{sha256[:8]}", *parts[-3:]])
+            files[file_name] = data
+            packages[name] = entry | {"file_name": file_name, "sha256": sha256}
+        return files | {LOCK: json.dumps({"info": self.info, "packages": packages}).encode()}
 
     def _wheel(self, name: str, entry: LockEntry) -> Path:
         """Fetch a wheel, once. A compiled package may have only a later one for WebAssembly."""
@@ -134,6 +171,18 @@ class Distribution:
                 [wheel] = Path(scratch).glob("*.whl")
                 atomic_write(kept / wheel.name, wheel.read_bytes())
         return max(kept.glob("*.whl"))
+
+
+def run_step(description: str, command: list[str], folder: Path) -> None:
+    """Run one of the build's programs in `folder`, and show that it is running."""
+    runtime.announce(description)
+    variables = os.environ | {"DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
+    done = subprocess.run(
+        command, cwd=folder, env=variables, capture_output=True, text=True, errors="replace"
+    )
+    if done.returncode:
+        said = "\n".join(line[:300] for line in done.stderr.strip().splitlines()[-5:])
+        raise CourseError(f"{description} failed:\n{said}\nTry it in a new environment.")
 
 
 def _entry(name: str, version: str) -> LockEntry:

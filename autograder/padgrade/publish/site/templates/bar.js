@@ -50,7 +50,8 @@ async function prepare(context) {
     await context.ready; // which also lets a restart first drop the requests that were waiting
     const kernel = session.session?.kernel;
     if (!kernel) return;
-    python(kernel, "start", context.model.toJSON().cells).catch(() => {});
+    const startSpareSoon = () => setTimeout(startSpare, 3000); // not to slow their first cells
+    python(kernel, "start", context.model.toJSON().cells).then(startSpareSoon, () => {});
     // JupyterLite tells sessions apart by name, so the other language's notebook would get no Python.
     session.session.setName(`/${context.path}`);
   };
