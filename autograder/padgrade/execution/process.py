@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from queue import SimpleQueue
 
 from padgrade.authoring.keys import Key
 from padgrade.diagnosis.workbench.records import Stopped
@@ -39,15 +40,15 @@ class Starved(CannotRun):
     """The notebook ran out of time while the machine was busy, or suspended."""
 
 
-class _Exchange(threading.Thread):
-    """Sends a request and reads its replies. It is a thread, as either pipe may block for ever."""
+class _Exchange:
+    """Sends a request and reads its replies. It runs in a thread, as a pipe may block for ever."""
 
     def __init__(self, child: Child, request: Request, count: int) -> None:
-        super().__init__(daemon=True)
         self.child, self.sent, self.count = child, pickle.dumps((request, current())), count
         self.received: list[bytes] = []
         self.has_drawn = False
         self.ending = CRASHED  # why some replies did not come, if they did not
+        self.is_over = threading.Event()
 
     def run(self) -> None:
         with contextlib.suppress(OSError, ValueError):
@@ -74,6 +75,15 @@ class _Exchange(threading.Thread):
                 yield replies.readline(MAX_REPLY)
             pace = (time.monotonic() - began) / (len(self.received) + 1)
             time.sleep(min(pace * (self.count - len(self.received)) / 4, MAX_PAUSE))
+
+
+def _run_exchanges(exchanges: SimpleQueue[_Exchange | None]) -> None:
+    """Run each exchange with one process, until None comes."""
+    while exchange := exchanges.get():
+        try:
+            exchange.run()
+        finally:
+            exchange.is_over.set()
 
 
 class StudentProcess:
@@ -197,6 +207,9 @@ class StudentProcess:
             raise CannotRun(f"{error}; run padgrade doctor") from None
         may_fork = self.runtime.sandbox is Sandbox.NONE
         watchdog = Watchdog(child.pid, child.scratch, self.memory, may_fork, child.overheads)
+        self.exchanges = SimpleQueue[_Exchange | None]()
+        threading.Thread(target=_run_exchanges, args=[self.exchanges], daemon=True).start()
+        self.cleanup.callback(self.exchanges.put, None)
         self.running = child, watchdog
         with contextlib.suppress(OSError):  # it has been killed, as the first request will show
             child.send(pickle.dumps(protocol.Setup(self.draws, self.modules)))
@@ -212,7 +225,7 @@ class StudentProcess:
         assert self.running
         child, watchdog = self.running
         exchange = _Exchange(child, request, count)
-        exchange.start()
+        self.exchanges.put(exchange)
         stopped = self._wait(exchange, watchdog, seconds)
         is_alive = not stopped
         is_out_of_time = max(watchdog.worked, watchdog.slept) > seconds
@@ -230,14 +243,14 @@ class StudentProcess:
             self.fault = self.fault or shortages.KILLED
         self.was_lost = True
         self.close()
-        exchange.join(1)
+        exchange.is_over.wait(1)
         return lines[: count - 1], stopped or _(exchange.ending)
 
-    def _wait(self, thread: threading.Thread, watchdog: Watchdog, seconds: float) -> str:
-        """Wait for the thread's replies. Return why the process must be stopped, if it must."""
+    def _wait(self, exchange: _Exchange, watchdog: Watchdog, seconds: float) -> str:
+        """Wait for the replies. Return why the process must be stopped, if it must."""
         watchdog.restart_clock()
         while True:
-            thread.join(max(watchdog.due - time.monotonic(), 0))
+            exchange.is_over.wait(max(watchdog.due - time.monotonic(), 0))
             used = self.used + watchdog.worked + watchdog.slept
             # The clock does not run for the work that a slow sandbox adds.
             if time.monotonic() > self.deadline + used * (watchdog.overheads.slowdown - 1):
@@ -245,7 +258,7 @@ class StudentProcess:
                 raise kind("the notebook as a whole ran out of time")
             if watchdog.is_disk_full():
                 self.fault = self.fault or shortages.DISK_FULL
-            if (stopped := watchdog.check(seconds)) or not thread.is_alive():
+            if (stopped := watchdog.check(seconds)) or exchange.is_over.is_set():
                 self.used = used
                 return stopped
 

@@ -28,8 +28,8 @@ THREADS = EnvironmentFailure(Code.MACHINE_SHORT, "threads")
 BY_ERRNO = {errno.ENOMEM: MEMORY, errno.EMFILE: OPEN_FILES, errno.ENFILE: OPEN_FILES}
 
 # Errors that a refusal may have raised. They only say how much to ask for.
-REFUSED = re.compile(rb"OSError|start new thread")
-REFUSED_MEMORY = re.compile(rb"MemoryError|allocate memory|failed to map")
+REFUSED = (b"OSError", b"start new thread")
+REFUSED_MEMORY = (b"MemoryError", b"allocate memory", b"failed to map")
 ROUTINE_SHARE = 16  # with no such error, the machine need only have this fraction of an allowance
 TIMING = re.compile(r"perf_counter|monotonic|\btime\(|\bnow\(|timeit|time_?out|default_timer", re.I)
 
@@ -47,15 +47,15 @@ def fault_behind(replies: bytes, watchdog: watch.Watchdog) -> EnvironmentFailure
     """Return the machine's fault, if it has one that may have caused an error in these replies."""
     if b"TimeoutError" in replies and watchdog.was_starved():
         return BUSY
-    was_refused = REFUSED.search(replies) or REFUSED_MEMORY.search(replies)
+    was_refused = _has_any(replies, REFUSED + REFUSED_MEMORY)
     return shortage(watchdog, replies) if was_refused else None
 
 
 def shortage(watchdog: watch.Watchdog, errors: bytes) -> EnvironmentFailure | None:
     """Return what the machine is short of, if anything. `errors` were raised, or may be caught."""
-    share = 1 if REFUSED.search(errors) else ROUTINE_SHARE
+    share = 1 if _has_any(errors, REFUSED) else ROUTINE_SHARE
     routine_memory = watch.MAX_MEMORY // ROUTINE_SHARE
-    memory = watchdog.max_memory if REFUSED_MEMORY.search(errors) else routine_memory
+    memory = watchdog.max_memory if _has_any(errors, REFUSED_MEMORY) else routine_memory
     try:
         size = min(watchdog.disk_needed(), watch.MAX_FILE_SIZE // share)
         _write_files(watchdog.scratch.parent, watch.MAX_OPEN_FILES // share, size)
@@ -68,6 +68,10 @@ def shortage(watchdog: watch.Watchdog, errors: bytes) -> EnvironmentFailure | No
     except RuntimeError:
         return THREADS
     return None
+
+
+def _has_any(text: bytes, phrases: tuple[bytes, ...]) -> bool:
+    return any(phrase in text for phrase in phrases)
 
 
 def _write_files(folder: Path, count: int, size: int) -> None:

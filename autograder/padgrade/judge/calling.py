@@ -189,18 +189,26 @@ class StandIn:
             self.signatures.insert(0, signature(theirs))  # it may have other parameters
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        for case in self._readings(arguments, keywords):
+            if result := self._result(case):
+                self.was_used = True
+                with guard.unguarded():
+                    return result()
+        self.was_short = isinstance(self.right, Recorded)
+        return self.theirs(*arguments, **keywords)
+
+    def _readings(self, arguments: Case, keywords: dict[str, Any]) -> Iterator[Case]:
+        """Yield the right function's arguments for a call, by each signature that it fits."""
+        if len(arguments) == self.count and not keywords:  # as is usual, and binding is slow
+            yield arguments
+            return
         for each in self.signatures:
             try:
                 bound = each.bind(*arguments, **keywords)
             except TypeError:
                 continue
             bound.apply_defaults()
-            if result := self._result(bound.args[: self.count]):
-                self.was_used = True
-                with guard.unguarded():
-                    return result()
-        self.was_short = isinstance(self.right, Recorded)
-        return self.theirs(*arguments, **keywords)
+            yield bound.args[: self.count]
 
     def _result(self, case: Case) -> Callable[[], Any] | None:
         right = self.right
