@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from padgrade.formats.files import Files, is_clutter, require_small
 from padgrade.formats.notes import Code, Unreadable
-from padgrade.formats.text import detect_encoding
+from padgrade.formats.text import IN_ZIP_NAMES, detect_encoding
 
 MAX_LAYERS = 3  # of zips in zips
 OUR_MARK = b"written by padgrade"  # so that our feedback is never taken for students' work
@@ -70,7 +70,7 @@ def entries(archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo]]:
     """Yield each file but the clutter, under a name that cannot lead out of a folder."""
     unmarked = [entry for entry in archive.infolist() if not entry.flag_bits & 0x800]
     raw = {entry: entry.orig_filename.encode("cp437") for entry in unmarked}
-    encoding = detect_encoding(b"\n".join(raw.values()), is_zip_name=True).codec or "cp437"
+    encoding = detect_encoding(b"\n".join(raw.values()), IN_ZIP_NAMES).codec or "cp437"
     for entry in archive.infolist():
         name = raw[entry].decode(encoding, "replace") if entry in raw else entry.filename
         name = unicodedata.normalize("NFC", name).replace("\\", "/")

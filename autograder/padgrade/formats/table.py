@@ -10,7 +10,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 
 from padgrade.errors import CourseError, writable
-from padgrade.formats.text import MAX_TEXT, OLD_OFFICE, ZIP, detect_encoding, is_utf8, read_bytes
+from padgrade.formats.text import MAX_TEXT, OLD_OFFICE, ZIP, detect_encoding, read_bytes
 from padgrade.formats.workbook import read_workbook
 
 csv.field_size_limit(MAX_TEXT)  # Moodle's online text may have pictures in it
@@ -70,7 +70,7 @@ class Table:
             self._worksheets = read_workbook(path, data)
             self._load(_as_csv(next(iter(self._worksheets.values()), [])))
             return
-        if not (data.isascii() or is_utf8(data)):  # for ASCII too, since UTF-8 can hold the most
+        if not data.isascii():  # which reads the same in any encoding, and UTF-8 can hold the most
             name = detect_encoding(data).encoding or "utf-8"
             self.encoding = PYTHON_CODECS.get(name, name)
         try:

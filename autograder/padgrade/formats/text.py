@@ -2,45 +2,33 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from turbohtml.detect import Detection, EncodingMatch, detect
 
 from padgrade.errors import CourseError, writable
-
-if TYPE_CHECKING:
-    from turbohtml.detect import EncodingMatch
 
 MAX_TEXT = 20 * 2**20  # bytes in a settings file, a roster or a grade sheet
 ZIP, OLD_OFFICE = b"PK\3\4", b"\xd0\xcf\x11\xe0"  # how such files start
 ENCODINGS = frozenset(["UTF-8", "UTF-8-SIG", "UTF-16LE", "UTF-16BE", "Big5", "GBK", "windows-1252"])
+IN_FILES = Detection(allowed=ENCODINGS)
+# A zip has a Western encoding of its own, so any other needs at least some evidence.
+IN_ZIP_NAMES = Detection(allowed=ENCODINGS - {"windows-1252"}, threshold=1e-9)
 
 
-def detect_encoding(data: bytes, is_zip_name: bool = False) -> "EncodingMatch":
+def detect_encoding(data: bytes, options: Detection = IN_FILES) -> EncodingMatch:
     """Guess the encoding from the bytes alone.
 
     >>> [detect_encoding(name.encode(page)).encoding for name, page in
     ...     [("陳大文", "cp950"), ("张三", "gbk"), ("Zoë Müller", "cp1252")]]
     ['Big5', 'GBK', 'windows-1252']
     """
-    from turbohtml.detect import Detection, detect  # slow to import, and most files are UTF-8
-
-    options = Detection(allowed=ENCODINGS)
-    if is_zip_name:  # a zip has a Western encoding of its own, so any other needs some evidence
-        options = Detection(allowed=ENCODINGS - {"windows-1252"}, threshold=1e-9)
     return detect(data.replace(b"<", b" "), options)  # or it would obey any <meta charset>
 
 
 def decode_text(data: bytes) -> str:
     """Decode a file's bytes, with plain newlines and no invisible marks at either end."""
-    codec = "utf-8" if is_utf8(data) else detect_encoding(data).codec or "utf-8"
-    return normalize_newlines(data.decode(codec, "replace").strip("\ufeff\x1a\0"))
-
-
-def is_utf8(data: bytes) -> bool:
-    """Return whether these bytes are surely UTF-8. With a null among them, they may be UTF-16."""
-    try:
-        return "\0" not in data.decode()
-    except UnicodeDecodeError:
-        return False
+    text = data.decode(detect_encoding(data).codec or "utf-8", "replace")
+    return normalize_newlines(text.strip("\ufeff\x1a\0"))
 
 
 def read_text(path: Path) -> str:
@@ -62,7 +50,7 @@ def read_bytes(path: Path) -> bytes:
 
 def normalize_newlines(text: str) -> str:
     """Return `writable` text in which every line ends with a plain newline."""
-    return writable(re.sub(r"\r+\n?", "\n", text) if "\r" in text else text)
+    return writable(re.sub(r"\r+\n?", "\n", text))
 
 
 def is_base64(value: object) -> bool:
