@@ -17,7 +17,7 @@ from padlib.networks import layers, paths, rows
 from padlib.networks.following import TRIAL_SIZE, Declared, Finished, Model, Pass
 from padlib.networks.reading import read_model
 from padlib.networks.rows import Row, by
-from padlib.networks.tensors import Dim, Shape, Tensor, Unknown
+from padlib.networks.tensors import Dim, Shape, Tensor, TooSmall, Unknown
 
 MAX_SIZE = 10**8  # cells on an axis
 MAX_MAPPED = 2**22  # cells in all
@@ -166,17 +166,27 @@ class Inspection:
 
     def _nearest(self, direction: int) -> Iterator[Shape]:
         """Yield the next sizes at which everything fits. An axis moves only if it must."""
-        size, found, axes = self.size, 0, self._pass.failing_axes
+        size, found, axes, step = self.size, 0, self._pass.failing_axes, 1
+        if direction < 0 and _too_short(self._pass):
+            return
         for _try in range(MAX_TRIES):
-            size = tuple(n + direction * (a in axes or not axes) for a, n in enumerate(size))
-            if min(size, default=0) < 1 or found == SUGGESTED:
+            tried = tuple(
+                n + direction * step * (a in axes or not axes) for a, n in enumerate(size)
+            )
+            if min(tried, default=0) < 1 or max(tried) > MAX_SIZE or found == SUGGESTED:
                 return
-            so_far = self._network.at(size, until=lambda so_far: bool(so_far.misfits))[1]
-            moved = {axis for axis, n in enumerate(size) if n != self.size[axis]}
-            axes = so_far.failing_axes if so_far.misfits else moved
-            if _fits(so_far):
-                found += 1
-                yield size
+            so_far = self._network.at(tried, until=lambda so_far: bool(so_far.misfits))[1]
+            if axes and _too_short(so_far) == axes:  # so is every smaller size: take longer steps
+                size, step = tried, 2 * step
+            elif step > 1:  # that may have passed the first size that works
+                step = 1
+            else:
+                size = tried
+                moved = {axis for axis, n in enumerate(size) if n != self.size[axis]}
+                axes = so_far.failing_axes if so_far.misfits else moved
+                if _fits(so_far):
+                    found += 1
+                    yield size
 
     def _usual_if_it_fits(self) -> list[Shape]:
         with contextlib.suppress(PaddingError):
@@ -250,6 +260,11 @@ class Inspection:
 def _fits(so_far: Pass) -> bool:
     """Return whether a size works, as far as the model can be followed."""
     return not so_far.misfits and (not so_far.has_skipped or bool(_first_unknown(so_far)))
+
+
+def _too_short(so_far: Pass) -> set[int | None]:
+    """Return the axes on which a window does not fit."""
+    return {axis for stop in so_far.misfits if isinstance(stop, TooSmall) for axis in stop.axes}
 
 
 def _does_not_run(so_far: Pass) -> bool:

@@ -10,7 +10,7 @@ from padlib.arrays.arguments import Amounts, PerAxis, padding_pairs, per_axis
 from padlib.language import _
 from padlib.networks.links import Blocks, Link, Stamps, Window
 from padlib.networks.rows import Row
-from padlib.networks.tensors import Dim, Misfit, Pair, Source, Tensor, made_from
+from padlib.networks.tensors import Dim, Misfit, Pair, Source, Tensor, TooSmall, made_from
 from padlib.networks.tracing import cells_read
 
 MAX_TAPS = 100_000
@@ -85,7 +85,7 @@ def _slide(dim: Dim, k: int, s: int, d: int, own: Pair, ceil_mode: bool) -> _Lin
     before, after = own[0] + dim.padding[0], own[1] + dim.padding[1]
     if size < 1:
         words = _("Its kernel spans {span} cells, and its input is down to {n}.")
-        raise Misfit(words.format(span=geometry.span(k, d), n=n), [dim.axis])
+        raise TooSmall(words.format(span=geometry.span(k, d), n=n), [dim.axis])
     parts = [0, before, before + n, before + n + after]
     first, real, last, overhang = cells_read(size, k, s, d, parts)
     unread, read = (n - real, before + after - first - last), (first, last + overhang)

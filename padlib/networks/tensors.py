@@ -52,6 +52,10 @@ class Misfit(Stop):
         self.axes = set(axes)
 
 
+class TooSmall(Misfit):
+    """A window does not fit, and would not at any smaller size."""
+
+
 class Dim(NamedTuple):
     """One entry of a tensor's shape."""
 

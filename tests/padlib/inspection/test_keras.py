@@ -140,10 +140,10 @@ def test_a_subclass_is_followed_at_each_size(keras, tmp_path):
 def test_a_custom_layer_gets_each_keyword_tensor(keras):
     class Second(keras.Layer):
         def call(self, x, z, a):
-            return a + 1
+            return x + 1, z + 1, a + 1
 
     layers, start = keras.layers, keras.Input((16, 16, 1))
-    y = Second()(start, z=layers.MaxPool2D()(start), a=layers.Conv2D(1, 3)(start))
+    *_others, y = Second()(start, z=layers.MaxPool2D()(start), a=layers.Conv2D(1, 3)(start))
     model = keras.Model(start, layers.Conv2D(1, 2)(y))
     assert inspect(model).rows[-1].size == model.output_shape[1:3]
 

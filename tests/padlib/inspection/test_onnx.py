@@ -222,6 +222,11 @@ def test_an_input_that_is_too_small():
     ]
 
 
+def test_an_input_that_is_far_too_small():
+    found = inspect(model(node("Conv", "x w", "y", dilations=[500, 40])), 2)
+    assert found.problems[1] == "The nearest input sizes that work: 1001×81, 1002×82."
+
+
 @pytest.mark.parametrize(
     "odd",
     [
