@@ -9,7 +9,9 @@ from markdown_it import MarkdownIt
 
 from support import ROOT
 
-PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), ROOT / "tests/data/README.md"])
+PAGES = sorted(
+    [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("tests/**/README.md")]
+)
 
 
 def tokens(page):

@@ -1,7 +1,7 @@
 """Put padgrade's work behind nbgrader's commands and buttons, in padgrade's courses only.
 
 nbgrader has no setting that replaces a whole command, so importing this module wraps the methods
-that are listed at its end.
+that are listed at its end. Its `ExchangeFactory` would need a line that existing courses lack.
 """
 
 import asyncio

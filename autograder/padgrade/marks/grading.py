@@ -1,4 +1,8 @@
-"""Grade a class. Workers run the notebooks; this process alone saves the results."""
+"""Grade a class. Workers run the notebooks; this process alone saves the results.
+
+A submission is run if it has no result or no graded notebook, if the result's `Stamp` is out of
+date, or if it met trouble on this machine. Until then, an earlier grader's result still exports.
+"""
 
 import json
 import pickle

@@ -1,4 +1,8 @@
-"""The notebook that `check` runs in: who is there, and how to show them a verdict."""
+"""The notebook that `check` runs in: who is there, and how to show them a verdict.
+
+nbgrader gives full marks to a test cell with no error, so `check` raises unless an answer is right.
+For a person, that error is shown as a red line and Run All goes on. This needs no cell tag.
+"""
 
 import html
 import os
