@@ -36,7 +36,6 @@ IN_A_COURSE = {
     "export, Canvas": (f"export {MAIN} --format canvas --sheet {SHEET} --provisional", ""),
     "export, the term": ("export --format csv --output term.csv", "export"),
     "feedback": (f"feedback {MAIN} --format zip --provisional --output zip.zip", ""),
-    "feedback, Canvas": (f"feedback {MAIN} --format canvas --provisional --output c.zip", ""),
     "due": (f"due {MAIN} 2025-01-01", f"db assignment add {MAIN} --duedate=2025-01-01"),
     "feedback, new pages": (
         f"feedback {MAIN} --format zip --provisional --output zip.zip",

@@ -19,6 +19,7 @@ from padgrade.lms.api.site import Site
 from padgrade.lms.sheets import as_lines
 from padgrade.marks.ledger import class_marks
 from padgrade.marks.model import Pending
+from padgrade.reports.summary import show_time
 from padgrade.workflow import pushing
 from padgrade.workflow.returning import refresh_pages
 from padgrade.workflow.settings import linking
@@ -40,9 +41,9 @@ def _connected(root: Path, name: str) -> Iterator[tuple[Assignment, Site]]:
 
 
 def _choices(assignment: Assignment, error: NotChosen) -> str:
-    lines, zone = [str(error)], assignment.course.settings.zone
+    lines = [str(error)]
     for id, title, due in error.choices:
-        when = f"{due.astimezone(zone):%Y-%m-%d %H:%M}" if due else "no due time"
+        when = show_time(due, assignment.course) or "no due time"
         lines.append(f"  {id:>8}  {when:16}  {' '.join(title.split())}")
     if error.choices:
         command = f"pull {shell_quote(assignment.name)} --platform-id NUMBER"

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from padgrade.authoring import packages
+from padgrade.course.folder import Course
 from padgrade.course.roster import read_roster
 from padgrade.errors import suggestion
 from padgrade.formats.notes import Code, Note
@@ -64,6 +66,11 @@ def listed(names: list[str], most: int = 20, between: str = ", ") -> str:
     """
     first = between.join(names[:most])
     return _("{} and {} more").format(first, len(names) - most) if names[most:] else first
+
+
+def show_time(when: datetime | None, course: Course) -> str:
+    """Return a time on the course's clock, or else on this machine's. None gives ""."""
+    return f"{when.astimezone(course.settings.zone):%Y-%m-%d %H:%M}" if when else ""
 
 
 @dataclass

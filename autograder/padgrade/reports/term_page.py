@@ -12,7 +12,7 @@ from padgrade.marks.model import ClassMarks
 from padgrade.marks.term import Stage, Term, TermMark, Transcript
 from padgrade.reports.pages import PAGES, link
 from padgrade.reports.saved_pages import page_path
-from padgrade.reports.summary import CommonMistake, common_mistakes
+from padgrade.reports.summary import CommonMistake, common_mistakes, show_time
 
 RECENT = 3  # assignments
 LOW = 0.5  # of the points
@@ -36,7 +36,7 @@ def write_term_page(term: Term) -> Path:
     page = PAGES.get_template("term.html").render(
         term=term,
         cure=HOW_TO_MATCH,
-        today=f"{datetime.now(first.course.settings.zone):%Y-%m-%d %H:%M}",
+        today=show_time(datetime.now(UTC), first.course),
         reports={n: link(path, a.report) for n, a in assignments.items() if a.report.exists()},
         states={n: Counter(t.marks[n].state for t in term.transcripts) for n in assignments},
         medians={name: _median(term, name) for name in assignments},

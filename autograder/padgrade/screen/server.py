@@ -257,7 +257,7 @@ def serve(
             say(f"The screen for {screen.root} is at this address. Keep it to yourself.")
             say(f"  {address}")
             say("Each decision is saved as it is made. To stop, press Ctrl-C.")
-            threading.Thread(target=_load_slow_libraries, daemon=True).start()
+            threading.Thread(target=_warm_up, daemon=True).start()
             if open_browser:
                 _open_in_browser(address, Path(scratch))
             await ended.wait()
@@ -280,8 +280,10 @@ def _listen(port: int | None) -> list[socket.socket]:
         ) from None
 
 
-def _load_slow_libraries() -> None:
+def _warm_up() -> None:
     """Use once, while the browser starts, what would otherwise hold up some first page."""
+    for name in SCREENS.list_templates():
+        SCREENS.get_template(name)
     markdown("$x$")
     read_date("1 March 2027, 12:00")
 

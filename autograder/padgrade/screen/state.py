@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -28,6 +27,7 @@ from padgrade.marks.deciding import Conflict
 from padgrade.marks.ledger import class_marks, graded_assignments
 from padgrade.marks.model import ClassMarks, Pending, StudentMarks
 from padgrade.reports.pages import PAGES
+from padgrade.reports.summary import show_time
 from padgrade.screen.jobs import Job, Order, refresh, start_background
 from padlib.language import N_, _, current
 
@@ -61,10 +61,6 @@ def students_stamp(students: Sequence[StudentMarks]) -> str:
     return stamp(work, notes, [[m.entry.by_hand for m in s.marks.values()] for s in students])
 
 
-def _clock(when: datetime | None, course: Course) -> str:
-    return f"{when.astimezone(course.settings.zone):%Y-%m-%d %H:%M}" if when else ""
-
-
 SCREENS = PAGES.overlay(
     loader=jinja2.ChoiceLoader(
         [jinja2.PackageLoader(f"padgrade.{p}") for p in ("screen", "reports")]
@@ -72,7 +68,7 @@ SCREENS = PAGES.overlay(
 )
 SCREENS.globals |= {"PENDING": PENDING, "stamp": stamp, "students_stamp": students_stamp}
 SCREENS.tests["contains"] = operator.contains
-SCREENS.filters |= {"get": dict.get, "clock": _clock, "json": json.dumps}
+SCREENS.filters |= {"get": dict.get, "clock": show_time, "json": json.dumps}
 
 
 class Download(NamedTuple):
@@ -90,8 +86,6 @@ class Screen:
         graded_assignments(course)  # which checks the gradebook, and upgrades an old course
         with contextlib.suppress(CourseError):  # which the first page then shows
             read_roster(course.settings)
-        for name in SCREENS.list_templates():  # now, so that the first page is as quick as any
-            SCREENS.get_template(name)
         self.root, self.sandbox, self.jobs, self.scratch = course.root, sandbox, jobs, scratch
         self.job: Job | None = None  # the latest
         self.background = start_background()

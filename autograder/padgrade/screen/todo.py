@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from padgrade.course.assignments import Assignment
 from padgrade.execution.result import Ending
@@ -108,7 +107,7 @@ def _waits_on(student: StudentMarks) -> Iterator[tuple[str, str, object, Note | 
         kind = "worksheet" if question.doubt is Doubt.NO_WORKSHEET else question.topic
         yield kind, question.doubt or "", key, None
     held = set[str]()
-    for _notes, flag, _marks in flags.open_flags(student) if Pending.FLAGGED in pending else []:
+    for flag in holding_flags(student):
         held.update(flag.holds)
         yield "flag", flag.code, flag.args if flag.code in OF_RIVALS else (student.id, flag), flag
     if {Pending.UNMARKED, Pending.WITHHELD}.intersection(pending):
@@ -116,6 +115,12 @@ def _waits_on(student: StudentMarks) -> Iterator[tuple[str, str, object, Note | 
         for name, mark in student.marks.items():
             if id(mark) in waiting and not (mark.is_withheld and mark.id in held):
                 yield "withheld" if mark.is_withheld else "unmarked", name, student.id, None
+
+
+def holding_flags(student: StudentMarks) -> list[Note]:
+    """Return the flags that keep a student's mark pending."""
+    found = flags.open_flags(student) if Pending.FLAGGED in student.pending else []
+    return [flag for _notes, flag, _marks in found]
 
 
 def is_being_marked(marks: ClassMarks) -> bool:
@@ -195,24 +200,16 @@ def copies_of_modules(marks: ClassMarks, student: StudentMarks) -> list[Work]:
     return [{path: decode_text(files.get(path, b""))[:MAX_TEXT] for path in own} for own in named]
 
 
-class ShownAttempt(NamedTuple):
-    """An attempt, and whether it is the one that counts."""
-
-    attempt: Attempt
-    counts: bool
-
-
-def distinct_attempts(marks: ClassMarks, student: StudentMarks) -> list[ShownAttempt]:
+def distinct_attempts(marks: ClassMarks, student: StudentMarks) -> list[Attempt]:
     """Return a student's attempts from the one that counts. Choosing one again makes no new one."""
     own = sorted(
         marks.facts.attempts.get(student.work.student, []), key=lambda a: (a.rank, a.number)
     )
     latest = {(each.digest, each.order, each.imported_at): each for each in own}
-    found = sorted(
+    return sorted(
         latest.values(),
         key=lambda a: (a.number != student.work.number, a.caveat is not Caveat.RIVAL, -a.number),
     )
-    return [ShownAttempt(each, each.number == student.work.number) for each in found]
 
 
 def rival_attempts(marks: ClassMarks, student: StudentMarks) -> list[Attempt]:

@@ -10,10 +10,10 @@ from padgrade.errors import CourseError
 from padgrade.formats.archives import pack
 from padgrade.formats.table import match_key
 from padgrade.lms.importing import MAX_ENTRIES
-from padgrade.marks import flags, ledger, listings
+from padgrade.marks import ledger, listings
 from padgrade.marks.attempts import files_of
 from padgrade.marks.lateness import handed_in
-from padgrade.marks.model import Pending, StudentMarks
+from padgrade.marks.model import StudentMarks
 from padgrade.marks.records import DecisionKind
 from padgrade.reports import summary, tallies
 from padgrade.reports.copies import find_copies
@@ -62,11 +62,8 @@ def _zones() -> list[str]:
 
 def tally(request: Request) -> dict[str, int]:
     """Give one assignment's counts."""
-    return (
-        request.screen.background.submit(jobs.count, request.screen.root, request.name)
-        .result()
-        ._asdict()
-    )
+    counting = request.screen.background.submit(jobs.count, request.screen.root, request.name)
+    return counting.result()._asdict()
 
 
 def job(request: Request) -> dict[str, Any]:
@@ -100,10 +97,11 @@ def to_do(request: Request) -> str:
     """Show the first few cases of each cause, or a page of one cause's."""
     marks, causes = request.marks, todo.causes(request.marks)
     chosen = [each for each in causes if each.id == request["cause"]]
-    size, page, last, shown = ITEMS if chosen else FIRST_ITEMS, 1, 1, []
-    for cause in chosen or causes:
-        items, page, last = request.paged(list(cause.items.values()), size)
-        shown.append((cause, items if chosen else list(cause.items.values())[:size]))
+    if chosen:
+        items, page, last = request.paged(list(chosen[0].items.values()), ITEMS)
+        shown = [(chosen[0], items)]
+    else:
+        shown, page, last = [(c, list(c.items.values())[:FIRST_ITEMS]) for c in causes], 1, 1
     return request.render(
         "todo.html",
         marks=marks,
@@ -145,38 +143,29 @@ def students(request: Request) -> str:
 def student(request: Request) -> str:
     """Show one student's work, how their mark adds up, and what can be decided."""
     marks, [student] = request.marks, request.marks.find([request["id"]])
-    index = next(i for i, each in enumerate(marks.students) if each is student)
-    names = {student.id, student.work.student}
+    in_line = [None, *marks.students, None]
+    index = next(i for i, each in enumerate(in_line) if each is student)
+    names, actions = {student.id, student.work.student}, read_history(request.course, request.name)
     return request.render(
         "student.html",
         marks=marks,
         student=student,
-        neighbours=[
-            marks.students[i] if 0 <= i < len(marks.students) else None
-            for i in (index - 1, index + 1)
-        ],
-        flags=[flag for _notes, flag, _marks in flags.open_flags(student)]
-        if Pending.FLAGGED in student.pending
-        else [],
+        neighbours=[in_line[index - 1], in_line[index + 1]],
+        flags=todo.holding_flags(student),
         extension=marks.assignment.policy.extensions.get(extension_key(marks.assignment, student)),
-        actions=[
-            each
-            for each in read_history(request.course, request.name)
-            if names & set(each.students)
-        ],
+        actions=[each for each in actions if names & set(each.students)],
         **_evidence(request),
     )
 
 
 def feedback(request: Request) -> str:
     """Show a student's feedback as they will get it, in a frame of its own."""
-    [student] = (request.recent_marks if request["notebook"] else request.marks).find(
-        [request["id"]]
-    )
-    if name := request["notebook"]:
-        pages = feedback_pages(request.assignment, [student])[id(student)]
-        return pages.get(name, b"").decode()
-    return request.render("feedback_screen.html", student=student)
+    if not request["notebook"]:
+        [student] = request.marks.find([request["id"]])
+        return request.render("feedback_screen.html", student=student)
+    [student] = request.recent_marks.find([request["id"]])
+    pages = feedback_pages(request.assignment, [student])[id(student)]
+    return pages.get(request["notebook"], b"").decode()
 
 
 def attempt(request: Request) -> Download:
@@ -188,10 +177,8 @@ def attempt(request: Request) -> Download:
     [student] = marks.find([request["id"]])
     for each in marks.facts.attempts.get(student.work.student, []):
         if str(each.number) == request["number"]:
-            return Download(
-                f"{student.id}-{each.number}.zip",
-                pack(files_of(marks.assignment, marks.facts, each)),
-            )
+            files = files_of(marks.assignment, marks.facts, each)
+            return Download(f"{student.id}-{each.number}.zip", pack(files))
     raise CourseError(f"{student.id} has no attempt {request['number']!r}.")
 
 

@@ -20,6 +20,7 @@ from padgrade.marks.records import (
     standing,
 )
 from padgrade.marks.store import Store, has_tables
+from padgrade.reports.summary import show_time
 from padlib.language import N_, _
 
 ANSWERS = {
@@ -109,9 +110,8 @@ class Action:
         return not (self.is_undone or self.is_replaced or (self.undid and self.undid.moves_files))
 
     def time(self, course: Course) -> str:
-        """Return when it was made, on the course's clock or else on this machine's."""
-        time = self.first.made_at and datetime.fromisoformat(self.first.made_at)
-        return f"{time.astimezone(course.settings.zone):%Y-%m-%d %H:%M}" if time else ""
+        """Return when it was made, or "" for a decision from before that was recorded."""
+        return self.first.made_at and show_time(datetime.fromisoformat(self.first.made_at), course)
 
     @property
     def words(self) -> list[str]:
