@@ -1,6 +1,7 @@
 """Time `inspect` beside each framework's own way to get sizes. The method is in the manual."""
 
 import functools
+import os
 import statistics
 import subprocess
 import sys
@@ -10,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 import onnx
 import torch
@@ -35,7 +35,7 @@ def report(name: str, model: object, size: int, peer: Callable[[], object]) -> N
     later, found = statistics.median(seconds(ours) for _ in range(ROUNDS)), ours()
     drawn, sizes = seconds(found._repr_html_), seconds(lambda: found.even_sizes(range(200, 261)))
     figures = [first, later, theirs, later / theirs, drawn, sizes]
-    print(f"{name:28}{len(found.rows):5}", *(f"{figure:9.3f}" for figure in figures))
+    print(f"{name:32}{len(found.rows):5}", *(f"{figure:9.3f}" for figure in figures))
 
 
 def with_weights(path: Path, folder: Path) -> Path:
@@ -86,13 +86,20 @@ def torch_resnet50() -> Any:
 
 def main() -> None:
     """Run the benchmark."""
+    os.environ.setdefault("KERAS_BACKEND", "torch")
+    import keras
+
+    print(f"Keras runs on {keras.backend.backend()}")
     heads = ["first s", "later s", "peer s", "ratio", "drawn s", "61 sizes"]
-    print(f"{'':28} rows", *(f"{head:>9}" for head in heads))
+    print(f"{'':32} rows", *(f"{head:>9}" for head in heads))
     with tempfile.TemporaryDirectory() as folder:
         for name in ("resnet50", "densenet121", "vgg19"):
             path = with_weights(SHIPPED / f"light_{name}.onnx", Path(folder))
             label = f"{name}.onnx, {path.stat().st_size // 10**6} MB"
             report(label, path, 224, functools.partial(inferred, path))
+        path = SHIPPED / "light_resnet50.onnx"
+        for label, n in [("too small", 5), ("the largest map", 2048)]:
+            report(f"resnet50, {n}: {label}", path, n, functools.partial(inferred, path))
         command = [sys.executable, "-m", "padlib.networks", f"{folder}/light_resnet50.onnx"]
         whole = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
         module = torch_resnet50()

@@ -9,11 +9,14 @@ import functools
 import io
 import itertools
 import json
+import linecache
 import multiprocessing
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import Any
 from xml.etree import ElementTree
 
@@ -108,11 +111,30 @@ def solutions() -> dict[str, list[str]]:
     return found
 
 
-def first_check(name: str, code: list[str]) -> float:
+def first_checks(name: str, code: list[str]) -> tuple[float, float]:
+    """Time `check` on the solution, and then on a copy whose first sum is a difference."""
     variables: dict[str, Any] = {}
+
+    def run_check() -> None:
+        with suppress(AssertionError):
+            eval(f"check({name!r})", variables | {"check": check})
+
     with redirect_stdout(io.StringIO()):
         exec("\n".join(code), variables)
-        return seconds(lambda: eval(f"check({name!r})", variables | {"check": check}))
+        right = seconds(run_check)
+        filename = f"<{name}>"  # diagnosis reads the answer's source
+        slip = code[-1].replace(" + ", " - ", 1)
+        linecache.cache[filename] = (len(slip), None, slip.splitlines(keepends=True), filename)
+        exec(compile(slip, filename, "exec"), variables)
+        return right, seconds(run_check)
+
+
+def import_padlib() -> float:
+    """Return what `import padlib` adds to `import numpy`, as a share of that."""
+    code = "from time import process_time as now; a = now(); import numpy; b = now(); "
+    code += "import padlib; print((now() - b) / (b - a))"
+    runs = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(ROUNDS))
+    return statistics.median(map(float, runs))
 
 
 def kernel_start() -> float:
@@ -135,19 +157,24 @@ def main() -> None:
     print(
         f"least: {least:.0f}; the target of {LEAST_SPEED_UP} is {verdict(least >= LEAST_SPEED_UP)}"
     )
+    for name in NO_SHAPES:
+        move, _picture = mover(name)
+        print(f"{name:18}{1000 * statistics.median(seconds(move) for _ in range(REDRAWS)):12.2f}")
+    print(f"\nimport padlib adds {import_padlib():.2f} of the time of import numpy")
 
     code = solutions()
     if missing := set(BUILT_IN) - set(code):
         raise SystemExit(f"No lesson has a solution for {', '.join(sorted(missing))}.")
     # A new interpreter for each exercise, so that every cache is cold.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        checks = dict(zip(code, pool.starmap(first_check, code.items(), chunksize=1), strict=True))
+        right, wrong = zip(*pool.starmap(first_checks, code.items(), chunksize=1), strict=True)
     kernel = statistics.median(kernel_start() for _ in range(KERNELS))
-    print(f"\n{f'slowest of {len(checks)} checks':32}{'ms':>8}{'of a kernel start':>20}")
-    for name in sorted(checks, key=checks.__getitem__, reverse=True)[:5]:
-        print(f"{name:32}{1000 * checks[name]:8.0f}{checks[name] / kernel:20.2f}")
-    met = max(checks.values()) < kernel
-    print(f"starting a kernel: {1000 * kernel:.0f} ms; the target of less is {verdict(met)}")
+    for label, times in [("solutions", right), ("slips", wrong)]:
+        print(f"\n{f'slowest of {len(times)} {label}':32}{'ms':>8}{'of a kernel start':>20}")
+        for taken, name in sorted(zip(times, code, strict=True), reverse=True)[:5]:
+            print(f"{name:32}{1000 * taken:8.0f}{taken / kernel:20.2f}")
+    met = max(right) < kernel  # a diagnosis has no target
+    print(f"\nstarting a kernel: {1000 * kernel:.0f} ms; the target of less is {verdict(met)}")
 
 
 if __name__ == "__main__":

@@ -49,6 +49,7 @@ TUNED = [
     Layer("conv, deep", (8, 14, 14, 256), 3, 1, 1, 256),
     Layer("conv, strided", (8, 56, 56, 64), 3, 2, 1, 128),
     Layer("conv, grey", (64, 28, 28, 1), 3, 1, 1, 32),
+    Layer("conv, one grey photo", (1, 1080, 1920, 1), 5, 1, 2, 1),
     Layer("conv, small", (1, 8, 8, 3), 3, 1, 1, 4),
     Layer("depthwise", (8, 56, 56, 128), 3, 1, 1, 128, groups=128),
     Layer("depthwise, strided", (8, 112, 112, 64), 3, 2, 1, 64, groups=64),
@@ -57,7 +58,20 @@ TUNED = [
     Layer("pool, global", (1, 1000, 1000, 3), 1000, 1, 0),
     Layer("pool, global, deep", (32, 7, 7, 2048), 7, 1, 0),
 ]
-NOT_TUNED: list[Layer] = []
+NOT_TUNED = [
+    Layer("conv, 1 x 1", (16, 28, 28, 192), 1, 1, 0, 96),
+    Layer("conv, 32 groups", (8, 28, 28, 256), 3, 1, 1, 256, groups=32),
+    Layer("conv, sound", (4, 16000, 16), 9, 4, 4, 32),
+    Layer("conv, volume", (2, 16, 32, 32, 16), 3, 1, 1, 16),
+    Layer("conv, one colour photo", (1, 480, 640, 3), 5, 1, 2, 8),
+    Layer("depthwise, 7 x 7", (4, 28, 28, 192), 7, 1, 3, 192, groups=192),
+    Layer("depthwise, one image", (1, 150, 150, 48), 5, 2, 2, 48, groups=48),
+    Layer("depthwise, sound", (8, 500, 256), 31, 1, 15, 256, groups=256),
+    Layer("pool, colour", (16, 224, 224, 3), 2, 2, 0),
+    Layer("pool, stride 1", (8, 35, 35, 288), 3, 1, 1),
+    Layer("pool, sound", (8, 48000, 2), 100, 100, 0),
+    Layer("pool, volume", (2, 32, 48, 48, 24), 2, 2, 0),
+]
 
 
 def random(*shape: int) -> Array:
@@ -80,7 +94,7 @@ def in_padlib(layer: Layer, layout: Layout) -> Calls:
     is_first = layout is Layout.CHANNELS_FIRST
     shared: dict[str, Any] = {"padding": layer.padding, "channels_first": is_first}
     if layer.channels_out:
-        shared |= {"strides": layer.s, "groups": layer.groups}
+        shared |= {"strides": [layer.s] * (x.ndim - 2), "groups": layer.groups}
         return {
             "conv": partial(padlib.conv, x, w, **shared),
             "conv_grad_x": partial(padlib.conv_grad_x, x, w, dy, **shared),

@@ -39,7 +39,8 @@ def conv(
     x, w, windows = place_kernel(x, w, layout, strides, padding, dilations, groups)
     dtype = sum_type(w.size // w.shape[-1], x, w)
     y = room_for_sums("The output", (len(x), *windows.out, w.shape[-1]), dtype)
-    forward = depthwise.forward if is_depthwise(w, groups) else dense.forward
+    is_grey = x.shape[-1] == 1  # one matrix product then does it all
+    forward = depthwise.forward if is_depthwise(w, groups) and not is_grey else dense.forward
     forward(windows, x, w, y)
     return layout.to_theirs(y.astype(dtype, copy=False))
 

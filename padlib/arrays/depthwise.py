@@ -7,15 +7,16 @@ channel that has several kernels is repeated too, once for each.
 The arrays are checked and in padlib's order, and the last of them is filled with the result.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from padlib.arrays.arguments import Array
-from padlib.arrays.blocks import in_parallel
+from padlib.arrays.blocks import BLOCK_BYTES, in_parallel
 from padlib.arrays.windows import Windows
 
-RUN = 8192  # numbers; the repeated kernels of a longer run would not stay in the cache
+RUN = 8192  # numbers; a longer run is no quicker, and its repeated kernels crowd the cache
 
 
 def forward(windows: Windows, x: Array, w: Array, y: Array) -> None:
@@ -83,7 +84,8 @@ def _runs(windows: Windows, x: Array, result: Array) -> Iterator[tuple[slice, sl
     channels = result.shape[-1]
     if channels > x.shape[-1]:
         x = x.repeat(channels // x.shape[-1], axis=-1)
-    along_row, step = x.ndim - 2, max(RUN // channels, 1)
+    longest = min(RUN, BLOCK_BYTES // (math.prod(windows.kernel) * result.itemsize))
+    along_row, step = x.ndim - 2, max(longest // channels, 1)
     for phase, cells, unstrided in windows.phases():
         by_tap = np.moveaxis(unstrided.take(x[..., cells, :], dtype=result.dtype), along_row, -2)
         for start in range(0, windows.out[-1], step):
