@@ -23,6 +23,7 @@ WITH_NO_COURSE = {
     "init": ("init new", "quickstart stock"),
     "demo": ("demo", ""),
     "learn": ("learn --no-open", ""),
+    "site": ("site site", ""),
     "slides": ("slides slides.html", ""),
 }
 # These run in this order. `due` outdates the pages, so that the next command must render them all.
@@ -55,7 +56,6 @@ IN_A_COURSE = {
     "key": (f"key {PERSONAL} --student s0001 --output key.ipynb", ""),
     "papers": ("papers papers --count {students}", ""),
     "handout": ("handout ../handout-{students}", ""),
-    "site": ("site ../site-{students}", ""),
     "gradescope": (f"gradescope {MAIN}", ""),
     "release": ("release 06_convolution", "generate_assignment 06_convolution --force"),
     "new": ("new homework --template functions", ""),
