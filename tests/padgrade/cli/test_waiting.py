@@ -1,4 +1,4 @@
-"""Help loads no library of the grader's, and a slow command shows progress only in a terminal."""
+"""A command loads only what it needs, and a slow one shows progress only in a terminal."""
 
 import contextlib
 import os
@@ -55,3 +55,9 @@ def test_a_slow_command_shows_its_progress_in_a_terminal_and_not_in_a_log(course
     after = read().rpartition(b"Working")[2]
     assert ERASE_LINE in after and SHOW_CURSOR in after
     os.close(ours), os.close(theirs)
+
+
+def test_copying_the_lessons_does_not_load_nbgrader(tmp_path):
+    program = "import sys; sys.modules['nbgrader'] = None; from padgrade.cli import main; main()"
+    subprocess.run([sys.executable, "-c", program, "learn", tmp_path, "--no-open"], check=True)
+    assert (tmp_path / "05_padding.ipynb").is_file()
