@@ -40,7 +40,6 @@ NEEDED = (
     "platformdirs",
     "psutil",
     "pytest",
-    "rich",
     "sqlalchemy",
     "turbohtml",
     "wheel",

@@ -80,17 +80,10 @@ def title_of(name: str, notebook: bytes) -> str:
 
 
 def _section(text: str, edition: Edition) -> Markup:
-    """Render Markdown with links into the lab. A table's cells name their columns, for phones."""
+    """Render Markdown with links into the lab."""
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     tokens = markdown.parse(text)
-    heads: list[str] = []
-    cells = 0
-    for index, token in enumerate(tokens):
-        if token.type == "th_open":
-            heads.append(tokens[index + 1].content)
-        elif token.type == "td_open":
-            token.attrSet("data-column", heads[cells % len(heads)])
-            cells += 1
+    for token in tokens:
         for link in (child for child in token.children or [] if child.type == "link_open"):
             link.attrSet("href", edition.address(str(link.attrGet("href"))))
     return Markup(markdown.renderer.render(tokens, markdown.options, {}))

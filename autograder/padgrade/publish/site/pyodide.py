@@ -87,17 +87,16 @@ class Distribution:
         if not python.startswith(f"{PYTHON}."):
             raise _not_pyodide(folder, f"it has Python {python}, not {PYTHON}")
         for name in INSTALLED_HERE:
-            self.known.setdefault(name, _entry(name, importlib.metadata.version(name)))
+            self.known.setdefault(name, _entry(name, version=importlib.metadata.version(name)))
 
     def add_wheel(
         self, file_name: str, data: bytes, imports: Collection[str], depends: Collection[str] = ()
     ) -> None:
         """Add a wheel that Pyodide's lock file does not list."""
-        name, version = parse_wheel_filename(file_name)[:2]
+        name = parse_wheel_filename(file_name)[0]
         self.add(depends)
         self.files[file_name] = data
-        self.chosen[name] = _entry(name, str(version)) | {"file_name": file_name}
-        self.chosen[name] |= {"imports": [*imports], "depends": [*depends]}
+        self.chosen[name] = _entry(name, file_name=file_name, imports=imports, depends=depends)
 
     def add(self, names: Iterable[str]) -> None:
         """Add these packages, and those that they depend on."""
@@ -112,8 +111,6 @@ class Distribution:
             self.add(entry["depends"])
             self.files[path.name] = path.read_bytes()
             self.chosen[name] = entry | {"file_name": path.name}
-            if path.name != entry["file_name"]:
-                self.chosen[name]["version"] = str(parse_wheel_filename(path.name)[1])
 
     def add_for_import(self, module: str) -> bool:
         """Add the package that has `module`. Return whether the browser can now import it."""
@@ -153,8 +150,9 @@ class Distribution:
             data = self.files[file_name := entry["file_name"]]
             sha256 = hashlib.sha256(data).hexdigest()
             if file_name.endswith(".whl"):
-                parts = file_name.split("-")
-                file_name = "-".join([*parts[:2], f"0{sha256[:8]}", *parts[-3:]])
+                project, version, *tags = file_name.split("-")
+                file_name = "-".join([project, version, f"0{sha256[:8]}", *tags[-3:]])
+                entry["version"] = version  # pip may have had only a later one
             files[file_name] = data
             packages[name] = entry | {"file_name": file_name, "sha256": sha256}
         return files | {LOCK: json.dumps({"info": self.info, "packages": packages}).encode()}
@@ -185,14 +183,7 @@ def run_step(description: str, command: list[str], folder: Path) -> None:
         raise CourseError(f"{description} failed:\n{said}\nTry it in a new environment.")
 
 
-def _entry(name: str, version: str) -> LockEntry:
-    return {
-        "name": name,
-        "version": version,
-        "file_name": "",
-        "sha256": "",
-        "imports": [name.replace("-", "_")],
-        "depends": [],
-        "install_dir": "site",
-        "package_type": "package",
-    }
+def _entry(name: str, **fields: object) -> LockEntry:
+    """Return the entry of a package that Pyodide's lock file lacks."""
+    usual = {"install_dir": "site", "package_type": "package", "file_name": "", "depends": []}
+    return usual | {"name": name, "imports": [name.replace("-", "_")]} | fields
