@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -45,16 +45,16 @@ class StatusLine:
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         """Show the line whenever the block is slow to print, and leave nothing behind."""
-        has_ended, start = threading.Event(), time.monotonic()
+        has_ended, start, terminal = threading.Event(), time.monotonic(), sys.stderr
 
         def keep_drawing() -> None:
             while not has_ended.wait(TICK):
                 with self.lock:
                     if time.monotonic() - self.last_printed > DELAY and not has_ended.is_set():
-                        self._draw(time.monotonic() - start)
+                        self._draw(terminal, time.monotonic() - start)
 
         self.step, self.last_printed = ("Working", 0, 0), start
-        if sys.stderr.isatty():
+        if terminal.isatty():
             threading.Thread(target=keep_drawing, daemon=True).start()
         try:
             yield
@@ -62,7 +62,7 @@ class StatusLine:
             with self.hidden():
                 has_ended.set()
 
-    def _draw(self, seconds: float) -> None:
+    def _draw(self, terminal: TextIO, seconds: float) -> None:
         from rich.console import Console  # which a quick command never loads
         from rich.live import Live
         from rich.progress_bar import ProgressBar
@@ -72,9 +72,12 @@ class StatusLine:
         line, bar = Table.grid(padding=(0, 1)), ProgressBar(total or None, done, width=30)
         line.add_row(stage, bar, f"{done}/{total}" if total else "", f"{seconds:.0f} s")
         if not self.live:
-            console = Console(stderr=True, markup=False)
             self.live = Live(
-                console=console, auto_refresh=False, transient=True, redirect_stdout=False
+                console=Console(file=terminal, markup=False),
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,  # the command's own thread may be redirecting these
+                redirect_stderr=False,
             )
             self.live.start()
         self.live.update(line, refresh=True)
