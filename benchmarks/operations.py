@@ -74,17 +74,13 @@ NOT_TUNED = [
 ]
 
 
-def random(*shape: int) -> Array:
-    """Return the same numbers for the same shape."""
-    return np.random.default_rng(shape).standard_normal(shape, np.float32)
-
-
 def arrays(layer: Layer) -> tuple[Array, Array, Array]:
     """Return `x`, `w` and `dy`, with channels last. A pool has no use for its `w`."""
     batch, *sizes, channels = layer.shape
     out = [padlib.valid_output_size(n + 2 * layer.padding, layer.k, layer.s) for n in sizes]
-    w = random(*[layer.k] * len(sizes), channels // layer.groups, layer.channels_out)
-    return random(*layer.shape), w, random(batch, *out, layer.channels_out or channels)
+    random: Callable[..., Any] = partial(np.random.default_rng(0).standard_normal, dtype=np.float32)
+    w = random((*[layer.k] * len(sizes), channels // layer.groups, layer.channels_out))
+    return random(layer.shape), w, random((batch, *out, layer.channels_out or channels))
 
 
 def in_padlib(layer: Layer, layout: Layout) -> Calls:
