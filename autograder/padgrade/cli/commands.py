@@ -249,7 +249,7 @@ def export(assignment: str | None, **options: Any) -> None:
 @click.option(
     "--changed",
     is_flag=True,
-    help="Only what is new since the last zip of this kind, or the screen's.",
+    help="Leave out what was in an earlier zip made with --changed, or by the screen.",
 )
 @click.option("--output", type=FILE, required=True, help="The zip to write.")
 def feedback(assignment: str, **options: Any) -> None:

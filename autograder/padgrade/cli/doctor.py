@@ -95,7 +95,7 @@ def _describe_sandbox(wanted: Sandbox, chosen: Sandbox | None) -> Checks:
         yield Health.NOTE, f"There is no sandbox, as you asked. {UNCONFINED}"
         return
     tried = "code could not read or write a private file, or open a connection"
-    yield Health.OK, f"The sandbox is whole ({chosen}): {tried}."
+    yield Health.OK, f"The sandbox works ({chosen}): {tried}."
     if wanted is Sandbox.AUTO and chosen is Sandbox.WASM:
         yield Health.NOTE, f"WebAssembly is slower, and has no PyTorch. {choosing.native_fault()}"
 

@@ -29,7 +29,12 @@ from padgrade.reports.summary import listed, to_do
 from padgrade.workflow.returning import Feedback, marks_with_sheet, refresh_pages
 from padlib.drawing.canvas import count
 
-OPTIONS = "For a plain zip, use --format zip. To give Moodle's worksheet, use --sheet."
+OTHER_WAYS = {  # to reach those whom one platform's zip leaves out
+    Platform.CANVAS: ["For a plain zip, use --format zip."],
+    Platform.MOODLE: [
+        "For a plain zip, use --format zip. To give Moodle's worksheet, use --sheet."
+    ],
+}
 OWN = (SETTINGS, SEED, CONFIG, "attempts", "backups", "exercises", "rubrics", "sheets", "unmatched")
 FEEDBACK_NAMES = (".html", "_feedback.ipynb", "_feedback.zip")  # all that is in a zip of ours
 
@@ -147,7 +152,7 @@ def feedback(
     packed = Feedback.of(marks, platform, worksheet, provisional, changed)
     plan, pending = packed.plan, [*packed.leaving.said, *question_lines(marks, command_line)]
     left_out, students = as_lines(plan.left_out), [each.student for each in plan.planned]
-    left_out += [OPTIONS] if left_out else []
+    left_out += OTHER_WAYS.get(platform, []) if left_out else []
     if changed and packed.unchanged:
         left_out.insert(0, f"Their feedback has not changed: {packed.unchanged}.")
     if not students:

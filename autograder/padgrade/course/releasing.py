@@ -197,7 +197,7 @@ def _warnings(
         tested = {cell.exercise for cell in cells}
         checked = {name for cell in cells if cell.is_code for name in checks.named(cell.source)}
         for name in sorted(checked & own.keys() - tested - for_modules):
-            yield f"{path}: {name} earns no marks. Set its check's cell to Autograder tests."
+            yield f"{path}: {name} earns no marks. Set its check's cell to Autograded tests."
         for test, name in tests_of_unknown_exercises(cells, packages.exercises()):
             raise CourseError(
                 f"{path}: the test {test.grade_id} checks {name}, and there is no such exercise. "

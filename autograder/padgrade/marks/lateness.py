@@ -122,9 +122,8 @@ def time_attempt(
         is_late = found.late.days or is_only_flagged
         found.late = Lateness(0, note(Code.PLATFORM_DEDUCTS) if is_late else None)
         found.notes = [each for each in found.notes if not each.is_open_flag]
-    elif (days := _answered_days(facts, found)) is not None:
-        found.late = found.late if days == found.late.days else _counted(rule, days)
-        found.notes = [each._replace(is_resolved=each.is_open_flag) for each in found.notes]
+    elif answer := _days_answer_for(facts, found):
+        _count_answer(rule, found, answer)
     elif attempt.is_flagged_late and not found.handed_in:
         _count_flag(assignment, found, class_answer)
     elif doubt := _doubt(assignment, facts, found):
@@ -142,7 +141,7 @@ def could_cost_less(assignment: Assignment, facts: Facts, found: Timing, names: 
 
     A person's answer stands, whoever those names are.
     """
-    if not found.late.percent or found.question or _answered_days(facts, found) is not None:
+    if not found.late.percent or found.question or _days_answer_for(facts, found):
         return False
     extended = time_attempt(assignment, facts, found.attempt.student, [*found.names, *names])
     return extended.late.percent < found.late.percent
@@ -187,17 +186,23 @@ def _extensions(policy: Policy, names: list[str]) -> list[datetime]:
     return [due for name, due in policy.extensions.items() if id_key(name) in own]
 
 
-def _answered_days(facts: Facts, found: Timing) -> float | None:
-    """Return the days that a person gave for this attempt, less any time that was granted since."""
+def _days_answer_for(facts: Facts, found: Timing) -> Decision | None:
+    """Return the last answer that a person gave to how late this attempt is."""
     answers = facts.decided(found.attempt.student, DecisionKind.ANSWER, Topic.DAYS)
     answers = [each for each in answers if each.basis["attempt"] == _as_dated(found.attempt)]
-    if not answers:
-        return None
-    days, due_then = float(answers[-1].value), answers[-1].basis["due"]
+    return answers[-1] if answers else None
+
+
+def _count_answer(rule: LateRule, found: Timing, answer: Decision) -> None:
+    """Fill in the days that a person gave, less time granted since. If any was taken away, ask."""
+    days, due_then = float(answer.value), answer.basis["due"]
     if due_then and found.due:
         granted = _delay(found.due, datetime.fromisoformat(due_then)) / DAY
         days = min(days, max(math.ceil(days - granted), 0))
-    return days
+        if granted < 0:
+            found.question = Question(Topic.DAYS, found.attempt.student, Doubt.DUE_EARLIER)
+    found.late = found.late if days == found.late.days else _counted(rule, days)
+    found.notes = [each._replace(is_resolved=each.is_open_flag) for each in found.notes]
 
 
 def _counted(rule: LateRule, days: float) -> Lateness:

@@ -71,7 +71,7 @@ def outgoing(marks: ClassMarks, provisional: bool = False, is_sheet: bool = Fals
     if held:
         share = f"{len(held)} of {count(len(handed_in), 'student')}"
         nobody = "" if sent else "Nothing is sent, because every mark is pending. "
-        said += [f"{nobody}Held back: {share}, waiting on:", *_causes(marks, held)]
+        said += [f"{nobody}Still pending: {share}, waiting on:", *_causes(marks, held)]
     if any(has_mark(student) for student in held):
         said.append(
             "To send the marks so far, add --provisional to padgrade export, feedback or push."

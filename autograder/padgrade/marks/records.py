@@ -325,6 +325,7 @@ class Doubt(StrEnum):
     STATUS = auto()
     NO_DUE = auto()
     UNCLAIMED = auto()
+    DUE_EARLIER = auto()
 
 
 class Question(NamedTuple):

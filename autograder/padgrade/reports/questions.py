@@ -45,6 +45,7 @@ DOUBTS = {
     Doubt.EXTENDED: N_(
         "Canvas flags it as late, but it has an extension, from which the days count"
     ),
+    Doubt.DUE_EARLIER: N_("It is now due earlier than when its days late were given"),
     Doubt.EDITED: N_("Its files were changed in submitted/ after it was due"),
     Doubt.UNVOUCHED: N_(
         "Not every folder had a timestamp.txt, so a student may have written this one"

@@ -160,6 +160,18 @@ def test_files_that_staff_change_after_the_due_time_raise_a_question(course):
     assert finals(course) == {"ann": 7.2}
 
 
+def test_days_that_were_counted_from_an_extension_are_asked_again_without_it(course):
+    bring(course, {f"HW_ann_attempt_2021-03-07-12-00-00_{NAME}": RIGHT})
+    settings = (course / "course.toml").read_text()
+    padgrade("due", LESSON, "2021-03-06", "--for", "ann", "--course", course)
+    answer(course, "days", "0", "--for", "ann")
+    assert finals(course) == {"ann": 8}
+    (course / "course.toml").write_text(settings)
+    assert finals(course) == {"ann": "lateness-unknown"}
+    answer(course, "days", "2")
+    assert finals(course) == {"ann": 6.4}
+
+
 def test_a_timestamp_counts_only_if_every_folder_has_one(course):
     def folders(*ids):
         return {f"{id}/timestamp.txt": b"2021-03-01" for id in ids} | {

@@ -341,7 +341,7 @@ def test_as_a_user_who_is_not_root(small_course):
 
 def test_doctor(small_course, sandbox):
     said = padgrade("doctor", "--course", small_course)
-    assert f"The sandbox is whole ({sandbox})" in said and f"Ready to grade: {LESSON}" in said
+    assert f"The sandbox works ({sandbox})" in said and f"Ready to grade: {LESSON}" in said
     shutil.rmtree(small_course / "release" / LESSON)
     (small_course / "nbgrader_config.py").write_text("")
     said = padgrade("doctor", "--course", small_course, fails=True)
