@@ -50,12 +50,12 @@ async function prepare(context) {
     await context.ready; // which also lets a restart first drop the requests that were waiting
     const kernel = session.session?.kernel;
     if (!kernel) return;
-    const startSpareSoon = () => setTimeout(startSpare, 3000); // not to slow their first cells
-    python(kernel, "start", context.model.toJSON().cells).then(startSpareSoon, () => {});
+    python(kernel, "start", context.model.toJSON().cells).catch(() => {});
     // JupyterLite tells sessions apart by name, so the other language's notebook would get no Python.
     session.session.setName(`/${context.path}`);
   };
   session.kernelChanged.connect(start);
+  session.statusChanged.connect(startSpareInALull);
   session.statusChanged.connect((_session, status) => status === "restarting" && start());
   await start();
   const said = await update(context);

@@ -2,11 +2,18 @@
 
 const script = {{ worker | tojson }};
 let spare = null;
+let lull;
 
 function startSpare() {
   if (spare || crossOriginIsolated) return; // with those headers, JupyterLite runs another script
   spare = new Worker(`../static/pyodide/spare.js?${script}`, { type: "module" });
   spare.onerror = () => (spare = null);
+}
+
+// The next one waits until no cell has run for a while, so as not to slow them.
+function startSpareInALull(_session, status) {
+  clearTimeout(lull);
+  if (status === "idle") lull = setTimeout(startSpare, 2000);
 }
 
 window.Worker = new Proxy(Worker, {
