@@ -56,6 +56,6 @@ else:
 
     def __getattr__(name: str) -> ModuleType:
         """Import a subpackage when it is first used, so that `import padlib` is quick."""
-        if name in ("drawing", "frameworks", "networks"):
+        if name in ("drawing", "frameworks", "networks", "photo", "sheet", "widgets"):
             return importlib.import_module(f"padlib.{name}")
         raise AttributeError(f"module 'padlib' has no attribute {name!r}")

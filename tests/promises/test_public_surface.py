@@ -304,3 +304,10 @@ def test_the_folders_that_learn_uses_by_default(tmp_path, monkeypatch):
     padgrade("learn", "--no-open")
     padgrade("learn", "--no-open", "--lang", "zh_TW")
     assert {path.name for path in tmp_path.iterdir()} == {"padlib-lessons", "padlib-lessons-zh_TW"}
+    monkeypatch.chdir(tmp_path / "padlib-lessons")
+    assert ": 0 copied" in padgrade("learn", "--no-open")
+
+
+def test_the_modules_that_the_manual_reaches_through_padlib():
+    code = "import padlib; padlib.photo.photograph(), padlib.sheet.page, padlib.networks.NETWORKS"
+    subprocess.run([sys.executable, "-c", code], check=True)

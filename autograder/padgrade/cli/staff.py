@@ -48,7 +48,8 @@ def learn(folder: Path | None, language: str, no_open: bool) -> None:
     from padgrade.publish.handout import copy_for_student
     from padgrade.student import EXTENSIONS
 
-    folder = folder or Path("padlib-lessons" + ("" if language == "en" else f"-{language}"))
+    usual = "padlib-lessons" + ("" if language == "en" else f"-{language}")
+    folder = folder or Path.cwd() / ("" if Path.cwd().name == usual else usual)
     lessons = student_files(None, language, say)
     copy_for_student(folder, lessons, say)
     if not no_open:
