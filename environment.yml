@@ -7,9 +7,8 @@ dependencies:
   - python>=3.11,<3.14
   - ipywidgets>=8.1
   - jupyterlab>=4.2,<5
-  - nbgrader>=0.9.6,<0.10
   - numpy>=1.26
   - pytest>=8.4
   - pip
   - pip:
-      - --editable .[dev]  # this checkout, and the rest of what it and its tests need
+      - --editable .[dev]  # this checkout, with nbgrader and the rest of what it and its tests need
