@@ -98,7 +98,7 @@ def test_native_is_refused_where_it_is_missing_and_doctor_says_what_is_used(cour
     said, code = without_landlock("padgrade", "grade", LESSON, "--sandbox", "native", cwd=course)
     assert code == 1 and "Landlock" in said and not (course / "autograded").exists()
     said, code = without_landlock("padgrade", "doctor", cwd=course)
-    assert code == 0 and "whole (wasm)" in said and "Landlock" in said
+    assert code == 0 and "works (wasm)" in said and "Landlock" in said
 
 
 def test_none_is_only_had_by_asking(course, monkeypatch):
