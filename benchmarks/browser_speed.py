@@ -1,5 +1,6 @@
 """The site beside local JupyterLab, or beside another release's site, in one run of Chromium.
 
+The time to a slider runs from opening a lesson, through Run All. Both servers are already running.
 Exits with 1 if a target is missed.
 """
 

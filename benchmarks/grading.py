@@ -1,4 +1,8 @@
-"""`padgrade grade` beside stock nbgrader, on the same generated submissions, in one run."""
+"""`padgrade grade` beside stock nbgrader, on the same generated submissions, in one run.
+
+Each command is timed from its start to its end. Stock does not diagnose, so it is timed only on the
+class with listed mistakes. Memory is the main process's resident size, sampled 50 times a second.
+"""
 
 import argparse
 import functools

@@ -1,4 +1,7 @@
-"""Time `inspect` beside each framework's own way to get sizes. The method is in the manual."""
+"""Time `inspect` beside each framework's own way to get sizes.
+
+The frameworks are already imported, and the weights are generated. A later time is a median.
+"""
 
 import functools
 import os

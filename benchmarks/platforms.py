@@ -2,6 +2,7 @@
 
 The script makes one request at a time. It downloads each file, and sends a mark, a comment and a
 file, but asks for no due times and reads nothing back. Exits with 1 if a target is missed.
+The Canvas stand-in keeps Canvas's default rate limit. Moodle gives overrides one student at a time.
 """
 
 import argparse

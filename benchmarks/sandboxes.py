@@ -1,4 +1,7 @@
-"""The WebAssembly sandbox: its speed beside stock nbgrader, and its marks beside the native."""
+"""The WebAssembly sandbox: its speed beside stock nbgrader, and its marks beside the native.
+
+Landlock is hidden, so that a default `grade` takes it. The runtime has already been fetched.
+"""
 
 import argparse
 import collections
