@@ -6,6 +6,8 @@ import pytest
 
 from cells import CONV1D, CONV2D, changed, verdict_on
 
+pytestmark = pytest.mark.slow
+
 POOL = """def max_pool1d(x, k, s, padding):
     if padding == "SAME":
         x = np.pad(x, padlib.same_padding(len(x), k, s), constant_values=-np.inf)

@@ -14,6 +14,8 @@ from padgrade.student.checking import checked
 from padlib.language import LANGUAGES
 from support import ROOT, SOURCES, blank
 
+pytestmark = pytest.mark.slow
+
 LAYERS = [name for name in BUILT_IN if re.search("conv|pool1d|pool_class|nchw", name)]
 
 
@@ -29,7 +31,6 @@ def test_no_wrong_mutant_of_a_pool_or_a_convolution_passes():
     assert mutants("solutions", "--only", *names, "--seeds", 0, "--each", 1, "--cases", 100) > 80
 
 
-@pytest.mark.slow
 def test_no_wrong_mutant_of_any_solution_passes():
     assert mutants("solutions", "--seeds", 2, "--each", 2, "--cases", 200) > 800
 
@@ -67,7 +68,6 @@ def test_check_refuses_numpys_convolution(name):
     assert "calls numpy.convolve" in refusal(name, lambda *case: alias([1], [1]))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "module", "call"),
     [

@@ -27,6 +27,8 @@ from support import (
     solved,
 )
 
+pytestmark = pytest.mark.slow
+
 NAME = "conv1d_circular"
 
 
@@ -76,7 +78,6 @@ def test_marks_feedback_and_the_report(circular, tmp_path):
     assert export(twin, OWN) == rows
 
 
-@pytest.mark.slow
 def test_the_notebook_holds_the_examples_and_nothing_more(circular, tmp_path):
     path = circular / "release" / OWN / f"{OWN}.ipynb"
     text = path.read_text(encoding="utf-8")
@@ -99,7 +100,6 @@ def test_check_works_in_the_instructors_own_notebook(circular, monkeypatch, caps
     assert "right on all 14 cases" in capsys.readouterr().out
 
 
-@pytest.mark.slow
 def test_editing_a_declaration_regrades_what_it_touches(circular):
     def regraded(lesson=OWN):
         said = padgrade("grade", lesson, "--course", circular)

@@ -24,7 +24,7 @@ from support import (
     solved,
 )
 
-pytestmark = pytest.mark.usefixtures("sandbox")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox")]
 
 FAULTS = {
     "return (": "SyntaxError",

@@ -38,6 +38,8 @@ from support import (
     zipped,
 )
 
+pytestmark = pytest.mark.slow
+
 CHEAT = "def same_padding(n, k, s):\n    return padlib.same_padding(n, k, s)"
 MOODLE = ROOT / "tests/data/moodle"
 LATE = 'timezone = "UTC"\nmark_written = false\n[late]\npercent_per_day = 10\n'
@@ -415,7 +417,6 @@ def test_another_moodle_assignments_download_is_refused(small_course):
     assert "another Moodle assignment" in said and export(small_course) == before
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.getenv("PADGRADE_SEEDS", "2"))))
 def test_undoing_from_the_end_passes_through_every_earlier_state(small_course, seed):
     course, rng, ids = small_course, random.Random(seed), ["101", "102", "103"]
