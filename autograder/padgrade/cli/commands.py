@@ -185,16 +185,23 @@ def answer(assignment: str, root: Path, **options: Any) -> None:
     help="Import the files of marks that they saved.",
 )
 @click.option("--replace", is_flag=True, help="With --from, overwrite marks that differ.")
-def mark(assignment: str, root: Path, markers: int | None, replace: bool, **given: Any) -> None:
+def mark(
+    assignment: str,
+    more: tuple[Path, ...],
+    root: Path,
+    markers: int | None,
+    files: tuple[Path, ...],
+    replace: bool,
+) -> None:
     """Write a page for each marker of the written answers, or import their marks."""
+    if files and markers:
+        raise click.UsageError("--markers writes pages, and --from imports marks. Give one.")
+    if (more or replace) and not files:
+        raise click.UsageError("To import marks, give their files after --from.")
     from padgrade.cli import marking
 
-    if given["files"] and markers:
-        raise click.UsageError("--markers writes pages, and --from imports marks. Give one.")
-    if given["files"]:
-        marking.import_marking(root, assignment, [*given["files"], *given["more"]], replace)
-    elif given["more"] or replace:
-        raise click.UsageError("To import marks, give their files after --from.")
+    if files:
+        marking.import_marking(root, assignment, [*files, *more], replace)
     else:
         marking.write_marking(root, assignment, markers or 1)
 

@@ -2,20 +2,17 @@
 
 import contextlib
 import sys
-import zipfile
 from pathlib import Path
 
 import click
 
+from padgrade.cli.outputs import require_safe_output
 from padgrade.cli.status import status
 from padgrade.cli.terminal import command_line, say, say_waiting, section
 from padgrade.course.assignments import Assignment
-from padgrade.course.config import CONFIG
-from padgrade.course.folder import SEED, SETTINGS, Course
-from padgrade.course.leaks import require_private
-from padgrade.course.roster import PULLED
+from padgrade.course.folder import Course
 from padgrade.errors import CourseError
-from padgrade.formats.files import atomic_write, is_inside
+from padgrade.formats.files import atomic_write
 from padgrade.lms.feedback import UPLOAD_STEPS
 from padgrade.lms.sheets import GradeSheet, as_lines
 from padgrade.marks.ledger import class_marks
@@ -35,8 +32,6 @@ OTHER_WAYS = {  # to reach those whom one platform's zip leaves out
         "For a plain zip, use --format zip. To give Moodle's worksheet, use --sheet."
     ],
 }
-OWN = (SETTINGS, SEED, CONFIG, "attempts", "backups", "exercises", "rubrics", "sheets", "unmatched")
-FEEDBACK_NAMES = (".html", "_feedback.ipynb", "_feedback.zip")  # all that is in a zip of ours
 
 
 def export_marks(
@@ -68,7 +63,7 @@ def export_marks(
         )
 
     course = Course.open(root)
-    _require_safe_output(course, output, sheet)
+    require_safe_output(course, output, sheet)
     filled = GradeSheet(Platform(form), sheet, comments, provisional) if sheet else None
     if name is None:
         _export_term(term_marks(course), form, filled, output)
@@ -145,7 +140,7 @@ def feedback(
     if sheet and form != "moodle":
         raise click.UsageError("--sheet goes with --format moodle.")
     course = Course.open(root)
-    _require_safe_output(course, output, sheet, is_feedback=True)
+    require_safe_output(course, output, sheet, is_feedback=True)
     marks = class_marks(Assignment.open(course, name))
     platform = Platform.FOLDER if form == "zip" else Platform(form)
     worksheet = GradeSheet(platform, sheet).layout.rows if sheet else None
@@ -172,38 +167,3 @@ def feedback(
     section("Before you send it", as_lines(warnings))
     steps = enumerate(UPLOAD_STEPS[platform], start=1)
     section("To send it", (f"{n}. {step.format(output=output.name)}" for n, step in steps))
-
-
-def _require_safe_output(
-    course: Course, output: Path | None, sheet: Path | None, is_feedback: bool = False
-) -> None:
-    """Refuse an `--output` that would destroy an input, reach students, or have a false name."""
-    if output is None:
-        return
-    require_private(course, output)
-    if output.is_file() and (what := _input_at(course, output, sheet, is_feedback)):
-        raise CourseError(f"{output} is {what}, and would be lost. Give another name to --output.")
-    # Blackboard's own sheet is text that is named .xls.
-    workbooks = (".xlsx", ".xls") if sheet and zipfile.is_zipfile(sheet) else (".xlsx",)
-    if output.suffix.lower() in workbooks:
-        name = output.with_suffix(".zip" if is_feedback else ".csv")
-        raise CourseError(f"What is written is not a workbook. Give a name such as {name}.")
-
-
-def _input_at(course: Course, output: Path, sheet: Path | None, is_feedback: bool) -> str:
-    """Return what an existing file is, if it is an input by any path or link; otherwise ""."""
-    root, backups, roster = course.root, course.database.backups, course.settings.roster
-    if sheet and sheet.exists() and output.samefile(sheet):
-        return "the sheet that you downloaded"
-    own = [root / name for name in (*OWN, PULLED, roster, backups and backups.gradebook) if name]
-    for path in filter(Path.exists, own):
-        if output.samefile(path) or is_inside(output, path):
-            return "one of the course's own files"
-    if output.suffix == ".ipynb":
-        return "a notebook"
-    try:
-        with zipfile.ZipFile(output) as archive:
-            is_ours = all(name.endswith(FEEDBACK_NAMES) for name in archive.namelist())
-    except zipfile.BadZipFile:
-        return ""
-    return "" if is_feedback and is_ours else "a download, or another zip"

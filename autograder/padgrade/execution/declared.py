@@ -26,7 +26,7 @@ from padgrade.judge.outcome import Kind, Outcome
 from padgrade.judge.verdict import State, Trick, Verdict, not_attempted
 from padlib.language import _, current, use_locale
 
-MAX_CACHED = 200_000  # bytes of replies to one call
+MAX_CACHED_REPLIES = 200_000  # bytes of replies to one call
 
 
 class Judgement(NamedTuple):
@@ -167,7 +167,8 @@ class ExerciseRun:
         self.lent.update(wrong)
         request = Call(key.name, b"", key.may_call, stand_ins, restore, key.driver, key.forbid)
         replies, stopped, called = self.process.call(key, request)
-        judge_replies = _judge_replies if len(replies) > MAX_CACHED else _judge_replies_cached
+        is_long = len(replies) > MAX_CACHED_REPLIES
+        judge_replies = _judge_replies if is_long else _judge_replies_cached
         verdict, outcomes = judge_replies(key, replies, stopped, current())
         return Judgement(verdict, None, outcomes, request), called
 
