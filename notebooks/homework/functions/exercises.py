@@ -17,6 +17,7 @@ SIZES = [
     ((1, 1, 5, 6), (1, 1, 3, 2), 2, 0),  # the stride left out
     ((1, 1, 4, 6), (1, 1, 3, 3), 2, 1),  # a stride that leaves cells over
     ((1, 1, 3, 3), (1, 1, 3, 3), 1, 2),  # the padding taken to be 1
+    ((1, 1, 7, 8), (1, 1, 3, 3), 2, 1),  # enough windows for feedback to measure where they are
     ((2, 2, 4, 3), (3, 2, 2, 2), 1, 0),  # batches, channels and filters
 ]
 
