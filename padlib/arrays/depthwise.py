@@ -1,14 +1,15 @@
 """A convolution and its gradients where each channel has kernels of its own.
 
 There is then nothing for a matrix product to mix, and NumPy is quickest on long runs of memory. So
-the windows along a row count as so many more channels, with the kernels repeated along it. A
-channel that has several kernels is repeated too, once for each.
+the windows along a row count as so many more channels, with the kernels repeated along it, unless
+they are far apart. A channel that has several kernels is repeated too, once for each.
 
 The arrays are checked and in padlib's order, and the last of them is filled with the result.
 """
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -17,29 +18,34 @@ from padlib.arrays.blocks import BLOCK_BYTES, in_parallel
 from padlib.arrays.windows import Windows
 
 RUN = 8192  # numbers; a longer run is no quicker, and its repeated kernels crowd the cache
+MAX_SKIPPED = 128  # numbers that a stride steps over
 
 
 def forward(windows: Windows, x: Array, w: Array, y: Array) -> None:
     """Multiply each window by its channel's kernel, and add up."""
-    weights, taps = w[..., 0, :].astype(y.dtype), "uvw"[: w.ndim - 2]
+    weights, taps = np.ascontiguousarray(w[..., 0, :], y.dtype), "uvw"[: w.ndim - 2]
+    weighted_sum = partial(np.einsum, f"...{taps}c,{taps}c->...c")
 
-    def fill(images: Array, outputs: Array) -> None:
+    def by_row(images: Array, outputs: Array) -> None:
         for phase, piece, runs in _runs(windows, images, y):
             repeated = _repeated(weights[..., phase, :], runs.shape[-1])
             sums = _as_run(outputs[..., piece, :])
             if phase.start == 0:
-                np.einsum(f"...{taps}c,{taps}c->...c", runs, repeated, out=sums)
+                weighted_sum(runs, repeated, out=sums)
             else:
-                sums += np.einsum(f"...{taps}c,{taps}c->...c", runs, repeated)
+                sums += weighted_sum(runs, repeated)
 
-    in_parallel(fill, x, y)
+    def by_window(images: Array, outputs: Array) -> None:
+        weighted_sum(windows.take(_for_each_kernel(images, y), dtype=y.dtype), weights, out=outputs)
+
+    in_parallel(by_row if _are_close(windows, y) else by_window, x, y)
 
 
 def grad_w(windows: Windows, x: Array, dy: Array, dw: Array) -> None:
     """Add up, for each weight, the cells that it met times `dy`."""
     rows, taps = "nij"[: dw.ndim - 2], "uvw"[: dw.ndim - 2]
 
-    def part(images: Array, upstream: Array) -> Array:
+    def by_row(images: Array, upstream: Array) -> Array:
         total, upstream = np.zeros_like(dw), np.ascontiguousarray(upstream, dw.dtype)
         for phase, piece, runs in _runs(windows, images, dw):
             sums = np.einsum(
@@ -48,7 +54,12 @@ def grad_w(windows: Windows, x: Array, dy: Array, dw: Array) -> None:
             total[..., phase, 0, :] += sums.reshape(*sums.shape[:-1], -1, dw.shape[-1]).sum(-2)
         return total
 
-    np.sum(in_parallel(part, x, dy), axis=0, out=dw)
+    def by_window(images: Array, upstream: Array) -> Array:
+        cells = windows.take(_for_each_kernel(images, dw), dtype=dw.dtype)
+        upstream = np.ascontiguousarray(upstream, dw.dtype)
+        return np.reshape(np.einsum(f"{rows}k{taps}c,{rows}kc->{taps}c", cells, upstream), dw.shape)
+
+    np.sum(in_parallel(by_row if _are_close(windows, dw) else by_window, x, dy), axis=0, out=dw)
 
 
 def grad_x(windows: Windows, dy: Array, w: Array, dx: Array) -> None:
@@ -76,14 +87,23 @@ def _shares(dy: Array, weights: Array) -> Iterator[Array]:
         yield share
 
 
+def _are_close(windows: Windows, result: Array) -> bool:
+    """Return whether a row's windows are close enough to be worth gathering into runs."""
+    return bool((windows.strides[-1] - 1) * result.shape[-1] < MAX_SKIPPED)
+
+
+def _for_each_kernel(x: Array, result: Array) -> Array:
+    """Return `x` with the channels of `result`."""
+    kernels_each = result.shape[-1] // x.shape[-1]
+    return x.repeat(kernels_each, axis=-1) if kernels_each > 1 else x
+
+
 def _runs(windows: Windows, x: Array, result: Array) -> Iterator[tuple[slice, slice, Array]]:
     """Yield some of a row's taps, some of its windows, and the cells where those meet.
 
     The cells are (batch, *rows, *kernel, run), with the type and the channels of `result`.
     """
-    channels = result.shape[-1]
-    if channels > x.shape[-1]:
-        x = x.repeat(channels // x.shape[-1], axis=-1)
+    x, channels = _for_each_kernel(x, result), result.shape[-1]
     longest = min(RUN, BLOCK_BYTES // (math.prod(windows.kernel) * result.itemsize))
     along_row, step = x.ndim - 2, max(longest // channels, 1)
     for phase, cells, unstrided in windows.phases():

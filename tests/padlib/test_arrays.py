@@ -101,6 +101,7 @@ def test_the_size_of_a_block_changes_nothing(
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
     monkeypatch.setattr(depthwise, "RUN", block_bytes // 20)
+    monkeypatch.setattr(depthwise, "MAX_SKIPPED", block_bytes // 100)
     monkeypatch.setattr(separable, "SMALL", block_bytes)
     rng, windows = np.random.default_rng(0), Windows.place([7, 5], [3, 2], [1, 2], "same")
     x, dy = rng.normal(size=(3, 7, 5, channels)), rng.normal(size=(3, 7, 3, channels_out))
@@ -117,6 +118,18 @@ def test_the_size_of_a_block_changes_nothing(
         for name, arrays in [(pool, (x,)), (f"{pool}_grad", (x, dy))]:
             found = getattr(padlib, name)(*arrays, [3, 2], [1, 2], "same")
             np.testing.assert_allclose(found, getattr(loops, name)(*arrays, windows))
+
+
+@pytest.mark.parametrize("sizes", [(23,), (4, 23), (3, 4, 23)])
+@pytest.mark.parametrize("kernels_each", [1, 2])
+def test_depthwise_windows_that_are_far_apart_match_the_loops(sizes, kernels_each):
+    rng, kernel, strides = np.random.default_rng(0), [3] * len(sizes), [2, 1, 9][-len(sizes) :]
+    windows = Windows.place(sizes, kernel, strides, "same", 2)
+    x, w = rng.normal(size=(2, *sizes, 16)), rng.normal(size=(*kernel, 1, 16 * kernels_each))
+    dy = rng.normal(size=(2, *windows.out, w.shape[-1]))
+    for name, arrays in [("conv", (x, w)), ("conv_grad_w", (x, w, dy))]:
+        found = getattr(padlib, name)(*arrays, strides, "same", 2, groups=16)
+        np.testing.assert_allclose(found, getattr(loops, name)(*arrays, windows))
 
 
 def test_an_error_in_a_thread_reaches_the_caller(monkeypatch):
