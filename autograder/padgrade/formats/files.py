@@ -29,7 +29,6 @@ RECORD_FORMAT = 1
 CLUTTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 # Platforms put the student's name first, and people with one name may give "." as the other.
 HIDDEN = re.compile(r"\._|\.(?!.*_\d+_(assignsubmission|\d+)_)")
-PLAIN_NAME = re.compile(r"(?a)\w([\w@. -]{0,100}\w)?")
 
 Files = dict[str, bytes]  # by relative path, with forward slashes
 
@@ -174,8 +173,6 @@ def safe_name(name: str) -> str:
     >>> safe_name("../x"), safe_name("Doe, 陳 "), safe_name(".."), safe_name("[con]")
     ('_x', 'Doe, 陳', '_', '_con_')
     """
-    if PLAIN_NAME.fullmatch(name) and sys.platform != "win32":
-        return name  # as most ids on a roster are, and pathvalidate is slow
     name = "".join(c if c.isprintable() else " " for c in unicodedata.normalize("NFC", name))
     name = name.replace("[", "_").replace("]", "_")  # nbgrader would take them for a pattern
     # Only Windows reserves names such as "con", and elsewhere a student may have that folder.

@@ -80,6 +80,21 @@ def announce(step: str) -> None:
     print("\r\x1b[K" * sys.stderr.isatty() + step, file=sys.stderr)
 
 
+def run_program(step: str, command: list[str], cwd: Path, **variables: str) -> str:
+    """Announce a step and run its program. If that fails, return the end of what it said."""
+    # A campus proxy's certificate is in the system's store, which Deno does not use by default.
+    settings = {"DENO_TLS_CA_STORE": "system,mozilla", "DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
+    variables = settings | os.environ | variables
+    announce(step)
+    done = subprocess.run(
+        command, cwd=cwd, env=variables, capture_output=True, text=True, errors="replace"
+    )
+    if not done.returncode:
+        return ""
+    said = done.stderr.strip() or f"It ended with code {done.returncode}."
+    return "\n".join(line[:300] for line in said.splitlines()[-5:])
+
+
 def _fetch(names: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if PYODIDE.keys() & names:
@@ -106,15 +121,7 @@ def download_wheel(requirement: str, into: Path) -> None:
 
 
 def _download(what: str, command: list[str], into: Path) -> None:
-    # A campus proxy's certificate is in the system's store, which Deno does not use by default.
-    settings = {"DENO_TLS_CA_STORE": "system,mozilla", "DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
-    variables = settings | os.environ | {"DENO_DIR": str(into)}
-    announce(f"Fetching {what}, once")
-    done = subprocess.run(
-        command, cwd=into, env=variables, capture_output=True, text=True, errors="replace"
-    )
-    if done.returncode:
-        said = "\n".join(line[:300] for line in done.stderr.strip().splitlines()[-3:])
+    if said := run_program(f"Fetching {what}, once", command, into, DENO_DIR=str(into)):
         raise FetchError(
             f"Could not fetch {what}:\n{said}\nCheck the connection, and run this again. With no "
             f"connection, copy {folder()} from a machine that has run it."

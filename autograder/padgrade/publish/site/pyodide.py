@@ -7,8 +7,6 @@ there, and otherwise through pip. Whatever is fetched is kept in the user's cach
 import hashlib
 import importlib.metadata
 import json
-import os
-import subprocess
 import sys
 import tarfile
 import tempfile
@@ -173,13 +171,7 @@ class Distribution:
 
 def run_step(description: str, command: list[str], folder: Path) -> None:
     """Run one of the build's programs in `folder`, and show that it is running."""
-    runtime.announce(description)
-    variables = os.environ | {"DENO_NO_UPDATE_CHECK": "1", "NO_COLOR": "1"}
-    done = subprocess.run(
-        command, cwd=folder, env=variables, capture_output=True, text=True, errors="replace"
-    )
-    if done.returncode:
-        said = "\n".join(line[:300] for line in done.stderr.strip().splitlines()[-5:])
+    if said := runtime.run_program(description, command, folder):
         raise CourseError(f"{description} failed:\n{said}\nTry it in a new environment.")
 
 
