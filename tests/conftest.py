@@ -1,13 +1,17 @@
 """Fixtures that the whole suite shares."""
 
 import os
+import random
 import shutil
+from types import SimpleNamespace
 
 import filelock
 import pytest
 
 from inline_pool import InlinePool
 from online import NAMES, SITES, Online
+from padcourse.building import courses
+from padgrade.course import folder as course_folder
 from padgrade.course.folder import create_course
 from padgrade.execution import choosing, workers
 from padgrade.execution.runtimes import VARIABLE
@@ -29,6 +33,20 @@ def inline_pool():
     """Make `grade` run in the test's process, and reuse the results of the same files and task."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(workers, "ProcessPoolExecutor", InlinePool)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def repeatable_courses():
+    """Give every course that is made in this process the same secret seed and course code."""
+    seed = os.getenv("PADGRADE_COURSE_SEED", "0")
+
+    def token_hex(size):
+        return random.Random(f"{seed} {size}").randbytes(size).hex()
+
+    with pytest.MonkeyPatch.context() as patch:
+        for module in (course_folder, courses):
+            patch.setattr(module, "secrets", SimpleNamespace(token_hex=token_hex))
         yield
 
 

@@ -13,7 +13,7 @@ import nbformat
 import pytest
 
 from buttons import press
-from capstone import CAPSTONE, with_code
+from capstone import CAPSTONE, code_in, with_code
 from padcourse.exercises.personal.rules import PUBLIC_CODE
 from support import (
     EXTRA_FIRST,
@@ -32,6 +32,7 @@ from support import (
     posix,
     scores,
     solved,
+    start,
 )
 
 
@@ -199,6 +200,16 @@ def test_other_mistakes_at_the_command_line(course):
     assert (course / "release" / LESSON / f"{LESSON}.ipynb").is_file()
 
 
+@pytest.mark.slow
+def test_each_course_has_a_seed_and_a_code_of_its_own(tmp_path):
+    made = [tmp_path / name for name in "ab"]
+    for process in [start("init", course) for course in made]:  # where the seeds are really random
+        process.communicate()
+    seeds = {(course / "secret_seed").read_text() for course in made}
+    codes = {code_in(nbformat.read(c / f"source/{CAPSTONE}/{CAPSTONE}.ipynb", 4)) for c in made}
+    assert len(seeds) == len(codes) == 2
+
+
 def test_learn_never_overwrites(tmp_path):
     (tmp_path / "01_valid.ipynb").write_text("mine")
     assert f"{len(SOURCES) + 1} copied, 1 already" in padgrade("learn", tmp_path, "--no-open")
@@ -206,7 +217,7 @@ def test_learn_never_overwrites(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo(tmp_path, new_course, monkeypatch):
+def test_the_demo(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     said, tmp_path = padgrade("demo"), tmp_path / "padgrade-demo"
     lines = said.splitlines()
@@ -220,7 +231,6 @@ def test_the_demo(tmp_path, new_course, monkeypatch):
     assert all("Run just now: 0" in each for each in again)
     assert "s001, s004: rule_padding, rule_conv, why_no_clamp" in again[1]
     assert lines[-1].split()[1:] == ["open", "--course", "padgrade-demo"]
-    assert (tmp_path / "secret_seed").read_text() != (new_course / "secret_seed").read_text()
     assert "<svg" in feedback(tmp_path, "s002")
     own = [export(tmp_path)[student]["exercises"]["pad_circular"] for student in ("s001", "s003")]
     assert [(mark["score"], mark["mistake"]) for mark in own] == [(2, None), (0, "minus_zero")]
