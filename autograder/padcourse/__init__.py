@@ -25,8 +25,8 @@ def windows(
     kernel    The argument that has the weights, if there is one.
     part      Of a dict or a tuple, the part to measure. By default, the first with as many axes.
 
-    Give the exercise a padded, strided example with four windows or more on each axis, and at
-    most 12 cells. With only smaller ones, what is found depends on the course's hidden cases.
+    Give the exercise a padded, strided example in which each axis has four windows or more, and
+    at most 12 cells. With only smaller ones, what is found depends on the course's hidden cases.
     """
     if channels not in ("first", "last"):
         raise ValueError(f'channels is {channels!r}, and must be "first" or "last"')

@@ -90,18 +90,19 @@ def test_pools_match_their_twins_and_finite_differences(name, seed, axes):
     assert measured == pytest.approx(np.vdot(pool_grad(x, dy, kernel, **keywords), dx), abs=1e-5)
 
 
+@pytest.mark.parametrize("max_skipped", [0, depthwise.MAX_SKIPPED], ids=["by window", "by row"])
 @pytest.mark.parametrize("block_bytes", [1, 200, 900, 5000, 30_000])
 @pytest.mark.parametrize(
     ("channels", "groups", "channels_out"),
     [(1, 1, 4), (4, 1, 4), (4, 2, 4), (4, 4, 4), (2, 2, 4), (16, 2, 4)],
 )
 def test_the_size_of_a_block_changes_nothing(
-    monkeypatch, block_bytes, channels, groups, channels_out
+    monkeypatch, max_skipped, block_bytes, channels, groups, channels_out
 ):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
     monkeypatch.setattr(depthwise, "RUN", block_bytes // 20)
-    monkeypatch.setattr(depthwise, "MAX_SKIPPED", block_bytes // 100)
+    monkeypatch.setattr(depthwise, "MAX_SKIPPED", max_skipped)
     monkeypatch.setattr(separable, "SMALL", block_bytes)
     rng, windows = np.random.default_rng(0), Windows.place([7, 5], [3, 2], [1, 2], "same")
     x, dy = rng.normal(size=(3, 7, 5, channels)), rng.normal(size=(3, 7, 3, channels_out))
